@@ -1,0 +1,5 @@
+"""The `repromatrix` command."""
+
+from repromatrix.cli.app import main
+
+__all__ = ["main"]

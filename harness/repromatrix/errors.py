@@ -1,0 +1,52 @@
+"""Every error that repromatrix raises on purpose, and the exit codes."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from enum import IntEnum
+
+
+class ExitCode(IntEnum):
+    DONE = 0
+    GATE = 1
+    BAD_INPUT = 2
+    HOST_ERROR = 3
+    INTERRUPTED = 130
+
+
+class RepromatrixError(Exception):
+    """The message names the cause and the fix, and is shown with no traceback."""
+
+    exit_code = ExitCode.HOST_ERROR
+
+
+class InputError(RepromatrixError):
+    """A file, flag or setting of the user's is wrong."""
+
+    exit_code = ExitCode.BAD_INPUT
+
+
+class HostError(RepromatrixError):
+    """The disk, network or daemon broke. Never cached, and never blamed on a version."""
+
+
+class UnavailableError(RepromatrixError):
+    """This host lacks something that a job needs; the job is `not-run`."""
+
+
+class InstallError(RepromatrixError):
+    """The packages conflict or do not build; the job is `install-failed`."""
+
+    exit_code = ExitCode.GATE
+
+    def __init__(self, reason: str, log: str = "") -> None:
+        super().__init__(reason)
+        self.log = log
+
+
+def suggest(typed: str, known: Iterable[str]) -> str:
+    """A closing sentence for an error about an unknown name."""
+    choices = list(known)
+    close = get_close_matches(typed.lower(), choices, n=1)
+    if close:
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(choices)}." if choices else "There is none to choose from."

@@ -1,0 +1,113 @@
+"""The `results.json` format: what a run hands to reports, and to other programs."""
+
+import hashlib
+from datetime import datetime
+from enum import StrEnum
+
+from pydantic import BaseModel, ConfigDict, Field
+
+RESULTS_FORMAT = 1
+
+
+class Outcome(StrEnum):
+    PASS = "pass"
+    REPRODUCED = "reproduced"
+    FAIL = "fail"
+    TIMEOUT = "timeout"
+    FLAKY = "flaky"
+    INSTALL_FAILED = "install-failed"
+    IMPOSSIBLE = "impossible"
+    NOT_RUN = "not-run"
+    ERROR = "error"
+
+    @property
+    def ran(self) -> bool:
+        """Whether the program was executed and judged."""
+        return self in (self.PASS, self.REPRODUCED, self.FAIL, self.TIMEOUT, self.FLAKY)
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Failure(Record):
+    type: str
+    """An exception's class, a signal (`SIGSEGV`), `ExitStatus`, `OutOfMemory` or `CpuFallback`."""
+    message: str
+    frame: str | None = None
+    """The repro's innermost frame, as `file:function`."""
+
+
+class Hardware(Record):
+    platform: str
+    cpu: str
+    cores: int
+    gpu: str | None = None
+    """Set only where the attempt was given a GPU."""
+    driver: str | None = None
+
+
+class Result(Record):
+    repro: str
+    cell: dict[str, str]
+    outcome: Outcome
+    reason: str = ""
+    error: Failure | None = None
+    packages: dict[str, str] = Field(default_factory=dict)
+    device: str | None = None
+    """`cpu` or `gpu`; null where nothing ran."""
+    backend: str | None = None
+    cached: bool = False
+
+    control: bool = False
+    """The known failure needs a GPU and this ran on the CPU, so a pass says nothing of it."""
+    notes: list[str] = Field(default_factory=list)
+    python: str | None = None
+    as_of: datetime | None = None
+    finished: datetime | None = None
+    seconds: float | None = None
+    attempts: int = 0
+    failed_attempts: int = 0
+    hardware: Hardware | None = None
+    cuda_libraries: str | None = None
+    """`image` or `wheels`, on a CUDA cell."""
+    loaded_libraries: dict[str, str] = Field(default_factory=dict)
+    base_image: str | None = None
+    base_digest: str | None = None
+    conda_packages: dict[str, str] = Field(default_factory=dict)
+    """What came from conda-forge. Where there is any, the `lock` text alone is not enough."""
+    tests: dict[str, str] = Field(default_factory=dict)
+    """pytest's outcome (`passed`, `failed`, `skipped`) by test id."""
+    metrics: dict[str, str] = Field(default_factory=dict)
+    """Numbers that the repro reported, as text so that NaN survives JSON."""
+    files: dict[str, str] = Field(default_factory=dict)
+    """`log`, `lock` (a hashed requirements file) and `dockerfile`: keys into `Run.texts`."""
+    rerun: list[str] = Field(default_factory=list)
+    """The command that runs this result again, as words."""
+
+
+class ReproInfo(Record):
+    description: str = ""
+    expect: str | None = None
+    gpu_only: bool = False
+
+
+class Run(Record):
+    format: int = RESULTS_FORMAT
+    title: str = ""
+    created: datetime | None = None
+    as_of: str = "release"
+    """The study's date rule: `release`, `today` or a date."""
+    interrupted: bool = False
+    shard: str | None = None
+    """`I/N`, where this is one part of a study."""
+    repros: dict[str, ReproInfo] = Field(default_factory=dict)
+    results: list[Result]
+    texts: dict[str, str] = Field(default_factory=dict)
+
+    def text(self, result: Result, name: str) -> str | None:
+        return self.texts.get(result.files.get(name, ""))
+
+
+def text_key(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
