@@ -38,6 +38,14 @@ class Failure(Record):
     """The repro's innermost frame, as `file:function`."""
 
 
+class Finding(Record):
+    id: str
+    cause: str
+    remedy: str
+    source: str = ""
+    harmless: bool = False
+
+
 class Hardware(Record):
     platform: str
     cpu: str
@@ -61,6 +69,7 @@ class Result(Record):
 
     control: bool = False
     """The known failure needs a GPU and this ran on the CPU, so a pass says nothing of it."""
+    diagnosis: list[Finding] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
     python: str | None = None
     as_of: datetime | None = None
