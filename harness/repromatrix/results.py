@@ -101,6 +101,24 @@ class ReproInfo(Record):
     gpu_only: bool = False
 
 
+class SearchProbe(Record):
+    version: str
+    outcome: Outcome
+
+
+class SearchSummary(Record):
+    """A stored bisection, shown with its repro."""
+
+    repro: str
+    package: str
+    summary: str
+    """The answer, as a sentence."""
+    last_good: str | None = None
+    first_bad: str | None = None
+    exact: bool = False
+    probes: list[SearchProbe] = Field(default_factory=list)
+
+
 class Run(Record):
     format: int = RESULTS_FORMAT
     title: str = ""
@@ -112,6 +130,7 @@ class Run(Record):
     """`I/N`, where this is one part of a study."""
     repros: dict[str, ReproInfo] = Field(default_factory=dict)
     results: list[Result]
+    searches: list[SearchSummary] = Field(default_factory=list)
     texts: dict[str, str] = Field(default_factory=dict)
 
     def text(self, result: Result, name: str) -> str | None:

@@ -1,0 +1,53 @@
+"""`repromatrix report`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from repromatrix.cli.output import JsonFlag, console, say
+from repromatrix.errors import InputError
+from repromatrix.report import inject as injection
+from repromatrix.report.document import RESULTS_FILE, dump_run, load_run, results_file
+from repromatrix.report.publish import publish
+from repromatrix.report.redact import Redactor
+from repromatrix.report.terminal import print_grid
+
+
+def report(
+    file: Annotated[
+        Path, typer.Argument(help="A results.json, or the folder that holds it.")
+    ] = Path("reports", RESULTS_FILE),
+    out: Annotated[
+        Path | None, typer.Option(help="Where to write the reports. Default: beside the file.")
+    ] = None,
+    inject: Annotated[
+        Path | None, typer.Option(help="A Markdown file whose marked tables are refreshed.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write every report again from a results file, running nothing."""
+    run = Redactor().run(load_run(file))
+    if out is None:
+        file = results_file(file)
+        out = file.parent
+        beside = out / RESULTS_FILE
+        if beside.exists() and not beside.samefile(file) and not _holds(beside, dump_run(run)):
+            raise InputError(
+                f"{beside}: holds another run, which the report of {file.name} would replace. "
+                f"Choose a folder with --out (--out {out} to replace it)."
+            )
+    if inject:
+        injection.check_markers(inject)
+    publish(run, out)
+    if inject:
+        injection.inject(run, inject)
+    if as_json:
+        print(dump_run(run), end="")
+    else:
+        print_grid(run, console())
+    say(f"Reports are in {out}; open {out / 'index.html'}.")
+
+
+def _holds(path: Path, text: str) -> bool:
+    return path.is_file() and path.read_bytes() == text.encode()

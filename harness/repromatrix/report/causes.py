@@ -1,0 +1,50 @@
+"""Group results by what went wrong, so that forty red cells read as two causes."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from repromatrix.report.marks import MARKS, Mark, explanation, mark_of
+from repromatrix.results import Failure, Finding, Outcome, Result
+from repromatrix.signature import Signature, signature
+
+
+@dataclass(frozen=True)
+class Cause:
+    mark: Mark
+    title: str
+    results: list[Result]
+
+    @property
+    def is_failure(self) -> bool:
+        return self.results[0].outcome not in (Outcome.IMPOSSIBLE, Outcome.NOT_RUN)
+
+    @property
+    def repros(self) -> list[str]:
+        return list(dict.fromkeys(result.repro for result in self.results))
+
+    @property
+    def findings(self) -> list[Finding]:
+        found = {finding.id: finding for result in self.results for finding in result.diagnosis}
+        return [finding for finding in found.values() if not finding.harmless]
+
+
+def failure_signature(result: Result) -> Signature:
+    return signature(result.error or Failure(type=result.outcome, message=result.reason))
+
+
+def group_causes(results: Sequence[Result]) -> list[Cause]:
+    """Every result that is not a pass, by kind and then commonest first."""
+    groups: dict[Hashable, list[Result]] = defaultdict(list)
+    for result in results:
+        if result.outcome in (Outcome.IMPOSSIBLE, Outcome.NOT_RUN):
+            # The version numbers in these reasons are their whole point.
+            groups[result.outcome, result.reason].append(result)
+        elif result.outcome is not Outcome.PASS:
+            groups[result.outcome, failure_signature(result)].append(result)
+    causes = [
+        Cause(mark_of(group[0]), explanation(group[0], 300) or "no reason recorded", group)
+        for group in groups.values()
+    ]
+    kinds = list(MARKS)
+    return sorted(causes, key=lambda cause: (kinds.index(cause.mark.key), -len(cause.results)))

@@ -1,0 +1,169 @@
+"""What changed between two runs, and the package changes behind it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+
+from repromatrix.report.causes import failure_signature
+from repromatrix.report.marks import PASS, explanation, failed, mark_of, measured
+from repromatrix.report.places import CellKey, cell_as_flags, cell_key, gpu_model, gpu_of
+from repromatrix.report.summary import flag_controls
+from repromatrix.report.text import counted, listed, one_line
+from repromatrix.results import Outcome, Result, Run
+
+
+@dataclass(frozen=True)
+class Change:
+    old: Result | None
+    new: Result | None
+
+    @property
+    def subject(self) -> Result:
+        subject = self.new or self.old
+        assert subject is not None
+        return subject
+
+    @property
+    def packages(self) -> dict[str, tuple[str | None, str | None]]:
+        """Old and new version by name, with Python and the driver; none without both lists."""
+        if not (self.old and self.new and self.old.packages and self.new.packages):
+            return {}
+        old, new = _versions(self.old), _versions(self.new)
+        pairs = {name: (old.get(name), new.get(name)) for name in sorted(old | new)}
+        return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+
+
+@dataclass
+class Comparison:
+    regressions: list[Change] = field(default_factory=list)
+    """Passed, and now fails, times out, is flaky or does not install."""
+    fixes: list[Change] = field(default_factory=list)
+    changed: list[Change] = field(default_factory=list)
+    """Failed, and now fails differently or is a CPU control that runs to the end."""
+    host_errors: list[Change] = field(default_factory=list)
+    """An `error` in the new run, which says nothing of any version."""
+    lost: list[Change] = field(default_factory=list)
+    """Had a verdict, and is now absent, not run or impossible."""
+    added: list[Change] = field(default_factory=list)
+    """Has a verdict, and had none."""
+    unchanged: int = 0
+
+
+_HEADINGS = {
+    "regressions": "Regressions",
+    "fixes": "Fixes",
+    "changed": "Changed failures",
+    "host_errors": "Host errors, not counted as regressions",
+    "lost": "No longer measured",
+    "added": "Newly measured",
+}
+
+
+def _versions(result: Result) -> dict[str, str]:
+    beside = {"python": result.python, "GPU driver": result.hardware and result.hardware.driver}
+    return result.packages | result.conda_packages | {k: v for k, v in beside.items() if v}
+
+
+def compare(old: Run, new: Run) -> Comparison:
+    comparison = Comparison()
+    for change in _pairs(flag_controls(old), flag_controls(new)):
+        before, after = change.old, change.new
+        if after and after.outcome is Outcome.ERROR:
+            comparison.host_errors.append(change)
+        elif not (before and measured(before)):
+            if after and measured(after):
+                comparison.added.append(change)
+        elif not (after and measured(after)):
+            comparison.lost.append(change)
+        elif failed(after) and not failed(before):
+            comparison.regressions.append(change)
+        elif failed(before) and mark_of(after) is PASS:
+            comparison.fixes.append(change)
+        elif failed(before) and _failure(before) != _failure(after):
+            comparison.changed.append(change)
+        else:
+            comparison.unchanged += 1
+    return comparison
+
+
+def _failure(result: Result) -> object:
+    return result.outcome, failure_signature(result)
+
+
+def _pairs(old: Run, new: Run) -> Iterator[Change]:
+    cells: dict[CellKey, tuple[list[Result], list[Result]]] = defaultdict(lambda: ([], []))
+    for side, run in ((1, new), (0, old)):
+        for result in run.results:
+            cells[cell_key(result)][side].append(result)
+    for befores, afters in cells.values():
+        matched = set()
+        for after in afters:
+            # Two GPU models are never compared. A result that reached no GPU stands for any.
+            partners = (
+                [r for r in befores if gpu_of(r) == gpu_of(after)]
+                or [r for r in befores if gpu_model(r) == gpu_model(after)]
+                or [r for r in befores if not (gpu_model(r) and gpu_model(after))]
+            )
+            matched |= set(map(id, partners))
+            yield from [Change(before, after) for before in partners] or [Change(None, after)]
+        yield from (Change(before, None) for before in befores if id(before) not in matched)
+
+
+def describe(comparison: Comparison) -> str:
+    lines = []
+    for name, heading in _HEADINGS.items():
+        changes: list[Change] = getattr(comparison, name)
+        if changes:
+            lines.append(f"{heading} ({len(changes):,}):")
+            lines += [line for change in changes for line in _describe_change(change)]
+            lines.append("")
+    fixes = len(comparison.fixes)
+    totals = [
+        counted(len(comparison.regressions), "regression"),
+        f"{fixes:,} {'fix' if fixes == 1 else 'fixes'}",
+        counted(len(comparison.changed), "changed failure"),
+        counted(len(comparison.host_errors), "host error"),
+        f"{comparison.unchanged:,} unchanged",
+    ]
+    lines.append(", ".join(totals) + ".")
+    if not (comparison.unchanged or comparison.regressions or fixes or comparison.changed):
+        lines.append("No cell has a verdict in both runs, so nothing was compared.")
+    return "\n".join(lines)
+
+
+def _describe_change(change: Change) -> Iterator[str]:
+    sides = {"was": change.old, "now": change.new}
+    marks = " -> ".join(mark_of(result).key if result else "absent" for result in sides.values())
+    yield f"  {one_line(change.subject.repro)} {cell_as_flags(change.subject)}: {marks}"
+    for when, result in sides.items():
+        if result and (why := explanation(result)):
+            yield f"    {when}: {why}"
+    moves = [
+        one_line(f"{name} {old or 'absent'} -> {new or 'absent'}")
+        for name, (old, new) in change.packages.items()
+    ]
+    if moves:
+        yield f"    packages: {listed(moves, 40)}"
+    elif all(result and result.packages for result in sides.values()):
+        yield "    packages: the same"
+
+
+def as_document(comparison: Comparison) -> dict[str, object]:
+    """What `diff --json` prints."""
+    document: dict[str, object] = {}
+    for name in (each.name for each in fields(comparison)):
+        value = getattr(comparison, name)
+        document[name] = value if isinstance(value, int) else [_entry(change) for change in value]
+    return document
+
+
+def _entry(change: Change) -> dict[str, object]:
+    shown = {"outcome", "control", "reason", "error"}
+    return {
+        "repro": change.subject.repro,
+        "cell": change.subject.cell,
+        "gpu": gpu_model(change.subject) or None,
+        "old": change.old and change.old.model_dump(include=shown),
+        "new": change.new and change.new.model_dump(include=shown),
+        "packages": {name: {"old": a, "new": b} for name, (a, b) in change.packages.items()},
+    }

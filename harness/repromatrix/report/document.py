@@ -1,0 +1,65 @@
+"""Read and write `results.json`."""
+
+import json
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from repromatrix.errors import InputError
+from repromatrix.report.text import one_line
+from repromatrix.results import RESULTS_FORMAT, Run
+from repromatrix.textfile import read_text
+
+RESULTS_FILE = "results.json"
+_MAX_BYTES = 1 << 30
+_WHERE_FROM = f"Give the {RESULTS_FILE} that `repromatrix run` wrote."
+
+
+def results_file(path: Path) -> Path:
+    """A reports folder stands for the results in it."""
+    return path / RESULTS_FILE if path.is_dir() else path
+
+
+def load_run(path: Path) -> Run:
+    path = results_file(path)
+    if not path.exists():
+        raise InputError(f"{path}: does not exist. {_WHERE_FROM}")
+    document = _parse(path, read_text(path, _MAX_BYTES))
+    if not isinstance(document, dict) or type(document.get("format")) is not int:
+        raise InputError(f"{path}: is not a results file: it has no format number. {_WHERE_FROM}")
+    if document["format"] > RESULTS_FORMAT:
+        raise InputError(
+            f"{path}: is in format {document['format']}, newer than format {RESULTS_FORMAT}, "
+            "which this repromatrix reads. Upgrade repromatrix."
+        )
+    if document["format"] < 1 or "results" not in document:
+        raise InputError(f"{path}: is not a results file of repromatrix. {_WHERE_FROM}")
+    try:
+        return Run.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = one_line(".".join(str(step) for step in first["loc"]), 100)
+        raise InputError(
+            f"{path}: is not a valid results file, at {field}: {first['msg']}. {_WHERE_FROM}"
+        ) from None
+
+
+def _parse(path: Path, text: str) -> object:
+    if not text.strip():
+        raise InputError(f"{path}: is empty. {_WHERE_FROM}")
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        if text.lstrip().startswith("{"):
+            raise InputError(
+                f"{path}:{error.lineno}: is truncated or damaged JSON ({error.msg}). "
+                "Copy it again, or write it anew with `repromatrix run`."
+            ) from None
+        raise InputError(f"{path}: is not JSON. {_WHERE_FROM}") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{path}: is not a results file of repromatrix. {_WHERE_FROM}") from None
+
+
+def dump_run(run: Run) -> str:
+    # Escaped to ASCII, so that it survives any locale and cannot drive a terminal.
+    return json.dumps(run.model_dump(), indent=1, default=lambda moment: moment.isoformat()) + "\n"

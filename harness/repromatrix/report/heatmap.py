@@ -1,0 +1,23 @@
+"""Keep the heatmap files up to date, drawing only when the picture would differ."""
+
+import hashlib
+from importlib.resources import files
+from pathlib import Path
+
+from repromatrix.report.marks import MARKS
+from repromatrix.report.scene import compose
+from repromatrix.report.summary import Summary
+from repromatrix.textfile import write_atomically
+
+
+def write_heatmap(summary: Summary, out: Path) -> list[Path]:
+    scene = compose(summary)
+    painter = files("repromatrix.report").joinpath("drawing.py").read_bytes()
+    stamp = "scene-" + hashlib.sha256(ascii((scene, MARKS)).encode() + painter).hexdigest()[:32]
+    paths = [out / "heatmap.png", out / "heatmap.svg"]
+    if not all(path.is_file() and stamp.encode() in path.read_bytes() for path in paths):
+        from repromatrix.report.drawing import draw
+
+        for suffix, image in draw(scene, stamp).items():
+            write_atomically(out / f"heatmap.{suffix}", image)
+    return paths

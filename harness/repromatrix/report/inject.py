@@ -1,0 +1,67 @@
+"""Refresh the tables between two markers in a README, and touch nothing else in it."""
+
+import re
+from pathlib import Path
+
+from repromatrix.errors import InputError
+from repromatrix.report.markdown import readme_part
+from repromatrix.report.redact import Redactor
+from repromatrix.report.summary import summarise
+from repromatrix.results import Run
+from repromatrix.textfile import detect_encoding, write_atomically
+
+START = "<!-- repromatrix:start -->"
+END = "<!-- repromatrix:end -->"
+_FENCE = re.compile(r"`{3,}(?!.*`)|~{3,}")
+
+
+def check_markers(readme: Path) -> None:
+    """Raise what `inject` would, so that a long run can refuse before it starts."""
+    _find_markers(readme, _read(readme)[0])
+
+
+def inject(run: Run, readme: Path) -> None:
+    lines, encoding = _read(readme)
+    start, end = _find_markers(readme, lines)
+    newline = "\r\n" if lines[start].endswith("\r\n") else lines[start][-1]
+    tables = f"\n{readme_part(summarise(Redactor().run(run)))}\n".replace("\n", newline)
+    before, after = "".join(lines[: start + 1]), "".join(lines[end:])
+    content = (before + tables + after).encode(encoding, "surrogateescape")
+    target = readme.resolve()
+    if content != target.read_bytes():
+        mode = target.stat().st_mode
+        write_atomically(target, content)
+        target.chmod(mode)
+
+
+def _read(readme: Path) -> tuple[list[str], str]:
+    try:
+        data = readme.read_bytes()
+        encoding = detect_encoding(data)
+        text = data.decode(encoding, "surrogateescape")
+    except OSError as error:
+        raise InputError(f"{readme}: cannot be read ({error.strerror}). Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{readme}: is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
+    return text.splitlines(keepends=True), encoding
+
+
+def _find_markers(readme: Path, lines: list[str]) -> tuple[int, int]:
+    found = []
+    fence = ""
+    # Markers in a code block are the README's own documentation.
+    for number, line in enumerate(line.strip() for line in lines):
+        if fence:
+            if line.startswith(fence) and not line.strip(fence[0]):
+                fence = ""
+        elif opening := _FENCE.match(line):
+            fence = opening[0]
+        elif line in (START, END):
+            found.append((line, number))
+    if [marker for marker, _ in found] != [START, END]:
+        problem = "its markers are repeated, alone or out of order" if found else "has no markers"
+        raise InputError(
+            f"{readme}: {problem}. Put these two lines, once, where the tables belong:\n"
+            f"{START}\n{END}"
+        )
+    return found[0][1], found[1][1]

@@ -1,0 +1,77 @@
+"""How each kind of result looks and is named, the same in every format."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from repromatrix.report.text import one_line
+from repromatrix.results import Outcome, Result
+
+
+@dataclass(frozen=True)
+class Mark:
+    key: str
+    meaning: str
+    glyph: str
+    emoji: str
+    fill: str
+    ink: str
+
+
+# Fills are Okabe and Ito's colour-blind safe palette, or near it; the glyph alone also suffices.
+PASS = Mark("pass", "pass", "✓", "✅", "#008a66", "#ffffff")
+CONTROL = Mark("control", "CPU control: the bug needs a GPU", "○", "🔵", "#bfe2f7", "#0b4a6f")
+REPRODUCED = Mark("reproduced", "known failure", "✗", "❌", "#c94f00", "#ffffff")
+NOT_RUN = Mark("not-run", "not run", "?", "", "#ffffff", "#6e7781")
+MARKS = {
+    mark.key: mark
+    for mark in (
+        PASS,
+        CONTROL,
+        REPRODUCED,
+        Mark("fail", "other failure", "!", "⚠️", "#f5b935", "#3a2a00"),
+        Mark("timeout", "timeout", "T", "⏳", "#f3ec8a", "#3a3600"),
+        Mark("flaky", "flaky", "≈", "🎲", "#e3a9c9", "#4a1232"),
+        Mark("install-failed", "install failed", "⊘", "📦", "#5b3f9e", "#ffffff"),
+        Mark("error", "host error", "E", "🔧", "#24292f", "#ffffff"),
+        NOT_RUN,
+        Mark("impossible", "impossible", "–", "", "#e4e7eb", "#6e7781"),
+    )
+}
+
+
+def mark_of(result: Result) -> Mark:
+    return CONTROL if result.control and result.outcome is Outcome.PASS else MARKS[result.outcome]
+
+
+def failed(result: Result) -> bool:
+    """Whether the versions are to blame for it not passing."""
+    return measured(result) and result.outcome is not Outcome.PASS
+
+
+def measured(result: Result) -> bool:
+    """Whether trying it gave a verdict on its versions."""
+    return result.outcome.ran or result.outcome is Outcome.INSTALL_FAILED
+
+
+def tally(results: Iterable[Result]) -> dict[Mark, int]:
+    counts = Counter(mark_of(result).key for result in results)
+    return {mark: counts[key] for key, mark in MARKS.items() if counts[key]}
+
+
+def tally_line(results: Iterable[Result]) -> str:
+    return ", ".join(f"{count:,} {mark.key}" for mark, count in tally(results).items())
+
+
+def explanation(result: Result, limit: int = 200) -> str:
+    """Why it has its mark, in one line."""
+    if mark_of(result) is CONTROL:
+        return "ran to the end on the CPU, which says nothing of the GPU bug"
+    error = result.error
+    if error is None:
+        return one_line(result.reason, limit)
+    opening = error.message.strip().partition("\n")[0]
+    line = f"{error.type}: {opening}" if opening else error.type
+    if result.outcome is Outcome.FLAKY and result.attempts:
+        line = f"{result.failed_attempts} of {result.attempts} attempts failed: {line}"
+    return one_line(line, limit)

@@ -1,0 +1,108 @@
+"""Join the runs of several shards or machines into one."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from repromatrix.report.marks import mark_of, measured
+from repromatrix.report.places import (
+    CellKey,
+    axis_values,
+    cell_as_flags,
+    cell_key,
+    gpu_of,
+    place_of,
+)
+from repromatrix.report.provenance import gaps, shards_present
+from repromatrix.report.text import one_line
+from repromatrix.results import Outcome, Result, Run, text_key
+
+# A verdict outranks all of these.
+_WORTH = {Outcome.NOT_RUN: 0, Outcome.ERROR: 1, Outcome.IMPOSSIBLE: 2}
+
+
+@dataclass(frozen=True)
+class Merged:
+    run: Run
+    warnings: list[str]
+
+
+def merge_runs(runs: Sequence[Run]) -> Merged:
+    texts: dict[str, str] = {}
+    cells: dict[CellKey, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        # Keys are made anew, since two files from other programs may use one key for two texts.
+        keys = {key: text_key(text) for key, text in run.texts.items()}
+        texts |= {keys[key]: text for key, text in run.texts.items()}
+        for result in run.results:
+            files = {name: keys[key] for name, key in result.files.items() if key in keys}
+            rekeyed = result.model_copy(update={"files": files})
+            cells[cell_key(result)][gpu_of(result)].append(rekeyed)
+
+    warnings: list[str] = []
+    results = []
+    for by_gpu in cells.values():
+        best = {gpu: _best(rivals, warnings) for gpu, rivals in by_gpu.items()}
+        gpuless = best.get("")
+        if gpuless and not measured(gpuless) and len(best) > 1:
+            del best[""]
+        results += best.values()
+
+    repros = {name: info for run in runs for name, info in run.repros.items()}
+    searches = {(s.repro, s.package, s.summary): s for run in runs for s in run.searches}
+    date_rules = list(dict.fromkeys(run.as_of for run in runs))
+    if len(date_rules) > 1:
+        warnings.append(f"The runs have different date rules: {one_line(', '.join(date_rules))}.")
+    merged = Run(
+        title=next((run.title for run in runs if run.title), ""),
+        created=max((run.created for run in runs if run.created), key=_moment, default=None),
+        as_of=" or ".join(date_rules),
+        interrupted=any(run.interrupted for run in runs),
+        shard=_partial_shards(runs),
+        repros=repros,
+        results=_in_order(results, list(repros)),
+        searches=list(searches.values()),
+        texts={key: texts[key] for result in results for key in result.files.values()},
+    )
+    return Merged(merged, [*warnings, *gaps(merged)])
+
+
+def _moment(time: datetime | None) -> datetime:
+    time = time or datetime.min
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _best(rivals: list[Result], warnings: list[str]) -> Result:
+    """The latest of the most telling; with no dates, the one from the later file."""
+    best = max(reversed(rivals), key=lambda r: (_WORTH.get(r.outcome, 3), _moment(r.finished)))
+    others = sorted({mark_of(r).key for r in rivals if measured(r) and r.outcome != best.outcome})
+    if not others:
+        return best
+    note = f"Another run gave {' and '.join(others)}; the latest, {mark_of(best).key}, is kept."
+    warnings.append(f"{one_line(best.repro)} {cell_as_flags(best)}: {note}")
+    return best.model_copy(update={"notes": [*best.notes, note]})
+
+
+def _partial_shards(runs: Sequence[Run]) -> str | None:
+    """The shards at hand where some are missing, so that reports and later merges know."""
+    labels = [
+        f"{','.join(map(str, sorted(parts)))}/{total}"
+        for total, parts in sorted(shards_present(run.shard for run in runs).items())
+        if not parts.issuperset(range(1, total + 1))
+    ]
+    return " ".join(labels) or None
+
+
+def _in_order(results: list[Result], repros: list[str]) -> list[Result]:
+    """By repro and version, however the study was split."""
+    values = axis_values(map(place_of, results))
+    rank = {axis: {value: i for i, value in enumerate(known)} for axis, known in values.items()}
+    position = {name: index for index, name in enumerate(repros)}
+
+    def order(result: Result) -> tuple[int, str, list[int]]:
+        place = place_of(result)
+        versions = [ranks[place.get(axis, "")] for axis, ranks in rank.items()]
+        return position.get(result.repro, len(position)), result.repro, versions
+
+    return sorted(results, key=order)

@@ -1,0 +1,81 @@
+"""Say when, on what and with what date cut-off a run was measured, and what it leaves out."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+from repromatrix.cells import wants_gpu
+from repromatrix.report.places import gpu_of
+from repromatrix.report.text import counted, listed, one_line
+from repromatrix.results import Result, Run
+
+_DATE_RULES = {
+    "release": "each cell's release date",
+    "today": "the day each lock was made",
+}
+
+
+def ran_on_gpu(result: Result) -> bool:
+    if not result.outcome.ran:
+        return False
+    # A crash can come before the device is known; a fall-back to the CPU is known.
+    return result.device == "gpu" or (result.device is None and bool(gpu_of(result)))
+
+
+def gpu_statement(results: Sequence[Result]) -> str:
+    on_gpu = [result for result in results if ran_on_gpu(result)]
+    if not on_gpu:
+        asked = any(wants_gpu(result.cell) for result in results)
+        return "Nothing ran on a GPU" + (", so no CUDA version is vouched for." if asked else ".")
+    gpus = sorted({one_line(gpu_of(result), 80) or "model not recorded" for result in on_gpu})
+    return f"{counted(len(on_gpu), 'result')} ran on a GPU: {listed(gpus)}."
+
+
+def measured_how(results: Sequence[Result], date_rule: str) -> str:
+    """Dated by the results and not by the run, so a run served from the cache reads the same."""
+    machines = {
+        one_line(f"{machine.cpu} ({counted(machine.cores, 'core')}, {machine.platform})", 120)
+        for result in results
+        if (machine := result.hardware) and result.outcome.ran
+    }
+    days = _days(result.finished for result in results if result.outcome.ran)
+    cut_offs = _days(result.as_of for result in results)
+    rule = _DATE_RULES.get(date_rule) or one_line(date_rule, 60)
+    dates = f" (cut-off {cut_offs})" if cut_offs and cut_offs != rule else ""
+    where = listed(sorted(machines), 4, "; ") or "unrecorded hardware"
+    when = f"Measured {days or 'at an unrecorded time'} on {where}."
+    if not any(result.outcome.ran for result in results):
+        when = "No program was executed."
+    return f"{when} Dependencies as of {rule}{dates}."
+
+
+def _days(moments: Iterable[datetime | None]) -> str:
+    days = {(m.astimezone(UTC) if m.tzinfo else m).date().isoformat() for m in moments if m}
+    return " to ".join(dict.fromkeys((min(days), max(days)))) if days else ""
+
+
+def shards_present(labels: Iterable[str | None]) -> dict[int, set[int]]:
+    """By number of shards. A label is `2/3` or, after a merge that lacked some, `1,3/4`."""
+    present = defaultdict(set)
+    for label in labels:
+        for parts, total in re.findall(r"\b(\d{1,4}(?:,\d{1,4})*)/(\d{1,4})\b", label or ""):
+            present[int(total)] |= set(map(int, parts.split(",")))
+    return dict(present)
+
+
+def missing_shards(labels: Iterable[str | None]) -> list[str]:
+    return [
+        f"{part}/{total}"
+        for total, parts in sorted(shards_present(labels).items())
+        for part in range(1, total + 1)
+        if part not in parts
+    ]
+
+
+def gaps(run: Run) -> list[str]:
+    found = ["The run was interrupted, so these results are incomplete."] if run.interrupted else []
+    if missing := missing_shards([run.shard]):
+        which = "shard {} is" if len(missing) == 1 else "shards {} are"
+        found.append(f"Incomplete: {which.format(listed(missing, 30))} missing.")
+    return found

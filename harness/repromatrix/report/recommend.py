@@ -1,0 +1,94 @@
+"""Choose the combination to install, and write down how to get exactly what was tested."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from repromatrix.cells import CPU, CUDA, PYTHON, package_axes
+from repromatrix.report.marks import PASS, failed, mark_of
+from repromatrix.report.places import axis_order, axis_values, cell_in_words, cell_key
+from repromatrix.report.provenance import gpu_statement, measured_how
+from repromatrix.report.text import listed, one_line, shell_command
+from repromatrix.results import Result, Run, text_key
+
+FOLDER = "recommended"
+_PIN = re.compile(r"[A-Za-z0-9][\w.-]*==[\w.+!-]+")
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    result: Result
+    words: str
+    command: str | None
+    """Run from the reports folder. None where no lock can rebuild the environment."""
+    files: dict[str, str]
+    """Contents by path under the reports folder."""
+
+
+def ownership_line(path: str) -> str:
+    """Opens each file. It names the path, so that a user's copy is never taken for ours."""
+    return f"# {path}: written by repromatrix, which replaces or removes it on each run.\n"
+
+
+def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
+    passes = [result for result in results if mark_of(result) is PASS]
+    if not passes:
+        return None
+    axes = list(package_axes(dict.fromkeys(axis_values(r.cell for r in passes), "")))
+    failing = {cell_key(result) for result in results if failed(result)}
+
+    def age(result: Result) -> list[object]:
+        versions = [result.packages.get(axis) or result.cell.get(axis, "") for axis in axes]
+        versions += [result.cell.get(PYTHON, ""), result.cell.get(CUDA, CPU)]
+        return [cell_key(result) not in failing, *map(axis_order, versions)]
+
+    def installs(result: Result) -> tuple[bool, bool]:
+        return not result.conda_packages, run.text(result, "lock") is not None
+
+    newest = max(passes, key=age)
+    best = max(passes, key=lambda result: (installs(result), age(result)))
+    qualifier = "" if age(best) == age(newest) else " that installs from a lock"
+    words = [f"Newest working combination{qualifier}: {cell_in_words(best)}."]
+    if cell_key(best) in failing:
+        words.append("It does not pass on every GPU tried.")
+    if best.cuda_libraries == "image":
+        image = one_line(best.base_image or "the base image")
+        words.append(f"Its CUDA libraries came from {image}, not from the lock.")
+    if best.conda_packages:
+        conda = one_line(listed([f"{name} {v}" for name, v in best.conda_packages.items()]))
+        words.append(
+            f"Only cells with packages from conda-forge pass ({conda}), "
+            "so the lock alone does not rebuild it."
+        )
+
+    stem = f"{FOLDER}/{_file_name(best.repro)}"
+    lock = run.text(best, "lock")
+    about = f"# {one_line(best.repro)} passed on {cell_in_words(best)}.\n"
+    about += f"# {measured_how([best], run.as_of)} {gpu_statement([best])}\n"
+    bodies = {} if lock is None else {f"{stem}.txt": lock}
+    pins = [f"{name}=={version}" for name, version in sorted(best.packages.items())]
+    if pins := [pin for pin in pins if _PIN.fullmatch(pin)]:
+        bodies[f"{stem}.constraints.txt"] = "\n".join(pins) + "\n"
+    files = {path: ownership_line(path) + about + body for path, body in bodies.items()}
+    command = None
+    if lock is not None and not best.conda_packages:
+        command = _install_command(best, lock, f"{stem}.txt")
+    return Recommendation(best, " ".join(words), command, files)
+
+
+def _file_name(repro: str) -> str:
+    # Lower case only, since two names must stay two files on a Mac.
+    safe = re.sub(r"[^a-z0-9_-]", "-", repro.lower()).lstrip("-")[:80]
+    return safe if safe and safe == repro else f"{safe}_{text_key(repro)[:8]}"
+
+
+def _install_command(result: Result, lock: str, path: str) -> str:
+    python = one_line(result.cell.get(PYTHON) or result.python or "", 40)
+    lines = [line.strip() for line in lock.replace("\\\n", " ").splitlines()]
+    requirements = [line for line in lines if line and not line.startswith(("#", "--"))]
+    # A git or folder requirement has no hash, and uv would refuse the whole file.
+    hashes = ["--require-hashes"] if all("--hash=" in line for line in requirements) else []
+    create = ["uv", "venv", *(["--python", python] if python else [])]
+    # Without --python, uv would install into whichever environment is active.
+    install = ["uv", "pip", "install", "--python", ".venv", *hashes, "--no-deps", "-r", path]
+    return f"{shell_command(create)} && {shell_command(install)}"

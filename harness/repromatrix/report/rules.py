@@ -1,0 +1,123 @@
+"""Find the shortest rule that tells some tested places from all the others."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+from repromatrix.cells import CUDA, PYTHON, value_order
+from repromatrix.report.places import GPU, axis_name, axis_values, setting
+from repromatrix.report.text import one_line
+
+Clause = dict[str, list[str]]
+"""Holds where every axis named has one of its values."""
+
+_MOST_CLAUSES = 3
+_MOST_CONDITIONS = 4
+_MOST_LISTED = 5
+
+
+class Evidence:
+    """Tested places. A set of them is a bit mask, which keeps thousands quick to search."""
+
+    def __init__(self, places: Sequence[Mapping[str, str]]) -> None:
+        values = axis_values(places)
+        # Where two rules fit, a package is the likelier cause.
+        order = sorted(values, key=lambda axis: {PYTHON: 1, CUDA: 2, GPU: 3}.get(axis, 0))
+        self.values = {axis: values[axis] for axis in order if len(values[axis]) > 1}
+        self._all = (1 << len(places)) - 1
+        self._masks = {axis: dict.fromkeys(values[axis], 0) for axis in self.values}
+        for index, place in enumerate(places):
+            for axis, masks in self._masks.items():
+                masks[place.get(axis, "")] |= 1 << index
+
+    def rule(self, chosen: Sequence[bool]) -> list[Clause] | None:
+        """Clauses that together hold at exactly the chosen places; none if no few do."""
+        wanted = _mask(chosen)
+        clauses: list[Clause] = []
+        left = wanted
+        while left:
+            clause = self._enclose(left, wanted) or self._grow(left & -left, wanted)
+            if not clause or len(clauses) == _MOST_CLAUSES:
+                return None
+            clauses.append(self._close_gaps(clause, wanted))
+            left &= ~self._matches(clause)
+        return clauses
+
+    def rivals(self, clause: Clause) -> list[Clause]:
+        """Conditions on another axis that the results cannot tell from this clause."""
+        wanted = self._matches(clause)
+        others = [{axis: seen} for axis, seen in self._seen(wanted).items() if axis not in clause]
+        return [other for other in others if GPU not in other and self._matches(other) == wanted]
+
+    def words(self, clause: Clause) -> str | None:
+        """None where it would take too long a list."""
+        parts = []
+        for axis, chosen in clause.items():
+            known = self.values[axis]
+            start = known.index(chosen[0])
+            versions = all(value_order(value)[0] for value in chosen)
+            unbroken = versions and known[start : start + len(chosen)] == chosen
+            first, last = one_line(chosen[0], 40), one_line(chosen[-1], 40)
+            if len(chosen) > 1 and unbroken and chosen[-1] == known[-1]:
+                parts.append(f"{axis_name(axis)} ≥ {first}")
+            elif len(chosen) > 1 and unbroken and start == 0:
+                parts.append(f"{axis_name(axis)} ≤ {last}")
+            elif len(chosen) > 2 and unbroken:
+                parts.append(f"{axis_name(axis)} {first} to {last}")
+            elif len(chosen) > _MOST_LISTED:
+                return None
+            elif versions:
+                parts.append(f"{axis_name(axis)} {' or '.join(one_line(v, 40) for v in chosen)}")
+            else:
+                parts.append(" or ".join(setting(axis, value) for value in chosen))
+        return " with ".join(parts)
+
+    def _matches(self, clause: Clause) -> int:
+        found = self._all
+        for axis, values in clause.items():
+            found &= sum(self._masks[axis][value] for value in values)
+        return found
+
+    def _fits(self, clause: Clause, wanted: int) -> bool:
+        return not self._matches(clause) & ~wanted
+
+    def _seen(self, places: int) -> Clause:
+        return {
+            axis: [value for value, mask in masks.items() if mask & places]
+            for axis, masks in self._masks.items()
+        }
+
+    def _enclose(self, places: int, wanted: int) -> Clause | None:
+        """The clause on the fewest axes that holds at these places, and at none unwanted."""
+        seen = self._seen(places)
+        if self._fits(seen, wanted):
+            for size in range(1, _MOST_CONDITIONS + 1):
+                for axes in combinations(seen, size):
+                    clause = {axis: seen[axis] for axis in axes}
+                    if self._fits(clause, wanted):
+                        return clause
+        return None
+
+    def _grow(self, seed: int, wanted: int) -> Clause | None:
+        clause = self._enclose(seed, wanted)
+        if clause is None:
+            return None
+        for axis in clause:
+            clause[axis] = [
+                value
+                for value in self.values[axis]
+                if (found := self._matches(clause | {axis: [value]})) and not found & ~wanted
+            ]
+        return clause
+
+    def _close_gaps(self, clause: Clause, wanted: int) -> Clause:
+        """Turn a list into a range where no result speaks against it."""
+        for axis, chosen in list(clause.items()):
+            known = self.values[axis]
+            closed = clause | {axis: known[known.index(chosen[0]) : known.index(chosen[-1]) + 1]}
+            if len(chosen) > 2 and self._fits(closed, wanted):
+                clause = closed
+        return clause
+
+
+def _mask(chosen: Sequence[bool]) -> int:
+    return int("0" + "".join("1" if flag else "0" for flag in reversed(chosen)), 2)

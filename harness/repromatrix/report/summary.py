@@ -1,0 +1,89 @@
+"""Work out once what every format shows."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from repromatrix.cells import wants_gpu
+from repromatrix.report import advice, provenance
+from repromatrix.report.causes import Cause, group_causes
+from repromatrix.report.layout import Panel, lay_out
+from repromatrix.report.recommend import Recommendation, recommend
+from repromatrix.report.text import one_line
+from repromatrix.results import ReproInfo, Result, Run, SearchSummary
+
+
+@dataclass(frozen=True)
+class Section:
+    """All that is known of one repro."""
+
+    name: str
+    info: ReproInfo
+    results: list[Result]
+    panel: Panel
+    verdict: str
+    coverage: str
+    recommendation: Recommendation | None
+    searches: list[SearchSummary]
+
+    @property
+    def advice(self) -> str:
+        recommended = self.recommendation.words if self.recommendation else ""
+        return " ".join(filter(None, (self.verdict, recommended)))
+
+
+@dataclass(frozen=True)
+class Summary:
+    run: Run
+    title: str
+    sections: list[Section]
+    causes: list[Cause]
+    limits: str
+    """Whether anything ran on a GPU, and what is missing."""
+    incomplete: bool
+    measured_how: str
+    other_searches: list[SearchSummary]
+    """Bisections of programs that have no results here."""
+
+
+def flag_controls(run: Run) -> Run:
+    """Another program's file may say that a repro is GPU-only, and not flag each result."""
+    gpu_only = {name for name, info in run.repros.items() if info.gpu_only}
+    results = [
+        result.model_copy(update={"control": True})
+        if result.repro in gpu_only and result.outcome.ran and not wants_gpu(result.cell)
+        else result
+        for result in run.results
+    ]
+    return run.model_copy(update={"results": results})
+
+
+def summarise(run: Run) -> Summary:
+    run = flag_controls(run)
+    by_repro: dict[str, list[Result]] = defaultdict(list)
+    for result in run.results:
+        by_repro[result.repro].append(result)
+    gaps = provenance.gaps(run)
+    return Summary(
+        run=run,
+        title=one_line(run.title, 80) or "Compatibility",
+        sections=[_section(run, name, results) for name, results in by_repro.items()],
+        causes=group_causes(run.results),
+        limits=" ".join([provenance.gpu_statement(run.results), *gaps]),
+        incomplete=bool(gaps),
+        measured_how=provenance.measured_how(run.results, run.as_of),
+        other_searches=[search for search in run.searches if search.repro not in by_repro],
+    )
+
+
+def _section(run: Run, name: str, results: list[Result]) -> Section:
+    info = run.repros.get(name, ReproInfo())
+    return Section(
+        name=one_line(name, 120),
+        info=info,
+        results=results,
+        panel=lay_out(results),
+        verdict=advice.verdict(results, has_known_failure=info.expect is not None),
+        coverage=advice.coverage(results),
+        recommendation=recommend(run, results),
+        searches=[search for search in run.searches if search.repro == name],
+    )
