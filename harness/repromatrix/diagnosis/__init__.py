@@ -1,0 +1,1 @@
+"""Find the real exception in a log, and say what causes it."""

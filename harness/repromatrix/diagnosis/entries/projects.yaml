@@ -1,0 +1,68 @@
+# Failures first met in one project's code.
+
+- id: delete-on-tracer
+  type: [ConcretizationTypeError]
+  message: The delete() method was called on
+  cause: >-
+    The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. dreamerv3
+    1.1.0 and 1.2.0 do so in ninjax.py.
+  remedy: Install dreamerv3>=1.3.0, or drop the .delete() call, or go back to jax 0.4.3.
+  source: "run: dreamerv3 1.1.0, jax 0.4.25"
+
+- id: dreamerv3-configs-missing
+  type: FileNotFoundError
+  message: [dreamerv3/configs.yaml, 'dreamerv3\\configs.yaml']
+  cause: dreamerv3 1.1.1 was published without its configs.yaml.
+  remedy: Install dreamerv3>=1.3.0.
+  source: "run: dreamerv3 1.1.1"
+
+- id: custom-jvp-float0
+  type: TypeError
+  message: Custom JVP rule must produce primal and tangent outputs
+  also: float0
+  cause: >-
+    A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34
+    that tangent must have the dtype float0. flightning's quadrotor step has such a rule.
+  remedy: >-
+    Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin
+    jax<=0.4.33.
+  source: "run: jax 0.4.33 passes; 0.4.34 and 0.4.35 fail"
+
+- id: scan-needs-xs
+  type: TypeError
+  message: "scan() missing 1 required positional argument: 'xs'"
+  cause: The code calls jax.lax.scan without xs, which this jax is too old to allow.
+  remedy: Pass xs=None, or use a newer jax (0.4.30 accepts the call).
+  source: "run: flightning a5d5619, jax 0.4.25"
+
+- id: flax-rng-dictionary
+  type: InvalidRngError
+  message: should be a dictionary mapping strings to
+  cause: >-
+    flax was given rngs that it does not take for a key or a dictionary of keys. flightning meets
+    this with the flax and jax of mid-2023, which are older than its code.
+  remedy: 'Pass rngs as {"params": jax.random.PRNGKey(0)}, or use a newer jax and flax.'
+  source: "run: flax 0.6.11, jax 0.4.13"
+
+- id: sbx-scalar-observation
+  type: [ValueError, AxisError]
+  message:
+    - all the input arrays must have same number of dimensions
+    - is out of bounds for array of dimension
+  also: prepare_obs
+  cause: >-
+    sbx-rl and CrossQ concatenate the parts of a Dict observation, and a part with the shape ()
+    has one dimension too few.
+  remedy: Give each scalar part of the observation space the shape (1,).
+  source: "run: sbx-rl 0.8.0; CrossQ 09ca12c"
+
+- id: multinomial-invalid
+  type: RuntimeError
+  message: [invalid multinomial distribution, probability tensor contains either]
+  cause: >-
+    torch.multinomial was given NaN, infinite or all-zero weights. In turbozero from 3460c92, a
+    masked score overflows to -inf, and multiplying that by zero gives NaN.
+  remedy: >-
+    Mask with torch.where, not by multiplying. In turbozero use 3cd371a or later; 7ff797d only
+    hides the crash.
+  source: "run: lowrollr/turbozero 3460c92"

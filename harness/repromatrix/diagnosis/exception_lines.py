@@ -1,0 +1,116 @@
+"""Read the `Type: message` that ends one traceback, whoever printed it."""
+
+import re
+from collections.abc import Sequence
+
+from repromatrix.results import Failure
+
+MESSAGE_CHARACTERS = 4000
+MESSAGE_LINES = 40
+
+_NAME = r"[A-Za-z_][\w.<>]{0,200}+"
+_LINE = re.compile(rf"\s*+({_NAME})(?::(?:\s|$)|\s*+$)")
+_WORD = re.compile(rf"(?<!\S)({_NAME})(:?)(?!\S)")
+_WORD_OUTSIDE_STRINGS = re.compile(_WORD.pattern + r"""|"[^"\n]{0,300}+"|'[^'\n]{0,300}+'""")
+_USUAL_ENDING = re.compile(r"(?:.Error|Exception|ExceptionGroup|Interrupt|Exit|StopIteration)$")
+_FRAME = re.compile(r'File "[^"\n]{1,500}+", line \d|-> ?\d++ |╯')
+_SOURCE_BEFORE = re.compile(r"\b(?:except\*?|raise|as|import|class|is|from) +$")
+_AFTER_MESSAGE = re.compile(
+    r"(?<!\S)(?:-{20}(?!\S)|For simplicity, JAX has removed|The above exception was the direct"
+    r"|During handling of the above|The (?:stack trace below|preceding stack trace)"
+    r"|Exception ignored |Exception in thread |\+-\+-|={10}|```)"
+)
+_OTHER_OUTPUT = re.compile(
+    r"\s*+$|\[?\d{4}-\d\d-\d\d|\[?\d\d:\d\d:\d\d|[IWEF]\d{4} |(?:INFO|WARNING|ERROR|DEBUG)\b"
+    r"|(?:\([\w.-]++\) )?(?:\$|>>>|PS |[\w.-]++@[\w.-]++:)|In \[\d|##\[|Process finished|srun: "
+)
+# jax prints these around the real exception; the first two repeat it after their own name.
+_JAX_WRAPPERS = ("JaxStackTraceBeforeTransformation", "UnfilteredStackTrace")
+_JAX_NOTICE = "SimplifiedTraceback"
+
+
+def from_lines(lines: Sequence[str], named: str | None = None) -> Failure | None:
+    """`named` is the class, where the traceback's heading gave it."""
+    for index, line in enumerate(lines):
+        match = _LINE.match(line)
+        if not match:
+            continue
+        name = _class_name(match[1])
+        if named:
+            found = name == named
+        elif _is_usual(name):
+            found = True
+        else:
+            # Output such as "Epoch: 3" may be mixed in with the frames.
+            more_frames = any(_FRAME.search(later) for later in lines[index + 1 : index + 3])
+            found = not line[0].isspace() and not more_frames and _could_be_class(match[1])
+        if found:
+            return _failure(name, [line[match.end() :], *lines[index + 1 :][:MESSAGE_LINES]])
+    return None
+
+
+def from_running_text(text: str, named: str | None = None) -> Failure | None:
+    """For a traceback whose line breaks are lost, or whose lines begin unpredictably."""
+    start = max((frame.end() for frame in _FRAME.finditer(text)), default=0)
+    text = text[start : start + 4 * MESSAGE_CHARACTERS]
+    # The last frame's source comes first, and may quote an exception or leave a quote open.
+    for pattern in (_WORD_OUTSIDE_STRINGS, _WORD):
+        for match in pattern.finditer(text):
+            if match[1] and _is_raised(match, text, named):
+                rest = text[match.end() :].partition("\n")[0] if match[2] else ""
+                return _failure(_class_name(match[1]), [rest])
+    return None
+
+
+def from_fragment(lines: Sequence[str]) -> Failure | None:
+    """For an exception pasted with no traceback, somewhere on the first line."""
+    for match in _WORD.finditer(lines[0]):
+        name, rest = _class_name(match[1]), lines[0][match.end() :]
+        in_source = _SOURCE_BEFORE.search(lines[0], max(0, match.start() - 12), match.start())
+        if _is_usual(name) and not in_source and (match[2] or lines[0].strip() == match[1]):
+            return _failure(name, [rest, *lines[1:MESSAGE_LINES]] if match[2] else [""])
+    return None
+
+
+def _is_raised(match: re.Match[str], text: str, named: str | None) -> bool:
+    name, colon = _class_name(match[1]), match[2]
+    if _SOURCE_BEFORE.search(text, max(0, match.start() - 12), match.start()):
+        return False
+    if named:
+        return name == named and bool(colon)
+    if _is_usual(name):
+        return True
+    vouched_for = "." in match[1] or f"raise {name}" in text[: match.start()]
+    return bool(colon) and vouched_for and _could_be_class(match[1])
+
+
+def _class_name(dotted: str) -> str:
+    return dotted.rpartition(".")[2]
+
+
+def _is_usual(name: str) -> bool:
+    return bool(_USUAL_ENDING.search(name)) or name in _JAX_WRAPPERS
+
+
+def _could_be_class(dotted: str) -> bool:
+    name = _class_name(dotted)
+    if "." in dotted and name.endswith(("error", "timeout")):
+        return True
+    return name.lstrip("_")[:1].isupper() and not name.isupper()
+
+
+def _failure(name: str, lines: Sequence[str]) -> Failure | None:
+    if name == _JAX_NOTICE:
+        return None
+    if name in _JAX_WRAPPERS:
+        inner = _LINE.match(lines[0])
+        if not inner:
+            return None
+        name, lines = _class_name(inner[1]), [lines[0][inner.end() :], *lines[1:]]
+    kept = [lines[0][:MESSAGE_CHARACTERS]]
+    for line in lines[1:] if lines[0].strip() else ():
+        if _OTHER_OUTPUT.match(line):
+            break
+        kept.append(line[:MESSAGE_CHARACTERS].rstrip())
+    message = _AFTER_MESSAGE.split("\n".join(kept), maxsplit=1)[0]
+    return Failure(type=name, message=message[:MESSAGE_CHARACTERS].strip())

@@ -1,0 +1,169 @@
+"""Choose, among all that a log holds, the exception or signal that stopped the program."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from repromatrix.diagnosis import exception_lines
+from repromatrix.diagnosis.logtext import plain_text, prefix_pattern
+from repromatrix.results import Failure
+
+_HEADING = "Traceback (most recent call last)"
+_GROUP = "Exception Group "
+# These bound the work spent on tracebacks, however long the log is.
+_MAX_TRACEBACKS = 2000
+_MAX_TRACEBACK_CHARACTERS = 1 << 20
+_MAX_PREFIX = 200
+_NEARBY = 4 * exception_lines.MESSAGE_CHARACTERS
+
+_SURVIVED = re.compile(
+    r"Exception ignored |Exception in thread |Error in atexit|--- Logging error ---"
+    r"|Error in sys\.excepthook|Jax plugin configuration error"
+)
+_DIRECT_CAUSE = "was the direct cause of the following exception"
+_SIGNALS = {
+    "Segmentation fault": "SIGSEGV",
+    "Aborted": "SIGABRT",
+    "Illegal instruction": "SIGILL",
+    "Bus error": "SIGBUS",
+    "Floating point exception": "SIGFPE",
+}
+_PYTEST_EXCEPTION = re.compile(r"E(?<!\SE) {3,}+(?:assert |[\w.]{1,200}+(?::|$))", re.MULTILINE)
+_PYTEST_LINE = re.compile(rf".{{0,{_MAX_PREFIX}}}?(?<!\S)E(?: {{3,}}+|\s*+$)")
+_LONE_EXCEPTION = re.compile(r"E(?:rror(?<=\wError)|xception)(?=:\s|:?$)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class _Traceback:
+    start: int
+    failure: Failure
+    before: str
+    """The text that leads up to it, back to the traceback before."""
+    survived: bool
+
+
+def find_exception(log: str) -> Failure | None:
+    """The last exception that the program did not survive, or the signal that killed it."""
+    chain = exception_chain(plain_text(log))
+    return chain[0] if chain else None
+
+
+def exception_chain(plain: str) -> list[Failure]:
+    """What stopped the program, then each exception that it was raised `from`."""
+    if failure := _from_pytest(plain):
+        return [failure]
+    tracebacks = _tracebacks_from_last(plain)
+    survived: list[Failure] = []
+    for traceback in tracebacks:
+        if traceback.survived:
+            survived.append(traceback.failure)
+            continue
+        if killed := _fatal_signal(plain, traceback.start):
+            return [killed]
+        chain = [traceback.failure]
+        while _DIRECT_CAUSE in traceback.before and (cause := next(tracebacks, None)):
+            traceback = cause
+            chain.append(cause.failure)
+        return chain
+    if killed := _fatal_signal(plain, 0):
+        return [killed]
+    if survived:
+        return survived[:1]
+    return [failure] if (failure := _without_traceback(plain)) else []
+
+
+def _tracebacks_from_last(log: str) -> Iterator[_Traceback]:
+    group = log.rfind(f"+ {_GROUP}{_HEADING}")
+    group_margin = len(_line_before(log, group)) + 2 if group >= 0 else 0
+    for start, end in islice(_spans_from_last(log), _MAX_TRACEBACKS):
+        prefix = _line_before(log, start)
+        in_group = start > group >= 0 and prefix.endswith(("| ", f"| {_GROUP}"))
+        if in_group and len(prefix) > min(group_margin, _MAX_PREFIX - 1):
+            continue
+        body = log[start + len(_HEADING) : min(end, start + _MAX_TRACEBACK_CHARACTERS)]
+        if failure := _read_traceback(prefix, body):
+            before = log[max(0, start - 3 * _MAX_PREFIX) : start].rpartition(_HEADING)[2]
+            heading_and_line_above = "".join(before.split("\n")[-2:])
+            yield _Traceback(start, failure, before, bool(_SURVIVED.search(heading_and_line_above)))
+
+
+def _spans_from_last(log: str) -> Iterator[tuple[int, int]]:
+    end = len(log)
+    while (start := log.rfind(_HEADING, 0, end)) >= 0:
+        yield start, end
+        end = start
+
+
+def _line_before(log: str, position: int, limit: int = _MAX_PREFIX) -> str:
+    return log[max(0, position - limit) : position].rpartition("\n")[2]
+
+
+def _read_traceback(prefix: str, body: str) -> Failure | None:
+    boxed = body.lstrip(" ").startswith(("─", "-"))
+    named = None
+    if boxed:
+        prefix = prefix.rstrip("─- ").rstrip("╭┌+")
+    elif not body.startswith(":") and prefix.strip():
+        # IPython alone puts the class, and no colon, in the heading.
+        word = prefix.split()[-1]
+        if word.isidentifier():
+            named, prefix = word, prefix.rstrip().removesuffix(word)
+    rest_of_heading, *lines = body.split("\n")
+    if rest_of_heading.strip(":─-╮┐+ "):
+        return exception_lines.from_running_text(body, named)
+    margin = prefix_pattern(prefix.removesuffix(_GROUP))
+    lines = [margin.sub("", line) for line in lines]
+    if boxed:
+        # rich wraps a message after a space, and leaves the space there.
+        lines = re.sub(r"(?<=\S) \n(?=\S)", " ", "\n".join(lines)).split("\n")
+    return exception_lines.from_lines(lines, named) or exception_lines.from_running_text(
+        body, named
+    )
+
+
+def _fatal_signal(log: str, after: int) -> Failure | None:
+    tail = log[max(after, len(log) - _MAX_TRACEBACK_CHARACTERS) :]
+    for words, name in _SIGNALS.items():
+        # By faulthandler, by a shell, by a shell with no core dump, and by Slurm.
+        wordings = rf"Fatal Python error: {words}|{words} +\(core dumped\)|^{words}$|\d: {words}"
+        if words in tail and re.search(wordings, tail, re.MULTILINE):
+            return Failure(type=name, message=words)
+    return None
+
+
+def _last_match(pattern: re.Pattern[str], log: str) -> re.Match[str] | None:
+    for start in (max(0, len(log) - _NEARBY), 0):
+        if last := deque(pattern.finditer(log, start), maxlen=1):
+            return last[0]
+    return None
+
+
+def _from_pytest(log: str) -> Failure | None:
+    match = _last_match(_PYTEST_EXCEPTION, log)
+    if not match:
+        return None
+    start = match.start() - len(_line_before(log, match.start()))
+    above = _marked_by_pytest(log[max(0, start - _NEARBY) : start].split("\n")[-2::-1])
+    lines = above[::-1] + _marked_by_pytest(log[start : start + _NEARBY].split("\n"))
+    if lines and lines[0].startswith("assert "):
+        return Failure(type="AssertionError", message=lines[0])
+    return exception_lines.from_lines(lines)
+
+
+def _marked_by_pytest(lines: list[str]) -> list[str]:
+    marked = []
+    for line in lines:
+        if not (margin := _PYTEST_LINE.match(line)):
+            break
+        marked.append(line[margin.end() :])
+    return marked
+
+
+def _without_traceback(log: str) -> Failure | None:
+    match = _last_match(_LONE_EXCEPTION, log)
+    if not match:
+        return None
+    start = match.start() - len(_line_before(log, match.start(), 2 * _MAX_PREFIX))
+    return exception_lines.from_fragment(log[start : start + _NEARBY].split("\n"))

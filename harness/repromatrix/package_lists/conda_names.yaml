@@ -1,0 +1,48 @@
+# How conda's package names relate to PyPI's.
+
+renamed:
+  brotli-python: brotli
+  docker-py: docker
+  matplotlib-base: matplotlib
+  msgpack-python: msgpack
+  opencv: opencv-python
+  py-opencv: opencv-python
+  py-xgboost: xgboost
+  pytables: tables
+  python-blosc: blosc
+  python-duckdb: duckdb
+  python-fastjsonschema: fastjsonschema
+  python-flatbuffers: flatbuffers
+  python-graphviz: graphviz
+  python-kaleido: kaleido
+  python-lmdb: lmdb
+  python-tzdata: tzdata
+  python-xxhash: xxhash
+  pytorch: torch
+  pytorch-cpu: torch
+  pytorch-gpu: torch
+  mujoco-python: mujoco
+  ruamel_yaml: ruamel-yaml
+  seaborn-base: seaborn
+  tensorflow-base: tensorflow
+  tensorflow-gpu: tensorflow
+  torchtriton: triton
+
+# Not on PyPI, or something else there. Shell patterns. `conda list` also shows a build, which
+# tells Python packages from the rest, so these matter most for a hand-written environment.yml.
+conda_only: >-
+  _* lib* *_linux-64 *_linux-aarch64 *_osx-* *_win-64 *-mutex aws-c-* aws-crt-cpp aws-checksums
+  aws-sdk-cpp anaconda anaconda-* conda conda-* cuda cuda-* font-* fonts-* gst-* m2-* m2w64-* mkl*
+  qt qt-* qt6-* r r-* xcb-* xorg-* abseil-cpp alsa-lib arrow-cpp attr binutils blas blas-devel blosc
+  brotli-bin bzip2 c-ares c-compiler ca-certificates cairo ccache clang clangxx compilers cpuonly
+  cpython cudatoolkit cudatoolkit-dev cudnn curl cutensor cxx-compiler dbus eigen expat ffmpeg
+  fontconfig fortran-compiler freeglut freetype gcc gettext gfortran giflib git git-lfs glew glib
+  glib-tools gmp gnutls graphviz grpc-cpp gstreamer gxx harfbuzz hdf5 icu intel-openmp jpeg
+  keyutils krb5 lame lcms2 lerc llvm-openmp lz4-c magma magma-* make mamba mesalib micromamba mpc
+  mpfr mpi mpich nccl ncurses nettle nodejs nomkl nspr nss numpy-base ocl-icd openblas openh264
+  openjdk openjpeg openmpi openssl pandoc pcre pcre2 perl pixman pkg-config pthread-stubs pybind11-abi
+  pyqt python_abi pytorch-cuda re2 readline rust sleef snappy sqlite tbb tk tzdata ucrt unzip vc
+  vc14_runtime vs2015_runtime wget x264 x265 xz yaml yaml-cpp zeromq zlib zlib-ng zstd
+
+on_pypi_despite_the_patterns: >-
+  cuda-bindings cuda-python libarchive-c libcst libpysal librosa libtmux

@@ -1,0 +1,110 @@
+"""Turn one conda package into a PyPI requirement, or say why it has none."""
+
+import re
+from dataclasses import dataclass
+from fnmatch import translate
+from functools import cache
+from importlib.resources import files
+
+import yaml
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+
+from repromatrix.package_lists.collector import Collector
+from repromatrix.package_lists.model import Place, quoted
+
+_PYTHON_BUILD = re.compile(r"py(?:\d|h|_|$)")
+
+
+@dataclass(frozen=True)
+class CondaPackage:
+    name: str
+    versions: str
+    """In conda's canonical form: `==1.2.3`, `1.2.*`, `>=1,<2` or nothing."""
+    build: str
+    text: str
+    place: Place
+
+
+@dataclass(frozen=True)
+class _Names:
+    renamed: dict[str, str]
+    conda_only: re.Pattern[str]
+    on_pypi: frozenset[str]
+
+
+def parse_spec(text: str, place: Place) -> CondaPackage:
+    # rattler is slow to import, and most lists are not conda's.
+    from rattler import MatchSpec
+    from rattler.exceptions import InvalidMatchSpecError
+
+    problem = place.error(f"{quoted(text)} is not a conda package. Write it as name=version.")
+    if not (text.isascii() and text.isprintable()) or len(text) > 500:
+        raise problem
+    try:
+        spec = MatchSpec(text)
+    except InvalidMatchSpecError:
+        raise problem from None
+    name = spec.name.normalized
+    if not name or name.startswith("-"):
+        raise problem
+    return CondaPackage(name, spec.version or "", spec.build or "", text, place)
+
+
+def add_conda_packages(packages: list[CondaPackage], collector: Collector) -> None:
+    """Call this after adding what pip installed, which replaces conda's copy."""
+    names = _names()
+    # conda may hold both `pytorch` and `pytorch-gpu`, or a C library and its Python binding.
+    added: dict[str, str] = {}
+    for package in packages:
+        text, place = package.text, package.place
+        collector.note_conda_build(package.name, package.versions.lstrip("="), package.build)
+        name = canonicalize_name(names.renamed.get(package.name, package.name))
+        specifiers = _specifiers(package.versions)
+        if package.name == "python":
+            collector.limit_python(specifiers or "", place)
+        elif package.name not in names.renamed and _is_conda_only(package):
+            collector.skip(text, "is a conda package with no counterpart on PyPI", place)
+        elif specifiers is None:
+            collector.skip(text, "has a version that pip cannot express", place)
+        elif name in collector and name not in added:
+            collector.skip(text, f"gives way to the {name} that pip installs", place)
+        elif added.get(name, package.name) != package.name:
+            collector.skip(text, f"repeats {added[name]}, which stands for {name}", place)
+        else:
+            added[name] = package.name
+            collector.add(name + specifiers, place)
+
+
+def _is_conda_only(package: CondaPackage) -> bool:
+    names = _names()
+    if package.name in names.on_pypi:
+        return False
+    whole_build = package.build and "*" not in package.build
+    if whole_build and not _PYTHON_BUILD.search(package.build):
+        return True
+    return bool(names.conda_only.match(package.name))
+
+
+def _specifiers(versions: str) -> str | None:
+    clauses = []
+    for clause in filter(None, versions.split(",")):
+        # In conda, `jax=0.4.19` is a prefix, but whoever writes three numbers means that release.
+        if whole := re.fullmatch(r"(\d+\.\d+\.\d[\w.]*)\.\*", clause):
+            clause = whole[1]
+        if clause != "*":
+            clauses.append(f"=={clause}" if clause[0].isdigit() else clause)
+    try:
+        return str(SpecifierSet(",".join(clauses)))
+    except InvalidSpecifier:
+        return None
+
+
+@cache
+def _names() -> _Names:
+    data = yaml.safe_load((files("repromatrix.package_lists") / "conda_names.yaml").read_bytes())
+    return _Names(
+        renamed=data["renamed"],
+        conda_only=re.compile("|".join(map(translate, data["conda_only"].split()))),
+        on_pypi=frozenset(data["on_pypi_despite_the_patterns"].split()),
+    )

@@ -1,0 +1,24 @@
+"""Tell which CUDA a list was made for."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+_IN_NAME = re.compile(r"(?:jax|cupy)-cuda(\d\d)|.*-cu(\d\d)$")
+# As in 0.4.19+cuda12.cudnn89, 2.1.0+cu118, jax[cuda11_pip] and conda's build py3.10_cuda11.8.
+_IN_LABEL = re.compile(r"(?<![a-z])cu(?:da)?_?(1\d)")
+_TOOLKITS = ("cudatoolkit", "cuda-version", "cuda-toolkit", "cuda", "pytorch-cuda", "cuda-cudart")
+
+
+def cuda_major(name: str, version: str, labels: Iterable[str]) -> str | None:
+    """`labels` are the package's local version tag, extras or conda build."""
+    if match := _IN_NAME.match(name):
+        return match[1] or match[2]
+    if name in _TOOLKITS and (match := re.match(r"\d\d\b", version)):
+        return match[0]
+    return next((match[1] for label in labels if (match := _IN_LABEL.search(label))), None)
+
+
+def deciding_packages(majors: Mapping[str, str]) -> Mapping[str, str]:
+    """jax's own packages where they tell, since torch often brings another CUDA along."""
+    of_jax = {name: major for name, major in majors.items() if re.match(r"jax(lib|-|$)", name)}
+    return of_jax or majors

@@ -1,0 +1,87 @@
+"""Tell a list's format by its content, since a pasted one has no telling name."""
+
+import re
+from pathlib import Path
+
+from repromatrix.package_lists import conda_tables, pasted, pip_tables
+from repromatrix.package_lists.collector import Collector
+from repromatrix.package_lists.environment_files import read_environment
+from repromatrix.package_lists.json_lists import read_json_list
+from repromatrix.package_lists.lock_files import read_pylock, read_uv_lock
+from repromatrix.package_lists.model import PackageList
+from repromatrix.package_lists.pyproject_files import read_pyproject
+from repromatrix.package_lists.requirements_files import RequirementsReader
+from repromatrix.package_lists.toml_files import TomlFile
+from repromatrix.textfile import read_text
+
+# A lock lists every wheel's address and hash.
+MAX_LIST_BYTES = 16 << 20
+
+_TOML = re.compile(r"^[ \t]*+(?:\[\[?[\w.-]++\]\]?[ \t]*+(?:#|$)|lock-version *=)", re.MULTILINE)
+_YAML = re.compile(r"""^[ \t]*+["']?dependencies["']? *+:""", re.IGNORECASE | re.MULTILINE)
+_JSON = re.compile(r'\s*+(?:\[\s*+[{\]]|\{\s*+")')
+
+
+def read_package_list(path: Path) -> PackageList:
+    return _parse(read_text(path, MAX_LIST_BYTES), str(path), path.parent)
+
+
+def parse_package_list(text: str, name: str) -> PackageList:
+    """`name` labels messages. No file is opened, so an include is reported as skipped."""
+    return _parse(text, name, None)
+
+
+def _parse(raw: str, name: str, folder: Path | None) -> PackageList:
+    raw = pasted.plain_characters(raw)
+    text = pasted.without_surroundings(raw)
+    suffix = Path(name).suffix.lower()
+    collector = Collector()
+    collector.python = pasted.python_mentioned(raw)
+    if suffix == ".toml" or _TOML.search(text):
+        _read_toml(_own_text(raw, text), name, folder, collector)
+    elif suffix in (".yml", ".yaml") or _YAML.search(text):
+        read_environment(text, name, folder, collector)
+    elif _JSON.match(text):
+        read_json_list(text, name, collector)
+    elif _is_pip_table(text):
+        pip_tables.read_pip_table(text, name, collector)
+    elif conda_tables.HEADING.search(text) or conda_tables.ROW.search(text):
+        conda_tables.read_conda_table(text, name, collector)
+    elif pip_tables.ROW.match(_first_entry(text)):
+        pip_tables.read_pip_table(text, name, collector)
+    else:
+        RequirementsReader(collector).read(text, name, folder)
+    return collector.finish()
+
+
+def _is_pip_table(text: str) -> bool:
+    lines = (line for line in text.split("\n") if not line.lstrip().startswith("#"))
+    return any(map(pip_tables.HEADING.search, lines))
+
+
+def _first_entry(text: str) -> str:
+    lines = (line.strip() for line in text.split("\n"))
+    return next((line for line in lines if line and not line.startswith("#")), "")
+
+
+def _own_text(raw: str, cleaned: str) -> str:
+    """Cleaned at its ends only: inside, a string may hold what looks like a prompt."""
+    lines, kept = raw.split("\n"), cleaned.split("\n")
+    filled = [index for index, line in enumerate(kept) if line.strip()]
+    if filled:
+        kept[filled[0] + 1 : filled[-1]] = lines[filled[0] + 1 : filled[-1]]
+    return "\n".join(kept)
+
+
+def _read_toml(text: str, name: str, folder: Path | None, collector: Collector) -> None:
+    file = TomlFile(text, name)
+    if file.get(file.root, "lock-version", str):
+        read_pylock(file, collector)
+    elif "metadata" in file.root:
+        raise file.place("[metadata]").error(
+            "is a lock of Poetry's or PDM's, which is not read. Give `pip freeze`'s output instead."
+        )
+    elif file.get(file.root, "package", list):
+        read_uv_lock(file, collector)
+    else:
+        read_pyproject(file, folder, collector)

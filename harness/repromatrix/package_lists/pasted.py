@@ -1,0 +1,62 @@
+"""Take away what surrounds a list that was copied from a terminal, a notebook or a web page."""
+
+import re
+
+_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,32}+[A-Za-z]")
+_INVISIBLE = str.maketrans(
+    {"\xa0": " ", "\u202f": " ", "\ufeff": None, "\u200b": None, "\x1a": None}
+)
+_PROMPT = (
+    r"(?:\([^()\s]++\) ?){0,2}+"
+    r"(?:PS [^>]{1,200}+>|[A-Za-z]:\\[^>]{0,200}+>|\[[^\]]{1,100}+\] ?[$#%]"
+    r"|[\w.-]++@[\w.-]++[: ][^$#%]{0,200}+[$#%]|(?:ba|z)?sh-[\d.]++[$#]"
+    r"|In \[\d*+\]:|>>>|[$%>!\u276f\u279c])"
+)
+_PROMPT_LINE = re.compile(rf"\s*+{_PROMPT}")
+_COMMAND = re.compile(
+    rf"\s*+(?:{_PROMPT}|\([^()\s]++\))?[ !%]*+(?:uv |python[\d.]*+ -m |py -m )?"
+    r"(?:pip[\d.]*+|conda|mamba|micromamba) (?:list|freeze|env export|export)\b"
+    r"(?: (?:-n|--name|-p|--prefix|--format) \S++| -{1,2}[a-z][\w=-]*+)*+",
+    re.IGNORECASE,
+)
+_LIST_FOLLOWS = re.compile(r"\s++(?:Package\s++Version\s|# |[\w.-]++(?:==| @ ))", re.IGNORECASE)
+_CHATTER = re.compile(
+    r"\s*+(?:```\w*+\s*+$|</?(?:details|summary|pre|code)>|\[notice\]|WARNING:|DEPRECATION:"
+    r"|Note: you may need to restart|You should consider upgrading|List of packages in environment"
+    r"|(?:Using )?Python \d\.\d++\.\d++(?:\s*+$| environment at))",
+    re.IGNORECASE,
+)
+# By `python -V` or uv, by pip-compile, and in the command that uv writes above its output.
+_PYTHON = re.compile(
+    r"^(?:(?:Using )?Python |#.{0,40}by pip-compile with Python "
+    r"|#.{0,200} --python(?:-version)?[ =])(3\.\d{1,2})\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+def plain_characters(text: str) -> str:
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return _COLOUR.sub("", text).translate(_INVISIBLE)
+
+
+def without_surroundings(text: str) -> str:
+    """Prompts and notices become blank lines, so that line numbers stay true."""
+    return "\n".join(map(_own_part, text.split("\n")))
+
+
+def python_mentioned(text: str) -> str | None:
+    return match[1] if (match := _PYTHON.search(text)) else None
+
+
+def _own_part(line: str) -> str:
+    if command := _COMMAND.match(line):
+        collapsed = _LIST_FOLLOWS.match(line, command.end())
+        line = line[command.end() :].lstrip() if collapsed else ""
+    elif _CHATTER.match(line):
+        return ""
+    elif prompt := _PROMPT_LINE.match(line):
+        # A quoted list, as in a reply, begins each line with ">" too.
+        rest = line[prompt.end() :]
+        is_command = re.match(r" ?(?:cat|type|python[\d.]*|conda|source|cd|pip|uv) \D", rest)
+        return rest.lstrip() if prompt[0].strip() == ">" and not is_command else ""
+    return line.partition(" [notice] ")[0]

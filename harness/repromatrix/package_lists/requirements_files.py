@@ -1,0 +1,110 @@
+"""Requirements files and `pip freeze`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from repromatrix.errors import InputError
+from repromatrix.package_lists import pasted
+from repromatrix.package_lists.collector import Collector
+from repromatrix.package_lists.model import Place, printable, quoted
+from repromatrix.textfile import read_text
+
+_MAX_DEPTH = 50
+_COMMENT = re.compile(r"(?:^|(?<=\s))#.*")
+_OPTION = re.compile(r"(--[\w-]++|-[A-Za-z])[\s=]*+(.*)")
+_TRAILING_OPTION = re.compile(r"(?<=\s)(?=--[a-z]|-C\s)")
+_FROZEN = re.compile(r"-e \S++|[\w.-]++ @ \S++|[\w.-]++===?[\w.!+-]++")
+_INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links", "--no-index")
+
+
+@dataclass
+class RequirementsReader:
+    collector: Collector
+    _open: list[Path] = field(default_factory=list)
+    _done: set[tuple[Path, bool]] = field(default_factory=set)
+
+    def read(self, text: str, name: str, folder: Path | None, *, constraint: bool = False) -> None:
+        """`folder` is where included files are looked for; pasted text has none."""
+        for number, line in _logical_lines(text):
+            self.read_line(line, Place(name, number), folder, constraint=constraint)
+
+    def read_line(
+        self, line: str, place: Place, folder: Path | None, *, constraint: bool = False
+    ) -> None:
+        for entry in _entries(line):
+            if option := _OPTION.fullmatch(entry):
+                self._read_option(option, place, folder, constraint)
+                continue
+            requirement, *options = _TRAILING_OPTION.split(entry)
+            self.collector.add(requirement.strip(), place, constraint=constraint)
+            for other in options:
+                if not other.startswith("--hash"):
+                    self.collector.skip(other, "is an installer's option", place)
+
+    def include(self, target: str, place: Place, folder: Path | None, constraint: bool) -> None:
+        if folder is None or "://" in target:
+            self.collector.skip(target, "is another list, out of reach from here", place)
+            return
+        path = folder / printable(target.strip("\"'")).replace("\\", "/")
+        try:
+            identity, is_file = path.resolve(), path.is_file()
+        except (OSError, RuntimeError):
+            identity, is_file = path, False
+        if not is_file:
+            raise place.error(
+                f"includes {quoted(target)}, which is not a file. "
+                "Give its path from the folder of the file that includes it."
+            )
+        if identity in self._open or len(self._open) >= _MAX_DEPTH:
+            raise place.error(f"including {quoted(target)} goes in a circle. Remove this line.")
+        if (identity, constraint) in self._done:
+            return
+        self._done.add((identity, constraint))
+        try:
+            text = pasted.without_surroundings(pasted.plain_characters(read_text(path)))
+        except InputError as error:
+            raise place.error(f"includes {error}") from None
+        self._open.append(identity)
+        self.read(text, str(path), path.parent, constraint=constraint)
+        self._open.pop()
+
+    def _read_option(
+        self, option: re.Match[str], place: Place, folder: Path | None, constraint: bool
+    ) -> None:
+        flag = option[1].lower()
+        if flag in ("-r", "--requirement"):
+            self.include(option[2], place, folder, constraint)
+        elif option[1] == "-c" or flag == "--constraint":
+            self.include(option[2], place, folder, True)
+        elif flag in ("-e", "--editable"):
+            self.collector.skip(option[0], "is an editable install", place)
+        elif flag in _INDEX_OPTIONS:
+            self.collector.skip(option[0], "chooses where packages come from", place)
+        else:
+            self.collector.skip(option[0], "is an installer's option", place)
+
+
+def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
+    pieces: list[str] = []
+    first = 0
+    for number, line in enumerate([*text.split("\n"), ""], start=1):
+        line = _COMMENT.sub("", line).strip()
+        first = first if pieces else number
+        pieces.append(line.removesuffix("\\"))
+        if not line.endswith("\\"):
+            if joined := " ".join(pieces).strip():
+                yield first, joined
+            pieces = []
+
+
+def _entries(line: str) -> list[str]:
+    """The line, or its parts where it is a whole `pip freeze` that lost its line breaks."""
+    spaced, parts, position = " ".join(line.split()), [], 0
+    while part := _FROZEN.match(spaced, position):
+        parts.append(part[0])
+        position = part.end() + 1
+        if spaced[part.end() : position] not in ("", " "):
+            return [line]
+    return parts if len(parts) > 1 and position > len(spaced) else [line]
