@@ -9,7 +9,6 @@ from repromatrix.cli.output import JsonFlag, print_json
 from repromatrix.errors import ExitCode
 from repromatrix.report.compare import as_document, compare, describe
 from repromatrix.report.document import load_run
-from repromatrix.report.redact import Redactor
 
 
 def diff(
@@ -18,8 +17,7 @@ def diff(
     as_json: JsonFlag = False,
 ) -> None:
     """Compare two runs. Exits 1 on a regression, or else 3 if the new run has a host error."""
-    redactor = Redactor()
-    comparison = compare(redactor.run(load_run(old)), redactor.run(load_run(new)))
+    comparison = compare(load_run(old), load_run(new))
     if as_json:
         print_json(as_document(comparison))
     else:

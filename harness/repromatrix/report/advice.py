@@ -8,7 +8,7 @@ from repromatrix.report.marks import CONTROL, PASS, Mark, mark_of, measured, tal
 from repromatrix.report.places import GPU, axis_name, axis_values, place_of, setting
 from repromatrix.report.rules import Evidence
 from repromatrix.report.text import counted, listed, one_line
-from repromatrix.results import Result
+from repromatrix.results import Outcome, Result
 
 _VERBS = {
     "reproduced": "Reproduces",
@@ -43,6 +43,8 @@ def verdict(results: Sequence[Result], *, has_known_failure: bool) -> str:
             f"The known failure needs a GPU: {counted(marks[CONTROL], 'CPU control')} "
             "ran to the end, which says nothing of it."
         )
+    if errors := sum(result.outcome is Outcome.ERROR for result in results):
+        sentences.append(f"Host errors left {counted(errors, 'cell')} untested.")
     return " ".join(sentences)
 
 
@@ -53,7 +55,7 @@ def _where(mark: Mark, tried: Sequence[Result], evidence: Evidence) -> str:
     clauses = evidence.rule(chosen) or []
     parts = [words for clause in clauses if (words := evidence.words(clause))]
     if not clauses or len(parts) < len(clauses):
-        return f"in {sum(chosen):,} of {len(tried):,} cells tried, by no simple rule"
+        return f"in {sum(chosen):,} of {len(tried):,} cells tried"
     rule = "on " + ", and on ".join(parts)
     if len(clauses) > 1:
         return rule

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 
 from repromatrix.report.causes import failure_signature
 from repromatrix.report.marks import PASS, explanation, failed, mark_of, measured
 from repromatrix.report.places import CellKey, cell_as_flags, cell_key, gpu_model, gpu_of
+from repromatrix.report.redact import Redactor
 from repromatrix.report.summary import flag_controls
 from repromatrix.report.text import counted, listed, one_line
 from repromatrix.results import Outcome, Result, Run
@@ -66,7 +67,9 @@ def _versions(result: Result) -> dict[str, str]:
 
 def compare(old: Run, new: Run) -> Comparison:
     comparison = Comparison()
-    for change in _pairs(flag_controls(old), flag_controls(new)):
+    # A published run is redacted and a fresh one is not, which must not read as a change.
+    redactor = Redactor()
+    for change in _pairs(*(flag_controls(redactor.run(run)) for run in (old, new))):
         before, after = change.old, change.new
         if after and after.outcome is Outcome.ERROR:
             comparison.host_errors.append(change)
@@ -150,11 +153,8 @@ def _describe_change(change: Change) -> Iterator[str]:
 
 def as_document(comparison: Comparison) -> dict[str, object]:
     """What `diff --json` prints."""
-    document: dict[str, object] = {}
-    for name in (each.name for each in fields(comparison)):
-        value = getattr(comparison, name)
-        document[name] = value if isinstance(value, int) else [_entry(change) for change in value]
-    return document
+    lists = {name: [_entry(change) for change in getattr(comparison, name)] for name in _HEADINGS}
+    return {**lists, "unchanged": comparison.unchanged}
 
 
 def _entry(change: Change) -> dict[str, object]:

@@ -19,9 +19,9 @@ class Mark:
 
 
 # Fills are Okabe and Ito's colour-blind safe palette, or near it; the glyph alone also suffices.
-PASS = Mark("pass", "pass", "✓", "✅", "#008a66", "#ffffff")
+PASS = Mark("pass", "pass", "✓", "✅", "#009e73", "#ffffff")
 CONTROL = Mark("control", "CPU control: the bug needs a GPU", "○", "🔵", "#bfe2f7", "#0b4a6f")
-REPRODUCED = Mark("reproduced", "known failure", "✗", "❌", "#c94f00", "#ffffff")
+REPRODUCED = Mark("reproduced", "known failure", "✗", "❌", "#b83c05", "#ffffff")
 NOT_RUN = Mark("not-run", "not run", "?", "", "#ffffff", "#6e7781")
 MARKS = {
     mark.key: mark

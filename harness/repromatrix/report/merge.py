@@ -41,7 +41,7 @@ def merge_runs(runs: Sequence[Run]) -> Merged:
             cells[cell_key(result)][gpu_of(result)].append(rekeyed)
 
     warnings: list[str] = []
-    results = []
+    results: list[Result] = []
     for by_gpu in cells.values():
         best = {gpu: _best(rivals, warnings) for gpu, rivals in by_gpu.items()}
         gpuless = best.get("")

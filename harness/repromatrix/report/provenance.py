@@ -57,7 +57,7 @@ def _days(moments: Iterable[datetime | None]) -> str:
 
 def shards_present(labels: Iterable[str | None]) -> dict[int, set[int]]:
     """By number of shards. A label is `2/3` or, after a merge that lacked some, `1,3/4`."""
-    present = defaultdict(set)
+    present: dict[int, set[int]] = defaultdict(set)
     for label in labels:
         for parts, total in re.findall(r"\b(\d{1,4}(?:,\d{1,4})*)/(\d{1,4})\b", label or ""):
             present[int(total)] |= set(map(int, parts.split(",")))

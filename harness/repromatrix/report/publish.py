@@ -10,6 +10,7 @@ from repromatrix.report.badge import render_badge
 from repromatrix.report.document import RESULTS_FILE, dump_run
 from repromatrix.report.heatmap import write_heatmap
 from repromatrix.report.junit import render_junit
+from repromatrix.report.page import render_page
 from repromatrix.report.recommend import FOLDER, ownership_line
 from repromatrix.report.redact import Redactor
 from repromatrix.report.spreadsheet import render_csv
@@ -29,6 +30,7 @@ def publish(run: Run, out: Path) -> list[Path]:
     texts = {
         RESULTS_FILE: dump_run(summary.run),
         "compatibility.md": markdown.full_report(summary, heatmap="heatmap.svg"),
+        "index.html": render_page(summary),
         "results.csv": render_csv(summary),
         "junit.xml": render_junit(summary),
         "badge.svg": render_badge(summary),

@@ -40,14 +40,18 @@ def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
     def age(result: Result) -> list[object]:
         versions = [result.packages.get(axis) or result.cell.get(axis, "") for axis in axes]
         versions += [result.cell.get(PYTHON, ""), result.cell.get(CUDA, CPU)]
-        return [cell_key(result) not in failing, *map(axis_order, versions)]
+        return [*map(axis_order, versions)]
 
-    def installs(result: Result) -> tuple[bool, bool]:
-        return not result.conda_packages, run.text(result, "lock") is not None
+    def merit(result: Result) -> tuple[bool, bool, bool]:
+        has_lock = run.text(result, "lock") is not None
+        return not result.conda_packages, has_lock, cell_key(result) not in failing
 
     newest = max(passes, key=age)
-    best = max(passes, key=lambda result: (installs(result), age(result)))
-    qualifier = "" if age(best) == age(newest) else " that installs from a lock"
+    best = max(passes, key=lambda result: (merit(result), age(result)))
+    qualifier = ""
+    if age(best) != age(newest):
+        by_lock = merit(best)[:2] != merit(newest)[:2]
+        qualifier = " that installs from a lock" if by_lock else " that passes on every GPU tried"
     words = [f"Newest working combination{qualifier}: {cell_in_words(best)}."]
     if cell_key(best) in failing:
         words.append("It does not pass on every GPU tried.")

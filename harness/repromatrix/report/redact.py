@@ -6,7 +6,7 @@ import re
 import socket
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from repromatrix.report.text import plain
@@ -42,13 +42,20 @@ _BEFORE_A_HOST = r"@|://|\b(?:host|node)(?:_?name)?[\"']?(?:[=:] ?| )[\"']?|^Lin
 _NAME_FIELDS = frozenset({"repro", "cell", "packages", "conda_packages", "hardware", "package"})
 
 
+class _Rule(NamedTuple):
+    clue: str
+    """In every match, in lower case. Looking for it first spares megabytes of hashes the regex."""
+    pattern: re.Pattern[str]
+    replacement: str
+
+
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._rules = [
             *_secret_rules({*secrets, *_secrets_in_environment()}),
-            (_URL_USER, "://"),
-            (_URL_SECRET, rf"\g<1>{HIDDEN}"),
-            (_CONDA_TOKEN, ""),
+            _Rule("://", _URL_USER, "://"),
+            _Rule("?", _URL_SECRET, rf"\g<1>{HIDDEN}"),
+            _Rule("/t/", _CONDA_TOKEN, ""),
             *_home_rules(os.path.expanduser("~")),
         ]
         self._host_rules = _host_rules(socket.gethostname())
@@ -83,12 +90,11 @@ class Redactor:
         return _apply(self._rules, plain(text))
 
 
-_Rule = tuple[re.Pattern[str], str]
-
-
 def _apply(rules: list[_Rule], text: str) -> str:
-    for pattern, replacement in rules:
-        text = pattern.sub(replacement, text)
+    lowered = text.lower()
+    for rule in rules:
+        if rule.clue in lowered:
+            text = rule.pattern.sub(rule.replacement, text)
     return text
 
 
@@ -127,7 +133,7 @@ def _secret_rules(secrets: set[str]) -> list[_Rule]:
             pattern = rf"()(?<![^\W_]){literal}(?![^\W_])"
         else:
             pattern = rf"{literal}()"
-        rules.append((re.compile(pattern), rf"\g<1>{HIDDEN}"))
+        rules.append(_Rule(secret.lower(), re.compile(pattern), rf"\g<1>{HIDDEN}"))
     return rules
 
 
@@ -135,12 +141,15 @@ def _home_rules(home: str) -> list[_Rule]:
     own = {path.rstrip("/") for path in (home, os.path.realpath(home))} - {""}
     ordered = sorted(own, key=len, reverse=True)
     any_home = rf"(?:{'|'.join([*map(re.escape, ordered), _ANY_HOME])})(?![\w-]|\.\w)"
+    as_path = re.compile(rf"(?:(?<![\w.~}}-])|(?<=-[IL])){any_home}")
+    clues = dict.fromkeys(["/home/", "users", "/root", *(path.lower() for path in ordered)])
+    nested = [path for path in ordered if path.count("/") > 1]
     return [
         # pip and uv expand this spelling, so a lock that names a local wheel still installs.
-        (re.compile(rf"file://{any_home}"), "file://${HOME}"),
-        (re.compile(rf"(?=[/A-Za-z][\w:.])(?:(?<![\w.~}}-])|(?<=-[IL])){any_home}"), "~"),
+        _Rule("file://", re.compile(rf"file://{any_home}"), "file://${HOME}"),
+        *(_Rule(clue, as_path, "~") for clue in clues),
         # A mount point in front of it does not make this user's home anyone else's.
-        *((re.compile(rf"{re.escape(p)}(?![\w-])"), "/~") for p in ordered if p.count("/") > 1),
+        *(_Rule(p.lower(), re.compile(rf"{re.escape(p)}(?![\w-])"), "/~") for p in nested),
     ]
 
 
@@ -154,6 +163,6 @@ def _host_rules(host: str) -> list[_Rule]:
         if _WORDS.fullmatch(name):
             pattern = rf"({_BEFORE_A_HOST}){literal}(?![\w-]|\.\w)|^{literal}(?=:\d)"
         else:
-            pattern = rf"()(?<![^\W_])(?<!==){literal}(?![^\W_]|[\w.-]*==)"
-        rules.append((re.compile(pattern, flags), rf"\g<1>{HIDDEN_HOST}"))
+            pattern = rf"()(?<![^\W_])(?<!==){literal}(?![^\W_]|[\w.-]{{0,60}}==)"
+        rules.append(_Rule(name.lower(), re.compile(pattern, flags), rf"\g<1>{HIDDEN_HOST}"))
     return rules

@@ -2,6 +2,7 @@
 
 import textwrap
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
 from repromatrix.report.layout import Grid, Panel
@@ -92,6 +93,9 @@ class _Shape:
             for index, axis in enumerate(panel.row_axes)
         ]
         self.left = sum(self.label_widths)
+        # A gap sets apart rows that differ on more than the last axis.
+        gaps = [3.0 * (above[:-1] != below[:-1]) for above, below in pairwise(panel.rows)]
+        self.row_tops = list(accumulate((_ROW + gap for gap in gaps), initial=0.0))
         self.bands = self._bands()
 
     def _bands(self) -> list[list[tuple[Grid, list[str]]]]:
@@ -107,7 +111,7 @@ class _Shape:
         return bands
 
     def heading(self, grid: Grid) -> str:
-        return f"{one_line(grid.device, 80)} · {axis_name(self.panel.column_axis)}"
+        return f"{axis_name(self.panel.column_axis)} on {one_line(grid.device, 80)}"
 
     def piece_width(self, grid: Grid, columns: list[str]) -> float:
         return max(len(columns) * self.column, _text_width(self.heading(grid), _SMALL, bold=True))
@@ -162,6 +166,8 @@ def _section(scene: Scene, section: Section, shape: _Shape | None, left: float) 
         scene.labels.append(Label(_MARGIN + name_width, scene.height, section.verdict, _BODY))
     else:
         scene.paragraph(section.verdict, _BODY, _MUTED)
+    if section.recommendation:
+        scene.paragraph(section.recommendation.words, _BODY, _MUTED)
     if shape:
         for band in shape.bands:
             scene.height += 3 + shape.header
@@ -170,7 +176,7 @@ def _section(scene: Scene, section: Section, shape: _Shape | None, left: float) 
             for grid, columns in band:
                 _grid(scene, shape, grid, columns, x)
                 x += shape.piece_width(grid, columns) + _GAP
-            scene.height += len(shape.panel.rows) * _ROW
+            scene.height += shape.row_tops[-1] + _ROW
 
 
 def _row_labels(scene: Scene, shape: _Shape, left: float) -> None:
@@ -181,7 +187,7 @@ def _row_labels(scene: Scene, shape: _Shape, left: float) -> None:
         scene.labels.append(Label(right, scene.height - 3, axis_name(axis), _SMALL, align="right"))
         for number, row in enumerate(rows):
             if number == 0 or rows[number - 1][: index + 1] != row[: index + 1]:
-                y = scene.height + number * _ROW + 9.5
+                y = scene.height + shape.row_tops[number] + 9.5
                 scene.labels.append(
                     Label(right, y, _short(row[index]), _SMALL, _INK, align="right")
                 )
@@ -201,5 +207,5 @@ def _grid(scene: Scene, shape: _Shape, grid: Grid, columns: list[str], left: flo
         scene.labels.append(label)
         for number, row in enumerate(shape.panel.rows):
             if result := grid.cells.get((row, column)):
-                y = top + number * _ROW
+                y = top + shape.row_tops[number]
                 scene.tiles.append(Tile(x, y, shape.column, _ROW, mark_of(result).key))

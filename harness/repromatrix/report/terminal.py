@@ -14,6 +14,7 @@ from repromatrix.report.text import counted, listed, one_line, sentence
 from repromatrix.results import Outcome, Run
 
 _MOST_CAUSES = 12
+_ASCII = str.maketrans("✓○✗≈⊘–", "+ox~I-") | str.maketrans({"≥": ">=", "≤": "<=", "…": "..."})
 
 
 def print_grid(run: Run, console: Console) -> None:
@@ -22,13 +23,8 @@ def print_grid(run: Run, console: Console) -> None:
     # Text objects are never read as markup, whatever the console's settings.
     text = Text("\n").join([*body, *_advice(summary)])
     if not _can_encode(text.plain, console.encoding):
-        ascii_only = text.plain.translate(_ASCII).encode("ascii", "replace").decode()
-        text = Text(ascii_only, spans=text.spans if console.is_terminal else [])
+        text = Text(text.plain.translate(_ASCII).encode("ascii", "replace").decode())
     console.print(text, soft_wrap=True)
-
-
-# One character for one, so that columns and colours stay in place.
-_ASCII = str.maketrans("✓○✗≈⊘–≥≤…", "+ox~I->< ")
 
 
 def _can_encode(text: str, encoding: str) -> bool:

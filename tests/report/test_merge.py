@@ -1,0 +1,83 @@
+import itertools
+from datetime import timedelta
+
+import pytest
+
+from report.samples import FINISHED, canonical, gpu, result, run_of
+from repromatrix.report.merge import merge_runs
+from repromatrix.report.places import cell_key
+from repromatrix.report.publish import publish
+from repromatrix.report.summary import summarise
+from repromatrix.results import Run
+
+
+def shards(total=3):
+    whole = canonical()
+    return [
+        whole.model_copy(update={"results": whole.results[n::total], "shard": f"{n + 1}/{total}"})
+        for n in range(total)
+    ]
+
+
+def test_three_shards_give_the_same_results_as_one_run():
+    merged = merge_runs(shards()[::-1])
+    whole = canonical()
+    assert sorted(merged.run.results, key=cell_key) == sorted(whole.results, key=cell_key)
+    assert (merged.run.texts, merged.run.searches) == (whole.texts, whole.searches)
+    assert (merged.run.shard, merged.warnings) == (None, [])
+
+
+def test_a_missing_shard_is_named_until_it_arrives():
+    first, second, third = shards()
+    partial = merge_runs([first, third])
+    assert partial.warnings == ["Incomplete: shard 2/3 is missing."]
+    assert "shard 2/3 is missing" in summarise(partial.run).limits
+    assert merge_runs([partial.run, second]).warnings == []
+
+
+@pytest.mark.parametrize("real", ["pass", "fail", "install-failed"])
+def test_a_real_result_beats_not_run_and_error_in_any_order(real):
+    runs = [run_of(result(outcome, cuda="12")) for outcome in ("not-run", "error", real)]
+    for order in itertools.permutations(runs):
+        assert [each.outcome for each in merge_runs(order).run.results] == [real]
+
+
+def test_a_disagreement_keeps_the_latest_and_says_so():
+    later = result("fail", finished=FINISHED + timedelta(days=1))
+    merged = merge_runs([run_of(later), run_of(result())])
+    (kept,) = merged.run.results
+    assert kept.outcome == "fail"
+    assert "Another run gave pass" in kept.notes[0]
+    assert "Another run gave pass" in merged.warnings[0]
+
+
+def test_one_key_for_two_texts_loses_neither():
+    runs = [
+        Run(results=[result(repro=name, files={"log": "0"})], texts={"0": name}) for name in "ab"
+    ]
+    merged = merge_runs(runs).run
+    assert [merged.text(each, "log") for each in merged.results] == ["a", "b"]
+
+
+def test_different_gpus_stay_apart_in_every_format(tmp_path):
+    runs = [
+        run_of(result("pass", cuda="12", hardware=gpu("Alpha"))),
+        run_of(result("reproduced", cuda="12", hardware=gpu("Beta"))),
+        run_of(result("not-run", cuda="12"), result("impossible", "0.3.25", cuda="12")),
+    ]
+    merged = merge_runs(runs).run
+    grids = summarise(merged).sections[0].panel.grids
+    assert {grid.device: sorted(r.outcome for r in grid.cells.values()) for grid in grids} == {
+        "CUDA 12, Alpha (driver 550.54)": ["impossible", "pass"],
+        "CUDA 12, Beta (driver 550.54)": ["impossible", "reproduced"],
+    }
+    publish(merged, tmp_path)
+    for name, spelling in {
+        "compatibility.md": "| CUDA 12, {} (driver",
+        "heatmap.svg": "jax on CUDA 12, {} (driver",
+        "index.html": "<caption>jax on CUDA 12, {} (driver",
+        "junit.xml": "cuda=12 on {} (driver",
+        "results.csv": '"gpu","{} (driver',
+    }.items():
+        for model in ("Alpha", "Beta"):
+            assert spelling.format(model) in (tmp_path / name).read_text()

@@ -1,0 +1,122 @@
+import socket
+import time
+
+import pytest
+
+from report.samples import canonical, lock_for, result, run_of
+from repromatrix.report.publish import publish
+from repromatrix.report.redact import Redactor
+from repromatrix.results import Failure, text_key
+
+
+@pytest.fixture
+def on_host(monkeypatch):
+    def redactor(host="node-17.lab.example", secrets=(), **variables):
+        monkeypatch.setattr(socket, "gethostname", lambda: host)
+        for name, value in ({"HOME": "/nfs/people/ada"} | variables).items():
+            monkeypatch.setenv(name, value)
+        return Redactor(secrets)
+
+    return redactor
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ('File "/nfs/people/ada/x.py"', 'File "~/x.py"'),
+        ("/mnt/nfs/people/ada/x", "/mnt/~/x"),
+        ("PATH=/home/bob/bin:/Users/eve.b/bin:/root/bin", "PATH=~/bin:~/bin:~/bin"),
+        ("gcc -I/home/bob/include in /home/bob.", "gcc -I~/include in ~."),
+        (r"C:\Users\bob\x.py", r"~\x.py"),
+        ("\x1b[32m/home/bob\x1b[0m", "~"),
+        ("x @ file:///home/bob/x.whl", "x @ file://${HOME}/x.whl"),
+        ("https://ada:p@ss@example.org/simple", "https://example.org/simple"),
+        ("git+https://tok@example.org/r.git@v1", "git+https://example.org/r.git@v1"),
+        (
+            "https://example.org/f?a=1&X-Amz-Signature=ff",
+            "https://example.org/f?a=1&X-Amz-Signature=***",
+        ),
+        ("on node-17.lab.example, NODE-17:12", "on redacted-host, redacted-host:12"),
+        ("events.out.node-17.0", "events.out.redacted-host.0"),
+    ],
+)
+def test_private_things_are_removed_once(on_host, before, after):
+    redactor = on_host()
+    assert redactor.text(before) == after
+    assert redactor.text(after) == after
+
+
+@pytest.mark.parametrize("host", ["test", "jax", "1", "ab12", "ubuntu", "cuda12", "tensorstore"])
+def test_ordinary_text_is_left_alone(on_host, host):
+    redactor = on_host(
+        host,
+        secrets=["1", "", "true", "0.4.30", "ab12ab12"],
+        API_KEY="test",
+        TOKENIZERS_PARALLELISM="platform",
+        SSH_AUTH_SOCK="/tmp/agent",
+    )
+    text = (
+        f"{lock_for('0.4.30')}tensorstore==0.1.1\n1 test passed in test.py:1, true on ubuntu\n"
+        "jax[cuda12] platform /tmp/agent /rootfs /tmp/x/home/cache https://example.org/home/page\n"
+        "git+ssh://git@example.org/r.git@v1\n"
+    )
+    assert redactor.text(text) == text
+
+
+def test_a_host_named_like_a_word_goes_where_it_is_a_host(on_host):
+    text = "ada@test http://test:80 hostname: test\ntest:41:41 NCCL INFO\nthe test passed"
+    assert on_host("test").text(text) == (
+        "ada@redacted-host http://redacted-host:80 hostname: redacted-host\n"
+        "redacted-host:41:41 NCCL INFO\nthe test passed"
+    )
+
+
+def test_secrets_go_in_every_spelling(on_host):
+    redactor = on_host(
+        secrets=["given/value+1", "swordfish"],
+        HF_TOKEN="hf_abcDEF123",
+        PGPASSWORD="1234",
+        SIGNING_KEY="first-line-of-a-long-key\nsecond-line-of-a-long-key",
+        INDEX="https://ada:inside%21url@example.org",
+    )
+    text = (
+        "given/value+1 given%2Fvalue%2B1 swordfish xhf_abc\x1b[1mDEF123 PGPASSWORD=1234 "
+        "second-line-of-a-long-key inside!url step 1234"
+    )
+    assert redactor.text(text) == "*** *** *** x*** PGPASSWORD=*** *** *** step 1234"
+
+
+def test_a_run_keeps_its_names_and_its_texts_are_rekeyed(on_host):
+    log = "agent-1 read /home/bob/x"
+    run = run_of(result(repro="agent-1", files={"log": text_key(log)}), texts=[log])
+    clean = on_host("agent-1").run(run)
+    assert clean.results[0].repro == "agent-1"
+    assert clean.texts == {text_key("redacted-host read ~/x"): "redacted-host read ~/x"}
+    assert clean.text(clean.results[0], "log") == "redacted-host read ~/x"
+
+
+def test_a_run_with_nothing_private_is_unchanged(on_host):
+    assert on_host(secrets=["reproduced-not"]).run(canonical()) == canonical()
+
+
+def test_no_published_file_holds_anything_private(on_host, tmp_path, monkeypatch):
+    on_host(HF_TOKEN="hf_abcDEF123")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
+    leak = "hf_abcDEF123 /nfs/people/ada node-17 https://u:hunter2@example.org"
+    fields = {"reason": leak, "rerun": [leak], "metrics": {leak: leak}}
+    fields["files"] = {"log": text_key(leak), "lock": text_key(leak)}
+    failure = Failure(type="E", message=leak, frame=leak)
+    results = result("fail", error=failure, **fields), result(jax="0.4.30", **fields)
+    written = publish(run_of(*results, texts=[leak], title=leak), tmp_path)
+    assert len(written) == 10
+    for path in [*written, tmp_path / "summary"]:
+        for private in (b"hf_abc", b"people/ada", b"node-17", b"hunter2"):
+            assert private not in path.read_bytes(), path
+
+
+@pytest.mark.parametrize("piece", ["a", "://", "?a", "/home", "node-17.", "\x1b]", "key="])
+def test_a_long_line_takes_no_longer_than_its_length_warrants(on_host, piece):
+    redactor = on_host(secrets=["1"])
+    started = time.process_time()
+    redactor.text(piece * 50_000)
+    assert time.process_time() - started < 1
