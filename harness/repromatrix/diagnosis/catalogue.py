@@ -1,6 +1,6 @@
 """Match a failure and its log against the known causes in entries/."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Annotated, Self
@@ -23,8 +23,6 @@ UNKNOWN = Finding(
 
 # In order of precedence.
 _TOPICS = ("projects", "install", "versions", "removed", "containers", "cuda", "python", "noise")
-# These say that a process failed and not why, so the exception is looked for in the log.
-_NO_EXCEPTION = (None, "ExitStatus", NOTHING_RAISED.type)
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 OneOrMore = Annotated[
@@ -47,7 +45,7 @@ class Entry(BaseModel):
     also: OneOrMore = ()
     """All of these are in the log as well."""
     explains: OneOrMore = ()
-    """Beside an error of any other type, the entry is mentioned but is not the cause."""
+    """Found only in the log, the entry is a cause of these types of error, and of no others."""
     general: bool = False
     """Offered only where no more specific entry is a cause."""
     harmless: bool = False
@@ -85,26 +83,13 @@ def diagnose(error: Failure | None, log: str, extra: Sequence[Entry] = ()) -> li
 
     An entry in `extra` comes before the built-in ones, and replaces any with its id.
     """
-    plain = plain_text(log)
-    chain = [error] if error else []
-    logged = exception_chain(plain) if error else []
-    if error and logged and logged[0].type == error.type:
-        chain += logged[1:]
-    text = searchable(plain) + " " + searchable(error.message if error else "")
-
-    @cache
-    def in_log(fragment: str) -> bool:
-        return searchable(fragment) in text
-
-    replaced = {entry.id for entry in extra}
-    entries = [*extra, *(entry for entry in built_in_entries() if entry.id not in replaced)]
-    distances = {entry: _distance(entry, chain, in_log) for entry in entries}
-    matches = sorted(
-        (entry for entry in distances if distances[entry] is not None),
-        key=lambda entry: (entry.id not in replaced, distances[entry]),
-    )
-    causes = [entry for entry in matches if _is_cause(entry, error)]
-    asides = [entry for entry in matches if entry not in causes and not entry.general]
+    evidence = _Evidence(error, log)
+    own = {entry.id: entry for entry in extra}
+    entries = [*own.values(), *(entry for entry in built_in_entries() if entry.id not in own)]
+    depths = {entry: depth for entry in entries if (depth := evidence.depth(entry)) is not None}
+    matches = sorted(depths, key=lambda entry: (entry.id not in own, depths[entry]))
+    causes = [entry for entry in matches if evidence.is_explained_by(entry, depths[entry])]
+    asides = [entry for entry in matches if entry not in causes]
     causes = [entry for entry in causes if not entry.general] or causes[:1]
     return [
         *([entry.finding(harmless=False) for entry in causes] or [UNKNOWN]),
@@ -113,27 +98,58 @@ def diagnose(error: Failure | None, log: str, extra: Sequence[Entry] = ()) -> li
     ]
 
 
-def _distance(entry: Entry, chain: Sequence[Failure], in_log: Callable[[str], bool]) -> int | None:
-    """How far from the error the entry matches: 0 in it, more in its causes, most in the log."""
-    distance = _distance_by_main_fields(entry, chain, in_log)
-    return distance if distance is not None and all(map(in_log, entry.also)) else None
+class _Evidence:
+    """An error, the exceptions behind it, and its log, made ready for searching."""
+
+    def __init__(self, error: Failure | None, log: str) -> None:
+        plain = plain_text(log)
+        chain = [error] if error else []
+        if error and (logged := exception_chain(plain)):
+            if error.type == "ExitStatus":
+                chain += logged
+            elif error.type == logged[0].type:
+                chain += logged[1:]
+        self._types = [link.type for link in chain]
+        self._messages = [searchable(link.message) for link in chain]
+        self._log = searchable(plain)
+        self._pasted = error == NOTHING_RAISED
+        self._has_exception = not {"ExitStatus", NOTHING_RAISED.type}.issuperset(self._types)
+
+    def depth(self, entry: Entry) -> int | None:
+        """Where the entry matches: 0 in the error, more in its causes, and most in the log."""
+        depth = self._depth_in_chain(entry)
+        if depth is None and self._matches_log(entry):
+            depth = len(self._types)
+        elif depth is not None and entry.harmless and entry.log and not entry.explains:
+            # What was raised is not noise, even where the same words are often only logged.
+            return None
+        if depth is None:
+            return None
+        texts = [*self._messages, self._log]
+        return depth if all(_holds(texts, [fragment]) for fragment in entry.also) else None
+
+    def is_explained_by(self, entry: Entry, depth: int) -> bool:
+        if not entry.explains:
+            return not entry.harmless
+        was_raised = depth < len(self._types)
+        return was_raised or self._pasted or not set(entry.explains).isdisjoint(self._types)
+
+    def _depth_in_chain(self, entry: Entry) -> int | None:
+        fragments = (*entry.message, *entry.log)
+        for depth, (kind, message) in enumerate(zip(self._types, self._messages, strict=True)):
+            of_type = not entry.type or kind in entry.type
+            if of_type and (not fragments or _holds([message], fragments)):
+                return depth
+        return None
+
+    def _matches_log(self, entry: Entry) -> bool:
+        if self._has_exception:
+            of_type = not entry.type or not set(entry.type).isdisjoint(self._types)
+            return of_type and _holds([self._log], entry.log)
+        # A general message, such as "No module named", is often logged and survived.
+        messages = entry.message if self._pasted or not entry.general else ()
+        return _holds([self._log], (*entry.log, *messages))
 
 
-def _distance_by_main_fields(
-    entry: Entry, chain: Sequence[Failure], in_log: Callable[[str], bool]
-) -> int | None:
-    fragments = [searchable(fragment) for fragment in (*entry.message, *entry.log)]
-    of_type = [error for error in chain if not entry.type or error.type in entry.type]
-    for error in of_type:
-        message = searchable(error.message)
-        if not fragments or any(fragment in message for fragment in fragments):
-            return chain.index(error)
-    if (chain[0].type if chain else None) in _NO_EXCEPTION:
-        return len(chain) if any(map(in_log, fragments)) else None
-    return len(chain) if of_type and any(map(in_log, entry.log)) else None
-
-
-def _is_cause(entry: Entry, error: Failure | None) -> bool:
-    if not entry.explains:
-        return not entry.harmless
-    return error is not None and (error == NOTHING_RAISED or error.type in entry.explains)
+def _holds(texts: Sequence[str], fragments: Sequence[str]) -> bool:
+    return any(sought in text for sought in map(searchable, fragments) for text in texts)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import dropwhile
 
 from repromatrix.results import Failure
 
@@ -45,7 +46,11 @@ def from_lines(lines: Sequence[str], named: str | None = None) -> Failure | None
             more_frames = any(_FRAME.search(later) for later in lines[index + 1 : index + 3])
             found = not line[0].isspace() and not more_frames and _could_be_class(match[1])
         if found:
-            return _failure(name, [line[match.end() :], *lines[index + 1 :][:MESSAGE_LINES]])
+            message = [line[match.end() :], *lines[index + 1 : index + MESSAGE_LINES]]
+            # Only IPython writes a colon before an empty message; here it begins further down.
+            if ":" in line and not named:
+                message = list(dropwhile(lambda text: not text.strip(), message)) or [""]
+            return _failure(name, message)
     return None
 
 

@@ -23,7 +23,7 @@ _CONTROL = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]+"
 )
 # rich shows the source around each frame, which may hold messages that were never raised.
-_BOXED_SOURCE = re.compile(r"\n│[ ❱]{1,8}+\d++ [^\n]*+")
+_BOXED_SOURCE = re.compile(r"\n│ {1,8}+\d++ [^\n]*+")
 
 
 def read_log(stream: BinaryIO, name: str) -> str:

@@ -76,16 +76,17 @@ def exception_chain(plain: str) -> list[Failure]:
 
 def _tracebacks_from_last(log: str) -> Iterator[_Traceback]:
     group = log.rfind(f"+ {_GROUP}{_HEADING}")
-    group_margin = len(_line_before(log, group)) + 2 if group >= 0 else 0
+    bars_before_group = _line_before(log, max(group, 0)).count("|")
     for start, end in islice(_spans_from_last(log), _MAX_TRACEBACKS):
         prefix = _line_before(log, start)
-        in_group = start > group >= 0 and prefix.endswith(("| ", f"| {_GROUP}"))
-        if in_group and len(prefix) > min(group_margin, _MAX_PREFIX - 1):
+        # A group's members are drawn behind one more bar than the group itself.
+        barred = prefix.endswith(("| ", f"| {_GROUP}")) and prefix.count("|") > bars_before_group
+        if barred and start > group >= 0:
             continue
         body = log[start + len(_HEADING) : min(end, start + _MAX_TRACEBACK_CHARACTERS)]
         if failure := _read_traceback(prefix, body):
             before = log[max(0, start - 3 * _MAX_PREFIX) : start].rpartition(_HEADING)[2]
-            heading_and_line_above = "".join(before.split("\n")[-2:])
+            heading_and_line_above = "".join(re.split(r"\n+", before)[-2:])
             yield _Traceback(start, failure, before, bool(_SURVIVED.search(heading_and_line_above)))
 
 
@@ -110,6 +111,8 @@ def _read_traceback(prefix: str, body: str) -> Failure | None:
         word = prefix.split()[-1]
         if word.isidentifier():
             named, prefix = word, prefix.rstrip().removesuffix(word)
+    if not re.search(r".\n.", body):  # some clipboards double every line break
+        body = body.replace("\n\n", "\n")
     rest_of_heading, *lines = body.split("\n")
     if rest_of_heading.strip(":─-╮┐+ "):
         return exception_lines.from_running_text(body, named)

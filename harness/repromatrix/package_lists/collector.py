@@ -75,7 +75,7 @@ class Collector:
                 f"{quoted(specifiers)} is not a range of Python versions. Write it as >=3.10."
             ) from None
         minors = [
-            minor for minor in _PYTHONS if any(f"{minor}.{patch}" in allowed for patch in range(30))
+            minor for minor in _PYTHONS if any(f"{minor}.{patch}" in allowed for patch in range(40))
         ]
         if len(minors) == 1:
             self.python = minors[0]

@@ -8,7 +8,7 @@ from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.environment_files import read_environment
 from repromatrix.package_lists.json_lists import read_json_list
 from repromatrix.package_lists.lock_files import read_pylock, read_uv_lock
-from repromatrix.package_lists.model import PackageList
+from repromatrix.package_lists.model import PackageList, Place
 from repromatrix.package_lists.pyproject_files import read_pyproject
 from repromatrix.package_lists.requirements_files import RequirementsReader
 from repromatrix.package_lists.toml_files import TomlFile
@@ -34,6 +34,8 @@ def parse_package_list(text: str, name: str) -> PackageList:
 def _parse(raw: str, name: str, folder: Path | None) -> PackageList:
     raw = pasted.plain_characters(raw)
     text = pasted.without_surroundings(raw)
+    if raw.strip() and not text.strip():
+        raise Place(name, 1).error("holds a command or notice, but no list. Paste its output too.")
     suffix = Path(name).suffix.lower()
     collector = Collector()
     collector.python = pasted.python_mentioned(raw)

@@ -15,6 +15,8 @@ def read_json_list(text: str, name: str, collector: Collector) -> None:
         rows = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise Place(name, getattr(error, "lineno", 1)).error(f"is not valid JSON. {_FIX}") from None
+    if isinstance(rows, dict):  # micromamba's form
+        rows = rows.get("packages")
     packages = []
     position, line = 0, 1
     for row in rows if isinstance(rows, list) else [None]:

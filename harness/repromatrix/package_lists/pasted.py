@@ -19,9 +19,12 @@ _COMMAND = re.compile(
     r"(?: (?:-n|--name|-p|--prefix|--format) \S++| -{1,2}[a-z][\w=-]*+)*+",
     re.IGNORECASE,
 )
-_LIST_FOLLOWS = re.compile(r"\s++(?:Package\s++Version\s|# |[\w.-]++(?:==| @ ))", re.IGNORECASE)
+_OTHER_COMMAND = re.compile(r" ?(?:cat|type|python[\d.]*|conda|source|cd|pip|uv) ++[a-z.~/-]")
+_LIST_FOLLOWS = re.compile(r"\s++(?:# |-e |[\w.-]++(?:==| @ ))")
+_TABLE_HEADING = re.compile(r"\b(?:Package|Name)\s++Version\s", re.IGNORECASE)
+_FENCE = re.compile(r"^\s*+```(?:\w++(?!\S))?|```\s*+$")
 _CHATTER = re.compile(
-    r"\s*+(?:```\w*+\s*+$|</?(?:details|summary|pre|code)>|\[notice\]|WARNING:|DEPRECATION:"
+    r"\s*+(?:</?(?:details|summary|pre|code)>|\[notice\]|WARNING:|DEPRECATION:"
     r"|Note: you may need to restart|You should consider upgrading|List of packages in environment"
     r"|(?:Using )?Python \d\.\d++\.\d++(?:\s*+$| environment at))",
     re.IGNORECASE,
@@ -49,14 +52,15 @@ def python_mentioned(text: str) -> str | None:
 
 
 def _own_part(line: str) -> str:
-    if command := _COMMAND.match(line):
-        collapsed = _LIST_FOLLOWS.match(line, command.end())
-        line = line[command.end() :].lstrip() if collapsed else ""
-    elif _CHATTER.match(line):
-        return ""
-    elif prompt := _PROMPT_LINE.match(line):
-        # A quoted list, as in a reply, begins each line with ">" too.
-        rest = line[prompt.end() :]
-        is_command = re.match(r" ?(?:cat|type|python[\d.]*|conda|source|cd|pip|uv) \D", rest)
-        return rest.lstrip() if prompt[0].strip() == ">" and not is_command else ""
+    line = _FENCE.sub("", line)
+    if (command := _COMMAND.match(line)) and _LIST_FOLLOWS.match(line, command.end()):
+        return line[command.end() :].lstrip()
+    prompt = _PROMPT_LINE.match(line)
+    # A quoted list, as in a reply, begins each line with ">" too.
+    if prompt and prompt[0].strip() == ">" and not _OTHER_COMMAND.match(line, prompt.end()):
+        return line[prompt.end() :].removeprefix(" ")
+    if command or prompt or _CHATTER.match(line):
+        # Where line breaks are lost, the whole table follows on the same line.
+        table = _TABLE_HEADING.search(line)
+        return line[table.start() :] if table else ""
     return line.partition(" [notice] ")[0]

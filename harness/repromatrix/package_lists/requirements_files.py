@@ -13,8 +13,13 @@ from repromatrix.textfile import read_text
 
 _MAX_DEPTH = 50
 _COMMENT = re.compile(r"(?:^|(?<=\s))#.*")
+_EDITABLE_COMMENT = re.compile(r"# Editable [^()\n]{1,80}+\([^()\n]{1,200}+\)", re.IGNORECASE)
+_PIN = re.compile(r"\w==\d")
 _OPTION = re.compile(r"(--[\w-]++|-[A-Za-z])[\s=]*+(.*)")
-_TRAILING_OPTION = re.compile(r"(?<=\s)(?=--[a-z]|-C\s)")
+_TRAILING_EDITABLE_COMMENT = re.compile(
+    r"# Editable [^()\n]{1,80}+\([^()\n]{1,200}+\)", re.IGNORECASE
+)
+_OPTION = re.compile(r"(?<=\s)(?=--[a-z]|-C\s)")
 _FROZEN = re.compile(r"-e \S++|[\w.-]++ @ \S++|[\w.-]++===?[\w.!+-]++")
 _INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links", "--no-index")
 
@@ -27,6 +32,12 @@ class RequirementsReader:
 
     def read(self, text: str, name: str, folder: Path | None, *, constraint: bool = False) -> None:
         """`folder` is where included files are looked for; pasted text has none."""
+        # Where line breaks are lost, the rest of the list follows this comment of pip's.
+        text = _EDITABLE_COMMENT.sub("", text)
+        for number, line in enumerate(text.split("\n"), start=1):
+            if (comment := _COMMENT.search(line)) and len(_PIN.findall(comment[0])) > 3:
+                why = "is a comment, though it looks like a list that lost its line breaks"
+                self.collector.skip(comment[0], why, Place(name, number))
         for number, line in _logical_lines(text):
             self.read_line(line, Place(name, number), folder, constraint=constraint)
 

@@ -3,8 +3,7 @@
 
 - id: cuda-libraries-too-old
   log: [but JAX was built against version, Outdated CUDA installation found]
-  explains: &gpu-errors
-    [RuntimeError, XlaRuntimeError, JaxRuntimeError, CpuFallback, ExitStatus, SIGSEGV, SIGABRT]
+  explains: &gpu-errors [XlaRuntimeError, JaxRuntimeError, CpuFallback, SIGSEGV, SIGABRT]
   cause: A CUDA library that was loaded is older than this jax was built against.
   remedy: >-
     Let jax's CUDA extra bring the libraries and unset LD_LIBRARY_PATH, or upgrade CUDA to the
@@ -63,7 +62,7 @@
 - id: device-out-of-memory
   message: [Out of memory while trying to allocate, Out of memory allocating]
   log: ran out of memory
-  explains: [OutOfMemory, RuntimeError, XlaRuntimeError, JaxRuntimeError, ValueError, ExitStatus]
+  explains: [XlaRuntimeError, JaxRuntimeError, SIGABRT]
   cause: The device's memory ran out. On a GPU, each jax process takes 75% of it at the start.
   remedy: >-
     Use smaller arrays or batches. Where processes share a GPU, set
@@ -98,9 +97,8 @@
   type: RuntimeError
   message:
     - "Unknown backend: 'gpu' requested"
-    - "Unknown backend cuda"
     - "Unable to initialize backend 'cuda': (set JAX_PLATFORMS"
-    - "Backend 'cuda' is not in the list of known backends"
+    - Backend 'cuda' is not in the list of known backends
   general: true
   cause: The program asks for a GPU, and jax has none. Usually jaxlib is the CPU build.
   remedy: >-
@@ -111,7 +109,6 @@
 - id: cpu-jaxlib-on-gpu-host
   log: CUDA-enabled jaxlib is not installed
   explains: [CpuFallback]
-  harmless: true
   cause: The machine has a GPU, but this jaxlib is the CPU build, so jax runs on the CPU.
   remedy: To use the GPU, install jax with its CUDA extra.
   source: *bridge
@@ -127,7 +124,8 @@
   source: jax-ml/jax#15361
 
 - id: cuda-backend-failed
-  log: [CUDA backend failed to initialize, Unable to initialize backend 'cuda']
+  message: Unable to initialize backend 'cuda'
+  log: CUDA backend failed to initialize
   explains: *gpu-errors
   general: true
   cause: jax's CUDA backend did not start.
@@ -146,5 +144,5 @@
   type: CpuFallback
   general: true
   cause: A GPU is visible, yet jax ran on the CPU and the log does not say why.
-  remedy: Check that the code does not ask for the CPU. JAX_PLATFORMS=cuda makes jax raise the reason.
+  remedy: Check that the code does not ask for the CPU. With JAX_PLATFORMS=cuda, jax says why.
   source: *bridge

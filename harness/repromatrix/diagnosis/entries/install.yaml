@@ -52,14 +52,14 @@
   general: true
   cause: A package has no wheel for this Python, and its source did not build.
   remedy: Use a release or a Python that has a wheel, or install what the build's output asks for.
-  source: "run: uv 0.13.15, numpy 1.23.5, Python 3.12"
+  source: "run: uv 0.13.15, ujson 5.8.0 with no compiler"
 
 - id: package-not-found
   log: [was not found in the package registry, No matching distribution found for]
   general: true
   cause: The index has no such package or release.
   remedy: Check the spelling and the version. A package's name may differ from its module's.
-  source: "run: pip 25.0, jax 0.4.99"
+  source: "run: pip 25, jax 0.4.99"
 
 - id: requirements-conflict
   log: [No solution found when resolving, ResolutionImpossible]

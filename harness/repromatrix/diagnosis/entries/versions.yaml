@@ -20,15 +20,14 @@
 
 - id: pjrt-plugin-mismatch
   log: [Mismatched PJRT plugin PJRT API version, "generate_pjrt_gpu_plugin_options() takes"]
-  explains:
-    [RuntimeError, XlaRuntimeError, JaxRuntimeError, CpuFallback, ExitStatus, SIGSEGV, SIGABRT, TypeError]
+  explains: [XlaRuntimeError, JaxRuntimeError, CpuFallback, SIGSEGV, SIGABRT]
   cause: jax's CUDA plugin comes from another release than jaxlib.
   remedy: Pin jax-cuda12-plugin and jax-cuda12-pjrt to jaxlib's version.
   source: "jax-ml/jax#24901; run: jaxlib 0.4.35, jax-cuda12-pjrt 0.4.25"
 
 - id: numpy-2-abi
   log: [_ARRAY_API not found, compiled using NumPy 1.x, numpy.dtype size changed]
-  explains: [ImportError, AttributeError, ValueError, SystemError, SIGSEGV, ExitStatus]
+  explains: [ImportError, SystemError, SIGSEGV]
   cause: A compiled package was built for NumPy 1 and runs on NumPy 2. jaxlib through 0.4.25 is one.
   remedy: Pin numpy<2, or upgrade that package (jax>=0.4.26).
   source: "run: jax 0.4.25, numpy 2.0.0"
