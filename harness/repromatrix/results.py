@@ -104,6 +104,7 @@ class ReproInfo(Record):
 class SearchProbe(Record):
     version: str
     outcome: Outcome
+    control: bool = False
 
 
 class SearchSummary(Record):

@@ -13,7 +13,7 @@ from repromatrix.report.badge import render_badge
 from repromatrix.report.markdown import escape, full_report
 from repromatrix.report.summary import summarise
 from repromatrix.report.terminal import print_grid
-from repromatrix.results import Failure
+from repromatrix.results import Failure, SearchProbe, SearchSummary
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
@@ -62,6 +62,13 @@ def test_a_control_is_a_pass_in_no_format(canonical_report):
     assert len(suite.findall("testcase/skipped")) == int(suite.get("tests")) == 84
     assert "✅" not in (canonical_report / "compatibility.md").read_text().split("## sac-eval")[1]
     assert not list(canonical_report.glob("recommended/sac*"))
+
+
+def test_a_bisection_without_results_is_shown_and_its_controls_are_not_passes():
+    probes = [SearchProbe(version="0.4.30", outcome="pass", control=True)]
+    search = SearchSummary(repro="lone.py", package="jax", summary="No answer", probes=probes)
+    text = full_report(summarise(run_of(searches=[search])))
+    assert "**Bisection of jax in lone.py:** No answer. Tried: 0.4.30 control." in text
 
 
 def test_junit_counts_agree_with_its_cases(canonical_report):

@@ -103,7 +103,7 @@ def _install(section: Section) -> Iterator[str]:
 
 def _search(search: SearchSummary) -> str:
     subject = f"{axis_name(search.package)} in {search.repro}"
-    probes = listed([f"{probe.version} {probe.outcome}" for probe in search.probes], 30)
+    probes = listed([f"{probe.version} {mark_of(probe).key}" for probe in search.probes], 30)
     tried = f" Tried: {probes}." if probes else ""
     return f"**Bisection of {escape(subject)}:** {escape(sentence(search.summary) + tried)}"
 

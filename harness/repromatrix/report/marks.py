@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from repromatrix.report.text import one_line
-from repromatrix.results import Outcome, Result
+from repromatrix.results import Outcome, Result, SearchProbe
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ MARKS = {
 }
 
 
-def mark_of(result: Result) -> Mark:
+def mark_of(result: Result | SearchProbe) -> Mark:
     return CONTROL if result.control and result.outcome is Outcome.PASS else MARKS[result.outcome]
 
 

@@ -73,6 +73,7 @@ def render_page(summary: Summary) -> str:
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         axis_name=axis_name,
         counted=counted,
+        mark_of=mark_of,
         sentence=sentence,
         setting=setting,
     )
