@@ -76,15 +76,23 @@ def test_a_message_that_rich_wrapped_is_joined():
         (traceback('Epoch: 3\n  File "b.py", line 1, in f\nKeyError: 1'), "KeyError", "1"),
         (traceback("KeyError: 1\n2025-01-17 10:00:00 saved"), "KeyError", "1"),
         (traceback("KeyError: 1") + traceback("")[:60], "KeyError", "1"),
-        (traceback("KeyError: 1") + "Exception in thread a:\n" + traceback("OSError"), "KeyError", "1"),
+        (
+            traceback("KeyError: 1") + "Exception in thread a:\n" + traceback("OSError"),
+            "KeyError",
+            "1",
+        ),
         ("Exception in thread a:\n" + traceback("OSError: 2"), "OSError", "2"),
         (" 50%|##   | 5/10\r" + traceback("KeyError: 1"), "KeyError", "1"),
-        (traceback("KeyError: 1") + "Segmentation fault (core dumped)", "SIGSEGV", "Segmentation fault"),
+        (
+            traceback("KeyError: 1") + "Segmentation fault (core dumped)",
+            "SIGSEGV",
+            "Segmentation fault",
+        ),
         ("Aborted (core dumped)\n" + traceback("KeyError: 1"), "KeyError", "1"),
         (">       assert 1 == 2\nE       assert 1 == 2\n", "AssertionError", "assert 1 == 2"),
         ("E   AssertionError: low\nE   assert 1 > 2\n", "AssertionError", "low\nassert 1 > 2"),
     ],
-)  # fmt: skip
+)
 def test_awkward_logs(log, kind, message):
     assert find_exception(log) == Failure(type=kind, message=message)
 

@@ -21,8 +21,11 @@ SAMPLES = sorted(
 names = st.from_regex(r"[Jj]x[a-zA-Z0-9]{0,4}([-_.][a-z0-9]{1,3})?", fullmatch=True)
 versions = st.from_regex(r"(0|[1-9][0-9]?)(\.[0-9]){2}(rc1|\.post2|\.dev3)?", fullmatch=True)
 environments = st.lists(
-    st.tuples(names, versions), min_size=1, max_size=8, unique_by=lambda row: canonicalize_name(row[0])
-)  # fmt: skip
+    st.tuples(names, versions),
+    min_size=1,
+    max_size=8,
+    unique_by=lambda row: canonicalize_name(row[0]),
+)
 
 
 def writer(heading, row, separator="\n", end="\n"):

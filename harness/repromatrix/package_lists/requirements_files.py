@@ -16,10 +16,7 @@ _COMMENT = re.compile(r"(?:^|(?<=\s))#.*")
 _EDITABLE_COMMENT = re.compile(r"# Editable [^()\n]{1,80}+\([^()\n]{1,200}+\)", re.IGNORECASE)
 _PIN = re.compile(r"\w==\d")
 _OPTION = re.compile(r"(--[\w-]++|-[A-Za-z])[\s=]*+(.*)")
-_TRAILING_EDITABLE_COMMENT = re.compile(
-    r"# Editable [^()\n]{1,80}+\([^()\n]{1,200}+\)", re.IGNORECASE
-)
-_OPTION = re.compile(r"(?<=\s)(?=--[a-z]|-C\s)")
+_TRAILING_OPTION = re.compile(r"(?<=\s)(?=--[a-z]|-C\s)")
 _FROZEN = re.compile(r"-e \S++|[\w.-]++ @ \S++|[\w.-]++===?[\w.!+-]++")
 _INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links", "--no-index")
 
