@@ -67,6 +67,8 @@ class Result(Record):
     backend: str | None = None
     cached: bool = False
 
+    latest: list[str] = Field(default_factory=list)
+    """The axes whose value was asked for as `latest`."""
     control: bool = False
     """The known failure needs a GPU and this ran on the CPU, so a pass says nothing of it."""
     diagnosis: list[Finding] = Field(default_factory=list)

@@ -30,4 +30,4 @@ def signature(failure: Failure) -> Signature:
     message = failure.message.strip().partition("\n")[0][: 4 * _OPENING]
     for pattern, placeholder in _VARYING:
         message = pattern.sub(placeholder, message)
-    return Signature(failure.type, message.strip()[:_OPENING], failure.frame)
+    return Signature(failure.type, message.strip(" .:")[:_OPENING], failure.frame)

@@ -93,11 +93,24 @@ def _failure(result: Result) -> object:
     return result.outcome, failure_signature(result)
 
 
+def _as_asked(result: Result) -> CellKey:
+    cell = result.cell | dict.fromkeys(result.latest, "latest")
+    return cell_key(result.model_copy(update={"cell": cell}))
+
+
 def _pairs(old: Run, new: Run) -> Iterator[Change]:
     cells: dict[CellKey, tuple[list[Result], list[Result]]] = defaultdict(lambda: ([], []))
     for side, run in ((1, new), (0, old)):
         for result in run.results:
             cells[cell_key(result)][side].append(result)
+    # A cell that follows `latest` is the same cell after a release, and may have regressed.
+    followed = {_as_asked(result): result for result in old.results if result.latest}
+    for result in new.results:
+        befores = cells[cell_key(result)][0]
+        if not befores and (earlier := followed.get(_as_asked(result))):
+            befores.append(earlier)
+            if not cells[cell_key(earlier)][1]:
+                cells[cell_key(earlier)][0].clear()
     for befores, afters in cells.values():
         matched = set()
         for after in afters:

@@ -1,0 +1,43 @@
+"""What was seen of an attempt. It is stored, so that it can be judged again."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from repromatrix.results import Record
+
+
+class Raised(Record):
+    types: tuple[str, ...]
+    """The class, then its bases, each with its module."""
+    message: str
+    frame: str | None = None
+
+    @property
+    def type(self) -> str:
+        return self.types[0].rpartition(".")[2]
+
+
+class Metric(Record):
+    """As text, so that NaN survives JSON."""
+
+    low: str
+    high: str
+    last: str
+
+
+class Observation(Record):
+    how: Literal["exited", "timeout", "survived", "memory", "not-found"]
+    status: int | None = None
+    """The exit code; negative for a signal."""
+    seconds: float = 0
+    python: str
+    exceptions: tuple[tuple[Raised, ...], ...] = ()
+    """Each is an exception with its causes. A test run may have many; the first is shown."""
+    device: str | None = None
+    gpu_visible: bool = False
+    libraries: tuple[str, ...] = ()
+    tests: dict[str, str] | None = None
+    metrics: dict[str, Metric] = Field(default_factory=dict)
+    log: str = ""
+    """Its start and its end."""

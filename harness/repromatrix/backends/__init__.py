@@ -1,0 +1,1 @@
+"""Two ways to install a lock and run attempts in it."""

@@ -1,0 +1,55 @@
+"""What every backend offers."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from repromatrix.attempt.folder import Attempt
+from repromatrix.attempt.snapshot import Snapshot
+from repromatrix.lock.model import Lock
+from repromatrix.plan.job import Job
+from repromatrix.tools.gpus import Gpu
+
+
+class EnvironmentChanged(Exception):
+    """Some attempt wrote to shared installed files while this one ran."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that an environment is made from."""
+
+    job: Job
+    lock: Lock
+    project: Snapshot | None = None
+
+
+@dataclass(frozen=True)
+class Identity:
+    key: str
+    """Differs for any two environments that could give different results."""
+    base_digest: str | None = None
+
+
+class Environment(Protocol):
+    @property
+    def name(self) -> str:
+        """Its folder or its image."""
+
+    def run(self, attempt: Attempt, gpus: Sequence[Gpu]) -> None:
+        """Leave the supervisor's records in the attempt's folder."""
+
+    def shell(self, attempt: Attempt, gpus: Sequence[Gpu], command: Sequence[str]) -> int: ...
+
+
+class Backend(Protocol):
+    name: str
+
+    def identify(self, recipe: Recipe) -> Identity:
+        """Without building it."""
+
+    def environment(
+        self, recipe: Recipe, log: Callable[[str], object], *, private: bool = False
+    ) -> AbstractContextManager[Environment]:
+        """A `private` one shares no file with any other, and is used once."""

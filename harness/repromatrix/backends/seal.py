@@ -1,0 +1,72 @@
+"""Notice edits to installed files, which uv hard-links between all environments.
+
+Each installed file gets one fixed modification time when its wheel is first unpacked. Any write,
+through any link, changes that time.
+"""
+
+import csv
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from repromatrix.digest import digest
+
+SEALED_AT = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Inspection:
+    listing: str
+    """A digest of the names of all files."""
+    edited: list[str]
+
+
+def recorded_files(site: Path) -> Iterator[tuple[Path, list[list[str]]]]:
+    """Each distribution's metadata folder, and the rows of its RECORD."""
+    for record in site.glob("*.dist-info/RECORD"):
+        with record.open(newline="", encoding="utf-8") as file:
+            yield record.parent, [row for row in csv.reader(file) if row]
+
+
+def seal(site: Path) -> None:
+    """Leave alone the shared files of a wheel that was sealed before: an edit must still show."""
+    times = (SEALED_AT, SEALED_AT)
+    for metadata, rows in recorded_files(site):
+        marker = metadata / "METADATA"
+        if marker.stat().st_mtime != SEALED_AT:
+            for path in (os.path.join(site, row[0]) for row in rows):
+                if path != str(marker) and os.path.exists(path):
+                    os.utime(path, times)
+            os.utime(marker, times)
+    for entry in _files(str(site)):
+        if entry.stat(follow_symlinks=False).st_nlink == 1:
+            os.utime(entry.path, times, follow_symlinks=False)
+
+
+def inspect(site: Path) -> Inspection:
+    names, edited = [], []
+    start = len(str(site)) + 1
+    for entry in _files(str(site)):
+        names.append(entry.path[start:])
+        if entry.stat(follow_symlinks=False).st_mtime != SEALED_AT:
+            edited.append(entry.path[start:])
+    return Inspection(digest(sorted(names)), edited)
+
+
+def owners(site: Path, files: list[str]) -> list[str]:
+    wanted = set(files)
+    return [
+        metadata.name.partition("-")[0]
+        for metadata, rows in recorded_files(site)
+        if any(row[0] in wanted for row in rows)
+    ]
+
+
+def _files(folder: str) -> Iterator[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if not entry.is_dir(follow_symlinks=False):
+                yield entry
+            elif entry.name != "__pycache__":
+                yield from _files(entry.path)

@@ -1,0 +1,1 @@
+"""What each command does, with no terminal: the command line and the Python API both call this."""

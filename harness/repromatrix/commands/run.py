@@ -1,0 +1,162 @@
+"""The main job: evaluate every job of a study, and publish the results."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from repromatrix.attempt.folder import passed_variables
+from repromatrix.cells import slug, wants_gpu
+from repromatrix.commands.choose_study import rerun_command
+from repromatrix.commands.options import Execution, Selection
+from repromatrix.commands.parallel import in_parallel
+from repromatrix.commands.render import render
+from repromatrix.commands.workbench import Workbench, open_workbench
+from repromatrix.digest import digest
+from repromatrix.errors import InputError
+from repromatrix.evaluation.evaluate import Evaluation
+from repromatrix.listener import Listener
+from repromatrix.plan.job import Job, State
+from repromatrix.plan.select import parse_shard
+from repromatrix.report.publish import publish
+from repromatrix.report.redact import Redactor
+from repromatrix.results import Outcome, ReproInfo, Run, SearchSummary, text_key
+from repromatrix.store import Timing
+from repromatrix.textfile import write_atomically
+
+
+def run_study(
+    selection: Selection,
+    execution: Execution,
+    listener: Listener,
+    out: Path | None,
+    shard: str | None = None,
+) -> Run:
+    """After Ctrl-C, the run holds what finished and is marked `interrupted`."""
+    part = parse_shard(shard) if shard else (1, 1)
+    check_out_folder(out)
+    with open_workbench(selection, execution, listener, out=out) as bench:
+        jobs = bench.jobs()[part[0] - 1 :: part[1]]
+        redactor = redactor_for(jobs)
+        for repro in {job.repro.name: job.repro for job in jobs}.values():
+            bench.evaluator.inputs(repro)  # as they are now, whatever is edited later
+            for note in repro.notes:
+                listener.say(f"{repro.name}: {note}")
+        done: dict[str, Evaluation] = {}
+        interrupted = False
+        try:
+            _evaluate_all(bench, jobs, out, redactor, done)
+        except KeyboardInterrupt:
+            interrupted = True
+        evaluations = [done.get(job.label) or _unfinished(bench, job) for job in jobs]
+        run = _document(bench, selection, evaluations)
+    run = redactor.run(run.model_copy(update={"interrupted": interrupted, "shard": shard}))
+    if out:
+        publish(run, out)
+    return run
+
+
+def check_out_folder(out: Path | None) -> None:
+    nearest = (
+        next((path for path in (out, *out.absolute().parents) if path.exists()), None)
+        if out
+        else None
+    )
+    if nearest and not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"--out: {nearest} is not a folder that you can write in. Name another.")
+
+
+def redactor_for(jobs: Sequence[Job]) -> Redactor:
+    one_of_each = {job.repro.name: job for job in jobs}.values()
+    return Redactor(value for job in one_of_each for value in passed_variables(job).values())
+
+
+def _evaluate_all(
+    bench: Workbench,
+    jobs: Sequence[Job],
+    out: Path | None,
+    redactor: Redactor,
+    done: dict[str, Evaluation],
+) -> None:
+    def work(job: Job) -> Evaluation:
+        evaluation = bench.evaluator.evaluate(job)
+        result = evaluation.result
+        if result.seconds and not result.cached:
+            bench.store.put(digest(job.label), Timing(seconds=result.seconds))
+        return _write_files(bench, evaluation, out, redactor) if out else evaluation
+
+    def collect(job: Job, evaluation: Evaluation) -> None:
+        done[job.label] = evaluation
+        bench.listener.finished(job.label, evaluation.result)
+
+    runnable = [job for job in jobs if job.state is State.RUNNABLE]
+    timings = {job.label: bench.store.get(Timing, digest(job.label)) for job in runnable}
+    seconds = {label: timing and timing.seconds for label, timing in timings.items()}
+    bench.listener.expect(seconds, bench.parallel)
+    # The longest go first, so that no core waits alone on one at the end.
+    runnable.sort(key=lambda job: -(seconds[job.label] or float("inf")))
+    # The spare thread installs the next job while the others run.
+    queues = [
+        ([job for job in runnable if not wants_gpu(job.cell)], bench.parallel + 1),
+        ([job for job in runnable if wants_gpu(job.cell)], bench.parallel + 1),
+        ([job for job in jobs if job.state is not State.RUNNABLE], 1),
+    ]
+    in_parallel(work, queues, bench.tools.stop, collect)
+
+
+def _write_files(
+    bench: Workbench, evaluation: Evaluation, out: Path, redactor: Redactor
+) -> Evaluation:
+    job, result = evaluation.job, evaluation.result
+    log = out / "logs" / job.repro.name / f"{slug(job.cell)}.log"
+    try:
+        log.unlink(missing_ok=True)
+        if evaluation.full_log and evaluation.full_log.exists():
+            write_atomically(log, redactor.text(evaluation.full_log.read_text("utf-8", "replace")))
+        if result.backend != "docker" and not (wants_gpu(job.cell) and job.request):
+            return evaluation
+        rendered = render(bench, job, out, redactor, evaluation.recipe)
+    except OSError as error:
+        bench.listener.say(f"{job.label}: its log or Dockerfile was not written ({error})")
+        return evaluation
+    if rendered.dockerfile is None or result.backend == "venv":
+        return evaluation
+    key = text_key(rendered.dockerfile)
+    return replace(
+        evaluation,
+        result=result.model_copy(update={"files": result.files | {"dockerfile": key}}),
+        texts={**evaluation.texts, key: rendered.dockerfile},
+    )
+
+
+def _unfinished(bench: Workbench, job: Job) -> Evaluation:
+    if job.state is State.RUNNABLE:
+        job = replace(job, state=State.NOT_RUN, reason="the run was interrupted; rerun to resume")
+    return bench.evaluator.evaluate(job)
+
+
+def _document(bench: Workbench, selection: Selection, evaluations: Sequence[Evaluation]) -> Run:
+    study = bench.study
+    repros = {each.job.repro.name: each.job.repro.spec for each in evaluations}
+    results = []
+    for each in evaluations:
+        rerun = rerun_command(selection, study, each.job.repro, each.job.cell)
+        is_pointless = each.result.outcome is Outcome.IMPOSSIBLE
+        results.append(each.result.model_copy(update={"rerun": [] if is_pointless else rerun}))
+    return Run(
+        title=study.title,
+        created=datetime.now(UTC).replace(microsecond=0),
+        as_of=study.as_of,
+        repros={
+            name: ReproInfo(
+                description=spec.description,
+                expect=str(spec.expect) if spec.expect else None,
+                gpu_only=spec.gpu_only,
+            )
+            for name, spec in repros.items()
+        },
+        results=results,
+        searches=[search for search in bench.store.all(SearchSummary) if search.repro in repros],
+        texts={key: text for each in evaluations for key, text in each.texts.items()},
+    )

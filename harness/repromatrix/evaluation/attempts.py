@@ -1,0 +1,130 @@
+"""A job's attempts: from the store, or else executed and stored."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from repromatrix.attempt.folder import guest_version, new_attempt, passed_variables
+from repromatrix.attempt.observe import excerpt, observe
+from repromatrix.attempt.snapshot import Inputs
+from repromatrix.backends.protocol import Backend, EnvironmentChanged, Recipe
+from repromatrix.cells import CUDA, wants_gpu
+from repromatrix.digest import digest
+from repromatrix.errors import InstallError
+from repromatrix.evaluation.hardware import with_gpus
+from repromatrix.evaluation.slots import Slots
+from repromatrix.listener import Listener
+from repromatrix.plan.job import Job
+from repromatrix.results import Hardware, Outcome
+from repromatrix.store import InstallFailure, Store, StoredAttempt
+from repromatrix.study.model import Mount
+from repromatrix.tools.gpus import Gpu
+from repromatrix.verdict import judge
+
+# Of a repro's other keys, some only judge an attempt, and the rest show in its lock or its files.
+_CHANGES_AN_ATTEMPT = {
+    "command", "args", "env", "apt", "network", "memory", "timeout", "pass_after", "devices",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Attempted:
+    entry: StoredAttempt
+    log: Path
+    cached: bool
+
+
+@dataclass(frozen=True)
+class Attempts:
+    backend: Backend
+    store: Store
+    slots: Slots
+    scratch: Path
+    host: Hardware
+    listener: Listener
+    force: bool
+
+    def get(self, recipe: Recipe, inputs: Inputs, seed: int) -> Attempted:
+        job = recipe.job
+        common = digest(
+            self.backend.name,
+            self.backend.identify(recipe).key,
+            inputs.key,
+            job.repro.spec.model_dump(include=_CHANGES_AN_ATTEMPT),
+            [_mount_key(mount) for mount in job.repro.mounts],
+            passed_variables(job),
+            job.cell[CUDA],
+            guest_version(),
+            seed,
+        )
+        for key in dict.fromkeys([_key(common, []), *(_key(common, [gpu]) for gpu in job.gpus)]):
+            if not self.force and (entry := self.store.get(StoredAttempt, key)):
+                return Attempted(entry, self.store.log_path(key), cached=True)
+        try:
+            key, entry = self._execute(recipe, inputs, seed, common, private=False)
+        except EnvironmentChanged:
+            # Whether this attempt made the change or only saw it, it is worth nothing.
+            self.listener.say(f"{job.label}: installed files changed; repeating it in a copy")
+            key, entry = self._execute(recipe, inputs, seed, common, private=True)
+        if not _blames_the_host(entry, job):
+            self.store.put(key, entry)
+        return Attempted(entry, self.store.log_path(key), cached=False)
+
+    def _execute(
+        self, recipe: Recipe, inputs: Inputs, seed: int, common: str, *, private: bool
+    ) -> tuple[str, StoredAttempt]:
+        job = recipe.job
+        self.listener.stage(job.label, "installing")
+        try:
+            with (
+                self.backend.environment(recipe, self.build_log(job), private=private) as cell,
+                self.slots.take(job.gpus, job.repro.spec.devices) as gpus,
+                new_attempt(self.scratch, job, inputs, seed) as attempt,
+            ):
+                self.listener.stage(job.label, "running")
+                cell.run(attempt, gpus)
+                observation = observe(attempt)
+                key = _key(common, gpus)
+                shutil.copyfile(attempt.folder / "log", self.store.log_path(key))
+        except InstallError as error:
+            failure = InstallFailure(reason=str(error), log=excerpt(error.log))
+            return _key(common, []), StoredAttempt(
+                finished=_now(), hardware=self.host, failure=failure
+            )
+        hardware = with_gpus(self.host, gpus)
+        return key, StoredAttempt(finished=_now(), hardware=hardware, observation=observation)
+
+    def build_log(self, job: Job) -> Callable[[str], None]:
+        path = self.store.log_path(f"build-{digest(job.label)}")
+        path.unlink(missing_ok=True)
+
+        def write(text: str) -> None:
+            with path.open("a", encoding="utf-8") as file:
+                file.write(text)
+            self.listener.build_output(job.label, text)
+
+        return write
+
+
+def _key(common: str, gpus: Sequence[Gpu]) -> str:
+    return digest(common, [(gpu.name, gpu.driver) for gpu in gpus[:1]])
+
+
+def _mount_key(mount: Mount) -> object:
+    """Data is too big to hash, so sizes and times stand for it. Output is not input."""
+    if mount.writable:
+        return mount
+    files = (path for path in (mount.host, *mount.host.rglob("*")) if path.is_file())
+    return mount, sorted((str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files)
+
+
+def _blames_the_host(entry: StoredAttempt, job: Job) -> bool:
+    seen = entry.observation
+    verdict = seen and judge(seen, job.repro.spec, wants_gpu=wants_gpu(job.cell))
+    return verdict is not None and verdict.outcome is Outcome.ERROR
+
+
+def _now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)

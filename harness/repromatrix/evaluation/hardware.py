@@ -1,0 +1,48 @@
+"""What an attempt ran on."""
+
+import platform
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from repromatrix.evaluation.slots import usable_cores
+from repromatrix.results import Hardware
+from repromatrix.tools.gpus import Gpu
+
+_LIBRARIES = {"libcudart": "cuda", "libcudnn": "cudnn", "libcublas": "cublas", "libcuda": "driver"}
+_WHEELS = {"cuda": "cuda-runtime", "cudnn": "cudnn", "cublas": "cublas"}
+
+
+@cache
+def this_host() -> Hardware:
+    cpuinfo = Path("/proc/cpuinfo")
+    model = cpuinfo.exists() and re.search(r"^model name\s*: (.+)", cpuinfo.read_text(), re.M)
+    return Hardware(
+        platform=f"{platform.system()} {platform.machine()}",
+        cpu=model[1] if model else platform.processor() or platform.machine(),
+        cores=usable_cores(),
+    )
+
+
+def with_gpus(host: Hardware, gpus: Sequence[Gpu]) -> Hardware:
+    if not gpus:
+        return host
+    names = " + ".join(sorted({gpu.name for gpu in gpus}))
+    return host.model_copy(update={"gpu": names, "driver": gpus[0].driver})
+
+
+def loaded_libraries(paths: Iterable[str], packages: Mapping[str, str]) -> dict[str, str]:
+    """The version and origin of each CUDA library that the process had mapped."""
+    found: dict[str, list[str]] = {}
+    for path in paths:
+        stem, _, version = Path(path).name.partition(".so")
+        name = _LIBRARIES[stem]
+        text = f"{version.lstrip('.')} (system)"
+        if "/site-packages/" in path:
+            # A wheel's file name holds only the major version; the lock has the rest.
+            wheel = re.compile(rf"nvidia-{_WHEELS.get(name)}(-cu\d+)?")
+            locked = (packages[each] for each in packages if wheel.fullmatch(each))
+            text = f"{next(locked, version.lstrip('.'))} (wheel)"
+        found.setdefault(name, []).append(text)
+    return {name: ", ".join(texts) for name, texts in found.items()}

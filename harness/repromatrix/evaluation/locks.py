@@ -1,0 +1,68 @@
+"""A job's lock: from the store, or else resolved and stored."""
+
+import threading
+from collections import defaultdict
+from dataclasses import asdict
+
+from repromatrix.attempt.snapshot import Snapshot
+from repromatrix.digest import digest
+from repromatrix.errors import InstallError
+from repromatrix.lock.model import Lock
+from repromatrix.lock.resolve import resolve_lock
+from repromatrix.plan.job import Job
+from repromatrix.store import InstallFailure, Store, StoredLock
+from repromatrix.tools.toolbox import Toolbox
+
+
+class Locks:
+    def __init__(self, tools: Toolbox, store: Store, *, refresh: bool, force: bool) -> None:
+        self._tools = tools
+        self._store = store
+        self._refresh = refresh
+        self._force = force
+        self._resolved_now: set[str] = set()
+        self._resolving: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def stored(self, job: Job, project: Snapshot | None) -> Lock | None:
+        entry = self._store.get(StoredLock, _key(job, project))
+        return entry.lock if entry else None
+
+    def is_new(self, job: Job, project: Snapshot | None) -> bool:
+        return _key(job, project) in self._resolved_now
+
+    def get(self, job: Job, project: Snapshot | None) -> Lock:
+        key = _key(job, project)
+        # A lock holds for every mirror; a failure only for the index that gave it.
+        failure_key = digest(key, self._tools.settings.index)
+        with self._resolving[key]:
+            is_current = key in self._resolved_now or not self._refresh
+            entry = is_current and (
+                self._store.get(StoredLock, key)
+                or (not self._force and self._store.get(StoredLock, failure_key))
+            )
+            if not entry:
+                entry = self._resolve(job, project)
+                self._store.put(key if entry.lock else failure_key, entry)
+                if entry.failure:
+                    self._store.forget(StoredLock, key)
+                self._resolved_now.add(key)
+        if entry.failure:
+            raise InstallError(entry.failure.reason, entry.failure.log)
+        assert entry.lock
+        return entry.lock
+
+    def _resolve(self, job: Job, project: Snapshot | None) -> StoredLock:
+        assert job.request
+        try:
+            folder = project.path if project else None
+            return StoredLock(
+                lock=resolve_lock(job.request, self._tools, folder, job.repro.spec.extras)
+            )
+        except InstallError as error:
+            return StoredLock(failure=InstallFailure(reason=str(error), log=error.log))
+
+
+def _key(job: Job, project: Snapshot | None) -> str:
+    assert job.request
+    request = {name: value for name, value in asdict(job.request).items() if value}
+    return digest(request, project and (project.packaging_key, job.repro.spec.extras))

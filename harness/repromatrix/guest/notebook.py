@@ -1,0 +1,44 @@
+"""Run a notebook's code cells in order, in this process, and stop at the first that fails."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from importlib import import_module
+from typing import Any
+
+# The lock decides what is installed; `!pip` would reach for the host's Python.
+INSTALLS = re.compile(r"^(\s*)[!%]\s*(?:python3? -m |uv )?(?:pip3?|conda|mamba|apt\S*) .*$", re.M)
+
+
+def code_cells(path: str) -> list[tuple[int, str]]:
+    with open(path, encoding="utf-8-sig") as file:
+        cells = enumerate(json.load(file)["cells"], start=1)
+    return [(n, "".join(cell["source"])) for n, cell in cells if cell["cell_type"] == "code"]
+
+
+def make_shell() -> Any:
+    shell = import_module("IPython.core.interactiveshell").InteractiveShell.instance()
+    shell.enable_gui = lambda gui=None: None
+    shell.showtraceback = shell.showsyntaxerror = lambda *args, **options: None
+    return shell
+
+
+def main() -> None:
+    sys.argv.pop(0)
+    sys.path[0] = os.getcwd()
+    shell = make_shell()
+    for number, source in code_cells(sys.argv[0]):
+        code, skipped = INSTALLS.subn(r"\1pass", source)
+        print(f"--- cell {number}" + (" (its install commands are left out)" if skipped else ""))
+        result = shell.run_cell(code)
+        error = result.error_before_exec or result.error_in_exec
+        if error is not None:
+            error.repromatrix_cell = f"cell {number}"
+            raise error
+
+
+if __name__ == "__main__":
+    main()

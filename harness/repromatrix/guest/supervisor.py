@@ -1,0 +1,223 @@
+"""Run one attempt as `order.json` says, end all that it started, and write `ending.json`.
+
+This is the same on every backend. It outlives no harness: it stops when the lock on `alive` is
+released, as happens when the harness dies in any way.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import json
+import os
+import re
+import select
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from typing import Any
+
+GRACE_SECONDS = 2.0
+LOG_HEAD = LOG_TAIL = 2 << 20
+METRIC = re.compile(rb"^metric: ([\w.-]{1,80}) ?= ?(\S{1,40})[ \r]*$", re.M)
+PR_SET_CHILD_SUBREAPER = 36
+
+
+class Output:
+    """Keep the start and the end of the output, and read it as it passes."""
+
+    def __init__(self, path: str, awaited: str | None) -> None:
+        self.file = open(path, "wb", buffering=0)  # noqa: SIM115
+        self.awaited = awaited.encode() if awaited else None
+        self.has_awaited = False
+        self.metrics: dict[str, dict[str, float]] = {}
+        self.size = 0
+        self.tail = bytearray()
+        self.open_line = b""
+
+    def add(self, chunk: bytes) -> None:
+        room = max(LOG_HEAD - self.size, 0)
+        self.file.write(chunk[:room])
+        self.size += len(chunk)
+        self.tail += chunk[room:]
+        del self.tail[:-LOG_TAIL]
+        text = self.open_line + chunk
+        self.has_awaited |= bool(self.awaited and self.awaited in text)
+        whole, _, rest = text.rpartition(b"\n")
+        self.open_line = rest[-4096:]
+        if b"metric: " in whole:
+            self.read_metrics(whole)
+
+    def read_metrics(self, lines: bytes) -> None:
+        for name, number in METRIC.findall(lines):
+            with contextlib.suppress(ValueError):
+                value = float(number)
+                if name.decode() in self.metrics or len(self.metrics) < 200:
+                    seen = self.metrics.setdefault(name.decode(), {"low": value, "high": value})
+                    # A NaN, once seen, stays: it compares false, so min and max keep it.
+                    seen["low"] = value if value != value else min(seen["low"], value)
+                    seen["high"] = max(seen["high"], value)
+                    seen["last"] = value
+
+    def close(self) -> None:
+        self.read_metrics(self.open_line)
+        dropped = self.size - LOG_HEAD - len(self.tail)
+        if dropped > 0:
+            self.file.write(b"\n[%d bytes left out]\n" % dropped)
+        self.file.write(self.tail)
+        self.file.close()
+
+
+def descendants() -> dict[int, int]:
+    """Resident bytes by process id. As a subreaper, we are the parent of any detached child."""
+    children: dict[int, list[tuple[int, int]]] = {}
+    for name in os.listdir("/proc") if os.path.isdir("/proc") else ():
+        if name.isdigit():
+            with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
+                fields = file.read().rpartition(b")")[2].split()
+                children.setdefault(int(fields[1]), []).append((int(name), int(fields[21])))
+    found = {}
+    pending = [os.getpid()]
+    while pending:
+        for pid, pages in children.get(pending.pop(), ()):
+            found[pid] = pages * os.sysconf("SC_PAGE_SIZE")
+            pending.append(pid)
+    return found
+
+
+def adopt_orphans() -> None:
+    with contextlib.suppress(ImportError, OSError, AttributeError):
+        import ctypes
+
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def end_tree(child: subprocess.Popen[bytes], output: Output) -> None:
+    started = time.monotonic()
+    sent = None
+    while time.monotonic() - started < 30:
+        if child.poll() is not None:
+            with contextlib.suppress(ChildProcessError):
+                while os.waitpid(-1, os.WNOHANG)[0]:
+                    pass
+        alive = list(descendants())
+        sign = signal.SIGTERM if time.monotonic() - started < GRACE_SECONDS else signal.SIGKILL
+        if sign != sent or sign == signal.SIGKILL:
+            # Without /proc, the process group is all that can be found.
+            for pid in alive or [-child.pid]:
+                with contextlib.suppress(OSError):
+                    os.kill(pid, sign)
+            sent = sign
+        if not alive and child.returncode is not None:
+            break
+        pump(child, output, 0.02)
+    while pump(child, output, 0) and time.monotonic() - started < 40:
+        pass
+
+
+def pump(child: subprocess.Popen[bytes], output: Output, wait: float) -> bool:
+    assert child.stdout
+    if not select.select([child.stdout], [], [], wait)[0]:
+        return False
+    chunk = os.read(child.stdout.fileno(), 1 << 20)
+    output.add(chunk)
+    if not chunk:
+        time.sleep(min(wait, 0.005))
+    return bool(chunk)
+
+
+def is_locked(path: str) -> bool:
+    with open(path) as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError:
+            return True
+    return False
+
+
+def supervise(child: subprocess.Popen[bytes], output: Output, order: dict[str, Any]) -> str:
+    stopped: list[int] = []
+    signal.signal(signal.SIGTERM, lambda number, _: stopped.append(number))
+    started = checked = time.monotonic()
+    # Where the lock cannot be seen, as across a virtual machine, the time limit still holds.
+    follows_harness = order["follows_harness"] and is_locked("alive")
+    while child.poll() is None:
+        pump(child, output, 0.05)
+        now = time.monotonic()
+        if stopped:
+            return "stopped"
+        if output.has_awaited or now - started >= (order["survive"] or float("inf")):
+            return "survived" if child.poll() is None else "exited"
+        if now - started >= order["timeout"]:
+            return "timeout"
+        if now - checked >= 0.2:
+            checked = now
+            if follows_harness and not is_locked("alive"):
+                return "stopped"
+            if order["memory"] and sum(descendants().values()) > order["memory"]:
+                return "memory"
+    return "exited"
+
+
+def find_program(name: str, prefix: str) -> str | None:
+    """A Python program from outside the cell would test the wrong packages."""
+    path = shutil.which(name)
+    if path is None or "/" in name or path.startswith(prefix):
+        return path
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        first = file.readline(200)
+        if name.startswith("python") or (first.startswith(b"#!") and b"python" in first):
+            return None
+    return path
+
+
+def gpu_is_visible() -> bool:
+    return any(re.fullmatch(r"nvidia\d+|dxg", name) for name in os.listdir("/dev"))
+
+
+def main(root: str) -> None:
+    os.chdir(os.path.join(root, "work"))
+    with open("../order.json") as file:
+        order = json.load(file)
+    program = find_program(order["argv"][0], order["prefix"])
+    program = program and os.path.abspath(program)
+    os.chdir(root)
+    adopt_orphans()
+    output = Output("log", order["await"])
+    ending: dict[str, Any] = {"python": sys.version.split()[0], "gpu_visible": gpu_is_visible()}
+    started = time.monotonic()
+    try:
+        child = subprocess.Popen(
+            [program or os.path.join(order["prefix"], "bin", "missing"), *order["argv"][1:]],
+            cwd="work",
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    except (FileNotFoundError, PermissionError):
+        ending["how"] = "not-found"
+    else:
+        try:
+            ending["how"] = supervise(child, output, order)
+            ending["seconds"] = time.monotonic() - started
+            # What a program raises on being stopped is not its failure.
+            if ending["how"] != "exited":
+                os.rename("record", "record-at-stop")
+        finally:
+            end_tree(child, output)
+        ending.update(pid=child.pid, status=child.returncode)
+    output.close()
+    ending["metrics"] = {
+        name: {part: repr(value) for part, value in seen.items()}
+        for name, seen in output.metrics.items()
+    }
+    with open("ending.partial", "w") as file:
+        json.dump(ending, file)
+    os.rename("ending.partial", "ending.json")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

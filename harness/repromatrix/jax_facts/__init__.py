@@ -1,0 +1,1 @@
+"""What the index cannot tell about jax and CUDA, and the recipes that follow from it."""

@@ -1,0 +1,86 @@
+# Linux x86_64. "setup.py" and the like are jax's own files at the tags jax-vX, and #numbers are
+# issues of jax-ml/jax. "run" was seen on a CPU. None of this has been run on a GPU.
+oldest: "0.3.25"
+newest: "0.6.2"
+
+# The index gives each jax's oldest Python, but has deleted the wheels that would give the newest.
+newest_python:
+  - {jax: "<0.4.17", python: "3.11", source: "setup.py; wheel tags"}
+  - {jax: ">=0.4.17,<0.4.34", python: "3.12", source: "wheel tags"}
+  - {jax: ">=0.4.34", python: "3.13", source: "wheel tags"}
+
+# A jax pins the jaxlib of its own number, but for these.
+pinned_jaxlib:
+  - {jax: "==0.4.5", jaxlib: "0.4.4", source: setup.py}
+  - {jax: "==0.4.8", jaxlib: "0.4.7", source: setup.py}
+  - {jax: "==0.4.37", jaxlib: "0.4.36", source: setup.py}
+  - {jax: "==0.5.2", jaxlib: "0.5.1", source: setup.py}
+
+# The last row that matches holds. From 0.4.32 the minimum is the pinned one.
+minimum_jaxlib:
+  - {jax: ">=0.3.25,<0.4.32", jaxlib: "0.3.22", source: jax/version.py}
+  - {jax: ">=0.4.2,<0.4.32", jaxlib: "0.4.1", source: jax/version.py}
+  - {jax: ">=0.4.3,<0.4.32", jaxlib: "0.4.2", source: jax/version.py}
+  - {jax: ">=0.4.5,<0.4.32", jaxlib: "0.4.4", source: jax/version.py}
+  - {jax: ">=0.4.7,<0.4.32", jaxlib: "0.4.6", source: jax/version.py}
+  - {jax: ">=0.4.8,<0.4.32", jaxlib: "0.4.7", source: jax/version.py}
+  - {jax: ">=0.4.12,<0.4.32", jaxlib: "0.4.11", source: jax/version.py}
+  - {jax: ">=0.4.15,<0.4.32", jaxlib: "0.4.14", source: jax/version.py}
+  - {jax: ">=0.4.21,<0.4.32", jaxlib: "0.4.19", source: jax/version.py}
+  - {jax: ">=0.4.25,<0.4.32", jaxlib: "0.4.20", source: jax/version.py}
+  - {jax: ">=0.4.27,<0.4.32", jaxlib: "0.4.23", source: jax/version.py}
+  - {jax: ">=0.4.28,<0.4.32", jaxlib: "0.4.27", source: jax/version.py}
+  - {jax: ">=0.4.31,<0.4.32", jaxlib: "0.4.30", source: jax/version.py}
+
+# What old jax needs and does not declare.
+bounds:
+  - {jax: "<=0.4.25", requirement: "numpy<2", source: run}
+  - {jax: "<=0.4.23", requirement: "scipy<1.13", source: run}
+  - {jax: ">=0.4.7,<=0.4.11", requirement: "ml-dtypes<0.3", source: "#17693, #16277"}
+  - {jax: ">=0.4.7,<=0.4.25", requirement: "nvidia-cudnn-cu11>=8.6,<9", source: "#20519; build tag"}
+  - {jax: ">=0.4.7,<=0.4.25", requirement: "nvidia-cudnn-cu12<9", source: "#20519"}
+  - {jax: ">=0.4.29,<=0.4.30", requirement: "nvidia-cudnn-cu12>=9.1", source: "#22416"}
+  - {jax: "==0.4.35", requirement: "nvidia-cuda-nvcc-cu12<12.9", source: "run; #24684"}
+  - {jax: "<=0.4.35", requirement: "nvidia-cuda-nvcc-cu12!=12.6.77", source: "#25091"}
+
+# GPU builds, best first. `tag` marks a jaxlib in jax's archive; with none, it is the plugin on the
+# index. `cuda` and `cudnn` are the oldest that it runs on, within their major versions. `extra` is
+# the one of jax's that lists NVIDIA's wheels; from 0.4.30 the plugin lists them.
+builds:
+  - {jax: ">=0.4.7,<=0.4.25", cuda: "11.8", cudnn: "8.6", tag: cuda11.cudnn86, extra: cuda11_pip, source: "setup.py; .bazelrc"}
+  - {jax: ">=0.4.22,<=0.4.25", cuda: "11.8", cudnn: "8.6", extra: cuda11_pip, source: "the plugin's _versions module"}
+  - {jax: ">=0.4,<=0.4.6", cuda: "11.8", cudnn: "8.6", tag: cuda11.cudnn86, source: "setup.py; README.md"}
+  - {jax: ">=0.3.25,<=0.4.8", cuda: "11.4", cudnn: "8.2", tag: cuda11.cudnn82, source: "setup.py; README.md"}
+  - {jax: "==0.3.25", cuda: "11.1", cudnn: "8.0.5", tag: cuda11.cudnn805, source: "setup.py; README.md"}
+  - {jax: ">=0.4.7,<=0.4.10", cuda: "12.0", cudnn: "8.8", tag: cuda12.cudnn88, extra: cuda12_pip, source: setup.py}
+  - {jax: "==0.4.11", cuda: "12.0", cudnn: "8.9", tag: cuda12.cudnn88, extra: cuda12_pip, source: setup.py}
+  - {jax: ">=0.4.12,<=0.4.16", cuda: "12.0", cudnn: "8.9", tag: cuda12.cudnn89, extra: cuda12_pip, source: "setup.py; #16421"}
+  - {jax: ">=0.4.17,<=0.4.23", cuda: "12.2", cudnn: "8.9.4", tag: cuda12.cudnn89, extra: cuda12_pip, source: "setup.py; docs/installation.md"}
+  - {jax: "==0.4.23", cuda: "12.2", cudnn: "8.9.4", extra: cuda12, source: "the plugin's _versions module"}
+  - {jax: ">=0.4.24,<=0.4.25", cuda: "12.3", cudnn: "8.9.6", extra: cuda12, source: "the plugin's _versions module"}
+  - {jax: ">=0.4.26,<=0.4.28", cuda: "12.1", cudnn: "8.9.2", extra: cuda12, source: "setup.py; xla_bridge.py"}
+  - {jax: "==0.4.29", cuda: "12.1", cudnn: "9.1", extra: cuda12, source: "setup.py; #22416"}
+  - {jax: ">=0.4.30,<0.6", cuda: "12.1", cudnn: "9.1", source: "the plugin's metadata; #22416"}
+  - {jax: ">=0.6,<=0.6.2", cuda: "12.1", cudnn: "9.8", source: "the plugin's metadata"}
+
+# nvidia/cuda images, best first. Only `devel` ones have ptxas and libdevice.
+images:
+  - {tag: 11.8.0-cudnn8-devel-ubuntu22.04, cudnn: "8.9.6", driver: "520", source: &nvidia "NVIDIA's container-images/cuda; CUDA release notes"}
+  - {tag: 11.4.3-cudnn8-devel-ubuntu20.04, cudnn: "8.2.4", driver: "470", glibc: 31, source: *nvidia}
+  - {tag: 12.0.1-cudnn8-devel-ubuntu22.04, cudnn: "8.8.0", driver: "525", source: *nvidia}
+  - {tag: 12.1.1-cudnn8-devel-ubuntu22.04, cudnn: "8.9.0", driver: "530", source: *nvidia}
+  - {tag: 12.2.2-cudnn8-devel-ubuntu22.04, cudnn: "8.9.6", driver: "535", source: *nvidia}
+  - {tag: 12.4.1-cudnn-devel-ubuntu22.04, cudnn: "9.1.0", driver: "550", source: *nvidia}
+  - {tag: 12.6.3-cudnn-devel-ubuntu22.04, cudnn: "9.5.1", driver: "560", source: *nvidia}
+  - {tag: 12.8.1-cudnn-devel-ubuntu22.04, cudnn: "9.8.0", driver: "570", source: *nvidia}
+
+# `bare_tag` is the base for a cell whose libraries come from wheels.
+majors:
+  - {cuda: "11", driver: "450.80.02", capability: "5.2", bare_tag: 11.8.0-base-ubuntu22.04, wheel_suffix: -cu11, source: docs/installation.md}
+  - {cuda: "12", driver: "525.60.13", capability: "5.2", bare_tag: 12.2.2-base-ubuntu22.04, wheel_suffix: -cu12, source: docs/installation.md}
+  - {cuda: "13", driver: "580", capability: "7.5", bare_tag: 13.0.0-base-ubuntu22.04, wheel_suffix: "", source: "docs/installation.md; the plugin's metadata"}
+
+# What a GPU of at least this compute capability needs.
+generations:
+  - {capability: "8.9", cuda: "11.8", driver: "520", source: "README.md at 0.4.1"}
+  - {capability: "10.0", cuda: "12.8", driver: "570", jax: "0.6.0", source: ".bazelrc; NVIDIA's Blackwell migration guide"}

@@ -1,0 +1,1 @@
+"""The exact, hashed package set of one job."""

@@ -1,0 +1,1 @@
+"""From a study to jobs: which cells there are, and which of them this host can run."""

@@ -1,0 +1,108 @@
+"""What a jax needs beside it in a cell: its jaxlib, its GPU build and its undeclared bounds."""
+
+from dataclasses import dataclass, field
+
+from packaging.version import Version
+
+from repromatrix.jax_facts import table
+from repromatrix.jax_facts.cuda import CudaRecipe, why_unsupported
+from repromatrix.plan.jaxlib import JaxlibFinder, archive_page
+from repromatrix.plan.job import Blocked, State
+from repromatrix.plan.pins import Wanted, name_of
+from repromatrix.settings import Source, missing_source
+from repromatrix.tools.target import Target
+from repromatrix.tools.toolbox import Toolbox
+
+
+@dataclass
+class JaxSources:
+    """Where the jaxlib comes from, if not from the index."""
+
+    find_links: str | None = None
+    conda_jaxlib: str | None = None
+    missing: str | None = None
+    companions: list[str] = field(default_factory=list)
+
+
+def add_jax_stack(
+    wanted: Wanted,
+    jax: Version,
+    recipe: CudaRecipe | None,
+    target: Target,
+    finder: JaxlibFinder,
+    tools: Toolbox,
+) -> JaxSources:
+    users_say = wanted.bounded
+    wanted.constraints += [text for text in table.bounds(jax) if name_of(text) not in users_say]
+    users_jaxlib = wanted.pins.get("jaxlib")
+    if "jaxlib" in users_say and not users_jaxlib and not recipe:
+        wanted.constraints.append(f"jaxlib<={jax}")
+        return JaxSources(companions=["jaxlib"])
+    jaxlib = Version(users_jaxlib.public) if users_jaxlib else finder.pinned(jax)
+    check_jaxlib_exists(jax, jaxlib, target, tools)
+    others = [text for text in wanted.requirements if name_of(text) != "jaxlib"]
+    after_jax = 1 + max((n for n, text in enumerate(others) if name_of(text) == "jax"), default=-1)
+    if recipe:
+        added, sources = _for_gpu(wanted, jax, jaxlib, recipe, tools)
+    else:
+        oldest = jaxlib if users_jaxlib else min(jaxlib, table.minimum_jaxlib(jax))
+        added, sources = _for_cpu(wanted, jaxlib, oldest, target, finder, tools)
+    wanted.requirements = [*others[:after_jax], *added, *others[after_jax:]]
+    return sources
+
+
+def check_jaxlib_exists(jax: Version, jaxlib: Version, target: Target, tools: Toolbox) -> None:
+    release = tools.index.releases("jaxlib").get(jaxlib)
+    if release and any(target.takes(file, on_any_platform=True) for file in release.files):
+        return
+    if jax <= table.newest() and Version(target.minor) > table.newest_python(jax):
+        raise Blocked(State.IMPOSSIBLE, f"jax {jax} needs Python ≤ {table.newest_python(jax)}")
+    if jax > table.newest() and release:
+        raise Blocked(State.IMPOSSIBLE, f"jaxlib {jaxlib} has no build for Python {target.minor}")
+
+
+def _for_cpu(
+    wanted: Wanted,
+    jaxlib: Version,
+    oldest: Version,
+    target: Target,
+    finder: JaxlibFinder,
+    tools: Toolbox,
+) -> tuple[list[str], JaxSources]:
+    found = finder.find(jaxlib, oldest, target)
+    if found.version != jaxlib:
+        wanted.notes.append(
+            f"no reachable source has jaxlib {jaxlib}, so this uses {found.version}, "
+            "the newest reachable one that this jax accepts"
+        )
+    if found.source is Source.INDEX:
+        return [f"jaxlib=={found.version}"], JaxSources()
+    wanted.notes.append(f"jaxlib {found.version} comes from {found.source}")
+    if found.source is Source.CONDA_FORGE:
+        return [], JaxSources(conda_jaxlib=str(found.version))
+    # A plain == would also take a +cuda build, and prefer it.
+    page = archive_page(tools.settings, cuda=False)
+    return [f"jaxlib==={found.version}"], JaxSources(find_links=page)
+
+
+def _for_gpu(
+    wanted: Wanted, jax: Version, jaxlib: Version, recipe: CudaRecipe, tools: Toolbox
+) -> tuple[list[str], JaxSources]:
+    plugin = f"jax-cuda{recipe.major}-plugin"
+    if recipe.build is None and not tools.index.release(plugin, jaxlib):
+        raise Blocked(State.IMPOSSIBLE, why_unsupported(jax, recipe.major))
+    pin = recipe.jaxlib_pin(jaxlib)
+    users_say = wanted.bounded
+    if recipe.build:
+        # Several releases' extras name the wrong jaxlib, or one that does not exist.
+        wanted.overrides = [text for text in wanted.overrides if name_of(text) != "jaxlib"] + [pin]
+    wanted.constraints += [t for t in recipe.constraints() if name_of(t) not in users_say]
+    needs = recipe.requirements(jax, jaxlib)
+    added = [pin, *(text for text in needs if name_of(text) == "jax" or plugin not in users_say)]
+    sources = JaxSources(companions=[plugin, f"jax-cuda{recipe.major}-pjrt"])
+    if recipe.in_archive:
+        sources.find_links = archive_page(tools.settings, cuda=True)
+        if not tools.settings.allows(Source.JAX_ARCHIVE):
+            need = f"only jax's archive has {pin.replace('==', ' ')}"
+            sources.missing = missing_source(Source.JAX_ARCHIVE, need)
+    return added, sources

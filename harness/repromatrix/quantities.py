@@ -1,0 +1,29 @@
+"""Sizes and durations as people write and read them."""
+
+import re
+
+_BYTES = {"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
+_SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+
+
+def parse_size(text: str) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmgt])(?:i?b)?", text.strip().lower())
+    if not match:
+        raise ValueError(f"'{text}' is not a size. Give a unit, as in 512M or 8G")
+    return int(float(match[1]) * _BYTES[match[2]])
+
+
+def parse_seconds(text: str) -> float:
+    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(s|m|min|h|)", text.strip().lower())
+    if not match or not float(match[1]):
+        raise ValueError(f"'{text}' is not a time above zero. Write it as 300, 90s, 5m or 1h")
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+def format_size(size: float) -> str:
+    return f"{size / (1 << 30):.1f} GB" if size >= 1 << 30 else f"{size / (1 << 20):.0f} MB"
+
+
+def format_seconds(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest:02d} s" if minutes else f"{rest} s"

@@ -1,0 +1,1 @@
+"""The study: a `matrix.yaml` and its scripts, read and checked."""

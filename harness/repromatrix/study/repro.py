@@ -1,0 +1,163 @@
+"""Complete one repro from the files that it names."""
+
+import os
+import re
+import tomllib
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+
+from repromatrix.errors import InputError, suggest
+from repromatrix.package_lists import read_package_list
+from repromatrix.study.model import Grid, Mount, Repro, Typed
+from repromatrix.study.schema import ReproSpec, StudySpec
+from repromatrix.study.values import check_requirement
+from repromatrix.textfile import read_text
+
+_INLINE_METADATA = re.compile(r"^# /// script\n((?:#(?: .*)?\n)+?)# ///$", re.MULTILINE)
+
+
+def build_repro(
+    name: str,
+    spec: ReproSpec,
+    study: StudySpec,
+    grid: Grid,
+    folder: Path,
+    where: Callable[..., str],
+) -> Repro:
+    script = _existing(folder, spec.script, "file", where("script")) if spec.script else None
+    project = _existing(folder, spec.project, "folder", where("project")) if spec.project else None
+    inline, requires_python = _inline_metadata(script)
+    requires = [*spec.requires, *inline]
+    constraints: list[str] = []
+    notes: tuple[str, ...] = ()
+    if spec.requirements:
+        place = where("requirements")
+        listed = read_package_list(_existing(folder, spec.requirements, "file", place))
+        notes = listed.skipped
+        try:
+            requires += map(check_requirement, listed.requirements)
+            constraints += map(check_requirement, listed.constraints)
+        except ValueError as error:
+            raise InputError(f"{place}: in {spec.requirements}, {error}.") from None
+    requires += _implied_requirements(spec, {Requirement(text).name.lower() for text in requires})
+    package = _package_table(project) if project else None
+    installs_project = package is not None
+    if spec.extras and not installs_project:
+        raise InputError(f"{where('extras')}: the project is not a package, so it has no extras.")
+    for number, pattern in enumerate(spec.files):
+        _check_files(
+            project or (script.parent if script else folder), pattern, where("files", number)
+        )
+    return Repro(
+        name=name,
+        spec=spec,
+        folder=folder,
+        grid=grid,
+        script=script,
+        project=project,
+        installs_project=installs_project,
+        requires=tuple(dict.fromkeys(requires)),
+        constraints=tuple(constraints),
+        declared=_declared(package or {}, spec.extras, where("project")),
+        requires_python=requires_python or (package or {}).get("requires-python"),
+        to_verify=tuple(
+            Typed(text, where(key, number))
+            for key in ("requires", "overrides", "no_deps")
+            for number, text in enumerate(getattr(spec, key))
+        ),
+        mounts=tuple(
+            _mount(text, folder, where("mounts", n)) for n, text in enumerate(spec.mounts)
+        ),
+        as_of=spec.as_of or study.as_of,
+        cuda_libraries=spec.cuda_libraries or study.cuda_libraries,
+        notes=notes,
+    )
+
+
+def _implied_requirements(spec: ReproSpec, named: set[str]) -> list[str]:
+    if (spec.script or "").endswith(".ipynb"):
+        return [] if "ipython" in named else ["ipython"]
+    runs_pytest = spec.command[:1] == ("pytest",) or spec.command[1:3] == ("-m", "pytest")
+    return ["pytest"] if runs_pytest and "pytest" not in named else []
+
+
+def _existing(folder: Path, typed: str, kind: str, where: str) -> Path:
+    path = Path(os.path.normpath(folder / os.path.expanduser(typed)))
+    if os.path.isfile(path) if kind == "file" else os.path.isdir(path):
+        return path
+    beside = os.listdir(path.parent) if os.path.isdir(path.parent) else []
+    advice = suggest(path.name, beside)
+    if not advice.startswith("Did"):
+        advice = f"Paths start from {folder}."
+    raise InputError(f"{where}: there is no {kind} '{typed}'. {advice}")
+
+
+def _check_files(root: Path, pattern: str, where: str) -> None:
+    if not Path(pattern).parts or os.path.isabs(pattern) or ".." in Path(pattern).parts:
+        raise InputError(f"{where}: '{pattern}' is not inside {root}. List it under `mounts`.")
+    if not any(root.glob(pattern)):
+        raise InputError(f"{where}: nothing in {root} matches '{pattern}'. Check the spelling.")
+
+
+def _inline_metadata(script: Path | None) -> tuple[list[str], str | None]:
+    """A script's PEP 723 dependencies and requires-python."""
+    if script is None or script.suffix == ".ipynb":
+        return [], None
+    text = script.read_text("utf-8-sig", errors="replace")
+    block = _INLINE_METADATA.search(text)
+    if not block:
+        return [], None
+    try:
+        metadata = tomllib.loads("\n".join(line[2:] for line in block[1].splitlines()))
+        requires_python = str(SpecifierSet(metadata.get("requires-python", "")))
+        dependencies = metadata.get("dependencies", [])
+        if not isinstance(dependencies, list):
+            raise ValueError("dependencies must be a list")
+        return [check_requirement(str(each)) for each in dependencies], requires_python or None
+    except (ValueError, TypeError) as error:
+        line = text.count("\n", 0, block.start()) + 1
+        raise InputError(f"{script}:{line}: mend the `# /// script` block: {error}.") from None
+
+
+def _package_table(project: Path) -> dict[str, Any] | None:
+    """pyproject.toml's `[project]`; None for a folder that is not a package."""
+    file = project / "pyproject.toml"
+    try:
+        tables = tomllib.loads(read_text(file)) if file.is_file() else {}
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{file}: is not valid TOML ({error}). Mend it.") from None
+    is_package = "build-system" in tables or "project" in tables or (project / "setup.py").is_file()
+    return dict(tables.get("project", {})) if is_package else None
+
+
+def _declared(package: dict[str, Any], extras: tuple[str, ...], where: str) -> tuple[str, ...]:
+    optional = package.get("optional-dependencies", {})
+    offered = {canonicalize_name(name): listed for name, listed in optional.items()}
+    declared = list(package.get("dependencies", []))
+    is_static = package and "optional-dependencies" not in package.get("dynamic", [])
+    for extra in map(canonicalize_name, extras):
+        if is_static and extra not in offered:
+            raise InputError(f"{where}: it has no extra '{extra}'. {suggest(extra, offered)}")
+        declared += offered.get(extra, [])
+    try:
+        return tuple(str(Requirement(text)) for text in declared)
+    except InvalidRequirement as error:
+        problem = str(error).partition("\n")[0]
+        raise InputError(f"{where}: mend the dependencies in pyproject.toml: {problem}.") from None
+
+
+def _mount(text: str, folder: Path, where: str) -> Mount:
+    parts = text.split(":")
+    mode = parts.pop() if parts[-1] in ("ro", "rw") and len(parts) > 1 else "ro"
+    host = (folder / os.path.expanduser(parts[0])).resolve()
+    target = PurePosixPath(parts[1] if len(parts) > 1 else host.name)
+    if len(parts) > 2 or ".." in target.parts or not target.name:
+        raise InputError(f"{where}: write a mount as PATH, PATH:TARGET or PATH:TARGET:rw.")
+    if not host.exists():
+        raise InputError(f"{where}: there is no '{parts[0]}' to mount. Paths start from {folder}.")
+    return Mount(host, str(target), mode == "rw")

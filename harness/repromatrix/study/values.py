@@ -1,0 +1,97 @@
+"""The small kinds of value in a study. Whatever passes here is safe in a path or a command."""
+
+import re
+import shlex
+import signal
+from datetime import UTC, date, datetime, time
+from typing import Annotated, Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from pydantic import AfterValidator, BeforeValidator
+
+from repromatrix.quantities import parse_seconds, parse_size
+
+NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,78}[A-Za-z0-9])?"
+
+
+def _shaped(pattern: str, what: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"{text!r} is not {what}")
+        return text
+
+    return AfterValidator(check)
+
+
+def check_requirement(text: str) -> str:
+    try:
+        requirement = Requirement(text.strip())
+    except InvalidRequirement:
+        raise ValueError(
+            f"{text!r} is not a requirement. Write it as flax, flax==0.8.2 or 'flax>=0.8'"
+        ) from None
+    normal = str(requirement)
+    # Python escapes aside, a newline or a spaced dash would start an installer option.
+    if not normal.isprintable() or re.search(r"\s[-#]|\\|\$\{", normal):
+        raise ValueError(f"{text!r} holds more than a requirement. Give one per entry")
+    if requirement.url and not requirement.url.startswith(("https://", "http://")):
+        raise ValueError(
+            f"{text!r} cannot be locked by its hash. For a checkout, use `project` or `source`"
+        )
+    return normal
+
+
+def parse_as_of(text: str) -> str:
+    word = text.strip().lower()
+    if word in ("release", "today"):
+        return word
+    try:
+        return date.fromisoformat(word).isoformat()
+    except ValueError:
+        raise ValueError(f"{text!r} is not release, today or a date such as 2024-03-01") from None
+
+
+def end_of_day(day: str) -> datetime:
+    return datetime.combine(date.fromisoformat(day), time(23, 59, 59), UTC)
+
+
+def _signal_name(text: str) -> str:
+    name = "SIG" + text.upper().removeprefix("SIG")
+    try:
+        return (signal.Signals(int(text)) if text.isdigit() else signal.Signals[name]).name
+    except (KeyError, ValueError):
+        raise ValueError(f"{text!r} is not a signal. Write SIGSEGV, SIGABRT or the like") from None
+
+
+def _time_or_line(value: Any) -> Any:
+    if isinstance(value, float):
+        return value
+    if isinstance(value, str) and re.fullmatch(r"[\d.]+ ?(s|m|min|h|)", value):
+        return parse_seconds(value)
+    if isinstance(value, str) and value.strip():
+        return value
+    raise ValueError("must be a number of seconds, or a line of the program's output")
+
+
+def _split_words(value: Any) -> Any:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+def _as_text(parse: Any) -> BeforeValidator:
+    return BeforeValidator(lambda value: parse(value) if isinstance(value, str) else value)
+
+
+OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+Name = Annotated[str, _shaped(NAME, "a name. Use letters, digits, dots, dashes and underscores")]
+Variable = Annotated[str, _shaped(r"[A-Za-z_][A-Za-z0-9_]*", "the name of a variable")]
+AptPackage = Annotated[str, _shaped(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", "a Debian package's name")]
+Text = Annotated[str, _shaped(r"[^\0]*", "text: it holds a NUL character")]
+RequirementText = Annotated[str, AfterValidator(check_requirement)]
+Requirements = Annotated[tuple[RequirementText, ...], OneOrMany]
+Words = Annotated[tuple[Text, ...], BeforeValidator(_split_words)]
+AsOf = Annotated[str, AfterValidator(parse_as_of)]
+SignalName = Annotated[str, AfterValidator(_signal_name)]
+Seconds = Annotated[float, _as_text(parse_seconds)]
+Size = Annotated[int, _as_text(parse_size)]
+TimeOrLine = Annotated[float | str, BeforeValidator(_time_or_line)]

@@ -1,0 +1,99 @@
+"""Read YAML with every scalar as typed, so that 3.10 is not 3.1, and remember the lines."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from repromatrix.errors import InputError
+
+Place = tuple[str | int, ...]
+MAX_NODES = 100_000
+_MAX_DEPTH = 20
+
+
+@dataclass
+class Document:
+    name: str
+    data: Any = None
+    lines: dict[Place, int] = field(default_factory=dict)
+
+    def where(self, *place: str | int) -> str:
+        """`file:line` of a place, or of the nearest one around it."""
+        while place and place not in self.lines:
+            place = place[:-1]
+        return f"{self.name}:{self.lines.get(place, 1)}"
+
+
+def parse_yaml(text: str, name: str) -> Document:
+    document = Document(name)
+    try:
+        root = yaml.compose(text, yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(error, text, name) from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise InputError(f"{name}:{line}: holds a control character. Delete it.") from None
+    except RecursionError:
+        raise InputError(f"{name}:1: is nested too deeply to be a study. Flatten it.") from None
+    if root is not None:
+        document.data = _Reader(document).read(root, ())
+    return document
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, text: str, name: str) -> InputError:
+    unclosed = error.context and any(word in error.context for word in ("flow", "quoted"))
+    mark = (error.context_mark if unclosed else None) or error.problem_mark
+    line = mark.line if mark else 0
+    typed = text.split("\n")[line]
+    if "\t" in typed:
+        fix = "Indent with spaces, not tabs."
+    elif any(sign in typed for sign in ">*!") or typed.count(": ") > 1:
+        fix = "Put quotes around a value that starts with > * or !, or holds ': '."
+    else:
+        fix = "Check the indentation, brackets and quotes."
+    return InputError(f"{name}:{line + 1}: is not valid YAML ({error.problem}). {fix}")
+
+
+class _Reader:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._nodes = 0
+
+    def read(self, node: yaml.Node, place: Place) -> Any:
+        self._nodes += 1
+        if self._nodes > MAX_NODES or len(place) > _MAX_DEPTH:
+            raise self._error(node, f"expands past {MAX_NODES:,} values. Use fewer aliases.")
+        self._document.lines.setdefault(place, node.start_mark.line + 1)
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, place)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.read(item, (*place, number)) for number, item in enumerate(node.value)]
+        if node.tag.startswith("!"):
+            raise self._error(node, "a value that starts with ! needs quotes around it.")
+        return None if node.tag.endswith(":null") else node.value
+
+    def _mapping(self, node: yaml.MappingNode, place: Place) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise self._error(key, "a key must be a plain word.")
+            if key.tag.endswith(":merge"):
+                read = self.read(value, (*place, "<<"))
+                for part in reversed(read) if isinstance(read, list) else [read]:
+                    if not isinstance(part, dict):
+                        raise self._error(key, "<< must name a mapping, as in `<<: *common`.")
+                    merged |= part
+                continue
+            here = (*place, key.value)
+            if key.value in own:
+                first = self._document.lines[here]
+                problem = f"duplicate key '{key.value}', first on line {first}. Keep one of them."
+                raise self._error(key, problem)
+            self._document.lines[here] = key.start_mark.line + 1
+            own[key.value] = self.read(value, here)
+        return merged | own
+
+    def _error(self, node: yaml.Node, problem: str) -> InputError:
+        return InputError(f"{self._document.name}:{node.start_mark.line + 1}: {problem}")
