@@ -24,6 +24,8 @@ def _each_line(template):
 KEEP_LINES = {
     "crlf": lambda log: log.replace("\n", "\r\n"),
     "no-break-spaces": lambda log: log.replace(" ", "\xa0"),
+    "trailing-spaces": _each_line("{line}  "),
+    "trimmed": lambda log: "".join(f"{line.rstrip()}\n" for line in log.splitlines()),
     "coloured": _each_line("\x1b[0;31m{line}\x1b[0m"),
     "spelled-escapes": _each_line("^[[1;31m{line}^[[0m"),
     "lost-escapes": _each_line("[0;31m{line}[0m"),

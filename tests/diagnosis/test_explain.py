@@ -10,8 +10,10 @@ import yaml
 
 from diagnosis.logs import CAPTURES, captured
 from repromatrix.cli.explain import explain
+from repromatrix.diagnosis.catalogue import Entry, diagnose
 from repromatrix.diagnosis.logtext import MAX_LOG_BYTES
 from repromatrix.errors import InputError
+from repromatrix.results import Failure
 
 LAST = "\nTraceback (most recent call last):\nAttributeError: 'jax' has no attribute 'ShapedArray'"
 FILLERS = {
@@ -65,6 +67,20 @@ def test_the_report_ends_in_a_block_to_paste(capsys):
     assert yaml.safe_load(report.rpartition("\n\n")[2]) == {
         "expect": {"type": "RuntimeError", "message": "Unknown backend: 'gpu' requested"}
     }
+
+
+def test_the_manual_s_examples_are_true(capsys):
+    manual = (CAPTURES.parents[2] / "docs/explain.md").read_text(encoding="utf-8")
+    explain(str(CAPTURES / "key-array.log"))
+    assert capsys.readouterr().out in manual
+    study = yaml.load(manual.split("```yaml")[1].partition("```")[0], yaml.BaseLoader)
+    entries = [Entry.model_validate(fields) for fields in study["diagnoses"]]
+    error = Failure(type="KeyError", message="'opt_state'")
+    findings = diagnose(error, "Academic licence, not for resale", entries)
+    assert [(finding.id, finding.harmless) for finding in findings] == [
+        ("stale-checkpoint", False),
+        ("licence-banner", True),
+    ]
 
 
 def test_a_crash_is_expected_by_its_signal(explained):

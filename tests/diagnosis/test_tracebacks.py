@@ -61,6 +61,9 @@ def test_a_paste_that_stops_at_jax_s_wrapper_gives_what_it_wraps():
 
 def test_a_message_that_rich_wrapped_is_joined():
     assert "no platforms that are instances" in find_exception(captured("dreamerv3-gpu")).message
+    narrow = "╭─ Traceback (most recent call last) ─╮\n╰─────────╯\n"
+    narrow += "OSError: no\n/a/long/pat\nh here"
+    assert find_exception(narrow).message == "no /a/long/path here"
 
 
 @pytest.mark.parametrize(

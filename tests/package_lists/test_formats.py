@@ -242,6 +242,7 @@ def test_what_is_not_from_the_index_is_reported_with_no_secret(line):
         ('[[package]]\nname = "jax"\nversion = "1"\n[metadata]\n', "Poetry's or PDM's"),
         ('conflicts = [[1]]\n[[package]]\nname = "jax"', "uv export --extra"),
         ("[project]\ndependencies = ['x; os_name == \"a --pre\"']", "list:2: .*stray text"),
+        ("", "list:1: holds no list"),
         ("$ pip freeze\n", "list:1: .*no list"),
         ('[{"name": "jax"}]', "names and versions"),
     ],

@@ -21,7 +21,7 @@ _AFTER_MESSAGE = re.compile(
     r"|During handling of the above|The (?:stack trace below|preceding stack trace)"
     r"|Exception ignored |Exception in thread |\+-\+-|={10}|```)"
 )
-_OTHER_OUTPUT = re.compile(
+OTHER_OUTPUT = re.compile(
     r"\s*+$|\[?\d{4}-\d\d-\d\d|\[?\d\d:\d\d:\d\d|[IWEF]\d{4} |(?:INFO|WARNING|ERROR|DEBUG)\b"
     r"|(?:\([\w.-]++\) )?(?:\$|>>>|PS |[\w.-]++@[\w.-]++:)|In \[\d|##\[|Process finished|srun: "
 )
@@ -112,9 +112,9 @@ def _failure(name: str, lines: Sequence[str]) -> Failure | None:
         if not inner:
             return None
         name, lines = _class_name(inner[1]), [lines[0][inner.end() :], *lines[1:]]
-    kept = [lines[0][:MESSAGE_CHARACTERS]]
+    kept = [lines[0][:MESSAGE_CHARACTERS].rstrip()]
     for line in lines[1:] if lines[0].strip() else ():
-        if _OTHER_OUTPUT.match(line):
+        if OTHER_OUTPUT.match(line):
             break
         kept.append(line[:MESSAGE_CHARACTERS].rstrip())
     message = _AFTER_MESSAGE.split("\n".join(kept), maxsplit=1)[0]

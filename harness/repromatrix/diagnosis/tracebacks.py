@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 
 from repromatrix.diagnosis import exception_lines
 from repromatrix.diagnosis.logtext import plain_text, prefix_pattern
@@ -117,13 +117,28 @@ def _read_traceback(prefix: str, body: str) -> Failure | None:
     if rest_of_heading.strip(":─-╮┐+ "):
         return exception_lines.from_running_text(body, named)
     margin = prefix_pattern(prefix.removesuffix(_GROUP))
-    lines = [margin.sub("", line) for line in lines]
+    lines = [margin.sub("", line).rstrip() for line in lines]
     if boxed:
-        # rich wraps a message after a space, and leaves the space there.
-        lines = re.sub(r"(?<=\S) \n(?=\S)", " ", "\n".join(lines)).split("\n")
+        lines = _unwrapped_below_box(lines)
     return exception_lines.from_lines(lines, named) or exception_lines.from_running_text(
         body, named
     )
+
+
+def _unwrapped_below_box(lines: list[str]) -> list[str]:
+    """rich wraps the message at its box's width: between words, or within a word that fills it."""
+    bottom = next((i for i, line in enumerate(lines) if line.startswith(("╰", "└"))), None)
+    if bottom is None:
+        return lines
+    width, joined = len(lines[bottom]), [""]
+    for above, line in pairwise(["", *lines[bottom + 1 :][: 4 * exception_lines.MESSAGE_LINES]]):
+        in_message = above and not above.endswith(("╮", "│", "╯"))
+        had_no_room = len(above) + 1 + len(line.partition(" ")[0]) > width
+        if in_message and had_no_room and not exception_lines.OTHER_OUTPUT.match(line):
+            joined[-1] += line if len(above) == width and " " not in above else f" {line}"
+        else:
+            joined.append(line)
+    return joined
 
 
 def _fatal_signal(log: str, after: int) -> Failure | None:

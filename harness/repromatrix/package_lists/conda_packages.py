@@ -61,8 +61,8 @@ def add_conda_packages(packages: list[CondaPackage], collector: Collector) -> No
         collector.note_conda_build(package.name, package.versions.lstrip("="), package.build)
         name = canonicalize_name(names.renamed.get(package.name, package.name))
         specifiers = _specifiers(package.versions)
-        if package.name == "python":
-            collector.limit_python(specifiers or "", place)
+        if package.name == "python" and specifiers is not None:
+            collector.limit_python(specifiers, place)
         elif package.name not in names.renamed and _is_conda_only(package):
             collector.skip(text, "is a conda package with no counterpart on PyPI", place)
         elif specifiers is None:

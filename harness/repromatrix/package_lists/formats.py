@@ -34,8 +34,8 @@ def parse_package_list(text: str, name: str) -> PackageList:
 def _parse(raw: str, name: str, folder: Path | None) -> PackageList:
     raw = pasted.plain_characters(raw)
     text = pasted.without_surroundings(raw)
-    if raw.strip() and not text.strip():
-        raise Place(name, 1).error("holds a command or notice, but no list. Paste its output too.")
+    if not text.strip():
+        raise Place(name, 1).error("holds no list. Save the output of `pip freeze` in it.")
     suffix = Path(name).suffix.lower()
     collector = Collector()
     collector.python = pasted.python_mentioned(raw)

@@ -174,6 +174,7 @@ captured:
   flax-rng:
     <<: *jax-0-4-13
     packages: jax==0.4.13 jaxlib==0.4.13 flax==0.6.11
+    # flax alone, with the kind of argument that raises it.
     code: |
       import flax.linen, jax
       flax.linen.Dense(1).apply({}, jax.numpy.ones(1), rngs=jax.random.PRNGKey(0))
