@@ -1,1 +1,41 @@
-"""Run a program across Python, jax and CUDA versions, and find where it breaks."""
+"""Run a program across Python, jax and CUDA versions, and find where it breaks.
+
+The names in `__all__` are the Python API. Everything else in this package is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from repromatrix.api import bisect, blame, run
+    from repromatrix.errors import HostError, InputError, RepromatrixError
+    from repromatrix.hunt.answers import Bisection, Blame
+    from repromatrix.listener import Listener
+    from repromatrix.report.document import load_run
+    from repromatrix.results import Outcome, Result, Run
+
+__all__ = [
+    "Bisection",
+    "Blame",
+    "HostError",
+    "InputError",
+    "Listener",
+    "Outcome",
+    "RepromatrixError",
+    "Result",
+    "Run",
+    "bisect",
+    "blame",
+    "load_run",
+    "run",
+]
+
+_HOMES = ("errors", "results", "listener", "report.document", "api")
+
+
+def __getattr__(name: str) -> object:
+    # On demand, so that a command or a cluster job imports only what it uses.
+    for home in _HOMES if name in __all__ else ():
+        if found := getattr(import_module(f"{__name__}.{home}"), name, None):
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -35,7 +35,7 @@ class Failure(Record):
     """An exception's class, a signal (`SIGSEGV`), `ExitStatus`, `OutOfMemory` or `CpuFallback`."""
     message: str
     frame: str | None = None
-    """The repro's innermost frame, as `file:function`."""
+    """The repro's innermost frame, as `file:line`, or `cell N` in a notebook."""
 
 
 class Finding(Record):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
@@ -11,7 +12,7 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from repromatrix.errors import InputError, UnavailableError, suggest
-from repromatrix.quantities import parse_size
+from repromatrix.quantities import parse_seconds, parse_size
 
 
 class Source(StrEnum):
@@ -37,6 +38,12 @@ class Settings:
     build_network: str | None = None
     gpu_request: str = "auto"
     templates: Path | None = None
+    slurm_partition: str | None = None
+    slurm_account: str | None = None
+    slurm_gpus: str = "gpu"
+    slurm_time: float | None = None
+    slurm_setup: tuple[str, ...] = ()
+    slurm_options: tuple[str, ...] = ()
 
     def allows(self, source: Source) -> bool:
         return source in self.sources
@@ -67,6 +74,9 @@ _FORMS = {
     "cuda_base_image": (_IMAGE % "tag", "an image name, which may hold {tag}"),
     "uv_image": (r"[A-Za-z0-9][\w.:/@-]*", "an image name"),
     "build_network": (r"[A-Za-z0-9][\w.-]*", "the name of a Docker network, such as host"),
+    "slurm_partition": (r"\w[\w.,-]*", "the name of a partition"),
+    "slurm_account": (r"\w[\w.@-]*", "the name of an account"),
+    "slurm_gpus": (r"\w[\w.:-]*", "a generic resource with no count, such as gpu or gpu:a100"),
     "gpu_request": ("auto|classic|cdi|none", "auto, classic, cdi or none"),
 }
 
@@ -76,6 +86,15 @@ def parse_setting(name: str, text: str, folder: Path) -> Any:
         return frozenset(_source(word) for word in re.findall(r"[^\s,]+", text))
     if name == "disk_budget":
         return parse_size(text)
+    if name == "slurm_time":
+        return parse_seconds(text)
+    if name == "slurm_setup":
+        return tuple(text.splitlines())
+    if name == "slurm_options":
+        options = tuple(shlex.split(text))
+        if not all(re.fullmatch(r"--[a-z][a-z-]*(=.+)?", option) for option in options):
+            raise ValueError("must be long sbatch options, as in '--mem=16G --qos=short'")
+        return options
     if name in _FORMS:
         pattern, form = _FORMS[name]
         if not re.fullmatch(pattern, text, re.ASCII):

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -15,8 +15,11 @@ from repromatrix.cells import wants_gpu
 from repromatrix.digest import digest
 from repromatrix.plan.job import Job
 from repromatrix.scratch import hold, remove_tree
+from repromatrix.textfile import write_atomically
+from repromatrix.tools.machine import total_memory
 
 GUEST = Path(guest.__file__).parent
+SENT = "sent"
 _PROGRAMS = ("probe.py", "supervisor.py", "notebook.py")
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
 
@@ -31,7 +34,7 @@ def passed_variables(job: Job) -> dict[str, str]:
 
 
 def default_memory() -> int:
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") * 4 // 5
+    return total_memory() * 4 // 5
 
 
 class Attempt:
@@ -42,6 +45,9 @@ class Attempt:
         self.seed = seed
         self.aliases = {str(folder): "<attempt>"}
         """Paths that differ from run to run, and what to call them in results."""
+
+    def fill(self) -> None:
+        folder, inputs = self.folder, self.inputs
         for name in ("home", "tmp", "record", "guest"):
             (folder / name).mkdir()
         for name in _PROGRAMS:
@@ -70,7 +76,7 @@ class Attempt:
             "memory": memory,
             "follows_harness": follows_harness,
         }
-        (self.folder / "order.json").write_text(json.dumps(order))
+        write_atomically(self.folder / "order.json", json.dumps(order))
         return [f"{prefix}/bin/python", "-I", "-S", f"{root}/guest/supervisor.py", root]
 
     def argv(self, root: str, prefix: str) -> list[str]:
@@ -86,7 +92,8 @@ class Attempt:
         spec = self.job.repro.spec
         variables = {
             "HOME": f"{root}/home",
-            "TMPDIR": f"{root}/tmp",
+            # A socket's path, as multiprocessing makes them here, may not pass 107 bytes.
+            "TMPDIR": f"{root}/tmp" if len(root) < 70 else "/tmp",
             "USER": "repromatrix",
             "LANG": "C.UTF-8",
             "PYTHONUNBUFFERED": "1",
@@ -128,10 +135,20 @@ def _prepend(variables: dict[str, str], name: str, value: str, separator: str) -
 
 
 @contextmanager
-def new_attempt(scratch: Path, job: Job, inputs: Inputs, seed: int) -> Iterator[Attempt]:
-    folder = Path(tempfile.mkdtemp(prefix="", dir=scratch))
-    try:
-        with hold(folder / "alive"):
-            yield Attempt(folder, job, inputs, seed)
-    finally:
-        remove_tree(folder)
+def new_attempt(parent: Path, key: str, job: Job, inputs: Inputs, seed: int) -> Iterator[Attempt]:
+    """Take up the attempt that a lost run sent to a cluster, or else begin one."""
+    prefix = key[:12]
+    parent.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        for folder in (mark.parent for mark in parent.glob(f"{prefix}*/{SENT}")):
+            with suppress(BlockingIOError):
+                stack.enter_context(hold(folder / "alive", wait=False))
+                break
+        else:
+            folder = Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
+            stack.enter_context(hold(folder / "alive"))
+        stack.callback(remove_tree, folder)
+        attempt = Attempt(folder, job, inputs, seed)
+        if not (folder / SENT).exists():
+            attempt.fill()
+        yield attempt

@@ -41,7 +41,7 @@ def observe(attempt: Attempt) -> Observation:
     everyone = [first, *records.values()] if first else list(records.values())
     chains = _deciding_exceptions(first, list(records.values()), ending)
     exceptions = [
-        tuple(Raised(**link | {"message": neutral(link["message"])}) for link in chain)
+        tuple(Raised.model_validate(link | {"message": neutral(link["message"])}) for link in chain)
         for chain in chains
     ]
     if not exceptions and ending["how"] == "exited" and ending["status"] > 0:

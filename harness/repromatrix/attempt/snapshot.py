@@ -115,10 +115,10 @@ class Snapshots:
 def _copy(folder: Path, names: list[str], copy: Path) -> Snapshot:
     sizes = {name: (folder / name).stat().st_size for name in names}
     if sum(sizes.values()) > MAX_BYTES:
+        total, largest = format_size(sum(sizes.values())), max(sizes, key=sizes.__getitem__)
         raise InputError(
-            f"{folder}: the repro's files take {format_size(sum(sizes.values()))}, and each attempt "
-            f"gets a copy. Have git ignore data such as {max(sizes, key=sizes.__getitem__)}, and "
-            "list it under `mounts`."
+            f"{folder}: the repro's files take {total}, and each attempt gets a copy. "
+            f"Have git ignore data such as {largest}, and list it under `mounts`."
         )
     files = {}
     for name in names:

@@ -97,5 +97,6 @@ def _blame(recipe: Recipe, step: str, error: str) -> RepromatrixError:
         return blame_failure(step)
     last = step.strip().rpartition("\n")[2]
     return HostError(
-        f"the image did not build ({error}; {last}). Check the settings build_network and ca_bundle."
+        f"the image did not build ({error}; {last}). "
+        "Check the settings build_network and ca_bundle."
     )

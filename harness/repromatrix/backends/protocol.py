@@ -16,6 +16,10 @@ class EnvironmentChanged(Exception):
     """Some attempt wrote to shared installed files while this one ran."""
 
 
+class AttemptLost(Exception):
+    """A cluster cancelled, pre-empted or lost the attempt."""
+
+
 @dataclass(frozen=True)
 class Recipe:
     """All that an environment is made from."""

@@ -17,13 +17,17 @@ COMMANDS = (
     "plan",
     "render",
     "build",
+    "bisect",
+    "blame",
     "report",
     "diff",
     "merge",
+    "export",
     "explain",
     "init",
     "doctor",
     "shell",
+    "gc",
 )
 
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from repromatrix.backends.dockerfile import BuildContext, render_context
+from repromatrix.backends.dockerfile import render_context
 from repromatrix.backends.protocol import Recipe
 from repromatrix.cells import slug
+from repromatrix.commands.outputs import write_context
 from repromatrix.commands.workbench import Workbench
 from repromatrix.errors import HostError, InstallError
 from repromatrix.evaluation.evaluate import Replanned
@@ -48,13 +49,5 @@ def render(
         context = render_context(
             job, None, bench.evaluator.project(job.repro), bench.tools.settings
         )
-    redacted(context, redactor).write(folder)
+    write_context(context, folder, redactor)
     return Rendered(folder, context.dockerfile, reason)
-
-
-def redacted(context: BuildContext, redactor: Redactor) -> BuildContext:
-    files = {
-        name: text if name.endswith(".crt") else redactor.text(text)
-        for name, text in context.files.items()
-    }
-    return BuildContext(files, context.project)

@@ -1,20 +1,19 @@
 """The main job: evaluate every job of a study, and publish the results."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from repromatrix.attempt.folder import passed_variables
 from repromatrix.cells import slug, wants_gpu
 from repromatrix.commands.choose_study import rerun_command
+from repromatrix.commands.gc import keep_to_budget
 from repromatrix.commands.options import Execution, Selection
+from repromatrix.commands.outputs import check_out_folder, redactor_for
 from repromatrix.commands.parallel import in_parallel
 from repromatrix.commands.render import render
 from repromatrix.commands.workbench import Workbench, open_workbench
 from repromatrix.digest import digest
-from repromatrix.errors import InputError
 from repromatrix.evaluation.evaluate import Evaluation
 from repromatrix.listener import Listener
 from repromatrix.plan.job import Job, State
@@ -51,25 +50,12 @@ def run_study(
             interrupted = True
         evaluations = [done.get(job.label) or _unfinished(bench, job) for job in jobs]
         run = _document(bench, selection, evaluations)
+        if not interrupted:
+            keep_to_budget(bench.tools, listener)
     run = redactor.run(run.model_copy(update={"interrupted": interrupted, "shard": shard}))
     if out:
         publish(run, out)
     return run
-
-
-def check_out_folder(out: Path | None) -> None:
-    nearest = (
-        next((path for path in (out, *out.absolute().parents) if path.exists()), None)
-        if out
-        else None
-    )
-    if nearest and not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise InputError(f"--out: {nearest} is not a folder that you can write in. Name another.")
-
-
-def redactor_for(jobs: Sequence[Job]) -> Redactor:
-    one_of_each = {job.repro.name: job for job in jobs}.values()
-    return Redactor(value for job in one_of_each for value in passed_variables(job).values())
 
 
 def _evaluate_all(
@@ -92,7 +78,7 @@ def _evaluate_all(
 
     runnable = [job for job in jobs if job.state is State.RUNNABLE]
     timings = {job.label: bench.store.get(Timing, digest(job.label)) for job in runnable}
-    seconds = {label: timing and timing.seconds for label, timing in timings.items()}
+    seconds = {label: timing.seconds if timing else None for label, timing in timings.items()}
     bench.listener.expect(seconds, bench.parallel)
     # The longest go first, so that no core waits alone on one at the end.
     runnable.sort(key=lambda job: -(seconds[job.label] or float("inf")))

@@ -7,30 +7,23 @@ from pathlib import Path
 
 from repromatrix.attempt.checkouts import find_checkouts
 from repromatrix.attempt.snapshot import Snapshots
-from repromatrix.backends.choose import choose_backend
-from repromatrix.backends.docker import DockerBackend
-from repromatrix.backends.launch import LocalLauncher
 from repromatrix.backends.protocol import Backend
-from repromatrix.backends.venv import VenvBackend
-from repromatrix.cells import PYTHON, wants_gpu
 from repromatrix.commands.choose_study import choose_study, filters_of
 from repromatrix.commands.options import Execution, Selection
+from repromatrix.commands.place import choose_place
 from repromatrix.errors import InputError
 from repromatrix.evaluation.attempts import Attempts
 from repromatrix.evaluation.evaluate import Evaluator
-from repromatrix.evaluation.hardware import this_host
 from repromatrix.evaluation.locks import Locks
-from repromatrix.evaluation.slots import Slots, default_parallelism
 from repromatrix.listener import Listener
 from repromatrix.plan.expand import Pairing, expand
 from repromatrix.plan.job import Job, Site
-from repromatrix.plan.planner import Planner
+from repromatrix.plan.planner import Planner, verify_requirements
 from repromatrix.plan.select import select
 from repromatrix.scratch import run_folder
 from repromatrix.settings import load_settings
 from repromatrix.store import Store
 from repromatrix.study.model import Study
-from repromatrix.tools import gpus
 from repromatrix.tools.toolbox import Toolbox
 
 
@@ -65,51 +58,49 @@ def open_workbench(
     execution: Execution,
     listener: Listener,
     *,
-    study: Study | None = None,
     out: Path | None = None,
     needs_engine: bool = True,
 ) -> Iterator[Workbench]:
     """Every mistake of the user's is raised here, before anything is installed."""
     if execution.jobs is not None and execution.jobs < 1:
         raise InputError("-j: give 1 or more.")
-    study = study or choose_study(selection)
+    study = choose_study(selection)
     tools = Toolbox(load_settings(study.settings))
     pairings = select(expand(study, tools), filters_of(selection, study))
     known_sources = {repro.spec.source for repro in study.repros if repro.spec.source}
     checkouts = find_checkouts(selection.source, known_sources, tools)
-    present = gpus.choose_gpus(gpus.read_gpus(), execution.gpus)
-    if present and not any(wants_gpu(pairing.cell) for pairing in pairings):
-        listener.say(f"this runs on the CPU only; add --cuda 12 to use the {present[0].name}")
-    name, why = choose_backend(execution.backend, (p.cell[PYTHON] for p in pairings), tools)
-    if needs_engine:
-        listener.say(f"backend: {name} ({why})")
-    site = Site(
-        name,
-        present,
-        execution.skip_gpu_check,
-        {source: checkout is not None for source, checkout in checkouts.items()},
-        has_engine=name != "docker" or not needs_engine or tools.engine.version is not None,
-    )
-    planner = Planner(tools, site)
     repros = {pairing.repro.name: pairing.repro for pairing in pairings}.values()
     for repro in repros:
-        planner.verify(repro)
+        verify_requirements(repro, tools)
 
     with ExitStack() as stack:
         scratch = stack.enter_context(run_folder(tools.settings.cache))
         store = Store(study.folder, listener.say)
         stack.callback(store.close)
-        backend: Backend = (
-            DockerBackend(tools, scratch)
-            if name == "docker"
-            else VenvBackend(tools, scratch, LocalLauncher(tools.stop))
+        place = choose_place(
+            execution, pairings, tools, scratch, listener if needs_engine else Listener()
         )
-        slots = Slots(execution.jobs or default_parallelism(len(present)), tools.stop)
+        is_docker = place.backend.name == "docker"
+        site = Site(
+            place.backend.name,
+            place.gpus,
+            execution.skip_gpu_check,
+            {source: checkout is not None for source, checkout in checkouts.items()},
+            has_engine=not (is_docker and needs_engine) or tools.engine.version is not None,
+        )
         ours = (path for path in (study.file, out, tools.settings.cache) if path)
         evaluator = Evaluator(
-            planner,
+            Planner(tools, site),
             Locks(tools, store, refresh=execution.refresh, force=execution.force),
-            Attempts(backend, store, slots, scratch, this_host(), listener, execution.force),
+            Attempts(
+                place.backend,
+                store,
+                place.slots,
+                place.folder,
+                place.host,
+                listener,
+                execution.force,
+            ),
             Snapshots(scratch, tools.git, ours),
             checkouts,
             study.diagnoses,

@@ -2,17 +2,17 @@
 
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
 from repromatrix.attempt.folder import guest_version, new_attempt, passed_variables
 from repromatrix.attempt.observe import excerpt, observe
 from repromatrix.attempt.snapshot import Inputs
-from repromatrix.backends.protocol import Backend, EnvironmentChanged, Recipe
+from repromatrix.backends.protocol import AttemptLost, Backend, EnvironmentChanged, Recipe
 from repromatrix.cells import CUDA, wants_gpu
 from repromatrix.digest import digest
-from repromatrix.errors import InstallError
+from repromatrix.errors import HostError, InstallError
 from repromatrix.evaluation.hardware import with_gpus
 from repromatrix.evaluation.slots import Slots
 from repromatrix.listener import Listener
@@ -23,6 +23,7 @@ from repromatrix.study.model import Mount
 from repromatrix.tools.gpus import Gpu
 from repromatrix.verdict import judge
 
+_MAX_LOSSES = 3
 # Of a repro's other keys, some only judge an attempt, and the rest show in its lock or its files.
 _CHANGES_AN_ATTEMPT = {
     "command", "args", "env", "apt", "network", "memory", "timeout", "pass_after", "devices",
@@ -41,14 +42,48 @@ class Attempts:
     backend: Backend
     store: Store
     slots: Slots
-    scratch: Path
+    folder: Path
+    """Where attempts get their folders."""
     host: Hardware
     listener: Listener
     force: bool
+    _made_now: set[str] = field(default_factory=set)
+
+    def stored(self, recipe: Recipe, inputs: Inputs, seed: int) -> Attempted | None:
+        common = self._common_key(recipe, inputs, seed)
+        keys = [_key(common, []), *(_key(common, [gpu]) for gpu in recipe.job.gpus)]
+        for key in dict.fromkeys(keys):
+            is_current = not self.force or key in self._made_now
+            if is_current and (entry := self.store.get(StoredAttempt, key)):
+                return Attempted(entry, self.store.log_path(key), key not in self._made_now)
+        return None
 
     def get(self, recipe: Recipe, inputs: Inputs, seed: int) -> Attempted:
+        if found := self.stored(recipe, inputs, seed):
+            return found
+        job, common = recipe.job, self._common_key(recipe, inputs, seed)
+        private, losses = False, 0
+        while True:
+            try:
+                key, entry = self._execute(recipe, inputs, seed, common, private=private)
+                break
+            except EnvironmentChanged:
+                # Whether this attempt made the change or only saw it, it is worth nothing.
+                self.listener.say(f"{job.label}: installed files changed; repeating it in a copy")
+                private = True
+            except AttemptLost as lost:
+                losses += 1
+                if losses == _MAX_LOSSES:
+                    raise HostError(f"{lost}, on the last of {losses} tries; rerun") from None
+                self.listener.say(f"{job.label}: {lost}; trying again")
+        if not _blames_the_host(entry, job):
+            self.store.put(key, entry)
+            self._made_now.add(key)
+        return Attempted(entry, self.store.log_path(key), cached=False)
+
+    def _common_key(self, recipe: Recipe, inputs: Inputs, seed: int) -> str:
         job = recipe.job
-        common = digest(
+        return digest(
             self.backend.name,
             self.backend.identify(recipe).key,
             inputs.key,
@@ -59,18 +94,6 @@ class Attempts:
             guest_version(),
             seed,
         )
-        for key in dict.fromkeys([_key(common, []), *(_key(common, [gpu]) for gpu in job.gpus)]):
-            if not self.force and (entry := self.store.get(StoredAttempt, key)):
-                return Attempted(entry, self.store.log_path(key), cached=True)
-        try:
-            key, entry = self._execute(recipe, inputs, seed, common, private=False)
-        except EnvironmentChanged:
-            # Whether this attempt made the change or only saw it, it is worth nothing.
-            self.listener.say(f"{job.label}: installed files changed; repeating it in a copy")
-            key, entry = self._execute(recipe, inputs, seed, common, private=True)
-        if not _blames_the_host(entry, job):
-            self.store.put(key, entry)
-        return Attempted(entry, self.store.log_path(key), cached=False)
 
     def _execute(
         self, recipe: Recipe, inputs: Inputs, seed: int, common: str, *, private: bool
@@ -81,7 +104,7 @@ class Attempts:
             with (
                 self.backend.environment(recipe, self.build_log(job), private=private) as cell,
                 self.slots.take(job.gpus, job.repro.spec.devices) as gpus,
-                new_attempt(self.scratch, job, inputs, seed) as attempt,
+                new_attempt(self.folder, common, job, inputs, seed) as attempt,
             ):
                 self.listener.stage(job.label, "running")
                 cell.run(attempt, gpus)
@@ -122,8 +145,9 @@ def _mount_key(mount: Mount) -> object:
 
 def _blames_the_host(entry: StoredAttempt, job: Job) -> bool:
     seen = entry.observation
-    verdict = seen and judge(seen, job.repro.spec, wants_gpu=wants_gpu(job.cell))
-    return verdict is not None and verdict.outcome is Outcome.ERROR
+    if seen is None:
+        return False
+    return judge(seen, job.repro.spec, wants_gpu=wants_gpu(job.cell)).outcome is Outcome.ERROR
 
 
 def _now() -> datetime:

@@ -12,7 +12,7 @@ from repromatrix.attempt.snapshot import Inputs, Snapshot, Snapshots
 from repromatrix.backends.protocol import Recipe
 from repromatrix.cells import wants_gpu
 from repromatrix.diagnosis.catalogue import Entry, diagnose
-from repromatrix.errors import HostError, InstallError, UnavailableError
+from repromatrix.errors import HostError, InstallError, RepromatrixError, UnavailableError
 from repromatrix.evaluation.attempts import Attempted, Attempts
 from repromatrix.evaluation.hardware import loaded_libraries
 from repromatrix.evaluation.locks import Locks
@@ -78,6 +78,19 @@ class Evaluator:
             return self._conclude(job, recipe, Verdict(Outcome.NOT_RUN, str(error)))
         except (HostError, OSError) as error:
             return self._conclude(job, recipe, Verdict(Outcome.ERROR, str(error)))
+
+    def is_stored(self, job: Job, source: Snapshot | None = None) -> bool:
+        """Whether `evaluate` would neither resolve nor run anything."""
+        if job.state is not State.RUNNABLE or not self.locks.stored(job, self.project(job.repro)):
+            return False
+        try:
+            recipe, inputs = self.recipe(job), self.inputs(job.repro, source)
+            seeds = range(0 if job.repro.spec.resolve_only else job.repro.spec.repeat)
+            return all(self.attempts.stored(recipe, inputs, seed) for seed in seeds)
+        except (RepromatrixError, Replanned):
+            return False
+        finally:
+            self.attempts.listener.finished(job.label, None)
 
     def recipe(self, job: Job) -> Recipe:
         project = self.project(job.repro)

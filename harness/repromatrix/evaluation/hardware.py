@@ -1,28 +1,14 @@
 """What an attempt ran on."""
 
-import platform
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from pathlib import Path
 
-from repromatrix.evaluation.slots import usable_cores
 from repromatrix.results import Hardware
 from repromatrix.tools.gpus import Gpu
 
 _LIBRARIES = {"libcudart": "cuda", "libcudnn": "cudnn", "libcublas": "cublas", "libcuda": "driver"}
 _WHEELS = {"cuda": "cuda-runtime", "cudnn": "cudnn", "cublas": "cublas"}
-
-
-@cache
-def this_host() -> Hardware:
-    cpuinfo = Path("/proc/cpuinfo")
-    model = cpuinfo.exists() and re.search(r"^model name\s*: (.+)", cpuinfo.read_text(), re.M)
-    return Hardware(
-        platform=f"{platform.system()} {platform.machine()}",
-        cpu=model[1] if model else platform.processor() or platform.machine(),
-        cores=usable_cores(),
-    )
 
 
 def with_gpus(host: Hardware, gpus: Sequence[Gpu]) -> Hardware:

@@ -24,7 +24,8 @@ class Locks:
         self._resolving: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def stored(self, job: Job, project: Snapshot | None) -> Lock | None:
-        entry = self._store.get(StoredLock, _key(job, project))
+        key = _key(job, project)
+        entry = self._store.get(StoredLock, key) if self._is_current(key) else None
         return entry.lock if entry else None
 
     def is_new(self, job: Job, project: Snapshot | None) -> bool:
@@ -35,8 +36,7 @@ class Locks:
         # A lock holds for every mirror; a failure only for the index that gave it.
         failure_key = digest(key, self._tools.settings.index)
         with self._resolving[key]:
-            is_current = key in self._resolved_now or not self._refresh
-            entry = is_current and (
+            entry = self._is_current(key) and (
                 self._store.get(StoredLock, key)
                 or (not self._force and self._store.get(StoredLock, failure_key))
             )
@@ -50,6 +50,9 @@ class Locks:
             raise InstallError(entry.failure.reason, entry.failure.log)
         assert entry.lock
         return entry.lock
+
+    def _is_current(self, key: str) -> bool:
+        return key in self._resolved_now or not self._refresh
 
     def _resolve(self, job: Job, project: Snapshot | None) -> StoredLock:
         assert job.request

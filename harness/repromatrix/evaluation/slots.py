@@ -1,22 +1,17 @@
 """Limit how many attempts run at once, and give each GPU to one of them at a time."""
 
-import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from repromatrix.tools.gpus import Gpu
+from repromatrix.tools.machine import total_memory, usable_cores
 from repromatrix.tools.process import Stop
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def default_parallelism(gpus: int) -> int:
     """XLA compiles on many threads and takes gigabytes, so a big host gets fewer than its cores."""
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return max(1, gpus, min(usable_cores(), 8, memory >> 31))
+    return max(1, gpus, min(usable_cores(), 8, total_memory() >> 31))
 
 
 class Slots:

@@ -42,10 +42,10 @@ def own_frame(traceback: Any) -> str | None:
     while traceback is not None:
         code = traceback.tb_frame.f_code
         path = os.path.realpath(code.co_filename)
-        for part in ("repro", "work", "source"):
+        for part in ("repro", "work"):
             folder = os.path.join(os.path.realpath(ROOT), part, "")
             if path.startswith(folder) and not code.co_filename.startswith("<"):
-                found = f"{path[len(folder) :]}:{code.co_name}"
+                found = f"{path[len(folder) :]}:{traceback.tb_lineno}"
         traceback = traceback.tb_next
     return found
 
@@ -147,7 +147,7 @@ def pytest_runtest_logreport(report: Any) -> None:
 def pytest_exception_interact(call: Any) -> None:
     if call.excinfo is not None:
         error = call.excinfo.value
-        note_exception(type(error).__name__ == "CollectError" and error.__cause__ or error)
+        note_exception((type(error).__name__ == "CollectError" and error.__cause__) or error)
 
 
 previous_hook = sys.excepthook

@@ -158,7 +158,9 @@ def supervise(child: subprocess.Popen[bytes], output: Output, order: dict[str, A
                 return "stopped"
             if order["memory"] and sum(descendants().values()) > order["memory"]:
                 return "memory"
-    return "exited"
+    if child.returncode == -signal.SIGTERM:
+        time.sleep(0.5)  # a scheduler signals every process, and may not have reached us yet
+    return "stopped" if stopped else "exited"
 
 
 def find_program(name: str, prefix: str) -> str | None:

@@ -136,7 +136,9 @@ def why_unfit(recipe: CudaRecipe, jax: Version | None, gpu: Gpu) -> str | None:
     major = table.majors()[recipe.major]
     driver, capability = Version(gpu.driver), Version("{}.{}".format(*gpu.capability))
     if capability < major.capability:
-        return f"CUDA {recipe.major} needs compute capability ≥ {major.capability}, and the {gpu.name} has {capability}"
+        return (
+            f"CUDA {recipe.major} needs compute capability ≥ {major.capability}, not {capability}"
+        )
     if driver < major.driver:
         return f"CUDA {recipe.major} needs driver ≥ {major.driver}, and this host has {gpu.driver}"
     exact = recipe.image.cuda if recipe.image else Version(recipe.cuda)

@@ -2,6 +2,7 @@
 # issues of jax-ml/jax. "run" was seen on a CPU. None of this has been run on a GPU.
 oldest: "0.3.25"
 newest: "0.6.2"
+compare_page: https://github.com/jax-ml/jax/compare/jax-v{old}...jax-v{new}
 
 # The index gives each jax's oldest Python, but has deleted the wheels that would give the newest.
 newest_python:

@@ -83,6 +83,10 @@ def newest() -> Version:
     return Version(_facts()["newest"])
 
 
+def compare_page(old: str, new: str) -> str:
+    return str(_facts()["compare_page"]).format(old=old, new=new)
+
+
 def is_companion(package: str) -> bool:
     """Whether a package is released in step with jax."""
     return bool(_COMPANION.fullmatch(package))

@@ -22,7 +22,7 @@ def solve_jaxlib(request: LockRequest, conda: Conda) -> tuple[tuple[CondaPackage
     try:
         return _native_part(conda.solve(specs, as_of)), []
     except InstallError:
-        note = f"conda-forge cannot supply jaxlib's libraries as of {as_of:%Y-%m-%d}, so they are today's"
+        note = f"jaxlib's libraries are today's, since conda-forge lacks those of {as_of:%Y-%m-%d}"
         return _native_part(conda.solve(specs, None)), [note]
 
 

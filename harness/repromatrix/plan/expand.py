@@ -70,7 +70,7 @@ class _Grid:
         self.replaced = {axis.name for axis in axes.values() if axis.where.startswith("--")}
         self._only_included = not axes and bool(study.grid.include or repro.grid.include)
         given = {axis.name: self._values(axis) for axis in axes.values()}
-        self.values = _arranged({name: [value] for name, value in DEFAULTS.items()} | given)
+        self.values = arranged({name: [value] for name, value in DEFAULTS.items()} | given)
         self.size = math.prod(map(len, self.values.values()))
 
     def pairings(self) -> list[Pairing]:
@@ -85,7 +85,7 @@ class _Grid:
             added += self._include(entry, originals, [axis.name for axis in self.repro.grid.axes])
         for entry in self.repro.grid.include:
             added += self._include(entry, originals, [])
-        cells = map(_arranged, (*originals, *added))
+        cells = map(arranged, (*originals, *added))
         return [self._pair(cell) for cell in {tuple(c.items()): c for c in cells}.values()]
 
     def _include(
@@ -133,7 +133,7 @@ def _product(values: Mapping[str, Sequence[str]]) -> Iterator[dict[str, str]]:
     return (dict(zip(values, each, strict=True)) for each in itertools.product(*values.values()))
 
 
-def _arranged(axes: dict[str, _T]) -> dict[str, _T]:
+def arranged(axes: dict[str, _T]) -> dict[str, _T]:
     """Python first and CUDA last."""
     return dict(sorted(axes.items(), key=lambda item: {PYTHON: 0, CUDA: 2}.get(item[0], 1)))
 

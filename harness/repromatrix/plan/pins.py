@@ -84,7 +84,13 @@ def combine(repro: Repro, cell: Cell, target: Target) -> Wanted:
                 kept.append(text)
         return kept
 
-    wanted = Wanted(*map(repinned, (requires, no_deps, [*overrides, *forced], constraints)), notes)
+    wanted = Wanted(
+        repinned(requires),
+        repinned(no_deps),
+        repinned([*overrides, *forced]),
+        repinned(constraints),
+        notes,
+    )
     alone = set(map(name_of, wanted.no_deps))
     listed = [f"{name}=={version}" for name, version in axes.items()] + wanted.requirements
     wanted.requirements = [text for text in dict.fromkeys(listed) if name_of(text) not in alone]

@@ -25,6 +25,16 @@ from repromatrix.tools.toolbox import Toolbox
 SETTLING_TIME = timedelta(days=7)
 
 
+def verify_requirements(repro: Repro, tools: Toolbox) -> None:
+    """A misspelt requirement is a mistake in the study, not a red cell."""
+    for typed in repro.to_verify if tools.settings.allows(Source.INDEX) else ():
+        if parse(typed.text).url:
+            continue
+        known_releases(name_of(typed.text), typed.where, tools)
+        if version := exact_version(typed.text):
+            check_release(name_of(typed.text), version, typed, tools)
+
+
 class Planner:
     def __init__(self, tools: Toolbox, site: Site) -> None:
         self._tools = tools
@@ -32,15 +42,6 @@ class Planner:
         self._finder = JaxlibFinder(tools, conda=site.backend == "venv")
         self._platforms = {each: platform_for(container=each) for each in (True, False)}
         self._checked: set[tuple[str, Version, Target]] = set()
-
-    def verify(self, repro: Repro) -> None:
-        """A misspelt requirement is a mistake in the study, not a red cell."""
-        for typed in repro.to_verify if self._tools.settings.allows(Source.INDEX) else ():
-            if parse(typed.text).url:
-                continue
-            known_releases(name_of(typed.text), typed.where, self._tools)
-            if version := exact_version(typed.text):
-                check_release(name_of(typed.text), version, typed, self._tools)
 
     def job(self, repro: Repro, cell: Cell, latest: frozenset[str] = frozenset()) -> Job:
         try:

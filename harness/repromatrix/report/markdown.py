@@ -9,7 +9,7 @@ from repromatrix.report.layout import Grid, Panel, why_nothing_ran
 from repromatrix.report.marks import mark_of
 from repromatrix.report.places import axis_name, setting
 from repromatrix.report.summary import Section, Summary
-from repromatrix.report.text import counted, listed, one_line, sentence
+from repromatrix.report.text import counted, listed, one_line, plain, sentence
 from repromatrix.results import Result, SearchSummary
 
 # An underscore inside a word is no markup. Braces are to Jekyll, and dollars are to GitHub.
@@ -21,6 +21,12 @@ _MOST_CAUSES = 50
 def escape(text: str) -> str:
     escaped = _MARKUP.sub(r"\\\g<0>", html.escape(one_line(text, 2000), quote=False))
     return _LIST_OPENING.sub(r"\1\\\2", escaped)
+
+
+def code_block(text: str, language: str = "") -> str:
+    """Fenced by more backticks than the text holds."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{plain(text).rstrip()}\n{fence}"
 
 
 def full_report(summary: Summary, *, heatmap: str | None = None) -> str:
@@ -98,7 +104,7 @@ def _cell(result: Result | None) -> str:
 def _install(section: Section) -> Iterator[str]:
     if section.recommendation and (command := section.recommendation.command):
         yield "To install what was tested, from the reports folder:"
-        yield f"```sh\n{command}\n```"
+        yield code_block(command, "sh")
 
 
 def _search(search: SearchSummary) -> str:

@@ -71,7 +71,7 @@ class Redactor:
 
         def record(fields: dict[str, Any]) -> dict[str, Any]:
             return {
-                field: _map_strings(value, name if field in _NAME_FIELDS else text)
+                field: map_strings(value, name if field in _NAME_FIELDS else text)
                 for field, value in fields.items()
             }
 
@@ -98,19 +98,23 @@ def _apply(rules: list[_Rule], text: str) -> str:
     return text
 
 
-def _map_strings(value: object, change: Callable[[str], str]) -> object:
+def map_strings(value: object, change: Callable[[str], str]) -> object:
     if isinstance(value, str):
         return value if isinstance(value, Outcome) else change(value)
     if isinstance(value, list):
-        return [_map_strings(item, change) for item in value]
+        return [map_strings(item, change) for item in value]
     if isinstance(value, dict):
-        return {change(key): _map_strings(item, change) for key, item in value.items()}
+        return {change(key): map_strings(item, change) for key, item in value.items()}
     return value
+
+
+def is_secret_name(variable: str) -> bool:
+    return bool(_SECRET_NAME.search(variable)) and not _NAMES_A_PLACE.search(variable)
 
 
 def _secrets_in_environment() -> Iterable[str]:
     for name, value in os.environ.items():
-        if _SECRET_NAME.search(name) and not _NAMES_A_PLACE.search(name):
+        if is_secret_name(name):
             yield value
         for user in _URL_USER.findall(value):
             yield unquote(user.partition(":")[2])

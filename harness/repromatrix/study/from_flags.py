@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from repromatrix.errors import InputError
@@ -68,6 +69,12 @@ def with_flags(
         earlier = given.get(canonicalize_name(axis.name))
         values = (*earlier.values, *axis.values) if earlier else axis.values
         given[canonicalize_name(axis.name)] = replace(axis, values=values)
+    grids = (study.grid, *(repro.grid for repro in study.repros))
+    for axis in (axis for grid in grids for axis in grid.axes):
+        for wanted in map(Requirement, added):
+            if canonicalize_name(wanted.name) == canonicalize_name(axis.name) and wanted.specifier:
+                value = Typed(str(wanted.specifier).removeprefix("=="), "--with")
+                given.setdefault(canonicalize_name(axis.name), Axis(axis.name, (value,), "--with"))
 
     def others(old: Sequence[Axis]) -> tuple[Axis, ...]:
         return tuple(axis for axis in old if canonicalize_name(axis.name) not in given)

@@ -14,6 +14,10 @@ from repromatrix.quantities import parse_seconds, parse_size
 NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,78}[A-Za-z0-9])?"
 
 
+def is_name(text: str) -> bool:
+    return bool(re.fullmatch(NAME, text))
+
+
 def _shaped(pattern: str, what: str) -> AfterValidator:
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):

@@ -50,16 +50,18 @@ class Conda:
     def builds(self, name: str) -> list[CondaPackage]:
         """Every build of a package for this platform."""
 
-        async def query() -> list[list[Any]]:
+        async def query() -> list[dict[str, Any]]:
             from rattler import Subdir
 
             found = await self._gateway().query([_CHANNEL], [Subdir.current()], [name], False)
-            return [list(vars(_package(record)).values()) for each in found for record in each]
+            return [vars(_package(record)) for each in found for record in each]
 
         with self._one_at_a_time:
             if name not in self._builds:
                 rows = remembered(self._cache / "lists", (1, name), 86400, lambda _: _run(query))
-                self._builds[name] = [CondaPackage(*r[:7], tuple(r[7]), r[8]) for r in rows]
+                self._builds[name] = [
+                    CondaPackage(**row | {"depends": tuple(row["depends"])}) for row in rows
+                ]
             return self._builds[name]
 
     def solve(self, specs: Sequence[str], as_of: datetime | None) -> tuple[CondaPackage, ...]:
@@ -137,14 +139,14 @@ def _package(record: "RepoDataRecord") -> CondaPackage:
 
 
 def _record(package: CondaPackage) -> "RepoDataRecord":
-    from rattler import Channel, PackageRecord, RepoDataRecord
+    from rattler import BuildString, Channel, PackageRecord, RepoDataRecord
 
     channel = Channel(_CHANNEL).base_url
     noarch: Any = package.noarch
     record = PackageRecord(
         package.name,
         package.version,
-        package.build,
+        BuildString(package.build),
         0,
         package.subdir,
         noarch=noarch,

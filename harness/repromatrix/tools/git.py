@@ -1,6 +1,7 @@
 """Read repositories without ever touching the user's work tree or index."""
 
 import os
+import re
 import shutil
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,6 +19,7 @@ class Commit:
     sha: str
     date: datetime
     subject: str
+    parents: tuple[str, ...]
 
 
 class Git:
@@ -43,6 +45,7 @@ class Git:
                 self._run(mirror, "fetch", "--quiet", "--", url, *refs)
             except HostError as error:
                 raise InputError(f"--source: cannot fetch that URL. {error}") from None
+            self._run(mirror, "config", "remote.origin.url", re.sub(r"//[^/]*@", "//", url))
             self._run(mirror, "symbolic-ref", "HEAD", "refs/default")
         return mirror
 
@@ -60,11 +63,28 @@ class Git:
         """`old`, then the first-parent line to `new`; empty unless `old` is its ancestor."""
         if old and self._try(repository, "merge-base", "--is-ancestor", old, new) is None:
             return []
-        log = ("log", "--format=%H %cI %s", "--no-show-signature", "--first-parent", "--reverse")
+        log = (
+            "log",
+            "--format=%H%x00%cI%x00%s%x00%P",
+            "--no-show-signature",
+            "--first-parent",
+            "--reverse",
+        )
         text = self._run(repository, *log, "-1", old) if old else ""
         text += self._run(repository, *log, f"{old}..{new}" if old else new)
-        rows = (line.split(" ", 2) for line in text.split("\n") if line)
-        return [Commit(sha, datetime.fromisoformat(date), subject) for sha, date, subject in rows]
+        rows = (line.split("\0") for line in text.split("\n") if line)
+        return [
+            Commit(sha, datetime.fromisoformat(date), subject, tuple(parents.split()))
+            for sha, date, subject, parents in rows
+        ]
+
+    def merged_by(self, repository: Path, merge: Commit) -> list[Commit]:
+        """The branch that a merge brought in, from the commit at which it forked."""
+        fork = self._try(repository, "merge-base", *merge.parents[:2])
+        return self.history(repository, fork.strip(), merge.parents[1]) if fork else []
+
+    def origin(self, repository: Path) -> str:
+        return (self._try(repository, "config", "remote.origin.url") or "").strip()
 
     def export(self, repository: Path, sha: str, destination: Path) -> None:
         """The files of a commit, written through an index of our own."""

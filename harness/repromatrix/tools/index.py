@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from packaging.utils import canonicalize_name
@@ -99,6 +99,13 @@ class Index:
                 self._known[url, True] = _group(rows)
             return self._known[url, True]
 
+    def ask(self, name: str) -> None:
+        """Raise unless the index answers now; a remembered page does not count."""
+        self._project_page(name, patient=False)
+
+    def ask_archive(self, url: str) -> None:
+        self._archive_page(url, patient=False)
+
     def _project_page(self, name: str, patient: bool) -> list[list[Any]] | None:
         import pypi_simple
         import requests
@@ -142,14 +149,10 @@ class Index:
         for scheme in ("http://", "https://"):
             http.mount(scheme, HTTPAdapter(max_retries=retry))
         if self._settings.ca_bundle:
-            # Left to itself, requests prefers REQUESTS_CA_BUNDLE to `verify`.
-            http.verify = str(self._settings.ca_bundle)
-            http.get = _with_verify(http)  # type: ignore[method-assign]
+            # Left to itself, requests prefers REQUESTS_CA_BUNDLE to the session's `verify`.
+            get = partial(http.get, verify=str(self._settings.ca_bundle))
+            http.get = get  # type: ignore[method-assign]
         return http
-
-
-def _with_verify(http: "requests.Session") -> Any:
-    return lambda url, **options: http.request("GET", url, verify=http.verify, **options)
 
 
 def _timeout(patient: bool) -> float:

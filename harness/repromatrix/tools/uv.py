@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from pathlib import Path
 
 from uv import find_uv_bin
@@ -30,6 +31,8 @@ class Uv:
     def __init__(self, settings: Settings, stop: Stop) -> None:
         self._settings = settings
         self._stop = stop
+        # A cluster run has dozens of jobs under way, all prepared on one login node.
+        self._at_once = threading.Semaphore(min(os.cpu_count() or 1, 8) + 1)
 
     def run(self, *words: str | Path, cwd: Path | None = None, private_cache: bool = False) -> str:
         """uv's standard output."""
@@ -37,7 +40,8 @@ class Uv:
         env = self._environment()
         if private_cache:
             env["UV_NO_CACHE"] = "1"
-        done = run_program(argv, self._stop, env, cwd)
+        with self._at_once:
+            done = run_program(argv, self._stop, env, cwd)
         if done.returncode:
             raise blame_failure(done.stderr)
         return done.stdout

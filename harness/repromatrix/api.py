@@ -1,0 +1,80 @@
+"""The Python API. Further keywords are the fields of `Selection` and `Execution`."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from repromatrix.commands.options import Execution, Selection
+from repromatrix.commands.run import run_study
+from repromatrix.hunt.answers import Bisection, Blame
+from repromatrix.hunt.commands import run_bisect, run_blame
+from repromatrix.hunt.histories import Ends
+from repromatrix.listener import Listener
+from repromatrix.results import Run
+
+
+def run(
+    target: Path | str | None = None,
+    *,
+    out: Path | str | None = None,
+    shard: str | None = None,
+    listener: Listener | None = None,
+    **options: Any,
+) -> Run:
+    """Run a study or a script. Reports are written only if `out` names a folder."""
+    selection, execution = _split(target, options)
+    done = run_study(
+        selection, execution, listener or Listener(), Path(out) if out else None, shard
+    )
+    if done.interrupted:
+        raise KeyboardInterrupt
+    return done
+
+
+def bisect(
+    target: Path | str | None = None,
+    *,
+    package: str | None = None,
+    good: str | None = None,
+    bad: str | None = None,
+    all: bool = False,
+    pre: bool = False,
+    listener: Listener | None = None,
+    **options: Any,
+) -> Bisection:
+    """Find where a program broke. With no answer, `answered` is false and `summary` says why."""
+    selection, execution = _split(target, options)
+    return run_bisect(
+        selection,
+        execution,
+        listener or Listener(),
+        package,
+        Ends(good, bad),
+        try_all=all,
+        every_release=pre,
+    )
+
+
+def blame(
+    target: Path | str | None = None,
+    *,
+    bad: Path | str,
+    good: Path | str | None = None,
+    listener: Listener | None = None,
+    **options: Any,
+) -> Blame:
+    """Find which differences between two package lists, or two cells, matter."""
+    selection, execution = _split(target, options)
+    return run_blame(
+        selection, execution, listener or Listener(), str(good) if good else None, str(bad)
+    )
+
+
+def _split(target: Path | str | None, options: dict[str, Any]) -> tuple[Selection, Execution]:
+    # A lone string where a list is due would be read letter by letter.
+    lists = {each.name for each in fields(Selection) if each.default == ()}
+    given: dict[str, Any] = {
+        k: [x] if k in lists and isinstance(x, str) else x for k, x in options.items()
+    }
+    how = {each.name: given.pop(each.name) for each in fields(Execution) if each.name in given}
+    return Selection(target=target, **given), Execution(**how)

@@ -1,0 +1,44 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from repromatrix.cli.output import JsonFlag, print_json
+from repromatrix.doctor.check import Check
+from repromatrix.doctor.environment import check_environment
+from repromatrix.doctor.host import check_host
+from repromatrix.doctor.mixes import check_mixes
+from repromatrix.package_lists import read_package_list
+from repromatrix.report.text import one_line
+from repromatrix.settings import load_settings
+from repromatrix.tools import gpus
+from repromatrix.tools.toolbox import Toolbox
+
+
+def doctor(
+    python: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Also check this environment's jax.")
+    ] = None,
+    reported: Annotated[
+        Path | None, typer.Option("--from", metavar="FILE", help="Check a package list instead.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Check this host, an environment or a package list. Each finding comes with its fix."""
+    checks: list[Check] = []
+    if reported:
+        listed = read_package_list(reported)
+        checks += check_mixes(listed)
+        checks += [Check("list", "note", text, "check it by hand") for text in listed.skipped]
+    if python or not reported:
+        present = gpus.choose_gpus(gpus.read_gpus(), None)
+        of_python = list(check_environment(python, present)) if python else []
+        checks += [*check_host(Toolbox(load_settings()), present), *of_python]
+    if as_json:
+        print_json({"findings": [asdict(check) for check in checks]})
+        return
+    for check in checks:
+        print(f"{check.status:<8}{check.subject:<9}{one_line(check.finding, 600)}")
+        if check.fix:
+            print(f"{'':<12}fix: {one_line(check.fix, 600)}")

@@ -1,0 +1,81 @@
+"""Where attempts run: on which backend, on this machine or a cluster, and with which GPUs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from repromatrix.backends.choose import choose_backend
+from repromatrix.backends.docker import DockerBackend
+from repromatrix.backends.launch import LocalLauncher
+from repromatrix.backends.protocol import Backend
+from repromatrix.backends.venv import VenvBackend
+from repromatrix.cells import PYTHON, wants_gpu
+from repromatrix.cluster.slurm import CLUSTER, Slurm
+from repromatrix.commands.options import Execution
+from repromatrix.errors import InputError, suggest
+from repromatrix.evaluation.slots import Slots, default_parallelism
+from repromatrix.listener import Listener
+from repromatrix.plan.expand import Pairing
+from repromatrix.results import Hardware
+from repromatrix.tools import gpus
+from repromatrix.tools.machine import this_host
+from repromatrix.tools.toolbox import Toolbox
+
+_EXECUTORS = ("local", "slurm")
+_CLUSTER_JOBS = 32
+
+
+@dataclass(frozen=True)
+class Place:
+    backend: Backend
+    host: Hardware
+    gpus: tuple[gpus.Gpu, ...]
+    slots: Slots
+    folder: Path
+
+
+def choose_place(
+    execution: Execution,
+    pairings: Sequence[Pairing],
+    tools: Toolbox,
+    scratch: Path,
+    listener: Listener,
+) -> Place:
+    if execution.executor not in _EXECUTORS:
+        advice = suggest(execution.executor, _EXECUTORS)
+        raise InputError(f"--executor: there is no '{execution.executor}'. {advice}")
+    if execution.executor == "slurm":
+        return _on_cluster(execution, pairings, tools, scratch, listener)
+    present = gpus.choose_gpus(gpus.read_gpus(), execution.gpus)
+    if present and not any(wants_gpu(pairing.cell) for pairing in pairings):
+        listener.say(f"this runs on the CPU only; add --cuda 12 to use the {present[0].name}")
+    name, why = choose_backend(execution.backend, (p.cell[PYTHON] for p in pairings), tools)
+    listener.say(f"backend: {name} ({why})")
+    backend: Backend = (
+        DockerBackend(tools, scratch)
+        if name == "docker"
+        else VenvBackend(tools, scratch, LocalLauncher(tools.stop))
+    )
+    slots = Slots(execution.jobs or default_parallelism(len(present)), tools.stop)
+    return Place(backend, this_host(), present, slots, scratch)
+
+
+def _on_cluster(
+    execution: Execution,
+    pairings: Sequence[Pairing],
+    tools: Toolbox,
+    scratch: Path,
+    listener: Listener,
+) -> Place:
+    if execution.backend not in ("auto", "venv") or execution.gpus:
+        raise InputError(
+            "Slurm runs venv environments and picks the GPUs. Drop --backend and --gpus."
+        )
+    slurm = Slurm(tools.settings, tools.stop)
+    listener.say("backend: venv (on Slurm); a first small job looks at the nodes")
+    devices = max((p.repro.spec.devices for p in pairings if wants_gpu(p.cell)), default=0)
+    pythons = filter(None, map(tools.pythons.find, {p.cell[PYTHON] for p in pairings}))
+    host, present = slurm.survey(scratch, devices, [python.path for python in pythons])
+    slots = Slots(execution.jobs or _CLUSTER_JOBS, tools.stop, exclusive_gpus=False)
+    folder = tools.settings.cache.resolve() / CLUSTER
+    return Place(VenvBackend(tools, scratch, slurm), host, present, slots, folder)

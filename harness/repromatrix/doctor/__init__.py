@@ -1,0 +1,1 @@
+"""Checks of the host and of an environment, each with its fix."""

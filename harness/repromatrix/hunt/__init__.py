@@ -1,0 +1,1 @@
+"""Bisect and blame: the searches, with `evaluate` as their oracle."""

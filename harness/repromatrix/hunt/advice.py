@@ -1,0 +1,64 @@
+"""What to do about a boundary: the pin to use, and where to read what changed."""
+
+import re
+import tempfile
+from importlib.metadata import distributions
+
+from packaging.version import Version
+
+from repromatrix.cells import PYTHON
+from repromatrix.errors import RepromatrixError
+from repromatrix.jax_facts.table import compare_page
+from repromatrix.tools.toolbox import Toolbox
+
+_GITHUB = re.compile(r"github\.com[/:]([\w.-]+/[\w.-]+?)(?:\.git)?(?:[/#]|$)")
+_CHANGELOG = re.compile(r"change|release.?notes|history|what.?s.?new|news", re.IGNORECASE)
+
+
+def pin_for(package: str, last_good: str, first_bad: str, exact: bool) -> str:
+    if Version(last_good) > Version(first_bad):
+        return f"{package}>={last_good}"
+    return f"{package}<{first_bad}" if exact else f"{package}<={last_good}"
+
+
+def commit_link(origin: str, old: str, new: str) -> str | None:
+    repository = _GITHUB.search(origin)
+    return repository and f"https://github.com/{repository[1]}/compare/{old}...{new}"
+
+
+def changes_link(package: str, ends: tuple[str, str], python: str, tools: Toolbox) -> str | None:
+    old, new = sorted(ends, key=Version)
+    if package == "jax":
+        return compare_page(old, new)
+    if package == PYTHON:
+        return "https://docs.python.org/3/whatsnew/{}.{}.html".format(*Version(new).release)
+    links = _project_links(package, new, python, tools)
+    changelogs = (url for label, url in links if _CHANGELOG.search(label))
+    repositories = filter(None, (_GITHUB.search(url) for _, url in links))
+    releases = (f"https://github.com/{found[1]}/releases" for found in repositories)
+    return next(changelogs, None) or next(releases, None) or next((url for _, url in links), None)
+
+
+def _project_links(
+    package: str, version: str, python: str, tools: Toolbox
+) -> list[tuple[str, str]]:
+    """From the release's own metadata, which uv most likely has in its cache."""
+    interpreter = tools.pythons.find(python)
+    with tempfile.TemporaryDirectory(dir=tools.settings.cache) as folder:
+        try:
+            tools.uv.run(
+                *("pip", "install", "--no-deps", "--target", folder, f"{package}=={version}"),
+                f"--python={interpreter.path}" if interpreter else f"--python-version={python}",
+            )
+        except RepromatrixError:
+            return []
+        lines = [
+            line
+            for installed in distributions(path=[folder])
+            for line in (
+                *installed.metadata.get_all("Project-URL", []),
+                *(f"Home, {url}" for url in installed.metadata.get_all("Home-page", [])),
+            )
+        ]
+    pairs = ((label, url.strip()) for label, _, url in (line.partition(",") for line in lines))
+    return [(label, url) for label, url in pairs if re.fullmatch(r"https?://[^\s<>]+", url)]

@@ -1,0 +1,148 @@
+"""Write a new study. Nothing that exists is overwritten."""
+
+import json
+import os
+import re
+import sys
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from repromatrix.cells import CPU, PYTHON
+from repromatrix.errors import HostError, InputError
+from repromatrix.listener import Listener
+from repromatrix.package_lists import PackageList, read_package_list
+from repromatrix.plan.expand import DEFAULTS
+from repromatrix.settings import Source
+from repromatrix.tools.toolbox import Toolbox
+
+WORKFLOW = ".github/workflows/compatibility.yml"
+_PINNED = "reported-requirements.txt"
+
+
+def start_study(
+    folder: Path,
+    reported: Path | None,
+    script: Path | None,
+    package: str | None,
+    *,
+    github: bool,
+    tools: Toolbox,
+    listener: Listener,
+) -> list[Path]:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file. Name a folder.")
+    if script and not script.is_file():
+        raise InputError(f"--script: there is no file {script}. Check the path.")
+    has_study = (folder / "matrix.yaml").exists()
+    if has_study and (reported or not github):
+        raise InputError(
+            f"{folder / 'matrix.yaml'} exists already. Edit it, or name another folder."
+        )
+    values: dict[str, Any] = {
+        "origin": _origin(),
+        "interpreter": sys.executable,
+        "script": os.path.relpath(script, folder) if script else "repro.py",
+        "is_example": not (reported or script or (folder / "repro.py").exists()),
+        "python": "3.11",
+        "package": "jax",
+        "versions": ["0.5.0", "0.6.0"],
+        "cuda": [CPU],
+        "pinned": None,
+    }
+    files = {}
+    if reported:
+        listed = read_package_list(reported)
+        for sentence in listed.skipped:
+            listener.say(sentence)
+        values |= _around(listed, script, package, tools, listener)
+        files[_PINNED] = "".join(f"{line}\n" for line in listed.requirements)
+    names = [] if has_study else ["matrix.yaml", "noxfile.py", *([] if script else ["repro.py"])]
+    files |= {name: _render(name, values) for name in names}
+    if github:
+        is_reachable = re.search(r"https?://", values["origin"] or "")
+        files[WORKFLOW] = _render(
+            "workflow.yml", values | ({} if is_reachable else {"origin": None})
+        )
+        if not is_reachable:
+            listener.say(
+                f"this repromatrix came from a local path, so set REPROMATRIX in {WORKFLOW}"
+            )
+    written = []
+    for path, text in ((folder / name, text) for name, text in files.items()):
+        if path.exists():
+            listener.say(f"{path} exists, and is left as it is")
+            continue
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8")
+        written.append(path)
+    return written
+
+
+def _around(
+    listed: PackageList,
+    script: Path | None,
+    package: str | None,
+    tools: Toolbox,
+    listener: Listener,
+) -> dict[str, Any]:
+    name = canonicalize_name(package or "jax")
+    reported = listed.pins.get(name)
+    if package and not reported:
+        raise InputError(
+            f"--package: the list pins no {package}. It has: {', '.join(listed.pins)}."
+        )
+    if not reported:
+        listener.say("the list pins no jax; --package NAME makes another package the axis")
+    if not listed.python:
+        listener.say(f"the list names no Python, so the study has {DEFAULTS[PYTHON]}; check that")
+    source = script.read_text("utf-8", errors="replace") if script else ""
+    imported = set(map(canonicalize_name, re.findall(r"\b(?:from|import) +(\w+)", source)))
+    return {
+        "pinned": _PINNED,
+        "python": listed.python or DEFAULTS[PYTHON],
+        "package": reported and name,
+        "reported": reported,
+        "versions": _neighbours(name, Version(reported), tools) if reported else [],
+        "cuda": [CPU, *([listed.cuda] if listed.cuda else [])],
+        "requires": sorted(imported & listed.pins.keys() - {name, "jaxlib"}),
+    }
+
+
+def _neighbours(name: str, reported: Version, tools: Toolbox) -> list[str]:
+    try:
+        releases = tools.index.releases(name) if tools.settings.allows(Source.INDEX) else {}
+    except HostError:
+        releases = {}
+    ordinary = [version for version, release in releases.items() if release.ordinary]
+    before = [version for version in ordinary if version < reported][-2:]
+    after = [version for version in ordinary if version > reported][:2]
+    return [str(version) for version in (*before, reported, *after)]
+
+
+def _origin() -> str | None:
+    """How to install this same repromatrix. Its bare name might fetch a stranger's package."""
+    recorded = json.loads(distribution("repromatrix").read_text("direct_url.json") or "{}")
+    if vcs := recorded.get("vcs_info"):
+        return f"repromatrix @ {vcs['vcs']}+{recorded['url']}@{vcs['commit_id']}"
+    return f"repromatrix @ {recorded['url']}" if recorded else None
+
+
+def _render(name: str, values: dict[str, Any]) -> str:
+    # Other brackets than Jinja's own, since YAML and GitHub's expressions use those.
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        variable_start_string="<<",
+        variable_end_string=">>",
+        block_start_string="<%",
+        block_end_string="%>",
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters["tojson"] = lambda text: json.dumps(text, ensure_ascii=False)
+    return templates.get_template(f"{name}.j2").render(values)

@@ -1,0 +1,1 @@
+"""The searches, as pure functions of a list and an oracle."""
