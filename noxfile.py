@@ -1,0 +1,82 @@
+"""Thin sessions. Flags go after `--`, as in `nox -s matrix -- --quick`."""
+
+import nox
+
+nox.options.sessions = ["lint", "tests"]
+nox.options.reuse_existing_virtualenvs = True
+
+
+def install(session: nox.Session, *groups: str, extras: str = "") -> None:
+    session.env["PYTHONDONTWRITEBYTECODE"] = None
+    project = nox.project.load_toml("pyproject.toml")
+    wanted = ["--editable", f".{extras}", *nox.project.dependency_groups(project, *groups)]
+    try:
+        # uv installs in seconds what takes pip a minute, but only pip knows pip's mirrors.
+        session.install(next(x for x in project["project"]["dependencies"] if x.startswith("uv")))
+        session.run_install("uv", "pip", "install", "--quiet", *wanted)
+    except nox.command.CommandFailed:
+        session.install(*wanted)
+
+
+@nox.session
+def matrix(session: nox.Session) -> None:
+    """Run the study in matrix.yaml, and write reports/."""
+    install(session, extras="[slurm]")
+    session.run("repromatrix", "run", *session.posargs)
+
+
+@nox.session
+def bisect(session: nox.Session) -> None:
+    """Find the release, date or commit that broke a repro."""
+    install(session, extras="[slurm]")
+    session.run("repromatrix", "bisect", *session.posargs)
+
+
+@nox.session
+def report(session: nox.Session) -> None:
+    """Write the reports again from a results.json."""
+    install(session)
+    session.run("repromatrix", "report", *session.posargs)
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """The tests; `-- -m heavy` runs the long ones instead."""
+    install(session, "test", extras="[slurm]")
+    session.run("pytest", "--numprocesses=auto", "--maxprocesses=4", *session.posargs)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """ruff on everything; mypy and the import rules on the source."""
+    install(session, "lint", extras="[slurm]")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+    session.run("lint-imports")
+
+
+@nox.session
+def recipes(session: nox.Session) -> None:
+    """Resolve every jax × CUDA × Python recipe whose wheels are on the index."""
+    install(session, "test")
+    session.run("pytest", "-m", "heavy", "-s", "tests/test_recipes_resolve.py", *session.posargs)
+
+
+@nox.session
+def gpu(session: nox.Session) -> None:
+    """A short acceptance run for a host with an NVIDIA GPU."""
+    install(session)
+    session.run("repromatrix", "doctor")
+    gate = "--fail-on=fail,reproduced,timeout,install-failed,not-run"
+    session.run(
+        "repromatrix", "run", "repros/gpu-check", "--out=reports/gpu", gate, *session.posargs
+    )
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Time repromatrix beside tox and nox, on the same locks."""
+    install(session, "bench")
+    session.run("python", "benchmarks/against_peers.py", *session.posargs)
+    session.run("python", "benchmarks/scaling.py")

@@ -1,0 +1,88 @@
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from repromatrix.tools import gpus
+from rigs import engine as engines
+from rigs.desk import Desk
+from rigs.index import LoopbackIndex
+from rigs.needs import need
+
+
+@pytest.fixture(scope="session")
+def shared_cache():
+    folder = Path(tempfile.mkdtemp(prefix="cache"))
+    yield folder
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch, shared_cache):
+    for name in [name for name in os.environ if name.startswith(("REPROMATRIX_", "GITHUB_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("REPROMATRIX_SOURCES", "index,conda-forge")
+    monkeypatch.setenv("REPROMATRIX_CACHE", str(shared_cache))
+    # The tests' expectations are those of a host with no GPU.
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    folder = tmp_path / "desk"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    return Desk(folder)
+
+
+@pytest.fixture
+def own_cache(desk, tmp_path, monkeypatch):
+    monkeypatch.setenv("REPROMATRIX_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def index(desk, monkeypatch):
+    served = LoopbackIndex()
+    monkeypatch.setenv("REPROMATRIX_INDEX", served.url)
+    monkeypatch.setenv("REPROMATRIX_SOURCES", "index")
+    yield served
+    served.close()
+
+
+@pytest.fixture
+def stand_in_images(desk, monkeypatch):
+    monkeypatch.setenv("REPROMATRIX_BASE_IMAGE", engines.BASE)
+    monkeypatch.setenv("REPROMATRIX_CUDA_BASE_IMAGE", engines.BASE)
+    monkeypatch.setenv("REPROMATRIX_UV_IMAGE", engines.UV)
+    monkeypatch.setenv("REPROMATRIX_BUILD_NETWORK", "host")
+
+
+@pytest.fixture
+def engine(stand_in_images):
+    client = engines.connect()
+    need(client, "a Docker engine")
+    engines.load_stand_ins(client)
+    yield client
+    client.close()
+
+
+@pytest.fixture(params=["venv", pytest.param("docker", marks=pytest.mark.docker)])
+def backend(request):
+    if request.param == "docker":
+        request.getfixturevalue("engine")
+    return request.param
+
+
+@pytest.fixture
+def pretend_gpus(desk, monkeypatch):
+    """The one fake in these tests: what NVML reports. Nothing then runs on a GPU."""
+
+    def pretend(*models, driver="570.86.10"):
+        made = tuple(
+            gpus.Gpu(number, f"GPU-{number}abc", name, driver, capability)
+            for number, (name, capability) in enumerate(models)
+        )
+        monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+        monkeypatch.setattr(gpus, "read_gpus", lambda: made)
+        return made
+
+    return pretend

@@ -1,0 +1,153 @@
+"""A package index on loopback, serving tiny generated packages with upload dates."""
+
+import base64
+import hashlib
+import io
+import json
+import tarfile
+import threading
+import time
+import uuid
+import zipfile
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from packaging.utils import canonicalize_name
+
+LINKS = {"Changelog": "https://example.org/changes"}
+
+
+def wheel_bytes(name, version, code="", requires=(), python=None, tag="py3-none-any", extras=()):
+    module = name.replace("-", "_")
+    info = f"{module}-{version}.dist-info"
+    headers = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+    headers += [f"Project-URL: {label}, {url}" for label, url in LINKS.items()]
+    headers += [f"Requires-Dist: {each}" for each in requires]
+    headers += [f"Provides-Extra: {each}" for each in extras]
+    headers += [f"Requires-Python: {python}"] * bool(python)
+    files = {
+        f"{module}/__init__.py": f"VERSION = {version!r}\n{code}\n",
+        f"{info}/METADATA": "\n".join(headers) + "\n",
+        f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
+    }
+    record = ""
+    for path, text in files.items():
+        digest = base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).rstrip(b"=")
+        record += f"{path},sha256={digest.decode()},{len(text.encode())}\n"
+    files[f"{info}/RECORD"] = record + f"{info}/RECORD,,\n"
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for path, text in files.items():
+            archive.writestr(zipfile.ZipInfo(path), text)
+    return buffer.getvalue()
+
+
+def buildable_files(name, version, code="", requires=(), build_requires=(), build_code=""):
+    """A source tree with a backend of its own, so that building it needs no setuptools."""
+    wheel = f"{name.replace('-', '_')}-{version}-py3-none-any.whl"
+    backend = f"""{build_code}
+def build_wheel(folder, config_settings=None, metadata_directory=None):
+    open(folder + "/{wheel}", "wb").write({wheel_bytes(name, version, code, requires)!r})
+    return "{wheel}"
+"""
+    system = f'requires = {json.dumps(list(build_requires))}\nbuild-backend = "backend"\n'
+    return {
+        "backend.py": backend,
+        "pyproject.toml": f'[build-system]\n{system}backend-path = ["."]\n',
+    }
+
+
+class LoopbackIndex:
+    def __init__(self):
+        self.projects = {}
+        self.files = {}
+        self.requests = []
+        self.faults = []
+        """Statuses to answer with, or "stall", before it answers properly."""
+        self.down = None
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
+        self._server.handle_error = lambda *_: None
+        # Caches key on the URL, and ports come round again.
+        self.root = f"http://127.0.0.1:{self._server.server_port}/{uuid.uuid4().hex[:8]}"
+        self.url = f"{self.root}/index/"
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def add(self, name, version, day="2020-01-01", yanked=False, **options):
+        file = f"{name.replace('-', '_')}-{version}-{options.get('tag', 'py3-none-any')}.whl"
+        data = wheel_bytes(name, version, **options)
+        self._list(name, file, data, day, options.get("python"), yanked)
+
+    def add_source(self, name, version, day="2020-01-01", **options):
+        stem = f"{name.replace('-', '_')}-{version}"
+        buffer = io.BytesIO()
+        with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+            for path, text in buildable_files(name, version, **options).items():
+                member = tarfile.TarInfo(f"{stem}/{path}")
+                member.size = len(text.encode())
+                archive.addfile(member, io.BytesIO(text.encode()))
+        self._list(name, f"{stem}.tar.gz", buffer.getvalue(), day, None, False)
+
+    def add_history(self, name, codes):
+        """Releases 1.0, 2.0 and so on, a month apart, each with its code."""
+        for number, code in enumerate(codes):
+            day = f"{2018 + number // 12}-{number % 12 + 1:02d}-01"
+            self.add(name, f"{number + 1}.0", day, code=code)
+
+    def add_page(self, page, wheels):
+        """A find-links page, as jax's archive has them: relative links with no hashes."""
+        self.files |= {f"archive/{path}": data for path, data in wheels.items()}
+        links = "".join(f'<a href="{path.replace("+", "%2B")}">{path}</a><br>' for path in wheels)
+        self.files[f"archive/{page}"] = f"<html><body>{links}</body></html>".encode()
+
+    def _list(self, name, file, data, day, python, yanked):
+        self.files[f"files/{file}"] = data
+        self.projects.setdefault(canonicalize_name(name), []).append(
+            {
+                "filename": file,
+                "url": f"{self.root}/files/{file}",
+                "hashes": {"sha256": hashlib.sha256(data).hexdigest()},
+                "requires-python": python,
+                "upload-time": day and f"{day}T12:00:00Z",
+                "size": len(data),
+                "yanked": yanked,
+            }
+        )
+
+    def _answer(self, path):
+        self.requests.append(path)
+        fault = self.down or (self.faults.pop(0) if self.faults else None)
+        if fault == "stall":
+            time.sleep(5)
+        if fault:
+            return 503 if fault == "stall" else fault, "text/plain", b""
+        name = path.removeprefix("index/").strip("/")
+        if name in self.projects:
+            page = {"meta": {"api-version": "1.1"}, "name": name, "files": self.projects[name]}
+            return 200, "application/vnd.pypi.simple.v1+json", json.dumps(page).encode()
+        if path in self.files:
+            kind = "text/html" if path.endswith(".html") else "application/octet-stream"
+            return 200, kind, self.files[path]
+        return 404, "text/plain", b""
+
+    def _handler(self):
+        index = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.wfile.write(self.do_HEAD())
+
+            def do_HEAD(self):
+                status, kind, body = index._answer(self.path.split("/", 2)[2].replace("%2B", "+"))
+                self.send_response(status)
+                self.send_header("Content-Type", kind)
+                self.send_header("Content-Length", str(len(body)))
+                self.end_headers()
+                return body
+
+            def log_message(self, *_):
+                pass
+
+        return Handler

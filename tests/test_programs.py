@@ -1,0 +1,181 @@
+"""The kinds of program, and the ways in which they fail."""
+
+import json
+
+import pytest
+
+from repromatrix.settings import load_settings
+from repromatrix.tools.toolbox import Toolbox
+from rigs.desk import outcomes
+from rigs.needs import need
+
+KNOWN = {"type": "ValueError", "message": "the bug"}
+CASES = {
+    "replaced hook": (
+        "import sys; sys.excepthook = lambda *a: 0; raise ValueError('the bug')",
+        True,
+    ),
+    "subclass": ("raise UnicodeError('it is the\\n  bug')", True),
+    "cause": ("raise RuntimeError('wrapped') from ValueError('the bug')", True),
+    "handled earlier": ("try: raise ValueError('the bug')\nexcept ValueError: 1 / 0", False),
+    "only printed": ("print('ValueError: the bug'); raise KeyError(1)", False),
+    "printed, then exit": (
+        "import traceback\ntry: raise ValueError('the bug')\n"
+        "except ValueError: traceback.print_exc(); raise SystemExit(1)",
+        True,
+    ),
+    "in a child": (
+        "import subprocess, sys\n"
+        "subprocess.run([sys.executable, '-c', 'raise ValueError(\"the \" + \"bug\")'], check=True)",
+        True,
+    ),
+    "hangs afterwards": (
+        "import threading, time; threading.Thread(target=time.sleep, args=[60]).start()\n"
+        "raise ValueError('the bug')",
+        True,
+    ),
+}
+
+
+@pytest.mark.parametrize(("code", "is_known"), CASES.values(), ids=CASES)
+def test_the_probe_finds_the_deciding_exception(desk, index, code, is_known):
+    desk.study(code, expect=KNOWN, timeout=3)
+    assert desk.one().outcome == ("reproduced" if is_known else "fail")
+
+
+@pytest.mark.parametrize("python", ["3.7", "3.8", "3.13"])
+@pytest.mark.registry
+def test_the_probe_runs_on_old_and_new_pythons_and_imports_nothing_heavy(desk, python):
+    code = (
+        "import sys; assert not {'json', 'typing'} & set(sys.modules); raise ValueError('the bug')"
+    )
+    desk.study(code, {"python": python}, expect=KNOWN)
+    result = desk.one()
+    assert (result.outcome, result.error.frame) == ("reproduced", "r.py:1")
+    assert result.python.startswith(python)
+
+
+@pytest.mark.registry
+def test_a_missing_python_comes_from_conda_forge(desk, monkeypatch):
+    monkeypatch.setenv("PYENV_ROOT", "/nowhere")
+    need(not Toolbox(load_settings()).pythons.find("3.9"), "a PATH with no Python 3.9")
+    desk.study("import sys; assert 'conda-forge' in sys.version", {"python": "3.9"})
+    assert desk.one().outcome == "pass"
+
+
+def test_a_command_never_borrows_the_hosts_python_programs(desk, index):
+    desk.study(command=["pydoc3", "os"])
+    result = desk.one()
+    assert (result.outcome, result.error.type) == ("fail", "CommandNotFound")
+
+
+@pytest.mark.parametrize(
+    ("printed", "reason"),
+    [
+        (["0.5", "0.1"], ""),
+        (["0.5", "nan", "0.1"], "OutOfBounds: loss is not finite: nan"),
+        (["inf"], "OutOfBounds: loss is not finite: inf"),
+        (["7", "1"], "OutOfBounds: loss is above 5: 7"),
+        ([], "MissingMetric: it never printed `metric: loss=NUMBER`"),
+    ],
+)
+def test_a_reported_number_can_fail_a_repro(desk, index, printed, reason):
+    desk.study(f"for n in {printed}: print('metric: loss=' + n)", bounds={"loss": {"max": 5}})
+    result = desk.one()
+    assert (result.outcome, result.reason) == ("fail" if reason else "pass", reason)
+
+
+def test_repeats_that_disagree_are_flaky(desk, index):
+    desk.study("import os; assert int(os.environ['REPROMATRIX_SEED']) % 2 == 0", repeat=5)
+    result = desk.one()
+    assert (result.outcome, result.failed_attempts, result.attempts) == ("flaky", 2, 5)
+    assert result.reason.startswith("2 of 5")
+
+
+def test_a_gpu_only_repro_on_the_cpu_is_a_control(desk, index):
+    desk.study("", gpu_only=True, expect=KNOWN)
+    result = desk.one()
+    assert (result.outcome, result.control) == ("pass", True)
+
+
+@pytest.mark.registry
+@pytest.mark.parametrize(
+    ("select", "outcome", "error"),
+    [
+        ("ok or bug", "reproduced", "ValueError"),
+        ("ok", "pass", None),
+        ("skips", "fail", "NoTestsRan"),
+        ("nothing", "fail", "NoTestsRan"),
+    ],
+)
+def test_pytest_outcomes_are_recorded_and_no_tests_is_no_pass(desk, select, outcome, error):
+    desk.write(
+        "test_it.py",
+        """
+        import pytest
+        def test_ok(): pass
+        def test_bug(): raise ValueError("the bug")
+        def test_skips(): pytest.skip()
+        """,
+    )
+    desk.study(command=["pytest", "-k", select], expect=KNOWN)
+    result = desk.one()
+    assert (result.outcome, result.error and result.error.type) == (outcome, error)
+    if outcome == "reproduced":
+        assert result.tests == {"test_it.py::test_ok": "passed", "test_it.py::test_bug": "failed"}
+
+
+@pytest.mark.registry
+def test_a_notebooks_failure_names_its_cell(desk):
+    sources = [
+        "!pip install numpy\nimport helper",
+        "# Notes",
+        "%time x = 1",
+        "helper.go()",
+        "1 / 0",
+    ]
+    cells = [{"cell_type": "markdown" if s[0] == "#" else "code", "source": [s]} for s in sources]
+    desk.write("it.ipynb", json.dumps({"cells": cells, "nbformat": 4}, indent=1))
+    desk.write("helper.py", "def go(): raise ValueError('the bug')")
+    desk.study(script="it.ipynb", expect=KNOWN)
+    result = desk.one()
+    assert (result.outcome, result.reason) == ("reproduced", "ValueError: the bug (in cell 4)")
+
+
+def test_a_version_outside_the_declared_bounds_is_unsupported_until_tried(desk, index):
+    index.add_history("lib", ["", ""])
+    desk.study('# /// script\n# dependencies = ["lib<2"]\n# ///\nimport lib', {"lib": "*"})
+    results = desk.run()
+    assert outcomes(results, "lib") == {"1.0": "pass", "2.0": "not-run"}
+    assert results[1].reason.startswith("unsupported: r declares lib<2")
+    assert outcomes(desk.run(try_unsupported=True), "lib") == {"1.0": "pass", "2.0": "pass"}
+
+
+def test_a_script_or_a_command_needs_no_study(desk, index):
+    index.add_history("lib", ["", "raise OSError('gone')"])
+    index.add("extra", "1", "2017-01-01")
+    desk.write("train.py", "import sys, lib, extra; assert sys.argv[1:] == ['--fast']")
+    flags = ("--axis", "lib=1.0,2.0", "--with", "extra", "--expect", "OSError: gone")
+    for words in (
+        ("train.py", *flags, "--"),
+        ("--project", ".", *flags, "--", "python", "train.py"),
+    ):
+        document = desk.json("run", *words, "--fast")
+        assert [result["outcome"] for result in document["results"]] == ["pass", "reproduced"]
+        assert document == json.loads((desk.folder / "reports/results.json").read_text())
+        (again,) = desk.json(*document["results"][1]["rerun"][1:])["results"]
+        assert (again["outcome"], again["cached"]) == ("reproduced", True)
+
+
+def test_a_red_cell_is_diagnosed_from_the_studys_own_catalogue(desk, index):
+    entry = {
+        "id": "ours",
+        "message": "the bug",
+        "cause": "Ours.",
+        "remedy": "Mend it.",
+        "source": "us",
+    }
+    desk.study("raise ValueError('the bug')")
+    assert desk.one().diagnosis[0].id == "unknown"
+    desk.study("raise ValueError('the bug')", top={"diagnoses": [entry]})
+    assert desk.one().diagnosis[0].remedy == "Mend it."
