@@ -18,32 +18,39 @@ def install(session: nox.Session, *groups: str, extras: str = "") -> None:
         session.install(*wanted)
 
 
+def repromatrix(session: nox.Session, *words: str) -> None:
+    # Left to itself, nox mixes progress into --json, and kills a run that is still stopping.
+    session.run("repromatrix", *words, stderr=None, interrupt_timeout=60)
+
+
 @nox.session
 def matrix(session: nox.Session) -> None:
     """Run the study in matrix.yaml, and write reports/."""
     install(session, extras="[slurm]")
-    session.run("repromatrix", "run", *session.posargs)
+    repromatrix(session, "run", *session.posargs)
 
 
 @nox.session
 def bisect(session: nox.Session) -> None:
     """Find the release, date or commit that broke a repro."""
     install(session, extras="[slurm]")
-    session.run("repromatrix", "bisect", *session.posargs)
+    repromatrix(session, "bisect", *session.posargs)
 
 
 @nox.session
 def report(session: nox.Session) -> None:
     """Write the reports again from a results.json."""
     install(session)
-    session.run("repromatrix", "report", *session.posargs)
+    repromatrix(session, "report", *session.posargs)
 
 
 @nox.session
 def tests(session: nox.Session) -> None:
     """The tests; `-- -m heavy` runs the long ones instead."""
     install(session, "test", extras="[slurm]")
-    session.run("pytest", "--numprocesses=auto", "--maxprocesses=4", *session.posargs)
+    session.run(
+        "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadgroup", *session.posargs
+    )
 
 
 @nox.session
@@ -67,7 +74,7 @@ def recipes(session: nox.Session) -> None:
 def gpu(session: nox.Session) -> None:
     """A short acceptance run for a host with an NVIDIA GPU."""
     install(session)
-    session.run("repromatrix", "doctor")
+    repromatrix(session, "doctor")
     gate = "--fail-on=fail,reproduced,timeout,install-failed,not-run"
     session.run(
         "repromatrix", "run", "repros/gpu-check", "--out=reports/gpu", gate, *session.posargs

@@ -117,6 +117,14 @@ def test_a_failing_index_is_retried_then_an_error_that_is_not_kept(desk, index, 
     assert desk.one().outcome == "pass"
 
 
+def test_an_index_that_is_down_from_the_start_is_asked_once(desk, index, four_cells, monkeypatch):
+    monkeypatch.setenv("UV_HTTP_RETRIES", "0")
+    index.down = 500
+    assert [result.outcome for result in desk.run(axis="lib=1.0,2.0")] == ["error"] * 2
+    assert len(index.requests) == 1
+    assert "the setting index" in desk.cli("plan", code=3).stderr
+
+
 @pytest.mark.parametrize("filler", ["the repro", "the install"])
 def test_a_full_disk_is_an_error_that_is_not_kept(desk, index, own_cache, filler):
     own_cache.mkdir()

@@ -26,7 +26,7 @@ CASES = {
     ),
     "in a child": (
         "import subprocess, sys\n"
-        "subprocess.run([sys.executable, '-c', 'raise ValueError(\"the \" + \"bug\")'], check=True)",
+        "subprocess.check_call([sys.executable, '-c', 'raise ValueError(\"the \" + \"bug\")'])",
         True,
     ),
     "hangs afterwards": (
@@ -123,6 +123,16 @@ def test_pytest_outcomes_are_recorded_and_no_tests_is_no_pass(desk, select, outc
     assert (result.outcome, result.error and result.error.type) == (outcome, error)
     if outcome == "reproduced":
         assert result.tests == {"test_it.py::test_ok": "passed", "test_it.py::test_bug": "failed"}
+
+
+@pytest.mark.registry
+def test_a_test_that_starts_failing_is_a_regression_in_a_cell_that_was_already_red(desk):
+    desk.study(command="pytest")
+    for out, passes in (("old", True), ("new", False)):
+        desk.write("test_it.py", f"def test_a(): assert False\ndef test_b(): assert {passes}")
+        desk.run(out=out)
+    (regression,) = desk.json("diff", "old", "new", code=1)["regressions"]
+    assert regression["tests"] == {"test_it.py::test_b": {"old": "passed", "new": "failed"}}
 
 
 @pytest.mark.registry

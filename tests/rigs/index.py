@@ -110,7 +110,7 @@ class LoopbackIndex:
                 "url": f"{self.root}/files/{file}",
                 "hashes": {"sha256": hashlib.sha256(data).hexdigest()},
                 "requires-python": python,
-                "upload-time": day and f"{day}T12:00:00Z",
+                **({"upload-time": f"{day}T12:00:00Z"} if day else {}),
                 "size": len(data),
                 "yanked": yanked,
             }

@@ -1,8 +1,8 @@
 """For the commands that take exactly one cell."""
 
 from repromatrix.commands.workbench import Workbench
-from repromatrix.errors import InputError
-from repromatrix.plan.job import Job
+from repromatrix.errors import HostError, InputError
+from repromatrix.plan.job import Job, State
 
 
 def sole_job(bench: Workbench) -> Job:
@@ -18,6 +18,8 @@ def sole_job(bench: Workbench) -> Job:
         raise InputError(
             f"this takes one cell, and {len(jobs)} are selected. Add {' '.join(flags)}, say."
         )
+    if jobs[0].state is State.ERROR:
+        raise HostError(jobs[0].reason)
     if jobs[0].request is None:
         raise InputError(f"{jobs[0].label} is {jobs[0].state}: {jobs[0].reason}.")
     return jobs[0]

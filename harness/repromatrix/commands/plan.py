@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from repromatrix.commands.workbench import Workbench
+from repromatrix.errors import HostError
 from repromatrix.plan.job import Job, State
 from repromatrix.plan.pins import exact_version, name_of
 
 
 def plan_document(bench: Workbench, jobs: Sequence[Job]) -> dict[str, Any]:
+    if broken := [job for job in jobs if job.state is State.ERROR]:
+        raise HostError(broken[0].reason)
     size, unlocked = _download(bench, [job for job in jobs if job.state is State.RUNNABLE])
     return {
         "backend": bench.backend.name,

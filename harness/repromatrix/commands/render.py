@@ -45,7 +45,7 @@ def render(
     if recipe:
         context = render_context(recipe.job, recipe.lock, recipe.project, bench.tools.settings)
     else:
-        reason = f"not locked{reason or ', since its jaxlib is in a source that is closed here'}"
+        reason = f"not locked{reason or ', since this host cannot reach its jaxlib'}"
         context = render_context(
             job, None, bench.evaluator.project(job.repro), bench.tools.settings
         )

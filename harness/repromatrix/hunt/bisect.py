@@ -163,17 +163,18 @@ class _Search:
         job = subject.steps[boundary.first_bad].trial().job
         mixer = Mixer(subject.repro, good, bad, self._bench.planner)
         sought = Sought.like(bad, job)
-        found["changed"] = mixer.changed if bad.packages else {}
+        comparable = not job.repro.spec.resolve_only  # a conflict has no environment
+        found["changed"] = mixer.changed if comparable else {}
         accused = subject.name if subject.kind == RELEASES else None
         is_guilty = mixer.units == [accused]
-        if not bad.packages:  # a conflict has no environment to compare
+        if not comparable:
             is_guilty = bool(accused)
         elif accused and not is_guilty:
             alone = Trial(
                 f"{found['last_good']}, but {accused} {found['first_bad']}", mixer.job([accused])
             )
             is_guilty = sought.mark(self._checks.run([alone])[0]) is Mark.BAD
-        if bad.packages and not is_guilty:
+        if comparable and not is_guilty:
             culprits, notes = find_culprits(mixer, sought, self._checks)
             found["culprits"], found["notes"] = culprits, found["notes"] + notes
             is_guilty = [culprit.package for culprit in culprits] == [accused]
@@ -191,7 +192,7 @@ class _Search:
         elif found.get("culprits"):
             but = f" But changing {accused} alone does not bring the failure." if accused else ""
             found["summary"] += f"{but} {describe_culprits(found['culprits'])}"
-        if accused and bad.packages:
+        if accused and comparable:
             found["confirmed"] = is_guilty
         for first in found.get("culprits", [])[:1]:
             found["pin"], found["link"] = first.pin, first.link

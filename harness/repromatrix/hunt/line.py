@@ -30,7 +30,7 @@ class Line:
 
     def __post_init__(self) -> None:
         for at, step in enumerate(self.steps if self.is_cheap_to_plan else ()):
-            if (job := step.trial().job).state is not State.RUNNABLE:
+            if (job := step.trial().job).state in (State.IMPOSSIBLE, State.NOT_RUN):
                 self.unrunnable[at] = job.reason
 
     def run(self, positions: Sequence[int]) -> list[Result]:

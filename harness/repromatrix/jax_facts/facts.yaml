@@ -17,7 +17,7 @@ pinned_jaxlib:
   - {jax: "==0.4.37", jaxlib: "0.4.36", source: setup.py}
   - {jax: "==0.5.2", jaxlib: "0.5.1", source: setup.py}
 
-# The last row that matches holds. From 0.4.32 the minimum is the pinned one.
+# The last row that matches holds. With none, the minimum is the pinned one.
 minimum_jaxlib:
   - {jax: ">=0.3.25,<0.4.32", jaxlib: "0.3.22", source: jax/version.py}
   - {jax: ">=0.4.2,<0.4.32", jaxlib: "0.4.1", source: jax/version.py}
@@ -32,6 +32,7 @@ minimum_jaxlib:
   - {jax: ">=0.4.27,<0.4.32", jaxlib: "0.4.23", source: jax/version.py}
   - {jax: ">=0.4.28,<0.4.32", jaxlib: "0.4.27", source: jax/version.py}
   - {jax: ">=0.4.31,<0.4.32", jaxlib: "0.4.30", source: jax/version.py}
+  - {jax: "==0.4.35", jaxlib: "0.4.34", source: "jax/version.py in the published wheel"}
 
 # What old jax needs and does not declare.
 bounds:

@@ -5,6 +5,7 @@ import sys
 import tempfile
 import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,8 @@ class Compiler:
                     raise
                 # uv keeps the metadata of this undated build, and the dated run then uses it.
                 self._built_undated.add(failed)
-                self._once(["==".join(failed)], Dates(), alone=True)
+                with suppress(InstallError):
+                    self._once(["==".join(failed)], Dates(), alone=False)
 
     def _once(self, requirements: Sequence[str], dates: Dates, alone: bool) -> list[Locked]:
         request = self._request

@@ -1,5 +1,6 @@
 """The lock format. It names no index, so that it installs from any mirror."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -70,8 +71,12 @@ class Lock(Record):
     def requirements(self, packages: Iterable[Locked] | None = None) -> str:
         chosen = list(self.packages if packages is None else packages)
         needs_archive = self.find_links and any(each.name == "jaxlib" for each in chosen)
-        lines = [f"--find-links {self.find_links}"] if needs_archive else []
-        return "".join(f"{line}\n" for line in (*lines, *(each.line for each in chosen)))
+        text = "".join(f"{each.line}\n" for each in chosen)
+        if not needs_archive:
+            return text
+        # Beside the archive, a plain == would also take a +cuda build, and prefer it.
+        exact = re.sub(r"(?m)^jaxlib==([\d.]+ )", r"jaxlib===\1", text)
+        return f"--find-links {self.find_links}\n{exact}"
 
     def install_flags(self, packages: Iterable[Locked] | None = None) -> list[list[str]]:
         """Flags to try in turn. A source build needs its day's setuptools, or else today's."""

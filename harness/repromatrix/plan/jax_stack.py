@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from packaging.version import Version
 
+from repromatrix.errors import HostError
 from repromatrix.jax_facts import table
 from repromatrix.jax_facts.cuda import CudaRecipe, why_unsupported
 from repromatrix.plan.jaxlib import JaxlibFinder, archive_page
@@ -43,7 +44,7 @@ def add_jax_stack(
     others = [text for text in wanted.requirements if name_of(text) != "jaxlib"]
     after_jax = 1 + max((n for n, text in enumerate(others) if name_of(text) == "jax"), default=-1)
     if recipe:
-        added, sources = _for_gpu(wanted, jax, jaxlib, recipe, tools)
+        added, sources = _for_gpu(wanted, jax, jaxlib, recipe, target, tools)
     else:
         oldest = jaxlib if users_jaxlib else min(jaxlib, table.minimum_jaxlib(jax))
         added, sources = _for_cpu(wanted, jaxlib, oldest, target, finder, tools)
@@ -86,7 +87,12 @@ def _for_cpu(
 
 
 def _for_gpu(
-    wanted: Wanted, jax: Version, jaxlib: Version, recipe: CudaRecipe, tools: Toolbox
+    wanted: Wanted,
+    jax: Version,
+    jaxlib: Version,
+    recipe: CudaRecipe,
+    target: Target,
+    tools: Toolbox,
 ) -> tuple[list[str], JaxSources]:
     plugin = f"jax-cuda{recipe.major}-plugin"
     if recipe.build is None and not tools.index.release(plugin, jaxlib):
@@ -102,7 +108,21 @@ def _for_gpu(
     sources = JaxSources(companions=[plugin, f"jax-cuda{recipe.major}-pjrt"])
     if recipe.in_archive:
         sources.find_links = archive_page(tools.settings, cuda=True)
-        if not tools.settings.allows(Source.JAX_ARCHIVE):
-            need = f"only jax's archive has {pin.replace('==', ' ')}"
-            sources.missing = missing_source(Source.JAX_ARCHIVE, need)
+        build = Version(pin.partition("==")[2])
+        sources.missing = _why_not_in_archive(build, sources.find_links, target, tools)
     return added, sources
+
+
+def _why_not_in_archive(build: Version, page: str, target: Target, tools: Toolbox) -> str | None:
+    need = f"only jax's archive has jaxlib {build}"
+    if not tools.settings.allows(Source.JAX_ARCHIVE):
+        return missing_source(Source.JAX_ARCHIVE, need)
+    try:
+        release = tools.index.archived_jaxlibs(page).get(build)
+    except HostError:
+        return f"{need}, and it did not answer; check the network, or the setting jax_archive"
+    if not release or not any(map(target.takes, release.files)):
+        return (
+            f"jax's archive lists no jaxlib {build} for Python {target.minor}; try another Python"
+        )
+    return None

@@ -15,6 +15,8 @@ class State(StrEnum):
     RUNNABLE = "runnable"
     IMPOSSIBLE = "impossible"
     NOT_RUN = "not-run"
+    ERROR = "error"
+    """The index did not answer, so nothing is known."""
 
 
 class Blocked(Exception):

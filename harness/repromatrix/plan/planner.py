@@ -8,6 +8,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from repromatrix.cells import CUDA, PYTHON, Cell, package_axes, wants_gpu
+from repromatrix.errors import HostError
 from repromatrix.jax_facts.cuda import CudaRecipe, NoRecipe, choose_recipe
 from repromatrix.jax_facts.table import is_companion
 from repromatrix.plan.host_needs import fit_gpus, why_host_cannot
@@ -15,7 +16,7 @@ from repromatrix.plan.jax_stack import JaxSources, add_jax_stack
 from repromatrix.plan.jaxlib import JaxlibFinder
 from repromatrix.plan.job import Blocked, Job, LockRequest, Site, State
 from repromatrix.plan.pins import combine, exact_version, name_of, parse
-from repromatrix.plan.selectors import check_release, known_releases
+from repromatrix.plan.selectors import check_release
 from repromatrix.settings import Source, missing_source
 from repromatrix.study.model import Repro
 from repromatrix.study.values import end_of_day
@@ -27,12 +28,9 @@ SETTLING_TIME = timedelta(days=7)
 
 def verify_requirements(repro: Repro, tools: Toolbox) -> None:
     """A misspelt requirement is a mistake in the study, not a red cell."""
-    for typed in repro.to_verify if tools.settings.allows(Source.INDEX) else ():
-        if parse(typed.text).url:
-            continue
-        known_releases(name_of(typed.text), typed.where, tools)
-        if version := exact_version(typed.text):
-            check_release(name_of(typed.text), version, typed, tools)
+    for typed in repro.to_verify:
+        if not parse(typed.text).url:
+            check_release(name_of(typed.text), exact_version(typed.text), typed, tools)
 
 
 class Planner:
@@ -48,6 +46,8 @@ class Planner:
             return self._plan(Job(repro, cell, latest=latest))
         except Blocked as blocked:
             return Job(repro, cell, blocked.state, str(blocked), latest=latest)
+        except HostError as error:
+            return Job(repro, cell, State.ERROR, str(error), latest=latest)
 
     def with_jax(self, job: Job, version: str) -> Job:
         """Plan again, for a job whose lock turned out to hold a jax that nothing pinned."""

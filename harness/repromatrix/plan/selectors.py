@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from repromatrix.cells import CPU, CUDA, PYTHON
-from repromatrix.errors import InputError, suggest
+from repromatrix.errors import HostError, InputError, suggest
 from repromatrix.jax_facts import table
 from repromatrix.settings import Source
 from repromatrix.study.model import Typed
@@ -60,9 +61,10 @@ def resolve(axis: str, typed: Typed, tools: Toolbox) -> list[str]:
             "list several in brackets."
         )
     if exact is not None:
-        _check_python(exact, typed, tools) if axis == PYTHON else check_release(
-            axis, exact, typed, tools
-        )
+        if axis == PYTHON:
+            _check_python(exact, typed, tools)
+        else:
+            check_release(axis, exact, typed, tools)
         return [str(exact)]
     if axis == PYTHON:
         known = tools.pythons.minors
@@ -90,14 +92,17 @@ def known_releases(name: str, where: str, tools: Toolbox, *, fresh: bool = False
     return releases
 
 
-def check_release(name: str, version: Version, typed: Typed, tools: Toolbox) -> None:
+def check_release(name: str, version: Version | None, typed: Typed, tools: Toolbox) -> None:
+    """Where the index is closed or down, each job says so in its turn."""
     if not tools.settings.allows(Source.INDEX):
-        return  # the job is not-run, and says why
-    known_releases(name, typed.where, tools)
-    # The index has deleted old jaxlibs, and never had the local builds.
-    was_deleted = name == "jaxlib" and Version(version.public) in tools.index.releases("jax")
-    if not was_deleted and not tools.index.release(name, version):
-        raise _never_released(name, version, tools.index.releases(name), typed)
+        return
+    with suppress(HostError):
+        releases = known_releases(name, typed.where, tools)
+        if version is None or tools.index.release(name, version):
+            return
+        # The index has deleted old jaxlibs, and never had the local builds.
+        if name != "jaxlib" or Version(version.public) not in tools.index.releases("jax"):
+            raise _never_released(name, version, releases, typed)
 
 
 def _check_python(version: Version, typed: Typed, tools: Toolbox) -> None:

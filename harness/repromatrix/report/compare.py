@@ -29,15 +29,27 @@ class Change:
         """Old and new version by name, with Python and the driver; none without both lists."""
         if not (self.old and self.new and self.old.packages and self.new.packages):
             return {}
-        old, new = _versions(self.old), _versions(self.new)
-        pairs = {name: (old.get(name), new.get(name)) for name in sorted(old | new)}
-        return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+        return _differences(_versions(self.old), _versions(self.new))
+
+    @property
+    def tests(self) -> dict[str, tuple[str | None, str | None]]:
+        """Old and new outcome by test id, where both sides ran tests."""
+        if not (self.old and self.new and self.old.tests and self.new.tests):
+            return {}
+        return _differences(self.old.tests, self.new.tests)
+
+
+def _differences(
+    old: dict[str, str], new: dict[str, str]
+) -> dict[str, tuple[str | None, str | None]]:
+    pairs = {name: (old.get(name), new.get(name)) for name in sorted(old | new)}
+    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
 
 
 @dataclass
 class Comparison:
     regressions: list[Change] = field(default_factory=list)
-    """Passed, and now fails, times out, is flaky or does not install."""
+    """Passed, and now fails, times out, is flaky or does not install; or one of its tests does."""
     fixes: list[Change] = field(default_factory=list)
     changed: list[Change] = field(default_factory=list)
     """Failed, and now fails differently or is a CPU control that runs to the end."""
@@ -78,11 +90,14 @@ def compare(old: Run, new: Run) -> Comparison:
                 comparison.added.append(change)
         elif not (after and measured(after)):
             comparison.lost.append(change)
-        elif failed(after) and not failed(before):
+        elif (failed(after) and not failed(before)) or (
+            "passed",
+            "failed",
+        ) in change.tests.values():
             comparison.regressions.append(change)
         elif failed(before) and mark_of(after) is PASS:
             comparison.fixes.append(change)
-        elif failed(before) and _failure(before) != _failure(after):
+        elif failed(before) and (_failure(before) != _failure(after) or change.tests):
             comparison.changed.append(change)
         else:
             comparison.unchanged += 1
@@ -154,6 +169,8 @@ def _describe_change(change: Change) -> Iterator[str]:
     for when, result in sides.items():
         if result and (why := explanation(result)):
             yield f"    {when}: {why}"
+    for name, (old, new) in list(change.tests.items())[:40]:
+        yield "    " + one_line(f"test {name}: {old or 'absent'} -> {new or 'absent'}")
     moves = [
         one_line(f"{name} {old or 'absent'} -> {new or 'absent'}")
         for name, (old, new) in change.packages.items()
@@ -178,5 +195,6 @@ def _entry(change: Change) -> dict[str, object]:
         "gpu": gpu_model(change.subject) or None,
         "old": change.old and change.old.model_dump(include=shown),
         "new": change.new and change.new.model_dump(include=shown),
+        "tests": {name: {"old": a, "new": b} for name, (a, b) in change.tests.items()},
         "packages": {name: {"old": a, "new": b} for name, (a, b) in change.packages.items()},
     }

@@ -1,5 +1,6 @@
 """The container engine, through the Docker SDK. Its errors leave here as ours."""
 
+import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -117,7 +118,7 @@ class Engine:
                     if "error" in event:
                         raise HostError(f"pulling {name} failed ({event['error']}); rerun")
         except HostError as error:
-            if any(sign in str(error) for sign in ("manifest unknown", "not found", "not exist")):
+            if re.search("manifest unknown|not found|not exist|HTTP 404", str(error)):
                 raise UnavailableError(
                     f"the registry has no image {name}, and NVIDIA does delete old tags; "
                     f"name another in the setting {setting}"

@@ -4,7 +4,7 @@ import os
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
@@ -65,39 +65,20 @@ Releases = dict[Version, Release]
 class Index:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._known: dict[tuple[str, bool], Releases] = {}
+        self._known: dict[tuple[str, float], Releases | HostError] = {}
         self._asking: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def releases(self, name: str, *, fresh: bool = False) -> Releases:
         """In version order; empty for an unknown package. `fresh` asks the index again."""
         name = canonicalize_name(name)
-        with self._asking[name]:
-            known = self._known.get((name, True), self._known.get((name, fresh)))
-            if known is None:
-                rows = remembered(
-                    self._settings.cache / "index",
-                    (1, self._settings.index, name),
-                    0 if fresh else _HOUR,
-                    lambda patient: self._project_page(name, patient),
-                )
-                known = self._known[name, fresh] = _group(rows or [])
-            return known
+        return self._page(name, 0 if fresh else _HOUR, partial(self._project_page, name))
 
     def release(self, name: str, version: Version) -> Release | None:
         return self.releases(name).get(version) or self.releases(name, fresh=True).get(version)
 
     def archived_jaxlibs(self, url: str) -> Releases:
         """The jaxlib builds on one find-links page of jax's archive."""
-        with self._asking[url]:
-            if (url, True) not in self._known:
-                rows = remembered(
-                    self._settings.cache / "index",
-                    (1, url),
-                    24 * _HOUR,
-                    lambda patient: self._archive_page(url, patient),
-                )
-                self._known[url, True] = _group(rows)
-            return self._known[url, True]
+        return self._page(url, 24 * _HOUR, partial(self._archive_page, url))
 
     def ask(self, name: str) -> None:
         """Raise unless the index answers now; a remembered page does not count."""
@@ -105,6 +86,23 @@ class Index:
 
     def ask_archive(self, url: str) -> None:
         self._archive_page(url, patient=False)
+
+    def _page(self, name: str, max_age: float, fetch: Callable[[bool], Any]) -> Releases:
+        """Asked once a run, whether the answer is a page or a failure."""
+        with self._asking[name]:
+            known = self._known.get((name, 0), self._known.get((name, max_age)))
+            if known is None:
+                try:
+                    key = (1, self._settings.index, name)
+                    known = _group(
+                        remembered(self._settings.cache / "index", key, max_age, fetch) or []
+                    )
+                except HostError as error:
+                    known = error
+                self._known[name, max_age] = known
+        if isinstance(known, HostError):
+            raise HostError(str(known))
+        return known
 
     def _project_page(self, name: str, patient: bool) -> list[list[Any]] | None:
         import pypi_simple
