@@ -69,7 +69,16 @@ def test_a_source_build_tries_the_locks_date_and_then_none(desk, index, backend,
     index.add("tool", "1", "2019-01-01")
     index.add("tool", "2", "2023-01-01")
     needs = f"import tool; assert tool.VERSION == {builds_with!r}"
-    index.add_source("lib", "1.0", "2020-01-01", build_requires=["tool"], build_code=needs)
+    index.add_source(
+        "lib",
+        "1.0",
+        "2020-01-01",
+        build_requires=["tool"],
+        build_code=needs,
+        requires=["dep"],
+        code="import dep",
+    )
+    index.add("dep", "1", "2019-01-01")
     desk.study("import lib", {"lib": "1.0"})
     if backend == "docker":  # the build would add a compiler, which takes a minute
         desk.write("own/cpu.Dockerfile.j2", '{% extends "base.Dockerfile.j2" %}{% set apt = [] %}')

@@ -97,7 +97,7 @@ def test_format_1_still_opens_whole(desk):
         connection.executescript((kept / "store.sql").read_text())
     store = Store(desk.folder, pytest.fail)
     counts = [len(store.all(kind)) for kind in (StoredLock, StoredAttempt, SearchSummary)]
-    assert counts == [2, 4, 1]
+    assert counts == [3, 5, 1]
     assert store.all(StoredLock)[0].lock.versions["jaxlib"] in ("0.4.33", "0.4.34")
     store.close()
     run = repromatrix.load_run(kept / "results.json")

@@ -1,8 +1,7 @@
 """What to do about a boundary: the pin to use, and where to read what changed."""
 
 import re
-import tempfile
-from importlib.metadata import distributions
+import sys
 
 from packaging.version import Version
 
@@ -44,21 +43,12 @@ def _project_links(
 ) -> list[tuple[str, str]]:
     """From the release's own metadata, which uv most likely has in its cache."""
     interpreter = tools.pythons.find(python)
-    with tempfile.TemporaryDirectory(dir=tools.settings.cache) as folder:
-        try:
-            tools.uv.run(
-                *("pip", "install", "--no-deps", "--target", folder, f"{package}=={version}"),
-                f"--python={interpreter.path}" if interpreter else f"--python-version={python}",
-            )
-        except RepromatrixError:
-            return []
-        lines = [
-            line
-            for installed in distributions(path=[folder])
-            for line in (
-                *installed.metadata.get_all("Project-URL", []),
-                *(f"Home, {url}" for url in installed.metadata.get_all("Home-page", [])),
-            )
-        ]
+    try:
+        metadata = tools.uv.metadata(
+            package, version, interpreter.path if interpreter else sys.executable
+        )
+    except RepromatrixError:
+        return []
+    lines = [*metadata.get_all("Project-URL", []), f"Home, {metadata['Home-page']}"]
     pairs = ((label, url.strip()) for label, _, url in (line.partition(",") for line in lines))
     return [(label, url) for label, url in pairs if re.fullmatch(r"https?://[^\s<>]+", url)]

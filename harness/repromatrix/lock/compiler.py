@@ -1,11 +1,12 @@
 """One run of uv's resolver."""
 
+import json
 import re
 import sys
 import tempfile
 import tomllib
 from collections.abc import Sequence
-from contextlib import suppress
+from email.message import Message
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ class Compiler:
         interpreter = tools.pythons.find(request.target.python)
         self._python = interpreter.path if interpreter else Path(sys.executable)
         self._python_version = interpreter.version if interpreter else request.target.python
-        self._built_undated: set[tuple[str, str]] = set()
+        self._built_undated: dict[tuple[str, str], str] = {}
 
     def compile(
         self, requirements: Sequence[str], dates: Dates, *, alone: bool = False
@@ -40,10 +41,8 @@ class Compiler:
                 failed = failed_build(error)
                 if not failed or not dates.as_of or failed in self._built_undated:
                     raise
-                # uv keeps the metadata of this undated build, and the dated run then uses it.
-                self._built_undated.add(failed)
-                with suppress(InstallError):
-                    self._once(["==".join(failed)], Dates(), alone=False)
+                # uv dates a build's tools with all the rest, so build apart and tell it the result.
+                self._built_undated[failed] = _as_setting(self._uv.metadata(*failed, self._python))
 
     def _once(self, requirements: Sequence[str], dates: Dates, alone: bool) -> list[Locked]:
         request = self._request
@@ -53,9 +52,10 @@ class Compiler:
         with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
             for name, lines in lists.items():
                 Path(folder, f"{name}.txt").write_text("".join(f"{x}\n" for x in lines), "utf-8")
+            Path(folder, "uv.toml").write_text("".join(self._built_undated.values()), "utf-8")
             output = self._uv.run(
                 *("pip", "compile", "requirements.txt", "--no-header", "--no-sources"),
-                *("--format=pylock.toml", "--generate-hashes"),
+                *("--format=pylock.toml", "--generate-hashes", "--config-file=uv.toml"),
                 f"--python={self._python}",
                 f"--python-version={self._python_version}",
                 f"--python-platform={request.target.platform}",
@@ -67,6 +67,17 @@ class Compiler:
             )
         packages = tomllib.loads(output).get("packages", [])
         return [_locked(entry) for entry in packages if "directory" not in entry]
+
+
+def _as_setting(metadata: Message) -> str:
+    values = {
+        "name": metadata["Name"],
+        "version": metadata["Version"],
+        "requires-dist": metadata.get_all("Requires-Dist", []),
+        "provides-extra": metadata.get_all("Provides-Extra", []),
+    }
+    lines = (f"{key} = {json.dumps(value)}\n" for key, value in values.items())
+    return "[[dependency-metadata]]\n" + "".join(lines)
 
 
 def _locked(entry: dict[str, Any]) -> Locked:

@@ -2,7 +2,10 @@
 
 import os
 import re
+import tempfile
 import threading
+from email import message_from_string
+from email.message import Message
 from pathlib import Path
 
 from uv import find_uv_bin
@@ -45,6 +48,14 @@ class Uv:
         if done.returncode:
             raise blame_failure(done.stderr)
         return done.stdout
+
+    def metadata(self, name: str, version: str, python: str | Path) -> Message:
+        """Of one release, built with today's tools if it is a source archive."""
+        with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
+            wanted = ("--no-deps", f"--target={folder}", f"--python={python}", f"{name}=={version}")
+            self.run("pip", "install", *wanted)
+            text = next(Path(folder).glob("*.dist-info/METADATA")).read_text("utf-8", "replace")
+        return message_from_string(text)
 
     def _environment(self) -> dict[str, str]:
         env = {
