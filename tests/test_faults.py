@@ -181,6 +181,15 @@ def test_a_repro_that_edits_an_installed_file_affects_no_other(desk, index, own_
         assert set(outcomes(desk.run(jobs=jobs, force=True), "lib").values()) == {"pass"}
 
 
+def test_wheels_that_share_a_file_are_not_taken_for_an_edit(desk, index, own_cache):
+    for name in ("first", "second"):
+        index.add(name, "1", also=["namespace/__init__.py"])
+    for requires in (["first", "second"], ["first"], ["second"]):
+        desk.study("import namespace", requires=requires)
+        assert desk.one().outcome == "pass"
+    assert len(list(own_cache.glob("environments/*/ready"))) == 3
+
+
 def test_a_gigabyte_of_output_keeps_its_start_and_its_end(desk, index):
     code = "import os\nprint('first')\nfor _ in range(1024): os.write(1, b'x' * (1 << 20))\n1 / 0"
     desk.study(code)

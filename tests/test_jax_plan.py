@@ -108,8 +108,7 @@ def test_the_users_pin_beats_a_built_in_bound(desk):
     (job,) = plan(
         desk, {"python": "3.11", "jax": "0.4.20"}, requires=["scipy==1.13.0", "jaxlib==0.4.19"]
     )
-    assert "numpy<2" in job["constraints"]
-    assert not any("scipy" in text for text in job["constraints"])
+    assert job["constraints"] == ["numpy<2"]
     assert [text for text in job["requires"] if "jaxlib" in text] == ["jaxlib==0.4.19"]
 
 

@@ -51,6 +51,8 @@ MISTAKES = [
     ("as_of: 01/02/2024\n" + REPRO, 1, "such as 2024-03-01"),
     ("settings: {base_imag: x}\n" + REPRO, 1, "Did you mean 'base_image'?"),
     ("format: 2\n" + REPRO, 1, "Upgrade repromatrix"),
+    ("matrix:\xa0\n  lib: [1.0]\n" + REPRO, 1, "no-break space"),
+    ("```yaml\n" + REPRO + "```", 1, "Markdown fences"),
     ("", 1, "is not a study"),
     # Nothing typed may become a path, an instruction, a shell word or an installer option.
     ("repros:\n  ../up:\n    script: bug.py\n", 2, "is not a name"),

@@ -16,15 +16,15 @@ from packaging.utils import canonicalize_name
 LINKS = {"Changelog": "https://example.org/changes"}
 
 
-def wheel_bytes(name, version, code="", requires=(), python=None, tag="py3-none-any", extras=()):
+def wheel_bytes(name, version, code="", requires=(), python=None, tag="py3-none-any", also=()):
     module = name.replace("-", "_")
     info = f"{module}-{version}.dist-info"
     headers = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
     headers += [f"Project-URL: {label}, {url}" for label, url in LINKS.items()]
     headers += [f"Requires-Dist: {each}" for each in requires]
-    headers += [f"Provides-Extra: {each}" for each in extras]
     headers += [f"Requires-Python: {python}"] * bool(python)
     files = {
+        **dict.fromkeys(also, ""),
         f"{module}/__init__.py": f"VERSION = {version!r}\n{code}\n",
         f"{info}/METADATA": "\n".join(headers) + "\n",
         f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",

@@ -53,7 +53,11 @@ class Inputs:
 
 
 class Snapshots:
-    def __init__(self, scratch: Path, git: Git, skip: Iterable[Path]) -> None:
+    def __init__(
+        self, scratch: Path, git: Git, skip: Iterable[Path], warn: Callable[[str], None]
+    ) -> None:
+        self._warn = warn
+        self._absent: set[str] = set()
         self._scratch = scratch
         self._git = git
         self._skip = frozenset(path.resolve() for path in skip)
@@ -98,8 +102,12 @@ class Snapshots:
         )
 
     def of_commit(self, repository: Path, sha: str) -> Snapshot:
+        if taken := self._taken.get((repository, sha)):
+            return taken
         folder = Path(tempfile.mkdtemp(dir=self._scratch)) / "commit"
-        self._git.export(repository, sha, folder)
+        for name in sorted(set(self._git.export(repository, sha, folder)) - self._absent):
+            self._absent.add(name)
+            self._warn(f"the clone lacks the content of {name}, so attempts go without it")
         names = [str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()]
         return self._take((repository, sha), folder, lambda: names)
 

@@ -4,8 +4,11 @@ Each installed file gets one fixed modification time when its wheel is first unp
 through any link, changes that time.
 """
 
+import base64
 import csv
+import hashlib
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,16 +35,27 @@ def recorded_files(site: Path) -> Iterator[tuple[Path, list[list[str]]]]:
 def seal(site: Path) -> None:
     """Leave alone the shared files of a wheel that was sealed before: an edit must still show."""
     times = (SEALED_AT, SEALED_AT)
+    hashes: dict[str, set[str]] = defaultdict(set)
     for metadata, rows in recorded_files(site):
+        for name, recorded, *_ in rows:
+            hashes[name].add(recorded)
         marker = metadata / "METADATA"
         if marker.stat().st_mtime != SEALED_AT:
             for path in (os.path.join(site, row[0]) for row in rows):
                 if path != str(marker) and os.path.exists(path):
                     os.utime(path, times)
             os.utime(marker, times)
-    for entry in _files(str(site)):
-        if entry.stat(follow_symlinks=False).st_nlink == 1:
-            os.utime(entry.path, times, follow_symlinks=False)
+    for name in inspect(site).edited:
+        file = site / name
+        # Wheels can overlap, as on nvidia/__init__.py, so a sealed one may bring an unsealed file.
+        if file.lstat().st_nlink == 1 or _recorded_hash(file) in hashes[name]:
+            os.utime(file, times, follow_symlinks=False)
+
+
+def _recorded_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        raw = hashlib.file_digest(file, "sha256").digest()
+    return "sha256=" + base64.urlsafe_b64encode(raw).decode().rstrip("=")
 
 
 def inspect(site: Path) -> Inspection:

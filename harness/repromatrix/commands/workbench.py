@@ -101,7 +101,7 @@ def open_workbench(
                 listener,
                 execution.force,
             ),
-            Snapshots(scratch, tools.git, ours),
+            Snapshots(scratch, tools.git, ours, listener.say),
             checkouts,
             study.diagnoses,
         )

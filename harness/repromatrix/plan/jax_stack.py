@@ -34,7 +34,9 @@ def add_jax_stack(
     tools: Toolbox,
 ) -> JaxSources:
     users_say = wanted.bounded
-    wanted.constraints += [text for text in table.bounds(jax) if name_of(text) not in users_say]
+    # On the CPU, jax has no say in the NVIDIA wheels that torch may bring.
+    bounds = (text for text in table.bounds(jax) if recipe or not text.startswith("nvidia-"))
+    wanted.constraints += [text for text in bounds if name_of(text) not in users_say]
     users_jaxlib = wanted.pins.get("jaxlib")
     if "jaxlib" in users_say and not users_jaxlib and not recipe:
         wanted.constraints.append(f"jaxlib<={jax}")
@@ -105,12 +107,11 @@ def _for_gpu(
     wanted.constraints += [t for t in recipe.constraints() if name_of(t) not in users_say]
     needs = recipe.requirements(jax, jaxlib)
     added = [pin, *(text for text in needs if name_of(text) == "jax" or plugin not in users_say)]
-    sources = JaxSources(companions=[plugin, f"jax-cuda{recipe.major}-pjrt"])
-    if recipe.in_archive:
-        sources.find_links = archive_page(tools.settings, cuda=True)
-        build = Version(pin.partition("==")[2])
-        sources.missing = _why_not_in_archive(build, sources.find_links, target, tools)
-    return added, sources
+    if not recipe.in_archive:
+        return added, JaxSources(companions=[plugin, f"jax-cuda{recipe.major}-pjrt"])
+    page = archive_page(tools.settings, cuda=True)
+    missing = _why_not_in_archive(Version(pin.partition("==")[2]), page, target, tools)
+    return added, JaxSources(find_links=page, missing=missing)
 
 
 def _why_not_in_archive(build: Version, page: str, target: Target, tools: Toolbox) -> str | None:

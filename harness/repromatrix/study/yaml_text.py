@@ -48,6 +48,11 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, name: str) -> InputErr
     typed = text.split("\n")[line]
     if "\t" in typed:
         fix = "Indent with spaces, not tabs."
+    elif "\xa0" in text:
+        line = text.count("\n", 0, text.index("\xa0"))
+        fix = "This line has a no-break space, as pasted from a web page. Retype it."
+    elif typed.startswith("```"):
+        fix = "Delete the Markdown fences around it."
     elif any(sign in typed for sign in ">*!") or typed.count(": ") > 1:
         fix = "Put quotes around a value that starts with > * or !, or holds ': '."
     else:

@@ -86,16 +86,22 @@ class Git:
     def origin(self, repository: Path) -> str:
         return (self._try(repository, "config", "remote.origin.url") or "").strip()
 
-    def export(self, repository: Path, sha: str, destination: Path) -> None:
-        """The files of a commit, written through an index of our own."""
+    def export(self, repository: Path, sha: str, destination: Path) -> list[str]:
+        """Write a commit's files, through an index of our own. Gives those that the clone lacks."""
         destination.mkdir(parents=True)
         index = destination.with_name(destination.name + ".index")
         git_dir = self._run(repository, "rev-parse", "--absolute-git-dir").strip()
         inside = self._run(repository, "rev-parse", "--show-prefix").strip()
         place = (f"--git-dir={git_dir}", f"--work-tree={destination}")
         self._run(destination, *place, "read-tree", f"{sha}:{inside}", index=index)
-        self._run(destination, *place, "checkout-index", "--all", index=index)
-        index.unlink()
+        try:
+            self._run(destination, *place, "checkout-index", "--all", index=index)
+        except HostError as error:
+            absent = re.findall(r"error: unable to read sha1 file of (.+?) \(\w+\)", str(error))
+            if not absent or len(absent) != str(error).count("error: "):
+                raise
+            return absent
+        return []
 
     def _try(self, folder: Path, *words: str) -> str | None:
         try:

@@ -86,6 +86,7 @@ def summarize(output: str) -> str:
     start = output.rfind("\nerror: ") + 1 if not output.startswith("error: ") else 0
     explanation = output[start:].split("\n\n")[0]
     text = " ".join(explanation.replace("  cause: ", ": ").split()).replace(" : ", ": ")
+    text = re.sub(r"(?<=\w)\{[^{}]*(?:==|!=|<|>)[^{}]*\}", "", text)  # markers bury the point
     text = text.removeprefix("error: ").removeprefix("No solution found when resolving ")
     text = text.replace("dependencies: ", "the packages conflict. ", 1)
     return text.rstrip(".")[:1500] or "uv failed and said nothing"
