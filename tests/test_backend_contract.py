@@ -122,6 +122,7 @@ def test_a_project_runs_installed_in_a_writable_copy(desk, index, backend):
 def test_mounts_and_a_checkout_reach_the_program(desk, backend):
     desk.write("big/rows.txt", "3")
     desk.write("results/.keep", "")
+    desk.write("data/.gitkeep", "")
     desk.write("upstream/theirs.py", "FACTOR = 2")
     code = "import theirs; open('out/n', 'w').write(open('data/rows.txt').read() * theirs.FACTOR)"
     desk.study(code, mounts=["big:data", "results:out:rw"], source="up")

@@ -50,6 +50,8 @@ def test_it_reuses_the_matrix_and_shows_in_its_report(desk, index):
     ]
     assert "lib&lt;5.0" in (desk.folder / "reports/bisect-r.md").read_text()
     assert repromatrix.run(backend="venv").searches[0].first_bad == "5.0"
+    desk.write("r.py", "import lib  # edited")
+    assert not repromatrix.run(backend="venv").searches
 
 
 @pytest.mark.parametrize(
@@ -173,3 +175,16 @@ def test_ends_that_allow_no_search_get_a_clear_message(desk, index, bisect, flag
     index.add_history("broken", [""] * 4)
     done = desk.cli("bisect", "r.py", "--backend=venv", *flags.split(), code=code)
     assert message in done.stdout + done.stderr
+
+
+def test_all_does_not_take_another_failure_for_the_expected_one(index, bisect):
+    index.add_history("lib", ["", "raise ValueError"])
+    answer = bisect(all=True, expect="TypeError")
+    assert (answer.answered, answer.pin, len(answer.transitions)) == (False, None, 1)
+
+
+def test_todays_end_is_not_an_old_undated_lock(desk, index, bisect):
+    index.add("lib", "1", "2020-01-01")
+    desk.run(target="r.py", requires="lib")
+    index.add("lib", "2", "2021-01-01", code=BUG)
+    assert bisect(package=None, good="2020-12-20", requires="lib", jobs=2).first_bad == "2021-01-01"

@@ -9,6 +9,7 @@ from packaging.version import Version
 
 import repromatrix
 from repromatrix.attempt.observation import Observation, Raised
+from repromatrix.attempt.observe import device_of
 from repromatrix.backends.container import gpu_request
 from repromatrix.evaluation.hardware import loaded_libraries
 from repromatrix.evaluation.slots import Slots
@@ -215,3 +216,18 @@ def test_an_archive_build_installs_locked_or_not(desk, index, archive, engine, m
     options = {"buildargs": {"UV_DEFAULT_INDEX": index.url}, "network_mode": "host", "rm": True}
     image, _ = engine.images.build(path=folder, **options)
     assert engine.containers.run(image, version, **run) == b"0.4.7+cuda12.cudnn88\n"
+
+
+@pytest.mark.parametrize(
+    ("answers", "has_cuda_context", "device"),
+    [
+        (["gpu", "chosen cpu"], True, "gpu"),
+        (["gpu", "cpu"], True, "cpu"),
+        (["chosen cpu"], True, "cpu"),
+        ([None], True, "gpu"),
+        ([None], False, None),
+    ],
+)
+def test_jaxs_word_on_the_device_beats_a_cuda_context(answers, has_cuda_context, device):
+    records = [{"jax_device": each, "has_cuda_context": has_cuda_context} for each in answers]
+    assert device_of(records) == device

@@ -64,7 +64,7 @@ def test_every_release_has_a_recipe_that_agrees_with_the_facts_or_a_reason(desk,
             continue
         if V(jax) > V("0.12.1") and job["state"] == "impossible":
             continue  # a later release may need a later Python
-        assert (job["state"], job["reason"][:27]) == ("not-run", "this host has no NVIDIA GPU"), job
+        assert (job["state"], job["reason"][:13]) == ("not-run", "no NVIDIA GPU"), job
         kind, images = build
         jaxlib = PAIRED.get(jax, jax)
         if kind == "metadata":
@@ -116,4 +116,13 @@ def test_a_cuda_minor_with_no_image_pins_the_wheels(desk):
     with_image, without = plan(desk, {"python": "3.11", "jax": "0.5.0", "cuda": ["12.4", "12.5"]})
     assert with_image["base_image"] == "nvidia/cuda:12.4.1-cudnn-devel-ubuntu22.04"
     assert without["cuda_libraries"] == "wheels"
-    assert "nvidia-cuda-runtime-cu12==12.5.*" in without["constraints"]
+    desk.study(
+        "",
+        {"python": "3.11", "jax": ["0.4.25", "0.5.0"], "cuda": ["11.8", "12.5", "12.7"]},
+        cuda_libraries="wheels",
+    )
+    jobs = {" ".join(job["cell"].values()): job for job in desk.json("render")["jobs"]}
+    for cell, runtime in (("3.11 0.4.25 11.8", "cu11==11.8."), ("3.11 0.5.0 12.5", "cu12==12.5.")):
+        lock = (desk.folder / jobs[cell]["dockerfile"]).with_name("nvidia.txt").read_text()
+        assert f"nvidia-cuda-runtime-{runtime}" in lock
+    assert jobs["3.11 0.5.0 12.7"]["reason"] == "NVIDIA released no wheels of CUDA 12.7"

@@ -189,3 +189,49 @@ def test_a_red_cell_is_diagnosed_from_the_studys_own_catalogue(desk, index):
     assert desk.one().diagnosis[0].id == "unknown"
     desk.study("raise ValueError('the bug')", top={"diagnoses": [entry]})
     assert desk.one().diagnosis[0].remedy == "Mend it."
+
+
+def test_a_crash_behind_a_replaced_hook_never_passes_as_survived(desk, index):
+    desk.study(
+        f"import sys; sys.excepthook = lambda *a: 0\n{CASES['hangs afterwards'][0]}", pass_after=1
+    )
+    assert desk.one().error.message == "the bug"
+
+
+@pytest.mark.parametrize(
+    ("text", "mode", "reason"),
+    [
+        ("#!/usr/bin/python3\nimport lib", 0o755, ""),
+        ("#!/bin/sh\ntrue", 0o644, "it is not executable"),
+        ("true", 0o755, "it has no #! line"),
+    ],
+)
+def test_a_program_named_by_its_path_runs_in_the_cell_or_says_why_not(
+    desk, index, text, mode, reason
+):
+    index.add("lib", "1")
+    desk.write("go", text).chmod(mode)
+    desk.study(command="./go", requires="lib")
+    result = desk.one()
+    assert (result.outcome, reason in result.reason) == ("fail" if reason else "pass", True)
+
+
+@pytest.mark.parametrize(
+    "line", ["42%|###| metric: loss=nan", "metric: loss=[nan]", "metric: loss=?"]
+)
+def test_an_untidy_number_does_not_slip_past_its_bound(desk, index, line):
+    desk.study(f"print('metric: loss=1'); print({line!r})", bounds={"loss": "finite"})
+    assert desk.one().error.type == "OutOfBounds"
+
+
+def test_expect_on_the_command_line_keeps_a_message_with_a_colon_whole(desk, index):
+    desk.study("raise ValueError('another shape problem')")
+    assert desk.one(expect="Custom JVP rule: shape").outcome == "fail"
+
+
+def test_a_build_that_lacks_a_compiler_is_not_run(desk, index):
+    said = "raise SystemExit(\"error: command 'gcc' failed: No such file or directory\")"
+    index.add_source("lib", "1", build_code=said)
+    desk.study("", {"lib": "1"})
+    result = desk.one()
+    assert (result.outcome, "install a compiler" in result.reason) == ("not-run", True)

@@ -95,14 +95,21 @@ def test_devices_are_simulated_on_the_cpu(desk):
 
 
 @pytest.mark.parametrize(("python", "jax"), [("3.10", "0.4.3"), ("3.11", "0.4.34")])
-def test_the_probe_sees_that_jax_is_on_the_cpu(desk, python, jax):
-    record = "import sys; probe = sys.modules['_repromatrix_probe']; import jax\n"
-    code = (
-        record + "assert probe.jax_device(False) is None\n"
-        "jax.devices()\nassert probe.jax_device(False) == 'cpu'"
-    )
-    desk.study(code, {"python": python, "jax": jax}, env={"REPROMATRIX_DEVICE": "gpu"})
-    assert desk.one().outcome == "pass"
+def test_the_probe_tells_a_fallback_from_a_chosen_cpu(desk, python, jax):
+    code = """
+        import os, sys
+        del os.environ["CUDA_VISIBLE_DEVICES"]
+        import jax
+        probe = sys.modules["_repromatrix_probe"]
+        if sys.argv[1] != "cpu":
+            jax.config.update("jax_platforms", "cpu")
+        assert probe.jax_device(False) is None
+        jax.devices()
+        assert probe.jax_device(False) == sys.argv[1]
+        """
+    for answer in ("cpu", "chosen cpu"):
+        desk.study(code, {"python": python, "jax": jax}, args=[answer])
+        assert desk.one().outcome == "pass"
 
 
 def test_blame_names_scipy_among_real_differences(desk):

@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 
 import repromatrix
-from repromatrix.results import SearchSummary
-from repromatrix.store import Store, StoredAttempt, StoredLock
+from repromatrix.store import Store, StoredAttempt, StoredLock, StoredSearch
 from repromatrix.study.load import load_study
 
 pytestmark = pytest.mark.usefixtures("index")
@@ -96,7 +95,7 @@ def test_format_1_still_opens_whole(desk):
     with closing(sqlite3.connect(desk.folder / ".repromatrix/store.sqlite")) as connection:
         connection.executescript((kept / "store.sql").read_text())
     store = Store(desk.folder, pytest.fail)
-    counts = [len(store.all(kind)) for kind in (StoredLock, StoredAttempt, SearchSummary)]
+    counts = [len(store.all(kind)) for kind in (StoredLock, StoredAttempt, StoredSearch)]
     assert counts == [3, 5, 1]
     assert store.all(StoredLock)[0].lock.versions["jaxlib"] in ("0.4.33", "0.4.34")
     store.close()

@@ -173,6 +173,6 @@ def test_the_shipped_studies_and_the_docs_examples_are_valid(desk):
     studies = [block for block in blocks if re.search(r"^repros:", block, re.M)]
     assert len(studies) >= 3
     for text in studies:
-        for name in re.findall(r"(?:script|requirements): ([\w./]+)", text):
+        for name in re.findall(r"(?:script|requirements|ca_bundle): ([\w./]+)", text):
             desk.write(name, "# empty")
         assert load_study(desk.write("matrix.yaml", text)).repros

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from repromatrix.attempt.observation import Observation
 from repromatrix.errors import HostError, InputError
 from repromatrix.lock.model import Lock
-from repromatrix.results import Hardware, Record
+from repromatrix.results import Hardware, Record, SearchSummary
 
 STORE_FORMAT = 1
 FOLDER = ".repromatrix"
@@ -44,6 +44,12 @@ class StoredAttempt(Record):
     hardware: Hardware
     observation: Observation | None = None
     failure: InstallFailure | None = None
+
+
+class StoredSearch(Record):
+    repro_key: str
+    """Of the repro as it was, since an edit voids the answer."""
+    summary: SearchSummary
 
 
 class Timing(Record):

@@ -88,8 +88,7 @@ def _failures(seen: Observation, spec: ReproSpec) -> list[Raised]:
     if seen.how == "memory":
         return [Raised(types=("OutOfMemory",), message="it went over the memory limit")]
     if seen.how == "not-found":
-        message = f"the cell has no program {spec.command[0]!r}; add its package to `requires`"
-        return [Raised(types=("CommandNotFound",), message=message)]
+        return [Raised(types=("CommandNotFound",), message=seen.log.strip())]
     if seen.how == "exited" and seen.status:
         if name := _signal_name(seen.status):
             return [Raised(types=(name,), message=signal.strsignal(signal.Signals[name]) or "")]

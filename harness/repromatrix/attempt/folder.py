@@ -103,6 +103,7 @@ class Attempt:
             **backends_own,
             **program_variables(self.job, self.seed),
             **passed_variables(self.job),
+            "REPROMATRIX_WILL_STOP": "1" if spec.pass_after else "",
             "REPROMATRIX_ATTEMPT": root,
             "REPROMATRIX_PROBE": f"{root}/guest/probe.py",
         }

@@ -46,7 +46,6 @@ def observe(attempt: Attempt) -> Observation:
     ]
     if not exceptions and ending["how"] == "exited" and ending["status"] > 0:
         exceptions = _printed_at_the_end(log)
-    devices = {record["device"] for record in everyone}
     suites = [record["tests"] for record in everyone if record["tests"] is not None]
     tests = {name: outcome for suite in suites for name, outcome in suite.items()}
     ran_no_unittest = re.search(r"^Ran 0 tests in ", log[-200:], re.MULTILINE)
@@ -54,12 +53,20 @@ def observe(attempt: Attempt) -> Observation:
         ending
         | {
             "exceptions": exceptions,
-            "device": "gpu" if "gpu" in devices else next(iter(devices - {None}), None),
+            "device": device_of(everyone),
             "libraries": sorted({neutral(path) for r in everyone for path in r["libraries"]}),
             "tests": tests if suites or ran_no_unittest else None,
             "log": log,
         }
     )
+
+
+def device_of(records: list[dict[str, Any]]) -> str | None:
+    """One process's fallback taints the attempt. Where jax says nothing, a CUDA context counts."""
+    answers = {record["jax_device"] for record in records}
+    if "cpu" in answers or answers - {None} == {"chosen cpu"}:
+        return "cpu"
+    return "gpu" if "gpu" in answers or any(r["has_cuda_context"] for r in records) else None
 
 
 def _records(folder: Path) -> dict[str, dict[str, Any]]:

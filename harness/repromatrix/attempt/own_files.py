@@ -81,4 +81,4 @@ def _is_clutter(folder: Path, skip: frozenset[Path]) -> bool:
 
     is_environment_or_cache = has("pyvenv.cfg") or has("conda-meta") or has("CACHEDIR.TAG")
     is_report = has("results.json") and has("compatibility.md")
-    return folder in skip or folder.name in _NEVER or is_environment_or_cache or is_report
+    return folder.resolve() in skip or folder.name in _NEVER or is_environment_or_cache or is_report

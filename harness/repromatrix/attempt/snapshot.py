@@ -67,8 +67,9 @@ class Snapshots:
     def of_repro(self, repro: Repro, source: Snapshot | None) -> Inputs:
         spec, script = repro.spec, repro.script
         work = None
+        mounted = frozenset(mount.host for mount in repro.mounts)
         if repro.project or spec.command:
-            work = self.of_folder(repro.project or repro.folder, spec.files)
+            work = self.of_folder(repro.project or repro.folder, spec.files, mounted)
         if script is None:
             return Inputs(work=work, source=source)
         if (
@@ -79,7 +80,7 @@ class Snapshots:
             return Inputs(None, inside, work, source)
         folder = script.parent.resolve()
         words = (*spec.args, *spec.env.values())
-        skip = self._skip | {mount.host for mount in repro.mounts}
+        skip = self._skip | mounted
         beside = self._take(
             (script, words, spec.files),
             folder,
@@ -90,13 +91,15 @@ class Snapshots:
         )
         return Inputs(beside, script.name, work, source)
 
-    def of_folder(self, folder: Path, also: tuple[str, ...] = ()) -> Snapshot:
+    def of_folder(
+        self, folder: Path, also: tuple[str, ...] = (), mounted: frozenset[Path] = frozenset()
+    ) -> Snapshot:
         folder = folder.resolve()
         return self._take(
-            (folder, also),
+            (folder, also, mounted),
             folder,
             lambda: [
-                *own_files.whole_folder(folder, self._git, self._skip),
+                *own_files.whole_folder(folder, self._git, self._skip | mounted),
                 *own_files.matching(folder, also),
             ],
         )
@@ -116,7 +119,10 @@ class Snapshots:
             if key not in self._taken:
                 copy = Path(tempfile.mkdtemp(dir=self._scratch))
                 copy.chmod(0o755)
-                self._taken[key] = _copy(folder, sorted(set(names())), copy)
+                wanted = sorted(set(names()))
+                self._taken[key] = _copy(folder, wanted, copy)
+                for name in (name for name in wanted if name not in self._taken[key].files):
+                    self._warn(f"{name} links out of {folder}; attempts get it only under `mounts`")
             return self._taken[key]
 
 

@@ -25,7 +25,7 @@ ROOT = "/attempt"
 
 
 def gpu_request(style: str, gpus: Sequence[Gpu]) -> dict[str, Any]:
-    """With no GPUs named, ask for all. Podman ignores any request but CDI's, and says nothing."""
+    """With no GPUs named, ask for all."""
     if style == "cdi":
         names = [str(gpu.index) for gpu in gpus] or ["all"]
         return {"Driver": "cdi", "DeviceIDs": [f"nvidia.com/gpu={name}" for name in names]}
@@ -88,10 +88,8 @@ class ContainerEnvironment:
         self, attempt: Attempt, gpus: Sequence[Gpu], argv: Sequence[str], **options: Any
     ) -> Iterator[Any]:
         engine, spec = self._tools.engine, attempt.job.repro.spec
-        style = self._tools.settings.gpu_request
-        if wants_gpu(attempt.job.cell) and style != "none":
-            by_cdi = style == "cdi" or (style == "auto" and engine.is_podman)
-            options["device_requests"] = [gpu_request("cdi" if by_cdi else "classic", gpus)]
+        if wants_gpu(attempt.job.cell) and engine.gpu_request != "none":
+            options["device_requests"] = [gpu_request(engine.gpu_request, gpus)]
         memory = spec.memory or default_memory()
         own = {}
         if spec.network and self._tools.settings.ca_bundle:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 PREFIX = "/opt/venv"
+_COMPILED = (".c", ".cc", ".cpp", ".pyx")
 _NUMERICS = ("numpy", "scipy", "ml-dtypes", "opt-einsum")
 
 
@@ -63,7 +64,8 @@ def render_context(
     files = {name: text for layer in (*shared, *own) for name, text in layer.files.items()}
     if settings.ca_bundle:
         files["ca-bundle.crt"] = _read_bundle(settings.ca_bundle)
-    builds = lock and any(each.from_source and each.name != "jax" for each in lock.packages)
+    builds: object = lock and any(each.from_source and each.name != "jax" for each in lock.packages)
+    builds = builds or (project and any(name.endswith(_COMPILED) for name in project.files))
     dated = lock.dates.uv_flags() if lock else []
     dockerfile = _render(
         settings.templates,

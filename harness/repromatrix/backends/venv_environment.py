@@ -10,7 +10,9 @@ from repromatrix.backends import seal
 from repromatrix.backends.bytecode import SharedBytecode
 from repromatrix.backends.launch import Launcher
 from repromatrix.backends.protocol import EnvironmentChanged
+from repromatrix.errors import UnavailableError
 from repromatrix.lock.model import Lock
+from repromatrix.scratch import remove_tree
 from repromatrix.settings import Settings
 from repromatrix.tools.gpus import Gpu
 
@@ -68,9 +70,16 @@ class VenvEnvironment:
         attempt.aliases[self.name] = "<environment>"
         for mount in attempt.job.repro.mounts:
             link = attempt.folder / "work" / mount.target
-            if not os.path.lexists(link):
-                link.parent.mkdir(parents=True, exist_ok=True)
-                link.symlink_to(mount.host)
+            if link.resolve() == mount.host:
+                continue
+            if not link.parent.resolve().is_relative_to(attempt.folder.resolve()):
+                raise UnavailableError(f"only Docker can mount {mount.target} inside another mount")
+            # As a mount would, hide what the copy has there.
+            if link.is_dir() and not link.is_symlink():
+                remove_tree(link)
+            link.unlink(missing_ok=True)
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(mount.host)
         own = {"PATH": f"{self.name}/bin:{_SYSTEM_PATH}", "VIRTUAL_ENV": self.name}
         if gpus:
             own["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.uuid for gpu in gpus)

@@ -60,7 +60,9 @@ def build_app(first_word: str) -> typer.Typer:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # SIGINT too, since a shell starts background jobs with it ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     try:
         build_app(sys.argv[1] if len(sys.argv) > 1 else "")(prog_name="repromatrix")
     except RepromatrixError as error:

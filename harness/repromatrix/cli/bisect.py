@@ -49,5 +49,6 @@ def bisect(
             Ends(good, bad),
             try_all=try_all,
             every_release=every_release,
+            out=out,
         )
     deliver(answer, out / f"bisect-{answer.repro}.md", as_json)

@@ -29,5 +29,5 @@ def blame(
     """Find which of the differences between two environments matter."""
     check_out_folder(out)
     with show_progress(verbose) as progress:
-        answer = run_blame(selection, execution, progress, good, bad)
+        answer = run_blame(selection, execution, progress, good, bad, out)
     deliver(answer, out / f"blame-{answer.repro}.md", as_json)

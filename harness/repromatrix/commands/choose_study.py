@@ -94,7 +94,7 @@ def _adjusted(repro: Repro, selection: Selection) -> Repro:
         key = "signal" if kind.startswith("SIG") else "type"
         is_class = kind.replace(".", "_").isidentifier()
         changes["expect"] = (
-            {key: kind, "message": message} if is_class else {"message": message or kind}
+            {key: kind, "message": message} if is_class else {"message": selection.expect}
         )
     if not changes:
         return repro

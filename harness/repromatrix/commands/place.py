@@ -46,10 +46,17 @@ def choose_place(
         raise InputError(f"--executor: there is no '{execution.executor}'. {advice}")
     if execution.executor == "slurm":
         return _on_cluster(execution, pairings, tools, scratch, listener)
-    present = gpus.choose_gpus(gpus.read_gpus(), execution.gpus)
-    if present and not any(wants_gpu(pairing.cell) for pairing in pairings):
-        listener.say(f"this runs on the CPU only; add --cuda 12 to use the {present[0].name}")
-    name, why = choose_backend(execution.backend, (p.cell[PYTHON] for p in pairings), tools)
+    installed = gpus.read_gpus()
+    present = gpus.choose_gpus(installed, execution.gpus)
+    has_cuda_cells = any(wants_gpu(pairing.cell) for pairing in pairings)
+    if present and not has_cuda_cells:
+        listener.say(cpu_only_notice(present))
+    if installed and has_cuda_cells and not present:
+        listener.say("CUDA_VISIBLE_DEVICES names none of this host's GPUs; --gpus 0 overrides it")
+    pythons = (pairing.cell[PYTHON] for pairing in pairings)
+    name, why = choose_backend(
+        execution.backend, pythons, tools, needs_gpu=bool(present) and has_cuda_cells
+    )
     listener.say(f"backend: {name} ({why})")
     backend: Backend = (
         DockerBackend(tools, scratch)
@@ -58,6 +65,10 @@ def choose_place(
     )
     slots = Slots(execution.jobs or default_parallelism(len(present)), tools.stop)
     return Place(backend, this_host(), present, slots, scratch)
+
+
+def cpu_only_notice(present: Sequence[gpus.Gpu]) -> str:
+    return f"this runs on the CPU only; add --cuda 12 to use the {present[0].name}"
 
 
 def _on_cluster(

@@ -8,7 +8,7 @@ from repromatrix.backends.protocol import Recipe
 from repromatrix.cells import slug
 from repromatrix.commands.outputs import write_context
 from repromatrix.commands.workbench import Workbench
-from repromatrix.errors import HostError, InstallError
+from repromatrix.errors import HostError, InstallError, UnavailableError
 from repromatrix.evaluation.evaluate import Replanned
 from repromatrix.plan.job import Job
 from repromatrix.report.redact import Redactor
@@ -40,7 +40,7 @@ def render(
         return render(bench, replanned.job, out, redactor)
     except InstallError as error:
         return Rendered(reason=str(error))
-    except HostError as error:
+    except (HostError, UnavailableError) as error:
         reason = f": {error}"
     if recipe:
         context = render_context(recipe.job, recipe.lock, recipe.project, bench.tools.settings)

@@ -20,8 +20,8 @@ from repromatrix.plan.job import Job, State
 from repromatrix.plan.select import parse_shard
 from repromatrix.report.publish import publish
 from repromatrix.report.redact import Redactor
-from repromatrix.results import Outcome, ReproInfo, Run, SearchSummary, text_key
-from repromatrix.store import Timing
+from repromatrix.results import Outcome, ReproInfo, Run, text_key
+from repromatrix.store import StoredSearch, Timing
 from repromatrix.textfile import write_atomically
 
 
@@ -124,7 +124,7 @@ def _unfinished(bench: Workbench, job: Job) -> Evaluation:
 
 def _document(bench: Workbench, selection: Selection, evaluations: Sequence[Evaluation]) -> Run:
     study = bench.study
-    repros = {each.job.repro.name: each.job.repro.spec for each in evaluations}
+    repros = {each.job.repro.name: each.job.repro for each in evaluations}
     results = []
     for each in evaluations:
         rerun = rerun_command(selection, study, each.job.repro, each.job.cell)
@@ -136,13 +136,18 @@ def _document(bench: Workbench, selection: Selection, evaluations: Sequence[Eval
         as_of=study.as_of,
         repros={
             name: ReproInfo(
-                description=spec.description,
-                expect=str(spec.expect) if spec.expect else None,
-                gpu_only=spec.gpu_only,
+                description=repro.spec.description,
+                expect=str(repro.spec.expect) if repro.spec.expect else None,
+                gpu_only=repro.spec.gpu_only,
             )
-            for name, spec in repros.items()
+            for name, repro in repros.items()
         },
         results=results,
-        searches=[search for search in bench.store.all(SearchSummary) if search.repro in repros],
+        searches=[
+            search.summary
+            for search in bench.store.all(StoredSearch)
+            if (repro := repros.get(search.summary.repro))
+            and search.repro_key == bench.evaluator.repro_key(repro)
+        ],
         texts={key: text for each in evaluations for key, text in each.texts.items()},
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 from repromatrix.attempt.checkouts import find_checkouts
 from repromatrix.attempt.snapshot import Snapshots
 from repromatrix.backends.protocol import Backend
+from repromatrix.cells import Cell
 from repromatrix.commands.choose_study import choose_study, filters_of
 from repromatrix.commands.options import Execution, Selection
 from repromatrix.commands.place import choose_place
@@ -47,6 +48,10 @@ class Workbench:
     @property
     def parallel(self) -> int:
         return self.evaluator.attempts.slots.count
+
+    def latest_in(self, cell: Cell) -> frozenset[str]:
+        """The axes on which the study asks for this cell's value as `latest`."""
+        return frozenset(a for p in self.pairings for a in p.latest if cell.get(a) == p.cell[a])
 
     def jobs(self) -> list[Job]:
         return [self.planner.job(p.repro, p.cell, p.latest) for p in self.pairings]

@@ -43,16 +43,13 @@ def _engine(tools: Toolbox, gpus: Sequence[Gpu]) -> Iterator[Check]:
         if not engine.can_get(image):
             fix = f"pull it, or name a mirror in the setting {setting}"
             yield Check("engine", "problem", f"it cannot get the image {image}", fix)
-    has_cdi = any(
-        spec for folder in ("/etc/cdi", "/var/run/cdi") for spec in Path(folder).glob("nvidia*")
-    )
-    has_hook = "nvidia" in engine.info.get("Runtimes", ()) or shutil.which(
-        "nvidia-container-runtime-hook"
-    )
-    if has_cdi if engine.is_podman or settings.gpu_request == "cdi" else has_hook:
-        yield Check("toolkit", "ok", "containers can be given a GPU")
-    elif has_cdi:
-        yield Check("toolkit", "problem", "GPUs are offered by CDI only", "set gpu_request to cdi")
+    if engine.gpu_request in engine.gpu_styles:
+        yield Check("toolkit", "ok", f"containers can be given a GPU ({engine.gpu_request})")
+    elif engine.gpu_styles:
+        finding = (
+            f"gpu_request is {engine.gpu_request}, and the engine offers {engine.gpu_styles[0]}"
+        )
+        yield Check("toolkit", "problem", finding, "set gpu_request to auto")
     else:
         fix = "install the NVIDIA Container Toolkit; for CDI, also run `nvidia-ctk cdi generate`"
         yield Check(

@@ -1,6 +1,7 @@
 """A job's attempts: from the store, or else executed and stored."""
 
 import shutil
+import signal
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -76,7 +77,7 @@ class Attempts:
                 if losses == _MAX_LOSSES:
                     raise HostError(f"{lost}, on the last of {losses} tries; rerun") from None
                 self.listener.say(f"{job.label}: {lost}; trying again")
-        if not _blames_the_host(entry, job):
+        if _would_hold_again(entry, job):
             self.store.put(key, entry)
             self._made_now.add(key)
         return Attempted(entry, self.store.log_path(key), cached=False)
@@ -143,11 +144,19 @@ def _mount_key(mount: Mount) -> object:
     return mount, sorted((str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files)
 
 
-def _blames_the_host(entry: StoredAttempt, job: Job) -> bool:
-    seen = entry.observation
+def _would_hold_again(entry: StoredAttempt, job: Job) -> bool:
+    seen, on_gpu = entry.observation, wants_gpu(job.cell)
     if seen is None:
-        return False
-    return judge(seen, job.repro.spec, wants_gpu=wants_gpu(job.cell)).outcome is Outcome.ERROR
+        return True
+    # The kernel kills whichever of the parallel attempts is largest when the host runs short.
+    may_be_crowded_out = (
+        seen.status == -signal.SIGKILL
+        and seen.how in ("exited", "memory")
+        and not job.repro.spec.memory
+    )
+    is_on_unknown_gpu = on_gpu and not entry.hardware.gpu
+    is_error = judge(seen, job.repro.spec, wants_gpu=on_gpu).outcome is Outcome.ERROR
+    return not (may_be_crowded_out or is_on_unknown_gpu or is_error)
 
 
 def _now() -> datetime:

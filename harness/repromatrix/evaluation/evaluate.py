@@ -12,7 +12,14 @@ from repromatrix.attempt.snapshot import Inputs, Snapshot, Snapshots
 from repromatrix.backends.protocol import Recipe
 from repromatrix.cells import wants_gpu
 from repromatrix.diagnosis.catalogue import Entry, diagnose
-from repromatrix.errors import HostError, InstallError, RepromatrixError, UnavailableError
+from repromatrix.digest import digest
+from repromatrix.errors import (
+    HostError,
+    InputError,
+    InstallError,
+    RepromatrixError,
+    UnavailableError,
+)
 from repromatrix.evaluation.attempts import Attempted, Attempts
 from repromatrix.evaluation.hardware import loaded_libraries
 from repromatrix.evaluation.locks import Locks
@@ -35,10 +42,11 @@ class Evaluation:
     full_log: Path | None = None
 
 
-class Replanned(Exception):
+class Replanned(InputError):
     """Locking showed that the job cannot run after all."""
 
     def __init__(self, job: Job) -> None:
+        super().__init__(f"{job.label} is {job.state}: {job.reason}.")
         self.job = job
 
 
@@ -87,7 +95,7 @@ class Evaluator:
             recipe, inputs = self.recipe(job), self.inputs(job.repro, source)
             seeds = range(0 if job.repro.spec.resolve_only else job.repro.spec.repeat)
             return all(self.attempts.stored(recipe, inputs, seed) for seed in seeds)
-        except (RepromatrixError, Replanned):
+        except RepromatrixError:
             return False
         finally:
             self.attempts.listener.finished(job.label, None)
@@ -113,6 +121,13 @@ class Evaluator:
         elif source is None and checkout:
             source = self.snapshots.of_folder(checkout.folder)
         return self.snapshots.of_repro(repro, source)
+
+    def repro_key(self, repro: Repro) -> str:
+        """Its files, and what it is run with and judged by."""
+        spec = repro.spec.model_dump(
+            include={"command", "args", "env", "requires", "expect", "bounds"}
+        )
+        return digest(self.snapshots.of_repro(repro, None).key, spec)
 
     def _resolution(self, job: Job) -> dict[str, Any]:
         return {

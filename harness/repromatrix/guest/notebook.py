@@ -7,10 +7,12 @@ import os
 import re
 import sys
 from importlib import import_module
+from subprocess import CalledProcessError
 from typing import Any
 
 # The lock decides what is installed; `!pip` would reach for the host's Python.
 INSTALLS = re.compile(r"^(\s*)[!%]\s*(?:python3? -m |uv )?(?:pip3?|conda|mamba|apt\S*) .*$", re.M)
+RUNS_PYTHON = re.compile(r"^\s*!.*\b(?:python3?|pytest)\b", re.M)
 
 
 def code_cells(path: str) -> list[tuple[int, str]]:
@@ -35,6 +37,10 @@ def main() -> None:
         print(f"--- cell {number}" + (" (its install commands are left out)" if skipped else ""))
         result = shell.run_cell(code)
         error = result.error_before_exec or result.error_in_exec
+        # Jupyter lets any `!` line fail. `!nvidia-smi` may, but `!python train.py` is the program.
+        status = shell.user_ns.pop("_exit_code", 0)
+        if error is None and status and RUNS_PYTHON.search(code):
+            error = CalledProcessError(status, "!python")
         if error is not None:
             error.repromatrix_cell = f"cell {number}"
             raise error

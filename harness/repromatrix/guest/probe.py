@@ -17,10 +17,17 @@ if TYPE_CHECKING:
 
 ROOT = os.environ["REPROMATRIX_ATTEMPT"]
 WANTS_GPU = os.environ.get("REPROMATRIX_DEVICE") == "gpu"
+IS_FIRST = os.environ.setdefault("REPROMATRIX_FIRST_PID", str(os.getpid())) == str(os.getpid())
 LIBRARIES = ("libcuda.so", "libcudart.so", "libcudnn.so", "libcublas.so")
 MAX_EXCEPTIONS = 50
 
-record: dict[str, Any] = {"exceptions": [], "tests": None, "device": None, "libraries": []}
+record: dict[str, Any] = {
+    "exceptions": [],
+    "tests": None,
+    "jax_device": None,
+    "has_cuda_context": False,
+    "libraries": [],
+}
 
 
 def save() -> None:
@@ -30,7 +37,7 @@ def save() -> None:
     partial = f"{path}.{_thread.get_ident()}"
     try:
         with open(partial, "w") as file:
-            json.dump(record, file)
+            file.write(json.dumps(record))
         os.replace(partial, path)
     except OSError:
         pass  # watching must never break the repro
@@ -76,61 +83,86 @@ def note_exception(error: BaseException | None) -> None:
         record["exceptions"].append([describe(link) for link in chain])
 
 
+def jax_bridge() -> Any:
+    return sys.modules.get("jax._src.xla_bridge") or sys.modules.get("jax._src.lib.xla_bridge")
+
+
 def jax_device(initialize: bool) -> str | None:
-    modules = sys.modules
-    bridge = modules.get("jax._src.xla_bridge") or modules.get("jax._src.lib.xla_bridge")
+    """`chosen cpu` where the process asked for the CPU, as a data loader's workers do."""
+    bridge = jax_bridge()
     if bridge is None or not (initialize or getattr(bridge, "_default_backend", None)):
         return None
     try:
-        chosen = getattr(modules["jax"].config, "jax_default_device", None)
-        platform = getattr(chosen, "platform", chosen) or modules["jax"].devices()[0].platform
+        jax = sys.modules["jax"]
+        chosen = getattr(jax.config, "jax_default_device", None)
+        platform = getattr(chosen, "platform", chosen) or jax.devices()[0].platform
     except Exception:
         # The repro asked for a platform that did not come up.
         started = list(getattr(bridge, "_backends", ()))
         return "cpu" if started and set(started) <= {"cpu", "interpreter"} else None
-    return "gpu" if platform in ("gpu", "cuda") else str(platform)
+    if platform in ("gpu", "cuda"):
+        return "gpu"
+    values = getattr(jax.config, "values", {})
+    asked = (values.get("jax_platforms"), values.get("jax_platform_name"), chosen and "cpu")
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    return "chosen cpu" if "cpu" in asked or is_hidden else "cpu"
 
 
 def look_at_device(initialize: bool = False) -> None:
+    # jax drops its backends on the way out, so its last answer stands.
+    record["jax_device"] = jax_device(initialize) or record["jax_device"]
     try:
         with open("/proc/self/maps") as maps:
             mapped = {line.split(None, 5)[-1].strip() for line in maps}
     except OSError:
-        mapped = set()
+        return
     names = {path: os.path.basename(path) for path in mapped}
     record["libraries"] = sorted(path for path in mapped if names[path].startswith(LIBRARIES))
-    device = jax_device(initialize)
-    if device is None and "/dev/nvidia-uvm" in mapped:
-        device = "gpu"  # another framework holds a CUDA context
-    record["device"] = device or record["device"]
+    record["has_cuda_context"] |= "/dev/nvidia-uvm" in mapped
 
 
-def watch_device() -> None:
+def look_for_exception() -> None:
+    # rich and others replace the hook, but the interpreter always leaves the exception here.
+    if not record["exceptions"] and record["tests"] is None:
+        note_exception(getattr(sys, "last_value", None))
+
+
+def watch() -> None:
     """A program that crashes or is stopped runs no exit handler, so look while it lives."""
     import time
 
+    def state() -> object:
+        seen = (record[name] for name in ("jax_device", "has_cuda_context", "libraries"))
+        return (len(record["exceptions"]), *seen)
+
+    ticks, saved = 0, state()
     while True:
-        time.sleep(0.5)
-        before = (record["device"], record["libraries"])
-        look_at_device()
-        if (record["device"], record["libraries"]) != before:
+        time.sleep(0.02)
+        ticks += 1
+        look_for_exception()
+        jax_is_new = not record["jax_device"] and getattr(jax_bridge(), "_default_backend", None)
+        if WANTS_GPU and (jax_is_new or ticks % 50 == 0):
+            look_at_device()
+        if state() != saved:
+            saved = state()
             save()
 
 
 def on_uncaught(kind: Any, error: BaseException, traceback: Any) -> None:
-    note_exception(error)
+    if not record["exceptions"] or record["tests"] is not None:
+        note_exception(error)
+    if WANTS_GPU:
+        look_at_device()
     save()
     previous_hook(kind, error, traceback)
 
 
 def on_exit() -> None:
-    # rich and others replace the hook, but the interpreter always leaves the exception here.
-    if not record["exceptions"] and record["tests"] is None:
-        note_exception(getattr(sys, "last_value", None))
+    look_for_exception()
     if WANTS_GPU:
         # A repro that only imports jax must still show that jax would use the GPU.
-        look_at_device(initialize=not record["exceptions"] and record["device"] is None)
-    if record["exceptions"] or record["tests"] is not None or record["device"]:
+        look_at_device(IS_FIRST and not record["exceptions"] and not record["jax_device"])
+    if WANTS_GPU or record["exceptions"] or record["tests"] is not None:
         save()
 
 
@@ -153,5 +185,5 @@ def pytest_exception_interact(call: Any) -> None:
 previous_hook = sys.excepthook
 sys.excepthook = on_uncaught
 atexit.register(on_exit)
-if WANTS_GPU:
-    _thread.start_new_thread(watch_device, ())
+if WANTS_GPU or os.environ.get("REPROMATRIX_WILL_STOP"):
+    _thread.start_new_thread(watch, ())

@@ -7,6 +7,7 @@ released, as happens when the harness dies in any way.
 from __future__ import annotations
 
 import contextlib
+import errno
 import fcntl
 import json
 import os
@@ -21,7 +22,14 @@ from typing import Any
 
 GRACE_SECONDS = 2.0
 LOG_HEAD = LOG_TAIL = 2 << 20
-METRIC = re.compile(rb"^metric: ([\w.-]{1,80}) ?= ?(\S{1,40})[ \r]*$", re.M)
+# A progress bar may share its line.
+METRIC = re.compile(rb"\bmetric: ([\w.-]{1,80}) ?= ?([^\r\n]{1,80})")
+START_ADVICE = {
+    errno.ENOENT: "it, or the program on its #! line, does not exist; check the path",
+    errno.EACCES: "it is not executable; use chmod +x, or name its interpreter",
+    errno.EISDIR: "it is a folder; name a program",
+    errno.ENOEXEC: "it has no #! line; add one, or name its interpreter",
+}
 PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -51,15 +59,17 @@ class Output:
             self.read_metrics(whole)
 
     def read_metrics(self, lines: bytes) -> None:
-        for name, number in METRIC.findall(lines):
-            with contextlib.suppress(ValueError):
-                value = float(number)
-                if name.decode() in self.metrics or len(self.metrics) < 200:
-                    seen = self.metrics.setdefault(name.decode(), {"low": value, "high": value})
-                    # A NaN, once seen, stays: it compares false, so min and max keep it.
-                    seen["low"] = value if value != value else min(seen["low"], value)
-                    seen["high"] = max(seen["high"], value)
-                    seen["last"] = value
+        for name, text in METRIC.findall(lines):
+            try:
+                value = float(text.strip().strip(b"[]() "))
+            except ValueError:
+                value = float("nan")  # what cannot be read must not pass a bound
+            if name.decode() in self.metrics or len(self.metrics) < 200:
+                seen = self.metrics.setdefault(name.decode(), {"low": value, "high": value})
+                # A NaN, once seen, stays: it compares false, so min and max keep it.
+                seen["low"] = value if value != value else min(seen["low"], value)
+                seen["high"] = max(seen["high"], value)
+                seen["last"] = value
 
     def close(self) -> None:
         self.read_metrics(self.open_line)
@@ -163,16 +173,23 @@ def supervise(child: subprocess.Popen[bytes], output: Output, order: dict[str, A
     return "stopped" if stopped else "exited"
 
 
-def find_program(name: str, prefix: str) -> str | None:
-    """A Python program from outside the cell would test the wrong packages."""
-    path = shutil.which(name)
-    if path is None or "/" in name or path.startswith(prefix):
-        return path
-    with contextlib.suppress(OSError), open(path, "rb") as file:
-        first = file.readline(200)
-        if name.startswith("python") or (first.startswith(b"#!") and b"python" in first):
-            return None
-    return path
+def command_in_cell(argv: list[str], prefix: str) -> list[str]:
+    """A Python from outside the cell would test the wrong packages."""
+    name = argv[0]
+    path = os.path.join("work", name) if "/" in name else shutil.which(name)
+    missing = FileNotFoundError(0, "the cell has no such program; add its package to `requires`")
+    if path is None:
+        raise missing
+    path = os.path.abspath(path)
+    if path.startswith(prefix + "/"):
+        return [path, *argv[1:]]
+    with open(path, "rb") as file:
+        is_python_script = re.match(rb"#!.*\bpython", file.readline(200))
+    if is_python_script and "/" in name:
+        return [os.path.join(prefix, "bin", "python"), path, *argv[1:]]
+    if is_python_script or re.fullmatch(r"python[\d.]*", os.path.basename(name)):
+        raise missing
+    return [path, *argv[1:]]
 
 
 def gpu_is_visible() -> bool:
@@ -180,26 +197,27 @@ def gpu_is_visible() -> bool:
 
 
 def main(root: str) -> None:
-    os.chdir(os.path.join(root, "work"))
-    with open("../order.json") as file:
-        order = json.load(file)
-    program = find_program(order["argv"][0], order["prefix"])
-    program = program and os.path.abspath(program)
     os.chdir(root)
+    with open("order.json") as file:
+        order = json.load(file)
     adopt_orphans()
     output = Output("log", order["await"])
     ending: dict[str, Any] = {"python": sys.version.split()[0], "gpu_visible": gpu_is_visible()}
     started = time.monotonic()
     try:
         child = subprocess.Popen(
-            [program or os.path.join(order["prefix"], "bin", "missing"), *order["argv"][1:]],
+            command_in_cell(order["argv"], order["prefix"]),
             cwd="work",
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
-    except (FileNotFoundError, PermissionError):
+    except OSError as error:
+        if error.errno and error.errno not in START_ADVICE:
+            raise
+        problem = START_ADVICE.get(error.errno or 0, error.strerror)
+        output.add(f"{order['argv'][0]}: {problem}\n".encode())
         ending["how"] = "not-found"
     else:
         try:

@@ -17,6 +17,7 @@ from repromatrix.hunt.subjects import COMMITS, RELEASES, Subject, choose_subject
 from repromatrix.hunt.trials import Sought, Trial, Trials, check_ends, has_failed, signature_of
 from repromatrix.results import Outcome, SearchProbe, SearchSummary
 from repromatrix.search.boundary import Boundary, Mark
+from repromatrix.store import StoredSearch
 
 
 def bisect(
@@ -35,7 +36,7 @@ def bisect(
         search.found = {"summary": str(why)}
     answer = search.answer()
     if answer.answered:
-        _remember(answer, bench)
+        _remember(answer, bench.evaluator.repro_key(subject.repro), bench)
     return answer
 
 
@@ -104,8 +105,11 @@ class _Search:
         later = [result for at, result in failed if passed is not None and at > passed]
         if not later:
             raise NoAnswer(narrative.why_no_turn(len(ordered), passed is not None, bool(failed)))
-        known = (result for result in later if result.outcome is Outcome.REPRODUCED)
-        self._sought = Sought.like(next(known, later[0]), job)
+        expect = job.repro.spec.expect
+        wanted = [result for result in later if not expect or result.outcome is Outcome.REPRODUCED]
+        if not wanted:
+            raise NoAnswer(f"Some fail after a pass, but none with the expected {expect}.")
+        self._sought = Sought.like(wanted[0], job)
         return line.search(self._sought)
 
     def _search_merge(self, boundary: Boundary) -> Boundary | None:
@@ -198,7 +202,7 @@ class _Search:
             found["pin"], found["link"] = first.pin, first.link
 
 
-def _remember(answer: Bisection, bench: Workbench) -> None:
+def _remember(answer: Bisection, repro_key: str, bench: Workbench) -> None:
     """The study's reports show it with its repro."""
     summary = SearchSummary(
         repro=answer.repro,
@@ -209,4 +213,7 @@ def _remember(answer: Bisection, bench: Workbench) -> None:
         exact=answer.exact,
         probes=[SearchProbe.model_validate(probe.model_dump()) for probe in answer.probes],
     )
-    bench.store.put(digest(answer.repro, answer.package, answer.cell, answer.finds_fix), summary)
+    bench.store.put(
+        digest(answer.repro, answer.package, answer.cell, answer.finds_fix),
+        StoredSearch(repro_key=repro_key, summary=summary),
+    )

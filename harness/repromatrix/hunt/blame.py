@@ -14,9 +14,9 @@ from repromatrix.hunt.mixes import Mixer
 from repromatrix.hunt.trials import Trial, Trials, check_ends
 from repromatrix.package_lists import read_package_list
 from repromatrix.plan.expand import arranged, find_axis
-from repromatrix.plan.job import State
+from repromatrix.plan.job import Job, State
 from repromatrix.plan.pins import exact_version, name_of
-from repromatrix.plan.selectors import resolve
+from repromatrix.plan.selectors import LATEST, resolve
 from repromatrix.results import Outcome
 from repromatrix.study.load import axis_name
 from repromatrix.study.model import Repro, Typed
@@ -59,8 +59,8 @@ def blame(bench: Workbench, good: str | None, bad: str) -> Blame:
 
 def _read_end(text: str, flag: str, repro: Repro, bench: Workbench, notes: list[str]) -> Trial:
     if "=" in text and not Path(text).exists():
-        cell = _read_cell(text, flag, bench)
-        return Trial(describe(cell), bench.planner.job(repro, cell))
+        job = _job_in_cell(text, flag, repro, bench)
+        return Trial(describe(job.cell), job)
     listed = read_package_list(Path(text))
     notes += listed.skipped
     try:
@@ -86,8 +86,8 @@ def _read_end(text: str, flag: str, repro: Repro, bench: Workbench, notes: list[
     return Trial(text, bench.planner.job(repro, cell))
 
 
-def _read_cell(text: str, flag: str, bench: Workbench) -> Cell:
-    given = {}
+def _job_in_cell(text: str, flag: str, repro: Repro, bench: Workbench) -> Job:
+    given, latest = {}, set()
     for word in text.replace(",", " ").split():
         axis, _, value = word.replace("==", "=").partition("=")
         if not is_name(axis) or not value:
@@ -96,10 +96,11 @@ def _read_cell(text: str, flag: str, bench: Workbench) -> Cell:
             )
         axis = find_axis(bench.pairings[0].cell, axis) or axis_name(axis)
         given[axis] = resolve(axis, Typed(value, flag), bench.tools)[-1]
+        latest |= {axis} if value.lower() == LATEST else set()
     rests = candidate_cells(bench, [axis for axis in given if axis != CUDA])
     cells = [arranged(rest | given) for rest in rests]
-    jobs = (bench.planner.job(bench.pairings[0].repro, cell) for cell in cells)
-    return next((job.cell for job in jobs if job.state is State.RUNNABLE), cells[0])
+    jobs = [bench.planner.job(repro, c, bench.latest_in(c) | latest) for c in cells]
+    return next((job for job in jobs if job.state is State.RUNNABLE), jobs[0])
 
 
 def _nearest_green(bad: Trial, repro: Repro, trials: Trials) -> Trial:
@@ -113,7 +114,11 @@ def _nearest_green(bad: Trial, repro: Repro, trials: Trials) -> Trial:
             steps.append(abs(order.index(cell[axis]) - order.index(red[axis])))
         return len(steps), sum(steps)
 
-    jobs = (bench.planner.job(repro, cell) for cell in sorted(cells, key=distance) if cell != red)
+    jobs = (
+        bench.planner.job(repro, cell, bench.latest_in(cell))
+        for cell in sorted(cells, key=distance)
+        if cell != red
+    )
     runnable = [job for job in jobs if job.state is State.RUNNABLE]
     for number, job in enumerate(runnable):
         trial = Trial(describe(job.cell), job)

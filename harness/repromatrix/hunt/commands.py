@@ -1,5 +1,7 @@
 """`bisect` and `blame`, from their arguments to an answer that is fit to publish."""
 
+from pathlib import Path
+
 from repromatrix.commands.options import Execution, Selection
 from repromatrix.commands.outputs import redactor_for
 from repromatrix.commands.workbench import Workbench, open_workbench
@@ -22,16 +24,22 @@ def run_bisect(
     *,
     try_all: bool,
     every_release: bool,
+    out: Path | None = None,
 ) -> Bisection:
-    with open_workbench(selection, execution, listener) as bench:
+    with open_workbench(selection, execution, listener, out=out) as bench:
         answer = bisect(bench, package, ends, try_all=try_all, every_release=every_release)
         return redacted(answer, _redactor(bench))
 
 
 def run_blame(
-    selection: Selection, execution: Execution, listener: Listener, good: str | None, bad: str
+    selection: Selection,
+    execution: Execution,
+    listener: Listener,
+    good: str | None,
+    bad: str,
+    out: Path | None = None,
 ) -> Blame:
-    with open_workbench(selection, execution, listener) as bench:
+    with open_workbench(selection, execution, listener, out=out) as bench:
         return redacted(blame(bench, good, bad), _redactor(bench))
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from repromatrix.cells import CPU, CUDA, PYTHON, package_axes, value_order
+from repromatrix.cells import CPU, CUDA, PYTHON, package_axes, value_order, wants_gpu
 from repromatrix.commands.parallel import map_in_parallel
+from repromatrix.commands.place import cpu_only_notice
 from repromatrix.commands.workbench import Workbench
 from repromatrix.errors import InputError
 from repromatrix.hunt.trials import Trial
@@ -19,6 +20,9 @@ def sole_repro(bench: Workbench) -> Repro:
     repros = {pairing.repro.name: pairing.repro for pairing in bench.pairings}
     if len(repros) > 1:
         raise InputError(f"a search takes one repro. Add --repro with one of: {', '.join(repros)}.")
+    has_both = len({wants_gpu(pairing.cell) for pairing in bench.pairings}) == 2
+    if has_both and bench.planner.site.gpus:
+        bench.listener.say(cpu_only_notice(bench.planner.site.gpus))
     return bench.pairings[0].repro
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
 from packaging.version import Version
 
@@ -83,11 +84,11 @@ class Mixer:
             "overrides": tuple(line for name, line in lines.items() if name in forced),
         }
         # Everything is pinned, so the date only chooses the tools that build source archives.
-        latest = max(filter(None, (self.good.as_of, self.bad.as_of)))
+        latest = max(filter(None, (self.good.as_of, self.bad.as_of))).date()
         return replace(
             self.repro,
             spec=spec.model_copy(update=update),
             requires=tuple(line for name, line in sorted(lines.items()) if name not in alone),
             constraints=tuple(constraints),
-            as_of=str(latest.date()),
+            as_of=str(latest) if latest < datetime.now(UTC).date() else "today",
         )

@@ -10,8 +10,6 @@ from repromatrix.jax_facts.table import Build, Image
 from repromatrix.tools.gpus import Gpu
 
 _PLUGIN_LISTS_WHEELS = Version("0.4.30")
-# NVIDIA's wheels that carry the toolkit's own minor version.
-_TOOLKIT_WHEELS = ("cublas", "cuda-cupti", "cuda-nvcc", "cuda-runtime", "nvjitlink")
 
 
 @dataclass(frozen=True)
@@ -61,11 +59,14 @@ class CudaRecipe:
             found.append(f"jax-cuda{self.major}-plugin{extra}=={jaxlib.public}")
         return found
 
-    def constraints(self) -> list[str]:
+    @property
+    def toolkit(self) -> str | None:
+        """NVIDIA's metapackage, which holds the wheels to one minor version of CUDA."""
         if self.image or "." not in self.cuda:
-            return []
-        suffix = table.majors()[self.major].wheel_suffix
-        return [f"nvidia-{name}{suffix}=={self.cuda}.*" for name in _TOOLKIT_WHEELS]
+            return None
+        # Not nvcc: jax needs a newer ptxas than its oldest CUDA has.
+        parts = "cublas,cudart,cufft,cupti,cusolver,cusparse" + ",nvjitlink" * (self.major > 11)
+        return f"cuda-toolkit[{parts}]=={self.cuda}.*"
 
 
 def choose_recipe(

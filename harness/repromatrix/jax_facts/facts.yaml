@@ -78,9 +78,9 @@ images:
 
 # `bare_tag` is the base for a cell whose libraries come from wheels.
 majors:
-  - {cuda: "11", driver: "450.80.02", capability: "5.2", bare_tag: 11.8.0-base-ubuntu22.04, wheel_suffix: -cu11, source: docs/installation.md}
-  - {cuda: "12", driver: "525.60.13", capability: "5.2", bare_tag: 12.2.2-base-ubuntu22.04, wheel_suffix: -cu12, source: docs/installation.md}
-  - {cuda: "13", driver: "580", capability: "7.5", bare_tag: 13.0.0-base-ubuntu22.04, wheel_suffix: "", source: "docs/installation.md; the plugin's metadata"}
+  - {cuda: "11", driver: "450.80.02", capability: "5.2", bare_tag: 11.8.0-base-ubuntu22.04, source: docs/installation.md}
+  - {cuda: "12", driver: "525.60.13", capability: "5.2", bare_tag: 12.2.2-base-ubuntu22.04, source: docs/installation.md}
+  - {cuda: "13", driver: "580", capability: "7.5", bare_tag: 13.0.0-base-ubuntu22.04, source: "docs/installation.md; the plugin's metadata"}
 
 # What a GPU of at least this compute capability needs.
 generations:

@@ -44,7 +44,6 @@ class Major:
     driver: Version
     capability: Version
     bare_tag: str
-    wheel_suffix: str
 
 
 @dataclass(frozen=True)

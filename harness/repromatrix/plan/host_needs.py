@@ -21,7 +21,10 @@ def fit_gpus(
 ) -> tuple[tuple[Gpu, ...], str | None]:
     """The GPUs that a job may use, or why there are none."""
     if not site.gpus:
-        return (), None if site.skip_gpu_check else "this host has no NVIDIA GPU; run it on one"
+        return (
+            (),
+            None if site.skip_gpu_check else "no NVIDIA GPU is visible; run it on a host with one",
+        )
     fit = [gpu for gpu in site.gpus if site.skip_gpu_check or not why_unfit(recipe, jax, gpu)]
     if not fit:
         return (), f"{why_unfit(recipe, jax, site.gpus[0])}; --skip-gpu-check tries it anyway"

@@ -10,6 +10,7 @@ from repromatrix.jax_facts.cuda import CudaRecipe, why_unsupported
 from repromatrix.plan.jaxlib import JaxlibFinder, archive_page
 from repromatrix.plan.job import Blocked, State
 from repromatrix.plan.pins import Wanted, name_of
+from repromatrix.plan.selectors import selects
 from repromatrix.settings import Source, missing_source
 from repromatrix.tools.target import Target
 from repromatrix.tools.toolbox import Toolbox
@@ -104,14 +105,21 @@ def _for_gpu(
     if recipe.build:
         # Several releases' extras name the wrong jaxlib, or one that does not exist.
         wanted.overrides = [text for text in wanted.overrides if name_of(text) != "jaxlib"] + [pin]
-    wanted.constraints += [t for t in recipe.constraints() if name_of(t) not in users_say]
     needs = recipe.requirements(jax, jaxlib)
     added = [pin, *(text for text in needs if name_of(text) == "jax" or plugin not in users_say)]
+    companions = []
+    if recipe.toolkit:
+        if not any(
+            selects(f"{recipe.cuda}.*", str(v)) for v in tools.index.releases("cuda-toolkit")
+        ):
+            raise Blocked(State.IMPOSSIBLE, f"NVIDIA released no wheels of CUDA {recipe.cuda}")
+        added.append(recipe.toolkit)
+        companions.append("cuda-toolkit")
     if not recipe.in_archive:
-        return added, JaxSources(companions=[plugin, f"jax-cuda{recipe.major}-pjrt"])
+        return added, JaxSources(companions=[*companions, plugin, f"jax-cuda{recipe.major}-pjrt"])
     page = archive_page(tools.settings, cuda=True)
     missing = _why_not_in_archive(Version(pin.partition("==")[2]), page, target, tools)
-    return added, JaxSources(find_links=page, missing=missing)
+    return added, JaxSources(find_links=page, missing=missing, companions=companions)
 
 
 def _why_not_in_archive(build: Version, page: str, target: Target, tools: Toolbox) -> str | None:

@@ -151,7 +151,9 @@ class Planner:
         if None in dates:
             notes.append("the index gives no upload dates, so this resolves as of today")
             return None
-        date = max(filter(None, dates)) + SETTLING_TIME if rule == "release" else end_of_day(rule)
+        if rule != "release":
+            return end_of_day(rule)
+        date = max(filter(None, dates)) + SETTLING_TIME
         return date.replace(microsecond=0) if date < datetime.now(UTC) else None
 
 

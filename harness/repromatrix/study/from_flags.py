@@ -72,7 +72,9 @@ def with_flags(
     grids = (study.grid, *(repro.grid for repro in study.repros))
     for axis in (axis for grid in grids for axis in grid.axes):
         for wanted in map(Requirement, added):
-            if canonicalize_name(wanted.name) == canonicalize_name(axis.name) and wanted.specifier:
+            if canonicalize_name(wanted.name) == canonicalize_name(axis.name) and re.fullmatch(
+                "==[^,]+", str(wanted.specifier)
+            ):
                 value = Typed(str(wanted.specifier).removeprefix("=="), "--with")
                 given.setdefault(canonicalize_name(axis.name), Axis(axis.name, (value,), "--with"))
 

@@ -1,6 +1,7 @@
 """The container engine, through the Docker SDK. Its errors leave here as ours."""
 
 import re
+import shutil
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,7 +17,10 @@ if TYPE_CHECKING:
     from docker import DockerClient
 
 LABEL = "org.repromatrix"
+_NVIDIA_HOOK = "nvidia-container-runtime-hook"
+_CDI_FOLDERS = ("/etc/cdi", "/var/run/cdi")
 _REMEDIES = {
+    "invalid mount config": "set REPROMATRIX_CACHE to a local folder that the engine can read",
     "could not select device driver": "install the NVIDIA Container Toolkit and restart Docker",
     "failed to discover GPU vendor": "install the NVIDIA Container Toolkit and restart Docker",
     "unresolvable CDI devices": "run `nvidia-ctk cdi generate`, or set gpu_request to classic",
@@ -83,6 +87,20 @@ class Engine:
     @property
     def is_rootless(self) -> bool:
         return "rootless" in str(self.info.get("SecurityOptions"))
+
+    @cached_property
+    def gpu_styles(self) -> list[str]:
+        """The ways in which it seems able to give a container a GPU, best first."""
+        has_hook = "nvidia" in self.info.get("Runtimes", ()) or shutil.which(_NVIDIA_HOOK)
+        has_cdi = any(spec for folder in _CDI_FOLDERS for spec in Path(folder).glob("*nvidia*"))
+        return ["classic"] * bool(has_hook and not self.is_podman) + ["cdi"] * has_cdi
+
+    @property
+    def gpu_request(self) -> str:
+        if self._settings.gpu_request != "auto":
+            return self._settings.gpu_request
+        # Podman ignores any request but CDI's, and says nothing.
+        return next(iter(self.gpu_styles), "cdi" if self.is_podman else "classic")
 
     def image_digest(self, name: str) -> str | None:
         """Of an image that the engine already holds."""

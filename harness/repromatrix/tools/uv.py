@@ -10,7 +10,7 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from repromatrix.errors import HostError, InstallError, RepromatrixError
+from repromatrix.errors import HostError, InstallError, RepromatrixError, UnavailableError
 from repromatrix.settings import Settings
 from repromatrix.tools.process import Stop, run_program
 
@@ -24,6 +24,10 @@ _HOST_FAULTS = re.compile(
     r"|Failed to fetch|error sending request|Request failed after|operation timed out"
     r"|Network connectivity is disabled|network was disabled|could not be queried"
     r"|Temporary failure in name resolution|Cannot allocate memory|signal: 9|Hash mismatch"
+)
+_LACKS_TOOLCHAIN = re.compile(
+    r"command '\S+' failed: No such file|unable to execute '|Python\.h: No such file"
+    r"|can't find Rust compiler|No CMAKE_C(XX)?_COMPILER could be found|Unknown compiler\(s\)"
 )
 _PACKAGE_FAULTS = re.compile(
     r"No solution found|Failed to build|build backend returned an error|conflicting URLs"
@@ -77,6 +81,9 @@ class Uv:
 def blame_failure(output: str) -> RepromatrixError:
     """Only what is known to be the packages' fault is blamed on them."""
     summary = summarize(output)
+    if _LACKS_TOOLCHAIN.search(output):
+        remedy = "install a compiler and Python's headers, or list them under `apt` for Docker"
+        return UnavailableError(f"{summary.partition(':')[0]}, for want of a build tool; {remedy}")
     if _PACKAGE_FAULTS.search(output) and not _HOST_FAULTS.search(output):
         return InstallError(summary, output)
     return HostError(f"{summary}. Check the network, the disk and the setting index, then rerun.")
