@@ -27,12 +27,14 @@ def vary_friction(system, rng):
 
 def reported_setup():
     """As much of it as this brax has."""
-    has_mjx = "mjx" in inspect.getsource(envs.ant)
-    env = envs.get_environment("ant", backend="mjx" if has_mjx else "generalized")
+    physics = {"backend": "mjx"} if "mjx" in inspect.getsource(envs.ant) else {}
+    env = envs.get_environment("ant", **physics)
     options = {"num_eval_envs": 128, "normalize_observations": True}
-    if has_mjx and hasattr(env.sys, "geom_friction"):
+    if physics and hasattr(env.sys, "geom_friction"):
+        # Randomization writes to the environment, so evaluation needs one of its own.
+        options["eval_env"] = envs.get_environment("ant", **physics)
         options["randomization_fn"] = vary_friction
-    print("ant on", env.backend, "with", sorted(options))
+    print("ant", physics, "with", sorted(options))
     return env, options
 
 
