@@ -138,6 +138,7 @@ def test_a_resolve_only_repro_installs_nothing(desk, index, own_cache):
     results = desk.run()
     assert outcomes(results, "lib") == {"1": "reproduced", "2": "pass"}
     assert results[1].device is None
+    assert "resolves, though it was not run" in desk.cli("run").stdout
     assert not (own_cache / "environments").exists()
 
 

@@ -101,6 +101,7 @@ class ReproInfo(Record):
     description: str = ""
     expect: str | None = None
     gpu_only: bool = False
+    resolve_only: bool = False
 
 
 class SearchProbe(Record):

@@ -37,6 +37,7 @@ class InstallFailure(Record):
 class StoredLock(Record):
     lock: Lock | None = None
     failure: InstallFailure | None = None
+    resolved: datetime | None = None
 
 
 class StoredAttempt(Record):

@@ -139,6 +139,7 @@ def _document(bench: Workbench, selection: Selection, evaluations: Sequence[Eval
                 description=repro.spec.description,
                 expect=str(repro.spec.expect) if repro.spec.expect else None,
                 gpu_only=repro.spec.gpu_only,
+                resolve_only=repro.spec.resolve_only,
             )
             for name, repro in repros.items()
         },

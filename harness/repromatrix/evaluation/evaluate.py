@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +26,7 @@ from repromatrix.plan.job import Job, State
 from repromatrix.plan.planner import Planner
 from repromatrix.results import Outcome, Result, text_key
 from repromatrix.study.model import Repro
+from repromatrix.tools.machine import this_host
 from repromatrix.verdict import Verdict, combine, judge, judge_conflict
 
 _NEEDS_NO_DIAGNOSIS = (Outcome.PASS, Outcome.IMPOSSIBLE, Outcome.NOT_RUN, Outcome.ERROR)
@@ -130,11 +130,9 @@ class Evaluator:
         return digest(self.snapshots.of_repro(repro, None).key, spec)
 
     def _resolution(self, job: Job) -> dict[str, Any]:
-        return {
-            "cached": not self.locks.is_new(job, self.project(job.repro)),
-            "as_of": (job.request and job.request.as_of)
-            or datetime.now(UTC).replace(microsecond=0),
-        }
+        resolved, cached = self.locks.provenance(job, self.project(job.repro))
+        as_of = (job.request and job.request.as_of) or resolved
+        return {"cached": cached, "finished": resolved, "as_of": as_of, "hardware": this_host()}
 
     def _judge(self, recipe: Recipe, tries: Sequence[Attempted]) -> Evaluation:
         job, spec = recipe.job, recipe.job.repro.spec

@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from dataclasses import asdict
+from datetime import UTC, datetime
 
 from repromatrix.attempt.snapshot import Snapshot
 from repromatrix.digest import digest
@@ -28,13 +29,17 @@ class Locks:
         entry = self._store.get(StoredLock, key) if self._is_current(key) else None
         return entry.lock if entry else None
 
-    def is_new(self, job: Job, project: Snapshot | None) -> bool:
-        return _key(job, project) in self._resolved_now
+    def provenance(self, job: Job, project: Snapshot | None) -> tuple[datetime | None, bool]:
+        """When a job's lock or conflict was found, and whether that was before this run."""
+        key = _key(job, project)
+        entry = self._store.get(StoredLock, key) or self._store.get(
+            StoredLock, self._failure_key(key)
+        )
+        return entry.resolved if entry else None, key not in self._resolved_now
 
     def get(self, job: Job, project: Snapshot | None) -> Lock:
         key = _key(job, project)
-        # A lock holds for every mirror; a failure only for the index that gave it.
-        failure_key = digest(key, self._tools.settings.index)
+        failure_key = self._failure_key(key)
         with self._resolving[key]:
             entry = self._is_current(key) and (
                 self._store.get(StoredLock, key)
@@ -51,18 +56,23 @@ class Locks:
         assert entry.lock
         return entry.lock
 
+    def _failure_key(self, key: str) -> str:
+        """A lock holds for every mirror; a failure only for the index that gave it."""
+        return digest(key, self._tools.settings.index)
+
     def _is_current(self, key: str) -> bool:
         return key in self._resolved_now or not self._refresh
 
     def _resolve(self, job: Job, project: Snapshot | None) -> StoredLock:
         assert job.request
+        folder, now = project.path if project else None, datetime.now(UTC).replace(microsecond=0)
         try:
-            folder = project.path if project else None
-            return StoredLock(
-                lock=resolve_lock(job.request, self._tools, folder, job.repro.spec.extras)
-            )
+            lock = resolve_lock(job.request, self._tools, folder, job.repro.spec.extras)
         except InstallError as error:
-            return StoredLock(failure=InstallFailure(reason=str(error), log=error.log))
+            return StoredLock(
+                failure=InstallFailure(reason=str(error), log=error.log), resolved=now
+            )
+        return StoredLock(lock=lock, resolved=now)
 
 
 def _key(job: Job, project: Snapshot | None) -> str:

@@ -25,7 +25,8 @@ class Cause:
 
     @property
     def findings(self) -> list[Finding]:
-        found = {finding.id: finding for result in self.results for finding in result.diagnosis}
+        # Later findings may be troubles that the program survived.
+        found = {each.id: each for result in self.results for each in result.diagnosis[:1]}
         return [finding for finding in found.values() if not finding.harmless]
 
 

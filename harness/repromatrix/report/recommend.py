@@ -9,7 +9,7 @@ from repromatrix.report.marks import PASS, failed, mark_of
 from repromatrix.report.places import axis_order, axis_values, cell_in_words, cell_key
 from repromatrix.report.provenance import gpu_statement, measured_how
 from repromatrix.report.text import listed, one_line, shell_command
-from repromatrix.results import Result, Run, text_key
+from repromatrix.results import ReproInfo, Result, Run, text_key
 
 FOLDER = "recommended"
 _PIN = re.compile(r"[A-Za-z0-9][\w.-]*==[\w.+!-]+")
@@ -53,6 +53,8 @@ def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
         by_lock = merit(best)[:2] != merit(newest)[:2]
         qualifier = " that installs from a lock" if by_lock else " that passes on every GPU tried"
     words = [f"Newest working combination{qualifier}: {cell_in_words(best)}."]
+    if run.repros.get(best.repro, ReproInfo()).resolve_only:
+        words = [f"Newest combination that resolves, though it was not run: {cell_in_words(best)}."]
     if cell_key(best) in failing:
         words.append("It does not pass on every GPU tried.")
     if best.cuda_libraries == "image":
