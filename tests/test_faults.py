@@ -181,6 +181,23 @@ def test_a_repro_that_edits_an_installed_file_affects_no_other(desk, index, own_
         assert set(outcomes(desk.run(jobs=jobs, force=True), "lib").values()) == {"pass"}
 
 
+def test_damaged_bytecode_reaches_no_attempt(desk, index, own_cache):
+    index.add("shared", "1", "2017-01-01")
+    index.add_history("lib", [""] * 3)
+    desk.study("import shared", {"lib": "1.0"}, requires=["shared"])
+    assert desk.one().outcome == "pass"
+    (pooled,) = own_cache.glob("bytecode/*/*")
+    os.truncate(pooled, 20)  # the header, which Python checks, is still whole
+    code = """
+        import lib, os, shared
+        if lib.VERSION == "2.0":
+            os.truncate(shared.__cached__, 20)
+        """
+    desk.study(code, {"lib": "*"}, requires=["shared"])
+    for _ in range(2):
+        assert set(outcomes(desk.run(jobs=1, force=True), "lib").values()) == {"pass"}
+
+
 def test_wheels_that_share_a_file_are_not_taken_for_an_edit(desk, index, own_cache):
     for name in ("first", "second"):
         index.add(name, "1", also=["namespace/__init__.py"])

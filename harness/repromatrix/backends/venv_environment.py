@@ -58,7 +58,7 @@ class VenvEnvironment:
         bytecode = SharedBytecode(self._settings.cache / "bytecode", self.site, self._minor)
         bytecode.take()
         self._launcher.launch(attempt, argv, variables)
-        if not self.is_intact():
+        if not (self.is_intact() and bytecode.is_intact()):
             raise EnvironmentChanged
         bytecode.give()
 
