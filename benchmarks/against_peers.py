@@ -60,7 +60,7 @@ class Bench:
 
     def peer(self, name: str, argv: list[str], *remove: str) -> None:
         output = self.time(name, argv, *remove)
-        assert output.count("TypeError: Custom JVP rule") == 4, output
+        assert output.count("\nTypeError: Custom JVP rule") == 4, output
 
     def configure_peers(self) -> None:
         run = json.loads((self.folder / "reports/results.json").read_text())

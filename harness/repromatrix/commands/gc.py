@@ -122,14 +122,12 @@ def _sweep_left_overs(cache: Path) -> None:
     for home in (cache / ENVIRONMENTS).glob("*/"):
         with suppress(BlockingIOError), hold(home.with_suffix(".use"), wait=False):
             ready = (home / "ready").read_text().split()[:1] if (home / "ready").exists() else []
-            for folder in (
-                [each for each in home.glob("*/") if each.name not in ready] if ready else [home]
-            ):
+            discarded = [each for each in home.glob("*/") if each.name not in ready]
+            for folder in discarded if ready else [home]:
                 remove_tree(folder)
     for folder in (cache / CLUSTER).glob("*/"):
-        if time.time() - folder.stat().st_mtime > _CLUSTER_ATTEMPTS_KEPT and not is_held(
-            folder / "alive"
-        ):
+        is_old = time.time() - folder.stat().st_mtime > _CLUSTER_ATTEMPTS_KEPT
+        if is_old and not is_held(folder / "alive"):
             remove_tree(folder)
 
 

@@ -11,7 +11,7 @@ from repromatrix.backends.protocol import Backend
 from repromatrix.cells import Cell
 from repromatrix.commands.choose_study import choose_study, filters_of
 from repromatrix.commands.options import Execution, Selection
-from repromatrix.commands.place import choose_place
+from repromatrix.commands.placement import choose_placement
 from repromatrix.errors import InputError
 from repromatrix.evaluation.attempts import Attempts
 from repromatrix.evaluation.evaluate import Evaluator
@@ -82,13 +82,13 @@ def open_workbench(
         scratch = stack.enter_context(run_folder(tools.settings.cache))
         store = Store(study.folder, listener.say)
         stack.callback(store.close)
-        place = choose_place(
+        placement = choose_placement(
             execution, pairings, tools, scratch, listener if needs_engine else Listener()
         )
-        is_docker = place.backend.name == "docker"
+        is_docker = placement.backend.name == "docker"
         site = Site(
-            place.backend.name,
-            place.gpus,
+            placement.backend.name,
+            placement.gpus,
             execution.skip_gpu_check,
             {source: checkout is not None for source, checkout in checkouts.items()},
             has_engine=not (is_docker and needs_engine) or tools.engine.version is not None,
@@ -98,11 +98,11 @@ def open_workbench(
             Planner(tools, site),
             Locks(tools, store, refresh=execution.refresh, force=execution.force),
             Attempts(
-                place.backend,
+                placement.backend,
                 store,
-                place.slots,
-                place.folder,
-                place.host,
+                placement.slots,
+                placement.folder,
+                placement.host,
                 listener,
                 execution.force,
             ),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from repromatrix.cells import CPU, CUDA, PYTHON, package_axes, value_order, wants_gpu
 from repromatrix.commands.parallel import map_in_parallel
-from repromatrix.commands.place import cpu_only_notice
+from repromatrix.commands.placement import cpu_only_notice
 from repromatrix.commands.workbench import Workbench
 from repromatrix.errors import InputError
 from repromatrix.hunt.trials import Trial

@@ -17,7 +17,7 @@ _PYTHON_BUILD = re.compile(r"py(?:\d|h|_|$)")
 
 
 @dataclass(frozen=True)
-class CondaPackage:
+class CondaEntry:
     name: str
     versions: str
     """In conda's canonical form: `==1.2.3`, `1.2.*`, `>=1,<2` or nothing."""
@@ -33,7 +33,7 @@ class _Names:
     on_pypi: frozenset[str]
 
 
-def parse_spec(text: str, place: Place) -> CondaPackage:
+def parse_spec(text: str, place: Place) -> CondaEntry:
     # rattler is slow to import, and most lists are not conda's.
     from rattler import MatchSpec
     from rattler.exceptions import InvalidMatchSpecError
@@ -48,10 +48,10 @@ def parse_spec(text: str, place: Place) -> CondaPackage:
     name = spec.name.normalized
     if not name or name.startswith("-"):
         raise problem
-    return CondaPackage(name, spec.version or "", spec.build or "", text, place)
+    return CondaEntry(name, spec.version or "", spec.build or "", text, place)
 
 
-def add_conda_packages(packages: list[CondaPackage], collector: Collector) -> None:
+def add_conda_packages(packages: list[CondaEntry], collector: Collector) -> None:
     """Call this after adding what pip installed, which replaces conda's copy."""
     names = _names()
     # conda may hold both `pytorch` and `pytorch-gpu`, or a C library and its Python binding.
@@ -76,7 +76,7 @@ def add_conda_packages(packages: list[CondaPackage], collector: Collector) -> No
             collector.add(name + specifiers, place)
 
 
-def _is_conda_only(package: CondaPackage) -> bool:
+def _is_conda_only(package: CondaEntry) -> bool:
     names = _names()
     if package.name in names.on_pypi:
         return False

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from repromatrix.package_lists.collector import Collector
-from repromatrix.package_lists.conda_packages import CondaPackage, add_conda_packages
+from repromatrix.package_lists.conda_packages import CondaEntry, add_conda_packages
 from repromatrix.package_lists.model import Place, quoted
 from repromatrix.package_lists.pip_tables import add_installed
 
@@ -37,7 +37,7 @@ def read_conda_table(text: str, name: str, collector: Collector) -> None:
             else:
                 row = f"{package} {version}"
                 packages.append(
-                    CondaPackage(package.lower(), f"=={version}", build.lower(), row, place)
+                    CondaEntry(package.lower(), f"=={version}", build.lower(), row, place)
                 )
     add_conda_packages(packages, collector)
 

@@ -3,7 +3,7 @@
 import json
 
 from repromatrix.package_lists.collector import Collector
-from repromatrix.package_lists.conda_packages import CondaPackage, add_conda_packages
+from repromatrix.package_lists.conda_packages import CondaEntry, add_conda_packages
 from repromatrix.package_lists.model import Place
 from repromatrix.package_lists.pip_tables import add_installed
 
@@ -32,5 +32,5 @@ def read_json_list(text: str, name: str, collector: Collector) -> None:
                 package, version, fields.get("editable_project_location"), place, collector
             )
         else:
-            packages.append(CondaPackage(package, f"=={version}", build, package, place))
+            packages.append(CondaEntry(package, f"=={version}", build, package, place))
     add_conda_packages(packages, collector)

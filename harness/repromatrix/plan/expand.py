@@ -44,8 +44,9 @@ def expand(study: Study, tools: Toolbox) -> list[Pairing]:
     grids = [_Grid(study, repro, tools) for repro in study.repros]
     size = sum(grid.size for grid in grids)
     if size > MAX_JOBS:
+        largest = max(grids, key=lambda grid: grid.size).repro
         raise InputError(
-            f"{(*study.grid.axes, *study.repros[0].grid.axes)[0].where}: this makes {size:,} "
+            f"{(*study.grid.axes, *largest.grid.axes)[0].where}: this makes {size:,} "
             f"jobs, and the limit is {MAX_JOBS:,}. Narrow an axis, or split the study."
         )
     for rule in study.grid.exclude:

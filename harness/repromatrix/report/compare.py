@@ -38,6 +38,10 @@ class Change:
             return {}
         return _differences(self.old.tests, self.new.tests)
 
+    @property
+    def breaks_a_test(self) -> bool:
+        return ("passed", "failed") in self.tests.values()
+
 
 def _differences(
     old: dict[str, str], new: dict[str, str]
@@ -90,10 +94,7 @@ def compare(old: Run, new: Run) -> Comparison:
                 comparison.added.append(change)
         elif not (after and measured(after)):
             comparison.lost.append(change)
-        elif (failed(after) and not failed(before)) or (
-            "passed",
-            "failed",
-        ) in change.tests.values():
+        elif (failed(after) and not failed(before)) or change.breaks_a_test:
             comparison.regressions.append(change)
         elif failed(before) and mark_of(after) is PASS:
             comparison.fixes.append(change)

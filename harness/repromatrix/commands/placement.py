@@ -26,7 +26,7 @@ _CLUSTER_JOBS = 32
 
 
 @dataclass(frozen=True)
-class Place:
+class Placement:
     backend: Backend
     host: Hardware
     gpus: tuple[gpus.Gpu, ...]
@@ -34,13 +34,13 @@ class Place:
     folder: Path
 
 
-def choose_place(
+def choose_placement(
     execution: Execution,
     pairings: Sequence[Pairing],
     tools: Toolbox,
     scratch: Path,
     listener: Listener,
-) -> Place:
+) -> Placement:
     if execution.executor not in _EXECUTORS:
         advice = suggest(execution.executor, _EXECUTORS)
         raise InputError(f"--executor: there is no '{execution.executor}'. {advice}")
@@ -64,7 +64,7 @@ def choose_place(
         else VenvBackend(tools, scratch, LocalLauncher(tools.stop))
     )
     slots = Slots(execution.jobs or default_parallelism(len(present)), tools.stop)
-    return Place(backend, this_host(), present, slots, scratch)
+    return Placement(backend, this_host(), present, slots, scratch)
 
 
 def cpu_only_notice(present: Sequence[gpus.Gpu]) -> str:
@@ -77,7 +77,7 @@ def _on_cluster(
     tools: Toolbox,
     scratch: Path,
     listener: Listener,
-) -> Place:
+) -> Placement:
     if execution.backend not in ("auto", "venv") or execution.gpus:
         raise InputError(
             "Slurm runs venv environments and picks the GPUs. Drop --backend and --gpus."
@@ -89,4 +89,4 @@ def _on_cluster(
     host, present = slurm.survey(scratch, devices, [python.path for python in pythons])
     slots = Slots(execution.jobs or _CLUSTER_JOBS, tools.stop, exclusive_gpus=False)
     folder = tools.settings.cache.resolve() / CLUSTER
-    return Place(VenvBackend(tools, scratch, slurm), host, present, slots, folder)
+    return Placement(VenvBackend(tools, scratch, slurm), host, present, slots, folder)
