@@ -96,7 +96,8 @@ def main() -> None:
             bench.peer("tox-uv, unchanged", TOX)
         for backend in ("uv", "virtualenv"):
             bench.peer(f"nox with {backend}, new environments", ["nox", "-db", backend], ".nox")
-    print(this_host())
+    host = this_host()
+    print(f"{host.cpu}, {host.cores} cores, {host.platform}")
     medians = {name: median(times) for name, times in bench.seconds.items()}
     for name, times in bench.seconds.items():
         print(f"{name:<42}{medians[name]:7.2f} s  (median of {len(times)})")

@@ -77,6 +77,15 @@ def test_an_unchanged_run_needs_no_network(desk, index):
     assert [(result.outcome, result.cached) for result in desk.run()] == [("pass", True)] * 2
 
 
+def test_a_lock_whose_wheels_are_cached_installs_with_no_network(desk, index, own_cache):
+    index.add_history("lib", [""])
+    desk.study("import lib", {"lib": "1.0"})
+    desk.run()
+    shutil.rmtree(own_cache / "environments")
+    index.down = 503
+    assert [(r.outcome, r.cached) for r in desk.run(force=True)] == [("pass", False)]
+
+
 def test_a_damaged_store_is_set_aside_and_a_newer_one_left_alone(desk, first):
     store = desk.folder / ".repromatrix/store.sqlite"
     store.write_bytes(b"not a database" * 100)

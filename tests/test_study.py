@@ -157,7 +157,10 @@ def test_an_alias_bomb_and_a_huge_matrix_are_refused_quickly(desk, index, lib):
         index.add_history(f"p{number}", [""] * 6)
     huge = "matrix:\n" + "".join(f"  p{number}: '*'\n" for number in range(8)) + REPRO
     cases = {"\n".join(["a0: &a0 [x]", *levels]): "fewer aliases", "a: &a [*a]": "fewer aliases"}
-    for text, advice in (cases | {huge: "1,679,616 jobs"}).items():
+    own_axes = ", ".join(f"p{number}: '*'" for number in range(8))
+    in_one_repro = f"repros:\n  a: {{command: x}}\n  b: {{command: x, matrix: {{{own_axes}}}}}"
+    cases |= {huge: "1,679,616 jobs", in_one_repro: ":3: this makes 1,679,617 jobs"}
+    for text, advice in cases.items():
         desk.write("matrix.yaml", text)
         started = time.monotonic()
         with pytest.raises(repromatrix.InputError, match=advice):

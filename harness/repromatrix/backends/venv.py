@@ -12,7 +12,8 @@ from repromatrix.backends.launch import Launcher
 from repromatrix.backends.protocol import EnvironmentChanged, Identity, Recipe
 from repromatrix.backends.venv_environment import VenvEnvironment
 from repromatrix.digest import digest
-from repromatrix.errors import HostError, InstallError
+from repromatrix.errors import HostError, InstallError, RepromatrixError
+from repromatrix.lock.model import Lock
 from repromatrix.scratch import hold, remove_tree
 from repromatrix.textfile import write_atomically
 from repromatrix.tools.toolbox import Toolbox
@@ -113,9 +114,9 @@ class VenvBackend:
             python = self._tools.pythons.get(lock.python).path
             uv.run("venv", "--no-project", f"--python={python}", prefix)
         (prefix / "lock.txt").write_text(lock.requirements(), "utf-8")
-        self._pip_install(
-            prefix, lock.install_flags(), "--require-hashes", "-r", "lock.txt", private=private
-        )
+        locked = ("--require-hashes", "-r", "lock.txt")
+        if private or not self._install_from_cache(lock, prefix, *locked):
+            self._pip_install(prefix, lock.install_flags(), *locked, private=private)
         if recipe.project:
             with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
                 copy = shutil.copytree(recipe.project.path, f"{folder}/project", symlinks=True)
@@ -125,6 +126,16 @@ class VenvBackend:
             raise HostError(f"{prefix} was removed while it was being made; rerun")
         (site / "_repromatrix_probe.pth").write_text(_probe_hook())
         return site
+
+    def _install_from_cache(self, lock: Lock, prefix: Path, *what: str) -> bool:
+        """Hashes fix the wheels, so the index has nothing to add. A build's tools have none."""
+        if any(package.from_source for package in lock.packages):
+            return False
+        try:
+            self._pip_install(prefix, [["--offline"]], *what, private=False)
+        except RepromatrixError:
+            return False
+        return True
 
     def _pip_install(self, prefix: Path, tries: list[list[str]], *what: str, private: bool) -> None:
         for flags in tries:

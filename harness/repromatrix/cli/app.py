@@ -1,5 +1,7 @@
 """Gather the commands, and turn errors into messages and exit codes in one place."""
 
+import atexit
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -60,6 +62,9 @@ def build_app(first_word: str) -> typer.Typer:
 
 
 def main() -> None:
+    # Collecting garbage during imports and at exit would take a fifth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # SIGINT too, since a shell starts background jobs with it ignored.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)

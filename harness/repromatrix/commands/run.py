@@ -18,6 +18,7 @@ from repromatrix.evaluation.evaluate import Evaluation
 from repromatrix.listener import Listener
 from repromatrix.plan.job import Job, State
 from repromatrix.plan.select import parse_shard
+from repromatrix.report.heatmap import prepare_to_draw
 from repromatrix.report.publish import publish
 from repromatrix.report.redact import Redactor
 from repromatrix.results import Outcome, ReproInfo, Run, text_key
@@ -70,6 +71,8 @@ def _evaluate_all(
         result = evaluation.result
         if result.seconds and not result.cached:
             bench.store.put(digest(job.label), Timing(seconds=result.seconds))
+            if out:
+                prepare_to_draw()
         return _write_files(bench, evaluation, out, redactor) if out else evaluation
 
     def collect(job: Job, evaluation: Evaluation) -> None:
@@ -82,10 +85,11 @@ def _evaluate_all(
     bench.listener.expect(seconds, bench.parallel)
     # The longest go first, so that no core waits alone on one at the end.
     runnable.sort(key=lambda job: -(seconds[job.label] or float("inf")))
-    # The spare thread installs the next job while the others run.
+    # The spare threads lock and install the next jobs while the others run.
+    threads = bench.parallel + 2
     queues = [
-        ([job for job in runnable if not wants_gpu(job.cell)], bench.parallel + 1),
-        ([job for job in runnable if wants_gpu(job.cell)], bench.parallel + 1),
+        ([job for job in runnable if not wants_gpu(job.cell)], threads),
+        ([job for job in runnable if wants_gpu(job.cell)], threads),
         ([job for job in jobs if job.state is not State.RUNNABLE], 1),
     ]
     in_parallel(work, queues, bench.tools.stop, collect)

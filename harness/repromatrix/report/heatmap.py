@@ -1,13 +1,22 @@
 """Keep the heatmap files up to date, drawing only when the picture would differ."""
 
 import hashlib
+from functools import cache
+from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
+from threading import Thread
 
 from repromatrix.report.marks import MARKS
 from repromatrix.report.scene import compose
 from repromatrix.report.summary import Summary
 from repromatrix.textfile import write_atomically
+
+
+@cache
+def prepare_to_draw() -> None:
+    """Load pandas and matplotlib while other work goes on, and not after it."""
+    Thread(target=import_module, args=["repromatrix.report.drawing"]).start()
 
 
 def write_heatmap(summary: Summary, out: Path) -> list[Path]:
