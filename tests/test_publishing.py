@@ -29,6 +29,38 @@ def test_three_shards_merged_give_the_outcomes_of_one_run(desk, index):
     )
 
 
+def test_a_shard_with_no_job_still_merges(desk, index):
+    desk.study("pass")
+    for part in (1, 2):
+        desk.run(shard=f"{part}/2", out=f"part{part}")
+    merged = desk.json("merge", "part1", "part2")
+    assert ([r["outcome"] for r in merged["results"]], merged["shard"]) == (["pass"], None)
+
+
+def test_logs_name_no_folder_of_the_host_even_across_the_lines_of_a_box(desk, index, own_cache):
+    code = """
+        import os, sys
+        print("│", sys.prefix[:-9], "│\\n│", sys.prefix[-9:] + "/lib", "│")
+        print(os.__file__, __file__)
+        """
+    desk.study(code)
+    desk.run(out="reports")
+    (log,) = desk.folder.glob("reports/logs/r/*.log")
+    assert log.read_text() == "│ <environment>/lib │\n<python>/os.py <attempt>/repro/r.py\n"
+
+
+def test_a_report_can_leave_out_the_logs_that_quote_a_repros_code(desk, index):
+    desk.study("proprietary = 1 / 0")
+    desk.run(out="reports")
+    assert "would be lost" in desk.cli("report", "--without-logs=r", code=2).stderr
+    assert "no repro 's'" in desk.cli("report", "--without-logs=s", "--out=x", code=2).stderr
+    desk.cli("report", "--without-logs=r", "--out=public")
+    for name in ("results.json", "index.html"):
+        texts = [(desk.folder / folder / name).read_text() for folder in ("reports", "public")]
+        assert ["proprietary" in text for text in texts] == [True, False]
+        assert "ZeroDivisionError" in texts[1]
+
+
 def test_a_nightly_run_catches_a_new_release_that_breaks(desk, index):
     index.add("lib", "1")
     desk.study("import lib", {"lib": "latest"})

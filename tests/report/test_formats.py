@@ -100,6 +100,16 @@ def test_failures_that_differ_in_paths_and_numbers_are_one_cause():
     assert [len(cause.results) for cause in summarise(run_of(*results)).causes] == [39, 1]
 
 
+def test_one_error_on_two_lines_is_one_cause_unless_it_has_no_message():
+    errors = [
+        Failure(type="AssertionError", message=message, frame=f"bug.py:{line}")
+        for message in ("too big", "")
+        for line in (1, 2)
+    ]
+    results = [result("fail", f"0.{n}", error=error) for n, error in enumerate(errors)]
+    assert [len(cause.results) for cause in summarise(run_of(*results)).causes] == [2, 1, 1]
+
+
 def test_an_excluded_cell_is_blank():
     run = run_of(result(jax="0.4.30"), result(), result(python="3.10"))
     assert "| Python 3.10 |  | ✅ pass |" in full_report(summarise(run))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -45,6 +46,13 @@ class Attempt:
         self.seed = seed
         self.aliases = {str(folder): "<attempt>"}
         """Paths that differ from run to run, and what to call them in results."""
+
+    def neutral(self, text: str) -> str:
+        for path, alias in self.aliases.items():
+            text = text.replace(path, alias)
+            if "│" in text:  # rich breaks a long path wherever its box ends
+                text = re.sub("(?: │\n│ )?".join(map(re.escape, path)), alias, text)
+        return text
 
     def fill(self) -> None:
         folder, inputs = self.folder, self.inputs

@@ -21,7 +21,7 @@ def excerpt(text: str) -> str:
     return f"{head}\n[...]\n{tail.partition(chr(10))[2] or tail}"
 
 
-def observe(attempt: Attempt) -> Observation:
+def observe(attempt: Attempt, keep_log_at: Path) -> Observation:
     try:
         ending = json.loads((attempt.folder / "ending.json").read_bytes())
         log = (attempt.folder / "log").read_bytes().decode(errors="replace")
@@ -30,12 +30,10 @@ def observe(attempt: Attempt) -> Observation:
     if ending["how"] == "stopped":
         raise HostError("something outside stopped the attempt; rerun")
 
-    def neutral(text: str) -> str:
-        for path, alias in attempt.aliases.items():
-            text = text.replace(path, alias)
-        return text
-
-    log = excerpt(neutral(log))
+    neutral = attempt.neutral
+    log = neutral(log)
+    keep_log_at.write_text(log, "utf-8")
+    log = excerpt(log)
     records = _records(attempt.folder)
     first = records.pop(str(ending.get("pid")), None)
     everyone = [first, *records.values()] if first else list(records.values())

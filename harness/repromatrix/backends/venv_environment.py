@@ -67,7 +67,9 @@ class VenvEnvironment:
         return subprocess.run(command, cwd=attempt.folder / "work", env=variables).returncode
 
     def _prepare(self, attempt: Attempt, gpus: Sequence[Gpu]) -> dict[str, str]:
+        base = Path(self.name, "bin/python").resolve().parents[1]
         attempt.aliases[self.name] = "<environment>"
+        attempt.aliases[f"{base}/lib/python{self._minor}/"] = "<python>/"
         for mount in attempt.job.repro.mounts:
             link = attempt.folder / "work" / mount.target
             if link.resolve() == mount.host:

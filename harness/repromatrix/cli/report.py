@@ -10,7 +10,7 @@ from repromatrix.errors import InputError
 from repromatrix.report import inject as injection
 from repromatrix.report.document import RESULTS_FILE, dump_run, load_run, results_file
 from repromatrix.report.publish import publish
-from repromatrix.report.redact import Redactor
+from repromatrix.report.redact import Redactor, drop_logs
 from repromatrix.report.terminal import print_grid
 
 
@@ -24,10 +24,18 @@ def report(
     inject: Annotated[
         Path | None, typer.Option(help="A Markdown file whose marked tables are refreshed.")
     ] = None,
+    without_logs: Annotated[
+        list[str] | None,
+        typer.Option(metavar="REPRO", help="Leave out its logs, which quote its code. Repeatable."),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Write every report again from a results file, running nothing."""
     run = Redactor().run(load_run(file))
+    if without_logs:
+        if out is None:
+            raise InputError("--without-logs: the logs would be lost. Name a folder with --out.")
+        run = drop_logs(run, without_logs)
     if out is None:
         file = results_file(file)
         out = file.parent

@@ -1,6 +1,5 @@
 """A job's attempts: from the store, or else executed and stored."""
 
-import shutil
 import signal
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -109,9 +108,8 @@ class Attempts:
             ):
                 self.listener.stage(job.label, "running")
                 cell.run(attempt, gpus)
-                observation = observe(attempt)
                 key = _key(common, gpus)
-                shutil.copyfile(attempt.folder / "log", self.store.log_path(key))
+                observation = observe(attempt, self.store.log_path(key))
         except InstallError as error:
             failure = InstallFailure(reason=str(error), log=excerpt(error.log))
             return _key(common, []), StoredAttempt(

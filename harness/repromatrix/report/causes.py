@@ -42,7 +42,9 @@ def group_causes(results: Sequence[Result]) -> list[Cause]:
             # The version numbers in these reasons are their whole point.
             groups[result.outcome, result.reason].append(result)
         elif result.outcome is not Outcome.PASS:
-            groups[result.outcome, failure_signature(result)].append(result)
+            # Two repros can meet one error on different lines; a bare `assert` has only its line.
+            found = failure_signature(result)
+            groups[result.outcome, found.type, found.message or found.frame].append(result)
     causes = [
         Cause(mark_of(group[0]), explanation(group[0], 300) or "no reason recorded", group)
         for group in groups.values()

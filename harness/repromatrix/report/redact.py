@@ -4,11 +4,12 @@ import json
 import os
 import re
 import socket
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
+from repromatrix.errors import InputError, suggest
 from repromatrix.report.text import plain
 from repromatrix.results import Outcome, Run, text_key
 
@@ -88,6 +89,22 @@ class Redactor:
 
     def _name(self, text: str) -> str:
         return _apply(self._rules, plain(text))
+
+
+def drop_logs(run: Run, repros: Collection[str]) -> Run:
+    """A traceback quotes source lines, which may not be the publisher's to give away."""
+    known = dict.fromkeys(result.repro for result in run.results)
+    for name in (name for name in repros if name not in known):
+        raise InputError(f"--without-logs: there is no repro '{name}'. {suggest(name, known)}")
+    results = [
+        result.model_copy(update={"files": {k: v for k, v in result.files.items() if k != "log"}})
+        if result.repro in repros
+        else result
+        for result in run.results
+    ]
+    used = {key for result in results for key in result.files.values()}
+    texts = {key: text for key, text in run.texts.items() if key in used}
+    return run.model_copy(update={"results": results, "texts": texts})
 
 
 def _apply(rules: list[_Rule], text: str) -> str:

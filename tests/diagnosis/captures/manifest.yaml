@@ -180,6 +180,14 @@ captured:
       flax.linen.Dense(1).apply({}, jax.numpy.ones(1), rngs=jax.random.PRNGKey(0))
     error: InvalidRngError
     findings: [flax-rng-dictionary, cpu-fallback-old-jax]
+  flax-typed-key:
+    <<: *jax-0-4-13
+    packages: jax==0.4.13 jaxlib==0.4.13 flax==0.6.11
+    code: |
+      import flax.linen, jax
+      flax.linen.Dense(1).init(jax.random.key(0), jax.numpy.ones(1))
+    error: InvalidRngError
+    findings: [flax-typed-key, cpu-fallback-old-jax]
   prepare-obs:
     <<: *jax-0-4-25
     # sbx-rl imports torch, so this is its failing numpy call alone.

@@ -38,10 +38,18 @@
 - id: flax-rng-dictionary
   type: InvalidRngError
   message: should be a dictionary mapping strings to
-  cause: >-
-    flax was given rngs that it does not take for a key or a dictionary of keys. flightning meets
-    this with the flax and jax of mid-2023, which are older than its code.
+  cause: flax was given rngs that it does not take for a key or a dictionary of keys.
   remedy: 'Pass rngs as {"params": jax.random.PRNGKey(0)}, or use a newer jax and flax.'
+  source: "run: flax 0.6.11, jax 0.4.13"
+
+- id: flax-typed-key
+  type: InvalidRngError
+  message: RNGs should be of shape (2,) or KeyArray
+  also: PRNGKeyArrayImpl
+  cause: >-
+    flax was given a typed key, from jax.random.key, and this flax knows only raw keys. flightning
+    meets this with the flax and jax of mid-2023, which are older than its code.
+  remedy: Make the key with jax.random.PRNGKey, or use a newer jax and flax.
   source: "run: flax 0.6.11, jax 0.4.13"
 
 - id: sbx-scalar-observation
