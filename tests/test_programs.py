@@ -235,3 +235,8 @@ def test_a_build_that_lacks_a_compiler_is_not_run(desk, index):
     desk.study("", {"lib": "1"})
     result = desk.one()
     assert (result.outcome, "install a compiler" in result.reason) == ("not-run", True)
+
+
+def test_a_reason_goes_on_past_a_line_that_only_introduces_the_next(desk, index):
+    desk.study(r"raise TypeError('wanted 2, but got:\n  3\nSee the manual.')")
+    assert desk.one().reason == "TypeError: wanted 2, but got: 3"

@@ -26,6 +26,13 @@ class Signature:
         return f"{self.type}: {self.message}" if self.message else self.type
 
 
+def headline(message: str) -> str:
+    """The first line, with the next where the first only introduces it."""
+    first, _, rest = message.strip().partition("\n")
+    second = rest.strip().partition("\n")[0] if first.endswith(":") else ""
+    return f"{first} {second}".rstrip()
+
+
 def signature(failure: Failure) -> Signature:
     message = failure.message.strip().partition("\n")[0][: 4 * _OPENING]
     for pattern, placeholder in _VARYING:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from repromatrix.attempt.observation import Metric, Observation, Raised
 from repromatrix.quantities import format_seconds
 from repromatrix.results import Failure, Outcome
+from repromatrix.signature import headline
 from repromatrix.study.schema import Bound, Expect, ReproSpec
 
 _HOST_BROKE = re.compile(r"\[Errno (28|122)\]")  # a full disk or quota
@@ -137,11 +138,10 @@ def _out_of_bounds(metrics: Mapping[str, Metric], bounds: Mapping[str, Bound]) -
 def _against(expect: Expect | None, failures: Sequence[Raised], log: str) -> Verdict:
     known = next((each for each in failures if expect and _matches(expect, each, log)), None)
     shown = known or failures[0]
-    headline = shown.message.strip().partition("\n")[0][:300]
     place = f" (in {shown.frame})" if (shown.frame or "").startswith("cell ") else ""
     return Verdict(
         Outcome.REPRODUCED if known else Outcome.FAIL,
-        ": ".join(filter(None, (shown.type, headline))) + place,
+        ": ".join(filter(None, (shown.type, headline(shown.message)[:300]))) + place,
         Failure(type=shown.type, message=shown.message, frame=shown.frame),
     )
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from repromatrix.report.text import one_line
 from repromatrix.results import Outcome, Result, SearchProbe
+from repromatrix.signature import headline
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def explanation(result: Result, limit: int = 200) -> str:
     error = result.error
     if error is None:
         return one_line(result.reason, limit)
-    opening = error.message.strip().partition("\n")[0]
+    opening = headline(error.message)
     line = f"{error.type}: {opening}" if opening else error.type
     if result.outcome is Outcome.FLAKY and result.attempts:
         line = f"{result.failed_attempts} of {result.attempts} attempts failed: {line}"
