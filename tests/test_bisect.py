@@ -167,6 +167,7 @@ def test_a_flaky_program_gets_no_answer(index, bisect, repeat, why):
         ("--package lib --good 1.0 --bad 1", 2, "two different releases"),
         ("--package lib --good 1.5", 2, "lib 1.5 was never released"),
         ("--package nothing", 2, "no package 'nothing'"),
+        ("--with lib --good 2024-13-01", 2, "real dates"),
         ("--good 1.0", 2, "say what to search"),
     ],
 )
@@ -188,3 +189,32 @@ def test_todays_end_is_not_an_old_undated_lock(desk, index, bisect):
     desk.run(target="r.py", requires="lib")
     index.add("lib", "2", "2021-01-01", code=BUG)
     assert bisect(package=None, good="2020-12-20", requires="lib", jobs=2).first_bad == "2021-01-01"
+
+
+def test_with_no_good_end_it_looks_behind_a_release_that_does_not_install(index, bisect):
+    for version in range(1, 10):
+        code = BUG if version > 4 else ""
+        index.add("lib", str(version), code=code, requires=["never-published"] * (version < 4))
+    assert boundary(bisect()) == ("4", "5", "5", True)
+
+
+def test_over_dates_a_reworded_error_is_not_walked_day_by_day(index, bisect):
+    index.add_history("lib", ["", "", *[ELSE] * 8, BUG])
+    answer = bisect(package=None, good="2018-01-15", bad="2018-12-15", requires="lib", jobs=2)
+    assert boundary(answer) == ("2018-02-28", "2018-03-01", "2018-11-01", True)
+    assert len(answer.probes) < 45
+    assert "dates were not tried" in answer.notes[0]
+
+
+def test_a_moved_date_is_named_when_it_may_be_why_the_good_end_fails(index, bisect):
+    index.add_source("lib", "1", "2019-01-01")
+    index.add("lib", "2", "2021-01-01", code=BUG)
+    answer = bisect(package=None, good="2019-06-01", requires="lib")
+    assert "2019-06-01 has a later lib" in answer.summary
+    assert "the date moved to 2021-01-01 for lib 2" in answer.notes[0]
+
+
+def test_a_studys_only_package_is_the_one_searched(desk, index):
+    index.add_history("lib", ["", BUG])
+    desk.study("import lib", {"lib": ["1.0", "2.0"]})
+    assert repromatrix.bisect(good="1.0", backend="venv").first_bad == "2.0"

@@ -6,20 +6,20 @@ import random
 
 import pytest
 
-from repromatrix.search.boundary import Mark, find_boundary, step_back
+from repromatrix.search.boundary import COARSE, FINE, Mark, find_boundary, step_back
 from repromatrix.search.minimize import minimize
 
 GOOD, BAD, OTHER, SKIP = Mark
 
 
-def search(history, width=1):
+def search(history, width=1, resolution=FINE):
     asked = []
 
     def oracle(positions):
         asked.extend(positions)
         return [history[at] for at in positions]
 
-    found = find_boundary({0: GOOD, len(history) - 1: BAD}, oracle, width)
+    found = find_boundary({0: GOOD, len(history) - 1: BAD}, oracle, width, resolution)
     assert len(asked) == len(set(asked))
     return found, asked
 
@@ -28,10 +28,13 @@ def check(history, width):
     found, asked = search(history, width)
     between = range(found.last_good + 1, found.signature_from)
     assert (history[found.last_good], history[found.signature_from]) == (GOOD, BAD)
-    assert all(at in asked and history[at] in (OTHER, SKIP) for at in between)
+    assert all(history[at] in (OTHER, SKIP) for at in between if at in asked)
+    assert found.untried == len(set(between) - set(asked))
+    assert not found.untried or len(between) > FINE
     assert history[found.first_bad] in (BAD, OTHER)
-    assert set(history[found.last_good + 1 : found.first_bad]) <= {SKIP}
-    assert found.exact == all(history[at] is not SKIP for at in between)
+    assert all(history[at] is SKIP for at in asked if found.last_good < at < found.first_bad)
+    assert found.exact == all(history[at] is not SKIP for at in between if at in asked)
+    assert not found.exact or found.first_bad == found.last_good + 1
 
 
 @pytest.mark.parametrize("width", [1, 2, 3])
@@ -64,9 +67,31 @@ def test_another_failure_does_not_hide_a_later_pass():
 def test_stepping_back_doubles_its_stride_and_ends_at_the_first():
     asked = []
     step_back(20, {18: SKIP}, lambda at: asked.extend(at) or [BAD])
-    assert asked == [19, 16, 12, 4, 0]
+    assert asked == [19, 16, 12, 4, 0, 17]  # the last lies beside what cannot be run
     marks = step_back(20, {}, lambda at: [GOOD if at[0] < 15 else BAD])
-    assert marks == {19: BAD, 17: BAD, 13: GOOD}
+    assert marks == {20: BAD, 19: BAD, 17: BAD, 13: GOOD}
+
+
+@pytest.mark.parametrize("too_old", [SKIP, OTHER])
+def test_stepping_back_finds_the_passes_that_its_strides_jump_over(too_old):
+    for old, good, bad in itertools.product(range(20), range(1, 4), range(1, 20)):
+        history = [too_old] * old + [GOOD] * good + [BAD] * bad
+        marks = step_back(len(history) - 1, {}, lambda at, h=history: [h[at[0]]])
+        assert GOOD in marks.values()
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_a_long_stretch_of_another_failure_is_sampled_and_its_edges_are_found(width):
+    found, asked = search([GOOD] * 400 + [OTHER] * 280 + [BAD] * 300, width, COARSE)
+    assert (found.last_good, found.first_bad, found.signature_from) == (399, 400, 680)
+    assert len(asked) < 45
+    assert found.untried == 280 - sum(400 <= at < 680 for at in asked)
+
+
+def test_sampling_finds_any_run_of_passes_wider_than_its_resolution():
+    for start in range(1, 240):
+        history = [GOOD, *[OTHER] * start, *[GOOD] * 22, *[OTHER] * (240 - start), BAD]
+        assert search(history, resolution=COARSE)[0].last_good == start + 22
 
 
 def test_minimize_finds_every_set_of_culprits_among_up_to_nine():

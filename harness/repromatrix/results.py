@@ -75,6 +75,8 @@ class Result(Record):
     notes: list[str] = Field(default_factory=list)
     python: str | None = None
     as_of: datetime | None = None
+    moved: list[str] = Field(default_factory=list)
+    """The packages taken from after `as_of`, since nothing earlier suits the cell."""
     finished: datetime | None = None
     seconds: float | None = None
     attempts: int = 0

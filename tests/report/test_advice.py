@@ -143,3 +143,12 @@ def test_a_shell_reads_a_command_as_the_words_it_was_made_from():
     words = ["printf", "%s|", "~/my study", "src=~/x", "$(id)", "", "a~"]
     printed = subprocess.check_output(shell_command(words), shell=True, env={"HOME": "/h"})
     assert printed == b"/h/my study|src=/h/x|$(id)||a~|"
+
+
+def test_a_package_from_after_the_cut_off_is_named_if_only_failures_have_it():
+    late = {"packages": {"markupsafe": "2.1.2"}, "moved": ["markupsafe"]}
+    failing, passing = result("fail", **late), result(python="3.10")
+    summary = summarise(run_of(failing, passing))
+    assert "Only failing cells have markupsafe 2.1.2" in summary.sections[0].verdict
+    assert "or later" in summary.measured_how
+    assert "markupsafe" not in section(failing, result(python="3.10", **late)).verdict

@@ -186,6 +186,7 @@ class Evaluator:
         if lock:
             details["as_of"] = lock.dates.as_of or lock.resolved
             details["packages"] = lock.versions
+            details["moved"] = sorted(lock.dates.later.keys() & lock.versions.keys())
             details["conda_packages"] = {each.name: each.version for each in lock.conda}
         if verdict.outcome not in _NEEDS_NO_DIAGNOSIS:
             details["diagnosis"] = diagnose(verdict.failure, log, self.diagnoses)

@@ -33,7 +33,7 @@ def bisect(
     try:
         search.run(has_good_end=bool(ends.good), try_all=try_all)
     except NoAnswer as why:
-        search.found = {"summary": str(why)}
+        search.give_up(str(why))
     answer = search.answer()
     if answer.answered:
         _remember(answer, bench.evaluator.repro_key(subject.repro), bench)
@@ -61,6 +61,11 @@ class _Search:
         self._describe(boundary)
         if self._subject.kind != COMMITS:
             self._find_true_culprit(boundary)
+
+    def give_up(self, why: str) -> None:
+        ends = (0, len(self._subject.steps) - 1)
+        notes = [note for at in ends for note in narrative.notes_at(self._subject, self._line, at)]
+        self.found = {"summary": why, "notes": notes}
 
     def answer(self) -> Bisection:
         subject, line = self._subject, self._line

@@ -1,5 +1,6 @@
 """The steps between two ends: releases, days or commits. The bad end comes last."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
@@ -77,7 +78,11 @@ def release_steps(
     return [Step(str(v), cache(partial(trial, str(v))), day) for v, day in releases.items()]
 
 
-def parse_day(text: str) -> date | None:
+def looks_like_day(text: str) -> bool:
+    return bool(re.fullmatch(r"(?i)today|\d{4}-\d\d?-\d\d?", text))
+
+
+def _parse_day(text: str) -> date | None:
     today = datetime.now(UTC).date()
     try:
         return today if text.lower() == "today" else datetime.strptime(text, "%Y-%m-%d").date()
@@ -87,10 +92,10 @@ def parse_day(text: str) -> date | None:
 
 def day_steps(ends: Ends, repro: Repro, cell: dict[str, str], bench: Workbench) -> list[Step]:
     today = datetime.now(UTC).date()
-    bad = parse_day(ends.bad or "today")
-    good = parse_day(ends.good) if ends.good else bad and bad - _LOOK_BACK
+    bad = _parse_day(ends.bad or "today")
+    good = _parse_day(ends.good) if ends.good else bad and bad - _LOOK_BACK
     if not good or not bad or max(good, bad) > today or min(good, bad).year < 2005:
-        raise InputError("--good and --bad must both be dates up to today, such as 2024-03-01.")
+        raise InputError("--good and --bad must both be real dates up to today, as 2024-03-31.")
     if good == bad:
         raise InputError(f"--good and --bad are both {good}. Give two different dates.")
 

@@ -8,7 +8,7 @@ from functools import partial
 from repromatrix.hunt.trials import Sought, Trial, Trials
 from repromatrix.plan.job import State
 from repromatrix.results import Result
-from repromatrix.search.boundary import Boundary, Mark, find_boundary, step_back
+from repromatrix.search.boundary import COARSE, FINE, Boundary, Mark, find_boundary, step_back
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,10 @@ class Line:
 
     def search(self, sought: Sought, start: int = 0) -> Boundary:
         known = {at: mark for at, mark in self.marks(sought).items() if at >= start}
-        return find_boundary(known, partial(self._oracle, sought), self.trials.bench.parallel)
+        # Neighbouring days and commits differ less than releases, and there are far more of them.
+        resolution = FINE if self.is_cheap_to_plan else COARSE
+        oracle = partial(self._oracle, sought)
+        return find_boundary(known, oracle, self.trials.bench.parallel, resolution)
 
     def _oracle(self, sought: Sought, positions: Sequence[int]) -> list[Mark]:
         return [sought.mark(result) for result in self.run(positions)]

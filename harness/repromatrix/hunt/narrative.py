@@ -1,5 +1,6 @@
 """Put what a bisection saw into words and a strip chart, claiming no more than that."""
 
+import re
 from itertools import pairwise
 
 from repromatrix.hunt.answers import Transition
@@ -12,6 +13,7 @@ from repromatrix.search.boundary import Boundary, Mark
 SYMBOLS = {Mark.GOOD: "✓", Mark.BAD: "✗", Mark.OTHER: "!", Mark.SKIP: "?"}
 LEGEND = "✓ passes  ✗ this failure  ! another failure  ? cannot be run  · not tried"
 _LONGEST_GAP = 12
+_WIDEST_CHART = 72
 
 
 def summary(subject: Subject, line: Line, boundary: Boundary) -> str:
@@ -42,11 +44,21 @@ def notes(subject: Subject, line: Line, boundary: Boundary) -> list[str]:
         f"{subject.steps[at].label}: {line.unrunnable.get(at) or line.results[at].reason}"
         for at in boundary.skipped[:8]
     ]
+    if boundary.untried:
+        ends = [subject.steps[at].label for at in (boundary.last_good, boundary.signature_from)]
+        found.append(
+            f"Between {ends[0]} and {ends[1]}, {boundary.untried} {subject.kind} were not tried, "
+            "and a brief return to passing may lie among them. --all tries every one"
+        )
     for at in (boundary.last_good, boundary.first_bad):
-        label = subject.steps[at].label
-        found += [f"{label}: {note}" for note in line.results[at].notes]
-        found += [f"{label}: {commit.subject}" for commit in subject.commits[at : at + 1]]
+        found += notes_at(subject, line, at)
+        found += [f"{subject.steps[at].label}: {c.subject}" for c in subject.commits[at : at + 1]]
     return found
+
+
+def notes_at(subject: Subject, line: Line, at: int) -> list[str]:
+    result = line.results.get(at)
+    return [f"{subject.steps[at].label}: {note}" for note in (result.notes if result else ())]
 
 
 def why_no_turn(tried: int, any_passed: bool, any_failed: bool) -> str:
@@ -87,6 +99,8 @@ def strip(subject: Subject, line: Line, sought: Sought | None) -> str:
     shown = range(min(line.results), max(line.results) + 1)
     order = shown[:: -1 if subject.finds_fix else 1]
     chart = "".join(SYMBOLS[marks[at]] if at in marks else "·" for at in order)
-    while "·" * (_LONGEST_GAP + 1) in chart:
-        chart = chart.replace("·" * (_LONGEST_GAP + 1), "·" * _LONGEST_GAP)
+    for longest in range(_LONGEST_GAP, 0, -1):
+        chart = re.sub(f"·{{{longest},}}", "·" * longest, chart)
+        if len(chart) <= _WIDEST_CHART:
+            break
     return f"{subject.steps[order[0]].label} {chart} {subject.steps[order[-1]].label}"

@@ -61,7 +61,7 @@ def _bisection_facts(answer: Bisection) -> list[tuple[str, str]]:
     ends = zip(names, (answer.last_good, answer.first_bad), strict=True)
     facts = [(name, dated(label)) for name, label in ends if label]
     if answer.signature_from and answer.signature_from != answer.first_bad:
-        facts.append(("This error", dated(answer.signature_from)))
+        facts.append(("Present form", dated(answer.signature_from)))
     facts.append(("Held at", describe(answer.cell)))
     if len(answer.transitions) > 1 or not answer.answered:
         facts += [

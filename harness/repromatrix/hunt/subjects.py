@@ -42,12 +42,15 @@ def choose_subject(
     repro = sole_repro(bench)
     source = repro.spec.source
     given = [end for end in (ends.good, ends.bad) if end]
-    if package is None and any(map(histories.parse_day, given)):
+    if package is None and any(map(histories.looks_like_day, given)):
         return _dates(bench, repro, ends)
-    has_jax = "jax" in bench.pairings[0].cell
+    axes = list(package_axes(bench.pairings[0].cell))
+    has_jax = "jax" in axes
     are_versions = bool(given) and all("." in end and end[0].isdigit() for end in given)
     if source and (package == source or (package is None and not (has_jax and are_versions))):
         return _commits(bench, repro, source, ends)
+    if package is None and len(axes) == 1:
+        package = axes[0]
     if package is None and not has_jax:
         raise InputError(
             "say what to search: --package NAME for releases, dates such as --good 2024-03-01, "

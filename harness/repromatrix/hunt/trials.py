@@ -8,6 +8,7 @@ from repromatrix.commands.parallel import map_in_parallel
 from repromatrix.commands.workbench import Workbench
 from repromatrix.hunt.answers import NoAnswer, Probe
 from repromatrix.plan.job import Job
+from repromatrix.report.text import one_line
 from repromatrix.results import Failure, Outcome, Result
 from repromatrix.search.boundary import Mark
 from repromatrix.signature import Signature, signature
@@ -32,7 +33,8 @@ class Trials:
             done = bench.evaluator.evaluate(trial.job, source=trial.source, round_=round_)
             bench.listener.finished(trial.job.label, None)
             stored = " (stored)" * done.result.cached
-            bench.listener.say(f"{trial.label}: {done.result.outcome}{stored}")
+            why = "" if done.result.outcome is Outcome.PASS else one_line(done.result.reason, 80)
+            bench.listener.say(f"{trial.label}: {done.result.outcome}{stored} {why}".rstrip())
             return done.result
 
         results = map_in_parallel(evaluate, trials, bench.parallel, bench.tools.stop)
@@ -95,7 +97,7 @@ def check_ends(good: tuple[str, Result] | None, bad: tuple[str, Result], job: Jo
         if good and good_fails:
             raise NoAnswer(
                 f"The ends are swapped: {good[0]} fails and {bad_label} passes. "
-                "Exchange --good and --bad."
+                f"To find the fix, give --good {bad_label} --bad {good[0]}."
             )
         advice = (
             "The known failure needs a GPU: add --cuda 12."
@@ -106,9 +108,14 @@ def check_ends(good: tuple[str, Result] | None, bad: tuple[str, Result], job: Jo
             f"{'Both ends pass' if good else f'The bad end, {bad_label}, passes'}. {advice}"
         )
     if good and good_fails:
+        doubt = "the script itself may be broken, or lack a requirement (--with)"
+        if good[1].moved:
+            doubt += (
+                f"; or it is that {good[0]} has a later {', '.join(good[1].moved)} than its date "
+                "gives, which an older --python may avoid"
+            )
         raise NoAnswer(
-            f"Both ends fail, so the script itself may be broken, or lack a requirement "
-            f"(--with). {good[0]}: {good[1].reason.rstrip('.')}. "
+            f"Both ends fail, so {doubt}. {good[0]}: {good[1].reason.rstrip('.')}. "
             f"{bad_label}: {bad_result.reason.rstrip('.')}."
         )
     if spec.expect and bad_result.outcome is not Outcome.REPRODUCED:

@@ -44,6 +44,10 @@ class Dates(Record):
             ),
         ]
 
+    @property
+    def later(self) -> dict[str, datetime]:
+        return {name: day for name, day in self.moved.items() if day and day != self.as_of}
+
     def moving(self, name: str, date: datetime | None) -> "Dates":
         return Dates(as_of=self.as_of, moved=self.moved | {name: date})
 

@@ -39,8 +39,8 @@ def _resolve(request: LockRequest, tools: Toolbox, requirements: Sequence[str]) 
     notes = [
         f"the date moved to {day:%Y-%m-%d} for {name} {packages[name].version}, "
         "since nothing earlier suits this cell"
-        for name, day in dates.moved.items()
-        if day and day != dates.as_of and name in packages
+        for name, day in dates.later.items()
+        if name in packages
     ]
     conda, conda_notes = solve_jaxlib(request, tools.conda) if request.conda_jaxlib else ((), [])
     return Lock(

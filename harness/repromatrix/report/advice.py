@@ -15,7 +15,7 @@ _VERBS = {
     "fail": "Fails",
     "timeout": "Times out",
     "flaky": "Is flaky",
-    "install-failed": "Does not install",
+    "install-failed": "Fails to install",
 }
 
 
@@ -38,6 +38,11 @@ def verdict(results: Sequence[Result], *, has_known_failure: bool) -> str:
         elif marks[PASS] == 1:
             where = "in the other cell tried"
         sentences.append(f"Passes {where}.")
+    if suspects := _moved_only_in_failures(tried):
+        sentences.append(
+            f"Only failing cells have {one_line(listed(suspects, 5))}, taken from after their "
+            "date cut-off, which may be the cause."
+        )
     if CONTROL in marks:
         sentences.append(
             f"The known failure needs a GPU: {counted(marks[CONTROL], 'CPU control')} "
@@ -46,6 +51,12 @@ def verdict(results: Sequence[Result], *, has_known_failure: bool) -> str:
     if errors := sum(result.outcome is Outcome.ERROR for result in results):
         sentences.append(f"Host errors left {counted(errors, 'cell')} untested.")
     return " ".join(sentences)
+
+
+def _moved_only_in_failures(tried: Sequence[Result]) -> list[str]:
+    passing = {pin for r in tried if r.outcome is Outcome.PASS for pin in r.packages.items()}
+    moved = {pin for r in tried for pin in r.packages.items() if pin[0] in r.moved}
+    return [f"{name} {version}" for name, version in sorted(moved - passing)]
 
 
 def _where(mark: Mark, tried: Sequence[Result], evidence: Evidence) -> str:

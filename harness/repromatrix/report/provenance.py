@@ -47,7 +47,8 @@ def measured_how(results: Sequence[Result], date_rule: str) -> str:
     when = f"Measured {days or 'at an unrecorded time'} on {where}."
     if not any(result.outcome.ran for result in results):
         when = "No program was executed."
-    return f"{when} Dependencies as of {rule}{dates}."
+    later = ", or later where nothing by then suits the cell" * any(r.moved for r in results)
+    return f"{when} Dependencies as of {rule}{dates}{later}."
 
 
 def _days(moments: Iterable[datetime | None]) -> str:
