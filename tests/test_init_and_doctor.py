@@ -16,7 +16,7 @@ def test_init_from_a_pasted_list_studies_the_releases_around_it(desk, index):
     index.add_history("lib", ["", "", "", "1 / 0", "1 / 0", "", ""])
     index.add("dep", "1", "2017-01-01")
     desk.write("list.txt", "$ pip list\nPackage Version\n------- -------\ndep     1\nLib     4.0\n")
-    desk.write("my bug.py", "import dep\nimport lib")
+    desk.write("my bug.py", "import lib, dep as other")
     desk.cli("init", "study", "--from=list.txt", "--script=my bug.py", "--package=lib")
     found = [(r.repro, r.cell["lib"], r.outcome) for r in desk.run(target="study")]
     assert found == [

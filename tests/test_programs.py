@@ -217,11 +217,21 @@ def test_a_program_named_by_its_path_runs_in_the_cell_or_says_why_not(
 
 
 @pytest.mark.parametrize(
-    "line", ["42%|###| metric: loss=nan", "metric: loss=[nan]", "metric: loss=?"]
+    ("line", "failure"),
+    [
+        ("42%|###| metric: loss=nan", "OutOfBounds"),
+        ("metric: loss=[nan]", "OutOfBounds"),
+        ("metric: acc=0.9,loss=inf", "OutOfBounds"),
+        ("metric: loss=?", "UnreadableMetric"),
+        ("metric: loss=[0.1 nan]", "UnreadableMetric"),
+        ("metric: loss=0.25 acc=nan", None),
+        ("metric: loss = 0.25, step 3", None),
+    ],
 )
-def test_an_untidy_number_does_not_slip_past_its_bound(desk, index, line):
+def test_an_untidy_number_neither_slips_past_its_bound_nor_becomes_nan(desk, index, line, failure):
     desk.study(f"print('metric: loss=1'); print({line!r})", bounds={"loss": "finite"})
-    assert desk.one().error.type == "OutOfBounds"
+    error = desk.one().error
+    assert (error and error.type) == failure
 
 
 def test_expect_on_the_command_line_keeps_a_message_with_a_colon_whole(desk, index):
@@ -240,3 +250,13 @@ def test_a_build_that_lacks_a_compiler_is_not_run(desk, index):
 def test_a_reason_goes_on_past_a_line_that_only_introduces_the_next(desk, index):
     desk.study(r"raise TypeError('wanted 2, but got:\n  3\nSee the manual.')")
     assert desk.one().reason == "TypeError: wanted 2, but got: 3"
+
+
+@pytest.mark.registry
+def test_a_project_that_does_not_build_says_why_and_names_no_temporary_folder(desk):
+    desk.write("pyproject.toml", "[project]\nname = 'mine'\nversion = '1'")
+    desk.write("one.py", "")
+    desk.write("two.py", "")
+    result = desk.one(project=".", command=["python", "one.py"])
+    assert result.reason.startswith("Failed to build `mine`: Multiple top-level modules")
+    assert result.diagnosis[0].id == "flat-layout"

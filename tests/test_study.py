@@ -30,6 +30,9 @@ MISTAKES = [
     ("python: [3.11]\n" + REPRO, 1, "indent it under `matrix:`"),
     (REPRO + "    script: bug.py\n", 4, "duplicate key 'script', first on line 3"),
     (REPRO.replace("bug", "bgu"), 3, "no file 'bgu.py'. Did you mean 'bug.py'?"),
+    (REPRO.replace("bug.py", "bug.py --lr 3"), 3, "arguments go under `args`"),
+    (REPRO + "    requires: [lib>=1,<2]\n", 4, "split it at a comma"),
+    (REPRO + "    expect: {message: no a, b}\n", 4, "quotes around a message"),
     (REPRO + "    command: [ls]\n", 2, "exactly one of script, command"),
     (REPRO + "    timeout: soon\n", 4, "300, 90s, 5m"),
     (REPRO + "    memory: 8\n", 4, "Give a unit"),
@@ -83,6 +86,8 @@ def test_a_mistake_names_its_line_and_its_fix(desk, index, lib, text, line, advi
     [
         (["--only", "lib=1.1"], "selects nothing. The study has: 1.0"),
         (["--only", "lbi=1.0"], "Did you mean 'lib'?"),
+        (["--with", "lib,other"], "one in each"),
+        (["--with", "requirements.txt"], "is a file's name"),
         (["--only", "lib"], "AXIS=VALUE"),
         (["--repro", "s"], "there is no repro 's'"),
         (["--backend", "dokcer"], "Did you mean 'docker'?"),

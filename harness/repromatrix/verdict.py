@@ -101,11 +101,20 @@ def _failures(seen: Observation, spec: ReproSpec) -> list[Raised]:
         return out_of_bounds
     if seen.tests is not None and set(seen.tests.values()) <= {"skipped"}:
         return [Raised(types=("NoTestsRan",), message="no test ran, so nothing was shown to work")]
-    return [
-        Raised(types=("MissingMetric",), message=f"it never printed `metric: {name}=NUMBER`")
-        for name in spec.bounds
-        if name not in seen.metrics
-    ]
+    return _unmeasured(seen, spec.bounds)
+
+
+def _unmeasured(seen: Observation, bounds: Mapping[str, Bound]) -> list[Raised]:
+    """What was not read must not pass its bound, nor be taken for a NaN."""
+    problems = []
+    for name in bounds:
+        if (text := seen.unreadable_metrics.get(name)) is not None:
+            message = f"{name} is not one number: {text!r}. Print it as float(value)"
+            problems.append(Raised(types=("UnreadableMetric",), message=message))
+        elif name not in seen.metrics:
+            message = f"it never printed `metric: {name}=NUMBER`"
+            problems.append(Raised(types=("MissingMetric",), message=message))
+    return problems
 
 
 def _signal_name(status: int) -> str | None:

@@ -2,7 +2,8 @@
 
     python tests/diagnosis/recapture.py [--source flightning=PATH] [NAME ...]
 
-Each recipe gets a scratch environment, so this needs the package index and some minutes.
+Each recipe gets a scratch environment, so this needs the package index, some minutes, and the
+recipe's Python on PATH.
 """
 
 import argparse
@@ -24,7 +25,8 @@ KEPT_AT_EACH_END = 70
 
 def install(recipe, work):
     uv = find_uv_bin()
-    subprocess.run([uv, "venv", "-q", "-p", recipe["python"], work / "env"], check=True)
+    venv = [uv, "venv", "-q", "--no-python-downloads", "-p", recipe["python"], work / "env"]
+    subprocess.run(venv, check=True)
     pip = [uv, "pip", "install", "-q", "-p", work / "env"]
     if "packages" in recipe:
         dated = ["--exclude-newer", recipe["as_of"], "--exclude-newer-package", "jaxlib=false"]

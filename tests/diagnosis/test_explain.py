@@ -161,3 +161,12 @@ def test_100_mb_is_explained(explained, filler):
     started = time.process_time()
     assert explained(log)["findings"][0]["id"] == "jax-shaped-array-removed"
     assert time.process_time() - started < 60
+
+
+def test_a_studys_own_causes_are_used_when_it_is_named(tmp_path):
+    (tmp_path / "matrix.yaml").write_text(
+        "repros: {r: {command: x}}\n"
+        "diagnoses: [{id: stale, message: opt_state, cause: Old., remedy: Delete it.}]"
+    )
+    done = command("-", "--json", "--study", str(tmp_path), input=b"KeyError: 'opt_state'")
+    assert json.loads(done.stdout)["findings"][0]["id"] == "stale"

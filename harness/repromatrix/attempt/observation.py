@@ -39,5 +39,7 @@ class Observation(Record):
     libraries: tuple[str, ...] = ()
     tests: dict[str, str] | None = None
     metrics: dict[str, Metric] = Field(default_factory=dict)
+    unreadable_metrics: dict[str, str] = Field(default_factory=dict)
+    """The first text that was printed for each, and is not one number."""
     log: str = ""
     """Its start and its end."""

@@ -14,6 +14,7 @@ from repromatrix.diagnosis.logtext import read_log, refuse_if_too_large
 from repromatrix.diagnosis.tracebacks import find_exception
 from repromatrix.errors import InputError
 from repromatrix.results import Failure, Finding
+from repromatrix.study.load import load_study
 
 _WIDTH = 100
 _MESSAGE_LINES = 6
@@ -22,11 +23,15 @@ _MESSAGE_LINES = 6
 def explain(
     log: Annotated[str, typer.Argument(metavar="LOG", help="A file, or - for standard input.")],
     json: JsonFlag = False,
+    study: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Use this study's `diagnoses` as well.")
+    ] = None,
 ) -> None:
     """Find the real exception in a log, and say what causes it."""
+    own_entries = load_study(study).diagnoses if study else ()
     text = _read(log)
     error = find_exception(text)
-    findings = diagnose(error or NOTHING_RAISED, text)
+    findings = diagnose(error or NOTHING_RAISED, text, own_entries)
     if json:
         print_json(
             {
@@ -36,7 +41,8 @@ def explain(
             }
         )
         return
-    sections = [_describe_error(error), *map(_describe_finding, findings)]
+    shown = [finding for finding in findings if error or finding != UNKNOWN]
+    sections = [_describe_error(error), *map(_describe_finding, shown)]
     if error:
         sections.append(f"# To paste into a repro:\n{expect_block(error).rstrip()}")
     encoding = sys.stdout.encoding or "utf-8"
@@ -68,7 +74,7 @@ def _read(name: str) -> str:
 
 def _describe_error(error: Failure | None) -> str:
     if error is None:
-        return "No exception was found in the log."
+        return "No exception was found in the log. To capture one, run the program with 2>&1."
     lines = f"{error.type}: {error.message}".removesuffix(": ").split("\n")
     shown = [line if len(line) <= 3 * _WIDTH else f"{line[: 3 * _WIDTH]}..." for line in lines]
     return "\n  ".join(shown[:_MESSAGE_LINES] + ["..."] * (len(shown) > _MESSAGE_LINES))

@@ -108,6 +108,7 @@ def _split(words: list[str]) -> dict[str, Any]:
     if len(targets) > 1:
         raise InputError(
             f"give one study or script, not '{' '.join(targets)}'. A command, or a script's "
-            "arguments, go after `--`; several values are joined by commas, with no space."
+            "arguments, go after `--`. An axis's values are joined by commas, with no space; "
+            "--with is repeated."
         )
     return {"target": targets[0] if targets else None, "command": command}

@@ -23,7 +23,10 @@ from typing import Any
 GRACE_SECONDS = 2.0
 LOG_HEAD = LOG_TAIL = 2 << 20
 # A progress bar may share its line.
-METRIC = re.compile(rb"\bmetric: ([\w.-]{1,80}) ?= ?([^\r\n]{1,80})")
+METRIC_LINE = re.compile(rb"\bmetric: ([^\r\n]{1,4000})")
+METRIC_NAME = re.compile(r"(?:^|(?<=[\s,;]))([\w.-]{1,80}) ?= ?", re.ASCII)
+METRIC_VALUE = re.compile(r"[\[(]+ *([^\s,\])]+),? *[\])]+|(\S+?)[,;]?(?:\s|$)")
+MOST_METRICS = 200
 START_ADVICE = {
     errno.ENOENT: "it, or the program on its #! line, does not exist; check the path",
     errno.EACCES: "it is not executable; use chmod +x, or name its interpreter",
@@ -41,6 +44,7 @@ class Output:
         self.awaited = awaited.encode() if awaited else None
         self.has_awaited = False
         self.metrics: dict[str, dict[str, float]] = {}
+        self.unreadable: dict[str, str] = {}
         self.size = 0
         self.tail = bytearray()
         self.open_line = b""
@@ -59,17 +63,25 @@ class Output:
             self.read_metrics(whole)
 
     def read_metrics(self, lines: bytes) -> None:
-        for name, text in METRIC.findall(lines):
-            try:
-                value = float(text.strip().strip(b"[]() "))
-            except ValueError:
-                value = float("nan")  # what cannot be read must not pass a bound
-            if name.decode() in self.metrics or len(self.metrics) < 200:
-                seen = self.metrics.setdefault(name.decode(), {"low": value, "high": value})
-                # A NaN, once seen, stays: it compares false, so min and max keep it.
-                seen["low"] = value if value != value else min(seen["low"], value)
-                seen["high"] = max(seen["high"], value)
-                seen["last"] = value
+        for line in METRIC_LINE.findall(lines):
+            parts = METRIC_NAME.split(line.decode("utf-8", "replace"))
+            for at in range(1, len(parts), 2):
+                self.record(parts[at], parts[at + 1].strip())
+
+    def record(self, name: str, text: str) -> None:
+        if name not in self.metrics and len(self.metrics) + len(self.unreadable) >= MOST_METRICS:
+            return
+        match = METRIC_VALUE.match(text)
+        try:
+            value = float((match.group(1) or match.group(2)) if match else "")
+        except ValueError:
+            self.unreadable.setdefault(name, text[:80])
+            return
+        seen = self.metrics.setdefault(name, {"low": value, "high": value})
+        # A NaN, once seen, stays: it compares false, so min and max keep it.
+        seen["low"] = value if value != value else min(seen["low"], value)
+        seen["high"] = max(seen["high"], value)
+        seen["last"] = value
 
     def close(self) -> None:
         self.read_metrics(self.open_line)
@@ -234,6 +246,7 @@ def main(root: str) -> None:
         name: {part: repr(value) for part, value in seen.items()}
         for name, seen in output.metrics.items()
     }
+    ending["unreadable_metrics"] = output.unreadable
     with open("ending.partial", "w") as file:
         json.dump(ending, file)
     os.rename("ending.partial", "ending.json")

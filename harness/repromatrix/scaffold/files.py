@@ -100,8 +100,7 @@ def _around(
         listener.say("the list pins no jax; --package NAME makes another package the axis")
     if not listed.python:
         listener.say(f"the list names no Python, so the study has {DEFAULTS[PYTHON]}; check that")
-    source = script.read_text("utf-8", errors="replace") if script else ""
-    imported = set(map(canonicalize_name, re.findall(r"\b(?:from|import) +(\w+)", source)))
+    imported = _imported(script.read_text("utf-8", errors="replace")) if script else set()
     return {
         "pinned": _PINNED,
         "python": listed.python or DEFAULTS[PYTHON],
@@ -110,6 +109,16 @@ def _around(
         "versions": _neighbours(name, Version(reported), tools) if reported else [],
         "cuda": [CPU, *([listed.cuda] if listed.cuda else [])],
         "requires": sorted(imported & listed.pins.keys() - {name, "jaxlib"}),
+    }
+
+
+def _imported(source: str) -> set[str]:
+    """By pattern, since it may be a notebook, or in syntax that this Python cannot parse."""
+    clauses = re.findall(r"\b(?:from|import) +([\w., ]+)", source)
+    return {
+        canonicalize_name(name)
+        for clause in clauses
+        for name in re.findall(r"(?:^|,) *(\w+)", clause.partition(" import ")[0])
     }
 
 

@@ -40,6 +40,8 @@ def _fix(key: str, parent: Place) -> str:
         return "It belongs to a repro: indent it under the repro's name."
     if not parent and key in ("python", "cuda", "jax"):
         return "It is an axis: indent it under `matrix:`."
+    if parent[2:] == ("expect",) and not advice.startswith("Did"):
+        return f"{advice} Inside braces, put quotes around a message that holds a comma."
     return advice
 
 

@@ -92,7 +92,9 @@ def _existing(folder: Path, typed: str, kind: str, where: str) -> Path:
         return path
     beside = os.listdir(path.parent) if os.path.isdir(path.parent) else []
     advice = suggest(path.name, beside)
-    if not advice.startswith("Did"):
+    if kind == "file" and " -" in typed:
+        advice = "A script's arguments go under `args`."
+    elif not advice.startswith("Did"):
         advice = f"Paths start from {folder}."
     raise InputError(f"{where}: there is no {kind} '{typed}'. {advice}")
 

@@ -31,9 +31,9 @@ def check_requirement(text: str) -> str:
     try:
         requirement = Requirement(text.strip())
     except InvalidRequirement:
-        raise ValueError(
-            f"{text!r} is not a requirement. Write it as flax, flax==0.8.2 or 'flax>=0.8'"
-        ) from None
+        raise ValueError(f"{text!r} is not a requirement. {_requirement_fix(text)}") from None
+    if re.search(r"(?i)requirements.*\.(txt|in)$", requirement.name):
+        raise ValueError(f"{text!r} is a file's name. In a study, give it as `requirements`")
     normal = str(requirement)
     # Python escapes aside, a newline or a spaced dash would start an installer option.
     if not normal.isprintable() or re.search(r"\s[-#]|\\|\$\{", normal):
@@ -43,6 +43,14 @@ def check_requirement(text: str) -> str:
             f"{text!r} cannot be locked by its hash. For a checkout, use `project` or `source`"
         )
     return normal
+
+
+def _requirement_fix(text: str) -> str:
+    if text.strip().startswith(("<", ">", "!=")):
+        return "If YAML split it at a comma, put quotes around it, as in ['numpy>=1.20,<2']"
+    if re.search(r", *[A-Za-z]", text):
+        return "Give one in each entry, or in each --with"
+    return "Write it as flax, flax==0.8.2 or 'flax>=0.8'"
 
 
 def parse_as_of(text: str) -> str:

@@ -32,6 +32,7 @@ _LACKS_TOOLCHAIN = re.compile(
 _PACKAGE_FAULTS = re.compile(
     r"No solution found|Failed to build|build backend returned an error|conflicting URLs"
 )
+_BUILD_ERROR = re.compile(r"^ +(?:error: |(?=\w+(?:Error|Exception): ))(.+)", re.MULTILINE)
 
 
 class Uv:
@@ -96,4 +97,7 @@ def summarize(output: str) -> str:
     text = re.sub(r"(?<=\w)\{[^{}]*(?:==|!=|<|>)[^{}]*\}", "", text)  # markers bury the point
     text = text.removeprefix("error: ").removeprefix("No solution found when resolving ")
     text = text.replace("dependencies: ", "the packages conflict. ", 1)
+    text = re.sub(r" @ file://[^`]+", "", text)  # a project is built in a temporary copy
+    if said := _BUILD_ERROR.findall(output[start:]):
+        text = re.sub(r"The build backend returned an error.*", lambda _: said[-1], text)
     return text.rstrip(".")[:1500] or "uv failed and said nothing"

@@ -394,6 +394,22 @@ captured:
     command: uv pip install numpy==1.23.5
     error: ModuleNotFoundError
     findings: [stdlib-module-removed]
+  uv-flat-layout:
+    python: "3.12"
+    code: ""
+    command: sh -c "touch other.py pyproject.toml && uv pip install ."
+    error: null
+    findings: [flat-layout]
+  file-missing:
+    python: "3.12"
+    code: open("data/x.csv")
+    error: FileNotFoundError
+    findings: [file-missing]
+  variable-unset:
+    python: "3.12"
+    code: import os; os.environ["WANDB_MODE"]
+    error: KeyError
+    findings: [variable-unset]
   uv-no-compiler:
     python: "3.12"
     command: uv pip install --no-cache --no-binary ujson ujson==5.8.0

@@ -47,11 +47,21 @@
   remedy: Use a Python that the release has wheels for, or another release.
   source: "run: uv 0.13.15, jaxlib 0.4.25, Python 3.13"
 
+- id: flat-layout
+  log: discovered in a flat-layout
+  cause: The project has several modules or packages at its top, and does not say which to install.
+  remedy: >-
+    List them in pyproject.toml, under [tool.setuptools] as py-modules or packages. With
+    py-modules = [], only the project's dependencies are installed.
+  source: "run: uv 0.13.15, setuptools"
+
 - id: build-failed
   log: [Failed to build, Failed building wheel for, metadata-generation-failed]
   general: true
-  cause: A package has no wheel for this Python, and its source did not build.
-  remedy: Use a release or a Python that has a wheel, or install what the build's output asks for.
+  cause: A package had to be built from its source, and the build failed.
+  remedy: >-
+    Mend or install what the build's output names. For a dependency, a release or a Python that has
+    a wheel avoids the build.
   source: "run: uv 0.13.15, ujson 5.8.0 with no compiler"
 
 - id: package-not-found

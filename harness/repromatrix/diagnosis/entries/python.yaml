@@ -34,7 +34,24 @@
   message: No module named
   general: true
   cause: A module is not installed, or the installed version of its package does not have it.
-  remedy: Add its package to the repro's `requires`, or choose a version that has the module.
+  remedy: Add its package with --with or a repro's `requires`, or choose a version that has it.
+  source: "run: Python 3.12"
+
+- id: file-missing
+  type: FileNotFoundError
+  general: true
+  cause: A file is not there. Under repromatrix, a program sees only copies of some files.
+  remedy: >-
+    Check the path. To run in a copy of a whole folder, give --project DIR; in a study, use
+    `project`, `files` or `mounts`.
+  source: "run: Python 3.12"
+
+- id: variable-unset
+  type: KeyError
+  log: ['"<frozen os>"', '/os.py"']
+  general: true
+  cause: An environment variable is not set. Under repromatrix, the host's variables are withheld.
+  remedy: Set it. In a study, give it under `env`, or let it through with `pass_env`.
   source: "run: Python 3.12"
 
 - id: traced-value-needed
