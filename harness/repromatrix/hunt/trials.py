@@ -34,7 +34,8 @@ class Trials:
             bench.listener.finished(trial.job.label, None)
             stored = " (stored)" * done.result.cached
             why = "" if done.result.outcome is Outcome.PASS else one_line(done.result.reason, 80)
-            bench.listener.say(f"{trial.label}: {done.result.outcome}{stored} {why}".rstrip())
+            said = f"{trial.label}: {done.result.outcome}{stored}"
+            bench.listener.say(f"{said}, {why}" if why else said)
             return done.result
 
         results = map_in_parallel(evaluate, trials, bench.parallel, bench.tools.stop)
