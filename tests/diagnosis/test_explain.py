@@ -113,7 +113,7 @@ def test_the_log_cannot_drive_the_terminal_or_break_a_narrow_one():
 
 @pytest.mark.parametrize(
     ("content", "complaint"),
-    [(b"", "is empty.*2>&1"), (b" \n", "is empty"), (gzip.compress(b"log"), "as text")],
+    [(b"", "is empty.*2>&1"), (b" \n", "is empty"), (gzip.compress(b"log", mtime=0), "as text")],
 )
 def test_what_is_not_a_log_is_refused(explained, content, complaint):
     with pytest.raises(InputError, match=complaint):
