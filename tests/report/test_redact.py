@@ -1,3 +1,4 @@
+import os
 import socket
 import time
 
@@ -7,6 +8,8 @@ from report.samples import canonical, lock_for, result, run_of
 from repromatrix.report.publish import publish
 from repromatrix.report.redact import Redactor
 from repromatrix.results import Failure, text_key
+
+SUPERUSER_HOME = os.path.expanduser("~root")
 
 
 @pytest.fixture
@@ -25,12 +28,12 @@ def on_host(monkeypatch):
     [
         ('File "/nfs/people/ada/x.py"', 'File "~/x.py"'),
         ("/mnt/nfs/people/ada/x", "/mnt/~/x"),
-        ("PATH=/home/bob/bin:/Users/eve.b/bin:/root/bin", "PATH=~/bin:~/bin:~/bin"),
+        (f"PATH=/home/bob/bin:/Users/eve.b/bin:{SUPERUSER_HOME}/bin", "PATH=~/bin:~/bin:~/bin"),
         ("gcc -I/home/bob/include in /home/bob.", "gcc -I~/include in ~."),
         (r"C:\Users\bob\x.py", r"~\x.py"),
         ("\x1b[32m/home/bob\x1b[0m", "~"),
         ("x @ file:///home/bob/x.whl", "x @ file://${HOME}/x.whl"),
-        ("https://ada:p@ss@example.org/simple", "https://example.org/simple"),
+        ("https://ada:p@ss@example.org/page", "https://example.org/page"),
         ("git+https://tok@example.org/r.git@v1", "git+https://example.org/r.git@v1"),
         (
             "https://example.org/f?a=1&X-Amz-Signature=ff",
