@@ -1,5 +1,6 @@
 """Evaluate a search's probes, keep the list of them, and tell the failure sought from others."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -96,9 +97,9 @@ def check_ends(good: tuple[str, Result] | None, bad: tuple[str, Result], job: Jo
     good_fails = good is not None and good[1].outcome is not Outcome.PASS
     if bad_result.outcome is Outcome.PASS:
         if good and good_fails:
+            flags = shlex.join(["--good", bad_label, "--bad", good[0]])
             raise NoAnswer(
-                f"The ends are swapped: {good[0]} fails and {bad_label} passes. "
-                f"To find the fix, give --good {bad_label} --bad {good[0]}."
+                f"The ends are swapped: {good[0]} fails and {bad_label} passes. Give {flags}."
             )
         advice = (
             "The known failure needs a GPU: add --cuda 12."
