@@ -76,9 +76,7 @@ def gpu(session: nox.Session) -> None:
     install(session)
     repromatrix(session, "doctor")
     gate = "--fail-on=fail,reproduced,timeout,install-failed,not-run"
-    session.run(
-        "repromatrix", "run", "repros/gpu-check", "--out=reports/gpu", gate, *session.posargs
-    )
+    repromatrix(session, "run", "repros/gpu-check", "--out=reports/gpu", gate, *session.posargs)
 
 
 @nox.session

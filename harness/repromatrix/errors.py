@@ -43,10 +43,14 @@ class InstallError(RepromatrixError):
         self.log = log
 
 
+def did_you_mean(typed: str, known: Iterable[str]) -> str | None:
+    close = get_close_matches(typed.lower(), list(known), n=1)
+    return f"Did you mean '{close[0]}'?" if close else None
+
+
 def suggest(typed: str, known: Iterable[str]) -> str:
     """A closing sentence for an error about an unknown name."""
     choices = list(known)
-    close = get_close_matches(typed.lower(), choices, n=1)
-    if close:
-        return f"Did you mean '{close[0]}'?"
+    if question := did_you_mean(typed, choices):
+        return question
     return f"Choose from: {', '.join(choices)}." if choices else "There is none to choose from."

@@ -8,13 +8,12 @@ from typing import Annotated
 import typer
 
 from repromatrix.cli.output import JsonFlag, print_json, say
-from repromatrix.diagnosis.catalogue import NOTHING_RAISED, UNKNOWN, diagnose
+from repromatrix.diagnosis.catalogue import NOTHING_RAISED, UNKNOWN, Entry, diagnose
 from repromatrix.diagnosis.expectation import expect_block
 from repromatrix.diagnosis.logtext import read_log, refuse_if_too_large
 from repromatrix.diagnosis.tracebacks import find_exception
 from repromatrix.errors import InputError
 from repromatrix.results import Failure, Finding
-from repromatrix.study.load import load_study
 
 _WIDTH = 100
 _MESSAGE_LINES = 6
@@ -28,7 +27,7 @@ def explain(
     ] = None,
 ) -> None:
     """Find the real exception in a log, and say what causes it."""
-    own_entries = load_study(study).diagnoses if study else ()
+    own_entries = _entries_of(study) if study else ()
     text = _read(log)
     error = find_exception(text)
     findings = diagnose(error or NOTHING_RAISED, text, own_entries)
@@ -47,6 +46,13 @@ def explain(
         sections.append(f"# To paste into a repro:\n{expect_block(error).rstrip()}")
     encoding = sys.stdout.encoding or "utf-8"
     print("\n\n".join(sections).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _entries_of(study: Path) -> tuple[Entry, ...]:
+    # The study's schema is slow to import, and most logs come with no study.
+    from repromatrix.study.load import load_study
+
+    return load_study(study).diagnoses
 
 
 def _read(name: str) -> str:

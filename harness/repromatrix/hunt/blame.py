@@ -1,6 +1,7 @@
 """A blame: read the two environments, check them, and find the culprits."""
 
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -99,8 +100,9 @@ def _job_in_cell(text: str, flag: str, repro: Repro, bench: Workbench) -> Job:
         latest |= {axis} if value.lower() == LATEST else set()
     rests = candidate_cells(bench, [axis for axis in given if axis != CUDA])
     cells = [arranged(rest | given) for rest in rests]
-    jobs = [bench.planner.job(repro, c, bench.latest_in(c) | latest) for c in cells]
-    return next((job for job in jobs if job.state is State.RUNNABLE), jobs[0])
+    jobs = (bench.planner.job(repro, c, bench.latest_in(c) | latest) for c in cells)
+    first = next(jobs)
+    return next((job for job in chain([first], jobs) if job.state is State.RUNNABLE), first)
 
 
 def _nearest_green(bad: Trial, repro: Repro, trials: Trials) -> Trial:

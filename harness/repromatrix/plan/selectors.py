@@ -9,7 +9,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from repromatrix.cells import CPU, CUDA, PYTHON
-from repromatrix.errors import HostError, InputError, suggest
+from repromatrix.errors import HostError, InputError, did_you_mean
 from repromatrix.jax_facts import table
 from repromatrix.settings import Source
 from repromatrix.study.model import Typed
@@ -86,8 +86,8 @@ def known_releases(name: str, where: str, tools: Toolbox, *, fresh: bool = False
         )
     releases = tools.index.releases(name, fresh=fresh)
     if not releases:
-        advice = suggest(name, (PYTHON, CUDA, "jax", "jaxlib", "numpy", "scipy", "flax", "torch"))
-        advice = advice if advice.startswith("Did") else "Check the spelling."
+        usual = (PYTHON, CUDA, "jax", "jaxlib", "numpy", "scipy", "flax", "torch")
+        advice = did_you_mean(name, usual) or "Check the spelling."
         raise InputError(f"{where}: the index has no package '{name}'. {advice}")
     return releases
 

@@ -94,8 +94,9 @@ class Redactor:
 def drop_logs(run: Run, repros: Collection[str]) -> Run:
     """A traceback quotes source lines, which may not be the publisher's to give away."""
     known = dict.fromkeys(result.repro for result in run.results)
-    for name in (name for name in repros if name not in known):
-        raise InputError(f"--without-logs: there is no repro '{name}'. {suggest(name, known)}")
+    for name in repros:
+        if name not in known:
+            raise InputError(f"--without-logs: there is no repro '{name}'. {suggest(name, known)}")
     results = [
         result.model_copy(update={"files": {k: v for k, v in result.files.items() if k != "log"}})
         if result.repro in repros

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pydantic import ValidationError
 
 from repromatrix.diagnosis.catalogue import Entry
-from repromatrix.errors import InputError, suggest
+from repromatrix.errors import InputError, did_you_mean, suggest
 from repromatrix.study.schema import Bound, Expect, ReproSpec, StudySpec
 from repromatrix.study.yaml_text import Place
 
@@ -40,7 +40,7 @@ def _fix(key: str, parent: Place) -> str:
         return "It belongs to a repro: indent it under the repro's name."
     if not parent and key in ("python", "cuda", "jax"):
         return "It is an axis: indent it under `matrix:`."
-    if parent[2:] == ("expect",) and not advice.startswith("Did"):
+    if parent[2:] == ("expect",) and not did_you_mean(key, known):
         return f"{advice} Inside braces, put quotes around a message that holds a comma."
     return advice
 

@@ -11,7 +11,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from repromatrix.errors import InputError, suggest
+from repromatrix.errors import InputError, did_you_mean, suggest
 from repromatrix.package_lists import read_package_list
 from repromatrix.study.model import Grid, Mount, Repro, Typed
 from repromatrix.study.schema import ReproSpec, StudySpec
@@ -91,11 +91,10 @@ def _existing(folder: Path, typed: str, kind: str, where: str) -> Path:
     if os.path.isfile(path) if kind == "file" else os.path.isdir(path):
         return path
     beside = os.listdir(path.parent) if os.path.isdir(path.parent) else []
-    advice = suggest(path.name, beside)
     if kind == "file" and " -" in typed:
         advice = "A script's arguments go under `args`."
-    elif not advice.startswith("Did"):
-        advice = f"Paths start from {folder}."
+    else:
+        advice = did_you_mean(path.name, beside) or f"Paths start from {folder}."
     raise InputError(f"{where}: there is no {kind} '{typed}'. {advice}")
 
 
