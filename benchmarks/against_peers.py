@@ -12,9 +12,9 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
+from repromatrix.resolve.sources import Toolbox
 from repromatrix.settings import load_settings
-from repromatrix.tools.machine import this_host
-from repromatrix.tools.toolbox import Toolbox
+from repromatrix.system.machine import this_host
 
 SCRIPT = Path(__file__).parents[1] / "repros/flightning-jvp/repro.py"
 STUDY = """

@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from statistics import median
 
-from repromatrix.attempt.observation import Observation
 from repromatrix.commands.options import Execution, Selection
 from repromatrix.commands.workbench import open_workbench
 from repromatrix.digest import digest
 from repromatrix.listener import Listener
-from repromatrix.store import StoredAttempt
-from repromatrix.tools.machine import this_host
+from repromatrix.observation import Observation
+from repromatrix.store.database import StoredAttempt
+from repromatrix.system.machine import this_host
 
 # 100 cells.
 MATRIX = """

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from repromatrix.tools import gpus
+from repromatrix.cuda import gpus
 from rigs import engine as engines
 from rigs.desk import Desk
 from rigs.index import LoopbackIndex

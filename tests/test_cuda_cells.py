@@ -8,16 +8,16 @@ import pytest
 from packaging.version import Version
 
 import repromatrix
-from repromatrix.attempt.observation import Observation, Raised
-from repromatrix.attempt.observe import device_of
-from repromatrix.backends.container import gpu_request
+from repromatrix.backends.docker.container import gpu_request
+from repromatrix.cuda.gpus import choose_gpus, read_gpus
 from repromatrix.evaluation.hardware import loaded_libraries
-from repromatrix.evaluation.slots import Slots
-from repromatrix.jax_facts.cuda import choose_recipe, why_unfit
+from repromatrix.executors.slots import Slots
+from repromatrix.frameworks.jax.cuda_builds import choose_recipe, why_unfit
+from repromatrix.observation import Observation, Raised
+from repromatrix.runner.observe import device_of
+from repromatrix.runner.verdict import judge
 from repromatrix.study.schema import ReproSpec
-from repromatrix.tools.gpus import choose_gpus, read_gpus
-from repromatrix.tools.process import Stop
-from repromatrix.verdict import judge
+from repromatrix.system.process import Stop
 from rigs.desk import PYTHON
 from rigs.index import wheel_bytes
 from rigs.needs import need

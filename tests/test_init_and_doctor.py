@@ -1,6 +1,6 @@
 import pytest
 
-from repromatrix.doctor.mixes import check_mixes
+from repromatrix.frameworks.jax.checks import check_mixes
 from repromatrix.package_lists import parse_package_list
 from rigs.desk import PYTHON
 

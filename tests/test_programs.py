@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from repromatrix.resolve.sources import Toolbox
 from repromatrix.settings import load_settings
-from repromatrix.tools.toolbox import Toolbox
 from rigs.desk import outcomes
 from rigs.needs import need
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import repromatrix
-from repromatrix.store import Store, StoredAttempt, StoredLock, StoredSearch
+from repromatrix.store.database import Store, StoredAttempt, StoredLock, StoredSearch
 from repromatrix.study.load import load_study
 
 pytestmark = pytest.mark.usefixtures("index")

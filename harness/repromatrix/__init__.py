@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from repromatrix.api import bisect, blame, run
     from repromatrix.errors import HostError, InputError, RepromatrixError
-    from repromatrix.hunt.answers import Bisection, Blame
     from repromatrix.listener import Listener
     from repromatrix.report.document import load_run
     from repromatrix.results import Outcome, Result, Run
+    from repromatrix.search.answers import Bisection, Blame
 
 __all__ = [
     "Bisection",

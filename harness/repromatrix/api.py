@@ -6,11 +6,11 @@ from typing import Any
 
 from repromatrix.commands.options import Execution, Selection
 from repromatrix.commands.run import run_study
-from repromatrix.hunt.answers import Bisection, Blame
 from repromatrix.hunt.commands import run_bisect, run_blame
-from repromatrix.hunt.histories import Ends
 from repromatrix.listener import Listener
 from repromatrix.results import Run
+from repromatrix.search.answers import Bisection, Blame
+from repromatrix.search.histories import Ends
 
 
 def run(

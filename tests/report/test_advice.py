@@ -13,8 +13,8 @@ from report.samples import canonical, gpu, result, run_of
 from repromatrix.report.publish import publish
 from repromatrix.report.rules import Evidence
 from repromatrix.report.summary import summarise
-from repromatrix.report.text import shell_command
 from repromatrix.results import ReproInfo, text_key
+from repromatrix.text import shell_command
 
 VERSIONS = ("0.4.9", "0.4.10", "0.4.30", "0.4.34", "0.5.0")
 

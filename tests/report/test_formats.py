@@ -9,10 +9,10 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from report.samples import JVP, canonical, hostile, result, run_of
-from repromatrix.report.badge import render_badge
-from repromatrix.report.markdown import escape, full_report
+from repromatrix.report.formats.badge import render_badge
+from repromatrix.report.formats.markdown import escape, full_report
+from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.summary import summarise
-from repromatrix.report.terminal import print_grid
 from repromatrix.results import Failure, SearchProbe, SearchSummary
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])

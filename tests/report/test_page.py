@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from report.samples import result
-from repromatrix.report.page import cell_link
+from repromatrix.report.formats.page import cell_link
 
 QUIET = [
     "--disable-gpu",

@@ -12,9 +12,9 @@ from matplotlib.image import imread
 from report.samples import canonical, five_axes, large, result, run_of
 from repromatrix.errors import InputError
 from repromatrix.report.document import dump_run
+from repromatrix.report.formats.heatmap_layout import compose
 from repromatrix.report.marks import MARKS
 from repromatrix.report.publish import publish
-from repromatrix.report.scene import compose
 from repromatrix.report.summary import summarise
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from repromatrix.errors import InputError, suggest
-from repromatrix.tools.toolbox import Toolbox
+from repromatrix.resolve.sources import Toolbox
 
 NAMES = ("auto", "venv", "docker")
 

@@ -5,11 +5,11 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
-from repromatrix.attempt.folder import Attempt
-from repromatrix.attempt.snapshot import Snapshot
-from repromatrix.lock.model import Lock
-from repromatrix.plan.job import Job
-from repromatrix.tools.gpus import Gpu
+from repromatrix.cuda.gpus import Gpu
+from repromatrix.inputs.snapshot import Snapshot
+from repromatrix.resolve.lock import Lock
+from repromatrix.runner.attempt import Attempt
+from repromatrix.runner.job import Job
 
 
 class EnvironmentChanged(Exception):

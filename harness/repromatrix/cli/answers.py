@@ -6,9 +6,9 @@ import typer
 
 from repromatrix.cli.output import say
 from repromatrix.errors import ExitCode
-from repromatrix.hunt.answers import Answer
 from repromatrix.hunt.presentation import as_markdown, as_text
-from repromatrix.textfile import write_atomically
+from repromatrix.search.answers import Answer
+from repromatrix.system.textfile import write_atomically
 
 
 def deliver(answer: Answer, markdown: Path, as_json: bool) -> None:

@@ -10,7 +10,7 @@ from repromatrix.cli.progress import show_progress
 from repromatrix.commands.options import Execution, Selection
 from repromatrix.commands.outputs import check_out_folder
 from repromatrix.hunt.commands import run_bisect
-from repromatrix.hunt.histories import Ends
+from repromatrix.search.histories import Ends
 
 _END = "RELEASE|DATE|COMMIT"
 

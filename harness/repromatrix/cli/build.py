@@ -8,10 +8,10 @@ from repromatrix.cli.output import JsonFlag, print_json
 from repromatrix.cli.progress import show_progress
 from repromatrix.commands.build import build as build_job
 from repromatrix.commands.options import Execution, Selection
-from repromatrix.commands.parallel import map_in_parallel
 from repromatrix.commands.workbench import open_workbench
 from repromatrix.errors import ExitCode
 from repromatrix.results import Outcome
+from repromatrix.system.parallel import map_in_parallel
 
 
 @shared_flags(without=("force", "executor", "skip_gpu_check"))

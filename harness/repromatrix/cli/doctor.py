@@ -5,15 +5,15 @@ from typing import Annotated
 import typer
 
 from repromatrix.cli.output import JsonFlag, print_json
-from repromatrix.doctor.check import Check
+from repromatrix.cuda import gpus
+from repromatrix.diagnosis.check import Check
 from repromatrix.doctor.environment import check_environment
 from repromatrix.doctor.host import check_host
-from repromatrix.doctor.mixes import check_mixes
+from repromatrix.frameworks.jax.checks import check_mixes
 from repromatrix.package_lists import read_package_list
-from repromatrix.report.text import one_line
+from repromatrix.resolve.sources import Toolbox
 from repromatrix.settings import load_settings
-from repromatrix.tools import gpus
-from repromatrix.tools.toolbox import Toolbox
+from repromatrix.text import one_line
 
 
 def doctor(

@@ -4,11 +4,11 @@ from typing import Annotated
 import typer
 
 from repromatrix.cli.output import JsonFlag, print_json
-from repromatrix.commands.gc import collect
 from repromatrix.errors import InputError
 from repromatrix.quantities import format_size, parse_size
+from repromatrix.resolve.sources import Toolbox
 from repromatrix.settings import load_settings
-from repromatrix.tools.toolbox import Toolbox
+from repromatrix.store.gc import collect
 
 
 def gc(

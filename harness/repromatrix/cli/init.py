@@ -5,9 +5,9 @@ import typer
 
 from repromatrix.cli.output import JsonFlag, print_json
 from repromatrix.cli.progress import show_progress
+from repromatrix.resolve.sources import Toolbox
 from repromatrix.scaffold.files import start_study
 from repromatrix.settings import load_settings
-from repromatrix.tools.toolbox import Toolbox
 
 
 def init(

@@ -7,11 +7,11 @@ import typer
 
 from repromatrix.cli.output import JsonFlag, console, say
 from repromatrix.report.document import dump_run, load_run
+from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.merge import merge_runs
 from repromatrix.report.publish import publish
 from repromatrix.report.redact import Redactor
-from repromatrix.report.terminal import print_grid
-from repromatrix.textfile import write_atomically
+from repromatrix.system.textfile import write_atomically
 
 
 def merge(

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 import typer
 
-from repromatrix.cells import describe
 from repromatrix.cli.flags import shared_flags
 from repromatrix.cli.output import JsonFlag, print_json
 from repromatrix.cli.progress import show_progress
@@ -14,6 +13,7 @@ from repromatrix.commands.plan import plan_document
 from repromatrix.commands.workbench import open_workbench
 from repromatrix.errors import InputError, suggest
 from repromatrix.quantities import format_size
+from repromatrix.study.cells import describe
 
 _FORMATS = ("text", "json", "github")
 

@@ -12,8 +12,8 @@ from rich.text import Text
 from repromatrix.cli.output import console
 from repromatrix.listener import Listener
 from repromatrix.quantities import format_seconds
-from repromatrix.report.text import plain
 from repromatrix.results import Result
+from repromatrix.text import plain
 
 
 class Progress(Listener):

@@ -6,11 +6,11 @@ from repromatrix.cli.output import JsonFlag, print_json
 from repromatrix.cli.progress import show_progress
 from repromatrix.commands.options import Execution, Selection
 from repromatrix.commands.outputs import check_out_folder, redactor_for
-from repromatrix.commands.parallel import map_in_parallel
 from repromatrix.commands.render import Rendered
 from repromatrix.commands.render import render as render_job
 from repromatrix.commands.workbench import open_workbench
-from repromatrix.plan.job import Job
+from repromatrix.runner.job import Job
+from repromatrix.system.parallel import map_in_parallel
 
 
 @shared_flags(without=("force", "executor"))

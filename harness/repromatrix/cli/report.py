@@ -9,9 +9,9 @@ from repromatrix.cli.output import JsonFlag, console, say
 from repromatrix.errors import InputError
 from repromatrix.report import inject as injection
 from repromatrix.report.document import RESULTS_FILE, dump_run, load_run, results_file
+from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.publish import publish
 from repromatrix.report.redact import Redactor, drop_logs
-from repromatrix.report.terminal import print_grid
 
 
 def report(

@@ -11,9 +11,9 @@ from repromatrix.commands.run import run_study
 from repromatrix.errors import ExitCode, InputError, suggest
 from repromatrix.report.compare import compare, describe
 from repromatrix.report.document import dump_run, load_run
+from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.inject import check_markers
 from repromatrix.report.inject import inject as inject_table
-from repromatrix.report.terminal import print_grid
 from repromatrix.results import Outcome
 
 

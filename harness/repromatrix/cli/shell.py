@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from repromatrix.attempt.folder import new_attempt
 from repromatrix.cli.flags import shared_flags
 from repromatrix.cli.output import console, say
 from repromatrix.cli.progress import Progress
@@ -12,6 +11,7 @@ from repromatrix.commands.one_job import sole_job
 from repromatrix.commands.options import Execution, Selection
 from repromatrix.commands.workbench import open_workbench
 from repromatrix.errors import InputError
+from repromatrix.runner.attempt import new_attempt
 
 
 @shared_flags(without=("force", "executor", "jobs", "repeat", "expect", "pass_after", "timeout"))

@@ -6,9 +6,9 @@ import subprocess
 from dataclasses import asdict
 from pathlib import Path
 
-from repromatrix.textfile import write_atomically
-from repromatrix.tools import gpus
-from repromatrix.tools.machine import this_host
+from repromatrix.cuda import gpus
+from repromatrix.system.machine import this_host
+from repromatrix.system.textfile import write_atomically
 
 SURVEY = "survey.json"
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from repromatrix.backends.protocol import EnvironmentChanged
 from repromatrix.commands.workbench import Workbench
 from repromatrix.errors import HostError, InstallError, UnavailableError
-from repromatrix.evaluation.evaluate import Replanned
-from repromatrix.plan.job import Job
 from repromatrix.results import Outcome
+from repromatrix.runner.evaluator import Replanned
+from repromatrix.runner.job import Job
 
 BUILT = "built"
 

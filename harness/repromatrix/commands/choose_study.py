@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from repromatrix.cells import CUDA, PYTHON, Cell
 from repromatrix.commands.options import Selection
 from repromatrix.errors import InputError
 from repromatrix.plan.select import REPRO
-from repromatrix.study.from_flags import parse_axis, study_of_one, where_in_flags, with_flags
+from repromatrix.study.cells import CUDA, PYTHON, Cell
+from repromatrix.study.flags import parse_axis, study_of_one, where_in_flags, with_flags
 from repromatrix.study.load import load_study
 from repromatrix.study.mistakes import first_mistake
 from repromatrix.study.model import Axis, Repro, Study, Typed

@@ -4,20 +4,20 @@ import shlex
 import shutil
 from pathlib import Path
 
-from repromatrix.attempt.folder import GUEST, program_variables
-from repromatrix.attempt.snapshot import Inputs
-from repromatrix.backends.dockerfile import BuildContext, render_context
+from repromatrix.backends.docker.dockerfile import BuildContext, render_context
 from repromatrix.backends.protocol import Recipe
-from repromatrix.cells import describe, wants_gpu
 from repromatrix.commands.one_job import sole_job
 from repromatrix.commands.outputs import copy_redacted, redactor_for, write_context
-from repromatrix.commands.parallel import map_in_parallel
 from repromatrix.commands.workbench import Workbench
 from repromatrix.errors import HostError, InputError
-from repromatrix.evaluation.evaluate import Evaluation
-from repromatrix.report.markdown import code_block, escape
+from repromatrix.inputs.snapshot import Inputs
+from repromatrix.report.formats.markdown import code_block, escape
 from repromatrix.report.redact import is_secret_name
 from repromatrix.results import Outcome
+from repromatrix.runner.attempt import GUEST, program_variables
+from repromatrix.runner.evaluator import Evaluation
+from repromatrix.study.cells import describe, wants_gpu
+from repromatrix.system.parallel import map_in_parallel
 
 _IN_THE_IMAGE = """
 COPY {parts} /work/

@@ -2,7 +2,7 @@
 
 from repromatrix.commands.workbench import Workbench
 from repromatrix.errors import HostError, InputError
-from repromatrix.plan.job import Job, State
+from repromatrix.runner.job import Job, State
 
 
 def sole_job(bench: Workbench) -> Job:

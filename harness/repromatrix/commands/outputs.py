@@ -5,13 +5,13 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from repromatrix.attempt.folder import passed_variables
-from repromatrix.attempt.snapshot import Snapshot
-from repromatrix.backends.dockerfile import BuildContext
+from repromatrix.backends.docker.dockerfile import BuildContext
 from repromatrix.errors import InputError
-from repromatrix.plan.job import Job
+from repromatrix.inputs.snapshot import Snapshot
 from repromatrix.report.redact import Redactor, is_secret_name
-from repromatrix.report.text import plain
+from repromatrix.runner.attempt import passed_variables
+from repromatrix.runner.job import Job
+from repromatrix.text import plain
 
 
 def check_out_folder(out: Path | None) -> None:

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from repromatrix.backends.choose import choose_backend
-from repromatrix.backends.docker import DockerBackend
-from repromatrix.backends.launch import LocalLauncher
+from repromatrix.backends.docker.backend import DockerBackend
 from repromatrix.backends.protocol import Backend
-from repromatrix.backends.venv import VenvBackend
-from repromatrix.cells import PYTHON, wants_gpu
-from repromatrix.cluster.slurm import CLUSTER, Slurm
+from repromatrix.backends.venv.backend import VenvBackend
 from repromatrix.commands.options import Execution
+from repromatrix.cuda import gpus
 from repromatrix.errors import InputError, suggest
-from repromatrix.evaluation.slots import Slots, default_parallelism
+from repromatrix.executors.local import LocalLauncher
+from repromatrix.executors.slots import Slots, default_parallelism
+from repromatrix.executors.slurm import CLUSTER, Slurm
 from repromatrix.listener import Listener
-from repromatrix.plan.expand import Pairing
+from repromatrix.resolve.sources import Toolbox
 from repromatrix.results import Hardware
-from repromatrix.tools import gpus
-from repromatrix.tools.machine import this_host
-from repromatrix.tools.toolbox import Toolbox
+from repromatrix.study.cells import PYTHON, wants_gpu
+from repromatrix.study.matrix import Pairing
+from repromatrix.system.machine import this_host
 
 _EXECUTORS = ("local", "slurm")
 _CLUSTER_JOBS = 32

@@ -5,8 +5,8 @@ from typing import Any
 
 from repromatrix.commands.workbench import Workbench
 from repromatrix.errors import HostError
-from repromatrix.plan.job import Job, State
-from repromatrix.plan.pins import exact_version, name_of
+from repromatrix.resolve.environment import exact_version, name_of
+from repromatrix.runner.job import Job, State
 
 
 def plan_document(bench: Workbench, jobs: Sequence[Job]) -> dict[str, Any]:

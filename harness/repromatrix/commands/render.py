@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from repromatrix.backends.dockerfile import render_context
+from repromatrix.backends.docker.dockerfile import render_context
 from repromatrix.backends.protocol import Recipe
-from repromatrix.cells import slug
 from repromatrix.commands.outputs import write_context
 from repromatrix.commands.workbench import Workbench
 from repromatrix.errors import HostError, InstallError, UnavailableError
-from repromatrix.evaluation.evaluate import Replanned
-from repromatrix.plan.job import Job
 from repromatrix.report.redact import Redactor
-from repromatrix.scratch import remove_tree
+from repromatrix.runner.evaluator import Replanned
+from repromatrix.runner.job import Job
+from repromatrix.study.cells import slug
+from repromatrix.system.folders import remove_tree
 
 
 @dataclass(frozen=True)

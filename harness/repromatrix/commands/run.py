@@ -5,25 +5,25 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from repromatrix.cells import slug, wants_gpu
 from repromatrix.commands.choose_study import rerun_command
-from repromatrix.commands.gc import keep_to_budget
 from repromatrix.commands.options import Execution, Selection
 from repromatrix.commands.outputs import check_out_folder, redactor_for
-from repromatrix.commands.parallel import in_parallel
 from repromatrix.commands.render import render
 from repromatrix.commands.workbench import Workbench, open_workbench
 from repromatrix.digest import digest
-from repromatrix.evaluation.evaluate import Evaluation
 from repromatrix.listener import Listener
-from repromatrix.plan.job import Job, State
 from repromatrix.plan.select import parse_shard
-from repromatrix.report.heatmap import prepare_to_draw
+from repromatrix.report.formats.heatmap import prepare_to_draw
 from repromatrix.report.publish import publish
 from repromatrix.report.redact import Redactor
 from repromatrix.results import Outcome, ReproInfo, Run, text_key
-from repromatrix.store import StoredSearch, Timing
-from repromatrix.textfile import write_atomically
+from repromatrix.runner.evaluator import Evaluation
+from repromatrix.runner.job import Job, State
+from repromatrix.store.database import StoredSearch, Timing
+from repromatrix.store.gc import keep_to_budget
+from repromatrix.study.cells import slug, wants_gpu
+from repromatrix.system.parallel import in_parallel
+from repromatrix.system.textfile import write_atomically
 
 
 def run_study(

@@ -5,27 +5,27 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from repromatrix.attempt.checkouts import find_checkouts
-from repromatrix.attempt.snapshot import Snapshots
 from repromatrix.backends.protocol import Backend
-from repromatrix.cells import Cell
 from repromatrix.commands.choose_study import choose_study, filters_of
 from repromatrix.commands.options import Execution, Selection
 from repromatrix.commands.placement import choose_placement
 from repromatrix.errors import InputError
-from repromatrix.evaluation.attempts import Attempts
-from repromatrix.evaluation.evaluate import Evaluator
-from repromatrix.evaluation.locks import Locks
+from repromatrix.inputs.checkouts import find_checkouts
+from repromatrix.inputs.snapshot import Snapshots
 from repromatrix.listener import Listener
-from repromatrix.plan.expand import Pairing, expand
-from repromatrix.plan.job import Job, Site
-from repromatrix.plan.planner import Planner, verify_requirements
 from repromatrix.plan.select import select
-from repromatrix.scratch import run_folder
+from repromatrix.resolve.sources import Toolbox
+from repromatrix.runner.attempts import Attempts
+from repromatrix.runner.evaluator import Evaluator
+from repromatrix.runner.job import Job, Site
+from repromatrix.runner.locks import Locks
+from repromatrix.runner.planner import Planner, verify_requirements
 from repromatrix.settings import load_settings
-from repromatrix.store import Store
+from repromatrix.store.database import Store
+from repromatrix.study.cells import Cell
+from repromatrix.study.matrix import Pairing, expand
 from repromatrix.study.model import Study
-from repromatrix.tools.toolbox import Toolbox
+from repromatrix.system.folders import run_folder
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from repromatrix.errors import InputError
-from repromatrix.textfile import detect_encoding
+from repromatrix.system.textfile import detect_encoding
 
 MAX_LOG_BYTES = 128 << 20
 _CHUNK = 1 << 20

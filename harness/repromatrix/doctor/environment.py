@@ -8,14 +8,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from repromatrix.attempt.folder import GUEST
+from repromatrix.cuda.gpus import Gpu
 from repromatrix.diagnosis.catalogue import diagnose
+from repromatrix.diagnosis.check import Check
 from repromatrix.diagnosis.tracebacks import find_exception
-from repromatrix.doctor.check import Check
-from repromatrix.doctor.mixes import check_mixes
 from repromatrix.errors import InputError
+from repromatrix.frameworks.jax.checks import check_mixes
 from repromatrix.package_lists import parse_package_list
-from repromatrix.tools.gpus import Gpu
+from repromatrix.runner.attempt import GUEST
 
 
 def check_environment(python: str, gpus: Sequence[Gpu]) -> Iterator[Check]:

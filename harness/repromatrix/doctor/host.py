@@ -6,14 +6,14 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from repromatrix.doctor.check import Check
+from repromatrix.cuda.gpus import Gpu
+from repromatrix.diagnosis.check import Check
 from repromatrix.errors import HostError
-from repromatrix.jax_facts import table
-from repromatrix.plan.jaxlib import archive_page
+from repromatrix.frameworks.jax import facts as table
+from repromatrix.frameworks.jax.jaxlib import archive_page
 from repromatrix.quantities import format_size
+from repromatrix.resolve.sources import Toolbox
 from repromatrix.settings import Source
-from repromatrix.tools.gpus import Gpu
-from repromatrix.tools.toolbox import Toolbox
 
 _ROOM = 10 << 30
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from repromatrix.cuda.gpus import Gpu
 from repromatrix.results import Hardware
-from repromatrix.tools.gpus import Gpu
 
 _LIBRARIES = {"libcudart": "cuda", "libcudnn": "cudnn", "libcublas": "cublas", "libcuda": "driver"}
 _WHEELS = {"cuda": "cuda-runtime", "cudnn": "cudnn", "cublas": "cublas"}

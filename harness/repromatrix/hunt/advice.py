@@ -5,10 +5,10 @@ import sys
 
 from packaging.version import Version
 
-from repromatrix.cells import PYTHON
 from repromatrix.errors import RepromatrixError
-from repromatrix.jax_facts.table import compare_page
-from repromatrix.tools.toolbox import Toolbox
+from repromatrix.frameworks.jax.facts import compare_page
+from repromatrix.resolve.sources import Toolbox
+from repromatrix.study.cells import PYTHON
 
 _GITHUB = re.compile(r"github\.com[/:]([\w.-]+/[\w.-]+?)(?:\.git)?(?:[/#]|$)")
 _CHANGELOG = re.compile(r"change|release.?notes|history|what.?s.?new|news", re.IGNORECASE)

@@ -5,14 +5,14 @@ from pathlib import Path
 from repromatrix.commands.options import Execution, Selection
 from repromatrix.commands.outputs import redactor_for
 from repromatrix.commands.workbench import Workbench, open_workbench
-from repromatrix.hunt.answers import Bisection, Blame
-from repromatrix.hunt.bisect import bisect
-from repromatrix.hunt.blame import blame
-from repromatrix.hunt.histories import Ends
 from repromatrix.hunt.presentation import redacted
 from repromatrix.listener import Listener
-from repromatrix.plan.job import Job
 from repromatrix.report.redact import Redactor
+from repromatrix.runner.job import Job
+from repromatrix.search.answers import Bisection, Blame
+from repromatrix.search.bisect import bisect
+from repromatrix.search.blame import blame
+from repromatrix.search.histories import Ends
 
 
 def run_bisect(

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 
-from repromatrix.hunt.trials import Sought, Trial, Trials
-from repromatrix.plan.job import State
 from repromatrix.results import Result
+from repromatrix.runner.job import State
 from repromatrix.search.boundary import COARSE, FINE, Boundary, Mark, find_boundary, step_back
+from repromatrix.search.prober import Sought, Trial, Trials
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 from typing import TypeVar
 
-from repromatrix.cells import describe
-from repromatrix.hunt.answers import Answer, Bisection
-from repromatrix.hunt.narrative import LEGEND
-from repromatrix.report.markdown import code_block, escape
+from repromatrix.report.formats.markdown import code_block, escape
 from repromatrix.report.redact import Redactor, map_strings
-from repromatrix.report.text import listed, one_line
+from repromatrix.search.answers import Answer, Bisection
+from repromatrix.search.narrative import LEGEND
+from repromatrix.study.cells import describe
+from repromatrix.text import listed, one_line
 
 _Answer = TypeVar("_Answer", bound=Answer)
 

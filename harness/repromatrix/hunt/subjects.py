@@ -6,20 +6,20 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from repromatrix.cells import PYTHON, package_axes
 from repromatrix.commands.workbench import Workbench
 from repromatrix.errors import InputError
-from repromatrix.hunt import histories
-from repromatrix.hunt.held_cell import candidate_cells, choose_cell, sole_repro
-from repromatrix.hunt.histories import Ends
 from repromatrix.hunt.line import Step
-from repromatrix.hunt.trials import Trial
-from repromatrix.plan.expand import arranged, find_axis
-from repromatrix.plan.job import State
+from repromatrix.inputs.git import Commit
+from repromatrix.runner.job import State
+from repromatrix.search import histories
+from repromatrix.search.fixed_axes import candidate_cells, choose_cell, sole_repro
+from repromatrix.search.histories import Ends
+from repromatrix.search.prober import Trial
+from repromatrix.study.cells import PYTHON, package_axes
 from repromatrix.study.load import axis_name
+from repromatrix.study.matrix import arranged, find_axis
 from repromatrix.study.model import Repro
 from repromatrix.study.values import is_name
-from repromatrix.tools.git import Commit
 
 RELEASES, DATES, COMMITS = "releases", "dates", "commits"
 

@@ -3,8 +3,8 @@
 from datetime import datetime, timedelta
 
 from repromatrix.errors import InstallError
-from repromatrix.plan.job import LockRequest
-from repromatrix.tools.conda import Conda, CondaPackage
+from repromatrix.resolve.conda import Conda, CondaPackage
+from repromatrix.runner.job import LockRequest
 
 
 def solve_jaxlib(request: LockRequest, conda: Conda) -> tuple[tuple[CondaPackage, ...], list[str]]:

@@ -12,7 +12,7 @@ from repromatrix.package_lists.model import PackageList, Place
 from repromatrix.package_lists.pyproject_files import read_pyproject
 from repromatrix.package_lists.requirements_files import RequirementsReader
 from repromatrix.package_lists.toml_files import TomlFile
-from repromatrix.textfile import read_text
+from repromatrix.system.textfile import read_text
 
 # A lock lists every wheel's address and hash.
 MAX_LIST_BYTES = 16 << 20

@@ -9,7 +9,7 @@ from repromatrix.errors import InputError
 from repromatrix.package_lists import pasted
 from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.model import Place, printable, quoted
-from repromatrix.textfile import read_text
+from repromatrix.system.textfile import read_text
 
 _MAX_DEPTH = 50
 _COMMENT = re.compile(r"(?:^|(?<=\s))#.*")

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from repromatrix.cells import PYTHON
-from repromatrix.jax_facts.cuda import CudaRecipe, why_unfit
-from repromatrix.plan.job import Job, Site
+from repromatrix.cuda.gpus import Gpu
+from repromatrix.frameworks.jax.cuda_builds import CudaRecipe, why_unfit
+from repromatrix.resolve.sources import Toolbox
+from repromatrix.runner.job import Job, Site
 from repromatrix.settings import Source, missing_source
+from repromatrix.study.cells import PYTHON
 from repromatrix.study.model import Repro
-from repromatrix.tools.gpus import Gpu
-from repromatrix.tools.toolbox import Toolbox
 
 
 def fit_gpus(

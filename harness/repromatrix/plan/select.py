@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from packaging.utils import canonicalize_name
 
-from repromatrix.cells import value_order
 from repromatrix.errors import InputError, suggest
-from repromatrix.plan.expand import Pairing, find_axis
+from repromatrix.study.cells import value_order
+from repromatrix.study.matrix import Pairing, find_axis
 from repromatrix.study.model import Axis, Typed
 
 REPRO = "repro"

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from repromatrix.cells import CUDA, PYTHON
 from repromatrix.report.layout import why_nothing_ran
 from repromatrix.report.marks import CONTROL, PASS, Mark, mark_of, measured, tally
 from repromatrix.report.places import GPU, axis_name, axis_values, place_of, setting
 from repromatrix.report.rules import Evidence
-from repromatrix.report.text import counted, listed, one_line
 from repromatrix.results import Outcome, Result
+from repromatrix.study.cells import CUDA, PYTHON
+from repromatrix.text import counted, listed, one_line
 
 _VERBS = {
     "reproduced": "Reproduces",

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
+from repromatrix.diagnosis.signature import Signature, signature
 from repromatrix.report.marks import MARKS, Mark, explanation, mark_of
 from repromatrix.results import Failure, Finding, Outcome, Result
-from repromatrix.signature import Signature, signature
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from repromatrix.report.marks import PASS, explanation, failed, mark_of, measure
 from repromatrix.report.places import CellKey, cell_as_flags, cell_key, gpu_model, gpu_of
 from repromatrix.report.redact import Redactor
 from repromatrix.report.summary import flag_controls
-from repromatrix.report.text import counted, listed, one_line
 from repromatrix.results import Outcome, Result, Run
+from repromatrix.text import counted, listed, one_line
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from repromatrix.errors import InputError
-from repromatrix.report.text import one_line
 from repromatrix.results import RESULTS_FORMAT, Run
-from repromatrix.textfile import read_text
+from repromatrix.system.textfile import read_text
+from repromatrix.text import one_line
 
 RESULTS_FILE = "results.json"
 _MAX_BYTES = 1 << 30

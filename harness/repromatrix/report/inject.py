@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from repromatrix.errors import InputError
-from repromatrix.report.markdown import readme_part
+from repromatrix.report.formats.markdown import readme_part
 from repromatrix.report.redact import Redactor
 from repromatrix.report.summary import summarise
 from repromatrix.results import Run
-from repromatrix.textfile import detect_encoding, write_atomically
+from repromatrix.system.textfile import detect_encoding, write_atomically
 
 START = "<!-- repromatrix:start -->"
 END = "<!-- repromatrix:end -->"

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from repromatrix.cells import CPU, CUDA, PYTHON, package_axes
 from repromatrix.report.marks import explanation, failed, measured, tally_line
 from repromatrix.report.places import axis_order, axis_values, gpu_of, setting
-from repromatrix.report.text import listed, sentence
 from repromatrix.results import Outcome, Result
+from repromatrix.study.cells import CPU, CUDA, PYTHON, package_axes
+from repromatrix.text import listed, sentence
 
 Row = tuple[str, ...]
 _Slot = tuple[Row, str]

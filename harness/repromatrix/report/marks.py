@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from repromatrix.report.text import one_line
+from repromatrix.diagnosis.signature import headline
 from repromatrix.results import Outcome, Result, SearchProbe
-from repromatrix.signature import headline
+from repromatrix.text import one_line
 
 
 @dataclass(frozen=True)

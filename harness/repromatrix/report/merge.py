@@ -15,8 +15,8 @@ from repromatrix.report.places import (
     place_of,
 )
 from repromatrix.report.provenance import gaps, shards_present
-from repromatrix.report.text import one_line
 from repromatrix.results import Outcome, Result, Run, text_key
+from repromatrix.text import one_line
 
 # A verdict outranks all of these.
 _WORTH = {Outcome.NOT_RUN: 0, Outcome.ERROR: 1, Outcome.IMPOSSIBLE: 2}

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 
 from packaging.version import Version
 
-from repromatrix.cells import CPU, CUDA, PYTHON, describe, value_order
-from repromatrix.report.text import one_line
 from repromatrix.results import Result
+from repromatrix.study.cells import CPU, CUDA, PYTHON, describe, value_order
+from repromatrix.text import one_line
 
 # Upper case, so no package has this name.
 GPU = "GPU"

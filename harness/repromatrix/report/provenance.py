@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
-from repromatrix.cells import wants_gpu
 from repromatrix.report.places import gpu_of
-from repromatrix.report.text import counted, listed, one_line
 from repromatrix.results import Result, Run
+from repromatrix.study.cells import wants_gpu
+from repromatrix.text import counted, listed, one_line
 
 _DATE_RULES = {
     "release": "each cell's release date",

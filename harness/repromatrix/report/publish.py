@@ -5,18 +5,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from repromatrix.errors import InputError
-from repromatrix.report import markdown
-from repromatrix.report.badge import render_badge
 from repromatrix.report.document import RESULTS_FILE, dump_run
-from repromatrix.report.heatmap import write_heatmap
-from repromatrix.report.junit import render_junit
-from repromatrix.report.page import render_page
+from repromatrix.report.formats import markdown
+from repromatrix.report.formats.badge import render_badge
+from repromatrix.report.formats.heatmap import write_heatmap
+from repromatrix.report.formats.junit import render_junit
+from repromatrix.report.formats.page import render_page
+from repromatrix.report.formats.spreadsheet import render_csv
 from repromatrix.report.recommend import FOLDER, ownership_line
 from repromatrix.report.redact import Redactor
-from repromatrix.report.spreadsheet import render_csv
 from repromatrix.report.summary import Summary, summarise
 from repromatrix.results import Run
-from repromatrix.textfile import write_atomically
+from repromatrix.system.textfile import write_atomically
 
 # GitHub drops a step's whole summary beyond 1 MiB.
 _STEP_SUMMARY_BYTES = 900_000

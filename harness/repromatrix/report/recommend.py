@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from repromatrix.cells import CPU, CUDA, PYTHON, package_axes
 from repromatrix.report.marks import PASS, failed, mark_of
 from repromatrix.report.places import axis_order, axis_values, cell_in_words, cell_key
 from repromatrix.report.provenance import gpu_statement, measured_how
-from repromatrix.report.text import listed, one_line, shell_command
 from repromatrix.results import ReproInfo, Result, Run, text_key
+from repromatrix.study.cells import CPU, CUDA, PYTHON, package_axes
+from repromatrix.text import listed, one_line, shell_command
 
 FOLDER = "recommended"
 _PIN = re.compile(r"[A-Za-z0-9][\w.-]*==[\w.+!-]+")

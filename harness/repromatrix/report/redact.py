@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from repromatrix.errors import InputError, suggest
-from repromatrix.report.text import plain
 from repromatrix.results import Outcome, Run, text_key
+from repromatrix.text import plain
 
 HIDDEN = "***"
 HIDDEN_HOST = "redacted-host"

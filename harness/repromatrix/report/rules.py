@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 
-from repromatrix.cells import CUDA, PYTHON, value_order
 from repromatrix.report.places import GPU, axis_name, axis_values, setting
-from repromatrix.report.text import one_line
+from repromatrix.study.cells import CUDA, PYTHON, value_order
+from repromatrix.text import one_line
 
 Clause = dict[str, list[str]]
 """Holds where every axis named has one of its values."""

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from repromatrix.cells import wants_gpu
 from repromatrix.report import advice, provenance
 from repromatrix.report.causes import Cause, group_causes
 from repromatrix.report.layout import Panel, lay_out
 from repromatrix.report.recommend import Recommendation, recommend
-from repromatrix.report.text import one_line
 from repromatrix.results import ReproInfo, Result, Run, SearchSummary
+from repromatrix.study.cells import wants_gpu
+from repromatrix.text import one_line
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from repromatrix.cells import CPU, PYTHON
 from repromatrix.errors import HostError, InputError
 from repromatrix.listener import Listener
 from repromatrix.package_lists import PackageList, read_package_list
-from repromatrix.plan.expand import DEFAULTS
+from repromatrix.resolve.sources import Toolbox
 from repromatrix.settings import Source
-from repromatrix.tools.toolbox import Toolbox
+from repromatrix.study.cells import CPU, PYTHON
+from repromatrix.study.matrix import DEFAULTS
 
 WORKFLOW = ".github/workflows/compatibility.yml"
 _PINNED = "reported-requirements.txt"

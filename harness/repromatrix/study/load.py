@@ -15,7 +15,7 @@ from repromatrix.study.model import Axis, Combination, Grid, Study, Typed
 from repromatrix.study.repro import build_repro
 from repromatrix.study.schema import STUDY_FORMAT, Matrix, StudySpec, WithCells
 from repromatrix.study.yaml_text import Document, Place, parse_yaml
-from repromatrix.textfile import read_text
+from repromatrix.system.textfile import read_text
 
 Where = Callable[..., str]
 

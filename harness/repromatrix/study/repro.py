@@ -16,7 +16,7 @@ from repromatrix.package_lists import read_package_list
 from repromatrix.study.model import Grid, Mount, Repro, Typed
 from repromatrix.study.schema import ReproSpec, StudySpec
 from repromatrix.study.values import check_requirement
-from repromatrix.textfile import read_text
+from repromatrix.system.textfile import read_text
 
 _INLINE_METADATA = re.compile(r"^# /// script\n((?:#(?: .*)?\n)+?)# ///$", re.MULTILINE)
 

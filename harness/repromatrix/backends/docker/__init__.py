@@ -1,0 +1,1 @@
+"""The Docker backend: one image for each distinct build context."""

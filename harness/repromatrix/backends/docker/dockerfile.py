@@ -1,0 +1,173 @@
+"""Render a job's build context from the templates."""
+
+import shlex
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from repromatrix.errors import InputError
+from repromatrix.frameworks.jax.facts import is_companion
+from repromatrix.inputs.snapshot import Snapshot
+from repromatrix.resolve.lock import Dates, Lock, Locked
+from repromatrix.runner.job import Job, LockRequest
+from repromatrix.settings import Settings
+from repromatrix.study.cells import CUDA, PYTHON, wants_gpu
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+PREFIX = "/opt/venv"
+_COMPILED = (".c", ".cc", ".cpp", ".pyx")
+_NUMERICS = ("numpy", "scipy", "ml-dtypes", "opt-einsum")
+
+
+@dataclass(frozen=True)
+class BuildContext:
+    files: Mapping[str, str]
+    project: Snapshot | None = None
+
+    @property
+    def dockerfile(self) -> str:
+        return self.files["Dockerfile"]
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in self.files.items():
+            (folder / name).write_text(text, "utf-8")
+            (folder / name).chmod(0o644)  # the mode is part of a layer's cache key
+        if self.project:
+            shutil.copytree(
+                self.project.path, folder / "project", symlinks=True, dirs_exist_ok=True
+            )
+
+
+@dataclass(frozen=True)
+class Layer:
+    title: str
+    files: Mapping[str, str]
+    tries: list[list[str]]
+    """Arguments of `uv pip install`, each a fallback for the one before."""
+
+
+def render_context(
+    job: Job, lock: Lock | None, project: Snapshot | None, settings: Settings
+) -> BuildContext:
+    """With no lock, the image resolves the job's request when it is built."""
+    assert job.request
+    if lock:
+        shared, own = _locked_layers(lock)
+    else:
+        shared, own = [], _unlocked_layers(job.request)
+    files = {name: text for layer in (*shared, *own) for name, text in layer.files.items()}
+    if settings.ca_bundle:
+        files["ca-bundle.crt"] = _read_bundle(settings.ca_bundle)
+    builds: object = lock and any(each.from_source and each.name != "jax" for each in lock.packages)
+    builds = builds or (project and any(name.endswith(_COMPILED) for name in project.files))
+    dated = lock.dates.uv_flags() if lock else []
+    dockerfile = _render(
+        settings.templates,
+        "cuda.Dockerfile.j2" if wants_gpu(job.cell) else "cpu.Dockerfile.j2",
+        python=job.cell[PYTHON],
+        cuda=job.cell[CUDA],
+        cuda_libraries=job.cuda_libraries,
+        base_image=job.base_image,
+        uv_image=settings.uv_image,
+        prefix=PREFIX,
+        ca_bundle=bool(settings.ca_bundle),
+        locked=lock is not None,
+        shared_layers=shared,
+        apt=sorted({*job.repro.spec.apt, *(["build-essential"] if builds else [])}),
+        own_layers=own,
+        project_tries=project and ([dated, []] if dated else [[]]),
+    )
+    return BuildContext({"Dockerfile": dockerfile, **files}, project)
+
+
+def _locked_layers(lock: Lock) -> tuple[list[Layer], list[Layer]]:
+    """What a cell's repros have in common comes first, so that their images share it."""
+
+    def layer(title: str, file: str, packages: Iterable[Locked]) -> list[Layer]:
+        chosen = list(packages)
+        base = ["--no-deps", "--require-hashes", "-r", file]
+        tries = [[*base, *flags] for flags in lock.install_flags(chosen)]
+        return [Layer(title, {file: lock.requirements(chosen)}, tries)] if chosen else []
+
+    cuda = [each for each in lock.packages if each.name.startswith("nvidia-")]
+    jax = [each for each in lock.packages if each.name == "jax" or is_companion(each.name)]
+    numerics = [each for each in lock.packages if each.name in _NUMERICS and not each.from_source]
+    rest = (each for each in lock.packages if each not in (*cuda, *jax, *numerics))
+    shared = [
+        *layer("NVIDIA's libraries", "nvidia.txt", cuda),
+        *layer("jax", "jax.txt", jax),
+        *layer("The numerical stack", "numerics.txt", numerics),
+    ]
+    return shared, layer("The repro's own packages", "packages.txt", rest)
+
+
+def _unlocked_layers(request: LockRequest) -> list[Layer]:
+    def text(lines: Iterable[str]) -> str:
+        return "".join(f"{line}\n" for line in lines)
+
+    dates = Dates(as_of=request.as_of, moved=dict.fromkeys(request.exempt)).uv_flags()
+    links = [f"--find-links {request.find_links}"] if request.find_links else []
+    files = {"requirements.in": text([*links, *request.requirements])}
+    flags = ["-r", "requirements.in"]
+    for kind in ("constraints", "overrides", "excludes"):
+        if lines := getattr(request, kind):
+            files[f"{kind}.in"] = text(lines)
+            flags.append(f"--{kind}={kind}.in")
+    layers = [Layer("Resolved at build time", files, [[*flags, *dates]])]
+    if request.no_deps:
+        alone = {"no-deps.in": text(request.no_deps)}
+        tries = [["--no-deps", "-r", "no-deps.in", *dates]]
+        layers.append(Layer("Without their dependencies", alone, tries))
+    return layers
+
+
+@cache
+def _read_bundle(path: Path) -> str:
+    return path.read_text("utf-8", errors="replace")
+
+
+def _render(overrides: Path | None, name: str, **values: Any) -> str:
+    import jinja2
+
+    try:
+        return _templates(overrides).get_template(name).render(values)
+    except jinja2.TemplateSyntaxError as error:
+        raise InputError(f"{error.filename}:{error.lineno}: {error.message} Mend it.") from None
+    except jinja2.TemplateError as error:
+        known = ", ".join(values)
+        raise InputError(f"{overrides}: {name}: {error}. Templates can use: {known}.") from None
+
+
+@cache
+def _templates(overrides: Path | None) -> "Environment":
+    from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, StrictUndefined
+
+    package = Path(__file__).parents[2]
+    # A wheel has them inside the package; a checkout keeps them at its top.
+    built_in = FileSystemLoader([package / "dockerfiles", package.parents[1] / "dockerfiles"])
+    own = [FileSystemLoader(overrides)] if overrides else []
+    templates = Environment(
+        loader=ChoiceLoader([*own, built_in, PrefixLoader({"built-in": built_in})]),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    templates.filters["words"] = _shell_words
+    return templates
+
+
+def _shell_words(words: Iterable[str]) -> str:
+    lines = [""]
+    for word in map(shlex.quote, words):
+        if len(lines[-1]) + len(word) > 72:
+            lines.append("")
+        lines[-1] += f" {word}"
+    return " \\\n     ".join(lines)

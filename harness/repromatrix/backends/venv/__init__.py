@@ -1,0 +1,1 @@
+"""The venv backend: one virtual environment for each distinct lock."""

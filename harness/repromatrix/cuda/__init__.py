@@ -1,0 +1,1 @@
+"""Drivers, GPUs and base images, whatever the framework."""

@@ -1,0 +1,123 @@
+"""Read repositories without ever touching the user's work tree or index."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from filelock import FileLock
+
+from repromatrix.digest import digest
+from repromatrix.errors import HostError, InputError
+from repromatrix.system.process import Stop, run_program
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    date: datetime
+    subject: str
+    parents: tuple[str, ...]
+
+
+class Git:
+    def __init__(self, cache: Path, stop: Stop) -> None:
+        self._cache = cache / "git"
+        self._stop = stop
+
+    def files(self, folder: Path) -> list[str] | None:
+        """What git tracks or does not ignore under a folder; None outside a repository."""
+        if not shutil.which("git"):
+            return None
+        listing = self._try(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        return sorted(set(filter(None, listing.split("\0")))) if listing else None
+
+    def mirror(self, url: str) -> Path:
+        mirror = self._cache / digest(url)
+        self._cache.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{mirror}.lock"):
+            if not mirror.exists():
+                self._run(self._cache, "init", "--quiet", "--bare", str(mirror))
+            refs = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", "+HEAD:refs/default")
+            try:
+                self._run(mirror, "fetch", "--quiet", "--", url, *refs)
+            except HostError as error:
+                raise InputError(f"--source: cannot fetch that URL. {error}") from None
+            self._run(mirror, "config", "remote.origin.url", re.sub(r"//[^/]*@", "//", url))
+            self._run(mirror, "symbolic-ref", "HEAD", "refs/default")
+        return mirror
+
+    def commit(self, repository: Path, revision: str) -> str:
+        words = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+        sha = self._try(repository, *words)
+        if not sha:
+            raise InputError(
+                f"'{revision}' is not a commit of a git repository at {repository}. "
+                "Check it with `git log`, and fetch it if the clone is shallow."
+            )
+        return sha.strip()
+
+    def history(self, repository: Path, old: str | None, new: str) -> list[Commit]:
+        """`old`, then the first-parent line to `new`; empty unless `old` is its ancestor."""
+        if old and self._try(repository, "merge-base", "--is-ancestor", old, new) is None:
+            return []
+        log = (
+            "log",
+            "--format=%H%x00%cI%x00%s%x00%P",
+            "--no-show-signature",
+            "--first-parent",
+            "--reverse",
+        )
+        text = self._run(repository, *log, "-1", old) if old else ""
+        text += self._run(repository, *log, f"{old}..{new}" if old else new)
+        rows = (line.split("\0") for line in text.split("\n") if line)
+        return [
+            Commit(sha, datetime.fromisoformat(date), subject, tuple(parents.split()))
+            for sha, date, subject, parents in rows
+        ]
+
+    def merged_by(self, repository: Path, merge: Commit) -> list[Commit]:
+        """The branch that a merge brought in, from the commit at which it forked."""
+        fork = self._try(repository, "merge-base", *merge.parents[:2])
+        return self.history(repository, fork.strip(), merge.parents[1]) if fork else []
+
+    def origin(self, repository: Path) -> str:
+        return (self._try(repository, "config", "remote.origin.url") or "").strip()
+
+    def export(self, repository: Path, sha: str, destination: Path) -> list[str]:
+        """Write a commit's files, through an index of our own. Gives those that the clone lacks."""
+        destination.mkdir(parents=True)
+        index = destination.with_name(destination.name + ".index")
+        git_dir = self._run(repository, "rev-parse", "--absolute-git-dir").strip()
+        inside = self._run(repository, "rev-parse", "--show-prefix").strip()
+        place = (f"--git-dir={git_dir}", f"--work-tree={destination}")
+        self._run(destination, *place, "read-tree", f"{sha}:{inside}", index=index)
+        try:
+            self._run(destination, *place, "checkout-index", "--all", index=index)
+        except HostError as error:
+            absent = re.findall(r"error: unable to read sha1 file of (.+?) \(\w+\)", str(error))
+            if not absent or len(absent) != str(error).count("error: "):
+                raise
+            return absent
+        return []
+
+    def _try(self, folder: Path, *words: str) -> str | None:
+        try:
+            return self._run(folder, *words)
+        except HostError:
+            return None
+
+    def _run(self, folder: Path, *words: str, index: Path | None = None) -> str:
+        if not shutil.which("git"):
+            raise InputError("git is not installed. Install it, or give --source a plain folder.")
+        local = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")  # set when a git hook runs us
+        env = {name: value for name, value in os.environ.items() if name not in local}
+        env["GIT_TERMINAL_PROMPT"] = "0"
+        if index:
+            env["GIT_INDEX_FILE"] = str(index)
+        done = run_program(["git", *words], self._stop, env, folder)
+        if done.returncode:
+            raise HostError(f"git says: {' '.join(done.stderr.split())}")
+        return done.stdout

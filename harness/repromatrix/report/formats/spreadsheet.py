@@ -1,0 +1,64 @@
+"""The results as CSV, one row each."""
+
+import csv
+import io
+
+from repromatrix.report.marks import explanation, mark_of
+from repromatrix.report.places import axis_values, gpu_of
+from repromatrix.report.summary import Section, Summary
+from repromatrix.results import Result
+from repromatrix.text import one_line
+
+_COLUMNS = (
+    "outcome",
+    "reason",
+    "error_type",
+    "diagnosis",
+    "device",
+    "gpu",
+    "cpu",
+    "backend",
+    "finished",
+    "as_of",
+    "seconds",
+    "advice",
+    "limits",
+)
+
+
+def render_csv(summary: Summary) -> str:
+    axes = list(axis_values(result.cell for result in summary.run.results))
+    headings = [f"{axis} (axis)" if axis in ("repro", *_COLUMNS) else axis for axis in axes]
+    rows = [["repro", *headings, *_COLUMNS]]
+    rows += [
+        [result.repro, *(result.cell.get(a, "") for a in axes), *_fields(summary, section, result)]
+        for section in summary.sections
+        for result in section.results
+    ]
+    output = io.StringIO()
+    csv.writer(output, quoting=csv.QUOTE_ALL).writerows(map(_inert, row) for row in rows)
+    return output.getvalue()
+
+
+def _fields(summary: Summary, section: Section, result: Result) -> list[str]:
+    return [
+        mark_of(result).key,
+        explanation(result, 1000),
+        result.error.type if result.error else "",
+        " ".join(finding.id for finding in result.diagnosis),
+        result.device or "",
+        gpu_of(result),
+        result.hardware.cpu if result.hardware else "",
+        result.backend or "",
+        result.finished.isoformat(timespec="seconds") if result.finished else "",
+        result.as_of.date().isoformat() if result.as_of else "",
+        "" if result.seconds is None else f"{result.seconds:.1f}",
+        section.advice,
+        summary.limits,
+    ]
+
+
+def _inert(field: str) -> str:
+    """A spreadsheet runs a field that opens like a formula, unless an apostrophe comes first."""
+    field = one_line(field, 2000)
+    return f"'{field}" if field.startswith(("=", "+", "-", "@")) else field

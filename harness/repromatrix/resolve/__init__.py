@@ -1,0 +1,1 @@
+"""From the description of an environment to its lock."""

@@ -1,0 +1,190 @@
+"""What the package index and jax's archive list: releases, dates, wheels and yanks."""
+
+import os
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from repromatrix.errors import HostError
+from repromatrix.resolve.listings import remembered
+from repromatrix.settings import Settings
+
+if TYPE_CHECKING:
+    import requests
+    from pypi_simple import DistributionPackage
+
+_HOUR = 3600.0
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    uploaded_text: str | None
+    requires_python: str | None
+    yanked: bool
+    size: int | None
+
+    @property
+    def is_wheel(self) -> bool:
+        return self.name.endswith(".whl")
+
+    @property
+    def uploaded(self) -> datetime | None:
+        return datetime.fromisoformat(self.uploaded_text) if self.uploaded_text else None
+
+
+@dataclass(frozen=True)
+class Release:
+    version: Version
+    files: tuple[File, ...]
+
+    @cached_property
+    def date(self) -> datetime | None:
+        return min((file.uploaded for file in self.files if file.uploaded), default=None)
+
+    @property
+    def yanked(self) -> bool:
+        return all(file.yanked for file in self.files)
+
+    @property
+    def ordinary(self) -> bool:
+        return not self.yanked and not self.version.is_prerelease
+
+
+Releases = dict[Version, Release]
+
+
+class Index:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._known: dict[tuple[str, float], Releases | HostError] = {}
+        self._asking: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def releases(self, name: str, *, fresh: bool = False) -> Releases:
+        """In version order; empty for an unknown package. `fresh` asks the index again."""
+        name = canonicalize_name(name)
+        return self._page(name, 0 if fresh else _HOUR, partial(self._project_page, name))
+
+    def release(self, name: str, version: Version) -> Release | None:
+        return self.releases(name).get(version) or self.releases(name, fresh=True).get(version)
+
+    def archived_jaxlibs(self, url: str) -> Releases:
+        """The jaxlib builds on one find-links page of jax's archive."""
+        return self._page(url, 24 * _HOUR, partial(self._archive_page, url))
+
+    def ask(self, name: str) -> None:
+        """Raise unless the index answers now; a remembered page does not count."""
+        self._project_page(name, patient=False)
+
+    def ask_archive(self, url: str) -> None:
+        self._archive_page(url, patient=False)
+
+    def _page(self, name: str, max_age: float, fetch: Callable[[bool], Any]) -> Releases:
+        """Asked once a run, whether the answer is a page or a failure."""
+        with self._asking[name]:
+            known = self._known.get((name, 0), self._known.get((name, max_age)))
+            if known is None:
+                try:
+                    key = (1, self._settings.index, name)
+                    known = _group(
+                        remembered(self._settings.cache / "index", key, max_age, fetch) or []
+                    )
+                except HostError as error:
+                    known = error
+                self._known[name, max_age] = known
+        if isinstance(known, HostError):
+            raise HostError(str(known))
+        return known
+
+    def _project_page(self, name: str, patient: bool) -> list[list[Any]] | None:
+        import pypi_simple
+        import requests
+
+        endpoint = self._settings.index or pypi_simple.PYPI_SIMPLE_ENDPOINT
+        try:
+            with pypi_simple.PyPISimple(endpoint, session=self._http(patient)) as client:
+                return _rows(client.get_project_page(name, timeout=_timeout(patient)).packages)
+        except pypi_simple.NoSuchProjectError:
+            return None
+        except (requests.RequestException, ValueError) as error:
+            raise _unreachable(f"the package index did not list {name}", error, "index") from None
+
+    def _archive_page(self, url: str, patient: bool) -> list[list[Any]]:
+        import requests
+        from pypi_simple import DistributionPackage, RepositoryPage
+
+        try:
+            with self._http(patient) as http:
+                response = http.get(url, timeout=_timeout(patient))
+                response.raise_for_status()
+        except requests.RequestException as error:
+            raise _unreachable("jax's archive did not answer", error, "jax_archive") from None
+        links = RepositoryPage.from_html(response.content, url).links
+        for link in links:
+            link.text = link.text.rpartition("/")[2]
+        wheels = (link for link in links if link.text.startswith("jaxlib-"))
+        return _rows(DistributionPackage.from_link(link, "jaxlib") for link in wheels)
+
+    def _http(self, patient: bool) -> "requests.Session":
+        import requests
+        from requests.adapters import HTTPAdapter, Retry
+
+        http = requests.Session()
+        retry = Retry(
+            total=int(os.environ.get("UV_HTTP_RETRIES", 3)) if patient else 0,
+            backoff_factor=0.5,
+            status_forcelist=(429, 500, 502, 503, 504),
+            respect_retry_after_header=False,
+        )
+        for scheme in ("http://", "https://"):
+            http.mount(scheme, HTTPAdapter(max_retries=retry))
+        if self._settings.ca_bundle:
+            # Left to itself, requests prefers REQUESTS_CA_BUNDLE to the session's `verify`.
+            get = partial(http.get, verify=str(self._settings.ca_bundle))
+            http.get = get  # type: ignore[method-assign]
+        return http
+
+
+def _timeout(patient: bool) -> float:
+    return float(os.environ.get("UV_HTTP_TIMEOUT", 30)) if patient else 5.0
+
+
+def _unreachable(what: str, error: Exception, setting: str) -> HostError:
+    cause = re.sub(r"//[^/\s]*@", "//", str(error))
+    return HostError(f"{what} ({cause}). Check the network, or the setting {setting}.")
+
+
+def _rows(packages: Iterable["DistributionPackage"]) -> list[list[Any]]:
+    return [
+        [
+            each.version,
+            each.filename,
+            each.upload_time.isoformat() if each.upload_time else None,
+            each.requires_python,
+            each.is_yanked,
+            each.size,
+        ]
+        for each in packages
+        if each.version and each.package_type in ("wheel", "sdist")
+    ]
+
+
+def _group(rows: list[list[Any]]) -> Releases:
+    by_text: dict[str, list[File]] = defaultdict(list)
+    for text, *details in rows:
+        by_text[text].append(File(*details))
+    files: dict[Version, list[File]] = defaultdict(list)
+    for text, listed in by_text.items():
+        try:
+            files[Version(text)] += listed
+        except InvalidVersion:
+            continue  # predates PEP 440; no installer takes it
+    return {version: Release(version, tuple(files[version])) for version in sorted(files)}

@@ -1,0 +1,120 @@
+"""Find a Python on this machine, else get it through uv, else from conda-forge."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from packaging.version import Version
+
+from repromatrix.errors import HostError, InstallError, UnavailableError
+from repromatrix.resolve.conda import Conda
+from repromatrix.resolve.uv import Uv
+from repromatrix.settings import Settings, Source
+
+OLDEST = Version("3.7")
+_ASK = """import platform, sys, sysconfig
+plain = sys.implementation.name == 'cpython' and not sysconfig.get_config_var('Py_GIL_DISABLED')
+print(platform.python_version() if plain else '')"""
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    path: Path
+    version: str
+
+
+class Pythons:
+    def __init__(self, settings: Settings, uv: Uv, conda: Conda) -> None:
+        self._settings = settings
+        self._uv = uv
+        self._conda = conda
+        self._found: dict[str, Interpreter | None] = {}
+        self._getting: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    @cached_property
+    def released(self) -> list[Version]:
+        """Every CPython release that uv knows, in order. It asks no server."""
+        listing = self._uv.run(
+            "python", "list", "--only-downloads", "--all-versions", "--output-format=json"
+        )
+        builds = (build for build in json.loads(listing) if build["implementation"] == "cpython")
+        versions = {Version(build["version"]) for build in builds}
+        return sorted(v for v in versions if v >= OLDEST and not v.is_prerelease)
+
+    @cached_property
+    def minors(self) -> list[Version]:
+        return sorted({OLDEST, *(Version(f"{v.major}.{v.minor}") for v in self.released)})
+
+    def find(self, wanted: str) -> Interpreter | None:
+        if wanted not in self._found:
+            paths = dict.fromkeys(path.resolve() for path in self._candidates(wanted))
+            found = [each for path in paths if (each := _inspect(path, wanted))]
+            self._found[wanted] = max(found, key=lambda each: Version(each.version), default=None)
+        return self._found[wanted]
+
+    def why_unavailable(self, wanted: str) -> str | None:
+        if self._settings.sources & {Source.PYTHON_BUILDS, Source.CONDA_FORGE} or self.find(wanted):
+            return None
+        return (
+            f"Python {wanted} is not on this machine; install it, or add python-builds or "
+            "conda-forge to REPROMATRIX_SOURCES"
+        )
+
+    def get(self, wanted: str) -> Interpreter:
+        with self._getting[wanted]:
+            if not self.find(wanted):
+                self._download(wanted)
+                del self._found[wanted]
+            found = self.find(wanted)
+        if not found:
+            raise UnavailableError(f"no reachable source has Python {wanted}; install it")
+        return found
+
+    def _download(self, wanted: str) -> None:
+        conda_allowed = self._settings.allows(Source.CONDA_FORGE)
+        if self._settings.allows(Source.PYTHON_BUILDS):
+            try:
+                self._uv.run("python", "install", "--no-bin", f"cpython@{wanted}")
+                return
+            except HostError as error:
+                if not conda_allowed and "No download found" not in str(error):
+                    raise
+        if conda_allowed:
+            try:
+                prefix = self._conda.prefix(self._conda.solve([f"python {wanted}.* *cp*"], None))
+            except InstallError:
+                return
+            link = self._settings.cache / "pythons" / f"conda-{wanted}"
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(prefix)
+
+    def _candidates(self, wanted: str) -> Iterator[Path]:
+        name = "python" + ".".join(wanted.split(".")[:2])
+        pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+        data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+        managed = Path(os.environ.get("UV_PYTHON_INSTALL_DIR") or data / "uv/python")
+        # Shims fail for inactive versions, and are slow for the rest.
+        folders = [Path(each) for each in os.get_exec_path() if Path(each).name != "shims"]
+        folders.append(Path(sys.base_prefix) / "bin")
+        for root in (pyenv / "versions", managed, self._settings.cache / "pythons"):
+            folders += sorted(root.glob("*/bin"))
+        return (folder / name for folder in folders if os.access(folder / name, os.X_OK))
+
+
+def _inspect(path: Path, wanted: str) -> Interpreter | None:
+    try:
+        version = subprocess.run(
+            [path, "-I", "-S", "-c", _ASK], capture_output=True, text=True, timeout=30, check=True
+        ).stdout.strip()
+    except (OSError, subprocess.SubprocessError):
+        return None
+    matches = f"{version}.".startswith(f"{wanted}.") and not version.endswith("+")
+    return Interpreter(path, version) if matches else None

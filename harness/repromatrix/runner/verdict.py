@@ -1,0 +1,172 @@
+"""Judge what was observed. Pure: changing `expect` or `bounds` judges the stored attempt anew."""
+
+import math
+import re
+import signal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from repromatrix.diagnosis.signature import headline
+from repromatrix.observation import Metric, Observation, Raised
+from repromatrix.quantities import format_seconds
+from repromatrix.results import Failure, Outcome
+from repromatrix.study.schema import Bound, Expect, ReproSpec
+
+_HOST_BROKE = re.compile(r"\[Errno (28|122)\]")  # a full disk or quota
+_ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    reason: str = ""
+    failure: Failure | None = None
+
+
+def judge(seen: Observation, spec: ReproSpec, *, wants_gpu: bool) -> Verdict:
+    verdict = _judge_program(seen, spec)
+    if not wants_gpu or seen.device == "gpu" or verdict.outcome is Outcome.ERROR:
+        return verdict
+    if not seen.gpu_visible:
+        ran = "it ran on the CPU" if seen.device else "it proves nothing"
+        reason = f"no GPU was visible to this CUDA cell, so {ran}; see `repromatrix doctor`"
+        return Verdict(Outcome.ERROR, reason)
+    if seen.device is None and verdict.outcome is not Outcome.PASS:
+        return verdict  # it failed before it came to any device
+    what = "jax fell back to the CPU" if seen.device else "nothing ran on the GPU"
+    fallback = Raised(types=("CpuFallback",), message=f"{what}, though a GPU was visible")
+    return _against(spec.expect, [fallback], seen.log)
+
+
+def judge_conflict(reason: str, spec: ReproSpec) -> Verdict:
+    """For a resolve-only repro, a conflict may be the very failure that it is known for."""
+    conflict = Raised(types=("ResolutionConflict",), message=reason)
+    verdict = _against(spec.expect, [conflict], "")
+    return (
+        verdict
+        if verdict.outcome is Outcome.REPRODUCED
+        else Verdict(Outcome.INSTALL_FAILED, reason)
+    )
+
+
+def combine(verdicts: Sequence[Verdict]) -> Verdict:
+    """One verdict on the repeats of a job."""
+    if broken := [each for each in verdicts if each.outcome is Outcome.ERROR]:
+        return broken[0]
+    if len({each.outcome for each in verdicts}) == 1:
+        return verdicts[0]
+    failed = [each for each in verdicts if each.outcome is not Outcome.PASS]
+    count = f"{len(failed)} of {len(verdicts)} attempts failed"
+    ways = ", in different ways" if len({each.outcome for each in failed}) > 1 else ""
+    return replace(failed[0], outcome=Outcome.FLAKY, reason=f"{count}{ways}: {failed[0].reason}")
+
+
+def _judge_program(seen: Observation, spec: ReproSpec) -> Verdict:
+    failures = _failures(seen, spec)
+    if any(
+        _HOST_BROKE.search(each.message) for each in failures if "builtins.OSError" in each.types
+    ):
+        return Verdict(Outcome.ERROR, "the disk filled up during the attempt; free some and rerun")
+    if failures:
+        return _against(spec.expect, failures, seen.log)
+    if seen.how == "timeout":
+        limit = format_seconds(spec.time_limit)
+        return Verdict(
+            Outcome.TIMEOUT, f"still running after {limit}; raise `timeout` if it is slow"
+        )
+    if seen.how == "survived" and isinstance(spec.pass_after, float):
+        return Verdict(Outcome.PASS, f"survived {format_seconds(spec.pass_after)}")
+    if seen.how == "survived":
+        return Verdict(Outcome.PASS, f"survived until it printed {spec.pass_after!r}")
+    return Verdict(Outcome.PASS)
+
+
+def _failures(seen: Observation, spec: ReproSpec) -> list[Raised]:
+    """Everything that `expect` may match, with the one to show first."""
+    raised = [chain[0] for chain in seen.exceptions]
+    raised += [cause for chain in seen.exceptions for cause in chain[1:]]
+    out_of_bounds = _out_of_bounds(seen.metrics, spec.bounds)
+    if seen.how == "memory":
+        return [Raised(types=("OutOfMemory",), message="it went over the memory limit")]
+    if seen.how == "not-found":
+        return [Raised(types=("CommandNotFound",), message=seen.log.strip())]
+    if seen.how == "exited" and seen.status:
+        if name := _signal_name(seen.status):
+            return [Raised(types=(name,), message=signal.strsignal(signal.Signals[name]) or "")]
+        if raised or seen.tests != {}:
+            return [*(raised or [_exit_status(seen)]), *out_of_bounds]
+    if seen.how != "exited" and raised:
+        return raised  # it crashed, and then hung on its way out
+    if seen.how == "timeout" or out_of_bounds:
+        return out_of_bounds
+    if seen.tests is not None and set(seen.tests.values()) <= {"skipped"}:
+        return [Raised(types=("NoTestsRan",), message="no test ran, so nothing was shown to work")]
+    return _unmeasured(seen, spec.bounds)
+
+
+def _unmeasured(seen: Observation, bounds: Mapping[str, Bound]) -> list[Raised]:
+    """What was not read must not pass its bound, nor be taken for a NaN."""
+    problems = []
+    for name in bounds:
+        if (text := seen.unreadable_metrics.get(name)) is not None:
+            message = f"{name} is not one number: {text!r}. Print it as float(value)"
+            problems.append(Raised(types=("UnreadableMetric",), message=message))
+        elif name not in seen.metrics:
+            message = f"it never printed `metric: {name}=NUMBER`"
+            problems.append(Raised(types=("MissingMetric",), message=message))
+    return problems
+
+
+def _signal_name(status: int) -> str | None:
+    # A shell reports a child's crash as 128 plus the signal.
+    crashes = (signal.SIGSEGV, signal.SIGABRT, signal.SIGILL, signal.SIGBUS, signal.SIGFPE)
+    number = status - 128 if status - 128 in crashes else -status
+    return next((each.name for each in signal.Signals if each == number), None)
+
+
+def _exit_status(seen: Observation) -> Raised:
+    last = "".join(_ESCAPES.sub("", seen.log).strip().splitlines()[-1:])[-500:]
+    return Raised(
+        types=("ExitStatus",), message=f"exit code {seen.status}" + f": {last}" * bool(last)
+    )
+
+
+def _out_of_bounds(metrics: Mapping[str, Metric], bounds: Mapping[str, Bound]) -> list[Raised]:
+    problems = []
+    for name in (name for name in bounds if name in metrics):
+        bound, low, high = bounds[name], float(metrics[name].low), float(metrics[name].high)
+        if not math.isfinite(low) or not math.isfinite(high):
+            problems.append(f"{name} is not finite: {high if math.isfinite(low) else low}")
+        elif bound.min is not None and low < bound.min:
+            problems.append(f"{name} is below {bound.min:g}: {low:g}")
+        elif bound.max is not None and high > bound.max:
+            problems.append(f"{name} is above {bound.max:g}: {high:g}")
+    return [Raised(types=("OutOfBounds",), message=problem) for problem in problems]
+
+
+def _against(expect: Expect | None, failures: Sequence[Raised], log: str) -> Verdict:
+    known = next((each for each in failures if expect and _matches(expect, each, log)), None)
+    shown = known or failures[0]
+    place = f" (in {shown.frame})" if (shown.frame or "").startswith("cell ") else ""
+    return Verdict(
+        Outcome.REPRODUCED if known else Outcome.FAIL,
+        ": ".join(filter(None, (shown.type, headline(shown.message)[:300]))) + place,
+        Failure(type=shown.type, message=shown.message, frame=shown.frame),
+    )
+
+
+def _matches(expect: Expect, failure: Raised, log: str) -> bool:
+    if expect.signal:
+        # A signal has no message of its own; what a native library said last is in the log.
+        return failure.type == expect.signal and _holds(log, expect.message)
+    return _is_a(failure, expect.type) and _holds(failure.message, expect.message)
+
+
+def _is_a(failure: Raised, wanted: str | None) -> bool:
+    """As `except` does. Libraries move classes between modules, so only the name counts."""
+    names = (each.rpartition(".")[2] for each in failure.types)
+    return wanted is None or wanted.rpartition(".")[2] in names
+
+
+def _holds(text: str, part: str | None) -> bool:
+    return " ".join((part or "").split()) in " ".join(text.split())

@@ -1,0 +1,106 @@
+"""Put what a bisection saw into words and a strip chart, claiming no more than that."""
+
+import re
+from itertools import pairwise
+
+from repromatrix.hunt.line import Line
+from repromatrix.hunt.subjects import DATES, Subject
+from repromatrix.results import Outcome, Result
+from repromatrix.search.answers import Transition
+from repromatrix.search.boundary import Boundary, Mark
+from repromatrix.search.prober import Sought, has_failed, signature_of
+
+SYMBOLS = {Mark.GOOD: "✓", Mark.BAD: "✗", Mark.OTHER: "!", Mark.SKIP: "?"}
+LEGEND = "✓ passes  ✗ this failure  ! another failure  ? cannot be run  · not tried"
+_LONGEST_GAP = 12
+_WIDEST_CHART = 72
+
+
+def summary(subject: Subject, line: Line, boundary: Boundary) -> str:
+    def name(at: int) -> str:
+        label = subject.steps[at].label
+        return f"the index of {label}" if subject.kind == DATES else f"{subject.name} {label}"
+
+    def error(at: int) -> str:
+        return line.results[at].reason.rstrip(" .:")
+
+    good, bad, present = boundary.last_good, boundary.first_bad, boundary.signature_from
+    if subject.finds_fix:
+        text = f"Fixed in {name(good)}; {name(bad)} still fails with {error(bad)}"
+    else:
+        text = f"Passes at {name(good)}, and stops passing at {name(bad)} with {error(bad)}"
+    if present != bad:
+        turn = "the failure sought is last seen" if subject.finds_fix else "takes its present form"
+        text += f"; {turn} at {name(present)}: {error(present)}"
+    if boundary.skipped:
+        labels = [subject.steps[at].label for at in boundary.skipped]
+        span = ", ".join(labels) if len(labels) < 5 else f"{labels[0]} to {labels[-1]}"
+        text += f". This is a range, since {span} could not be run"
+    return f"{text}."
+
+
+def notes(subject: Subject, line: Line, boundary: Boundary) -> list[str]:
+    found = [
+        f"{subject.steps[at].label}: {line.unrunnable.get(at) or line.results[at].reason}"
+        for at in boundary.skipped[:8]
+    ]
+    if boundary.untried:
+        ends = [subject.steps[at].label for at in (boundary.last_good, boundary.signature_from)]
+        found.append(
+            f"Between {ends[0]} and {ends[1]}, {boundary.untried} {subject.kind} were not tried, "
+            "and a brief return to passing may lie among them. --all tries every one"
+        )
+    for at in (boundary.last_good, boundary.first_bad):
+        found += notes_at(subject, line, at)
+        found += [f"{subject.steps[at].label}: {c.subject}" for c in subject.commits[at : at + 1]]
+    return found
+
+
+def notes_at(subject: Subject, line: Line, at: int) -> list[str]:
+    result = line.results.get(at)
+    return [f"{subject.steps[at].label}: {note}" for note in (result.notes if result else ())]
+
+
+def why_no_turn(tried: int, any_passed: bool, any_failed: bool) -> str:
+    if any_passed and any_failed:
+        return "It never turns from passing to failing. To find the fix, exchange --good and --bad."
+    if any_passed:
+        return f"None of the {tried} tried fails."
+    if any_failed:
+        return f"None of the {tried} tried passes, so the script itself may be broken."
+    return "None of them can be run here. `repromatrix plan` says why."
+
+
+def transitions(subject: Subject, line: Line, covered: range) -> list[Transition]:
+    """Oldest first, between neighbours among the steps that ran."""
+    counts = subject.repro.spec.resolve_only
+    ran = [
+        (subject.steps[at].label, result)
+        for at, result in sorted(line.results.items(), reverse=subject.finds_fix)
+        if at in covered and (result.outcome is Outcome.PASS or has_failed(result, counts))
+    ]
+    return [
+        Transition.model_validate(
+            {"before": a, "after": b, "from": old.outcome, "to": new.outcome, "reason": new.reason}
+        )
+        for (a, old), (b, new) in pairwise(ran)
+        if _state(old) != _state(new)
+    ]
+
+
+def _state(result: Result) -> object:
+    return signature_of(result) if result.outcome is Outcome.FAIL else result.outcome
+
+
+def strip(subject: Subject, line: Line, sought: Sought | None) -> str:
+    marks = line.marks(sought or Sought(None, subject.repro.spec.resolve_only))
+    if not line.results:
+        return ""
+    shown = range(min(line.results), max(line.results) + 1)
+    order = shown[:: -1 if subject.finds_fix else 1]
+    chart = "".join(SYMBOLS[marks[at]] if at in marks else "·" for at in order)
+    for longest in range(_LONGEST_GAP, 0, -1):
+        chart = re.sub(f"·{{{longest},}}", "·" * longest, chart)
+        if len(chart) <= _WIDEST_CHART:
+            break
+    return f"{subject.steps[order[0]].label} {chart} {subject.steps[order[-1]].label}"

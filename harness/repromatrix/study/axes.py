@@ -1,0 +1,162 @@
+"""The kinds of axis. A kind says how its values are written, matched and ordered.
+
+An axis's name tells its kind: `python`, `cuda`, `env:NAME`, `arg:--flag`, or else a package.
+"""
+
+import math
+import re
+from functools import cache
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+PYTHON = "python"
+CUDA = "cuda"
+CPU = "cpu"
+LATEST = "latest"
+UNSET = "unset"
+
+NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,78}[A-Za-z0-9])?"
+VARIABLE_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
+
+SortKey = tuple[int, Version | float, str]
+
+
+class AxisKind:
+    """An axis whose values are versions. Subclasses say how they differ from that."""
+
+    position = 1
+    """Where the kind's axes stand in a cell."""
+    prefix = ""
+    pattern = NAME
+    """The form of an axis's name after the prefix."""
+    changes_lock = True
+    """False where the value only changes how the program is started."""
+
+    def identity(self, axis: str) -> str:
+        """Return what all spellings of one axis's name have in common."""
+        return canonicalize_name(axis)
+
+    def value_identity(self, value: str) -> object:
+        """Return what all spellings of one value have in common."""
+        return value
+
+    def selects(self, selector: str, value: str) -> bool:
+        """Tell whether a value of `exclude` or `--only` matches a cell's value."""
+        return selects_version(selector, value)
+
+    def sort_key(self, value: str) -> SortKey:
+        """Order words such as `cpu` first, and then versions."""
+        version = as_version(value)
+        return (0, 0.0, value) if version is None else (1, version, value)
+
+
+class PythonKind(AxisKind):
+    position = 0
+
+
+class CudaKind(AxisKind):
+    position = 3
+
+
+class PackageKind(AxisKind):
+    def value_identity(self, value: str) -> object:
+        # 0.5 and 0.5.0 are one release, whereas Python 3.10 and 3.10.0 are different requests.
+        return as_version(value)
+
+
+class SettingKind(AxisKind):
+    """An axis whose values are free text, taken exactly as typed, or `unset`."""
+
+    position = 2
+    changes_lock = False
+
+    def identity(self, axis: str) -> str:
+        return axis
+
+    def selects(self, selector: str, value: str) -> bool:
+        return selector == value
+
+    def sort_key(self, value: str) -> SortKey:
+        """Order `unset` first, then words, then numbers by size."""
+        try:
+            number = float(value)
+        except ValueError:
+            number = math.nan
+        return (1, number, value) if math.isfinite(number) else (0, float(value != UNSET), value)
+
+
+class VariableKind(SettingKind):
+    prefix = "env:"
+    pattern = VARIABLE_NAME
+
+
+class ArgumentKind(SettingKind):
+    prefix = "arg:"
+    pattern = r"[-+]{0,2}[A-Za-z0-9_][A-Za-z0-9_./@-]{0,79}"
+
+    def words(self, axis: str, value: str) -> list[str]:
+        """Return the words that give the argument this value on a command line."""
+        name = axis.removeprefix(self.prefix)
+        if value == UNSET:
+            return []
+        if not value and name.startswith("-"):
+            return [name]
+        # Parsers take the `=` after a one-letter option for part of its value.
+        return [name, value] if re.fullmatch("-[^-]", name) else [f"{name}={value}"]
+
+
+PYTHON_KIND = PythonKind()
+CUDA_KIND = CudaKind()
+PACKAGE_KIND = PackageKind()
+VARIABLE_KIND = VariableKind()
+ARGUMENT_KIND = ArgumentKind()
+
+_PREFIXED = (VARIABLE_KIND, ARGUMENT_KIND)
+AXIS_NAME = "(?:" + "|".join(k.prefix + k.pattern for k in (*_PREFIXED, PACKAGE_KIND)) + ")"
+"""A regular expression for the name of an axis of any kind."""
+
+
+@cache
+def kind_of(axis: str) -> AxisKind:
+    for kind in _PREFIXED:
+        if axis.startswith(kind.prefix):
+            return kind
+    return {PYTHON: PYTHON_KIND, CUDA: CUDA_KIND}.get(axis, PACKAGE_KIND)
+
+
+@cache
+def axis_identity(axis: str) -> str:
+    """Return what all spellings of this axis's name have in common."""
+    return kind_of(axis).identity(axis)
+
+
+@cache
+def as_version(text: str) -> Version | None:
+    try:
+        return Version(text)
+    except InvalidVersion:
+        return None
+
+
+@cache
+def as_range(text: str) -> SpecifierSet | None:
+    if text == "*":
+        return SpecifierSet()
+    try:
+        return SpecifierSet(f"=={text}" if text[:1].isdigit() else text) if text else None
+    except InvalidSpecifier:
+        return None
+
+
+@cache
+def selects_version(selector: str, value: str) -> bool:
+    """Tell whether a version, a range or a word such as `cpu` matches a value."""
+    version = as_version(value)
+    if version is None:
+        return selector.lower() == value
+    if exact := as_version(selector):
+        return exact == version
+    span = as_range(selector)
+    return span is not None and span.contains(version, prereleases=True)

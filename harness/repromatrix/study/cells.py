@@ -1,0 +1,115 @@
+"""A cell is one value on each axis."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from packaging.version import InvalidVersion, Version
+
+from repromatrix.study.axes import CPU, CUDA, PACKAGE_KIND, PYTHON, axis_identity, kind_of
+
+
+class Cell(Mapping[str, str]):
+    """An immutable mapping from axis to value, with Python first and CUDA last."""
+
+    __slots__ = ("_values",)
+
+    def __init__(self, values: Mapping[str, str]) -> None:
+        self._values = {axis: values[axis] for axis in in_cell_order(values)}
+
+    def __getitem__(self, axis: str) -> str:
+        return self._values[axis]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._values.items()))
+
+    def __or__(self, changes: Mapping[str, str]) -> "Cell":
+        return Cell({**self._values, **changes})
+
+    def __repr__(self) -> str:
+        return f"Cell({self._values})"
+
+    def __str__(self) -> str:
+        """Spell the cell as `--only` and `blame` take it."""
+        return " ".join(f"{axis}={quote_value(axis, x)}" for axis, x in self._values.items())
+
+    @property
+    def python(self) -> str:
+        return self._values[PYTHON]
+
+    @property
+    def cuda(self) -> str:
+        return self._values.get(CUDA, CPU)
+
+    @property
+    def wants_gpu(self) -> bool:
+        return self.cuda != CPU
+
+    @property
+    def packages(self) -> dict[str, str]:
+        return {axis: x for axis, x in self._values.items() if kind_of(axis) is PACKAGE_KIND}
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """The values of the variable and argument axes."""
+        return {axis: x for axis, x in self._values.items() if not kind_of(axis).changes_lock}
+
+    def without(self, axes: Iterable[str]) -> "Cell":
+        dropped = set(map(axis_identity, axes))
+        return Cell({a: x for a, x in self._values.items() if axis_identity(a) not in dropped})
+
+
+def in_cell_order(axes: Iterable[str]) -> list[str]:
+    return sorted(axes, key=lambda axis: kind_of(axis).position)
+
+
+def find_axis(axes: Iterable[str], typed: str) -> str | None:
+    """Return the axis that a typed name stands for, however it is spelt."""
+    return next((axis for axis in axes if axis_identity(axis) == axis_identity(typed)), None)
+
+
+def quote_value(axis: str, value: str) -> str:
+    """Quote free text that a flag would otherwise split, trim or unquote."""
+    if kind_of(axis).changes_lock or re.fullmatch(r"""[^\s,"']+""", value):
+        return value
+    return '"' + value.replace('"', '""') + '"'
+
+
+def slug(values: Mapping[str, str]) -> str:
+    """Return a file name that stays in its folder, and differs for every cell."""
+    exact = "_".join(f"{axis}-{value}" for axis, value in values.items())
+    # Long free text may be a secret or a path, so only the hash stands for it.
+    shown = "_".join(
+        f"{axis}-{value}" if kind_of(axis).changes_lock or len(value) <= 5 else axis
+        for axis, value in values.items()
+    )
+    safe = re.sub(r"[^A-Za-z0-9._+-]", "-", shown).lstrip(".-")[:120]
+    if safe and safe == exact:
+        return safe
+    return f"{safe}_{hashlib.sha256(exact.encode(errors='replace')).hexdigest()[:8]}"
+
+
+def package_axes(cell: Mapping[str, str]) -> dict[str, str]:
+    return {axis: value for axis, value in cell.items() if axis not in (PYTHON, CUDA)}
+
+
+def wants_gpu(cell: Mapping[str, str]) -> bool:
+    return cell.get(CUDA, CPU) != CPU
+
+
+def value_order(value: str) -> tuple[int, Version, str]:
+    """Sort key for an axis: words such as `cpu` first, then versions in version order."""
+    try:
+        return (1, Version(value), value)
+    except InvalidVersion:
+        return (0, Version("0"), value)
+
+
+def describe(cell: Mapping[str, str]) -> str:
+    return " ".join(f"{axis}={value}" for axis, value in cell.items())

@@ -1,0 +1,1 @@
+"""The operating system's side: processes, threads, folders and text files."""

@@ -1,1 +1,0 @@
-"""The thin edges: one module for each outside program or service."""
