@@ -174,3 +174,25 @@ def hostile():
         repros={text: ReproInfo(description=text, expect=text)},
         searches=[SearchSummary(repro=text, package=text, summary=text)],
     )
+
+
+X64, BATCH, XLA = "env:JAX_ENABLE_X64", "arg:--batch", "env:XLA_FLAGS"
+XLA_FLAGS = "--xla_cpu_enable_fast_math=false --xla_dump_to=dumps --xla_cpu_parallel_codegen=1 " * 4
+
+
+def with_settings():
+    """A study of two variables and an argument, where 64-bit floats break the newer releases."""
+    flags = [f"{XLA_FLAGS}--xla_force_host_platform_device_count={n}" for n in (2, 4)]
+    precision = [
+        result(
+            "reproduced" if x64 == "1" and jax != JAX[4] else "pass",
+            jax,
+            axes={X64: x64, BATCH: batch},
+        )
+        for jax, x64, batch in itertools.product(JAX[4:], ("1", "unset"), ("64", "8", "", "unset"))
+    ]
+    devices = [
+        result("fail" if value == flags[1] else "pass", jax, repro="devices", axes={XLA: value})
+        for jax, value in itertools.product(JAX[4:], (*flags, "", "unset"))
+    ]
+    return run_of(*precision, *devices)

@@ -4,8 +4,8 @@ from datetime import timedelta
 import pytest
 
 from report.samples import FINISHED, canonical, gpu, result, run_of
+from repromatrix.report.coordinates import cell_key
 from repromatrix.report.merge import merge_runs
-from repromatrix.report.places import cell_key
 from repromatrix.report.publish import publish
 from repromatrix.report.summary import summarise
 from repromatrix.results import Run

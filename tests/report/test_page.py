@@ -4,8 +4,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from report.samples import result
+from report.samples import XLA_FLAGS, result, with_settings
 from repromatrix.report.formats.page import cell_link
+from repromatrix.report.publish import publish
 
 QUIET = [
     "--disable-gpu",
@@ -134,3 +135,15 @@ def test_hostile_text_stays_text(visit, hostile_report):
     assert page.evaluate("window.hacked") is None
     assert page.locator("img, a[href^=javascript]").count() == 0
     assert page.locator("script").count() == 2
+
+
+def test_a_setting_is_filtered_even_by_its_empty_value_and_shown_whole(visit, tmp_path):
+    publish(with_settings(), tmp_path)
+    page = visit(report=tmp_path, viewport={"width": 360, "height": 740})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.get_by_label("--batch", exact=True).select_option(label="--batch")
+    page.reload()
+    expect(page.locator(".cell:visible")).to_have_count(6)
+    page.get_by_role("button", name="Clear").click()
+    page.locator(".cell.fail").first.click()
+    expect(page.get_by_role("dialog")).to_contain_text(f'XLA_FLAGS="{XLA_FLAGS}--xla_force_host')

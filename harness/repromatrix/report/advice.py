@@ -2,12 +2,19 @@
 
 from collections.abc import Sequence
 
+from repromatrix.report.coordinates import (
+    GPU,
+    axis_name,
+    axis_values,
+    coordinates_of,
+    is_setting,
+    value_in_words,
+)
 from repromatrix.report.layout import why_nothing_ran
 from repromatrix.report.marks import CONTROL, PASS, Mark, mark_of, measured, tally
-from repromatrix.report.places import GPU, axis_name, axis_values, place_of, setting
 from repromatrix.report.rules import Evidence
 from repromatrix.results import Outcome, Result
-from repromatrix.study.cells import CUDA, PYTHON
+from repromatrix.study.axes import CUDA, PYTHON
 from repromatrix.text import counted, listed, one_line
 
 _VERBS = {
@@ -24,7 +31,7 @@ def verdict(results: Sequence[Result], *, has_known_failure: bool) -> str:
     if not tried:
         return why_nothing_ran(results)
     marks = tally(tried)
-    evidence = Evidence([place_of(result) for result in tried])
+    evidence = Evidence([coordinates_of(result) for result in tried])
     verbs = _VERBS
     if has_known_failure or any(mark.key == "reproduced" for mark in marks):
         verbs = _VERBS | {"fail": "Fails in another way"}
@@ -67,32 +74,38 @@ def _where(mark: Mark, tried: Sequence[Result], evidence: Evidence) -> str:
     parts = [words for clause in clauses if (words := evidence.words(clause))]
     if not clauses or len(parts) < len(clauses):
         return f"in {sum(chosen):,} of {len(tried):,} cells tried"
-    rule = "on " + ", and on ".join(parts)
+    only_settings = all(is_setting(axis) for clause in clauses for axis in clause)
+    rule = "only " + ", or ".join(parts) if only_settings else ", and ".join(parts)
     if len(clauses) > 1:
         return rule
     if rivals := [
         words for rival in evidence.rivals(clauses[0]) if (words := evidence.words(rival))
     ]:
-        return f"{rule} (or on {rivals[0]}: the results cannot tell which matters)"
+        return f"{parts[0]} (or {rivals[0]}: the results cannot tell which matters)"
     cells = (result.cell for result, is_chosen in zip(tried, chosen, strict=True) if is_chosen)
     pythons = axis_values(cells).get(PYTHON, [])
     if PYTHON in clauses[0] or len(pythons) < 2:
         return rule
     if pythons == evidence.values[PYTHON]:
         return f"{rule}, on every Python tested"
-    return f"{rule}, on every Python tested with it ({one_line(listed(pythons))})"
+    return (
+        f"{rule}, on every Python tested with it ({one_line(listed([x or '' for x in pythons]))})"
+    )
 
 
 def coverage(results: Sequence[Result]) -> str:
     """What the verdict rests on; empty where nothing was tried."""
-    parts = []
-    for axis, values in axis_values(place_of(r) for r in results if measured(r)).items():
+    parts, settings = [], []
+    for axis, values in axis_values(coordinates_of(r) for r in results if measured(r)).items():
         named = [value for value in values if value]
-        if axis in (CUDA, GPU):
-            parts.append(listed([setting(axis, value) for value in named]))
+        if is_setting(axis):
+            settings.append(listed([value_in_words(axis, x) for x in values if x is not None], 10))
+        elif axis in (CUDA, GPU):
+            parts.append(listed([value_in_words(axis, value) for value in named]))
         elif len(named) > 10:
             parts.append(f"{len(named)} versions of {axis_name(axis)}, {named[0]} to {named[-1]}")
         else:
             parts.append(f"{axis_name(axis)} {', '.join(named)}")
-    tested = one_line("; ".join(filter(None, parts)), 600)
+    versions = one_line("; ".join(filter(None, parts)), 600)
+    tested = "; ".join(filter(None, [versions, *settings]))
     return f"Tried: {tested}. Untested versions are not covered." if tested else ""

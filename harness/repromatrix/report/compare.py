@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from repromatrix.report.causes import failure_signature
+from repromatrix.report.coordinates import CellKey, cell_as_flags, cell_key, gpu_label, gpu_model
 from repromatrix.report.marks import PASS, explanation, failed, mark_of, measured
-from repromatrix.report.places import CellKey, cell_as_flags, cell_key, gpu_model, gpu_of
 from repromatrix.report.redact import Redactor
 from repromatrix.report.summary import flag_controls
 from repromatrix.results import Outcome, Result, Run
@@ -132,7 +132,7 @@ def _pairs(old: Run, new: Run) -> Iterator[Change]:
         for after in afters:
             # Two GPU models are never compared. A result that reached no GPU stands for any.
             partners = (
-                [r for r in befores if gpu_of(r) == gpu_of(after)]
+                [r for r in befores if gpu_label(r) == gpu_label(after)]
                 or [r for r in befores if gpu_model(r) == gpu_model(after)]
                 or [r for r in befores if not (gpu_model(r) and gpu_model(after))]
             )

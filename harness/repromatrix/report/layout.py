@@ -4,14 +4,23 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from repromatrix.report.coordinates import (
+    AxisValue,
+    axis_values,
+    gpu_label,
+    is_setting,
+    setting_labels,
+    sort_key,
+    value_in_words,
+)
 from repromatrix.report.marks import explanation, failed, measured, tally_line
-from repromatrix.report.places import axis_order, axis_values, gpu_of, setting
 from repromatrix.results import Outcome, Result
-from repromatrix.study.cells import CPU, CUDA, PYTHON, package_axes
+from repromatrix.study.axes import CUDA, PACKAGE_KIND, PYTHON, kind_of
+from repromatrix.study.cells import Cell
 from repromatrix.text import listed, sentence
 
-Row = tuple[str, ...]
-_Slot = tuple[Row, str]
+Row = tuple[AxisValue, ...]
+_Slot = tuple[Row, AxisValue]
 
 
 @dataclass(frozen=True)
@@ -30,8 +39,10 @@ class Panel:
     row_axes: list[str]
     rows: list[Row]
     column_axis: str
-    columns: list[str]
+    columns: list[AxisValue]
     grids: list[Grid]
+    setting_labels: dict[str, dict[AxisValue, str]]
+    """Each variable and argument axis maps its values to short, distinct labels."""
 
     @property
     def measured(self) -> bool:
@@ -41,36 +52,47 @@ class Panel:
         used = {row for row, _ in grid.cells}
         return [row for row in self.rows if row in used]
 
+    def row_in_words(self, row: Row) -> str:
+        return ", ".join(
+            value_in_words(axis, value, self.setting_labels.get(axis, {}).get(value))
+            for axis, value in zip(self.row_axes, row, strict=True)
+        )
+
 
 def lay_out(results: Sequence[Result]) -> Panel:
     values = axis_values(result.cell for result in results)
-    packages = list(package_axes(dict.fromkeys(values, "")))
+    packages = [axis for axis in values if kind_of(axis) is PACKAGE_KIND]
+    settings = list(filter(is_setting, values))
     column_axis = max(packages, key=lambda axis: len(values[axis]), default=PYTHON)
     if len(values.get(column_axis, ())) == 1 and len(values.get(PYTHON, ())) > 1:
         column_axis = PYTHON
-    row_axes = [axis for axis in (*packages, PYTHON) if axis in values and axis != column_axis]
+    row_axes = [
+        axis for axis in (*packages, PYTHON, *settings) if axis in values and axis != column_axis
+    ]
 
     devices: dict[str, dict[str, dict[_Slot, Result]]] = defaultdict(lambda: defaultdict(dict))
     rows = set()
     # Where a file holds one cell twice, the failure is the one to show.
     for result in sorted(results, key=lambda result: (measured(result), failed(result))):
-        row = tuple(result.cell.get(axis, "") for axis in row_axes)
+        row = tuple(result.cell.get(axis) for axis in row_axes)
         rows.add(row)
-        slot = row, result.cell.get(column_axis, "")
-        devices[result.cell.get(CUDA, CPU)][gpu_of(result)][slot] = result
+        slot = row, result.cell.get(column_axis)
+        devices[Cell(result.cell).cuda][gpu_label(result)][slot] = result
 
     rank = {axis: {value: i for i, value in enumerate(values[axis])} for axis in row_axes}
+    cudas = sorted(devices, key=lambda cuda: sort_key(CUDA, cuda))
     return Panel(
         row_axes,
         sorted(rows, key=lambda row: [rank[a][v] for a, v in zip(row_axes, row, strict=True)]),
         column_axis,
-        values.get(column_axis, [""]),
-        [grid for cuda in sorted(devices, key=axis_order) for grid in _grids(cuda, devices[cuda])],
+        values.get(column_axis, [None]),
+        [grid for cuda in cudas for grid in _grids(cuda, devices[cuda])],
+        {axis: setting_labels(axis, values[axis]) for axis in settings},
     )
 
 
 def _grids(cuda: str, by_gpu: dict[str, dict[_Slot, Result]]) -> list[Grid]:
-    device = setting(CUDA, cuda)
+    device = value_in_words(CUDA, cuda)
     # What never reached a GPU (impossible, not run) holds for each of them.
     shared = by_gpu.pop("", {})
     grids = [Grid(f"{device}, {gpu}", shared | by_gpu[gpu]) for gpu in sorted(by_gpu)]
@@ -82,7 +104,7 @@ def why_nothing_ran(results: Sequence[Result]) -> str:
     """One line for a panel or a grid that has no verdict."""
     obstacles = [result for result in results if result.outcome is not Outcome.IMPOSSIBLE]
     # A CUDA cell's reason is usually the missing GPU, which hides what stopped the CPU cells.
-    on_cpu = [result for result in obstacles if result.cell.get(CUDA, CPU) == CPU]
+    on_cpu = [result for result in obstacles if not Cell(result.cell).wants_gpu]
     reasons = Counter(filter(None, map(explanation, on_cpu or obstacles or results)))
     commonest = listed([reason for reason, _ in reasons.most_common(1)])
     return sentence(f"Nothing ran ({tally_line(results)}){': ' if reasons else ''}{commonest}")

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from repromatrix.report.marks import mark_of, measured
-from repromatrix.report.places import (
+from repromatrix.report.coordinates import (
     CellKey,
     axis_values,
     cell_as_flags,
     cell_key,
-    gpu_of,
-    place_of,
+    coordinates_of,
+    gpu_label,
 )
+from repromatrix.report.marks import mark_of, measured
 from repromatrix.report.provenance import gaps, shards_present
 from repromatrix.results import Outcome, Result, Run, text_key
 from repromatrix.text import one_line
@@ -38,7 +38,7 @@ def merge_runs(runs: Sequence[Run]) -> Merged:
         for result in run.results:
             files = {name: keys[key] for name, key in result.files.items() if key in keys}
             rekeyed = result.model_copy(update={"files": files})
-            cells[cell_key(result)][gpu_of(result)].append(rekeyed)
+            cells[cell_key(result)][gpu_label(result)].append(rekeyed)
 
     warnings: list[str] = []
     results: list[Result] = []
@@ -96,13 +96,13 @@ def _partial_shards(runs: Sequence[Run]) -> str | None:
 
 def _in_order(results: list[Result], repros: list[str]) -> list[Result]:
     """By repro and version, however the study was split."""
-    values = axis_values(map(place_of, results))
+    values = axis_values(map(coordinates_of, results))
     rank = {axis: {value: i for i, value in enumerate(known)} for axis, known in values.items()}
     position = {name: index for index, name in enumerate(repros)}
 
     def order(result: Result) -> tuple[int, str, list[int]]:
-        place = place_of(result)
-        versions = [ranks[place.get(axis, "")] for axis, ranks in rank.items()]
+        place = coordinates_of(result)
+        versions = [ranks[place.get(axis)] for axis, ranks in rank.items()]
         return position.get(result.repro, len(position)), result.repro, versions
 
     return sorted(results, key=order)

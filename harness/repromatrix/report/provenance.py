@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
-from repromatrix.report.places import gpu_of
+from repromatrix.report.coordinates import gpu_label
 from repromatrix.results import Result, Run
-from repromatrix.study.cells import wants_gpu
+from repromatrix.study.cells import Cell
 from repromatrix.text import counted, listed, one_line
 
 _DATE_RULES = {
@@ -20,15 +20,15 @@ def ran_on_gpu(result: Result) -> bool:
     if not result.outcome.ran:
         return False
     # A crash can come before the device is known; a fall-back to the CPU is known.
-    return result.device == "gpu" or (result.device is None and bool(gpu_of(result)))
+    return result.device == "gpu" or (result.device is None and bool(gpu_label(result)))
 
 
 def gpu_statement(results: Sequence[Result]) -> str:
     on_gpu = [result for result in results if ran_on_gpu(result)]
     if not on_gpu:
-        asked = any(wants_gpu(result.cell) for result in results)
+        asked = any(Cell(result.cell).wants_gpu for result in results)
         return "Nothing ran on a GPU" + (", so no CUDA version is vouched for." if asked else ".")
-    gpus = sorted({one_line(gpu_of(result), 80) or "model not recorded" for result in on_gpu})
+    gpus = sorted({one_line(gpu_label(result), 80) or "model not recorded" for result in on_gpu})
     return f"{counted(len(on_gpu), 'result')} ran on a GPU: {listed(gpus)}."
 
 

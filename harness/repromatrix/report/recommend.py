@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from repromatrix.report.coordinates import cell_in_words, cell_key, sort_key
 from repromatrix.report.marks import PASS, failed, mark_of
-from repromatrix.report.places import axis_order, axis_values, cell_in_words, cell_key
 from repromatrix.report.provenance import gpu_statement, measured_how
 from repromatrix.results import ReproInfo, Result, Run, text_key
-from repromatrix.study.cells import CPU, CUDA, PYTHON, package_axes
+from repromatrix.study.axes import CPU, CUDA, PYTHON, UNSET
+from repromatrix.study.cells import Cell
 from repromatrix.text import listed, one_line, shell_command
 
 FOLDER = "recommended"
@@ -34,20 +35,23 @@ def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
     passes = [result for result in results if mark_of(result) is PASS]
     if not passes:
         return None
-    axes = list(package_axes(dict.fromkeys(axis_values(r.cell for r in passes), "")))
+    axes = dict.fromkeys(axis for result in passes for axis in Cell(result.cell).packages)
     failing = {cell_key(result) for result in results if failed(result)}
 
     def age(result: Result) -> list[object]:
-        versions = [result.packages.get(axis) or result.cell.get(axis, "") for axis in axes]
-        versions += [result.cell.get(PYTHON, ""), result.cell.get(CUDA, CPU)]
-        return [*map(axis_order, versions)]
+        versions = {axis: result.packages.get(axis) or result.cell.get(axis) for axis in axes}
+        versions |= {PYTHON: result.cell.get(PYTHON), CUDA: result.cell.get(CUDA, CPU)}
+        return [sort_key(axis, version) for axis, version in versions.items()]
+
+    def settings_needed(result: Result) -> int:
+        return sum(value != UNSET for value in Cell(result.cell).settings.values())
 
     def merit(result: Result) -> tuple[bool, bool, bool]:
         has_lock = run.text(result, "lock") is not None
         return not result.conda_packages, has_lock, cell_key(result) not in failing
 
     newest = max(passes, key=age)
-    best = max(passes, key=lambda result: (merit(result), age(result)))
+    best = max(passes, key=lambda result: (merit(result), age(result), -settings_needed(result)))
     qualifier = ""
     if age(best) != age(newest):
         by_lock = merit(best)[:2] != merit(newest)[:2]

@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote
 
 from repromatrix.errors import InputError, suggest
 from repromatrix.results import Outcome, Run, text_key
+from repromatrix.study.cells import Cell
 from repromatrix.text import plain
 
 HIDDEN = "***"
@@ -40,7 +41,7 @@ _WORDS = re.compile(
 )
 _BEFORE_A_HOST = r"@|://|\b(?:host|node)(?:_?name)?[\"']?(?:[=:] ?| )[\"']?|^Linux "
 # A host that shares a name with a repro, a package or a GPU must not rename it.
-_NAME_FIELDS = frozenset({"repro", "cell", "packages", "conda_packages", "hardware", "package"})
+_NAME_FIELDS = frozenset({"repro", "packages", "conda_packages", "hardware", "package"})
 
 
 class _Rule(NamedTuple):
@@ -70,6 +71,8 @@ class Redactor:
         texts = {key: text(content) for key, content in run.texts.items()}
         new_keys = {key: text_key(content) for key, content in texts.items()}
 
+        settings = _redacted_settings(run, text)
+
         def record(fields: dict[str, Any]) -> dict[str, Any]:
             return {
                 field: map_strings(value, name if field in _NAME_FIELDS else text)
@@ -81,7 +84,8 @@ class Redactor:
         document["searches"] = [record(search.model_dump()) for search in run.searches]
         document["texts"] = {new_keys[key]: content for key, content in texts.items()}
         document["results"] = [
-            record(result.model_dump(exclude={"files"}))
+            record(result.model_dump(exclude={"files", "cell"}))
+            | {"cell": {name(a): settings.get((a, x)) or name(x) for a, x in result.cell.items()}}
             | {"files": {name(k): new_keys[v] for k, v in result.files.items() if v in new_keys}}
             for result in run.results
         ]
@@ -89,6 +93,22 @@ class Redactor:
 
     def _name(self, text: str) -> str:
         return _apply(self._rules, plain(text))
+
+
+def _redacted_settings(run: Run, redact: Callable[[str], str]) -> dict[tuple[str, str], str]:
+    """Redact each setting's values, numbering any that would otherwise become one value."""
+    found = dict.fromkeys(pair for r in run.results for pair in Cell(r.cell).settings.items())
+    redacted = {(axis, value): value for axis, value in found if redact(value) == value}
+    taken = set(redacted)
+    for axis, value in found:
+        if (axis, value) not in redacted:
+            shown, number = redact(value), 1
+            while not shown or (axis, shown) in taken:
+                number += 1
+                shown = f"{redact(value)}#{number}"
+            taken.add((axis, shown))
+            redacted[axis, value] = shown
+    return redacted
 
 
 def drop_logs(run: Run, repros: Collection[str]) -> Run:

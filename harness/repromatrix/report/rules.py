@@ -3,16 +3,25 @@
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 
-from repromatrix.report.places import GPU, axis_name, axis_values, setting
-from repromatrix.study.cells import CUDA, PYTHON, value_order
+from repromatrix.report.coordinates import (
+    GPU,
+    AxisValue,
+    axis_name,
+    axis_values,
+    is_setting,
+    value_in_words,
+)
+from repromatrix.study.axes import CUDA, PYTHON, kind_of
 from repromatrix.text import one_line
 
-Clause = dict[str, list[str]]
+Clause = dict[str, list[AxisValue]]
 """Holds where every axis named has one of its values."""
 
 _MOST_CLAUSES = 3
 _MOST_CONDITIONS = 4
 _MOST_LISTED = 5
+# Where two rules fit, a package is the likeliest cause, and then a setting.
+_UNLIKELIHOOD = {PYTHON: 1, CUDA: 2, GPU: 3}
 
 
 class Evidence:
@@ -20,14 +29,13 @@ class Evidence:
 
     def __init__(self, places: Sequence[Mapping[str, str]]) -> None:
         values = axis_values(places)
-        # Where two rules fit, a package is the likelier cause.
-        order = sorted(values, key=lambda axis: {PYTHON: 1, CUDA: 2, GPU: 3}.get(axis, 0))
+        order = sorted(values, key=lambda axis: (_UNLIKELIHOOD.get(axis, 0), is_setting(axis)))
         self.values = {axis: values[axis] for axis in order if len(values[axis]) > 1}
         self._all = (1 << len(places)) - 1
         self._masks = {axis: dict.fromkeys(values[axis], 0) for axis in self.values}
         for index, place in enumerate(places):
             for axis, masks in self._masks.items():
-                masks[place.get(axis, "")] |= 1 << index
+                masks[place.get(axis)] |= 1 << index
 
     def rule(self, chosen: Sequence[bool]) -> list[Clause] | None:
         """Clauses that together hold at exactly the chosen places; none if no few do."""
@@ -49,27 +57,42 @@ class Evidence:
         return [other for other in others if GPU not in other and self._matches(other) == wanted]
 
     def words(self, clause: Clause) -> str | None:
-        """None where it would take too long a list."""
-        parts = []
+        """Return the clause as a phrase such as `on jax 0.5.0`, or None if it is too long."""
+        versions, settings = [], []
+        several_settings = sum(map(is_setting, clause)) > 1
         for axis, chosen in clause.items():
-            known = self.values[axis]
-            start = known.index(chosen[0])
-            versions = all(value_order(value)[0] for value in chosen)
-            unbroken = versions and known[start : start + len(chosen)] == chosen
-            first, last = one_line(chosen[0], 40), one_line(chosen[-1], 40)
-            if len(chosen) > 1 and unbroken and chosen[-1] == known[-1]:
-                parts.append(f"{axis_name(axis)} ≥ {first}")
-            elif len(chosen) > 1 and unbroken and start == 0:
-                parts.append(f"{axis_name(axis)} ≤ {last}")
-            elif len(chosen) > 2 and unbroken:
-                parts.append(f"{axis_name(axis)} {first} to {last}")
-            elif len(chosen) > _MOST_LISTED:
+            words = self._condition(axis, chosen)
+            if words is None:
                 return None
-            elif versions:
-                parts.append(f"{axis_name(axis)} {' or '.join(one_line(v, 40) for v in chosen)}")
+            if not is_setting(axis):
+                versions.append(words)
             else:
-                parts.append(" or ".join(setting(axis, value) for value in chosen))
-        return " with ".join(parts)
+                settings.append(f"({words})" if several_settings and len(chosen) > 1 else words)
+        on = "on " + " with ".join(versions) if versions else ""
+        joiner = "and" if len(versions) > 1 else "with"
+        return f"{on} {joiner} {' and '.join(settings)}".lstrip() if settings else on
+
+    def _condition(self, axis: str, chosen: list[AxisValue]) -> str | None:
+        """Return one axis's values as a range or a list, or None if the list is too long."""
+        name, known = axis_name(axis), self.values[axis]
+        start = known.index(chosen[0])
+        shown = [one_line(value or "", 40) for value in chosen]
+        numeric = all(kind_of(axis).sort_key(value or "")[0] for value in chosen)
+        # A setting's numbers are often switches, so they make a range only in place of a long list.
+        if is_setting(axis) and len(chosen) <= _MOST_LISTED:
+            numeric = False
+        unbroken = numeric and known[start : start + len(chosen)] == chosen
+        if len(chosen) > 1 and unbroken and chosen[-1] == known[-1]:
+            return f"{name} ≥ {shown[0]}"
+        if len(chosen) > 1 and unbroken and start == 0:
+            return f"{name} ≤ {shown[-1]}"
+        if len(chosen) > 2 and unbroken:
+            return f"{name} {shown[0]} to {shown[-1]}"
+        if len(chosen) > _MOST_LISTED:
+            return None
+        if numeric:
+            return f"{name} {' or '.join(shown)}"
+        return " or ".join(value_in_words(axis, value) for value in chosen)
 
     def _matches(self, clause: Clause) -> int:
         found = self._all
@@ -114,7 +137,7 @@ class Evidence:
         for axis, chosen in list(clause.items()):
             known = self.values[axis]
             closed = clause | {axis: known[known.index(chosen[0]) : known.index(chosen[-1]) + 1]}
-            if len(chosen) > 2 and self._fits(closed, wanted):
+            if len(chosen) > 2 and not is_setting(axis) and self._fits(closed, wanted):
                 clause = closed
         return clause
 

@@ -8,7 +8,7 @@ from repromatrix.report.causes import Cause, group_causes
 from repromatrix.report.layout import Panel, lay_out
 from repromatrix.report.recommend import Recommendation, recommend
 from repromatrix.results import ReproInfo, Result, Run, SearchSummary
-from repromatrix.study.cells import wants_gpu
+from repromatrix.study.cells import Cell
 from repromatrix.text import one_line
 
 
@@ -50,7 +50,7 @@ def flag_controls(run: Run) -> Run:
     gpu_only = {name for name, info in run.repros.items() if info.gpu_only}
     results = [
         result.model_copy(update={"control": True})
-        if result.repro in gpu_only and result.outcome.ran and not wants_gpu(result.cell)
+        if result.repro in gpu_only and result.outcome.ran and not Cell(result.cell).wants_gpu
         else result
         for result in run.results
     ]

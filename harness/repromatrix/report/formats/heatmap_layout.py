@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
+from repromatrix.report.coordinates import AxisValue, axis_name
 from repromatrix.report.layout import Grid, Panel
 from repromatrix.report.marks import mark_of, tally
-from repromatrix.report.places import axis_name
 from repromatrix.report.summary import Section, Summary
 from repromatrix.text import one_line
 
@@ -71,8 +71,8 @@ def _text_width(text: str, size: float, *, bold: bool = False) -> float:
     return max(ems, 0.1) * size * (1.14 if bold else 1)
 
 
-def _short(value: str) -> str:
-    return one_line(value, 24) or "default"
+def _short(value: AxisValue) -> str:
+    return one_line(value or "", 24) or "default"
 
 
 class _Shape:
@@ -88,7 +88,7 @@ class _Shape:
             _GAP / 2
             + max(
                 _text_width(axis_name(axis), _SMALL),
-                *(_text_width(_short(row[index]), _SMALL) for row in panel.rows),
+                *(_text_width(self.row_label(axis, row[index]), _SMALL) for row in panel.rows),
             )
             for index, axis in enumerate(panel.row_axes)
         ]
@@ -98,10 +98,10 @@ class _Shape:
         self.row_tops = list(accumulate((_ROW + gap for gap in gaps), initial=0.0))
         self.bands = self._bands()
 
-    def _bands(self) -> list[list[tuple[Grid, list[str]]]]:
+    def _bands(self) -> list[list[tuple[Grid, list[AxisValue]]]]:
         """Grids go side by side, and wrap like words."""
         fitting = int(_WIDEST // self.column)
-        bands: list[list[tuple[Grid, list[str]]]] = [[]]
+        bands: list[list[tuple[Grid, list[AxisValue]]]] = [[]]
         for grid in self.panel.grids:
             for start in range(0, len(self.panel.columns), fitting):
                 piece = grid, self.panel.columns[start : start + fitting]
@@ -110,13 +110,17 @@ class _Shape:
                 bands[-1].append(piece)
         return bands
 
+    def row_label(self, axis: str, value: AxisValue) -> str:
+        labels = self.panel.setting_labels.get(axis)
+        return labels[value] if labels else _short(value)
+
     def heading(self, grid: Grid) -> str:
         return f"{axis_name(self.panel.column_axis)} on {one_line(grid.device, 80)}"
 
-    def piece_width(self, grid: Grid, columns: list[str]) -> float:
+    def piece_width(self, grid: Grid, columns: list[AxisValue]) -> float:
         return max(len(columns) * self.column, _text_width(self.heading(grid), _SMALL, bold=True))
 
-    def band_width(self, band: list[tuple[Grid, list[str]]]) -> float:
+    def band_width(self, band: list[tuple[Grid, list[AxisValue]]]) -> float:
         return sum(self.piece_width(*piece) + _GAP for piece in band) - _GAP
 
 
@@ -188,12 +192,11 @@ def _row_labels(scene: Scene, shape: _Shape, left: float) -> None:
         for number, row in enumerate(rows):
             if number == 0 or rows[number - 1][: index + 1] != row[: index + 1]:
                 y = scene.height + shape.row_tops[number] + 9.5
-                scene.labels.append(
-                    Label(right, y, _short(row[index]), _SMALL, _INK, align="right")
-                )
+                text = shape.row_label(axis, row[index])
+                scene.labels.append(Label(right, y, text, _SMALL, _INK, align="right"))
 
 
-def _grid(scene: Scene, shape: _Shape, grid: Grid, columns: list[str], left: float) -> None:
+def _grid(scene: Scene, shape: _Shape, grid: Grid, columns: list[AxisValue], left: float) -> None:
     top = scene.height
     heading = shape.heading(grid)
     scene.labels.append(Label(left + 1, top - shape.header + 11, heading, _SMALL, _INK, bold=True))

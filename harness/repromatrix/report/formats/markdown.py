@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from repromatrix.report.causes import Cause
+from repromatrix.report.coordinates import axis_name, value_in_words
 from repromatrix.report.layout import Grid, Panel, why_nothing_ran
 from repromatrix.report.marks import mark_of
-from repromatrix.report.places import axis_name, setting
 from repromatrix.report.summary import Section, Summary
 from repromatrix.results import Result, SearchSummary
 from repromatrix.text import counted, listed, one_line, plain, sentence
@@ -19,7 +19,7 @@ _MOST_CAUSES = 50
 
 
 def escape(text: str) -> str:
-    escaped = _MARKUP.sub(r"\\\g<0>", html.escape(one_line(text, 2000), quote=False))
+    escaped = _MARKUP.sub(r"\\\g<0>", html.escape(one_line(text, 8000), quote=False))
     return _LIST_OPENING.sub(r"\1\\\2", escaped)
 
 
@@ -85,12 +85,13 @@ def _tables(panel: Panel, *, explain_empty: bool = True) -> Iterator[str]:
 
 def _table(panel: Panel, grid: Grid) -> str:
     corner = [escape(grid.device)]
-    header = corner + [escape(setting(panel.column_axis, column)) for column in panel.columns]
+    header = corner + [
+        escape(value_in_words(panel.column_axis, column)) for column in panel.columns
+    ]
     lines = [header, [":--"] + [":-:"] * len(panel.columns)]
     for row in panel.rows_of(grid):
-        label = ", ".join(map(setting, panel.row_axes, row))
         cells = [_cell(grid.cells.get((row, column))) for column in panel.columns]
-        lines.append([escape(label), *cells])
+        lines.append([escape(panel.row_in_words(row)), *cells])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 

@@ -8,17 +8,21 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from repromatrix.report.marks import MARKS, explanation, mark_of, tally
-from repromatrix.report.places import (
+from repromatrix.report.coordinates import (
     GPU,
+    AxisValue,
     axis_name,
     axis_values,
     cell_in_words,
     cell_key,
-    gpu_of,
-    place_of,
-    setting,
+    coordinates_of,
+    gpu_label,
+    is_setting,
+    setting_labels,
+    spell_setting,
+    value_in_words,
 )
+from repromatrix.report.marks import MARKS, explanation, mark_of, tally
 from repromatrix.report.summary import Summary
 from repromatrix.results import Result, text_key
 from repromatrix.study.cells import slug
@@ -30,13 +34,13 @@ _SHOWN_AS_STORED = set(Result.model_fields) - {"packages", "rerun", "cached"}
 def cell_link(result: Result) -> str:
     """The cell's address within the page: the same from one run to the next."""
     repro, cell = cell_key(result)
-    gpu = gpu_of(result)
+    gpu = gpu_label(result)
     return slug({"cell": repro, **dict(cell), **({"gpu": text_key(gpu)[:8]} if gpu else {})})
 
 
 def render_page(summary: Summary) -> str:
     results = summary.run.results
-    axes = axis_values(map(place_of, results))
+    axes = axis_values(map(coordinates_of, results))
     # Results hold dictionaries and so cannot be keys themselves.
     numbers = {id(result): number for number, result in enumerate(results)}
     entries, package_sets = _entries(results)
@@ -44,7 +48,7 @@ def render_page(summary: Summary) -> str:
         "results": entries,
         "packageSets": package_sets,
         "texts": summary.run.texts,
-        "axes": [[axis, values] for axis, values in axes.items()],
+        "axes": [[axis, [_filter_value(axis, x) for x in axes[axis]]] for axis in axes],
         "marks": {key: {"glyph": m.glyph, "meaning": m.meaning} for key, m in MARKS.items()},
     }
     environment = Environment(
@@ -60,7 +64,7 @@ def render_page(summary: Summary) -> str:
         marks=MARKS,
         legend=tally(results),
         filters={
-            axis: values
+            axis: _filter_options(axis, values)
             for axis, values in axes.items()
             if len(values) > 1 and (axis != GPU or len(values) > 2)
         },
@@ -75,8 +79,22 @@ def render_page(summary: Summary) -> str:
         counted=counted,
         mark_of=mark_of,
         sentence=sentence,
-        setting=setting,
     )
+
+
+def _filter_value(axis: str, value: AxisValue) -> str:
+    """Return a value as the script and the address bar hold it, where "" means no value."""
+    return spell_setting(axis, value) if value is not None and is_setting(axis) else value or ""
+
+
+def _filter_options(axis: str, values: list[AxisValue]) -> dict[str, str]:
+    """Return the text of each choice in an axis's filter, by the choice's value."""
+    labels = setting_labels(axis, values) if is_setting(axis) else {}
+    return {
+        chosen: value_in_words(axis, value, labels.get(value))
+        for value in values
+        if (chosen := _filter_value(axis, value))
+    }
 
 
 def _asset(name: str) -> str:
@@ -94,7 +112,7 @@ def _entries(results: list[Result]) -> tuple[list[dict[str, Any]], list[object]]
             | {
                 "link": cell_link(result),
                 "mark": mark_of(result).key,
-                "place": place_of(result),
+                "place": {a: _filter_value(a, x) for a, x in coordinates_of(result).items()},
                 "words": cell_in_words(result),
                 "why": explanation(result),
                 "rerun": shell_command(result.rerun),

@@ -3,12 +3,13 @@
 import csv
 import io
 
+from repromatrix.report.coordinates import axis_values, gpu_label, is_setting, spell_setting
 from repromatrix.report.marks import explanation, mark_of
-from repromatrix.report.places import axis_values, gpu_of
 from repromatrix.report.summary import Section, Summary
 from repromatrix.results import Result
 from repromatrix.text import one_line
 
+_LONGEST_FIELD = 2000
 _COLUMNS = (
     "outcome",
     "reason",
@@ -31,13 +32,22 @@ def render_csv(summary: Summary) -> str:
     headings = [f"{axis} (axis)" if axis in ("repro", *_COLUMNS) else axis for axis in axes]
     rows = [["repro", *headings, *_COLUMNS]]
     rows += [
-        [result.repro, *(result.cell.get(a, "") for a in axes), *_fields(summary, section, result)]
+        [result.repro, *(_axis_field(result, a) for a in axes), *_fields(summary, section, result)]
         for section in summary.sections
         for result in section.results
     ]
     output = io.StringIO()
     csv.writer(output, quoting=csv.QUOTE_ALL).writerows(map(_inert, row) for row in rows)
     return output.getvalue()
+
+
+def _axis_field(result: Result, axis: str) -> str:
+    """Return the cell's value, quoted if it could be taken for another value or for none."""
+    value = result.cell.get(axis)
+    if value is None or not is_setting(axis):
+        return value or ""
+    is_tidy = value and one_line(value, _LONGEST_FIELD) == value
+    return value if is_tidy and value[0] not in "\"'$" else spell_setting(axis, value)
 
 
 def _fields(summary: Summary, section: Section, result: Result) -> list[str]:
@@ -47,7 +57,7 @@ def _fields(summary: Summary, section: Section, result: Result) -> list[str]:
         result.error.type if result.error else "",
         " ".join(finding.id for finding in result.diagnosis),
         result.device or "",
-        gpu_of(result),
+        gpu_label(result),
         result.hardware.cpu if result.hardware else "",
         result.backend or "",
         result.finished.isoformat(timespec="seconds") if result.finished else "",
@@ -60,5 +70,5 @@ def _fields(summary: Summary, section: Section, result: Result) -> list[str]:
 
 def _inert(field: str) -> str:
     """A spreadsheet runs a field that opens like a formula, unless an apostrophe comes first."""
-    field = one_line(field, 2000)
+    field = one_line(field, _LONGEST_FIELD)
     return f"'{field}" if field.startswith(("=", "+", "-", "@")) else field

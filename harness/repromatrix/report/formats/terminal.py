@@ -6,9 +6,9 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from repromatrix.report.coordinates import axis_name, cell_as_flags
 from repromatrix.report.layout import Grid, Panel, why_nothing_ran
 from repromatrix.report.marks import Mark, explanation, mark_of, tally, tally_line
-from repromatrix.report.places import axis_name, cell_as_flags, setting
 from repromatrix.report.summary import Summary, summarise
 from repromatrix.results import Outcome, Run
 from repromatrix.text import counted, listed, one_line, sentence
@@ -71,8 +71,8 @@ def _swatch(mark: Mark, width: int) -> Text:
 
 
 def _grid(panel: Panel, grid: Grid, width: int) -> Iterator[Text]:
-    rows = {row: ", ".join(map(setting, panel.row_axes, row)) for row in panel.rows_of(grid)}
-    names = {column: one_line(column, 20) for column in panel.columns}
+    rows = {row: panel.row_in_words(row) for row in panel.rows_of(grid)}
+    names = {column: one_line(column or "", 20) for column in panel.columns}
     corner = axis_name(panel.column_axis)
     left = max(map(cell_len, [corner, *rows.values()]))
     each = max(5, *map(cell_len, names.values()))

@@ -1,0 +1,176 @@
+"""Order and name a result's coordinates: its cell and, as one more axis, the GPU that it ran on."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from repromatrix.results import Result, text_key
+from repromatrix.study.axes import (
+    ARGUMENT_KIND,
+    CPU,
+    CUDA,
+    LATEST,
+    PYTHON,
+    UNSET,
+    SortKey,
+    kind_of,
+)
+from repromatrix.study.cells import Cell, quote_value
+from repromatrix.text import one_line
+
+# Upper case, so no package has this name.
+GPU = "GPU"
+
+AxisValue = str | None
+"""A value on an axis, or None for a cell that lacks the axis. The empty string is a value."""
+CellKey = tuple[str, tuple[tuple[str, str], ...]]
+
+_LONGEST_VALUE = 500
+_LONGEST_LABEL = 44
+
+
+def cell_key(result: Result) -> CellKey:
+    """Return a key that is the same for one repro in one cell, on any machine."""
+    return result.repro, tuple(sorted({CUDA: CPU, **result.cell}.items()))
+
+
+def gpu_model(result: Result) -> str:
+    return (result.hardware and result.hardware.gpu) or ""
+
+
+def gpu_label(result: Result) -> str:
+    """Return the GPU's model and driver, since either can change an outcome, or "" with no GPU."""
+    model, driver = gpu_model(result), result.hardware and result.hardware.driver
+    return f"{model} (driver {driver})" if model and driver else model
+
+
+def coordinates_of(result: Result) -> dict[str, str]:
+    return {**result.cell, CUDA: result.cell.get(CUDA, CPU), GPU: gpu_label(result)}
+
+
+def is_setting(axis: str) -> bool:
+    """Tell whether the axis is a variable or an argument, whose values are free text."""
+    return not kind_of(axis).changes_lock
+
+
+def sort_key(axis: str, value: AxisValue) -> tuple[bool, bool, SortKey]:
+    """Order values as the axis's kind does, with None first and the version `latest` last."""
+    is_latest = value == LATEST and not is_setting(axis)
+    return value is not None, is_latest, kind_of(axis).sort_key(value or "")
+
+
+def axis_values(points: Iterable[Mapping[str, str]]) -> dict[str, list[AxisValue]]:
+    """Return each axis with its values in order, including None where some point lacks it."""
+    points = list(points)
+    return {
+        axis: sorted({point.get(axis) for point in points}, key=lambda x: sort_key(axis, x))
+        for axis in dict.fromkeys(axis for point in points for axis in point)
+    }
+
+
+def axis_name(axis: str) -> str:
+    if not is_setting(axis):
+        return {PYTHON: "Python", CUDA: "CUDA"}.get(axis) or one_line(axis, 40)
+    kind = kind_of(axis)
+    name = one_line(axis.removeprefix(kind.prefix), 200)
+    # An argument with no dash, as Hydra takes them, would read as a variable.
+    return f"argument {name}" if kind is ARGUMENT_KIND and not name.startswith("-") else name
+
+
+def spell_setting(axis: str, value: str) -> str:
+    """Write a setting's value as one non-empty line that looks like no other value."""
+    if value.isprintable() and "  " not in value:
+        text = quote_value(axis, value)
+    else:
+        # This is a shell's notation. A page would show two spaces as one.
+        escaped = value.encode("unicode_escape").decode().replace("'", r"\'")
+        text = "$'" + escaped.replace("  ", r" \x20") + "'"
+    if len(text) <= _LONGEST_VALUE:
+        return text
+    half = _LONGEST_VALUE // 2
+    return f"{text[:half]}…[{text_key(text)[:8]}]…{text[-half:]}"
+
+
+def setting_labels(axis: str, values: Sequence[AxisValue]) -> dict[AxisValue, str]:
+    """Return a distinct label for each value of a setting, with long values cut to what differs."""
+    labels = {x: "(not varied)" if x is None else spell_setting(axis, x) for x in values}
+    if "" in labels and _is_option(axis):
+        labels[""] = "(no value)"
+    long = {x: label.strip('"') for x, label in labels.items() if len(label) > _LONGEST_LABEL}
+    for shorten in (_around_first_difference, _without_shared_words):
+        short = labels | {
+            value: shorten(text, [other for x, other in long.items() if x != value])
+            for value, text in long.items()
+        }
+        if len(set(short.values())) == len(short):
+            return short
+    return labels
+
+
+def _around_first_difference(text: str, others: list[str]) -> str:
+    """Return the stretch of the text in which it parts from the most similar of the others."""
+    shared = max((_common_length(text, other) for other in others), default=0)
+    word_end = shared + 1 + len(re.split(r"[ ,]", text[shared + 1 :], maxsplit=1)[0])
+    end = max(_LONGEST_LABEL, min(word_end, shared + _LONGEST_LABEL * 3 // 4, len(text)))
+    start = end - _LONGEST_LABEL
+    if start and (space := text.rfind(" ", start - 1, shared)) >= 0:
+        start = space + 1
+    return "…" * (start > 0) + text[start:end].strip() + "…" * (end < len(text))
+
+
+def _common_length(first: str, second: str) -> int:
+    differences = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))
+
+
+def _without_shared_words(text: str, others: list[str]) -> str:
+    shared = set(text.split()).intersection(*(other.split() for other in others))
+    kept = " ".join("…" if word in shared else word for word in text.split())
+    return re.sub("…(?: …)+", "…", kept)
+
+
+def _is_option(axis: str) -> bool:
+    return axis.startswith(f"{ARGUMENT_KIND.prefix}-")
+
+
+def value_in_words(axis: str, value: AxisValue, label: str | None = None) -> str:
+    """Name an axis with its value, as in `jax 0.5.0`, `CPU`, `--batch=64` or `XLA_FLAGS unset`.
+
+    A label from `setting_labels` is shown in place of a setting's whole value.
+    """
+    name = axis_name(axis)
+    if is_setting(axis):
+        if value is None or value == UNSET:
+            return f"{name} {value or 'not varied'}"
+        shown = label or spell_setting(axis, value)
+        if _is_option(axis):
+            return " ".join(ARGUMENT_KIND.words(name, shown if value else ""))
+        return f"{name}={shown}"
+    if (axis, value) == (CUDA, CPU):
+        return "CPU"
+    if not value:
+        return "no GPU" if axis == GPU else f"default {name}"
+    return one_line(value, 80) if axis == GPU else f"{name} {one_line(value, 40)}"
+
+
+def cell_in_words(result: Result) -> str:
+    return ", ".join(
+        value_in_words(axis, value)
+        for axis, value in coordinates_of(result).items()
+        if value or is_setting(axis)
+    )
+
+
+def cell_as_flags(result: Result) -> str:
+    """Spell the result's cell as `--only` takes it, followed by its GPU."""
+    cell, gpu = Cell(result.cell), gpu_label(result)
+    on_gpu = f" on {gpu}" if gpu else ""
+    if not cell.settings:
+        return one_line(f"{cell}{on_gpu}")
+    # Cutting the line or tidying its spaces could hide what tells two settings apart.
+    text = str(cell)
+    if not text.isprintable():
+        text = " ".join(
+            f"{one_line(axis)}={spell_setting(axis, x) if is_setting(axis) else one_line(x)}"
+            for axis, x in cell.items()
+        )
+    return f"{text} {one_line(on_gpu)}" if gpu else text
