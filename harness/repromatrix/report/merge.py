@@ -14,7 +14,7 @@ from repromatrix.report.coordinates import (
     gpu_label,
 )
 from repromatrix.report.marks import mark_of, measured
-from repromatrix.report.provenance import gaps, shards_present
+from repromatrix.report.provenance import DATE_RULE_SEPARATOR, gaps, shards_present
 from repromatrix.results import Outcome, Result, Run, text_key
 from repromatrix.text import one_line
 
@@ -51,13 +51,15 @@ def merge_runs(runs: Sequence[Run]) -> Merged:
 
     repros = {name: info for run in runs for name, info in run.repros.items()}
     searches = {(s.repro, s.package, s.summary): s for run in runs for s in run.searches}
-    date_rules = list(dict.fromkeys(run.as_of for run in runs))
+    date_rules = list(
+        dict.fromkeys(rule for run in runs for rule in run.as_of.split(DATE_RULE_SEPARATOR))
+    )
     if len(date_rules) > 1:
         warnings.append(f"The runs have different date rules: {one_line(', '.join(date_rules))}.")
     merged = Run(
         title=next((run.title for run in runs if run.title), ""),
         created=max((run.created for run in runs if run.created), key=_moment, default=None),
-        as_of=" or ".join(date_rules),
+        as_of=DATE_RULE_SEPARATOR.join(date_rules),
         interrupted=any(run.interrupted for run in runs),
         shard=_partial_shards(runs),
         repros=repros,

@@ -6,10 +6,15 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from repromatrix.report.coordinates import gpu_label
+from repromatrix.report.marks import measured
 from repromatrix.results import Result, Run
 from repromatrix.study.cells import Cell
 from repromatrix.text import counted, listed, one_line
 
+DATE_RULE_SEPARATOR = " or "
+"""This joins the date rules of merged runs in `Run.as_of`."""
+
+_INSTALLED = "installed"
 _DATE_RULES = {
     "release": "each cell's release date",
     "today": "the day each lock was made",
@@ -40,15 +45,27 @@ def measured_how(results: Sequence[Result], date_rule: str) -> str:
         if (machine := result.hardware) and result.outcome.ran
     }
     days = _days(result.finished for result in results if result.outcome.ran)
-    cut_offs = _days(result.as_of for result in results)
-    rule = _DATE_RULES.get(date_rule) or one_line(date_rule, 60)
-    dates = f" (cut-off {cut_offs})" if cut_offs and cut_offs != rule else ""
     where = listed(sorted(machines), 4, "; ") or "unrecorded hardware"
     when = f"Measured {days or 'at an unrecorded time'} on {where}."
     if not any(result.outcome.ran for result in results):
         when = "No program was executed."
+    return f"{when} {_origin_of_packages(results, date_rule)}"
+
+
+def _origin_of_packages(results: Sequence[Result], date_rule: str) -> str:
+    rules = [rule for rule in date_rule.split(DATE_RULE_SEPARATOR) if rule != _INSTALLED]
+    existing = sum(result.backend == "existing" for result in results)
+    locked = any(r.backend != "existing" and (r.as_of or measured(r)) for r in results)
+    as_installed = "packages were as installed in an existing environment."
+    if not rules or (existing and not locked):
+        return f"The {as_installed}"
+    date_rule = DATE_RULE_SEPARATOR.join(rules)
+    cut_offs = _days(result.as_of for result in results)
+    rule = _DATE_RULES.get(date_rule) or one_line(date_rule, 60)
+    dates = f" (cut-off {cut_offs})" if cut_offs and cut_offs != rule else ""
     later = ", or later where nothing by then suits the cell" * any(r.moved for r in results)
-    return f"{when} Dependencies as of {rule}{dates}{later}."
+    others = f" For {counted(existing, 'result')}, the {as_installed}" if existing else ""
+    return f"Dependencies as of {rule}{dates}{later}.{others}"
 
 
 def _days(moments: Iterable[datetime | None]) -> str:
