@@ -12,7 +12,7 @@ from repromatrix.report.publish import publish
 def test_a_run_survives_the_file(tmp_path, run):
     (tmp_path / "results.json").write_text(dump_run(run), encoding="ascii")
     assert load_run(tmp_path / "results.json") == run
-    assert load_run(tmp_path) == run
+    assert load_run(str(tmp_path)) == run
 
 
 def test_the_fields_of_the_interface_are_enough(tmp_path):

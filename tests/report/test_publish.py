@@ -12,6 +12,7 @@ from matplotlib.image import imread
 from report.samples import canonical, five_axes, large, result, run_of
 from repromatrix.errors import InputError
 from repromatrix.report.document import dump_run
+from repromatrix.report.formats import FORMATS
 from repromatrix.report.formats.heatmap_layout import compose
 from repromatrix.report.marks import MARKS
 from repromatrix.report.publish import publish
@@ -26,6 +27,16 @@ def test_the_files_returned_are_the_files_written(tmp_path):
         .read_text()
         .endswith("jax==0.5.0\nnumpy==1.26.4\n")
     )
+
+
+def test_a_format_in_the_table_is_published_after_the_results(tmp_path, monkeypatch):
+    def write_title(summary, out):
+        (out / "title.txt").write_text(summary.title)
+        return [out / "title.txt"]
+
+    monkeypatch.setitem(FORMATS, "title", write_title)
+    written = publish(run_of(title="Mine"), tmp_path)
+    assert (written[0].name, written[-1].read_text()) == ("results.json", "Mine")
 
 
 def test_a_run_with_no_results_is_published(tmp_path):

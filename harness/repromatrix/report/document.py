@@ -20,8 +20,9 @@ def results_file(path: Path) -> Path:
     return path / RESULTS_FILE if path.is_dir() else path
 
 
-def load_run(path: Path) -> Run:
-    path = results_file(path)
+def load_run(path: str | Path) -> Run:
+    """Read a run from a `results.json`, or from the folder that holds one."""
+    path = results_file(Path(path))
     if not path.exists():
         raise InputError(f"{path}: does not exist. {_WHERE_FROM}")
     document = _parse(path, read_text(path, _MAX_BYTES))

@@ -52,7 +52,7 @@ def render_page(summary: Summary) -> str:
         "marks": {key: {"glyph": m.glyph, "meaning": m.meaning} for key, m in MARKS.items()},
     }
     environment = Environment(
-        loader=PackageLoader("repromatrix.report"),
+        loader=PackageLoader(__name__, "."),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -98,7 +98,7 @@ def _filter_options(axis: str, values: list[AxisValue]) -> dict[str, str]:
 
 
 def _asset(name: str) -> str:
-    return files("repromatrix.report").joinpath("assets", name).read_text(encoding="utf-8")
+    return files(__name__).joinpath(name).read_text(encoding="utf-8")
 
 
 def _entries(results: list[Result]) -> tuple[list[dict[str, Any]], list[object]]:
