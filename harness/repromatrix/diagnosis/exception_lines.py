@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from itertools import dropwhile
 
+from repromatrix.diagnosis.quirks import traceback_quirks
 from repromatrix.results import Failure
 
 MESSAGE_CHARACTERS = 4000
@@ -16,18 +18,14 @@ _WORD_OUTSIDE_STRINGS = re.compile(_WORD.pattern + r"""|"[^"\n]{0,300}+"|'[^'\n]
 _USUAL_ENDING = re.compile(r"(?:.Error|Exception|ExceptionGroup|Interrupt|Exit|StopIteration)$")
 _FRAME = re.compile(r'File "[^"\n]{1,500}+", line \d|-> ?\d++ |╯')
 _SOURCE_BEFORE = re.compile(r"\b(?:except\*?|raise|as|import|class|is|from) +$")
-_AFTER_MESSAGE = re.compile(
-    r"(?<!\S)(?:-{20}(?!\S)|For simplicity, JAX has removed|The above exception was the direct"
-    r"|During handling of the above|The (?:stack trace below|preceding stack trace)"
-    r"|Exception ignored |Exception in thread |\+-\+-|={10}|```)"
+_AFTER_MESSAGE = (
+    r"-{20}(?!\S)|The above exception was the direct|During handling of the above"
+    r"|Exception ignored |Exception in thread |\+-\+-|={10}|```"
 )
 OTHER_OUTPUT = re.compile(
     r"\s*+$|\[?\d{4}-\d\d-\d\d|\[?\d\d:\d\d:\d\d|[IWEF]\d{4} |(?:INFO|WARNING|ERROR|DEBUG)\b"
     r"|(?:\([\w.-]++\) )?(?:\$|>>>|PS |[\w.-]++@[\w.-]++:)|In \[\d|##\[|Process finished|srun: "
 )
-# jax prints these around the real exception; the first two repeat it after their own name.
-_JAX_WRAPPERS = ("JaxStackTraceBeforeTransformation", "UnfilteredStackTrace")
-_JAX_NOTICE = "SimplifiedTraceback"
 
 
 def from_lines(lines: Sequence[str], named: str | None = None) -> Failure | None:
@@ -94,7 +92,7 @@ def _class_name(dotted: str) -> str:
 
 
 def _is_usual(name: str) -> bool:
-    return bool(_USUAL_ENDING.search(name)) or name in _JAX_WRAPPERS
+    return bool(_USUAL_ENDING.search(name)) or name in traceback_quirks().wrappers
 
 
 def _could_be_class(dotted: str) -> bool:
@@ -104,10 +102,16 @@ def _could_be_class(dotted: str) -> bool:
     return name.lstrip("_")[:1].isupper() and not name.isupper()
 
 
+@cache
+def _end_of_message() -> re.Pattern[str]:
+    endings = [_AFTER_MESSAGE, *map(re.escape, traceback_quirks().after_message)]
+    return re.compile(rf"(?<!\S)(?:{'|'.join(endings)})")
+
+
 def _failure(name: str, lines: Sequence[str]) -> Failure | None:
-    if name == _JAX_NOTICE:
+    if name in traceback_quirks().notices:
         return None
-    if name in _JAX_WRAPPERS:
+    if name in traceback_quirks().wrappers:
         inner = _LINE.match(lines[0])
         if not inner:
             return None
@@ -117,5 +121,5 @@ def _failure(name: str, lines: Sequence[str]) -> Failure | None:
         if OTHER_OUTPUT.match(line):
             break
         kept.append(line[:MESSAGE_CHARACTERS].rstrip())
-    message = _AFTER_MESSAGE.split("\n".join(kept), maxsplit=1)[0]
+    message = _end_of_message().split("\n".join(kept), maxsplit=1)[0]
     return Failure(type=name, message=message[:MESSAGE_CHARACTERS].strip())

@@ -8,6 +8,7 @@ from itertools import islice, pairwise
 
 from repromatrix.diagnosis import exception_lines
 from repromatrix.diagnosis.logtext import plain_text, prefix_pattern
+from repromatrix.diagnosis.quirks import traceback_quirks
 from repromatrix.results import Failure
 
 _HEADING = "Traceback (most recent call last)"
@@ -18,9 +19,12 @@ _MAX_TRACEBACK_CHARACTERS = 1 << 20
 _MAX_PREFIX = 200
 _NEARBY = 4 * exception_lines.MESSAGE_CHARACTERS
 
-_SURVIVED = re.compile(
-    r"Exception ignored |Exception in thread |Error in atexit|--- Logging error ---"
-    r"|Error in sys\.excepthook|Jax plugin configuration error"
+_SURVIVED = (
+    "Exception ignored ",
+    "Exception in thread ",
+    "Error in atexit",
+    "--- Logging error ---",
+    "Error in sys.excepthook",
 )
 _DIRECT_CAUSE = "was the direct cause of the following exception"
 _SIGNALS = {
@@ -75,6 +79,7 @@ def exception_chain(plain: str) -> list[Failure]:
 
 
 def _tracebacks_from_last(log: str) -> Iterator[_Traceback]:
+    signs_of_survival = (*_SURVIVED, *traceback_quirks().survived)
     group = log.rfind(f"+ {_GROUP}{_HEADING}")
     bars_before_group = _line_before(log, max(group, 0)).count("|")
     for start, end in islice(_spans_from_last(log), _MAX_TRACEBACKS):
@@ -87,7 +92,8 @@ def _tracebacks_from_last(log: str) -> Iterator[_Traceback]:
         if failure := _read_traceback(prefix, body):
             before = log[max(0, start - 3 * _MAX_PREFIX) : start].rpartition(_HEADING)[2]
             heading_and_line_above = "".join(re.split(r"\n+", before)[-2:])
-            yield _Traceback(start, failure, before, bool(_SURVIVED.search(heading_and_line_above)))
+            survived = any(phrase in heading_and_line_above for phrase in signs_of_survival)
+            yield _Traceback(start, failure, before, survived)
 
 
 def _spans_from_last(log: str) -> Iterator[tuple[int, int]]:
