@@ -4,7 +4,10 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 
-_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0-B])")
+# Bounded and possessive, since a log may be one line of 100 MB.
+_TERMINAL_CODE = re.compile(
+    r"\x1b(?:\[[0-?]{0,64}+[ -/]{0,4}+[@-~]|\][^\x07\x1b\n]{0,2000}+(?:\x07|\x1b\\)|\([0-B])"
+)
 # What XML forbids, a terminal obeys or UTF-8 cannot encode, and the marks that reverse text.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -12,11 +15,16 @@ _UNPRINTABLE = re.compile(
 _HOME = re.compile(r"(?:^|(?<==))~(?=/|$)")
 
 
+def strip_terminal_codes(text: str) -> str:
+    """Remove the escape sequences that set colours, move the cursor or make links."""
+    return _TERMINAL_CODE.sub("", text)
+
+
 def plain(text: str) -> str:
     """Without terminal codes or control characters; lines and tabs are kept."""
     if text.isprintable():
         return text
-    text = _TERMINAL_CODE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    text = strip_terminal_codes(text).replace("\r\n", "\n").replace("\r", "\n")
     return _UNPRINTABLE.sub("\ufffd", text)
 
 

@@ -100,6 +100,11 @@ def test_any_unicode_encoding_reads_the_same(explained, encoding):
     assert explained(log.replace("\n", "\r\n").encode(encoding)) == explained(log.encode())
 
 
+def test_a_log_that_begins_with_a_hole_is_still_read(explained):
+    log = b"KeyError: 'step'\n"
+    assert explained(bytes(4096) + log) == explained(log) != explained(b"nothing")
+
+
 def test_broken_bytes_do_not_hide_the_exception(explained):
     assert explained(b"core \xff\xfe\x00\x80" + LAST.encode())["error"]["type"] == "AttributeError"
 

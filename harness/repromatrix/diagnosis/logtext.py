@@ -3,19 +3,17 @@
 Every pattern here is bounded or possessive, since a log may be one line of 100 MB.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
 from repromatrix.errors import InputError
-from repromatrix.system.textfile import detect_encoding
+from repromatrix.text import strip_terminal_codes
 
 MAX_LOG_BYTES = 128 << 20
 _CHUNK = 1 << 20
 
-_ESCAPE = re.compile(
-    r"\x1b(?:\[[0-?]{0,64}+[ -/]{0,4}+[@-~]|\][^\x07\x1b\n]{0,2000}+(?:\x07|\x1b\\)|\([A-B0-2])"
-)
 # Copying often spells the escape character out, replaces it, or loses it.
 _SPELLED_ESCAPES = ("^[[", "\\x1b[", "\\033[", "\\u001b[", "␛[", "\ufffd[")
 _ORPHAN_COLOUR = re.compile(r"\[\d{1,3}+(?:;\d{1,3}+){0,12}+m(?!\])")
@@ -31,8 +29,10 @@ def read_log(stream: BinaryIO, name: str) -> str:
     refuse_if_too_large(len(data), name)
     if data.startswith((b"\x1f\x8b", b"PK\x03\x04", b"\x89PNG", b"\xff\xd8\xff", b"%PDF")):
         raise InputError(f"{name}: is an archive, image or PDF. Give the log itself, as text.")
+    # A log that was rotated while open begins with a hole, which would pass for UTF-32.
+    data = re.sub(rb"\A\0{4,}+", b"", data)
     # A crash often leaves broken bytes in a log that is otherwise worth reading.
-    return data.decode(detect_encoding(data), errors="replace")
+    return data.decode(json.detect_encoding(data), errors="replace")
 
 
 def refuse_if_too_large(size: int, name: str) -> None:
@@ -75,7 +75,7 @@ def _plain_chunk(text: str) -> str:
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
     for spelling in _SPELLED_ESCAPES:
         text = text.replace(spelling, "\x1b[")
-    return _CONTROL.sub("", _ORPHAN_COLOUR.sub("", _ESCAPE.sub("", text)))
+    return _CONTROL.sub("", _ORPHAN_COLOUR.sub("", strip_terminal_codes(text)))
 
 
 def _chunks(text: str) -> Iterator[str]:

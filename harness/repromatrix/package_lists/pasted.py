@@ -2,7 +2,8 @@
 
 import re
 
-_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,32}+[A-Za-z]")
+from repromatrix.text import strip_terminal_codes
+
 _INVISIBLE = str.maketrans(
     {"\xa0": " ", "\u202f": " ", "\ufeff": None, "\u200b": None, "\x1a": None}
 )
@@ -39,7 +40,7 @@ _PYTHON = re.compile(
 
 def plain_characters(text: str) -> str:
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return _COLOUR.sub("", text).translate(_INVISIBLE)
+    return strip_terminal_codes(text).translate(_INVISIBLE)
 
 
 def without_surroundings(text: str) -> str:

@@ -1,5 +1,6 @@
 """Refresh the tables between two markers in a README, and touch nothing else in it."""
 
+import json
 import re
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from repromatrix.report.formats.markdown import readme_part
 from repromatrix.report.redact import Redactor
 from repromatrix.report.summary import summarise
 from repromatrix.results import Run
-from repromatrix.system.textfile import detect_encoding, write_atomically
+from repromatrix.system.textfile import write_atomically
 
 START = "<!-- repromatrix:start -->"
 END = "<!-- repromatrix:end -->"
@@ -37,7 +38,7 @@ def inject(run: Run, readme: Path) -> None:
 def _read(readme: Path) -> tuple[list[str], str]:
     try:
         data = readme.read_bytes()
-        encoding = detect_encoding(data)
+        encoding = json.detect_encoding(data)
         text = data.decode(encoding, "surrogateescape")
     except OSError as error:
         raise InputError(f"{readme}: cannot be read ({error.strerror}). Check the path.") from None
