@@ -10,8 +10,8 @@ import pytest
 from uv import find_uv_bin
 
 from report.samples import canonical, gpu, result, run_of
+from repromatrix.report.advice import Evidence
 from repromatrix.report.publish import publish
-from repromatrix.report.rules import Evidence
 from repromatrix.report.summary import summarise
 from repromatrix.results import ReproInfo, text_key
 from repromatrix.text import shell_command

@@ -3,15 +3,12 @@
 import re
 from pathlib import Path
 
-from repromatrix.package_lists import conda_tables, pasted, pip_tables
+from repromatrix.package_lists import pasted, tables
 from repromatrix.package_lists.collector import Collector
-from repromatrix.package_lists.environment_files import read_environment
-from repromatrix.package_lists.json_lists import read_json_list
-from repromatrix.package_lists.lock_files import read_pylock, read_uv_lock
+from repromatrix.package_lists.conda import read_environment
 from repromatrix.package_lists.model import PackageList, Place
-from repromatrix.package_lists.pyproject_files import read_pyproject
 from repromatrix.package_lists.requirements_files import RequirementsReader
-from repromatrix.package_lists.toml_files import TomlFile
+from repromatrix.package_lists.toml_files import read_toml
 from repromatrix.system.textfile import read_text
 
 # A lock lists every wheel's address and hash.
@@ -40,17 +37,17 @@ def _parse(raw: str, name: str, folder: Path | None) -> PackageList:
     collector = Collector()
     collector.python = pasted.python_mentioned(raw)
     if suffix == ".toml" or _TOML.search(text):
-        _read_toml(_own_text(raw, text), name, folder, collector)
+        read_toml(_own_text(raw, text), name, folder, collector)
     elif suffix in (".yml", ".yaml") or _YAML.search(text):
         read_environment(text, name, folder, collector)
     elif _JSON.match(text):
-        read_json_list(text, name, collector)
+        tables.read_json_list(text, name, collector)
     elif _is_pip_table(text):
-        pip_tables.read_pip_table(text, name, collector)
-    elif conda_tables.HEADING.search(text) or conda_tables.ROW.search(text):
-        conda_tables.read_conda_table(text, name, collector)
-    elif pip_tables.ROW.match(_first_entry(text)):
-        pip_tables.read_pip_table(text, name, collector)
+        tables.read_pip_table(text, name, collector)
+    elif tables.CONDA_HEADING.search(text) or tables.CONDA_ROW.search(text):
+        tables.read_conda_table(text, name, collector)
+    elif tables.PIP_ROW.match(_first_entry(text)):
+        tables.read_pip_table(text, name, collector)
     else:
         RequirementsReader(collector).read(text, name, folder)
     return collector.finish()
@@ -58,7 +55,7 @@ def _parse(raw: str, name: str, folder: Path | None) -> PackageList:
 
 def _is_pip_table(text: str) -> bool:
     lines = (line for line in text.split("\n") if not line.lstrip().startswith("#"))
-    return any(map(pip_tables.HEADING.search, lines))
+    return any(map(tables.PIP_HEADING.search, lines))
 
 
 def _first_entry(text: str) -> str:
@@ -73,17 +70,3 @@ def _own_text(raw: str, cleaned: str) -> str:
     if filled:
         kept[filled[0] + 1 : filled[-1]] = lines[filled[0] + 1 : filled[-1]]
     return "\n".join(kept)
-
-
-def _read_toml(text: str, name: str, folder: Path | None, collector: Collector) -> None:
-    file = TomlFile(text, name)
-    if file.get(file.root, "lock-version", str):
-        read_pylock(file, collector)
-    elif "metadata" in file.root:
-        raise file.place("[metadata]").error(
-            "is a lock of Poetry's or PDM's, which is not read. Give `pip freeze`'s output instead."
-        )
-    elif file.get(file.root, "package", list):
-        read_uv_lock(file, collector)
-    else:
-        read_pyproject(file, folder, collector)

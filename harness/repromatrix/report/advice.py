@@ -1,9 +1,14 @@
-"""Say in words what one repro's results show, and claim nothing that was not run."""
+"""Say in words what one repro's results show, and claim nothing that was not run.
 
-from collections.abc import Sequence
+The advice is the shortest rule that separates the cells with one outcome from all the others.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
 
 from repromatrix.report.coordinates import (
     GPU,
+    AxisValue,
     axis_name,
     axis_values,
     coordinates_of,
@@ -12,9 +17,8 @@ from repromatrix.report.coordinates import (
 )
 from repromatrix.report.layout import why_nothing_ran
 from repromatrix.report.marks import CONTROL, PASS, Mark, mark_of, measured, tally
-from repromatrix.report.rules import Evidence
 from repromatrix.results import Outcome, Result
-from repromatrix.study.axes import CUDA, PYTHON
+from repromatrix.study.axes import CUDA, PYTHON, kind_of
 from repromatrix.text import counted, listed, one_line
 
 _VERBS = {
@@ -24,6 +28,137 @@ _VERBS = {
     "flaky": "Is flaky",
     "install-failed": "Fails to install",
 }
+
+Clause = dict[str, list[AxisValue]]
+"""Holds where every axis named has one of its values."""
+
+_MOST_CLAUSES = 3
+_MOST_CONDITIONS = 4
+_MOST_LISTED = 5
+# Where two rules fit, a package is the likeliest cause, and then a setting.
+_UNLIKELIHOOD = {PYTHON: 1, CUDA: 2, GPU: 3}
+
+
+class Evidence:
+    """Tested places. A set of them is a bit mask, which keeps thousands quick to search."""
+
+    def __init__(self, places: Sequence[Mapping[str, str]]) -> None:
+        values = axis_values(places)
+        order = sorted(values, key=lambda axis: (_UNLIKELIHOOD.get(axis, 0), is_setting(axis)))
+        self.values = {axis: values[axis] for axis in order if len(values[axis]) > 1}
+        self._all = (1 << len(places)) - 1
+        self._masks = {axis: dict.fromkeys(values[axis], 0) for axis in self.values}
+        for index, place in enumerate(places):
+            for axis, masks in self._masks.items():
+                masks[place.get(axis)] |= 1 << index
+
+    def rule(self, chosen: Sequence[bool]) -> list[Clause] | None:
+        """Clauses that together hold at exactly the chosen places; none if no few do."""
+        wanted = _mask(chosen)
+        clauses: list[Clause] = []
+        left = wanted
+        while left:
+            clause = self._enclose(left, wanted) or self._grow(left & -left, wanted)
+            if not clause or len(clauses) == _MOST_CLAUSES:
+                return None
+            clauses.append(self._close_gaps(clause, wanted))
+            left &= ~self._matches(clause)
+        return clauses
+
+    def rivals(self, clause: Clause) -> list[Clause]:
+        """Conditions on another axis that the results cannot tell from this clause."""
+        wanted = self._matches(clause)
+        others = [{axis: seen} for axis, seen in self._seen(wanted).items() if axis not in clause]
+        return [other for other in others if GPU not in other and self._matches(other) == wanted]
+
+    def words(self, clause: Clause) -> str | None:
+        """Return the clause as a phrase such as `on jax 0.5.0`, or None if it is too long."""
+        versions, settings = [], []
+        several_settings = sum(map(is_setting, clause)) > 1
+        for axis, chosen in clause.items():
+            words = self._condition(axis, chosen)
+            if words is None:
+                return None
+            if not is_setting(axis):
+                versions.append(words)
+            else:
+                settings.append(f"({words})" if several_settings and len(chosen) > 1 else words)
+        on = "on " + " with ".join(versions) if versions else ""
+        joiner = "and" if len(versions) > 1 else "with"
+        return f"{on} {joiner} {' and '.join(settings)}".lstrip() if settings else on
+
+    def _condition(self, axis: str, chosen: list[AxisValue]) -> str | None:
+        """Return one axis's values as a range or a list, or None if the list is too long."""
+        name, known = axis_name(axis), self.values[axis]
+        start = known.index(chosen[0])
+        shown = [one_line(value or "", 40) for value in chosen]
+        numeric = all(kind_of(axis).sort_key(value or "")[0] for value in chosen)
+        # A setting's numbers are often switches, so they make a range only in place of a long list.
+        if is_setting(axis) and len(chosen) <= _MOST_LISTED:
+            numeric = False
+        unbroken = numeric and known[start : start + len(chosen)] == chosen
+        if len(chosen) > 1 and unbroken and chosen[-1] == known[-1]:
+            return f"{name} ≥ {shown[0]}"
+        if len(chosen) > 1 and unbroken and start == 0:
+            return f"{name} ≤ {shown[-1]}"
+        if len(chosen) > 2 and unbroken:
+            return f"{name} {shown[0]} to {shown[-1]}"
+        if len(chosen) > _MOST_LISTED:
+            return None
+        if numeric:
+            return f"{name} {' or '.join(shown)}"
+        return " or ".join(value_in_words(axis, value) for value in chosen)
+
+    def _matches(self, clause: Clause) -> int:
+        found = self._all
+        for axis, values in clause.items():
+            found &= sum(self._masks[axis][value] for value in values)
+        return found
+
+    def _fits(self, clause: Clause, wanted: int) -> bool:
+        return not self._matches(clause) & ~wanted
+
+    def _seen(self, places: int) -> Clause:
+        return {
+            axis: [value for value, mask in masks.items() if mask & places]
+            for axis, masks in self._masks.items()
+        }
+
+    def _enclose(self, places: int, wanted: int) -> Clause | None:
+        """The clause on the fewest axes that holds at these places, and at none unwanted."""
+        seen = self._seen(places)
+        if self._fits(seen, wanted):
+            for size in range(1, _MOST_CONDITIONS + 1):
+                for axes in combinations(seen, size):
+                    clause = {axis: seen[axis] for axis in axes}
+                    if self._fits(clause, wanted):
+                        return clause
+        return None
+
+    def _grow(self, seed: int, wanted: int) -> Clause | None:
+        clause = self._enclose(seed, wanted)
+        if clause is None:
+            return None
+        for axis in clause:
+            clause[axis] = [
+                value
+                for value in self.values[axis]
+                if (found := self._matches(clause | {axis: [value]})) and not found & ~wanted
+            ]
+        return clause
+
+    def _close_gaps(self, clause: Clause, wanted: int) -> Clause:
+        """Turn a list into a range where no result speaks against it."""
+        for axis, chosen in list(clause.items()):
+            known = self.values[axis]
+            closed = clause | {axis: known[known.index(chosen[0]) : known.index(chosen[-1]) + 1]}
+            if len(chosen) > 2 and not is_setting(axis) and self._fits(closed, wanted):
+                clause = closed
+        return clause
+
+
+def _mask(chosen: Sequence[bool]) -> int:
+    return int("0" + "".join("1" if flag else "0" for flag in reversed(chosen)), 2)
 
 
 def verdict(results: Sequence[Result], *, has_known_failure: bool) -> str:

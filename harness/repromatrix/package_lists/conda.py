@@ -1,19 +1,23 @@
-"""Turn one conda package into a PyPI requirement, or say why it has none."""
+"""Read conda's environment.yml, and turn conda packages into PyPI requirements."""
 
 import re
 from dataclasses import dataclass
 from fnmatch import translate
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 
 import yaml
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from repromatrix.package_lists.collector import Collector
-from repromatrix.package_lists.model import Place, quoted
+from repromatrix.package_lists.model import Place, printable, quoted
+from repromatrix.package_lists.requirements_files import RequirementsReader
 
 _PYTHON_BUILD = re.compile(r"py(?:\d|h|_|$)")
+
+_USUAL_CHANNELS = ("conda-forge", "defaults", "nodefaults")
 
 
 @dataclass(frozen=True)
@@ -27,13 +31,13 @@ class CondaEntry:
 
 
 @dataclass(frozen=True)
-class _Names:
+class _NameMapping:
     renamed: dict[str, str]
     conda_only: re.Pattern[str]
     on_pypi: frozenset[str]
 
 
-def parse_spec(text: str, place: Place) -> CondaEntry:
+def _parse_spec(text: str, place: Place) -> CondaEntry:
     # rattler is slow to import, and most lists are not conda's.
     from rattler import MatchSpec
     from rattler.exceptions import InvalidMatchSpecError
@@ -53,7 +57,7 @@ def parse_spec(text: str, place: Place) -> CondaEntry:
 
 def add_conda_packages(packages: list[CondaEntry], collector: Collector) -> None:
     """Call this after adding what pip installed, which replaces conda's copy."""
-    names = _names()
+    names = _name_mapping()
     # conda may hold both `pytorch` and `pytorch-gpu`, or a C library and its Python binding.
     added: dict[str, str] = {}
     for package in packages:
@@ -77,7 +81,7 @@ def add_conda_packages(packages: list[CondaEntry], collector: Collector) -> None
 
 
 def _is_conda_only(package: CondaEntry) -> bool:
-    names = _names()
+    names = _name_mapping()
     if package.name in names.on_pypi:
         return False
     whole_build = package.build and "*" not in package.build
@@ -101,10 +105,66 @@ def _specifiers(versions: str) -> str | None:
 
 
 @cache
-def _names() -> _Names:
+def _name_mapping() -> _NameMapping:
     data = yaml.safe_load((files("repromatrix.package_lists") / "conda_names.yaml").read_bytes())
-    return _Names(
+    return _NameMapping(
         renamed=data["renamed"],
         conda_only=re.compile("|".join(map(translate, data["conda_only"].split()))),
         on_pypi=frozenset(data["on_pypi_despite_the_patterns"].split()),
     )
+
+
+def read_environment(text: str, name: str, folder: Path | None, collector: Collector) -> None:
+    def place(node: yaml.Node) -> Place:
+        return Place(name, node.start_mark.line + 1)
+
+    def items(node: yaml.Node | None) -> list[yaml.Node]:
+        if node is None or (isinstance(node, yaml.ScalarNode) and not node.value):
+            return []
+        if not isinstance(node, yaml.SequenceNode):
+            raise place(node).error("a list belongs here. Begin each item with '- '.")
+        return list(node.value)
+
+    def words(node: yaml.Node) -> str:
+        if not isinstance(node, yaml.ScalarNode) or not node.value.strip():
+            raise place(node).error("this item is not a package. Write it as name=version.")
+        return str(node.value).strip()
+
+    sections = _mapping(_compose(text, name), name)
+    if "dependencies" not in sections:
+        raise Place(name, 1).error("has no `dependencies:` list. Give a conda environment.yml.")
+    for channel in items(sections.get("channels")):
+        if words(channel).lower() not in _USUAL_CHANNELS:
+            collector.skip(words(channel), "is a conda channel", place(channel))
+    packages, pip = [], RequirementsReader(collector)
+    for item in items(sections["dependencies"]):
+        if set(subsection := _mapping(item, name)) == {"pip"}:
+            for line in items(subsection["pip"]):
+                pip.read_line(words(line), place(line), folder)
+        else:
+            packages.append(_parse_spec(words(item), place(item)))
+    add_conda_packages(packages, collector)
+
+
+def _compose(text: str, name: str) -> yaml.Node | None:
+    """Nodes, not values: they keep their line, and keep 3.10 from becoming 3.1."""
+    try:
+        node: yaml.Node | None = yaml.compose(text.expandtabs(2), yaml.SafeLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = printable(getattr(error, "problem", None) or "unreadable characters or nesting")
+        raise Place(name, mark.line + 1 if mark else 1).error(
+            f"is not valid YAML ({problem}). Check the indentation and the line breaks."
+        ) from None
+    return node
+
+
+def _mapping(node: yaml.Node | None, name: str) -> dict[str, yaml.Node]:
+    mapping = {}
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        word = key.value.lower() if isinstance(key, yaml.ScalarNode) else ""
+        if word in mapping:
+            place = Place(name, key.start_mark.line + 1)
+            raise place.error(f"{quoted(word)} appears twice. Join the two into one.")
+        mapping[word] = value
+    return mapping
