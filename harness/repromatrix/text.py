@@ -1,4 +1,4 @@
-"""Make whatever a program printed fit to show, and small pieces of English."""
+"""Make whatever a program printed fit to show, and build small pieces of English."""
 
 import re
 import shlex
@@ -21,7 +21,7 @@ def strip_terminal_codes(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Without terminal codes or control characters; lines and tabs are kept."""
+    """Return the text without terminal codes or control characters, keeping lines and tabs."""
     if text.isprintable():
         return text
     text = strip_terminal_codes(text).replace("\r\n", "\n").replace("\r", "\n")
@@ -48,7 +48,7 @@ def listed(items: Sequence[str], limit: int = 8, separator: str = ", ") -> str:
 
 
 def shell_command(words: Iterable[str]) -> str:
-    """Quoted for a POSIX shell, which would not expand a redacted home inside quotes."""
+    """Quote words for a POSIX shell, writing a redacted home (`~`) so that it still expands."""
     return " ".join(
         '"$HOME"'.join(shlex.quote(part) if part else "" for part in _HOME.split(word)) or "''"
         for word in words

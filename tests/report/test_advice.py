@@ -10,7 +10,7 @@ import pytest
 from uv import find_uv_bin
 
 from report.samples import canonical, gpu, result, run_of
-from repromatrix.report.advice import Evidence
+from repromatrix.report.advice import RuleFinder
 from repromatrix.report.publish import publish
 from repromatrix.report.summary import summarise
 from repromatrix.results import ReproInfo, text_key
@@ -51,10 +51,10 @@ def test_the_rule_is_the_shortest_that_fits(old_python, new_python, rule):
 
 def test_every_rule_on_a_small_grid_is_exactly_true():
     places = [{"jax": jax, "python": python} for jax in "1234" for python in "123"][1:]
-    evidence = Evidence(places)
+    finder = RuleFinder(places)
     found = 0
     for chosen in itertools.product((False, True), repeat=len(places)):
-        if clauses := evidence.rule(chosen):
+        if clauses := finder.rule(chosen):
             found += 1
             holds = [any(all(p[a] in c[a] for a in c) for c in clauses) for p in places]
             assert tuple(holds) == chosen
@@ -150,5 +150,5 @@ def test_a_package_from_after_the_cut_off_is_named_if_only_failures_have_it():
     failing, passing = result("fail", **late), result(python="3.10")
     summary = summarise(run_of(failing, passing))
     assert "Only failing cells have markupsafe 2.1.2" in summary.sections[0].verdict
-    assert "or later" in summary.measured_how
+    assert "or later" in summary.provenance
     assert "markupsafe" not in section(failing, result(python="3.10", **late)).verdict

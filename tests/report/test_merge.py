@@ -31,7 +31,7 @@ def test_a_missing_shard_is_named_until_it_arrives():
     first, second, third = shards()
     partial = merge_runs([first, third])
     assert partial.warnings == ["Incomplete: shard 2/3 is missing."]
-    assert "shard 2/3 is missing" in summarise(partial.run).limits
+    assert "shard 2/3 is missing" in summarise(partial.run).caveats
     assert merge_runs([partial.run, second]).warnings == []
 
 

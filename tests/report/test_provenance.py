@@ -21,7 +21,7 @@ def test_a_merge_says_where_each_part_got_its_packages():
     merged = merge_runs([merge_runs([run_of(result()), EXISTING]).run, EXISTING]).run
     assert merged.as_of == "release or installed"
     summary = summarise(merged)
-    assert summary.measured_how.endswith(
+    assert summary.provenance.endswith(
         "Dependencies as of each cell's release date (cut-off 2025-01-24). "
         f"For 1 result, the {AS_INSTALLED}"
     )

@@ -18,7 +18,7 @@ from report.samples import BATCH, HOSTILE, X64, XLA, XLA_FLAGS, result, run_of, 
 from repromatrix.report.compare import compare, describe
 from repromatrix.report.coordinates import setting_labels, value_in_words
 from repromatrix.report.document import load_run
-from repromatrix.report.formats.heatmap_layout import compose
+from repromatrix.report.formats.heatmap_layout import lay_out_heatmap
 from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.merge import merge_runs
 from repromatrix.report.publish import publish
@@ -177,7 +177,7 @@ def test_the_page_has_a_row_a_link_and_a_filter_for_each_cell(report):
 
 
 def test_the_heatmap_has_a_labelled_row_for_each_cell():
-    layout = compose(summarise(ALIKE))
+    layout = lay_out_heatmap(summarise(ALIKE))
     assert len({tile.y for tile in layout.tiles[1:]}) == CELLS
     heading = next(label for label in layout.labels if label.text == "XLA_FLAGS")
     assert distinct(label.text for label in layout.labels if label.x == heading.x) == CELLS + 1

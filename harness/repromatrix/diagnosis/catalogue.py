@@ -13,7 +13,7 @@ from repromatrix.diagnosis.tracebacks import exception_chain
 from repromatrix.results import Failure, Finding
 
 NOTHING_RAISED = Failure(type="NothingRaised", message="")
-"""Stands for the error of a pasted log with no exception, where a warning may be the complaint."""
+"""This is the error of a pasted log with no exception, where a warning may be the complaint."""
 
 UNKNOWN = Finding(
     id="unknown",
@@ -31,7 +31,7 @@ OneOrMore = Annotated[
 
 
 class Entry(BaseModel):
-    """One known cause. Fragments are literal; letter case and line breaks do not matter."""
+    """An entry is one known cause. Its fragments are literal, ignoring case and line breaks."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -41,13 +41,13 @@ class Entry(BaseModel):
     message: OneOrMore = ()
     """One of these fragments is in the error's message."""
     log: OneOrMore = ()
-    """Or one of these is anywhere in the log."""
+    """One of these fragments is anywhere in the log, which suffices in place of `message`."""
     also: OneOrMore = ()
-    """All of these are in the log as well."""
+    """All of these fragments must be in the log too."""
     explains: OneOrMore = ()
-    """Found only in the log, the entry is a cause of these types of error, and of no others."""
+    """An entry that is found only in the log is a cause of these types of error alone."""
     general: bool = False
-    """Offered only where no more specific entry is a cause."""
+    """A general entry is offered only where no more specific entry is a cause."""
     harmless: bool = False
     cause: Text
     remedy: Text
@@ -79,27 +79,27 @@ def built_in_entries() -> tuple[Entry, ...]:
 
 
 def diagnose(error: Failure | None, log: str, extra: Sequence[Entry] = ()) -> list[Finding]:
-    """The causes (or `unknown`), most likely first; then other problems; then noise.
+    """Return the causes (or `unknown`), likeliest first, then other problems, then noise.
 
     An entry in `extra` comes before the built-in ones, and replaces any with its id.
     """
-    evidence = _Evidence(error, log)
+    failure = _SearchableFailure(error, log)
     own = {entry.id: entry for entry in extra}
     entries = [*own.values(), *(entry for entry in built_in_entries() if entry.id not in own)]
-    depths = {entry: depth for entry in entries if (depth := evidence.depth(entry)) is not None}
+    depths = {entry: depth for entry in entries if (depth := failure.depth(entry)) is not None}
     matches = sorted(depths, key=lambda entry: (entry.id not in own, depths[entry]))
-    causes = [entry for entry in matches if evidence.is_explained_by(entry, depths[entry])]
-    asides = [entry for entry in matches if entry not in causes]
+    causes = [entry for entry in matches if failure.is_explained_by(entry, depths[entry])]
+    others = [entry for entry in matches if entry not in causes]
     causes = [entry for entry in causes if not entry.general] or causes[:1]
     return [
         *([entry.finding(harmless=False) for entry in causes] or [UNKNOWN]),
-        *(entry.finding(harmless=False) for entry in asides if not entry.harmless),
-        *(entry.finding(harmless=True) for entry in asides if entry.harmless),
+        *(entry.finding(harmless=False) for entry in others if not entry.harmless),
+        *(entry.finding(harmless=True) for entry in others if entry.harmless),
     ]
 
 
-class _Evidence:
-    """An error, the exceptions behind it, and its log, made ready for searching."""
+class _SearchableFailure:
+    """Holds an error, the exceptions behind it and its log, made ready for searching."""
 
     def __init__(self, error: Failure | None, log: str) -> None:
         plain = plain_text(log)
@@ -116,7 +116,10 @@ class _Evidence:
         self._has_exception = not {"ExitStatus", NOTHING_RAISED.type}.issuperset(self._types)
 
     def depth(self, entry: Entry) -> int | None:
-        """Where the entry matches: 0 in the error, more in its causes, and most in the log."""
+        """Return how deep the entry matches, or None if it does not match.
+
+        The depth is 0 in the error itself, more in its causes, and most in the log.
+        """
         depth = self._depth_in_chain(entry)
         if depth is None and self._matches_log(entry):
             depth = len(self._types)
@@ -126,7 +129,7 @@ class _Evidence:
         if depth is None:
             return None
         texts = [*self._messages, self._log]
-        return depth if all(_holds(texts, [fragment]) for fragment in entry.also) else None
+        return depth if all(_contains_any(texts, [fragment]) for fragment in entry.also) else None
 
     def is_explained_by(self, entry: Entry, depth: int) -> bool:
         if not entry.explains:
@@ -138,18 +141,18 @@ class _Evidence:
         fragments = (*entry.message, *entry.log)
         for depth, (kind, message) in enumerate(zip(self._types, self._messages, strict=True)):
             of_type = not entry.type or kind in entry.type
-            if of_type and (not fragments or _holds([message], fragments)):
+            if of_type and (not fragments or _contains_any([message], fragments)):
                 return depth
         return None
 
     def _matches_log(self, entry: Entry) -> bool:
         if self._has_exception:
             of_type = not entry.type or not set(entry.type).isdisjoint(self._types)
-            return of_type and _holds([self._log], entry.log)
+            return of_type and _contains_any([self._log], entry.log)
         # A general message, such as "No module named", is often logged and survived.
         messages = entry.message if self._pasted or not entry.general else ()
-        return _holds([self._log], (*entry.log, *messages))
+        return _contains_any([self._log], (*entry.log, *messages))
 
 
-def _holds(texts: Sequence[str], fragments: Sequence[str]) -> bool:
-    return any(sought in text for sought in map(searchable, fragments) for text in texts)
+def _contains_any(texts: Sequence[str], fragments: Sequence[str]) -> bool:
+    return any(fragment in text for fragment in map(searchable, fragments) for text in texts)

@@ -15,7 +15,7 @@ _NAME = r"[A-Za-z_][\w.<>]{0,200}+"
 _LINE = re.compile(rf"\s*+({_NAME})(?::(?:\s|$)|\s*+$)")
 _WORD = re.compile(rf"(?<!\S)({_NAME})(:?)(?!\S)")
 _WORD_OUTSIDE_STRINGS = re.compile(_WORD.pattern + r"""|"[^"\n]{0,300}+"|'[^'\n]{0,300}+'""")
-_USUAL_ENDING = re.compile(r"(?:.Error|Exception|ExceptionGroup|Interrupt|Exit|StopIteration)$")
+_EXCEPTION_SUFFIX = re.compile(r"(?:.Error|Exception|ExceptionGroup|Interrupt|Exit|StopIteration)$")
 _FRAME = re.compile(r'File "[^"\n]{1,500}+", line \d|-> ?\d++ |╯')
 _SOURCE_BEFORE = re.compile(r"\b(?:except\*?|raise|as|import|class|is|from) +$")
 _AFTER_MESSAGE = (
@@ -29,7 +29,7 @@ OTHER_OUTPUT = re.compile(
 
 
 def from_lines(lines: Sequence[str], named: str | None = None) -> Failure | None:
-    """`named` is the class, where the traceback's heading gave it."""
+    """Read the exception from a traceback's lines. `named` is its class, if the heading gave it."""
     for index, line in enumerate(lines):
         match = _LINE.match(line)
         if not match:
@@ -37,7 +37,7 @@ def from_lines(lines: Sequence[str], named: str | None = None) -> Failure | None
         name = _class_name(match[1])
         if named:
             found = name == named
-        elif _is_usual(name):
+        elif _is_exception_name(name):
             found = True
         else:
             # Output such as "Epoch: 3" may be mixed in with the frames.
@@ -53,7 +53,7 @@ def from_lines(lines: Sequence[str], named: str | None = None) -> Failure | None
 
 
 def from_running_text(text: str, named: str | None = None) -> Failure | None:
-    """For a traceback whose line breaks are lost, or whose lines begin unpredictably."""
+    """Read the exception from a traceback whose line breaks are lost or whose margins vary."""
     start = max((frame.end() for frame in _FRAME.finditer(text)), default=0)
     text = text[start : start + 4 * MESSAGE_CHARACTERS]
     # The last frame's source comes first, and may quote an exception or leave a quote open.
@@ -66,11 +66,15 @@ def from_running_text(text: str, named: str | None = None) -> Failure | None:
 
 
 def from_fragment(lines: Sequence[str]) -> Failure | None:
-    """For an exception pasted with no traceback, somewhere on the first line."""
+    """Read an exception that was pasted with no traceback, and begins on the first line."""
     for match in _WORD.finditer(lines[0]):
         name, rest = _class_name(match[1]), lines[0][match.end() :]
         in_source = _SOURCE_BEFORE.search(lines[0], max(0, match.start() - 12), match.start())
-        if _is_usual(name) and not in_source and (match[2] or lines[0].strip() == match[1]):
+        if (
+            _is_exception_name(name)
+            and not in_source
+            and (match[2] or lines[0].strip() == match[1])
+        ):
             return _failure(name, [rest, *lines[1:MESSAGE_LINES]] if match[2] else [""])
     return None
 
@@ -81,18 +85,18 @@ def _is_raised(match: re.Match[str], text: str, named: str | None) -> bool:
         return False
     if named:
         return name == named and bool(colon)
-    if _is_usual(name):
+    if _is_exception_name(name):
         return True
-    vouched_for = "." in match[1] or f"raise {name}" in text[: match.start()]
-    return bool(colon) and vouched_for and _could_be_class(match[1])
+    has_evidence = "." in match[1] or f"raise {name}" in text[: match.start()]
+    return bool(colon) and has_evidence and _could_be_class(match[1])
 
 
 def _class_name(dotted: str) -> str:
     return dotted.rpartition(".")[2]
 
 
-def _is_usual(name: str) -> bool:
-    return bool(_USUAL_ENDING.search(name)) or name in traceback_quirks().wrappers
+def _is_exception_name(name: str) -> bool:
+    return bool(_EXCEPTION_SUFFIX.search(name)) or name in traceback_quirks().wrappers
 
 
 def _could_be_class(dotted: str) -> bool:

@@ -23,7 +23,7 @@ def expect_block(failure: Failure) -> str:
 
 
 def stable_fragment(message: str) -> str:
-    """A short piece of the message's first line that other runs will repeat."""
+    """Return a short piece of the message's first line that other runs will repeat."""
     line = message.partition("\n")[0]
     runs: list[str] = []
     start = end = None

@@ -44,12 +44,12 @@ def refuse_if_too_large(size: int, name: str) -> None:
 
 
 def plain_text(log: str) -> str:
-    """The log with `\\n` for newlines, and no colours or control characters."""
+    """Return the log with `\\n` for newlines, and no colours or control characters."""
     return "".join(map(_plain_chunk, _chunks(log)))
 
 
 def searchable(plain: str) -> str:
-    """Text in which a fragment is found whatever its letter case and line breaks."""
+    """Normalise text so that a fragment is found whatever its letter case and line breaks."""
     words = (
         _BOXED_SOURCE.sub("", chunk).replace("│", " ").lower().split() for chunk in _chunks(plain)
     )
@@ -57,7 +57,7 @@ def searchable(plain: str) -> str:
 
 
 def prefix_pattern(prefix: str) -> re.Pattern[str]:
-    """Matches what a logger puts before each line, given what it put before one."""
+    """Return a pattern for what a logger puts before each line, given one such prefix."""
     parts = []
     for piece in re.findall(r"\d+|\s+|.", prefix.strip()):
         if piece.isdecimal():
@@ -79,7 +79,7 @@ def _plain_chunk(text: str) -> str:
 
 
 def _chunks(text: str) -> Iterator[str]:
-    """Pieces cut between lines or words, so that working memory stays small."""
+    """Yield the text in pieces cut between lines or words, so that memory use stays small."""
     start = 0
     while start < len(text):
         end = start + _CHUNK

@@ -9,7 +9,7 @@ import yaml
 
 @dataclass(frozen=True)
 class TracebackQuirks:
-    """The quirks of all libraries together. The data file says what each field means."""
+    """Holds the quirks of all libraries together. The data file explains each field."""
 
     wrappers: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()

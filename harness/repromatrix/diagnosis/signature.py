@@ -27,7 +27,7 @@ class Signature:
 
 
 def headline(message: str) -> str:
-    """The first line, with the next where the first only introduces it."""
+    """Return a message's first line, with the second if the first only introduces it."""
     first, _, rest = message.strip().partition("\n")
     second = rest.strip().partition("\n")[0] if first.endswith(":") else ""
     return f"{first} {second}".rstrip()

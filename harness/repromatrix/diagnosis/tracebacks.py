@@ -44,18 +44,18 @@ class _Traceback:
     start: int
     failure: Failure
     before: str
-    """The text that leads up to it, back to the traceback before."""
+    """This is the text just before the heading, going back no further than the last traceback."""
     survived: bool
 
 
 def find_exception(log: str) -> Failure | None:
-    """The last exception that the program did not survive, or the signal that killed it."""
+    """Return the last exception that the program did not survive, or the signal that killed it."""
     chain = exception_chain(plain_text(log))
     return chain[0] if chain else None
 
 
 def exception_chain(plain: str) -> list[Failure]:
-    """What stopped the program, then each exception that it was raised `from`."""
+    """Return what stopped the program, then each exception that it was raised `from`."""
     if failure := _from_pytest(plain):
         return [failure]
     tracebacks = _tracebacks_from_last(plain)
@@ -132,7 +132,7 @@ def _read_traceback(prefix: str, body: str) -> Failure | None:
 
 
 def _unwrapped_below_box(lines: list[str]) -> list[str]:
-    """rich wraps the message at its box's width: between words, or within a word that fills it."""
+    """Rejoin a message that rich wrapped at its box's width, between words or within one."""
     bottom = next((i for i, line in enumerate(lines) if line.startswith(("╰", "└"))), None)
     if bottom is None:
         return lines

@@ -67,7 +67,7 @@ class Collector:
         self._skipped.append(f"{place}: {quoted(text)} {why}, so it is left out.")
 
     def limit_python(self, specifiers: str, place: Place) -> None:
-        """Takes the version from a range that leaves only one."""
+        """Record the list's Python version if this range allows only one minor version."""
         try:
             allowed = SpecifierSet(specifiers)
         except InvalidSpecifier:

@@ -24,7 +24,7 @@ _USUAL_CHANNELS = ("conda-forge", "defaults", "nodefaults")
 class CondaEntry:
     name: str
     versions: str
-    """In conda's canonical form: `==1.2.3`, `1.2.*`, `>=1,<2` or nothing."""
+    """The versions are in conda's canonical form: `==1.2.3`, `1.2.*`, `>=1,<2` or empty."""
     build: str
     text: str
     place: Place
@@ -56,7 +56,7 @@ def _parse_spec(text: str, place: Place) -> CondaEntry:
 
 
 def add_conda_packages(packages: list[CondaEntry], collector: Collector) -> None:
-    """Call this after adding what pip installed, which replaces conda's copy."""
+    """Add conda packages as PyPI requirements. Add pip's first, since they replace conda's."""
     names = _name_mapping()
     # conda may hold both `pytorch` and `pytorch-gpu`, or a C library and its Python binding.
     added: dict[str, str] = {}
@@ -147,7 +147,7 @@ def read_environment(text: str, name: str, folder: Path | None, collector: Colle
 
 
 def _compose(text: str, name: str) -> yaml.Node | None:
-    """Nodes, not values: they keep their line, and keep 3.10 from becoming 3.1."""
+    """Parse YAML into nodes, which keep their line numbers and do not turn 3.10 into 3.1."""
     try:
         node: yaml.Node | None = yaml.compose(text.expandtabs(2), yaml.SafeLoader)
     except (yaml.YAMLError, RecursionError) as error:

@@ -10,7 +10,10 @@ _TOOLKITS = ("cudatoolkit", "cuda-version", "cuda-toolkit", "cuda", "pytorch-cud
 
 
 def cuda_major(name: str, version: str, labels: Iterable[str]) -> str | None:
-    """`labels` are the package's local version tag, extras or conda build."""
+    """Return the CUDA major version that a package is for, or None if it does not tell.
+
+    The labels are the package's local version tag, extras or conda build.
+    """
     if match := _IN_NAME.match(name):
         return match[1] or match[2]
     if name in _TOOLKITS and (match := re.match(r"\d\d\b", version)):

@@ -24,7 +24,7 @@ def read_package_list(path: Path) -> PackageList:
 
 
 def parse_package_list(text: str, name: str) -> PackageList:
-    """`name` labels messages. No file is opened, so an include is reported as skipped."""
+    """Parse a pasted list, called `name` in messages. Its includes are reported as skipped."""
     return _parse(text, name, None)
 
 
@@ -37,7 +37,7 @@ def _parse(raw: str, name: str, folder: Path | None) -> PackageList:
     collector = Collector()
     collector.python = pasted.python_mentioned(raw)
     if suffix == ".toml" or _TOML.search(text):
-        read_toml(_own_text(raw, text), name, folder, collector)
+        read_toml(_cleaned_at_ends(raw, text), name, folder, collector)
     elif suffix in (".yml", ".yaml") or _YAML.search(text):
         read_environment(text, name, folder, collector)
     elif _JSON.match(text):
@@ -63,8 +63,8 @@ def _first_entry(text: str) -> str:
     return next((line for line in lines if line and not line.startswith("#")), "")
 
 
-def _own_text(raw: str, cleaned: str) -> str:
-    """Cleaned at its ends only: inside, a string may hold what looks like a prompt."""
+def _cleaned_at_ends(raw: str, cleaned: str) -> str:
+    """Return the text cleaned only at its ends, since a TOML string may look like a prompt."""
     lines, kept = raw.split("\n"), cleaned.split("\n")
     filled = [index for index, line in enumerate(kept) if line.strip()]
     if filled:

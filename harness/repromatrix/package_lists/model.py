@@ -1,4 +1,4 @@
-"""What every format is read into."""
+"""Define the package list that every format is read into, and how messages quote its source."""
 
 import re
 from collections.abc import Mapping
@@ -13,21 +13,23 @@ _URL_SECRETS = re.compile(r"(?<=://)[^/\s]+(?=@)|(?<=\?)[^\s#]+|(?<=/t/)[^/\s]+"
 @dataclass(frozen=True)
 class PackageList:
     requirements: tuple[str, ...] = ()
-    """PEP 508 strings with normalised names, and no addresses, hashes or local version tags."""
+    """Requirements are PEP 508 strings with normalised names and no URL, hash or local tag."""
     constraints: tuple[str, ...] = ()
     pins: Mapping[str, str] = field(default_factory=dict)
-    """The packages that have one exact version on x86-64 Linux."""
+    """The pins are the packages that have one exact version on x86-64 Linux."""
     python: str | None = None
     cuda: str | None = None
     local_tags: Mapping[str, str] = field(default_factory=dict)
     skipped: tuple[str, ...] = ()
-    """A sentence for each thing that was left out, with its file and line."""
+    """Each thing that was left out has a sentence here, with its file and line."""
     cuda_by_package: Mapping[str, str] = field(default_factory=dict)
-    """The CUDA major of each package that tells one; more than one value is a mix."""
+    """Each package that tells its CUDA major version is listed here, and they may disagree."""
 
 
 @dataclass(frozen=True)
 class Place:
+    """A place is the file and line that a message about a list points to."""
+
     file: str
     line: int
 
@@ -43,7 +45,7 @@ def printable(text: str) -> str:
 
 
 def quoted(text: str) -> str:
-    """A user's words for a message: short, with no terminal escapes and no credentials."""
+    """Quote a user's text for a message, shortened and with no terminal codes or credentials."""
     shown = printable(_URL_SECRETS.sub("***", text.strip()[:4096]))
     if len(shown) > _QUOTED_CHARACTERS:
         shown = f"{shown[:_QUOTED_CHARACTERS]}..."

@@ -24,7 +24,7 @@ _OTHER_COMMAND = re.compile(r" ?(?:cat|type|python[\d.]*|conda|source|cd|pip|uv)
 _LIST_FOLLOWS = re.compile(r"\s++(?:# |-e |[\w.-]++(?:==| @ ))")
 _TABLE_HEADING = re.compile(r"\b(?:Package|Name)\s++Version\s", re.IGNORECASE)
 _FENCE = re.compile(r"^\s*+```(?:\w++(?!\S))?|```\s*+$")
-_CHATTER = re.compile(
+_NOTICE = re.compile(
     r"\s*+(?:</?(?:details|summary|pre|code)>|\[notice\]|WARNING:|DEPRECATION:"
     r"|Note: you may need to restart|You should consider upgrading|List of packages in environment"
     r"|(?:Using )?Python \d\.\d++\.\d++(?:\s*+$| environment at))",
@@ -44,15 +44,15 @@ def plain_characters(text: str) -> str:
 
 
 def without_surroundings(text: str) -> str:
-    """Prompts and notices become blank lines, so that line numbers stay true."""
-    return "\n".join(map(_own_part, text.split("\n")))
+    """Replace prompts and notices with blank lines, so that line numbers stay true."""
+    return "\n".join(map(_without_prompt, text.split("\n")))
 
 
 def python_mentioned(text: str) -> str | None:
     return match[1] if (match := _PYTHON.search(text)) else None
 
 
-def _own_part(line: str) -> str:
+def _without_prompt(line: str) -> str:
     line = _FENCE.sub("", line)
     if (command := _COMMAND.match(line)) and _LIST_FOLLOWS.match(line, command.end()):
         return line[command.end() :].lstrip()
@@ -60,7 +60,7 @@ def _own_part(line: str) -> str:
     # A quoted list, as in a reply, begins each line with ">" too.
     if prompt and prompt[0].strip() == ">" and not _OTHER_COMMAND.match(line, prompt.end()):
         return line[prompt.end() :].removeprefix(" ")
-    if command or prompt or _CHATTER.match(line):
+    if command or prompt or _NOTICE.match(line):
         # Where line breaks are lost, the whole table follows on the same line.
         table = _TABLE_HEADING.search(line)
         return line[table.start() :] if table else ""

@@ -1,4 +1,4 @@
-"""Requirements files and `pip freeze`."""
+"""Read requirements files and the output of `pip freeze`."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ class RequirementsReader:
     _done: set[tuple[Path, bool]] = field(default_factory=set)
 
     def read(self, text: str, name: str, folder: Path | None, *, constraint: bool = False) -> None:
-        """`folder` is where included files are looked for; pasted text has none."""
+        """Read a list, looking for its includes in `folder`, which is None for pasted text."""
         # Where line breaks are lost, the rest of the list follows this comment of pip's.
         text = _EDITABLE_COMMENT.sub("", text)
         for number, line in enumerate(text.split("\n"), start=1):
@@ -108,7 +108,7 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _entries(line: str) -> list[str]:
-    """The line, or its parts where it is a whole `pip freeze` that lost its line breaks."""
+    """Return the line, or its entries if it is a whole `pip freeze` that lost its line breaks."""
     spaced, parts, position = " ".join(line.split()), [], 0
     while part := _FROZEN.match(spaced, position):
         parts.append(part[0])

@@ -78,7 +78,7 @@ def _is_version(text: str) -> bool:
 
 
 def _pip_rows(words: list[str], place: Place) -> Iterator[tuple[str, str, list[str]]]:
-    """One line holds many rows where a web page has joined them."""
+    """Yield the rows in one line, which holds many if a web page has joined them."""
     starts = [index for index in range(len(words) - 1) if _begins_pip_row(words, index)]
     if words and starts[:1] != [0]:
         raise _not_a_pip_row(words, place)
@@ -139,7 +139,7 @@ def read_conda_table(text: str, name: str, collector: Collector) -> None:
 
 
 def _conda_rows(words: list[str], place: Place) -> Iterator[tuple[str, str, str, str]]:
-    """One line holds many rows where a web page has joined them."""
+    """Yield the rows in one line, which holds many if a web page has joined them."""
 
     def begins_row(index: int) -> bool:
         return index + 2 < len(words) and words[index + 1][0].isdigit()

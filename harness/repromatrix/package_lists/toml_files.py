@@ -34,10 +34,12 @@ _OUTSIDE_THE_INDEX = {
 _MAX_CONDITIONS = 24
 
 _Condition = frozenset[str]
-"""Markers that must all hold."""
+"""A condition is a set of markers that must all hold."""
 
 
 class TomlFile:
+    """Holds a TOML document, checks its values as they are read, and traces them to lines."""
+
     def __init__(self, text: str, name: str) -> None:
         self.name = name
         self._text = text
@@ -50,7 +52,7 @@ class TomlFile:
             ) from None
 
     def place(self, *spellings: str) -> Place:
-        """Where the first of these that the file holds is; tomllib keeps no positions."""
+        """Return the line of the first spelling found, since tomllib keeps no positions."""
         found = (self._text.find(spelling) for spelling in spellings)
         position = next((position for position in found if position >= 0), 0)
         return Place(self.name, self._text.count("\n", 0, position) + 1)
@@ -61,7 +63,7 @@ class TomlFile:
         return [Place(self.name, number) for number, line in lines if heading.match(line)]
 
     def get(self, table: Table, path: str, kind: type[_Value]) -> _Value:
-        """The value at a dotted path, in any letter case; an empty one where it is absent."""
+        """Return the value at a dotted path in any letter case, or an empty one if absent."""
         first, _, rest = path.partition(".")
         key = next((key for key in table if key.lower() == first), None)
         if key is None:
@@ -192,7 +194,7 @@ def _add_locked(
 
 
 def _conditions(file: TomlFile, packages: list[Table]) -> dict[tuple[int, str], list[_Condition]]:
-    """When each package, by position and extra, is needed.
+    """Return the conditions under which each package is needed, by its index and extra.
 
     uv writes markers on the edges between packages, so they are carried down from the project.
     """

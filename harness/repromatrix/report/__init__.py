@@ -1,1 +1,1 @@
-"""Everything that is made from a `results.json`."""
+"""Make every report from a `results.json`."""

@@ -15,7 +15,7 @@ from repromatrix.report.coordinates import (
     is_setting,
     value_in_words,
 )
-from repromatrix.report.layout import why_nothing_ran
+from repromatrix.report.grids import why_nothing_ran
 from repromatrix.report.marks import CONTROL, PASS, Mark, mark_of, measured, tally
 from repromatrix.results import Outcome, Result
 from repromatrix.study.axes import CUDA, PYTHON, kind_of
@@ -30,45 +30,52 @@ _VERBS = {
 }
 
 Clause = dict[str, list[AxisValue]]
-"""Holds where every axis named has one of its values."""
+"""A clause holds at a point where every axis that it names has one of its listed values."""
 
 _MOST_CLAUSES = 3
 _MOST_CONDITIONS = 4
 _MOST_LISTED = 5
 # Where two rules fit, a package is the likeliest cause, and then a setting.
-_UNLIKELIHOOD = {PYTHON: 1, CUDA: 2, GPU: 3}
+_AXIS_PRIORITY = {PYTHON: 1, CUDA: 2, GPU: 3}
 
 
-class Evidence:
-    """Tested places. A set of them is a bit mask, which keeps thousands quick to search."""
+class RuleFinder:
+    """Finds rules that separate some of the tested points from the rest.
 
-    def __init__(self, places: Sequence[Mapping[str, str]]) -> None:
-        values = axis_values(places)
-        order = sorted(values, key=lambda axis: (_UNLIKELIHOOD.get(axis, 0), is_setting(axis)))
+    A set of points is a bit mask, which keeps thousands of them quick to search.
+    """
+
+    def __init__(self, points: Sequence[Mapping[str, str]]) -> None:
+        values = axis_values(points)
+        order = sorted(values, key=lambda axis: (_AXIS_PRIORITY.get(axis, 0), is_setting(axis)))
         self.values = {axis: values[axis] for axis in order if len(values[axis]) > 1}
-        self._all = (1 << len(places)) - 1
+        self._all = (1 << len(points)) - 1
         self._masks = {axis: dict.fromkeys(values[axis], 0) for axis in self.values}
-        for index, place in enumerate(places):
+        for index, point in enumerate(points):
             for axis, masks in self._masks.items():
-                masks[place.get(axis)] |= 1 << index
+                masks[point.get(axis)] |= 1 << index
 
     def rule(self, chosen: Sequence[bool]) -> list[Clause] | None:
-        """Clauses that together hold at exactly the chosen places; none if no few do."""
+        """Return a few clauses that hold at exactly the chosen points, or None if none do."""
         wanted = _mask(chosen)
         clauses: list[Clause] = []
         left = wanted
         while left:
-            clause = self._enclose(left, wanted) or self._grow(left & -left, wanted)
+            clause = self._smallest_clause(left, wanted) or self._widest_clause(
+                left & -left, wanted
+            )
             if not clause or len(clauses) == _MOST_CLAUSES:
                 return None
             clauses.append(self._close_gaps(clause, wanted))
             left &= ~self._matches(clause)
         return clauses
 
-    def rivals(self, clause: Clause) -> list[Clause]:
-        """Conditions on another axis that the results cannot tell from this clause."""
+    def equivalents(self, clause: Clause) -> list[Clause]:
+        """Return the clauses on other axes that hold at the same points as this one."""
         wanted = self._matches(clause)
-        others = [{axis: seen} for axis, seen in self._seen(wanted).items() if axis not in clause]
+        others = [
+            {axis: seen} for axis, seen in self._values_at(wanted).items() if axis not in clause
+        ]
         return [other for other in others if GPU not in other and self._matches(other) == wanted]
 
     def words(self, clause: Clause) -> str | None:
@@ -93,7 +100,7 @@ class Evidence:
         start = known.index(chosen[0])
         shown = [one_line(value or "", 40) for value in chosen]
         numeric = all(kind_of(axis).sort_key(value or "")[0] for value in chosen)
-        # A setting's numbers are often switches, so they make a range only in place of a long list.
+        # A setting's numbers are often switches, so they make a range only in point of a long list.
         if is_setting(axis) and len(chosen) <= _MOST_LISTED:
             numeric = False
         unbroken = numeric and known[start : start + len(chosen)] == chosen
@@ -118,15 +125,15 @@ class Evidence:
     def _fits(self, clause: Clause, wanted: int) -> bool:
         return not self._matches(clause) & ~wanted
 
-    def _seen(self, places: int) -> Clause:
+    def _values_at(self, points: int) -> Clause:
         return {
-            axis: [value for value, mask in masks.items() if mask & places]
+            axis: [value for value, mask in masks.items() if mask & points]
             for axis, masks in self._masks.items()
         }
 
-    def _enclose(self, places: int, wanted: int) -> Clause | None:
-        """The clause on the fewest axes that holds at these places, and at none unwanted."""
-        seen = self._seen(places)
+    def _smallest_clause(self, points: int, wanted: int) -> Clause | None:
+        """Return the clause on the fewest axes that holds at these points and no unwanted one."""
+        seen = self._values_at(points)
         if self._fits(seen, wanted):
             for size in range(1, _MOST_CONDITIONS + 1):
                 for axes in combinations(seen, size):
@@ -135,8 +142,9 @@ class Evidence:
                         return clause
         return None
 
-    def _grow(self, seed: int, wanted: int) -> Clause | None:
-        clause = self._enclose(seed, wanted)
+    def _widest_clause(self, seed: int, wanted: int) -> Clause | None:
+        """Return a clause that holds at the seed, widened as far as the wanted points allow."""
+        clause = self._smallest_clause(seed, wanted)
         if clause is None:
             return None
         for axis in clause:
@@ -166,17 +174,19 @@ def verdict(results: Sequence[Result], *, has_known_failure: bool) -> str:
     if not tried:
         return why_nothing_ran(results)
     marks = tally(tried)
-    evidence = Evidence([coordinates_of(result) for result in tried])
+    finder = RuleFinder([coordinates_of(result) for result in tried])
     verbs = _VERBS
     if has_known_failure or any(mark.key == "reproduced" for mark in marks):
         verbs = _VERBS | {"fail": "Fails in another way"}
     sentences = [
-        f"{verbs[mark.key]} {_where(mark, tried, evidence)}." for mark in marks if mark.key in verbs
+        f"{verbs[mark.key]} {_where_found(mark, tried, finder)}."
+        for mark in marks
+        if mark.key in verbs
     ]
     if PASS in marks:
         where = f"in the other {counted(marks[PASS], 'cell')} tried"
         if len(marks) == 1 or CONTROL in marks:
-            where = _where(PASS, tried, evidence)
+            where = _where_found(PASS, tried, finder)
         elif marks[PASS] == 1:
             where = "in the other cell tried"
         sentences.append(f"Passes {where}.")
@@ -201,27 +211,27 @@ def _moved_only_in_failures(tried: Sequence[Result]) -> list[str]:
     return [f"{name} {version}" for name, version in sorted(moved - passing)]
 
 
-def _where(mark: Mark, tried: Sequence[Result], evidence: Evidence) -> str:
+def _where_found(mark: Mark, tried: Sequence[Result], finder: RuleFinder) -> str:
     chosen = [mark_of(result) is mark for result in tried]
     if all(chosen):
         return "in the one cell tried" if len(tried) == 1 else f"in all {len(tried):,} cells tried"
-    clauses = evidence.rule(chosen) or []
-    parts = [words for clause in clauses if (words := evidence.words(clause))]
+    clauses = finder.rule(chosen) or []
+    parts = [words for clause in clauses if (words := finder.words(clause))]
     if not clauses or len(parts) < len(clauses):
         return f"in {sum(chosen):,} of {len(tried):,} cells tried"
     only_settings = all(is_setting(axis) for clause in clauses for axis in clause)
     rule = "only " + ", or ".join(parts) if only_settings else ", and ".join(parts)
     if len(clauses) > 1:
         return rule
-    if rivals := [
-        words for rival in evidence.rivals(clauses[0]) if (words := evidence.words(rival))
+    if equivalents := [
+        words for rival in finder.equivalents(clauses[0]) if (words := finder.words(rival))
     ]:
-        return f"{parts[0]} (or {rivals[0]}: the results cannot tell which matters)"
+        return f"{parts[0]} (or {equivalents[0]}: the results cannot tell which matters)"
     cells = (result.cell for result, is_chosen in zip(tried, chosen, strict=True) if is_chosen)
     pythons = axis_values(cells).get(PYTHON, [])
     if PYTHON in clauses[0] or len(pythons) < 2:
         return rule
-    if pythons == evidence.values[PYTHON]:
+    if pythons == finder.values[PYTHON]:
         return f"{rule}, on every Python tested"
     return (
         f"{rule}, on every Python tested with it ({one_line(listed([x or '' for x in pythons]))})"
@@ -229,7 +239,7 @@ def _where(mark: Mark, tried: Sequence[Result], evidence: Evidence) -> str:
 
 
 def coverage(results: Sequence[Result]) -> str:
-    """What the verdict rests on; empty where nothing was tried."""
+    """Return a sentence that lists the values tried, or "" if nothing was tried."""
     parts, settings = [], []
     for axis, values in axis_values(coordinates_of(r) for r in results if measured(r)).items():
         named = [value for value in values if value]

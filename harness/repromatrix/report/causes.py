@@ -35,7 +35,7 @@ def failure_signature(result: Result) -> Signature:
 
 
 def group_causes(results: Sequence[Result]) -> list[Cause]:
-    """Every result that is not a pass, by kind and then commonest first."""
+    """Group the results that did not pass, ordered by outcome and then by size."""
     groups: dict[Hashable, list[Result]] = defaultdict(list)
     for result in results:
         if result.outcome in (Outcome.IMPOSSIBLE, Outcome.NOT_RUN):

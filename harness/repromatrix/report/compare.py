@@ -1,4 +1,4 @@
-"""What changed between two runs, and the package changes behind it."""
+"""Find what changed between two runs, and the package changes behind it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -26,14 +26,17 @@ class Change:
 
     @property
     def packages(self) -> dict[str, tuple[str | None, str | None]]:
-        """Old and new version by name, with Python and the driver; none without both lists."""
+        """Return the old and new version of each changed package, Python or GPU driver.
+
+        The mapping is empty unless both results list their packages.
+        """
         if not (self.old and self.new and self.old.packages and self.new.packages):
             return {}
         return _differences(_versions(self.old), _versions(self.new))
 
     @property
     def tests(self) -> dict[str, tuple[str | None, str | None]]:
-        """Old and new outcome by test id, where both sides ran tests."""
+        """Return the old and new outcome of each changed test, if both results ran tests."""
         if not (self.old and self.new and self.old.tests and self.new.tests):
             return {}
         return _differences(self.old.tests, self.new.tests)
@@ -53,16 +56,16 @@ def _differences(
 @dataclass
 class Comparison:
     regressions: list[Change] = field(default_factory=list)
-    """Passed, and now fails, times out, is flaky or does not install; or one of its tests does."""
+    """These cells, or one of their tests, passed before and now fail in any way."""
     fixes: list[Change] = field(default_factory=list)
     changed: list[Change] = field(default_factory=list)
-    """Failed, and now fails differently or is a CPU control that runs to the end."""
+    """These cells failed, and now fail differently or run to the end as CPU controls."""
     host_errors: list[Change] = field(default_factory=list)
-    """An `error` in the new run, which says nothing of any version."""
+    """These cells have an `error` in the new run, which says nothing of any version."""
     lost: list[Change] = field(default_factory=list)
-    """Had a verdict, and is now absent, not run or impossible."""
+    """These cells had a verdict, and are now absent, not run or impossible."""
     added: list[Change] = field(default_factory=list)
-    """Has a verdict, and had none."""
+    """These cells have a verdict only in the new run."""
     unchanged: int = 0
 
 
@@ -109,7 +112,7 @@ def _failure(result: Result) -> object:
     return result.outcome, failure_signature(result)
 
 
-def _as_asked(result: Result) -> CellKey:
+def _requested_cell_key(result: Result) -> CellKey:
     cell = result.cell | dict.fromkeys(result.latest, "latest")
     return cell_key(result.model_copy(update={"cell": cell}))
 
@@ -120,10 +123,10 @@ def _pairs(old: Run, new: Run) -> Iterator[Change]:
         for result in run.results:
             cells[cell_key(result)][side].append(result)
     # A cell that follows `latest` is the same cell after a release, and may have regressed.
-    followed = {_as_asked(result): result for result in old.results if result.latest}
+    followed = {_requested_cell_key(result): result for result in old.results if result.latest}
     for result in new.results:
         befores = cells[cell_key(result)][0]
-        if not befores and (earlier := followed.get(_as_asked(result))):
+        if not befores and (earlier := followed.get(_requested_cell_key(result))):
             befores.append(earlier)
             if not cells[cell_key(earlier)][1]:
                 cells[cell_key(earlier)][0].clear()
@@ -183,7 +186,7 @@ def _describe_change(change: Change) -> Iterator[str]:
 
 
 def as_document(comparison: Comparison) -> dict[str, object]:
-    """What `diff --json` prints."""
+    """Return the document that `diff --json` prints."""
     lists = {name: [_entry(change) for change in getattr(comparison, name)] for name in _HEADINGS}
     return {**lists, "unchanged": comparison.unchanged}
 

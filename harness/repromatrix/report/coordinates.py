@@ -21,7 +21,7 @@ from repromatrix.text import one_line
 GPU = "GPU"
 
 AxisValue = str | None
-"""A value on an axis, or None for a cell that lacks the axis. The empty string is a value."""
+"""A value is None where a cell lacks the axis. The empty string is a real value."""
 CellKey = tuple[str, tuple[tuple[str, str], ...]]
 
 _LONGEST_VALUE = 500

@@ -16,7 +16,7 @@ _WHERE_FROM = f"Give the {RESULTS_FILE} that `repromatrix run` wrote."
 
 
 def results_file(path: Path) -> Path:
-    """A reports folder stands for the results in it."""
+    """Return the `results.json` in a folder, or the path itself if it is not a folder."""
     return path / RESULTS_FILE if path.is_dir() else path
 
 

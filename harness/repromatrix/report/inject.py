@@ -17,7 +17,7 @@ _FENCE = re.compile(r"`{3,}(?!.*`)|~{3,}")
 
 
 def check_markers(readme: Path) -> None:
-    """Raise what `inject` would, so that a long run can refuse before it starts."""
+    """Raise any error that `inject` would, so that a long run can refuse before it starts."""
     _find_markers(readme, _read(readme)[0])
 
 

@@ -1,4 +1,4 @@
-"""How each kind of result looks and is named, the same in every format."""
+"""Define how each kind of result looks and is named, the same in every format."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -46,12 +46,12 @@ def mark_of(result: Result | SearchProbe) -> Mark:
 
 
 def failed(result: Result) -> bool:
-    """Whether the versions are to blame for it not passing."""
+    """Tell whether the result is a failure that its cell, and not the host, is to blame for."""
     return measured(result) and result.outcome is not Outcome.PASS
 
 
 def measured(result: Result) -> bool:
-    """Whether trying it gave a verdict on its versions."""
+    """Tell whether the result is a verdict on its cell: it ran, or it failed to install."""
     return result.outcome.ran or result.outcome is Outcome.INSTALL_FAILED
 
 
@@ -65,7 +65,7 @@ def tally_line(results: Iterable[Result]) -> str:
 
 
 def explanation(result: Result, limit: int = 200) -> str:
-    """Why it has its mark, in one line."""
+    """Return one line that says why the result has its mark."""
     if mark_of(result) is CONTROL:
         return "ran to the end on the CPU, which says nothing of the GPU bug"
     error = result.error

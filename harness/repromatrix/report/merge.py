@@ -14,12 +14,12 @@ from repromatrix.report.coordinates import (
     gpu_label,
 )
 from repromatrix.report.marks import mark_of, measured
-from repromatrix.report.provenance import DATE_RULE_SEPARATOR, gaps, shards_present
+from repromatrix.report.provenance import DATE_RULE_SEPARATOR, incompleteness_notes, shards_present
 from repromatrix.results import Outcome, Result, Run, text_key
 from repromatrix.text import one_line
 
 # A verdict outranks all of these.
-_WORTH = {Outcome.NOT_RUN: 0, Outcome.ERROR: 1, Outcome.IMPOSSIBLE: 2}
+_PRECEDENCE = {Outcome.NOT_RUN: 0, Outcome.ERROR: 1, Outcome.IMPOSSIBLE: 2}
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def merge_runs(runs: Sequence[Run]) -> Merged:
     warnings: list[str] = []
     results: list[Result] = []
     for by_gpu in cells.values():
-        best = {gpu: _best(rivals, warnings) for gpu, rivals in by_gpu.items()}
+        best = {gpu: _best(candidates, warnings) for gpu, candidates in by_gpu.items()}
         gpuless = best.get("")
         if gpuless and not measured(gpuless) and len(best) > 1:
             del best[""]
@@ -58,7 +58,9 @@ def merge_runs(runs: Sequence[Run]) -> Merged:
         warnings.append(f"The runs have different date rules: {one_line(', '.join(date_rules))}.")
     merged = Run(
         title=next((run.title for run in runs if run.title), ""),
-        created=max((run.created for run in runs if run.created), key=_moment, default=None),
+        created=max(
+            (run.created for run in runs if run.created), key=_comparable_time, default=None
+        ),
         as_of=DATE_RULE_SEPARATOR.join(date_rules),
         interrupted=any(run.interrupted for run in runs),
         shard=_partial_shards(runs),
@@ -67,18 +69,23 @@ def merge_runs(runs: Sequence[Run]) -> Merged:
         searches=list(searches.values()),
         texts={key: texts[key] for result in results for key in result.files.values()},
     )
-    return Merged(merged, [*warnings, *gaps(merged)])
+    return Merged(merged, [*warnings, *incompleteness_notes(merged)])
 
 
-def _moment(time: datetime | None) -> datetime:
+def _comparable_time(time: datetime | None) -> datetime:
     time = time or datetime.min
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
-def _best(rivals: list[Result], warnings: list[str]) -> Result:
-    """The latest of the most telling; with no dates, the one from the later file."""
-    best = max(reversed(rivals), key=lambda r: (_WORTH.get(r.outcome, 3), _moment(r.finished)))
-    others = sorted({mark_of(r).key for r in rivals if measured(r) and r.outcome != best.outcome})
+def _best(candidates: list[Result], warnings: list[str]) -> Result:
+    """Choose one result for a cell: by outcome, then by date, then from the last file given."""
+    best = max(
+        reversed(candidates),
+        key=lambda r: (_PRECEDENCE.get(r.outcome, 3), _comparable_time(r.finished)),
+    )
+    others = sorted(
+        {mark_of(r).key for r in candidates if measured(r) and r.outcome != best.outcome}
+    )
     if not others:
         return best
     note = f"Another run gave {' and '.join(others)}; the latest, {mark_of(best).key}, is kept."
@@ -87,7 +94,7 @@ def _best(rivals: list[Result], warnings: list[str]) -> Result:
 
 
 def _partial_shards(runs: Sequence[Run]) -> str | None:
-    """The shards at hand where some are missing, so that reports and later merges know."""
+    """Return a label such as `1,3/3` for the shards present, or None if none is missing."""
     labels = [
         f"{','.join(map(str, sorted(parts)))}/{total}"
         for total, parts in sorted(shards_present(run.shard for run in runs).items())
@@ -97,14 +104,14 @@ def _partial_shards(runs: Sequence[Run]) -> str | None:
 
 
 def _in_order(results: list[Result], repros: list[str]) -> list[Result]:
-    """By repro and version, however the study was split."""
+    """Sort results by repro and then by cell, however the study was split."""
     values = axis_values(map(coordinates_of, results))
     rank = {axis: {value: i for i, value in enumerate(known)} for axis, known in values.items()}
     position = {name: index for index, name in enumerate(repros)}
 
     def order(result: Result) -> tuple[int, str, list[int]]:
-        place = coordinates_of(result)
-        versions = [ranks[place.get(axis)] for axis, ranks in rank.items()]
+        coordinates = coordinates_of(result)
+        versions = [ranks[coordinates.get(axis)] for axis, ranks in rank.items()]
         return position.get(result.repro, len(position)), result.repro, versions
 
     return sorted(results, key=order)

@@ -12,7 +12,7 @@ from repromatrix.study.cells import Cell
 from repromatrix.text import counted, listed, one_line
 
 DATE_RULE_SEPARATOR = " or "
-"""This joins the date rules of merged runs in `Run.as_of`."""
+"""A merged run's `as_of` holds the date rules of its parts, joined by this separator."""
 
 _INSTALLED = "installed"
 _DATE_RULES = {
@@ -37,8 +37,11 @@ def gpu_statement(results: Sequence[Result]) -> str:
     return f"{counted(len(on_gpu), 'result')} ran on a GPU: {listed(gpus)}."
 
 
-def measured_how(results: Sequence[Result], date_rule: str) -> str:
-    """Dated by the results and not by the run, so a run served from the cache reads the same."""
+def provenance_statement(results: Sequence[Result], date_rule: str) -> str:
+    """Say when and on what the results were measured, and where their packages came from.
+
+    The dates are the results' own, so a run served from the cache reads the same.
+    """
     machines = {
         one_line(f"{machine.cpu} ({counted(machine.cores, 'core')}, {machine.platform})", 120)
         for result in results
@@ -74,7 +77,7 @@ def _days(moments: Iterable[datetime | None]) -> str:
 
 
 def shards_present(labels: Iterable[str | None]) -> dict[int, set[int]]:
-    """By number of shards. A label is `2/3` or, after a merge that lacked some, `1,3/4`."""
+    """Map each total number of shards to the shards present, from labels like `2/3` or `1,3/4`."""
     present: dict[int, set[int]] = defaultdict(set)
     for label in labels:
         for parts, total in re.findall(r"\b(\d{1,4}(?:,\d{1,4})*)/(\d{1,4})\b", label or ""):
@@ -91,7 +94,7 @@ def missing_shards(labels: Iterable[str | None]) -> list[str]:
     ]
 
 
-def gaps(run: Run) -> list[str]:
+def incompleteness_notes(run: Run) -> list[str]:
     found = ["The run was interrupted, so these results are incomplete."] if run.interrupted else []
     if missing := missing_shards([run.shard]):
         which = "shard {} is" if len(missing) == 1 else "shards {} are"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from repromatrix.report.coordinates import cell_in_words, cell_key, sort_key
 from repromatrix.report.marks import PASS, failed, mark_of
-from repromatrix.report.provenance import gpu_statement, measured_how
+from repromatrix.report.provenance import gpu_statement, provenance_statement
 from repromatrix.results import ReproInfo, Result, Run, text_key
 from repromatrix.study.axes import CPU, CUDA, PYTHON, UNSET
 from repromatrix.study.cells import Cell
@@ -21,13 +21,13 @@ class Recommendation:
     result: Result
     words: str
     command: str | None
-    """Run from the reports folder. None where no lock can rebuild the environment."""
+    """The install command runs in the reports folder, and is None if no lock rebuilds the cell."""
     files: dict[str, str]
-    """Contents by path under the reports folder."""
+    """The contents of the lock and the constraints are keyed by path in the reports folder."""
 
 
-def ownership_line(path: str) -> str:
-    """Opens each file. It names the path, so that a user's copy is never taken for ours."""
+def generated_header(path: str) -> str:
+    """Return a file's first line, which names its path so that a user's copy is not removed."""
     return f"# {path}: written by repromatrix, which replaces or removes it on each run.\n"
 
 
@@ -38,7 +38,7 @@ def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
     axes = dict.fromkeys(axis for result in passes for axis in Cell(result.cell).packages)
     failing = {cell_key(result) for result in results if failed(result)}
 
-    def age(result: Result) -> list[object]:
+    def newness(result: Result) -> list[object]:
         versions = {axis: result.packages.get(axis) or result.cell.get(axis) for axis in axes}
         versions |= {PYTHON: result.cell.get(PYTHON), CUDA: result.cell.get(CUDA, CPU)}
         return [sort_key(axis, version) for axis, version in versions.items()]
@@ -46,15 +46,17 @@ def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
     def settings_needed(result: Result) -> int:
         return sum(value != UNSET for value in Cell(result.cell).settings.values())
 
-    def merit(result: Result) -> tuple[bool, bool, bool]:
+    def usability(result: Result) -> tuple[bool, bool, bool]:
         has_lock = run.text(result, "lock") is not None
         return not result.conda_packages, has_lock, cell_key(result) not in failing
 
-    newest = max(passes, key=age)
-    best = max(passes, key=lambda result: (merit(result), age(result), -settings_needed(result)))
+    newest = max(passes, key=newness)
+    best = max(
+        passes, key=lambda result: (usability(result), newness(result), -settings_needed(result))
+    )
     qualifier = ""
-    if age(best) != age(newest):
-        by_lock = merit(best)[:2] != merit(newest)[:2]
+    if newness(best) != newness(newest):
+        by_lock = usability(best)[:2] != usability(newest)[:2]
         qualifier = " that installs from a lock" if by_lock else " that passes on every GPU tried"
     words = [f"Newest working combination{qualifier}: {cell_in_words(best)}."]
     if run.repros.get(best.repro, ReproInfo()).resolve_only:
@@ -74,12 +76,12 @@ def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
     stem = f"{FOLDER}/{_file_name(best.repro)}"
     lock = run.text(best, "lock")
     about = f"# {one_line(best.repro)} passed on {cell_in_words(best)}.\n"
-    about += f"# {measured_how([best], run.as_of)} {gpu_statement([best])}\n"
+    about += f"# {provenance_statement([best], run.as_of)} {gpu_statement([best])}\n"
     bodies = {} if lock is None else {f"{stem}.txt": lock}
     pins = [f"{name}=={version}" for name, version in sorted(best.packages.items())]
     if pins := [pin for pin in pins if _PIN.fullmatch(pin)]:
         bodies[f"{stem}.constraints.txt"] = "\n".join(pins) + "\n"
-    files = {path: ownership_line(path) + about + body for path, body in bodies.items()}
+    files = {path: generated_header(path) + about + body for path, body in bodies.items()}
     command = None
     if lock is not None and not best.conda_packages:
         command = _install_command(best, lock, f"{stem}.txt")

@@ -1,4 +1,4 @@
-"""Remove what identifies a machine or opens a door, and leave versions, hashes and words alone."""
+"""Remove secrets, home folders and host names, and leave versions, hashes and words alone."""
 
 import json
 import os
@@ -22,7 +22,7 @@ _SECRET_NAME = re.compile(
     r"|(?:^|_)(?:KEY|PASS|PAT|AUTH|AUTHORIZATION|COOKIE|DSN|WEBHOOK)(?:_|$)|_PWD$",
     re.IGNORECASE,
 )
-_NAMES_A_PLACE = re.compile(r"_(?:FILE|PATH|DIR|SOCK)$", re.IGNORECASE)
+_PATH_NAME = re.compile(r"_(?:FILE|PATH|DIR|SOCK)$", re.IGNORECASE)
 _SECRET_LABEL = r"(?i:token|secret|pass(?:word|wd)?|key|auth)[\"']?(?:=|: ?)[\"']?"
 _VERSION = re.compile(r"\d+(?:\.\d+)+\w*")
 _URL_USER = re.compile(r"://(?!git@)([^/\s\"<>?#]+)@")
@@ -33,7 +33,7 @@ _URL_SECRET = re.compile(
 _CONDA_TOKEN = re.compile(r"/t/[a-z]{2}-[0-9a-f-]{36}(?=/)")
 _ANY_HOME = r"/(?:home|Users)/[\w@-]+(?:\.[\w-]+)*|/root|[A-Za-z]:\\{1,2}Users\\{1,2}[\w.@-]+"
 # Host names that programs also print as words.
-_WORDS = re.compile(
+_COMMON_HOST_NAMES = re.compile(
     r"[a-z]{1,5}|localhost|ubuntu|debian|fedora|docker|python|runner|server|worker|master|builder"
     r"|default|desktop|laptop|compute|cluster|machine|sandbox|testing|training|workstation|nvidia"
     r"|(?:cuda|py|python|[ahvlt])\d+|[\d.]+",
@@ -45,8 +45,8 @@ _NAME_FIELDS = frozenset({"repro", "packages", "conda_packages", "hardware", "pa
 
 
 class _Rule(NamedTuple):
-    clue: str
-    """In every match, in lower case. Looking for it first spares megabytes of hashes the regex."""
+    substring: str
+    """Every match holds this lower-case text, so the regex is skipped where it is absent."""
     pattern: re.Pattern[str]
     replacement: str
 
@@ -63,11 +63,11 @@ class Redactor:
         self._host_rules = _host_rules(socket.gethostname())
 
     def text(self, text: str) -> str:
-        """Terminal codes go too, since one in the middle of a secret would hide it from a rule."""
-        return _apply(self._host_rules, self._name(text))
+        """Redact a text, first removing terminal codes, which could split a secret and hide it."""
+        return _apply(self._host_rules, self._text_keeping_host(text))
 
     def run(self, run: Run) -> Run:
-        text, name = cache(self.text), cache(self._name)
+        text, name = cache(self.text), cache(self._text_keeping_host)
         texts = {key: text(content) for key, content in run.texts.items()}
         new_keys = {key: text_key(content) for key, content in texts.items()}
 
@@ -91,7 +91,7 @@ class Redactor:
         ]
         return Run.model_validate(document)
 
-    def _name(self, text: str) -> str:
+    def _text_keeping_host(self, text: str) -> str:
         return _apply(self._rules, plain(text))
 
 
@@ -112,7 +112,7 @@ def _redacted_settings(run: Run, redact: Callable[[str], str]) -> dict[tuple[str
 
 
 def drop_logs(run: Run, repros: Collection[str]) -> Run:
-    """A traceback quotes source lines, which may not be the publisher's to give away."""
+    """Remove these repros' logs, whose tracebacks may quote source that cannot be published."""
     known = dict.fromkeys(result.repro for result in run.results)
     for name in repros:
         if name not in known:
@@ -131,7 +131,7 @@ def drop_logs(run: Run, repros: Collection[str]) -> Run:
 def _apply(rules: list[_Rule], text: str) -> str:
     lowered = text.lower()
     for rule in rules:
-        if rule.clue in lowered:
+        if rule.substring in lowered:
             text = rule.pattern.sub(rule.replacement, text)
     return text
 
@@ -147,7 +147,7 @@ def map_strings(value: object, change: Callable[[str], str]) -> object:
 
 
 def is_secret_name(variable: str) -> bool:
-    return bool(_SECRET_NAME.search(variable)) and not _NAMES_A_PLACE.search(variable)
+    return bool(_SECRET_NAME.search(variable)) and not _PATH_NAME.search(variable)
 
 
 def _secrets_in_environment() -> Iterable[str]:
@@ -184,12 +184,12 @@ def _home_rules(home: str) -> list[_Rule]:
     ordered = sorted(own, key=len, reverse=True)
     any_home = rf"(?:{'|'.join([*map(re.escape, ordered), _ANY_HOME])})(?![\w-]|\.\w)"
     as_path = re.compile(rf"(?:(?<![\w.~}}-])|(?<=-[IL])){any_home}")
-    clues = dict.fromkeys(["/home/", "users", "/root", *(path.lower() for path in ordered)])
+    substrings = dict.fromkeys(["/home/", "users", "/root", *(path.lower() for path in ordered)])
     nested = [path for path in ordered if path.count("/") > 1]
     return [
         # pip and uv expand this spelling, so a lock that names a local wheel still installs.
         _Rule("file://", re.compile(rf"file://{any_home}"), "file://${HOME}"),
-        *(_Rule(clue, as_path, "~") for clue in clues),
+        *(_Rule(substring, as_path, "~") for substring in substrings),
         # A mount point in front of it does not make this user's home anyone else's.
         *(_Rule(p.lower(), re.compile(rf"{re.escape(p)}(?![\w-])"), "/~") for p in nested),
     ]
@@ -202,7 +202,7 @@ def _host_rules(host: str) -> list[_Rule]:
         if name in ("", "localhost"):
             continue
         literal = re.escape(name)
-        if _WORDS.fullmatch(name):
+        if _COMMON_HOST_NAMES.fullmatch(name):
             pattern = rf"({_BEFORE_A_HOST}){literal}(?![\w-]|\.\w)|^{literal}(?=:\d)"
         else:
             pattern = rf"()(?<![^\W_])(?<!==){literal}(?![^\W_]|[\w.-]{{0,60}}==)"

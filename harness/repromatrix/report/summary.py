@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from repromatrix.report import advice, provenance
 from repromatrix.report.causes import Cause, group_causes
-from repromatrix.report.layout import Panel, lay_out
+from repromatrix.report.grids import Panel, arrange_grids
 from repromatrix.report.recommend import Recommendation, recommend
 from repromatrix.results import ReproInfo, Result, Run, SearchSummary
 from repromatrix.study.cells import Cell
@@ -14,7 +14,7 @@ from repromatrix.text import one_line
 
 @dataclass(frozen=True)
 class Section:
-    """All that is known of one repro."""
+    """A section holds all that a report says about one repro."""
 
     name: str
     info: ReproInfo
@@ -37,16 +37,16 @@ class Summary:
     title: str
     sections: list[Section]
     causes: list[Cause]
-    limits: str
-    """Whether anything ran on a GPU, and what is missing."""
+    caveats: str
+    """The caveats say whether anything ran on a GPU, and which results are missing."""
     incomplete: bool
-    measured_how: str
+    provenance: str
     other_searches: list[SearchSummary]
-    """Bisections of programs that have no results here."""
+    """These are the bisections of programs that have no results in this run."""
 
 
 def flag_controls(run: Run) -> Run:
-    """Another program's file may say that a repro is GPU-only, and not flag each result."""
+    """Mark the CPU results of GPU-only repros as controls, which another program may not do."""
     gpu_only = {name for name, info in run.repros.items() if info.gpu_only}
     results = [
         result.model_copy(update={"control": True})
@@ -62,15 +62,15 @@ def summarise(run: Run) -> Summary:
     by_repro: dict[str, list[Result]] = defaultdict(list)
     for result in run.results:
         by_repro[result.repro].append(result)
-    gaps = provenance.gaps(run)
+    gaps = provenance.incompleteness_notes(run)
     return Summary(
         run=run,
         title=one_line(run.title, 80) or "Compatibility",
         sections=[_section(run, name, results) for name, results in by_repro.items()],
         causes=group_causes(run.results),
-        limits=" ".join([provenance.gpu_statement(run.results), *gaps]),
+        caveats=" ".join([provenance.gpu_statement(run.results), *gaps]),
         incomplete=bool(gaps),
-        measured_how=provenance.measured_how(run.results, run.as_of),
+        provenance=provenance.provenance_statement(run.results, run.as_of),
         other_searches=[search for search in run.searches if search.repro not in by_repro],
     )
 
@@ -81,7 +81,7 @@ def _section(run: Run, name: str, results: list[Result]) -> Section:
         name=one_line(name, 120),
         info=info,
         results=results,
-        panel=lay_out(results),
+        panel=arrange_grids(results),
         verdict=advice.verdict(results, has_known_failure=info.expect is not None),
         coverage=advice.coverage(results),
         recommendation=recommend(run, results),

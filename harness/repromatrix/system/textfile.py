@@ -9,7 +9,7 @@ from repromatrix.errors import InputError
 
 
 def read_text(path: Path, max_bytes: int = 4 << 20) -> str:
-    """A user's file, with newlines as `\\n`."""
+    """Read a user's file in UTF-8, UTF-16 or UTF-32, and return it with `\\n` for newlines."""
     try:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)

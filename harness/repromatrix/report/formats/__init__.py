@@ -1,4 +1,4 @@
-"""The table of file formats. A new format is a module in this package and a line in the table."""
+"""List the file formats. A new one is a module in this package and a line in `FORMATS`."""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,4 @@
-"""A badge for a README: how many of the cells tried pass, and on what."""
+"""Render a badge for a README that says how many of the cells tried pass, and on what."""
 
 from html import escape
 
@@ -29,7 +29,7 @@ def render_badge(summary: Summary) -> str:
     message, colour = _message(summary)
     left, right = 84, round(len(message) * 6.2) + 12
     advice = [f"{section.name}: {section.advice}" for section in summary.sections[:10]]
-    title = "\n".join([f"{_LABEL}: {message}", *advice, summary.limits, summary.measured_how])
+    title = "\n".join([f"{_LABEL}: {message}", *advice, summary.caveats, summary.provenance])
     return f"""\
 <svg xmlns="http://www.w3.org/2000/svg" width="{left + right}" height="20" role="img">
 <title>{escape(title)}</title>

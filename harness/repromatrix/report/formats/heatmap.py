@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from threading import Thread
 
-from repromatrix.report.formats.heatmap_layout import compose
+from repromatrix.report.formats.heatmap_layout import lay_out_heatmap
 from repromatrix.report.marks import MARKS
 from repromatrix.report.summary import Summary
 from repromatrix.system.textfile import write_atomically
@@ -20,13 +20,15 @@ def prepare_to_draw() -> None:
 
 
 def write_heatmap(summary: Summary, out: Path) -> list[Path]:
-    scene = compose(summary)
-    painter = files("repromatrix.report.formats").joinpath("heatmap_drawing.py").read_bytes()
-    stamp = "scene-" + hashlib.sha256(ascii((scene, MARKS)).encode() + painter).hexdigest()[:32]
+    layout = lay_out_heatmap(summary)
+    drawing_code = files("repromatrix.report.formats").joinpath("heatmap_drawing.py").read_bytes()
+    fingerprint = (
+        "layout-" + hashlib.sha256(ascii((layout, MARKS)).encode() + drawing_code).hexdigest()[:32]
+    )
     paths = [out / "heatmap.png", out / "heatmap.svg"]
-    if not all(path.is_file() and stamp.encode() in path.read_bytes() for path in paths):
+    if not all(path.is_file() and fingerprint.encode() in path.read_bytes() for path in paths):
         from repromatrix.report.formats.heatmap_drawing import draw
 
-        for suffix, image in draw(scene, stamp).items():
+        for suffix, image in draw(layout, fingerprint).items():
             write_atomically(out / f"heatmap.{suffix}", image)
     return paths

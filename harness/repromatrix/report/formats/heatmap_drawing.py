@@ -1,4 +1,4 @@
-"""Draw a scene. Importing this module takes most of a second, so do it only to draw."""
+"""Draw a heatmap. Importing this module takes most of a second, so do it only to draw."""
 
 import io
 import warnings
@@ -15,7 +15,7 @@ from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D, Transform
 
-from repromatrix.report.formats.heatmap_layout import Scene, Tile
+from repromatrix.report.formats.heatmap_layout import HeatmapLayout, Tile
 from repromatrix.report.marks import MARKS, NOT_RUN
 
 _LINE = "#d1d9e0"
@@ -31,37 +31,37 @@ _SETTINGS: dict[Any, Any] = {
 }
 
 
-def draw(scene: Scene, stamp: str) -> dict[str, bytes]:
-    """PNG and SVG, by suffix. Each carries the stamp in its metadata."""
+def draw(layout: HeatmapLayout, fingerprint: str) -> dict[str, bytes]:
+    """Return the PNG and the SVG by suffix, each with the fingerprint in its metadata."""
     with matplotlib.rc_context(), warnings.catch_warnings():
         # The user's own matplotlibrc may ask for LaTeX, or for another font.
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_SETTINGS)
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        figure = _figure(scene)
-        width, height = scene.width / 72, scene.height / 72
+        figure = _figure(layout)
+        width, height = layout.width / 72, layout.height / 72
         dpi = min(_DPI, (_MOST_PIXELS / width / height) ** 0.5, _LONGEST_SIDE / max(width, height))
         png, svg = io.BytesIO(), io.BytesIO()
-        figure.savefig(png, format="png", dpi=max(dpi, 12), metadata={"Comment": stamp})
-        figure.savefig(svg, format="svg", metadata={"Identifier": stamp, "Date": None})
+        figure.savefig(png, format="png", dpi=max(dpi, 12), metadata={"Comment": fingerprint})
+        figure.savefig(svg, format="svg", metadata={"Identifier": fingerprint, "Date": None})
     return {"png": png.getvalue(), "svg": svg.getvalue()}
 
 
-def _figure(scene: Scene) -> Figure:
-    figure = Figure(figsize=(scene.width / 72, scene.height / 72), facecolor="white")
-    to_page = Affine2D().scale(1 / scene.width, -1 / scene.height).translate(0, 1)
-    place = to_page + figure.transFigure
-    tiles = pd.DataFrame(scene.tiles, columns=list(Tile._fields))
+def _figure(layout: HeatmapLayout) -> Figure:
+    figure = Figure(figsize=(layout.width / 72, layout.height / 72), facecolor="white")
+    to_page = Affine2D().scale(1 / layout.width, -1 / layout.height).translate(0, 1)
+    transform = to_page + figure.transFigure
+    tiles = pd.DataFrame(layout.tiles, columns=list(Tile._fields))
     for _, alike in tiles.groupby(["mark", "width", "height"]):
-        _stamp_tiles(figure, place, alike)
-    for left, right, y in scene.rules:
-        figure.add_artist(Line2D([left, right], [y, y], lw=0.5, color=_LINE, transform=place))
-    for label in scene.labels:
+        _draw_tiles(figure, transform, alike)
+    for left, right, y in layout.rules:
+        figure.add_artist(Line2D([left, right], [y, y], lw=0.5, color=_LINE, transform=transform))
+    for label in layout.labels:
         figure.text(
             label.x,
             label.y,
             label.text,
-            transform=place,
+            transform=transform,
             size=label.size,
             color=label.colour,
             weight="bold" if label.bold else "normal",
@@ -72,8 +72,8 @@ def _figure(scene: Scene) -> Figure:
     return figure
 
 
-def _stamp_tiles(figure: Figure, place: Transform, alike: pd.DataFrame) -> None:
-    """One shape repeated at many offsets, which keeps thousands of cells quick and small."""
+def _draw_tiles(figure: Figure, transform: Transform, alike: pd.DataFrame) -> None:
+    """Draw equal tiles as one shape at many offsets, which keeps thousands quick and small."""
     first = alike.iloc[0]
     mark, width, height = MARKS[first["mark"]], first["width"], first["height"]
     centres = alike[["x", "y"]].to_numpy() + [width / 2, height / 2]  # noqa: RUF005
@@ -87,7 +87,7 @@ def _stamp_tiles(figure: Figure, place: Transform, alike: pd.DataFrame) -> None:
             [path],
             sizes=[1],
             offsets=centres,
-            offset_transform=place,
+            offset_transform=transform,
             facecolors=fill,
             edgecolors=outline,
             linewidths=0.6,

@@ -1,4 +1,4 @@
-"""The results as JUnit XML: a suite for each repro, a case for each cell."""
+"""Render the results as JUnit XML, with a suite for each repro and a case for each cell."""
 
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -19,8 +19,8 @@ def render_junit(summary: Summary) -> str:
             ("advice", section.advice),
             ("install", section.recommendation and section.recommendation.command),
             ("coverage", section.coverage),
-            ("limits", summary.limits),
-            ("measured", summary.measured_how),
+            ("limits", summary.caveats),
+            ("measured", summary.provenance),
         ):
             if value:
                 SubElement(properties, "property", name=name, value=value)

@@ -1,4 +1,4 @@
-"""The report as GitHub-flavoured Markdown."""
+"""Render the report as GitHub-flavoured Markdown."""
 
 import html
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from repromatrix.report.causes import Cause
 from repromatrix.report.coordinates import axis_name, value_in_words
-from repromatrix.report.layout import Grid, Panel, why_nothing_ran
+from repromatrix.report.grids import Grid, Panel, why_nothing_ran
 from repromatrix.report.marks import mark_of
 from repromatrix.report.summary import Section, Summary
 from repromatrix.results import Result, SearchSummary
@@ -24,7 +24,7 @@ def escape(text: str) -> str:
 
 
 def code_block(text: str, language: str = "") -> str:
-    """Fenced by more backticks than the text holds."""
+    """Return the text as a code block, fenced by more backticks than it holds in a row."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{plain(text).rstrip()}\n{fence}"
 
@@ -46,7 +46,7 @@ def full_report(summary: Summary, *, heatmap: str | None = None) -> str:
 
 
 def readme_part(summary: Summary) -> str:
-    """With no headings, so that it fits under any of the README's own."""
+    """Return the advice and tables with no headings, so that they fit anywhere in a README."""
     blocks = []
     for section in summary.sections:
         blocks.append(f"**{escape(section.name)}**: {escape(section.advice)}")
@@ -70,7 +70,7 @@ def _advice(summary: Summary) -> list[str]:
 
 def _conditions(summary: Summary) -> str:
     return (
-        f"**{escape(summary.limits)}** {escape(summary.measured_how)} "
+        f"**{escape(summary.caveats)}** {escape(summary.provenance)} "
         "Only the versions shown were tested."
     )
 

@@ -1,9 +1,9 @@
-"""The lock and the constraints of each recommended cell, as requirements files."""
+"""Write the lock and the constraints of each recommended cell as requirements files."""
 
 from contextlib import suppress
 from pathlib import Path
 
-from repromatrix.report.recommend import FOLDER, ownership_line
+from repromatrix.report.recommend import FOLDER, generated_header
 from repromatrix.report.summary import Summary
 from repromatrix.system.textfile import write_atomically
 
@@ -24,7 +24,7 @@ def _remove_stale(out: Path, current: set[str]) -> None:
     for path in (out / FOLDER).glob("*.txt"):
         name = f"{FOLDER}/{path.name}"
         if name not in current and path.is_file():
-            ours = ownership_line(name).encode(errors="replace")
+            ours = generated_header(name).encode(errors="replace")
             with path.open("rb") as file:
                 opening = file.read(len(ours))
             if opening == ours:

@@ -1,4 +1,4 @@
-"""The results as CSV, one row each."""
+"""Render the results as CSV, one row each."""
 
 import csv
 import io
@@ -37,7 +37,7 @@ def render_csv(summary: Summary) -> str:
         for result in section.results
     ]
     output = io.StringIO()
-    csv.writer(output, quoting=csv.QUOTE_ALL).writerows(map(_inert, row) for row in rows)
+    csv.writer(output, quoting=csv.QUOTE_ALL).writerows(map(_escape_formula, row) for row in rows)
     return output.getvalue()
 
 
@@ -64,11 +64,11 @@ def _fields(summary: Summary, section: Section, result: Result) -> list[str]:
         result.as_of.date().isoformat() if result.as_of else "",
         "" if result.seconds is None else f"{result.seconds:.1f}",
         section.advice,
-        summary.limits,
+        summary.caveats,
     ]
 
 
-def _inert(field: str) -> str:
-    """A spreadsheet runs a field that opens like a formula, unless an apostrophe comes first."""
+def _escape_formula(field: str) -> str:
+    """Put an apostrophe before a field that a spreadsheet would otherwise run as a formula."""
     field = one_line(field, _LONGEST_FIELD)
     return f"'{field}" if field.startswith(("=", "+", "-", "@")) else field

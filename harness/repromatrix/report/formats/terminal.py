@@ -1,4 +1,4 @@
-"""The report on a terminal: a coloured grid, or plain lines for a pipe."""
+"""Print the report as a coloured grid on a terminal, or as plain lines for a pipe."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from repromatrix.report.coordinates import axis_name, cell_as_flags
-from repromatrix.report.layout import Grid, Panel, why_nothing_ran
+from repromatrix.report.grids import Grid, Panel, why_nothing_ran
 from repromatrix.report.marks import Mark, explanation, mark_of, tally, tally_line
 from repromatrix.report.summary import Summary, summarise
 from repromatrix.results import Outcome, Run
@@ -103,4 +103,4 @@ def _advice(summary: Summary) -> Iterator[Text]:
         yield Text.assemble((f"{section.name}: ", "bold"), section.advice)
         if section.recommendation and (command := section.recommendation.command):
             yield Text.assemble("  In the reports folder: ", (command, "cyan"))
-    yield Text.assemble((summary.limits, "bold"), " Only the versions shown were tested.")
+    yield Text.assemble((summary.caveats, "bold"), " Only the versions shown were tested.")

@@ -1,4 +1,4 @@
-"""The report as one HTML file that needs no server and loads nothing."""
+"""Render the report as one HTML file that needs no server and loads nothing."""
 
 import base64
 import hashlib
@@ -32,7 +32,7 @@ _SHOWN_AS_STORED = set(Result.model_fields) - {"packages", "rerun", "cached"}
 
 
 def cell_link(result: Result) -> str:
-    """The cell's address within the page: the same from one run to the next."""
+    """Return the cell's anchor in the page, which is the same from one run to the next."""
     repro, cell = cell_key(result)
     gpu = gpu_label(result)
     return slug({"cell": repro, **dict(cell), **({"gpu": text_key(gpu)[:8]} if gpu else {})})
@@ -102,7 +102,7 @@ def _asset(name: str) -> str:
 
 
 def _entries(results: list[Result]) -> tuple[list[dict[str, Any]], list[object]]:
-    """Results as the page's script reads them. Equal package lists are stored once."""
+    """Return the results as the page's script reads them, and their distinct package lists."""
     package_sets: dict[tuple[tuple[str, str], ...], int] = {}
     entries = []
     for result in results:

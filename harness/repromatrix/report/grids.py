@@ -25,9 +25,11 @@ _Slot = tuple[Row, AxisValue]
 
 @dataclass(frozen=True)
 class Grid:
+    """A grid holds one repro's results on one device."""
+
     device: str
     cells: dict[_Slot, Result]
-    """By row and column. An excluded cell is absent."""
+    """The results are keyed by row and column, and an excluded cell is absent."""
 
     @property
     def measured(self) -> bool:
@@ -36,6 +38,8 @@ class Grid:
 
 @dataclass(frozen=True)
 class Panel:
+    """A panel holds one repro's grids, and the rows and columns that they share."""
+
     row_axes: list[str]
     rows: list[Row]
     column_axis: str
@@ -59,7 +63,7 @@ class Panel:
         )
 
 
-def lay_out(results: Sequence[Result]) -> Panel:
+def arrange_grids(results: Sequence[Result]) -> Panel:
     values = axis_values(result.cell for result in results)
     packages = [axis for axis in values if kind_of(axis) is PACKAGE_KIND]
     settings = list(filter(is_setting, values))
@@ -101,7 +105,7 @@ def _grids(cuda: str, by_gpu: dict[str, dict[_Slot, Result]]) -> list[Grid]:
 
 
 def why_nothing_ran(results: Sequence[Result]) -> str:
-    """One line for a panel or a grid that has no verdict."""
+    """Return one line that says why none of these results has a verdict."""
     obstacles = [result for result in results if result.outcome is not Outcome.IMPOSSIBLE]
     # A CUDA cell's reason is usually the missing GPU, which hides what stopped the CPU cells.
     on_cpu = [result for result in obstacles if not Cell(result.cell).wants_gpu]
