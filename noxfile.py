@@ -67,7 +67,9 @@ def lint(session: nox.Session) -> None:
 def recipes(session: nox.Session) -> None:
     """Resolve every jax × CUDA × Python recipe whose wheels are on the index."""
     install(session, "test")
-    session.run("pytest", "-m", "heavy", "-s", "tests/test_recipes_resolve.py", *session.posargs)
+    session.run(
+        "pytest", "-m", "heavy", "-s", "tests/frameworks/jax/test_recipes.py", *session.posargs
+    )
 
 
 @nox.session

@@ -12,7 +12,7 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
-from repromatrix.resolve.sources import Toolbox
+from repromatrix.resolve.sources import open_sources
 from repromatrix.settings import load_settings
 from repromatrix.system.machine import this_host
 
@@ -64,7 +64,7 @@ class Bench:
 
     def configure_peers(self) -> None:
         run = json.loads((self.folder / "reports/results.json").read_text())
-        found, pythons, tox = Toolbox(load_settings()).pythons, {}, ""
+        found, pythons, tox = open_sources(load_settings()).pythons, {}, ""
         for number, result in enumerate(run["results"]):
             name = f"cell{number}"
             pythons[name] = str(found.get(result["cell"]["python"]).path)

@@ -9,12 +9,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from statistics import median
 
-from repromatrix.commands.options import Execution, Selection
-from repromatrix.commands.workbench import open_workbench
-from repromatrix.digest import digest
+from repromatrix.commands.shared.setup import Execution, open_study
+from repromatrix.inputs.snapshot import Inputs
 from repromatrix.listener import Listener
 from repromatrix.observation import Observation
-from repromatrix.store.database import StoredAttempt
+from repromatrix.store import keys
+from repromatrix.store.entries import StoredAttempt
+from repromatrix.study.flags import Selection
 from repromatrix.system.machine import this_host
 
 # 100 cells.
@@ -34,13 +35,15 @@ def measure(count: int) -> None:
         study = Path(folder, "matrix.yaml")
         study.write_text(MATRIX + "".join(f"  r{n}: {{command: x}}\n" for n in range(count // 100)))
         started = time.perf_counter()
-        with open_workbench(
-            Selection(target=study), Execution(backend="venv"), Listener()
-        ) as bench:
-            jobs = bench.jobs()
-            for job in jobs:
-                bench.store.put(digest(job.label), entry)
-            assert sum(bool(bench.store.get(StoredAttempt, digest(j.label))) for j in jobs) == count
+        with open_study(Selection(target=study), Execution(backend="venv"), Listener()) as opened:
+            plans = list(map(opened.evaluator.plan, opened.jobs))
+            made_up = [
+                keys.attempt_key(plan.job, keys.Identity("venv", plan.job.label), Inputs(), 0)
+                for plan in plans
+            ]
+            for key in made_up:
+                opened.store.put(key, entry)
+            assert sum(bool(opened.store.get(key)) for key in made_up) == count
         seconds = time.perf_counter() - started
     print(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 

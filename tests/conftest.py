@@ -7,9 +7,9 @@ import pytest
 
 from repromatrix.cuda import gpus
 from rigs import engine as engines
-from rigs.desk import Desk
 from rigs.index import LoopbackIndex
 from rigs.needs import need
+from rigs.user_folder import UserFolder
 
 
 @pytest.fixture(scope="session")
@@ -20,27 +20,27 @@ def shared_cache():
 
 
 @pytest.fixture
-def desk(tmp_path, monkeypatch, shared_cache):
+def user(tmp_path, monkeypatch, shared_cache):
     for name in [name for name in os.environ if name.startswith(("REPROMATRIX_", "GITHUB_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("REPROMATRIX_SOURCES", "index,conda-forge")
     monkeypatch.setenv("REPROMATRIX_CACHE", str(shared_cache))
     # The tests' expectations are those of a host with no GPU.
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    folder = tmp_path / "desk"
+    folder = tmp_path / "user"
     folder.mkdir()
     monkeypatch.chdir(folder)
-    return Desk(folder)
+    return UserFolder(folder)
 
 
 @pytest.fixture
-def own_cache(desk, tmp_path, monkeypatch):
+def own_cache(user, tmp_path, monkeypatch):
     monkeypatch.setenv("REPROMATRIX_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
 
 
 @pytest.fixture
-def index(desk, monkeypatch):
+def index(user, monkeypatch):
     served = LoopbackIndex()
     monkeypatch.setenv("REPROMATRIX_INDEX", served.url)
     monkeypatch.setenv("REPROMATRIX_SOURCES", "index")
@@ -49,7 +49,7 @@ def index(desk, monkeypatch):
 
 
 @pytest.fixture
-def stand_in_images(desk, monkeypatch):
+def stand_in_images(user, monkeypatch):
     monkeypatch.setenv("REPROMATRIX_BASE_IMAGE", engines.BASE)
     monkeypatch.setenv("REPROMATRIX_CUDA_BASE_IMAGE", engines.BASE)
     monkeypatch.setenv("REPROMATRIX_UV_IMAGE", engines.UV)
@@ -73,7 +73,7 @@ def backend(request):
 
 
 @pytest.fixture
-def pretend_gpus(desk, monkeypatch):
+def pretend_gpus(user, monkeypatch):
     """The one fake in these tests: what NVML reports. Nothing then runs on a GPU."""
 
     def pretend(*models, driver="570.86.10"):

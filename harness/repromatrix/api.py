@@ -4,13 +4,15 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from repromatrix.commands.options import Execution, Selection
+from repromatrix.commands.bisect import run_bisect
+from repromatrix.commands.blame import run_blame
 from repromatrix.commands.run import run_study
-from repromatrix.hunt.commands import run_bisect, run_blame
+from repromatrix.commands.shared.setup import Execution
 from repromatrix.listener import Listener
 from repromatrix.results import Run
 from repromatrix.search.answers import Bisection, Blame
-from repromatrix.search.histories import Ends
+from repromatrix.search.history import Ends
+from repromatrix.study.flags import Selection
 
 
 def run(

@@ -5,5 +5,6 @@ import json
 
 
 def digest(*parts: object) -> str:
-    text = json.dumps(parts, sort_keys=True, default=str)
+    """Hash plain JSON values. Objects are refused, since their reprs change with their names."""
+    text = json.dumps(parts, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:24]

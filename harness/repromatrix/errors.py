@@ -14,7 +14,7 @@ class ExitCode(IntEnum):
 
 
 class RepromatrixError(Exception):
-    """The message names the cause and the fix, and is shown with no traceback."""
+    """An error whose message names the cause and the fix, and is shown with no traceback."""
 
     exit_code = ExitCode.HOST_ERROR
 
@@ -26,11 +26,15 @@ class InputError(RepromatrixError):
 
 
 class HostError(RepromatrixError):
-    """The disk, network or daemon broke. Never cached, and never blamed on a version."""
+    """The disk, network or daemon broke. This is never stored, and never blamed on a version."""
 
 
 class UnavailableError(RepromatrixError):
     """This host lacks something that a job needs; the job is `not-run`."""
+
+
+class ImpossibleError(RepromatrixError):
+    """No such combination of versions exists anywhere; the job is `impossible`."""
 
 
 class InstallError(RepromatrixError):
@@ -49,7 +53,7 @@ def did_you_mean(typed: str, known: Iterable[str]) -> str | None:
 
 
 def suggest(typed: str, known: Iterable[str]) -> str:
-    """A closing sentence for an error about an unknown name."""
+    """Return a closing sentence for an error about an unknown name."""
     choices = list(known)
     if question := did_you_mean(typed, choices):
         return question

@@ -1,14 +1,16 @@
-"""How long work tells of its progress. This base class keeps quiet."""
+"""The callbacks through which a run or a search reports its progress."""
 
 from repromatrix.results import Result
 
 
 class Listener:
+    """Ignores every event. Subclass it to show progress."""
+
     def say(self, message: str) -> None:
-        """Something that the user should read."""
+        """Show a message that the user should read."""
 
     def expect(self, seconds_by_job: dict[str, float | None], parallel: int) -> None:
-        """The jobs to come, with how long each took last time."""
+        """Announce the jobs to come, with how long each took last time."""
 
     def stage(self, job: str, doing: str) -> None: ...
 

@@ -8,6 +8,8 @@ from repromatrix.results import Record
 
 
 class Raised(Record):
+    """An exception, or a failure that stands for one."""
+
     types: tuple[str, ...]
     """The class, then its bases, each with its module."""
     message: str
@@ -19,7 +21,7 @@ class Raised(Record):
 
 
 class Metric(Record):
-    """As text, so that NaN survives JSON."""
+    """The values that one metric took, as text so that NaN survives JSON."""
 
     low: str
     high: str
@@ -35,11 +37,13 @@ class Observation(Record):
     exceptions: tuple[tuple[Raised, ...], ...] = ()
     """Each is an exception with its causes. A test run may have many; the first is shown."""
     device: str | None = None
+    framework: str | None = None
+    """The framework that reported the device, if one did."""
     gpu_visible: bool = False
     libraries: tuple[str, ...] = ()
     tests: dict[str, str] | None = None
     metrics: dict[str, Metric] = Field(default_factory=dict)
     unreadable_metrics: dict[str, str] = Field(default_factory=dict)
-    """The first text that was printed for each, and is not one number."""
+    """For each metric, the first printed value that is not one number."""
     log: str = ""
-    """Its start and its end."""
+    """The start and the end of the output."""

@@ -22,7 +22,7 @@ class Outcome(StrEnum):
 
     @property
     def ran(self) -> bool:
-        """Whether the program was executed and judged."""
+        """Tell whether the program was executed and judged."""
         return self in (self.PASS, self.REPRODUCED, self.FAIL, self.TIMEOUT, self.FLAKY)
 
 
@@ -51,7 +51,7 @@ class Hardware(Record):
     cpu: str
     cores: int
     gpu: str | None = None
-    """Set only where the attempt was given a GPU."""
+    """The GPU's model, set only where the attempt was given one."""
     driver: str | None = None
 
 
@@ -99,6 +99,15 @@ class Result(Record):
     """The command that runs this result again, as words."""
 
 
+class Sample(Record):
+    """What one attempt gave. A result sums up its samples, and a search judges them."""
+
+    outcome: Outcome
+    error: Failure | None = None
+    seconds: float | None = None
+    metrics: dict[str, str] = Field(default_factory=dict)
+
+
 class ReproInfo(Record):
     description: str = ""
     expect: str | None = None
@@ -130,7 +139,7 @@ class Run(Record):
     title: str = ""
     created: datetime | None = None
     as_of: str = "release"
-    """The study's date rule: `release`, `today` or a date."""
+    """The study's date rule: `release`, `today` or a date; `installed` with `--in-env`."""
     interrupted: bool = False
     shard: str | None = None
     """`I/N`, where this is one part of a study."""

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from diagnosis.logs import CAPTURES, captured
-from repromatrix.cli.explain import explain
+from repromatrix.commands.explain import explain
 from repromatrix.diagnosis.catalogue import Entry, diagnose
 from repromatrix.diagnosis.logtext import MAX_LOG_BYTES
 from repromatrix.errors import InputError

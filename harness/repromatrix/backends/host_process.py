@@ -1,90 +1,124 @@
-"""Run attempts in one virtual environment."""
+"""Run attempts as ordinary processes of the host, in an environment that is a folder."""
 
 import os
+import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from repromatrix.backends.protocol import EnvironmentChanged
-from repromatrix.backends.venv import integrity as seal
-from repromatrix.backends.venv.bytecode import SharedBytecode
+from repromatrix.backends.protocol import Attempt, BackendContext, CellView
 from repromatrix.cuda.gpus import Gpu
-from repromatrix.errors import UnavailableError
-from repromatrix.executors.local import Launcher
-from repromatrix.resolve.lock import Lock
-from repromatrix.runner.attempt import Attempt, default_memory
-from repromatrix.settings import Settings
+from repromatrix.errors import HostError, UnavailableError
+from repromatrix.executors.protocol import Allocation, Task
+from repromatrix.study.job import Job
 from repromatrix.system.folders import remove_tree
+from repromatrix.system.machine import default_memory_limit
 
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
 
-class VenvEnvironment:
-    def __init__(
-        self,
-        prefix: Path,
-        lock: Lock,
-        launcher: Launcher,
-        settings: Settings,
-        listing: str | None = None,
-    ) -> None:
-        """`listing` is the seal's digest; a private environment has none."""
+@dataclass(frozen=True)
+class ProcessTask:
+    argv: Sequence[str]
+    variables: Mapping[str, str]
+
+    def run(self, allocation: Allocation) -> None:
+        stop = allocation.stop
+        stop.check()
+        with subprocess.Popen(
+            self.argv,
+            env={**_confining(allocation.gpus), **self.variables, **allocation.variables},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        ) as supervisor:
+            said = None
+            while said is None:
+                if stop.is_set():
+                    supervisor.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    said = supervisor.communicate(timeout=0.2)[0]
+        stop.check()
+        if supervisor.returncode:
+            last = said.decode(errors="replace").strip().rpartition("\n")[2]
+            raise HostError(
+                f"the attempt's supervisor died ({last or supervisor.returncode}); rerun"
+            )
+
+
+class HostEnvironment:
+    """A folder with a Python in it. Subclasses say how the probe gets in, and what is shared."""
+
+    def __init__(self, prefix: Path, python: Path, minor: str, context: BackendContext) -> None:
         self.name = str(prefix)
-        self._minor = ".".join(lock.python.split(".")[:2])
-        self.site = prefix / f"lib/python{self._minor}/site-packages"
-        self._launcher = launcher
-        self._settings = settings
-        self._listing = listing
+        self._python = python
+        self._minor = minor
+        self._context = context
 
-    def is_intact(self) -> bool:
-        try:
-            found = seal.inspect(self.site)
-        except OSError:
-            return False
-        has_python = Path(self.name, "bin/python").exists()
-        return has_python and found.listing == self._listing and not found.edited
-
-    def run(self, attempt: Attempt, gpus: Sequence[Gpu]) -> None:
-        variables = self._prepare(attempt, gpus)
-        argv = attempt.write_order(
-            str(attempt.folder),
-            self.name,
-            memory=attempt.job.repro.spec.memory or (default_memory() * self._launcher.is_local),
-            follows_harness=self._launcher.is_local,
-        )
-        if self._listing is None:
-            self._launcher.launch(attempt, argv, variables)
-            return
-        bytecode = SharedBytecode(self._settings.cache / "bytecode", self.site, self._minor)
-        bytecode.take()
-        self._launcher.launch(attempt, argv, variables)
-        if not (self.is_intact() and bytecode.is_intact()):
-            raise EnvironmentChanged
-        bytecode.give()
+    @contextmanager
+    def task(self, attempt: Attempt) -> Iterator[Task]:
+        yield ProcessTask(*self._prepare(attempt))
 
     def shell(self, attempt: Attempt, gpus: Sequence[Gpu], command: Sequence[str]) -> int:
-        variables = self._prepare(attempt, gpus) | {"TERM": os.environ.get("TERM", "dumb")}
+        variables = _confining(gpus) | self._prepare(attempt)[1]
+        variables["TERM"] = os.environ.get("TERM", "dumb")
         return subprocess.run(command, cwd=attempt.folder / "work", env=variables).returncode
 
-    def _prepare(self, attempt: Attempt, gpus: Sequence[Gpu]) -> dict[str, str]:
-        base = Path(self.name, "bin/python").resolve().parents[1]
-        attempt.aliases[self.name] = "<environment>"
-        attempt.aliases[f"{base}/lib/python{self._minor}/"] = "<python>/"
-        for mount in attempt.job.repro.mounts:
-            link = attempt.folder / "work" / mount.target
-            if link.resolve() == mount.host:
-                continue
-            if not link.parent.resolve().is_relative_to(attempt.folder.resolve()):
-                raise UnavailableError(f"only Docker can mount {mount.target} inside another mount")
-            # As a mount would, hide what the copy has there.
-            if link.is_dir() and not link.is_symlink():
-                remove_tree(link)
-            link.unlink(missing_ok=True)
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(mount.host)
+    def view(self, attempt: Attempt) -> CellView:
         own = {"PATH": f"{self.name}/bin:{_SYSTEM_PATH}", "VIRTUAL_ENV": self.name}
-        if gpus:
-            own["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.uuid for gpu in gpus)
-        if attempt.job.repro.spec.network and self._settings.ca_bundle:
-            own["SSL_CERT_FILE"] = own["REQUESTS_CA_BUNDLE"] = str(self._settings.ca_bundle)
-        return attempt.variables(str(attempt.folder), own)
+        if attempt.program.network and (bundle := self._context.sources.settings.ca_bundle):
+            own["SSL_CERT_FILE"] = own["REQUESTS_CA_BUNDLE"] = str(bundle)
+        # A scheduler sets its own limit, and this machine's memory says nothing of a node's.
+        default = None if self._context.is_remote else default_memory_limit()
+        memory = attempt.program.memory or default
+        return CellView(str(attempt.folder), self.name, str(self._python), own, memory)
+
+    def _prepare(self, attempt: Attempt) -> tuple[list[str], dict[str, str]]:
+        base = self._python.resolve().parents[1]
+        # The prefix of a system's Python, such as /usr, is in many other paths too.
+        if len(Path(self.name).parts) > 3 or base != Path(self.name):
+            attempt.aliases[self.name] = "<environment>"
+        attempt.aliases[f"{base}/lib/python{self._minor}/"] = "<python>/"
+        _link_mounts(attempt)
+        return attempt.prepare(self.view(attempt))
+
+
+def why_host_cannot(job: Job) -> str | None:
+    """Say what keeps a job from running outside a container, if anything does."""
+    for mount in job.repro.mounts:
+        if Path(mount.target).is_absolute() and Path(mount.target) != mount.host:
+            return f"only Docker can mount at {mount.target}; use it, or a relative target"
+    if missing := [name for name in job.environment.apt if _lacks_apt_package(name)]:
+        return f"this host lacks {', '.join(missing)}; install it with apt, or use Docker"
+    return None
+
+
+def _confining(gpus: Sequence[Gpu]) -> dict[str, str]:
+    return {"CUDA_VISIBLE_DEVICES": ",".join(gpu.uuid for gpu in gpus)} if gpus else {}
+
+
+def _link_mounts(attempt: Attempt) -> None:
+    for mount in attempt.program.mounts:
+        link = attempt.folder / "work" / mount.target
+        if link.resolve() == mount.host:
+            continue
+        if not link.parent.resolve().is_relative_to(attempt.folder.resolve()):
+            raise UnavailableError(f"only Docker can mount {mount.target} inside another mount")
+        # As a mount would, hide what the copy has there.
+        if link.is_dir() and not link.is_symlink():
+            remove_tree(link)
+        link.unlink(missing_ok=True)
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(mount.host)
+
+
+@cache
+def _lacks_apt_package(name: str) -> bool:
+    if not shutil.which("dpkg-query"):
+        return False  # another family of system, which may well have its equivalent
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}\n", name]
+    return "installed" not in subprocess.run(query, capture_output=True, text=True).stdout.split()

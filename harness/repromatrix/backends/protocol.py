@@ -1,39 +1,102 @@
-"""What every backend offers."""
+"""What every backend offers, and what it is told about an environment and an attempt."""
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from pathlib import Path
+from typing import ClassVar, Protocol
 
 from repromatrix.cuda.gpus import Gpu
+from repromatrix.diagnosis.check import Check
+from repromatrix.executors.protocol import Task
 from repromatrix.inputs.snapshot import Snapshot
+from repromatrix.package_lists.installed import InstalledEnvironment
 from repromatrix.resolve.lock import Lock
-from repromatrix.runner.attempt import Attempt
-from repromatrix.runner.job import Job
+from repromatrix.resolve.sources import Sources
+from repromatrix.store.gc import CacheItem
+from repromatrix.store.keys import Identity
+from repromatrix.study.axes import CPU
+from repromatrix.study.job import Job, Program
+from repromatrix.system.process import Stop
+
+BuildLog = Callable[[str], object]
 
 
 class EnvironmentChanged(Exception):
     """Some attempt wrote to shared installed files while this one ran."""
 
 
-class AttemptLost(Exception):
-    """A cluster cancelled, pre-empted or lost the attempt."""
+@dataclass(frozen=True)
+class Capabilities:
+    installs: bool = True
+    """It installs a lock. Otherwise it runs in an environment that exists."""
+    containers: bool = False
+    """It runs on a base image, which may supply CUDA's libraries."""
+    conda_packages: bool = False
+    """It can install the part of a lock that comes from conda-forge."""
 
 
 @dataclass(frozen=True)
-class Recipe:
+class BaseSystem:
+    """What a lock's packages are installed on."""
+
+    python: str
+    cuda: str = CPU
+    cuda_libraries: str | None = None
+    image: str | None = None
+    apt: tuple[str, ...] = ()
+
+    @property
+    def wants_gpu(self) -> bool:
+        return self.cuda != CPU
+
+
+@dataclass(frozen=True)
+class BuildSpec:
     """All that an environment is made from."""
 
-    job: Job
+    base: BaseSystem
     lock: Lock
     project: Snapshot | None = None
 
 
 @dataclass(frozen=True)
-class Identity:
-    key: str
-    """Differs for any two environments that could give different results."""
-    base_digest: str | None = None
+class BackendContext:
+    sources: Sources
+    scratch: Path
+    stop: Stop
+    is_remote: bool = False
+    """Whether attempts will run on other machines, which share this one's cache."""
+    installed: InstalledEnvironment | None = None
+    """The environment that `--in-env` names."""
+    list_project: Callable[[Path], Iterable[str]] = lambda folder: ()
+    """Lists the files of a project's folder, less what git ignores and our own output."""
+
+
+@dataclass(frozen=True)
+class CellView:
+    """An attempt's folder and environment as the program sees them."""
+
+    root: str
+    prefix: str
+    python: str
+    variables: Mapping[str, str]
+    """The backend's own variables, which the repro's may replace."""
+    memory: int | None = None
+    """The limit that the supervisor is to enforce, where the backend does not."""
+    probe_on_path: bool = False
+    """Whether to load the probe through PYTHONPATH, for want of a .pth file."""
+
+
+class Attempt(Protocol):
+    folder: Path
+    program: Program
+    aliases: dict[str, str]
+    """Paths that differ from run to run, and what to call them in results."""
+
+    def prepare(self, view: CellView) -> tuple[list[str], dict[str, str]]:
+        """Write the supervisor's order, and return its command and its variables."""
 
 
 class Environment(Protocol):
@@ -41,19 +104,54 @@ class Environment(Protocol):
     def name(self) -> str:
         """Its folder or its image."""
 
-    def run(self, attempt: Attempt, gpus: Sequence[Gpu]) -> None:
-        """Leave the supervisor's records in the attempt's folder."""
+    def task(self, attempt: Attempt) -> AbstractContextManager[Task]:
+        """Yield the task that runs an attempt, for an executor to run before the block ends."""
 
-    def shell(self, attempt: Attempt, gpus: Sequence[Gpu], command: Sequence[str]) -> int: ...
+    def shell(self, attempt: Attempt, gpus: Sequence[Gpu], command: Sequence[str]) -> int:
+        """Run a command on this terminal in the attempt's place, and return its exit code."""
 
 
-class Backend(Protocol):
-    name: str
+class Backend(ABC):
+    name: ClassVar[str]
+    capabilities: ClassVar[Capabilities]
+    why_chosen: ClassVar[str] = "it suits this host"
 
-    def identify(self, recipe: Recipe) -> Identity:
-        """Without building it."""
+    def __init__(self, context: BackendContext) -> None:
+        self.context = context
 
+    @abstractmethod
+    def identify(self, spec: BuildSpec) -> Identity:
+        """Return the environment's identity, without building it."""
+
+    @abstractmethod
     def environment(
-        self, recipe: Recipe, log: Callable[[str], object], *, private: bool = False
+        self, spec: BuildSpec, log: BuildLog, *, private: bool = False
     ) -> AbstractContextManager[Environment]:
-        """A `private` one shares no file with any other, and is used once."""
+        """Yield the environment, built if need be. A `private` one shares no file with others."""
+
+    def why_not_chosen(self, pythons: Sequence[str], *, needs_gpu: bool) -> str | None:
+        """Say why `auto` should pass over this backend, if it should."""
+        return None
+
+    def why_cannot_build(self) -> str | None:
+        """Say what this host lacks to build any environment, and name the remedy."""
+        return None
+
+    def why_unavailable(self, job: Job) -> str | None:
+        """Say what this host lacks to run a job, and name the remedy."""
+        return self.why_cannot_build()
+
+    def host_paths(self, pythons: Iterable[str]) -> list[Path]:
+        """Return the paths outside the cache that a compute node must be able to read."""
+        return []
+
+    def check_host(self, gpus: Sequence[Gpu]) -> Iterable[Check]:
+        """Return `doctor`'s findings about this backend."""
+        return ()
+
+    def cache_items(self) -> Iterable[CacheItem]:
+        """Return what `gc` may evict."""
+        return ()
+
+    def sweep(self) -> None:  # noqa: B027
+        """Remove what dead runs have left half-made."""

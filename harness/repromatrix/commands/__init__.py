@@ -1,1 +1,1 @@
-"""What each command does, with no terminal: the command line and the Python API both call this."""
+"""One file for each command, with its flags. The Python API calls into the same files."""

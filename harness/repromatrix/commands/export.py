@@ -1,22 +1,32 @@
-"""A folder for a bug report, which reproduces one cell without repromatrix."""
+"""`repromatrix export`: write one cell as a folder for a bug report."""
 
 import shlex
 import shutil
 from pathlib import Path
 
 from repromatrix.backends.docker.dockerfile import BuildContext, render_context
-from repromatrix.backends.protocol import Recipe
-from repromatrix.commands.one_job import sole_job
-from repromatrix.commands.outputs import copy_redacted, redactor_for, write_context
-from repromatrix.commands.workbench import Workbench
+from repromatrix.backends.protocol import BuildSpec
+from repromatrix.commands.shared.console import JsonFlag, print_json
+from repromatrix.commands.shared.flags import Out, shared_flags
+from repromatrix.commands.shared.outputs import (
+    check_out_folder,
+    copy_redacted,
+    redactor_for,
+    write_context,
+)
+from repromatrix.commands.shared.progress import show_progress
+from repromatrix.commands.shared.setup import Execution, open_study, refusal, sole_plan
 from repromatrix.errors import HostError, InputError
+from repromatrix.guest import GUEST
 from repromatrix.inputs.snapshot import Inputs
 from repromatrix.report.formats.markdown import code_block, escape
 from repromatrix.report.redact import is_secret_name
 from repromatrix.results import Outcome
-from repromatrix.runner.attempt import GUEST, program_variables
-from repromatrix.runner.evaluator import Evaluation
-from repromatrix.study.cells import describe, wants_gpu
+from repromatrix.runner.attempt_folder import program_variables
+from repromatrix.runner.evaluation import Evaluation, Unresolved
+from repromatrix.settings import Settings
+from repromatrix.study.flags import Selection
+from repromatrix.study.job import Program
 from repromatrix.system.parallel import map_in_parallel
 
 _IN_THE_IMAGE = """
@@ -25,22 +35,46 @@ COPY {parts} /work/
 """
 
 
-def export(bench: Workbench, out: Path) -> Evaluation:
-    job = sole_job(bench)
-    if out.exists() and any(out.iterdir()):
-        raise InputError(f"--out: {out} is not empty. Name a new folder.")
-    if job.repro.spec.resolve_only or not job.lockable:
-        raise InputError(f"{job.label} has nothing to export: {job.reason or 'it only resolves'}.")
-    if job.repro.spec.source and not bench.evaluator.checkouts.get(job.repro.spec.source):
+@shared_flags(without=("jobs", "executor"))
+def export(
+    selection: Selection, execution: Execution, out: Out = Path("export"), as_json: JsonFlag = False
+) -> None:
+    """Write a folder that reproduces one cell without repromatrix."""
+    check_out_folder(out)
+    if selection.in_env:
         raise InputError(
-            f"{job.label} needs its checkout. Give --source {job.repro.spec.source}=PATH."
+            "an export needs a lock, and --in-env makes none. Save `pip freeze` from there, and "
+            "start a study with `repromatrix init --from FILE`."
         )
-    (evaluation,) = map_in_parallel(bench.evaluator.evaluate, [job], 1, bench.tools.stop)
-    if evaluation.result.outcome is Outcome.ERROR:
-        raise HostError(evaluation.result.reason)
-    recipe = evaluation.recipe or bench.evaluator.recipe(job)
-    inputs, redactor = bench.evaluator.inputs(job.repro), redactor_for([job])
+    with show_progress() as progress, open_study(selection, execution, progress, out=out) as opened:
+        plan = sole_plan(opened.jobs, opened.evaluator)
+        job, source = plan.job, plan.job.repro.spec.source
+        if out.exists() and any(out.iterdir()):
+            raise InputError(f"--out: {out} is not empty. Name a new folder.")
+        if job.repro.spec.resolve_only:
+            raise InputError(f"{job.label} has nothing to export: it only resolves.")
+        if source and not opened.checkouts.get(source):
+            raise InputError(f"{job.label} needs its checkout. Give --source {source}=PATH.")
+        resolved = opened.evaluator.resolve(plan)
+        if isinstance(resolved, Unresolved):
+            raise refusal(job, resolved.outcome, resolved.reason)
+        (evaluation,) = map_in_parallel(opened.evaluator.evaluate, [plan], 1, opened.stop)
+        result = evaluation.result
+        if result.outcome is Outcome.ERROR:
+            raise HostError(result.reason)
+        inputs = opened.snapshots.inputs(job)
+        _write_folder(evaluation, resolved.build, inputs, opened.sources.settings, out)
+    if as_json:
+        print_json({"folder": str(out), "outcome": result.outcome})
+    else:
+        print(f"{out}: {result.outcome}. {out / 'run.sh'} runs it; README.md is the report's text.")
 
+
+def _write_folder(
+    evaluation: Evaluation, build: BuildSpec, inputs: Inputs, settings: Settings, out: Path
+) -> None:
+    job = evaluation.plan.job
+    redactor = redactor_for([job])
     parts = {"work": inputs.work or inputs.script, "source": inputs.source}
     parts["repro"] = inputs.script if inputs.work else None
     folders = {name: part for name, part in parts.items() if part}
@@ -50,16 +84,16 @@ def export(bench: Workbench, out: Path) -> Evaluation:
         for file in copy_redacted(part, out / name, redactor)
     ]
     files = {
-        "requirements.txt": recipe.lock.requirements(),
-        "start.sh": _start_script(recipe, inputs),
-        "run.sh": _run_script(recipe),
-        "README.md": _report(evaluation, recipe, changed),
+        "requirements.txt": build.lock.requirements(),
+        "start.sh": _start_script(job.program(), inputs),
+        "run.sh": _run_script(build),
+        "README.md": _report(evaluation, build, changed),
     }
     scripts = ["start.sh"]
     if (inputs.script_name or "").endswith(".ipynb"):
         scripts.append(Path(shutil.copy(GUEST / "notebook.py", out / "run_notebook.py")).name)
-    if not recipe.lock.conda:
-        context = render_context(recipe.job, recipe.lock, recipe.project, bench.tools.settings)
+    if not build.lock.conda:
+        context = render_context(build.base, build.lock, build.project, settings)
         copies = "".join(f"COPY {name} /work/{name}\n" for name in folders)
         dockerfile = context.dockerfile.removesuffix('CMD ["python"]\n')
         files |= context.files
@@ -67,14 +101,12 @@ def export(bench: Workbench, out: Path) -> Evaluation:
             parts=" ".join(scripts), folders=copies
         )
         files[".dockerignore"] = ".venv\n"
-    write_context(BuildContext(files, recipe.project), out, redactor)
+    write_context(BuildContext(files, build.project), out, redactor)
     (out / "run.sh").chmod(0o755)
-    return evaluation
 
 
-def _start_script(recipe: Recipe, inputs: Inputs) -> str:
-    spec, name = recipe.job.repro.spec, inputs.script_name
-    argv = list(spec.command)
+def _start_script(program: Program, inputs: Inputs) -> str:
+    name, argv = inputs.script_name, list(program.command)
     if name:
         runner = ["../run_notebook.py"] * name.endswith(".ipynb")
         argv = [
@@ -88,18 +120,19 @@ def _start_script(recipe: Recipe, inputs: Inputs) -> str:
         "set -eu",
     ]
     lines.append('cd "$(dirname "$0")/work"')
-    for variable, value in program_variables(recipe.job, 0).items():
+    lines += [f"unset {variable}" for variable in sorted(program.unset)]
+    for variable, value in program_variables(program, 0).items():
         if is_secret_name(variable):
             lines.append(f': "${{{variable}:?is a secret, so set it yourself}}"')
         else:
             lines.append(f"export {variable}={shlex.quote(value)}")
     if inputs.source:
         lines.append('export PYTHONPATH="$PWD/../source:$PWD/../source/src"')
-    return "\n".join([*lines, f"exec {shlex.join([*argv, *spec.args])}", ""])
+    return "\n".join([*lines, f"exec {shlex.join([*argv, *program.args])}", ""])
 
 
-def _run_script(recipe: Recipe) -> str:
-    lock = recipe.lock
+def _run_script(build: BuildSpec) -> str:
+    lock = build.lock
     make = f"uv venv --no-project --allow-existing --python {lock.python} .venv"
     if lock.conda:
         specs = " \\\n  ".join(shlex.quote(f"{p.name}={p.version}={p.build}") for p in lock.conda)
@@ -107,7 +140,7 @@ def _run_script(recipe: Recipe) -> str:
     install = "uv pip install --no-config --python .venv/bin/python --no-deps"
     steps = [
         ["--require-hashes", "-r", "requirements.txt"],
-        *([["./project"]] if recipe.project else []),
+        *([["./project"]] if build.project else []),
     ]
     return "\n".join(
         [
@@ -130,12 +163,13 @@ def _run_script(recipe: Recipe) -> str:
     )
 
 
-def _report(evaluation: Evaluation, recipe: Recipe, changed: list[str]) -> str:
-    result, spec = evaluation.result, recipe.job.repro.spec
+def _report(evaluation: Evaluation, build: BuildSpec, changed: list[str]) -> str:
+    result, job = evaluation.result, evaluation.plan.job
+    spec = job.repro.spec
     verdict = f"**{result.outcome}**: {escape(result.reason)}".removesuffix(": ")
-    gpus = " --gpus all" * wants_gpu(result.cell)
+    gpus = " --gpus all" * job.cell.wants_gpu
     blocks = [
-        f"# {escape(result.repro)} on {escape(describe(result.cell))}",
+        f"# {escape(result.repro)} on {escape(str(job.cell))}",
         escape(spec.description),
         verdict,
     ]
@@ -145,14 +179,14 @@ def _report(evaluation: Evaluation, recipe: Recipe, changed: list[str]) -> str:
             f"Seen on {result.finished:%Y-%m-%d}, with Python {result.python} on {escape(where)}."
         )
     blocks += ["## To reproduce", code_block("./run.sh")]
-    if not recipe.lock.conda:
+    if not build.lock.conda:
         blocks += ["or", code_block(f"docker build --tag repro .\ndocker run --rm{gpus} repro")]
     needs = [f"the variable {name}" for name in spec.pass_env]
-    needs += [f"data at {mount.target}" for mount in recipe.job.repro.mounts]
+    needs += [f"data at {mount.target}" for mount in job.repro.mounts]
     needs += [f"the Debian package {name}" for name in spec.apt]
     blocks += [f"It also needs {escape(', '.join(needs))}."] * bool(needs)
     blocks += [f"Private values were removed from {escape(', '.join(changed))}."] * bool(changed)
-    versions = "\n".join(f"{name}=={version}" for name, version in recipe.lock.versions.items())
+    versions = "\n".join(f"{name}=={version}" for name, version in build.lock.versions.items())
     blocks += ["## Packages", code_block(versions)]
     if log := evaluation.texts.get(result.files.get("log", "")):
         blocks += ["## Output", code_block(log)]

@@ -1,29 +1,86 @@
-"""The main job: evaluate every job of a study, and publish the results."""
+"""`repromatrix run`: evaluate every job of a study, and publish the results."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Annotated
 
-from repromatrix.commands.choose_study import rerun_command
-from repromatrix.commands.options import Execution, Selection
-from repromatrix.commands.outputs import check_out_folder, redactor_for
-from repromatrix.commands.render import render
-from repromatrix.commands.workbench import Workbench, open_workbench
-from repromatrix.digest import digest
+import typer
+
+from repromatrix.commands.gc import keep_to_budget
+from repromatrix.commands.render import DockerfileWriter
+from repromatrix.commands.shared.console import JsonFlag, console, say
+from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
+from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
+from repromatrix.commands.shared.progress import show_progress
+from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study
+from repromatrix.errors import ExitCode, InputError, suggest
 from repromatrix.listener import Listener
-from repromatrix.plan.select import parse_shard
+from repromatrix.report.compare import compare, describe
+from repromatrix.report.document import dump_run, load_run
 from repromatrix.report.formats.heatmap import prepare_to_draw
+from repromatrix.report.formats.terminal import print_grid
+from repromatrix.report.inject import check_markers
+from repromatrix.report.inject import inject as inject_table
 from repromatrix.report.publish import publish
-from repromatrix.report.redact import Redactor
-from repromatrix.results import Outcome, ReproInfo, Run, text_key
-from repromatrix.runner.evaluator import Evaluation
-from repromatrix.runner.job import Job, State
-from repromatrix.store.database import StoredSearch, Timing
-from repromatrix.store.gc import keep_to_budget
-from repromatrix.study.cells import slug, wants_gpu
+from repromatrix.results import Outcome, ReproInfo, Run
+from repromatrix.runner.evaluation import Evaluation, not_attempted
+from repromatrix.runner.plan import Described, Plan, Runnable
+from repromatrix.store import keys
+from repromatrix.store.entries import Timing
+from repromatrix.study.cells import slug
+from repromatrix.study.flags import Selection, rerun_command
 from repromatrix.system.parallel import in_parallel
 from repromatrix.system.textfile import write_atomically
+
+
+@shared_flags()
+def run(
+    selection: Selection,
+    execution: Execution,
+    out: Out = Path("reports"),
+    shard: Annotated[str | None, typer.Option(metavar="I/N", help="Run one part of N.")] = None,
+    fail_on: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OUTCOME[,OUTCOME]", help="Exit 1 on this outcome. Repeatable."),
+    ] = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Exit 1 on a regression from these results.")
+    ] = None,
+    inject: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Refresh the tables in this Markdown file.")
+    ] = None,
+    as_json: JsonFlag = False,
+    verbose: Verbose = False,
+) -> None:
+    """Run the repros in every cell, and write the reports."""
+    gates = {_outcome(word.strip()) for listed in fail_on or () for word in listed.split(",")}
+    old = load_run(baseline) if baseline else None
+    if inject:
+        check_markers(inject)
+    with show_progress(verbose) as progress:
+        done = run_study(selection, execution, progress, out, shard)
+    if as_json:
+        print(dump_run(done))
+    else:
+        print_grid(done, console())
+    say(f"reports: {out / 'index.html'}, with results.json, compatibility.md and heatmap.png")
+    if done.interrupted:
+        say("interrupted; the same command resumes")
+        raise typer.Exit(ExitCode.INTERRUPTED)
+    if inject:
+        inject_table(done, inject)
+    outcomes = {result.outcome for result in done.results}
+    if tripped := gates & outcomes:
+        say(f"--fail-on: some results are {', '.join(sorted(tripped))}")
+    comparison = compare(old, done) if old else None
+    if comparison:
+        say(describe(comparison))
+    if Outcome.ERROR in outcomes - gates:
+        raise typer.Exit(ExitCode.HOST_ERROR)
+    if tripped or (comparison and comparison.regressions):
+        raise typer.Exit(ExitCode.GATE)
 
 
 def run_study(
@@ -33,105 +90,123 @@ def run_study(
     out: Path | None,
     shard: str | None = None,
 ) -> Run:
-    """After Ctrl-C, the run holds what finished and is marked `interrupted`."""
-    part = parse_shard(shard) if shard else (1, 1)
+    """Run a study. After Ctrl-C, the run holds what finished and is marked `interrupted`."""
+    part, parts = _parse_shard(shard) if shard else (1, 1)
     check_out_folder(out)
-    with open_workbench(selection, execution, listener, out=out) as bench:
-        jobs = bench.jobs()[part[0] - 1 :: part[1]]
+    with open_study(selection, execution, listener, out=out) as opened:
+        jobs, settings = opened.jobs[part - 1 :: parts], opened.sources.settings
         redactor = redactor_for(jobs)
+        for job in jobs:
+            opened.snapshots.inputs(job)  # as they are now, whatever is edited later
         for repro in {job.repro.name: job.repro for job in jobs}.values():
-            bench.evaluator.inputs(repro)  # as they are now, whatever is edited later
             for note in repro.notes:
                 listener.say(f"{repro.name}: {note}")
+        plans = list(map(opened.evaluator.plan, jobs))
+        writer = None
+        if out:
+            writer = DockerfileWriter(opened.evaluator, opened.snapshots, settings, out, redactor)
         done: dict[str, Evaluation] = {}
         interrupted = False
         try:
-            _evaluate_all(bench, jobs, out, redactor, done)
+            _evaluate_all(opened, plans, writer, listener, done)
         except KeyboardInterrupt:
             interrupted = True
-        evaluations = [done.get(job.label) or _unfinished(bench, job) for job in jobs]
-        run = _document(bench, selection, evaluations)
-        if not interrupted:
-            keep_to_budget(bench.tools, listener)
-    run = redactor.run(run.model_copy(update={"interrupted": interrupted, "shard": shard}))
+        evaluations = [done.get(plan.job.label) or _unfinished(plan) for plan in plans]
+        document = _document(opened, selection, evaluations)
+        if opened.backend.capabilities.installs and not interrupted:
+            keep_to_budget(opened.sources, listener)
+    document = document.model_copy(update={"interrupted": interrupted, "shard": shard})
+    document = redactor.run(document)
     if out:
-        publish(run, out)
-    return run
+        publish(document, out)
+    return document
+
+
+def _outcome(word: str) -> Outcome:
+    try:
+        return Outcome(word)
+    except ValueError:
+        raise InputError(f"--fail-on: '{word}' is no outcome. {suggest(word, Outcome)}") from None
+
+
+def _parse_shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise InputError(f"--shard {text}: write it as I/N, with I from 1 to N, as in 2/3.")
+    return int(match[1]), int(match[2])
 
 
 def _evaluate_all(
-    bench: Workbench,
-    jobs: Sequence[Job],
-    out: Path | None,
-    redactor: Redactor,
+    opened: OpenStudy,
+    plans: Sequence[Plan],
+    writer: DockerfileWriter | None,
+    listener: Listener,
     done: dict[str, Evaluation],
 ) -> None:
-    def work(job: Job) -> Evaluation:
-        evaluation = bench.evaluator.evaluate(job)
+    def work(plan: Plan) -> Evaluation:
+        evaluation = opened.evaluator.evaluate(plan)
         result = evaluation.result
         if result.seconds and not result.cached:
-            bench.store.put(digest(job.label), Timing(seconds=result.seconds))
-            if out:
+            opened.store.put(keys.timing_key(plan.job), Timing(seconds=result.seconds))
+            if writer:
                 prepare_to_draw()
-        return _write_files(bench, evaluation, out, redactor) if out else evaluation
+        return _write_files(evaluation, writer, listener) if writer else evaluation
 
-    def collect(job: Job, evaluation: Evaluation) -> None:
-        done[job.label] = evaluation
-        bench.listener.finished(job.label, evaluation.result)
+    def collect(plan: Plan, evaluation: Evaluation) -> None:
+        done[plan.job.label] = evaluation
+        listener.finished(plan.job.label, evaluation.result)
 
-    runnable = [job for job in jobs if job.state is State.RUNNABLE]
-    timings = {job.label: bench.store.get(Timing, digest(job.label)) for job in runnable}
+    runnable = [plan for plan in plans if isinstance(plan, Runnable)]
+    timings = {plan.job.label: opened.store.get(keys.timing_key(plan.job)) for plan in runnable}
     seconds = {label: timing.seconds if timing else None for label, timing in timings.items()}
-    bench.listener.expect(seconds, bench.parallel)
+    listener.expect(seconds, opened.parallel)
     # The longest go first, so that no core waits alone on one at the end.
-    runnable.sort(key=lambda job: -(seconds[job.label] or float("inf")))
+    runnable.sort(key=lambda plan: -(seconds[plan.job.label] or float("inf")))
     # The spare threads lock and install the next jobs while the others run.
-    threads = bench.parallel + 2
-    queues = [
-        ([job for job in runnable if not wants_gpu(job.cell)], threads),
-        ([job for job in runnable if wants_gpu(job.cell)], threads),
-        ([job for job in jobs if job.state is not State.RUNNABLE], 1),
+    threads = opened.parallel + 2
+    queues: list[tuple[Sequence[Plan], int]] = [
+        ([plan for plan in runnable if not plan.job.cell.wants_gpu], threads),
+        ([plan for plan in runnable if plan.job.cell.wants_gpu], threads),
+        ([plan for plan in plans if not isinstance(plan, Runnable)], 1),
     ]
-    in_parallel(work, queues, bench.tools.stop, collect)
+    in_parallel(work, queues, opened.stop, collect)
 
 
 def _write_files(
-    bench: Workbench, evaluation: Evaluation, out: Path, redactor: Redactor
+    evaluation: Evaluation, writer: DockerfileWriter, listener: Listener
 ) -> Evaluation:
-    job, result = evaluation.job, evaluation.result
-    log = out / "logs" / job.repro.name / f"{slug(job.cell)}.log"
+    """Write a job's log, and its Dockerfile if it ran in an image or is a CUDA cell."""
+    plan, job, result = evaluation.plan, evaluation.plan.job, evaluation.result
+    log = writer.out / "logs" / job.repro.name / f"{slug(job.cell)}.log"
+    ran_in_image = result.base_digest is not None
     try:
         log.unlink(missing_ok=True)
         if evaluation.full_log and evaluation.full_log.exists():
-            write_atomically(log, redactor.text(evaluation.full_log.read_text("utf-8", "replace")))
-        if result.backend != "docker" and not (wants_gpu(job.cell) and job.request):
+            text = evaluation.full_log.read_text("utf-8", "replace")
+            write_atomically(log, writer.redactor.text(text))
+        if not ran_in_image and not (job.cell.wants_gpu and isinstance(plan, Described)):
             return evaluation
-        rendered = render(bench, job, out, redactor, evaluation.recipe)
+        dockerfile = writer.write(plan).dockerfile
     except OSError as error:
-        bench.listener.say(f"{job.label}: its log or Dockerfile was not written ({error})")
+        listener.say(f"{job.label}: its log or Dockerfile was not written ({error})")
         return evaluation
-    if rendered.dockerfile is None or result.backend == "venv":
+    if dockerfile is None or (result.backend and not ran_in_image):
         return evaluation
-    key = text_key(rendered.dockerfile)
-    return replace(
-        evaluation,
-        result=result.model_copy(update={"files": result.files | {"dockerfile": key}}),
-        texts={**evaluation.texts, key: rendered.dockerfile},
-    )
+    return evaluation.with_text("dockerfile", dockerfile)
 
 
-def _unfinished(bench: Workbench, job: Job) -> Evaluation:
-    if job.state is State.RUNNABLE:
-        job = replace(job, state=State.NOT_RUN, reason="the run was interrupted; rerun to resume")
-    return bench.evaluator.evaluate(job)
+def _unfinished(plan: Plan) -> Evaluation:
+    if isinstance(plan, Runnable):
+        plan = plan.prevented("the run was interrupted; rerun to resume")
+    return not_attempted(plan, plan.outcome, plan.reason)
 
 
-def _document(bench: Workbench, selection: Selection, evaluations: Sequence[Evaluation]) -> Run:
-    study = bench.study
-    repros = {each.job.repro.name: each.job.repro for each in evaluations}
+def _document(opened: OpenStudy, selection: Selection, evaluations: Sequence[Evaluation]) -> Run:
+    study = opened.study
+    repros = {each.plan.job.repro.name: each.plan.job.repro for each in evaluations}
     results = []
     for each in evaluations:
-        rerun = rerun_command(selection, study, each.job.repro, each.job.cell)
+        rerun = rerun_command(selection, study, each.plan.job)
         is_pointless = each.result.outcome is Outcome.IMPOSSIBLE
         results.append(each.result.model_copy(update={"rerun": [] if is_pointless else rerun}))
     return Run(
@@ -150,9 +225,9 @@ def _document(bench: Workbench, selection: Selection, evaluations: Sequence[Eval
         results=results,
         searches=[
             search.summary
-            for search in bench.store.all(StoredSearch)
+            for search in opened.store.searches()
             if (repro := repros.get(search.summary.repro))
-            and search.repro_key == bench.evaluator.repro_key(repro)
+            and search.repro_key == keys.repro_digest(repro, opened.snapshots)
         ],
         texts={key: text for each in evaluations for key, text in each.texts.items()},
     )

@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from packaging.version import Version
+
 from repromatrix.errors import InputError
 
 
@@ -14,6 +16,10 @@ class Gpu:
     name: str
     driver: str
     capability: tuple[int, int]
+
+    @property
+    def compute_capability(self) -> Version:
+        return Version("{}.{}".format(*self.capability))
 
 
 def read_gpus() -> tuple[Gpu, ...]:

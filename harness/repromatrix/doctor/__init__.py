@@ -1,1 +1,1 @@
-"""Checks of the host and of an environment, each with its fix."""
+"""The checks of `doctor`. Each finding comes with its fix."""

@@ -1,78 +1,95 @@
-"""An existing environment: do its packages agree, and does its jax use the GPU?"""
+"""`doctor`'s checks of a package list, and of an environment that exists."""
 
 import json
 import os
-import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+
+from packaging.version import Version
 
 from repromatrix.cuda.gpus import Gpu
-from repromatrix.diagnosis.catalogue import diagnose
+from repromatrix.diagnosis.catalogue import UNKNOWN, diagnose
 from repromatrix.diagnosis.check import Check
 from repromatrix.diagnosis.tracebacks import find_exception
-from repromatrix.errors import InputError
-from repromatrix.frameworks.jax.checks import check_mixes
-from repromatrix.package_lists import parse_package_list
-from repromatrix.runner.attempt import GUEST
+from repromatrix.frameworks import FRAMEWORKS, default_framework, frameworks_among
+from repromatrix.frameworks.protocol import Framework
+from repromatrix.package_lists import PackageList, parse_package_list
+from repromatrix.package_lists.installed import read_installed
+
+_ANSWER = "repromatrix: "
+_SELF_TEST = f"\nimport json\nprint({_ANSWER!r} + json.dumps(self_test()))\n"
+
+
+def check_packages(listed: PackageList) -> list[Check]:
+    """Find known-bad combinations in a package list, without installing anything."""
+    pins = {name: Version(version) for name, version in listed.pins.items()}
+    problems, frameworks = list(_cuda_majors(listed)), frameworks_among(pins)
+    for framework in frameworks:
+        problems += framework.check_packages(pins, listed.local_tags)
+    if problems:
+        return problems
+    if not frameworks:
+        finding = f"no exact {' or '.join(FRAMEWORKS)} is listed"
+        return [Check("packages", "note", finding, "give the output of `pip freeze`")]
+    return [Check("packages", "ok", f"no known-bad mix among {len(pins)} pinned packages")]
 
 
 def check_environment(python: str, gpus: Sequence[Gpu]) -> Iterator[Check]:
-    seen, log = _ask(python)
-    frozen = "".join(f"{name}=={version}\n" for name, version in seen["packages"].items())
-    if "jax" not in seen["packages"]:
-        yield Check(
-            "jax", "problem", f"{python} has no jax", "install jax, or 'jax[cuda12]' for a GPU"
-        )
+    """Check that an environment's packages agree, and that its frameworks use the GPU."""
+    # The user's own variables stay, since they are often the trouble.
+    installed = read_installed(python, "--python", isolated=False)
+    frameworks = frameworks_among(installed.packages)
+    if not frameworks:
+        usual = default_framework()
+        fix = f"install {usual.name}, or '{usual.gpu_requirement}' for a GPU"
+        yield Check(usual.name, "problem", f"{python} has no {' or '.join(FRAMEWORKS)}", fix)
         return
-    yield from check_mixes(parse_package_list(frozen, python))
+    frozen = "".join(f"{name}=={version}\n" for name, version in installed.packages.items())
+    yield from check_packages(parse_package_list(frozen, python))
+    for framework in frameworks:
+        yield _check_device(framework, installed.python, gpus)
+
+
+def _cuda_majors(listed: PackageList) -> Iterator[Check]:
+    examples = {major: name for name, major in sorted(listed.cuda_by_package.items(), reverse=True)}
+    if len(examples) > 1:
+        sides = " beside ".join(f"CUDA {major} ({x})" for major, x in sorted(examples.items()))
+        fix = "their files overwrite each other; reinstall with one major version"
+        yield Check("packages", "problem", sides, fix)
+
+
+def _check_device(framework: Framework, python: Path, gpus: Sequence[Gpu]) -> Check:
+    name = framework.name
+    device, log = _self_test(framework, python)
     failure = find_exception(log)
     cause = diagnose(failure, log)[0]
-    is_known = cause.id != "unknown"
-    if "platform" not in seen:
-        what = (
-            f"{failure.type}: {failure.message.strip().partition(chr(10))[0]}"
-            if failure
-            else "it crashed or hung"
-        )
-        fix = (
-            f"{cause.cause} {cause.remedy}"
-            if is_known
-            else "mend the packages above, or reinstall jax"
-        )
-        yield Check("jax", "problem", f"a small computation fails ({what})", fix)
-    elif seen["platform"] != "cpu":
-        yield Check("jax", "ok", f"it computes on the {seen['kind']}")
-    elif gpus:
-        fix = f"{cause.cause} {cause.remedy}" if is_known else "install 'jax[cuda12]' there"
-        yield Check("jax", "problem", f"it computes on the CPU, beside the {gpus[0].name}", fix)
-    else:
-        yield Check("jax", "ok", "it computes on the CPU; this host shows no GPU")
+    known_fix = None if cause == UNKNOWN else f"{cause.cause} {cause.remedy}"
+    if not device:
+        opening = failure and failure.message.strip().partition("\n")[0]
+        what = f"{failure.type}: {opening}" if failure else "it crashed or hung"
+        fix = known_fix or f"mend the packages above, or reinstall {name}"
+        return Check(name, "problem", f"a small computation fails ({what})", fix)
+    platform, model = device
+    if platform != "cpu":
+        return Check(name, "ok", f"it computes on the {model}")
+    if gpus:
+        fix = known_fix or f"install '{framework.gpu_requirement}' there"
+        return Check(name, "problem", f"it computes on the CPU, beside the {gpus[0].name}", fix)
+    return Check(name, "ok", "it computes on the CPU; this host shows no GPU")
 
 
-def _ask(python: str) -> tuple[dict[str, Any], str]:
-    program = shutil.which(str(Path(python, "bin/python")) if os.path.isdir(python) else python)
-    if program is None:
-        raise InputError(
-            f"--python: there is no program {python}. Give a path such as .venv/bin/python."
-        )
-    # The user's own variables stay, since they are often the trouble.
-    env = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "PYTHONFAULTHANDLER": "1"} | os.environ
-    source = (GUEST / "describe_environment.py").read_bytes()
+def _self_test(framework: Framework, python: Path) -> tuple[list[str], str]:
+    """Return the device's platform and model, if the computation ended, and its error output."""
+    source = framework.guest.read_bytes() + _SELF_TEST.encode()
+    env = {"PYTHONFAULTHANDLER": "1"} | os.environ
     try:
         done = subprocess.run(
-            [program, "-"], input=source, env=env, capture_output=True, timeout=180
+            [python, "-"], input=source, env=env, capture_output=True, timeout=180
         )
         out, err = done.stdout, done.stderr
     except subprocess.TimeoutExpired as hung:
         out, err = hung.stdout or b"", hung.stderr or b""
-    seen: dict[str, Any] = {}
-    for line in out.decode(errors="replace").splitlines():
-        if line.startswith("repromatrix: "):
-            seen |= json.loads(line.partition(" ")[2])
-    if "packages" not in seen:
-        raise InputError(
-            f"--python: {python} is not a working Python 3.7 or later. Check the path."
-        )
-    return seen, err.decode(errors="replace")
+    _, answered, answer = out.decode(errors="replace").rpartition(_ANSWER)
+    device = json.loads(answer.partition("\n")[0]) if answered else []
+    return device, err.decode(errors="replace")

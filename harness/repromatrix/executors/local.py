@@ -1,43 +1,50 @@
-"""Start a supervisor and wait for it."""
+"""Run tasks on this machine."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from subprocess import DEVNULL, PIPE, STDOUT, Popen, TimeoutExpired
-from typing import Protocol
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
-from repromatrix.errors import HostError
-from repromatrix.runner.attempt import Attempt
-from repromatrix.system.process import Stop
+from repromatrix.cuda import gpus as nvml
+from repromatrix.cuda.gpus import Gpu
+from repromatrix.executors.protocol import (
+    Allocation,
+    Executor,
+    ExecutorOptions,
+    Slots,
+    Task,
+    perform,
+)
+from repromatrix.study.job import Program
+from repromatrix.system.folders import remove_tree
+from repromatrix.system.machine import this_host, total_memory, usable_cores
 
 
-class Launcher(Protocol):
-    is_local: bool
+class LocalExecutor(Executor):
+    is_remote = False
 
-    def launch(
-        self, attempt: Attempt, argv: Sequence[str], variables: Mapping[str, str]
-    ) -> None: ...
+    def __init__(self, options: ExecutorOptions) -> None:
+        super().__init__(options)
+        self._installed = nvml.read_gpus()
+        self.host = this_host()
+        self.gpus = nvml.choose_gpus(self._installed, options.gpus)
+        # XLA compiles on many threads and takes gigabytes, so a big host gets fewer than its cores.
+        default = max(1, len(self.gpus), min(usable_cores(), 8, total_memory() >> 31))
+        self.slots = Slots(options.parallel or default, options.stop)
 
-
-class LocalLauncher:
-    is_local = True
-
-    def __init__(self, stop: Stop) -> None:
-        self._stop = stop
-
-    def launch(self, attempt: Attempt, argv: Sequence[str], variables: Mapping[str, str]) -> None:
-        self._stop.check()
-        with Popen(
-            argv, env=variables, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT, start_new_session=True
-        ) as supervisor:
-            said = None
-            while said is None:
-                if self._stop.is_set():
-                    supervisor.terminate()
-                with suppress(TimeoutExpired):
-                    said = supervisor.communicate(timeout=0.2)[0]
-        self._stop.check()
-        if supervisor.returncode:
-            last = said.decode(errors="replace").strip().rpartition("\n")[2]
-            raise HostError(
-                f"the attempt's supervisor died ({last or supervisor.returncode}); rerun"
+    def survey(self, gpus_wanted: int, paths: Sequence[Path]) -> None:
+        if self._installed and gpus_wanted and not self.gpus:
+            self.options.say(
+                "CUDA_VISIBLE_DEVICES names none of this host's GPUs; --gpus 0 overrides it"
             )
+
+    @contextmanager
+    def attempt_folder(self, key: str) -> Iterator[tuple[Path, bool]]:
+        folder = Path(tempfile.mkdtemp(prefix=key[:12], dir=self.options.scratch))
+        try:
+            yield folder, True
+        finally:
+            remove_tree(folder)
+
+    def execute(self, task: Task, folder: Path, program: Program, gpus: Sequence[Gpu]) -> None:
+        perform(task, folder, Allocation(gpus, self.options.stop))

@@ -1,29 +1,48 @@
-"""Submit through submitit, and follow jobs with `squeue`, since many clusters have no `sacct`."""
+"""Run tasks on a Slurm cluster. Locks, environments and the store stay with the submitter.
+
+Jobs are submitted through submitit, and followed with `squeue`, since many clusters lack `sacct`.
+"""
 
 import getpass
 import json
 import math
+import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from repromatrix.backends.protocol import AttemptLost
-from repromatrix.cluster import node
+from repromatrix.cuda import gpus as nvml
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.errors import HostError, InputError
+from repromatrix.executors.protocol import (
+    Allocation,
+    AttemptLost,
+    Executor,
+    ExecutorOptions,
+    Slots,
+    Task,
+    perform,
+)
 from repromatrix.results import Hardware
-from repromatrix.runner.attempt import SENT, Attempt
-from repromatrix.settings import Settings
-from repromatrix.study.cells import wants_gpu
+from repromatrix.study.job import Program
+from repromatrix.system.folders import hold, is_held, remove_tree
+from repromatrix.system.machine import this_host
 from repromatrix.system.process import Stop
+from repromatrix.system.textfile import write_atomically
 
-CLUSTER = "cluster"
+_FOLDER = "cluster"
+_SURVEY, _SENT, _CLAIMED = "survey.json", "sent", "claimed"
+_QUEUED_AT_ONCE = 32
+_UNCLAIMED_KEPT = 14 * 86400
 _POLL_SECONDS = 1.0
 _MAX_SILENCE = 300
 # A shared file system may show a node's writes only after a while.
@@ -32,48 +51,75 @@ _TAKEN_AWAY = ("CANCELLED", "PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "TIMEOUT", "D
 _ENDED = ("COMPLETED", "FAILED", "OUT_OF_MEMORY", *_TAKEN_AWAY)
 
 
-class Slurm:
-    is_local = False
+class SlurmExecutor(Executor):
+    is_remote = True
 
-    def __init__(self, settings: Settings, stop: Stop) -> None:
+    def __init__(self, options: ExecutorOptions) -> None:
+        super().__init__(options)
+        if options.gpus:
+            raise InputError("--gpus: Slurm picks the GPUs. Drop it, and set slurm_gpus.")
         if not find_spec("submitit"):
             raise InputError("--executor slurm needs submitit. Install repromatrix's slurm extra.")
         if not shutil.which("sbatch"):
             raise InputError("--executor slurm needs sbatch. Run this on the cluster's login node.")
-        self._settings = settings
-        self._stop = stop
+        self.gpus = ()
+        self.slots = Slots(options.parallel or _QUEUED_AT_ONCE, options.stop, exclusive_gpus=False)
+        self._settings = options.settings
+        self._stop = options.stop
         self._asking = threading.Lock()
         self._states: dict[str, str] = {}
         self._asked = 0.0
 
-    def survey(
-        self, scratch: Path, gpus: int, paths: list[Path]
-    ) -> tuple[Hardware, tuple[Gpu, ...]]:
-        self._submit(scratch, gpus, 60, node.survey, scratch, paths)
-        state = self._wait(scratch, node.SURVEY)
+    def survey(self, gpus_wanted: int, paths: Sequence[Path]) -> None:
+        self.options.say("a first small job looks at Slurm's nodes")
+        scratch = self.options.scratch
+        self._submit(scratch, gpus_wanted, 60, _survey_on_node, scratch, paths)
+        state = self._wait(scratch, _SURVEY)
         shared = "must be on a file system that the nodes share"
-        if not (scratch / node.SURVEY).exists():
+        if not (scratch / _SURVEY).exists():
             raise HostError(
                 f"the first job ended {state} and wrote nothing ({_last_words(scratch)}). "
                 f"REPROMATRIX_CACHE ({self._settings.cache}) and {sys.executable} {shared}."
             )
-        seen = json.loads((scratch / node.SURVEY).read_bytes())
+        seen = json.loads((scratch / _SURVEY).read_bytes())
         if seen["unseen"]:
             raise HostError(f"the nodes cannot see {', '.join(seen['unseen'])}. Pythons {shared}.")
-        found = (Gpu(**gpu | {"capability": tuple(gpu["capability"])}) for gpu in seen["gpus"])
-        return Hardware(**seen["host"]), tuple(found)
+        self.host = Hardware(**seen["host"])
+        self.gpus = tuple(Gpu(**x | {"capability": tuple(x["capability"])}) for x in seen["gpus"])
 
-    def launch(self, attempt: Attempt, argv: Sequence[str], variables: Mapping[str, str]) -> None:
-        spec, folder, on_gpu = attempt.job.repro.spec, attempt.folder, wants_gpu(attempt.job.cell)
-        if not (folder / SENT).exists():
-            (folder / SENT).touch()
-            work = (node.supervise, list(argv), dict(variables), on_gpu)
-            self._submit(folder, spec.devices * on_gpu, spec.time_limit, *work)
+    @contextmanager
+    def attempt_folder(self, key: str) -> Iterator[tuple[Path, bool]]:
+        """Take up the attempt that a lost run sent to the cluster, or else begin one."""
+        parent, prefix = self._settings.cache.resolve() / _FOLDER, key[:12]
+        parent.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            for folder in (mark.parent for mark in parent.glob(f"{prefix}*/{_SENT}")):
+                with suppress(BlockingIOError):
+                    stack.enter_context(hold(folder / _CLAIMED, wait=False))
+                    break
+            else:
+                folder = Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
+                stack.enter_context(hold(folder / _CLAIMED))
+            stack.callback(remove_tree, folder)
+            yield folder, not (folder / _SENT).exists()
+
+    def execute(self, task: Task, folder: Path, program: Program, gpus: Sequence[Gpu]) -> None:
+        if not (folder / _SENT).exists():
+            (folder / _SENT).touch()
+            count, work = program.devices * program.wants_gpu, (task, folder, program.wants_gpu)
+            self._submit(folder, count, program.time_limit, _perform_on_node, *work)
         state = self._wait(folder, "ending.json")
         ending = folder / "ending.json"
         is_whole = ending.exists() and json.loads(ending.read_bytes())["how"] != "stopped"
         if state in _TAKEN_AWAY or not is_whole:
             raise AttemptLost(f"its Slurm job ended {state} ({_last_words(folder)})")
+
+    @classmethod
+    def sweep(cls, cache: Path) -> None:
+        for folder in (cache / _FOLDER).glob("*/"):
+            is_old = time.time() - folder.stat().st_mtime > _UNCLAIMED_KEPT
+            if is_old and not is_held(folder / _CLAIMED):
+                remove_tree(folder)
 
     def _submit(
         self, folder: Path, gpus: int, seconds: float, function: Callable[..., None], *args: Any
@@ -104,7 +150,7 @@ class Slurm:
             ) from None
 
     def _wait(self, folder: Path, record: str) -> str:
-        """The job's last state; LOST if Slurm no longer knows it."""
+        """Wait for a job to end, and return its last state: LOST if Slurm no longer knows it."""
         submitted = time.monotonic()
         try:
             while (state := self._state(_name(folder), submitted)) not in (*_ENDED, "LOST"):
@@ -121,7 +167,7 @@ class Slurm:
         return state
 
     def _state(self, name: str, since: float) -> str:
-        """One `squeue` a second serves every job."""
+        """Return a job's state. One `squeue` a second serves every job."""
         query = ["squeue", f"--user={getpass.getuser()}", "--states=all", "--noheader", "-o%T %j"]
         with self._asking:
             began = time.monotonic()
@@ -139,8 +185,29 @@ class Slurm:
             return self._states.get(name, "LOST")
 
 
+def _granted_gpus() -> tuple[Gpu, ...]:
+    present = nvml.read_gpus()
+    # Under Slurm's device cgroups, NVML already lists only this job's GPUs.
+    return nvml.choose_gpus(present, None) or present
+
+
+def _survey_on_node(folder: Path, paths: Sequence[Path]) -> None:
+    seen = {
+        "host": this_host().model_dump(),
+        "gpus": [asdict(gpu) for gpu in _granted_gpus()],
+        "unseen": [str(path) for path in paths if not path.exists()],
+    }
+    write_atomically(folder / _SURVEY, json.dumps(seen))
+
+
+def _perform_on_node(task: Task, folder: Path, wants_gpu: bool) -> None:
+    names = ["SLURMD_NODENAME", *["CUDA_VISIBLE_DEVICES"] * wants_gpu]
+    variables = {name: os.environ[name] for name in names if name in os.environ}
+    perform(task, folder, Allocation(_granted_gpus() if wants_gpu else (), Stop(), variables))
+
+
 def _name(folder: Path) -> str:
-    """Unique, so that we never follow or cancel a job that is not ours."""
+    """Return a unique job name, so that we never follow or cancel a job that is not ours."""
     return f"repromatrix_{folder.name}"
 
 

@@ -1,4 +1,4 @@
-"""Print, as JSON, this environment's packages and what its jax makes of the machine."""
+"""Print one line of JSON that describes this Python and its installed packages."""
 
 from __future__ import annotations
 
@@ -6,27 +6,52 @@ import glob
 import json
 import os
 import sys
-from importlib import import_module
+from email.parser import BytesHeaderParser
+from urllib.parse import unquote, urlparse
 
 
-def packages() -> dict[str, str]:
-    found: dict[str, str] = {}
-    for folder in filter(None, sys.path):
-        for path in glob.glob(os.path.join(glob.escape(folder), "*.dist-info")):
-            name, _, version = os.path.basename(path)[: -len(".dist-info")].partition("-")
-            found.setdefault(name, version)
-    return found
+def metadata_folders() -> list[str]:
+    return [
+        path
+        for folder in filter(None, sys.path)
+        for pattern in ("*.dist-info", "*.egg-info", "EGG-INFO")
+        for path in sorted(glob.glob(os.path.join(glob.escape(folder), pattern)))
+    ]
+
+
+def name_and_version(folder: str) -> list[str] | None:
+    for path in (os.path.join(folder, "METADATA"), os.path.join(folder, "PKG-INFO"), folder):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                headers = BytesHeaderParser().parse(file)
+            if headers["Name"] and headers["Version"]:
+                return [str(headers["Name"]), str(headers["Version"])]
+    return None
+
+
+def editable_folder(folder: str) -> str | None:
+    try:
+        with open(os.path.join(folder, "direct_url.json"), "rb") as file:
+            origin = json.load(file)
+        return (
+            str(unquote(urlparse(origin["url"]).path)) if origin["dir_info"]["editable"] else None
+        )
+    except (OSError, ValueError, KeyError):
+        return None
 
 
 def main() -> None:
-    # First, since importing a broken jax can crash the process.
-    print("repromatrix:", json.dumps({"packages": packages()}), flush=True)
-    jax = import_module("jax")
-    device = jax.devices()[0]
-    ones = jax.numpy.ones((1, 1, 4, 4))
-    # A convolution loads cuDNN, and a product cuBLAS.
-    (jax.lax.conv(ones, ones[:, :, :2, :2], (1, 1), "SAME") @ ones).block_until_ready()
-    print("repromatrix:", json.dumps({"platform": device.platform, "kind": device.device_kind}))
+    folders = metadata_folders()
+    description = {
+        "python": sys.executable,
+        "version": "{}.{}.{}".format(*sys.version_info),
+        "prefix": sys.prefix,
+        "standard_library": os.path.dirname(os.__file__),
+        "import_path": [entry for entry in sys.path if os.path.isdir(entry)],
+        "packages": list(filter(None, map(name_and_version, folders))),
+        "editable": list(filter(None, map(editable_folder, folders))),
+    }
+    print("repromatrix:", json.dumps(description))
 
 
 if __name__ == "__main__":

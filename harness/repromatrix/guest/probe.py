@@ -1,7 +1,7 @@
 """Watch a repro from inside its interpreter. PYTEST_DONT_REWRITE
 
-A .pth file loads this into every Python process of an attempt. It imports as little as it can,
-and never jax, since the repro may set flags first.
+This is loaded into every Python process of an attempt. It imports as little as it can, and never
+a framework, since the repro may set flags first.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ MAX_EXCEPTIONS = 50
 record: dict[str, Any] = {
     "exceptions": [],
     "tests": None,
-    "jax_device": None,
+    "devices": {},
     "has_cuda_context": False,
     "libraries": [],
 }
@@ -44,7 +44,7 @@ def save() -> None:
 
 
 def own_frame(traceback: Any) -> str | None:
-    """The innermost frame in the repro's own files."""
+    """Return the innermost frame in the repro's own files."""
     found = None
     while traceback is not None:
         code = traceback.tb_frame.f_code
@@ -83,34 +83,24 @@ def note_exception(error: BaseException | None) -> None:
         record["exceptions"].append([describe(link) for link in chain])
 
 
-def jax_bridge() -> Any:
-    return sys.modules.get("jax._src.xla_bridge") or sys.modules.get("jax._src.lib.xla_bridge")
-
-
-def jax_device(initialize: bool) -> str | None:
-    """`chosen cpu` where the process asked for the CPU, as a data loader's workers do."""
-    bridge = jax_bridge()
-    if bridge is None or not (initialize or getattr(bridge, "_default_backend", None)):
-        return None
-    try:
-        jax = sys.modules["jax"]
-        chosen = getattr(jax.config, "jax_default_device", None)
-        platform = getattr(chosen, "platform", chosen) or jax.devices()[0].platform
-    except Exception:
-        # The repro asked for a platform that did not come up.
-        started = list(getattr(bridge, "_backends", ()))
-        return "cpu" if started and set(started) <= {"cpu", "interpreter"} else None
-    if platform in ("gpu", "cuda"):
-        return "gpu"
-    values = getattr(jax.config, "values", {})
-    asked = (values.get("jax_platforms"), values.get("jax_platform_name"), chosen and "cpu")
-    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    return "chosen cpu" if "cpu" in asked or is_hidden else "cpu"
+def load_frameworks() -> dict[str, dict[str, Any]]:
+    """Load the file in which each framework says how to tell its device."""
+    folder = os.path.join(ROOT, "guest", "frameworks")
+    loaded = {}
+    for name in sorted(os.listdir(folder)):
+        with open(os.path.join(folder, name), "rb") as file:
+            namespace: dict[str, Any] = {"__name__": "_repromatrix_framework"}
+            exec(compile(file.read(), file.name, "exec"), namespace)
+            loaded[name[: -len(".py")]] = namespace
+    return loaded
 
 
 def look_at_device(initialize: bool = False) -> None:
-    # jax drops its backends on the way out, so its last answer stands.
-    record["jax_device"] = jax_device(initialize) or record["jax_device"]
+    for name, framework in frameworks.items():
+        device = framework["device"](initialize)
+        # A framework may drop its devices on the way out, so its last answer stands.
+        if device:
+            record["devices"] = {**record["devices"], name: device}
     try:
         with open("/proc/self/maps") as maps:
             mapped = {line.split(None, 5)[-1].strip() for line in maps}
@@ -128,11 +118,11 @@ def look_for_exception() -> None:
 
 
 def watch() -> None:
-    """A program that crashes or is stopped runs no exit handler, so look while it lives."""
+    """Look while the program lives, since one that crashes or is stopped runs no exit handler."""
     import time
 
     def state() -> object:
-        seen = (record[name] for name in ("jax_device", "has_cuda_context", "libraries"))
+        seen = (record[name] for name in ("devices", "has_cuda_context", "libraries"))
         return (len(record["exceptions"]), *seen)
 
     ticks, saved = 0, state()
@@ -140,8 +130,8 @@ def watch() -> None:
         time.sleep(0.02)
         ticks += 1
         look_for_exception()
-        jax_is_new = not record["jax_device"] and getattr(jax_bridge(), "_default_backend", None)
-        if WANTS_GPU and (jax_is_new or ticks % 50 == 0):
+        waiting = (each for name, each in frameworks.items() if name not in record["devices"])
+        if WANTS_GPU and (any(each["has_started"]() for each in waiting) or ticks % 50 == 0):
             look_at_device()
         if state() != saved:
             saved = state()
@@ -160,8 +150,8 @@ def on_uncaught(kind: Any, error: BaseException, traceback: Any) -> None:
 def on_exit() -> None:
     look_for_exception()
     if WANTS_GPU:
-        # A repro that only imports jax must still show that jax would use the GPU.
-        look_at_device(IS_FIRST and not record["exceptions"] and not record["jax_device"])
+        # A repro that only imports its framework must still show that it would use the GPU.
+        look_at_device(IS_FIRST and not record["exceptions"] and not record["devices"])
     if WANTS_GPU or record["exceptions"] or record["tests"] is not None:
         save()
 
@@ -182,6 +172,7 @@ def pytest_exception_interact(call: Any) -> None:
         note_exception((type(error).__name__ == "CollectError" and error.__cause__) or error)
 
 
+frameworks = load_frameworks() if WANTS_GPU else {}
 previous_hook = sys.excepthook
 sys.excepthook = on_uncaught
 atexit.register(on_exit)

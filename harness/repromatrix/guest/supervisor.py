@@ -1,7 +1,7 @@
 """Run one attempt as `order.json` says, end all that it started, and write `ending.json`.
 
-This is the same on every backend. It outlives no harness: it stops when the lock on `alive` is
-released, as happens when the harness dies in any way.
+This is the same on every backend. It stops when the lock on `alive` is released, which happens
+when the process that started it dies in any way.
 """
 
 from __future__ import annotations
@@ -93,7 +93,7 @@ class Output:
 
 
 def descendants() -> dict[int, int]:
-    """Resident bytes by process id. As a subreaper, we are the parent of any detached child."""
+    """Return resident bytes by process id. As a subreaper, we also find detached children."""
     children: dict[int, list[tuple[int, int]]] = {}
     for name in os.listdir("/proc") if os.path.isdir("/proc") else ():
         if name.isdigit():
@@ -164,7 +164,7 @@ def supervise(child: subprocess.Popen[bytes], output: Output, order: dict[str, A
     signal.signal(signal.SIGTERM, lambda number, _: stopped.append(number))
     started = checked = time.monotonic()
     # Where the lock cannot be seen, as across a virtual machine, the time limit still holds.
-    follows_harness = order["follows_harness"] and is_locked("alive")
+    follows_starter = is_locked("alive")
     while child.poll() is None:
         pump(child, output, 0.05)
         now = time.monotonic()
@@ -176,7 +176,7 @@ def supervise(child: subprocess.Popen[bytes], output: Output, order: dict[str, A
             return "timeout"
         if now - checked >= 0.2:
             checked = now
-            if follows_harness and not is_locked("alive"):
+            if follows_starter and not is_locked("alive"):
                 return "stopped"
             if order["memory"] and sum(descendants().values()) > order["memory"]:
                 return "memory"
@@ -185,9 +185,11 @@ def supervise(child: subprocess.Popen[bytes], output: Output, order: dict[str, A
     return "stopped" if stopped else "exited"
 
 
-def command_in_cell(argv: list[str], prefix: str) -> list[str]:
-    """A Python from outside the cell would test the wrong packages."""
+def command_in_cell(argv: list[str], prefix: str, python: str) -> list[str]:
+    """Find the program, refusing a Python from outside the cell, which has other packages."""
     name = argv[0]
+    if name in (python, "python", "python3"):
+        return [python, *argv[1:]]
     path = os.path.join("work", name) if "/" in name else shutil.which(name)
     missing = FileNotFoundError(0, "the cell has no such program; add its package to `requires`")
     if path is None:
@@ -198,7 +200,7 @@ def command_in_cell(argv: list[str], prefix: str) -> list[str]:
     with open(path, "rb") as file:
         is_python_script = re.match(rb"#!.*\bpython", file.readline(200))
     if is_python_script and "/" in name:
-        return [os.path.join(prefix, "bin", "python"), path, *argv[1:]]
+        return [python, path, *argv[1:]]
     if is_python_script or re.fullmatch(r"python[\d.]*", os.path.basename(name)):
         raise missing
     return [path, *argv[1:]]
@@ -218,7 +220,8 @@ def main(root: str) -> None:
     started = time.monotonic()
     try:
         child = subprocess.Popen(
-            command_in_cell(order["argv"], order["prefix"]),
+            command_in_cell(order["argv"], order["prefix"], order["python"]),
+            env={name: x for name, x in os.environ.items() if name not in order["unset"]},
             cwd="work",
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

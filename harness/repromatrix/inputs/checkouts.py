@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from repromatrix.errors import InputError, suggest
-from repromatrix.resolve.sources import Toolbox
-from repromatrix.settings import Source
+from repromatrix.inputs.git import Git
+from repromatrix.settings import Settings, Source
 
 _URL = re.compile(r"(?:git\+)?((?:https?|ssh|git|file)://[^/]*/[^@]+|\w+@[\w.-]+:[^@]+)(?:@(.+))?")
 
@@ -16,13 +16,13 @@ _URL = re.compile(r"(?:git\+)?((?:https?|ssh|git|file)://[^/]*/[^@]+|\w+@[\w.-]+
 class Checkout:
     folder: Path
     commit: str | None = None
-    """None for the folder as it is, with its uncommitted edits."""
+    """The commit to use, or None for the folder as it is, with its uncommitted edits."""
 
 
 def find_checkouts(
-    flags: Sequence[str], known: Collection[str], tools: Toolbox
+    flags: Sequence[str], known: Collection[str], git: Git, settings: Settings
 ) -> dict[str, Checkout | None]:
-    """None for one that this host may not fetch."""
+    """Return each checkout by name, with None for one that this host may not fetch."""
     found = {}
     for flag in flags:
         name, _, place = flag.partition("=")
@@ -31,16 +31,16 @@ def find_checkouts(
         if name not in known:
             advice = suggest(name, known) if known else f"Give a repro the key `source: {name}`."
             raise InputError(f"--source: no repro has the source '{name}'. {advice}")
-        found[name] = _checkout(place, tools)
+        found[name] = _checkout(place, git, settings)
     return found
 
 
-def _checkout(place: str, tools: Toolbox) -> Checkout | None:
+def _checkout(place: str, git: Git, settings: Settings) -> Checkout | None:
     if url := _URL.fullmatch(place):
-        if not url[1].startswith("file:") and not tools.settings.allows(Source.GIT):
+        if not url[1].startswith("file:") and not settings.allows(Source.GIT):
             return None
-        mirror = tools.git.mirror(url[1])
-        return Checkout(mirror, tools.git.commit(mirror, url[2] or "HEAD"))
+        mirror = git.mirror(url[1])
+        return Checkout(mirror, git.commit(mirror, url[2] or "HEAD"))
     folder = Path(place).expanduser().resolve()
     if folder.is_dir():
         return Checkout(folder)
@@ -50,4 +50,4 @@ def _checkout(place: str, tools: Toolbox) -> Checkout | None:
         raise InputError(
             f"--source: there is no folder '{path or place}'. Give a path or a git URL."
         )
-    return Checkout(folder, tools.git.commit(folder, revision))
+    return Checkout(folder, git.commit(folder, revision))

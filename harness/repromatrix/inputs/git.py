@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from filelock import FileLock
-
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InputError
+from repromatrix.system.folders import hold
 from repromatrix.system.process import Stop, run_program
 
 
@@ -28,7 +27,7 @@ class Git:
         self._stop = stop
 
     def files(self, folder: Path) -> list[str] | None:
-        """What git tracks or does not ignore under a folder; None outside a repository."""
+        """List what git tracks or does not ignore under a folder; None outside a repository."""
         if not shutil.which("git"):
             return None
         listing = self._try(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
@@ -36,8 +35,7 @@ class Git:
 
     def mirror(self, url: str) -> Path:
         mirror = self._cache / digest(url)
-        self._cache.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{mirror}.lock"):
+        with hold(mirror.with_suffix(".lock")):
             if not mirror.exists():
                 self._run(self._cache, "init", "--quiet", "--bare", str(mirror))
             refs = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", "+HEAD:refs/default")
@@ -60,7 +58,7 @@ class Git:
         return sha.strip()
 
     def history(self, repository: Path, old: str | None, new: str) -> list[Commit]:
-        """`old`, then the first-parent line to `new`; empty unless `old` is its ancestor."""
+        """Return `old` and the first-parent line to `new`; nothing unless `old` is its ancestor."""
         if old and self._try(repository, "merge-base", "--is-ancestor", old, new) is None:
             return []
         log = (
@@ -79,7 +77,7 @@ class Git:
         ]
 
     def merged_by(self, repository: Path, merge: Commit) -> list[Commit]:
-        """The branch that a merge brought in, from the commit at which it forked."""
+        """Return the branch that a merge brought in, from the commit at which it forked."""
         fork = self._try(repository, "merge-base", *merge.parents[:2])
         return self.history(repository, fork.strip(), merge.parents[1]) if fork else []
 
@@ -87,7 +85,7 @@ class Git:
         return (self._try(repository, "config", "remote.origin.url") or "").strip()
 
     def export(self, repository: Path, sha: str, destination: Path) -> list[str]:
-        """Write a commit's files, through an index of our own. Gives those that the clone lacks."""
+        """Write a commit's files through an index of our own; return those that the clone lacks."""
         destination.mkdir(parents=True)
         index = destination.with_name(destination.name + ".index")
         git_dir = self._run(repository, "rev-parse", "--absolute-git-dir").strip()

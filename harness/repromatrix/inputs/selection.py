@@ -13,7 +13,7 @@ _QUOTED = re.compile(r"""(?=["'](?:\{\w*\}/|\./|/)?([^"'/\\\n]{1,200}))""")
 
 
 def whole_folder(folder: Path, git: Git, skip: frozenset[Path]) -> list[str]:
-    """What git does not ignore, less environments, caches and our own output."""
+    """List what git does not ignore, less environments, caches and our own output."""
     listed = git.files(folder)
     if listed is None:
         return list(_walk(folder, folder, skip))
@@ -36,7 +36,7 @@ def whole_folder(folder: Path, git: Git, skip: frozenset[Path]) -> list[str]:
 
 
 def script_and_its_files(script: Path, words: Iterable[str], skip: frozenset[Path]) -> list[str]:
-    """A script with the modules and files beside it that it names, and that those name."""
+    """List a script with the modules and files beside it that it names, and that those name."""
     folder = script.parent
     found = {script.name}
     pending = [script]

@@ -6,15 +6,17 @@ import re
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from repromatrix.digest import digest
 from repromatrix.errors import InputError
-from repromatrix.inputs import selection as own_files
+from repromatrix.inputs import selection
+from repromatrix.inputs.checkouts import Checkout
 from repromatrix.inputs.git import Git
 from repromatrix.quantities import format_size
+from repromatrix.study.job import Job
 from repromatrix.study.model import Repro
 
 MAX_BYTES = 1 << 30
@@ -34,12 +36,14 @@ class Snapshot:
 
     @property
     def packaging_key(self) -> str:
-        """Of the files that say what a package depends on."""
+        """A digest of the files that say what a package depends on."""
         return digest({name: x for name, x in self.files.items() if _PACKAGING.fullmatch(name)})
 
 
 @dataclass(frozen=True)
 class Inputs:
+    """All the files that one attempt gets."""
+
     script: Snapshot | None = None
     """The script's folder, unless the script is in `work`."""
     script_name: str | None = None
@@ -54,22 +58,39 @@ class Inputs:
 
 class Snapshots:
     def __init__(
-        self, scratch: Path, git: Git, skip: Iterable[Path], warn: Callable[[str], None]
+        self,
+        scratch: Path,
+        git: Git,
+        checkouts: Mapping[str, Checkout | None],
+        skip: Iterable[Path],
+        warn: Callable[[str], None],
     ) -> None:
         self._warn = warn
         self._absent: set[str] = set()
         self._scratch = scratch
         self._git = git
+        self._checkouts = checkouts
         self._skip = frozenset(path.resolve() for path in skip)
         self._taken: dict[object, Snapshot] = {}
         self._taking = threading.Lock()
 
-    def of_repro(self, repro: Repro, source: Snapshot | None) -> Inputs:
-        spec, script = repro.spec, repro.script
-        work = None
-        mounted = frozenset(mount.host for mount in repro.mounts)
-        if repro.project or spec.command:
-            work = self.of_folder(repro.project or repro.folder, spec.files, mounted)
+    def inputs(self, job: Job, source: Snapshot | None = None) -> Inputs:
+        """Return a job's files. `source` stands in for its repro's checkout."""
+        checkout = self._checkouts.get(job.repro.spec.source or "")
+        if source is None and checkout and checkout.commit:
+            source = self.of_commit(checkout.folder, checkout.commit)
+        elif source is None and checkout:
+            source = self.of_folder(checkout.folder)
+        program = job.program()
+        return self.of_repro(job.repro, (*program.args, *program.variables.values()), source)
+
+    def project(self, repro: Repro) -> Snapshot | None:
+        """Return the package that is installed with a repro, if there is one."""
+        return self._working_folder(repro) if repro.installs_project else None
+
+    def of_repro(self, repro: Repro, words: tuple[str, ...], source: Snapshot | None) -> Inputs:
+        """Return a repro's files, with those beside a lone script that `words` name."""
+        spec, script, work = repro.spec, repro.script, self._working_folder(repro)
         if script is None:
             return Inputs(work=work, source=source)
         if (
@@ -79,17 +100,26 @@ class Snapshots:
         ):
             return Inputs(None, inside, work, source)
         folder = script.parent.resolve()
-        words = (*spec.args, *spec.env.values())
-        skip = self._skip | mounted
+        skip = self._skip | {mount.host for mount in repro.mounts}
         beside = self._take(
             (script, words, spec.files),
             folder,
             lambda: [
-                *own_files.script_and_its_files(folder / script.name, words, skip),
-                *own_files.matching(folder, () if work else spec.files),
+                *selection.script_and_its_files(folder / script.name, words, skip),
+                *selection.matching(folder, () if work else spec.files),
             ],
         )
         return Inputs(beside, script.name, work, source)
+
+    def list_folder(self, folder: Path) -> list[str]:
+        """List the files that a snapshot of this folder would have, without copying them."""
+        return selection.whole_folder(folder, self._git, self._skip)
+
+    def _working_folder(self, repro: Repro) -> Snapshot | None:
+        if not (repro.project or repro.spec.command):
+            return None
+        mounted = frozenset(mount.host for mount in repro.mounts)
+        return self.of_folder(repro.project or repro.folder, repro.spec.files, mounted)
 
     def of_folder(
         self, folder: Path, also: tuple[str, ...] = (), mounted: frozenset[Path] = frozenset()
@@ -99,8 +129,8 @@ class Snapshots:
             (folder, also, mounted),
             folder,
             lambda: [
-                *own_files.whole_folder(folder, self._git, self._skip | mounted),
-                *own_files.matching(folder, also),
+                *selection.whole_folder(folder, self._git, self._skip | mounted),
+                *selection.matching(folder, also),
             ],
         )
 
@@ -117,13 +147,20 @@ class Snapshots:
     def _take(self, key: object, folder: Path, names: Callable[[], list[str]]) -> Snapshot:
         with self._taking:
             if key not in self._taken:
-                copy = Path(tempfile.mkdtemp(dir=self._scratch))
-                copy.chmod(0o755)
                 wanted = sorted(set(names()))
-                self._taken[key] = _copy(folder, wanted, copy)
-                for name in (name for name in wanted if name not in self._taken[key].files):
-                    self._warn(f"{name} links out of {folder}; attempts get it only under `mounts`")
+                # Cells whose arguments differ mostly name the same files, and then share a copy.
+                if (same := (folder, tuple(wanted))) not in self._taken:
+                    self._taken[same] = self._copy_and_warn(folder, wanted)
+                self._taken[key] = self._taken[same]
             return self._taken[key]
+
+    def _copy_and_warn(self, folder: Path, names: list[str]) -> Snapshot:
+        copy = Path(tempfile.mkdtemp(dir=self._scratch))
+        copy.chmod(0o755)
+        snapshot = _copy(folder, names, copy)
+        for name in (name for name in names if name not in snapshot.files):
+            self._warn(f"{name} links out of {folder}; attempts get it only under `mounts`")
+        return snapshot
 
 
 def _copy(folder: Path, names: list[str], copy: Path) -> Snapshot:
@@ -154,7 +191,7 @@ def _copy(folder: Path, names: list[str], copy: Path) -> Snapshot:
 
 
 def _stand_in_for_git(copy: Path, files: dict[str, str]) -> None:
-    """The copy has no history; tools that read a version from it fall back on PKG-INFO."""
+    """Write a PKG-INFO for tools that read a version from git, since the copy has no history."""
     packaging = (copy / name for name in ("pyproject.toml", "setup.py") if name in files)
     if "PKG-INFO" not in files and any(_VERSION_FROM_GIT.search(p.read_bytes()) for p in packaging):
         (copy / "PKG-INFO").write_text("Metadata-Version: 1.0\nName: project\nVersion: 0.0.0\n")

@@ -10,6 +10,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from repromatrix.frameworks import framework_of
 from repromatrix.package_lists.cuda import cuda_major, deciding_packages
 from repromatrix.package_lists.model import PackageList, Place, quoted
 
@@ -25,7 +26,7 @@ _LINUX = {
 }
 _VCS = re.compile(r"(?:git|hg|svn|bzr)(?:\+|://|@)", re.IGNORECASE)
 _ARCHIVES = (".whl", ".zip", ".tar.gz", ".tgz", ".tar.bz2")
-_JAXLIB_WHEEL = re.compile(r"(?:^|/)jaxlib-(\d[\w.+]*)-[\w.-]+\.whl")
+_WHEEL = re.compile(r"(?:^|/)(\w++)-(\d[\w.+]*)-[\w.-]+\.whl")
 # A marker may hold any text, and these mean something else in a requirements file.
 _UNSAFE_MARKER = re.compile(r"\s[-#]|\$\{|\\|[^ -~]")
 
@@ -111,11 +112,12 @@ class Collector:
         )
 
     def _add_location(self, text: str, location: str, place: Place) -> None:
-        # Old CUDA builds of jaxlib are often named by address, and tell both axes.
-        if wheel := _JAXLIB_WHEEL.search(re.sub("%2[bB]", "+", location)):
+        # Builds that the index lacks are often named by address, and tell both axes.
+        wheel = _WHEEL.search(re.sub("%2[bB]", "+", location))
+        if wheel and (owner := framework_of(wheel[1])) and owner.is_released_elsewhere(wheel[1]):
             _, separator, marker = text.partition(";")
-            self.add(f"jaxlib=={wheel[1]}{separator}{marker}", place)
-            self.skip(location, f"is read as jaxlib {wheel[1]}; the address is not used", place)
+            self.add(f"{wheel[1]}=={wheel[2]}{separator}{marker}", place)
+            self.skip(location, f"is read as {wheel[1]} {wheel[2]}; the address is not used", place)
         elif _VCS.match(location):
             self.skip(text, "comes from version control", place)
         elif location.lower().startswith(("http://", "https://")):

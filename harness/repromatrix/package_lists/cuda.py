@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterable, Mapping
 
-_IN_NAME = re.compile(r"(?:jax|cupy)-cuda(\d\d)|.*-cu(\d\d)$")
+from repromatrix.frameworks import framework_of
+
+# As in jax-cuda12-plugin, cupy-cuda11x and nvidia-cudnn-cu12.
+_IN_NAME = re.compile(r"[a-z]+-cuda(\d\d)|.*-cu(\d\d)$")
 # As in 0.4.19+cuda12.cudnn89, 2.1.0+cu118, jax[cuda11_pip] and conda's build py3.10_cuda11.8.
 _IN_LABEL = re.compile(r"(?<![a-z])cu(?:da)?_?(1\d)")
 _TOOLKITS = ("cudatoolkit", "cuda-version", "cuda-toolkit", "cuda", "pytorch-cuda", "cuda-cudart")
@@ -22,6 +25,5 @@ def cuda_major(name: str, version: str, labels: Iterable[str]) -> str | None:
 
 
 def deciding_packages(majors: Mapping[str, str]) -> Mapping[str, str]:
-    """jax's own packages where they tell, since torch often brings another CUDA along."""
-    of_jax = {name: major for name, major in majors.items() if re.match(r"jax(lib|-|$)", name)}
-    return of_jax or majors
+    """Keep a framework's own packages if any tells, since others may bring another CUDA along."""
+    return {name: major for name, major in majors.items() if framework_of(name)} or majors

@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from repromatrix.errors import InstallError
-from repromatrix.resolve.lock import Dates, Locked
-from repromatrix.resolve.sources import Toolbox
-from repromatrix.runner.job import LockRequest
+from repromatrix.resolve.lock import Dates, Locked, LockRequest
+from repromatrix.resolve.sources import Sources
 
 
 def failed_build(error: InstallError) -> tuple[str, str] | None:
@@ -22,11 +21,11 @@ def failed_build(error: InstallError) -> tuple[str, str] | None:
 
 
 class Compiler:
-    def __init__(self, request: LockRequest, tools: Toolbox) -> None:
+    def __init__(self, request: LockRequest, sources: Sources) -> None:
         self._request = request
-        self._uv = tools.uv
+        self._uv = sources.uv
         # Source archives are built for their metadata, best on the Python that will run them.
-        interpreter = tools.pythons.find(request.target.python)
+        interpreter = sources.pythons.find(request.target.python)
         self._python = interpreter.path if interpreter else Path(sys.executable)
         self._python_version = interpreter.version if interpreter else request.target.python
         self._built_undated: dict[tuple[str, str], str] = {}

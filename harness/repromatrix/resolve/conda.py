@@ -1,4 +1,4 @@
-"""conda-forge through py-rattler: old jaxlibs, and Pythons that uv cannot get."""
+"""conda-forge through py-rattler: builds that the index lacks, and Pythons that uv cannot get."""
 
 import asyncio
 import json
@@ -6,16 +6,15 @@ import shutil
 import threading
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from filelock import FileLock
-
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError
-from repromatrix.resolve.listings import remembered
-from repromatrix.settings import Settings
+from repromatrix.resolve.listings import Listings
+from repromatrix.settings import Settings, Source
+from repromatrix.system.folders import hold
 
 if TYPE_CHECKING:
     from rattler import Gateway, RepoDataRecord
@@ -40,15 +39,29 @@ class CondaPackage:
     def dependency_names(self) -> set[str]:
         return {spec.split()[0] for spec in self.depends}
 
+    @property
+    def is_python_package(self) -> bool:
+        return "python" in self.dependency_names and self.name != "python_abi"
+
+
+@dataclass(frozen=True)
+class CondaPin:
+    """One Python package that conda-forge is to supply, in place of the index."""
+
+    name: str
+    version: str
+    build_prefix: str
+
 
 class Conda:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, listings: Listings) -> None:
+        self._listings = listings
         self._cache = settings.cache / "conda"
         self._one_at_a_time = threading.RLock()
         self._builds: dict[str, list[CondaPackage]] = {}
 
     def builds(self, name: str) -> list[CondaPackage]:
-        """Every build of a package for this platform."""
+        """Return every build of a package for this platform."""
 
         async def query() -> list[dict[str, Any]]:
             from rattler import Subdir
@@ -58,7 +71,10 @@ class Conda:
 
         with self._one_at_a_time:
             if name not in self._builds:
-                rows = remembered(self._cache / "lists", (1, name), 86400, lambda _: _run(query))
+                cached = self._cache / "lists" / f"{digest((1, name))}.json"
+                rows = self._listings.get(
+                    Source.CONDA_FORGE, name, cached, 86400, lambda _: _run(query)
+                )
                 self._builds[name] = [
                     CondaPackage(**row | {"depends": tuple(row["depends"])}) for row in rows
                 ]
@@ -79,8 +95,31 @@ class Conda:
         with self._one_at_a_time:
             return tuple(sorted(map(_package, _run(solve)), key=lambda package: package.name))
 
+    def solve_pin(
+        self, pin: CondaPin, python: str, as_of: datetime | None
+    ) -> tuple[tuple[CondaPackage, ...], list[str]]:
+        """Return a pinned package with its Python and native libraries, and notes on them."""
+        specs = [f"python {python}.*", f"{pin.name} =={pin.version} {pin.build_prefix}*"]
+        if as_of is None:
+            return _native_part(pin, self.solve(specs, None)), []
+        uploads = [
+            datetime.fromisoformat(each.uploaded) + timedelta(seconds=1)
+            for each in self.builds(pin.name)
+            if each.uploaded
+            and each.version == pin.version
+            and each.build.startswith(pin.build_prefix)
+        ]
+        # Like any pin, the package itself is exempt from the date.
+        as_of = max(as_of, min(uploads, default=as_of))
+        try:
+            return _native_part(pin, self.solve(specs, as_of)), []
+        except InstallError:
+            lack = f"conda-forge lacks those of {as_of:%Y-%m-%d}"
+            note = f"{pin.name}'s libraries are today's, since {lack}"
+            return _native_part(pin, self.solve(specs, None)), [note]
+
     def prefix(self, packages: Sequence[CondaPackage]) -> Path:
-        """A folder with exactly these packages, made once."""
+        """Return a folder that has exactly these packages, making it if need be."""
         prefix = self._cache / "prefixes" / digest(sorted(each.sha256 for each in packages))
 
         async def install() -> None:
@@ -94,8 +133,7 @@ class Conda:
                 show_progress=False,
             )
 
-        prefix.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{prefix}.lock"):
+        with hold(prefix.with_suffix(".lock")):
             if not (prefix / ".complete").exists() or not (prefix / "bin/python").exists():
                 shutil.rmtree(prefix, ignore_errors=True)
                 with self._one_at_a_time:
@@ -107,6 +145,21 @@ class Conda:
         from rattler import Gateway
 
         return Gateway(cache_dir=self._cache / "repodata")
+
+
+def _native_part(pin: CondaPin, solved: tuple[CondaPackage, ...]) -> tuple[CondaPackage, ...]:
+    """Leave numpy, scipy and every other Python package to the index."""
+    by_name = {package.name: package for package in solved}
+    kept: dict[str, CondaPackage] = {}
+    pending = [pin.name, "python"]
+    while pending:
+        package = by_name.get(pending.pop())
+        if package is None or package.name in kept:
+            continue
+        if package.name == pin.name or not package.is_python_package:
+            kept[package.name] = package
+            pending += package.dependency_names
+    return tuple(package for package in solved if package.name in kept)
 
 
 def _run(work: Callable[[], Coroutine[Any, Any, _T]]) -> _T:

@@ -93,7 +93,7 @@ class DatedResolver:
         return first and _just_after(first)
 
     def _stops(self, name: str, after: datetime | None, until: datetime | None) -> list[datetime]:
-        """The moments at which another release becomes installable here."""
+        """Return the moments at which another release becomes installable here."""
         stops = set()
         for release in self._index.releases(name).values() if after else ():
             usable = [file for file in release.files if self._target.takes(file)] or [

@@ -1,19 +1,14 @@
-"""Join a cell's versions with what the repro requires."""
+"""The description of an environment, and the requirements that it gives in one cell."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from packaging.version import Version
+from packaging.version import InvalidVersion, Version
 
-from repromatrix.frameworks.jax.facts import is_companion
 from repromatrix.resolve.target import Target
-from repromatrix.runner.job import Blocked, State
-from repromatrix.study.cells import Cell, package_axes
-from repromatrix.study.model import Repro
-from repromatrix.study.versions import as_version
 
 parse = cache(Requirement)
 
@@ -25,79 +20,115 @@ def name_of(requirement: str) -> str:
 
 @cache
 def exact_version(requirement: str) -> Version | None:
-    exact = (
-        each.version for each in parse(requirement).specifier if each.operator in ("==", "===")
-    )
-    return as_version(next(exact, ""))
+    exact = (x.version for x in parse(requirement).specifier if x.operator in ("==", "==="))
+    try:
+        return Version(next(exact, ""))
+    except InvalidVersion:
+        return None
 
 
-@dataclass
-class Wanted:
-    requirements: list[str]
-    no_deps: list[str]
-    overrides: list[str]
-    constraints: list[str]
-    notes: list[str]
+@dataclass(frozen=True)
+class EnvironmentSpec:
+    """What to install, apart from a cell's versions. A search varies this, and not the repro."""
+
+    requires: tuple[str, ...] = ()
+    constraints: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()
+    excludes: tuple[str, ...] = ()
+    no_deps: tuple[str, ...] = ()
+    extras: tuple[str, ...] = ()
+    declared: tuple[str, ...] = ()
+    """The project's own dependencies, where its pyproject.toml lists them."""
+    requires_python: str | None = None
+    try_unsupported: bool = False
+    as_of: str = "release"
+    cuda_libraries: str = "image"
+    apt: tuple[str, ...] = ()
+
+    def broken_bounds(self, versions: Mapping[str, str], target: Target) -> list[str]:
+        """Return the declared ranges that these versions, by canonical name, lie outside."""
+        typed = (text for text in (*self.requires, *self.constraints) if not exact_version(text))
+        overridden = set(map(name_of, applying_to(target, self.overrides)))
+        return [
+            text
+            for text in applying_to(target, (*typed, *self.declared))
+            if name_of(text) in versions.keys() - overridden
+            and not parse(text).specifier.contains(versions[name_of(text)], prereleases=True)
+        ]
+
+
+@dataclass(frozen=True)
+class Requirements:
+    """The requirement lists of one cell, with notes on where they depart from what was typed."""
+
+    requires: tuple[str, ...]
+    no_deps: tuple[str, ...]
+    overrides: tuple[str, ...]
+    constraints: tuple[str, ...]
+    notes: tuple[str, ...] = ()
 
     @property
     def pins(self) -> dict[str, Version]:
-        listed = (*self.constraints, *self.requirements, *self.no_deps, *self.overrides)
-        return {name_of(text): version for text in listed if (version := exact_version(text))}
+        return {name_of(text): version for text in self._all if (version := exact_version(text))}
 
     @property
     def bounded(self) -> set[str]:
         """The packages whose version the user has a say in."""
-        listed = (*self.constraints, *self.requirements, *self.no_deps, *self.overrides)
-        return {name_of(text) for text in listed if parse(text).specifier or parse(text).url}
+        return {name_of(text) for text in self._all if parse(text).specifier or parse(text).url}
 
     @property
     def installed(self) -> set[str]:
-        return set(map(name_of, (*self.requirements, *self.no_deps)))
+        return set(map(name_of, (*self.requires, *self.no_deps)))
+
+    @property
+    def _all(self) -> tuple[str, ...]:
+        return (*self.constraints, *self.requires, *self.no_deps, *self.overrides)
 
 
-def combine(repro: Repro, cell: Cell, target: Target) -> Wanted:
-    """An axis replaces a pin of its package, since a pin is where the user happened to be."""
-    axes: dict[str, str] = {canonicalize_name(k): v for k, v in package_axes(cell).items()}
-    spec = repro.spec
-    requires, no_deps, overrides, constraints = (
-        _that_apply(listed, target)
-        for listed in (repro.requires, spec.no_deps, spec.overrides, repro.constraints)
-    )
-    forced = _check_declared_bounds(repro, axes, target, [*requires, *constraints], overrides)
-    notes = list(repro.notes)
-    moves_jax = "jax" in axes and any(
-        name_of(text) == "jax" and exact_version(text) for text in (*requires, *constraints)
-    )
+def requirements_in_cell(
+    spec: EnvironmentSpec,
+    versions: Mapping[str, str],
+    target: Target,
+    leader_of: Callable[[str], str],
+) -> Requirements:
+    """Apply a cell's versions. They replace pins, since a pin is where the user happened to be.
 
-    def repinned(listed: list[str]) -> list[str]:
+    `leader_of` names the package that another is released in step with.
+    """
+    requires, constraints = (applying_to(target, x) for x in (spec.requires, spec.constraints))
+    moved = versions.keys() & {name_of(x) for x in (*requires, *constraints) if exact_version(x)}
+    notes = []
+
+    def repinned(listed: Iterable[str]) -> tuple[str, ...]:
         kept = []
         for text in listed:
             name = name_of(text)
-            if name in axes:
+            if name in versions:
                 extras = ",".join(sorted(parse(text).extras))
-                kept.append(f"{name}{f'[{extras}]' if extras else ''}=={axes[name]}")
-                if exact_version(text) not in (None, as_version(axes[name])):
+                kept.append(f"{name}{f'[{extras}]' if extras else ''}=={versions[name]}")
+                if exact_version(text) not in (None, Version(versions[name])):
                     notes.append(f"the {name} axis replaces {text}")
-            elif moves_jax and is_companion(name):
-                notes.append(f"{text} is left out, since it follows the jax axis")
+            elif leader_of(name) in moved:
+                notes.append(f"{text} is left out, since it follows the {leader_of(name)} axis")
             else:
                 kept.append(text)
-        return kept
+        return tuple(kept)
 
-    wanted = Wanted(
-        repinned(requires),
-        repinned(no_deps),
-        repinned([*overrides, *forced]),
-        repinned(constraints),
-        notes,
+    listed = (*(f"{name}=={version}" for name, version in versions.items()), *repinned(requires))
+    no_deps = repinned(applying_to(target, spec.no_deps))
+    forced = (*applying_to(target, spec.overrides), *spec.broken_bounds(versions, target))
+    alone = set(map(name_of, no_deps))
+    return Requirements(
+        requires=tuple(text for text in dict.fromkeys(listed) if name_of(text) not in alone),
+        no_deps=no_deps,
+        overrides=repinned(forced),
+        constraints=repinned(constraints),
+        notes=tuple(notes),
     )
-    alone = set(map(name_of, wanted.no_deps))
-    listed = [f"{name}=={version}" for name, version in axes.items()] + wanted.requirements
-    wanted.requirements = [text for text in dict.fromkeys(listed) if name_of(text) not in alone]
-    return wanted
 
 
-def _that_apply(listed: Iterable[str], target: Target) -> list[str]:
+def applying_to(target: Target, listed: Iterable[str]) -> list[str]:
+    """Return the requirements whose markers hold on this target."""
     full = target.python if target.python != target.minor else f"{target.minor}.99"
     environment = {"python_version": target.minor, "python_full_version": full, "extra": ""}
     if "linux" in target.platform:
@@ -107,25 +138,3 @@ def _that_apply(listed: Iterable[str], target: Target) -> list[str]:
         for text in listed
         if (marker := parse(text).marker) is None or marker.evaluate(environment)
     ]
-
-
-def _check_declared_bounds(
-    repro: Repro, axes: dict[str, str], target: Target, typed: list[str], overrides: list[str]
-) -> list[str]:
-    """Raise for a cell outside the repro's own bounds; or else give the overrides that try it."""
-    ranges = [text for text in typed if not exact_version(text)]
-    broken = [
-        text
-        for text in (*ranges, *_that_apply(repro.declared, target))
-        if name_of(text) in axes
-        and name_of(text) not in map(name_of, overrides)
-        and not parse(text).specifier.contains(axes[name_of(text)], prereleases=True)
-    ]
-    python = [] if target.meets(repro.requires_python) else [f"Python {repro.requires_python}"]
-    if (broken or python) and not repro.spec.try_unsupported:
-        raise Blocked(
-            State.NOT_RUN,
-            f"unsupported: {repro.name} declares {' and '.join(python + broken)}; "
-            "--try-unsupported runs it anyway",
-        )
-    return broken

@@ -1,10 +1,10 @@
-"""What the package index and jax's archive list: releases, dates, wheels and yanks."""
+"""What the package index and find-links pages list: releases, dates, wheels and yanks."""
 
 import os
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from repromatrix.digest import digest
 from repromatrix.errors import HostError
-from repromatrix.resolve.listings import remembered
-from repromatrix.settings import Settings
+from repromatrix.resolve.listings import Fetch, Listings
+from repromatrix.settings import Settings, Source
 
 if TYPE_CHECKING:
     import requests
@@ -62,41 +63,53 @@ class Release:
 Releases = dict[Version, Release]
 
 
+@dataclass(frozen=True)
+class LinksPage:
+    """A find-links page that has builds of one package which the index lacks."""
+
+    url: str
+    package: str
+    source: Source
+    title: str
+    setting: str
+
+
 class Index:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, listings: Listings) -> None:
         self._settings = settings
+        self._listings = listings
         self._known: dict[tuple[str, float], Releases | HostError] = {}
         self._asking: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def releases(self, name: str, *, fresh: bool = False) -> Releases:
-        """In version order; empty for an unknown package. `fresh` asks the index again."""
+        """Return a package's releases in version order, if any. `fresh` asks the index again."""
         name = canonicalize_name(name)
-        return self._page(name, 0 if fresh else _HOUR, partial(self._project_page, name))
+        fetch = partial(self._project_page, name)
+        return self._page(Source.INDEX, name, 0 if fresh else _HOUR, fetch)
 
     def release(self, name: str, version: Version) -> Release | None:
         return self.releases(name).get(version) or self.releases(name, fresh=True).get(version)
 
-    def archived_jaxlibs(self, url: str) -> Releases:
-        """The jaxlib builds on one find-links page of jax's archive."""
-        return self._page(url, 24 * _HOUR, partial(self._archive_page, url))
+    def linked_releases(self, page: LinksPage) -> Releases:
+        return self._page(page.source, page.url, 24 * _HOUR, partial(self._links_page, page))
 
     def ask(self, name: str) -> None:
         """Raise unless the index answers now; a remembered page does not count."""
         self._project_page(name, patient=False)
 
-    def ask_archive(self, url: str) -> None:
-        self._archive_page(url, patient=False)
+    def ask_page(self, page: LinksPage) -> None:
+        """Raise unless a find-links page answers now."""
+        self._links_page(page, patient=False)
 
-    def _page(self, name: str, max_age: float, fetch: Callable[[bool], Any]) -> Releases:
-        """Asked once a run, whether the answer is a page or a failure."""
+    def _page(self, source: Source, name: str, max_age: float, fetch: Fetch) -> Releases:
+        """Ask for a page once a run, whether the answer is a listing or a failure."""
         with self._asking[name]:
             known = self._known.get((name, 0), self._known.get((name, max_age)))
             if known is None:
                 try:
-                    key = (1, self._settings.index, name)
-                    known = _group(
-                        remembered(self._settings.cache / "index", key, max_age, fetch) or []
-                    )
+                    file = f"index/{digest((1, self._settings.index, name))}.json"
+                    cached = self._settings.cache / file
+                    known = _group(self._listings.get(source, name, cached, max_age, fetch) or [])
                 except HostError as error:
                     known = error
                 self._known[name, max_age] = known
@@ -117,21 +130,21 @@ class Index:
         except (requests.RequestException, ValueError) as error:
             raise _unreachable(f"the package index did not list {name}", error, "index") from None
 
-    def _archive_page(self, url: str, patient: bool) -> list[list[Any]]:
+    def _links_page(self, page: LinksPage, patient: bool) -> list[list[Any]]:
         import requests
         from pypi_simple import DistributionPackage, RepositoryPage
 
         try:
             with self._http(patient) as http:
-                response = http.get(url, timeout=_timeout(patient))
+                response = http.get(page.url, timeout=_timeout(patient))
                 response.raise_for_status()
         except requests.RequestException as error:
-            raise _unreachable("jax's archive did not answer", error, "jax_archive") from None
-        links = RepositoryPage.from_html(response.content, url).links
+            raise _unreachable(f"{page.title} did not answer", error, page.setting) from None
+        links = RepositoryPage.from_html(response.content, page.url).links
         for link in links:
             link.text = link.text.rpartition("/")[2]
-        wheels = (link for link in links if link.text.startswith("jaxlib-"))
-        return _rows(DistributionPackage.from_link(link, "jaxlib") for link in wheels)
+        wheels = (link for link in links if link.text.startswith(f"{page.package}-"))
+        return _rows(DistributionPackage.from_link(link, page.package) for link in wheels)
 
     def _http(self, patient: bool) -> "requests.Session":
         import requests

@@ -1,16 +1,50 @@
-"""The lock format. It names no index, so that it installs from any mirror."""
+"""What the resolver is asked for, and the lock that it gives. A lock names no index."""
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime
 
 from pydantic import Field
 
 from repromatrix.digest import digest
-from repromatrix.resolve.conda import CondaPackage
+from repromatrix.resolve.conda import CondaPackage, CondaPin
+from repromatrix.resolve.target import Target
 from repromatrix.results import Record
 
 LOCK_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class LockRequest:
+    """Everything that a lock is resolved from, apart from a project's own metadata."""
+
+    target: Target
+    requirements: tuple[str, ...]
+    constraints: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()
+    excludes: tuple[str, ...] = ()
+    no_deps: tuple[str, ...] = ()
+    extras: tuple[str, ...] = ()
+    """The extras of the project, if there is one."""
+    as_of: datetime | None = None
+    """The date cut-off, or None for today."""
+    exempt: tuple[str, ...] = ()
+    """The pinned packages, to which the date does not apply."""
+    find_links: str | None = None
+    linked: tuple[str, ...] = ()
+    """The packages that come from the `find_links` page."""
+    conda: CondaPin | None = None
+
+    @property
+    def requested(self) -> list[str]:
+        """The requirements that are asked for by name, from whichever source."""
+        conda = [f"{self.conda.name}=={self.conda.version}"] if self.conda else []
+        return [*self.requirements, *conda, *self.no_deps]
+
+    @property
+    def dates(self) -> "Dates":
+        return Dates(as_of=self.as_of, moved=dict.fromkeys(self.exempt))
 
 
 class Locked(Record):
@@ -20,7 +54,7 @@ class Locked(Record):
     from_source: bool = False
     size: int = 0
     url: str | None = None
-    """Only for a requirement that was itself a URL."""
+    """The address, only for a requirement that was itself a URL."""
 
     @property
     def line(self) -> str:
@@ -59,31 +93,37 @@ class Lock(Record):
     dates: Dates
     resolved: datetime
     find_links: str | None = None
+    linked: tuple[str, ...] = ()
+    """The packages that come from the `find_links` page."""
     conda: tuple[CondaPackage, ...] = ()
     notes: tuple[str, ...] = ()
 
     @property
+    def minor(self) -> str:
+        return ".".join(self.python.split(".")[:2])
+
+    @property
     def key(self) -> str:
-        """Equal for two locks that install the same files."""
+        """A digest that is equal for two locks that install the same files."""
         return digest(self.python, [p.line for p in self.packages], [c.sha256 for c in self.conda])
 
     @property
     def versions(self) -> dict[str, str]:
-        jaxlib = {each.name: each.version for each in self.conda if each.name == "jaxlib"}
-        return dict(sorted(({p.name: p.version for p in self.packages} | jaxlib).items()))
+        conda = {each.name: each.version for each in self.conda if each.is_python_package}
+        return dict(sorted(({p.name: p.version for p in self.packages} | conda).items()))
 
     def requirements(self, packages: Iterable[Locked] | None = None) -> str:
         chosen = list(self.packages if packages is None else packages)
-        needs_archive = self.find_links and any(each.name == "jaxlib" for each in chosen)
+        linked = "|".join(re.escape(each.name) for each in chosen if each.name in self.linked)
         text = "".join(f"{each.line}\n" for each in chosen)
-        if not needs_archive:
+        if not linked:
             return text
-        # Beside the archive, a plain == would also take a +cuda build, and prefer it.
-        exact = re.sub(r"(?m)^jaxlib==([\d.]+ )", r"jaxlib===\1", text)
+        # Beside the page, a plain == would also take a +cuda build, and prefer it.
+        exact = re.sub(rf"(?m)^({linked})==([\d.]+ )", r"\1===\2", text)
         return f"--find-links {self.find_links}\n{exact}"
 
     def install_flags(self, packages: Iterable[Locked] | None = None) -> list[list[str]]:
-        """Flags to try in turn. A source build needs its day's setuptools, or else today's."""
+        """Return uv's flags to try in turn. A source build needs its day's tools, or today's."""
         chosen = self.packages if packages is None else packages
         dated = self.dates.uv_flags() if any(each.from_source for each in chosen) else []
         return [dated, []] if dated else [[]]

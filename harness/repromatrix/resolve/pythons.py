@@ -40,7 +40,7 @@ class Pythons:
 
     @cached_property
     def released(self) -> list[Version]:
-        """Every CPython release that uv knows, in order. It asks no server."""
+        """Every CPython release that uv knows, in order. Listing them asks no server."""
         listing = self._uv.run(
             "python", "list", "--only-downloads", "--all-versions", "--output-format=json"
         )

@@ -1,22 +1,32 @@
-"""The edges, wired to one set of settings and one stop signal."""
+"""The places that packages and Pythons come from."""
 
-from repromatrix.backends.docker.engine import Engine
-from repromatrix.inputs.git import Git
+from dataclasses import dataclass, replace
+
 from repromatrix.resolve.conda import Conda
 from repromatrix.resolve.index import Index
+from repromatrix.resolve.listings import Listings
 from repromatrix.resolve.pythons import Pythons
 from repromatrix.resolve.uv import Uv
-from repromatrix.settings import Settings
+from repromatrix.settings import Settings, Source
 from repromatrix.system.process import Stop
 
 
-class Toolbox:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.stop = Stop()
-        self.index = Index(settings)
-        self.uv = Uv(settings, self.stop)
-        self.conda = Conda(settings)
-        self.pythons = Pythons(settings, self.uv, self.conda)
-        self.git = Git(settings.cache, self.stop)
-        self.engine = Engine(settings, self.stop)
+@dataclass(frozen=True)
+class Sources:
+    settings: Settings
+    index: Index
+    conda: Conda
+    uv: Uv
+    pythons: Pythons
+
+    def as_if_all_open(self) -> "Sources":
+        """Return a view for planning from kept listings. Closed sources are still never asked."""
+        return replace(self, settings=replace(self.settings, sources=frozenset(Source)))
+
+
+def open_sources(
+    settings: Settings, stop: Stop | None = None, listings: Listings | None = None
+) -> Sources:
+    listings = listings or Listings(settings)
+    conda, uv = Conda(settings, listings), Uv(settings, stop or Stop())
+    return Sources(settings, Index(settings, listings), conda, uv, Pythons(settings, uv, conda))

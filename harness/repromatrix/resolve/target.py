@@ -11,7 +11,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from repromatrix.resolve.index import File
 
-# Ubuntu 22.04's glibc, under the CUDA images. Both backends lock for it, and so share locks.
+# Ubuntu 22.04's glibc, under the CUDA images. All backends lock for it, and so share locks.
 _GLIBC = 35
 
 
@@ -19,7 +19,7 @@ _GLIBC = 35
 class Target:
     python: str
     platform: str
-    """As uv's --python-platform names it."""
+    """The platform as uv's --python-platform names it."""
 
     @property
     def minor(self) -> str:
@@ -34,7 +34,7 @@ class Target:
             return True
 
     def takes(self, file: File, *, on_any_platform: bool = False) -> bool:
-        """Whether this is a wheel that installs here."""
+        """Tell whether a file is a wheel that installs on this target."""
         try:
             offered = parse_wheel_filename(file.name)[3]
         except InvalidWheelFilename:

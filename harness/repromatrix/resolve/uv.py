@@ -8,8 +8,6 @@ from email import message_from_string
 from email.message import Message
 from pathlib import Path
 
-from uv import find_uv_bin
-
 from repromatrix.errors import HostError, InstallError, RepromatrixError, UnavailableError
 from repromatrix.settings import Settings
 from repromatrix.system.process import Stop, run_program
@@ -43,7 +41,9 @@ class Uv:
         self._at_once = threading.Semaphore(min(os.cpu_count() or 1, 8) + 1)
 
     def run(self, *words: str | Path, cwd: Path | None = None, private_cache: bool = False) -> str:
-        """uv's standard output."""
+        """Run uv, and return its standard output."""
+        from uv import find_uv_bin  # an existing environment is run in with no uv at all
+
         argv = [find_uv_bin(), "--no-config", "--color=never", "--no-progress", *words]
         env = self._environment()
         if private_cache:
@@ -55,7 +55,7 @@ class Uv:
         return done.stdout
 
     def metadata(self, name: str, version: str, python: str | Path) -> Message:
-        """Of one release, built with today's tools if it is a source archive."""
+        """Return a release's metadata. A source archive is built with today's tools."""
         with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
             wanted = ("--no-deps", f"--target={folder}", f"--python={python}", f"{name}=={version}")
             self.run("pip", "install", *wanted)
@@ -80,7 +80,7 @@ class Uv:
 
 
 def blame_failure(output: str) -> RepromatrixError:
-    """Only what is known to be the packages' fault is blamed on them."""
+    """Return the error for a failure of uv. It is the host's unless the text blames a package."""
     summary = summarize(output)
     if _LACKS_TOOLCHAIN.search(output):
         remedy = "install a compiler and Python's headers, or list them under `apt` for Docker"

@@ -1,71 +1,74 @@
-"""A job's attempts: from the store, or else executed and stored."""
+"""Get an attempt from the store, or else execute it and store it."""
 
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from repromatrix.backends.protocol import AttemptLost, Backend, EnvironmentChanged, Recipe
+from repromatrix.backends.protocol import Backend, BuildLog, BuildSpec, EnvironmentChanged
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.digest import digest
-from repromatrix.errors import HostError, InstallError
-from repromatrix.evaluation.hardware import with_gpus
-from repromatrix.executors.slots import Slots
+from repromatrix.errors import HostError, InstallError, UnavailableError
+from repromatrix.executors.protocol import AttemptLost, Executor
 from repromatrix.inputs.snapshot import Inputs
 from repromatrix.listener import Listener
 from repromatrix.results import Hardware, Outcome
-from repromatrix.runner.attempt import guest_version, new_attempt, passed_variables
-from repromatrix.runner.job import Job
+from repromatrix.runner.attempt_folder import AttemptFolder
 from repromatrix.runner.observe import excerpt, observe
+from repromatrix.runner.plan import Runnable
 from repromatrix.runner.verdict import judge
-from repromatrix.store.database import InstallFailure, Store, StoredAttempt
-from repromatrix.study.cells import CUDA, wants_gpu
-from repromatrix.study.model import Mount
+from repromatrix.store import keys
+from repromatrix.store.database import Store
+from repromatrix.store.entries import InstallFailure, StoredAttempt
+from repromatrix.store.revisions import REVISIONS, is_outdated
+from repromatrix.study.job import Job
 
 _MAX_LOSSES = 3
-# Of a repro's other keys, some only judge an attempt, and the rest show in its lock or its files.
-_CHANGES_AN_ATTEMPT = {
-    "command", "args", "env", "apt", "network", "memory", "timeout", "pass_after", "devices",
-}  # fmt: skip
+AttemptKey = keys.Key[StoredAttempt]
 
 
 @dataclass(frozen=True)
-class Attempted:
+class FoundAttempt:
     entry: StoredAttempt
     log: Path
     cached: bool
+    base_digest: str | None
 
 
 @dataclass(frozen=True)
 class Attempts:
     backend: Backend
+    executor: Executor
     store: Store
-    slots: Slots
-    folder: Path
-    """Where attempts get their folders."""
-    host: Hardware
     listener: Listener
     force: bool
     _made_now: set[str] = field(default_factory=set)
 
-    def stored(self, recipe: Recipe, inputs: Inputs, seed: int) -> Attempted | None:
-        common = self._common_key(recipe, inputs, seed)
-        keys = [_key(common, []), *(_key(common, [gpu]) for gpu in recipe.job.gpus)]
-        for key in dict.fromkeys(keys):
-            is_current = not self.force or key in self._made_now
-            if is_current and (entry := self.store.get(StoredAttempt, key)):
-                return Attempted(entry, self.store.log_path(key), key not in self._made_now)
+    def stored(
+        self, plan: Runnable, build: BuildSpec, inputs: Inputs, seed: int
+    ) -> FoundAttempt | None:
+        identity = self.backend.identify(build)
+        common = keys.attempt_key(plan.job, identity, inputs, seed)
+        for key in dict.fromkeys(keys.on_gpus(common, x) for x in ([], *zip(plan.gpus))):
+            is_old = key.digest not in self._made_now
+            entry = None if self.force and is_old else self.store.get(key)
+            if entry and not is_outdated(entry, plan.job.program()):
+                log = self.store.log_path(key.digest)
+                return FoundAttempt(entry, log, is_old, identity.base_digest)
         return None
 
-    def get(self, recipe: Recipe, inputs: Inputs, seed: int) -> Attempted:
-        if found := self.stored(recipe, inputs, seed):
+    def get(self, plan: Runnable, build: BuildSpec, inputs: Inputs, seed: int) -> FoundAttempt:
+        if found := self.stored(plan, build, inputs, seed):
             return found
-        job, common = recipe.job, self._common_key(recipe, inputs, seed)
+        if plan.closed_source:
+            raise UnavailableError(plan.closed_source)
+        job, identity = plan.job, self.backend.identify(build)
+        common = keys.attempt_key(job, identity, inputs, seed)
         private, losses = False, 0
         while True:
             try:
-                key, entry = self._execute(recipe, inputs, seed, common, private=private)
+                key, entry = self._execute(plan, build, inputs, seed, common, private=private)
                 break
             except EnvironmentChanged:
                 # Whether this attempt made the change or only saw it, it is worth nothing.
@@ -78,72 +81,70 @@ class Attempts:
                 self.listener.say(f"{job.label}: {lost}; trying again")
         if _would_hold_again(entry, job):
             self.store.put(key, entry)
-            self._made_now.add(key)
-        return Attempted(entry, self.store.log_path(key), cached=False)
-
-    def _common_key(self, recipe: Recipe, inputs: Inputs, seed: int) -> str:
-        job = recipe.job
-        return digest(
-            self.backend.name,
-            self.backend.identify(recipe).key,
-            inputs.key,
-            job.repro.spec.model_dump(include=_CHANGES_AN_ATTEMPT),
-            [_mount_key(mount) for mount in job.repro.mounts],
-            passed_variables(job),
-            job.cell[CUDA],
-            guest_version(),
-            seed,
-        )
+            self._made_now.add(key.digest)
+        return FoundAttempt(entry, self.store.log_path(key.digest), False, identity.base_digest)
 
     def _execute(
-        self, recipe: Recipe, inputs: Inputs, seed: int, common: str, *, private: bool
-    ) -> tuple[str, StoredAttempt]:
-        job = recipe.job
+        self,
+        plan: Runnable,
+        build: BuildSpec,
+        inputs: Inputs,
+        seed: int,
+        common: AttemptKey,
+        *,
+        private: bool,
+    ) -> tuple[AttemptKey, StoredAttempt]:
+        job, program, executor = plan.job, plan.job.program(), self.executor
         self.listener.stage(job.label, "installing")
+        log = build_log(job, self.store, self.listener)
         try:
             with (
-                self.backend.environment(recipe, self.build_log(job), private=private) as cell,
-                self.slots.take(job.gpus, job.repro.spec.devices) as gpus,
-                new_attempt(self.folder, common, job, inputs, seed) as attempt,
+                self.backend.environment(build, log, private=private) as environment,
+                executor.slots.take(plan.gpus, program.devices) as gpus,
+                executor.attempt_folder(common.digest) as (folder, is_new),
             ):
                 self.listener.stage(job.label, "running")
-                cell.run(attempt, gpus)
-                key = _key(common, gpus)
-                observation = observe(attempt, self.store.log_path(key))
+                attempt = AttemptFolder(folder, program, inputs, seed)
+                if is_new:
+                    attempt.fill()
+                with environment.task(attempt) as task:
+                    executor.execute(task, folder, program, gpus)
+                key = keys.on_gpus(common, gpus)
+                observation = observe(attempt, self.store.log_path(key.digest))
         except InstallError as error:
             failure = InstallFailure(reason=str(error), log=excerpt(error.log))
-            return _key(common, []), StoredAttempt(
-                finished=_now(), hardware=self.host, failure=failure
-            )
-        hardware = with_gpus(self.host, gpus)
-        return key, StoredAttempt(finished=_now(), hardware=hardware, observation=observation)
-
-    def build_log(self, job: Job) -> Callable[[str], None]:
-        path = self.store.log_path(f"build-{digest(job.label)}")
-        path.unlink(missing_ok=True)
-
-        def write(text: str) -> None:
-            with path.open("a", encoding="utf-8") as file:
-                file.write(text)
-            self.listener.build_output(job.label, text)
-
-        return write
+            entry = StoredAttempt(finished=_now(), hardware=executor.host, failure=failure)
+            return keys.on_gpus(common, []), entry
+        return key, StoredAttempt(
+            finished=_now(),
+            hardware=_with_gpus(executor.host, gpus),
+            observation=observation,
+            revision=len(REVISIONS),
+        )
 
 
-def _key(common: str, gpus: Sequence[Gpu]) -> str:
-    return digest(common, [(gpu.name, gpu.driver) for gpu in gpus[:1]])
+def build_log(job: Job, store: Store, listener: Listener) -> BuildLog:
+    """Return a function that keeps a job's build output in the store, and shows it."""
+    path = store.log_path(f"build-{digest(job.label)}")
+    path.unlink(missing_ok=True)
+
+    def write(text: str) -> None:
+        with path.open("a", encoding="utf-8") as file:
+            file.write(text)
+        listener.build_output(job.label, text)
+
+    return write
 
 
-def _mount_key(mount: Mount) -> object:
-    """Data is too big to hash, so sizes and times stand for it. Output is not input."""
-    if mount.writable:
-        return mount
-    files = (path for path in (mount.host, *mount.host.rglob("*")) if path.is_file())
-    return mount, sorted((str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files)
+def _with_gpus(host: Hardware, gpus: Sequence[Gpu]) -> Hardware:
+    if not gpus:
+        return host
+    names = " + ".join(sorted({gpu.name for gpu in gpus}))
+    return host.model_copy(update={"gpu": names, "driver": gpus[0].driver})
 
 
 def _would_hold_again(entry: StoredAttempt, job: Job) -> bool:
-    seen, on_gpu = entry.observation, wants_gpu(job.cell)
+    seen, on_gpu = entry.observation, job.cell.wants_gpu
     if seen is None:
         return True
     # The kernel kills whichever of the parallel attempts is largest when the host runs short.

@@ -8,7 +8,7 @@ from typing import Any
 from repromatrix.diagnosis.tracebacks import find_exception
 from repromatrix.errors import HostError
 from repromatrix.observation import Observation, Raised
-from repromatrix.runner.attempt import Attempt
+from repromatrix.runner.attempt_folder import AttemptFolder
 
 _HEAD, _TAIL = 4_000, 16_000
 _RELAYS = ("subprocess.CalledProcessError",)
@@ -21,7 +21,7 @@ def excerpt(text: str) -> str:
     return f"{head}\n[...]\n{tail.partition(chr(10))[2] or tail}"
 
 
-def observe(attempt: Attempt, keep_log_at: Path) -> Observation:
+def observe(attempt: AttemptFolder, keep_log_at: Path) -> Observation:
     try:
         ending = json.loads((attempt.folder / "ending.json").read_bytes())
         log = (attempt.folder / "log").read_bytes().decode(errors="replace")
@@ -30,8 +30,8 @@ def observe(attempt: Attempt, keep_log_at: Path) -> Observation:
     if ending["how"] == "stopped":
         raise HostError("something outside stopped the attempt; rerun")
 
-    neutral = attempt.neutral
-    log = neutral(log)
+    aliased = attempt.with_aliases
+    log = aliased(log)
     keep_log_at.write_text(log, "utf-8")
     log = excerpt(log)
     records = _records(attempt.folder)
@@ -39,7 +39,7 @@ def observe(attempt: Attempt, keep_log_at: Path) -> Observation:
     everyone = [first, *records.values()] if first else list(records.values())
     chains = _deciding_exceptions(first, list(records.values()), ending)
     exceptions = [
-        tuple(Raised.model_validate(link | {"message": neutral(link["message"])}) for link in chain)
+        tuple(Raised.model_validate(link | {"message": aliased(link["message"])}) for link in chain)
         for chain in chains
     ]
     if not exceptions and ending["how"] == "exited" and ending["status"] > 0:
@@ -52,7 +52,8 @@ def observe(attempt: Attempt, keep_log_at: Path) -> Observation:
         | {
             "exceptions": exceptions,
             "device": device_of(everyone),
-            "libraries": sorted({neutral(path) for r in everyone for path in r["libraries"]}),
+            "framework": next((name for record in everyone for name in record["devices"]), None),
+            "libraries": sorted({aliased(path) for r in everyone for path in r["libraries"]}),
             "tests": tests if suites or ran_no_unittest else None,
             "log": log,
         }
@@ -60,15 +61,18 @@ def observe(attempt: Attempt, keep_log_at: Path) -> Observation:
 
 
 def device_of(records: list[dict[str, Any]]) -> str | None:
-    """One process's fallback taints the attempt. Where jax says nothing, a CUDA context counts."""
-    answers = {record["jax_device"] for record in records}
-    if "cpu" in answers or answers - {None} == {"chosen cpu"}:
+    """Return the attempt's device. One process's fallback to the CPU taints all of it.
+
+    Where no framework says anything, a CUDA context counts as the GPU.
+    """
+    answers = {device for record in records for device in record["devices"].values()}
+    if "cpu" in answers or answers == {"chosen cpu"}:
         return "cpu"
     return "gpu" if "gpu" in answers or any(r["has_cuda_context"] for r in records) else None
 
 
 def _records(folder: Path) -> dict[str, dict[str, Any]]:
-    """By process id, the last written first."""
+    """Return the probes' records by process id, the last written first."""
     paths = sorted(folder.glob("record*/*.json"), key=lambda path: -path.stat().st_mtime_ns)
     return {path.stem: json.loads(path.read_bytes()) for path in paths}
 
@@ -76,7 +80,7 @@ def _records(folder: Path) -> dict[str, dict[str, Any]]:
 def _deciding_exceptions(
     first: dict[str, Any] | None, children: list[dict[str, Any]], ending: dict[str, Any]
 ) -> list[list[dict[str, Any]]]:
-    """The first process's, unless it only passed on a child's failure."""
+    """Return the first process's exceptions, unless it only passed on a child's failure."""
     own = first["exceptions"] if first else []
     if ending["how"] != "exited":
         return own if first and first["tests"] is None else []
@@ -87,7 +91,7 @@ def _deciding_exceptions(
 
 
 def _printed_at_the_end(log: str) -> list[tuple[Raised, ...]]:
-    """Frameworks such as Hydra print an exception and then exit, which the probe does not see."""
+    """Read an exception that the probe missed, since it was only printed, as Hydra does."""
     failure = find_exception(log)
     last_lines = "\n".join(log.strip().splitlines()[-4:])
     if failure and (failure.message.strip().splitlines() or [failure.type])[-1][-40:] in last_lines:

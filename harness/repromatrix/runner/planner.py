@@ -1,160 +1,248 @@
 """Decide, before any download, whether a job can run here and what to lock for it."""
 
 import re
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from repromatrix.errors import HostError
-from repromatrix.frameworks.jax.cuda_builds import CudaRecipe, NoRecipe, choose_recipe
-from repromatrix.frameworks.jax.facts import is_companion
-from repromatrix.frameworks.jax.jaxlib import JaxlibFinder
-from repromatrix.frameworks.jax.stack import JaxSources, add_jax_stack
-from repromatrix.plan.host_needs import fit_gpus, why_host_cannot
-from repromatrix.resolve.environment import combine, exact_version, name_of, parse
-from repromatrix.resolve.sources import Toolbox
+from repromatrix.backends.protocol import Backend, BaseSystem
+from repromatrix.cuda.gpus import Gpu
+from repromatrix.cuda.runtime import CudaRequest, CudaRuntime
+from repromatrix.errors import HostError, ImpossibleError, UnavailableError
+from repromatrix.frameworks import FRAMEWORKS, framework_of, leader_of
+from repromatrix.frameworks.protocol import Stack, StackRequest
+from repromatrix.package_lists.installed import InstalledEnvironment
+from repromatrix.resolve.environment import (
+    Requirements,
+    applying_to,
+    name_of,
+    parse,
+    requirements_in_cell,
+)
+from repromatrix.resolve.lock import Dates, Lock, Locked, LockRequest
+from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target, platform_for
-from repromatrix.runner.job import Blocked, Job, LockRequest, Site, State
+from repromatrix.results import Outcome
+from repromatrix.runner.plan import Blocked, Plan, Runnable
 from repromatrix.settings import Source, missing_source
-from repromatrix.study.cells import CUDA, PYTHON, Cell, package_axes, wants_gpu
-from repromatrix.study.model import Repro
+from repromatrix.study.job import Job
 from repromatrix.study.values import end_of_day
-from repromatrix.study.versions import check_release
 
 SETTLING_TIME = timedelta(days=7)
 
 
-def verify_requirements(repro: Repro, tools: Toolbox) -> None:
-    """A misspelt requirement is a mistake in the study, not a red cell."""
-    for typed in repro.to_verify:
-        if not parse(typed.text).url:
-            check_release(name_of(typed.text), exact_version(typed.text), typed, tools)
+@dataclass(frozen=True)
+class Site:
+    """Where the jobs would run."""
+
+    backend: Backend
+    gpus: tuple[Gpu, ...] = ()
+    skip_gpu_check: bool = False
+    checkouts: Mapping[str, bool] = field(default_factory=dict)
+    """For each checkout that was named, whether this host may fetch it."""
+
+    def fit_gpus(self, job: Job, runtime: CudaRuntime | None) -> tuple[tuple[Gpu, ...], str | None]:
+        """Return the GPUs that a job may use, or else why there are none."""
+        devices = job.repro.spec.devices
+        if runtime is None or (self.skip_gpu_check and not self.gpus):
+            return (), None
+        if not self.gpus:
+            return (), "no NVIDIA GPU is visible; run it on a host with one"
+        fit = [gpu for gpu in self.gpus if self.skip_gpu_check or not runtime.why_unfit(gpu)]
+        if not fit:
+            return (), f"{runtime.why_unfit(self.gpus[0])}; --skip-gpu-check tries it anyway"
+        if len(fit) < devices:
+            return (), f"it needs {devices} GPUs, and this host has {len(fit)} that suit it"
+        return tuple(fit), None
+
+    def why_unavailable(self, job: Job) -> str | None:
+        source = job.repro.spec.source
+        if source and source not in self.checkouts:
+            return f"it needs a checkout; give --source {source}=PATH_OR_GIT_URL"
+        if source and not self.checkouts[source]:
+            return missing_source(Source.GIT, f"the checkout {source} must be fetched")
+        return None if job.repro.spec.resolve_only else self.backend.why_unavailable(job)
 
 
 class Planner:
-    def __init__(self, tools: Toolbox, site: Site) -> None:
-        self._tools = tools
-        self.site = site
-        self._finder = JaxlibFinder(tools, conda=site.backend == "venv")
+    def __init__(self, sources: Sources, site: Site) -> None:
+        self._settings = sources.settings
+        self._index = sources.index
+        self._site = site
+        self._capabilities = site.backend.capabilities
+        self._stack_planners = {
+            name: framework.stack_planner(sources, can_use_conda=self._capabilities.conda_packages)
+            for name, framework in FRAMEWORKS.items()
+        }
         self._platforms = {each: platform_for(container=each) for each in (True, False)}
         self._checked: set[tuple[str, Version, Target]] = set()
 
-    def job(self, repro: Repro, cell: Cell, latest: frozenset[str] = frozenset()) -> Job:
+    def plan(self, job: Job) -> Plan:
         try:
-            return self._plan(Job(repro, cell, latest=latest))
-        except Blocked as blocked:
-            return Job(repro, cell, blocked.state, str(blocked), latest=latest)
+            if installed := self._site.backend.context.installed:
+                return _plan_as_installed(job, installed, self._site)
+            return self._plan(job)
+        except ImpossibleError as error:
+            return Blocked(job, Outcome.IMPOSSIBLE, str(error))
+        except UnavailableError as error:
+            return Blocked(job, Outcome.NOT_RUN, str(error))
         except HostError as error:
-            return Job(repro, cell, State.ERROR, str(error), latest=latest)
+            return Blocked(job, Outcome.ERROR, str(error))
 
-    def with_jax(self, job: Job, version: str) -> Job:
-        """Plan again, for a job whose lock turned out to hold a jax that nothing pinned."""
-        repro = replace(job.repro, requires=(*job.repro.requires, f"jax=={version}"))
-        return self.job(repro, job.cell, latest=job.latest)
-
-    def _plan(self, job: Job) -> Job:
-        repro, cell, settings = job.repro, job.cell, self._tools.settings
-        if not settings.allows(Source.INDEX):
-            raise Blocked(State.NOT_RUN, missing_source(Source.INDEX, "locks need the index"))
+    def _plan(self, job: Job) -> Plan:
+        cell, spec, site, settings = job.cell, job.environment, self._site, self._settings
+        settings.require(Source.INDEX, "locks need the index")
         # With no GPU, all that a CUDA cell yields is its Dockerfile.
-        runs_here = bool(self.site.gpus) or self.site.skip_gpu_check or not wants_gpu(cell)
-        in_container = self.site.backend == "docker" or not runs_here
-        target = Target(cell[PYTHON], self._platforms[in_container])
-        for name, value in package_axes(cell).items():
+        runs_here = bool(site.gpus) or site.skip_gpu_check or not cell.wants_gpu
+        in_container = self._capabilities.containers or not runs_here
+        target = Target(cell.python, self._platforms[in_container])
+        for name, value in cell.packages.items():
             self._check_python(name, Version(value), target)
-        wanted = combine(repro, cell, target)
-        left_out = {canonicalize_name(name) for name in repro.spec.excludes}
-        jax = wanted.pins.get("jax") if "jax" in wanted.installed else None
-        if jax:
-            self._check_python("jax", jax, target)
-        recipe = self._recipe(job, jax, in_container) if wants_gpu(cell) else None
-        sources = JaxSources()
-        if jax and "jaxlib" not in left_out:
-            sources = add_jax_stack(wanted, jax, recipe, target, self._finder, self._tools)
-        if recipe and recipe.image:
-            machine = target.platform.partition("-")[0]
-            target = replace(target, platform=f"{machine}-manylinux_2_{recipe.image.glibc}")
-        if sources.conda_jaxlib:
-            left_out.add(canonicalize_name("jaxlib"))
-        request = LockRequest(
-            target=target,
-            requirements=tuple(dict.fromkeys(wanted.requirements)),
-            constraints=tuple(wanted.constraints),
-            overrides=tuple(wanted.overrides),
-            excludes=tuple(sorted(left_out)),
-            no_deps=tuple(wanted.no_deps),
-            as_of=self._date(job, wanted.notes),
-            exempt=tuple(sorted({*wanted.pins, *sources.companions})),
-            find_links=sources.find_links,
-            conda_jaxlib=sources.conda_jaxlib,
-        )
-        gpus, no_gpu = fit_gpus(repro, recipe, jax, self.site) if recipe else ((), None)
-        reason = no_gpu or sources.missing or why_host_cannot(job, self.site, self._tools)
-        return replace(
-            job,
-            state=State.NOT_RUN if reason else State.RUNNABLE,
-            reason=reason or "",
-            request=request,
-            lockable=not sources.missing,
-            pairs_jax=jax is not None or "jaxlib" in left_out,
-            base_image=(
-                settings.cuda_base_image.replace("{tag}", recipe.base_tag)
-                if recipe
-                else settings.base_image.replace("{python}", cell[PYTHON])
-            ),
-            cuda_libraries=recipe.libraries if recipe else None,
-            gpus=gpus,
-            notes=(*wanted.notes, *(recipe.notes if recipe else ())),
-        )
+        excludes = {canonicalize_name(name) for name in spec.excludes}
+        libraries = spec.cuda_libraries if in_container else "wheels"
+        cuda = CudaRequest(cell.cuda, libraries, site.gpus) if cell.wants_gpu else None
 
-    def _recipe(self, job: Job, jax: Version | None, in_container: bool) -> CudaRecipe:
-        recipe = choose_recipe(
-            jax,
-            job.cell[CUDA],
-            job.repro.cuda_libraries if in_container else "wheels",
-            self.site.gpus,
-            archive=self._tools.settings.allows(Source.JAX_ARCHIVE),
+        typed = _typed_requirements(job, target)
+        pinned = [name for name in FRAMEWORKS if name in typed.installed and name in typed.pins]
+        stack = Stack(typed)
+        for name in pinned[:1]:
+            self._check_python(name, typed.pins[name], target)
+            request = StackRequest(typed.pins[name], typed, excludes, target, cuda)
+            stack = self._stack_planners[name](request)
+        runtime = stack.cuda or (cuda.default_runtime() if cuda else None)
+        if runtime and runtime.image:
+            machine = target.platform.partition("-")[0]
+            target = replace(target, platform=f"{machine}-manylinux_2_{runtime.image.glibc}")
+
+        wanted = stack.requirements
+        as_of, date_notes = self._date(job)
+        image = settings.base_image.replace("{python}", cell.python)
+        if runtime:
+            image = settings.cuda_base_image.replace("{tag}", runtime.base_tag)
+        gpus, no_gpu = site.fit_gpus(job, runtime)
+        plan = Runnable(
+            job=job,
+            base=BaseSystem(
+                cell.python, cell.cuda, runtime.libraries if runtime else None, image, spec.apt
+            ),
+            packages=LockRequest(
+                target=target,
+                requirements=tuple(dict.fromkeys(wanted.requires)),
+                constraints=wanted.constraints,
+                overrides=wanted.overrides,
+                excludes=tuple(sorted({*excludes, *([stack.conda.name] if stack.conda else [])})),
+                no_deps=wanted.no_deps,
+                extras=spec.extras,
+                as_of=as_of,
+                exempt=tuple(sorted({*wanted.pins, *stack.exempt})),
+                find_links=stack.page.url if stack.page else None,
+                linked=(stack.page.package,) if stack.page else (),
+                conda=stack.conda,
+            ),
+            notes=(
+                *job.repro.notes,
+                *wanted.notes,
+                *date_notes,
+                *(runtime.notes if runtime else ()),
+            ),
+            unpinned=tuple(
+                name
+                for name, x in FRAMEWORKS.items()
+                if not pinned and x.needs_companions(excludes)
+            ),
+            gpus=gpus,
         )
-        if isinstance(recipe, NoRecipe):
-            raise Blocked(State.NOT_RUN if recipe.exists else State.IMPOSSIBLE, recipe.reason)
-        return recipe
+        reason = no_gpu or stack.missing or site.why_unavailable(job)
+        return plan.prevented(reason, lockable=not stack.missing) if reason else plan
 
     def _check_python(self, name: str, version: Version, target: Target) -> None:
-        if name == "jaxlib" or (name, version, target) in self._checked:
+        """Raise where the index shows that a release does not suit this Python or platform."""
+        if (name, version, target) in self._checked:
             return
-        release = self._tools.index.releases(name).get(version)
+        if (framework := framework_of(name)) and framework.is_released_elsewhere(name):
+            return
+        release = self._index.releases(name).get(version)
         files = [f for f in release.files if target.meets(f.requires_python)] if release else []
         if release and not files:
             needs = _in_words(release.files[0].requires_python or "")
-            raise Blocked(State.IMPOSSIBLE, f"{name} {version} needs Python {needs}")
+            raise ImpossibleError(f"{name} {version} needs Python {needs}")
         if files and all(file.is_wheel and not target.takes(file) for file in files):
             if any(target.takes(file, on_any_platform=True) for file in files):
-                reason = f"{name} {version} has no build for {target.platform}; use another host"
-                raise Blocked(State.NOT_RUN, reason)
-            reason = f"{name} {version} has no build for Python {target.minor}"
-            raise Blocked(State.IMPOSSIBLE, reason)
+                raise UnavailableError(
+                    f"{name} {version} has no build for {target.platform}; use another host"
+                )
+            raise ImpossibleError(f"{name} {version} has no build for Python {target.minor}")
         self._checked.add((name, version, target))
 
-    def _date(self, job: Job, notes: list[str]) -> datetime | None:
-        rule = job.repro.as_of
-        dates = []
-        for axis, value in package_axes(job.cell).items():
-            release = self._tools.index.releases(axis).get(Version(value))
+    def _date(self, job: Job) -> tuple[datetime | None, list[str]]:
+        """Return the date cut-off, or None for today, with notes on it."""
+        rule, dates, notes = job.environment.as_of, [], []
+        for axis, value in job.cell.packages.items():
+            release = self._index.releases(axis).get(Version(value))
             if release and release.yanked:
                 notes.append(f"{axis} {value} was yanked")
-            if release and not is_companion(canonicalize_name(axis)):
+            if release and leader_of(name := canonicalize_name(axis)) == name:
                 dates.append(release.date)
         if rule == "today" or (rule == "release" and (job.latest or not dates)):
-            return None
+            return None, notes
         if None in dates:
-            notes.append("the index gives no upload dates, so this resolves as of today")
-            return None
+            return None, [*notes, "the index gives no upload dates, so this resolves as of today"]
         if rule != "release":
-            return end_of_day(rule)
+            return end_of_day(rule), notes
         date = max(filter(None, dates)) + SETTLING_TIME
-        return date.replace(microsecond=0) if date < datetime.now(UTC) else None
+        return date.replace(microsecond=0) if date < datetime.now(UTC) else None, notes
+
+
+def _typed_requirements(job: Job, target: Target) -> Requirements:
+    """Return what the user asks for in a cell, or raise if that is outside their own bounds."""
+    spec = job.environment
+    versions: dict[str, str] = {canonicalize_name(k): x for k, x in job.cell.packages.items()}
+    broken = [] if target.meets(spec.requires_python) else [f"Python {spec.requires_python}"]
+    broken += spec.broken_bounds(versions, target)
+    if broken and not spec.try_unsupported:
+        raise UnavailableError(
+            f"unsupported: {job.repro.name} declares {' and '.join(broken)}; "
+            "--try-unsupported runs it anyway"
+        )
+    return requirements_in_cell(spec, versions, target, leader_of)
+
+
+def _plan_as_installed(job: Job, installed: InstalledEnvironment, site: Site) -> Plan:
+    """Plan a job in an existing environment, noting where that is not what the repro asks for."""
+    cell, spec, has = job.cell, job.environment, installed.packages
+    if job.repro.spec.resolve_only:
+        raise UnavailableError("it only resolves, and --in-env resolves nothing; drop that flag")
+    if cell.wants_gpu and installed.cuda not in (None, cell.cuda):
+        raise UnavailableError(
+            f"the installed packages are for CUDA {installed.cuda}; give --cuda {installed.cuda}"
+        )
+    notes = list(job.repro.notes)
+    target = Target(installed.version, platform_for(container=False))
+    for text in applying_to(target, (*spec.requires, *spec.no_deps, *spec.declared)):
+        name = name_of(text)
+        if name not in has or not parse(text).specifier.contains(has[name], prereleases=True):
+            found = f"{name} {has[name]}" if name in has else f"no {name}"
+            notes.append(f"the repro asks for {text}, and the environment has {found}")
+    if not target.meets(spec.requires_python):
+        notes.append(f"the repro asks for Python {spec.requires_python}")
+    if job.repro.installs_project:
+        notes.append("the project is not installed anew, so an import may find the installed one")
+    if cell.wants_gpu and not installed.cuda:
+        notes.append(f"no installed package shows that its CUDA is {cell.cuda}")
+    gpus, no_gpu = site.fit_gpus(job, CudaRuntime(cell.cuda) if cell.wants_gpu else None)
+    lock = Lock(
+        python=installed.minor,
+        packages=tuple(Locked(name=name, version=x, hashes=()) for name, x in has.items()),
+        dates=Dates(),
+        resolved=datetime.now(UTC),
+    )
+    base = BaseSystem(cell.python, cell.cuda)
+    plan = Runnable(job=job, base=base, packages=lock, notes=tuple(notes), gpus=gpus)
+    reason = no_gpu or site.why_unavailable(job)
+    return plan.prevented(reason) if reason else plan
 
 
 def _in_words(specifiers: str) -> str:

@@ -1,4 +1,4 @@
-"""Judge what was observed. Pure: changing `expect` or `bounds` judges the stored attempt anew."""
+"""Judge what was observed. This is pure, so a new `expect` or `bounds` needs no new attempt."""
 
 import math
 import re
@@ -11,9 +11,9 @@ from repromatrix.observation import Metric, Observation, Raised
 from repromatrix.quantities import format_seconds
 from repromatrix.results import Failure, Outcome
 from repromatrix.study.schema import Bound, Expect, ReproSpec
+from repromatrix.text import strip_terminal_codes
 
 _HOST_BROKE = re.compile(r"\[Errno (28|122)\]")  # a full disk or quota
-_ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ def judge(seen: Observation, spec: ReproSpec, *, wants_gpu: bool) -> Verdict:
         return Verdict(Outcome.ERROR, reason)
     if seen.device is None and verdict.outcome is not Outcome.PASS:
         return verdict  # it failed before it came to any device
-    what = "jax fell back to the CPU" if seen.device else "nothing ran on the GPU"
+    what = f"{seen.framework} fell back to the CPU" if seen.device else "nothing ran on the GPU"
     fallback = Raised(types=("CpuFallback",), message=f"{what}, though a GPU was visible")
     return _against(spec.expect, [fallback], seen.log)
 
 
 def judge_conflict(reason: str, spec: ReproSpec) -> Verdict:
-    """For a resolve-only repro, a conflict may be the very failure that it is known for."""
+    """Judge a resolve-only repro's conflict, which may be the very failure that it is known for."""
     conflict = Raised(types=("ResolutionConflict",), message=reason)
     verdict = _against(spec.expect, [conflict], "")
     return (
@@ -50,7 +50,7 @@ def judge_conflict(reason: str, spec: ReproSpec) -> Verdict:
 
 
 def combine(verdicts: Sequence[Verdict]) -> Verdict:
-    """One verdict on the repeats of a job."""
+    """Return one verdict on the repeats of a job."""
     if broken := [each for each in verdicts if each.outcome is Outcome.ERROR]:
         return broken[0]
     if len({each.outcome for each in verdicts}) == 1:
@@ -82,7 +82,7 @@ def _judge_program(seen: Observation, spec: ReproSpec) -> Verdict:
 
 
 def _failures(seen: Observation, spec: ReproSpec) -> list[Raised]:
-    """Everything that `expect` may match, with the one to show first."""
+    """Return everything that `expect` may match, with the one to show first."""
     raised = [chain[0] for chain in seen.exceptions]
     raised += [cause for chain in seen.exceptions for cause in chain[1:]]
     out_of_bounds = _out_of_bounds(seen.metrics, spec.bounds)
@@ -105,7 +105,7 @@ def _failures(seen: Observation, spec: ReproSpec) -> list[Raised]:
 
 
 def _unmeasured(seen: Observation, bounds: Mapping[str, Bound]) -> list[Raised]:
-    """What was not read must not pass its bound, nor be taken for a NaN."""
+    """Return a failure for each bounded metric that was not read, and so proves nothing."""
     problems = []
     for name in bounds:
         if (text := seen.unreadable_metrics.get(name)) is not None:
@@ -125,7 +125,7 @@ def _signal_name(status: int) -> str | None:
 
 
 def _exit_status(seen: Observation) -> Raised:
-    last = "".join(_ESCAPES.sub("", seen.log).strip().splitlines()[-1:])[-500:]
+    last = "".join(strip_terminal_codes(seen.log).strip().splitlines()[-1:])[-500:]
     return Raised(
         types=("ExitStatus",), message=f"exit code {seen.status}" + f": {last}" * bool(last)
     )
@@ -163,7 +163,7 @@ def _matches(expect: Expect, failure: Raised, log: str) -> bool:
 
 
 def _is_a(failure: Raised, wanted: str | None) -> bool:
-    """As `except` does. Libraries move classes between modules, so only the name counts."""
+    """Match as `except` does, but by name alone, since libraries move classes between modules."""
     names = (each.rpartition(".")[2] for each in failure.types)
     return wanted is None or wanted.rpartition(".")[2] in names
 

@@ -1,1 +1,1 @@
-"""The searches, as pure functions of a list and an oracle."""
+"""Bisect and blame. `boundary` and `minimize` are pure; the rest gives them real results."""

@@ -4,19 +4,22 @@ from datetime import date
 
 from pydantic import ConfigDict, Field
 
-from repromatrix.results import Failure, Outcome, Record
+from repromatrix.results import Failure, Outcome, Record, Sample
 
 
 class NoAnswer(Exception):
     """The search ran, and what it saw supports no answer. The message says why."""
 
 
-class Probe(Record):
+class TrialRecord(Record):
+    """One step that a search tried."""
+
     version: str
     outcome: Outcome
     cached: bool
     reason: str = ""
     control: bool = False
+    samples: list[Sample] = Field(default_factory=list)
 
 
 class Transition(Record):
@@ -31,10 +34,11 @@ class Transition(Record):
 
 class Culprit(Record):
     package: str
+    """A package, `python`, or a variable or argument as its axis is named."""
     last_good: str | None
-    """Null where the good environment lacks the package."""
+    """The last good version, or null where the good environment lacks the package."""
     first_bad: str | None
-    """Null where the bad environment lacks it."""
+    """The first bad version, or null where the bad environment lacks the package."""
     exact: bool = False
     pin: str | None = None
     link: str | None = None
@@ -49,7 +53,7 @@ class Answer(Record):
     culprits: list[Culprit] = Field(default_factory=list)
     changed: dict[str, tuple[str | None, str | None]] = Field(default_factory=dict)
     """Each package that differs, with its version on the good side and on the bad."""
-    probes: list[Probe] = Field(default_factory=list)
+    probes: list[TrialRecord] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
 
     @property
@@ -76,7 +80,7 @@ class Bisection(Answer):
     skipped: list[str] = Field(default_factory=list)
     dates: dict[str, date] = Field(default_factory=dict)
     transitions: list[Transition] = Field(default_factory=list)
-    confirmations: list[Probe] = Field(default_factory=list)
+    confirmations: list[TrialRecord] = Field(default_factory=list)
     confirmed: bool | None = None
     """Whether changing this package alone brings the failure; null where that does not apply."""
     pin: str | None = None

@@ -2,141 +2,157 @@
 
 from dataclasses import replace
 from itertools import chain
+from os.path import exists, isfile
 from pathlib import Path
-from typing import Any
 
-from repromatrix.commands.workbench import Workbench
 from repromatrix.errors import InputError
 from repromatrix.package_lists import read_package_list
 from repromatrix.resolve.environment import exact_version, name_of
 from repromatrix.results import Outcome
-from repromatrix.runner.job import Job, State
-from repromatrix.search.answers import Blame, NoAnswer
+from repromatrix.runner.plan import Described, Plan, Runnable
+from repromatrix.search.answers import Blame, Culprit, NoAnswer
+from repromatrix.search.criteria import check_ends
 from repromatrix.search.culprits import describe_culprits, find_culprits
-from repromatrix.search.environment_diff import Mixer
-from repromatrix.search.fixed_axes import candidate_cells, sole_repro
-from repromatrix.search.prober import Trial, Trials, check_ends
-from repromatrix.study.cells import CUDA, PYTHON, Cell, describe, value_order
-from repromatrix.study.load import axis_name
-from repromatrix.study.matrix import arranged, find_axis
-from repromatrix.study.model import Repro, Typed
-from repromatrix.study.values import check_requirement, is_name
-from repromatrix.study.versions import LATEST, resolve
+from repromatrix.search.environment_diff import EnvironmentDiff
+from repromatrix.search.space import SearchSpace
+from repromatrix.search.trials import Trial, TrialRunner
+from repromatrix.study.axes import CUDA, LATEST, PYTHON, kind_of
+from repromatrix.study.cells import Cell, find_axis
+from repromatrix.study.flags import parse_cell
+from repromatrix.study.model import UserText
+from repromatrix.study.values import check_requirement
+from repromatrix.study.versions import axis_values
 
 _MAX_NEIGHBOURS = 8
 
 
-def blame(bench: Workbench, good: str | None, bad: str) -> Blame:
-    repro, trials = sole_repro(bench), Trials(bench)
-    notes: list[str] = []
-    bad_end = _read_end(bad, "--bad", repro, bench, notes)
-    good_end = _read_end(good, "--good", repro, bench, notes) if good else None
-    if good_end and good_end.job.request and good_end.job.request == bad_end.job.request:
-        raise InputError("--good and --bad are the same environment. Give two that differ.")
-    if good_end and good_end.job.cell[CUDA] != bad_end.job.cell[CUDA]:
-        raise InputError(
-            "--good and --bad differ in CUDA, and blame moves packages only. Match them."
-        )
-    found: dict[str, Any] = {}
+def blame(space: SearchSpace, trials: TrialRunner, good: str | None, bad: str) -> Blame:
+    bad_end, notes = _read_end(bad, "--bad", space)
+    good_end, more = _read_end(good, "--good", space) if good else (None, [])
+    notes += more
+    if good_end:
+        _check_comparable(good_end.plan, bad_end.plan)
+    diff: EnvironmentDiff | None = None
+    culprits: list[Culprit] = []
     try:
-        ends = [good_end or _nearest_green(bad_end, repro, trials), bad_end]
-        results = trials.run(ends)
+        ends = [good_end or _nearest_green(bad_end, space, trials), bad_end]
+        results = [done.result for done in trials.run(ends)]
         conflicts = any(result.outcome is Outcome.INSTALL_FAILED for result in results)
         as_listed = conflicts and all(map(_is_a_freeze, ends))
         if as_listed:
             notes.append("an environment's packages conflict, so both are installed just as listed")
-            results = trials.run([_without_dependencies(end, bench) for end in ends])
-        sought = check_ends((ends[0].label, results[0]), (bad_end.label, results[1]), bad_end.job)
-        mixer = Mixer(ends[1].job.repro, results[0], results[1], bench.planner, as_listed)
-        found = {"error": results[1].error, "changed": mixer.changed}
-        culprits, more = find_culprits(mixer, sought, trials)
-        summary = f"{describe_culprits(culprits)} It fails with {results[1].reason.rstrip(' .:')}."
-        found |= {"answered": True, "culprits": culprits, "summary": summary}
+            alone = [_without_dependencies(end, space) for end in ends]
+            results = [done.result for done in trials.run(alone)]
+        named = (ends[0].label, results[0]), (bad_end.label, results[1])
+        criterion = check_ends(*named, space.repro.spec)
+        diff = EnvironmentDiff(bad_end.plan.job.environment, results[0], results[1], as_listed)
+        culprits, more = find_culprits(diff, criterion, space, trials)
         notes += more
+        summary = f"{describe_culprits(culprits)} It fails with {results[1].reason.rstrip(' .:')}."
     except NoAnswer as why:
-        found["summary"] = str(why)
-    return Blame(repro=repro.name, probes=trials.probes, notes=notes, **found)
+        summary = str(why)
+    return Blame(
+        repro=space.repro.name,
+        answered=bool(culprits),
+        summary=summary,
+        error=diff.bad.error if diff else None,
+        culprits=culprits,
+        changed=diff.changed if diff else {},
+        probes=trials.records,
+        notes=notes,
+    )
 
 
-def _read_end(text: str, flag: str, repro: Repro, bench: Workbench, notes: list[str]) -> Trial:
-    if "=" in text and not Path(text).exists():
-        job = _job_in_cell(text, flag, repro, bench)
-        return Trial(describe(job.cell), job)
+def _check_comparable(good: Plan, bad: Plan) -> None:
+    if good.job.cell.cuda != bad.job.cell.cuda:
+        raise InputError(
+            "--good and --bad differ in CUDA, and blame moves packages only. Match them."
+        )
+    if not isinstance(good, Described) or not isinstance(bad, Described):
+        return
+    if good.job == bad.job or (
+        good.packages == bad.packages and good.job.cell.settings == bad.job.cell.settings
+    ):
+        raise InputError("--good and --bad are the same environment. Give two that differ.")
+
+
+def _read_end(text: str, flag: str, space: SearchSpace) -> tuple[Trial, list[str]]:
+    """Read a cell or a package list. Return it with notes on what was left out of it."""
+    if "=" in text and not exists(text):
+        plan = _plan_cell(text, flag, space)
+        return Trial(str(plan.job.cell), plan), []
+    space.require_installing(f"{flag} {text}")
     listed = read_package_list(Path(text))
-    notes += listed.skipped
     try:
         requires = tuple(map(check_requirement, listed.requirements))
     except ValueError as error:
         raise InputError(f"{text}: {error}.") from None
     if not requires:
         raise InputError(f"{text}: lists no package. Give the output of `pip freeze`.")
-    held = candidate_cells(bench, [])[0]
-    asked = any(a.name == PYTHON and a.where.startswith("--") for a in bench.study.grid.axes)
-    cell = {PYTHON: held[PYTHON] if asked else listed.python or held[PYTHON], CUDA: held[CUDA]}
-    named = set(map(name_of, requires))
-    alone = tuple(
-        next((each for each in requires if name_of(each) == name_of(own)), own)
-        for own in repro.spec.no_deps
-    )
-    repro = replace(
-        repro,
-        spec=repro.spec.model_copy(update={"no_deps": alone}),
-        requires=(*requires, *(own for own in repro.requires if name_of(own) not in named)),
+    fixed = space.fixed_axes([])[0]
+    cell = fixed.without(fixed.packages)
+    if listed.python and not (space.python_axis and space.python_axis.is_from_flag):
+        cell |= {PYTHON: listed.python}
+    own, named = space.repro.environment, set(map(name_of, requires))
+    environment = replace(
+        own,
+        requires=(*requires, *(each for each in own.requires if name_of(each) not in named)),
         constraints=listed.constraints,
+        no_deps=tuple(
+            next((each for each in requires if name_of(each) == name_of(alone)), alone)
+            for alone in own.no_deps
+        ),
     )
-    return Trial(text, bench.planner.job(repro, cell))
+    return Trial(text, space.plan(cell, environment)), list(listed.skipped)
 
 
-def _job_in_cell(text: str, flag: str, repro: Repro, bench: Workbench) -> Job:
+def _plan_cell(text: str, flag: str, space: SearchSpace) -> Plan:
+    """Plan a typed cell, taking its other axes from the first of the study's that can run."""
     given, latest = {}, set()
-    for word in text.replace(",", " ").split():
-        axis, _, value = word.replace("==", "=").partition("=")
-        if not is_name(axis) or not value:
-            raise InputError(
-                f"{flag}: {text!r} is no file, and no cell like python=3.11,jax=0.5.0."
-            )
-        axis = find_axis(bench.pairings[0].cell, axis) or axis_name(axis)
-        given[axis] = resolve(axis, Typed(value, flag), bench.tools)[-1]
-        latest |= {axis} if value.lower() == LATEST else set()
-    rests = candidate_cells(bench, [axis for axis in given if axis != CUDA])
-    cells = [arranged(rest | given) for rest in rests]
-    jobs = (bench.planner.job(repro, c, bench.latest_in(c) | latest) for c in cells)
-    first = next(jobs)
-    return next((job for job in chain([first], jobs) if job.state is State.RUNNABLE), first)
+    for typed, value in parse_cell(text, flag).items():
+        axis = find_axis(space.cells[0], typed) or typed
+        if kind_of(axis).changes_lock and axis != CUDA and not space.can_install:
+            if space.cells[0].get(axis) != value:
+                space.require_installing(f"{flag} {text}")
+            continue
+        given[axis] = axis_values(axis, UserText(value, flag), space.sources)[-1]
+        if kind_of(axis).changes_lock and value.lower() == LATEST:
+            latest.add(axis)
+    rests = space.fixed_axes([axis for axis in given if axis != CUDA])
+    plans = (space.plan_as_in_study(rest | given, frozenset(latest)) for rest in rests)
+    first = next(plans)
+    return next((plan for plan in chain([first], plans) if isinstance(plan, Runnable)), first)
 
 
-def _nearest_green(bad: Trial, repro: Repro, trials: Trials) -> Trial:
-    bench, red = trials.bench, bad.job.cell
-    cells = [pairing.cell for pairing in bench.pairings if pairing.cell[CUDA] == red[CUDA]]
+def _nearest_green(bad: Trial, space: SearchSpace, trials: TrialRunner) -> Trial:
+    red = bad.plan.job.cell
+    cells = [cell for cell in space.cells if cell.cuda == red.cuda]
 
     def distance(cell: Cell) -> tuple[int, int]:
         steps = []
         for axis in (axis for axis in cell if cell[axis] != red.get(axis, cell[axis])):
-            order = sorted({red[axis], *(c[axis] for c in cells if axis in c)}, key=value_order)
+            values = {red[axis], *(each[axis] for each in cells if axis in each)}
+            order = sorted(values, key=kind_of(axis).sort_key)
             steps.append(abs(order.index(cell[axis]) - order.index(red[axis])))
         return len(steps), sum(steps)
 
-    jobs = (
-        bench.planner.job(repro, cell, bench.latest_in(cell))
-        for cell in sorted(cells, key=distance)
-        if cell != red
-    )
-    runnable = [job for job in jobs if job.state is State.RUNNABLE]
-    for number, job in enumerate(runnable):
-        trial = Trial(describe(job.cell), job)
-        is_worth_it = number < _MAX_NEIGHBOURS or bench.evaluator.is_stored(job)
-        if is_worth_it and trials.run([trial])[0].outcome is Outcome.PASS:
-            trials.probes.pop()  # the check of both ends lists it
+    plans = (space.plan_as_in_study(cell) for cell in sorted(cells, key=distance) if cell != red)
+    for number, plan in enumerate([plan for plan in plans if isinstance(plan, Runnable)]):
+        trial = Trial(str(plan.job.cell), plan)
+        is_worth_it = number < _MAX_NEIGHBOURS or trials.is_stored(trial)
+        if is_worth_it and trials.run([trial])[0].result.outcome is Outcome.PASS:
+            trials.records.pop()  # the check of both ends lists it
             return trial
     raise NoAnswer("No cell near the bad one passes. Name a good environment with --good.")
 
 
 def _is_a_freeze(end: Trial) -> bool:
-    return Path(end.label).is_file() and all(map(exact_version, end.job.repro.requires))
+    return isfile(end.label) and all(map(exact_version, end.plan.job.environment.requires))
 
 
-def _without_dependencies(end: Trial, bench: Workbench) -> Trial:
-    """pip lets an environment break its own packages' bounds, and people do run such ones."""
-    repro = end.job.repro
-    spec = repro.spec.model_copy(update={"no_deps": (*repro.spec.no_deps, *repro.requires)})
-    return Trial(end.label, bench.planner.job(replace(repro, requires=(), spec=spec), end.job.cell))
+def _without_dependencies(end: Trial, space: SearchSpace) -> Trial:
+    """Install a list as it is, since pip lets an environment break its own packages' bounds."""
+    job = end.plan.job
+    spec = job.environment
+    alone = replace(spec, requires=(), no_deps=(*spec.no_deps, *spec.requires))
+    return Trial(end.label, space.plan(job.cell, alone))

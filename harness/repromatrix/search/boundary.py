@@ -6,31 +6,33 @@ from enum import Enum
 from itertools import pairwise
 
 
-class Mark(Enum):
+class Status(Enum):
+    """What one step of a history tells a search."""
+
     GOOD = "passes"
     BAD = "has the failure sought"
     OTHER = "fails in another way"
     SKIP = "cannot be run"
 
 
-Oracle = Callable[[Sequence[int]], Sequence[Mark]]
-"""Marks several positions at once, so that it can try them in parallel."""
+Oracle = Callable[[Sequence[int]], Sequence[Status]]
+"""Judges several positions at once, so that it can try them in parallel."""
 
 
 FINE, COARSE = 64, 12
-"""Resolutions: a stretch that steers nothing is tried whole up to this length, and then sampled."""
+"""How long a stretch of OTHER or SKIP may be and still be tried whole. Longer ones are sampled."""
 
 
 @dataclass(frozen=True)
 class Boundary:
     last_good: int
     first_bad: int
-    """The next that runs and fails, in any way."""
+    """The next position that runs and fails, in any way."""
     signature_from: int
     skipped: tuple[int, ...]
-    """Those between that cannot be run, any of which may be the true boundary."""
+    """The positions between that cannot be run, any of which may be the true boundary."""
     untried: int
-    """How many between were passed over, amid others that steer nothing."""
+    """How many positions between were passed over in a long stretch of OTHER or SKIP."""
 
     @property
     def exact(self) -> bool:
@@ -38,55 +40,57 @@ class Boundary:
 
 
 def find_boundary(
-    known: Mapping[int, Mark], oracle: Oracle, width: int = 1, resolution: int = FINE
+    known: Mapping[int, Status], oracle: Oracle, width: int = 1, resolution: int = FINE
 ) -> Boundary:
-    """`known` holds at least a GOOD before a BAD. Only those two marks steer the search."""
-    marks = dict(known)
-    low = min(at for at, mark in marks.items() if mark is Mark.GOOD)
+    """Narrow `known`, which has a GOOD before a BAD. Only those two steer the search."""
+    statuses = dict(known)
+    low = min(at for at, status in statuses.items() if status is Status.GOOD)
     while True:
-        high = min(at for at, mark in marks.items() if mark is Mark.BAD and at > low)
-        low = max(at for at, mark in marks.items() if mark is Mark.GOOD and at < high)
-        gaps = _gaps_to_try(marks, low, high, resolution)[:width]
+        high = min(at for at, status in statuses.items() if status is Status.BAD and at > low)
+        low = max(at for at, status in statuses.items() if status is Status.GOOD and at < high)
+        gaps = _gaps_to_try(statuses, low, high, resolution)[:width]
         if not gaps:
             break
         chosen = [at for gap in gaps for at in _spread(gap, width // len(gaps))]
-        marks.update(zip(chosen, oracle(chosen), strict=True))
-    between = [at for at in range(low + 1, high + 1) if at in marks]
+        statuses.update(zip(chosen, oracle(chosen), strict=True))
+    between = [at for at in range(low + 1, high + 1) if at in statuses]
     return Boundary(
         last_good=low,
-        first_bad=next(at for at in between if marks[at] is not Mark.SKIP),
+        first_bad=next(at for at in between if statuses[at] is not Status.SKIP),
         signature_from=high,
-        skipped=tuple(at for at in between if marks[at] is Mark.SKIP),
+        skipped=tuple(at for at in between if statuses[at] is Status.SKIP),
         untried=high - low - len(between),
     )
 
 
-def step_back(bad: int, known: Mapping[int, Mark], oracle: Oracle) -> dict[int, Mark]:
+def step_back(bad: int, known: Mapping[int, Status], oracle: Oracle) -> dict[int, Status]:
     """Look for a pass in doubling strides, and failing that, in what they jumped over."""
-    marks = {bad: Mark.BAD, **known}
-    earlier = [at for at in reversed(range(bad)) if marks.get(at) is not Mark.SKIP]
+    statuses = {bad: Status.BAD, **known}
+    earlier = [at for at in reversed(range(bad)) if statuses.get(at) is not Status.SKIP]
     strides = {earlier[: 2**n - 1][-1] for n in range(1, len(earlier).bit_length() + 1)}
-    while not any(marks.get(at) is Mark.GOOD for at in earlier):
-        if untried := strides - marks.keys():
+    while not any(statuses.get(at) is Status.GOOD for at in earlier):
+        if untried := strides - statuses.keys():
             at = max(untried)
-        elif gaps := _gaps_to_try(marks, 0, bad, COARSE):
+        elif gaps := _gaps_to_try(statuses, 0, bad, COARSE):
             (at,) = _spread(gaps[0], 1)
         else:
             break
-        (marks[at],) = oracle([at])
-    return marks
+        (statuses[at],) = oracle([at])
+    return statuses
 
 
-def _gaps_to_try(marks: Mapping[int, Mark], low: int, high: int, resolution: int) -> list[range]:
-    """First those in which the mark changes, the latest first; then the widest of the others."""
+def _gaps_to_try(
+    statuses: Mapping[int, Status], low: int, high: int, resolution: int
+) -> list[range]:
+    """Return the untried gaps: those where the status changes, latest first, then the widest."""
     changing, uniform = [], []
-    for before, after in pairwise(sorted(at for at in marks if low <= at <= high)):
+    for before, after in pairwise(sorted(at for at in statuses if low <= at <= high)):
         gap = range(before + 1, after)
         if not gap:
             continue
-        if marks[before] is not marks[after]:
+        if statuses[before] is not statuses[after]:
             changing.append(gap)
-        elif marks[before] is not Mark.BAD and len(gap) * resolution >= high - low - 1:
+        elif statuses[before] is not Status.BAD and len(gap) * resolution >= high - low - 1:
             uniform.append(gap)
     return [*reversed(changing), *sorted(uniform, key=len, reverse=True)]
 

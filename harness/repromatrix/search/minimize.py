@@ -3,29 +3,29 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from repromatrix.search.boundary import Mark
+from repromatrix.search.boundary import Status
 
 Changes = tuple[str, ...]
-Oracle = Callable[[Sequence[Changes]], Sequence[Mark]]
+Oracle = Callable[[Sequence[Changes]], Sequence[Status]]
 
 
 @dataclass(frozen=True)
 class Minimal:
     culprits: Changes
-    escorts: Changes
+    prerequisites: Changes
     """Changes without which the culprits do not install or run, so that they prove nothing."""
 
 
 def minimize(changes: Sequence[str], oracle: Oracle, width: int = 1) -> Minimal:
-    """With none of the changes it passes, and with all it fails. No single one can be spared."""
-    marks: dict[Changes, Mark] = {(): Mark.GOOD}
+    """Shrink changes that fail together, and pass when none is made, until none can be spared."""
+    statuses: dict[Changes, Status] = {(): Status.GOOD}
 
     def first_that_fails(candidates: list[Changes]) -> Changes | None:
         for start in range(0, len(candidates), width):
             batch = candidates[start : start + width]
-            if untried := [each for each in batch if each not in marks]:
-                marks.update(zip(untried, oracle(untried), strict=True))
-            if failing := [each for each in batch if marks[each] is Mark.BAD]:
+            if untried := [each for each in batch if each not in statuses]:
+                statuses.update(zip(untried, oracle(untried), strict=True))
+            if failing := [each for each in batch if statuses[each] is Status.BAD]:
                 return failing[0]
         return None
 
@@ -40,7 +40,7 @@ def minimize(changes: Sequence[str], oracle: Oracle, width: int = 1) -> Minimal:
             break
         else:
             parts = min(2 * parts, len(current))
-    proven = tuple(each for each in current if marks[_without(current, (each,))] is Mark.GOOD)
+    proven = tuple(each for each in current if statuses[_without(current, (each,))] is Status.GOOD)
     # Where none passes alone, they can only be blamed together.
     return Minimal(proven or current, _without(current, proven) if proven else ())
 

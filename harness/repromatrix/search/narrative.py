@@ -3,26 +3,26 @@
 import re
 from itertools import pairwise
 
-from repromatrix.hunt.line import Line
-from repromatrix.hunt.subjects import DATES, Subject
 from repromatrix.results import Outcome, Result
 from repromatrix.search.answers import Transition
-from repromatrix.search.boundary import Boundary, Mark
-from repromatrix.search.prober import Sought, has_failed, signature_of
+from repromatrix.search.boundary import Boundary, Status
+from repromatrix.search.criteria import Criterion, has_failed, signature_of
+from repromatrix.search.history import History
+from repromatrix.search.subjects import DATES, Subject
 
-SYMBOLS = {Mark.GOOD: "✓", Mark.BAD: "✗", Mark.OTHER: "!", Mark.SKIP: "?"}
+SYMBOLS = {Status.GOOD: "✓", Status.BAD: "✗", Status.OTHER: "!", Status.SKIP: "?"}
 LEGEND = "✓ passes  ✗ this failure  ! another failure  ? cannot be run  · not tried"
 _LONGEST_GAP = 12
 _WIDEST_CHART = 72
 
 
-def summary(subject: Subject, line: Line, boundary: Boundary) -> str:
+def summary(subject: Subject, history: History, boundary: Boundary) -> str:
     def name(at: int) -> str:
         label = subject.steps[at].label
         return f"the index of {label}" if subject.kind == DATES else f"{subject.name} {label}"
 
     def error(at: int) -> str:
-        return line.results[at].reason.rstrip(" .:")
+        return history.results[at].reason.rstrip(" .:")
 
     good, bad, present = boundary.last_good, boundary.first_bad, boundary.signature_from
     if subject.finds_fix:
@@ -39,9 +39,9 @@ def summary(subject: Subject, line: Line, boundary: Boundary) -> str:
     return f"{text}."
 
 
-def notes(subject: Subject, line: Line, boundary: Boundary) -> list[str]:
+def notes(subject: Subject, history: History, boundary: Boundary) -> list[str]:
     found = [
-        f"{subject.steps[at].label}: {line.unrunnable.get(at) or line.results[at].reason}"
+        f"{subject.steps[at].label}: {history.unrunnable.get(at) or history.results[at].reason}"
         for at in boundary.skipped[:8]
     ]
     if boundary.untried:
@@ -51,14 +51,14 @@ def notes(subject: Subject, line: Line, boundary: Boundary) -> list[str]:
             "and a brief return to passing may lie among them. --all tries every one"
         )
     for at in (boundary.last_good, boundary.first_bad):
-        found += notes_at(subject, line, at)
+        found += notes_at(history, at)
         found += [f"{subject.steps[at].label}: {c.subject}" for c in subject.commits[at : at + 1]]
     return found
 
 
-def notes_at(subject: Subject, line: Line, at: int) -> list[str]:
-    result = line.results.get(at)
-    return [f"{subject.steps[at].label}: {note}" for note in (result.notes if result else ())]
+def notes_at(history: History, at: int) -> list[str]:
+    result = history.results.get(at)
+    return [f"{history.steps[at].label}: {note}" for note in (result.notes if result else ())]
 
 
 def why_no_turn(tried: int, any_passed: bool, any_failed: bool) -> str:
@@ -71,13 +71,14 @@ def why_no_turn(tried: int, any_passed: bool, any_failed: bool) -> str:
     return "None of them can be run here. `repromatrix plan` says why."
 
 
-def transitions(subject: Subject, line: Line, covered: range) -> list[Transition]:
-    """Oldest first, between neighbours among the steps that ran."""
-    counts = subject.repro.spec.resolve_only
+def transitions(
+    subject: Subject, history: History, covered: range, *, conflicts_count: bool
+) -> list[Transition]:
+    """Return each change of outcome between neighbours among the steps that ran, oldest first."""
     ran = [
         (subject.steps[at].label, result)
-        for at, result in sorted(line.results.items(), reverse=subject.finds_fix)
-        if at in covered and (result.outcome is Outcome.PASS or has_failed(result, counts))
+        for at, result in sorted(history.results.items(), reverse=subject.finds_fix)
+        if at in covered and (result.outcome is Outcome.PASS or has_failed(result, conflicts_count))
     ]
     return [
         Transition.model_validate(
@@ -92,13 +93,13 @@ def _state(result: Result) -> object:
     return signature_of(result) if result.outcome is Outcome.FAIL else result.outcome
 
 
-def strip(subject: Subject, line: Line, sought: Sought | None) -> str:
-    marks = line.marks(sought or Sought(None, subject.repro.spec.resolve_only))
-    if not line.results:
+def strip(subject: Subject, history: History, criterion: Criterion) -> str:
+    statuses = history.statuses(criterion)
+    if not history.results:
         return ""
-    shown = range(min(line.results), max(line.results) + 1)
+    shown = range(min(history.results), max(history.results) + 1)
     order = shown[:: -1 if subject.finds_fix else 1]
-    chart = "".join(SYMBOLS[marks[at]] if at in marks else "·" for at in order)
+    chart = "".join(SYMBOLS[statuses[at]] if at in statuses else "·" for at in order)
     for longest in range(_LONGEST_GAP, 0, -1):
         chart = re.sub(f"·{{{longest},}}", "·" * longest, chart)
         if len(chart) <= _WIDEST_CHART:

@@ -4,19 +4,18 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from datetime import datetime
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from repromatrix.errors import HostError, InputError
-from repromatrix.observation import Observation
-from repromatrix.resolve.lock import Lock
-from repromatrix.results import Hardware, Record, SearchSummary
+from repromatrix.store import format_1
+from repromatrix.store.entries import StoredSearch
+from repromatrix.store.keys import Entry, Key
 
-STORE_FORMAT = 1
+STORE_FORMAT = 2
+_DELETE = "DELETE FROM entries WHERE kind = ? AND key = ?"
 FOLDER = ".repromatrix"
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -26,39 +25,10 @@ CREATE TABLE IF NOT EXISTS entries (
 PRAGMA user_version = {STORE_FORMAT};
 COMMIT;
 """
-_Entry = TypeVar("_Entry", bound=BaseModel)
-
-
-class InstallFailure(Record):
-    reason: str
-    log: str
-
-
-class StoredLock(Record):
-    lock: Lock | None = None
-    failure: InstallFailure | None = None
-    resolved: datetime | None = None
-
-
-class StoredAttempt(Record):
-    finished: datetime
-    hardware: Hardware
-    observation: Observation | None = None
-    failure: InstallFailure | None = None
-
-
-class StoredSearch(Record):
-    repro_key: str
-    """Of the repro as it was, since an edit voids the answer."""
-    summary: SearchSummary
-
-
-class Timing(Record):
-    seconds: float
 
 
 class Store:
-    """Each entry is committed as it arrives. Its kind is the name of its class."""
+    """An SQLite file of JSON entries, each committed as it arrives, and a folder of logs."""
 
     def __init__(self, study_folder: Path, warn: Callable[[str], None]) -> None:
         self.folder = study_folder / FOLDER
@@ -67,38 +37,69 @@ class Store:
         self._one_at_a_time = threading.Lock()
         self._connection: sqlite3.Connection | None = None
 
-    def get(self, kind: type[_Entry], key: str) -> _Entry | None:
-        query = "SELECT json FROM entries WHERE kind = ? AND key = ?"
-        return next(iter(self._read(kind, query, key)), None)
+    @property
+    def exists(self) -> bool:
+        return self._path.exists()
 
-    def all(self, kind: type[_Entry]) -> list[_Entry]:
-        return self._read(kind, "SELECT json FROM entries WHERE kind = ? ORDER BY rowid")
+    def get(self, key: Key[Entry]) -> Entry | None:
+        if text := self._read(key.kind, key.digest):
+            return self._parse(key.model, text)
+        return self._migrate(key)
 
-    def put(self, key: str, entry: BaseModel) -> None:
-        row = (type(entry).__name__, key, entry.model_dump_json())
+    def put(self, key: Key[Entry], entry: Entry) -> None:
+        row = (key.kind, key.digest, entry.model_dump_json())
         self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", row)
+        self._forget_former(key)
 
-    def forget(self, kind: type[BaseModel], key: str) -> None:
-        self._execute("DELETE FROM entries WHERE kind = ? AND key = ?", (kind.__name__, key))
+    def forget(self, key: Key[Entry]) -> None:
+        self._execute(_DELETE, (key.kind, key.digest))
+        self._forget_former(key)
 
-    def log_path(self, key: str) -> Path:
+    def searches(self) -> list[StoredSearch]:
+        query = "SELECT json FROM entries WHERE kind IN (?, ?) ORDER BY rowid"
+        rows = self._execute(query, ("search", format_1.KINDS["search"])) if self.exists else []
+        return [entry for (text,) in rows if (entry := self._parse(StoredSearch, text))]
+
+    def log_path(self, name: str) -> Path:
         (self.folder / "logs").mkdir(parents=True, exist_ok=True)
-        return self.folder / "logs" / f"{key}.log"
+        return self.folder / "logs" / f"{name}.log"
 
     def close(self) -> None:
         if self._connection:
             self._connection.close()
             self._connection = None
 
-    def _read(self, kind: type[_Entry], query: str, *values: str) -> list[_Entry]:
-        entries = []
-        rows = self._execute(query, (kind.__name__, *values)) if self._path.exists() else []
-        for (text,) in rows:
-            try:
-                entries.append(kind.model_validate_json(text))
-            except ValidationError:
-                self._warn("an entry of the store is damaged, so its work is done again")
-        return entries
+    def _migrate(self, key: Key[Entry]) -> Entry | None:
+        """Move a format 1 entry, with its log, to its new key."""
+        text = key.former and self._read(format_1.KINDS[key.kind], key.former)
+        if not text:
+            # Another thread or process may have moved it since we first looked.
+            text = self._read(key.kind, key.digest)
+            return self._parse(key.model, text) if text else None
+        old = self._parse(key.model, text)
+        if old is None:
+            return None
+        entry = key.model.model_validate(format_1.upgrade(key.kind, old.model_dump()))
+        with suppress(FileNotFoundError):
+            self.log_path(str(key.former)).rename(self.log_path(key.digest))
+        self.put(key, entry)
+        return entry
+
+    def _forget_former(self, key: Key[Entry]) -> None:
+        if key.former:
+            self._execute(_DELETE, (format_1.KINDS[key.kind], key.former))
+
+    def _read(self, kind: str, digest: str) -> str | None:
+        query = "SELECT json FROM entries WHERE kind = ? AND key = ?"
+        rows = self._execute(query, (kind, digest)) if self.exists else []
+        return rows[0][0] if rows else None
+
+    def _parse(self, model: type[Entry], text: str) -> Entry | None:
+        try:
+            return model.model_validate_json(text)
+        except ValidationError:
+            self._warn("an entry of the store is damaged, so its work is done again")
+            return None
 
     def _execute(self, query: str, values: tuple[str, ...]) -> list[tuple[str]]:
         with self._one_at_a_time, self._translated():

@@ -4,8 +4,6 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from packaging.version import InvalidVersion, Version
-
 from repromatrix.study.axes import CPU, CUDA, PACKAGE_KIND, PYTHON, axis_identity, kind_of
 
 
@@ -93,23 +91,3 @@ def slug(values: Mapping[str, str]) -> str:
     if safe and safe == exact:
         return safe
     return f"{safe}_{hashlib.sha256(exact.encode(errors='replace')).hexdigest()[:8]}"
-
-
-def package_axes(cell: Mapping[str, str]) -> dict[str, str]:
-    return {axis: value for axis, value in cell.items() if axis not in (PYTHON, CUDA)}
-
-
-def wants_gpu(cell: Mapping[str, str]) -> bool:
-    return cell.get(CUDA, CPU) != CPU
-
-
-def value_order(value: str) -> tuple[int, Version, str]:
-    """Sort key for an axis: words such as `cpu` first, then versions in version order."""
-    try:
-        return (1, Version(value), value)
-    except InvalidVersion:
-        return (0, Version("0"), value)
-
-
-def describe(cell: Mapping[str, str]) -> str:
-    return " ".join(f"{axis}={value}" for axis, value in cell.items())

@@ -1,95 +1,313 @@
-"""A study with no file: a script or a command, and flags."""
+"""The study that flags select or describe, and the flags that would select one job again."""
 
+import os
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
+from pydantic import ValidationError
 
 from repromatrix.errors import InputError
-from repromatrix.study.load import axis_name, build_study
-from repromatrix.study.model import Axis, Study, Typed
-from repromatrix.study.values import NAME, check_requirement, parse_as_of
+from repromatrix.study.axes import (
+    AXIS_NAME,
+    CUDA,
+    PYTHON,
+    VARIABLE_KIND,
+    VARIABLE_NAME,
+    axis_identity,
+    kind_of,
+)
+from repromatrix.study.cells import quote_value
+from repromatrix.study.job import Job
+from repromatrix.study.load import axis_name, build_study, load_study
+from repromatrix.study.matrix import REPRO
+from repromatrix.study.mistakes import first_mistake
+from repromatrix.study.model import Axis, Repro, Study, UserText
+from repromatrix.study.schema import ReproSpec
+from repromatrix.study.values import check_requirement, parse_as_of
+from repromatrix.study.versions import check_setting
+
+_PROGRAMS = (".py", ".ipynb")
+_QUOTED = r"""(?:"(?:[^"]|"")*"|'[^']*')"""
+_FREE_TEXT = re.compile(rf"\s*(?:({_QUOTED})\s*|((?:\\,|[^,])*))(,|\Z)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """What to run. Each field is a flag, and a keyword of the Python API."""
+
+    target: Path | str | None = None
+    """A study, a script or a notebook; by default `matrix.yaml`."""
+    command: Sequence[str] = ()
+    """A command to run, or a script's arguments."""
+    project: Path | str | None = None
+    axis: Sequence[str] = ()
+    only: Sequence[str] = ()
+    repro: Sequence[str] = ()
+    quick: bool = False
+    python: str | None = None
+    cuda: str | None = None
+    requires: Sequence[str] = ()
+    env: Sequence[str] = ()
+    in_env: Path | str | None = None
+    as_of: str | None = None
+    source: Sequence[str] = ()
+    expect: str | None = None
+    timeout: str | float | None = None
+    pass_after: str | float | None = None
+    repeat: int | None = None
+    try_unsupported: bool = False
+
+
+def choose_study(selection: Selection) -> Study:
+    """Load the study, or make one of a single program, and apply the flags to it."""
+    target = Path(selection.target) if selection.target else None
+    if target.suffix in _PROGRAMS if target else selection.command:
+        study = _study_of_one(target, selection)
+    elif selection.project or selection.command:
+        raise InputError(
+            "give either a study, or a program to run, as in "
+            "`repromatrix run --project . --axis jax=0.4.30,0.5.0 -- python train.py`."
+        )
+    else:
+        study = load_study(target or Path("matrix.yaml"))
+    try:
+        added = tuple(map(check_requirement, selection.requires))
+    except ValueError as error:
+        raise InputError(f"--with: {error}.") from None
+    try:
+        as_of = selection.as_of and parse_as_of(selection.as_of)
+    except ValueError as error:
+        raise InputError(f"--as-of: {error}.") from None
+    variables = dict(map(_parse_variable, selection.env))
+    study = with_axes(study, _axes_of_flags(selection, study, added, variables))
+    repros = (_with_keys(repro, selection, added, variables, as_of) for repro in study.repros)
+    return replace(study, repros=tuple(repros), as_of=as_of or study.as_of)
+
+
+def with_axes(study: Study, axes: Sequence[Axis]) -> Study:
+    """Give every repro these axes, in place of any of the same names."""
+    given = {axis_identity(axis.name) for axis in axes}
+
+    def others(old: Sequence[Axis]) -> tuple[Axis, ...]:
+        return tuple(axis for axis in old if axis_identity(axis.name) not in given)
+
+    repros = tuple(
+        replace(repro, matrix=replace(repro.matrix, axes=others(repro.matrix.axes)))
+        for repro in study.repros
+    )
+    matrix = replace(study.matrix, axes=(*others(study.matrix.axes), *axes))
+    return replace(study, matrix=matrix, repros=repros)
+
+
+def filters_of(selection: Selection, study: Study) -> list[Axis]:
+    if selection.quick and not study.quick:
+        raise InputError("--quick: the study has no `quick:` section. Add one, or use --only.")
+    filters = [_parse_filter(text, study) for text in selection.only]
+    if names := [name.strip() for listed in selection.repro for name in listed.split(",")]:
+        filters.append(Axis.of(REPRO, names, "--repro"))
+    narrowed = {axis.name for axis in filters}
+    return filters + [axis for axis in study.quick if selection.quick and axis.name not in narrowed]
 
 
 def parse_axis(text: str, flag: str) -> Axis:
-    """`jax=0.4.30,0.5.0`. A comma between two comparisons joins them: `jax=>=0.4.30,<0.5`."""
-    match = re.fullmatch(rf"\s*({NAME})\s*(?:=(?!=)|(?=[<>=!~]))\s*(.*\S)\s*", text)
-    words = [word.strip() for word in match[2].split(",")] if match else []
-    if not match or not all(words):
-        raise InputError(f"{flag} {text}: write it as AXIS=VALUE[,VALUE], as in jax=0.4.30,0.5.0.")
+    """Read `AXIS=VALUE[,VALUE]`, as `--axis` and `--only` take it."""
+    match = re.fullmatch(rf"\s*({AXIS_NAME})\s*(?:=(?!=)|(?=[<>=!~]))\s*(.*\S)\s*", text, re.DOTALL)
+    values = []
+    if match:
+        values = (_split_versions if kind_of(match[1]).changes_lock else _split_free_text)(match[2])
+    if not match or not values:
+        if text.startswith("-"):
+            example = f"For an argument, write arg:{text}."
+        elif not kind_of(text).changes_lock:
+            example = 'For example: env:NAME=0,1 or arg:--flag=unset,"","a,b".'
+        else:
+            example = "For example: jax=0.4.30,0.5.0."
+        raise InputError(f"{flag} {text}: write it as AXIS=VALUE[,VALUE]. {example}")
+    return Axis.of(axis_name(match[1]), values, f"{flag} {text}")
+
+
+def parse_cell(text: str, flag: str) -> dict[str, str]:
+    """Read a cell such as `python=3.11,jax=0.5.0`, whose parts commas or spaces divide."""
+    cell, rest = {}, text.strip()
+    end = rf"(?:[\s,]+(?={AXIS_NAME}=)|[\s,]*\Z)"
+    while rest:
+        part = re.match(rf"({AXIS_NAME})==?({_QUOTED}|.+?){end}", rest, re.DOTALL)
+        if not part:
+            raise InputError(
+                f"{flag}: {text!r} is no file, and no cell like python=3.11,jax=0.5.0."
+            )
+        cell[axis_name(part[1])], rest = _unquoted(part[2]), rest[part.end() :]
+    return cell
+
+
+def rerun_command(selection: Selection, study: Study, job: Job) -> list[str]:
+    """Return the words of the command that runs this job alone."""
+    words = ["repromatrix", "run"]
+    if selection.target:
+        words.append(os.path.relpath(selection.target))
+    if study.file:
+        words += ["--repro", job.repro.name]
+    by_flag = {axis.name for axis in study.matrix.axes if axis.is_from_flag}
+    for axis, value in job.cell.items():
+        flag = "--only" if study.file and axis not in by_flag else "--axis"
+        words += [flag, f"{axis}={quote_value(axis, value)}"]
+    for text in selection.requires:
+        words += ["--with", text]
+    for text in selection.env:
+        if VARIABLE_KIND.prefix + text.partition("=")[0] not in job.cell:
+            words += ["--env", text]
+    for name in ("as_of", "expect", "timeout", "pass_after", "repeat", "in_env"):
+        if value := getattr(selection, name):
+            words += [f"--{name.replace('_', '-')}", str(value)]
+    if selection.project:
+        words += ["--project", os.path.relpath(selection.project)]
+    if job.repro.spec.source:
+        words += ["--source", f"{job.repro.spec.source}=PATH_OR_GIT_URL"]
+    words += ["--try-unsupported"] * selection.try_unsupported
+    return [*words, "--", *selection.command] if selection.command else words
+
+
+def _split_versions(text: str) -> list[str]:
+    """Split at commas, except for one between two comparisons, as in `>=0.4.30,<0.5`."""
     values: list[str] = []
-    for word in words:
+    for word in map(str.strip, text.split(",")):
+        if not word:
+            return []
         if values and word[0] in "<>!~" and values[-1][0] in "<>!~":
             values[-1] += f",{word}"
         else:
             values.append(word.removeprefix("==").strip())
-    where = f"{flag} {text}"
-    return Axis(axis_name(match[1]), tuple(Typed(value, where) for value in values), where)
+    return values
 
 
-def study_of_one(
-    script: Path | None, command: Sequence[str], project: Path | None, options: Mapping[str, Any]
-) -> Study:
-    """`options` are further keys of the repro."""
-    folder = Path.cwd()
-    stem = script.stem if script else (project or folder).resolve().name
+def _split_free_text(text: str) -> list[str]:
+    """Split at the commas that are neither inside a quoted value nor after a backslash."""
+    values = []
+    for quoted, bare, comma in _FREE_TEXT.findall(text):
+        if not quoted and not bare.strip():
+            return []
+        values.append(_unquoted(quoted or bare.strip()))
+        if not comma:
+            break
+    return values
+
+
+def _unquoted(text: str) -> str:
+    if not re.fullmatch(_QUOTED, text):
+        return text.replace("\\,", ",")
+    return text[1:-1].replace('""', '"') if text[0] == '"' else text[1:-1]
+
+
+def _parse_filter(text: str, study: Study) -> Axis:
+    """Read `--only`, which also takes one of the study's values whole, commas and all."""
+    name, _, whole = text.partition("=")
+    axes = (axis for matrix in study.matrices for axis in matrix.axes if axis.name == name)
+    if not kind_of(name).changes_lock and any(x.text == whole for a in axes for x in a.values):
+        return Axis.of(name, [whole], f"--only {text}")
+    return parse_axis(text, "--only")
+
+
+def _parse_variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not re.fullmatch(VARIABLE_NAME, name):
+        raise InputError(f"--env {name}: write it as NAME=VALUE, as in JAX_ENABLE_X64=1.")
+    check_setting(VARIABLE_KIND.prefix + name, UserText(value, "--env"))
+    return name, value
+
+
+def _axes_of_flags(
+    selection: Selection, study: Study, added: Sequence[str], variables: dict[str, str]
+) -> list[Axis]:
+    axes = [parse_axis(text, "--axis") for text in selection.axis]
+    for name, value in ((PYTHON, selection.python), (CUDA, selection.cuda)):
+        if value:
+            values = (each.text for each in parse_axis(f"{name}={value}", f"--{name}").values)
+            axes.append(Axis.of(name, values, f"--{name} {value}"))
+    given: dict[str, Axis] = {}
+    for axis in axes:
+        earlier = given.get(axis_identity(axis.name))
+        given[axis_identity(axis.name)] = replace(
+            axis, values=(*(earlier.values if earlier else ()), *axis.values)
+        )
+    # An exact pin of one of the study's axes, or a value for one, narrows that axis to it.
+    fixed = {
+        axis_identity(each.name): (str(each.specifier).removeprefix("=="), "--with")
+        for each in map(Requirement, added)
+        if re.fullmatch("==[^,]+", str(each.specifier))
+    }
+    for name, value in variables.items():
+        if VARIABLE_KIND.prefix + name in given:
+            raise InputError(f"--env and --axis both set {name}. Keep one of them.")
+        fixed[VARIABLE_KIND.prefix + name] = (value, "--env")
+    for axis in (axis for matrix in study.matrices for axis in matrix.axes):
+        if found := fixed.get(axis_identity(axis.name)):
+            given.setdefault(axis_identity(axis.name), Axis.of(axis.name, found[:1], found[1]))
+    return list(given.values())
+
+
+def _study_of_one(script: Path | None, selection: Selection) -> Study:
+    """Make a study of a script, or else of the selection's command."""
+    if len(selection.source) > 1:
+        raise InputError("--source: a program has one checkout. Give the flag once.")
+    folder, project = Path.cwd(), selection.project
+    stem = script.stem if script else Path(project or folder).resolve().name
     name = re.sub(r"[^A-Za-z0-9._-]+", "-", stem)[:60].strip("._-") or "repro"
-    repro: dict[str, Any] = {"project": project and str(project), **options}
-    if script:
-        repro |= {"script": str(script), "args": list(command)}
-    else:
-        repro["command"] = list(command)
-    return build_study({"repros": {name: repro}}, folder, lambda *at: where_in_flags(*at[2:3]))
+    repro = {
+        "project": str(project) if project else None,
+        "source": selection.source[0].partition("=")[0] if selection.source else None,
+        "script": str(script) if script else None,
+        "args" if script else "command": list(selection.command),
+    }
+    return build_study({"repros": {name: repro}}, folder, lambda *at: _flag_for(*at[2:3]))
 
 
-def where_in_flags(key: str = "") -> str:
-    """The flag that stands for a key of a repro."""
+def _flag_for(key: str = "") -> str:
+    """Return the flag that stands for a key of a repro."""
     is_flag = key not in ("", "script", "command", "args")
     return f"--{key.replace('_', '-')}" if is_flag else "the command line"
 
 
-def with_flags(
-    study: Study, axes: Sequence[Axis], requires: Sequence[str], as_of: str | None
-) -> Study:
-    """Flags that replace an axis, add a requirement or move the date, for every repro."""
-    try:
-        added = tuple(map(check_requirement, requires))
-    except ValueError as error:
-        raise InputError(f"--with: {error}.") from None
-    try:
-        as_of = as_of and parse_as_of(as_of)
-    except ValueError as error:
-        raise InputError(f"--as-of: {error}.") from None
-    given: dict[str, Axis] = {}
-    for axis in axes:
-        earlier = given.get(canonicalize_name(axis.name))
-        values = (*earlier.values, *axis.values) if earlier else axis.values
-        given[canonicalize_name(axis.name)] = replace(axis, values=values)
-    grids = (study.grid, *(repro.grid for repro in study.repros))
-    for axis in (axis for grid in grids for axis in grid.axes):
-        for wanted in map(Requirement, added):
-            if canonicalize_name(wanted.name) == canonicalize_name(axis.name) and re.fullmatch(
-                "==[^,]+", str(wanted.specifier)
-            ):
-                value = Typed(str(wanted.specifier).removeprefix("=="), "--with")
-                given.setdefault(canonicalize_name(axis.name), Axis(axis.name, (value,), "--with"))
-
-    def others(old: Sequence[Axis]) -> tuple[Axis, ...]:
-        return tuple(axis for axis in old if canonicalize_name(axis.name) not in given)
-
-    repros = tuple(
-        replace(
-            repro,
-            grid=replace(repro.grid, axes=others(repro.grid.axes)),
-            requires=(*repro.requires, *added),
-            to_verify=(*repro.to_verify, *(Typed(text, "--with") for text in added)),
-            as_of=as_of or repro.as_of,
+def _with_keys(
+    repro: Repro,
+    selection: Selection,
+    added: Sequence[str],
+    variables: dict[str, str],
+    as_of: str | None,
+) -> Repro:
+    """Apply the flags that stand for keys of a repro."""
+    spec, environment = repro.spec, repro.environment
+    changes: dict[str, Any] = {
+        name: str(value)
+        for name in ("timeout", "pass_after", "repeat")
+        if (value := getattr(selection, name)) is not None
+    }
+    if variables:
+        changes["env"] = spec.env | variables
+        changes["pass_env"] = [name for name in spec.pass_env if name not in variables]
+    if selection.expect:
+        kind, _, message = (part.strip() for part in selection.expect.partition(":"))
+        key = "signal" if kind.startswith("SIG") else "type"
+        is_class = kind.replace(".", "_").isidentifier()
+        changes["expect"] = (
+            {key: kind, "message": message} if is_class else {"message": selection.expect}
         )
-        for repro in study.repros
+    try:
+        if changes:
+            spec = ReproSpec.model_validate(spec.model_dump(exclude_unset=True) | changes)
+    except ValidationError as error:
+        raise first_mistake(error, lambda *place: _flag_for(*place[:1])) from None
+    return replace(
+        repro,
+        spec=spec,
+        environment=replace(
+            environment,
+            requires=(*environment.requires, *added),
+            as_of=as_of or environment.as_of,
+            try_unsupported=selection.try_unsupported or environment.try_unsupported,
+        ),
+        to_verify=(*repro.to_verify, *(UserText(text, "--with") for text in added)),
     )
-    grid = replace(study.grid, axes=(*others(study.grid.axes), *given.values()))
-    return replace(study, grid=grid, repros=repros, as_of=as_of or study.as_of)

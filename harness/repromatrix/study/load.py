@@ -5,15 +5,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from packaging.utils import canonicalize_name
 from pydantic import ValidationError
 
 from repromatrix.errors import InputError, suggest
+from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.settings import STUDY_NAMES, parse_setting
+from repromatrix.study.axes import CUDA, PYTHON, UNSET, axis_identity, kind_of
 from repromatrix.study.mistakes import first_mistake
-from repromatrix.study.model import Axis, Combination, Grid, Study, Typed
+from repromatrix.study.model import Axis, Combination, Matrix, Study, UserText
 from repromatrix.study.repro import build_repro
-from repromatrix.study.schema import STUDY_FORMAT, Matrix, StudySpec, WithCells
+from repromatrix.study.schema import STUDY_FORMAT, Axes, StudySpec, WithCells
 from repromatrix.study.yaml_text import Document, Place, parse_yaml
 from repromatrix.system.textfile import read_text
 
@@ -39,10 +40,13 @@ def load_study(path: Path) -> Study:
             f"{document.where('format')}: this release reads format {STUDY_FORMAT} only. "
             "Upgrade repromatrix."
         )
-    _lift_filters(document, document.data, ())
-    repros = document.data.get("repros")
-    for name, repro in repros.items() if isinstance(repros, dict) else ():
-        _lift_filters(document, repro, ("repros", name))
+    sections: dict[Place, Any] = {(): document.data}
+    if isinstance(repros := document.data.get("repros"), dict):
+        sections |= {("repros", name): repro for name, repro in repros.items()}
+    for place, section in sections.items():
+        if isinstance(section, dict):
+            _lift_filters(document, section, place)
+            _read_nulls_as_unset(section)
     file = path.absolute()
     return build_study(document.data, file.parent.resolve(), document.where, file)
 
@@ -55,10 +59,10 @@ def build_study(data: Any, folder: Path, where: Where, file: Path | None = None)
     repros = []
     for name, repro in spec.repros.items():
         inside = partial(where, "repros", name)
-        repros.append(build_repro(name, repro, spec, _grid(repro, inside), folder, inside))
+        repros.append(build_repro(name, repro, spec, _matrix(repro, inside), folder, inside))
     return Study(
         folder=folder,
-        grid=_grid(spec, where),
+        matrix=_matrix(spec, where),
         repros=tuple(repros),
         file=file,
         title=spec.title,
@@ -70,12 +74,13 @@ def build_study(data: Any, folder: Path, where: Where, file: Path | None = None)
 
 
 def axis_name(typed: str) -> str:
-    return typed.lower() if typed.lower() in ("python", "cuda", "jax") else typed
+    """Return an axis's name as cells spell it."""
+    return typed.lower() if typed.lower() in (PYTHON, CUDA, *FRAMEWORKS) else typed
 
 
-def _lift_filters(document: Document, section: Any, place: Place) -> None:
-    """GitHub Actions keeps include and exclude inside `matrix`; take them there too."""
-    matrix = section.get("matrix") if isinstance(section, dict) else None
+def _lift_filters(document: Document, section: dict[str, Any], place: Place) -> None:
+    """Accept include and exclude inside `matrix`, where GitHub Actions keeps them."""
+    matrix = section.get("matrix")
     for key in ("include", "exclude"):
         if not isinstance(matrix, dict) or key not in matrix:
             continue
@@ -88,7 +93,23 @@ def _lift_filters(document: Document, section: Any, place: Place) -> None:
                 document.lines[(*place, key, *inner[len(old) :])] = line
 
 
-def _grid(section: WithCells, where: Where) -> Grid:
+def _read_nulls_as_unset(section: dict[str, Any]) -> None:
+    """Take YAML's null for `unset` on variable and argument axes."""
+    filters = (section.get(key) for key in ("include", "exclude"))
+    entries = [entry for listed in filters if isinstance(listed, list) for entry in listed]
+    for mapping in (section.get("matrix"), section.get("quick"), *entries):
+        if not isinstance(mapping, dict):
+            continue
+        for axis, values in mapping.items():
+            if kind_of(axis).changes_lock:
+                continue
+            if isinstance(values, list):
+                mapping[axis] = [UNSET if value is None else value for value in values]
+            elif values is None:
+                mapping[axis] = UNSET
+
+
+def _matrix(section: WithCells, where: Where) -> Matrix:
     include, exclude = (
         tuple(
             Combination({axis_name(axis): value for axis, value in entry.items()}, where(key, n))
@@ -96,16 +117,17 @@ def _grid(section: WithCells, where: Where) -> Grid:
         )
         for key, entries in (("include", section.include), ("exclude", section.exclude))
     )
-    return Grid(_axes(section.matrix, partial(where, "matrix")), include, exclude)
+    return Matrix(_axes(section.matrix, partial(where, "matrix")), include, exclude)
 
 
-def _axes(matrix: Matrix, where: Where) -> tuple[Axis, ...]:
+def _axes(matrix: Axes, where: Where) -> tuple[Axis, ...]:
     axes: dict[str, Axis] = {}
     for name, values in matrix.items():
-        if twin := axes.get(canonicalize_name(name)):
+        if twin := axes.get(axis_identity(name)):
             raise InputError(f"{where(name)}: '{name}' is the axis {twin.name} again. Keep one.")
-        typed = tuple(Typed(value.strip(), where(name, n)) for n, value in enumerate(values))
-        axes[canonicalize_name(name)] = Axis(axis_name(name), typed, where(name))
+        texts = map(str.strip, values) if kind_of(name).changes_lock else values
+        typed = tuple(UserText(text, where(name, n)) for n, text in enumerate(texts))
+        axes[axis_identity(name)] = Axis(axis_name(name), typed, where(name))
     return tuple(axes.values())
 
 

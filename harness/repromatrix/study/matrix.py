@@ -1,81 +1,85 @@
-"""The cells of each repro: the product of its axes, less `exclude`, plus `include`."""
+"""Expand a study into jobs, and narrow them by `--only`, `--repro` and `--quick`."""
 
 import itertools
 import math
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
-
-from packaging.utils import canonicalize_name
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from repromatrix.errors import InputError, suggest
-from repromatrix.resolve.sources import Toolbox
-from repromatrix.study.cells import CPU, CUDA, PYTHON, Cell, value_order
-from repromatrix.study.model import Axis, Combination, Repro, Study, Typed
-from repromatrix.study.versions import LATEST, as_version, resolve, selects
+from repromatrix.resolve.sources import Sources
+from repromatrix.study.axes import CPU, CUDA, LATEST, PYTHON, axis_identity, kind_of
+from repromatrix.study.cells import Cell, find_axis, in_cell_order, quote_value
+from repromatrix.study.job import Job
+from repromatrix.study.model import IN_ENV, Axis, Combination, Repro, Study, UserText
+from repromatrix.study.versions import axis_values
 
-_T = TypeVar("_T")
 MAX_JOBS = 100_000
 DEFAULTS = {PYTHON: "{}.{}".format(*sys.version_info), CUDA: CPU}
+REPRO = "repro"
+"""In a filter, the repro's name counts as one more axis."""
 
 
-@dataclass(frozen=True)
-class Pairing:
-    repro: Repro
-    cell: Cell
-    latest: frozenset[str] = frozenset()
-    """The axes whose value was asked for as `latest`."""
-
-    def matches(self, axis: str, selector: str) -> bool:
-        name = find_axis(self.cell, axis)
-        if name is None:
-            return False
-        return name in self.latest if selector == LATEST else selects(selector, self.cell[name])
-
-
-def find_axis(axes: Mapping[str, object], typed: str) -> str | None:
-    if typed in axes:
-        return typed
-    return next((a for a in axes if canonicalize_name(a) == canonicalize_name(typed)), None)
-
-
-def expand(study: Study, tools: Toolbox) -> list[Pairing]:
-    grids = [_Grid(study, repro, tools) for repro in study.repros]
-    size = sum(grid.size for grid in grids)
+def expand(study: Study, sources: Sources) -> list[Job]:
+    """Return each repro's jobs: the product of its axes, less `exclude`, plus `include`."""
+    expansions = [_Expansion(study, repro, sources) for repro in study.repros]
+    size = sum(each.size for each in expansions)
     if size > MAX_JOBS:
-        largest = max(grids, key=lambda grid: grid.size).repro
+        largest = max(expansions, key=lambda each: each.size).repro
         raise InputError(
-            f"{(*study.grid.axes, *largest.grid.axes)[0].where}: this makes {size:,} "
+            f"{(*study.matrix.axes, *largest.matrix.axes)[0].where}: this makes {size:,} "
             f"jobs, and the limit is {MAX_JOBS:,}. Narrow an axis, or split the study."
         )
-    for rule in study.grid.exclude:
-        _check_exclude(rule, grids)
-    for grid in grids:
-        for rule in grid.repro.grid.exclude:
-            _check_exclude(rule, [grid])
-    pairings = [pairing for grid in grids for pairing in grid.pairings()]
-    if not pairings:
-        last = (*study.grid.exclude, *study.repros[0].grid.exclude)[-1]
+    for rule in study.matrix.exclude:
+        _check_exclude(rule, expansions)
+    for each in expansions:
+        for rule in each.repro.matrix.exclude:
+            _check_exclude(rule, [each])
+    jobs = [job for each in expansions for job in each.jobs()]
+    if not jobs:
+        last = (*study.matrix.exclude, *study.repros[0].matrix.exclude)[-1]
         raise InputError(f"{last.where}: exclude leaves no cell. Narrow it.")
-    return pairings
+    return jobs
 
 
-class _Grid:
-    def __init__(self, study: Study, repro: Repro, tools: Toolbox) -> None:
+def select(jobs: Sequence[Job], filters: Sequence[Axis]) -> list[Job]:
+    """Keep the jobs that match some value of every filtered axis."""
+    wanted: dict[str, list[str]] = defaultdict(list)
+    for axis in filters:
+        for typed in axis.values:
+            _check_filter(jobs, axis.name, typed)
+            wanted[axis_identity(axis.name)].append(typed.text)
+    chosen = [
+        job
+        for job in jobs
+        if all(any(_matches(job, a, text) for text in texts) for a, texts in wanted.items())
+    ]
+    if not chosen:
+        places = ", ".join(dict.fromkeys(axis.where for axis in filters))
+        raise InputError(f"{places}: together these select nothing. Drop or widen one of them.")
+    return chosen
+
+
+class _Expansion:
+    """The cells of one repro."""
+
+    def __init__(self, study: Study, repro: Repro, sources: Sources) -> None:
         self.repro = repro
-        self._shared = study.grid
-        self._tools = tools
+        self._shared = study.matrix
+        self._sources = sources
         self._latest: set[tuple[str, str]] = set()
-        axes = {canonicalize_name(axis.name): axis for axis in (*study.grid.axes, *repro.grid.axes)}
-        self.replaced = {axis.name for axis in axes.values() if axis.where.startswith("--")}
-        self._only_included = not axes and bool(study.grid.include or repro.grid.include)
-        given = {axis.name: self._values(axis) for axis in axes.values()}
-        self.values = arranged({name: [value] for name, value in DEFAULTS.items()} | given)
+        axes = {axis_identity(axis.name): axis for axis in (*study.matrix.axes, *repro.matrix.axes)}
+        self.from_flags = {axis.name for axis in axes.values() if axis.is_from_flag}
+        self._only_included = bool(study.matrix.include or repro.matrix.include) and all(
+            axis.where == IN_ENV for axis in axes.values()
+        )
+        values = {name: [value] for name, value in DEFAULTS.items()}
+        values |= {axis.name: self._values(axis) for axis in axes.values()}
+        self.values = {name: values[name] for name in in_cell_order(values)}
         self.size = math.prod(map(len, self.values.values()))
 
-    def pairings(self) -> list[Pairing]:
-        rules = (*self._shared.exclude, *self.repro.grid.exclude)
+    def jobs(self) -> list[Job]:
+        rules = (*self._shared.exclude, *self.repro.matrix.exclude)
         originals = [
             cell
             for cell in ([] if self._only_included else _product(self.values))
@@ -83,20 +87,17 @@ class _Grid:
         ]
         added: list[dict[str, str]] = []
         for entry in self._shared.include:
-            added += self._include(entry, originals, [axis.name for axis in self.repro.grid.axes])
-        for entry in self.repro.grid.include:
+            added += self._include(entry, originals, [a.name for a in self.repro.matrix.axes])
+        for entry in self.repro.matrix.include:
             added += self._include(entry, originals, [])
-        cells = map(arranged, (*originals, *added))
-        return [self._pair(cell) for cell in {tuple(c.items()): c for c in cells}.values()]
+        return [self._job(cell) for cell in dict.fromkeys(map(Cell, (*originals, *added)))]
 
     def _include(
         self, entry: Combination, originals: list[dict[str, str]], own_axes: Sequence[str]
     ) -> Iterator[dict[str, str]]:
-        """As in GitHub Actions: extend the cells that an entry fits, or else make a new one."""
+        """Extend the cells that an entry fits, or else make a new one, as GitHub Actions does."""
         choices = {
-            find_axis(self.values, axis) or axis: self._values(
-                Axis(axis, (Typed(text, entry.where),), entry.where)
-            )
+            find_axis(self.values, axis) or axis: self._values(Axis.of(axis, [text], entry.where))
             for axis, text in entry.values.items()
         }
         for values in _product(choices):
@@ -105,50 +106,79 @@ class _Grid:
             for cell in fitting:
                 cell.update(values)
             # A repro's own axes, and those given by flags, hold for new cells too.
-            held = {axis: self.values[axis] for axis in (*own_axes, *self.replaced)}
+            held = {axis: self.values[axis] for axis in (*own_axes, *sorted(self.from_flags))}
             if not fitting and all(values[a] in held[a] for a in held.keys() & values):
                 yield from (DEFAULTS | own | values for own in _product(held))
 
     def _values(self, axis: Axis) -> list[str]:
+        kind = kind_of(axis.name)
         found: dict[object, str] = {}
         for typed in axis.values:
-            for value in resolve(axis.name, typed, self._tools):
-                # 12 and 12.0, or 3.10 and 3.10.0, are different requests; 0.5 and 0.5.0 are one.
-                value = found.setdefault(
-                    value if axis.name in DEFAULTS else as_version(value), value
-                )
-                if typed.text.lower() == LATEST:
+            for value in axis_values(axis.name, typed, self._sources):
+                value = found.setdefault(kind.value_identity(value), value)
+                if kind.changes_lock and typed.text.lower() == LATEST:
                     self._latest.add((axis.name, value))
-        return sorted(found.values(), key=value_order)
+        return sorted(found.values(), key=kind.sort_key)
 
-    def _is_excluded(self, cell: Cell, rule: Combination) -> bool:
-        pairing = self._pair(cell)
-        return all(pairing.matches(axis, selector) for axis, selector in rule.values.items())
+    def _is_excluded(self, cell: Mapping[str, str], rule: Combination) -> bool:
+        job = self._job(Cell(cell))
+        return all(_matches(job, axis, selector) for axis, selector in rule.values.items())
 
-    def _pair(self, cell: Cell) -> Pairing:
+    def _job(self, cell: Cell) -> Job:
         latest = frozenset(axis for axis, value in self._latest if cell.get(axis) == value)
-        return Pairing(self.repro, cell, latest)
+        return Job(self.repro, cell, self.repro.environment, latest)
 
 
 def _product(values: Mapping[str, Sequence[str]]) -> Iterator[dict[str, str]]:
     return (dict(zip(values, each, strict=True)) for each in itertools.product(*values.values()))
 
 
-def arranged(axes: dict[str, _T]) -> dict[str, _T]:
-    """Python first and CUDA last."""
-    return dict(sorted(axes.items(), key=lambda item: {PYTHON: 0, CUDA: 2}.get(item[0], 1)))
+def _matches(job: Job, typed_axis: str, selector: str) -> bool:
+    axis = find_axis(job.cell, typed_axis)
+    if axis is None:
+        return typed_axis == REPRO and job.repro.name == selector
+    if selector == LATEST and kind_of(axis).changes_lock:
+        return axis in job.latest
+    return kind_of(axis).selects(selector, job.cell[axis])
 
 
-def _check_exclude(rule: Combination, grids: Sequence[_Grid]) -> None:
+def _no_such_axis(where: str, typed: str, axes: Iterable[str]) -> InputError:
+    known = list(dict.fromkeys(axes))
+    prefixed = (axis for axis in known if axis.partition(":")[2] == typed)
+    advice = next((f"Did you mean '{axis}'?" for axis in prefixed), None) or suggest(typed, known)
+    return InputError(f"{where}: there is no axis '{typed}'. {advice}")
+
+
+def _listed(axis: str, values: Iterable[str]) -> str:
+    ordered = sorted(set(values), key=kind_of(axis).sort_key)
+    return ", ".join(quote_value(axis, value) for value in ordered)
+
+
+def _check_exclude(rule: Combination, expansions: Sequence[_Expansion]) -> None:
     for typed, selector in rule.values.items():
-        having = [(grid, name) for grid in grids if (name := find_axis(grid.values, typed))]
+        kind = kind_of(typed)
+        having = [(each, name) for each in expansions if (name := find_axis(each.values, typed))]
         if not having:
-            axes = dict.fromkeys(axis for grid in grids for axis in grid.values)
-            raise InputError(f"{rule.where}: there is no axis '{typed}'. {suggest(typed, axes)}")
-        values = list(dict.fromkeys(value for grid, name in having for value in grid.values[name]))
-        lenient = selector == LATEST or any(name in grid.replaced for grid, name in having)
-        if not lenient and not any(selects(selector, value) for value in values):
+            raise _no_such_axis(rule.where, typed, (a for each in expansions for a in each.values))
+        values = [value for each, name in having for value in each.values[name]]
+        lenient = selector == LATEST or any(name in each.from_flags for each, name in having)
+        if not lenient and not any(kind.selects(selector, value) for value in values):
             raise InputError(
                 f"{rule.where}: {typed} {selector} is not in the matrix, so this excludes "
-                f"nothing. The axis has: {', '.join(values)}."
+                f"nothing. The axis has: {_listed(typed, values)}."
             )
+
+
+def _check_filter(jobs: Sequence[Job], axis: str, typed: UserText) -> None:
+    if any(_matches(job, axis, typed.text) for job in jobs):
+        return
+    if axis == REPRO:
+        advice = suggest(typed.text, dict.fromkeys(job.repro.name for job in jobs))
+        raise InputError(f"{typed.where}: there is no repro '{typed.text}'. {advice}")
+    values = {job.cell[name] for job in jobs if (name := find_axis(job.cell, axis))}
+    if not values:
+        raise _no_such_axis(typed.where, axis, (name for job in jobs for name in job.cell))
+    raise InputError(
+        f"{typed.where}: {axis} {typed.text} selects nothing. "
+        f"The study has: {_listed(axis, values)}."
+    )

@@ -6,6 +6,8 @@ from pydantic import ValidationError
 
 from repromatrix.diagnosis.catalogue import Entry
 from repromatrix.errors import InputError, did_you_mean, suggest
+from repromatrix.frameworks import FRAMEWORKS
+from repromatrix.study.axes import CUDA, PYTHON
 from repromatrix.study.schema import Bound, Expect, ReproSpec, StudySpec
 from repromatrix.study.yaml_text import Place
 
@@ -38,7 +40,7 @@ def _fix(key: str, parent: Place) -> str:
     advice = suggest(key, known)
     if not parent and key in ReproSpec.model_fields:
         return "It belongs to a repro: indent it under the repro's name."
-    if not parent and key in ("python", "cuda", "jax"):
+    if not parent and (key in (PYTHON, CUDA, *FRAMEWORKS) or ":" in key):
         return "It is an axis: indent it under `matrix:`."
     if parent[2:] == ("expect",) and not did_you_mean(key, known):
         return f"{advice} Inside braces, put quotes around a message that holds a comma."

@@ -1,17 +1,20 @@
 """A study after it is read: paths resolved, files included, each value with its place."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from repromatrix.diagnosis.catalogue import Entry
+from repromatrix.resolve.environment import EnvironmentSpec
 from repromatrix.study.schema import ReproSpec
+
+IN_ENV = "--in-env"
 
 
 @dataclass(frozen=True)
-class Typed:
-    """Something the user wrote, and where: `file:line`, or a flag."""
+class UserText:
+    """Something that the user wrote, and where: `file:line`, or a flag."""
 
     text: str
     where: str
@@ -20,18 +23,28 @@ class Typed:
 @dataclass(frozen=True)
 class Axis:
     name: str
-    values: tuple[Typed, ...]
+    values: tuple[UserText, ...]
     where: str
+
+    @classmethod
+    def of(cls, name: str, values: Iterable[str], where: str) -> "Axis":
+        return cls(name, tuple(UserText(value, where) for value in values), where)
+
+    @property
+    def is_from_flag(self) -> bool:
+        return self.where.startswith("--")
 
 
 @dataclass(frozen=True)
 class Combination:
+    """One entry of `include` or `exclude`."""
+
     values: Mapping[str, str]
     where: str
 
 
 @dataclass(frozen=True)
-class Grid:
+class Matrix:
     axes: tuple[Axis, ...] = ()
     include: tuple[Combination, ...] = ()
     exclude: tuple[Combination, ...] = ()
@@ -49,28 +62,21 @@ class Repro:
     name: str
     spec: ReproSpec
     folder: Path
-    grid: Grid = field(default_factory=Grid)
+    environment: EnvironmentSpec
+    matrix: Matrix = field(default_factory=Matrix)
     script: Path | None = None
     project: Path | None = None
     installs_project: bool = False
-    requires: tuple[str, ...] = ()
-    """From `requires`, the requirements file and the script's PEP 723 block."""
-    constraints: tuple[str, ...] = ()
-    declared: tuple[str, ...] = ()
-    """The project's own dependencies, where its pyproject.toml lists them."""
-    requires_python: str | None = None
-    to_verify: tuple[Typed, ...] = ()
-    """Requirements typed in the study, which the plan looks up on the index."""
+    to_verify: tuple[UserText, ...] = ()
+    """The requirements typed in the study, which are looked up on the index."""
     mounts: tuple[Mount, ...] = ()
-    as_of: str = "release"
-    cuda_libraries: str = "image"
     notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Study:
     folder: Path
-    grid: Grid
+    matrix: Matrix
     repros: tuple[Repro, ...]
     file: Path | None = None
     title: str = ""
@@ -78,3 +84,8 @@ class Study:
     quick: tuple[Axis, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     diagnoses: tuple[Entry, ...] = ()
+
+    @property
+    def matrices(self) -> tuple[Matrix, ...]:
+        """The shared matrix, and then each repro's own."""
+        return (self.matrix, *(repro.matrix for repro in self.repros))

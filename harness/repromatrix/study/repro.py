@@ -13,7 +13,8 @@ from packaging.utils import canonicalize_name
 
 from repromatrix.errors import InputError, did_you_mean, suggest
 from repromatrix.package_lists import read_package_list
-from repromatrix.study.model import Grid, Mount, Repro, Typed
+from repromatrix.resolve.environment import EnvironmentSpec
+from repromatrix.study.model import Matrix, Mount, Repro, UserText
 from repromatrix.study.schema import ReproSpec, StudySpec
 from repromatrix.study.values import check_requirement
 from repromatrix.system.textfile import read_text
@@ -25,7 +26,7 @@ def build_repro(
     name: str,
     spec: ReproSpec,
     study: StudySpec,
-    grid: Grid,
+    matrix: Matrix,
     folder: Path,
     where: Callable[..., str],
 ) -> Repro:
@@ -57,24 +58,32 @@ def build_repro(
         name=name,
         spec=spec,
         folder=folder,
-        grid=grid,
+        matrix=matrix,
         script=script,
         project=project,
         installs_project=installs_project,
-        requires=tuple(dict.fromkeys(requires)),
-        constraints=tuple(constraints),
-        declared=_declared(package or {}, spec.extras, where("project")),
-        requires_python=requires_python or (package or {}).get("requires-python"),
+        environment=EnvironmentSpec(
+            requires=tuple(dict.fromkeys(requires)),
+            constraints=tuple(constraints),
+            overrides=spec.overrides,
+            excludes=spec.excludes,
+            no_deps=spec.no_deps,
+            extras=spec.extras,
+            declared=_declared(package or {}, spec.extras, where("project")),
+            requires_python=requires_python or (package or {}).get("requires-python"),
+            try_unsupported=spec.try_unsupported,
+            as_of=spec.as_of or study.as_of,
+            cuda_libraries=spec.cuda_libraries or study.cuda_libraries,
+            apt=spec.apt,
+        ),
         to_verify=tuple(
-            Typed(text, where(key, number))
+            UserText(text, where(key, number))
             for key in ("requires", "overrides", "no_deps")
             for number, text in enumerate(getattr(spec, key))
         ),
         mounts=tuple(
             _mount(text, folder, where("mounts", n)) for n, text in enumerate(spec.mounts)
         ),
-        as_of=spec.as_of or study.as_of,
-        cuda_libraries=spec.cuda_libraries or study.cuda_libraries,
         notes=notes,
     )
 
@@ -106,7 +115,7 @@ def _check_files(root: Path, pattern: str, where: str) -> None:
 
 
 def _inline_metadata(script: Path | None) -> tuple[list[str], str | None]:
-    """A script's PEP 723 dependencies and requires-python."""
+    """Return a script's PEP 723 dependencies and requires-python."""
     if script is None or script.suffix == ".ipynb":
         return [], None
     text = script.read_text("utf-8-sig", errors="replace")
@@ -126,7 +135,7 @@ def _inline_metadata(script: Path | None) -> tuple[list[str], str | None]:
 
 
 def _package_table(project: Path) -> dict[str, Any] | None:
-    """pyproject.toml's `[project]`; None for a folder that is not a package."""
+    """Return pyproject.toml's `[project]`, or None for a folder that is not a package."""
     file = project / "pyproject.toml"
     try:
         tables = tomllib.loads(read_text(file)) if file.is_file() else {}

@@ -9,8 +9,8 @@ from repromatrix.study import values as v
 
 STUDY_FORMAT = 1
 
-Matrix = dict[v.Name, Annotated[tuple[str, ...], v.OneOrMany, Field(min_length=1)]]
-Combinations = tuple[Annotated[dict[v.Name, str], Field(min_length=1)], ...]
+Axes = dict[v.AxisName, Annotated[tuple[str, ...], v.OneOrMany, Field(min_length=1)]]
+Combinations = tuple[Annotated[dict[v.AxisName, str], Field(min_length=1)], ...]
 CudaLibraries = Literal["image", "wheels"]
 
 
@@ -43,14 +43,14 @@ class Expect(Section):
 
 
 class Bound(Section):
-    """A reported number must be finite, and within these."""
+    """The limits for a reported number, which must also be finite."""
 
     min: float | None = None
     max: float | None = None
 
 
 class WithCells(Section):
-    matrix: Matrix = Field(default_factory=dict)
+    matrix: Axes = Field(default_factory=dict)
     include: Combinations = ()
     exclude: Combinations = ()
 
@@ -114,6 +114,6 @@ class StudySpec(WithCells):
     as_of: v.AsOf = "release"
     cuda_libraries: CudaLibraries = "image"
     repros: dict[v.Name, ReproSpec] = Field(min_length=1)
-    quick: Matrix = Field(default_factory=dict)
+    quick: Axes = Field(default_factory=dict)
     settings: dict[str, str] = Field(default_factory=dict)
     diagnoses: tuple[Entry, ...] = ()

@@ -10,8 +10,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from pydantic import AfterValidator, BeforeValidator
 
 from repromatrix.quantities import parse_seconds, parse_size
-
-NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,78}[A-Za-z0-9])?"
+from repromatrix.study.axes import AXIS_NAME, NAME, VARIABLE_NAME
 
 
 def is_name(text: str) -> bool:
@@ -96,7 +95,10 @@ def _as_text(parse: Any) -> BeforeValidator:
 OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 Name = Annotated[str, _shaped(NAME, "a name. Use letters, digits, dots, dashes and underscores")]
-Variable = Annotated[str, _shaped(r"[A-Za-z_][A-Za-z0-9_]*", "the name of a variable")]
+AxisName = Annotated[
+    str, _shaped(AXIS_NAME, "a name for an axis. Write a package, env:NAME or arg:--flag")
+]
+Variable = Annotated[str, _shaped(VARIABLE_NAME, "the name of a variable")]
 AptPackage = Annotated[str, _shaped(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", "a Debian package's name")]
 Text = Annotated[str, _shaped(r"[^\0]*", "text: it holds a NUL character")]
 RequirementText = Annotated[str, AfterValidator(check_requirement)]

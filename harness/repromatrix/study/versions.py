@@ -1,57 +1,77 @@
-"""Turn what was typed on an axis into released versions."""
+"""Turn what was typed on an axis into the values of cells, checking that each was released."""
 
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.version import InvalidVersion, Version
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
+from repromatrix.cuda.runtime import majors
 from repromatrix.errors import HostError, InputError, did_you_mean
-from repromatrix.frameworks.jax import facts as table
+from repromatrix.frameworks import FRAMEWORKS, framework_of
+from repromatrix.resolve.environment import exact_version, name_of, parse
 from repromatrix.resolve.index import Releases
 from repromatrix.resolve.pythons import OLDEST
-from repromatrix.resolve.sources import Toolbox
+from repromatrix.resolve.sources import Sources
 from repromatrix.settings import Source
-from repromatrix.study.cells import CPU, CUDA, PYTHON
-from repromatrix.study.model import Typed
+from repromatrix.study.axes import (
+    CPU,
+    CUDA,
+    CUDA_KIND,
+    LATEST,
+    PYTHON,
+    VARIABLE_KIND,
+    as_range,
+    as_version,
+    kind_of,
+)
+from repromatrix.study.model import IN_ENV, Repro, UserText
 
-LATEST = "latest"
-
-
-@cache
-def as_version(text: str) -> Version | None:
-    try:
-        return Version(text)
-    except InvalidVersion:
-        return None
-
-
-@cache
-def as_range(text: str) -> SpecifierSet | None:
-    if text == "*":
-        return SpecifierSet()
-    try:
-        return SpecifierSet(f"=={text}" if text[:1].isdigit() else text) if text else None
-    except InvalidSpecifier:
-        return None
+_OFTEN_MEANT = (PYTHON, CUDA, *FRAMEWORKS, "jaxlib", "numpy", "scipy", "flax", "torch")
 
 
-@cache
-def selects(selector: str, value: str) -> bool:
-    version = as_version(value)
-    if version is None:
-        return selector.lower() == value
-    if exact := as_version(selector):
-        return exact == version
-    span = as_range(selector)
-    return span is not None and span.contains(version, prereleases=True)
-
-
-def resolve(axis: str, typed: Typed, tools: Toolbox) -> list[str]:
-    if axis == CUDA:
+def axis_values(axis: str, typed: UserText, sources: Sources) -> list[str]:
+    """Return the values that one typed value or selector stands for."""
+    kind = kind_of(axis)
+    if typed.where == IN_ENV:
+        return [typed.text]
+    if not kind.changes_lock:
+        check_setting(axis, typed)
+        return [typed.text]
+    if kind is CUDA_KIND:
         return [_cuda(typed)]
+    try:
+        return _versions(axis, typed, sources)
+    except InputError as error:
+        raise InputError(f"{error}{prefix_hint(axis)}") from None
+
+
+def prefix_hint(axis: str) -> str:
+    """Return a closing sentence for an error about a package that is named like a variable."""
+    is_like_variable = re.fullmatch(r"[A-Z][A-Z0-9_]*", axis)
+    return f" For a variable, write env:{axis}." if is_like_variable else ""
+
+
+def check_setting(axis: str, typed: UserText) -> None:
+    """Refuse a variable or an argument that cannot be set, or that would falsify a result."""
+    variable = axis.removeprefix(VARIABLE_KIND.prefix)
+    if "\0" in typed.text:
+        raise InputError(f"{typed.where}: a value of {axis} holds a NUL character. Delete it.")
+    if variable in ("CUDA_VISIBLE_DEVICES", "REPROMATRIX_DEVICE"):
+        raise InputError(f"{typed.where}: {variable} follows the cell. Use --cuda and --gpus.")
+    if re.fullmatch("REPROMATRIX_(ATTEMPT|PROBE|WILL_STOP|FIRST_PID)", variable):
+        raise InputError(f"{typed.where}: {variable} is the probe's own. Choose another name.")
+
+
+def verify_requirements(repro: Repro, sources: Sources) -> None:
+    """Refuse a misspelt requirement, which is a mistake in the study and not a red cell."""
+    for typed in repro.to_verify:
+        if not parse(typed.text).url:
+            _check_release(name_of(typed.text), exact_version(typed.text), typed, sources)
+
+
+def _versions(axis: str, typed: UserText, sources: Sources) -> list[str]:
     exact = as_version(typed.text)
     span = SpecifierSet() if typed.text.lower() == LATEST else as_range(typed.text)
     if span is None and exact is None:
@@ -62,14 +82,14 @@ def resolve(axis: str, typed: Typed, tools: Toolbox) -> list[str]:
         )
     if exact is not None:
         if axis == PYTHON:
-            _check_python(exact, typed, tools)
+            _check_python(exact, typed, sources)
         else:
-            check_release(axis, exact, typed, tools)
+            _check_release(axis, exact, typed, sources)
         return [str(exact)]
     if axis == PYTHON:
-        known = tools.pythons.minors
+        known = sources.pythons.minors
     else:
-        releases = known_releases(axis, typed.where, tools, fresh=True)
+        releases = known_releases(axis, typed.where, sources, fresh=True)
         known = [version for version, release in releases.items() if release.ordinary]
     chosen = [str(version) for version in known if span is not None and version in span]
     if not chosen:
@@ -78,46 +98,48 @@ def resolve(axis: str, typed: Typed, tools: Toolbox) -> list[str]:
     return chosen[-1:] if typed.text.lower() == LATEST else chosen
 
 
-def known_releases(name: str, where: str, tools: Toolbox, *, fresh: bool = False) -> Releases:
-    if not tools.settings.allows(Source.INDEX):
+def known_releases(name: str, where: str, sources: Sources, *, fresh: bool = False) -> Releases:
+    try:
+        releases = sources.index.releases(name, fresh=fresh)
+    except HostError:
+        if sources.settings.allows(Source.INDEX):
+            raise
         raise InputError(
             f"{where}: only the index can list the releases of {name}. "
             "Add index to REPROMATRIX_SOURCES."
-        )
-    releases = tools.index.releases(name, fresh=fresh)
+        ) from None
     if not releases:
-        usual = (PYTHON, CUDA, "jax", "jaxlib", "numpy", "scipy", "flax", "torch")
-        advice = did_you_mean(name, usual) or "Check the spelling."
+        advice = did_you_mean(name, _OFTEN_MEANT) or "Check the spelling."
         raise InputError(f"{where}: the index has no package '{name}'. {advice}")
     return releases
 
 
-def check_release(name: str, version: Version | None, typed: Typed, tools: Toolbox) -> None:
-    """Where the index is closed or down, each job says so in its turn."""
-    if not tools.settings.allows(Source.INDEX):
+def _check_release(name: str, version: Version | None, typed: UserText, sources: Sources) -> None:
+    # Where the index is closed or down, each job says so in its turn.
+    if not sources.settings.allows(Source.INDEX):
         return
     with suppress(HostError):
-        releases = known_releases(name, typed.where, tools)
-        if version is None or tools.index.release(name, version):
+        releases = known_releases(name, typed.where, sources)
+        if version is None or sources.index.release(name, version):
             return
-        # The index has deleted old jaxlibs, and never had the local builds.
-        if name != "jaxlib" or Version(version.public) not in tools.index.releases("jax"):
+        framework = framework_of(name)
+        if not (framework and framework.was_released(name, version, sources.index)):
             raise _never_released(name, version, releases, typed)
 
 
-def _check_python(version: Version, typed: Typed, tools: Toolbox) -> None:
+def _check_python(version: Version, typed: UserText, sources: Sources) -> None:
     if version < OLDEST or version.base_version != str(version):
         hint = "Did you mean 3.10?" if version == Version("3.1") else "Name one such as 3.11."
         raise InputError(f"{typed.where}: Python must be a release from {OLDEST} on. {hint}")
     exact = len(version.release) > 2
-    known = tools.pythons.released if exact else tools.pythons.minors
+    known = sources.pythons.released if exact else sources.pythons.minors
     newest_patch = max((v for v in known if v.release[:2] == version.release[:2]), default=None)
-    if (newest_patch is None or version > newest_patch) and not tools.pythons.find(str(version)):
+    if (newest_patch is None or version > newest_patch) and not sources.pythons.find(str(version)):
         raise _never_released("Python", version, known, typed)
 
 
 def _never_released(
-    name: str, version: Version, known: Iterable[Version], typed: Typed
+    name: str, version: Version, known: Iterable[Version], typed: UserText
 ) -> InputError:
     ordered = sorted(known)
     near = [v for v in ordered if v < version][-1:] + [v for v in ordered if v > version][:1]
@@ -129,12 +151,12 @@ def _never_released(
     )
 
 
-def _cuda(typed: Typed) -> str:
+def _cuda(typed: UserText) -> str:
     text = typed.text.lower()
     match = re.fullmatch(r"([0-9]+)(\.[0-9])?", text)
-    if text == CPU or (match and int(match[1]) in table.majors()):
+    if text == CPU or (match and int(match[1]) in majors()):
         return text
-    known = ", ".join(map(str, table.majors()))
+    known = ", ".join(map(str, majors()))
     raise InputError(
         f"{typed.where}: {typed.text!r} is not a value of cuda. Write cpu, {known}, "
         "or a minor version such as 12.4."

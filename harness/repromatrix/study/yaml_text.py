@@ -19,7 +19,7 @@ class Document:
     lines: dict[Place, int] = field(default_factory=dict)
 
     def where(self, *place: str | int) -> str:
-        """`file:line` of a place, or of the nearest one around it."""
+        """Return the `file:line` of a place, or of the nearest one around it."""
         while place and place not in self.lines:
             place = place[:-1]
         return f"{self.name}:{self.lines.get(place, 1)}"

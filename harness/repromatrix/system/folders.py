@@ -1,4 +1,4 @@
-"""Folders and locks that tell the living from the left-over, whatever killed their owner."""
+"""File locks and scratch folders. The kernel frees a lock however its owner dies."""
 
 import fcntl
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 
 @contextmanager
 def hold(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
-    """Lock a file. Without `wait`, raises BlockingIOError if someone else holds it."""
+    """Lock a file. Without `wait`, raise BlockingIOError if someone else holds it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+") as file:
         kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
@@ -42,8 +42,8 @@ def remove_tree(folder: Path) -> None:
 
 
 @contextmanager
-def run_folder(cache: Path) -> Iterator[Path]:
-    """This process's scratch space. Making it sweeps away that of processes that died."""
+def scratch_folder(cache: Path) -> Iterator[Path]:
+    """Yield a folder for this process, and remove those of processes that have died."""
     root = cache / "tmp"
     with ExitStack() as stack:
         with hold(cache / "tmp.lock"):

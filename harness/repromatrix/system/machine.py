@@ -26,3 +26,7 @@ def this_host() -> Hardware:
         cpu=model[1] if model else platform.processor() or platform.machine(),
         cores=usable_cores(),
     )
+
+
+def default_memory_limit() -> int:
+    return total_memory() * 4 // 5

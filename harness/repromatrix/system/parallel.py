@@ -19,7 +19,7 @@ def in_parallel(
     stop: Stop,
     collect: Callable[[_Item, _Done], object],
 ) -> None:
-    """Each queue has its own threads. What finished is collected, even after an interruption."""
+    """Work through each queue on its own threads, and collect what finished even after Ctrl-C."""
     pending = {}
     with ExitStack() as stack:
         pools = [stack.enter_context(ThreadPoolExecutor(threads)) for _, threads in queues]
@@ -52,7 +52,7 @@ def map_in_parallel(
 
 @contextmanager
 def _ignoring_interrupts() -> Iterator[None]:
-    """A second Ctrl-C must not abandon containers and cluster jobs half stopped."""
+    """Ignore a second Ctrl-C, which would leave containers and cluster jobs half stopped."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

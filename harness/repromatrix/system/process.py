@@ -14,6 +14,8 @@ class Stopped(BaseException):
 
 
 class Stop(threading.Event):
+    """The signal that tells every thread to stop."""
+
     def check(self) -> None:
         if self.is_set():
             raise Stopped

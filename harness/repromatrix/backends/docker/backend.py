@@ -1,71 +1,158 @@
-"""The container backend: an image per distinct build context, tagged by its content."""
+"""Build one image for each distinct build context, tagged by its content."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from repromatrix.backends.docker.container import ContainerEnvironment, remove_abandoned_containers
 from repromatrix.backends.docker.dockerfile import BuildContext, render_context
-from repromatrix.backends.docker.engine import BuildFailed
-from repromatrix.backends.protocol import Identity, Recipe
+from repromatrix.backends.docker.engine import LABEL, BuildFailed, Engine
+from repromatrix.backends.protocol import Backend, BackendContext, BuildLog, BuildSpec, Capabilities
+from repromatrix.cuda.gpus import Gpu
+from repromatrix.diagnosis.check import Check
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError, RepromatrixError, UnavailableError
-from repromatrix.resolve.sources import Toolbox
 from repromatrix.resolve.uv import blame_failure
 from repromatrix.settings import Source, missing_source
-from repromatrix.study.cells import wants_gpu
+from repromatrix.store.gc import CacheItem
+from repromatrix.store.keys import Identity
 from repromatrix.system.folders import hold
+from repromatrix.text import strip_terminal_codes
 
-IMAGES = "images"
 REPOSITORY = "repromatrix"
 
 
-class DockerBackend:
+class DockerBackend(Backend):
     name = "docker"
+    capabilities = Capabilities(containers=True)
+    why_chosen = "an engine answers and can get the base image"
 
-    def __init__(self, tools: Toolbox, scratch: Path) -> None:
-        self._tools = tools
-        self._scratch = scratch
+    def __init__(self, context: BackendContext) -> None:
+        super().__init__(context)
+        self._settings = context.sources.settings
+        self._engine = Engine(self._settings, context.stop)
+        self._marks = self._settings.cache.resolve() / "images"
         self._digests: dict[str, str] = {}
         self._swept = False
 
-    def identify(self, recipe: Recipe) -> Identity:
-        setting = "cuda_base_image" if wants_gpu(recipe.job.cell) else "base_image"
-        base = self._image(recipe.job.base_image or "", setting)
-        uv = self._image(self._tools.settings.uv_image, "uv_image")
-        files = {k: text for k, text in self._context(recipe).files.items() if k != "ca-bundle.crt"}
-        return Identity(digest(files, recipe.project and recipe.project.key, base, uv), base)
+    def identify(self, spec: BuildSpec) -> Identity:
+        setting = "cuda_base_image" if spec.base.wants_gpu else "base_image"
+        base = self._image(spec.base.image or "", setting)
+        uv = self._image(self._settings.uv_image, "uv_image")
+        files = {k: text for k, text in self._render(spec).files.items() if k != "ca-bundle.crt"}
+        key = digest(files, spec.project and spec.project.key, base, uv)
+        return Identity(self.name, key, former=key, base_digest=base)
 
     @contextmanager
     def environment(
-        self, recipe: Recipe, log: Callable[[str], object], *, private: bool = False
+        self, spec: BuildSpec, log: BuildLog, *, private: bool = False
     ) -> Iterator[ContainerEnvironment]:
-        key = self.identify(recipe).key
-        tag = f"{REPOSITORY}:{key}"
-        marks = self._tools.settings.cache / IMAGES
+        key = self.identify(spec).digest
+        tag, mark = f"{REPOSITORY}:{key}", self._marks / f"{key}.use"
         if not self._swept:
             self._swept = True
-            remove_abandoned_containers(self._tools.engine)
-        with hold(marks / f"{key}.use", shared=True):
-            (marks / f"{key}.use").touch()
-            if not self._tools.engine.image_digest(tag):
+            remove_abandoned_containers(self._engine)
+        with hold(mark, shared=True):
+            mark.touch()
+            if not self._engine.image_digest(tag):
                 # Builds that run side by side would each make their own copy of a common layer.
-                with hold(marks / f"{digest(recipe.job.base_image, recipe.lock.python)}.making"):
-                    if not self._tools.engine.image_digest(tag):
-                        self._build(recipe, tag, log)
-            yield ContainerEnvironment(tag, recipe.lock, self._tools, self._scratch)
+                with hold(self._marks / f"{digest(spec.base.image, spec.lock.python)}.making"):
+                    if not self._engine.image_digest(tag):
+                        self._build(spec, tag, log)
+            archive = mark.with_suffix(".tar") if self.context.is_remote else None
+            if archive:
+                with hold(mark.with_suffix(".saving")):
+                    if not archive.exists():
+                        self._engine.save(tag, archive)
+            yield ContainerEnvironment(tag, archive, spec.lock.minor, self.context)
 
-    def _context(self, recipe: Recipe) -> BuildContext:
-        return render_context(recipe.job, recipe.lock, recipe.project, self._tools.settings)
+    def why_not_chosen(self, pythons: Sequence[str], *, needs_gpu: bool) -> str | None:
+        settings, engine = self._settings, self._engine
+        if self.context.is_remote:
+            return "compute nodes seldom have a container engine"
+        if engine.version is None:
+            return "no container engine answers"
+        if needs_gpu and settings.gpu_request == "auto" and not engine.gpu_styles:
+            return "the container engine lacks the NVIDIA Container Toolkit"
+        bases = [settings.base_image.replace("{python}", python) for python in pythons]
+        for image in dict.fromkeys([*bases, settings.uv_image]):
+            if not engine.can_get(image):
+                return f"the container engine cannot get the image {image}"
+        return None
+
+    def why_cannot_build(self) -> str | None:
+        answers = self._engine.version is not None
+        return None if answers else "no container engine answers; start it, or use venv"
+
+    def check_host(self, gpus: Sequence[Gpu]) -> Iterator[Check]:
+        engine, settings = self._engine, self._settings
+        if engine.version is None:
+            fix = (
+                "for images, start Docker or set DOCKER_HOST, and check that you may use its socket"
+            )
+            yield Check("engine", "note", "none answers, so cells run in local environments", fix)
+            return
+        yield Check(
+            "engine",
+            "ok",
+            f"{'Podman' if engine.is_podman else 'Docker'} {engine.version['Version']}",
+        )
+        images = {
+            "base_image": settings.base_image.replace("{python}", "3.11"),
+            "uv_image": settings.uv_image,
+        }
+        for setting, image in images.items():
+            if not engine.can_get(image):
+                fix = f"pull it, or name a mirror in the setting {setting}"
+                yield Check("engine", "problem", f"it cannot get the image {image}", fix)
+        if engine.gpu_request in engine.gpu_styles:
+            yield Check("toolkit", "ok", f"containers can be given a GPU ({engine.gpu_request})")
+        elif engine.gpu_styles:
+            finding = (
+                f"gpu_request is {engine.gpu_request}, and the engine offers {engine.gpu_styles[0]}"
+            )
+            yield Check("toolkit", "problem", finding, "set gpu_request to auto")
+        else:
+            fix = (
+                "install the NVIDIA Container Toolkit; for CDI, also run `nvidia-ctk cdi generate`"
+            )
+            yield Check(
+                "toolkit", "problem" if gpus else "note", "containers cannot be given a GPU", fix
+            )
+
+    def cache_items(self) -> Iterator[CacheItem]:
+        if not self._marks.exists() or self._engine.version is None:
+            return
+        with self._engine.client() as client:
+            for image in client.api.images(name=REPOSITORY, filters={"label": LABEL}):
+                for tag in image["RepoTags"] or ():
+                    mark = self._marks / f"{tag.rpartition(':')[2]}.use"
+                    if not mark.exists():
+                        continue  # it belongs to another user's cache
+                    history = client.api.history(tag)
+                    blocks = {e["Id"]: e["Size"] for e in history if e["Id"] != "<missing>"}
+                    if (archive := mark.with_suffix(".tar")).exists():
+                        blocks[archive] = archive.stat().st_size
+                    remove = partial(self._remove, tag, archive)
+                    yield CacheItem(f"image {tag}", mark.stat().st_mtime, blocks, mark, remove)
+
+    def _remove(self, tag: str, archive: Path) -> None:
+        archive.unlink(missing_ok=True)
+        with self._engine.client() as client:
+            client.api.remove_image(tag)
+
+    def _render(self, spec: BuildSpec) -> BuildContext:
+        return render_context(spec.base, spec.lock, spec.project, self._settings)
 
     def _image(self, name: str, setting: str) -> str:
         if name not in self._digests:
-            self._digests[name] = self._tools.engine.get(name, setting)
+            self._digests[name] = self._engine.get(name, setting)
         return self._digests[name]
 
-    def _build(self, recipe: Recipe, tag: str, log: Callable[[str], object]) -> None:
-        settings = self._tools.settings
+    def _build(self, spec: BuildSpec, tag: str, log: BuildLog) -> None:
+        settings = self._settings
         arguments = {"UV_DEFAULT_INDEX": settings.index} if settings.index else {}
         if not settings.allows(Source.PYTHON_BUILDS):
             arguments["UV_PYTHON_DOWNLOADS"] = "never"
@@ -74,20 +161,20 @@ class DockerBackend:
         def keep(text: str) -> None:
             if text.startswith("Step "):
                 last_step.clear()
-            last_step.append(text.replace("\x1b[91m", "").replace("\x1b[0m", ""))
+            last_step.append(strip_terminal_codes(text))
             log(last_step[-1])
 
-        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
-            self._context(recipe).write(Path(folder))
+        with tempfile.TemporaryDirectory(dir=self.context.scratch) as folder:
+            self._render(spec).write(Path(folder))
             try:
-                self._tools.engine.build(Path(folder), tag, arguments, keep)
+                self._engine.build(Path(folder), tag, arguments, keep)
             except BuildFailed as error:
-                raise _blame(recipe, "".join(last_step), str(error)) from None
+                raise _blame(spec, "".join(last_step), str(error)) from None
 
 
-def _blame(recipe: Recipe, step: str, error: str) -> RepromatrixError:
+def _blame(spec: BuildSpec, step: str, error: str) -> RepromatrixError:
     if "No interpreter found" in step:
-        need = f"the image {recipe.job.base_image} has no Python {recipe.lock.python}"
+        need = f"the image {spec.base.image} has no Python {spec.lock.python}"
         return UnavailableError(missing_source(Source.PYTHON_BUILDS, need))
     if "E: Unable to locate package" in step and "Failed to fetch" not in step:
         return InstallError(

@@ -6,28 +6,30 @@ import shutil
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from repromatrix.backends.docker.dockerfile import PREFIX
 from repromatrix.backends.docker.engine import LABEL, Engine
+from repromatrix.backends.protocol import Attempt, BackendContext, CellView
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.errors import HostError, InputError
-from repromatrix.resolve.lock import Lock
-from repromatrix.resolve.sources import Toolbox
-from repromatrix.runner.attempt import GUEST, Attempt, default_memory
-from repromatrix.study.cells import wants_gpu
-from repromatrix.system.folders import is_held
+from repromatrix.executors.protocol import ALIVE, Allocation, Task
+from repromatrix.settings import Settings
+from repromatrix.study.job import Program
+from repromatrix.system.folders import hold, is_held
+from repromatrix.system.machine import default_memory_limit
 
 ROOT = "/attempt"
 
 
-def gpu_request(style: str, gpus: Sequence[Gpu]) -> dict[str, Any]:
-    """With no GPUs named, ask for all."""
+def gpu_request(style: str, gpus: Sequence[Gpu], *, by_uuid: bool = False) -> dict[str, Any]:
+    """Return the engine's request for these GPUs, or for all if none is named."""
     if style == "cdi":
-        names = [str(gpu.index) for gpu in gpus] or ["all"]
+        names = [gpu.uuid if by_uuid else str(gpu.index) for gpu in gpus] or ["all"]
         return {"Driver": "cdi", "DeviceIDs": [f"nvidia.com/gpu={name}" for name in names]}
     chosen = {"DeviceIDs": [gpu.uuid for gpu in gpus]} if gpus else {"Count": -1}
     return {"Capabilities": [["gpu"]], **chosen}
@@ -42,75 +44,71 @@ def remove_abandoned_containers(engine: Engine) -> None:
                     client.api.remove_container(container["Id"], force=True)
 
 
-class ContainerEnvironment:
-    def __init__(self, tag: str, lock: Lock, tools: Toolbox, scratch: Path) -> None:
-        self.name = tag
-        self._minor = ".".join(lock.python.split(".")[:2])
-        self._tools = tools
-        self._scratch = scratch
+@dataclass(frozen=True)
+class ContainerTask:
+    image: str
+    archive: Path | None
+    """A saved copy of the image, where the task runs on a node with an engine of its own."""
+    minor: str
+    folder: Path
+    program: Program
+    argv: Sequence[str]
+    variables: Mapping[str, str]
+    mounts: Sequence[Any]
+    settings: Settings
 
-    def run(self, attempt: Attempt, gpus: Sequence[Gpu]) -> None:
-        # The engine caps the memory, so the supervisor need not.
-        argv = attempt.write_order(ROOT, PREFIX, memory=None)
-        with self._container(attempt, gpus, argv) as container:
+    def run(self, allocation: Allocation) -> None:
+        with self.container(allocation) as container:
             container.start()
             container.reload()
             while container.attrs["State"]["Running"]:
-                self._tools.stop.wait(0.1)
-                self._tools.stop.check()
+                allocation.stop.wait(0.1)
+                allocation.stop.check()
                 container.reload()
             state = container.attrs["State"]
             said = container.logs(tail=1).decode(errors="replace").strip()
-        ending = attempt.folder / "ending.json"
+        ending = self.folder / "ending.json"
         seen = json.loads(ending.read_bytes()) if ending.exists() else None
         if state["OOMKilled"] and (seen is None or seen.get("status")):
-            seen = (seen or {"python": self._minor}) | {"how": "memory"}
+            seen = (seen or {"python": self.minor}) | {"how": "memory"}
             ending.write_text(json.dumps(seen))
-            (attempt.folder / "log").touch()
+            (self.folder / "log").touch()
         if seen is None:
             raise HostError(
                 f"the container ended with no record ({said or state['ExitCode']}); the engine "
                 "must run on this machine and be able to mount REPROMATRIX_CACHE"
             )
 
-    def shell(self, attempt: Attempt, gpus: Sequence[Gpu], command: Sequence[str]) -> int:
-        client = shutil.which("docker") or shutil.which("podman")
-        if not client:
-            raise InputError("a shell in a container needs the docker command. Install it.")
-        terminal = {"stdin_open": True, "tty": sys.stdin.isatty()}
-        with self._container(attempt, gpus, command, **terminal) as container:
-            return subprocess.run(
-                [client, "start", "--attach", "--interactive", container.id]
-            ).returncode
-
     @contextmanager
-    def _container(
-        self, attempt: Attempt, gpus: Sequence[Gpu], argv: Sequence[str], **options: Any
-    ) -> Iterator[Any]:
-        engine, spec = self._tools.engine, attempt.job.repro.spec
-        if wants_gpu(attempt.job.cell) and engine.gpu_request != "none":
-            options["device_requests"] = [gpu_request(engine.gpu_request, gpus)]
-        memory = spec.memory or default_memory()
-        own = {}
-        if spec.network and self._tools.settings.ca_bundle:
-            own = dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"), "/build/ca-bundle.crt")
-        attempt.aliases = {f"{ROOT}/": "<attempt>/", PREFIX: "<environment>"}
+    def container(self, allocation: Allocation, **options: Any) -> Iterator[Any]:
+        engine, program = Engine(self.settings, allocation.stop), self.program
+        if self.archive:
+            remove_abandoned_containers(engine)
+            if not engine.image_digest(self.image):
+                engine.load(self.archive)
+        if program.wants_gpu and engine.gpu_request != "none":
+            # A scheduler's cgroups renumber the GPUs, so only a UUID names the granted one.
+            request = gpu_request(engine.gpu_request, allocation.gpus, by_uuid=bool(self.archive))
+            options["device_requests"] = [request]
+        # The request confines the GPUs, and the container numbers them anew.
+        passed = {k: x for k, x in allocation.variables.items() if k != "CUDA_VISIBLE_DEVICES"}
+        memory = program.memory or default_memory_limit()
         with engine.client() as client:
             container = client.containers.create(
-                self.name,
-                entrypoint=list(argv),
-                environment=attempt.variables(ROOT, own),
+                self.image,
+                entrypoint=list(self.argv),
+                environment={**self.variables, **passed},
                 working_dir=f"{ROOT}/work",
-                mounts=self._mounts(attempt),
+                mounts=list(self.mounts),
                 # A rootless engine's root is already this user.
                 user="0:0" if engine.is_rootless else f"{os.getuid()}:{os.getgid()}",
-                network_mode=self._tools.settings.build_network if spec.network else "none",
+                network_mode=self.settings.build_network if program.network else "none",
                 mem_limit=memory,
                 memswap_limit=memory,
                 shm_size="1g",
                 labels={
                     f"{LABEL}.host": f"{socket.gethostname()}:{os.getuid()}",
-                    f"{LABEL}.owner": str(self._scratch / "owner"),
+                    f"{LABEL}.owner": str(self.folder / ALIVE),
                 },
                 **options,
             )
@@ -119,15 +117,57 @@ class ContainerEnvironment:
             finally:
                 container.remove(force=True)
 
-    def _mounts(self, attempt: Attempt) -> list[Any]:
-        hook = attempt.folder / "guest/probe.pth"
-        shutil.copyfile(GUEST / "probe.pth", hook)
+
+class ContainerEnvironment:
+    def __init__(self, tag: str, archive: Path | None, minor: str, context: BackendContext) -> None:
+        self.name = tag
+        self._archive = archive
+        self._minor = minor
+        self._context = context
+
+    @contextmanager
+    def task(self, attempt: Attempt) -> Iterator[Task]:
+        yield self._task(attempt)
+
+    def shell(self, attempt: Attempt, gpus: Sequence[Gpu], command: Sequence[str]) -> int:
+        client = shutil.which("docker") or shutil.which("podman")
+        if not client:
+            raise InputError("a shell in a container needs the docker command. Install it.")
+        task = replace(self._task(attempt), argv=command)
+        allocation = Allocation(gpus, self._context.stop)
+        with (
+            hold(attempt.folder / ALIVE),
+            task.container(allocation, stdin_open=True, tty=sys.stdin.isatty()) as container,
+        ):
+            argv = [client, "start", "--attach", "--interactive", container.id]
+            return subprocess.run(argv).returncode
+
+    def _task(self, attempt: Attempt) -> ContainerTask:
+        settings, own = self._context.sources.settings, {}
+        if attempt.program.network and settings.ca_bundle:
+            own = dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"), "/build/ca-bundle.crt")
+        attempt.aliases = {f"{ROOT}/": "<attempt>/", PREFIX: "<environment>"}
+        argv, variables = attempt.prepare(CellView(ROOT, PREFIX, f"{PREFIX}/bin/python", own))
+        return ContainerTask(
+            image=self.name,
+            archive=self._archive,
+            minor=self._minor,
+            folder=attempt.folder,
+            program=attempt.program,
+            argv=argv,
+            variables=variables,
+            mounts=self._mounts(attempt),
+            settings=settings,
+        )
+
+    def _mounts(self, attempt: Attempt) -> list[dict[str, object]]:
+        hook = attempt.folder / "guest/hook/probe.pth"
         site = f"{PREFIX}/lib/python{self._minor}/site-packages"
         mounts = [(attempt.folder, ROOT, True), (hook, f"{site}/_repromatrix_probe.pth", False)]
         for part in (attempt.folder / name for name in ("repro", "source", "guest")):
             if part.exists():
                 mounts.append((part, f"{ROOT}/{part.name}", False))
-        for mount in attempt.job.repro.mounts:
+        for mount in attempt.program.mounts:
             if not os.path.isabs(mount.target):  # else the engine makes the mount point, as root
                 point = attempt.folder / "work" / mount.target
                 (point if mount.host.is_dir() else point.parent).mkdir(parents=True, exist_ok=True)

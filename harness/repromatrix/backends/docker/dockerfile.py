@@ -8,13 +8,12 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from repromatrix.backends.protocol import BaseSystem
 from repromatrix.errors import InputError
-from repromatrix.frameworks.jax.facts import is_companion
+from repromatrix.frameworks import FRAMEWORKS, leader_of
 from repromatrix.inputs.snapshot import Snapshot
-from repromatrix.resolve.lock import Dates, Lock, Locked
-from repromatrix.runner.job import Job, LockRequest
+from repromatrix.resolve.lock import Lock, Locked, LockRequest
 from repromatrix.settings import Settings
-from repromatrix.study.cells import CUDA, PYTHON, wants_gpu
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -53,41 +52,46 @@ class Layer:
 
 
 def render_context(
-    job: Job, lock: Lock | None, project: Snapshot | None, settings: Settings
+    base: BaseSystem, packages: Lock | LockRequest, project: Snapshot | None, settings: Settings
 ) -> BuildContext:
-    """With no lock, the image resolves the job's request when it is built."""
-    assert job.request
-    if lock:
-        shared, own = _locked_layers(lock)
+    """Render a build folder. Given a request and no lock, the image resolves when it is built."""
+    lock = packages if isinstance(packages, Lock) else None
+    if isinstance(packages, Lock):
+        shared, own = _locked_layers(packages)
     else:
-        shared, own = [], _unlocked_layers(job.request)
+        shared, own = [], _unlocked_layers(packages)
     files = {name: text for layer in (*shared, *own) for name, text in layer.files.items()}
     if settings.ca_bundle:
         files["ca-bundle.crt"] = _read_bundle(settings.ca_bundle)
-    builds: object = lock and any(each.from_source and each.name != "jax" for each in lock.packages)
+    builds: object = lock and any(map(_needs_compiler, lock.packages))
     builds = builds or (project and any(name.endswith(_COMPILED) for name in project.files))
     dated = lock.dates.uv_flags() if lock else []
     dockerfile = _render(
         settings.templates,
-        "cuda.Dockerfile.j2" if wants_gpu(job.cell) else "cpu.Dockerfile.j2",
-        python=job.cell[PYTHON],
-        cuda=job.cell[CUDA],
-        cuda_libraries=job.cuda_libraries,
-        base_image=job.base_image,
+        "cuda.Dockerfile.j2" if base.wants_gpu else "cpu.Dockerfile.j2",
+        python=base.python,
+        cuda=base.cuda,
+        cuda_libraries=base.cuda_libraries,
+        base_image=base.image,
         uv_image=settings.uv_image,
         prefix=PREFIX,
         ca_bundle=bool(settings.ca_bundle),
         locked=lock is not None,
         shared_layers=shared,
-        apt=sorted({*job.repro.spec.apt, *(["build-essential"] if builds else [])}),
+        apt=sorted({*base.apt, *(["build-essential"] if builds else [])}),
         own_layers=own,
         project_tries=project and ([dated, []] if dated else [[]]),
     )
     return BuildContext({"Dockerfile": dockerfile, **files}, project)
 
 
+def _needs_compiler(package: Locked) -> bool:
+    framework = FRAMEWORKS.get(package.name)
+    return package.from_source and not (framework and framework.builds_without_compiler)
+
+
 def _locked_layers(lock: Lock) -> tuple[list[Layer], list[Layer]]:
-    """What a cell's repros have in common comes first, so that their images share it."""
+    """Return the layers that a cell's repros have in common, and then the repro's own."""
 
     def layer(title: str, file: str, packages: Iterable[Locked]) -> list[Layer]:
         chosen = list(packages)
@@ -96,14 +100,14 @@ def _locked_layers(lock: Lock) -> tuple[list[Layer], list[Layer]]:
         return [Layer(title, {file: lock.requirements(chosen)}, tries)] if chosen else []
 
     cuda = [each for each in lock.packages if each.name.startswith("nvidia-")]
-    jax = [each for each in lock.packages if each.name == "jax" or is_companion(each.name)]
     numerics = [each for each in lock.packages if each.name in _NUMERICS and not each.from_source]
-    rest = (each for each in lock.packages if each not in (*cuda, *jax, *numerics))
-    shared = [
-        *layer("NVIDIA's libraries", "nvidia.txt", cuda),
-        *layer("jax", "jax.txt", jax),
-        *layer("The numerical stack", "numerics.txt", numerics),
-    ]
+    shared, placed = layer("NVIDIA's libraries", "nvidia.txt", cuda), [*cuda, *numerics]
+    for name in FRAMEWORKS:
+        own = [each for each in lock.packages if leader_of(each.name) == name]
+        shared += layer(name, f"{name}.txt", own)
+        placed += own
+    shared += layer("The numerical stack", "numerics.txt", numerics)
+    rest = (each for each in lock.packages if each not in placed)
     return shared, layer("The repro's own packages", "packages.txt", rest)
 
 
@@ -111,7 +115,7 @@ def _unlocked_layers(request: LockRequest) -> list[Layer]:
     def text(lines: Iterable[str]) -> str:
         return "".join(f"{line}\n" for line in lines)
 
-    dates = Dates(as_of=request.as_of, moved=dict.fromkeys(request.exempt)).uv_flags()
+    dates = request.dates.uv_flags()
     links = [f"--find-links {request.find_links}"] if request.find_links else []
     files = {"requirements.in": text([*links, *request.requirements])}
     flags = ["-r", "requirements.in"]

@@ -61,7 +61,7 @@ class Engine:
 
     @cached_property
     def version(self) -> dict[str, Any] | None:
-        """None where no engine answers."""
+        """The engine's description of itself, or None where no engine answers."""
         import docker
 
         try:
@@ -103,7 +103,7 @@ class Engine:
         return next(iter(self.gpu_styles), "cdi" if self.is_podman else "classic")
 
     def image_digest(self, name: str) -> str | None:
-        """Of an image that the engine already holds."""
+        """Return the digest of an image, or None if the engine does not hold it."""
         from docker.errors import NotFound
 
         with self.client() as client:
@@ -125,7 +125,7 @@ class Engine:
         return False
 
     def get(self, name: str, setting: str) -> str:
-        """Pull an image if need be, and give its digest."""
+        """Pull an image if need be, and return its digest."""
         if digest := self.image_digest(name):
             return digest
         self._settings.require(Source.REGISTRY, f"the engine lacks the image {name} ({setting})")
@@ -143,6 +143,19 @@ class Engine:
                 ) from None
             raise
         return self.image_digest(name) or ""
+
+    def save(self, tag: str, archive: Path) -> None:
+        """Write an image to a file, whole or not at all."""
+        partial = archive.with_suffix(".partial")
+        with self.client() as client, partial.open("wb") as file:
+            for chunk in client.api.get_image(tag):
+                self._stop.check()
+                file.write(chunk)
+        partial.rename(archive)
+
+    def load(self, archive: Path) -> None:
+        with self.client() as client, archive.open("rb") as file:
+            client.images.load(file)
 
     def build(
         self, folder: Path, tag: str, arguments: Mapping[str, str], log: Callable[[str], object]

@@ -1,59 +1,111 @@
-"""The embedded backend: a virtual environment per distinct lock. It is not a sandbox."""
+"""Make one virtual environment for each distinct lock, and reuse it while it is intact."""
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-from repromatrix.runner.attempt import GUEST
-from repromatrix.backends.venv import integrity as seal
-from repromatrix.executors.local import Launcher
-from repromatrix.backends.protocol import EnvironmentChanged, Identity, Recipe
-from repromatrix.backends.host_process import VenvEnvironment
+from repromatrix.backends.host_process import HostEnvironment, why_host_cannot
+from repromatrix.backends.protocol import (
+    Attempt,
+    Backend,
+    BackendContext,
+    BuildLog,
+    BuildSpec,
+    Capabilities,
+    EnvironmentChanged,
+)
+from repromatrix.backends.venv import integrity
+from repromatrix.backends.venv.bytecode import SharedBytecode
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError, RepromatrixError
+from repromatrix.executors.protocol import Task
+from repromatrix.guest import GUEST
 from repromatrix.resolve.lock import Lock
+from repromatrix.store import format_1
+from repromatrix.store.gc import CacheItem, blocks_under
+from repromatrix.store.keys import Identity
+from repromatrix.study.job import Job
 from repromatrix.system.folders import hold, remove_tree
 from repromatrix.system.textfile import write_atomically
-from repromatrix.resolve.sources import Toolbox
 
-ENVIRONMENTS = "environments"
+_ENVIRONMENTS = "environments"
 
 
-class VenvBackend:
+class SharedVenv(HostEnvironment):
+    """An environment whose files are hard links to those of others, and are checked for edits."""
+
+    def __init__(self, prefix: Path, lock: Lock, context: BackendContext, listing: str) -> None:
+        super().__init__(prefix, prefix / "bin/python", lock.minor, context)
+        self.site = prefix / f"lib/python{lock.minor}/site-packages"
+        self._listing = listing
+
+    def is_intact(self) -> bool:
+        try:
+            found = integrity.inspect(self.site)
+        except OSError:
+            return False
+        return self._python.exists() and found.listing == self._listing and not found.edited
+
+    @contextmanager
+    def task(self, attempt: Attempt) -> Iterator[Task]:
+        pool = self._context.sources.settings.cache / "bytecode"
+        bytecode = SharedBytecode(pool, self.site, self._minor)
+        bytecode.take()
+        with super().task(attempt) as task:
+            yield task
+        if not (self.is_intact() and bytecode.is_intact()):
+            raise EnvironmentChanged
+        bytecode.give()
+
+
+class VenvBackend(Backend):
     """`environments/KEY/ready` names a finished folder beside it; any other is half-made."""
 
     name = "venv"
+    capabilities = Capabilities(conda_packages=True)
 
-    def __init__(self, tools: Toolbox, scratch: Path, launcher: Launcher) -> None:
-        self._tools = tools
-        self._scratch = scratch
-        self._launcher = launcher
-        self._cache = tools.settings.cache.resolve()
+    def __init__(self, context: BackendContext) -> None:
+        super().__init__(context)
+        self._sources = context.sources
+        self._scratch = context.scratch
+        self._cache = context.sources.settings.cache.resolve()
 
-    def identify(self, recipe: Recipe) -> Identity:
-        lock = recipe.lock
-        python = None if lock.conda else self._tools.pythons.get(lock.python)
-        return Identity(digest(lock.key, python, recipe.project and recipe.project.key))
+    def identify(self, spec: BuildSpec) -> Identity:
+        lock, project = spec.lock, spec.project and spec.project.key
+        found = None if lock.conda else self._sources.pythons.get(lock.python)
+        python = found and (str(found.path), found.version)
+        return Identity(
+            self.name,
+            digest({"lock": lock.key, "python": python, "project": project}),
+            former=digest(lock.key, python and format_1.interpreter(*python), project),
+        )
+
+    def why_unavailable(self, job: Job) -> str | None:
+        return why_host_cannot(job) or self._sources.pythons.why_unavailable(job.cell.python)
+
+    def host_paths(self, pythons: Iterable[str]) -> list[Path]:
+        return [found.path for found in map(self._sources.pythons.find, pythons) if found]
 
     @contextmanager
     def environment(
-        self, recipe: Recipe, log: Callable[[str], object], *, private: bool = False
-    ) -> Iterator[VenvEnvironment]:
+        self, spec: BuildSpec, log: BuildLog, *, private: bool = False
+    ) -> Iterator[HostEnvironment]:
         if private:
             prefix = Path(tempfile.mkdtemp(dir=self._scratch))
             try:
-                self._install(recipe, prefix, log, private=True)
-                yield VenvEnvironment(prefix, recipe.lock, self._launcher, self._tools.settings)
+                self._install(spec, prefix, log, private=True)
+                yield HostEnvironment(prefix, prefix / "bin/python", spec.lock.minor, self.context)
             finally:
                 remove_tree(prefix)
             return
-        home = self._cache / ENVIRONMENTS / digest(self.identify(recipe), _probe_hook())
+        home = self._cache / _ENVIRONMENTS / digest(self.identify(spec).digest, _probe_hook())
         # `gc` takes this lock alone, and so never removes an environment in use.
         with hold(home.with_suffix(".use"), shared=True):
             with hold(home / "making"):
-                environment = self._reuse(recipe, home) or self._make(recipe, home, log)
+                environment = self._reuse(spec, home) or self._make(spec, home, log)
                 (home / "ready").touch()
             try:
                 yield environment
@@ -61,65 +113,87 @@ class VenvBackend:
                 self._discard(environment, home)
                 raise
 
-    def _reuse(self, recipe: Recipe, home: Path) -> VenvEnvironment | None:
+    def cache_items(self) -> Iterator[CacheItem]:
+        for home in (self._cache / _ENVIRONMENTS).glob("*/"):
+            ready, lock = home / "ready", home.with_suffix(".use")
+            used = ready.stat().st_mtime if ready.exists() else 0
+            remove = partial(remove_tree, home)
+            yield CacheItem(f"environment {home.name}", used, blocks_under(home), lock, remove)
+        blocks = blocks_under(self._cache / "uv") | blocks_under(self._cache / "bytecode")
+        lock = self._cache / "uv.use"
+        yield CacheItem("downloads", 0, blocks, lock, self._clear_downloads, is_download=True)
+
+    def sweep(self) -> None:
+        for home in (self._cache / _ENVIRONMENTS).glob("*/"):
+            with suppress(BlockingIOError), hold(home.with_suffix(".use"), wait=False):
+                mark = home / "ready"
+                ready = mark.read_text().split()[:1] if mark.exists() else []
+                discarded = [each for each in home.glob("*/") if each.name not in ready]
+                for folder in discarded if ready else [home]:
+                    remove_tree(folder)
+
+    def _clear_downloads(self) -> None:
+        self._sources.uv.run("cache", "clean")
+        for path in (self._cache / "bytecode").glob("*/*"):
+            if path.stat().st_nlink == 1:
+                path.unlink()
+
+    def _reuse(self, spec: BuildSpec, home: Path) -> SharedVenv | None:
         try:
             name, listing = (home / "ready").read_text().split()
         except (OSError, ValueError):
             return None
-        environment = self._shared(home / name, recipe, listing)
+        environment = SharedVenv(home / name, spec.lock, self.context, listing)
         if environment.is_intact():
             return environment
         self._discard(environment, home)
         return None
 
-    def _make(self, recipe: Recipe, home: Path, log: Callable[[str], object]) -> VenvEnvironment:
+    def _make(self, spec: BuildSpec, home: Path, log: BuildLog) -> SharedVenv:
         prefix = Path(tempfile.mkdtemp(prefix="", dir=home))
         prefix.chmod(0o755)
         try:
             with hold(self._cache / "uv.use", shared=True):
-                site = self._install(recipe, prefix, log, private=False)
+                site = self._install(spec, prefix, log, private=False)
                 with hold(self._cache / "seal.lock"):
-                    seal.seal(site)
+                    integrity.stamp(site)
         except BaseException:
             remove_tree(prefix)
             raise
-        found = seal.inspect(site)
-        environment = self._shared(prefix, recipe, found.listing)
+        found = integrity.inspect(site)
+        environment = SharedVenv(prefix, spec.lock, self.context, found.listing)
         if found.edited:
             self._discard(environment, home)
             raise EnvironmentChanged
         write_atomically(home / "ready", f"{prefix.name} {found.listing}")
         return environment
 
-    def _shared(self, prefix: Path, recipe: Recipe, listing: str) -> VenvEnvironment:
-        return VenvEnvironment(prefix, recipe.lock, self._launcher, self._tools.settings, listing)
-
-    def _discard(self, environment: VenvEnvironment, home: Path) -> None:
-        """Its folder stays for `gc`, since another attempt may still be running in it."""
+    def _discard(self, environment: SharedVenv, home: Path) -> None:
+        """Stop reusing an environment. Its folder stays for `gc`, as an attempt may be in it."""
         (home / "ready").unlink(missing_ok=True)
         with suppress(OSError):
-            if spoilt := seal.owners(environment.site, seal.inspect(environment.site).edited):
+            if spoilt := integrity.owners(environment.site, integrity.inspect(environment.site).edited):
                 with hold(self._cache / "uv.use"):
-                    self._tools.uv.run("cache", "clean", "--force", *spoilt)
+                    self._sources.uv.run("cache", "clean", "--force", *spoilt)
 
     def _install(
-        self, recipe: Recipe, prefix: Path, log: Callable[[str], object], *, private: bool
+        self, spec: BuildSpec, prefix: Path, log: BuildLog, *, private: bool
     ) -> Path:
-        lock, uv = recipe.lock, self._tools.uv
+        lock, uv = spec.lock, self._sources.uv
         log(f"installing {len(lock.packages)} packages in {prefix}\n")
         if lock.conda:
-            base = self._tools.conda.prefix(lock.conda) / "bin/python"
+            base = self._sources.conda.prefix(lock.conda) / "bin/python"
             uv.run("venv", "--no-project", "--system-site-packages", f"--python={base}", prefix)
         else:
-            python = self._tools.pythons.get(lock.python).path
+            python = self._sources.pythons.get(lock.python).path
             uv.run("venv", "--no-project", f"--python={python}", prefix)
         (prefix / "lock.txt").write_text(lock.requirements(), "utf-8")
         locked = ("--require-hashes", "-r", "lock.txt")
         if private or not self._install_from_cache(lock, prefix, *locked):
             self._pip_install(prefix, lock.install_flags(), *locked, private=private)
-        if recipe.project:
+        if spec.project:
             with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
-                copy = shutil.copytree(recipe.project.path, f"{folder}/project", symlinks=True)
+                copy = shutil.copytree(spec.project.path, f"{folder}/project", symlinks=True)
                 self._pip_install(prefix, [lock.dates.uv_flags(), []], copy, private=False)
         site = next(prefix.glob("lib/python*/site-packages"), None)
         if site is None:
@@ -128,7 +202,7 @@ class VenvBackend:
         return site
 
     def _install_from_cache(self, lock: Lock, prefix: Path, *what: str) -> bool:
-        """Hashes fix the wheels, so the index has nothing to add. A build's tools have none."""
+        """Try to install offline, which hashes make safe for wheels but not for a build's tools."""
         if any(package.from_source for package in lock.packages):
             return False
         try:
@@ -140,7 +214,7 @@ class VenvBackend:
     def _pip_install(self, prefix: Path, tries: list[list[str]], *what: str, private: bool) -> None:
         for flags in tries:
             try:
-                self._tools.uv.run(
+                self._sources.uv.run(
                     *("pip", "install", "--no-deps", f"--python={prefix}/bin/python"),
                     *(*flags, *what),
                     cwd=prefix,

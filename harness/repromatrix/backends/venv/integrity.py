@@ -15,7 +15,7 @@ from pathlib import Path
 
 from repromatrix.digest import digest
 
-SEALED_AT = 1_000_000_000
+INSTALLED_AT = 1_000_000_000
 
 
 @dataclass(frozen=True)
@@ -26,28 +26,28 @@ class Inspection:
 
 
 def recorded_files(site: Path) -> Iterator[tuple[Path, list[list[str]]]]:
-    """Each distribution's metadata folder, and the rows of its RECORD."""
+    """Yield each distribution's metadata folder, and the rows of its RECORD."""
     for record in site.glob("*.dist-info/RECORD"):
         with record.open(newline="", encoding="utf-8") as file:
             yield record.parent, [row for row in csv.reader(file) if row]
 
 
-def seal(site: Path) -> None:
-    """Leave alone the shared files of a wheel that was sealed before: an edit must still show."""
-    times = (SEALED_AT, SEALED_AT)
+def stamp(site: Path) -> None:
+    """Give new files the fixed time. Files stamped before are left, so that an edit still shows."""
+    times = (INSTALLED_AT, INSTALLED_AT)
     hashes: dict[str, set[str]] = defaultdict(set)
     for metadata, rows in recorded_files(site):
         for name, recorded, *_ in rows:
             hashes[name].add(recorded)
         marker = metadata / "METADATA"
-        if marker.stat().st_mtime != SEALED_AT:
+        if marker.stat().st_mtime != INSTALLED_AT:
             for path in (os.path.join(site, row[0]) for row in rows):
                 if path != str(marker) and os.path.exists(path):
                     os.utime(path, times)
             os.utime(marker, times)
     for name in inspect(site).edited:
         file = site / name
-        # Wheels can overlap, as on nvidia/__init__.py, so a sealed one may bring an unsealed file.
+        # Wheels can overlap, as on nvidia/__init__.py, so a stamped one may bring a fresh file.
         if file.lstat().st_nlink == 1 or _recorded_hash(file) in hashes[name]:
             os.utime(file, times, follow_symlinks=False)
 
@@ -63,12 +63,13 @@ def inspect(site: Path) -> Inspection:
     start = len(str(site)) + 1
     for entry in _files(str(site)):
         names.append(entry.path[start:])
-        if entry.stat(follow_symlinks=False).st_mtime != SEALED_AT:
+        if entry.stat(follow_symlinks=False).st_mtime != INSTALLED_AT:
             edited.append(entry.path[start:])
     return Inspection(digest(sorted(names)), edited)
 
 
 def owners(site: Path, files: list[str]) -> list[str]:
+    """Return the distributions that installed these files."""
     wanted = set(files)
     return [
         metadata.name.partition("-")[0]

@@ -1,1 +1,59 @@
-"""jax."""
+"""jax: its releases, its companions and its devices."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from packaging.version import Version
+
+from repromatrix.diagnosis.check import Check
+from repromatrix.frameworks.jax import checks, facts
+from repromatrix.frameworks.jax.jaxlib import archive_page
+from repromatrix.frameworks.jax.stack import JaxStackPlanner
+from repromatrix.frameworks.protocol import Example, Framework, StackPlanner
+from repromatrix.resolve.index import Index, LinksPage
+from repromatrix.resolve.sources import Sources
+from repromatrix.settings import Settings
+
+_EXAMPLE = """\
+import jax
+
+# jax 0.6.0 removed this alias of jax.tree_util.tree_map.
+assert jax.tree_map(lambda leaf: leaf + 1, {"a": 1}) == {"a": 2}"""
+
+
+class Jax(Framework):
+    name = "jax"
+    gpu_requirement = "jax[cuda12]"
+    guest = Path(__file__).with_name("guest.py")
+    example = Example(_EXAMPLE, ("0.5.0", "0.6.0"), "{type: AttributeError, message: tree_map}")
+    builds_without_compiler = True
+
+    def is_companion(self, package: str) -> bool:
+        return facts.is_companion(package)
+
+    def needs_companions(self, excludes: Collection[str]) -> bool:
+        return "jaxlib" not in excludes
+
+    def stack_planner(self, sources: Sources, *, can_use_conda: bool) -> StackPlanner:
+        return JaxStackPlanner(sources, can_use_conda=can_use_conda)
+
+    def is_released_elsewhere(self, package: str) -> bool:
+        return package == "jaxlib"
+
+    def was_released(self, package: str, version: Version, index: Index) -> bool:
+        # The index has deleted old jaxlibs, and never had the local builds.
+        return package == "jaxlib" and Version(version.public) in index.releases("jax")
+
+    def links_pages(self, settings: Settings) -> list[LinksPage]:
+        return [archive_page(settings, cuda=True)]
+
+    def simulate_devices(self, count: int) -> dict[str, str]:
+        return {"XLA_FLAGS": f"--xla_force_host_platform_device_count={count}"}
+
+    def changes_link(self, old: str, new: str) -> str | None:
+        return facts.compare_page(old, new)
+
+    def check_packages(
+        self, pins: Mapping[str, Version], local_tags: Mapping[str, str]
+    ) -> list[Check]:
+        return checks.check_packages(pins, local_tags)

@@ -1,71 +1,32 @@
-"""`facts.yaml`, typed, and the questions that it answers alone."""
+"""Look up `facts.yaml`: what the index cannot tell about jax."""
 
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 _COMPANION = re.compile(r"jaxlib|jax-cuda\d+-(plugin|pjrt)")
-_Row = TypeVar("_Row")
 
 
 @dataclass(frozen=True)
 class Build:
+    """A GPU build of jaxlib, with the oldest CUDA and cuDNN that it runs on."""
+
     cuda: Version
     cudnn: Version
     tag: str | None = None
     extra: str | None = None
 
 
-@dataclass(frozen=True)
-class Image:
-    tag: str
-    cudnn: Version
-    driver: Version
-    glibc: int = 35
-
-    @property
-    def cuda(self) -> Version:
-        return Version(".".join(self.tag.split(".")[:2]))
-
-    def suits(self, build: Build) -> bool:
-        pairs = ((self.cuda, build.cuda), (self.cudnn, build.cudnn))
-        return all(has.major == needs.major and has >= needs for has, needs in pairs)
-
-
-@dataclass(frozen=True)
-class Major:
-    cuda: Version
-    driver: Version
-    capability: Version
-    bare_tag: str
-
-
-@dataclass(frozen=True)
-class Generation:
-    capability: Version
-    cuda: Version
-    driver: Version
-    jax: str = "0"
-
-
 @cache
 def _facts() -> dict[str, Any]:
     text = Path(__file__).with_name("facts.yaml").read_text("utf-8")
     return dict(yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
-
-
-def _typed(kind: type[_Row], rows: list[dict[str, Any]]) -> tuple[_Row, ...]:
-    types = {each.name: each.type for each in fields(kind)}  # type: ignore[arg-type]
-    return tuple(
-        kind(**{k: Version(x) if types[k] is Version else x for k, x in row.items() if k in types})
-        for row in rows
-    )
 
 
 @cache
@@ -87,7 +48,6 @@ def compare_page(old: str, new: str) -> str:
 
 
 def is_companion(package: str) -> bool:
-    """Whether a package is released in step with jax."""
     return bool(_COMPANION.fullmatch(package))
 
 
@@ -111,26 +71,20 @@ def bounds(jax: Version) -> list[str]:
 
 @cache
 def builds(jax: Version) -> tuple[Build, ...]:
-    return _typed(Build, _rows_for("builds", jax))
+    return tuple(
+        Build(Version(row["cuda"]), Version(row["cudnn"]), row.get("tag"), row.get("extra"))
+        for row in _rows_for("builds", jax)
+    )
 
 
 def support(major: int) -> tuple[Version, Version] | None:
-    """The first and last jax in the table with a build for a major version of CUDA."""
+    """Return the first and last jax in the table with a build for a major version of CUDA."""
     rows = [row for row in _facts()["builds"] if Version(row["cuda"]).major == major]
     ends = [Version(each.version) for row in rows for each in SpecifierSet(row["jax"])]
     return (min(ends), max(ends)) if ends else None
 
 
-@cache
-def images() -> tuple[Image, ...]:
-    return _typed(Image, _facts()["images"])
-
-
-@cache
-def majors() -> dict[int, Major]:
-    return {major.cuda.major: major for major in _typed(Major, _facts()["majors"])}
-
-
-@cache
-def generations() -> tuple[Generation, ...]:
-    return _typed(Generation, _facts()["generations"])
+def first_built_for(capability: Version) -> Version:
+    """Return the first jax that runs on GPUs of this compute capability."""
+    rows = (row for row in _facts()["generations"] if capability >= Version(row["capability"]))
+    return max((Version(row["jax"]) for row in rows), default=Version("0"))

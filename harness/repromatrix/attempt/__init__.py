@@ -1,1 +1,0 @@
-"""One execution of a repro: its files, its folder, and what was seen of it."""

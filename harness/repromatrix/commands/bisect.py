@@ -1,0 +1,106 @@
+"""`repromatrix bisect`: find the release, date or commit at which a program broke."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from repromatrix.commands.shared.console import JsonFlag
+from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
+from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
+from repromatrix.commands.shared.progress import show_progress
+from repromatrix.commands.shared.searching import deliver, start_search
+from repromatrix.commands.shared.setup import Execution, open_study
+from repromatrix.listener import Listener
+from repromatrix.results import SearchProbe, SearchSummary
+from repromatrix.search.answers import Bisection
+from repromatrix.search.bisect import bisect as search
+from repromatrix.search.history import Ends
+from repromatrix.search.presentation import redacted
+from repromatrix.search.subjects import Repository
+from repromatrix.store import keys
+from repromatrix.store.database import Store
+from repromatrix.store.entries import StoredSearch
+from repromatrix.study.cells import Cell
+from repromatrix.study.flags import Selection
+
+_END = "RELEASE|DATE|COMMIT"
+
+
+@shared_flags(without=("quick",))
+def bisect(
+    selection: Selection,
+    execution: Execution,
+    package: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Search its releases; or python.")
+    ] = None,
+    good: Annotated[
+        str | None, typer.Option(metavar=_END, help="Passes. Default: step back to one.")
+    ] = None,
+    bad: Annotated[
+        str | None, typer.Option(metavar=_END, help="Fails. Default: the newest.")
+    ] = None,
+    try_all: Annotated[
+        bool, typer.Option("--all", help="Try every one, and list each change.")
+    ] = False,
+    every_release: Annotated[
+        bool, typer.Option("--pre", "--yanked", help="Include pre-releases and yanked releases.")
+    ] = False,
+    out: Out = Path("reports"),
+    as_json: JsonFlag = False,
+    verbose: Verbose = False,
+) -> None:
+    """Find the release, date or commit at which a program broke, or was fixed."""
+    check_out_folder(out)
+    with show_progress(verbose) as progress:
+        answer = run_bisect(
+            selection,
+            execution,
+            progress,
+            package,
+            Ends(good, bad),
+            try_all=try_all,
+            every_release=every_release,
+            out=out,
+        )
+    deliver(answer, out / f"bisect-{answer.repro}.md", as_json)
+
+
+def run_bisect(
+    selection: Selection,
+    execution: Execution,
+    listener: Listener,
+    package: str | None,
+    ends: Ends,
+    *,
+    try_all: bool,
+    every_release: bool,
+    out: Path | None = None,
+) -> Bisection:
+    with open_study(selection, execution, listener, out=out) as opened:
+        space, trials = start_search(opened, listener)
+        checkout = opened.checkouts.get(space.repro.spec.source or "")
+        repository = Repository(checkout, opened.git, opened.snapshots) if checkout else None
+        answer = search(
+            space, trials, repository, package, ends, try_all=try_all, every_release=every_release
+        )
+        if answer.answered:
+            _remember(answer, keys.repro_digest(space.repro, opened.snapshots), opened.store)
+        return redacted(answer, redactor_for(opened.jobs))
+
+
+def _remember(answer: Bisection, repro_digest: str, store: Store) -> None:
+    """Store an answer, so that the study's reports show it with its repro."""
+    summary = SearchSummary(
+        repro=answer.repro,
+        package=answer.package,
+        summary=f"{answer.summary} Held at {Cell(answer.cell)}.",
+        last_good=answer.last_good,
+        first_bad=answer.first_bad,
+        exact=answer.exact,
+        probes=[SearchProbe.model_validate(probe.model_dump()) for probe in answer.probes],
+    )
+    store.put(
+        keys.search_key(answer.repro, answer.package, answer.cell, answer.finds_fix),
+        StoredSearch(repro_key=repro_digest, summary=summary),
+    )

@@ -1,0 +1,52 @@
+"""`repromatrix blame`: find which of the differences between two environments matter."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from repromatrix.commands.shared.console import JsonFlag
+from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
+from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
+from repromatrix.commands.shared.progress import show_progress
+from repromatrix.commands.shared.searching import deliver, start_search
+from repromatrix.commands.shared.setup import Execution, open_study
+from repromatrix.listener import Listener
+from repromatrix.search.answers import Blame
+from repromatrix.search.blame import blame as search
+from repromatrix.search.presentation import redacted
+from repromatrix.study.flags import Selection
+
+
+@shared_flags(without=("quick",))
+def blame(
+    selection: Selection,
+    execution: Execution,
+    bad: Annotated[
+        str, typer.Option(metavar="FILE|CELL", help="A package list, or python=3.11,jax=0.5.0.")
+    ],
+    good: Annotated[
+        str | None, typer.Option(metavar="FILE|CELL", help="Default: the nearest green cell.")
+    ] = None,
+    out: Out = Path("reports"),
+    as_json: JsonFlag = False,
+    verbose: Verbose = False,
+) -> None:
+    """Find which of the differences between two environments matter."""
+    check_out_folder(out)
+    with show_progress(verbose) as progress:
+        answer = run_blame(selection, execution, progress, good, bad, out)
+    deliver(answer, out / f"blame-{answer.repro}.md", as_json)
+
+
+def run_blame(
+    selection: Selection,
+    execution: Execution,
+    listener: Listener,
+    good: str | None,
+    bad: str,
+    out: Path | None = None,
+) -> Blame:
+    with open_study(selection, execution, listener, out=out) as opened:
+        answer = search(*start_search(opened, listener), good, bad)
+        return redacted(answer, redactor_for(opened.jobs))

@@ -1,0 +1,45 @@
+"""`repromatrix doctor`: check this host, an environment or a package list."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from repromatrix.commands.shared.console import JsonFlag, print_json
+from repromatrix.cuda import gpus
+from repromatrix.diagnosis.check import Check
+from repromatrix.doctor.environment import check_environment, check_packages
+from repromatrix.doctor.host import check_host
+from repromatrix.package_lists import read_package_list
+from repromatrix.resolve.sources import open_sources
+from repromatrix.settings import load_settings
+from repromatrix.text import one_line
+
+
+def doctor(
+    python: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Also check this environment's jax.")
+    ] = None,
+    reported: Annotated[
+        Path | None, typer.Option("--from", metavar="FILE", help="Check a package list instead.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Check this host, an environment or a package list. Each finding comes with its fix."""
+    checks: list[Check] = []
+    if reported:
+        listed = read_package_list(reported)
+        checks += check_packages(listed)
+        checks += [Check("list", "note", text, "check it by hand") for text in listed.skipped]
+    if python or not reported:
+        present = gpus.choose_gpus(gpus.read_gpus(), None)
+        of_python = list(check_environment(python, present)) if python else []
+        checks += [*check_host(open_sources(load_settings()), present), *of_python]
+    if as_json:
+        print_json({"findings": [asdict(check) for check in checks]})
+        return
+    for check in checks:
+        print(f"{check.status:<8}{check.subject:<9}{one_line(check.finding, 600)}")
+        if check.fix:
+            print(f"{'':<12}fix: {one_line(check.fix, 600)}")

@@ -1,0 +1,198 @@
+"""`repromatrix init`: write a new study. Nothing that exists is overwritten."""
+
+import json
+import os
+import re
+import sys
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from repromatrix.commands.shared.console import JsonFlag, print_json
+from repromatrix.commands.shared.progress import show_progress
+from repromatrix.errors import (
+    HostError,
+    InputError,
+)
+from repromatrix.frameworks import default_framework, leader_of
+from repromatrix.listener import Listener
+from repromatrix.package_lists import PackageList, read_package_list
+from repromatrix.resolve.sources import Sources, open_sources
+from repromatrix.settings import Source, load_settings
+from repromatrix.study.axes import CPU, PYTHON
+from repromatrix.study.matrix import DEFAULTS
+
+WORKFLOW = ".github/workflows/compatibility.yml"
+_PINNED = "reported-requirements.txt"
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="[FOLDER]")] = Path(),
+    reported: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="FILE", help="Build it around this package list."),
+    ] = None,
+    script: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your program, in place of the example.")
+    ] = None,
+    package: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With --from: the axis. Default: jax.")
+    ] = None,
+    github: Annotated[bool, typer.Option("--github", help="Add a nightly workflow.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Start a study, with its noxfile."""
+    sources = open_sources(load_settings())
+    with show_progress() as progress:
+        written = _start_study(
+            folder, reported, script, package, github=github, sources=sources, listener=progress
+        )
+    if as_json:
+        print_json({"written": [str(path) for path in written]})
+        return
+    for path in written:
+        print(f"wrote {path}")
+    print("Next: `repromatrix run`, or `nox -s matrix`.")
+
+
+def _start_study(
+    folder: Path,
+    reported: Path | None,
+    script: Path | None,
+    package: str | None,
+    *,
+    github: bool,
+    sources: Sources,
+    listener: Listener,
+) -> list[Path]:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file. Name a folder.")
+    if script and not script.is_file():
+        raise InputError(f"--script: there is no file {script}. Check the path.")
+    has_study = (folder / "matrix.yaml").exists()
+    if has_study and (reported or not github):
+        raise InputError(
+            f"{folder / 'matrix.yaml'} exists already. Edit it, or name another folder."
+        )
+    framework = default_framework()
+    values: dict[str, Any] = {
+        "origin": _origin(),
+        "interpreter": sys.executable,
+        "script": os.path.relpath(script, folder) if script else "repro.py",
+        "example": None
+        if reported or script or (folder / "repro.py").exists()
+        else framework.example,
+        "python": "3.11",
+        "package": framework.name,
+        "versions": framework.example.versions if framework.example else ["latest"],
+        "cuda": [CPU],
+        "pinned": None,
+    }
+    files = {}
+    if reported:
+        listed = read_package_list(reported)
+        for sentence in listed.skipped:
+            listener.say(sentence)
+        values |= _around(listed, script, package, sources, listener)
+        files[_PINNED] = "".join(f"{line}\n" for line in listed.requirements)
+    names = [] if has_study else ["matrix.yaml", "noxfile.py", *([] if script else ["repro.py"])]
+    files |= {name: _render(name, values) for name in names}
+    if github:
+        is_reachable = re.search(r"https?://", values["origin"] or "")
+        files[WORKFLOW] = _render(
+            "workflow.yml", values | ({} if is_reachable else {"origin": None})
+        )
+        if not is_reachable:
+            listener.say(
+                f"this repromatrix came from a local path, so set REPROMATRIX in {WORKFLOW}"
+            )
+    written = []
+    for path, text in ((folder / name, text) for name, text in files.items()):
+        if path.exists():
+            listener.say(f"{path} exists, and is left as it is")
+            continue
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8")
+        written.append(path)
+    return written
+
+
+def _around(
+    listed: PackageList,
+    script: Path | None,
+    package: str | None,
+    sources: Sources,
+    listener: Listener,
+) -> dict[str, Any]:
+    name = canonicalize_name(package or default_framework().name)
+    reported = listed.pins.get(name)
+    if package and not reported:
+        raise InputError(
+            f"--package: the list pins no {package}. It has: {', '.join(listed.pins)}."
+        )
+    if not reported:
+        listener.say(f"the list pins no {name}; --package NAME makes another package the axis")
+    if not listed.python:
+        listener.say(f"the list names no Python, so the study has {DEFAULTS[PYTHON]}; check that")
+    imported = _imported(script.read_text("utf-8", errors="replace")) if script else set()
+    return {
+        "pinned": _PINNED,
+        "python": listed.python or DEFAULTS[PYTHON],
+        "package": reported and name,
+        "reported": reported,
+        "versions": _neighbours(name, Version(reported), sources) if reported else [],
+        "cuda": [CPU, *([listed.cuda] if listed.cuda else [])],
+        "requires": sorted(
+            x for x in imported & listed.pins.keys() if name not in (x, leader_of(x))
+        ),
+    }
+
+
+def _imported(source: str) -> set[str]:
+    """Find imports by pattern, since the source may be a notebook, or in a newer syntax."""
+    clauses = re.findall(r"\b(?:from|import) +([\w., ]+)", source)
+    return {
+        canonicalize_name(name)
+        for clause in clauses
+        for name in re.findall(r"(?:^|,) *(\w+)", clause.partition(" import ")[0])
+    }
+
+
+def _neighbours(name: str, reported: Version, sources: Sources) -> list[str]:
+    try:
+        releases = sources.index.releases(name) if sources.settings.allows(Source.INDEX) else {}
+    except HostError:
+        releases = {}
+    ordinary = [version for version, release in releases.items() if release.ordinary]
+    before = [version for version in ordinary if version < reported][-2:]
+    after = [version for version in ordinary if version > reported][:2]
+    return [str(version) for version in (*before, reported, *after)]
+
+
+def _origin() -> str | None:
+    """Return a requirement for this same repromatrix, whose bare name might be a stranger's."""
+    recorded = json.loads(distribution("repromatrix").read_text("direct_url.json") or "{}")
+    if vcs := recorded.get("vcs_info"):
+        return f"repromatrix @ {vcs['vcs']}+{recorded['url']}@{vcs['commit_id']}"
+    return f"repromatrix @ {recorded['url']}" if recorded else None
+
+
+def _render(name: str, values: dict[str, Any]) -> str:
+    # Other brackets than Jinja's own, since YAML and GitHub's expressions use those.
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("init_templates")),
+        variable_start_string="<<",
+        variable_end_string=">>",
+        block_start_string="<%",
+        block_end_string="%>",
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters["tojson"] = lambda text: json.dumps(text, ensure_ascii=False)
+    return templates.get_template(f"{name}.j2").render(values)

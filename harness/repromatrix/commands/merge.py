@@ -1,0 +1,37 @@
+"""`repromatrix merge`: join the results of several runs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from repromatrix.commands.shared.console import JsonFlag, console, say
+from repromatrix.report.document import dump_run, load_run
+from repromatrix.report.formats.terminal import print_grid
+from repromatrix.report.merge import merge_runs
+from repromatrix.report.publish import publish
+from repromatrix.report.redact import Redactor
+from repromatrix.system.textfile import write_atomically
+
+
+def merge(
+    files: Annotated[list[Path], typer.Argument(help="The results.json of each shard or machine.")],
+    out: Annotated[
+        Path, typer.Option(help="A folder for every report, or a .json file for the results alone.")
+    ] = Path("reports"),
+    as_json: JsonFlag = False,
+) -> None:
+    """Join results from several shards or machines, keeping different GPUs apart."""
+    redactor = Redactor()
+    merged = merge_runs([redactor.run(load_run(file)) for file in files])
+    if out.suffix == ".json" and not out.is_dir():
+        write_atomically(out, dump_run(merged.run))
+    else:
+        publish(merged.run, out)
+    if as_json:
+        print(dump_run(merged.run), end="")
+    else:
+        print_grid(merged.run, console())
+    for warning in merged.warnings:
+        say(f"warning: {warning}")
+    say(f"Merged into {out}.")

@@ -1,0 +1,61 @@
+"""`repromatrix report`: write the reports again from a results file."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from repromatrix.commands.shared.console import JsonFlag, console, say
+from repromatrix.errors import InputError
+from repromatrix.report import inject as injection
+from repromatrix.report.document import RESULTS_FILE, dump_run, load_run, results_file
+from repromatrix.report.formats.terminal import print_grid
+from repromatrix.report.publish import publish
+from repromatrix.report.redact import Redactor, drop_logs
+
+
+def report(
+    file: Annotated[
+        Path, typer.Argument(help="A results.json, or the folder that holds it.")
+    ] = Path("reports", RESULTS_FILE),
+    out: Annotated[
+        Path | None, typer.Option(help="Where to write the reports. Default: beside the file.")
+    ] = None,
+    inject: Annotated[
+        Path | None, typer.Option(help="A Markdown file whose marked tables are refreshed.")
+    ] = None,
+    without_logs: Annotated[
+        list[str] | None,
+        typer.Option(metavar="REPRO", help="Leave out its logs, which quote its code. Repeatable."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write every report again from a results file, running nothing."""
+    run = Redactor().run(load_run(file))
+    if without_logs:
+        if out is None:
+            raise InputError("--without-logs: the logs would be lost. Name a folder with --out.")
+        run = drop_logs(run, without_logs)
+    if out is None:
+        file = results_file(file)
+        out = file.parent
+        beside = out / RESULTS_FILE
+        if beside.exists() and not beside.samefile(file) and not _holds(beside, dump_run(run)):
+            raise InputError(
+                f"{beside}: holds another run, which the report of {file.name} would replace. "
+                f"Choose a folder with --out (--out {out} to replace it)."
+            )
+    if inject:
+        injection.check_markers(inject)
+    publish(run, out)
+    if inject:
+        injection.inject(run, inject)
+    if as_json:
+        print(dump_run(run), end="")
+    else:
+        print_grid(run, console())
+    say(f"Reports are in {out}; open {out / 'index.html'}.")
+
+
+def _holds(path: Path, text: str) -> bool:
+    return path.is_file() and path.read_bytes() == text.encode()

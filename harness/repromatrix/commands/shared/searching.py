@@ -1,0 +1,39 @@
+"""How `bisect` and `blame` begin and end."""
+
+from pathlib import Path
+
+import typer
+
+from repromatrix.commands.shared.console import say
+from repromatrix.commands.shared.setup import OpenStudy, cpu_only_notice
+from repromatrix.errors import ExitCode
+from repromatrix.listener import Listener
+from repromatrix.search.answers import Answer
+from repromatrix.search.presentation import as_markdown, as_text
+from repromatrix.search.space import SearchSpace, python_axis, sole_repro
+from repromatrix.search.trials import TrialRunner
+from repromatrix.system.textfile import write_atomically
+
+
+def start_search(opened: OpenStudy, listener: Listener) -> tuple[SearchSpace, TrialRunner]:
+    repro, evaluator = sole_repro(opened.jobs), opened.evaluator
+    if opened.executor.gpus and len({job.cell.wants_gpu for job in opened.jobs}) == 2:
+        listener.say(cpu_only_notice(opened.executor.gpus))
+    space = SearchSpace(
+        opened.jobs,
+        python_axis(opened.study, repro),
+        opened.sources,
+        evaluator.plan,
+        can_install=opened.backend.capabilities.installs,
+    )
+    return space, TrialRunner(evaluator, listener, opened.parallel, opened.stop)
+
+
+def deliver(answer: Answer, markdown: Path, as_json: bool) -> None:
+    print(answer.model_dump_json(indent=2) if as_json else as_text(answer))
+    if not answer.answered:
+        if as_json:
+            say(answer.summary)
+        raise typer.Exit(ExitCode.HOST_ERROR if answer.has_host_error else ExitCode.GATE)
+    write_atomically(markdown, as_markdown(answer))
+    say(f"Markdown for a bug report: {markdown}")

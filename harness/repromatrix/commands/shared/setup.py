@@ -1,0 +1,180 @@
+"""Open a study on this host: choose its backend and executor, and wire up its evaluator."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from repromatrix.backends import AUTO, choose_backend
+from repromatrix.backends.protocol import Backend, BackendContext
+from repromatrix.cuda.gpus import Gpu
+from repromatrix.errors import HostError, InputError, InstallError, RepromatrixError, suggest
+from repromatrix.executors import EXECUTORS
+from repromatrix.executors.protocol import Executor, ExecutorOptions
+from repromatrix.inputs.checkouts import Checkout, find_checkouts
+from repromatrix.inputs.git import Git
+from repromatrix.inputs.snapshot import Snapshots
+from repromatrix.listener import Listener
+from repromatrix.package_lists.installed import read_installed
+from repromatrix.resolve.listings import Listings
+from repromatrix.resolve.sources import Sources, open_sources
+from repromatrix.results import Outcome
+from repromatrix.runner.attempts import Attempts
+from repromatrix.runner.evaluator import Evaluator
+from repromatrix.runner.locks import Locks
+from repromatrix.runner.plan import Blocked, NotRunnable, Runnable
+from repromatrix.runner.planner import Planner, Site
+from repromatrix.settings import Source, load_settings
+from repromatrix.store.database import Store
+from repromatrix.study.cells import quote_value
+from repromatrix.study.flags import Selection, choose_study, filters_of
+from repromatrix.study.in_env import fit_to_environment
+from repromatrix.study.job import Job
+from repromatrix.study.matrix import expand, select
+from repromatrix.study.model import IN_ENV, Study
+from repromatrix.study.versions import verify_requirements
+from repromatrix.system.folders import scratch_folder
+from repromatrix.system.process import Stop
+
+
+@dataclass(frozen=True, kw_only=True)
+class Execution:
+    """How to run. Each field is a flag, and a keyword of the Python API."""
+
+    backend: str = AUTO
+    jobs: int | None = None
+    force: bool = False
+    refresh: bool = False
+    gpus: str | None = None
+    skip_gpu_check: bool = False
+    executor: str = "local"
+
+
+@dataclass(frozen=True)
+class OpenStudy:
+    """The parts that a command hands to the code below it. Only commands see this whole."""
+
+    study: Study
+    jobs: Sequence[Job]
+    sources: Sources
+    git: Git
+    checkouts: Mapping[str, Checkout | None]
+    snapshots: Snapshots
+    store: Store
+    backend: Backend
+    executor: Executor
+    evaluator: Evaluator
+    parallel: int
+    stop: Stop
+
+
+@contextmanager
+def open_study(
+    selection: Selection, execution: Execution, listener: Listener, *, out: Path | None = None
+) -> Iterator[OpenStudy]:
+    """Yield the study, ready to run. Every mistake of the user's is raised before that."""
+    if execution.jobs is not None and execution.jobs < 1:
+        raise InputError("-j: give 1 or more.")
+    if execution.executor not in EXECUTORS:
+        advice = suggest(execution.executor, EXECUTORS)
+        raise InputError(f"--executor: there is no '{execution.executor}'. {advice}")
+    study, stop = choose_study(selection), Stop()
+    settings = load_settings(study.settings)
+    store = Store(study.folder, listener.say)
+    listings = Listings(settings, store.folder / "listings")
+    sources, git = open_sources(settings, stop, listings), Git(settings.cache, stop)
+
+    with ExitStack() as stack:
+        stack.callback(store.close)
+        scratch = stack.enter_context(scratch_folder(settings.cache))
+        executor = EXECUTORS[execution.executor](
+            ExecutorOptions(settings, scratch, stop, listener.say, execution.jobs, execution.gpus)
+        )
+        installed = read_installed(str(selection.in_env), IN_ENV) if selection.in_env else None
+        if installed:
+            study = fit_to_environment(study, selection, installed, has_gpu=bool(executor.gpus))
+        jobs = select(expand(study, sources), filters_of(selection, study))
+        known = {repro.spec.source for repro in study.repros if repro.spec.source}
+        checkouts = find_checkouts(selection.source, known, git, settings)
+        for repro in () if installed else {job.repro.name: job.repro for job in jobs}.values():
+            verify_requirements(repro, sources)
+        ours = (path for path in (study.file, out, settings.cache) if path)
+        snapshots = Snapshots(scratch, git, checkouts, ours, listener.say)
+
+        devices = max((job.repro.spec.devices for job in jobs if job.cell.wants_gpu), default=0)
+        if executor.gpus and not devices:
+            listener.say(cpu_only_notice(executor.gpus, installed.cuda if installed else None))
+        pythons = list(dict.fromkeys(job.cell.python for job in jobs))
+        backend, why = choose_backend(
+            execution.backend,
+            BackendContext(
+                sources, scratch, stop, executor.is_remote, installed, snapshots.list_folder
+            ),
+            pythons,
+            needs_gpu=bool(executor.gpus and devices),
+        )
+        listener.say(f"backend: {backend.name} ({why})")
+        executor.survey(devices, backend.host_paths(pythons) if executor.is_remote else [])
+
+        fetchable = {name: checkout is not None for name, checkout in checkouts.items()}
+        site = Site(backend, executor.gpus, execution.skip_gpu_check, fetchable)
+        may_have_stored = store.exists and not installed and settings.sources != set(Source)
+        evaluator = Evaluator(
+            planner=Planner(sources, site),
+            offline_planner=Planner(sources.as_if_all_open(), site) if may_have_stored else None,
+            locks=Locks(sources, store, refresh=execution.refresh, force=execution.force),
+            attempts=Attempts(backend, executor, store, listener, execution.force),
+            snapshots=snapshots,
+            diagnoses=study.diagnoses,
+            listener=listener,
+        )
+        yield OpenStudy(
+            study=study,
+            jobs=jobs,
+            sources=sources,
+            git=git,
+            checkouts=checkouts,
+            snapshots=snapshots,
+            store=store,
+            backend=backend,
+            executor=executor,
+            evaluator=evaluator,
+            parallel=executor.slots.count,
+            stop=stop,
+        )
+        with suppress(OSError):  # the copies only serve a later run with no network
+            if store.exists:
+                listings.copy_to_study()
+
+
+def cpu_only_notice(gpus: Sequence[Gpu], cuda: str | None = None) -> str:
+    return f"this runs on the CPU only; add --cuda {cuda or 12} to use the {gpus[0].name}"
+
+
+def sole_plan(jobs: Sequence[Job], evaluator: Evaluator) -> Runnable | NotRunnable:
+    """Plan the one job of a command that takes exactly one cell."""
+    first = jobs[0]
+    if len(jobs) > 1:
+        flags = [f"--repro {first.repro.name}"] * any(job.repro is not first.repro for job in jobs)
+        flags += [
+            f"--only {shlex.quote(f'{axis}={quote_value(axis, value)}')}"
+            for axis, value in first.cell.items()
+            if any(job.cell.get(axis, value) != value for job in jobs)
+        ]
+        raise InputError(
+            f"this takes one cell, and {len(jobs)} are selected. Add {' '.join(flags)}, say."
+        )
+    plan = evaluator.plan(first)
+    if isinstance(plan, Blocked):
+        raise refusal(first, plan.outcome, plan.reason)
+    return plan
+
+
+def refusal(job: Job, outcome: Outcome, reason: str) -> RepromatrixError:
+    """Return the error for a command whose one job cannot be had."""
+    if outcome is Outcome.INSTALL_FAILED:
+        return InstallError(reason)
+    if outcome is Outcome.ERROR:
+        return HostError(reason)
+    return InputError(f"{job.label} is {outcome}: {reason}.")

@@ -1,0 +1,55 @@
+"""`repromatrix shell`: open a shell in one cell."""
+
+import shlex
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from repromatrix.commands.shared.console import console, say
+from repromatrix.commands.shared.flags import shared_flags
+from repromatrix.commands.shared.progress import Progress
+from repromatrix.commands.shared.setup import Execution, open_study, refusal, sole_plan
+from repromatrix.results import Outcome
+from repromatrix.runner.attempt_folder import AttemptFolder
+from repromatrix.runner.attempts import build_log
+from repromatrix.runner.evaluation import Unresolved
+from repromatrix.runner.plan import Runnable
+from repromatrix.study.flags import Selection
+
+
+@shared_flags(without=("force", "executor", "jobs", "repeat", "expect", "pass_after", "timeout"))
+def shell(
+    selection: Selection,
+    execution: Execution,
+    line: Annotated[
+        str | None, typer.Option("-c", metavar="LINE", help="Run this shell line, and leave.")
+    ] = None,
+) -> None:
+    """Open a shell in one cell, with the repro's files. Nothing done there is kept."""
+    progress = Progress(console(stderr=True), verbose=False)
+    with open_study(selection, execution, progress) as opened:
+        resolved = opened.evaluator.resolve(sole_plan(opened.jobs, opened.evaluator))
+        plan, job = resolved.plan, resolved.plan.job
+        if isinstance(resolved, Unresolved):
+            raise refusal(job, resolved.outcome, resolved.reason)
+        if not isinstance(plan, Runnable):
+            say(f"note: {plan.reason}")
+        elif plan.closed_source:
+            raise refusal(job, Outcome.NOT_RUN, plan.closed_source)
+        gpus = plan.gpus if isinstance(plan, Runnable) else ()
+        # With no GPU to give, the container must not ask for one.
+        program, inputs = replace(job.program(), wants_gpu=bool(gpus)), opened.snapshots.inputs(job)
+        log = build_log(job, opened.store, progress)
+        with (
+            opened.backend.environment(resolved.build, log, private=True) as environment,
+            opened.executor.attempt_folder("shell") as (folder, _),
+        ):
+            attempt = AttemptFolder(folder, program, inputs, seed=0)
+            attempt.fill()
+            words = ["python", inputs.script_name] if inputs.script_name else program.command
+            if not line:
+                say(f"{job.label}\nthe repro is: {shlex.join([*words, *program.args])}")
+            command = ["bash", "--norc", *(["-c", line] if line else [])]
+            status = environment.shell(attempt, gpus[: program.devices], command)
+    raise typer.Exit(status)

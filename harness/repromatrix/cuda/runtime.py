@@ -1,0 +1,132 @@
+"""Where a CUDA cell's libraries come from, and which GPUs and drivers can run them."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from packaging.version import Version
+
+from repromatrix.cuda.gpus import Gpu
+
+
+@dataclass(frozen=True)
+class Image:
+    """An nvidia/cuda image that holds CUDA's compiler and cuDNN."""
+
+    tag: str
+    cudnn: Version
+    driver: Version
+    glibc: int
+
+    @property
+    def cuda(self) -> Version:
+        return Version(".".join(self.tag.split(".")[:2]))
+
+    def provides(self, cuda: Version, cudnn: Version) -> bool:
+        """Tell whether it has these libraries, or later ones of the same major versions."""
+        pairs = ((self.cuda, cuda), (self.cudnn, cudnn))
+        return all(has.major == needs.major and has >= needs for has, needs in pairs)
+
+
+@dataclass(frozen=True)
+class Major:
+    """The oldest driver and GPU that a major version of CUDA runs on."""
+
+    driver: Version
+    capability: Version
+    bare_tag: str
+
+
+@dataclass(frozen=True)
+class CudaRuntime:
+    """The CUDA libraries of one cell. A framework subclasses it to add its own GPU build."""
+
+    cuda: str
+    image: Image | None = None
+    """The image that supplies the libraries, or None where wheels do."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def major(self) -> int:
+        return Version(self.cuda).major
+
+    @property
+    def libraries(self) -> str:
+        return "image" if self.image else "wheels"
+
+    @property
+    def base_tag(self) -> str:
+        return self.image.tag if self.image else majors()[self.major].bare_tag
+
+    def why_unfit(self, gpu: Gpu) -> str | None:
+        """Say why this GPU or its driver cannot run these libraries, if it cannot."""
+        major, name = majors()[self.major], f"CUDA {self.major}"
+        driver, capability = Version(gpu.driver), gpu.compute_capability
+        if capability < major.capability:
+            return f"{name} needs compute capability ≥ {major.capability}, not {capability}"
+        if driver < major.driver:
+            return f"{name} needs driver ≥ {major.driver}, and this host has {gpu.driver}"
+        exact = self.image.cuda if self.image else Version(self.cuda)
+        toolkit = exact if len(exact.release) > 1 else Version(f"{self.major}.99")
+        for needs in reversed(_facts()["generations"]):
+            if capability >= Version(needs["capability"]) and (
+                toolkit < Version(needs["cuda"]) or driver < Version(needs["driver"])
+            ):
+                return f"the {gpu.name} needs CUDA ≥ {needs['cuda']} and driver ≥ {needs['driver']}"
+        if self.image and driver < self.image.driver:
+            return (
+                f"the CUDA {self.image.cuda} image needs driver ≥ {self.image.driver}, and this "
+                f"host has {gpu.driver}; update it, or set cuda_libraries to wheels"
+            )
+        return None
+
+
+@dataclass(frozen=True)
+class CudaRequest:
+    """What a cell asks of CUDA, and the GPUs that it might run on."""
+
+    cuda: str
+    libraries: str
+    gpus: tuple[Gpu, ...] = ()
+
+    @property
+    def images(self) -> list[Image]:
+        """The images of the requested version, best first; none if wheels were asked for."""
+        return [
+            image
+            for image in (_images() if self.libraries == "image" else ())
+            if image.cuda == Version(self.cuda) or str(image.cuda.major) == self.cuda
+        ]
+
+    def suits_no_gpu(self, runtime: CudaRuntime) -> bool:
+        """Tell whether there are GPUs here, none of which can run these libraries."""
+        return bool(self.gpus) and all(map(runtime.why_unfit, self.gpus))
+
+    def default_runtime(self) -> CudaRuntime:
+        """Choose the libraries for a cell in which no framework has a say."""
+        runtimes = [CudaRuntime(self.cuda, image) for image in self.images]
+        return min(runtimes, key=self.suits_no_gpu, default=CudaRuntime(self.cuda))
+
+
+@cache
+def majors() -> dict[int, Major]:
+    return {
+        int(row["cuda"]): Major(Version(row["driver"]), Version(row["capability"]), row["bare_tag"])
+        for row in _facts()["majors"]
+    }
+
+
+@cache
+def _images() -> list[Image]:
+    return [
+        Image(row["tag"], Version(row["cudnn"]), Version(row["driver"]), row.get("glibc", 35))
+        for row in _facts()["images"]
+    ]
+
+
+@cache
+def _facts() -> dict[str, Any]:
+    text = Path(__file__).with_name("facts.yaml").read_text("utf-8")
+    return dict(yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))

@@ -1,0 +1,114 @@
+"""What every executor offers, and the tasks that backends hand to it."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Protocol
+
+from repromatrix.cuda.gpus import Gpu
+from repromatrix.results import Hardware
+from repromatrix.settings import Settings
+from repromatrix.study.job import Program
+from repromatrix.system.folders import hold
+from repromatrix.system.process import Stop
+
+ALIVE = "alive"
+"""The file in an attempt's folder that is locked while its task runs. The supervisor watches it."""
+
+
+class AttemptLost(Exception):
+    """A cluster cancelled, pre-empted or lost the attempt."""
+
+
+@dataclass(frozen=True)
+class Allocation:
+    """What a task is given on the machine where it runs."""
+
+    gpus: Sequence[Gpu]
+    stop: Stop
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """The scheduler's variables, which the program should see too."""
+
+
+class Task(Protocol):
+    """Starts one attempt's supervisor and waits for it. It must be picklable."""
+
+    def run(self, allocation: Allocation) -> None: ...
+
+
+def perform(task: Task, folder: Path, allocation: Allocation) -> None:
+    with hold(folder / ALIVE):
+        task.run(allocation)
+
+
+@dataclass(frozen=True)
+class ExecutorOptions:
+    settings: Settings
+    scratch: Path
+    stop: Stop
+    say: Callable[[str], None]
+    parallel: int | None = None
+    gpus: str | None = None
+    """The value of `--gpus`."""
+
+
+class Executor(ABC):
+    is_remote: ClassVar[bool]
+    """Whether tasks run on other machines, which share this one's cache."""
+    host: Hardware
+    gpus: tuple[Gpu, ...]
+    slots: "Slots"
+
+    def __init__(self, options: ExecutorOptions) -> None:
+        self.options = options
+
+    @abstractmethod
+    def survey(self, gpus_wanted: int, paths: Sequence[Path]) -> None:
+        """Look at the machines before any task is sent. They must be able to read `paths`."""
+
+    @abstractmethod
+    def attempt_folder(self, key: str) -> AbstractContextManager[tuple[Path, bool]]:
+        """Yield a folder for an attempt and whether it is new, and remove it afterwards."""
+
+    @abstractmethod
+    def execute(self, task: Task, folder: Path, program: Program, gpus: Sequence[Gpu]) -> None:
+        """Run a task to its end."""
+
+    @classmethod  # noqa: B027
+    def sweep(cls, cache: Path) -> None:
+        """Remove what dead runs have left in the cache."""
+
+
+class Slots:
+    """Limits how many attempts run at once, and gives each GPU to one of them at a time."""
+
+    def __init__(self, count: int, stop: Stop, *, exclusive_gpus: bool = True) -> None:
+        self.count = count
+        self._free = count
+        self._busy: set[Gpu] = set()
+        self._exclusive = exclusive_gpus
+        self._changed = threading.Condition()
+        self._stop = stop
+
+    @contextmanager
+    def take(self, candidates: Sequence[Gpu], wanted: int) -> Iterator[list[Gpu]]:
+        wanted = min(wanted, len(candidates))
+        with self._changed:
+            while True:
+                self._stop.check()
+                gpus = [gpu for gpu in candidates if gpu not in self._busy][:wanted]
+                if self._free and len(gpus) == wanted:
+                    break
+                self._changed.wait(0.2)
+            self._free -= 1
+            self._busy.update(gpus if self._exclusive else ())
+        try:
+            yield gpus
+        finally:
+            with self._changed:
+                self._free += 1
+                self._busy.difference_update(gpus)
+                self._changed.notify_all()

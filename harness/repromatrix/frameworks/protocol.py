@@ -1,0 +1,105 @@
+"""What planning, locking, images, searches and `doctor` ask of a framework."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.version import Version
+
+from repromatrix.cuda.runtime import CudaRequest, CudaRuntime
+from repromatrix.diagnosis.check import Check
+from repromatrix.resolve.conda import CondaPin
+from repromatrix.resolve.environment import Requirements
+from repromatrix.resolve.index import Index, LinksPage
+from repromatrix.resolve.sources import Sources
+from repromatrix.resolve.target import Target
+from repromatrix.settings import Settings
+
+
+@dataclass(frozen=True)
+class StackRequest:
+    """One release of a framework in one cell."""
+
+    version: Version
+    requirements: Requirements
+    excludes: Collection[str]
+    target: Target
+    cuda: CudaRequest | None
+
+
+@dataclass(frozen=True)
+class Stack:
+    """A cell's requirements, completed with all that its framework needs beside it."""
+
+    requirements: Requirements
+    cuda: CudaRuntime | None = None
+    exempt: tuple[str, ...] = ()
+    """The unpinned packages to which the date cut-off must not apply."""
+    page: LinksPage | None = None
+    conda: CondaPin | None = None
+    missing: str | None = None
+    """Why this host cannot lock it, though a Dockerfile for it can still be written."""
+
+
+StackPlanner = Callable[[StackRequest], Stack]
+"""Raises `ImpossibleError` or `UnavailableError` where there is no stack."""
+
+
+@dataclass(frozen=True)
+class Example:
+    """The small study that `init` writes: a program that one release of the framework breaks."""
+
+    code: str
+    versions: tuple[str, ...]
+    expect: str
+
+
+class Framework:
+    """Each default suits a framework that is one ordinary package on the index."""
+
+    name: str
+    """The canonical name of its package."""
+    gpu_requirement: str
+    """What `doctor` tells a user to install for a GPU."""
+    guest: Path
+    """The file that runs inside a cell, on Python 3.7. It defines `has_started()`,
+    `device(initialize)` and `self_test()`, and imports the framework only in the last."""
+    example: Example | None = None
+    builds_without_compiler = False
+    """Whether its own source archive is pure Python."""
+
+    def is_companion(self, package: str) -> bool:
+        """Tell whether a package is released in step with the framework, and moves with it."""
+        return False
+
+    def needs_companions(self, excludes: Collection[str]) -> bool:
+        """Tell whether a lock that holds it unpinned must be planned again for that version."""
+        return False
+
+    def stack_planner(self, sources: Sources, *, can_use_conda: bool) -> StackPlanner:
+        return lambda request: Stack(request.requirements)
+
+    def is_released_elsewhere(self, package: str) -> bool:
+        """Tell whether a companion has releases and builds that the index does not list."""
+        return False
+
+    def was_released(self, package: str, version: Version, index: Index) -> bool:
+        """Tell whether a version that the index does not list exists all the same."""
+        return False
+
+    def links_pages(self, settings: Settings) -> list[LinksPage]:
+        """Return the find-links pages that `doctor` should ask."""
+        return []
+
+    def simulate_devices(self, count: int) -> dict[str, str]:
+        """Return the flags, by variable, that make one CPU look like several devices."""
+        return {}
+
+    def changes_link(self, old: str, new: str) -> str | None:
+        return None
+
+    def check_packages(
+        self, pins: Mapping[str, Version], local_tags: Mapping[str, str]
+    ) -> list[Check]:
+        """Return the known-bad combinations in a package list that pins the framework."""
+        return []

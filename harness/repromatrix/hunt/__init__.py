@@ -1,1 +1,0 @@
-"""Bisect and blame: the searches, with `evaluate` as their oracle."""

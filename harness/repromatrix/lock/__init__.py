@@ -1,1 +1,0 @@
-"""The exact, hashed package set of one job."""

@@ -1,1 +1,0 @@
-"""From a study to jobs: which cells there are, and which of them this host can run."""

@@ -1,0 +1,181 @@
+"""What resolving and evaluating a job return, and how a `Result` is made from what was found."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from repromatrix.backends.protocol import BuildSpec
+from repromatrix.cuda.libraries import loaded_libraries
+from repromatrix.diagnosis.catalogue import Entry, diagnose
+from repromatrix.observation import Observation
+from repromatrix.resolve.lock import LockRequest
+from repromatrix.results import Outcome, Result, Sample, text_key
+from repromatrix.runner.attempts import FoundAttempt
+from repromatrix.runner.locks import FoundLock
+from repromatrix.runner.observe import excerpt
+from repromatrix.runner.plan import Described, NotRunnable, Plan, Runnable
+from repromatrix.runner.verdict import Verdict, combine, judge, judge_conflict
+from repromatrix.system.machine import this_host
+
+
+@dataclass(frozen=True)
+class Resolved:
+    plan: Runnable | NotRunnable
+    build: BuildSpec
+    found: FoundLock
+
+
+@dataclass(frozen=True)
+class Unresolved:
+    plan: Plan
+    outcome: Outcome
+    reason: str
+    log: str = ""
+    found: FoundLock | None = None
+    """When the packages were found to conflict, if they do."""
+
+
+Resolution: TypeAlias = Resolved | Unresolved
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    plan: Plan
+    result: Result
+    samples: tuple[Sample, ...]
+    """One for each attempt; for a job with no attempt, one that says why."""
+    build: BuildSpec | None = None
+    texts: Mapping[str, str] = field(default_factory=dict)
+    """The texts that `result.files` names, by key."""
+    full_log: Path | None = None
+
+    def with_text(self, name: str, text: str) -> "Evaluation":
+        key = text_key(text)
+        result = self.result.model_copy(update={"files": self.result.files | {name: key}})
+        return replace(self, result=result, texts={**self.texts, key: text}) if text else self
+
+
+def not_attempted(
+    plan: Plan, outcome: Outcome, reason: str, build: BuildSpec | None = None
+) -> Evaluation:
+    return _evaluation(plan, _result(plan, Verdict(outcome, reason), build), build)
+
+
+def of_unresolved(unresolved: Unresolved, diagnoses: Sequence[Entry]) -> Evaluation:
+    plan, found, spec = unresolved.plan, unresolved.found, unresolved.plan.job.repro.spec
+    verdict, log = Verdict(unresolved.outcome, unresolved.reason), excerpt(unresolved.log)
+    if found is None:
+        return not_attempted(plan, verdict.outcome, verdict.reason)
+    if spec.resolve_only:
+        verdict = judge_conflict(unresolved.reason, spec)
+    request = plan.packages if isinstance(plan, Described) else None
+    result = _resolved_at(_result(plan, verdict, None), found)
+    result = _updated(
+        result,
+        as_of=(request.as_of if isinstance(request, LockRequest) else None) or found.resolved,
+        diagnosis=diagnose(verdict.failure, log, diagnoses),
+    )
+    return _evaluation(plan, result, None, log)
+
+
+def of_resolving_alone(resolved: Resolved) -> Evaluation:
+    verdict = Verdict(Outcome.PASS, "it resolves; nothing was installed or run")
+    result = _resolved_at(_result(resolved.plan, verdict, resolved.build), resolved.found)
+    return _evaluation(resolved.plan, result, resolved.build)
+
+
+def of_attempts(
+    plan: Runnable,
+    build: BuildSpec,
+    attempts: Sequence[FoundAttempt],
+    backend: str,
+    diagnoses: Sequence[Entry],
+) -> Evaluation:
+    spec, on_gpu = plan.job.repro.spec, plan.job.cell.wants_gpu
+
+    def result_of(verdict: Verdict, log: str) -> Result:
+        is_finding = verdict.outcome not in (Outcome.PASS, Outcome.ERROR)
+        return _updated(
+            _result(plan, verdict, build),
+            cached=all(each.cached for each in attempts),
+            finished=attempts[-1].entry.finished,
+            backend=backend,
+            base_image=build.base.image if attempts[0].base_digest else None,
+            base_digest=attempts[0].base_digest,
+            diagnosis=diagnose(verdict.failure, log, diagnoses) if is_finding else [],
+        )
+
+    if failure := next((each.entry.failure for each in attempts if each.entry.failure), None):
+        result = result_of(Verdict(Outcome.INSTALL_FAILED, failure.reason), failure.log)
+        return _evaluation(plan, result, build, failure.log)
+    observed = [each.entry.observation for each in attempts if each.entry.observation]
+    verdicts = [judge(each, spec, wants_gpu=on_gpu) for each in observed]
+    failed = [n for n, each in enumerate(verdicts) if each.outcome is not Outcome.PASS]
+    shown = failed[0] if failed else 0
+    seen, verdict = observed[shown], combine(verdicts)
+    control = spec.gpu_only and not on_gpu and not failed
+    if control:
+        verdict = Verdict(Outcome.PASS, "a CPU control: the known failure needs a GPU")
+    result = _updated(
+        result_of(verdict, seen.log),
+        device=seen.device if on_gpu else "cpu",
+        control=control,
+        python=seen.python,
+        seconds=round(sum(each.seconds for each in observed), 2),
+        attempts=len(attempts),
+        failed_attempts=len(failed),
+        hardware=attempts[shown].entry.hardware,
+        loaded_libraries=loaded_libraries(seen.libraries, build.lock.versions),
+        tests=seen.tests or {},
+        metrics=_last_metrics(seen),
+    )
+    samples = tuple(
+        Sample(outcome=v.outcome, error=v.failure, seconds=x.seconds, metrics=_last_metrics(x))
+        for v, x in zip(verdicts, observed, strict=True)
+    )
+    done = _evaluation(plan, result, build, seen.log)
+    return replace(done, samples=samples, full_log=attempts[shown].log)
+
+
+def _result(plan: Plan, verdict: Verdict, build: BuildSpec | None) -> Result:
+    """Return the fields of a result that hold whether or not anything ran."""
+    job, lock = plan.job, build.lock if build else None
+    described = plan if isinstance(plan, Described) else None
+    return Result(
+        repro=job.repro.name,
+        cell=dict(job.cell),
+        outcome=verdict.outcome,
+        latest=sorted(job.latest),
+        reason=verdict.reason,
+        error=verdict.failure,
+        notes=[*(described.notes if described else ()), *(lock.notes if lock else ())],
+        cuda_libraries=described.base.cuda_libraries if described else None,
+        as_of=(lock.dates.as_of or lock.resolved) if lock and _was_resolved(plan) else None,
+        packages=lock.versions if lock else {},
+        moved=sorted(lock.dates.later.keys() & lock.versions.keys()) if lock else [],
+        conda_packages={each.name: each.version for each in lock.conda} if lock else {},
+    )
+
+
+def _evaluation(plan: Plan, result: Result, build: BuildSpec | None, log: str = "") -> Evaluation:
+    done = Evaluation(plan, result, (Sample(outcome=result.outcome, error=result.error),), build)
+    lock = build.lock.requirements() if build and _was_resolved(plan) else ""
+    return done.with_text("log", log).with_text("lock", lock)
+
+
+def _was_resolved(plan: Plan) -> bool:
+    """Tell whether the job's lock is a real one, and not the list of an existing environment."""
+    return isinstance(plan, Described) and isinstance(plan.packages, LockRequest)
+
+
+def _resolved_at(result: Result, found: FoundLock) -> Result:
+    return _updated(result, cached=found.cached, finished=found.resolved, hardware=this_host())
+
+
+def _updated(result: Result, **fields: Any) -> Result:
+    return result.model_copy(update=fields)
+
+
+def _last_metrics(seen: Observation) -> dict[str, str]:
+    return {name: metric.last for name, metric in seen.metrics.items()}

@@ -1,0 +1,152 @@
+"""The key of every kind of entry, spelled out as plain values.
+
+Changing what a key holds orphans users' stored results. If it must change, raise `KEY_VERSION`
+and keep a way to work out the old key, as `format_1.py` does.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel
+
+from repromatrix.cuda.gpus import Gpu
+from repromatrix.digest import digest
+from repromatrix.inputs.snapshot import Inputs, Snapshot, Snapshots
+from repromatrix.resolve.lock import LockRequest
+from repromatrix.store import format_1
+from repromatrix.store.entries import StoredAttempt, StoredLock, StoredSearch, Timing
+from repromatrix.study.job import Job
+from repromatrix.study.model import Mount, Repro
+
+KEY_VERSION = 2
+Entry = TypeVar("Entry", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Key(Generic[Entry]):
+    kind: str
+    model: type[Entry]
+    digest: str
+    former: str | None
+    """The digest under which format 1 kept this entry, if it could have had it."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What tells an environment from any other that could give a different result."""
+
+    backend: str
+    digest: str
+    former: str | None = None
+    base_digest: str | None = None
+
+
+def _key(
+    kind: str, model: type[Entry], fields: Mapping[str, object], former: str | None
+) -> Key[Entry]:
+    # Empty fields are left out, so that adding one with an empty default orphans nothing.
+    given = {name: value for name, value in fields.items() if value}
+    return Key(kind, model, digest(KEY_VERSION, kind, given), former)
+
+
+def lock_key(request: LockRequest, project: Snapshot | None) -> Key[StoredLock]:
+    project_key = project.packaging_key if project else None
+    fields = {
+        "python": request.target.python,
+        "platform": request.target.platform,
+        "requirements": request.requirements,
+        "constraints": request.constraints,
+        "overrides": request.overrides,
+        "excludes": request.excludes,
+        "no_deps": request.no_deps,
+        "as_of": request.as_of and request.as_of.isoformat(),
+        "exempt": request.exempt,
+        "find_links": request.find_links,
+        "conda": request.conda and [request.conda.name, request.conda.version],
+        "project": project_key,
+        "extras": request.extras,
+    }
+    return _key("lock", StoredLock, fields, format_1.lock_key(request, project_key))
+
+
+def conflict_key(lock: Key[StoredLock], index: str | None) -> Key[StoredLock]:
+    """Key a failure to resolve, which unlike a lock holds only for the index that gave it."""
+    fields = {"conflict_of": lock.digest, "index": index}
+    return _key("lock", StoredLock, fields, digest(lock.former, index))
+
+
+def attempt_key(job: Job, identity: Identity, inputs: Inputs, seed: int) -> Key[StoredAttempt]:
+    """Return the part of an attempt's key that holds for every GPU. `on_gpus` completes it."""
+    program = job.program()
+    mounted = [_mounted_files(mount) for mount in program.mounts]
+    fields = {
+        "backend": identity.backend,
+        "environment": identity.digest,
+        "apt": job.environment.apt,
+        "cuda": job.cell.cuda,
+        "inputs": inputs.key,
+        "command": program.command,
+        "args": program.args,
+        "variables": program.variables,
+        "passed": program.passed,
+        "unset": sorted(program.unset),
+        "mounts": [
+            [str(mount.host), mount.target, mount.writable, files]
+            for mount, files in zip(program.mounts, mounted, strict=True)
+        ],
+        "network": program.network,
+        "memory": program.memory,
+        "time_limit": float(program.time_limit),
+        "pass_after": program.pass_after,
+        "devices": program.devices,
+        "seed": seed,
+    }
+    former = None
+    if identity.former and not program.unset:
+        former = format_1.attempt_key(
+            job, program, identity.backend, identity.former, inputs.key, mounted, seed
+        )
+    return _key("attempt", StoredAttempt, fields, former)
+
+
+def on_gpus(attempt: Key[StoredAttempt], gpus: Sequence[Gpu]) -> Key[StoredAttempt]:
+    """Complete an attempt's key with the model and driver of its GPUs, if it had any."""
+    gpu = [[each.name, each.driver] for each in gpus[:1]]
+    fields = {"attempt": attempt.digest, "gpu": gpu}
+    return _key("attempt", StoredAttempt, fields, attempt.former and digest(attempt.former, gpu))
+
+
+def timing_key(job: Job) -> Key[Timing]:
+    fields = {"repro": job.repro.name, "cell": dict(job.cell)}
+    return _key("timing", Timing, fields, digest(job.label))
+
+
+def search_key(
+    repro: str, package: str, fixed_axes: Mapping[str, str], finds_fix: bool
+) -> Key[StoredSearch]:
+    cell = dict(fixed_axes)
+    fields = {"repro": repro, "package": package, "cell": cell, "finds_fix": finds_fix}
+    return _key("search", StoredSearch, fields, digest(repro, package, cell, finds_fix))
+
+
+def repro_digest(repro: Repro, snapshots: Snapshots) -> str:
+    """Digest a repro's files and what it is run with and judged by. Format 1 did the same."""
+    spec, expect = repro.spec, repro.spec.expect
+    fields = {
+        "command": spec.command,
+        "args": spec.args,
+        "env": spec.env,
+        "requires": spec.requires,
+        "expect": expect
+        and {"type": expect.type, "message": expect.message, "signal": expect.signal},
+        "bounds": {name: {"min": x.min, "max": x.max} for name, x in spec.bounds.items()},
+    }
+    inputs = snapshots.of_repro(repro, (*spec.args, *spec.env.values()), None)
+    return digest(inputs.key, fields)
+
+
+def _mounted_files(mount: Mount) -> list[tuple[str, int, int]]:
+    """List sizes and times, which stand for data that is too big to hash. Output is left out."""
+    paths = () if mount.writable else (mount.host, *mount.host.rglob("*"))
+    return sorted((str(x), x.stat().st_size, x.stat().st_mtime_ns) for x in paths if x.is_file())

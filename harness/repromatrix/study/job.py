@@ -1,0 +1,109 @@
+"""A job is one repro in one cell. Its program is the repro's, with the cell's settings applied."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from repromatrix.errors import InputError
+from repromatrix.resolve.environment import EnvironmentSpec
+from repromatrix.study.axes import ARGUMENT_KIND, UNSET, VARIABLE_KIND, kind_of
+from repromatrix.study.cells import Cell
+from repromatrix.study.model import Mount, Repro
+
+
+@dataclass(frozen=True)
+class Program:
+    """How an attempt is started, and the limits that it runs under."""
+
+    command: tuple[str, ...]
+    args: tuple[str, ...]
+    variables: Mapping[str, str]
+    passed: Mapping[str, str]
+    """The host's variables that `pass_env` names."""
+    unset: frozenset[str]
+    mounts: tuple[Mount, ...]
+    network: bool
+    memory: int | None
+    time_limit: float
+    pass_after: float | str | None
+    devices: int
+    wants_gpu: bool
+
+
+@dataclass(frozen=True)
+class Job:
+    repro: Repro
+    cell: Cell
+    environment: EnvironmentSpec
+    """The repro's own, unless a search has varied it."""
+    latest: frozenset[str] = frozenset()
+    """The axes whose value was asked for as `latest`."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.repro.name} {self.cell}"
+
+    def at(self, cell: Cell, environment: EnvironmentSpec | None = None) -> "Job":
+        """Return a job of the same repro in another cell, and perhaps another environment."""
+        return replace(
+            self, cell=cell, environment=environment or self.environment, latest=frozenset()
+        )
+
+    def program(self) -> Program:
+        spec = self.repro.spec
+        command, args, by_axis = spec.command, spec.args, {}
+        for axis, value in self.cell.settings.items():
+            if kind_of(axis) is VARIABLE_KIND:
+                by_axis[axis.removeprefix(VARIABLE_KIND.prefix)] = value
+            elif (changed := _replace_argument(args, axis, value)) is not None:
+                args = changed
+            # In a command, a one-letter option may be the interpreter's, as in `python -m`.
+            elif not _is_short(axis) and (changed := _replace_argument(command, axis, value)):
+                command = changed
+            else:
+                args = (*args, *ARGUMENT_KIND.words(axis, value))
+        unset = frozenset(name for name, value in by_axis.items() if value == UNSET)
+        return Program(
+            command=command,
+            args=args,
+            variables={k: x for k, x in (spec.env | by_axis).items() if k not in unset},
+            passed={
+                k: os.environ[k] for k in spec.pass_env if k in os.environ and k not in by_axis
+            },
+            unset=unset,
+            mounts=self.repro.mounts,
+            network=spec.network,
+            memory=spec.memory,
+            time_limit=spec.time_limit,
+            pass_after=spec.pass_after,
+            devices=spec.devices,
+            wants_gpu=self.cell.wants_gpu,
+        )
+
+
+def _is_short(axis: str) -> bool:
+    name = axis.removeprefix(ARGUMENT_KIND.prefix)
+    return len(name) == 2 and name.startswith("-")
+
+
+def _replace_argument(words: Sequence[str], axis: str, value: str) -> tuple[str, ...] | None:
+    """Give an argument that is already among the words its new value; return None if it is not."""
+    name, new = axis.removeprefix(ARGUMENT_KIND.prefix), ARGUMENT_KIND.words(axis, value)
+    for at, word in enumerate(words):
+        end = at + 1
+        if word == name and name.startswith("-"):
+            has_next = end < len(words) and not re.match(r"-\D", words[end])
+            if has_next and value == UNSET:
+                raise InputError(
+                    f"{axis} cannot be unset, since '{words[end]}' after it may or may not be its "
+                    f"value. Remove {name} from the repro's own arguments."
+                )
+            if has_next and value:
+                end += 1
+                new = new if value.startswith("-") else [name, value]
+        elif not word.startswith(f"{name}="):
+            continue
+        rest = _replace_argument(words[end:], axis, value)
+        return (*words[:at], *new, *(words[end:] if rest is None else rest))
+    return None

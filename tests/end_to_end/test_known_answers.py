@@ -1,0 +1,59 @@
+"""Real regressions whose boundaries are known."""
+
+import shutil
+
+import pytest
+
+import repromatrix
+from rigs.user_folder import CHECKOUT
+
+pytestmark = [pytest.mark.heavy, pytest.mark.registry]
+
+OLD_JAX = ["jax==0.4.20", "jaxlib==0.4.20", "numpy==1.26.4", "ml-dtypes==0.3.1"]
+SCRIPTS = [
+    ("from jax.config import config", "jax 0.4.20 0.4.33", {}, "0.4.24 0.4.25 0.4.29"),
+    (
+        "import jax; jax.jit(lambda *, f: f)(f=1.0)",
+        "jax 0.4.30 0.4.38",
+        {"all": True},
+        "0.4.35 0.4.36 0.4.36",
+    ),
+    (
+        "import jax.scipy.linalg",
+        "scipy 1.11.1 1.14.1",
+        {"requires": OLD_JAX},
+        "1.12.0 1.13.0 1.13.0",
+    ),
+    (
+        "import jinja2",
+        "markupsafe 1.1.1 2.1.5",
+        {"requires": "jinja2==2.11.3"},
+        "2.0.1 2.1.0 2.1.0",
+    ),
+]
+REPROS = [
+    ("flightning-jvp", "jax 0.4.30 0.5.0", [], "0.4.33 0.4.34 0.4.34"),
+    ("dreamerv3-example", "jax 0.4.3 0.4.13", ["dreamerv3=1.1.0"], "0.4.3 0.4.4 0.4.4"),
+    ("dreamerv3-example", "dreamerv3 1.5.0 1.1.0", ["jax=0.4.30"], "1.3.0 1.2.0 1.2.0"),
+]
+
+
+def answer_to(search, **options):
+    package, good, bad = search.split()
+    found = repromatrix.bisect(
+        package=package, good=good, bad=bad, python="3.10", backend="venv", **options
+    )
+    assert (found.exact, found.confirmed) == (True, True), found.summary
+    return f"{found.last_good} {found.first_bad} {found.signature_from}"
+
+
+@pytest.mark.parametrize(("code", "search", "options", "answer"), SCRIPTS)
+def test_a_script(user, code, search, options, answer):
+    assert answer_to(search, target=user.write("r.py", code), **options) == answer
+
+
+@pytest.mark.parametrize(("repro", "search", "only", "answer"), REPROS)
+def test_a_canonical_repro(user, repro, search, only, answer):
+    shutil.copy(CHECKOUT / "matrix.yaml", user.folder)
+    shutil.copytree(CHECKOUT / "repros", user.folder / "repros")
+    assert answer_to(search, repro=repro, only=only) == answer

@@ -1,0 +1,121 @@
+import json
+import signal
+import subprocess
+
+import pytest
+
+import repromatrix
+from rigs.needs import processes_with, wait_until
+from rigs.slurm import NODES, two_nodes
+from rigs.user_folder import outcomes
+
+pytestmark = pytest.mark.xdist_group("slurm")
+
+
+@pytest.fixture(scope="module")
+def running_cluster():
+    with two_nodes() as started:
+        yield started
+
+
+@pytest.fixture
+def cluster(running_cluster, user, index, monkeypatch):
+    monkeypatch.setenv("SLURM_CONF", running_cluster.env["SLURM_CONF"])
+    running_cluster.wait_until_idle()
+    return running_cluster
+
+
+@pytest.fixture
+def waits_for_go(user, cluster):
+    """One job, which notes each start with its node and then waits for the file `go`."""
+    user.write("signals/starts", "")
+    code = """
+        import os, time
+        print(os.environ["SLURMD_NODENAME"], file=open("s/starts", "a"), flush=True)
+        while not os.path.exists("s/go"):
+            time.sleep(0.1)
+        """
+    user.study(code, mounts=["signals:s:rw"], args=[f"{user.folder}/mark"])
+    process = user.start("run", "--executor=slurm", "--json")
+
+    def starts():
+        return (user.folder / "signals/starts").read_text().split()
+
+    wait_until(starts)
+    yield process, starts
+    user.write("signals/go", "")
+    process.terminate()
+    process.communicate()
+
+
+def outcome_of(process):
+    out, err = process.communicate(timeout=120)
+    return json.loads(out)["results"][0]["outcome"], err
+
+
+def test_it_gives_a_local_runs_outcomes_and_uses_both_nodes(user, index, cluster):
+    index.add_history("lib", ["", "raise KeyError('k')", "import ctypes; ctypes.string_at(0)", ""])
+    code = (
+        "import os, time; print('on', os.environ.get('SLURMD_NODENAME')); time.sleep(1); import lib"
+    )
+    settings = {"slurm_partition": "p", "slurm_options": "--comment=ours", "slurm_setup": "true"}
+    user.study(code, {"lib": "*"}, {"settings": settings}, expect={"type": "KeyError"})
+    remote = repromatrix.run(executor="slurm")
+    assert {remote.text(result, "log").split()[1] for result in remote.results} == set(NODES)
+    assert all(result.cached for result in user.run())
+    local = outcomes(user.run(force=True), "lib")
+    assert outcomes(remote.results, "lib") == local
+    assert list(local.values()) == ["pass", "reproduced", "fail", "pass"]
+
+
+def test_a_run_whose_terminal_was_lost_picks_its_job_up(user, waits_for_go):
+    process, starts = waits_for_go
+    process.send_signal(signal.SIGHUP)
+    process.wait()
+    again = user.start("run", "--executor=slurm", "--json")
+    next(again.stderr)
+    user.write("signals/go", "")
+    assert outcome_of(again)[0] == "pass"
+    assert len(starts()) == 1
+
+
+def test_a_job_that_is_always_cancelled_is_retried_and_then_an_error(cluster, waits_for_go):
+    process, starts = waits_for_go
+    for count in (1, 2, 3):
+        wait_until(lambda count=count: len(starts()) == count)
+        cluster.ask("scancel", "--partition=p")
+    outcome, said = outcome_of(process)
+    assert (outcome, process.returncode, said.count("trying again")) == ("error", 3, 2)
+
+
+def test_a_job_on_a_killed_node_is_run_on_the_other(user, cluster, waits_for_go):
+    process, starts = waits_for_go
+    (victim,) = starts()
+    cluster.daemons[victim].kill()
+    cluster.daemons[victim].wait()
+    try:
+        wait_until(lambda: len(starts()) == 2, 90)
+        user.write("signals/go", "")
+        assert outcome_of(process)[0] == "pass"
+        assert set(starts()) == set(NODES)
+    finally:
+        cluster.start_node(victim)
+
+
+def test_ctrl_c_cancels_our_jobs_and_only_ours(user, cluster, waits_for_go):
+    process, _ = waits_for_go
+    words = ["sbatch", "--parsable", "--output=/dev/null", "--wrap=sleep 600"]
+    theirs = subprocess.check_output(words, text=True).strip()
+    process.send_signal(signal.SIGINT)
+    process.wait(60)
+    assert process.returncode == 130
+    wait_until(lambda: cluster.ask("squeue", "-h", "-o%i") == [theirs])
+    cluster.ask("scancel", theirs)
+    wait_until(lambda: not processes_with(f"{user.folder}/mark"))
+
+
+def test_a_partition_with_no_gpu_leaves_cuda_cells_not_run_and_a_bad_one_is_named(user, cluster):
+    user.study("", {"cuda": "12"})
+    assert user.one(executor="slurm").outcome == "not-run"
+    user.study("", top={"settings": {"slurm_partition": "absent"}})
+    assert "invalid partition" in user.cli("run", "--executor=slurm", code=3).stderr

@@ -1,0 +1,220 @@
+import math
+
+import pytest
+
+import repromatrix
+
+BUG = "raise TypeError(f'bad shape ({id(object)}, 3) at /tmp/{VERSION}/x')"
+ELSE = "raise TypeError('something else')"
+
+
+@pytest.fixture
+def bisect(user, index):
+    user.write("r.py", "import lib")
+    return lambda **options: repromatrix.bisect(
+        **{"target": "r.py", "package": "lib", "backend": "venv", "jobs": 1} | options
+    )
+
+
+def boundary(answer):
+    return answer.last_good, answer.first_bad, answer.signature_from, answer.exact
+
+
+def test_it_takes_few_probes_and_a_repeat_takes_none(user, index, bisect):
+    index.add_history("lib", [""] * 13 + [BUG] * 7)
+    answer = bisect(good="1.0", bad="20.0")
+    assert boundary(answer) == ("13.0", "14.0", "14.0", True)
+    assert len(answer.probes) <= math.ceil(math.log2(20)) + 2
+    assert (answer.pin, answer.link, answer.confirmed) == (
+        "lib<14.0",
+        "https://example.org/changes",
+        True,
+    )
+    again = bisect(good="1.0", bad="20.0")
+    assert all(probe.cached for probe in (*again.probes, *again.confirmations))
+    assert boundary(again) == boundary(answer)
+
+
+def test_it_reuses_the_matrix_and_shows_in_its_report(user, index):
+    index.add_history("lib", [""] * 4 + [BUG] * 4)
+    user.study("import lib", {"lib": ["1.0", "4.0", "5.0", "8.0"]}, expect={"type": "TypeError"})
+    user.run()
+    document = user.json("bisect", "--repro=r", "--package=lib", "--good=1.0", "--backend=venv")
+    assert [probe["cached"] for probe in document["probes"]] == [True] * 4
+    (turn,) = document["transitions"]
+    assert [turn[key] for key in ("before", "after", "from", "to")] == [
+        "4.0",
+        "5.0",
+        "pass",
+        "reproduced",
+    ]
+    assert "lib&lt;5.0" in (user.folder / "reports/bisect-r.md").read_text()
+    assert repromatrix.run(backend="venv").searches[0].first_bad == "5.0"
+    user.write("r.py", "import lib  # edited")
+    assert not repromatrix.run(backend="venv").searches
+
+
+@pytest.mark.parametrize(
+    ("codes", "expected"),
+    [
+        (["", ELSE, ELSE, ELSE, "", BUG, BUG], ("5.0", "6.0", "6.0", True)),
+        (["", "", ELSE, ELSE, BUG, BUG], ("2.0", "3.0", "5.0", True)),
+        (["", "", "import ctypes; ctypes.string_at(0)"], ("2.0", "3.0", "3.0", True)),
+    ],
+    ids=["a later pass", "two spellings", "a signal"],
+)
+def test_it_goes_by_signature_with_no_ends_given(index, bisect, codes, expected):
+    index.add_history("lib", codes)
+    assert boundary(bisect(good="1.0", jobs=2)) == expected
+    assert boundary(bisect()) == expected
+
+
+def test_what_cannot_be_installed_makes_a_range_and_yanks_stay_out(index, bisect):
+    index.add("lib", "1")
+    index.add("lib", "2", requires=["never-published"])
+    index.add("lib", "2.5", code=BUG, yanked=True)
+    index.add("lib", "3", code=BUG)
+    index.add("lib", "4", python=">=3.99")
+    answer = bisect(good="1")
+    assert (*boundary(answer), answer.skipped, answer.pin) == (
+        "1",
+        "3",
+        "3",
+        False,
+        ["2"],
+        "lib<=1",
+    )
+    assert bisect(good="1", pre=True).first_bad == "2.5"
+
+
+def test_a_newer_good_end_finds_the_fix(index, bisect):
+    index.add_history("lib", [BUG, BUG, "", "", ""])
+    answer = bisect(good="5.0", bad="1.0")
+    assert (answer.finds_fix, answer.last_good, answer.first_bad) == (True, "3.0", "2.0")
+    assert (answer.pin, answer.summary[:16]) == ("lib>=3.0", "Fixed in lib 3.0")
+
+
+def test_all_finds_a_bug_that_lived_for_one_release(index, bisect):
+    index.add_history("lib", ["", "", BUG, "", ""])
+    assert "--all" in bisect(good="1.0", bad="5.0").summary
+    answer = bisect(good="1.0", bad="5.0", all=True)
+    assert [(t.before, t.after, t.to) for t in answer.transitions] == [
+        ("2.0", "3.0", "fail"),
+        ("3.0", "4.0", "pass"),
+    ]
+    assert boundary(answer) == ("2.0", "3.0", "3.0", True)
+
+
+def test_the_true_culprit_may_be_a_package_that_moved_with_the_date(index, bisect):
+    index.add("lib", "1", "2018-01-10", requires=["dep"], code="import dep")
+    index.add("lib", "2", "2018-06-10", requires=["dep"], code="import dep")
+    index.add_history("dep", ["", "", BUG, BUG, BUG, BUG])
+    answer = bisect(good="1", bad="2")
+    assert (answer.first_bad, answer.confirmed, answer.pin) == ("2", False, "dep<3.0")
+    assert [(c.package, c.last_good, c.first_bad) for c in answer.culprits] == [
+        ("dep", "2.0", "3.0")
+    ]
+
+
+def test_over_dates_it_ends_in_blame(user, index, bisect):
+    index.add_history("lib", [""] * 6 + [BUG] * 4)
+    index.add_history("idle", [""] * 10)
+    answer = bisect(package=None, good="2018-02-15", bad="2018-10-15", requires=["lib", "idle"])
+    assert (answer.last_good, answer.first_bad) == ("2018-06-30", "2018-07-01")
+    assert [(c.package, c.first_bad) for c in answer.culprits] == [("lib", "7.0")]
+
+
+@pytest.mark.registry
+def test_over_pythons(user):
+    user.write("r.py", "from collections import Mapping")
+    answer = repromatrix.bisect("r.py", package="python", good="3.8", bad="3.11", backend="venv")
+    assert (answer.last_good, answer.first_bad, answer.confirmed) == ("3.9", "3.10", True)
+
+
+def test_over_commits_it_enters_merges_and_leaves_the_work_tree_alone(user, bisect):
+    good = user.commit("up", {"lib.py": ""})
+    user.git("up", "switch", "--create", "side")
+    side = [user.commit("up", {"lib.py": code}) for code in ("a = 1", "1 / 0", "1 / 0  # still")]
+    user.git("up", "switch", "main")
+    user.commit("up", {"other.py": ""})
+    user.git("up", "merge", "--no-edit", "side")
+    user.commit("up", {"other.py": "b = 2"})
+    user.write("up/lib.py", "uncommitted = True")
+    before = (user.folder / "up/.git/index").read_bytes(), user.git("up", "rev-parse", "HEAD")
+    answer = bisect(package=None, source="up=up", good=good)
+    assert (answer.last_good, answer.first_bad) == (side[0][:10], side[1][:10])
+    assert before == (
+        (user.folder / "up/.git/index").read_bytes(),
+        user.git("up", "rev-parse", "HEAD"),
+    )
+    assert (user.folder / "up/lib.py").read_text() == "uncommitted = True"
+
+
+@pytest.mark.parametrize(("repeat", "why"), [(1, "confirmation disagrees"), (2, "is flaky at 3.0")])
+def test_a_flaky_program_gets_no_answer(index, bisect, repeat, why):
+    index.add_history("lib", ["", "", "import os; assert os.environ['REPROMATRIX_SEED'] == '1'"])
+    answer = bisect(good="1.0", repeat=repeat)
+    assert (answer.answered, answer.first_bad) == (False, None)
+    assert why in answer.summary
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "message"),
+    [
+        ("--package lib --good 3.0 --bad 1.0", 1, "The ends are swapped"),
+        ("--package lib --good 2.0 --bad 3.0", 1, "Both ends fail"),
+        ("--package broken", 1, "the script itself may be broken"),
+        ("--package lib --good 1.0 --bad 1", 2, "two different releases"),
+        ("--package lib --good 1.5", 2, "lib 1.5 was never released"),
+        ("--package nothing", 2, "no package 'nothing'"),
+        ("--with lib --good 2024-13-01", 2, "real dates"),
+        ("--good 1.0", 2, "say what to search"),
+    ],
+)
+def test_ends_that_allow_no_search_get_a_clear_message(user, index, bisect, flags, code, message):
+    index.add_history("lib", ["", BUG, BUG])
+    index.add_history("broken", [""] * 4)
+    done = user.cli("bisect", "r.py", "--backend=venv", *flags.split(), code=code)
+    assert message in done.stdout + done.stderr
+
+
+def test_all_does_not_take_another_failure_for_the_expected_one(index, bisect):
+    index.add_history("lib", ["", "raise ValueError"])
+    answer = bisect(all=True, expect="TypeError")
+    assert (answer.answered, answer.pin, len(answer.transitions)) == (False, None, 1)
+
+
+def test_todays_end_is_not_an_old_undated_lock(user, index, bisect):
+    index.add("lib", "1", "2020-01-01")
+    user.run(target="r.py", requires="lib")
+    index.add("lib", "2", "2021-01-01", code=BUG)
+    assert bisect(package=None, good="2020-12-20", requires="lib", jobs=2).first_bad == "2021-01-01"
+
+
+def test_with_no_good_end_it_looks_behind_a_release_that_does_not_install(index, bisect):
+    for version in range(1, 10):
+        code = BUG if version > 4 else ""
+        index.add("lib", str(version), code=code, requires=["never-published"] * (version < 4))
+    assert boundary(bisect()) == ("4", "5", "5", True)
+
+
+def test_over_dates_a_reworded_error_is_not_walked_day_by_day(index, bisect):
+    index.add_history("lib", ["", "", *[ELSE] * 8, BUG])
+    answer = bisect(package=None, good="2018-01-15", bad="2018-12-15", requires="lib", jobs=2)
+    assert boundary(answer) == ("2018-02-28", "2018-03-01", "2018-11-01", True)
+    assert len(answer.probes) < 45
+    assert "dates were not tried" in answer.notes[0]
+
+
+def test_a_moved_date_is_named_when_it_may_be_why_the_good_end_fails(index, bisect):
+    index.add_source("lib", "1", "2019-01-01")
+    index.add("lib", "2", "2021-01-01", code=BUG)
+    answer = bisect(package=None, good="2019-06-01", requires="lib")
+    assert "2019-06-01 has a later lib" in answer.summary
+    assert "the date moved to 2021-01-01 for lib 2" in answer.notes[0]
+
+
+def test_a_studys_only_package_is_the_one_searched(user, index):
+    index.add_history("lib", ["", BUG])
+    user.study("import lib", {"lib": ["1.0", "2.0"]})
+    assert repromatrix.bisect(good="1.0", backend="venv").first_bad == "2.0"
