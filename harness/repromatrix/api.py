@@ -1,5 +1,6 @@
 """The Python API. Further keywords are the fields of `Selection` and `Execution`."""
 
+from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -78,5 +79,7 @@ def _split(target: Path | str | None, options: dict[str, Any]) -> tuple[Selectio
     given: dict[str, Any] = {
         k: [x] if k in lists and isinstance(x, str) else x for k, x in options.items()
     }
+    if isinstance(given.get("env"), Mapping):
+        given["env"] = [f"{name}={value}" for name, value in given["env"].items()]
     how = {each.name: given.pop(each.name) for each in fields(Execution) if each.name in given}
     return Selection(target=target, **given), Execution(**how)

@@ -6,8 +6,7 @@ import random
 
 import pytest
 
-from repromatrix.search.boundary import COARSE, FINE, Status, find_boundary, step_back
-from repromatrix.search.minimize import minimize
+from repromatrix.search.algorithms import COARSE, FINE, Status, find_boundary, minimize, step_back
 
 GOOD, BAD, OTHER, SKIP = Status
 

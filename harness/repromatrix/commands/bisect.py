@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from repromatrix.commands.shared.console import JsonFlag
+from repromatrix.commands.shared.console import JsonFlag, show_progress
 from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
-from repromatrix.commands.shared.progress import show_progress
 from repromatrix.commands.shared.searching import deliver, start_search
 from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.listener import Listener
@@ -16,7 +15,7 @@ from repromatrix.results import SearchProbe, SearchSummary
 from repromatrix.search.answers import Bisection
 from repromatrix.search.bisect import bisect as search
 from repromatrix.search.history import Ends
-from repromatrix.search.presentation import redacted
+from repromatrix.search.narrative import redacted
 from repromatrix.search.subjects import Repository
 from repromatrix.store import keys
 from repromatrix.store.database import Store

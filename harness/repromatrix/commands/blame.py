@@ -5,16 +5,15 @@ from typing import Annotated
 
 import typer
 
-from repromatrix.commands.shared.console import JsonFlag
+from repromatrix.commands.shared.console import JsonFlag, show_progress
 from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
-from repromatrix.commands.shared.progress import show_progress
 from repromatrix.commands.shared.searching import deliver, start_search
 from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.listener import Listener
 from repromatrix.search.answers import Blame
 from repromatrix.search.blame import blame as search
-from repromatrix.search.presentation import redacted
+from repromatrix.search.narrative import redacted
 from repromatrix.study.flags import Selection
 
 

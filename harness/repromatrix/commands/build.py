@@ -5,9 +5,8 @@ from dataclasses import asdict, dataclass, replace
 import typer
 
 from repromatrix.backends.protocol import Backend, BuildLog, EnvironmentChanged
-from repromatrix.commands.shared.console import JsonFlag, print_json
+from repromatrix.commands.shared.console import JsonFlag, print_json, show_progress
 from repromatrix.commands.shared.flags import Verbose, shared_flags
-from repromatrix.commands.shared.progress import show_progress
 from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.errors import ExitCode, HostError, InstallError, UnavailableError
 from repromatrix.listener import Listener
@@ -18,7 +17,7 @@ from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.plan import Runnable
 from repromatrix.study.flags import Selection
 from repromatrix.study.job import Job
-from repromatrix.system.parallel import map_in_parallel
+from repromatrix.system.process import map_in_parallel
 
 
 @dataclass(frozen=True)

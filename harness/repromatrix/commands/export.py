@@ -6,7 +6,7 @@ from pathlib import Path
 
 from repromatrix.backends.docker.dockerfile import BuildContext, render_context
 from repromatrix.backends.protocol import BuildSpec
-from repromatrix.commands.shared.console import JsonFlag, print_json
+from repromatrix.commands.shared.console import JsonFlag, print_json, show_progress
 from repromatrix.commands.shared.flags import Out, shared_flags
 from repromatrix.commands.shared.outputs import (
     check_out_folder,
@@ -14,7 +14,6 @@ from repromatrix.commands.shared.outputs import (
     redactor_for,
     write_context,
 )
-from repromatrix.commands.shared.progress import show_progress
 from repromatrix.commands.shared.setup import Execution, open_study, refusal, sole_plan
 from repromatrix.errors import HostError, InputError
 from repromatrix.guest import GUEST
@@ -27,7 +26,7 @@ from repromatrix.runner.evaluation import Evaluation, Unresolved
 from repromatrix.settings import Settings
 from repromatrix.study.flags import Selection
 from repromatrix.study.job import Program
-from repromatrix.system.parallel import map_in_parallel
+from repromatrix.system.process import map_in_parallel
 
 _IN_THE_IMAGE = """
 COPY {parts} /work/

@@ -13,8 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from repromatrix.commands.shared.console import JsonFlag, print_json
-from repromatrix.commands.shared.progress import show_progress
+from repromatrix.commands.shared.console import JsonFlag, print_json, show_progress
 from repromatrix.errors import (
     HostError,
     InputError,

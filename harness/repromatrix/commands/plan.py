@@ -8,9 +8,8 @@ from typing import Annotated
 
 import typer
 
-from repromatrix.commands.shared.console import JsonFlag, print_json
+from repromatrix.commands.shared.console import JsonFlag, print_json, show_progress
 from repromatrix.commands.shared.flags import shared_flags
-from repromatrix.commands.shared.progress import show_progress
 from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.errors import (
     HostError,

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from repromatrix.backends.docker.backend import DockerBackend
 from repromatrix.backends.docker.dockerfile import render_context
-from repromatrix.commands.shared.console import JsonFlag, print_json
+from repromatrix.commands.shared.console import JsonFlag, print_json, show_progress
 from repromatrix.commands.shared.flags import Out, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for, write_context
-from repromatrix.commands.shared.progress import show_progress
 from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.inputs.snapshot import Snapshots
 from repromatrix.report.redact import Redactor
@@ -22,7 +21,7 @@ from repromatrix.study.cells import slug
 from repromatrix.study.flags import Selection
 from repromatrix.study.job import Job
 from repromatrix.system.folders import remove_tree
-from repromatrix.system.parallel import map_in_parallel
+from repromatrix.system.process import map_in_parallel
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,10 @@ def render(
     """Lock each job and write its Dockerfile. Needs no engine and no GPU."""
     check_out_folder(out)
     execution = replace(execution, backend=DockerBackend.name)
-    with show_progress() as progress, open_study(selection, execution, progress, out=out) as opened:
+    with (
+        show_progress() as progress,
+        open_study(selection, execution, progress, out=out, runs_nothing=True) as opened,
+    ):
         jobs, evaluator = opened.jobs, opened.evaluator
         writer = DockerfileWriter(
             evaluator, opened.snapshots, opened.sources.settings, out, redactor_for(jobs)

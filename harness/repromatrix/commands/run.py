@@ -10,10 +10,9 @@ import typer
 
 from repromatrix.commands.gc import keep_to_budget
 from repromatrix.commands.render import DockerfileWriter
-from repromatrix.commands.shared.console import JsonFlag, console, say
+from repromatrix.commands.shared.console import JsonFlag, console, say, show_progress
 from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
-from repromatrix.commands.shared.progress import show_progress
 from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study
 from repromatrix.errors import ExitCode, InputError, suggest
 from repromatrix.listener import Listener
@@ -31,7 +30,7 @@ from repromatrix.store import keys
 from repromatrix.store.entries import Timing
 from repromatrix.study.cells import slug
 from repromatrix.study.flags import Selection, rerun_command
-from repromatrix.system.parallel import in_parallel
+from repromatrix.system.process import in_parallel
 from repromatrix.system.textfile import write_atomically
 
 

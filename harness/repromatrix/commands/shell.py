@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from repromatrix.commands.shared.console import console, say
+from repromatrix.commands.shared.console import Progress, console, say
 from repromatrix.commands.shared.flags import shared_flags
-from repromatrix.commands.shared.progress import Progress
 from repromatrix.commands.shared.setup import Execution, open_study, refusal, sole_plan
 from repromatrix.results import Outcome
 from repromatrix.runner.attempt_folder import AttemptFolder

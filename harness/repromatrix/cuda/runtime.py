@@ -1,5 +1,7 @@
-"""Where a CUDA cell's libraries come from, and which GPUs and drivers can run them."""
+"""A cell's CUDA libraries: where they come from, what can run them, and which were loaded."""
 
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -9,6 +11,9 @@ import yaml
 from packaging.version import Version
 
 from repromatrix.cuda.gpus import Gpu
+
+_LIBRARIES = {"libcudart": "cuda", "libcudnn": "cudnn", "libcublas": "cublas", "libcuda": "driver"}
+_WHEELS = {"cuda": "cuda-runtime", "cudnn": "cudnn", "cublas": "cublas"}
 
 
 @dataclass(frozen=True)
@@ -130,3 +135,19 @@ def _images() -> list[Image]:
 def _facts() -> dict[str, Any]:
     text = Path(__file__).with_name("facts.yaml").read_text("utf-8")
     return dict(yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+
+
+def loaded_libraries(paths: Iterable[str], packages: Mapping[str, str]) -> dict[str, str]:
+    """Return the version and origin of each CUDA library that the process had mapped."""
+    found: dict[str, list[str]] = {}
+    for path in paths:
+        stem, _, version = Path(path).name.partition(".so")
+        name = _LIBRARIES[stem]
+        text = f"{version.lstrip('.')} (system)"
+        if "/site-packages/" in path:
+            # A wheel's file name holds only the major version; the lock has the rest.
+            wheel = re.compile(rf"nvidia-{_WHEELS.get(name)}(-cu\d+)?")
+            locked = (packages[each] for each in packages if wheel.fullmatch(each))
+            text = f"{next(locked, version.lstrip('.'))} (wheel)"
+        found.setdefault(name, []).append(text)
+    return {name: ", ".join(texts) for name, texts in found.items()}

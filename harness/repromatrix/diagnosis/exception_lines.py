@@ -2,11 +2,35 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
+from importlib.resources import files
 from itertools import dropwhile
 
-from repromatrix.diagnosis.quirks import traceback_quirks
+import yaml
+
 from repromatrix.results import Failure
+
+
+@dataclass(frozen=True)
+class TracebackQuirks:
+    """Holds the quirks of all libraries together. The data file explains each field."""
+
+    wrappers: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+    after_message: tuple[str, ...] = ()
+    survived: tuple[str, ...] = ()
+
+
+@cache
+def traceback_quirks() -> TracebackQuirks:
+    source = files("repromatrix.diagnosis") / "entries" / "traceback_quirks.yaml"
+    merged: dict[str, tuple[str, ...]] = {}
+    for library in yaml.safe_load(source.read_bytes()).values():
+        for field, texts in library.items():
+            merged[field] = (*merged.get(field, ()), *texts)
+    return TracebackQuirks(**merged)
+
 
 MESSAGE_CHARACTERS = 4000
 MESSAGE_LINES = 40

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from repromatrix.diagnosis import exception_lines
+from repromatrix.diagnosis.exception_lines import traceback_quirks
 from repromatrix.diagnosis.logtext import plain_text, prefix_pattern
-from repromatrix.diagnosis.quirks import traceback_quirks
 from repromatrix.results import Failure
 
 _HEADING = "Traceback (most recent call last)"

@@ -57,8 +57,9 @@ def provenance_statement(results: Sequence[Result], date_rule: str) -> str:
 
 def _origin_of_packages(results: Sequence[Result], date_rule: str) -> str:
     rules = [rule for rule in date_rule.split(DATE_RULE_SEPARATOR) if rule != _INSTALLED]
-    existing = sum(result.backend == "existing" for result in results)
-    locked = any(r.backend != "existing" and (r.as_of or measured(r)) for r in results)
+    # Every result that came from a lock has a date.
+    existing = sum(measured(r) and not r.as_of for r in results) if _INSTALLED in date_rule else 0
+    locked = any(result.as_of for result in results)
     as_installed = "packages were as installed in an existing environment."
     if not rules or (existing and not locked):
         return f"The {as_installed}"

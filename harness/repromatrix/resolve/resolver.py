@@ -1,16 +1,28 @@
-"""From a request to a lock."""
+"""Resolve a request into a lock with uv, as of a date that moves only where it must."""
 
+import json
+import re
 import shutil
+import sys
 import tempfile
-from collections.abc import Sequence
-from datetime import UTC, datetime
+import tomllib
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
+from email.message import Message
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from repromatrix.resolve.compiler import Compiler
-from repromatrix.resolve.dates import DatedResolver
-from repromatrix.resolve.lock import Lock, Locked, LockRequest
+from packaging.version import Version
+
+from repromatrix.errors import InstallError
+from repromatrix.resolve.index import Index
+from repromatrix.resolve.lock import Dates, Lock, Locked, LockRequest
 from repromatrix.resolve.sources import Sources
+from repromatrix.resolve.target import Target
+
+_HIDDEN_BY_DATE = re.compile(r"`([\w.-]+)` was filtered by `exclude-newer")
+_MAX_MOVES = 60
 
 
 def resolve_lock(request: LockRequest, sources: Sources, project: Path | None = None) -> Lock:
@@ -53,3 +65,184 @@ def _resolve(request: LockRequest, sources: Sources, requirements: Sequence[str]
         conda=conda,
         notes=(*notes, *conda_notes),
     )
+
+
+def failed_build(error: InstallError) -> tuple[str, str] | None:
+    match = re.search(r"Failed to build `([\w.-]+)==([\w.+!]+)`", error.log)
+    return (match[1], match[2]) if match else None
+
+
+class Compiler:
+    """Runs uv's resolver for one request."""
+
+    def __init__(self, request: LockRequest, sources: Sources) -> None:
+        self._request = request
+        self._uv = sources.uv
+        # Source archives are built for their metadata, best on the Python that will run them.
+        interpreter = sources.pythons.find(request.target.python)
+        self._python = interpreter.path if interpreter else Path(sys.executable)
+        self._python_version = interpreter.version if interpreter else request.target.python
+        self._built_undated: dict[tuple[str, str], str] = {}
+
+    def compile(
+        self, requirements: Sequence[str], dates: Dates, *, alone: bool = False
+    ) -> list[Locked]:
+        while True:
+            try:
+                return self._once(requirements, dates, alone)
+            except InstallError as error:
+                failed = failed_build(error)
+                if not failed or not dates.as_of or failed in self._built_undated:
+                    raise
+                # uv dates a build's tools with all the rest, so build apart and tell it the result.
+                self._built_undated[failed] = _as_setting(self._uv.metadata(*failed, self._python))
+
+    def _once(self, requirements: Sequence[str], dates: Dates, alone: bool) -> list[Locked]:
+        request = self._request
+        lists = {"requirements": requirements, "overrides": request.overrides}
+        if not alone:
+            lists |= {"constraints": request.constraints, "excludes": request.excludes}
+        with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
+            for name, lines in lists.items():
+                Path(folder, f"{name}.txt").write_text("".join(f"{x}\n" for x in lines), "utf-8")
+            Path(folder, "uv.toml").write_text("".join(self._built_undated.values()), "utf-8")
+            output = self._uv.run(
+                *("pip", "compile", "requirements.txt", "--no-header", "--no-sources"),
+                *("--format=pylock.toml", "--generate-hashes", "--config-file=uv.toml"),
+                f"--python={self._python}",
+                f"--python-version={self._python_version}",
+                f"--python-platform={request.target.platform}",
+                *(f"--{name}={name}.txt" for name in list(lists)[1:] if lists[name]),
+                *([f"--find-links={request.find_links}"] if request.find_links else []),
+                *(["--no-deps"] if alone else []),
+                *dates.uv_flags(),
+                cwd=Path(folder),
+            )
+        packages = tomllib.loads(output).get("packages", [])
+        return [_locked(entry) for entry in packages if "directory" not in entry]
+
+
+def _as_setting(metadata: Message) -> str:
+    values = {
+        "name": metadata["Name"],
+        "version": metadata["Version"],
+        "requires-dist": metadata.get_all("Requires-Dist", []),
+        "provides-extra": metadata.get_all("Provides-Extra", []),
+    }
+    lines = (f"{key} = {json.dumps(value)}\n" for key, value in values.items())
+    return "[[dependency-metadata]]\n" + "".join(lines)
+
+
+def _locked(entry: dict[str, Any]) -> Locked:
+    direct = entry.get("archive")
+    files = entry.get("wheels") or [direct or entry.get("sdist", {})]
+    hashes = {f"sha256:{f['hashes']['sha256']}" for f in files if "sha256" in f.get("hashes", {})}
+    if not hashes:
+        raise InstallError(f"{entry['name']} has no file to hash; depend on a release of it")
+    return Locked(
+        name=entry["name"],
+        version=entry.get("version", "0"),
+        hashes=tuple(sorted(hashes)),
+        from_source=not entry.get("wheels") and not (direct and direct["url"].endswith(".whl")),
+        size=max(file.get("size", 0) for file in files),
+        url=direct["url"] if direct else None,
+    )
+
+
+class DatedResolver:
+    """Resolves as of a date, moving it for single packages where it must, and no further."""
+
+    def __init__(
+        self, resolve: Callable[[Dates], list[Locked]], index: Index, target: Target
+    ) -> None:
+        self._resolve = resolve
+        self._index = index
+        self._target = target
+
+    def __call__(self, start: Dates) -> tuple[list[Locked], Dates]:
+        if start.as_of is None:
+            return self._resolve(start), start
+        packages, dates = self._move_until_solved(start)
+        for name in [name for name in dates.moved if name not in start.moved]:
+            packages, dates = self._move_back(name, packages, dates)
+        for package in [each for each in packages if each.from_source]:
+            packages, dates = self._prefer_wheels(package, packages, dates)
+        return packages, dates
+
+    def _move_until_solved(self, dates: Dates) -> tuple[list[Locked], Dates]:
+        strides: dict[str, int] = {}
+        while True:
+            try:
+                return self._resolve(dates), dates
+            except InstallError as error:
+                before = dates
+                if (failed := failed_build(error)) and (day := self._first_wheel(*failed, dates)):
+                    dates = dates.moving(failed[0], day)
+                for name in dict.fromkeys(_HIDDEN_BY_DATE.findall(error.log)):
+                    if later := self._stops(name, _cutoff(dates, name), None):
+                        # Doubling strides reach a distant release in few tries.
+                        stride = strides[name] = strides.get(name, 0) * 2 or 1
+                        dates = dates.moving(name, later[:stride][-1])
+                if dates == before or len(strides) > _MAX_MOVES:
+                    raise
+
+    def _move_back(
+        self, name: str, packages: list[Locked], dates: Dates
+    ) -> tuple[list[Locked], Dates]:
+        """Bisect for the earliest date that still resolves."""
+        stops = [dates.as_of, *self._stops(name, dates.as_of, dates.moved[name])]
+        low, high = 0, len(stops) - 1
+        while low < high:
+            middle = (low + high) // 2
+            trial = dates.moving(name, stops[middle])
+            try:
+                packages, dates, high = self._resolve(trial), trial, middle
+            except InstallError:
+                low = middle + 1
+        return packages, dates
+
+    def _prefer_wheels(
+        self, package: Locked, packages: list[Locked], dates: Dates
+    ) -> tuple[list[Locked], Dates]:
+        day = self._first_wheel(package.name, package.version, dates)
+        if day is None:
+            return packages, dates
+        moved = dates.moving(package.name, day)
+        try:
+            trial = self._resolve(moved)
+        except InstallError:
+            return packages, dates
+        helped = any(each.name == package.name and not each.from_source for each in trial)
+        return (trial, moved) if helped else (packages, dates)
+
+    def _first_wheel(self, name: str, version: str, dates: Dates) -> datetime | None:
+        cutoff = _cutoff(dates, name)
+        uploads = (
+            file.uploaded
+            for release in (self._index.releases(name).values() if cutoff else ())
+            if release.ordinary and release.version >= Version(version)
+            for file in release.files
+            if file.uploaded and cutoff and file.uploaded > cutoff and self._target.takes(file)
+        )
+        first = min(uploads, default=None)
+        return first and _just_after(first)
+
+    def _stops(self, name: str, after: datetime | None, until: datetime | None) -> list[datetime]:
+        """Return the moments at which another release becomes installable here."""
+        stops = set()
+        for release in self._index.releases(name).values() if after else ():
+            usable = [file for file in release.files if self._target.takes(file)] or [
+                file for file in release.files if not file.is_wheel
+            ]
+            first = min((file.uploaded for file in usable if file.uploaded), default=None)
+            if first and after and first > after and not release.yanked:
+                stops.add(_just_after(first))
+        return sorted(stop for stop in stops if until is None or stop <= until)
+
+
+def _cutoff(dates: Dates, name: str) -> datetime | None:
+    return dates.moved.get(name, dates.as_of)
+
+
+def _just_after(moment: datetime) -> datetime:
+    return moment.replace(microsecond=0) + timedelta(seconds=1)

@@ -14,14 +14,12 @@ from repromatrix.executors.protocol import AttemptLost, Executor
 from repromatrix.inputs.snapshot import Inputs
 from repromatrix.listener import Listener
 from repromatrix.results import Hardware, Outcome
-from repromatrix.runner.attempt_folder import AttemptFolder
-from repromatrix.runner.observe import excerpt, observe
+from repromatrix.runner.attempt_folder import AttemptFolder, excerpt, observe
 from repromatrix.runner.plan import Runnable
 from repromatrix.runner.verdict import judge
 from repromatrix.store import keys
 from repromatrix.store.database import Store
-from repromatrix.store.entries import InstallFailure, StoredAttempt
-from repromatrix.store.revisions import REVISIONS, is_outdated
+from repromatrix.store.entries import REVISIONS, InstallFailure, StoredAttempt, is_outdated
 from repromatrix.study.job import Job
 
 _MAX_LOSSES = 3

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from repromatrix.backends.protocol import BuildSpec
-from repromatrix.cuda.libraries import loaded_libraries
+from repromatrix.cuda.runtime import loaded_libraries
 from repromatrix.diagnosis.catalogue import Entry, diagnose
 from repromatrix.observation import Observation
 from repromatrix.resolve.lock import LockRequest
 from repromatrix.results import Outcome, Result, Sample, text_key
+from repromatrix.runner.attempt_folder import excerpt
 from repromatrix.runner.attempts import FoundAttempt
 from repromatrix.runner.locks import FoundLock
-from repromatrix.runner.observe import excerpt
 from repromatrix.runner.plan import Described, NotRunnable, Plan, Runnable
 from repromatrix.runner.verdict import Verdict, combine, judge, judge_conflict
 from repromatrix.system.machine import this_host

@@ -14,8 +14,7 @@ from repromatrix.runner import evaluation
 from repromatrix.runner.attempts import Attempts
 from repromatrix.runner.evaluation import Evaluation, Resolution, Resolved, Unresolved
 from repromatrix.runner.locks import Locks
-from repromatrix.runner.plan import Blocked, NotRunnable, Plan, Runnable
-from repromatrix.runner.planner import Planner
+from repromatrix.runner.plan import Blocked, NotRunnable, Plan, Planner, Runnable
 from repromatrix.study.job import Job
 
 
@@ -58,12 +57,11 @@ class Evaluator:
         if not isinstance(lock := found.outcome, Lock):
             return Unresolved(plan, Outcome.INSTALL_FAILED, lock.reason, lock.log, found)
         # A framework that nothing pinned gets its companions once its version is known.
-        if pins := [f"{x}=={lock.versions[x]}" for x in plan.unpinned if x in lock.versions]:
-            pinned = replace(job.environment, requires=(*job.environment.requires, *pins))
-            again = self.plan(replace(job, environment=pinned))
-            return self.resolve(
-                again if isinstance(again, Blocked) else replace(again, unpinned=())
-            )
+        requires = job.environment.requires
+        pins = [f"{name}=={lock.versions[name]}" for name in plan.unpinned if name in lock.versions]
+        if not set(pins) <= set(requires):
+            pinned = replace(job.environment, requires=(*requires, *pins))
+            return self.resolve(self.plan(replace(job, environment=pinned)))
         return Resolved(plan, BuildSpec(plan.base, lock, project), found)
 
     def evaluate(

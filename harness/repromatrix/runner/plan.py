@@ -1,13 +1,37 @@
-"""The three states in which planning leaves a job."""
+"""Decide, before any download, whether a job can run here and what to lock for it."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from typing import TypeAlias
 
-from repromatrix.backends.protocol import BaseSystem
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from repromatrix.backends.protocol import Backend, BaseSystem
 from repromatrix.cuda.gpus import Gpu
-from repromatrix.resolve.lock import Lock, LockRequest
+from repromatrix.cuda.runtime import CudaRequest, CudaRuntime
+from repromatrix.errors import HostError, ImpossibleError, UnavailableError
+from repromatrix.frameworks import FRAMEWORKS, framework_of, leader_of
+from repromatrix.frameworks.protocol import Stack, StackRequest
+from repromatrix.package_lists.installed import InstalledEnvironment
+from repromatrix.resolve.environment import (
+    Requirements,
+    applying_to,
+    name_of,
+    parse,
+    requirements_in_cell,
+)
+from repromatrix.resolve.lock import Dates, Lock, Locked, LockRequest
+from repromatrix.resolve.sources import Sources
+from repromatrix.resolve.target import Target, platform_for
 from repromatrix.results import Outcome
+from repromatrix.settings import Source, missing_source
 from repromatrix.study.job import Job
+from repromatrix.study.schema import end_of_day
+
+SETTLING_TIME = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -62,3 +86,221 @@ class NotRunnable(Described):
 
 
 Plan: TypeAlias = Runnable | NotRunnable | Blocked
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where the jobs would run."""
+
+    backend: Backend
+    gpus: tuple[Gpu, ...] = ()
+    skip_gpu_check: bool = False
+    checkouts: Mapping[str, bool] = field(default_factory=dict)
+    """For each checkout that was named, whether this host may fetch it."""
+
+    def fit_gpus(self, job: Job, runtime: CudaRuntime | None) -> tuple[tuple[Gpu, ...], str | None]:
+        """Return the GPUs that a job may use, or else why there are none."""
+        devices = job.repro.spec.devices
+        if runtime is None or (self.skip_gpu_check and not self.gpus):
+            return (), None
+        if not self.gpus:
+            return (), "no NVIDIA GPU is visible; run it on a host with one"
+        fit = [gpu for gpu in self.gpus if self.skip_gpu_check or not runtime.why_unfit(gpu)]
+        if not fit:
+            return (), f"{runtime.why_unfit(self.gpus[0])}; --skip-gpu-check tries it anyway"
+        if len(fit) < devices:
+            return (), f"it needs {devices} GPUs, and this host has {len(fit)} that suit it"
+        return tuple(fit), None
+
+    def why_unavailable(self, job: Job) -> str | None:
+        source = job.repro.spec.source
+        if source and source not in self.checkouts:
+            return f"it needs a checkout; give --source {source}=PATH_OR_GIT_URL"
+        if source and not self.checkouts[source]:
+            return missing_source(Source.GIT, f"the checkout {source} must be fetched")
+        return None if job.repro.spec.resolve_only else self.backend.why_unavailable(job)
+
+
+class Planner:
+    def __init__(self, sources: Sources, site: Site) -> None:
+        self._settings = sources.settings
+        self._index = sources.index
+        self._site = site
+        self._capabilities = site.backend.capabilities
+        self._stack_planners = {
+            name: framework.stack_planner(sources, can_use_conda=self._capabilities.conda_packages)
+            for name, framework in FRAMEWORKS.items()
+        }
+        self._platforms = {each: platform_for(container=each) for each in (True, False)}
+        self._checked: set[tuple[str, Version, Target]] = set()
+
+    def plan(self, job: Job) -> Plan:
+        try:
+            if installed := self._site.backend.context.installed:
+                return _plan_as_installed(job, installed, self._site)
+            return self._plan(job)
+        except ImpossibleError as error:
+            return Blocked(job, Outcome.IMPOSSIBLE, str(error))
+        except UnavailableError as error:
+            return Blocked(job, Outcome.NOT_RUN, str(error))
+        except HostError as error:
+            return Blocked(job, Outcome.ERROR, str(error))
+
+    def _plan(self, job: Job) -> Plan:
+        cell, spec, site, settings = job.cell, job.environment, self._site, self._settings
+        settings.require(Source.INDEX, "locks need the index")
+        # With no GPU, all that a CUDA cell yields is its Dockerfile.
+        runs_here = bool(site.gpus) or site.skip_gpu_check or not cell.wants_gpu
+        in_container = self._capabilities.containers or not runs_here
+        target = Target(cell.python, self._platforms[in_container])
+        for name, value in cell.packages.items():
+            self._check_python(name, Version(value), target)
+        excludes = {canonicalize_name(name) for name in spec.excludes}
+        libraries = spec.cuda_libraries if in_container else "wheels"
+        cuda = CudaRequest(cell.cuda, libraries, site.gpus) if cell.wants_gpu else None
+
+        typed = _typed_requirements(job, target)
+        pinned = [name for name in FRAMEWORKS if name in typed.installed and name in typed.pins]
+        stack = Stack(typed)
+        for name in pinned[:1]:
+            self._check_python(name, typed.pins[name], target)
+            request = StackRequest(typed.pins[name], typed, excludes, target, cuda)
+            stack = self._stack_planners[name](request)
+        runtime = stack.cuda or (cuda.default_runtime() if cuda else None)
+        if runtime and runtime.image:
+            machine = target.platform.partition("-")[0]
+            target = replace(target, platform=f"{machine}-manylinux_2_{runtime.image.glibc}")
+
+        wanted = stack.requirements
+        as_of, date_notes = self._date(job)
+        image = settings.base_image.replace("{python}", cell.python)
+        if runtime:
+            image = settings.cuda_base_image.replace("{tag}", runtime.base_tag)
+        gpus, no_gpu = site.fit_gpus(job, runtime)
+        plan = Runnable(
+            job=job,
+            base=BaseSystem(
+                cell.python, cell.cuda, runtime.libraries if runtime else None, image, spec.apt
+            ),
+            packages=LockRequest(
+                target=target,
+                requirements=tuple(dict.fromkeys(wanted.requires)),
+                constraints=wanted.constraints,
+                overrides=wanted.overrides,
+                excludes=tuple(sorted({*excludes, *([stack.conda.name] if stack.conda else [])})),
+                no_deps=wanted.no_deps,
+                extras=spec.extras,
+                as_of=as_of,
+                exempt=tuple(sorted({*wanted.pins, *stack.exempt})),
+                find_links=stack.page.url if stack.page else None,
+                linked=(stack.page.package,) if stack.page else (),
+                conda=stack.conda,
+            ),
+            notes=(
+                *job.repro.notes,
+                *wanted.notes,
+                *date_notes,
+                *(runtime.notes if runtime else ()),
+            ),
+            unpinned=tuple(
+                name
+                for name, x in FRAMEWORKS.items()
+                if not pinned and x.needs_companions(excludes)
+            ),
+            gpus=gpus,
+        )
+        reason = no_gpu or stack.missing or site.why_unavailable(job)
+        return plan.prevented(reason, lockable=not stack.missing) if reason else plan
+
+    def _check_python(self, name: str, version: Version, target: Target) -> None:
+        """Raise where the index shows that a release does not suit this Python or platform."""
+        if (name, version, target) in self._checked:
+            return
+        if (framework := framework_of(name)) and framework.is_released_elsewhere(name):
+            return
+        release = self._index.releases(name).get(version)
+        files = [f for f in release.files if target.meets(f.requires_python)] if release else []
+        if release and not files:
+            needs = _in_words(release.files[0].requires_python or "")
+            raise ImpossibleError(f"{name} {version} needs Python {needs}")
+        if files and all(file.is_wheel and not target.takes(file) for file in files):
+            if any(target.takes(file, on_any_platform=True) for file in files):
+                raise UnavailableError(
+                    f"{name} {version} has no build for {target.platform}; use another host"
+                )
+            raise ImpossibleError(f"{name} {version} has no build for Python {target.minor}")
+        self._checked.add((name, version, target))
+
+    def _date(self, job: Job) -> tuple[datetime | None, list[str]]:
+        """Return the date cut-off, or None for today, with notes on it."""
+        rule, dates, notes = job.environment.as_of, [], []
+        for axis, value in job.cell.packages.items():
+            release = self._index.releases(axis).get(Version(value))
+            if release and release.yanked:
+                notes.append(f"{axis} {value} was yanked")
+            if release and leader_of(name := canonicalize_name(axis)) == name:
+                dates.append(release.date)
+        if rule == "today" or (rule == "release" and (job.latest or not dates)):
+            return None, notes
+        if None in dates:
+            return None, [*notes, "the index gives no upload dates, so this resolves as of today"]
+        if rule != "release":
+            return end_of_day(rule), notes
+        date = max(filter(None, dates)) + SETTLING_TIME
+        return date.replace(microsecond=0) if date < datetime.now(UTC) else None, notes
+
+
+def _typed_requirements(job: Job, target: Target) -> Requirements:
+    """Return what the user asks for in a cell, or raise if that is outside their own bounds."""
+    spec = job.environment
+    versions: dict[str, str] = {canonicalize_name(k): x for k, x in job.cell.packages.items()}
+    broken = [] if target.meets(spec.requires_python) else [f"Python {spec.requires_python}"]
+    broken += spec.broken_bounds(versions, target)
+    if broken and not spec.try_unsupported:
+        raise UnavailableError(
+            f"unsupported: {job.repro.name} declares {' and '.join(broken)}; "
+            "--try-unsupported runs it anyway"
+        )
+    return requirements_in_cell(spec, versions, target, leader_of)
+
+
+def _plan_as_installed(job: Job, installed: InstalledEnvironment, site: Site) -> Plan:
+    """Plan a job in an existing environment, noting where that is not what the repro asks for."""
+    cell, spec, has = job.cell, job.environment, installed.packages
+    if job.repro.spec.resolve_only:
+        raise UnavailableError("it only resolves, and --in-env resolves nothing; drop that flag")
+    if cell.wants_gpu and installed.cuda not in (None, cell.cuda):
+        raise UnavailableError(
+            f"the installed packages are for CUDA {installed.cuda}; give --cuda {installed.cuda}"
+        )
+    notes = list(job.repro.notes)
+    target = Target(installed.version, platform_for(container=False))
+    for text in applying_to(target, (*spec.requires, *spec.no_deps, *spec.declared)):
+        name = name_of(text)
+        if name not in has or not parse(text).specifier.contains(has[name], prereleases=True):
+            found = f"{name} {has[name]}" if name in has else f"no {name}"
+            notes.append(f"the repro asks for {text}, and the environment has {found}")
+    if not target.meets(spec.requires_python):
+        notes.append(f"the repro asks for Python {spec.requires_python}")
+    if job.repro.installs_project:
+        notes.append("the project is not installed anew, so an import may find the installed one")
+    if cell.wants_gpu and not installed.cuda:
+        notes.append(f"no installed package shows that its CUDA is {cell.cuda}")
+    gpus, no_gpu = site.fit_gpus(job, CudaRuntime(cell.cuda) if cell.wants_gpu else None)
+    lock = Lock(
+        python=installed.minor,
+        packages=tuple(Locked(name=name, version=x, hashes=()) for name, x in has.items()),
+        dates=Dates(),
+        resolved=datetime.now(UTC),
+    )
+    base = BaseSystem(cell.python, cell.cuda)
+    plan = Runnable(job=job, base=base, packages=lock, notes=tuple(notes), gpus=gpus)
+    reason = no_gpu or site.why_unavailable(job)
+    return plan.prevented(reason) if reason else plan
+
+
+def _in_words(specifiers: str) -> str:
+    text = re.sub(
+        r"(>=|<=|!=|==|~=|<|>)\s*", r"\1 ", specifiers.replace(" ", "").replace(",", ", ")
+    )
+    return text.replace(">=", "≥").replace("<=", "≤")

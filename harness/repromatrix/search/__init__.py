@@ -1,1 +1,1 @@
-"""Bisect and blame. `boundary` and `minimize` are pure; the rest gives them real results."""
+"""Bisect and blame. `algorithms` is pure; the rest gives it real results."""

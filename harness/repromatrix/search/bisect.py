@@ -6,9 +6,8 @@ from typing import TypedDict
 from repromatrix.errors import InputError
 from repromatrix.results import Outcome
 from repromatrix.search import narrative
-from repromatrix.search.advice import changes_link, commit_link, pin_for
+from repromatrix.search.algorithms import Boundary, Status
 from repromatrix.search.answers import Bisection, Culprit, NoAnswer, Transition, TrialRecord
-from repromatrix.search.boundary import Boundary, Status
 from repromatrix.search.criteria import (
     Criterion,
     SameFailure,
@@ -16,7 +15,13 @@ from repromatrix.search.criteria import (
     has_failed,
     signature_of,
 )
-from repromatrix.search.culprits import describe_culprits, find_culprits
+from repromatrix.search.culprits import (
+    changes_link,
+    commit_link,
+    describe_culprits,
+    find_culprits,
+    pin_for,
+)
 from repromatrix.search.environment_diff import EnvironmentDiff
 from repromatrix.search.history import Ends, History
 from repromatrix.search.space import SearchSpace

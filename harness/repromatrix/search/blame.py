@@ -20,7 +20,7 @@ from repromatrix.study.axes import CUDA, LATEST, PYTHON, kind_of
 from repromatrix.study.cells import Cell, find_axis
 from repromatrix.study.flags import parse_cell
 from repromatrix.study.model import UserText
-from repromatrix.study.values import check_requirement
+from repromatrix.study.schema import check_requirement
 from repromatrix.study.versions import axis_values
 
 _MAX_NEIGHBOURS = 8

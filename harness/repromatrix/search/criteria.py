@@ -7,8 +7,8 @@ from typing import Protocol
 
 from repromatrix.diagnosis.signature import Signature, signature
 from repromatrix.results import Failure, Outcome, Result, Sample
+from repromatrix.search.algorithms import Status
 from repromatrix.search.answers import NoAnswer
-from repromatrix.search.boundary import Status
 from repromatrix.study.schema import ReproSpec
 
 

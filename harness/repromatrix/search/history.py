@@ -15,7 +15,7 @@ from repromatrix.inputs.snapshot import Snapshot
 from repromatrix.resolve.sources import Sources
 from repromatrix.results import Outcome, Result, Sample
 from repromatrix.runner.plan import Plan, Runnable
-from repromatrix.search.boundary import COARSE, FINE, Boundary, Status, find_boundary, step_back
+from repromatrix.search.algorithms import COARSE, FINE, Boundary, Status, find_boundary, step_back
 from repromatrix.search.criteria import Criterion
 from repromatrix.search.trials import Trial, TrialRunner
 from repromatrix.study.axes import LATEST, PYTHON, as_version

@@ -21,7 +21,7 @@ from repromatrix.search.trials import Trial, TrialRunner
 from repromatrix.study.axes import kind_of
 from repromatrix.study.cells import Cell, find_axis
 from repromatrix.study.load import axis_name
-from repromatrix.study.values import is_name
+from repromatrix.study.schema import is_name
 
 RELEASES, DATES, COMMITS = "releases", "dates", "commits"
 

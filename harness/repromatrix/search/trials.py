@@ -9,11 +9,10 @@ from repromatrix.results import Outcome, Sample
 from repromatrix.runner.evaluation import Evaluation
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.plan import Plan
+from repromatrix.search.algorithms import Status
 from repromatrix.search.answers import NoAnswer, TrialRecord
-from repromatrix.search.boundary import Status
 from repromatrix.search.criteria import Criterion
-from repromatrix.system.parallel import map_in_parallel
-from repromatrix.system.process import Stop
+from repromatrix.system.process import Stop, map_in_parallel
 from repromatrix.text import one_line
 
 

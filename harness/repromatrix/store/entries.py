@@ -1,10 +1,13 @@
-"""What the store holds."""
+"""What the store holds, and which of its attempts a change to the probe has outdated."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 
 from repromatrix.observation import Observation
 from repromatrix.resolve.lock import Lock
 from repromatrix.results import Hardware, Record, SearchSummary
+from repromatrix.study.job import Program
 
 
 class InstallFailure(Record):
@@ -24,7 +27,7 @@ class StoredAttempt(Record):
     observation: Observation | None = None
     failure: InstallFailure | None = None
     revision: int = 0
-    """How many of `store.revisions.REVISIONS` the probe had when it watched this attempt."""
+    """How many of `REVISIONS` the probe had when it watched this attempt."""
 
 
 class StoredSearch(Record):
@@ -35,3 +38,22 @@ class StoredSearch(Record):
 
 class Timing(Record):
     seconds: float
+
+
+@dataclass(frozen=True)
+class Revision:
+    """A change to the probe or the supervisor that could change some verdicts."""
+
+    change: str
+    could_affect: Callable[[Program, Observation], bool]
+    """Tells whether an attempt from before the change might be judged differently after it."""
+
+
+# Append only, since stored attempts count these.
+REVISIONS: list[Revision] = []
+
+
+def is_outdated(entry: StoredAttempt, program: Program) -> bool:
+    seen = entry.observation
+    later = REVISIONS[entry.revision :]
+    return seen is not None and any(revision.could_affect(program, seen) for revision in later)

@@ -22,12 +22,10 @@ from repromatrix.study.axes import (
 )
 from repromatrix.study.cells import quote_value
 from repromatrix.study.job import Job
-from repromatrix.study.load import axis_name, build_study, load_study
+from repromatrix.study.load import axis_name, build_study, first_mistake, load_study
 from repromatrix.study.matrix import REPRO
-from repromatrix.study.mistakes import first_mistake
 from repromatrix.study.model import Axis, Repro, Study, UserText
-from repromatrix.study.schema import ReproSpec
-from repromatrix.study.values import check_requirement, parse_as_of
+from repromatrix.study.schema import ReproSpec, check_requirement, parse_as_of
 from repromatrix.study.versions import check_setting
 
 _PROGRAMS = (".py", ".ipynb")

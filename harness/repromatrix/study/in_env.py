@@ -1,6 +1,6 @@
 """Fit a study to an environment that exists, whose Python and packages then make the cell."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from packaging.utils import canonicalize_name
@@ -26,10 +26,22 @@ from repromatrix.study.versions import prefix_hint
 
 
 def fit_to_environment(
-    study: Study, selection: Selection, installed: InstalledEnvironment, *, has_gpu: bool
+    study: Study,
+    selection: Selection,
+    installed: InstalledEnvironment,
+    say: Callable[[str], None],
+    *,
+    has_gpu: bool,
 ) -> Study:
     """Replace the study's versions by the installed ones. Flags must agree with those."""
     _check_flags(study, selection, installed)
+    for axis in {axis.name: axis for matrix in study.matrices for axis in matrix.axes}.values():
+        if _is_installed_kind(axis.name) and not axis.is_from_flag:
+            version = _installed_version(axis.name, installed)
+            change = (
+                f"becomes {version}, as installed" if version else "is dropped: it is not installed"
+            )
+            say(f"{axis.where}: the {axis.name} axis {change}.{prefix_hint(axis.name)}")
     cuda = installed.cuda if installed.cuda in [str(major) for major in majors()] else None
 
     def fitted(axis: str, value: str) -> str:

@@ -15,8 +15,7 @@ from repromatrix.errors import InputError, did_you_mean, suggest
 from repromatrix.package_lists import read_package_list
 from repromatrix.resolve.environment import EnvironmentSpec
 from repromatrix.study.model import Matrix, Mount, Repro, UserText
-from repromatrix.study.schema import ReproSpec, StudySpec
-from repromatrix.study.values import check_requirement
+from repromatrix.study.schema import ReproSpec, StudySpec, check_requirement
 from repromatrix.system.textfile import read_text
 
 _INLINE_METADATA = re.compile(r"^# /// script\n((?:#(?: .*)?\n)+?)# ///$", re.MULTILINE)

@@ -1,16 +1,121 @@
-"""The study file's schema."""
+"""The study file's schema. Whatever passes it is safe in a path or a command."""
 
+import re
+import shlex
+import signal
+from datetime import UTC, date, datetime, time
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from packaging.requirements import InvalidRequirement, Requirement
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from repromatrix.diagnosis.catalogue import Entry
-from repromatrix.study import values as v
+from repromatrix.quantities import parse_seconds, parse_size
+from repromatrix.study.axes import AXIS_NAME, NAME, VARIABLE_NAME
 
 STUDY_FORMAT = 1
 
-Axes = dict[v.AxisName, Annotated[tuple[str, ...], v.OneOrMany, Field(min_length=1)]]
-Combinations = tuple[Annotated[dict[v.AxisName, str], Field(min_length=1)], ...]
+
+def is_name(text: str) -> bool:
+    return bool(re.fullmatch(NAME, text))
+
+
+def _shaped(pattern: str, what: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"{text!r} is not {what}")
+        return text
+
+    return AfterValidator(check)
+
+
+def check_requirement(text: str) -> str:
+    try:
+        requirement = Requirement(text.strip())
+    except InvalidRequirement:
+        raise ValueError(f"{text!r} is not a requirement. {_requirement_fix(text)}") from None
+    if re.search(r"(?i)requirements.*\.(txt|in)$", requirement.name):
+        raise ValueError(f"{text!r} is a file's name. In a study, give it as `requirements`")
+    normal = str(requirement)
+    # Python escapes aside, a newline or a spaced dash would start an installer option.
+    if not normal.isprintable() or re.search(r"\s[-#]|\\|\$\{", normal):
+        raise ValueError(f"{text!r} holds more than a requirement. Give one per entry")
+    if requirement.url and not requirement.url.startswith(("https://", "http://")):
+        raise ValueError(
+            f"{text!r} cannot be locked by its hash. For a checkout, use `project` or `source`"
+        )
+    return normal
+
+
+def _requirement_fix(text: str) -> str:
+    if text.strip().startswith(("<", ">", "!=")):
+        return "If YAML split it at a comma, put quotes around it, as in ['numpy>=1.20,<2']"
+    if re.search(r", *[A-Za-z]", text):
+        return "Give one in each entry, or in each --with"
+    return "Write it as flax, flax==0.8.2 or 'flax>=0.8'"
+
+
+def parse_as_of(text: str) -> str:
+    word = text.strip().lower()
+    if word in ("release", "today"):
+        return word
+    try:
+        return date.fromisoformat(word).isoformat()
+    except ValueError:
+        raise ValueError(f"{text!r} is not release, today or a date such as 2024-03-01") from None
+
+
+def end_of_day(day: str) -> datetime:
+    return datetime.combine(date.fromisoformat(day), time(23, 59, 59), UTC)
+
+
+def _signal_name(text: str) -> str:
+    name = "SIG" + text.upper().removeprefix("SIG")
+    try:
+        return (signal.Signals(int(text)) if text.isdigit() else signal.Signals[name]).name
+    except (KeyError, ValueError):
+        raise ValueError(f"{text!r} is not a signal. Write SIGSEGV, SIGABRT or the like") from None
+
+
+def _time_or_line(value: Any) -> Any:
+    if isinstance(value, float):
+        return value
+    if isinstance(value, str) and re.fullmatch(r"[\d.]+ ?(s|m|min|h|)", value):
+        return parse_seconds(value)
+    if isinstance(value, str) and value.strip():
+        return value
+    raise ValueError("must be a number of seconds, or a line of the program's output")
+
+
+def _split_words(value: Any) -> Any:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+def _as_text(parse: Any) -> BeforeValidator:
+    return BeforeValidator(lambda value: parse(value) if isinstance(value, str) else value)
+
+
+OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+Name = Annotated[str, _shaped(NAME, "a name. Use letters, digits, dots, dashes and underscores")]
+AxisName = Annotated[
+    str, _shaped(AXIS_NAME, "a name for an axis. Write a package, env:NAME or arg:--flag")
+]
+Variable = Annotated[str, _shaped(VARIABLE_NAME, "the name of a variable")]
+AptPackage = Annotated[str, _shaped(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", "a Debian package's name")]
+Text = Annotated[str, _shaped(r"[^\0]*", "text: it holds a NUL character")]
+RequirementText = Annotated[str, AfterValidator(check_requirement)]
+Requirements = Annotated[tuple[RequirementText, ...], OneOrMany]
+Words = Annotated[tuple[Text, ...], BeforeValidator(_split_words)]
+AsOf = Annotated[str, AfterValidator(parse_as_of)]
+SignalName = Annotated[str, AfterValidator(_signal_name)]
+Seconds = Annotated[float, _as_text(parse_seconds)]
+Size = Annotated[int, _as_text(parse_size)]
+TimeOrLine = Annotated[float | str, BeforeValidator(_time_or_line)]
+
+
+Axes = dict[AxisName, Annotated[tuple[str, ...], OneOrMany, Field(min_length=1)]]
+Combinations = tuple[Annotated[dict[AxisName, str], Field(min_length=1)], ...]
 CudaLibraries = Literal["image", "wheels"]
 
 
@@ -28,7 +133,7 @@ class Section(BaseModel):
 class Expect(Section):
     type: str | None = None
     message: str | None = None
-    signal: v.SignalName | None = None
+    signal: SignalName | None = None
 
     @model_validator(mode="after")
     def _names_one_failure(self) -> Self:
@@ -57,39 +162,39 @@ class WithCells(Section):
 
 class ReproSpec(WithCells):
     description: str = ""
-    script: v.Text | None = None
-    command: v.Words = ()
+    script: Text | None = None
+    command: Words = ()
     resolve_only: bool = False
-    args: v.Words = ()
-    files: Annotated[tuple[v.Text, ...], v.OneOrMany] = ()
-    project: v.Text | None = None
-    extras: Annotated[tuple[v.Name, ...], v.OneOrMany] = ()
-    source: v.Name | None = None
+    args: Words = ()
+    files: Annotated[tuple[Text, ...], OneOrMany] = ()
+    project: Text | None = None
+    extras: Annotated[tuple[Name, ...], OneOrMany] = ()
+    source: Name | None = None
 
-    requires: v.Requirements = ()
-    requirements: v.Text | None = None
-    overrides: v.Requirements = ()
-    excludes: Annotated[tuple[v.Name, ...], v.OneOrMany] = ()
-    no_deps: v.Requirements = ()
+    requires: Requirements = ()
+    requirements: Text | None = None
+    overrides: Requirements = ()
+    excludes: Annotated[tuple[Name, ...], OneOrMany] = ()
+    no_deps: Requirements = ()
     try_unsupported: bool = False
-    apt: Annotated[tuple[v.AptPackage, ...], v.OneOrMany] = ()
-    as_of: v.AsOf | None = None
+    apt: Annotated[tuple[AptPackage, ...], OneOrMany] = ()
+    as_of: AsOf | None = None
     cuda_libraries: CudaLibraries | None = None
 
-    env: dict[v.Variable, v.Text] = Field(default_factory=dict)
-    pass_env: Annotated[tuple[v.Variable, ...], v.OneOrMany] = ()
-    mounts: Annotated[tuple[v.Text, ...], v.OneOrMany] = ()
+    env: dict[Variable, Text] = Field(default_factory=dict)
+    pass_env: Annotated[tuple[Variable, ...], OneOrMany] = ()
+    mounts: Annotated[tuple[Text, ...], OneOrMany] = ()
     network: bool = False
-    memory: Annotated[v.Size, Field(ge=16 << 20)] | None = None
-    timeout: v.Seconds | None = None
-    pass_after: v.TimeOrLine | None = None
+    memory: Annotated[Size, Field(ge=16 << 20)] | None = None
+    timeout: Seconds | None = None
+    pass_after: TimeOrLine | None = None
     repeat: int = Field(1, ge=1, le=1000)
     devices: int = Field(1, ge=1, le=256)
 
     expect: Expect | None = None
-    bounds: dict[
-        v.Name, Annotated[Bound, BeforeValidator(lambda x: {} if x == "finite" else x)]
-    ] = Field(default_factory=dict)
+    bounds: dict[Name, Annotated[Bound, BeforeValidator(lambda x: {} if x == "finite" else x)]] = (
+        Field(default_factory=dict)
+    )
     gpu_only: bool = False
 
     @model_validator(mode="after")
@@ -111,9 +216,9 @@ class ReproSpec(WithCells):
 class StudySpec(WithCells):
     format: int = STUDY_FORMAT
     title: str = ""
-    as_of: v.AsOf = "release"
+    as_of: AsOf = "release"
     cuda_libraries: CudaLibraries = "image"
-    repros: dict[v.Name, ReproSpec] = Field(min_length=1)
+    repros: dict[Name, ReproSpec] = Field(min_length=1)
     quick: Axes = Field(default_factory=dict)
     settings: dict[str, str] = Field(default_factory=dict)
     diagnoses: tuple[Entry, ...] = ()

@@ -17,8 +17,7 @@ from repromatrix.backends.protocol import (
     Capabilities,
     EnvironmentChanged,
 )
-from repromatrix.backends.venv import integrity
-from repromatrix.backends.venv.bytecode import SharedBytecode
+from repromatrix.backends.venv import sharing
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError, RepromatrixError
 from repromatrix.executors.protocol import Task
@@ -44,7 +43,7 @@ class SharedVenv(HostEnvironment):
 
     def is_intact(self) -> bool:
         try:
-            found = integrity.inspect(self.site)
+            found = sharing.inspect(self.site)
         except OSError:
             return False
         return self._python.exists() and found.listing == self._listing and not found.edited
@@ -52,7 +51,7 @@ class SharedVenv(HostEnvironment):
     @contextmanager
     def task(self, attempt: Attempt) -> Iterator[Task]:
         pool = self._context.sources.settings.cache / "bytecode"
-        bytecode = SharedBytecode(pool, self.site, self._minor)
+        bytecode = sharing.SharedBytecode(pool, self.site, self._minor)
         bytecode.take()
         with super().task(attempt) as task:
             yield task
@@ -156,11 +155,11 @@ class VenvBackend(Backend):
             with hold(self._cache / "uv.use", shared=True):
                 site = self._install(spec, prefix, log, private=False)
                 with hold(self._cache / "seal.lock"):
-                    integrity.stamp(site)
+                    sharing.stamp(site)
         except BaseException:
             remove_tree(prefix)
             raise
-        found = integrity.inspect(site)
+        found = sharing.inspect(site)
         environment = SharedVenv(prefix, spec.lock, self.context, found.listing)
         if found.edited:
             self._discard(environment, home)
@@ -172,7 +171,7 @@ class VenvBackend(Backend):
         """Stop reusing an environment. Its folder stays for `gc`, as an attempt may be in it."""
         (home / "ready").unlink(missing_ok=True)
         with suppress(OSError):
-            if spoilt := integrity.owners(environment.site, integrity.inspect(environment.site).edited):
+            if spoilt := sharing.owners(environment.site, sharing.inspect(environment.site).edited):
                 with hold(self._cache / "uv.use"):
                     self._sources.uv.run("cache", "clean", "--force", *spoilt)
 

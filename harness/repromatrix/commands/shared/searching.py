@@ -9,7 +9,7 @@ from repromatrix.commands.shared.setup import OpenStudy, cpu_only_notice
 from repromatrix.errors import ExitCode
 from repromatrix.listener import Listener
 from repromatrix.search.answers import Answer
-from repromatrix.search.presentation import as_markdown, as_text
+from repromatrix.search.narrative import as_markdown, as_text
 from repromatrix.search.space import SearchSpace, python_axis, sole_repro
 from repromatrix.search.trials import TrialRunner
 from repromatrix.system.textfile import write_atomically

@@ -23,8 +23,7 @@ from repromatrix.results import Outcome
 from repromatrix.runner.attempts import Attempts
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.locks import Locks
-from repromatrix.runner.plan import Blocked, NotRunnable, Runnable
-from repromatrix.runner.planner import Planner, Site
+from repromatrix.runner.plan import Blocked, NotRunnable, Planner, Runnable, Site
 from repromatrix.settings import Source, load_settings
 from repromatrix.store.database import Store
 from repromatrix.study.cells import quote_value
@@ -71,7 +70,12 @@ class OpenStudy:
 
 @contextmanager
 def open_study(
-    selection: Selection, execution: Execution, listener: Listener, *, out: Path | None = None
+    selection: Selection,
+    execution: Execution,
+    listener: Listener,
+    *,
+    out: Path | None = None,
+    runs_nothing: bool = False,
 ) -> Iterator[OpenStudy]:
     """Yield the study, ready to run. Every mistake of the user's is raised before that."""
     if execution.jobs is not None and execution.jobs < 1:
@@ -93,7 +97,9 @@ def open_study(
         )
         installed = read_installed(str(selection.in_env), IN_ENV) if selection.in_env else None
         if installed:
-            study = fit_to_environment(study, selection, installed, has_gpu=bool(executor.gpus))
+            study = fit_to_environment(
+                study, selection, installed, listener.say, has_gpu=bool(executor.gpus)
+            )
         jobs = select(expand(study, sources), filters_of(selection, study))
         known = {repro.spec.source for repro in study.repros if repro.spec.source}
         checkouts = find_checkouts(selection.source, known, git, settings)
@@ -103,8 +109,9 @@ def open_study(
         snapshots = Snapshots(scratch, git, checkouts, ours, listener.say)
 
         devices = max((job.repro.spec.devices for job in jobs if job.cell.wants_gpu), default=0)
+        announce = Listener().say if runs_nothing else listener.say
         if executor.gpus and not devices:
-            listener.say(cpu_only_notice(executor.gpus, installed.cuda if installed else None))
+            announce(cpu_only_notice(executor.gpus, installed.cuda if installed else None))
         pythons = list(dict.fromkeys(job.cell.python for job in jobs))
         backend, why = choose_backend(
             execution.backend,
@@ -114,7 +121,7 @@ def open_study(
             pythons,
             needs_gpu=bool(executor.gpus and devices),
         )
-        listener.say(f"backend: {backend.name} ({why})")
+        announce(f"backend: {backend.name} ({why})")
         executor.survey(devices, backend.host_paths(pythons) if executor.is_remote else [])
 
         fetchable = {name: checkout is not None for name, checkout in checkouts.items()}
