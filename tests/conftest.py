@@ -9,6 +9,7 @@ from repromatrix.cuda import gpus
 from rigs import engine as engines
 from rigs.index import LoopbackIndex
 from rigs.needs import need
+from rigs.released import Release
 from rigs.user_folder import UserFolder
 
 
@@ -17,6 +18,11 @@ def shared_cache():
     folder = Path(tempfile.mkdtemp(prefix="cache"))
     yield folder
     shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    return Release(tmp_path_factory.mktemp("released"))
 
 
 @pytest.fixture

@@ -1,10 +1,14 @@
 import json
 import signal
 import subprocess
+import sys
+import uuid
+from contextlib import closing
 
 import pytest
 
 import repromatrix
+from rigs.engine import connect, private_daemon
 from rigs.needs import processes_with, wait_until
 from rigs.slurm import NODES, two_nodes
 from rigs.user_folder import outcomes
@@ -119,3 +123,36 @@ def test_a_partition_with_no_gpu_leaves_cuda_cells_not_run_and_a_bad_one_is_name
     assert user.one(executor="slurm").outcome == "not-run"
     user.study("", top={"settings": {"slurm_partition": "absent"}})
     assert "invalid partition" in user.cli("run", "--executor=slurm", code=3).stderr
+
+
+@pytest.mark.docker
+def test_an_image_built_here_runs_on_nodes_with_engines_of_their_own(user, index, cluster, engine):
+    index.add_history("lib", ["", "raise KeyError('k')"])
+    with private_daemon() as (host, _, _):
+        settings = {"slurm_setup": f"export DOCKER_HOST={host}"}
+        code = "import os; print(os.environ['SLURMD_NODENAME']); import lib"
+        user.study(code, {"lib": "*"}, {"settings": settings}, expect={"type": "KeyError"})
+        run = repromatrix.run(executor="slurm", backend="docker")
+        assert outcomes(run.results, "lib") == {"1.0": "pass", "2.0": "reproduced"}
+        assert all(run.text(result, "log").split()[0] in NODES for result in run.results)
+        with closing(connect(host)) as nodes_engine:
+            assert len(nodes_engine.images.list("repromatrix")) == 2
+            assert not nodes_engine.containers.list(all=True)
+
+
+@pytest.mark.docker
+def test_cancelling_a_job_ends_its_container(user, cluster, engine):
+    marker = uuid.uuid4().hex
+    user.study(command=["sh", "-c", f"sleep 600; : {marker}"])
+    with user.start("run", "--executor=slurm", "--backend=docker") as process:
+        wait_until(lambda: processes_with(marker), 180)
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=60)
+    wait_until(lambda: not processes_with(marker), 30)
+    assert process.returncode == 130
+
+
+def test_an_existing_environment_runs_on_a_node(user, cluster):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "env"], check=True)
+    user.study("import os; raise KeyError(os.environ['SLURMD_NODENAME'])")
+    assert user.one(executor="slurm", in_env="env").error.message.strip("'") in NODES

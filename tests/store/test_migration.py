@@ -1,0 +1,171 @@
+"""What the first release stored is still found, and later changes void no more than they must."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
+
+import repromatrix
+from repromatrix.inputs.snapshot import Inputs
+from repromatrix.resolve.lock import LockRequest
+from repromatrix.resolve.target import Target
+from repromatrix.store import entries, keys
+from repromatrix.store.database import Store
+from repromatrix.study.cells import Cell
+from repromatrix.study.job import Job
+from repromatrix.study.load import load_study
+from rigs.index import buildable_files, wheel_bytes
+from rigs.user_folder import CHECKOUT, PYTHON
+
+FORMAT_1 = CHECKOUT / "tests/formats/1"
+STUDY = """
+matrix: {lib: [1.0, 4.0, 6.0]}
+repros:
+  plain: {script: r.py, expect: {type: ZeroDivisionError}, bounds: {n: finite}}
+  everything:
+    script: r.py
+    matrix: {lib: [1.0]}
+    args: [--fast, "é"]
+    env: {A: b}
+    pass_env: [PASSED]
+    mounts: ["data:in", "written:out:rw"]
+    source: up
+    memory: 1G
+    timeout: 90s
+    pass_after: 60
+    repeat: 2
+    devices: 2
+    network: true
+  project: {project: repo, command: python -c "import mine", matrix: {lib: [1.0]}}
+  conflict: {script: r.py, requires: [picky], matrix: {lib: [1.0]}}
+  resolves: {resolve_only: true, matrix: {lib: [4.0]}}
+"""
+
+
+def stored_parts(document):
+    results = [{k: x for k, x in each.items() if k != "cached"} for each in document["results"]]
+    return results, document["searches"], document["texts"]
+
+
+def test_a_study_run_and_bisected_by_the_first_release_is_answered_from_its_store(
+    user, index, backend, released, monkeypatch
+):
+    monkeypatch.setenv("PASSED", "on")
+    index.add_history("lib", [""] * 3 + ["1 / 0"] * 3)
+    index.add("picky", "1", "2017-01-01", requires=["lib>=2"])
+    for name, text in buildable_files("mine", "1", requires=["lib"]).items():
+        user.write(f"repo/{name}", text)
+    for name in ("data/rows", "written/.keep", "up/theirs.py"):
+        user.write(name, "")
+    user.write("r.py", "print('metric: n=1'); import lib")
+    user.write("matrix.yaml", STUDY)
+    flags = ("--json", f"--backend={backend}", "--source=up=up")
+    search = ("bisect", *flags, "--repro=plain", "--good=1.0", "--bad=6.0")
+    released.cli("run", *flags)
+    old_answer = json.loads(released.cli(*search))
+    old_run = json.loads(released.cli("run", *flags, "--out=old"))
+    assert len(old_run["searches"]) == 1
+
+    for _ in range(2):  # while the entries move to their new keys, and after
+        run = user.json("run", *flags, "--out=new")
+        assert [each["cached"] for each in run["results"]] == [True] * 7
+        assert stored_parts(run) == stored_parts(old_run)
+        answer = user.json(*search)
+        assert all(each["cached"] for each in answer["probes"] + answer["confirmations"])
+        assert answer["summary"] == old_answer["summary"]
+        old_run["searches"] = user.json("run", *flags, "--out=new")["searches"]
+        assert len(old_run["searches"]) == 1
+    old_logs, new_logs = (
+        {log.relative_to(folder): log.read_text() for log in folder.rglob("*.log")}
+        for folder in (user.folder / "old", user.folder / "new")
+    )
+    assert (new_logs, len(old_logs)) == (old_logs, 5)
+
+
+def test_a_lock_on_a_links_page_keeps_its_page(user, index, released, monkeypatch):
+    index.add("jax", "0.4.20", "2023-11-02")
+    index.add("jaxlib", "0.4.21", "2023-12-04")
+    wheel = {"nocuda/jaxlib-0.4.20-py3-none-any.whl": wheel_bytes("jaxlib", "0.4.20")}
+    index.add_page("jax_releases.html", wheel)
+    monkeypatch.setenv("REPROMATRIX_JAX_ARCHIVE", f"{index.root}/archive")
+    monkeypatch.setenv("REPROMATRIX_SOURCES", "index,jax-archive")
+    user.study("import jaxlib", {"python": PYTHON, "jax": "0.4.20"})
+    old = json.loads(released.cli("run", "--json", "--backend=venv"))
+    assert "--find-links" in "".join(old["texts"].values())
+    assert stored_parts(user.json("run", "--backend=venv")) == stored_parts(old)
+    assert user.one(force=True).outcome == "pass"
+
+
+def test_a_refreshed_lock_that_now_conflicts_does_not_bring_back_the_old_one(user, index, released):
+    index.add("dep", "1")
+    user.study("import dep", requirements=user.write("r.txt", "dep").name)
+    released.cli("run", "--backend=venv")
+    del index.projects["dep"]
+    assert user.one(refresh=True).outcome == "install-failed"
+    assert user.one().outcome == "install-failed"
+
+
+def test_the_kept_files_of_format_1_open_whole(user):
+    """These files were written by the first release. Add to them; never edit them."""
+    (user.folder / ".repromatrix").mkdir()
+    with closing(sqlite3.connect(user.folder / ".repromatrix/store.sqlite")) as connection:
+        connection.executescript((FORMAT_1 / "store.sql").read_text())
+        attempts = connection.execute("SELECT key FROM entries WHERE kind = 'StoredAttempt'")
+        former_keys = [key for (key,) in attempts]
+    store = Store(user.folder, pytest.fail)
+    run = repromatrix.load_run(FORMAT_1 / "results.json")
+    assert [result.outcome for result in run.results] == ["pass", "reproduced"]
+    for result in run.results:
+        pins = tuple(f"{name}=={result.cell['jax']}" for name in ("jax", "jaxlib"))
+        target = Target("3.11", "x86_64-manylinux_2_35")
+        as_of = result.as_of.astimezone(UTC)
+        request = LockRequest(target, pins, as_of=as_of, exempt=("jax", "jaxlib"))
+        assert store.get(keys.lock_key(request, None)).lock.versions == result.packages
+    for key in former_keys:
+        assert store.get(keys.Key("attempt", keys.StoredAttempt, f"new-{key}", key)).observation
+    assert (len(former_keys), store.searches()[0].summary.first_bad) == (5, "0.4.34")
+    store.close()
+    shutil.copy(FORMAT_1 / "matrix.yaml", user.folder)
+    user.write("repro.py", "")
+    assert load_study(user.folder).repros[0].spec.expect.type == "TypeError"
+
+
+def test_keys_keep_their_values(user):
+    """If this fails, users' stored results would be orphaned. See store/keys.py."""
+    user.study(command=["go", "fast"], env={"A": "b"}, timeout=9)
+    (repro,) = load_study(user.folder).repros
+    job = Job(repro, Cell({"python": "3.11", "env:B": "unset", "cuda": "cpu"}), repro.environment)
+    request = LockRequest(
+        Target("3.11", "linux"), ("a==1",), as_of=datetime(2024, 1, 1, tzinfo=UTC)
+    )
+    attempt = keys.attempt_key(job, keys.Identity("venv", "e"), Inputs(), 0)
+    found = [
+        keys.lock_key(request, None),
+        keys.lock_key(replace(request, as_of=None), None),
+        keys.on_gpus(attempt, []),
+        keys.search_key("r", "lib", job.cell, False),
+    ]
+    assert [key.digest for key in found] == [
+        "2aca06aaf3d6e7d6cdd2e2c4",
+        "30f17a4d207664b565addf4b",
+        "5d37de8319cfbc6fc7471888",
+        "f17334596214f0295fa4302e",
+    ]
+
+
+def test_a_revision_of_the_probe_voids_only_the_attempts_that_it_could_affect(user, index):
+    index.add_history("lib", ["", "1 / 0"])
+    user.study("import lib", {"lib": "*"})
+    user.run()
+    entries.REVISIONS.append(
+        entries.Revision("exceptions are read anew", lambda _, seen: bool(seen.exceptions))
+    )
+    try:
+        assert [result.cached for result in user.run()] == [True, False]
+        assert [result.cached for result in user.run()] == [True, True]
+    finally:
+        entries.REVISIONS.pop()
