@@ -16,7 +16,7 @@ from repromatrix.search.answers import Bisection
 from repromatrix.search.bisect import bisect as search
 from repromatrix.search.history import Ends
 from repromatrix.search.narrative import redacted
-from repromatrix.search.subjects import Repository
+from repromatrix.search.space import Repository
 from repromatrix.store import keys
 from repromatrix.store.database import Store
 from repromatrix.store.entries import StoredSearch

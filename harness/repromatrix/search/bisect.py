@@ -16,19 +16,19 @@ from repromatrix.search.criteria import (
     signature_of,
 )
 from repromatrix.search.culprits import (
+    EnvironmentDiff,
     changes_link,
     commit_link,
     describe_culprits,
     find_culprits,
     pin_for,
 )
-from repromatrix.search.environment_diff import EnvironmentDiff
 from repromatrix.search.history import Ends, History
-from repromatrix.search.space import SearchSpace
-from repromatrix.search.subjects import (
+from repromatrix.search.space import (
     COMMITS,
     RELEASES,
     Repository,
+    SearchSpace,
     Subject,
     choose_subject,
     into_merge,

@@ -12,8 +12,7 @@ from repromatrix.results import Outcome
 from repromatrix.runner.plan import Described, Plan, Runnable
 from repromatrix.search.answers import Blame, Culprit, NoAnswer
 from repromatrix.search.criteria import check_ends
-from repromatrix.search.culprits import describe_culprits, find_culprits
-from repromatrix.search.environment_diff import EnvironmentDiff
+from repromatrix.search.culprits import EnvironmentDiff, describe_culprits, find_culprits
 from repromatrix.search.space import SearchSpace
 from repromatrix.search.trials import Trial, TrialRunner
 from repromatrix.study.axes import CUDA, LATEST, PYTHON, kind_of

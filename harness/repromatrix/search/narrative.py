@@ -11,7 +11,7 @@ from repromatrix.search.algorithms import Boundary, Status
 from repromatrix.search.answers import Answer, Bisection, Transition
 from repromatrix.search.criteria import Criterion, has_failed, signature_of
 from repromatrix.search.history import History
-from repromatrix.search.subjects import DATES, Subject
+from repromatrix.search.space import DATES, Subject
 from repromatrix.study.cells import Cell
 from repromatrix.text import listed, one_line
 

@@ -1,24 +1,40 @@
-"""The space that a search moves in: one repro, its selected cells, and the axes held fixed."""
+"""What a search moves through: one repro's cells, and the releases, dates or commits to try."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from repromatrix.errors import InputError
+from repromatrix.frameworks import frameworks_among
+from repromatrix.inputs.checkouts import Checkout
+from repromatrix.inputs.git import Commit, Git
+from repromatrix.inputs.snapshot import Snapshot, Snapshots
 from repromatrix.resolve.environment import EnvironmentSpec
 from repromatrix.resolve.sources import Sources
 from repromatrix.results import Outcome
 from repromatrix.runner.plan import Plan, Runnable
+from repromatrix.search import history
+from repromatrix.search.history import Ends, Step
 from repromatrix.search.trials import Trial, TrialRunner
 from repromatrix.study.axes import PYTHON, kind_of
-from repromatrix.study.cells import Cell
+from repromatrix.study.cells import Cell, find_axis
 from repromatrix.study.job import Job
+from repromatrix.study.load import axis_name
 from repromatrix.study.model import Axis, Repro, Study
+from repromatrix.study.schema import is_name
 
+RELEASES, DATES, COMMITS = "releases", "dates", "commits"
 _MAX_TRIES = 4
 
 
 @dataclass(frozen=True)
 class SearchSpace:
+    """The selected cells of one repro, and the means to plan others near them."""
+
     jobs: Sequence[Job]
     python_axis: Axis | None
     """The study's or the flags' Python axis, if either has one."""
@@ -91,3 +107,127 @@ def sole_repro(jobs: Sequence[Job]) -> Repro:
 def python_axis(study: Study, repro: Repro) -> Axis | None:
     axes = (*study.matrix.axes, *repro.matrix.axes)
     return next((axis for axis in axes if axis.name == PYTHON), None)
+
+
+@dataclass(frozen=True)
+class Repository:
+    """The checkout that `--source` gives the repro, with the means to read its commits."""
+
+    checkout: Checkout
+    git: Git
+    snapshots: Snapshots
+
+    @property
+    def check_out(self) -> Callable[[str], Snapshot]:
+        return partial(self.snapshots.of_commit, self.checkout.folder)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a bisection is over, with its steps from the good end to the bad."""
+
+    kind: str
+    name: str
+    fixed_axes: Cell
+    steps: list[Step]
+    finds_fix: bool
+    commits: tuple[Commit, ...] = ()
+
+
+def choose_subject(
+    space: SearchSpace,
+    trials: TrialRunner,
+    repository: Repository | None,
+    package: str | None,
+    ends: Ends,
+    *,
+    every_release: bool,
+) -> Subject:
+    source = space.repro.spec.source
+    given = [end for end in (ends.good, ends.bad) if end]
+    if package is None and any(map(history.looks_like_day, given)):
+        return _dates(space, ends)
+    axes = list(space.cells[0].packages)
+    framework = next((each.name for each in frameworks_among(axes)), None)
+    are_versions = bool(given) and all("." in end and end[0].isdigit() for end in given)
+    if source and (package == source or (package is None and not (framework and are_versions))):
+        return _commits(space, trials, repository, source, ends)
+    package = package or (axes[0] if len(axes) == 1 else framework)
+    if package is None:
+        raise InputError(
+            "say what to search: --package NAME for releases, dates such as --good 2024-03-01, "
+            "or --source NAME=PATH for commits."
+        )
+    if not kind_of(package).changes_lock:
+        raise InputError(f"--package: {package} has no releases. `blame` compares its values.")
+    if not is_name(package):
+        raise InputError(f"--package: {package!r} is not the name of a package. Write it as jax.")
+    return _releases(space, trials, axis_name(package), ends, every_release)
+
+
+def into_merge(subject: Subject, newer: int, repository: Repository) -> Subject | None:
+    """Return the commits that the newer side of a boundary brought in, if it is a merge."""
+    merge = subject.commits[newer]
+    if len(merge.parents) < 2:
+        return None
+    commits = repository.git.merged_by(repository.checkout.folder, merge)
+    commits = commits[:: -1 if subject.finds_fix else 1]
+    steps = history.commit_steps(commits, subject.steps[0].trial().plan, repository.check_out)
+    return replace(subject, steps=steps, commits=tuple(commits)) if len(commits) > 1 else None
+
+
+def _releases(
+    space: SearchSpace, trials: TrialRunner, package: str, ends: Ends, every: bool
+) -> Subject:
+    space.require_installing("a search over releases")
+    releases = history.releases_between(package, ends, space.sources, every_release=every)
+    axis = find_axis(space.cells[0], package) or package
+
+    def steps_in(cell: Cell) -> list[Step]:
+        steps = history.release_steps(releases, lambda version: space.plan(cell | {axis: version}))
+        # With no --bad, the end is the newest release that this cell can run.
+        ends_at = (x for x in reversed(steps) if ends.bad or isinstance(x.trial().plan, Runnable))
+        last = steps.index(next(ends_at, steps[-1]))
+        return steps[: last + 1] if last else steps
+
+    def ends_in(cell: Cell) -> list[Trial]:
+        steps = steps_in(cell)
+        return [step.trial() for step in (steps[:1] if ends.good else []) + steps[-1:]]
+
+    cell = space.choose_fixed_axes([package], ends_in, trials)
+    steps = steps_in(cell)
+    finds_fix = Version(steps[0].label) > Version(steps[-1].label)
+    return Subject(RELEASES, canonicalize_name(package), cell, steps, finds_fix)
+
+
+def _dates(space: SearchSpace, ends: Ends) -> Subject:
+    space.require_installing("a search over dates")
+    cells, spec = [cell.packages for cell in space.cells], space.repro.environment
+    # An axis that was not narrowed to one value moves with the date.
+    moving = [axis for axis in cells[0] if len({cell.get(axis) for cell in cells}) > 1]
+    spec = replace(spec, requires=(*spec.requires, *moving))
+    if not (spec.requires or spec.no_deps or space.repro.installs_project):
+        raise InputError("over dates, something must be free to move. Name it, as in --with jax.")
+    cell = space.fixed_axes(moving)[0]
+
+    def plan(day: date) -> Plan:
+        return space.plan(cell, replace(spec, as_of=str(day)))
+
+    steps = history.day_steps(ends, plan)
+    return Subject(DATES, "the index", cell, steps, steps[0].label > steps[-1].label)
+
+
+def _commits(
+    space: SearchSpace, trials: TrialRunner, repository: Repository | None, source: str, ends: Ends
+) -> Subject:
+    if repository is None:
+        raise InputError(f"a search over commits needs the checkout. Give --source {source}=PATH.")
+    folder, git = repository.checkout.folder, repository.git
+    commits = history.commits_between(ends, folder, repository.checkout.commit or "HEAD", git)
+
+    def steps_in(cell: Cell) -> list[Step]:
+        return history.commit_steps(commits, space.plan(cell), repository.check_out)
+
+    cell = space.choose_fixed_axes([], lambda each: [steps_in(each)[-1].trial()], trials)
+    finds_fix = not git.history(folder, commits[0].sha, commits[-1].sha)
+    return Subject(COMMITS, source, cell, steps_in(cell), finds_fix, tuple(commits))

@@ -7,8 +7,7 @@ from packaging.version import Version
 
 from repromatrix.diagnosis.check import Check
 from repromatrix.frameworks.jax import checks, facts
-from repromatrix.frameworks.jax.jaxlib import archive_page
-from repromatrix.frameworks.jax.stack import JaxStackPlanner
+from repromatrix.frameworks.jax.stack import JaxStackPlanner, archive_page
 from repromatrix.frameworks.protocol import Example, Framework, StackPlanner
 from repromatrix.resolve.index import Index, LinksPage
 from repromatrix.resolve.sources import Sources
