@@ -3,16 +3,31 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Mapping
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from platformdirs import user_cache_path
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+)
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from repromatrix.errors import InputError, UnavailableError, suggest
 from repromatrix.quantities import parse_seconds, parse_size
+
+_PREFIX = "REPROMATRIX_"
+_IMAGE = r"[A-Za-z0-9](?:[\w.:/@-]|\{%s\})*"
+_BORROWED = {
+    "index": ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"),
+    "ca_bundle": ("SSL_CERT_FILE",),
+}
 
 
 class Source(StrEnum):
@@ -24,26 +39,92 @@ class Source(StrEnum):
     GIT = "git"
 
 
-@dataclass(frozen=True)
-class Settings:
-    cache: Path = field(default_factory=lambda: user_cache_path("repromatrix"))
-    sources: frozenset[Source] = frozenset(Source)
-    disk_budget: int = 50 << 30
-    index: str | None = None
-    jax_archive: str = "https://storage.googleapis.com/jax-releases"
-    ca_bundle: Path | None = None
-    base_image: str = "python:{python}-slim"
-    cuda_base_image: str = "nvidia/cuda:{tag}"
-    uv_image: str = "astral/uv:0.13.15"
-    build_network: str | None = None
-    gpu_request: str = "auto"
-    templates: Path | None = None
-    slurm_partition: str | None = None
-    slurm_account: str | None = None
-    slurm_gpus: str = "gpu"
-    slurm_time: float | None = None
-    slurm_setup: tuple[str, ...] = ()
-    slurm_options: tuple[str, ...] = ()
+def _parsed(parse: Callable[[str], object]) -> BeforeValidator:
+    return BeforeValidator(lambda value: parse(value) if isinstance(value, str) else value)
+
+
+def _form(pattern: str, what: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(f"must be {what}")
+        return text
+
+    return AfterValidator(check)
+
+
+def _place(kind: str | None = None) -> AfterValidator:
+    """Resolve a path from the study's folder, and check that it is a `file` or a `folder`."""
+
+    def resolve(typed: Path, info: ValidationInfo) -> Path:
+        path = ((info.context or Path.cwd()) / typed.expanduser()).resolve()
+        if kind and not (path.is_file() if kind == "file" else path.is_dir()):
+            raise ValueError(f"there is no {kind} {path}")
+        return path
+
+    return AfterValidator(resolve)
+
+
+def _sources(text: str) -> list[str]:
+    words = re.findall(r"[^\s,]+", text.lower())
+    for word in (word for word in words if word not in list(Source)):
+        raise ValueError(f"'{word}' is not a source. {suggest(word, Source)}")
+    return words
+
+
+def _sbatch_options(text: str) -> list[str]:
+    options = shlex.split(text)
+    if not all(re.fullmatch(r"--[a-z][a-z-]*(=.+)?", option) for option in options):
+        raise ValueError("must be long sbatch options, as in '--mem=16G --qos=short'")
+    return options
+
+
+_Url = Annotated[str, _form(r"https?://[\w.~:/@%+=\[\]-]+", "an http or https URL")]
+_CpuImage = Annotated[str, _form(_IMAGE % "python", "an image name, which may hold {python}")]
+_CudaImage = Annotated[str, _form(_IMAGE % "tag", "an image name, which may hold {tag}")]
+_Image = Annotated[str, _form(r"[A-Za-z0-9][\w.:/@-]*", "an image name")]
+_Network = Annotated[
+    str, _form(r"[A-Za-z0-9][\w.-]*", "the name of a Docker network, such as host")
+]
+_GpuRequest = Annotated[str, _form("auto|classic|cdi|none", "auto, classic, cdi or none")]
+_Resource = Annotated[
+    str, _form(r"\w[\w.:-]*", "a generic resource with no count, such as gpu or gpu:a100")
+]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=_PREFIX, env_ignore_empty=True, enable_decoding=False, frozen=True
+    )
+
+    cache: Annotated[Path, _place()] = Field(default_factory=lambda: user_cache_path("repromatrix"))
+    sources: Annotated[frozenset[Source], _parsed(_sources)] = frozenset(Source)
+    disk_budget: Annotated[int, _parsed(parse_size)] = 50 << 30
+    index: _Url | None = None
+    jax_archive: _Url = "https://storage.googleapis.com/jax-releases"
+    ca_bundle: Annotated[Path, _place("file")] | None = None
+    base_image: _CpuImage = "python:{python}-slim"
+    cuda_base_image: _CudaImage = "nvidia/cuda:{tag}"
+    uv_image: _Image = "astral/uv:0.13.15"
+    build_network: _Network | None = None
+    gpu_request: _GpuRequest = "auto"
+    templates: Annotated[Path, _place("folder")] | None = None
+    slurm_partition: Annotated[str, _form(r"\w[\w.,-]*", "the name of a partition")] | None = None
+    slurm_account: Annotated[str, _form(r"\w[\w.@-]*", "the name of an account")] | None = None
+    slurm_gpus: _Resource = "gpu"
+    slurm_time: Annotated[float, _parsed(parse_seconds)] | None = None
+    slurm_setup: Annotated[tuple[str, ...], _parsed(str.splitlines)] = ()
+    slurm_options: Annotated[tuple[str, ...], _parsed(_sbatch_options)] = ()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
 
     def allows(self, source: Source) -> bool:
         return source in self.sources
@@ -57,74 +138,37 @@ def missing_source(source: Source, need: str) -> str:
     return f"{need}; add {source} to REPROMATRIX_SOURCES"
 
 
-NAMES = tuple(setting.name for setting in fields(Settings))
 # A study that someone else wrote has no say in where we write or what we may reach.
-STUDY_NAMES = tuple(name for name in NAMES if name not in ("cache", "sources", "disk_budget"))
-
-_BORROWED = {
-    "index": ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"),
-    "ca_bundle": ("SSL_CERT_FILE",),
-}
-_IMAGE = r"[A-Za-z0-9](?:[\w.:/@-]|\{%s\})*"
-_URL = r"https?://[\w.~:/@%+=\[\]-]+"
-_FORMS = {
-    "index": (_URL, "an http or https URL"),
-    "jax_archive": (_URL, "an http or https URL"),
-    "base_image": (_IMAGE % "python", "an image name, which may hold {python}"),
-    "cuda_base_image": (_IMAGE % "tag", "an image name, which may hold {tag}"),
-    "uv_image": (r"[A-Za-z0-9][\w.:/@-]*", "an image name"),
-    "build_network": (r"[A-Za-z0-9][\w.-]*", "the name of a Docker network, such as host"),
-    "slurm_partition": (r"\w[\w.,-]*", "the name of a partition"),
-    "slurm_account": (r"\w[\w.@-]*", "the name of an account"),
-    "slurm_gpus": (r"\w[\w.:-]*", "a generic resource with no count, such as gpu or gpu:a100"),
-    "gpu_request": ("auto|classic|cdi|none", "auto, classic, cdi or none"),
-}
+STUDY_NAMES = tuple(
+    x for x in Settings.model_fields if x not in ("cache", "sources", "disk_budget")
+)
 
 
 def parse_setting(name: str, text: str, folder: Path) -> Any:
-    if name == "sources":
-        return frozenset(_source(word) for word in re.findall(r"[^\s,]+", text))
-    if name == "disk_budget":
-        return parse_size(text)
-    if name == "slurm_time":
-        return parse_seconds(text)
-    if name == "slurm_setup":
-        return tuple(text.splitlines())
-    if name == "slurm_options":
-        options = tuple(shlex.split(text))
-        if not all(re.fullmatch(r"--[a-z][a-z-]*(=.+)?", option) for option in options):
-            raise ValueError("must be long sbatch options, as in '--mem=16G --qos=short'")
-        return options
-    if name in _FORMS:
-        pattern, form = _FORMS[name]
-        if not re.fullmatch(pattern, text, re.ASCII):
-            raise ValueError(f"must be {form}")
-        return text
-    path = (folder / Path(text).expanduser()).resolve()
-    if name == "ca_bundle" and not path.is_file():
-        raise ValueError(f"there is no file {path}")
-    if name == "templates" and not path.is_dir():
-        raise ValueError(f"there is no folder {path}")
-    return path
-
-
-def _source(word: str) -> Source:
+    """Check one setting of a study, whose paths start from `folder`. Raises ValueError."""
+    annotation = Settings.model_fields[name].rebuild_annotation()
     try:
-        return Source(word.lower())
-    except ValueError:
-        raise ValueError(f"'{word}' is not a source. {suggest(word, Source)}") from None
+        return TypeAdapter(annotation).validate_python(text, context=folder)
+    except ValidationError as error:
+        raise ValueError(_problem(error)) from None
 
 
 def load_settings(from_study: Mapping[str, Any] | None = None) -> Settings:
-    values = dict(from_study or {})
-    for name in NAMES:
-        variables = [f"REPROMATRIX_{name.upper()}"]
-        if name not in values:
-            variables += _BORROWED.get(name, ())
-        variable = next((each for each in variables if os.environ.get(each)), None)
-        if variable:
-            try:
-                values[name] = parse_setting(name, os.environ[variable], Path.cwd())
-            except ValueError as error:
-                raise InputError(f"the variable {variable}: {error}") from None
-    return Settings(**values)
+    borrowed = {
+        name: variable
+        for name, variables in _BORROWED.items()
+        for variable in reversed(variables)
+        if os.environ.get(variable)
+    }
+    values: dict[str, Any] = {name: os.environ[variable] for name, variable in borrowed.items()}
+    try:
+        return Settings(**{**values, **(from_study or {})})
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        own = _PREFIX + name.upper()
+        variable = own if os.environ.get(own) else borrowed.get(name, own)
+        raise InputError(f"the variable {variable}: {_problem(error)}") from None
+
+
+def _problem(error: ValidationError) -> str:
+    return error.errors()[0]["msg"].removeprefix("Value error, ")

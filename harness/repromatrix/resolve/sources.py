@@ -21,7 +21,9 @@ class Sources:
 
     def as_if_all_open(self) -> "Sources":
         """Return a view for planning from kept listings. Closed sources are still never asked."""
-        return replace(self, settings=replace(self.settings, sources=frozenset(Source)))
+        return replace(
+            self, settings=self.settings.model_copy(update={"sources": frozenset(Source)})
+        )
 
 
 def open_sources(
