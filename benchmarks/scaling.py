@@ -14,6 +14,7 @@ from repromatrix.inputs.snapshot import Inputs
 from repromatrix.listener import Listener
 from repromatrix.observation import Observation
 from repromatrix.store import keys
+from repromatrix.store.attempt_keys import attempt_key
 from repromatrix.store.entries import StoredAttempt
 from repromatrix.study.flags import Selection
 from repromatrix.system.machine import this_host
@@ -38,7 +39,7 @@ def measure(count: int) -> None:
         with open_study(Selection(target=study), Execution(backend="venv"), Listener()) as opened:
             plans = list(map(opened.evaluator.plan, opened.jobs))
             made_up = [
-                keys.attempt_key(plan.job, keys.Identity("venv", plan.job.label), Inputs(), 0)
+                attempt_key(plan.job, keys.Identity("venv", plan.job.label), Inputs(), 0)
                 for plan in plans
             ]
             for key in made_up:

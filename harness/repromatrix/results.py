@@ -73,6 +73,8 @@ class Result(Record):
     """The known failure needs a GPU and this ran on the CPU, so a pass says nothing of it."""
     diagnosis: list[Finding] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
+    departures: list[str] = Field(default_factory=list)
+    """The notes that say how what ran differs from what was asked for."""
     python: str | None = None
     as_of: datetime | None = None
     moved: list[str] = Field(default_factory=list)

@@ -14,6 +14,7 @@ from repromatrix.inputs.snapshot import Inputs
 from repromatrix.resolve.lock import LockRequest
 from repromatrix.resolve.target import Target
 from repromatrix.store import entries, keys
+from repromatrix.store.attempt_keys import attempt_key, on_gpus
 from repromatrix.store.database import Store
 from repromatrix.study.cells import Cell
 from repromatrix.study.job import Job
@@ -126,7 +127,7 @@ def test_the_kept_files_of_format_1_open_whole(user):
         request = LockRequest(target, pins, as_of=as_of, exempt=("jax", "jaxlib"))
         assert store.get(keys.lock_key(request, None)).lock.versions == result.packages
     for key in former_keys:
-        assert store.get(keys.Key("attempt", keys.StoredAttempt, f"new-{key}", key)).observation
+        assert store.get(keys.Key("attempt", entries.StoredAttempt, f"new-{key}", key)).observation
     assert (len(former_keys), store.searches()[0].summary.first_bad) == (5, "0.4.34")
     store.close()
     shutil.copy(FORMAT_1 / "matrix.yaml", user.folder)
@@ -142,11 +143,11 @@ def test_keys_keep_their_values(user):
     request = LockRequest(
         Target("3.11", "linux"), ("a==1",), as_of=datetime(2024, 1, 1, tzinfo=UTC)
     )
-    attempt = keys.attempt_key(job, keys.Identity("venv", "e"), Inputs(), 0)
+    attempt = attempt_key(job, keys.Identity("venv", "e"), Inputs(), 0)
     found = [
         keys.lock_key(request, None),
         keys.lock_key(replace(request, as_of=None), None),
-        keys.on_gpus(attempt, []),
+        on_gpus(attempt, []),
         keys.search_key("r", "lib", job.cell, False),
     ]
     assert [key.digest for key in found] == [

@@ -18,6 +18,7 @@ from repromatrix.runner.attempt_folder import AttemptFolder, excerpt, observe
 from repromatrix.runner.plan import Runnable
 from repromatrix.runner.verdict import judge
 from repromatrix.store import keys
+from repromatrix.store.attempt_keys import attempt_key, on_gpus
 from repromatrix.store.database import Store
 from repromatrix.store.entries import REVISIONS, InstallFailure, StoredAttempt, is_outdated
 from repromatrix.study.job import Job
@@ -47,8 +48,8 @@ class Attempts:
         self, plan: Runnable, build: BuildSpec, inputs: Inputs, seed: int
     ) -> FoundAttempt | None:
         identity = self.backend.identify(build)
-        common = keys.attempt_key(plan.job, identity, inputs, seed)
-        for key in dict.fromkeys(keys.on_gpus(common, x) for x in ([], *zip(plan.gpus))):
+        common = attempt_key(plan.job, identity, inputs, seed)
+        for key in dict.fromkeys(on_gpus(common, x) for x in ([], *zip(plan.gpus))):
             is_old = key.digest not in self._made_now
             entry = None if self.force and is_old else self.store.get(key)
             if entry and not is_outdated(entry, plan.job.program()):
@@ -62,7 +63,7 @@ class Attempts:
         if plan.closed_source:
             raise UnavailableError(plan.closed_source)
         job, identity = plan.job, self.backend.identify(build)
-        common = keys.attempt_key(job, identity, inputs, seed)
+        common = attempt_key(job, identity, inputs, seed)
         private, losses = False, 0
         while True:
             try:
@@ -107,12 +108,12 @@ class Attempts:
                     attempt.fill()
                 with environment.task(attempt) as task:
                     executor.execute(task, folder, program, gpus)
-                key = keys.on_gpus(common, gpus)
+                key = on_gpus(common, gpus)
                 observation = observe(attempt, self.store.log_path(key.digest))
         except InstallError as error:
             failure = InstallFailure(reason=str(error), log=excerpt(error.log))
             entry = StoredAttempt(finished=_now(), hardware=executor.host, failure=failure)
-            return keys.on_gpus(common, []), entry
+            return on_gpus(common, []), entry
         return key, StoredAttempt(
             finished=_now(),
             hardware=_with_gpus(executor.host, gpus),

@@ -142,6 +142,7 @@ def _result(plan: Plan, verdict: Verdict, build: BuildSpec | None) -> Result:
     """Return the fields of a result that hold whether or not anything ran."""
     job, lock = plan.job, build.lock if build else None
     described = plan if isinstance(plan, Described) else None
+    departures = list(described.departures) if described else []
     return Result(
         repro=job.repro.name,
         cell=dict(job.cell),
@@ -149,7 +150,8 @@ def _result(plan: Plan, verdict: Verdict, build: BuildSpec | None) -> Result:
         latest=sorted(job.latest),
         reason=verdict.reason,
         error=verdict.failure,
-        notes=[*(described.notes if described else ()), *(lock.notes if lock else ())],
+        notes=[*departures, *(described.notes if described else ()), *(lock.notes if lock else ())],
+        departures=departures,
         cuda_libraries=described.base.cuda_libraries if described else None,
         as_of=(lock.dates.as_of or lock.resolved) if lock and _was_resolved(plan) else None,
         packages=lock.versions if lock else {},

@@ -53,6 +53,8 @@ class Described:
     packages: LockRequest | Lock
     """What to resolve, or what an existing environment already has."""
     notes: tuple[str, ...] = ()
+    departures: tuple[str, ...] = ()
+    """How the environment differs from what was asked for."""
     unpinned: tuple[str, ...] = ()
     """The frameworks that the job must be planned for again, if its lock turns out to hold one."""
 
@@ -70,6 +72,7 @@ class Runnable(Described):
             base=self.base,
             packages=self.packages,
             notes=self.notes,
+            departures=self.departures,
             unpinned=self.unpinned,
             reason=reason,
             lockable=lockable,

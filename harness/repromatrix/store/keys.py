@@ -4,20 +4,19 @@ Changing what a key holds orphans users' stored results. If it must change, rais
 and keep a way to work out the old key, as `format_1.py` does.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from pydantic import BaseModel
 
-from repromatrix.cuda.gpus import Gpu
 from repromatrix.digest import digest
-from repromatrix.inputs.snapshot import Inputs, Snapshot, Snapshots
+from repromatrix.inputs.snapshot import Snapshot, Snapshots
 from repromatrix.resolve.lock import LockRequest
 from repromatrix.store import format_1
-from repromatrix.store.entries import StoredAttempt, StoredLock, StoredSearch, Timing
+from repromatrix.store.entries import StoredLock, StoredSearch, Timing
 from repromatrix.study.job import Job
-from repromatrix.study.model import Mount, Repro
+from repromatrix.study.model import Repro
 
 KEY_VERSION = 2
 Entry = TypeVar("Entry", bound=BaseModel)
@@ -42,7 +41,7 @@ class Identity:
     base_digest: str | None = None
 
 
-def _key(
+def make_key(
     kind: str, model: type[Entry], fields: Mapping[str, object], former: str | None
 ) -> Key[Entry]:
     # Empty fields are left out, so that adding one with an empty default orphans nothing.
@@ -67,59 +66,18 @@ def lock_key(request: LockRequest, project: Snapshot | None) -> Key[StoredLock]:
         "project": project_key,
         "extras": request.extras,
     }
-    return _key("lock", StoredLock, fields, format_1.lock_key(request, project_key))
+    return make_key("lock", StoredLock, fields, format_1.lock_key(request, project_key))
 
 
 def conflict_key(lock: Key[StoredLock], index: str | None) -> Key[StoredLock]:
     """Key a failure to resolve, which unlike a lock holds only for the index that gave it."""
     fields = {"conflict_of": lock.digest, "index": index}
-    return _key("lock", StoredLock, fields, digest(lock.former, index))
-
-
-def attempt_key(job: Job, identity: Identity, inputs: Inputs, seed: int) -> Key[StoredAttempt]:
-    """Return the part of an attempt's key that holds for every GPU. `on_gpus` completes it."""
-    program = job.program()
-    mounted = [_mounted_files(mount) for mount in program.mounts]
-    fields = {
-        "backend": identity.backend,
-        "environment": identity.digest,
-        "apt": job.environment.apt,
-        "cuda": job.cell.cuda,
-        "inputs": inputs.key,
-        "command": program.command,
-        "args": program.args,
-        "variables": program.variables,
-        "passed": program.passed,
-        "unset": sorted(program.unset),
-        "mounts": [
-            [str(mount.host), mount.target, mount.writable, files]
-            for mount, files in zip(program.mounts, mounted, strict=True)
-        ],
-        "network": program.network,
-        "memory": program.memory,
-        "time_limit": float(program.time_limit),
-        "pass_after": program.pass_after,
-        "devices": program.devices,
-        "seed": seed,
-    }
-    former = None
-    if identity.former and not program.unset:
-        former = format_1.attempt_key(
-            job, program, identity.backend, identity.former, inputs.key, mounted, seed
-        )
-    return _key("attempt", StoredAttempt, fields, former)
-
-
-def on_gpus(attempt: Key[StoredAttempt], gpus: Sequence[Gpu]) -> Key[StoredAttempt]:
-    """Complete an attempt's key with the model and driver of its GPUs, if it had any."""
-    gpu = [[each.name, each.driver] for each in gpus[:1]]
-    fields = {"attempt": attempt.digest, "gpu": gpu}
-    return _key("attempt", StoredAttempt, fields, attempt.former and digest(attempt.former, gpu))
+    return make_key("lock", StoredLock, fields, digest(lock.former, index))
 
 
 def timing_key(job: Job) -> Key[Timing]:
     fields = {"repro": job.repro.name, "cell": dict(job.cell)}
-    return _key("timing", Timing, fields, digest(job.label))
+    return make_key("timing", Timing, fields, digest(job.label))
 
 
 def search_key(
@@ -127,7 +85,7 @@ def search_key(
 ) -> Key[StoredSearch]:
     cell = dict(fixed_axes)
     fields = {"repro": repro, "package": package, "cell": cell, "finds_fix": finds_fix}
-    return _key("search", StoredSearch, fields, digest(repro, package, cell, finds_fix))
+    return make_key("search", StoredSearch, fields, digest(repro, package, cell, finds_fix))
 
 
 def repro_digest(repro: Repro, snapshots: Snapshots) -> str:
@@ -144,9 +102,3 @@ def repro_digest(repro: Repro, snapshots: Snapshots) -> str:
     }
     inputs = snapshots.of_repro(repro, (*spec.args, *spec.env.values()), None)
     return digest(inputs.key, fields)
-
-
-def _mounted_files(mount: Mount) -> list[tuple[str, int, int]]:
-    """List sizes and times, which stand for data that is too big to hash. Output is left out."""
-    paths = () if mount.writable else (mount.host, *mount.host.rglob("*"))
-    return sorted((str(x), x.stat().st_size, x.stat().st_mtime_ns) for x in paths if x.is_file())

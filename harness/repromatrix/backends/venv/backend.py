@@ -18,6 +18,7 @@ from repromatrix.backends.protocol import (
     EnvironmentChanged,
 )
 from repromatrix.backends.venv import sharing
+from repromatrix.backends.venv.cleanup import ENVIRONMENTS, cache_items, sweep
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError, RepromatrixError
 from repromatrix.executors.protocol import Task
@@ -30,7 +31,6 @@ from repromatrix.study.job import Job
 from repromatrix.system.folders import hold, remove_tree
 from repromatrix.system.textfile import write_atomically
 
-_ENVIRONMENTS = "environments"
 
 
 class SharedVenv(HostEnvironment):
@@ -100,7 +100,7 @@ class VenvBackend(Backend):
             finally:
                 remove_tree(prefix)
             return
-        home = self._cache / _ENVIRONMENTS / digest(self.identify(spec).digest, _probe_hook())
+        home = self._cache / ENVIRONMENTS / digest(self.identify(spec).digest, _probe_hook())
         # `gc` takes this lock alone, and so never removes an environment in use.
         with hold(home.with_suffix(".use"), shared=True):
             with hold(home / "making"):
@@ -113,29 +113,10 @@ class VenvBackend(Backend):
                 raise
 
     def cache_items(self) -> Iterator[CacheItem]:
-        for home in (self._cache / _ENVIRONMENTS).glob("*/"):
-            ready, lock = home / "ready", home.with_suffix(".use")
-            used = ready.stat().st_mtime if ready.exists() else 0
-            remove = partial(remove_tree, home)
-            yield CacheItem(f"environment {home.name}", used, blocks_under(home), lock, remove)
-        blocks = blocks_under(self._cache / "uv") | blocks_under(self._cache / "bytecode")
-        lock = self._cache / "uv.use"
-        yield CacheItem("downloads", 0, blocks, lock, self._clear_downloads, is_download=True)
+        return cache_items(self._cache, self._sources.uv)
 
     def sweep(self) -> None:
-        for home in (self._cache / _ENVIRONMENTS).glob("*/"):
-            with suppress(BlockingIOError), hold(home.with_suffix(".use"), wait=False):
-                mark = home / "ready"
-                ready = mark.read_text().split()[:1] if mark.exists() else []
-                discarded = [each for each in home.glob("*/") if each.name not in ready]
-                for folder in discarded if ready else [home]:
-                    remove_tree(folder)
-
-    def _clear_downloads(self) -> None:
-        self._sources.uv.run("cache", "clean")
-        for path in (self._cache / "bytecode").glob("*/*"):
-            if path.stat().st_nlink == 1:
-                path.unlink()
+        sweep(self._cache)
 
     def _reuse(self, spec: BuildSpec, home: Path) -> SharedVenv | None:
         try:
