@@ -10,7 +10,6 @@ from pathlib import Path
 from statistics import median
 
 from repromatrix.commands.shared.setup import Execution, open_study
-from repromatrix.inputs.snapshot import Inputs
 from repromatrix.listener import Listener
 from repromatrix.observation import Observation
 from repromatrix.store import keys
@@ -39,7 +38,7 @@ def measure(count: int) -> None:
         with open_study(Selection(target=study), Execution(backend="venv"), Listener()) as opened:
             plans = list(map(opened.evaluator.plan, opened.jobs))
             made_up = [
-                attempt_key(plan.job, keys.Identity("venv", plan.job.label), Inputs(), 0)
+                attempt_key(plan.job, keys.Identity("venv", plan.job.label), None, 0)
                 for plan in plans
             ]
             for key in made_up:

@@ -14,6 +14,7 @@ class Raised(Record):
     """The class, then its bases, each with its module."""
     message: str
     frame: str | None = None
+    test: str | None = None
 
     @property
     def type(self) -> str:
@@ -45,5 +46,15 @@ class Observation(Record):
     metrics: dict[str, Metric] = Field(default_factory=dict)
     unreadable_metrics: dict[str, str] = Field(default_factory=dict)
     """For each metric, the first printed value that is not one number."""
+    child_signal: int | None = None
+    """The signal that had crashed a child process, unnoticed, when the attempt was stopped."""
+    disk_was_full: bool = False
+    packages_removed: tuple[str, ...] = ()
+    packages_added: tuple[str, ...] = ()
+    """What the program installed, each as `name-version`."""
+    temporary: tuple[str, ...] = ()
+    """The names of the program's temporary files that its exceptions mention."""
+    left_out: tuple[str, ...] = ()
+    """The folders that were too large to copy, where a program that is not watched also ran."""
     log: str = ""
     """The start and the end of the output."""

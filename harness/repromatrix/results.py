@@ -36,6 +36,10 @@ class Failure(Record):
     message: str
     frame: str | None = None
     """The repro's innermost frame, as `file:line`, or `cell N` in a notebook."""
+    test: str | None = None
+    """The id of the test that failed with it."""
+    temporary: tuple[str, ...] = Field(default=(), exclude=True)
+    """The names in the message that differ from run to run, which a signature ignores."""
 
 
 class Finding(Record):
@@ -92,7 +96,7 @@ class Result(Record):
     conda_packages: dict[str, str] = Field(default_factory=dict)
     """What came from conda-forge. Where there is any, the `lock` text alone is not enough."""
     tests: dict[str, str] = Field(default_factory=dict)
-    """pytest's outcome (`passed`, `failed`, `skipped`) by test id."""
+    """Each test's outcome (`passed`, `failed`, `skipped`, `xfailed`) by its id."""
     metrics: dict[str, str] = Field(default_factory=dict)
     """Numbers that the repro reported, as text so that NaN survives JSON."""
     files: dict[str, str] = Field(default_factory=dict)

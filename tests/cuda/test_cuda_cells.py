@@ -14,7 +14,7 @@ from repromatrix.cuda.runtime import CudaRequest, loaded_libraries
 from repromatrix.executors.protocol import Slots
 from repromatrix.frameworks.jax.cuda_builds import choose_recipe
 from repromatrix.observation import Observation, Raised
-from repromatrix.runner.attempt_folder import device_of
+from repromatrix.runner.observe import device_of
 from repromatrix.runner.verdict import judge
 from repromatrix.study.schema import ReproSpec
 from repromatrix.system.process import Stop

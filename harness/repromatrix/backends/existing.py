@@ -45,7 +45,8 @@ class ExistingEnvironment(HostEnvironment):
                 wrapper.write_text(f'#!/bin/sh\nexec {shlex.quote(view.python)} "$@"\n')
                 wrapper.chmod(0o755)
                 own["PATH"] = f"{wrapper.parent}:{view.variables['PATH']}"
-        return replace(view, variables=own, probe_on_path=True)
+        programs = f"{attempt.folder}/bin:{self.name}/bin"
+        return replace(view, variables=own, programs=programs, probe_on_path=True)
 
 
 class ExistingBackend(Backend):

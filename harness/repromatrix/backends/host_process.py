@@ -66,7 +66,7 @@ class HostEnvironment:
     def shell(self, attempt: Attempt, gpus: Sequence[Gpu], command: Sequence[str]) -> int:
         variables = _confining(gpus) | self._prepare(attempt)[1]
         variables["TERM"] = os.environ.get("TERM", "dumb")
-        return subprocess.run(command, cwd=attempt.folder / "work", env=variables).returncode
+        return subprocess.run(command, cwd=attempt.folder / attempt.cwd, env=variables).returncode
 
     def view(self, attempt: Attempt) -> CellView:
         own = {"PATH": f"{self.name}/bin:{_SYSTEM_PATH}", "VIRTUAL_ENV": self.name}
@@ -103,7 +103,7 @@ def _confining(gpus: Sequence[Gpu]) -> dict[str, str]:
 
 def _link_mounts(attempt: Attempt) -> None:
     for mount in attempt.program.mounts:
-        link = attempt.folder / "work" / mount.target
+        link = attempt.folder / attempt.cwd / mount.target
         if link.resolve() == mount.host:
             continue
         if not link.parent.resolve().is_relative_to(attempt.folder.resolve()):

@@ -85,6 +85,8 @@ class CellView:
     """The backend's own variables, which the repro's may replace."""
     memory: int | None = None
     """The limit that the supervisor is to enforce, where the backend does not."""
+    programs: str | None = None
+    """The cell's own folders on PATH, where they are more than the prefix's `bin`."""
     probe_on_path: bool = False
     """Whether to load the probe through PYTHONPATH, for want of a .pth file."""
 
@@ -92,6 +94,10 @@ class CellView:
 class Attempt(Protocol):
     folder: Path
     program: Program
+    cwd: str
+    """The working folder, from `folder`."""
+    script: str | None
+    """The script's file, from `folder`."""
     aliases: dict[str, str]
     """Paths that differ from run to run, and what to call them in results."""
 

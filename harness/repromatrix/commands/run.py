@@ -95,8 +95,6 @@ def run_study(
     with open_study(selection, execution, listener, out=out) as opened:
         jobs, settings = opened.jobs[part - 1 :: parts], opened.sources.settings
         redactor = redactor_for(jobs)
-        for job in jobs:
-            opened.snapshots.inputs(job)  # as they are now, whatever is edited later
         for repro in {job.repro.name: job.repro for job in jobs}.values():
             for note in repro.notes:
                 listener.say(f"{repro.name}: {note}")

@@ -1,5 +1,6 @@
 """`repromatrix shell`: open a shell in one cell."""
 
+import os
 import shlex
 from dataclasses import replace
 from typing import Annotated
@@ -38,15 +39,20 @@ def shell(
             raise refusal(job, Outcome.NOT_RUN, plan.closed_source)
         gpus = plan.gpus if isinstance(plan, Runnable) else ()
         # With no GPU to give, the container must not ask for one.
-        program, inputs = replace(job.program(), wants_gpu=bool(gpus)), opened.snapshots.inputs(job)
+        program, files = (
+            replace(job.program(), wants_gpu=bool(gpus)),
+            opened.copies.of_repro(job.repro),
+        )
         log = build_log(job, opened.store, progress)
         with (
             opened.backend.environment(resolved.build, log, private=True) as environment,
             opened.executor.attempt_folder("shell") as (folder, _),
         ):
-            attempt = AttemptFolder(folder, program, inputs, seed=0)
+            attempt = AttemptFolder(folder, program, files, files.copy.whole(), seed=0)
             attempt.fill()
-            words = ["python", inputs.script_name] if inputs.script_name else program.command
+            words = program.command
+            if files.script:
+                words = ("python", os.path.relpath(files.script, files.cwd))
             if not line:
                 say(f"{job.label}\nthe repro is: {shlex.join([*words, *program.args])}")
             command = ["bash", "--norc", *(["-c", line] if line else [])]

@@ -8,6 +8,7 @@ from repromatrix.results import Failure
 _VARYING = (
     (re.compile(r"(?:[A-Za-z]:|~|\.{1,2})?(?<![\w/])(?:[/\\][\w.+@-]+){2,}[/\\]?"), "<path>"),
     (re.compile(r"\b0x[0-9a-fA-F]+\b"), "<address>"),
+    (re.compile(r"\btmp[a-z0-9_]{8}\b|\b[0-9a-f]{8}(?:-?[0-9a-f]{4}){2,}[0-9a-f]*\b"), "<name>"),
     (re.compile(r"(?<![\w.])[-+]?(?:\d[\d.]*(?:e[-+]?\d+)?|\b(?:nan|inf)\b)"), "<n>"),
     (re.compile(r"[(\[](?:[\s,]|<n>)*[)\]]"), "<shape>"),
     (re.compile(r"\s+"), " "),
@@ -21,6 +22,7 @@ class Signature:
     type: str
     message: str
     frame: str | None
+    test: str | None = None
 
     def __str__(self) -> str:
         return f"{self.type}: {self.message}" if self.message else self.type
@@ -35,6 +37,13 @@ def headline(message: str) -> str:
 
 def signature(failure: Failure) -> Signature:
     message = failure.message.strip().partition("\n")[0][: 4 * _OPENING]
+    for name in failure.temporary:
+        message = message.replace(name, "<name>")
+    # An exit code is a number that does tell failures apart.
+    kept = re.match(r"exit code \d+|", message if failure.type == "ExitStatus" else "")
+    opening = kept[0] if kept else ""
+    message = message[len(opening) :]
     for pattern, placeholder in _VARYING:
         message = pattern.sub(placeholder, message)
-    return Signature(failure.type, message.strip(" .:")[:_OPENING], failure.frame)
+    text = (opening + message).strip(" .:")[:_OPENING]
+    return Signature(failure.type, text, failure.frame, failure.test)

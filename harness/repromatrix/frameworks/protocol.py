@@ -64,6 +64,8 @@ class Framework:
     guest: Path
     """The file that runs inside a cell, on Python 3.7. It defines `has_started()`,
     `device(initialize)` and `self_test()`, and imports the framework only in the last."""
+    variable_prefixes: tuple[str, ...] = ()
+    """How the names of the environment variables that configure it begin."""
     example: Example | None = None
     builds_without_compiler = False
     """Whether its own source archive is pure Python."""

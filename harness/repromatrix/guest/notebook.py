@@ -11,7 +11,9 @@ from subprocess import CalledProcessError
 from typing import Any
 
 # The lock decides what is installed; `!pip` would reach for the host's Python.
-INSTALLS = re.compile(r"^(\s*)[!%]\s*(?:python3? -m |uv )?(?:pip3?|conda|mamba|apt\S*) .*$", re.M)
+INSTALLS = re.compile(
+    r"^(\s*)[!%]\s*(?:python3? -m |uv )?(?:pip3?|conda|mamba|apt\S*) (?:.*\\\n)*.*$", re.M
+)
 RUNS_PYTHON = re.compile(r"^\s*!.*\b(?:python3?|pytest)\b", re.M)
 
 
@@ -21,22 +23,26 @@ def code_cells(path: str) -> list[tuple[int, str]]:
     return [(n, "".join(cell["source"])) for n, cell in cells if cell["cell_type"] == "code"]
 
 
-def make_shell() -> Any:
+def make_shell(errors: list[Any]) -> Any:
+    """Return a shell that keeps errors in place of showing them, as `%run` and `%%capture` do."""
     shell = import_module("IPython.core.interactiveshell").InteractiveShell.instance()
     shell.enable_gui = lambda gui=None: None
-    shell.showtraceback = shell.showsyntaxerror = lambda *args, **options: None
+    shell.showtraceback = shell.showsyntaxerror = lambda *args, **_: errors.append(
+        sys.exc_info()[1]
+    )
     return shell
 
 
 def main() -> None:
     sys.argv.pop(0)
     sys.path[0] = os.getcwd()
-    shell = make_shell()
+    errors: list[Any] = []
+    shell = make_shell(errors)
     for number, source in code_cells(sys.argv[0]):
         code, skipped = INSTALLS.subn(r"\1pass", source)
         print(f"--- cell {number}" + (" (its install commands are left out)" if skipped else ""))
         result = shell.run_cell(code)
-        error = result.error_before_exec or result.error_in_exec
+        error = result.error_before_exec or result.error_in_exec or next(iter(errors), None)
         # Jupyter lets any `!` line fail. `!nvidia-smi` may, but `!python train.py` is the program.
         status = shell.user_ns.pop("_exit_code", 0)
         if error is None and status and RUNS_PYTHON.search(code):

@@ -10,6 +10,7 @@ import _thread
 import atexit
 import os
 import sys
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +20,9 @@ ROOT = os.environ["REPROMATRIX_ATTEMPT"]
 WANTS_GPU = os.environ.get("REPROMATRIX_DEVICE") == "gpu"
 IS_FIRST = os.environ.setdefault("REPROMATRIX_FIRST_PID", str(os.getpid())) == str(os.getpid())
 LIBRARIES = ("libcuda.so", "libcudart.so", "libcudnn.so", "libcublas.so")
-MAX_EXCEPTIONS = 50
+WILL_STOP = bool(os.environ.get("REPROMATRIX_WILL_STOP"))
+OWN_FOLDERS = os.environ["REPROMATRIX_OWN"].split("\n")
+MAX_EXCEPTIONS = 2000
 
 record: dict[str, Any] = {
     "exceptions": [],
@@ -27,20 +30,31 @@ record: dict[str, Any] = {
     "devices": {},
     "has_cuda_context": False,
     "libraries": [],
+    "temporary": [],
+    "started": time.time(),
+    "spawned": 0,
 }
+distinct: set[tuple[str, str]] = set()
 
 
 def save() -> None:
-    import json
-
-    path = os.path.join(ROOT, "record", f"{os.getpid()}.json")
+    # As a Python literal, since importing json might find the repro's own module of that name.
+    path = os.path.join(ROOT, "record", f"{os.getpid()}.txt")
     partial = f"{path}.{_thread.get_ident()}"
     try:
         with open(partial, "w") as file:
-            file.write(json.dumps(record))
+            file.write(ascii(record))
         os.replace(partial, path)
     except OSError:
         pass  # watching must never break the repro
+
+
+def load(name: str) -> dict[str, Any]:
+    """Run one of the guest's files, leaving no trace in `sys.modules`."""
+    namespace: dict[str, Any] = {"__name__": "_repromatrix_probe"}
+    with open(os.path.join(ROOT, "guest", name), "rb") as file:
+        exec(compile(file.read(), file.name, "exec"), namespace)
+    return namespace
 
 
 def own_frame(traceback: Any) -> str | None:
@@ -48,28 +62,31 @@ def own_frame(traceback: Any) -> str | None:
     found = None
     while traceback is not None:
         code = traceback.tb_frame.f_code
-        path = os.path.realpath(code.co_filename)
-        for part in ("repro", "work"):
-            folder = os.path.join(os.path.realpath(ROOT), part, "")
-            if path.startswith(folder) and not code.co_filename.startswith("<"):
-                found = f"{path[len(folder) :]}:{traceback.tb_lineno}"
+        path = "" if code.co_filename.startswith("<") else os.path.abspath(code.co_filename)
+        for folder in OWN_FOLDERS:
+            if path.startswith(f"{folder}/"):
+                found = f"{path[len(folder) + 1 :]}:{traceback.tb_lineno}"
+                break
         traceback = traceback.tb_next
     return found
 
 
-def describe(error: BaseException) -> dict[str, Any]:
+def describe(error: BaseException, test: str | None) -> dict[str, Any]:
     try:
         message = str(error)
+        notes = "\n".join(getattr(error, "__notes__", ()))
     except Exception:
-        message = "<unprintable>"
+        message, notes = "<unprintable>", ""
     return {
         "types": [f"{kind.__module__}.{kind.__name__}" for kind in type(error).__mro__[:-1]],
         "message": message[:8000].encode("utf-8", "replace").decode(),
         "frame": getattr(error, "repromatrix_cell", None) or own_frame(error.__traceback__),
+        "test": test,
+        "last_words": (notes or message or type(error).__name__).strip()[-40:],
     }
 
 
-def note_exception(error: BaseException | None) -> None:
+def note_exception(error: BaseException | None, test: str | None = None) -> None:
     """Record an exception with those it was raised `from`, and the members of a group."""
     chain: list[BaseException] = []
     pending = [error]
@@ -79,20 +96,18 @@ def note_exception(error: BaseException | None) -> None:
             chain.append(link)
             is_group = type(link).__name__.endswith("ExceptionGroup")
             pending += [link.__cause__, *(getattr(link, "exceptions", ()) if is_group else ())]
-    if chain and len(record["exceptions"]) < MAX_EXCEPTIONS:
-        record["exceptions"].append([describe(link) for link in chain])
+    described = [describe(link, test) for link in chain]
+    # Thousands of tests may fail in one way, and must not crowd out the one that fails in another.
+    ways = {(link["types"][0], link["message"]) for link in described}
+    if ways - distinct and len(record["exceptions"]) < MAX_EXCEPTIONS:
+        distinct.update(ways)
+        record["exceptions"].append(described)
 
 
 def load_frameworks() -> dict[str, dict[str, Any]]:
     """Load the file in which each framework says how to tell its device."""
-    folder = os.path.join(ROOT, "guest", "frameworks")
-    loaded = {}
-    for name in sorted(os.listdir(folder)):
-        with open(os.path.join(folder, name), "rb") as file:
-            namespace: dict[str, Any] = {"__name__": "_repromatrix_framework"}
-            exec(compile(file.read(), file.name, "exec"), namespace)
-            loaded[name[: -len(".py")]] = namespace
-    return loaded
+    names = sorted(os.listdir(os.path.join(ROOT, "guest", "frameworks")))
+    return {name[: -len(".py")]: load(f"frameworks/{name}") for name in names}
 
 
 def look_at_device(initialize: bool = False) -> None:
@@ -119,7 +134,6 @@ def look_for_exception() -> None:
 
 def watch() -> None:
     """Look while the program lives, since one that crashes or is stopped runs no exit handler."""
-    import time
 
     def state() -> object:
         seen = (record[name] for name in ("devices", "has_cuda_context", "libraries"))
@@ -138,13 +152,12 @@ def watch() -> None:
             save()
 
 
-def on_uncaught(kind: Any, error: BaseException, traceback: Any) -> None:
+def on_uncaught(hook: Any, kind: Any, error: BaseException, traceback: Any) -> None:
     if not record["exceptions"] or record["tests"] is not None:
         note_exception(error)
     if WANTS_GPU:
         look_at_device()
     save()
-    previous_hook(kind, error, traceback)
 
 
 def on_exit() -> None:
@@ -156,25 +169,119 @@ def on_exit() -> None:
         save()
 
 
+def on_spawn(*args: Any) -> None:
+    record["spawned"] = time.time()
+    trace["on_spawn"](*args)
+
+
+def on_temporary(path: Any) -> None:
+    record["temporary"] = [*record["temporary"][-99:], os.path.basename(os.fsdecode(path))]
+
+
+def note_test(test: str, outcome: str, error: BaseException | None = None) -> None:
+    if record["tests"].get(test) != "failed":
+        record["tests"][test] = outcome
+    note_exception(error, test)
+    if outcome == "failed" and WILL_STOP:
+        save()
+
+
 def pytest_sessionstart() -> None:
-    record["tests"] = {}
+    record["tests"] = record["tests"] or {}
+    runners.append("pytest")
+
+
+def pytest_sessionfinish() -> None:
+    runners.pop()
 
 
 def pytest_runtest_logreport(report: Any) -> None:
-    if report.when == "call" or not report.passed:
-        earlier = record["tests"].get(report.nodeid)
-        record["tests"][report.nodeid] = "failed" if earlier == "failed" else report.outcome
+    # A session inside another is a test's own business.
+    if len(runners) == 1 and (report.when == "call" or not report.passed):
+        is_expected = report.skipped and hasattr(report, "wasxfail")
+        note_test(report.nodeid, "xfailed" if is_expected else report.outcome)
 
 
-def pytest_exception_interact(call: Any) -> None:
-    if call.excinfo is not None:
+def pytest_exception_interact(node: Any, call: Any) -> None:
+    if len(runners) == 1 and call.excinfo is not None:
         error = call.excinfo.value
-        note_exception((type(error).__name__ == "CollectError" and error.__cause__) or error)
+        cause = type(error).__name__ == "CollectError" and error.__cause__
+        note_exception(cause or error, node.nodeid)
+        if WILL_STOP:
+            save()
 
 
+def watch_unittest(result_class: Any) -> None:
+    """Record what the outermost text runner is told. absltest's runners derive from it."""
+
+    def watch_method(name: str, react: Any) -> None:
+        original = getattr(result_class, name)
+
+        def method(self: Any, *args: Any, **options: Any) -> Any:
+            if hasattr(self, "printErrorList"):
+                react(*args)
+            return original(self, *args, **options)
+
+        setattr(result_class, name, method)
+
+    def on_start() -> None:
+        record["tests"] = record["tests"] or {}
+        runners.append("unittest")
+
+    def noting(outcome: str) -> Any:
+        def react(test: Any, *rest: Any) -> None:
+            raised = rest[-1] if outcome == "failed" and rest else None
+            if runners == ["unittest"] and (raised or not rest or outcome != "failed"):
+                note_test(test.id(), outcome, raised[1] if raised else None)
+
+        return react
+
+    watch_method("startTestRun", on_start)
+    watch_method("stopTestRun", lambda: runners and runners.pop())
+    watch_method("addSuccess", noting("passed"))
+    watch_method("addSkip", noting("skipped"))
+    watch_method("addExpectedFailure", noting("xfailed"))
+    for name in ("addError", "addFailure", "addSubTest", "addUnexpectedSuccess"):
+        watch_method(name, noting("failed"))
+
+
+def before_import(name: str) -> None:
+    # unittest imports its `result` first, and its `case` next.
+    result = sys.modules.get("unittest.result") if name == "unittest.case" else None
+    if result and not hasattr(result, "_repromatrix"):
+        result._repromatrix = True  # type: ignore[attr-defined]
+        watch_unittest(result.TestResult)
+
+
+def start() -> None:
+    handlers = dict(trace["HANDLERS"])
+    handlers.update(
+        {
+            "sys.excepthook": on_uncaught,
+            "subprocess.Popen": on_spawn,
+            "tempfile.mkstemp": on_temporary,
+            "tempfile.mkdtemp": on_temporary,
+        }
+    )
+
+    def audit(event: str, args: Any) -> None:
+        if event in handlers:
+            try:  # noqa: SIM105
+                handlers[event](*args)
+            except Exception:
+                pass  # watching must never break the repro
+
+    trace["start"](before_import)
+    atexit.register(on_exit)
+    if hasattr(sys, "addaudithook"):
+        sys.addaudithook(audit)
+    # A thread is seen by `fork`, so there is one only where nothing else would do.
+    if WANTS_GPU or not hasattr(sys, "addaudithook"):
+        _thread.start_new_thread(watch, ())
+
+
+runners: list[str] = []
+"""The test runners that are under way, the outermost first."""
 frameworks = load_frameworks() if WANTS_GPU else {}
-previous_hook = sys.excepthook
-sys.excepthook = on_uncaught
-atexit.register(on_exit)
-if WANTS_GPU or os.environ.get("REPROMATRIX_WILL_STOP"):
-    _thread.start_new_thread(watch, ())
+trace = load("file_trace.py")
+start()

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import fcntl
+import glob
 import json
 import os
 import re
@@ -34,6 +35,9 @@ START_ADVICE = {
     errno.ENOEXEC: "it has no #! line; add one, or name its interpreter",
 }
 PR_SET_CHILD_SUBREAPER = 36
+PYTHON_PROGRAM = re.compile(r"(?:python|pip|pydoc|ipython|pytest|py\.test|f2py)[\d.]*|jupyter.*")
+NO_SUCH_PROGRAM = "the cell has no such program; add its package to `requires`"
+FULL_DISK_BYTES = 1 << 20
 
 
 class Output:
@@ -45,6 +49,7 @@ class Output:
         self.has_awaited = False
         self.metrics: dict[str, dict[str, float]] = {}
         self.unreadable: dict[str, str] = {}
+        self.disk_was_full = False
         self.size = 0
         self.tail = bytearray()
         self.open_line = b""
@@ -57,7 +62,9 @@ class Output:
         del self.tail[:-LOG_TAIL]
         text = self.open_line + chunk
         self.has_awaited |= bool(self.awaited and self.awaited in text)
-        whole, _, rest = text.rpartition(b"\n")
+        # A progress line ends in a carriage return.
+        end = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
+        whole, rest = text[:end], text[end:]
         self.open_line = rest[-4096:]
         if b"metric: " in whole:
             self.read_metrics(whole)
@@ -107,6 +114,61 @@ def descendants() -> dict[int, int]:
             found[pid] = pages * os.sysconf("SC_PAGE_SIZE")
             pending.append(pid)
     return found
+
+
+def is_over(limit: int) -> bool:
+    """Tell whether the process tree is over a memory limit, counting each shared page once."""
+    resident = descendants()
+    if sum(resident.values()) <= limit:
+        return False
+    for pid in resident:  # slower to read, so only now
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/smaps_rollup", "rb") as file:
+            share = re.search(rb"^Pss: +(\d+) kB", file.read(), re.M)
+            resident[pid] = int(share.group(1)) << 10 if share else 0
+    return sum(resident.values()) > limit
+
+
+def signal_of_dead_child() -> int | None:
+    """Return the signal that crashed a process whose parent has not noticed yet."""
+    for pid in descendants():
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb") as file:
+            fields = file.read().rpartition(b")")[2].split()
+            number = int(fields[49]) & 0x7F if fields[0] == b"Z" else 0
+            if number in (signal.SIGSEGV, signal.SIGABRT, signal.SIGILL, signal.SIGBUS):
+                return number
+    return None
+
+
+def placeholder_was_read() -> bool:
+    """Tell whether the program has read a file whose content was left out of its copy."""
+    with os.scandir("placeholders") as entries:
+        # One that takes up space has been written anew, and holds the program's own data.
+        return any(entry.stat().st_atime and not entry.stat().st_blocks for entry in entries)
+
+
+def disk_is_full() -> bool:
+    disk = os.statvfs(".")
+    return bool(disk.f_blocks) and disk.f_bavail * disk.f_frsize < FULL_DISK_BYTES
+
+
+def installed_packages(prefix: str) -> set[str]:
+    roots = map(glob.escape, (prefix, "home/.local"))
+    found = (path for x in roots for path in glob.glob(f"{x}/lib/python*/*-packages/*.*-info"))
+    return {os.path.basename(path).rpartition(".")[0] for path in found}
+
+
+def block_foreign_pythons(prefix: str) -> None:
+    """Shadow the Python programs on PATH that are not the cell's, which a script might call."""
+    os.mkdir("blocked")
+    folders = os.get_exec_path()
+    own = [x for x in folders if x.startswith((f"{prefix}/", f"{os.getcwd()}/"))]
+    for folder in (x for x in folders if x not in own and os.path.isdir(x)):
+        for name in filter(PYTHON_PROGRAM.fullmatch, os.listdir(folder)):
+            with open(f"blocked/{name}", "w") as file:
+                file.write(f"#!/bin/sh\necho '{name}: {NO_SUCH_PROGRAM}' >&2\nexit 127\n")
+            os.chmod(f"blocked/{name}", 0o755)
+    others = (x for x in folders if x not in own)
+    os.environ["PATH"] = os.pathsep.join([*own, os.path.abspath("blocked"), *others])
 
 
 def adopt_orphans() -> None:
@@ -178,21 +240,24 @@ def supervise(child: subprocess.Popen[bytes], output: Output, order: dict[str, A
             checked = now
             if follows_starter and not is_locked("alive"):
                 return "stopped"
-            if order["memory"] and sum(descendants().values()) > order["memory"]:
+            if order["memory"] and is_over(order["memory"]):
                 return "memory"
+            if placeholder_was_read():
+                return "incomplete"
+            output.disk_was_full |= disk_is_full()
     if child.returncode == -signal.SIGTERM:
         time.sleep(0.5)  # a scheduler signals every process, and may not have reached us yet
     return "stopped" if stopped else "exited"
 
 
-def command_in_cell(argv: list[str], prefix: str, python: str) -> list[str]:
+def command_in_cell(argv: list[str], prefix: str, python: str, cwd: str) -> list[str]:
     """Find the program, refusing a Python from outside the cell, which has other packages."""
     name = argv[0]
     if name in (python, "python", "python3"):
         return [python, *argv[1:]]
-    path = os.path.join("work", name) if "/" in name else shutil.which(name)
-    missing = FileNotFoundError(0, "the cell has no such program; add its package to `requires`")
-    if path is None:
+    path = os.path.join(cwd, name) if "/" in name else shutil.which(name)
+    missing = FileNotFoundError(0, NO_SUCH_PROGRAM)
+    if path is None or path.startswith(os.path.abspath("blocked")):
         raise missing
     path = os.path.abspath(path)
     if path.startswith(prefix + "/"):
@@ -215,14 +280,16 @@ def main(root: str) -> None:
     with open("order.json") as file:
         order = json.load(file)
     adopt_orphans()
+    block_foreign_pythons(order["prefix"])
+    packages = installed_packages(order["prefix"])
     output = Output("log", order["await"])
     ending: dict[str, Any] = {"python": sys.version.split()[0], "gpu_visible": gpu_is_visible()}
     started = time.monotonic()
     try:
         child = subprocess.Popen(
-            command_in_cell(order["argv"], order["prefix"], order["python"]),
+            command_in_cell(order["argv"], order["prefix"], order["python"], order["cwd"]),
             env={name: x for name, x in os.environ.items() if name not in order["unset"]},
-            cwd="work",
+            cwd=order["cwd"],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -240,11 +307,16 @@ def main(root: str) -> None:
             ending["seconds"] = time.monotonic() - started
             # What a program raises on being stopped is not its failure.
             if ending["how"] != "exited":
+                ending["child_signal"] = signal_of_dead_child()
                 os.rename("record", "record-at-stop")
         finally:
             end_tree(child, output)
         ending.update(pid=child.pid, status=child.returncode)
     output.close()
+    ending["disk_was_full"] = output.disk_was_full or disk_is_full()
+    now = installed_packages(order["prefix"])
+    ending["packages_removed"] = sorted(packages - now)
+    ending["packages_added"] = sorted(now - packages)
     ending["metrics"] = {
         name: {part: repr(value) for part, value in seen.items()}
         for name, seen in output.metrics.items()

@@ -1,18 +1,40 @@
-"""Decide which files belong to a repro. Only these reach an attempt, so only these key it."""
+"""Decide which of the user's files are clutter, and which go into a build or an export."""
 
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from repromatrix.inputs.git import Git
 
-_NEVER = {".git", ".repromatrix", "__pycache__", ".nox", ".tox", "node_modules"}
+_NEVER = {".git", ".repromatrix", "__pycache__", ".nox", ".tox"}
+_MARKS_OF_CLUTTER = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
+_REPORT_FILE = re.compile(
+    r"results\.(json|csv)|compatibility\.md|index\.html|junit\.xml|(badge|heatmap)\.(svg|png)"
+    r"|logs|dockerfiles|recommended|(bisect|blame)-.*\.md|\.repromatrix-files"
+)
 _IMPORT = re.compile(r"(?:^|[;:\"])[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.M)
 _QUOTED = re.compile(r"""(?=["'](?:\{\w*\}/|\./|/)?([^"'/\\\n]{1,200}))""")
 
 
-def whole_folder(folder: Path, git: Git, skip: frozenset[Path]) -> list[str]:
+@dataclass(frozen=True)
+class Own:
+    """The real paths at which this run writes."""
+
+    cache: Path | None = None
+    out: Path | None = None
+
+
+@dataclass(frozen=True)
+class Skip:
+    own: Own
+    paths: frozenset[Path] = frozenset()
+
+
+def whole_folder(folder: Path, git: Git, skip: Skip) -> list[str]:
     """List what git does not ignore, less environments, caches and our own output."""
     listed = git.files(folder)
     if listed is None:
@@ -21,12 +43,12 @@ def whole_folder(folder: Path, git: Git, skip: frozenset[Path]) -> list[str]:
 
     def is_unwanted(path: Path) -> bool:
         if path not in unwanted:
-            unwanted[path] = is_unwanted(path.parent) or _is_clutter(path, skip)
+            unwanted[path] = is_unwanted(path.parent) or _is_left_out(path, skip)
         return unwanted[path]
 
     names = []
     for path in (folder / name for name in listed):
-        if is_unwanted(path.parent) or path in skip:
+        if is_unwanted(path.parent) or _is_left_out(path, skip):
             continue
         if path.is_dir() and not path.is_symlink():  # a submodule
             names += [str(path.relative_to(folder) / n) for n in whole_folder(path, git, skip)]
@@ -35,7 +57,7 @@ def whole_folder(folder: Path, git: Git, skip: frozenset[Path]) -> list[str]:
     return names
 
 
-def script_and_its_files(script: Path, words: Iterable[str], skip: frozenset[Path]) -> list[str]:
+def script_and_its_files(script: Path, words: Iterable[str], skip: Skip) -> list[str]:
     """List a script with the modules and files beside it that it names, and that those name."""
     folder = script.parent
     found = {script.name}
@@ -54,7 +76,24 @@ def script_and_its_files(script: Path, words: Iterable[str], skip: frozenset[Pat
 
 def matching(folder: Path, patterns: Iterable[str]) -> list[str]:
     paths = (path for pattern in patterns for path in folder.glob(pattern))
-    return [name for path in paths for name in _walk(path, folder, frozenset())]
+    return [name for path in paths for name in _walk(path, folder, Skip(Own()))]
+
+
+def tree_listing(root: Path) -> list[tuple[str, int, int]]:
+    """List the names, sizes and times under a path, through links too."""
+    found, seen, pending = [], set(), [root]
+    while pending:
+        path = pending.pop()
+        with suppress(OSError):
+            status = path.stat()
+            is_folder = stat.S_ISDIR(status.st_mode)
+            found.append(
+                (str(path), *((0, 0) if is_folder else (status.st_size, status.st_mtime_ns)))
+            )
+            if is_folder and (status.st_dev, status.st_ino) not in seen:
+                seen.add((status.st_dev, status.st_ino))
+                pending += sorted(x for x in path.iterdir() if x.name not in _NEVER)
+    return found
 
 
 def _mentions(source: str) -> set[str]:
@@ -65,8 +104,8 @@ def _mentions(source: str) -> set[str]:
     return words | stems | {f"{stem}.py" for stem in stems}
 
 
-def _walk(path: Path, root: Path, skip: frozenset[Path]) -> Iterator[str]:
-    if path != root and (path in skip or (path.is_dir() and _is_clutter(path, skip))):
+def _walk(path: Path, root: Path, skip: Skip) -> Iterator[str]:
+    if path != root and _is_left_out(path, skip):
         return
     if path.is_file() or (path.is_dir() and path.is_symlink() and path != root):
         yield str(path.relative_to(root))
@@ -75,10 +114,24 @@ def _walk(path: Path, root: Path, skip: frozenset[Path]) -> Iterator[str]:
             yield from _walk(child, root, skip)
 
 
-def _is_clutter(folder: Path, skip: frozenset[Path]) -> bool:
-    def has(name: str) -> bool:
-        return (folder / name).exists()
+def is_hidden(path: Path, own: Own) -> bool:
+    """Tell whether a path is an environment, a cache, git's own or our output."""
+    if path.name in _NEVER or path == own.cache:
+        return True
+    if _REPORT_FILE.fullmatch(path.name) and _is_report_folder(path.parent, own):
+        return True
+    return path.is_dir() and any(os.path.exists(path / name) for name in _MARKS_OF_CLUTTER)
 
-    is_environment_or_cache = has("pyvenv.cfg") or has("conda-meta") or has("CACHEDIR.TAG")
-    is_report = has("results.json") and has("compatibility.md")
-    return folder.resolve() in skip or folder.name in _NEVER or is_environment_or_cache or is_report
+
+def holds_only_ours(folder: Path, own: Own) -> bool:
+    return _is_report_folder(folder, own) and all(map(_REPORT_FILE.fullmatch, os.listdir(folder)))
+
+
+def _is_report_folder(folder: Path, own: Own) -> bool:
+    return folder == own.out or all(
+        os.path.exists(folder / name) for name in ("results.json", "compatibility.md")
+    )
+
+
+def _is_left_out(path: Path, skip: Skip) -> bool:
+    return path in skip.paths or path.name == "node_modules" or is_hidden(path, skip.own)

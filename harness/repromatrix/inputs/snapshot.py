@@ -1,4 +1,4 @@
-"""Copy a repro's files once a run, so that what is keyed is what runs, even if they are edited."""
+"""Whole copies of a project, a commit or the files that a script names, to build or to export."""
 
 import hashlib
 import os
@@ -42,7 +42,7 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Inputs:
-    """All the files that one attempt gets."""
+    """The files that a repro names. An export holds these, and format 1 keyed attempts by them."""
 
     script: Snapshot | None = None
     """The script's folder, unless the script is in `work`."""
@@ -62,7 +62,7 @@ class Snapshots:
         scratch: Path,
         git: Git,
         checkouts: Mapping[str, Checkout | None],
-        skip: Iterable[Path],
+        skip: selection.Skip,
         warn: Callable[[str], None],
     ) -> None:
         self._warn = warn
@@ -70,19 +70,22 @@ class Snapshots:
         self._scratch = scratch
         self._git = git
         self._checkouts = checkouts
-        self._skip = frozenset(path.resolve() for path in skip)
+        self._skip = skip
         self._taken: dict[object, Snapshot] = {}
         self._taking = threading.Lock()
 
     def inputs(self, job: Job, source: Snapshot | None = None) -> Inputs:
         """Return a job's files. `source` stands in for its repro's checkout."""
-        checkout = self._checkouts.get(job.repro.spec.source or "")
+        checkout = self.checkout_of(job.repro)
         if source is None and checkout and checkout.commit:
             source = self.of_commit(checkout.folder, checkout.commit)
         elif source is None and checkout:
             source = self.of_folder(checkout.folder)
         program = job.program()
         return self.of_repro(job.repro, (*program.args, *program.variables.values()), source)
+
+    def checkout_of(self, repro: Repro) -> Checkout | None:
+        return self._checkouts.get(repro.spec.source or "")
 
     def project(self, repro: Repro) -> Snapshot | None:
         """Return the package that is installed with a repro, if there is one."""
@@ -100,7 +103,7 @@ class Snapshots:
         ):
             return Inputs(None, inside, work, source)
         folder = script.parent.resolve()
-        skip = self._skip | {mount.host for mount in repro.mounts}
+        skip = self._skipping(mount.host for mount in repro.mounts)
         beside = self._take(
             (script, words, spec.files),
             folder,
@@ -114,6 +117,9 @@ class Snapshots:
     def list_folder(self, folder: Path) -> list[str]:
         """List the files that a snapshot of this folder would have, without copying them."""
         return selection.whole_folder(folder, self._git, self._skip)
+
+    def _skipping(self, paths: Iterable[Path]) -> selection.Skip:
+        return selection.Skip(self._skip.own, self._skip.paths | set(paths))
 
     def _working_folder(self, repro: Repro) -> Snapshot | None:
         if not (repro.project or repro.spec.command):
@@ -129,7 +135,7 @@ class Snapshots:
             (folder, also, mounted),
             folder,
             lambda: [
-                *selection.whole_folder(folder, self._git, self._skip | mounted),
+                *selection.whole_folder(folder, self._git, self._skipping(mounted)),
                 *selection.matching(folder, also),
             ],
         )
@@ -141,7 +147,8 @@ class Snapshots:
         for name in sorted(set(self._git.export(repository, sha, folder)) - self._absent):
             self._absent.add(name)
             self._warn(f"the clone lacks the content of {name}, so attempts go without it")
-        names = [str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()]
+        paths = (x for x in folder.rglob("*") if x.is_file() or (x.is_symlink() and x.is_dir()))
+        names = [str(path.relative_to(folder)) for path in paths]
         return self._take((repository, sha), folder, lambda: names)
 
     def _take(self, key: object, folder: Path, names: Callable[[], list[str]]) -> Snapshot:
@@ -159,7 +166,7 @@ class Snapshots:
         copy.chmod(0o755)
         snapshot = _copy(folder, names, copy)
         for name in (name for name in names if name not in snapshot.files):
-            self._warn(f"{name} links out of {folder}; attempts get it only under `mounts`")
+            self._warn(f"{name} links out of {folder}; a copy of that folder goes without it")
         return snapshot
 
 
@@ -168,7 +175,7 @@ def _copy(folder: Path, names: list[str], copy: Path) -> Snapshot:
     if sum(sizes.values()) > MAX_BYTES:
         total, largest = format_size(sum(sizes.values())), max(sizes, key=sizes.__getitem__)
         raise InputError(
-            f"{folder}: the repro's files take {total}, and each attempt gets a copy. "
+            f"{folder}: the repro's files take {total}, and this needs a copy. "
             f"Have git ignore data such as {largest}, and list it under `mounts`."
         )
     files = {}

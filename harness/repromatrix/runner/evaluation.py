@@ -1,5 +1,6 @@
 """What resolving and evaluating a job return, and how a `Result` is made from what was found."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,15 +9,18 @@ from typing import Any, TypeAlias
 from repromatrix.backends.protocol import BuildSpec
 from repromatrix.cuda.runtime import loaded_libraries
 from repromatrix.diagnosis.catalogue import Entry, diagnose
+from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.observation import Observation
 from repromatrix.resolve.lock import LockRequest
 from repromatrix.results import Outcome, Result, Sample, text_key
-from repromatrix.runner.attempt_folder import excerpt
 from repromatrix.runner.attempts import FoundAttempt
 from repromatrix.runner.locks import FoundLock
+from repromatrix.runner.observe import excerpt
 from repromatrix.runner.plan import Described, NotRunnable, Plan, Runnable
 from repromatrix.runner.verdict import Verdict, combine, judge, judge_conflict
+from repromatrix.study.job import Program
 from repromatrix.system.machine import this_host
+from repromatrix.text import listed
 
 
 @dataclass(frozen=True)
@@ -117,8 +121,12 @@ def of_attempts(
     control = spec.gpu_only and not on_gpu and not failed
     if control:
         verdict = Verdict(Outcome.PASS, "a CPU control: the known failure needs a GPU")
+    result = result_of(verdict, seen.log)
+    departures = [*_unpassed_variables(plan.job.program()), *_changed_packages(observed)]
     result = _updated(
-        result_of(verdict, seen.log),
+        result,
+        departures=[*result.departures, *departures],
+        notes=[*departures, *result.notes, *_left_out(seen)],
         device=seen.device if on_gpu else "cpu",
         control=control,
         python=seen.python,
@@ -177,6 +185,32 @@ def _resolved_at(result: Result, found: FoundLock) -> Result:
 
 def _updated(result: Result, **fields: Any) -> Result:
     return result.model_copy(update=fields)
+
+
+def _unpassed_variables(program: Program) -> list[str]:
+    """Say which of the shell's variables would have changed a framework, had they been passed."""
+    prefixes = tuple(prefix for each in FRAMEWORKS.values() for prefix in each.variable_prefixes)
+    decided = {*program.variables, *program.passed, *program.unset}
+    return [
+        f"{name} is set in your shell and was not passed on; give --env {name}=VALUE, or unset it"
+        for name in sorted(os.environ.keys() - decided)
+        if name.startswith(prefixes)
+    ]
+
+
+def _changed_packages(observed: Sequence[Observation]) -> list[str]:
+    removed = sorted({name for seen in observed for name in seen.packages_removed})
+    added = sorted({name for seen in observed for name in seen.packages_added})
+    changes = [f"{verb} {listed(x)}" for verb, x in (("removed", removed), ("added", added)) if x]
+    return [f"the program changed its own packages: it {' and '.join(changes)}"] if changes else []
+
+
+def _left_out(seen: Observation) -> list[str]:
+    note = (
+        f"its copy left out the large {listed(seen.left_out)}, and it ran programs that are not "
+        "watched; if they look there, name that under `files` or `mounts`"
+    )
+    return [note] if seen.left_out else []
 
 
 def _last_metrics(seen: Observation) -> dict[str, str]:

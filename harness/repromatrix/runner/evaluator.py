@@ -79,8 +79,7 @@ class Evaluator:
         if final.job.repro.spec.resolve_only:
             return evaluation.of_resolving_alone(resolved)
         try:
-            inputs = self.snapshots.inputs(final.job, source)
-            found = [self.attempts.get(final, build, inputs, x) for x in _seeds(final.job, round_)]
+            found = [self.attempts.get(final, build, source, x) for x in _seeds(final.job, round_)]
         except UnavailableError as error:
             return evaluation.not_attempted(final, Outcome.NOT_RUN, str(error), build)
         except (HostError, OSError) as error:
@@ -102,15 +101,12 @@ class Evaluator:
             resolved = self.resolve(plan)
             if isinstance(resolved, Unresolved):
                 return resolved.outcome is Outcome.INSTALL_FAILED
-            final, inputs = resolved.plan, self.snapshots.inputs(plan.job)
+            final = resolved.plan
             return isinstance(final, Runnable) and (
                 final.job.repro.spec.resolve_only
-                or all(
-                    self.attempts.stored(final, resolved.build, inputs, x)
-                    for x in _seeds(final.job)
-                )
+                or all(self.attempts.is_stored(final, resolved.build, x) for x in _seeds(final.job))
             )
-        except RepromatrixError:
+        except (RepromatrixError, OSError):
             return False
         finally:
             self.listener.finished(plan.job.label, None)

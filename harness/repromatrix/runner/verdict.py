@@ -13,7 +13,19 @@ from repromatrix.results import Failure, Outcome
 from repromatrix.study.schema import Bound, Expect, ReproSpec
 from repromatrix.text import strip_terminal_codes
 
-_HOST_BROKE = re.compile(r"\[Errno (28|122)\]")  # a full disk or quota
+_FULL_DISK = "the disk filled up during the attempt; free some and rerun"
+_LIMIT = "the attempt met the host's limit on {}; raise it, or lower -j, and rerun"
+_HOST_ERRORS = ("OSError", "RuntimeError", "ImportError")
+_HOST_TROUBLE = {
+    re.compile(r"No space left on device|Disk quota exceeded"): _FULL_DISK,
+    re.compile(r"Too many open files"): _LIMIT.format("open files"),
+    re.compile(r"Cannot allocate memory|failed to map segment"): _LIMIT.format("memory"),
+    re.compile(r"\[Errno 27\]|File size limit exceeded"): _LIMIT.format("the size of files"),
+    re.compile(
+        r"\[Errno 11\] Resource temporarily|can't start new thread|Cannot fork|fork: retry"
+        r"|pthread_create[^\n]*fail"
+    ): _LIMIT.format("processes"),
+}
 
 
 @dataclass(frozen=True)
@@ -63,12 +75,11 @@ def combine(verdicts: Sequence[Verdict]) -> Verdict:
 
 def _judge_program(seen: Observation, spec: ReproSpec) -> Verdict:
     failures = _failures(seen, spec)
-    if any(
-        _HOST_BROKE.search(each.message) for each in failures if "builtins.OSError" in each.types
-    ):
-        return Verdict(Outcome.ERROR, "the disk filled up during the attempt; free some and rerun")
     if failures:
-        return _against(spec.expect, failures, seen.log)
+        verdict = _against(spec.expect, failures, seen.log, seen.temporary)
+        # A leak of files or threads can be the very failure that a repro is known for.
+        trouble = _host_trouble(seen, failures, is_expected=verdict.outcome is Outcome.REPRODUCED)
+        return Verdict(Outcome.ERROR, trouble) if trouble else verdict
     if seen.how == "timeout":
         limit = format_seconds(spec.time_limit)
         return Verdict(
@@ -79,6 +90,24 @@ def _judge_program(seen: Observation, spec: ReproSpec) -> Verdict:
     if seen.how == "survived":
         return Verdict(Outcome.PASS, f"survived until it printed {spec.pass_after!r}")
     return Verdict(Outcome.PASS)
+
+
+def _host_trouble(
+    seen: Observation, failures: Sequence[Raised], *, is_expected: bool
+) -> str | None:
+    """Say how the host made an attempt fail, if it seems to have."""
+    said = [
+        each.message
+        for each in failures
+        if not seen.exceptions or each.type in _HOST_ERRORS or "builtins.OSError" in each.types
+    ]
+    # Another program's complaint is only in the log.
+    if not seen.exceptions or any(each.type == "CalledProcessError" for each in failures):
+        said += seen.log[-2000:].splitlines()[-30:]
+    for pattern, reason in _HOST_TROUBLE.items():
+        if any(map(pattern.search, said)) and (reason is _FULL_DISK or not is_expected):
+            return reason
+    return _FULL_DISK if seen.disk_was_full else None
 
 
 def _failures(seen: Observation, spec: ReproSpec) -> list[Raised]:
@@ -92,14 +121,19 @@ def _failures(seen: Observation, spec: ReproSpec) -> list[Raised]:
         return [Raised(types=("CommandNotFound",), message=seen.log.strip())]
     if seen.how == "exited" and seen.status:
         if name := _signal_name(seen.status):
-            return [Raised(types=(name,), message=signal.strsignal(signal.Signals[name]) or "")]
+            return [_crash(name)]
         if raised or seen.tests != {}:
             return [*(raised or [_exit_status(seen)]), *out_of_bounds]
     if seen.how != "exited" and raised:
         return raised  # it crashed, and then hung on its way out
+    if seen.child_signal:
+        return [_crash(signal.Signals(seen.child_signal).name)]
     if seen.how == "timeout" or out_of_bounds:
         return out_of_bounds
-    if seen.tests is not None and set(seen.tests.values()) <= {"skipped"}:
+    # A test runner need not pass its failures on as an exit code, as in a notebook.
+    if failed := [name for name, outcome in (seen.tests or {}).items() if outcome == "failed"]:
+        return raised or [Raised(types=("TestFailed",), message=failed[0], test=failed[0])]
+    if seen.how == "exited" and seen.tests is not None and set(seen.tests.values()) <= {"skipped"}:
         return [Raised(types=("NoTestsRan",), message="no test ran, so nothing was shown to work")]
     return _unmeasured(seen, spec.bounds)
 
@@ -115,6 +149,10 @@ def _unmeasured(seen: Observation, bounds: Mapping[str, Bound]) -> list[Raised]:
             message = f"it never printed `metric: {name}=NUMBER`"
             problems.append(Raised(types=("MissingMetric",), message=message))
     return problems
+
+
+def _crash(name: str) -> Raised:
+    return Raised(types=(name,), message=signal.strsignal(signal.Signals[name]) or "")
 
 
 def _signal_name(status: int) -> str | None:
@@ -144,14 +182,22 @@ def _out_of_bounds(metrics: Mapping[str, Metric], bounds: Mapping[str, Bound]) -
     return [Raised(types=("OutOfBounds",), message=problem) for problem in problems]
 
 
-def _against(expect: Expect | None, failures: Sequence[Raised], log: str) -> Verdict:
+def _against(
+    expect: Expect | None, failures: Sequence[Raised], log: str, temporary: tuple[str, ...] = ()
+) -> Verdict:
     known = next((each for each in failures if expect and _matches(expect, each, log)), None)
     shown = known or failures[0]
     place = f" (in {shown.frame})" if (shown.frame or "").startswith("cell ") else ""
     return Verdict(
         Outcome.REPRODUCED if known else Outcome.FAIL,
         ": ".join(filter(None, (shown.type, headline(shown.message)[:300]))) + place,
-        Failure(type=shown.type, message=shown.message, frame=shown.frame),
+        Failure(
+            type=shown.type,
+            message=shown.message,
+            frame=shown.frame,
+            test=shown.test,
+            temporary=temporary,
+        ),
     )
 
 

@@ -1,35 +1,39 @@
-"""The key of an attempt."""
+"""The key of an attempt. What the attempt read is not known beforehand, and is stored with it."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.digest import digest
-from repromatrix.inputs.snapshot import Inputs
-from repromatrix.store import format_1
+from repromatrix.inputs.selection import tree_listing
 from repromatrix.store.entries import StoredAttempt
 from repromatrix.store.keys import Identity, Key, make_key
 from repromatrix.study.job import Job
-from repromatrix.study.model import Mount
+
+AttemptKey = Key[StoredAttempt]
 
 
-def attempt_key(job: Job, identity: Identity, inputs: Inputs, seed: int) -> Key[StoredAttempt]:
+def attempt_key(job: Job, identity: Identity, commit: str | None, seed: int) -> AttemptKey:
     """Return the part of an attempt's key that holds for every GPU. `on_gpus` completes it."""
-    program = job.program()
-    mounted = [_mounted_files(mount) for mount in program.mounts]
+    program, repro = job.program(), job.repro
     fields = {
         "backend": identity.backend,
         "environment": identity.digest,
         "apt": job.environment.apt,
         "cuda": job.cell.cuda,
-        "inputs": inputs.key,
+        "script": repro.script and os.path.relpath(repro.script, repro.folder),
+        "project": repro.project and os.path.relpath(repro.project, repro.folder),
+        "source": repro.spec.source,
+        "commit": commit,
         "command": program.command,
         "args": program.args,
         "variables": program.variables,
         "passed": program.passed,
         "unset": sorted(program.unset),
+        # Data is too big to hash. What is read from a writable mount is stored with the attempt.
         "mounts": [
-            [str(mount.host), mount.target, mount.writable, files]
-            for mount, files in zip(program.mounts, mounted, strict=True)
+            [str(x.host), x.target, x.writable or digest(tree_listing(x.host))]
+            for x in program.mounts
         ],
         "network": program.network,
         "memory": program.memory,
@@ -38,24 +42,15 @@ def attempt_key(job: Job, identity: Identity, inputs: Inputs, seed: int) -> Key[
         "devices": program.devices,
         "seed": seed,
     }
-    former = None
-    if identity.former and not program.unset:
-        former = format_1.attempt_key(
-            job, program, identity.backend, identity.former, inputs.key, mounted, seed
-        )
-    return make_key("attempt", StoredAttempt, fields, former)
+    return make_key("attempt", StoredAttempt, fields, None)
 
 
-def on_gpus(attempt: Key[StoredAttempt], gpus: Sequence[Gpu]) -> Key[StoredAttempt]:
+def on_gpus(attempt: AttemptKey, gpus: Sequence[Gpu]) -> AttemptKey:
     """Complete an attempt's key with the model and driver of its GPUs, if it had any."""
-    gpu = [[each.name, each.driver] for each in gpus[:1]]
-    fields = {"attempt": attempt.digest, "gpu": gpu}
-    return make_key(
-        "attempt", StoredAttempt, fields, attempt.former and digest(attempt.former, gpu)
-    )
+    fields = {"attempt": attempt.digest, "gpu": [[each.name, each.driver] for each in gpus[:1]]}
+    return make_key("attempt", StoredAttempt, fields, None)
 
 
-def _mounted_files(mount: Mount) -> list[tuple[str, int, int]]:
-    """List sizes and times, which stand for data that is too big to hash. Output is left out."""
-    paths = () if mount.writable else (mount.host, *mount.host.rglob("*"))
-    return sorted((str(x), x.stat().st_size, x.stat().st_mtime_ns) for x in paths if x.is_file())
+def with_dependencies(attempt: AttemptKey, states: Mapping[str, str]) -> AttemptKey:
+    """Return the key of one variant, so that an attempt is kept for each state of its files."""
+    return Key(attempt.kind, attempt.model, f"{attempt.digest}-{digest(states)}", None)

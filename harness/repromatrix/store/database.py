@@ -4,14 +4,15 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from repromatrix.errors import HostError, InputError
 from repromatrix.store import format_1
-from repromatrix.store.entries import StoredSearch
+from repromatrix.store.entries import StoredAttempt, StoredSearch
 from repromatrix.store.keys import Entry, Key
 
 STORE_FORMAT = 2
@@ -55,6 +56,24 @@ class Store:
         self._execute(_DELETE, (key.kind, key.digest))
         self._forget_former(key)
 
+    def variants(self, key: Key[Entry]) -> list[tuple[str, Entry]]:
+        """Return the entries whose keys extend this one, with their digests, the newest first."""
+        query = "SELECT key, json FROM entries WHERE kind = ? AND key > ? AND key < ?"
+        values = (key.kind, f"{key.digest}-", f"{key.digest}.")
+        rows = self._execute(f"{query} ORDER BY rowid DESC", values) if self.exists else []
+        return [(name, entry) for name, text in rows if (entry := self._parse(key.model, text))]
+
+    @cached_property
+    def has_former_attempts(self) -> bool:
+        query = "SELECT key FROM entries WHERE kind = ? LIMIT 1"
+        return self.exists and bool(self._execute(query, (format_1.KINDS["attempt"],)))
+
+    def former_attempt(self, digest: str) -> StoredAttempt | None:
+        """Return a format 1 attempt. It stays under its old key, which alone says what it read."""
+        text = self._read(format_1.KINDS["attempt"], digest)
+        old = self._parse(StoredAttempt, text) if text else None
+        return old and StoredAttempt.model_validate(format_1.upgrade("attempt", old.model_dump()))
+
     def searches(self) -> list[StoredSearch]:
         query = "SELECT json FROM entries WHERE kind IN (?, ?) ORDER BY rowid"
         rows = self._execute(query, ("search", format_1.KINDS["search"])) if self.exists else []
@@ -70,7 +89,7 @@ class Store:
             self._connection = None
 
     def _migrate(self, key: Key[Entry]) -> Entry | None:
-        """Move a format 1 entry, with its log, to its new key."""
+        """Move a format 1 entry to its new key."""
         text = key.former and self._read(format_1.KINDS[key.kind], key.former)
         if not text:
             # Another thread or process may have moved it since we first looked.
@@ -80,8 +99,6 @@ class Store:
         if old is None:
             return None
         entry = key.model.model_validate(format_1.upgrade(key.kind, old.model_dump()))
-        with suppress(FileNotFoundError):
-            self.log_path(str(key.former)).rename(self.log_path(key.digest))
         self.put(key, entry)
         return entry
 
@@ -101,7 +118,7 @@ class Store:
             self._warn("an entry of the store is damaged, so its work is done again")
             return None
 
-    def _execute(self, query: str, values: tuple[str, ...]) -> list[tuple[str]]:
+    def _execute(self, query: str, values: tuple[str, ...]) -> list[tuple[str, ...]]:
         with self._one_at_a_time, self._translated():
             try:
                 return self._connect().execute(query, values).fetchall()

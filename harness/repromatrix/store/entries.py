@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
+from pydantic import Field
+
 from repromatrix.observation import Observation
 from repromatrix.resolve.lock import Lock
 from repromatrix.results import Hardware, Record, SearchSummary
@@ -26,6 +28,8 @@ class StoredAttempt(Record):
     hardware: Hardware
     observation: Observation | None = None
     failure: InstallFailure | None = None
+    dependencies: dict[str, str] = Field(default_factory=dict)
+    """The state of each file that the attempt read or looked for."""
     revision: int = 0
     """How many of `REVISIONS` the probe had when it watched this attempt."""
 

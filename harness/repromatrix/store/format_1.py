@@ -1,16 +1,21 @@
 """Find and upgrade the entries of a format 1 store.
 
 Its keys were hashes of class names, reprs and the guest's source, which cannot be reversed. So an
-entry is found by working out its old key when it is asked for, and then moves to its new one.
-Everything here describes what that release wrote, and must never change.
+entry is found by working out its old key when it is asked for. The keys here describe what that
+release wrote, and must never change.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from repromatrix.cuda.gpus import Gpu
 from repromatrix.digest import digest
-from repromatrix.resolve.lock import LockRequest
-from repromatrix.study.job import Job, Program
+from repromatrix.frameworks import FRAMEWORKS
+from repromatrix.inputs.snapshot import Inputs
+from repromatrix.observation import Observation
+from repromatrix.resolve.lock import Lock, LockRequest
+from repromatrix.study.job import Job
 
 KINDS = {
     "lock": "StoredLock",
@@ -19,6 +24,14 @@ KINDS = {
     "timing": "Timing",
 }
 _GUEST = "4630c2ecbd1805926f64bc60"
+_SUSPECT_ERRORS = {
+    "BlockingIOError", "CalledProcessError", "FileNotFoundError", "MemoryError", "OSError",
+    "RuntimeWarning",
+}  # fmt: skip
+_UNWATCHED = re.compile(rb"\b(?:unittest|absltest|subprocess|os\.system)\b|[\"']\.\./")
+_UNNAMED_FILES = re.compile(
+    _UNWATCHED.pattern + rb"|\b(?:r?glob|iglob|listdir|scandir|walk|iterdir)\(|open\(f?[\"']/"
+)
 
 
 def lock_key(request: LockRequest, project_key: str | None) -> str:
@@ -43,15 +56,10 @@ def interpreter(path: str, version: str) -> str:
 
 
 def attempt_key(
-    job: Job,
-    program: Program,
-    backend: str,
-    environment_key: str,
-    inputs_key: str,
-    mounted_files: Sequence[object],
-    seed: int,
+    job: Job, backend: str, environment_key: str, inputs: Inputs, seed: int, gpus: Sequence[Gpu]
 ) -> str:
-    """Return the part of an attempt's old key that holds for every GPU."""
+    """Return the old key of an attempt that had no mounts."""
+    program = job.program()
     spec = {
         "command": program.command,
         "args": program.args,
@@ -63,15 +71,44 @@ def attempt_key(
         "pass_after": program.pass_after,
         "devices": program.devices,
     }
-    mounts = []
-    for mount, files in zip(program.mounts, mounted_files, strict=True):
-        text = (
-            f"Mount(host=PosixPath({str(mount.host)!r}), target={mount.target!r}, "
-            f"writable={mount.writable})"
-        )
-        mounts.append(text if mount.writable else (text, files))
-    parts = (backend, environment_key, inputs_key, spec, mounts, program.passed, job.cell.cuda)
-    return digest(*parts, _GUEST, seed)
+    parts = (backend, environment_key, inputs.key, spec, [], program.passed, job.cell.cuda)
+    common = digest(*parts, _GUEST, seed)
+    return digest(common, [(gpu.name, gpu.driver) for gpu in gpus[:1]])
+
+
+def could_misjudge(job: Job, lock: Lock) -> bool:
+    """Tell whether a job uses something that format 1's release gave wrong verdicts on."""
+    program, script = job.program(), job.repro.script
+    words = (*program.command, *program.args, *program.variables.values())
+    return bool(
+        program.mounts
+        or program.pass_after
+        or program.unset
+        or job.repro.spec.bounds
+        or (script and (script.is_symlink() or script.suffix == ".ipynb"))
+        or "PATH" in {**program.variables, **program.passed}
+        or any(re.search(r"(?:^|[=:\s])(?:/|\.\./)|unittest|\.sh\b", word) for word in words)
+        or any(x.from_source and x.name not in FRAMEWORKS for x in lock.packages)
+    )
+
+
+def may_be_wrong(seen: Observation | None, inputs: Inputs) -> bool:
+    """Tell whether what that release observed may be its own doing, or rest on unkeyed files."""
+    if seen is None:
+        return False
+    raised = {link.type for chain in seen.exceptions for link in chain}
+    if seen.how != "exited" or (seen.status and (not raised or raised & _SUSPECT_ERRORS)):
+        return True
+    if len(seen.exceptions) >= 50 or (
+        seen.tests is not None and "passed" not in seen.tests.values()
+    ):
+        return True
+    # A lone script was given only the files that it named.
+    pattern, part = (_UNWATCHED, inputs.work) if inputs.work else (_UNNAMED_FILES, inputs.script)
+    names = [name for name in part.files if name.endswith(".py")] if part else []
+    return seen.tests is None and any(
+        pattern.search((part.path / name).read_bytes()) for name in names if part
+    )
 
 
 def upgrade(kind: str, entry: Mapping[str, Any]) -> dict[str, Any]:

@@ -51,6 +51,7 @@ class ContainerTask:
     """A saved copy of the image, where the task runs on a node with an engine of its own."""
     minor: str
     folder: Path
+    cwd: str
     program: Program
     argv: Sequence[str]
     variables: Mapping[str, str]
@@ -98,7 +99,7 @@ class ContainerTask:
                 self.image,
                 entrypoint=list(self.argv),
                 environment={**self.variables, **passed},
-                working_dir=f"{ROOT}/work",
+                working_dir=self.cwd,
                 mounts=list(self.mounts),
                 # A rootless engine's root is already this user.
                 user="0:0" if engine.is_rootless else f"{os.getuid()}:{os.getgid()}",
@@ -146,13 +147,14 @@ class ContainerEnvironment:
         settings, own = self._context.sources.settings, {}
         if attempt.program.network and settings.ca_bundle:
             own = dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"), "/build/ca-bundle.crt")
-        attempt.aliases = {f"{ROOT}/": "<attempt>/", PREFIX: "<environment>"}
+        attempt.aliases = {PREFIX: "<environment>"}
         argv, variables = attempt.prepare(CellView(ROOT, PREFIX, f"{PREFIX}/bin/python", own))
         return ContainerTask(
             image=self.name,
             archive=self._archive,
             minor=self._minor,
             folder=attempt.folder,
+            cwd=f"{ROOT}/{attempt.cwd}",
             program=attempt.program,
             argv=argv,
             variables=variables,
@@ -164,15 +166,14 @@ class ContainerEnvironment:
         hook = attempt.folder / "guest/hook/probe.pth"
         site = f"{PREFIX}/lib/python{self._minor}/site-packages"
         mounts = [(attempt.folder, ROOT, True), (hook, f"{site}/_repromatrix_probe.pth", False)]
-        for part in (attempt.folder / name for name in ("repro", "source", "guest")):
-            if part.exists():
-                mounts.append((part, f"{ROOT}/{part.name}", False))
+        for part in filter(None, ("guest", attempt.script)):
+            mounts.append((attempt.folder / part, f"{ROOT}/{part}", False))
         for mount in attempt.program.mounts:
             if not os.path.isabs(mount.target):  # else the engine makes the mount point, as root
-                point = attempt.folder / "work" / mount.target
+                point = attempt.folder / attempt.cwd / mount.target
                 (point if mount.host.is_dir() else point.parent).mkdir(parents=True, exist_ok=True)
             mounts.append(
-                (mount.host, str(PurePosixPath(ROOT, "work", mount.target)), mount.writable)
+                (mount.host, str(PurePosixPath(ROOT, attempt.cwd, mount.target)), mount.writable)
             )
         return [
             {"Type": "bind", "Source": str(host), "Target": target, "ReadOnly": not writable}

@@ -14,6 +14,8 @@ from repromatrix.executors import EXECUTORS
 from repromatrix.executors.protocol import Executor, ExecutorOptions
 from repromatrix.inputs.checkouts import Checkout, find_checkouts
 from repromatrix.inputs.git import Git
+from repromatrix.inputs.program_files import WorkingCopies
+from repromatrix.inputs.selection import Own, Skip
 from repromatrix.inputs.snapshot import Snapshots
 from repromatrix.listener import Listener
 from repromatrix.package_lists.installed import read_installed
@@ -60,6 +62,7 @@ class OpenStudy:
     git: Git
     checkouts: Mapping[str, Checkout | None]
     snapshots: Snapshots
+    copies: WorkingCopies
     store: Store
     backend: Backend
     executor: Executor
@@ -105,8 +108,10 @@ def open_study(
         checkouts = find_checkouts(selection.source, known, git, settings)
         for repro in () if installed else {job.repro.name: job.repro for job in jobs}.values():
             verify_requirements(repro, sources)
-        ours = (path for path in (study.file, out, settings.cache) if path)
-        snapshots = Snapshots(scratch, git, checkouts, ours, listener.say)
+        own = Own(settings.cache.resolve(), out.resolve() if out else None)
+        skip = Skip(own, frozenset([study.file.resolve()] if study.file else []))
+        snapshots = Snapshots(scratch, git, checkouts, skip, listener.say)
+        copies = WorkingCopies(scratch, snapshots, own)
 
         devices = max((job.repro.spec.devices for job in jobs if job.cell.wants_gpu), default=0)
         announce = Listener().say if runs_nothing else listener.say
@@ -131,7 +136,9 @@ def open_study(
             planner=Planner(sources, site),
             offline_planner=Planner(sources.as_if_all_open(), site) if may_have_stored else None,
             locks=Locks(sources, store, refresh=execution.refresh, force=execution.force),
-            attempts=Attempts(backend, executor, store, listener, execution.force),
+            attempts=Attempts(
+                backend, executor, store, copies, snapshots, listener, execution.force
+            ),
             snapshots=snapshots,
             diagnoses=study.diagnoses,
             listener=listener,
@@ -143,6 +150,7 @@ def open_study(
             git=git,
             checkouts=checkouts,
             snapshots=snapshots,
+            copies=copies,
             store=store,
             backend=backend,
             executor=executor,

@@ -1,0 +1,82 @@
+"""Where a job's program, working folder and checkout are, and the copy that its attempts get."""
+
+import os
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from repromatrix.inputs import selection
+from repromatrix.inputs.snapshot import Snapshot, Snapshots
+from repromatrix.inputs.user_files import UserFiles
+from repromatrix.inputs.working_copy import WorkingCopy
+from repromatrix.study.model import Repro
+
+SOURCE = "source"
+
+
+@dataclass(frozen=True)
+class ProgramFiles:
+    folders: Mapping[str, str]
+    """Real paths by the names that logs and stored reads use: `work`, `repro` and `source`."""
+    cwd: str
+    script: str | None
+    commit: Snapshot | None
+    """The checkout, where it is a commit and not a folder."""
+    files: UserFiles
+    copy: WorkingCopy
+
+    def name_of(self, path: str) -> str:
+        """Spell a path from the nearest of the folders, so that it holds if they are moved."""
+        inside = [(name, x) for name, x in self.folders.items() if f"{path}/".startswith(f"{x}/")]
+        name, folder = max(inside, key=lambda each: len(each[1]), default=("", ""))
+        return name + path[len(folder) :]
+
+    def path_of(self, name: str) -> str:
+        first, slash, rest = name.partition("/")
+        return self.folders.get(first, "") + slash + rest
+
+
+class WorkingCopies:
+    """Makes one working copy for each repro and checkout, which its jobs share."""
+
+    def __init__(self, scratch: Path, snapshots: Snapshots, own: selection.Own) -> None:
+        self._snapshots = snapshots
+        self._files = UserFiles(
+            scratch,
+            partial(selection.is_hidden, own=own),
+            partial(selection.holds_only_ours, own=own),
+        )
+        self._made: dict[object, ProgramFiles] = {}
+        self._making = threading.Lock()
+
+    def of_repro(self, repro: Repro, commit: Snapshot | None = None) -> ProgramFiles:
+        """Return a repro's files. `commit` stands in for its checkout."""
+        checkout = self._snapshots.checkout_of(repro)
+        if commit is None and checkout and checkout.commit:
+            commit = self._snapshots.of_commit(checkout.folder, checkout.commit)
+        source = commit.path if commit else checkout.folder if checkout else None
+        with self._making:
+            if (repro.name, source) not in self._made:
+                self._made[repro.name, source] = self._make(repro, source, commit)
+            return self._made[repro.name, source]
+
+    def _make(self, repro: Repro, source: Path | None, commit: Snapshot | None) -> ProgramFiles:
+        typed = repro.script
+        cwd = (repro.project or (typed.parent if typed else repro.folder)).resolve()
+        folders = {"work" if repro.project or not typed else "repro": str(cwd)}
+        # Python imports from beside the file that a link leads to.
+        if typed and not (home := typed.resolve().parent).is_relative_to(cwd):
+            folders = {"work": str(cwd), "repro": str(home)}
+        if source:
+            folders[SOURCE] = os.path.realpath(source)
+        script = str(typed.parent.resolve() / typed.name) if typed else None
+        for folder in (*folders.values(), *([os.path.dirname(script)] if script else [])):
+            self._files.reveal(folder)
+        wanted = [str(cwd / name) for name in selection.matching(cwd, repro.spec.files)]
+        mounted = {str(mount.host) for mount in repro.mounts}
+        copy = WorkingCopy(
+            self._files, folders.values(), [*([script] if script else []), *wanted], mounted
+        )
+        return ProgramFiles(folders, str(cwd), script, commit, self._files, copy)

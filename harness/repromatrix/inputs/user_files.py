@@ -1,0 +1,160 @@
+"""The user's files as one run sees them. Each is looked at once, so later edits change nothing."""
+
+import hashlib
+import os
+import shutil
+import stat
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from repromatrix.digest import digest
+
+# Sizes and times stand for the content of larger files.
+_HASHED_BYTES = 16 << 20
+_MAX_LINKS = 40
+
+
+class Node(NamedTuple):
+    kind: Literal["file", "folder", "link"]
+    size: int = 0
+    mtime_ns: int = 0
+    executable: bool = False
+    target: str = ""
+
+
+class Route(NamedTuple):
+    steps: list[str]
+    """Every folder and link that exists on the way to a path, and the path itself if it does."""
+    end: str | None
+    """Where the path leads, or None if nothing is there."""
+
+
+class UserFiles:
+    """Paths are absolute strings. What is hidden does not exist, as far as attempts can tell."""
+
+    def __init__(
+        self,
+        scratch: Path,
+        is_hidden: Callable[[Path], bool],
+        holds_only_ours: Callable[[Path], bool],
+    ) -> None:
+        self._scratch = scratch
+        self._is_hidden = is_hidden
+        self._holds_only_ours = holds_only_ours
+        self._nodes: dict[str, Node | None] = {}
+        self._copies: dict[str, str] = {}
+        self._hashes: dict[str, str] = {}
+        self._copying = threading.Lock()
+        self.names = cache(self._names)
+
+    def reveal(self, folder: str) -> None:
+        """Make a folder that the user named visible, wherever it lies."""
+        for path in (Path(folder), *Path(folder).parents):
+            self._nodes[str(path)] = Node("folder")
+
+    def node(self, path: str) -> Node | None:
+        if path not in self._nodes:
+            self._nodes.setdefault(path, self._look_at(path))
+        return self._nodes[path]
+
+    def route(self, path: str) -> Route:
+        """Follow a path as the kernel would."""
+        steps: list[str] = []
+        here, links = "/", 0
+        pending = path.split("/")[::-1]
+        while pending:
+            name = pending.pop()
+            if name in ("", ".", ".."):
+                here = os.path.dirname(here) if name == ".." else here
+                continue
+            step = os.path.join(here, name)
+            node = self.node(step)
+            if node is None or links > _MAX_LINKS:
+                return Route(steps, None)
+            steps.append(step)
+            if node.kind == "link":
+                here, links = "/" if node.target.startswith("/") else here, links + 1
+                pending += node.target.split("/")[::-1]
+            else:
+                here = step
+        return Route(steps, here)
+
+    def state(self, kind: str, path: str) -> str:
+        """Return all that an access of this kind can learn from a path."""
+        if kind == "module":
+            return " ".join(self.modules_named(path))
+        if kind == "link":
+            return link.target if (link := self.node(path)) else "absent"
+        end = self.route(path).end
+        node = self.node(end) if end else None
+        if end is None or node is None:
+            return "absent"
+        if node.kind == "folder":
+            return self._listing(end) if kind == "list" else "folder"
+        content = self._content(end, node) if kind == "read" else node.size
+        return f"file {content}{' executable' * node.executable}"
+
+    def modules_named(self, path: str) -> list[str]:
+        """Return the names in a folder that could be imported under the path's last part."""
+        parent, stem = os.path.split(path)
+        folder = self.route(parent).end
+        return [name for name in self.names(folder) if _is_module(name, stem)] if folder else []
+
+    def copy_of(self, path: str) -> str:
+        """Return this run's own copy of a file, which every attempt then copies again."""
+        with self._copying:
+            if path not in self._copies:
+                handle, copy = tempfile.mkstemp(dir=self._scratch)
+                os.close(handle)
+                shutil.copyfile(path, copy)
+                self._copies[path] = copy
+                self._hashes.pop(path, None)
+            return self._copies[path]
+
+    def _look_at(self, path: str) -> Node | None:
+        try:
+            status = os.lstat(path)
+            if self._is_hidden(Path(path)):
+                return None
+            if stat.S_ISLNK(status.st_mode):
+                return Node("link", target=os.readlink(path))
+        except (OSError, ValueError):
+            return None
+        if stat.S_ISREG(status.st_mode) and os.access(path, os.R_OK):
+            return Node("file", status.st_size, status.st_mtime_ns, bool(status.st_mode & 0o100))
+        return Node("folder") if stat.S_ISDIR(status.st_mode) else None
+
+    def _names(self, folder: str) -> list[str]:
+        with suppress(OSError):
+            return sorted(os.listdir(folder))
+        return []
+
+    def _listing(self, folder: str) -> str:
+        paths = (os.path.join(folder, name) for name in self.names(folder))
+        # Our first report must not look like a change to a program that lists its folder.
+        return digest(
+            [
+                (os.path.basename(path), node.kind, node.target)
+                for path in paths
+                if (node := self.node(path))
+                and not (node.kind == "folder" and self._holds_only_ours(Path(path)))
+            ]
+        )
+
+    def _content(self, path: str, node: Node) -> str:
+        if node.size > _HASHED_BYTES:
+            return f"{node.size} {node.mtime_ns}"
+        with self._copying:
+            if path not in self._hashes:
+                with open(self._copies.get(path, path), "rb") as file:
+                    self._hashes[path] = hashlib.file_digest(file, "sha256").hexdigest()[:24]
+            return self._hashes[path]
+
+
+def _is_module(name: str, stem: str) -> bool:
+    return name == stem or (name.startswith(f"{stem}.") and name.endswith((".py", ".pyc", ".so")))

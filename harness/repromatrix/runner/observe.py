@@ -1,0 +1,153 @@
+"""Join the supervisor's and the probes' records into one observation."""
+
+import ast
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from repromatrix.diagnosis.tracebacks import find_exception
+from repromatrix.errors import HostError
+from repromatrix.observation import Observation, Raised
+from repromatrix.runner.attempt_folder import AttemptFolder
+from repromatrix.text import strip_terminal_codes
+
+_HEAD, _TAIL = 4_000, 16_000
+_RELAYS = ("subprocess.CalledProcessError",)
+_WORKER_CRASH = re.compile(r"^(?:Process \S+|Exception in thread .+):\n(?=Traceback)", re.MULTILINE)
+
+Record = Mapping[str, Any]
+Chain = Sequence[Mapping[str, Any]]
+
+
+def excerpt(text: str) -> str:
+    if len(text) <= _HEAD + _TAIL:
+        return text
+    head, tail = text[:_HEAD].rpartition("\n")[0], text[-_TAIL:]
+    return f"{head}\n[...]\n{tail.partition(chr(10))[2] or tail}"
+
+
+def read_ending(attempt: AttemptFolder) -> tuple[Record, str]:
+    """Return the supervisor's record and the program's output."""
+    try:
+        ending = json.loads((attempt.folder / "ending.json").read_bytes())
+        log = (attempt.folder / "log").read_bytes().decode(errors="replace")
+    except (OSError, ValueError):
+        raise HostError("the attempt left no record; check the free disk, then rerun") from None
+    if ending["how"] == "stopped":
+        raise HostError("something outside stopped the attempt; rerun")
+    return ending, log
+
+
+def observe(attempt: AttemptFolder, ending: Record, log: str) -> Observation:
+    aliased, records = attempt.with_aliases, _records(attempt.folder)
+    first = records.pop(str(ending.get("pid")), None)
+    children = list(records.values())
+    everyone = [first, *children] if first else children
+    if ending["how"] == "exited":
+        is_python = f"('python', '{ending['pid']}'" in (attempt.folder / "accesses").read_text()
+        chains = _ended_by(first, children, log, ending["status"], is_python=is_python)
+    else:
+        chains = _failed_before_stop(first, children, log, survived=ending["how"] == "survived")
+    exceptions = [
+        tuple(Raised.model_validate({**x, "message": aliased(x["message"])}) for x in chain)
+        for chain in chains
+    ]
+    said = " ".join(link.message for chain in exceptions for link in chain)
+    suites = [record["tests"] for record in everyone if record["tests"] is not None]
+    return Observation.model_validate(
+        {
+            **ending,
+            "exceptions": exceptions,
+            "device": device_of(everyone),
+            "framework": next((name for record in everyone for name in record["devices"]), None),
+            "libraries": sorted({aliased(path) for r in everyone for path in r["libraries"]}),
+            "tests": _merged(suites) if suites else None,
+            "temporary": [name for r in everyone for name in r["temporary"] if name in said],
+            "log": excerpt(aliased(log)),
+        }
+    )
+
+
+def device_of(records: Sequence[Record]) -> str | None:
+    """Return the attempt's device. One process's fallback to the CPU taints all of it.
+
+    Where no framework says anything, a CUDA context counts as the GPU.
+    """
+    answers = {device for record in records for device in record["devices"].values()}
+    if "cpu" in answers or answers == {"chosen cpu"}:
+        return "cpu"
+    return "gpu" if "gpu" in answers or any(r["has_cuda_context"] for r in records) else None
+
+
+def _records(folder: Path) -> dict[str, Record]:
+    """Return the probes' records by process id, the last written first."""
+    paths = sorted(folder.glob("record*/*.txt"), key=lambda path: -path.stat().st_mtime_ns)
+    return {path.stem: ast.literal_eval(path.read_text()) for path in paths}
+
+
+def _merged(suites: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    outcomes = [pair for suite in suites for pair in suite.items()]
+    return dict(outcomes) | {name: outcome for name, outcome in outcomes if outcome == "failed"}
+
+
+def _ended_by(
+    first: Record | None, children: Sequence[Record], log: str, status: int, *, is_python: bool
+) -> list[Chain]:
+    """Return the exceptions that ended a program: its own, or a child's that it only passed on."""
+    own = first["exceptions"] if first else []
+    if first and own:
+        if own[0][0]["types"][0] not in _RELAYS:
+            return list(own)
+        # An earlier child's failure was handled.
+        last = (x for x in children if x["exceptions"] and x["started"] >= first["spawned"])
+        return [*next((child["exceptions"] for child in last), []), *own]
+    if status <= 0:
+        return []
+    if tested := [x for child in children if child["tests"] for x in child["exceptions"]]:
+        return tested
+    failed = [child["exceptions"] for child in children if child["exceptions"]]
+    # A Python parent that prints more has a failure of its own; `make` always adds a line or two.
+    lines = strip_terminal_codes(log[-_TAIL:]).strip().splitlines()
+    end = " ".join(" ".join(lines[-4:]).split())
+    for chains in failed:
+        words = " ".join(chains[0][0]["last_words"].split())
+        if end.endswith(words) if is_python else words in end or not end:
+            return list(chains)
+    printed = _printed_at_the_end(excerpt(log))
+    handled = {chains[0][0]["types"][0].rpartition(".")[2] for chains in failed}
+    return [chain for chain in printed if chain[0]["types"][0] not in handled]
+
+
+def _failed_before_stop(
+    first: Record | None, children: Sequence[Record], log: str, *, survived: bool
+) -> list[Chain]:
+    """Return what had failed when a program was stopped, and may be why it never ended."""
+    chains: list[Chain] = []
+    text = " ".join(strip_terminal_codes(log).split())
+    for record in filter(None, (first, *children)):
+        if record["tests"] is not None:
+            chains += record["exceptions"] if survived else []
+        else:
+            # A child whose traceback nobody saw had it captured, and so was handled.
+            chains += [
+                chain
+                for chain in record["exceptions"]
+                if record is first or " ".join(chain[0]["last_words"].split()) in text
+            ]
+    # multiprocessing and threading print a worker's exception themselves.
+    for crash in list(_WORKER_CRASH.finditer(log))[:10]:
+        own = re.split(r"\n(?=Traceback|Process \S+:)", log[crash.end() :][:_TAIL])[0]
+        if failure := find_exception(own):
+            chains.append([{"types": [failure.type], "message": failure.message}])
+    return chains
+
+
+def _printed_at_the_end(log: str) -> list[Chain]:
+    """Read an exception that the probe missed, since it was only printed, as Hydra does."""
+    failure = find_exception(log)
+    last_lines = "\n".join(log.strip().splitlines()[-4:])
+    if failure and (failure.message.strip().splitlines() or [failure.type])[-1][-40:] in last_lines:
+        return [[{"types": [failure.type], "message": failure.message}]]
+    return []
