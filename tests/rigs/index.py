@@ -64,6 +64,8 @@ class LoopbackIndex:
         self.faults = []
         """Statuses to answer with, or "stall", before it answers properly."""
         self.down = None
+        self.spoilt = {}
+        """By a package's or a file's name: a status, or a function from the body to another."""
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
         self._server.handle_error = lambda *_: None
         # Caches key on the URL, and ports come round again.
@@ -123,6 +125,14 @@ class LoopbackIndex:
             time.sleep(5)
         if fault:
             return 503 if fault == "stall" else fault, "text/plain", b""
+        spoil = self.spoilt.get(path.strip("/").rpartition("/")[2])
+        if isinstance(spoil, int):
+            return spoil, "text/plain", b""
+        status, kind, body = self._sound_answer(path)
+        body = spoil(body) if spoil else body
+        return status, "text/html" if body.startswith(b"<html") else kind, body
+
+    def _sound_answer(self, path):
         name = path.removeprefix("index/").strip("/")
         if name in self.projects:
             page = {"meta": {"api-version": "1.1"}, "name": name, "files": self.projects[name]}

@@ -93,6 +93,15 @@ class Index:
     def linked_releases(self, page: LinksPage) -> Releases:
         return self._page(page.source, page.url, 24 * _HOUR, partial(self._links_page, page))
 
+    def why_outdated(self, name: str) -> str | None:
+        """Say how old a package's page is, if it was asked for `fresh` and could not be had."""
+        return self._listings.why_outdated(Source.INDEX, canonicalize_name(name))
+
+    def fingerprint(self, name: str, *, patient: bool = True) -> str:
+        """Digest the files that the index lists now. It is empty if the index has none."""
+        rows = self._project_page(canonicalize_name(name), patient)
+        return digest(sorted(row[1] for row in rows)) if rows else ""
+
     def ask(self, name: str) -> None:
         """Raise unless the index answers now; a remembered page does not count."""
         self._project_page(name, patient=False)
@@ -124,11 +133,18 @@ class Index:
         endpoint = self._settings.index or pypi_simple.PYPI_SIMPLE_ENDPOINT
         try:
             with pypi_simple.PyPISimple(endpoint, session=self._http(patient)) as client:
-                return _rows(client.get_project_page(name, timeout=_timeout(patient)).packages)
+                page = client.get_project_page(name, timeout=_timeout(patient))
+            if not (page.repository_version or any(each.version for each in page.packages)):
+                raise ValueError("its answer is not a list of files")
         except pypi_simple.NoSuchProjectError:
             return None
-        except (requests.RequestException, ValueError) as error:
+        except (
+            requests.RequestException,
+            pypi_simple.UnsupportedRepoVersionError,
+            ValueError,
+        ) as error:
             raise _unreachable(f"the package index did not list {name}", error, "index") from None
+        return _rows(page.packages)
 
     def _links_page(self, page: LinksPage, patient: bool) -> list[list[Any]]:
         import requests
@@ -138,9 +154,11 @@ class Index:
             with self._http(patient) as http:
                 response = http.get(page.url, timeout=_timeout(patient))
                 response.raise_for_status()
-        except requests.RequestException as error:
+            links = RepositoryPage.from_html(response.content, page.url).links
+            if not any(".whl" in link.url for link in links):
+                raise ValueError("its answer is not a list of files")
+        except (requests.RequestException, ValueError) as error:
             raise _unreachable(f"{page.title} did not answer", error, page.setting) from None
-        links = RepositoryPage.from_html(response.content, page.url).links
         for link in links:
             link.text = link.text.rpartition("/")[2]
         wheels = (link for link in links if link.text.startswith(f"{page.package}-"))
@@ -151,6 +169,7 @@ class Index:
         from requests.adapters import HTTPAdapter, Retry
 
         http = requests.Session()
+        http.hooks["response"].append(_refuse_half_a_page)
         retry = Retry(
             total=int(os.environ.get("UV_HTTP_RETRIES", 3)) if patient else 0,
             backoff_factor=0.5,
@@ -164,6 +183,14 @@ class Index:
             get = partial(http.get, verify=str(self._settings.ca_bundle))
             http.get = get  # type: ignore[method-assign]
         return http
+
+
+def _refuse_half_a_page(response: "requests.Response", **_: object) -> None:
+    """Raise for HTML that breaks off, which would parse as a page with fewer releases."""
+    if response.status_code == 200 and "html" in response.headers.get("Content-Type", ""):
+        page = response.content.lower()
+        if b"<html" in page and b"</html>" not in page and b"</body>" not in page:
+            raise ValueError("its page breaks off")
 
 
 def _timeout(patient: bool) -> float:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from repromatrix.digest import digest
+from repromatrix.errors import InputError
 from repromatrix.resolve.conda import CondaPackage, CondaPin
 from repromatrix.resolve.target import Target
 from repromatrix.results import Record
@@ -35,6 +36,8 @@ class LockRequest:
     linked: tuple[str, ...] = ()
     """The packages that come from the `find_links` page."""
     conda: CondaPin | None = None
+    pure: tuple[str, ...] = ()
+    """The packages whose source archive is as good as a wheel, so that no date moves for one."""
 
     @property
     def requested(self) -> list[str]:
@@ -86,6 +89,17 @@ class Dates(Record):
         return Dates(as_of=self.as_of, moved=self.moved | {name: date})
 
 
+class Grounds(Record):
+    """What a lock or a conflict rests on, beyond its request."""
+
+    absent: dict[str, str] = Field(default_factory=dict)
+    """The packages that the index lacked, in whole or in part, with their pages' fingerprints."""
+    project: str | None = None
+    """The key of the project's files when its metadata was last read."""
+    declared: tuple[str, ...] = ()
+    """The dependencies that the metadata then gave."""
+
+
 class Lock(Record):
     format: int = LOCK_FORMAT
     python: str
@@ -97,6 +111,18 @@ class Lock(Record):
     """The packages that come from the `find_links` page."""
     conda: tuple[CondaPackage, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_newer(cls, fields: object) -> object:
+        # An InputError passes through pydantic, where a ValueError would be taken for damage.
+        found = fields.get("format") if isinstance(fields, dict) else None
+        if isinstance(found, int) and found > LOCK_FORMAT:
+            raise InputError(
+                f"a stored lock is in format {found}: a newer repromatrix wrote it. "
+                "Upgrade this one."
+            )
+        return fields
 
     @property
     def minor(self) -> str:
@@ -125,8 +151,10 @@ class Lock(Record):
     def install_flags(self, packages: Iterable[Locked] | None = None) -> list[list[str]]:
         """Return uv's flags to try in turn. A source build needs its day's tools, or today's."""
         chosen = self.packages if packages is None else packages
-        dated = self.dates.uv_flags() if any(each.from_source for each in chosen) else []
-        return [dated, []] if dated else [[]]
+        if not any(each.from_source for each in chosen):
+            return [[]]
+        day = self.resolved.astimezone(UTC).replace(hour=23, minute=59, second=59)
+        return [self.dates.uv_flags() or Dates(as_of=day).uv_flags(), []]
 
 
 def _stamp(date: datetime) -> str:

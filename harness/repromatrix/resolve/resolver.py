@@ -6,7 +6,8 @@ import shutil
 import sys
 import tempfile
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.message import Message
 from functools import partial
@@ -15,40 +16,68 @@ from typing import Any
 
 from packaging.version import Version
 
-from repromatrix.errors import InstallError
+from repromatrix.errors import HostError, InstallError
 from repromatrix.resolve.index import Index
-from repromatrix.resolve.lock import Dates, Lock, Locked, LockRequest
+from repromatrix.resolve.lock import Dates, Grounds, Lock, Locked, LockRequest
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target
+from repromatrix.resolve.uv import Finished, absent_packages
 
 _HIDDEN_BY_DATE = re.compile(r"`([\w.-]+)` was filtered by `exclude-newer")
+# Packages' names are in lower case, which leaves out what uv calls "Python".
+_UNMATCHED = re.compile(r"^DEBUG No compatible version found for: ([a-z0-9-]+)", re.MULTILINE)
+_UNREADABLE = re.compile(r"^WARN `([\w.-]+)==(\S+)` has (?:an )?invalid ", re.MULTILINE)
 _MAX_MOVES = 60
 
 
-def resolve_lock(request: LockRequest, sources: Sources, project: Path | None = None) -> Lock:
-    if project is None:
-        return _resolve(request, sources, request.requirements)
+@dataclass(frozen=True)
+class Resolution:
+    outcome: Lock | InstallError
+    grounds: Grounds
+
+
+def resolve_lock(request: LockRequest, sources: Sources, project: Path | None = None) -> Resolution:
+    """Return a lock or a conflict. Raise where the fault is the index's or this host's."""
+    compiler, requirements = Compiler(request, sources), request.requirements
     with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
-        # Reading a project's metadata may build in it.
-        copy = Path(shutil.copytree(project, Path(folder, "project"), symlinks=True))
-        own = copy.as_uri() + (f"[{','.join(request.extras)}]" if request.extras else "")
-        return _resolve(request, sources, (*request.requirements, own))
+        if project:
+            # Reading a project's metadata may build in it.
+            copy = Path(shutil.copytree(project, Path(folder, "project"), symlinks=True))
+            own = copy.as_uri() + (f"[{','.join(request.extras)}]" if request.extras else "")
+            requirements = (*requirements, own)
+        try:
+            lock = _resolve(request, sources, compiler, requirements)
+        except InstallError as error:
+            names = {*absent_packages(error.log), *compiler.absent}
+            absent = {name: compiler.fingerprint(name) for name in sorted(names)}
+            return Resolution(error, Grounds(absent=absent))
+    absent = dict.fromkeys(compiler.absent, "")
+    return Resolution(lock, Grounds(absent=absent, declared=compiler.declared))
 
 
-def _resolve(request: LockRequest, sources: Sources, requirements: Sequence[str]) -> Lock:
-    compiler = Compiler(request, sources)
+def _resolve(
+    request: LockRequest, sources: Sources, compiler: "Compiler", requirements: Sequence[str]
+) -> Lock:
     dates = request.dates
     packages: dict[str, Locked] = {}
     for listed, alone in ((requirements, False), (request.no_deps, True)):
         if listed:
             once = partial(compiler.compile, listed, alone=alone)
-            found, dates = DatedResolver(once, sources.index, request.target)(dates)
+            found, dates = DatedResolver(once, sources.index, request.target, request.pure)(dates)
             packages |= {package.name: package for package in found}
     notes = [
         f"the date moved to {day:%Y-%m-%d} for {name} {packages[name].version}, "
         "since nothing earlier suits this cell"
         for name, day in dates.later.items()
         if name in packages
+    ]
+    notes += [
+        f"the index has no {name}, so the releases that need it were passed over"
+        for name in compiler.absent
+    ]
+    notes += [
+        f"uv cannot read the metadata of {name} {version}, so it was passed over"
+        for name, version in compiler.unreadable.items()
     ]
     conda, conda_notes = (
         sources.conda.solve_pin(request.conda, request.target.python, request.as_of)
@@ -78,11 +107,28 @@ class Compiler:
     def __init__(self, request: LockRequest, sources: Sources) -> None:
         self._request = request
         self._uv = sources.uv
+        self._index = sources.index
         # Source archives are built for their metadata, best on the Python that will run them.
         interpreter = sources.pythons.find(request.target.python)
         self._python = interpreter.path if interpreter else Path(sys.executable)
         self._python_version = interpreter.version if interpreter else request.target.python
         self._built_undated: dict[tuple[str, str], str] = {}
+        self._fingerprints: dict[str, str] = {}
+        self._doubted: set[str] = set()
+        self.unreadable: dict[str, str] = {}
+        """For each package, the first release that uv passed over for its metadata."""
+        self.declared: tuple[str, ...] = ()
+        """The dependencies of the project, if there is one."""
+
+    @property
+    def absent(self) -> list[str]:
+        """The packages that uv looked for, and that the index does not have."""
+        return sorted(name for name, found in self._fingerprints.items() if not found)
+
+    def fingerprint(self, name: str) -> str:
+        if name not in self._fingerprints:
+            self._fingerprints[name] = self._index.fingerprint(name)
+        return self._fingerprints[name]
 
     def compile(
         self, requirements: Sequence[str], dates: Dates, *, alone: bool = False
@@ -98,6 +144,29 @@ class Compiler:
                 self._built_undated[failed] = _as_setting(self._uv.metadata(*failed, self._python))
 
     def _once(self, requirements: Sequence[str], dates: Dates, alone: bool) -> list[Locked]:
+        done = self._call(requirements, dates, alone, ())
+        # uv works round a page that is missing or garbled, and may keep it. So our own client
+        # reads each page that gave uv nothing, and raises if it is unsound; then uv asks again.
+        while doubts := _doubts(done) - self._doubted:
+            self._doubted |= doubts
+            for name in sorted(doubts):
+                self.fingerprint(name)
+            done = self._call(requirements, dates, alone, doubts)
+        for name, version in _UNREADABLE.findall(done.trace):
+            self.unreadable.setdefault(name, version)
+        if done.failure:
+            for name in absent_packages(done.failure.log, or_releases=False):
+                if f"{name} was not found" in done.failure.log and self.fingerprint(name):
+                    raise HostError(f"the package index lists {name} only at times. Rerun.")
+            raise done.failure
+        packages = tomllib.loads(done.output).get("packages", [])
+        if own := [entry["name"] for entry in packages if "directory" in entry]:
+            self.declared = _dependencies_of(own, done.trace)
+        return [_locked(entry) for entry in packages if "directory" not in entry]
+
+    def _call(
+        self, requirements: Sequence[str], dates: Dates, alone: bool, refresh: Collection[str]
+    ) -> Finished:
         request = self._request
         lists = {"requirements": requirements, "overrides": request.overrides}
         if not alone:
@@ -106,7 +175,7 @@ class Compiler:
             for name, lines in lists.items():
                 Path(folder, f"{name}.txt").write_text("".join(f"{x}\n" for x in lines), "utf-8")
             Path(folder, "uv.toml").write_text("".join(self._built_undated.values()), "utf-8")
-            output = self._uv.run(
+            return self._uv.trace(
                 *("pip", "compile", "requirements.txt", "--no-header", "--no-sources"),
                 *("--format=pylock.toml", "--generate-hashes", "--config-file=uv.toml"),
                 f"--python={self._python}",
@@ -116,10 +185,26 @@ class Compiler:
                 *([f"--find-links={request.find_links}"] if request.find_links else []),
                 *(["--no-deps"] if alone else []),
                 *dates.uv_flags(),
+                *(f"--refresh-package={name}" for name in sorted(refresh)),
                 cwd=Path(folder),
             )
-        packages = tomllib.loads(output).get("packages", [])
-        return [_locked(entry) for entry in packages if "directory" not in entry]
+
+
+def _doubts(done: Finished) -> set[str]:
+    """Return the packages that uv may have given up on because of a bad answer from the index."""
+    unmatched = set(_UNMATCHED.findall(done.trace))
+    if done.failure:
+        unmatched -= set(_HIDDEN_BY_DATE.findall(done.failure.log))
+    elif unmatched:
+        unmatched -= {entry["name"] for entry in tomllib.loads(done.output).get("packages", [])}
+    return unmatched | {name for name, _ in _UNREADABLE.findall(done.trace)}
+
+
+def _dependencies_of(names: Sequence[str], trace: str) -> tuple[str, ...]:
+    """Return what uv read in these packages' metadata, less their extras' links to themselves."""
+    own = rf"(?:{'|'.join(map(re.escape, names))})(?![\w.-])"
+    found = re.findall(rf"Adding transitive dependency for {own}.*?: (?!{own})(.+)", trace)
+    return tuple(sorted(set(found)))
 
 
 def _as_setting(metadata: Message) -> str:
@@ -153,11 +238,16 @@ class DatedResolver:
     """Resolves as of a date, moving it for single packages where it must, and no further."""
 
     def __init__(
-        self, resolve: Callable[[Dates], list[Locked]], index: Index, target: Target
+        self,
+        resolve: Callable[[Dates], list[Locked]],
+        index: Index,
+        target: Target,
+        pure: Collection[str],
     ) -> None:
         self._resolve = resolve
         self._index = index
         self._target = target
+        self._pure = pure
 
     def __call__(self, start: Dates) -> tuple[list[Locked], Dates]:
         if start.as_of is None:
@@ -216,6 +306,8 @@ class DatedResolver:
         return (trial, moved) if helped else (packages, dates)
 
     def _first_wheel(self, name: str, version: str, dates: Dates) -> datetime | None:
+        if name in self._pure:
+            return None
         cutoff = _cutoff(dates, name)
         uploads = (
             file.uploaded

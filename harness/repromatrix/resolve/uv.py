@@ -4,6 +4,7 @@ import os
 import re
 import tempfile
 import threading
+from dataclasses import dataclass
 from email import message_from_string
 from email.message import Message
 from pathlib import Path
@@ -22,7 +23,26 @@ _HOST_FAULTS = re.compile(
     r"|Failed to fetch|error sending request|Request failed after|operation timed out"
     r"|Network connectivity is disabled|network was disabled|could not be queried"
     r"|Temporary failure in name resolution|Cannot allocate memory|signal: 9|Hash mismatch"
+    r"|returned a 403 Forbidden|Failed to extract archive"
 )
+# uv takes a file that arrived damaged for a bad release, and goes on to an older one.
+_DAMAGED_FILE = re.compile(
+    r"^WARN `(\S+)` has (?:an invalid package format: (?!.*\.dist-info director)"
+    r"|invalid metadata: (?=Metadata field \S+ not found|.*(?:UTF-8|[Hh]eader)))(.*)",
+    re.MULTILINE,
+)
+_REFUSED_PAGE = re.compile(r"Indexes search failed because of status code failure: (.*)")
+_UNREADABLE = re.compile(
+    r"([\w.-]+)(?:\[\S+\])?(?:==(\S+))? ha(?:s|ve) (?:invalid metadata|an invalid package format)"
+)
+_ABSENT = re.compile(
+    r"([\w.-]+)(?:\[\S+\])?(?:\{[^{}]*\})? was not found in the package registry"
+    r"|there are no versions of ([\w.-]+)"
+)
+_ABSENT_RELEASE = re.compile(r"there is no version of ([\w.-]+)")
+_DATED = re.compile(r"filtered by `exclude-newer|missing an upload date|has no publish time")
+_TRACED = "uv_resolver=debug,uv_client::registry_client=debug"
+_TRACE_LINE = re.compile(r"^(?:DEBUG|INFO|WARN) .*\n?", re.MULTILINE)
 _LACKS_TOOLCHAIN = re.compile(
     r"command '\S+' failed: No such file|unable to execute '|Python\.h: No such file"
     r"|can't find Rust compiler|No CMAKE_C(XX)?_COMPILER could be found|Unknown compiler\(s\)"
@@ -31,6 +51,16 @@ _PACKAGE_FAULTS = re.compile(
     r"No solution found|Failed to build|build backend returned an error|conflicting URLs"
 )
 _BUILD_ERROR = re.compile(r"^ +(?:error: |(?=\w+(?:Error|Exception): ))(.+)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A call of uv that the index did not fail."""
+
+    output: str
+    trace: str
+    """Its standard error, with each step that the resolver took."""
+    failure: InstallError | None
 
 
 class Uv:
@@ -42,6 +72,15 @@ class Uv:
 
     def run(self, *words: str | Path, cwd: Path | None = None, private_cache: bool = False) -> str:
         """Run uv, and return its standard output."""
+        done = self.trace(*words, cwd=cwd, private_cache=private_cache)
+        if done.failure:
+            raise done.failure
+        return done.output
+
+    def trace(
+        self, *words: str | Path, cwd: Path | None = None, private_cache: bool = False
+    ) -> Finished:
+        """Run uv, and raise only for what is not the packages' fault."""
         from uv import find_uv_bin  # an existing environment is run in with no uv at all
 
         argv = [find_uv_bin(), "--no-config", "--color=never", "--no-progress", *words]
@@ -50,9 +89,16 @@ class Uv:
             env["UV_NO_CACHE"] = "1"
         with self._at_once:
             done = run_program(argv, self._stop, env, cwd)
-        if done.returncode:
-            raise blame_failure(done.stderr)
-        return done.stdout
+        if refused := _REFUSED_PAGE.search(done.stderr):
+            raise _index_fault(f"the package index refused a page ({refused[1]})")
+        if damaged := _DAMAGED_FILE.search(done.stderr):
+            raise _index_fault(f"the package index sent {damaged[1]} damaged ({damaged[2]})")
+        if not done.returncode:
+            return Finished(done.stdout, done.stderr, None)
+        failure = blame_failure(_TRACE_LINE.sub("", done.stderr))
+        if not isinstance(failure, InstallError):
+            raise failure
+        return Finished(done.stdout, done.stderr, failure)
 
     def metadata(self, name: str, version: str, python: str | Path) -> Message:
         """Return a release's metadata. A source archive is built with today's tools."""
@@ -72,6 +118,7 @@ class Uv:
         env["UV_PYTHON_INSTALL_DIR"] = str(self._settings.cache / "pythons")
         env["UV_PYTHON_DOWNLOADS"] = "manual"
         env["UV_NO_WRAP"] = "1"
+        env["RUST_LOG"] = _TRACED
         if self._settings.index:
             env["UV_DEFAULT_INDEX"] = self._settings.index
         if self._settings.ca_bundle:
@@ -87,12 +134,49 @@ def blame_failure(output: str) -> RepromatrixError:
         return UnavailableError(f"{summary.partition(':')[0]}, for want of a build tool; {remedy}")
     if _PACKAGE_FAULTS.search(output) and not _HOST_FAULTS.search(output):
         return InstallError(summary, output)
-    return HostError(f"{summary}. Check the network, the disk and the setting index, then rerun.")
+    return _index_fault(summary)
+
+
+def blame_install(error: RepromatrixError) -> RepromatrixError:
+    """Return the error for a failure to install a lock, all of which the index once had."""
+    if not isinstance(error, InstallError):
+        return error
+    log = error.log[max(error.log.rfind("\nerror: "), 0) :]
+    # A build's tools are not locked, so it may truly ask for one that never was, or not yet.
+    is_of_tools = re.search(r"Failed to resolve requirements from", log)
+    absent = absent_packages(log, or_releases=not is_of_tools)
+    if absent and not _DATED.search(error.log):
+        return _index_fault(f"the package index does not list what is needed of {min(absent)}")
+    if "invalid package format" in log or (not is_of_tools and _UNREADABLE.search(log)):
+        return _index_fault("the package index sent a damaged file")
+    return error
+
+
+def absent_packages(log: str, *, or_releases: bool = True) -> set[str]:
+    """Return the packages that a failure says the index lacks, or lacks a pinned release of."""
+    names = {first or second for first, second in _ABSENT.findall(log)}
+    return names | set(_ABSENT_RELEASE.findall(log) if or_releases else ())
+
+
+def could_be_an_outage(log: str) -> bool:
+    """Tell whether a conflict rests on a package that was absent or could not be read."""
+    return bool(absent_packages(log) or _UNREADABLE.search(log) or _HOST_FAULTS.search(log))
+
+
+def _index_fault(what: str) -> HostError:
+    return HostError(f"{what}. Check the network, the disk and the setting index, then rerun.")
 
 
 def summarize(output: str) -> str:
     start = output.rfind("\nerror: ") + 1 if not output.startswith("error: ") else 0
     explanation = output[start:].split("\n\n")[0]
+    if unreadable := _UNREADABLE.search(explanation):
+        release = " ".join(filter(None, unreadable.groups()))
+        why = re.search(r"could not be parsed:\n +(.+)", output)
+        return (
+            f"uv cannot read the metadata of {release}{f' ({why[1]})' if why else ''}, "
+            "though pip may accept it; choose another release of it"
+        )
     text = " ".join(explanation.replace("  cause: ", ": ").split()).replace(" : ", ": ")
     text = re.sub(r"(?<=\w)\{[^{}]*(?:==|!=|<|>)[^{}]*\}", "", text)  # markers bury the point
     text = text.removeprefix("error: ").removeprefix("No solution found when resolving ")

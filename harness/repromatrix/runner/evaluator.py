@@ -54,6 +54,8 @@ class Evaluator:
             return Unresolved(plan, Outcome.NOT_RUN, str(error))
         except (HostError, OSError) as error:
             return Unresolved(plan, Outcome.ERROR, str(error))
+        if note := found.age_note(plan.packages):
+            plan = replace(plan, notes=(*plan.notes, note))
         if not isinstance(lock := found.outcome, Lock):
             return Unresolved(plan, Outcome.INSTALL_FAILED, lock.reason, lock.log, found)
         # A framework that nothing pinned gets its companions once its version is known.
@@ -61,7 +63,13 @@ class Evaluator:
         pins = [f"{name}=={lock.versions[name]}" for name in plan.unpinned if name in lock.versions]
         if not set(pins) <= set(requires):
             pinned = replace(job.environment, requires=(*requires, *pins))
-            return self.resolve(self.plan(replace(job, environment=pinned)))
+            again = self.resolve(self.plan(replace(job, environment=pinned)))
+            if note and isinstance(again, Resolved):
+                # The first lock chose the framework's release, so its age is the one to give.
+                second = again.found.age_note(again.plan.packages)
+                notes = (*(each for each in again.plan.notes if each != second), note)
+                return replace(again, plan=replace(again.plan, notes=notes))
+            return again
         return Resolved(plan, BuildSpec(plan.base, lock, project), found)
 
     def evaluate(

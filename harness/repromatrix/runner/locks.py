@@ -1,18 +1,25 @@
 """Get a planned job's lock from the store, or else resolve it and store it."""
 
 import threading
+import tomllib
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from repromatrix.errors import InstallError, UnavailableError
+from repromatrix.errors import HostError, InstallError, UnavailableError
 from repromatrix.inputs.snapshot import Snapshot
+from repromatrix.resolve.listings import how_old
 from repromatrix.resolve.lock import Lock, LockRequest
-from repromatrix.resolve.resolver import resolve_lock
+from repromatrix.resolve.resolver import Resolution, resolve_lock
 from repromatrix.resolve.sources import Sources
+from repromatrix.resolve.uv import could_be_an_outage
+from repromatrix.settings import Source
 from repromatrix.store import keys
 from repromatrix.store.database import Store
-from repromatrix.store.entries import InstallFailure, StoredLock
+from repromatrix.store.entries import InstallFailure
+from repromatrix.store.keys import GroundedLock
+
+_READ_FOR_A_LOCK = {"dependencies", "optional-dependencies", "requires-python"}
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,20 @@ class FoundLock:
     resolved: datetime | None
     cached: bool
 
+    def age_note(self, request: LockRequest | Lock) -> str | None:
+        """Say how old it is, if it is from an earlier run and later releases could change it."""
+        if isinstance(request, Lock) or not (self.cached and self.resolved):
+            return None
+        if request.as_of and request.as_of <= self.resolved:
+            return None
+        lock = self.outcome
+        if isinstance(lock, Lock) and lock.versions.keys() <= set(request.exempt):
+            return None
+        return (
+            f"this was resolved {how_old(self.resolved)}, and knows of no later release; "
+            "--refresh resolves it again"
+        )
+
 
 class Locks:
     def __init__(self, sources: Sources, store: Store, *, refresh: bool, force: bool) -> None:
@@ -30,21 +51,30 @@ class Locks:
         self._store = store
         self._refresh = refresh
         self._force = force
-        self._resolved_now: set[str] = set()
+        self._now: dict[tuple[str, str | None], FoundLock] = {}
+        self._fingerprints: dict[str, str | None] = {}
         self._resolving: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def stored(self, request: LockRequest | Lock, project: Snapshot | None) -> FoundLock | None:
         if isinstance(request, Lock):
             return FoundLock(request, None, cached=False)
         key = keys.lock_key(request, project)
-        is_old = key.digest not in self._resolved_now
-        if is_old and self._refresh:
+        found = self._now.get((key.digest, project.key if project else None))
+        if found or self._refresh:
+            return found
+        entry = self._sound_lock(key, request)
+        if entry and entry.lock:
+            # An entry with no grounds is trusted for as long as nothing can check it.
+            is_trusted = not (entry.grounds or self._sources.settings.allows(Source.INDEX))
+            if is_trusted or not _may_declare_otherwise(entry, project):
+                return FoundLock(entry.lock, entry.resolved, cached=True)
+        conflict = keys.conflict_key(key, self._sources.settings.index)
+        entry = None if self._force else self._store.get(conflict)
+        if not (entry and entry.failure) or _may_declare_otherwise(entry, project):
             return None
-        entry = self._store.get(key)
-        if entry is None and not self._force:
-            entry = self._store.get(keys.conflict_key(key, self._sources.settings.index))
-        outcome = entry and (entry.lock or entry.failure)
-        return FoundLock(outcome, entry.resolved, is_old) if entry and outcome else None
+        if self._has_more_now(entry) if entry.grounds else could_be_an_outage(entry.failure.log):
+            return None
+        return FoundLock(entry.failure, entry.resolved, cached=True)
 
     def get(
         self, request: LockRequest | Lock, project: Snapshot | None, closed_source: str | None
@@ -57,15 +87,84 @@ class Locks:
                 return found
             if closed_source:
                 raise UnavailableError(closed_source)
-            now = datetime.now(UTC).replace(microsecond=0)
-            outcome: Lock | InstallFailure
-            try:
-                outcome = resolve_lock(request, self._sources, project.path if project else None)
-                self._store.put(key, StoredLock(lock=outcome, resolved=now))
-            except InstallError as error:
-                outcome = InstallFailure(reason=str(error), log=error.log)
-                conflict = keys.conflict_key(key, self._sources.settings.index)
-                self._store.put(conflict, StoredLock(failure=outcome, resolved=now))
+            found = self._resolve(key, request, project)
+            self._now[key.digest, project.key if project else None] = found
+        return found
+
+    def _resolve(
+        self, key: keys.Key[GroundedLock], request: LockRequest, project: Snapshot | None
+    ) -> FoundLock:
+        now = datetime.now(UTC).replace(microsecond=0)
+        # A sound lock gets here only if its project has been edited.
+        before = None if self._refresh else self._sound_lock(key, request)
+        try:
+            new = resolve_lock(request, self._sources, project.path if project else None)
+        except HostError:
+            if before and before.lock and not before.grounds:
+                return FoundLock(before.lock, before.resolved, cached=True)
+            raise
+        grounds = new.grounds.model_copy(update={"project": project and project.key})
+        if isinstance(new.outcome, InstallError):
+            failure = InstallFailure(reason=str(new.outcome), log=new.outcome.log)
+            conflict = keys.conflict_key(key, self._sources.settings.index)
+            self._store.put(conflict, GroundedLock(failure=failure, resolved=now, grounds=grounds))
+            if not before:  # otherwise undoing the edit brings the lock back
                 self._store.forget(key)
-            self._resolved_now.add(key.digest)
-        return FoundLock(outcome, now, cached=False)
+            return FoundLock(failure, now, cached=False)
+        self._store.forget(keys.conflict_key(key, self._sources.settings.index))
+        if project and before and before.lock and self._still_suits(before, new, request, project):
+            self._store.put(key, before.model_copy(update={"grounds": grounds}))
+            return FoundLock(before.lock, before.resolved, cached=True)
+        self._store.put(key, GroundedLock(lock=new.outcome, resolved=now, grounds=grounds))
+        return FoundLock(new.outcome, now, cached=False)
+
+    def _still_suits(
+        self, before: GroundedLock, new: Resolution, request: LockRequest, project: Snapshot
+    ) -> bool:
+        """Tell whether an edited project depends on what it did when it was locked."""
+        if before.grounds:
+            return before.grounds.declared == new.grounds.declared
+        versions = before.lock.versions if before.lock else {}
+        if isinstance(new.outcome, Lock) and new.outcome.versions == versions:
+            return True
+        pins = (f"{name}=={version}" for name, version in versions.items())
+        pinned = replace(request, constraints=(*request.constraints, *pins))
+        again = resolve_lock(pinned, self._sources, project.path).outcome
+        return isinstance(again, Lock) and again.versions == versions
+
+    def _sound_lock(self, key: keys.Key[GroundedLock], request: LockRequest) -> GroundedLock | None:
+        """Return the stored lock, unless the index would now give another for the same date."""
+        entry = self._store.get(key)
+        if not (entry and entry.lock):
+            return None
+        if entry.grounds:
+            return None if self._has_more_now(entry) else entry
+        # The first release moved the date away from these packages' source archives too.
+        return None if entry.lock.dates.later.keys() & set(request.pure) else entry
+
+    def _has_more_now(self, entry: GroundedLock) -> bool:
+        """Tell whether the index now lists something else for a package that it lacked."""
+        if not (entry.grounds and self._sources.settings.allows(Source.INDEX)):
+            return False
+        for name, then in entry.grounds.absent.items():
+            if name not in self._fingerprints:
+                try:
+                    self._fingerprints[name] = self._sources.index.fingerprint(name, patient=False)
+                except HostError:
+                    self._fingerprints[name] = None
+            if self._fingerprints[name] and self._fingerprints[name] != then:
+                return True
+        return False
+
+
+def _may_declare_otherwise(entry: GroundedLock, project: Snapshot | None) -> bool:
+    """Tell whether a project has been edited, and its metadata may be read from any file."""
+    if project is None or (entry.grounds and entry.grounds.project == project.key):
+        return False
+    try:
+        table = tomllib.loads((project.path / "pyproject.toml").read_text("utf-8"))["project"]
+        dynamic = set(table.get("dynamic", ()))
+    except (OSError, ValueError, KeyError):
+        return True
+    # Any dynamic field takes a build to read, and a failure may be that build's.
+    return bool(dynamic if entry.failure else dynamic & _READ_FOR_A_LOCK)
