@@ -14,7 +14,7 @@ from repromatrix.cuda.gpus import Gpu
 from repromatrix.diagnosis.check import Check
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError, RepromatrixError, UnavailableError
-from repromatrix.resolve.uv import blame_failure
+from repromatrix.resolve.uv import blame_failure, blame_install
 from repromatrix.settings import Source, missing_source
 from repromatrix.store.gc import CacheItem
 from repromatrix.store.keys import Identity
@@ -181,7 +181,7 @@ def _blame(spec: BuildSpec, step: str, error: str) -> RepromatrixError:
             f"apt has no package {step.rpartition('locate package ')[2].split()[0]}", step
         )
     if "\nerror: " in step:
-        return blame_failure(step)
+        return blame_install(blame_failure(step))
     last = step.strip().rpartition("\n")[2]
     return HostError(
         f"the image did not build ({error}; {last}). "

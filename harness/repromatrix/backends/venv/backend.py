@@ -1,10 +1,11 @@
 """Make one virtual environment for each distinct lock, and reuse it while it is intact."""
 
+import json
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from datetime import UTC, datetime
 from pathlib import Path
 
 from repromatrix.backends.host_process import HostEnvironment, why_host_cannot
@@ -24,13 +25,13 @@ from repromatrix.errors import HostError, InstallError, RepromatrixError
 from repromatrix.executors.protocol import Task
 from repromatrix.guest import GUEST
 from repromatrix.resolve.lock import Lock
+from repromatrix.resolve.uv import blame_install
 from repromatrix.store import format_1
-from repromatrix.store.gc import CacheItem, blocks_under
+from repromatrix.store.gc import CacheItem
 from repromatrix.store.keys import Identity
 from repromatrix.study.job import Job
 from repromatrix.system.folders import hold, remove_tree
 from repromatrix.system.textfile import write_atomically
-
 
 
 class SharedVenv(HostEnvironment):
@@ -76,11 +77,13 @@ class VenvBackend(Backend):
         lock, project = spec.lock, spec.project and spec.project.key
         found = None if lock.conda else self._sources.pythons.get(lock.python)
         python = found and (str(found.path), found.version)
-        return Identity(
-            self.name,
-            digest({"lock": lock.key, "python": python, "project": project}),
-            former=digest(lock.key, python and format_1.interpreter(*python), project),
-        )
+        fields: dict[str, object] = {"lock": lock.key, "python": python, "project": project}
+        is_built = any(package.from_source for package in lock.packages)
+        if tools := lock.install_flags()[0] or (project and lock.dates.uv_flags()):
+            fields["tools"] = tools
+        # The first release shared built wheels between dates, so its verdicts on them are void.
+        former = digest(lock.key, python and format_1.interpreter(*python), project)
+        return Identity(self.name, digest(fields), former=None if is_built else former)
 
     def why_unavailable(self, job: Job) -> str | None:
         return why_host_cannot(job) or self._sources.pythons.why_unavailable(job.cell.python)
@@ -156,9 +159,7 @@ class VenvBackend(Backend):
                 with hold(self._cache / "uv.use"):
                     self._sources.uv.run("cache", "clean", "--force", *spoilt)
 
-    def _install(
-        self, spec: BuildSpec, prefix: Path, log: BuildLog, *, private: bool
-    ) -> Path:
+    def _install(self, spec: BuildSpec, prefix: Path, log: BuildLog, *, private: bool) -> Path:
         lock, uv = spec.lock, self._sources.uv
         log(f"installing {len(lock.packages)} packages in {prefix}\n")
         if lock.conda:
@@ -168,23 +169,31 @@ class VenvBackend(Backend):
             python = self._sources.pythons.get(lock.python).path
             uv.run("venv", "--no-project", f"--python={python}", prefix)
         (prefix / "lock.txt").write_text(lock.requirements(), "utf-8")
-        locked = ("--require-hashes", "-r", "lock.txt")
-        if private or not self._install_from_cache(lock, prefix, *locked):
-            self._pip_install(prefix, lock.install_flags(), *locked, private=private)
+        wheels = lock.requirements(each for each in lock.packages if not each.from_source)
+        (prefix / "part.txt").write_text(wheels, "utf-8")
+        locked = ("--require-hashes", "-r", "part.txt")
+        if private or not self._install_from_cache(prefix, *locked):
+            self._pip_install(prefix, [[]], *locked, private=private)
+        for package in (each for each in lock.packages if each.from_source):
+            (prefix / "part.txt").write_text(lock.requirements([package]), "utf-8")
+            tries = [_apart(package.name, flags, prefix) for flags in lock.install_flags()]
+            self._pip_install(prefix, tries, *locked, private=private)
+        (prefix / "part.txt").unlink()
         if spec.project:
-            with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            # uv cuts a project's path at a "#", however it is quoted.
+            parent = None if "#" in str(self._scratch.resolve()) else self._scratch
+            with tempfile.TemporaryDirectory(prefix="repromatrix-", dir=parent) as folder:
                 copy = shutil.copytree(spec.project.path, f"{folder}/project", symlinks=True)
-                self._pip_install(prefix, [lock.dates.uv_flags(), []], copy, private=False)
+                dated = lock.dates.uv_flags()
+                self._pip_install(prefix, [dated, []] if dated else [[]], copy, private=False)
         site = next(prefix.glob("lib/python*/site-packages"), None)
         if site is None:
             raise HostError(f"{prefix} was removed while it was being made; rerun")
         (site / "_repromatrix_probe.pth").write_text(_probe_hook())
         return site
 
-    def _install_from_cache(self, lock: Lock, prefix: Path, *what: str) -> bool:
+    def _install_from_cache(self, prefix: Path, *what: str) -> bool:
         """Try to install offline, which hashes make safe for wheels but not for a build's tools."""
-        if any(package.from_source for package in lock.packages):
-            return False
         try:
             self._pip_install(prefix, [["--offline"]], *what, private=False)
         except RepromatrixError:
@@ -201,9 +210,21 @@ class VenvBackend(Backend):
                     private_cache=private,
                 )
                 return
-            except InstallError:
-                if flags is tries[-1]:
-                    raise
+            except InstallError as error:
+                blamed = blame_install(error)
+                if blamed is not error or flags is tries[-1]:
+                    raise blamed from None
+
+
+def _apart(package: str, flags: list[str], folder: Path) -> list[str]:
+    """Add the flag with which uv keeps this build apart from those made with other tools.
+
+    uv's cache of built wheels ignores the date, and heeds the variables that a build is given.
+    """
+    tools = digest(flags or str(datetime.now(UTC).date()))
+    setting = f'{json.dumps(package)} = {{ REPROMATRIX_BUILD_TOOLS = "{tools}" }}'
+    (folder / f"{tools}.toml").write_text(f"[extra-build-variables]\n{setting}\n", "utf-8")
+    return [*flags, f"--config-file={tools}.toml"]
 
 
 def _probe_hook() -> str:
