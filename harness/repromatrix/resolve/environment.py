@@ -56,6 +56,20 @@ class EnvironmentSpec:
             and not parse(text).specifier.contains(versions[name_of(text)], prereleases=True)
         ]
 
+    def bounds_on_companions(
+        self, versions: Mapping[str, str], target: Target, leader_of: Callable[[str], str]
+    ) -> list[str]:
+        """Return the declared ranges that keep a companion from following its leader's version."""
+        held = {*versions, *map(name_of, self.overrides)}
+        typed = (text for text in (*self.requires, *self.constraints) if not exact_version(text))
+        return [
+            text
+            for text in applying_to(target, (*typed, *self.declared))
+            if name_of(text) not in held
+            and (version := versions.get(leader_of(name_of(text))))
+            and not parse(text).specifier.contains(version, prereleases=True)
+        ]
+
 
 @dataclass(frozen=True)
 class Requirements:
@@ -66,6 +80,10 @@ class Requirements:
     overrides: tuple[str, ...]
     constraints: tuple[str, ...]
     notes: tuple[str, ...] = ()
+    departures: tuple[str, ...] = ()
+    """The substitutes for what was asked for."""
+    freed: tuple[str, ...] = ()
+    """The companions whose declared bounds are lifted, and which must be forced to a version."""
 
     @property
     def pins(self) -> dict[str, Version]:
@@ -96,8 +114,16 @@ def requirements_in_cell(
     `leader_of` names the package that another is released in step with.
     """
     requires, constraints = (applying_to(target, x) for x in (spec.requires, spec.constraints))
-    moved = versions.keys() & {name_of(x) for x in (*requires, *constraints) if exact_version(x)}
-    notes = []
+    moved = {
+        name
+        for text in (*requires, *constraints)
+        if (name := name_of(text)) in versions
+        and exact_version(text) not in (None, Version(versions[name]))
+    }
+    lifted = spec.bounds_on_companions(versions, target, leader_of) if spec.try_unsupported else []
+    notes = [f"{text} is lifted, to follow the {leader_of(name_of(text))} axis" for text in lifted]
+    requires = [name_of(text) if text in lifted else text for text in requires]
+    constraints = [text for text in constraints if text not in lifted]
 
     def repinned(listed: Iterable[str]) -> tuple[str, ...]:
         kept = []
@@ -124,6 +150,7 @@ def requirements_in_cell(
         overrides=repinned(forced),
         constraints=repinned(constraints),
         notes=tuple(notes),
+        freed=tuple(dict.fromkeys(map(name_of, lifted))),
     )
 
 

@@ -169,6 +169,10 @@ class Planner:
             self._check_python(name, typed.pins[name], target)
             request = StackRequest(typed.pins[name], typed, excludes, target, cuda)
             stack = self._stack_planners[name](request)
+        if job.repro.spec.resolve_only and not cuda and not typed.freed:
+            # Forcing a mismatched pair to lock would hide the very conflict that is asked about.
+            unforced = replace(stack.requirements, overrides=typed.overrides)
+            stack = replace(stack, requirements=unforced)
         runtime = stack.cuda or (cuda.default_runtime() if cuda else None)
         if runtime and runtime.image:
             machine = target.platform.partition("-")[0]
@@ -198,13 +202,16 @@ class Planner:
                 find_links=stack.page.url if stack.page else None,
                 linked=(stack.page.package,) if stack.page else (),
                 conda=stack.conda,
+                pure=tuple(name for name, x in FRAMEWORKS.items() if x.builds_without_compiler),
             ),
             notes=(
                 *job.repro.notes,
                 *wanted.notes,
                 *date_notes,
                 *(runtime.notes if runtime else ()),
+                *filter(None, map(self._index.why_outdated, cell.packages)),
             ),
+            departures=wanted.departures,
             unpinned=tuple(
                 name
                 for name, x in FRAMEWORKS.items()

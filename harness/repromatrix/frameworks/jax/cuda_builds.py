@@ -10,7 +10,7 @@ from repromatrix.cuda.runtime import CudaRequest, CudaRuntime
 from repromatrix.errors import ImpossibleError, UnavailableError
 from repromatrix.frameworks.jax import facts
 
-_PLUGIN_LISTS_WHEELS = Version("0.4.30")
+PLUGIN_LISTS_WHEELS = Version("0.4.30")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +96,7 @@ def _recipes(jax: Version, request: CudaRequest) -> list[CudaRecipe]:
     on_wheels = [
         recipe(build=build, notes=(note,) if request.libraries == "image" else ())
         for build in builds
-        if build.extra or jax >= _PLUGIN_LISTS_WHEELS
+        if build.extra or jax >= PLUGIN_LISTS_WHEELS
     ]
     if not (on_images or on_wheels):
         raise UnavailableError(

@@ -1,5 +1,6 @@
 """Add what a jax needs beside it in a cell: its jaxlib, its GPU build and its undeclared bounds."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,10 +10,15 @@ from packaging.version import InvalidVersion, Version
 
 from repromatrix.errors import HostError, ImpossibleError, UnavailableError
 from repromatrix.frameworks.jax import facts
-from repromatrix.frameworks.jax.cuda_builds import CudaRecipe, choose_recipe, why_unsupported
+from repromatrix.frameworks.jax.cuda_builds import (
+    PLUGIN_LISTS_WHEELS,
+    CudaRecipe,
+    choose_recipe,
+    why_unsupported,
+)
 from repromatrix.frameworks.protocol import Stack, StackRequest
 from repromatrix.resolve.conda import CondaPin
-from repromatrix.resolve.environment import Requirements, name_of
+from repromatrix.resolve.environment import Requirements, name_of, parse
 from repromatrix.resolve.index import LinksPage, Releases
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target
@@ -26,6 +32,53 @@ class JaxStackPlanner:
         self._finder = JaxlibFinder(sources, conda=can_use_conda)
 
     def __call__(self, request: StackRequest) -> Stack:
+        stack = self._complete(request)
+        if "jaxlib" in request.excludes:
+            return stack
+        wanted = stack.requirements
+        forced = self._forced(request, wanted)
+        return replace(
+            stack,
+            requirements=replace(
+                wanted,
+                overrides=(*wanted.overrides, *forced),
+                departures=(*wanted.departures, *_other_builds(request.requirements, wanted)),
+            ),
+        )
+
+    def _forced(self, request: StackRequest, wanted: Requirements) -> list[str]:
+        """Return the overrides that install companions which jax or the project would refuse.
+
+        pip lets such a pair exist, so it must lock, and then fail as it does for its owner.
+        """
+        jax, typed = request.version, request.requirements
+        pinned = {name: Version(x.public) for name, x in typed.pins.items()}
+        names = sorted({*filter(facts.is_companion, pinned), *typed.freed})
+        if not names:
+            return []
+        paired = self._finder.pinned(jax)
+        extras = {
+            x for text in wanted.requires if name_of(text) == "jax" for x in parse(text).extras
+        }
+        forced = []
+        for name in (name for name in names if name not in map(name_of, wanted.overrides)):
+            version = pinned.get(name, paired)
+            # jax accepts a range of jaxlibs, but each of its extras names one.
+            in_range = name == "jaxlib" and facts.minimum_jaxlib(jax) <= version <= jax
+            if name not in typed.freed and (version == paired or (in_range and not extras)):
+                continue
+            listed = [text for text in wanted.requires if name_of(text) == name]
+            # An override replaces a requirement's extras too.
+            own = {extra for text in listed for extra in parse(text).extras}
+            has_wheels = any(re.fullmatch(r"cuda\d*([_-]pip)?", extra) for extra in extras)
+            if has_wheels and name.endswith("-plugin") and version >= PLUGIN_LISTS_WHEELS:
+                own.add("with-cuda")
+            chosen = next((parse(x).specifier for x in listed if parse(x).specifier), None)
+            with_extras = f"{name}[{','.join(sorted(own))}]" if own else name
+            forced.append(f"{with_extras}{chosen or f'=={version}'}")
+        return forced
+
+    def _complete(self, request: StackRequest) -> Stack:
         jax, typed, target = request.version, request.requirements, request.target
         has_archive = self._settings.allows(Source.JAX_ARCHIVE)
         recipe = choose_recipe(jax, request.cuda, archive=has_archive) if request.cuda else None
@@ -63,10 +116,11 @@ class JaxStackPlanner:
     ) -> Stack:
         found, notes = self._finder.find(jaxlib, oldest, target), list(wanted.notes)
         if found.version != jaxlib:
-            notes.append(
+            substitute = (
                 f"no reachable source has jaxlib {jaxlib}, so this uses {found.version}, "
                 "the newest reachable one that this jax accepts"
             )
+            wanted = replace(wanted, departures=(*wanted.departures, substitute))
         if found.source is not Source.INDEX:
             notes.append(f"jaxlib {found.version} comes from {found.source}")
         wanted = replace(wanted, notes=tuple(notes))
@@ -87,6 +141,11 @@ class JaxStackPlanner:
         pin, has_own_plugin = recipe.jaxlib_pin(jaxlib), recipe.plugin in wanted.bounded
         needs = recipe.requirements(jaxlib)
         added = [pin, *(text for text in needs if name_of(text) == "jax" or not has_own_plugin)]
+        if own_plugin := wanted.pins.get(recipe.plugin):
+            # NVIDIA's wheels are an extra of the plugin, whichever version of it is pinned.
+            added += [
+                x for x in recipe.requirements(own_plugin) if x.startswith(f"{recipe.plugin}[")
+            ]
         if recipe.build:
             # Several releases' extras name the wrong jaxlib, or one that does not exist.
             others = (text for text in wanted.overrides if name_of(text) != "jaxlib")
@@ -118,6 +177,16 @@ class JaxStackPlanner:
         return (
             f"jax's archive lists no jaxlib {build} for Python {target.minor}; try another Python"
         )
+
+
+def _other_builds(typed: Requirements, wanted: Requirements) -> Iterator[str]:
+    """Say which requirements on jaxlib the cell's own build of it does not meet."""
+    chosen = wanted.pins.get("jaxlib")
+    for text in (text for text in typed.requires if name_of(text) == "jaxlib"):
+        if chosen and not parse(text).specifier.contains(chosen, prereleases=True):
+            yield f"this cell's build is jaxlib {chosen}, in place of {text}"
+        elif parse(text).url and text not in wanted.requires:
+            yield f"this cell's build of jaxlib takes the place of {text}"
 
 
 def _with_jaxlib(wanted: Requirements, added: list[str]) -> Requirements:
