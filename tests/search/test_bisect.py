@@ -218,3 +218,22 @@ def test_a_studys_only_package_is_the_one_searched(user, index):
     index.add_history("lib", ["", BUG])
     user.study("import lib", {"lib": ["1.0", "2.0"]})
     assert repromatrix.bisect(good="1.0", backend="venv").first_bad == "2.0"
+
+
+def test_a_release_since_the_last_search_is_among_the_steps(user, index):
+    index.add_history("lib", ["", "", "1 / 0"])
+    user.study("import lib", {"lib": "1.0"})
+    ends = {"good": "1.0", "bad": "3.0", "backend": "venv"}
+    assert repromatrix.bisect(**ends).first_bad == "3.0"
+    index.add("lib", "2.1", code="1 / 0")
+    assert repromatrix.bisect(**ends).pin == "lib<2.1"
+
+
+def test_a_release_that_drops_a_needed_dependency_is_the_culprit(user, index):
+    index.add("extra", "1", "2017-01-01")
+    for number in range(1, 4):
+        index.add("lib", f"{number}.0", requires=["extra"] * (number < 3))
+    user.study("import lib, extra", {"lib": "1.0"})
+    answer = repromatrix.bisect(good="1.0", backend="venv")
+    assert (answer.pin, answer.confirmed) == ("lib<3.0", True)
+    assert "lib 3.0 no longer brings in extra; requiring it is another fix" in answer.notes

@@ -64,3 +64,18 @@ def test_equal_environments_are_refused(user, index):
     user.write("r.py", "")
     with pytest.raises(repromatrix.InputError, match="the same environment"):
         blame(user, ["lib==1"], ["LIB==1"])
+
+
+def test_a_freeze_alone_is_compared_with_the_studys_own_environment(user, index):
+    index.add_history("lib", ["1 / 0", ""])
+    user.write("r.py", "import lib")
+    user.write("bad.txt", "lib==1.0")
+    document = user.json("blame", "r.py", "--with=lib", "--bad=bad.txt", "--backend=venv")
+    assert document["changed"] == {"lib": ["2.0", "1.0"]}
+
+
+def test_with_no_other_cell_it_asks_for_a_good_environment(user, index):
+    index.add("lib", "1", code="1 / 0")
+    user.study("import lib", {"lib": "1"})
+    with pytest.raises(repromatrix.InputError, match="no other cell"):
+        repromatrix.blame(bad="lib=1", backend="venv")

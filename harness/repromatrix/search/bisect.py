@@ -150,7 +150,15 @@ class _Search:
         notes: list[str] = []
         if not is_guilty:
             culprits, notes = find_culprits(diff, criterion, self._space, self._checks)
-            if [culprit.package for culprit in culprits] != [accused]:
+            # A removed package comes back wherever it is needed. So if it matters only together
+            # with the accused, it is the accused that stopped needing it.
+            dropped = [culprit.package for culprit in culprits if culprit.first_bad is None]
+            if [x.package for x in culprits if x.package not in dropped] == [accused]:
+                notes += [
+                    f"{accused} {labels[1]} no longer brings in {name}; requiring it is another fix"
+                    for name in dropped
+                ]
+            else:
                 but = (
                     f" But changing {accused} alone does not bring the failure." if accused else ""
                 )
@@ -176,7 +184,9 @@ class _Search:
             skipped=[subject.steps[at].label for at in boundary.skipped],
             dates={step.label: step.day for step in steps if step.day},
             error=history.results[boundary.signature_from].error,
-            notes=[*narrative.notes(subject, history, boundary), *blamed.notes],
+            notes=self._trials.with_departures(
+                [*narrative.notes(subject, history, boundary), *blamed.notes]
+            ),
             changed=blamed.changed,
             culprits=blamed.culprits,
             confirmed=blamed.confirmed,
@@ -187,7 +197,7 @@ class _Search:
     def no_answer(self, why: str) -> Bisection:
         ends = (0, len(self._subject.steps) - 1)
         notes = [note for at in ends for note in narrative.notes_at(self._history, at)]
-        return Bisection(**self._record(), summary=why, notes=notes)
+        return Bisection(**self._record(), summary=why, notes=self._trials.with_departures(notes))
 
     def _record(self) -> _Record:
         """Return what was tried, which every answer holds."""

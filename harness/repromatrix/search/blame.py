@@ -58,7 +58,7 @@ def blame(space: SearchSpace, trials: TrialRunner, good: str | None, bad: str) -
         culprits=culprits,
         changed=diff.changed if diff else {},
         probes=trials.records,
-        notes=notes,
+        notes=trials.with_departures(notes),
     )
 
 
@@ -135,14 +135,25 @@ def _nearest_green(bad: Trial, space: SearchSpace, trials: TrialRunner) -> Trial
             steps.append(abs(order.index(cell[axis]) - order.index(red[axis])))
         return len(steps), sum(steps)
 
-    plans = (space.plan_as_in_study(cell) for cell in sorted(cells, key=distance) if cell != red)
-    for number, plan in enumerate([plan for plan in plans if isinstance(plan, Runnable)]):
+    # A package list has a cell too, but the study's own environment in that cell is another.
+    is_listed = bad.plan.job.environment != space.repro.environment
+    near = (cell for cell in sorted(cells, key=distance) if is_listed or cell != red)
+    plans = [plan for plan in map(space.plan_as_in_study, near) if isinstance(plan, Runnable)]
+    if not plans:
+        raise InputError(
+            "there is no other cell that can run here to compare --bad with. "
+            "Name a good environment with --good."
+        )
+    for number, plan in enumerate(plans):
         trial = Trial(str(plan.job.cell), plan)
         is_worth_it = number < _MAX_NEIGHBOURS or trials.is_stored(trial)
         if is_worth_it and trials.run([trial])[0].result.outcome is Outcome.PASS:
             trials.records.pop()  # the check of both ends lists it
             return trial
-    raise NoAnswer("No cell near the bad one passes. Name a good environment with --good.")
+    raise NoAnswer(
+        f"No cell near the bad one passes, of the {len(trials.records)} tried. "
+        "Name a good environment with --good."
+    )
 
 
 def _is_a_freeze(end: Trial) -> bool:

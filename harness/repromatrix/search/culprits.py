@@ -133,6 +133,7 @@ def find_culprits(
     if others := ", ".join(minimal.prerequisites):
         notes.append(f"{others} had to move too, for that to install and run")
     culprits = [_narrow(x, minimal, diff, criterion, space, trials) for x in minimal.culprits]
+    notes += filter(None, map(space.sources.index.why_outdated, minimal.culprits))
     return culprits, notes
 
 

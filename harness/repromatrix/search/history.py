@@ -110,7 +110,7 @@ def releases_between(
         known = {
             version: release.date.date() if release.date else None
             for version, release in known_releases(
-                package, "--package", sources, fresh=not bad
+                package, "--package", sources, fresh=True
             ).items()
             if release.ordinary or every_release or version in (good, bad)
         }

@@ -31,9 +31,15 @@ class TrialRunner:
     parallel: int
     stop: Stop
     records: list[TrialRecord] = field(default_factory=list)
+    departures: list[str] = field(default_factory=list)
+    """How the trials differed from what was asked for. `with_own_records` shares this list."""
 
     def with_own_records(self) -> "TrialRunner":
         return replace(self, records=[])
+
+    def with_departures(self, notes: Sequence[str]) -> list[str]:
+        """Return an answer's notes, followed by the departures that they do not yet give."""
+        return list(dict.fromkeys((*notes, *self.departures)))
 
     def is_stored(self, trial: Trial) -> bool:
         return self.evaluator.is_stored(trial.plan)
@@ -62,6 +68,8 @@ class TrialRunner:
             for trial, done in zip(trials, evaluations, strict=True)
         ]
         self.records.extend(records)
+        for trial, done in zip(trials, evaluations, strict=True):
+            self.departures.extend(f"{trial.label}: {each}" for each in done.result.departures)
         for each in records:
             if each.outcome is Outcome.ERROR:
                 raise NoAnswer(f"The host broke at {each.version}: {each.reason}. Rerun to resume.")
