@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from repromatrix.commands.shared.cache import settings_with_cache
 from repromatrix.commands.shared.console import JsonFlag, print_json
 from repromatrix.cuda import gpus
 from repromatrix.diagnosis.check import Check
@@ -13,7 +14,6 @@ from repromatrix.doctor.environment import check_environment, check_packages
 from repromatrix.doctor.host import check_host
 from repromatrix.package_lists import read_package_list
 from repromatrix.resolve.sources import open_sources
-from repromatrix.settings import load_settings
 from repromatrix.text import one_line
 
 
@@ -35,7 +35,7 @@ def doctor(
     if python or not reported:
         present = gpus.choose_gpus(gpus.read_gpus(), None)
         of_python = list(check_environment(python, present)) if python else []
-        checks += [*check_host(open_sources(load_settings()), present), *of_python]
+        checks += [*check_host(open_sources(settings_with_cache()), present), *of_python]
     if as_json:
         print_json({"findings": [asdict(check) for check in checks]})
         return

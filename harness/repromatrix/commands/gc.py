@@ -9,13 +9,13 @@ import typer
 
 from repromatrix.backends import BACKENDS
 from repromatrix.backends.protocol import BackendContext
+from repromatrix.commands.shared.cache import settings_with_cache
 from repromatrix.commands.shared.console import JsonFlag, print_json
 from repromatrix.errors import HostError, InputError
 from repromatrix.executors import EXECUTORS
 from repromatrix.listener import Listener
 from repromatrix.quantities import format_size, parse_size
 from repromatrix.resolve.sources import Sources, open_sources
-from repromatrix.settings import load_settings
 from repromatrix.store.gc import Collected, collect
 from repromatrix.system.process import Stop
 
@@ -31,7 +31,7 @@ def gc(
     as_json: JsonFlag = False,
 ) -> None:
     """Free disk: remove the least recently used environments and images. Results are kept."""
-    sources = open_sources(load_settings())
+    sources = open_sources(settings_with_cache())
     try:
         limit = parse_size(budget) if budget else sources.settings.disk_budget
     except ValueError as error:

@@ -13,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from repromatrix.commands.shared.cache import settings_with_cache
 from repromatrix.commands.shared.console import JsonFlag, print_json, show_progress
 from repromatrix.errors import (
     HostError,
@@ -22,7 +23,7 @@ from repromatrix.frameworks import default_framework, leader_of
 from repromatrix.listener import Listener
 from repromatrix.package_lists import PackageList, read_package_list
 from repromatrix.resolve.sources import Sources, open_sources
-from repromatrix.settings import Source, load_settings
+from repromatrix.settings import Source
 from repromatrix.study.axes import CPU, PYTHON
 from repromatrix.study.matrix import DEFAULTS
 
@@ -46,7 +47,7 @@ def init(
     as_json: JsonFlag = False,
 ) -> None:
     """Start a study, with its noxfile."""
-    sources = open_sources(load_settings())
+    sources = open_sources(settings_with_cache())
     with show_progress() as progress:
         written = _start_study(
             folder, reported, script, package, github=github, sources=sources, listener=progress

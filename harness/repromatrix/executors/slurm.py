@@ -34,7 +34,7 @@ from repromatrix.executors.protocol import (
 )
 from repromatrix.results import Hardware
 from repromatrix.study.job import Program
-from repromatrix.system.folders import hold, is_held, remove_tree
+from repromatrix.system.folders import hold, is_held, own_folders, remove_tree
 from repromatrix.system.machine import this_host
 from repromatrix.system.process import Stop
 from repromatrix.system.textfile import write_atomically
@@ -116,7 +116,7 @@ class SlurmExecutor(Executor):
 
     @classmethod
     def sweep(cls, cache: Path) -> None:
-        for folder in (cache / _FOLDER).glob("*/"):
+        for folder in own_folders(cache / _FOLDER, "[0-9a-f]{12}[a-z0-9_]{8}", f"{{}}/{_CLAIMED}"):
             is_old = time.time() - folder.stat().st_mtime > _UNCLAIMED_KEPT
             if is_old and not is_held(folder / _CLAIMED):
                 remove_tree(folder)

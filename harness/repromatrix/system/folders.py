@@ -1,13 +1,23 @@
-"""File locks and scratch folders. The kernel frees a lock however its owner dies."""
+"""File locks, the cache's folder and scratch folders. A lock is freed however its owner dies."""
 
 import fcntl
 import os
+import re
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
+
+_CACHE_MARK = ".repromatrix-cache"
+_OWN_SUBFOLDER = "repromatrix-cache"
+_OWNER = "owner"
+
+check_while_waiting: ContextVar[Callable[[], None] | None] = ContextVar("check", default=None)
+"""A worker's way to learn of Ctrl-C, which only the main thread gets. It raises to end a wait."""
 
 
 @contextmanager
@@ -16,7 +26,18 @@ def hold(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[Non
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+") as file:
         kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
-        fcntl.flock(file, kind | (0 if wait else fcntl.LOCK_NB))
+        check, pause = check_while_waiting.get(), 0.002
+        while True:
+            try:
+                # No signal wakes a worker that is blocked in the kernel, so a worker polls.
+                fcntl.flock(file, kind | (0 if wait and check is None else fcntl.LOCK_NB))
+                break
+            except BlockingIOError:
+                if not wait or check is None:
+                    raise
+            time.sleep(pause)
+            check()
+            pause = min(2 * pause, 0.05)
         yield
 
 
@@ -41,6 +62,43 @@ def remove_tree(folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def claim_cache(folder: Path) -> Path:
+    """Return the folder to keep the cache in, which is a subfolder if this one is someone's."""
+    inner = folder / _OWN_SUBFOLDER
+    with suppress(OSError):  # whatever needs the cache then says why it cannot be had
+        if (inner / _CACHE_MARK).exists():
+            return inner.resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        names = set(os.listdir(folder))
+        if _CACHE_MARK not in names:
+            if names and not _is_unmarked_cache(names):
+                return claim_cache(inner.resolve())
+            (folder / _CACHE_MARK).touch()
+    return folder
+
+
+def _is_unmarked_cache(names: set[str]) -> bool:
+    """Recognise a cache of the first release, which left no mark, by its lock files."""
+    return {"tmp", "tmp.lock"} <= names and bool(names & {"uv.use", "measured", "index", "images"})
+
+
+def own_folders(parent: Path, name: str, mark: str) -> list[Path]:
+    """List the folders that we made in `parent`, where a user may have put others.
+
+    Ours match the pattern `name`, and have an empty lock file at `mark`, in which `{}` is the name.
+    """
+
+    def is_ours(folder: Path) -> bool:
+        try:
+            return (
+                not folder.is_symlink() and not (parent / mark.format(folder.name)).stat().st_size
+            )
+        except OSError:
+            return False
+
+    return [each for each in parent.glob("*/") if re.fullmatch(name, each.name) and is_ours(each)]
+
+
 @contextmanager
 def scratch_folder(cache: Path) -> Iterator[Path]:
     """Yield a folder for this process, and remove those of processes that have died."""
@@ -48,10 +106,20 @@ def scratch_folder(cache: Path) -> Iterator[Path]:
     with ExitStack() as stack:
         with hold(cache / "tmp.lock"):
             root.mkdir(exist_ok=True)
-            abandoned = [each for each in root.iterdir() if not is_held(each / "owner")]
+            ours = own_folders(root, "[a-z0-9_]{8}", f"{{}}/{_OWNER}")
+            abandoned = [each for each in ours if not is_held(each / _OWNER)]
             folder = Path(tempfile.mkdtemp(prefix="", dir=root)).resolve()
-            stack.enter_context(hold(folder / "owner"))
-        stack.callback(remove_tree, folder)
+            stack.enter_context(hold(folder / _OWNER))
+        stack.callback(_remove_scratch, folder)
         for each in abandoned:
-            remove_tree(each)
+            _remove_scratch(each)
         yield folder
+
+
+def _remove_scratch(folder: Path) -> None:
+    """Remove the mark last, so that what a kill leaves behind is still known to be ours."""
+    with suppress(OSError):
+        for child in list(folder.iterdir()):
+            if child.is_dir() and not child.is_symlink():
+                remove_tree(child)
+    remove_tree(folder)

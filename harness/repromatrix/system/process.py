@@ -11,6 +11,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+from repromatrix.system.folders import check_while_waiting
+
 _Item = TypeVar("_Item")
 _Done = TypeVar("_Done")
 
@@ -66,7 +68,14 @@ def in_parallel(
     """Work through each queue on its own threads, and collect what finished even after Ctrl-C."""
     pending = {}
     with ExitStack() as stack:
-        pools = [stack.enter_context(ThreadPoolExecutor(threads)) for _, threads in queues]
+        pools = [
+            stack.enter_context(
+                ThreadPoolExecutor(
+                    threads, initializer=check_while_waiting.set, initargs=(stop.check,)
+                )
+            )
+            for _, threads in queues
+        ]
         try:
             for pool, (items, _) in zip(pools, queues, strict=True):
                 for item in items:

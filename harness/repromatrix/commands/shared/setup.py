@@ -8,6 +8,7 @@ from pathlib import Path
 
 from repromatrix.backends import AUTO, choose_backend
 from repromatrix.backends.protocol import Backend, BackendContext
+from repromatrix.commands.shared.cache import settings_with_cache
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.errors import HostError, InputError, InstallError, RepromatrixError, suggest
 from repromatrix.executors import EXECUTORS
@@ -24,7 +25,7 @@ from repromatrix.runner.attempts import Attempts
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.locks import Locks
 from repromatrix.runner.plan import Blocked, NotRunnable, Planner, Runnable, Site
-from repromatrix.settings import Source, load_settings
+from repromatrix.settings import Source
 from repromatrix.store.database import Store
 from repromatrix.study.cells import quote_value
 from repromatrix.study.flags import Selection, choose_study, filters_of
@@ -84,7 +85,7 @@ def open_study(
         advice = suggest(execution.executor, EXECUTORS)
         raise InputError(f"--executor: there is no '{execution.executor}'. {advice}")
     study, stop = choose_study(selection), Stop()
-    settings = load_settings(study.settings)
+    settings = settings_with_cache(study.settings)
     store = Store(study.folder, listener.say)
     listings = Listings(settings, store.folder / "listings")
     sources, git = open_sources(settings, stop, listings), Git(settings.cache, stop)
