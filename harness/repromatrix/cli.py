@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from repromatrix.commands.shared.console import say
+from repromatrix.commands.shared.console import outlive_readers, say
 from repromatrix.errors import ExitCode, RepromatrixError
 
 # Each is the function of that name in `commands/NAME.py`.
@@ -68,6 +68,7 @@ def main() -> None:
     # SIGINT too, since a shell starts background jobs with it ignored.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    outlive_readers()
     try:
         build_app(sys.argv[1] if len(sys.argv) > 1 else "")(prog_name="repromatrix")
     except RepromatrixError as error:

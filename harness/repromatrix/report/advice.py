@@ -207,6 +207,8 @@ def verdict(results: Sequence[Result], *, has_known_failure: bool) -> str:
 
 def _moved_only_in_failures(tried: Sequence[Result]) -> list[str]:
     passing = {pin for r in tried if r.outcome is Outcome.PASS for pin in r.packages.items()}
+    if not any(result.outcome is Outcome.PASS for result in tried):
+        return []
     moved = {pin for r in tried for pin in r.packages.items() if pin[0] in r.moved}
     return [f"{name} {version}" for name, version in sorted(moved - passing)]
 

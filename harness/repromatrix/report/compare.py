@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from repromatrix.report.causes import failure_signature
 from repromatrix.report.coordinates import CellKey, cell_as_flags, cell_key, gpu_label, gpu_model
+from repromatrix.report.departures import departures_of
 from repromatrix.report.marks import PASS, explanation, failed, mark_of, measured
 from repromatrix.report.redact import Redactor
 from repromatrix.report.summary import flag_controls
@@ -67,6 +68,8 @@ class Comparison:
     added: list[Change] = field(default_factory=list)
     """These cells have a verdict only in the new run."""
     unchanged: int = 0
+    departures: list[Change] = field(default_factory=list)
+    """These cells did not run as asked in one run or both, whatever else is said of them."""
 
 
 _HEADINGS = {
@@ -90,6 +93,8 @@ def compare(old: Run, new: Run) -> Comparison:
     redactor = Redactor()
     for change in _pairs(*(flag_controls(redactor.run(run)) for run in (old, new))):
         before, after = change.old, change.new
+        if (before and before.departures) or (after and after.departures):
+            comparison.departures.append(change)
         if after and after.outcome is Outcome.ERROR:
             comparison.host_errors.append(change)
         elif not (before and measured(before)):
@@ -152,6 +157,10 @@ def describe(comparison: Comparison) -> str:
             lines.append(f"{heading} ({len(changes):,}):")
             lines += [line for change in changes for line in _describe_change(change)]
             lines.append("")
+    if comparison.departures:
+        lines.append(f"Not as asked ({len(comparison.departures):,}):")
+        lines += [line for change in comparison.departures for line in _describe_departures(change)]
+        lines.append("")
     fixes = len(comparison.fixes)
     totals = [
         counted(len(comparison.regressions), "regression"),
@@ -185,14 +194,25 @@ def _describe_change(change: Change) -> Iterator[str]:
         yield "    packages: the same"
 
 
+def _describe_departures(change: Change) -> Iterator[str]:
+    yield f"  {one_line(change.subject.repro)} {cell_as_flags(change.subject)}"
+    old, new = (departures_of(result) if result else [] for result in (change.old, change.new))
+    for each in dict.fromkeys([*old, *new]):
+        yield f"    {'was' if each not in new else 'still' if each in old else 'now'}: {each}"
+
+
 def as_document(comparison: Comparison) -> dict[str, object]:
     """Return the document that `diff --json` prints."""
     lists = {name: [_entry(change) for change in getattr(comparison, name)] for name in _HEADINGS}
+    if comparison.departures:
+        lists["departures"] = [_entry(change) for change in comparison.departures]
     return {**lists, "unchanged": comparison.unchanged}
 
 
 def _entry(change: Change) -> dict[str, object]:
     shown = {"outcome", "control", "reason", "error"}
+    if any(result and result.departures for result in (change.old, change.new)):
+        shown.add("departures")
     return {
         "repro": change.subject.repro,
         "cell": change.subject.cell,

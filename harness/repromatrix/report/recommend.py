@@ -18,7 +18,8 @@ _PIN = re.compile(r"[A-Za-z0-9][\w.-]*==[\w.+!-]+")
 
 @dataclass(frozen=True)
 class Recommendation:
-    result: Result
+    result: Result | None
+    """The result is None if every pass departs from what was asked for."""
     words: str
     command: str | None
     """The install command runs in the reports folder, and is None if no lock rebuilds the cell."""
@@ -35,6 +36,9 @@ def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
     passes = [result for result in results if mark_of(result) is PASS]
     if not passes:
         return None
+    if all(result.departures for result in passes):
+        why = "No combination is recommended, since no cell that passes ran as it was asked to."
+        return Recommendation(None, why, None, {})
     axes = dict.fromkeys(axis for result in passes for axis in Cell(result.cell).packages)
     failing = {cell_key(result) for result in results if failed(result)}
 
@@ -51,13 +55,18 @@ def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
         return not result.conda_packages, has_lock, cell_key(result) not in failing
 
     newest = max(passes, key=newness)
+    clean = [result for result in passes if not result.departures]
     best = max(
-        passes, key=lambda result: (usability(result), newness(result), -settings_needed(result))
+        clean, key=lambda result: (usability(result), newness(result), -settings_needed(result))
     )
     qualifier = ""
+    if newness(best) != newness(newest) and newest.departures:
+        qualifier = " that ran as asked"
+        newest = max(clean, key=newness)
     if newness(best) != newness(newest):
+        qualifier += " and" * bool(qualifier)
         by_lock = usability(best)[:2] != usability(newest)[:2]
-        qualifier = " that installs from a lock" if by_lock else " that passes on every GPU tried"
+        qualifier += " that installs from a lock" if by_lock else " that passes on every GPU tried"
     words = [f"Newest working combination{qualifier}: {cell_in_words(best)}."]
     if run.repros.get(best.repro, ReproInfo()).resolve_only:
         words = [f"Newest combination that resolves, though it was not run: {cell_in_words(best)}."]
@@ -73,19 +82,25 @@ def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
             "so the lock alone does not rebuild it."
         )
 
-    stem = f"{FOLDER}/{_file_name(best.repro)}"
+    lock_file, constraints_file = recommended_files(best.repro)
     lock = run.text(best, "lock")
     about = f"# {one_line(best.repro)} passed on {cell_in_words(best)}.\n"
     about += f"# {provenance_statement([best], run.as_of)} {gpu_statement([best])}\n"
-    bodies = {} if lock is None else {f"{stem}.txt": lock}
+    bodies = {} if lock is None else {lock_file: lock}
     pins = [f"{name}=={version}" for name, version in sorted(best.packages.items())]
     if pins := [pin for pin in pins if _PIN.fullmatch(pin)]:
-        bodies[f"{stem}.constraints.txt"] = "\n".join(pins) + "\n"
+        bodies[constraints_file] = "\n".join(pins) + "\n"
     files = {path: generated_header(path) + about + body for path, body in bodies.items()}
     command = None
     if lock is not None and not best.conda_packages:
-        command = _install_command(best, lock, f"{stem}.txt")
+        command = _install_command(best, lock, lock_file)
     return Recommendation(best, " ".join(words), command, files)
+
+
+def recommended_files(repro: str) -> tuple[str, str]:
+    """Return the paths of a repro's lock and constraints in the reports folder."""
+    stem = f"{FOLDER}/{_file_name(repro)}"
+    return f"{stem}.txt", f"{stem}.constraints.txt"
 
 
 def _file_name(repro: str) -> str:

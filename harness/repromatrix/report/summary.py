@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from repromatrix.report import advice, provenance
 from repromatrix.report.causes import Cause, group_causes
+from repromatrix.report.departures import departure_statements
 from repromatrix.report.grids import Panel, arrange_grids
 from repromatrix.report.recommend import Recommendation, recommend
 from repromatrix.results import ReproInfo, Result, Run, SearchSummary
@@ -24,6 +25,8 @@ class Section:
     coverage: str
     recommendation: Recommendation | None
     searches: list[SearchSummary]
+    departures: list[str]
+    """Each is a sentence on how some cells differ from what was asked for."""
 
     @property
     def advice(self) -> str:
@@ -86,4 +89,5 @@ def _section(run: Run, name: str, results: list[Result]) -> Section:
         coverage=advice.coverage(results),
         recommendation=recommend(run, results),
         searches=[search for search in run.searches if search.repro == name],
+        departures=departure_statements(results),
     )

@@ -1,12 +1,15 @@
 """The terminal: documents go to standard output, and progress and messages to standard error."""
 
+import errno
+import io
 import json
+import os
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from statistics import mean
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
@@ -18,6 +21,46 @@ from repromatrix.results import Result
 from repromatrix.text import plain
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
+
+class _Outlet(io.FileIO):
+    """A standard stream that drops what nobody is left to read."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            # A document that a full disk cuts short is an error. Lost progress never is.
+            reader_left = isinstance(error, ConnectionError) or error.errno == errno.EBADF
+            _discard(self.fileno())
+            if not reader_left and self.fileno() == 1:
+                raise
+            return len(data)
+
+
+def _discard(descriptor: int) -> None:
+    null = os.open(os.devnull, os.O_WRONLY)
+    if null != descriptor:
+        os.dup2(null, descriptor)
+        os.close(null)
+    os.set_inheritable(descriptor, True)
+
+
+def outlive_readers() -> None:
+    """Keep a closed standard output or error from stopping a command or changing its exit code."""
+    for name, descriptor in (("stdout", 1), ("stderr", 2)):
+        old = getattr(sys, name)
+        if old is None:
+            _discard(descriptor)  # or else the next file to be opened would take its place
+        elif old is not getattr(sys, f"__{name}__"):
+            continue
+        new = io.TextIOWrapper(
+            io.BufferedWriter(_Outlet(descriptor, "w", closefd=False)),
+            encoding=old.encoding if old else "utf-8",
+            errors=old.errors if old else "replace",
+            line_buffering=True,
+        )
+        setattr(sys, name, new)
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -41,6 +84,7 @@ class Progress(Listener):
         self._active: dict[str, tuple[str, float]] = {}
         self._took: dict[str, list[float]] = {}
         self._total = self._parallel = 0
+        self._departures: set[str] = set()
 
     def say(self, message: str) -> None:
         self._screen.print(plain(message))
@@ -58,6 +102,10 @@ class Progress(Listener):
 
     def finished(self, job: str, result: Result | None) -> None:
         self._active.pop(job, None)
+        for departure in result.departures if result else ():
+            if departure not in self._departures:
+                self._departures.add(departure)
+                self.say(f"{job}: not as asked: {departure}")
         if result is None or (self._total and job not in self._waiting):
             return
         self._waiting.pop(job, None)

@@ -2,6 +2,7 @@
 
 from html import escape
 
+from repromatrix.report.departures import first_few
 from repromatrix.report.marks import CONTROL, PASS, REPRODUCED, failed, tally
 from repromatrix.report.provenance import ran_on_gpu
 from repromatrix.report.summary import Summary
@@ -29,6 +30,9 @@ def render_badge(summary: Summary) -> str:
     message, colour = _message(summary)
     left, right = 84, round(len(message) * 6.2) + 12
     advice = [f"{section.name}: {section.advice}" for section in summary.sections[:10]]
+    advice += first_few(
+        [f"{s.name}: {each}" for s in summary.sections for each in s.departures], 10
+    )
     title = "\n".join([f"{_LABEL}: {message}", *advice, summary.caveats, summary.provenance])
     return f"""\
 <svg xmlns="http://www.w3.org/2000/svg" width="{left + right}" height="20" role="img">

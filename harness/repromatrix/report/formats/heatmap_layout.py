@@ -6,6 +6,7 @@ from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
 from repromatrix.report.coordinates import AxisValue, axis_name
+from repromatrix.report.departures import first_few
 from repromatrix.report.grids import Grid, Panel
 from repromatrix.report.marks import mark_of, tally
 from repromatrix.report.summary import Section, Summary
@@ -178,6 +179,8 @@ def _section(
         layout.paragraph(section.verdict, _BODY, _MUTED)
     if section.recommendation:
         layout.paragraph(section.recommendation.words, _BODY, _MUTED)
+    for departure in first_few(section.departures):
+        layout.paragraph(departure, _BODY, _INK)
     if geometry:
         for band in geometry.bands:
             layout.height += 3 + geometry.header

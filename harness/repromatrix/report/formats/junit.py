@@ -4,6 +4,7 @@ from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from repromatrix.report.coordinates import cell_as_flags
+from repromatrix.report.departures import departures_of
 from repromatrix.report.marks import PASS, explanation, failed, mark_of
 from repromatrix.report.summary import Summary
 from repromatrix.results import Outcome, Result
@@ -17,6 +18,7 @@ def render_junit(summary: Summary) -> str:
         properties = SubElement(suite, "properties")
         for name, value in (
             ("advice", section.advice),
+            *(("departure", each) for each in section.departures),
             ("install", section.recommendation and section.recommendation.command),
             ("coverage", section.coverage),
             ("limits", summary.caveats),
@@ -60,4 +62,6 @@ def _case(repro: str, result: Result) -> Element:
             lines = [result.error.message if result.error else result.reason]
             lines += [f"{sentence(found.cause)} {found.remedy}" for found in result.diagnosis]
             detail.text = plain("\n\n".join(lines))
+    if departures := departures_of(result):
+        SubElement(case, "system-out").text = "\n".join(f"Not as asked: {x}" for x in departures)
     return case

@@ -50,6 +50,7 @@ def readme_part(summary: Summary) -> str:
     blocks = []
     for section in summary.sections:
         blocks.append(f"**{escape(section.name)}**: {escape(section.advice)}")
+        blocks.append("\n".join(f"- {escape(each)}" for each in section.departures))
         blocks += _tables(section.panel, explain_empty=False)
         blocks += _install(section)
     return _join([*blocks, _conditions(summary)])
@@ -64,7 +65,10 @@ def _join(blocks: Iterable[str]) -> str:
 
 
 def _advice(summary: Summary) -> list[str]:
-    lines = [f"- **{escape(s.name)}**: {escape(s.advice)}" for s in summary.sections]
+    lines = []
+    for section in summary.sections:
+        lines.append(f"- **{escape(section.name)}**: {escape(section.advice)}")
+        lines += [f"  - {escape(each)}" for each in section.departures]
     return ["\n".join(lines) or "There are no results.", _conditions(summary)]
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 
 from repromatrix.report.coordinates import axis_values, gpu_label, is_setting, spell_setting
+from repromatrix.report.departures import departures_of
 from repromatrix.report.marks import explanation, mark_of
 from repromatrix.report.summary import Section, Summary
 from repromatrix.results import Result
@@ -24,6 +25,7 @@ _COLUMNS = (
     "seconds",
     "advice",
     "limits",
+    "departures",
 )
 
 
@@ -65,6 +67,7 @@ def _fields(summary: Summary, section: Section, result: Result) -> list[str]:
         "" if result.seconds is None else f"{result.seconds:.1f}",
         section.advice,
         summary.caveats,
+        " ".join(departures_of(result)),
     ]
 
 

@@ -101,6 +101,7 @@ def _advice(summary: Summary) -> Iterator[Text]:
     yield Text()
     for section in summary.sections:
         yield Text.assemble((f"{section.name}: ", "bold"), section.advice)
+        yield from (Text(f"  {each}", "yellow") for each in section.departures)
         if section.recommendation and (command := section.recommendation.command):
             yield Text.assemble("  In the reports folder: ", (command, "cyan"))
     yield Text.assemble((summary.caveats, "bold"), " Only the versions shown were tested.")
