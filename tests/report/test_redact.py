@@ -8,6 +8,7 @@ from report.samples import canonical, lock_for, result, run_of
 from repromatrix.report.publish import publish
 from repromatrix.report.redact import Redactor
 from repromatrix.results import Failure, text_key
+from repromatrix.search.answers import Bisection
 
 SUPERUSER_HOME = os.path.expanduser("~root")
 
@@ -123,3 +124,45 @@ def test_a_long_line_takes_no_longer_than_its_length_warrants(on_host, piece):
     started = time.process_time()
     redactor.text(piece * 50_000)
     assert time.process_time() - started < 1
+
+
+def test_data_survives_values_that_are_spelt_like_it(on_host):
+    on_host("jaxtyping", MODEL_KEY="tensorflow")
+    lock = "tensorflow==2.0\njaxtyping @ https://ada:pw@example.org/t0k3n-abcdef/channels.whl\n"
+    one = result(
+        repro="channels",
+        axes={"tensorflow": "2.0", "env:KERAS_BACKEND": "pytorch"},
+        packages={"tensorflow": "2.0", "jaxtyping": "1"},
+        files={"lock": text_key(lock), "log": text_key("on pytorch")},
+        rerun=["--repro", "channels", "--only", "tensorflow=2.0"],
+    )
+    redactor = Redactor(passed=["channels", "pytorch", "t0k3n-abcdef"])
+    clean = redactor.run(run_of(one, texts=[lock, "on pytorch"]))
+    (kept,) = clean.results
+    assert kept.model_dump(exclude={"files"}) == one.model_dump(exclude={"files"})
+    assert clean.text(kept, "lock") == lock.replace("ada:pw@", "").replace("t0k3n-abcdef", "***")
+    assert clean.text(kept, "log") == "on ***"
+
+
+def test_a_search_answer_keeps_its_package_and_pin(on_host):
+    on_host()
+    fields = {"repro": "r", "kind": "releases", "package": "tensorflow", "pin": "tensorflow<2"}
+    answer = Bisection(summary="tensorflow 2 printed t0k3n-abcdef", **fields)
+    clean = Redactor(passed=["tensorflow", "t0k3n-abcdef"]).answer(answer)
+    assert clean == Bisection(summary="tensorflow 2 printed ***", **fields)
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "latin-1", "utf-16", "utf-16-be", "utf-32"]
+)
+def test_a_file_is_redacted_in_its_own_encoding(on_host, encoding):
+    redactor, text = on_host(HF_TOKEN="hf_abcDEF123"), "café\f = '{}'\r\n"
+    assert redactor.file(text.format("hf_abcDEF123").encode(encoding)) == text.format("***").encode(
+        encoding
+    )
+
+
+def test_a_binary_file_is_whole_or_withheld(on_host):
+    redactor, binary = on_host(HF_TOKEN="hf_abcDEF123"), b"\x80\x04\0\0\0/home/bob/x "
+    assert redactor.file(binary) == binary
+    assert redactor.file(binary + b"hf_abcDEF123") is None

@@ -1,16 +1,22 @@
-"""Remove secrets, home folders and host names, and leave versions, hashes and words alone."""
+"""Remove secrets, home folders and host names, and leave versions, hashes and words alone.
 
+Free text, such as a log, loses every private value. Data, such as a lock, a cell or a program,
+loses only what cannot be one of its ordinary words. Names and versions lose nothing.
+"""
+
+import codecs
+import copy
 import json
 import os
 import re
 import socket
 from collections.abc import Callable, Collection, Iterable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote, unquote
 
 from repromatrix.errors import InputError, suggest
-from repromatrix.results import Outcome, Run, text_key
+from repromatrix.results import Outcome, Record, Result, Run, text_key
 from repromatrix.study.cells import Cell
 from repromatrix.text import plain
 
@@ -40,8 +46,20 @@ _COMMON_HOST_NAMES = re.compile(
     re.IGNORECASE,
 )
 _BEFORE_A_HOST = r"@|://|\b(?:host|node)(?:_?name)?[\"']?(?:[=:] ?| )[\"']?|^Linux "
-# A host that shares a name with a repro, a package or a GPU must not rename it.
-_NAME_FIELDS = frozenset({"repro", "packages", "conda_packages", "hardware", "package"})
+_NAME = re.compile(r"[\w.+!-]+")
+_WORD = re.compile(r"[A-Z]?[a-z]+\d{0,3}|[A-Z]+\d{0,3}|\d{0,3}")
+_PIN_OR_HASH = re.compile(r"\s*(?:[\w.-]+(?:\[[\w,.-]*\])?===?[\w.+!*-]+|--hash=\w+:\w+)[\s\\]*")
+_FREE_TEXT = frozenset(
+    {"title", "description", "summary", "reason", "message", "notes", "departures", "metrics"}
+    | {"cause", "remedy"}
+)
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+_Record = TypeVar("_Record", bound=Record)
 
 
 class _Rule(NamedTuple):
@@ -52,47 +70,151 @@ class _Rule(NamedTuple):
 
 
 class Redactor:
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._rules = [
-            *_secret_rules({*secrets, *_secrets_in_environment()}),
+    def __init__(self, secrets: Iterable[str] = (), passed: Iterable[str] = ()) -> None:
+        """`passed` holds the values of the host's variables, which may be secrets or settings."""
+        self._secrets = {*secrets, *_secrets_in_environment()}
+        self._passed = set(passed)
+        self._host = socket.gethostname()
+        self._home_rules = _home_rules(os.path.expanduser("~"))
+        self._keep(frozenset())
+
+    def keeping(self, names: Iterable[str]) -> "Redactor":
+        """Return a redactor that knows these names and versions, which are published anyway."""
+        other = copy.copy(self)
+        other._keep(self._names | set(filter(_NAME.fullmatch, names)))
+        return other
+
+    def _keep(self, names: frozenset[str]) -> None:
+        self._names = names
+        known = " ".join(names)
+
+        def is_in_a_name(word: str) -> bool:
+            return bool(re.search(rf"(?i)(?<![^\W_]){re.escape(word)}(?![^\W_])", known))
+
+        settings = set(filter(_could_be_a_setting, self._passed))
+        secrets = (self._secrets | (self._passed - settings)) - names
+        in_urls = [
             _Rule("://", _URL_USER, "://"),
             _Rule("?", _URL_SECRET, rf"\g<1>{HIDDEN}"),
             _Rule("/t/", _CONDA_TOKEN, ""),
-            *_home_rules(os.path.expanduser("~")),
         ]
-        self._host_rules = _host_rules(socket.gethostname())
+        self._secret_rules = _secret_rules(secrets)
+        self._credential_rules = [*self._secret_rules, *in_urls]
+        private = secrets | {value for value in settings if not is_in_a_name(value)}
+        self._text_rules = [*_secret_rules(private), *in_urls, *self._home_rules]
+        self._host_rules = _host_rules(self._host)
+        self._host_rules_for_data = [r for r in self._host_rules if not is_in_a_name(r.substring)]
 
     def text(self, text: str) -> str:
-        """Redact a text, first removing terminal codes, which could split a secret and hide it."""
-        return _apply(self._host_rules, self._text_keeping_host(text))
+        """Redact free text, first removing terminal codes, which could split a secret."""
+        return _apply(self._host_rules, _apply(self._text_rules, plain(text)))
+
+    def data(self, text: str) -> str:
+        """Redact what a program or an installer reads, such as a Dockerfile or a cell's value."""
+        return text if text in self._names else self._data(plain(text))
+
+    def argument(self, word: str) -> str:
+        """Remove credentials alone, since a program that is given another path does other work."""
+        return _apply(self._credential_rules, word)
+
+    def lock(self, text: str) -> str:
+        """Redact the addresses in a requirements file, and never a name, a pin or a hash."""
+
+        def redact(line: str) -> str:
+            name, at, address = line.partition(" @ ")
+            if at and _NAME.fullmatch(name):
+                return name + at + self._data(address)
+            return line if _PIN_OR_HASH.fullmatch(line) else self._data(line)
+
+        return "\n".join(map(redact, plain(text).split("\n")))
+
+    def file(self, content: bytes) -> bytes | None:
+        """Redact a file in its own encoding. Return None for a binary file that holds a secret."""
+        marks = (name for mark, name in _BYTE_ORDER_MARKS.items() if content.startswith(mark))
+        for encoding in (next(marks, None) or json.detect_encoding(content), "utf-8"):
+            encoding = encoding.removesuffix("-sig")
+            errors = "surrogateescape" if encoding == "utf-8" else "strict"
+            try:
+                text = content.decode(encoding, errors)
+            except UnicodeDecodeError:
+                continue
+            if "\0" not in text and (redacted := self._data(text)) != text:
+                return redacted.encode(encoding, errors)
+        # Nothing can be cut from a binary file without breaking it.
+        return content if _apply(self._secret_rules, text) == text else None
+
+    def answer(self, answer: _Record) -> _Record:
+        """Redact the answer of a search."""
+        fields = answer.model_dump(mode="json")
+        names = [fields["repro"], fields.get("package", ""), *fields["changed"]]
+        names += [*fields.get("cell", ()), *(each["package"] for each in fields["culprits"])]
+        return answer.model_validate(self.keeping(names)._fields(fields))
 
     def run(self, run: Run) -> Run:
-        text, name = cache(self.text), cache(self._text_keeping_host)
-        texts = {key: text(content) for key, content in run.texts.items()}
+        names = {name for result in run.results for name in names_in(result)}
+        names.update(run.repros, *((search.repro, search.package) for search in run.searches))
+        return self.keeping(names)._run(run)
+
+    def _run(self, run: Run) -> Run:
+        data = cache(self.data)
+        by_kind = {"lock": self.lock, "dockerfile": self.data}
+        kinds = {key: kind for result in run.results for kind, key in result.files.items()}
+        texts = {k: by_kind.get(kinds.get(k, ""), self.text)(x) for k, x in run.texts.items()}
         new_keys = {key: text_key(content) for key, content in texts.items()}
+        settings = _redacted_settings(run, data)
 
-        settings = _redacted_settings(run, text)
-
-        def record(fields: dict[str, Any]) -> dict[str, Any]:
-            return {
-                field: map_strings(value, name if field in _NAME_FIELDS else text)
-                for field, value in fields.items()
-            }
-
-        document = record(run.model_dump(exclude={"results", "searches", "repros", "texts"}))
-        document["repros"] = {name(k): record(v.model_dump()) for k, v in run.repros.items()}
-        document["searches"] = [record(search.model_dump()) for search in run.searches]
+        document = self._fields(run.model_dump(exclude={"results", "repros", "texts"}))
+        document["repros"] = {data(k): self._fields(v.model_dump()) for k, v in run.repros.items()}
         document["texts"] = {new_keys[key]: content for key, content in texts.items()}
         document["results"] = [
-            record(result.model_dump(exclude={"files", "cell"}))
-            | {"cell": {name(a): settings.get((a, x)) or name(x) for a, x in result.cell.items()}}
-            | {"files": {name(k): new_keys[v] for k, v in result.files.items() if v in new_keys}}
+            self._fields(result.model_dump(exclude={"files", "cell"}), data)
+            | {"cell": {data(a): settings.get((a, x)) or data(x) for a, x in result.cell.items()}}
+            | {"files": {plain(k): new_keys[v] for k, v in result.files.items() if v in new_keys}}
             for result in run.results
         ]
         return Run.model_validate(document)
 
-    def _text_keeping_host(self, text: str) -> str:
-        return _apply(self._rules, plain(text))
+    def _fields(self, value: Any, data: Callable[[str], str] | None = None) -> Any:
+        """Redact a record, whose fields are data unless they are known to hold free text."""
+        data = data or self.data
+        if isinstance(value, dict):
+            return {
+                _key(key, data): map_strings(item, self._prose)
+                if key in _FREE_TEXT
+                else self._fields(item, data)
+                for key, item in value.items()
+            }
+        if isinstance(value, list):
+            return [self._fields(item, data) for item in value]
+        return map_strings(value, data)
+
+    def _prose(self, text: str) -> str:
+        """Redact one of our own sentences, which name packages and may quote a program."""
+        return _apply(self._host_rules_for_data, _apply(self._text_rules, plain(text)))
+
+    def _data(self, text: str) -> str:
+        text = _apply(self._home_rules, _apply(self._credential_rules, text))
+        return _apply(self._host_rules_for_data, text)
+
+
+def _key(key: str, redact: Callable[[str], str]) -> str:
+    # A field's name must survive a secret or a host that is spelt like it.
+    return key if re.fullmatch(r"[a-z_]{1,16}", key) else redact(key)
+
+
+def names_in(result: Result) -> set[str]:
+    """Return the names and versions that say what a result is about."""
+    settings = Cell(result.cell).settings
+    versions = {axis: value for axis, value in result.cell.items() if axis not in settings}
+    pins = (*versions.items(), *result.packages.items(), *result.conda_packages.items())
+    return {result.repro, *(word for pin in pins for word in pin)}
+
+
+def _could_be_a_setting(value: str) -> bool:
+    """Tell a word, a flag or a path, such as `float32`, from what may be a credential."""
+    if value.startswith("--") or (value.startswith("/") and os.path.exists(value)):
+        return True
+    return len(value) <= 20 and all(map(_WORD.fullmatch, re.split(r"[-_.,]", value)))
 
 
 def _redacted_settings(run: Run, redact: Callable[[str], str]) -> dict[tuple[str, str], str]:
