@@ -5,13 +5,16 @@ import pytest
 
 from report.samples import large, result, run_of
 from repromatrix.errors import InputError
+from repromatrix.report.folder import LISTING
 from repromatrix.report.formats import FORMATS
 from repromatrix.report.publish import publish
 
 
 def test_the_files_returned_are_the_files_written(tmp_path):
     written = publish(run_of(result()), tmp_path)
-    assert set(written) == {path for path in tmp_path.rglob("*") if path.is_file()}
+    assert {*written, tmp_path / LISTING} == {
+        path for path in tmp_path.rglob("*") if path.is_file()
+    }
     assert (
         (tmp_path / "recommended/bug.constraints.txt")
         .read_text()

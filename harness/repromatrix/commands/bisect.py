@@ -8,14 +8,18 @@ import typer
 from repromatrix.commands.shared.console import JsonFlag, show_progress
 from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
-from repromatrix.commands.shared.searching import deliver, start_search
+from repromatrix.commands.shared.searching import (
+    answer_file,
+    check_answer_file,
+    deliver,
+    start_search,
+)
 from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.listener import Listener
 from repromatrix.results import SearchProbe, SearchSummary
 from repromatrix.search.answers import Bisection
 from repromatrix.search.bisect import bisect as search
 from repromatrix.search.history import Ends
-from repromatrix.search.narrative import redacted
 from repromatrix.search.space import Repository
 from repromatrix.store import keys
 from repromatrix.store.database import Store
@@ -62,7 +66,7 @@ def bisect(
             every_release=every_release,
             out=out,
         )
-    deliver(answer, out / f"bisect-{answer.repro}.md", as_json)
+    deliver(answer, out / answer_file("bisect", answer.repro), as_json)
 
 
 def run_bisect(
@@ -77,6 +81,7 @@ def run_bisect(
     out: Path | None = None,
 ) -> Bisection:
     with open_study(selection, execution, listener, out=out) as opened:
+        check_answer_file("bisect", opened, out)
         space, trials = start_search(opened, listener)
         checkout = opened.checkouts.get(space.repro.spec.source or "")
         repository = Repository(checkout, opened.git, opened.snapshots) if checkout else None
@@ -85,7 +90,7 @@ def run_bisect(
         )
         if answer.answered:
             _remember(answer, keys.repro_digest(space.repro, opened.snapshots), opened.store)
-        return redacted(answer, redactor_for(opened.jobs))
+        return redactor_for(opened.jobs).answer(answer)
 
 
 def _remember(answer: Bisection, repro_digest: str, store: Store) -> None:

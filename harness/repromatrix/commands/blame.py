@@ -8,12 +8,16 @@ import typer
 from repromatrix.commands.shared.console import JsonFlag, show_progress
 from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
-from repromatrix.commands.shared.searching import deliver, start_search
+from repromatrix.commands.shared.searching import (
+    answer_file,
+    check_answer_file,
+    deliver,
+    start_search,
+)
 from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.listener import Listener
 from repromatrix.search.answers import Blame
 from repromatrix.search.blame import blame as search
-from repromatrix.search.narrative import redacted
 from repromatrix.study.flags import Selection
 
 
@@ -35,7 +39,7 @@ def blame(
     check_out_folder(out)
     with show_progress(verbose) as progress:
         answer = run_blame(selection, execution, progress, good, bad, out)
-    deliver(answer, out / f"blame-{answer.repro}.md", as_json)
+    deliver(answer, out / answer_file("blame", answer.repro), as_json)
 
 
 def run_blame(
@@ -47,5 +51,6 @@ def run_blame(
     out: Path | None = None,
 ) -> Blame:
     with open_study(selection, execution, listener, out=out) as opened:
+        check_answer_file("blame", opened, out)
         answer = search(*start_search(opened, listener), good, bad)
-        return redacted(answer, redactor_for(opened.jobs))
+        return redactor_for(opened.jobs).answer(answer)

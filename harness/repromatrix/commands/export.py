@@ -6,27 +6,26 @@ from pathlib import Path
 
 from repromatrix.backends.docker.dockerfile import BuildContext, render_context
 from repromatrix.backends.protocol import BuildSpec
-from repromatrix.commands.shared.console import JsonFlag, print_json, show_progress
+from repromatrix.commands.shared.console import JsonFlag, print_json, say, show_progress
+from repromatrix.commands.shared.copies import Copied, Original, copy_redacted, files_in
 from repromatrix.commands.shared.flags import Out, shared_flags
-from repromatrix.commands.shared.outputs import (
-    check_out_folder,
-    copy_redacted,
-    redactor_for,
-    write_context,
-)
+from repromatrix.commands.shared.outputs import check_out_folder, redacted_files, redactor_for
 from repromatrix.commands.shared.setup import Execution, open_study, refusal, sole_plan
 from repromatrix.errors import HostError, InputError
 from repromatrix.guest import GUEST
+from repromatrix.inputs.checkouts import Checkout
 from repromatrix.inputs.snapshot import Inputs
+from repromatrix.report.departures import departures_of
 from repromatrix.report.formats.markdown import code_block, escape
-from repromatrix.report.redact import is_secret_name
+from repromatrix.report.redact import Redactor, is_secret_name, names_in
 from repromatrix.results import Outcome
 from repromatrix.runner.attempt_folder import program_variables
 from repromatrix.runner.evaluation import Evaluation, Unresolved
 from repromatrix.settings import Settings
 from repromatrix.study.flags import Selection
-from repromatrix.study.job import Program
+from repromatrix.study.job import Job, Program
 from repromatrix.system.process import map_in_parallel
+from repromatrix.text import one_line
 
 _IN_THE_IMAGE = """
 COPY {parts} /work/
@@ -62,31 +61,75 @@ def export(
         if result.outcome is Outcome.ERROR:
             raise HostError(result.reason)
         inputs = opened.snapshots.inputs(job)
-        _write_folder(evaluation, resolved.build, inputs, opened.sources.settings, out)
+        originals = _originals(job, inputs, opened.checkouts.get(source or ""))
+        settings = opened.sources.settings
+        copied = _write_folder(evaluation, resolved.build, inputs, originals, settings, out)
+    for departure in departures_of(result):
+        say(f"not as asked: {departure}")
+    for name, reason in copied.left_out.items():
+        say(f"left out {one_line(name)}: {reason}")
+    if copied.left_out:
+        say("the export may fail without them; to take a file, name it under the repro's `files`")
+    if Redactor().data(start := (out / "start.sh").read_text("utf-8")) != start:
+        say("start.sh keeps a home folder or a host's name that the program is given; check it")
+    files = list(files_in(out))
     if as_json:
-        print_json({"folder": str(out), "outcome": result.outcome})
-    else:
-        print(f"{out}: {result.outcome}. {out / 'run.sh'} runs it; README.md is the report's text.")
+        print_json(
+            {
+                "folder": str(out),
+                "outcome": result.outcome,
+                "files": files,
+                "left_out": copied.left_out,
+                "redacted": copied.changed,
+                "departures": result.departures,
+            }
+        )
+        return
+    print(f"{out}: {result.outcome}. {out / 'run.sh'} runs it; README.md is the report's text.")
+    print("It holds:")
+    for name in files:
+        print(f"  {one_line(name)}" + " (private values removed)" * (name in copied.changed))
+
+
+def _originals(job: Job, inputs: Inputs, checkout: Checkout | None) -> dict[str, Original]:
+    """Return the user's folder behind each folder of the export."""
+    repro, name = job.repro, inputs.script_name
+    found = {}
+    if inputs.work:
+        folder = repro.project or repro.folder
+        found["work"] = Original(folder, repro.spec.files, None if inputs.script else name)
+        found["project"] = found["work"]
+    if inputs.script and repro.script:
+        patterns = () if inputs.work else repro.spec.files
+        found["repro" if inputs.work else "work"] = Original(repro.script.parent, patterns, name)
+    if checkout:
+        found["source"] = Original(checkout.folder, heeds_git=not checkout.commit)
+    return found
 
 
 def _write_folder(
-    evaluation: Evaluation, build: BuildSpec, inputs: Inputs, settings: Settings, out: Path
-) -> None:
+    evaluation: Evaluation,
+    build: BuildSpec,
+    inputs: Inputs,
+    originals: dict[str, Original],
+    settings: Settings,
+    out: Path,
+) -> Copied:
     job = evaluation.plan.job
-    redactor = redactor_for([job])
+    redactor = redactor_for([job]).keeping([*names_in(evaluation.result), *build.lock.versions])
     parts = {"work": inputs.work or inputs.script, "source": inputs.source}
     parts["repro"] = inputs.script if inputs.work else None
     folders = {name: part for name, part in parts.items() if part}
-    changed = [
-        f"{name}/{file}"
-        for name, part in folders.items()
-        for file in copy_redacted(part, out / name, redactor)
-    ]
+    copied = Copied()
+    for name, part in (parts | {"project": build.project}).items():
+        if part:
+            done = copy_redacted(part.path, originals[name], out / name, redactor)
+            copied.changed += [f"{name}/{file}" for file in done.changed]
+            copied.left_out |= {f"{name}/{file}": why for file, why in done.left_out.items()}
     files = {
-        "requirements.txt": build.lock.requirements(),
-        "start.sh": _start_script(job.program(), inputs),
+        "requirements.txt": redactor.lock(build.lock.requirements()),
+        "start.sh": _start_script(job.program(), inputs, redactor),
         "run.sh": _run_script(build),
-        "README.md": _report(evaluation, build, changed),
     }
     scripts = ["start.sh"]
     if (inputs.script_name or "").endswith(".ipynb"):
@@ -94,17 +137,20 @@ def _write_folder(
     if not build.lock.conda:
         context = render_context(build.base, build.lock, build.project, settings)
         copies = "".join(f"COPY {name} /work/{name}\n" for name in folders)
-        dockerfile = context.dockerfile.removesuffix('CMD ["python"]\n')
-        files |= context.files
+        files |= redacted_files(context, redactor)
+        dockerfile = files["Dockerfile"].removesuffix('CMD ["python"]\n')
         files["Dockerfile"] = dockerfile + _IN_THE_IMAGE.format(
             parts=" ".join(scripts), folders=copies
         )
         files[".dockerignore"] = ".venv\n"
-    write_context(BuildContext(files, build.project), out, redactor)
+    held = sorted({*files_in(out), *files, "README.md"})
+    files["README.md"] = _report(evaluation, build, redactor, held, copied)
+    BuildContext(files).write(out)
     (out / "run.sh").chmod(0o755)
+    return copied
 
 
-def _start_script(program: Program, inputs: Inputs) -> str:
+def _start_script(program: Program, inputs: Inputs, redactor: Redactor) -> str:
     name, argv = inputs.script_name, list(program.command)
     if name:
         runner = ["../run_notebook.py"] * name.endswith(".ipynb")
@@ -124,10 +170,11 @@ def _start_script(program: Program, inputs: Inputs) -> str:
         if is_secret_name(variable):
             lines.append(f': "${{{variable}:?is a secret, so set it yourself}}"')
         else:
-            lines.append(f"export {variable}={shlex.quote(value)}")
+            lines.append(f"export {variable}={shlex.quote(redactor.argument(value))}")
     if inputs.source:
         lines.append('export PYTHONPATH="$PWD/../source:$PWD/../source/src"')
-    return "\n".join([*lines, f"exec {shlex.join([*argv, *program.args])}", ""])
+    command = shlex.join(map(redactor.argument, [*argv, *program.args]))
+    return "\n".join([*lines, f"exec {command}", ""])
 
 
 def _run_script(build: BuildSpec) -> str:
@@ -162,15 +209,18 @@ def _run_script(build: BuildSpec) -> str:
     )
 
 
-def _report(evaluation: Evaluation, build: BuildSpec, changed: list[str]) -> str:
+def _report(
+    evaluation: Evaluation, build: BuildSpec, redactor: Redactor, held: list[str], copied: Copied
+) -> str:
     result, job = evaluation.result, evaluation.plan.job
-    spec = job.repro.spec
-    verdict = f"**{result.outcome}**: {escape(result.reason)}".removesuffix(": ")
+    spec, changed = job.repro.spec, copied.changed
+    verdict = f"**{result.outcome}**: {escape(redactor.text(result.reason))}".removesuffix(": ")
     gpus = " --gpus all" * job.cell.wants_gpu
     blocks = [
-        f"# {escape(result.repro)} on {escape(str(job.cell))}",
-        escape(spec.description),
+        f"# {escape(result.repro)} on {escape(redactor.data(str(job.cell)))}",
+        escape(redactor.text(spec.description)),
         verdict,
+        *(f"**Not as asked:** {escape(redactor.text(each))}" for each in departures_of(result)),
     ]
     if result.hardware and result.finished:
         where = ", ".join(filter(None, (result.hardware.platform, result.hardware.gpu or "no GPU")))
@@ -183,10 +233,14 @@ def _report(evaluation: Evaluation, build: BuildSpec, changed: list[str]) -> str
     needs = [f"the variable {name}" for name in spec.pass_env]
     needs += [f"data at {mount.target}" for mount in job.repro.mounts]
     needs += [f"the Debian package {name}" for name in spec.apt]
-    blocks += [f"It also needs {escape(', '.join(needs))}."] * bool(needs)
+    blocks += [f"It also needs {escape(redactor.data(', '.join(needs)))}."] * bool(needs)
     blocks += [f"Private values were removed from {escape(', '.join(changed))}."] * bool(changed)
     versions = "\n".join(f"{name}=={version}" for name, version in build.lock.versions.items())
+    blocks += ["## Files", code_block("\n".join(held))]
+    if left_out := [f"- {escape(name)}: {why}" for name, why in copied.left_out.items()]:
+        blocks += ["These were left out, though the verdict was reached with them:"]
+        blocks += ["\n".join(left_out)]
     blocks += ["## Packages", code_block(versions)]
     if log := evaluation.texts.get(result.files.get("log", "")):
-        blocks += ["## Output", code_block(log)]
+        blocks += ["## Output", code_block(redactor.text(log))]
     return "\n\n".join(filter(None, blocks)) + "\n"

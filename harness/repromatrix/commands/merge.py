@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from repromatrix.commands.shared.console import JsonFlag, console, say
+from repromatrix.commands.shared.outputs import check_out_folder
 from repromatrix.report.document import dump_run, load_run
+from repromatrix.report.folder import check_results_file
 from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.merge import merge_runs
 from repromatrix.report.publish import publish
@@ -25,6 +27,8 @@ def merge(
     redactor = Redactor()
     merged = merge_runs([redactor.run(load_run(file)) for file in files])
     if out.suffix == ".json" and not out.is_dir():
+        check_out_folder(out.parent)
+        check_results_file(out)
         write_atomically(out, dump_run(merged.run))
     else:
         publish(merged.run, out)

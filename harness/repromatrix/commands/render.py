@@ -1,17 +1,21 @@
 """`repromatrix render`: write each job's Dockerfile, in a folder that `docker build` takes."""
 
+import os
+import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from repromatrix.backends.docker.backend import DockerBackend
-from repromatrix.backends.docker.dockerfile import render_context
+from repromatrix.backends.docker.dockerfile import BuildContext, render_context
 from repromatrix.commands.shared.console import JsonFlag, print_json, show_progress
+from repromatrix.commands.shared.copies import Original, copy_redacted, files_in
 from repromatrix.commands.shared.flags import Out, shared_flags
-from repromatrix.commands.shared.outputs import check_out_folder, redactor_for, write_context
+from repromatrix.commands.shared.outputs import check_out_folder, redacted_files, redactor_for
 from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.inputs.snapshot import Snapshots
+from repromatrix.report.folder import ReportFolder
 from repromatrix.report.redact import Redactor
-from repromatrix.resolve.lock import LockRequest
+from repromatrix.resolve.lock import Lock, LockRequest
 from repromatrix.results import Outcome
 from repromatrix.runner.evaluation import Resolved
 from repromatrix.runner.evaluator import Evaluator
@@ -20,8 +24,8 @@ from repromatrix.settings import Settings
 from repromatrix.study.cells import slug
 from repromatrix.study.flags import Selection
 from repromatrix.study.job import Job
-from repromatrix.system.folders import remove_tree
 from repromatrix.system.process import map_in_parallel
+from repromatrix.text import listed
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Rendered:
     folder: Path | None = None
     dockerfile: str | None = None
     reason: str = ""
-    """Why there is no Dockerfile, or why it is not locked."""
+    """Why there is no Dockerfile, why it is not locked, or what its folder lacks."""
 
 
 @shared_flags(without=("force", "executor", "in_env"))
@@ -47,8 +51,11 @@ def render(
         open_study(selection, execution, progress, out=out, runs_nothing=True) as opened,
     ):
         jobs, evaluator = opened.jobs, opened.evaluator
+        folder = ReportFolder(out)
+        for job in jobs:
+            folder.check_build_folder(build_folder(job))
         writer = DockerfileWriter(
-            evaluator, opened.snapshots, opened.sources.settings, out, redactor_for(jobs)
+            evaluator, opened.snapshots, opened.sources.settings, folder, redactor_for(jobs)
         )
 
         def work(job: Job) -> Rendered:
@@ -59,6 +66,7 @@ def render(
         done = list(
             zip(jobs, map_in_parallel(work, jobs, opened.parallel, opened.stop), strict=True)
         )
+        folder.tidy()
     if as_json:
         entries = [
             {
@@ -81,13 +89,14 @@ class DockerfileWriter:
     evaluator: Evaluator
     snapshots: Snapshots
     settings: Settings
-    out: Path
+    out: ReportFolder
     redactor: Redactor
 
     def write(self, plan: Plan) -> Rendered:
         job = plan.job
-        folder = self.out / "dockerfiles" / job.repro.name / slug(job.cell)
-        remove_tree(folder)
+        folder = build_folder(job)
+        # The Dockerfile goes last, since it vouches for files that came with no list.
+        self.out.remove(sorted(self.out.files_under(folder), key=f"{folder}/Dockerfile".__eq__))
         if reason := _why_no_image(plan):
             return Rendered(reason=reason)
         resolved = self.evaluator.resolve(plan)
@@ -106,8 +115,33 @@ class DockerfileWriter:
             reason = f"not locked: {resolved.reason}"
         project = self.snapshots.project(job.repro)
         context = render_context(plan.base, packages, project, self.settings)
-        write_context(context, folder, self.redactor)
-        return Rendered(folder, context.dockerfile, reason)
+        redactor = self.redactor.keeping(packages.versions if isinstance(packages, Lock) else ())
+        for name, text in redacted_files(context, redactor).items():
+            self.out.write(f"{folder}/{name}", text, 0o644)  # the mode is part of a layer's key
+        if left_out := self._write_project(job, context, redactor):
+            reason = "; ".join(filter(None, (reason, f"left out as private: {listed(left_out)}")))
+        return Rendered(self.out.path / folder, context.dockerfile, reason)
+
+    def _write_project(self, job: Job, context: BuildContext, redactor: Redactor) -> list[str]:
+        """Write the project beside the Dockerfile, and return the files that were left out."""
+        if not context.project:
+            return []
+        repro = job.repro
+        # A project's snapshot holds nothing that git ignores, unless it was asked for.
+        original = Original(repro.project or repro.folder, repro.spec.files, heeds_git=False)
+        with tempfile.TemporaryDirectory() as draft:
+            copied = copy_redacted(context.project.path, original, Path(draft), redactor)
+            for name in files_in(Path(draft)):
+                path, place = Path(draft, name), f"{build_folder(job)}/project/{name}"
+                if path.is_symlink():
+                    self.out.link(place, os.readlink(path))
+                else:
+                    self.out.write(place, path.read_bytes(), path.stat().st_mode)
+        return list(copied.left_out)
+
+
+def build_folder(job: Job) -> str:
+    return f"dockerfiles/{job.repro.name}/{slug(job.cell)}"
 
 
 def _why_no_image(plan: Plan) -> str:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from repromatrix.commands.gc import keep_to_budget
-from repromatrix.commands.render import DockerfileWriter
+from repromatrix.commands.render import DockerfileWriter, build_folder
 from repromatrix.commands.shared.console import JsonFlag, console, say, show_progress
 from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
@@ -18,11 +18,14 @@ from repromatrix.errors import ExitCode, InputError, suggest
 from repromatrix.listener import Listener
 from repromatrix.report.compare import compare, describe
 from repromatrix.report.document import dump_run, load_run
+from repromatrix.report.folder import REPORT_FILES, ReportFolder
 from repromatrix.report.formats.heatmap import prepare_to_draw
 from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.inject import check_markers
 from repromatrix.report.inject import inject as inject_table
 from repromatrix.report.publish import publish
+from repromatrix.report.recommend import recommended_files
+from repromatrix.report.redact import names_in
 from repromatrix.results import Outcome, ReproInfo, Run
 from repromatrix.runner.evaluation import Evaluation, not_attempted
 from repromatrix.runner.plan import Described, Plan, Runnable
@@ -30,8 +33,8 @@ from repromatrix.store import keys
 from repromatrix.store.entries import Timing
 from repromatrix.study.cells import slug
 from repromatrix.study.flags import Selection, rerun_command
+from repromatrix.study.job import Job
 from repromatrix.system.process import in_parallel
-from repromatrix.system.textfile import write_atomically
 
 
 @shared_flags()
@@ -92,6 +95,9 @@ def run_study(
     """Run a study. After Ctrl-C, the run holds what finished and is marked `interrupted`."""
     part, parts = _parse_shard(shard) if shard else (1, 1)
     check_out_folder(out)
+    folder = ReportFolder(out) if out else None
+    if folder:
+        folder.check(REPORT_FILES)
     with open_study(selection, execution, listener, out=out) as opened:
         jobs, settings = opened.jobs[part - 1 :: parts], opened.sources.settings
         redactor = redactor_for(jobs)
@@ -102,8 +108,11 @@ def run_study(
                 listener.say(f"{repro.name}: {note}")
         plans = list(map(opened.evaluator.plan, jobs))
         writer = None
-        if out:
-            writer = DockerfileWriter(opened.evaluator, opened.snapshots, settings, out, redactor)
+        if folder:
+            _check_files(folder, jobs, in_images=opened.backend.capabilities.containers)
+            writer = DockerfileWriter(
+                opened.evaluator, opened.snapshots, settings, folder, redactor
+            )
         done: dict[str, Evaluation] = {}
         interrupted = False
         try:
@@ -116,9 +125,25 @@ def run_study(
             keep_to_budget(opened.sources, listener)
     document = document.model_copy(update={"interrupted": interrupted, "shard": shard})
     document = redactor.run(document)
-    if out:
-        publish(document, out)
+    if folder:
+        folder.tidy()
+        publish(document, folder.path)
     return document
+
+
+def _check_files(folder: ReportFolder, jobs: Sequence[Job], *, in_images: bool) -> None:
+    """Refuse before anything runs if a job's files would replace some of the user's."""
+    folder.check(
+        name for repro in {job.repro.name for job in jobs} for name in recommended_files(repro)
+    )
+    for job in jobs:
+        folder.check([_log_file(job)])
+        if in_images or job.cell.wants_gpu:
+            folder.check_build_folder(build_folder(job))
+
+
+def _log_file(job: Job) -> str:
+    return f"logs/{job.repro.name}/{slug(job.cell)}.log"
 
 
 def _outcome(word: str) -> Outcome:
@@ -176,13 +201,13 @@ def _write_files(
 ) -> Evaluation:
     """Write a job's log, and its Dockerfile if it ran in an image or is a CUDA cell."""
     plan, job, result = evaluation.plan, evaluation.plan.job, evaluation.result
-    log = writer.out / "logs" / job.repro.name / f"{slug(job.cell)}.log"
     ran_in_image = result.base_digest is not None
     try:
-        log.unlink(missing_ok=True)
         if evaluation.full_log and evaluation.full_log.exists():
             text = evaluation.full_log.read_text("utf-8", "replace")
-            write_atomically(log, writer.redactor.text(text))
+            writer.out.write(_log_file(job), writer.redactor.keeping(names_in(result)).text(text))
+        else:
+            writer.out.remove([_log_file(job)])
         if not ran_in_image and not (job.cell.wants_gpu and isinstance(plan, Described)):
             return evaluation
         dockerfile = writer.write(plan).dockerfile

@@ -8,11 +8,11 @@ from repromatrix.commands.shared.console import say
 from repromatrix.commands.shared.setup import OpenStudy, cpu_only_notice
 from repromatrix.errors import ExitCode
 from repromatrix.listener import Listener
+from repromatrix.report.folder import ReportFolder
 from repromatrix.search.answers import Answer
 from repromatrix.search.narrative import as_markdown, as_text
 from repromatrix.search.space import SearchSpace, python_axis, sole_repro
 from repromatrix.search.trials import TrialRunner
-from repromatrix.system.textfile import write_atomically
 
 
 def start_search(opened: OpenStudy, listener: Listener) -> tuple[SearchSpace, TrialRunner]:
@@ -29,11 +29,23 @@ def start_search(opened: OpenStudy, listener: Listener) -> tuple[SearchSpace, Tr
     return space, TrialRunner(evaluator, listener, opened.parallel, opened.stop)
 
 
+def answer_file(command: str, repro: str) -> str:
+    return f"{command}-{repro}.md"
+
+
+def check_answer_file(command: str, opened: OpenStudy, out: Path | None) -> None:
+    """Refuse before the search if its answer would replace a file of the user's."""
+    if out:
+        ReportFolder(out).check([answer_file(command, sole_repro(opened.jobs).name)])
+
+
 def deliver(answer: Answer, markdown: Path, as_json: bool) -> None:
     print(answer.model_dump_json(indent=2) if as_json else as_text(answer))
     if not answer.answered:
         if as_json:
             say(answer.summary)
         raise typer.Exit(ExitCode.HOST_ERROR if answer.has_host_error else ExitCode.GATE)
-    write_atomically(markdown, as_markdown(answer))
+    folder = ReportFolder(markdown.parent)
+    folder.write(markdown.name, as_markdown(answer))
+    folder.tidy()
     say(f"Markdown for a bug report: {markdown}")

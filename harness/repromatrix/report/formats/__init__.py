@@ -16,7 +16,7 @@ from repromatrix.report.summary import Summary
 from repromatrix.system.textfile import write_atomically
 
 Writer = Callable[[Summary, Path], list[Path]]
-"""A writer puts one format into a reports folder, and returns the paths of its files."""
+"""A writer puts one format into a draft of the reports folder, and returns its files' paths."""
 
 
 def _text_file(name: str, render: Callable[[Summary], str]) -> Writer:

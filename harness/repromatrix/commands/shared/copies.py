@@ -1,0 +1,125 @@
+"""Copy a user's files to where they will be published, and leave out the private ones."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from repromatrix.errors import HostError
+from repromatrix.report.redact import Redactor
+
+_SECRET_PATH = re.compile(
+    r"(?:^|/)(?:"
+    r"\.(?:ssh|aws|azure|gnupg|kube|docker|secrets)/.+|secrets/(?!.*\.py$).+"
+    r"|\.env(?:rc|[._-](?!example$|sample$|template$)[^/]+)?|[._]netrc"
+    r"|\.(?:pypirc|npmrc|pgpass|git-credentials|htpasswd|s3cfg|boto)|id_(?:rsa|dsa|ecdsa|ed25519)"
+    r"|[^/]+\.(?:env|key|p12|pfx|jks|keystore|kdbx|ppk|token|secret|tfvars|tfstate)"
+    r"|(?:[^/]*[._-])?(?:secrets?|credentials?|passwords?|token|api[_-]?keys?)"
+    r"(?:\.(?:txt|json|ya?ml|toml|ini|cfg|conf|sh))?"
+    r"|(?:secrets|credentials)\.py|(?:kaggle|kubeconfig|client_secret[^/]*|service[_-]account[^/]*)\.json"
+    r")$",
+    re.IGNORECASE,
+)
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----(?:\s|\\n)+\w")
+
+
+@dataclass
+class Copied:
+    """What became of some files, by their paths in the copy."""
+
+    changed: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The reason, by path."""
+
+
+@dataclass(frozen=True)
+class Original:
+    """The user's folder that a snapshot was taken of."""
+
+    folder: Path
+    patterns: Collection[str] = ()
+    """The repro's `files`, where they start from this folder."""
+    script: str | None = None
+    heeds_git: bool = True
+
+
+def files_in(folder: Path) -> Iterator[str]:
+    """List the files and links under a folder."""
+    for path in sorted(folder.rglob("*")):
+        if path.is_symlink() or path.is_file():
+            yield str(path.relative_to(folder))
+
+
+def copy_redacted(snapshot: Path, original: Original, copy: Path, redactor: Redactor) -> Copied:
+    """Copy a snapshot, less what git ignores or what looks like a secret, unless that is named."""
+    names, folder, done = list(files_in(snapshot)), original.folder.resolve(), Copied()
+    matched = {path for pattern in original.patterns for path in folder.glob(pattern)}
+    # A folder or a bare wildcard asks for data, but does not name a secret that lies among it.
+    named = {
+        path
+        for pattern in original.patterns
+        if Path(pattern).name.strip("*.")
+        for path in folder.glob(pattern)
+    }
+    # A link stands for both itself and its target.
+    places = {
+        x: {(folder / x).parent.resolve() / Path(x).name, (folder / x).resolve()} for x in names
+    }
+    ignored = _ignored_by_git(set().union(*places.values())) if original.heeds_git else set()
+
+    def why_private(name: str, content: bytes) -> str | None:
+        path = folder / name
+        if name == original.script or path in named:
+            return None
+        spellings = {name, *(os.path.relpath(place, folder) for place in places[name])}
+        if places[name] & ignored and not matched.intersection([path, *path.parents]):
+            return "git ignores it"
+        if any(map(_SECRET_PATH.search, spellings)) or _PRIVATE_KEY.search(content):
+            return "it looks like a secret"
+        return None
+
+    copy.mkdir(parents=True, exist_ok=True)
+    for path in snapshot.rglob("*"):
+        if path.is_dir() and not path.is_symlink() and not any(path.iterdir()):
+            (copy / path.relative_to(snapshot)).mkdir(parents=True, exist_ok=True)
+    for name in names:
+        source, target = snapshot / name, copy / name
+        content = b"" if source.is_symlink() else source.read_bytes()
+        if reason := why_private(name, content):
+            done.left_out[name] = reason
+        elif (redacted := redactor.file(content)) is None:
+            done.left_out[name] = "it is binary, and holds the value of a secret variable"
+        else:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if source.is_symlink():
+                target.symlink_to(os.readlink(source))
+                continue
+            target.write_bytes(redacted)
+            shutil.copymode(source, target)
+            done.changed += [name] * (redacted != content)
+    return done
+
+
+def _ignored_by_git(paths: Iterable[Path]) -> set[Path]:
+    by_repository = defaultdict(list)
+    for path in paths:
+        if root := next((each for each in path.parents if (each / ".git").exists()), None):
+            by_repository[root].append(b"./" + os.fsencode(path.relative_to(root)))
+    # These are set when a git hook runs us, and would name another repository.
+    local = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+    env = {name: value for name, value in os.environ.items() if name not in local}
+    ignored = set()
+    for root, names in by_repository.items():
+        if not shutil.which("git"):
+            raise HostError(f"{root} is a git repository. Install git, to tell what it ignores.")
+        argv = ["git", "check-ignore", "-z", "--stdin"]
+        done = subprocess.run(argv, input=b"\0".join(names), cwd=root, env=env, capture_output=True)
+        if done.returncode > 1:
+            said = " ".join(done.stderr.decode(errors="replace").split())
+            raise HostError(f"git cannot tell what {root} ignores ({said}). Mend that, and rerun.")
+        ignored |= {root / os.fsdecode(name) for name in done.stdout.split(b"\0") if name}
+    return ignored

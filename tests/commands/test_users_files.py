@@ -1,0 +1,107 @@
+"""Commands leave a user's files alone, export nothing private, and outlive their readers."""
+
+import os
+import subprocess
+
+import pytest
+
+from repromatrix.errors import InputError
+from rigs.index import buildable_files
+from rigs.user_folder import PYTHON
+
+
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [
+        (["run"], "index.html"),
+        (["run"], "logs"),
+        (["run"], f"logs/r/python-{PYTHON}_lib-1_cuda-cpu.log"),
+        (["run"], "recommended/r.txt"),
+        (["render"], f"dockerfiles/r/python-{PYTHON}_lib-1_cuda-cpu/Dockerfile"),
+        (["bisect", "--package=lib"], "bisect-r.md"),
+        (["blame", "--bad=lib=1"], "blame-r.md"),
+    ],
+)
+def test_nothing_runs_if_a_users_file_would_be_replaced(user, index, words, name):
+    index.add("lib", "1")
+    user.study(f"open({str(user.folder / 'ran')!r}, 'w')", {"lib": "1"})
+    mine = user.write(f"reports/{name}", "mine")
+    assert f"{name}: would be replaced" in user.cli(*words, "--backend=venv", code=2).stderr
+    assert (mine.read_text(), (user.folder / "ran").exists()) == ("mine", False)
+
+
+def test_the_api_refuses_too(user, index):
+    user.study("pass")
+    user.write("site/index.html", "mine")
+    with pytest.raises(InputError, match="did not write it"):
+        user.run(out="site")
+
+
+def test_a_folder_of_the_first_release_is_taken_over_around_a_users_files(user, index, released):
+    index.add_history("lib", ["", "1 / 0"])
+    user.study("import lib; print(1)", {"lib": "*", "cuda": ["cpu", "12"]})
+    released.cli("run", "--backend=venv")
+    released.cli("bisect", "--backend=venv", "--package=lib")
+    build = next(user.folder.glob("reports/dockerfiles/r/*")).relative_to(user.folder)
+    mine = [user.write(f"{folder}/notes.md", "mine") for folder in ("reports/logs/r", build)]
+    user.run(out="reports", shard="1/4")
+    user.run(out="reports")
+    user.cli("bisect", "--backend=venv", "--package=lib")
+    assert [path.read_text() for path in mine] == ["mine", "mine"]
+    assert (user.folder / build / "Dockerfile").exists()
+
+
+def test_a_build_folder_lacks_the_projects_secrets_and_is_written_twice(user, index):
+    for name, text in (buildable_files("mine", "1") | {".env": "A=1"}).items():
+        user.write(f"repo/{name}", text)
+    user.study("import mine", project="repo")
+    user.cli("render")
+    assert "left out as private: .env" in user.cli("render").stdout
+    (project,) = user.folder.glob("reports/dockerfiles/r/*/project")
+    assert [(project / name).exists() for name in ("pyproject.toml", ".env")] == [True, False]
+
+
+def test_an_export_takes_private_files_only_when_asked_and_lists_its_own(user, index):
+    names = [".env", "id_rsa", "local.cfg", "asked.cfg", "asked.key", "plain.txt"]
+    user.study(f"print({[*names, 'alias.txt']})", files=["asked.cfg", "asked.key"])
+    user.commit(".", dict.fromkeys(names, "x") | {".gitignore": "*.cfg\n"})
+    (user.folder / "alias.txt").symlink_to("local.cfg")
+    done = user.json("export", "--backend=venv", "--out=bug")
+    bug = user.folder / "bug"
+    assert done["left_out"] == {
+        "work/.env": "it looks like a secret",
+        "work/id_rsa": "it looks like a secret",
+        "work/local.cfg": "git ignores it",
+        "work/alias.txt": "git ignores it",
+    }
+    held = {str(path.relative_to(bug)) for path in bug.rglob("*") if path.is_file()}
+    assert held == set(done["files"]) >= {"work/asked.cfg", "work/asked.key", "work/plain.txt"}
+    assert not held & set(done["left_out"])
+    assert all(name in (bug / "README.md").read_text() for name in [*held, *done["left_out"]])
+
+
+def test_an_export_keeps_its_program_lock_and_arguments(user, index, monkeypatch):
+    monkeypatch.setenv("BACKEND", "tensorflow")
+    monkeypatch.setenv("DTYPE", "float32")
+    index.add("tensorflow", "2.0")
+    code = "import tensorflow; float32 = 1\n"
+    user.study(code, {"tensorflow": "2.0"}, pass_env=["BACKEND", "DTYPE"], args=["/home/alice/x"])
+    assert "start.sh keeps a home" in user.cli("export", "--backend=venv", "--out=bug").stderr
+    bug = user.folder / "bug"
+    assert (bug / "work/r.py").read_text() == code
+    assert (bug / "start.sh").read_text().endswith(" /home/alice/x\n")
+    for name in ("requirements.txt", "packages.txt", "README.md"):
+        assert "tensorflow==2.0" in (bug / name).read_text()
+
+
+@pytest.mark.parametrize("closed", ["pipe", "descriptors"])
+@pytest.mark.parametrize(("flag", "code"), [("--json", 0), ("--fail-on=pass", 1), ("-v", 0)])
+def test_a_run_outlives_its_reader(user, index, closed, flag, code):
+    user.study("pass")
+    reading, writing = os.pipe()
+    os.close(reading)
+    close = (lambda: os.closerange(1, 3)) if closed == "descriptors" else None
+    streams = {"stdout": writing, "stderr": subprocess.STDOUT, "preexec_fn": close}
+    with user.start("run", "--backend=venv", flag, **streams) as process:
+        os.close(writing)
+    assert (process.returncode, (user.folder / "reports/index.html").exists()) == (code, True)
