@@ -8,6 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 RESULTS_FORMAT = 1
 
+REPORT_LISTING = ".repromatrix-files"
+"""The list of the files that we wrote in a folder of reports."""
+
 
 class Outcome(StrEnum):
     PASS = "pass"

@@ -101,7 +101,7 @@ def _planned_job(plan: Plan) -> PlannedJob:
         constraints=list(request.constraints) if request else [],
         as_of=request.as_of.isoformat() if request and request.as_of else None,
         cuda_libraries=described.base.cuda_libraries if described else None,
-        notes=list(described.notes) if described else [],
+        notes=[*described.departures, *described.notes] if described else [],
     )
 
 

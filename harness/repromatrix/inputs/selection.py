@@ -7,14 +7,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 from repromatrix.inputs.git import Git
+from repromatrix.results import REPORT_LISTING
 
 _NEVER = {".git", ".repromatrix", "__pycache__", ".nox", ".tox"}
 _MARKS_OF_CLUTTER = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 _REPORT_FILE = re.compile(
     r"results\.(json|csv)|compatibility\.md|index\.html|junit\.xml|(badge|heatmap)\.(svg|png)"
-    r"|logs|dockerfiles|recommended|(bisect|blame)-.*\.md|\.repromatrix-files"
+    r"|logs|dockerfiles|recommended|(bisect|blame)-.*\.md"
 )
 _IMPORT = re.compile(r"(?:^|[;:\"])[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.M)
 _QUOTED = re.compile(r"""(?=["'](?:\{\w*\}/|\./|/)?([^"'/\\\n]{1,200}))""")
@@ -118,19 +120,26 @@ def is_hidden(path: Path, own: Own) -> bool:
     """Tell whether a path is an environment, a cache, git's own or our output."""
     if path.name in _NEVER or path == own.cache:
         return True
-    if _REPORT_FILE.fullmatch(path.name) and _is_report_folder(path.parent, own):
+    if _is_report(path):
         return True
     return path.is_dir() and any(os.path.exists(path / name) for name in _MARKS_OF_CLUTTER)
 
 
 def holds_only_ours(folder: Path, own: Own) -> bool:
-    return _is_report_folder(folder, own) and all(map(_REPORT_FILE.fullmatch, os.listdir(folder)))
+    is_for_reports = folder == own.out or os.path.exists(folder / REPORT_LISTING)
+    return is_for_reports and all(map(_is_report, folder.iterdir()))
 
 
-def _is_report_folder(folder: Path, own: Own) -> bool:
-    return folder == own.out or all(
-        os.path.exists(folder / name) for name in ("results.json", "compatibility.md")
-    )
+def _is_report(path: Path) -> bool:
+    """Tell whether we wrote a file or all of a folder. Reports may lie among the user's files."""
+    if path.name == REPORT_LISTING or not _REPORT_FILE.fullmatch(path.name):
+        return path.name == REPORT_LISTING
+    folder = path.parent
+    if not os.path.exists(folder / REPORT_LISTING):  # the first release wrote no list
+        return all(os.path.exists(folder / name) for name in ("results.json", "compatibility.md"))
+    lines = (folder / REPORT_LISTING).read_text(errors="replace").splitlines()
+    listed = {folder / unquote(line.partition("  ")[2]) for line in lines}
+    return listed.issuperset(x for x in (path, *path.rglob("*")) if not x.is_dir())
 
 
 def _is_left_out(path: Path, skip: Skip) -> bool:

@@ -14,10 +14,10 @@ from urllib.parse import quote, unquote
 from repromatrix.errors import InputError
 from repromatrix.report.document import RESULTS_FILE, load_run
 from repromatrix.report.recommend import FOLDER, generated_header
+from repromatrix.results import REPORT_LISTING as LISTING
 from repromatrix.system.folders import hold
 from repromatrix.system.textfile import write_atomically
 
-LISTING = ".repromatrix-files"
 _HEADER = "# repromatrix wrote these files, and replaces them while their digests match.\n"
 _HEATMAP = rb"(?:scene|layout)-[0-9a-f]{32}"
 # How a file is known where no list came with it, as from the first release or out of git.

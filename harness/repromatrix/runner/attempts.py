@@ -125,8 +125,7 @@ class Attempts:
             )
             entry = self.store.former_attempt(name)
             if entry and not (
-                format_1.may_be_wrong(entry.observation, inputs)
-                or is_outdated(entry, job.program())
+                format_1.may_be_wrong(entry, inputs) or is_outdated(entry, job.program())
             ):
                 return FoundAttempt(entry, self.store.log_path(name), True, identity.base_digest)
         return None

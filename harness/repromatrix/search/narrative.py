@@ -2,10 +2,8 @@
 
 import re
 from itertools import pairwise
-from typing import TypeVar
 
 from repromatrix.report.formats.markdown import code_block, escape
-from repromatrix.report.redact import Redactor, map_strings
 from repromatrix.results import Outcome, Result
 from repromatrix.search.algorithms import Boundary, Status
 from repromatrix.search.answers import Answer, Bisection, Transition
@@ -19,7 +17,6 @@ SYMBOLS = {Status.GOOD: "✓", Status.BAD: "✗", Status.OTHER: "!", Status.SKIP
 LEGEND = "✓ passes  ✗ this failure  ! another failure  ? cannot be run  · not tried"
 _LONGEST_GAP = 12
 _WIDEST_CHART = 72
-_Answer = TypeVar("_Answer", bound=Answer)
 
 
 def summary(subject: Subject, history: History, boundary: Boundary) -> str:
@@ -111,10 +108,6 @@ def strip(subject: Subject, history: History, criterion: Criterion) -> str:
         if len(chart) <= _WIDEST_CHART:
             break
     return f"{subject.steps[order[0]].label} {chart} {subject.steps[order[-1]].label}"
-
-
-def redacted(answer: _Answer, redactor: Redactor) -> _Answer:
-    return answer.model_validate(map_strings(answer.model_dump(mode="json"), redactor.text))
 
 
 def as_text(answer: Answer) -> str:

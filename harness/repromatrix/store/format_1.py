@@ -13,8 +13,9 @@ from repromatrix.cuda.gpus import Gpu
 from repromatrix.digest import digest
 from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.inputs.snapshot import Inputs
-from repromatrix.observation import Observation
 from repromatrix.resolve.lock import Lock, LockRequest
+from repromatrix.resolve.uv import could_be_an_outage
+from repromatrix.store.entries import StoredAttempt
 from repromatrix.study.job import Job
 
 KINDS = {
@@ -71,8 +72,9 @@ def attempt_key(
         "pass_after": program.pass_after,
         "devices": program.devices,
     }
-    parts = (backend, environment_key, inputs.key, spec, [], program.passed, job.cell.cuda)
-    common = digest(*parts, _GUEST, seed)
+    common = digest(
+        backend, environment_key, inputs.key, spec, [], program.passed, job.cell.cuda, _GUEST, seed
+    )
     return digest(common, [(gpu.name, gpu.driver) for gpu in gpus[:1]])
 
 
@@ -92,10 +94,10 @@ def could_misjudge(job: Job, lock: Lock) -> bool:
     )
 
 
-def may_be_wrong(seen: Observation | None, inputs: Inputs) -> bool:
+def may_be_wrong(entry: StoredAttempt, inputs: Inputs) -> bool:
     """Tell whether what that release observed may be its own doing, or rest on unkeyed files."""
-    if seen is None:
-        return False
+    if (seen := entry.observation) is None:
+        return entry.failure is not None and could_be_an_outage(entry.failure.log)
     raised = {link.type for chain in seen.exceptions for link in chain}
     if seen.how != "exited" or (seen.status and (not raised or raised & _SUSPECT_ERRORS)):
         return True

@@ -60,7 +60,7 @@ def check_setting(axis: str, typed: UserText) -> None:
         raise InputError(f"{typed.where}: a value of {axis} holds a NUL character. Delete it.")
     if variable in ("CUDA_VISIBLE_DEVICES", "REPROMATRIX_DEVICE"):
         raise InputError(f"{typed.where}: {variable} follows the cell. Use --cuda and --gpus.")
-    if re.fullmatch("REPROMATRIX_(ATTEMPT|PROBE|WILL_STOP|FIRST_PID)", variable):
+    if re.fullmatch("REPROMATRIX_(ATTEMPT|OWN|PROBE|WILL_STOP|FIRST_PID)", variable):
         raise InputError(f"{typed.where}: {variable} is the probe's own. Choose another name.")
 
 

@@ -90,7 +90,7 @@ def open_study(
     study, stop = choose_study(selection), Stop()
     settings = settings_with_cache(study.settings)
     store = Store(study.folder, listener.say)
-    listings = Listings(settings, store.folder / "listings")
+    listings = Listings(settings, store.folder / "listings", listener.say)
     sources, git = open_sources(settings, stop, listings), Git(settings.cache, stop)
 
     with ExitStack() as stack:
