@@ -64,6 +64,14 @@ def lint(session: nox.Session) -> None:
 
 
 @nox.session
+def differential(session: nox.Session) -> None:
+    """Compare 1,000 generated programs' verdicts with runs by hand, through faults and kills."""
+    install(session, "test")
+    test = "tests/end_to_end/test_differential.py"
+    session.run("pytest", "-m", "heavy", "-rP", "--numprocesses=2", test, *session.posargs)
+
+
+@nox.session
 def recipes(session: nox.Session) -> None:
     """Resolve every jax × CUDA × Python recipe whose wheels are on the index."""
     install(session, "test")

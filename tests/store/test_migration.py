@@ -10,7 +10,6 @@ from datetime import UTC, datetime
 import pytest
 
 import repromatrix
-from repromatrix.inputs.snapshot import Inputs
 from repromatrix.resolve.lock import LockRequest
 from repromatrix.resolve.target import Target
 from repromatrix.store import entries, keys
@@ -26,18 +25,16 @@ FORMAT_1 = CHECKOUT / "tests/formats/1"
 STUDY = """
 matrix: {lib: [1.0, 4.0, 6.0]}
 repros:
-  plain: {script: r.py, expect: {type: ZeroDivisionError}, bounds: {n: finite}}
+  plain: {script: r.py, expect: {type: ZeroDivisionError}}
   everything:
     script: r.py
     matrix: {lib: [1.0]}
     args: [--fast, "é"]
     env: {A: b}
     pass_env: [PASSED]
-    mounts: ["data:in", "written:out:rw"]
     source: up
     memory: 1G
     timeout: 90s
-    pass_after: 60
     repeat: 2
     devices: 2
     network: true
@@ -45,10 +42,13 @@ repros:
   conflict: {script: r.py, requires: [picky], matrix: {lib: [1.0]}}
   resolves: {resolve_only: true, matrix: {lib: [4.0]}}
 """
+NOT_STORED = ("cached", "departures")
 
 
 def stored_parts(document):
-    results = [{k: x for k, x in each.items() if k != "cached"} for each in document["results"]]
+    results = [
+        {k: x for k, x in each.items() if k not in NOT_STORED} for each in document["results"]
+    ]
     return results, document["searches"], document["texts"]
 
 
@@ -60,8 +60,7 @@ def test_a_study_run_and_bisected_by_the_first_release_is_answered_from_its_stor
     index.add("picky", "1", "2017-01-01", requires=["lib>=2"])
     for name, text in buildable_files("mine", "1", requires=["lib"]).items():
         user.write(f"repo/{name}", text)
-    for name in ("data/rows", "written/.keep", "up/theirs.py"):
-        user.write(name, "")
+    user.write("up/theirs.py", "")
     user.write("r.py", "print('metric: n=1'); import lib")
     user.write("matrix.yaml", STUDY)
     flags = ("--json", f"--backend={backend}", "--source=up=up")
@@ -85,6 +84,30 @@ def test_a_study_run_and_bisected_by_the_first_release_is_answered_from_its_stor
         for folder in (user.folder / "old", user.folder / "new")
     )
     assert (new_logs, len(old_logs)) == (old_logs, 5)
+
+
+def test_what_the_first_release_could_misjudge_is_attempted_again_and_kept(user, index, released):
+    user.write("data/rows", "")
+    user.write("r.py", "print('metric: n=1')")
+    user.write("globs.py", "import glob, json; [json.load(open(x)) for x in glob.glob('*.json')]")
+    user.write("broken.json", "{")
+    study = """
+    repros:
+      plain: {script: r.py}
+      mounts: {script: r.py, mounts: [data]}
+      bounds: {script: r.py, args: [other], bounds: {n: finite}}
+      survives: {script: r.py, pass_after: 60}
+      globs: {script: globs.py}
+    """
+    user.write("matrix.yaml", study)
+    old = json.loads(released.cli("run", "--json", "--backend=venv"))
+    assert [each["outcome"] for each in old["results"]] == ["pass"] * 5
+    new = [(result.outcome, result.cached) for result in user.run()]
+    assert new == [("pass", True), *[("pass", False)] * 3, ("fail", False)]
+    assert all(result.cached for result in user.run())
+    with closing(sqlite3.connect(user.folder / ".repromatrix/store.sqlite")) as connection:
+        kept = connection.execute("SELECT count(*) FROM entries WHERE kind = 'StoredAttempt'")
+        assert kept.fetchone() == (5,)
 
 
 def test_a_lock_on_a_links_page_keeps_its_page(user, index, released, monkeypatch):
@@ -127,7 +150,7 @@ def test_the_kept_files_of_format_1_open_whole(user):
         request = LockRequest(target, pins, as_of=as_of, exempt=("jax", "jaxlib"))
         assert store.get(keys.lock_key(request, None)).lock.versions == result.packages
     for key in former_keys:
-        assert store.get(keys.Key("attempt", entries.StoredAttempt, f"new-{key}", key)).observation
+        assert store.former_attempt(key).observation
     assert (len(former_keys), store.searches()[0].summary.first_bad) == (5, "0.4.34")
     store.close()
     shutil.copy(FORMAT_1 / "matrix.yaml", user.folder)
@@ -143,7 +166,7 @@ def test_keys_keep_their_values(user):
     request = LockRequest(
         Target("3.11", "linux"), ("a==1",), as_of=datetime(2024, 1, 1, tzinfo=UTC)
     )
-    attempt = attempt_key(job, keys.Identity("venv", "e"), Inputs(), 0)
+    attempt = attempt_key(job, keys.Identity("venv", "e"), None, 0)
     found = [
         keys.lock_key(request, None),
         keys.lock_key(replace(request, as_of=None), None),

@@ -75,14 +75,17 @@ def describe(error: BaseException, test: str | None) -> dict[str, Any]:
     try:
         message = str(error)
         notes = "\n".join(getattr(error, "__notes__", ()))
+        shown = notes or (str(error.msg) if isinstance(error, SyntaxError) else message)
     except Exception:
-        message, notes = "<unprintable>", ""
+        message = shown = "<unprintable>"
+    if type(error).__name__.endswith("ExceptionGroup") and sys.version_info >= (3, 11):
+        shown = "-" * 36  # the line under its members
     return {
         "types": [f"{kind.__module__}.{kind.__name__}" for kind in type(error).__mro__[:-1]],
         "message": message[:8000].encode("utf-8", "replace").decode(),
         "frame": getattr(error, "repromatrix_cell", None) or own_frame(error.__traceback__),
         "test": test,
-        "last_words": (notes or message or type(error).__name__).strip()[-40:],
+        "last_words": (shown or type(error).__name__).strip()[-40:],
     }
 
 

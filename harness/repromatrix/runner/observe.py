@@ -16,6 +16,7 @@ from repromatrix.text import strip_terminal_codes
 _HEAD, _TAIL = 4_000, 16_000
 _RELAYS = ("subprocess.CalledProcessError",)
 _WORKER_CRASH = re.compile(r"^(?:Process \S+|Exception in thread .+):\n(?=Traceback)", re.MULTILINE)
+_SUGGESTION = re.compile(r"\. Did you (?:mean|forget)\b.*\?$")
 
 Record = Mapping[str, Any]
 Chain = Sequence[Mapping[str, Any]]
@@ -111,9 +112,10 @@ def _ended_by(
     # A Python parent that prints more has a failure of its own; `make` always adds a line or two.
     lines = strip_terminal_codes(log[-_TAIL:]).strip().splitlines()
     end = " ".join(" ".join(lines[-4:]).split())
+    endings = (end, _SUGGESTION.sub("", end))
     for chains in failed:
         words = " ".join(chains[0][0]["last_words"].split())
-        if end.endswith(words) if is_python else words in end or not end:
+        if any(x.endswith(words) for x in endings) if is_python else words in end or not end:
             return list(chains)
     printed = _printed_at_the_end(excerpt(log))
     handled = {chains[0][0]["types"][0].rpartition(".")[2] for chains in failed}

@@ -41,11 +41,12 @@ def test_it_renders_builds_and_runs_on_the_real_engine(user, jvp, engine):
 
     images = {image.id for image in engine.images.list("repromatrix")}
     with (user.folder / "repro.py").open("a") as file:
-        file.write("open(__file__, 'a')\n")
+        file.write("open(__file__, 'w')\n")
     edited = user.one(backend="docker", only="jax=0.4.33")
-    assert "Read-only file system" in edited.reason
+    assert (edited.outcome, edited.cached) == ("pass", False)
+    assert (user.folder / "repro.py").read_text().endswith("'w')\n")
     assert "Step " not in user.cli("build", "--verbose").stderr
-    assert images <= {image.id for image in engine.images.list("repromatrix")}
+    assert images == {image.id for image in engine.images.list("repromatrix")}
 
     user.cli("export", "--only=jax=0.4.34", "--out=bug")
     build = shell(
