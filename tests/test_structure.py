@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -98,6 +99,9 @@ def test_the_first_releases_documents_and_dockerfiles_remain(user, index, releas
         {str(x.relative_to(folder)): x.read_bytes() for x in folder.rglob("*") if x.is_file()}
         for folder in (user.folder / "old", user.folder / "new")
     )
+    # A folder and an export have gained lists of their files.
+    del new[".repromatrix-files"]
+    new["README.md"] = re.sub(rb"(?s)## Files\n\n```.*?```\n\n", b"", new["README.md"])
     assert (new, sum(name.endswith("Dockerfile") for name in old)) == (old, 5)
 
 

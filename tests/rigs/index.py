@@ -56,6 +56,11 @@ def build_wheel(folder, config_settings=None, metadata_directory=None):
     }
 
 
+class Server(ThreadingHTTPServer):
+    # uv connects once for each package, and a full queue costs it seconds.
+    request_queue_size = 256
+
+
 class LoopbackIndex:
     def __init__(self):
         self.projects = {}
@@ -66,7 +71,7 @@ class LoopbackIndex:
         self.down = None
         self.spoilt = {}
         """By a package's or a file's name: a status, or a function from the body to another."""
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
+        self._server = Server(("127.0.0.1", 0), self._handler())
         self._server.handle_error = lambda *_: None
         # Caches key on the URL, and ports come round again.
         self.root = f"http://127.0.0.1:{self._server.server_port}/{uuid.uuid4().hex[:8]}"

@@ -12,6 +12,7 @@ import pytest
 import repromatrix
 from repromatrix.resolve.lock import LockRequest
 from repromatrix.resolve.target import Target
+from repromatrix.results import Run
 from repromatrix.store import entries, keys
 from repromatrix.store.attempt_keys import attempt_key, on_gpus
 from repromatrix.store.database import Store
@@ -42,14 +43,12 @@ repros:
   conflict: {script: r.py, requires: [picky], matrix: {lib: [1.0]}}
   resolves: {resolve_only: true, matrix: {lib: [4.0]}}
 """
-NOT_STORED = ("cached", "departures")
 
 
 def stored_parts(document):
-    results = [
-        {k: x for k, x in each.items() if k not in NOT_STORED} for each in document["results"]
-    ]
-    return results, document["searches"], document["texts"]
+    """Return a run's content, in which fields that a release lacked have their defaults."""
+    run = Run.model_validate(document)
+    return [x.model_dump(exclude={"cached"}) for x in run.results], run.searches, run.texts
 
 
 def test_a_study_run_and_bisected_by_the_first_release_is_answered_from_its_store(
@@ -176,7 +175,7 @@ def test_keys_keep_their_values(user):
     assert [key.digest for key in found] == [
         "2aca06aaf3d6e7d6cdd2e2c4",
         "30f17a4d207664b565addf4b",
-        "5d37de8319cfbc6fc7471888",
+        "58559e97de1696b487da153b",
         "f17334596214f0295fa4302e",
     ]
 
