@@ -1,5 +1,6 @@
 """Generated programs get the same verdict from repromatrix as by hand, before and after an edit."""
 
+import json
 import random
 import subprocess
 from collections import Counter
@@ -56,8 +57,11 @@ def test_verdicts_agree_through_index_faults_and_kills(user, index, first):
         spoil = draw.choice([403, 404, lambda body: body[: len(body) // 2], lambda _: b"<html>"])
         index.spoilt = {name: spoil}
         with user.start("run", "--backend=venv", "--json") as process:
-            process.communicate()
-        counts[f"exit {process.returncode} with a spoilt index"] += 1
+            troubled = {each["outcome"] for each in json.loads(process.communicate()[0])["results"]}
+        # An index that says that it has no such package is believed, but only for that run.
+        if troubled != {"error"} and (name, spoil, troubled) != ("lib", 404, {"install-failed"}):
+            found.append(f"{troubled} while the index spoilt {name}")
+        counts["index faults"] += 1
         index.spoilt = {}
         for edited in (False, True):
             with user.start("run", "--backend=venv") as process:

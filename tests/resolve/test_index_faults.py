@@ -120,3 +120,16 @@ def test_metadata_that_only_uv_refuses_is_not_called_a_conflict(user, index):
     assert "opencv-python (>=3.)" in document["texts"][result["files"]["log"]]
     user.study("import gym", requires=["gym"])
     assert user.one().notes == ["uv cannot read the metadata of gym 2, so it was passed over"]
+
+
+@pytest.mark.parametrize("asked", ["2.0", ">=2"])
+def test_an_old_page_never_proves_that_a_version_was_not_released(user, index, asked):
+    index.add("lib", "1.0")
+    user.study("import lib", {"lib": ["1.0"]})
+    user.run()
+    index.add("lib", "2.0")
+    user.study("import lib", {"lib": [asked]})
+    index.spoilt = {"lib": 403}
+    assert "never released" not in user.cli("run", "--backend=venv", code=3).stderr
+    index.spoilt = {}
+    assert user.one().outcome == "pass"

@@ -184,3 +184,20 @@ def test_a_passed_path_finds_the_cells_python_and_none_of_the_hosts_pip(user, in
     user.study(None, {"lib": ["1.0"]}, command="sh go.sh", pass_env=["PATH"])
     result = user.one()
     assert result.outcome == "pass", result.reason
+
+
+def test_a_failure_is_followed_through_every_parent_that_passes_it_on(user, index):
+    relay = "import subprocess, sys; subprocess.check_call([sys.executable, {!r}])"
+    user.write("a.py", relay.format("b.py"))
+    user.write("b.py", relay.format("c.py"))
+    user.write("c.py", "raise KeyError(1)")
+    user.study(command=["sh", "-c", "python a.py; exit $?"])
+    assert user.one().error.type == "KeyError"
+
+
+def test_a_failed_suite_counts_behind_a_pipe_but_not_where_a_parent_handled_it(user, index):
+    user.write("suite.py", SUITE + "unittest.main()")
+    user.study(command=["sh", "-c", "python suite.py 2>&1 | tee log"])
+    assert user.one().outcome == "fail"
+    user.study("import subprocess, sys; subprocess.call([sys.executable, 'suite.py'])")
+    assert user.one().outcome == "pass"

@@ -31,6 +31,7 @@ record: dict[str, Any] = {
     "has_cuda_context": False,
     "libraries": [],
     "temporary": [],
+    "is_nested": not IS_FIRST,
     "started": time.time(),
     "spawned": 0,
 }

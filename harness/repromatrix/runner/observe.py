@@ -56,7 +56,11 @@ def observe(attempt: AttemptFolder, ending: Record, log: str) -> Observation:
         for chain in chains
     ]
     said = " ".join(link.message for chain in exceptions for link in chain)
-    suites = [record["tests"] for record in everyone if record["tests"] is not None]
+    suites = [
+        record["tests"]
+        for record in everyone
+        if record["tests"] is not None and not _was_handled(record, ending)
+    ]
     return Observation.model_validate(
         {
             **ending,
@@ -88,6 +92,12 @@ def _records(folder: Path) -> dict[str, Record]:
     return {path.stem: ast.literal_eval(path.read_text()) for path in paths}
 
 
+def _was_handled(record: Record, ending: Record) -> bool:
+    """Tell whether a suite failed under a Python parent that went on to succeed."""
+    succeeded = ending["how"] == "exited" and ending["status"] == 0
+    return bool(succeeded and record["is_nested"] and "failed" in record["tests"].values())
+
+
 def _merged(suites: Sequence[Mapping[str, str]]) -> dict[str, str]:
     outcomes = [pair for suite in suites for pair in suite.items()]
     return dict(outcomes) | {name: outcome for name, outcome in outcomes if outcome == "failed"}
@@ -97,29 +107,34 @@ def _ended_by(
     first: Record | None, children: Sequence[Record], log: str, status: int, *, is_python: bool
 ) -> list[Chain]:
     """Return the exceptions that ended a program: its own, or a child's that it only passed on."""
-    own = first["exceptions"] if first else []
-    if first and own:
-        if own[0][0]["types"][0] not in _RELAYS:
-            return list(own)
-        # An earlier child's failure was handled.
-        last = (x for x in children if x["exceptions"] and x["started"] >= first["spawned"])
-        return [*next((child["exceptions"] for child in last), []), *own]
+    if first and first["exceptions"]:
+        return _with_relayed(first, children)
     if status <= 0:
         return []
     if tested := [x for child in children if child["tests"] for x in child["exceptions"]]:
         return tested
-    failed = [child["exceptions"] for child in children if child["exceptions"]]
+    failed = [child for child in children if child["exceptions"]]
     # A Python parent that prints more has a failure of its own; `make` always adds a line or two.
     lines = strip_terminal_codes(log[-_TAIL:]).strip().splitlines()
     end = " ".join(" ".join(lines[-4:]).split())
     endings = (end, _SUGGESTION.sub("", end))
-    for chains in failed:
-        words = " ".join(chains[0][0]["last_words"].split())
+    for child in failed:
+        words = " ".join(child["exceptions"][0][0]["last_words"].split())
         if any(x.endswith(words) for x in endings) if is_python else words in end or not end:
-            return list(chains)
+            return _with_relayed(child, children)
     printed = _printed_at_the_end(excerpt(log))
-    handled = {chains[0][0]["types"][0].rpartition(".")[2] for chains in failed}
+    handled = {child["exceptions"][0][0]["types"][0].rpartition(".")[2] for child in failed}
     return [chain for chain in printed if chain[0]["types"][0] not in handled]
+
+
+def _with_relayed(parent: Record, others: Sequence[Record]) -> list[Chain]:
+    """Return a process's exceptions, after those of a child whose failure it only passed on."""
+    own, rest = parent["exceptions"], [each for each in others if each is not parent]
+    # An earlier child's failure was handled.
+    last = [x for x in rest if x["exceptions"] and x["started"] >= parent["spawned"]]
+    if last and own[0][0]["types"][0] in _RELAYS:
+        return [*_with_relayed(last[0], rest), *own]
+    return list(own)
 
 
 def _failed_before_stop(

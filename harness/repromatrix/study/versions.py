@@ -92,6 +92,8 @@ def _versions(axis: str, typed: UserText, sources: Sources) -> list[str]:
         releases = known_releases(axis, typed.where, sources, fresh=True)
         known = [version for version, release in releases.items() if release.ordinary]
     chosen = [str(version) for version in known if span is not None and version in span]
+    if not chosen and (outdated := sources.index.why_outdated(axis)):
+        raise HostError(f"{outdated}, and '{typed.text}' selects none of them. Rerun later.")
     if not chosen:
         ends = f"Its releases run from {known[0]} to {known[-1]}." if known else "Name one exactly."
         raise InputError(f"{typed.where}: '{typed.text}' selects no release of {axis}. {ends}")
@@ -120,7 +122,8 @@ def _check_release(name: str, version: Version | None, typed: UserText, sources:
         return
     with suppress(HostError):
         releases = known_releases(name, typed.where, sources)
-        if version is None or sources.index.release(name, version):
+        index = sources.index
+        if version is None or index.release(name, version) or index.why_outdated(name):
             return
         framework = framework_of(name)
         if not (framework and framework.was_released(name, version, sources.index)):
