@@ -11,7 +11,6 @@ from typing import Any
 
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.digest import digest
-from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.inputs.snapshot import Inputs
 from repromatrix.resolve.lock import Lock, LockRequest
 from repromatrix.resolve.uv import could_be_an_outage
@@ -90,7 +89,7 @@ def could_misjudge(job: Job, lock: Lock) -> bool:
         or (script and (script.is_symlink() or script.suffix == ".ipynb"))
         or "PATH" in {**program.variables, **program.passed}
         or any(re.search(r"(?:^|[=:\s])(?:/|\.\./)|unittest|\.sh\b", word) for word in words)
-        or any(x.from_source and x.name not in FRAMEWORKS for x in lock.packages)
+        or any(package.from_source for package in lock.packages)
     )
 
 
