@@ -39,14 +39,17 @@ def test_it_renders_builds_and_runs_on_the_real_engine(user, jvp, engine):
     assert run.results[0].base_digest.startswith("sha256:")
     assert "--require-hashes" in run.text(run.results[0], "dockerfile")
 
-    images = {image.id for image in engine.images.list("repromatrix")}
+    def images():
+        """This study's images alone, since other tests build on the same engine."""
+        return {engine.images.get(job["environment"]).id for job in user.json("build")["jobs"]}
+
+    before = images()
     with (user.folder / "repro.py").open("a") as file:
-        file.write("open(__file__, 'w')\n")
+        file.write("open(__file__, 'a')\n")
     edited = user.one(backend="docker", only="jax=0.4.33")
-    assert (edited.outcome, edited.cached) == ("pass", False)
-    assert (user.folder / "repro.py").read_text().endswith("'w')\n")
+    assert "Read-only file system" in edited.reason
     assert "Step " not in user.cli("build", "--verbose").stderr
-    assert images == {image.id for image in engine.images.list("repromatrix")}
+    assert (images(), len(before)) == (before, 2)
 
     user.cli("export", "--only=jax=0.4.34", "--out=bug")
     build = shell(
