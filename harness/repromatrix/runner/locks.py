@@ -16,8 +16,7 @@ from repromatrix.resolve.uv import could_be_an_outage
 from repromatrix.settings import Source
 from repromatrix.store import keys
 from repromatrix.store.database import Store
-from repromatrix.store.entries import InstallFailure
-from repromatrix.store.keys import GroundedLock
+from repromatrix.store.entries import InstallFailure, StoredLock
 
 _READ_FOR_A_LOCK = {"dependencies", "optional-dependencies", "requires-python"}
 
@@ -92,7 +91,7 @@ class Locks:
         return found
 
     def _resolve(
-        self, key: keys.Key[GroundedLock], request: LockRequest, project: Snapshot | None
+        self, key: keys.Key[StoredLock], request: LockRequest, project: Snapshot | None
     ) -> FoundLock:
         now = datetime.now(UTC).replace(microsecond=0)
         # A sound lock gets here only if its project has been edited.
@@ -107,7 +106,7 @@ class Locks:
         if isinstance(new.outcome, InstallError):
             failure = InstallFailure(reason=str(new.outcome), log=new.outcome.log)
             conflict = keys.conflict_key(key, self._sources.settings.index)
-            self._store.put(conflict, GroundedLock(failure=failure, resolved=now, grounds=grounds))
+            self._store.put(conflict, StoredLock(failure=failure, resolved=now, grounds=grounds))
             if not before:  # otherwise undoing the edit brings the lock back
                 self._store.forget(key)
             return FoundLock(failure, now, cached=False)
@@ -115,11 +114,11 @@ class Locks:
         if project and before and before.lock and self._still_suits(before, new, request, project):
             self._store.put(key, before.model_copy(update={"grounds": grounds}))
             return FoundLock(before.lock, before.resolved, cached=True)
-        self._store.put(key, GroundedLock(lock=new.outcome, resolved=now, grounds=grounds))
+        self._store.put(key, StoredLock(lock=new.outcome, resolved=now, grounds=grounds))
         return FoundLock(new.outcome, now, cached=False)
 
     def _still_suits(
-        self, before: GroundedLock, new: Resolution, request: LockRequest, project: Snapshot
+        self, before: StoredLock, new: Resolution, request: LockRequest, project: Snapshot
     ) -> bool:
         """Tell whether an edited project depends on what it did when it was locked."""
         if before.grounds:
@@ -132,7 +131,7 @@ class Locks:
         again = resolve_lock(pinned, self._sources, project.path).outcome
         return isinstance(again, Lock) and again.versions == versions
 
-    def _sound_lock(self, key: keys.Key[GroundedLock], request: LockRequest) -> GroundedLock | None:
+    def _sound_lock(self, key: keys.Key[StoredLock], request: LockRequest) -> StoredLock | None:
         """Return the stored lock, unless the index would now give another for the same date."""
         entry = self._store.get(key)
         if not (entry and entry.lock):
@@ -142,7 +141,7 @@ class Locks:
         # The first release moved the date away from these packages' source archives too.
         return None if entry.lock.dates.later.keys() & set(request.pure) else entry
 
-    def _has_more_now(self, entry: GroundedLock) -> bool:
+    def _has_more_now(self, entry: StoredLock) -> bool:
         """Tell whether the index now lists something else for a package that it lacked."""
         if not (entry.grounds and self._sources.settings.allows(Source.INDEX)):
             return False
@@ -157,7 +156,7 @@ class Locks:
         return False
 
 
-def _may_declare_otherwise(entry: GroundedLock, project: Snapshot | None) -> bool:
+def _may_declare_otherwise(entry: StoredLock, project: Snapshot | None) -> bool:
     """Tell whether a project has been edited, and its metadata may be read from any file."""
     if project is None or (entry.grounds and entry.grounds.project == project.key):
         return False

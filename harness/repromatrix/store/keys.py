@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from repromatrix.digest import digest
 from repromatrix.inputs.snapshot import Snapshot, Snapshots
-from repromatrix.resolve.lock import Grounds, LockRequest
+from repromatrix.resolve.lock import LockRequest
 from repromatrix.store import format_1
 from repromatrix.store.entries import StoredLock, StoredSearch, Timing
 from repromatrix.study.job import Job
@@ -41,11 +41,6 @@ class Identity:
     base_digest: str | None = None
 
 
-class GroundedLock(StoredLock):
-    grounds: Grounds | None = None
-    """Null in the entries of the first release, which did not record them."""
-
-
 def make_key(
     kind: str, model: type[Entry], fields: Mapping[str, object], former: str | None
 ) -> Key[Entry]:
@@ -54,7 +49,7 @@ def make_key(
     return Key(kind, model, digest(KEY_VERSION, kind, given), former)
 
 
-def lock_key(request: LockRequest, project: Snapshot | None) -> Key[GroundedLock]:
+def lock_key(request: LockRequest, project: Snapshot | None) -> Key[StoredLock]:
     project_key = project.packaging_key if project else None
     fields = {
         "python": request.target.python,
@@ -71,13 +66,13 @@ def lock_key(request: LockRequest, project: Snapshot | None) -> Key[GroundedLock
         "project": project_key,
         "extras": request.extras,
     }
-    return make_key("lock", GroundedLock, fields, format_1.lock_key(request, project_key))
+    return make_key("lock", StoredLock, fields, format_1.lock_key(request, project_key))
 
 
-def conflict_key(lock: Key[GroundedLock], index: str | None) -> Key[GroundedLock]:
+def conflict_key(lock: Key[StoredLock], index: str | None) -> Key[StoredLock]:
     """Key a failure to resolve, which unlike a lock holds only for the index that gave it."""
     fields = {"conflict_of": lock.digest, "index": index}
-    return make_key("lock", GroundedLock, fields, digest(lock.former, index))
+    return make_key("lock", StoredLock, fields, digest(lock.former, index))
 
 
 def timing_key(job: Job) -> Key[Timing]:
