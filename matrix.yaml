@@ -1,4 +1,5 @@
-# The canonical study: three bug reports from projects that train on jax. docs/repros.md tells them.
+# yaml-language-server: $schema=matrix.schema.json
+# The canonical study: three bug reports from projects that train on jax. docs/reference/repros.md tells them.
 format: 1
 title: Three jax bug reports, across Python, jax and CUDA
 

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.util
+import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -12,10 +13,10 @@ nox.options.sessions = ["lint", "tests"]
 nox.options.reuse_existing_virtualenvs = True
 
 
-def install(session: nox.Session, *groups: str, extras: str = "") -> None:
+def install(session: nox.Session, *groups: str) -> None:
     session.env["PYTHONDONTWRITEBYTECODE"] = None
     project = nox.project.load_toml("pyproject.toml")
-    wanted = ["--editable", f".{extras}", *nox.project.dependency_groups(project, *groups)]
+    wanted = ["--editable", ".", *nox.project.dependency_groups(project, *groups)]
     try:
         # uv installs in seconds what takes pip a minute, but only pip knows pip's mirrors.
         session.install(next(x for x in project["project"]["dependencies"] if x.startswith("uv")))
@@ -32,14 +33,14 @@ def repromatrix(session: nox.Session, *words: str) -> None:
 @nox.session
 def matrix(session: nox.Session) -> None:
     """Run the study in matrix.yaml, and write reports/."""
-    install(session, extras="[slurm]")
+    install(session)
     repromatrix(session, "run", *session.posargs)
 
 
 @nox.session
 def bisect(session: nox.Session) -> None:
     """Find the release, date or commit that broke a repro."""
-    install(session, extras="[slurm]")
+    install(session)
     repromatrix(session, "bisect", *session.posargs)
 
 
@@ -53,20 +54,27 @@ def report(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """The tests; `-- -m heavy` runs the long ones instead."""
-    install(session, "test", extras="[slurm]")
-    session.run(
-        "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadgroup", *session.posargs
-    )
+    install(session, "test")
+    # One more than there are cores, since many tests wait for an engine or a scheduler.
+    workers = min(os.cpu_count() or 1, 3) + 1
+    session.run("pytest", f"--numprocesses={workers}", "--dist=loadgroup", *session.posargs)
 
 
 @nox.session
 def lint(session: nox.Session) -> None:
     """ruff on everything; mypy and the import rules on the source."""
-    install(session, "lint", extras="[slurm]")
+    install(session, "lint")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
     session.run("lint-imports")
+
+
+@nox.session
+def docs(session: nox.Session) -> None:
+    """Write the reference of flags and JSON documents, and matrix.schema.json, from the code."""
+    install(session)
+    session.run("python", "docs/generate.py")
 
 
 @nox.session

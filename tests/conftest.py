@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from rigs import apptainer as sif
 from rigs import engine as engines
 from rigs import nvidia
 from rigs.index import LoopbackIndex
@@ -81,6 +82,15 @@ def engine(stand_in_images):
     engines.load_stand_ins(client)
     yield client
     client.close()
+
+
+@pytest.fixture
+def apptainer(stand_in_images, monkeypatch):
+    """Put Apptainer on PATH, and name the stand-in base as a SIF file."""
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{sif.folder_of_program()}")
+    image = str(sif.base_image(os.environ["REPROMATRIX_BASE_IMAGE"]))
+    monkeypatch.setenv("REPROMATRIX_BASE_IMAGE", image)
+    monkeypatch.setenv("REPROMATRIX_CUDA_BASE_IMAGE", image)
 
 
 @pytest.fixture(params=["venv", pytest.param("docker", marks=pytest.mark.docker)])

@@ -7,17 +7,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from repromatrix.api import bisect, blame, revive, run
+    from repromatrix.api import bisect, blame, floors, revive, run
     from repromatrix.errors import HostError, InputError, RepromatrixError
     from repromatrix.listener import Listener
     from repromatrix.report.document import load_run
     from repromatrix.results import Outcome, Result, Run
     from repromatrix.search.answers import Bisection, Blame
+    from repromatrix.search.floors.answer import Floors
     from repromatrix.search.revive.answer import Revival
 
 __all__ = [
     "Bisection",
     "Blame",
+    "Floors",
     "HostError",
     "InputError",
     "Listener",
@@ -28,6 +30,7 @@ __all__ = [
     "Run",
     "bisect",
     "blame",
+    "floors",
     "load_run",
     "revive",
     "run",

@@ -1,18 +1,24 @@
 """The Python API. Further keywords are the fields of `Selection` and `Execution`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from repromatrix.commands.bisect import run_bisect
+from repromatrix.commands.bisect import MAX_SAMPLES, SAMPLING_TIME, run_bisect
 from repromatrix.commands.blame import run_blame
+from repromatrix.commands.floors import run_floors
 from repromatrix.commands.revive import BUDGET, MAX_ATTEMPTS, run_revive
 from repromatrix.commands.run import run_study
+from repromatrix.commands.shared.baseline import baseline_to_blame
 from repromatrix.commands.shared.setup import Execution
 from repromatrix.listener import Listener
+from repromatrix.report.document import load_run
 from repromatrix.results import Run
 from repromatrix.search.answers import Bisection, Blame
+from repromatrix.search.bisect import Question
+from repromatrix.search.budget import Budget
+from repromatrix.search.floors.answer import Floors
 from repromatrix.search.history import Ends
 from repromatrix.search.revive.answer import Revival
 from repromatrix.study.flags import Selection
@@ -24,13 +30,19 @@ def run(
     out: Path | str | None = None,
     shard: str | None = None,
     preflight: bool = False,
+    baseline: Run | Path | str | None = None,
+    blame: bool = False,
     venv: Path | str | None = None,
     listener: Listener | None = None,
     **options: Any,
 ) -> Run:
-    """Run a study or a script. Reports are written only if `out` names a folder."""
+    """Run a study or a script. Reports are written only if `out` names a folder.
+
+    With `blame`, the run's `blamed` holds the cause of each regression from `baseline`.
+    """
     selection, execution = _split(target, options)
     folder = Path(out) if out else None
+    old = load_run(baseline) if isinstance(baseline, Path | str) else baseline
     done = run_study(
         selection,
         execution,
@@ -39,6 +51,7 @@ def run(
         shard,
         preflight=preflight,
         venv=Path(venv) if venv else None,
+        blame_since=baseline_to_blame(old, blame),
     )
     if done.interrupted:
         raise KeyboardInterrupt
@@ -53,20 +66,18 @@ def bisect(
     bad: str | None = None,
     all: bool = False,
     pre: bool = False,
+    metric: str | None = None,
+    flaky: bool = False,
+    max_attempts: int = MAX_SAMPLES,
+    budget: str | float = SAMPLING_TIME,
     listener: Listener | None = None,
     **options: Any,
 ) -> Bisection:
     """Find where a program broke. With no answer, `answered` is false and `summary` says why."""
     selection, execution = _split(target, options)
-    return run_bisect(
-        selection,
-        execution,
-        listener or Listener(),
-        package,
-        Ends(good, bad),
-        try_all=all,
-        every_release=pre,
-    )
+    limits = Budget.of_flags(max_attempts, budget)
+    question = Question(package, Ends(good, bad), limits, all, pre, flaky, metric)
+    return run_bisect(selection, execution, listener or Listener(), question)
 
 
 def blame(
@@ -109,6 +120,19 @@ def revive(
         budget=budget,
         out=Path(out) if out else None,
     )
+
+
+def floors(
+    target: Path | str | None = None,
+    *,
+    package: str | Sequence[str] = (),
+    listener: Listener | None = None,
+    **options: Any,
+) -> Floors:
+    """Find the oldest release of each of a project's dependencies with which `command` passes."""
+    selection, execution = _split(target, options)
+    packages = [package] if isinstance(package, str) else package
+    return run_floors(selection, execution, listener or Listener(), packages)
 
 
 def _split(target: Path | str | None, options: dict[str, Any]) -> tuple[Selection, Execution]:

@@ -22,6 +22,7 @@ COMMANDS = (
     "build",
     "bisect",
     "blame",
+    "floors",
     "report",
     "diff",
     "merge",
@@ -30,6 +31,7 @@ COMMANDS = (
     "init",
     "doctor",
     "shell",
+    "schema",
     "gc",
 )
 

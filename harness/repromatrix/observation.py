@@ -34,6 +34,7 @@ class Observation(Record):
     status: int | None = None
     """The exit code; negative for a signal."""
     seconds: float = 0
+    peak_memory: int | None = None
     python: str
     exceptions: tuple[tuple[Raised, ...], ...] = ()
     """Each is an exception with its causes. A test run may have many; the first is shown."""
@@ -52,6 +53,10 @@ class Observation(Record):
     packages_removed: tuple[str, ...] = ()
     packages_added: tuple[str, ...] = ()
     """What the program installed, each as `name-version`."""
+    had_network: bool = False
+    """Whether it was to be cut off from the network, and the host would not allow that."""
+    built_undated: tuple[str, ...] = ()
+    """The packages of its environment that only today's tools could build."""
     temporary: tuple[str, ...] = ()
     """The names of the program's temporary files that its exceptions mention."""
     left_out: tuple[str, ...] = ()

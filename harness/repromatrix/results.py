@@ -1,12 +1,17 @@
 """The `results.json` format: what a run hands to reports, and to other programs."""
 
 import hashlib
+from collections.abc import Container
+from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict, Field
 
 RESULTS_FORMAT = 1
+
+TIME, MEMORY = "time", "memory"
+"""The numbers that every attempt has: its seconds, and its peak in bytes."""
 
 REPORT_LISTING = ".repromatrix-files"
 """The list of the files that we wrote in a folder of reports."""
@@ -101,6 +106,9 @@ class Result(Record):
     """The packages taken from after `as_of`, since nothing earlier suits the cell."""
     finished: datetime | None = None
     seconds: float | None = None
+    """The time of all its attempts together."""
+    peak_memory: int | None = None
+    """The most resident bytes that any one process had, in any attempt."""
     attempts: int = 0
     failed_attempts: int = 0
     hardware: Hardware | None = None
@@ -119,10 +127,22 @@ class Result(Record):
     """Each test's outcome (`passed`, `failed`, `skipped`, `xfailed`) by its id."""
     metrics: dict[str, str] = Field(default_factory=dict)
     """Numbers that the repro reported, as text so that NaN survives JSON."""
+    ranges: dict[str, tuple[str, str]] = Field(default_factory=dict)
+    """The lowest and the highest value of each metric on which repeated attempts differed."""
+    build_tools: dict[str, dict[str, str]] = Field(default_factory=dict)
+    """For each package that is built from source, the versions of its tools. `.` is the project."""
+    built_undated: list[str] = Field(default_factory=list)
+    """The packages that their locked tools could not build, and today's did."""
     files: dict[str, str] = Field(default_factory=dict)
     """`log`, `lock` (a hashed requirements file) and `dockerfile`: keys into `Run.texts`."""
     rerun: list[str] = Field(default_factory=list)
     """The command that runs this result again, as words."""
+
+    @property
+    def numbers(self) -> dict[str, float]:
+        """Its metrics, the mean time of an attempt and its peak memory."""
+        each = self.seconds and self.seconds / max(self.attempts, 1)
+        return _numbers(self.metrics, each, self.peak_memory)
 
 
 class Sample(Record):
@@ -131,7 +151,44 @@ class Sample(Record):
     outcome: Outcome
     error: Failure | None = None
     seconds: float | None = None
+    peak_memory: int | None = None
     metrics: dict[str, str] = Field(default_factory=dict)
+    tests: dict[str, str] = Field(default_factory=dict, exclude=True)
+
+    @property
+    def numbers(self) -> dict[str, float]:
+        return _numbers(self.metrics, self.seconds, self.peak_memory)
+
+
+def unit_of(name: str, metrics: Container[str]) -> str:
+    """Return the unit of a number that is built in, and "" for one of these metrics."""
+    return "" if name in metrics else {TIME: "seconds", MEMORY: "bytes"}.get(name, "")
+
+
+def _numbers(metrics: dict[str, str], seconds: float | None, peak: int | None) -> dict[str, float]:
+    """Return the metrics, then the time and the memory unless a metric has their name."""
+    found = {}
+    for name, text in metrics.items():
+        with suppress(ValueError):  # another program may have written the results
+            found[name] = float(text)
+    built_in = {TIME: seconds, MEMORY: peak}
+    return found | {k: float(x) for k, x in built_in.items() if x is not None and k not in metrics}
+
+
+class CheckoutInfo(Record):
+    """Code that a repro used, and that its lock does not hold."""
+
+    name: str
+    role: str
+    """`project` or `source`: the key of the study that names it."""
+    url: str | None = None
+    """The repository's `origin` with no credentials, unless that is a folder."""
+    commit: str | None = None
+    """Null if the code is not in git, or was not supplied."""
+    folder: str = ""
+    """Where in the repository the code lies; empty for its root."""
+    edited: bool = False
+    """Some tracked files differed from the commit."""
 
 
 class ReproInfo(Record):
@@ -139,6 +196,7 @@ class ReproInfo(Record):
     expect: str | None = None
     gpu_only: bool = False
     resolve_only: bool = False
+    checkouts: list[CheckoutInfo] = Field(default_factory=list)
 
 
 class SearchProbe(Record):
@@ -154,10 +212,62 @@ class SearchSummary(Record):
     package: str
     summary: str
     """The answer, as a sentence."""
+    metric: str | None = None
+    """The number that was searched, where it was no failure."""
     last_good: str | None = None
     first_bad: str | None = None
     exact: bool = False
     probes: list[SearchProbe] = Field(default_factory=list)
+    """Each step that was tried."""
+    kind: str | None = None
+    """`releases`, `dates` or `commits`. Older files lack this field and those below."""
+    cell: dict[str, str] | None = None
+    """The axes that were held still."""
+    signature_from: str | None = None
+    """The step nearest to `last_good` that fails with `error`."""
+    error: Failure | None = None
+    """The failure that was sought."""
+    confidence: float | None = None
+    """How sure the boundary is, from 0 to 1, in a search for a rate or a number."""
+    yanked: list[str] = Field(default_factory=list)
+    """The yanked releases on the boundary, or passed over within it."""
+
+
+class Culprit(Record):
+    package: str
+    """A package, `python`, or a variable or argument as its axis is named."""
+    last_good: str | None
+    """The last good version, or null where the good environment lacks the package."""
+    first_bad: str | None
+    """The first bad version, or null where the bad environment lacks the package."""
+    exact: bool = False
+    pin: str | None = None
+    link: str | None = None
+    build_tool: bool = False
+    """Whether it only builds another package, so that its pin is a build constraint."""
+
+
+class ReproCell(Record):
+    """One repro in one cell."""
+
+    repro: str
+    cell: dict[str, str]
+
+
+class Blamed(ReproCell):
+    """One cause of regressions, with the first place where it was found."""
+
+    culprits: list[Culprit] = Field(default_factory=list)
+    """The changes that together bring the failure. If there are none, `summary` says why."""
+    summary: str = ""
+    also: list[ReproCell] = Field(default_factory=list)
+    """The other places where this cause was seen."""
+    error: Failure | None = None
+    notes: list[str] = Field(default_factory=list)
+
+    @property
+    def places(self) -> list[ReproCell]:
+        return [ReproCell(repro=self.repro, cell=self.cell), *self.also]
 
 
 class Run(Record):
@@ -172,6 +282,8 @@ class Run(Record):
     repros: dict[str, ReproInfo] = Field(default_factory=dict)
     results: list[Result]
     searches: list[SearchSummary] = Field(default_factory=list)
+    blamed: list[Blamed] = Field(default_factory=list)
+    """The causes of the regressions, from `run --baseline FILE --blame`."""
     texts: dict[str, str] = Field(default_factory=dict)
 
     def text(self, result: Result, name: str) -> str | None:

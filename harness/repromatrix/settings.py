@@ -68,6 +68,26 @@ def _place(kind: str | None = None) -> AfterValidator:
     return AfterValidator(resolve)
 
 
+def is_image_file(image: str) -> bool:
+    """Tell whether a base image's setting, once it is read, names a SIF file."""
+    return image.startswith("/")
+
+
+def _base_image(placeholder: str) -> AfterValidator:
+    def check(text: str, info: ValidationInfo) -> str:
+        if text.isprintable() and (
+            text.endswith(".sif") or text.startswith(("/", "./", "../", "~"))
+        ):
+            return os.path.abspath((info.context or Path.cwd()) / Path(text).expanduser())
+        if not re.fullmatch(_IMAGE % placeholder, text, re.ASCII):
+            raise ValueError(
+                f"must be an image name or a SIF file, which may hold {{{placeholder}}}"
+            )
+        return text
+
+    return AfterValidator(check)
+
+
 def _sources(text: str) -> list[str]:
     words = re.findall(r"[^\s,]+", text.lower())
     for word in (word for word in words if word not in list(Source)):
@@ -99,8 +119,8 @@ def _sbatch_options(text: str) -> list[str]:
 
 
 _Url = Annotated[str, _form(r"https?://[\w.~:/@%+=\[\]-]+", "an http or https URL")]
-_CpuImage = Annotated[str, _form(_IMAGE % "python", "an image name, which may hold {python}")]
-_CudaImage = Annotated[str, _form(_IMAGE % "tag", "an image name, which may hold {tag}")]
+_CpuImage = Annotated[str, _base_image("python")]
+_CudaImage = Annotated[str, _base_image("tag")]
 _Image = Annotated[str, _form(r"[A-Za-z0-9][\w.:/@-]*", "an image name")]
 _Network = Annotated[
     str, _form(r"[A-Za-z0-9][\w.-]*", "the name of a Docker network, such as host")

@@ -1,12 +1,12 @@
 <?xml version="1.0" encoding="utf-8"?>
-<testsuites tests="420" failures="30" errors="0" skipped="360" time="1029.040" name="Three jax bug reports, across Python, jax and CUDA">
-  <testsuite tests="168" failures="14" errors="0" skipped="138" time="620.620" name="dreamerv3-example">
+<testsuites tests="420" failures="30" errors="0" skipped="360" time="960.510" name="Three jax bug reports, across Python, jax and CUDA">
+  <testsuite tests="168" failures="14" errors="0" skipped="138" time="568.620" name="dreamerv3-example">
     <properties>
-      <property name="advice" value="Reproduces on jax ≥ 0.4.13 with dreamerv3 1.1.0, on every Python tested. Passes in the other 16 cells tried. Newest working combination: Python 3.11, jax 0.5.0, dreamerv3 1.3.0, CPU." />
-      <property name="install" value="uv venv --python 3.11 &amp;&amp; uv pip install --python .venv --require-hashes --no-deps -r recommended/dreamerv3-example.txt" />
+      <property name="advice" value="Reproduces on jax ≥ 0.4.4 with dreamerv3 1.1.0, and from jax 0.4.13 on every Python tested. Passes in the other 16 cells tried. Broke in jax 0.4.4 (bisected on Python 3.10 with dreamerv3 1.1.0). Fixed in dreamerv3 1.3.0 (bisected on Python 3.11 with jax 0.4.30). Newest working combination: Python 3.11, jax 0.5.0, dreamerv3 1.3.0, CPU." />
+      <property name="install" value="uv venv --allow-existing --python 3.11 .venv &amp;&amp; uv pip install --python .venv --require-hashes --no-deps -r recommended/dreamerv3-example.txt" />
       <property name="coverage" value="Tried: Python 3.8, 3.9, 3.10, 3.11; jax 0.4.3, 0.4.13, 0.4.25, 0.4.30, 0.4.34, 0.5.0; dreamerv3 1.1.0, 1.3.0; CPU. Untested versions are not covered." />
       <property name="limits" value="Nothing ran on a GPU, so no CUDA version is vouched for. In 65 cells not run, the CUDA stack was checked with no GPU, and it loads." />
-      <property name="measured" value="Measured 2026-12-25 on Intel(R) Xeon(R) Processor @ 2.60GHz (2 cores, Linux x86_64). Dependencies as of each cell's release date (cut-off 2023-02-15 to 2025-01-24), or later where nothing by then suits the cell." />
+      <property name="measured" value="Measured 2026-12-29 on AMD EPYC (2 cores, Linux x86_64). Dependencies as of each cell's release date (cut-off 2023-02-15 to 2025-01-24), or later where nothing by then suits the cell." />
     </properties>
     <testcase classname="dreamerv3-example" name="python=3.8 jax=0.3.25 dreamerv3=1.1.0 cuda=cpu" time="0.000">
       <skipped message="not-run: no reachable source has jaxlib 0.3.22 to 0.3.25 for Python 3.8; add jax-archive to REPROMATRIX_SOURCES" />
@@ -44,7 +44,7 @@
     <testcase classname="dreamerv3-example" name="python=3.8 jax=0.4.3 dreamerv3=1.3.0 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.8 jax=0.4.13 dreamerv3=1.1.0 cuda=cpu" time="16.550">
+    <testcase classname="dreamerv3-example" name="python=3.8 jax=0.4.13 dreamerv3=1.1.0 cuda=cpu" time="9.570">
       <failure message="reproduced: ConcretizationTypeError: Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]." type="ConcretizationTypeError">Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8].
 The delete() method was called on traced array with shape float32[2,8]..
 The error occurred while tracing the function init at &lt;environment&gt;/lib/python3.8/site-packages/dreamerv3/ninjax.py:163 for jit. This concrete value was not available in Python because it depends on the values of the arguments statics, rng['action'], rng['is_first'], args[0][0]['deter'], args[0][0]['stoch'], and args[0][1].
@@ -52,7 +52,7 @@ The error occurred while tracing the function init at &lt;environment&gt;/lib/py
 
 See https://jax.readthedocs.io/en/latest/errors.html#jax.errors.ConcretizationTypeError
 
-The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. dreamerv3 1.1.0 and 1.2.0 do so in ninjax.py. Install dreamerv3&gt;=1.3.0, or drop the .delete() call, or go back to jax 0.4.3.</failure>
+The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. Drop the .delete() call, or go back to jax 0.4.3. dreamerv3 makes that call in ninjax.py; install dreamerv3&gt;=1.3.0.</failure>
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.8 jax=0.4.13 dreamerv3=1.1.0 cuda=11" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
@@ -60,7 +60,7 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="dreamerv3-example" name="python=3.8 jax=0.4.13 dreamerv3=1.1.0 cuda=12" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.8 jax=0.4.13 dreamerv3=1.3.0 cuda=cpu" time="49.190" />
+    <testcase classname="dreamerv3-example" name="python=3.8 jax=0.4.13 dreamerv3=1.3.0 cuda=cpu" time="31.070" />
     <testcase classname="dreamerv3-example" name="python=3.8 jax=0.4.13 dreamerv3=1.3.0 cuda=11" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
@@ -175,7 +175,7 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.3 dreamerv3=1.3.0 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.13 dreamerv3=1.1.0 cuda=cpu" time="15.830">
+    <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.13 dreamerv3=1.1.0 cuda=cpu" time="7.220">
       <failure message="reproduced: ConcretizationTypeError: Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]." type="ConcretizationTypeError">Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8].
 The delete() method was called on traced array with shape float32[2,8]..
 The error occurred while tracing the function init at &lt;environment&gt;/lib/python3.9/site-packages/dreamerv3/ninjax.py:163 for jit. This concrete value was not available in Python because it depends on the values of the arguments statics, rng['action'], rng['is_first'], args[0][0]['deter'], args[0][0]['stoch'], and args[0][1].
@@ -183,7 +183,7 @@ The error occurred while tracing the function init at &lt;environment&gt;/lib/py
 
 See https://jax.readthedocs.io/en/latest/errors.html#jax.errors.ConcretizationTypeError
 
-The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. dreamerv3 1.1.0 and 1.2.0 do so in ninjax.py. Install dreamerv3&gt;=1.3.0, or drop the .delete() call, or go back to jax 0.4.3.</failure>
+The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. Drop the .delete() call, or go back to jax 0.4.3. dreamerv3 makes that call in ninjax.py; install dreamerv3&gt;=1.3.0.</failure>
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.13 dreamerv3=1.1.0 cuda=11" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
@@ -191,14 +191,14 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.13 dreamerv3=1.1.0 cuda=12" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.13 dreamerv3=1.3.0 cuda=cpu" time="45.610" />
+    <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.13 dreamerv3=1.3.0 cuda=cpu" time="34.310" />
     <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.13 dreamerv3=1.3.0 cuda=11" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.13 dreamerv3=1.3.0 cuda=12" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.25 dreamerv3=1.1.0 cuda=cpu" time="14.070">
+    <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.25 dreamerv3=1.1.0 cuda=cpu" time="9.920">
       <failure message="reproduced: ConcretizationTypeError: Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]." type="ConcretizationTypeError">Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8].
 The delete() method was called on traced array with shape float32[2,8]..
 The error occurred while tracing the function init at &lt;environment&gt;/lib/python3.9/site-packages/dreamerv3/ninjax.py:163 for jit. This concrete value was not available in Python because it depends on the values of the arguments statics, rng['action'], rng['is_first'], args[0][0]['deter'], args[0][0]['stoch'], and args[0][1].
@@ -206,7 +206,7 @@ The error occurred while tracing the function init at &lt;environment&gt;/lib/py
 
 See https://jax.readthedocs.io/en/latest/errors.html#jax.errors.ConcretizationTypeError
 
-The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. dreamerv3 1.1.0 and 1.2.0 do so in ninjax.py. Install dreamerv3&gt;=1.3.0, or drop the .delete() call, or go back to jax 0.4.3.</failure>
+The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. Drop the .delete() call, or go back to jax 0.4.3. dreamerv3 makes that call in ninjax.py; install dreamerv3&gt;=1.3.0.</failure>
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.25 dreamerv3=1.1.0 cuda=11" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
@@ -214,14 +214,14 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.25 dreamerv3=1.1.0 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.25 dreamerv3=1.3.0 cuda=cpu" time="41.710" />
+    <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.25 dreamerv3=1.3.0 cuda=cpu" time="30.890" />
     <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.25 dreamerv3=1.3.0 cuda=11" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.25 dreamerv3=1.3.0 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.30 dreamerv3=1.1.0 cuda=cpu" time="10.360">
+    <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.30 dreamerv3=1.1.0 cuda=cpu" time="7.970">
       <failure message="reproduced: ConcretizationTypeError: Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]." type="ConcretizationTypeError">Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8].
 The delete() method was called on traced array with shape float32[2,8]..
 The error occurred while tracing the function init at &lt;environment&gt;/lib/python3.9/site-packages/dreamerv3/ninjax.py:163 for jit. This concrete value was not available in Python because it depends on the values of the arguments statics, rng['action'], rng['is_first'], args[0][0]['deter'], args[0][0]['stoch'], and args[0][1].
@@ -229,7 +229,7 @@ The error occurred while tracing the function init at &lt;environment&gt;/lib/py
 
 See https://jax.readthedocs.io/en/latest/errors.html#jax.errors.ConcretizationTypeError
 
-The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. dreamerv3 1.1.0 and 1.2.0 do so in ninjax.py. Install dreamerv3&gt;=1.3.0, or drop the .delete() call, or go back to jax 0.4.3.</failure>
+The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. Drop the .delete() call, or go back to jax 0.4.3. dreamerv3 makes that call in ninjax.py; install dreamerv3&gt;=1.3.0.</failure>
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.30 dreamerv3=1.1.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
@@ -237,7 +237,7 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.30 dreamerv3=1.1.0 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.30 dreamerv3=1.3.0 cuda=cpu" time="32.080" />
+    <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.30 dreamerv3=1.3.0 cuda=cpu" time="31.310" />
     <testcase classname="dreamerv3-example" name="python=3.9 jax=0.4.30 dreamerv3=1.3.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
     </testcase>
@@ -298,21 +298,21 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.3.25 dreamerv3=1.3.0 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.3 dreamerv3=1.1.0 cuda=cpu" time="39.850" />
+    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.3 dreamerv3=1.1.0 cuda=cpu" time="43.090" />
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.3 dreamerv3=1.1.0 cuda=11" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.3 dreamerv3=1.1.0 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.3 dreamerv3=1.3.0 cuda=cpu" time="30.900" />
+    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.3 dreamerv3=1.3.0 cuda=cpu" time="33.560" />
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.3 dreamerv3=1.3.0 cuda=11" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.3 dreamerv3=1.3.0 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.13 dreamerv3=1.1.0 cuda=cpu" time="13.740">
+    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.13 dreamerv3=1.1.0 cuda=cpu" time="14.320">
       <failure message="reproduced: ConcretizationTypeError: Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]." type="ConcretizationTypeError">Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8].
 The delete() method was called on traced array with shape float32[2,8]..
 The error occurred while tracing the function init at &lt;environment&gt;/lib/python3.10/site-packages/dreamerv3/ninjax.py:163 for jit. This concrete value was not available in Python because it depends on the values of the arguments statics, rng['action'], rng['is_first'], args[0][0]['deter'], args[0][0]['stoch'], and args[0][1].
@@ -320,7 +320,7 @@ The error occurred while tracing the function init at &lt;environment&gt;/lib/py
 
 See https://jax.readthedocs.io/en/latest/errors.html#jax.errors.ConcretizationTypeError
 
-The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. dreamerv3 1.1.0 and 1.2.0 do so in ninjax.py. Install dreamerv3&gt;=1.3.0, or drop the .delete() call, or go back to jax 0.4.3.</failure>
+The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. Drop the .delete() call, or go back to jax 0.4.3. dreamerv3 makes that call in ninjax.py; install dreamerv3&gt;=1.3.0.</failure>
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.13 dreamerv3=1.1.0 cuda=11" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
@@ -328,14 +328,14 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.13 dreamerv3=1.1.0 cuda=12" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.13 dreamerv3=1.3.0 cuda=cpu" time="29.420" />
+    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.13 dreamerv3=1.3.0 cuda=cpu" time="31.090" />
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.13 dreamerv3=1.3.0 cuda=11" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.13 dreamerv3=1.3.0 cuda=12" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.25 dreamerv3=1.1.0 cuda=cpu" time="8.640">
+    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.25 dreamerv3=1.1.0 cuda=cpu" time="10.510">
       <failure message="reproduced: ConcretizationTypeError: Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]." type="ConcretizationTypeError">Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8].
 The delete() method was called on traced array with shape float32[2,8]..
 The error occurred while tracing the function init at &lt;environment&gt;/lib/python3.10/site-packages/dreamerv3/ninjax.py:163 for jit. This concrete value was not available in Python because it depends on the values of the arguments statics, rng['action'], rng['is_first'], args[0][0]['deter'], args[0][0]['stoch'], and args[0][1].
@@ -343,7 +343,7 @@ The error occurred while tracing the function init at &lt;environment&gt;/lib/py
 
 See https://jax.readthedocs.io/en/latest/errors.html#jax.errors.ConcretizationTypeError
 
-The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. dreamerv3 1.1.0 and 1.2.0 do so in ninjax.py. Install dreamerv3&gt;=1.3.0, or drop the .delete() call, or go back to jax 0.4.3.</failure>
+The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. Drop the .delete() call, or go back to jax 0.4.3. dreamerv3 makes that call in ninjax.py; install dreamerv3&gt;=1.3.0.</failure>
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.25 dreamerv3=1.1.0 cuda=11" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
@@ -351,14 +351,14 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.25 dreamerv3=1.1.0 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.25 dreamerv3=1.3.0 cuda=cpu" time="23.580" />
+    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.25 dreamerv3=1.3.0 cuda=cpu" time="23.260" />
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.25 dreamerv3=1.3.0 cuda=11" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.25 dreamerv3=1.3.0 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.30 dreamerv3=1.1.0 cuda=cpu" time="10.420">
+    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.30 dreamerv3=1.1.0 cuda=cpu" time="11.080">
       <failure message="reproduced: ConcretizationTypeError: Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]." type="ConcretizationTypeError">Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8].
 The delete() method was called on traced array with shape float32[2,8]..
 The error occurred while tracing the function init at &lt;environment&gt;/lib/python3.10/site-packages/dreamerv3/ninjax.py:163 for jit. This concrete value was not available in Python because it depends on the values of the arguments statics, rng['action'], rng['is_first'], args[0][0]['deter'], args[0][0]['stoch'], and args[0][1].
@@ -366,7 +366,7 @@ The error occurred while tracing the function init at &lt;environment&gt;/lib/py
 
 See https://jax.readthedocs.io/en/latest/errors.html#jax.errors.ConcretizationTypeError
 
-The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. dreamerv3 1.1.0 and 1.2.0 do so in ninjax.py. Install dreamerv3&gt;=1.3.0, or drop the .delete() call, or go back to jax 0.4.3.</failure>
+The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. Drop the .delete() call, or go back to jax 0.4.3. dreamerv3 makes that call in ninjax.py; install dreamerv3&gt;=1.3.0.</failure>
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.30 dreamerv3=1.1.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
@@ -374,14 +374,14 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.30 dreamerv3=1.1.0 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.30 dreamerv3=1.3.0 cuda=cpu" time="25.650" />
+    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.30 dreamerv3=1.3.0 cuda=cpu" time="21.450" />
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.30 dreamerv3=1.3.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.30 dreamerv3=1.3.0 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.34 dreamerv3=1.1.0 cuda=cpu" time="9.480">
+    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.34 dreamerv3=1.1.0 cuda=cpu" time="7.640">
       <failure message="reproduced: ConcretizationTypeError: Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]" type="ConcretizationTypeError">Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]
 The delete() method was called on traced array with shape float32[2,8].
 The error occurred while tracing the function init at &lt;environment&gt;/lib/python3.10/site-packages/dreamerv3/ninjax.py:163 for jit. This concrete value was not available in Python because it depends on the values of the arguments statics, rng['action'], rng['is_first'], args[0][0]['deter'], args[0][0]['stoch'], and args[0][1].
@@ -389,7 +389,7 @@ The error occurred while tracing the function init at &lt;environment&gt;/lib/py
 
 See https://jax.readthedocs.io/en/latest/errors.html#jax.errors.ConcretizationTypeError
 
-The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. dreamerv3 1.1.0 and 1.2.0 do so in ninjax.py. Install dreamerv3&gt;=1.3.0, or drop the .delete() call, or go back to jax 0.4.3.</failure>
+The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. Drop the .delete() call, or go back to jax 0.4.3. dreamerv3 makes that call in ninjax.py; install dreamerv3&gt;=1.3.0.</failure>
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.34 dreamerv3=1.1.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
@@ -397,14 +397,14 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.34 dreamerv3=1.1.0 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and a small program compiles for sm_90" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.34 dreamerv3=1.3.0 cuda=cpu" time="24.000" />
+    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.34 dreamerv3=1.3.0 cuda=cpu" time="25.820" />
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.34 dreamerv3=1.3.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.4.34 dreamerv3=1.3.0 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and a small program compiles for sm_90" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.5.0 dreamerv3=1.1.0 cuda=cpu" time="3.900">
+    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.5.0 dreamerv3=1.1.0 cuda=cpu" time="8.050">
       <failure message="reproduced: ConcretizationTypeError: Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]" type="ConcretizationTypeError">Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]
 The delete() method was called on traced array with shape float32[2,8].
 The error occurred while tracing the function init at &lt;environment&gt;/lib/python3.10/site-packages/dreamerv3/ninjax.py:163 for jit. This concrete value was not available in Python because it depends on the values of the arguments statics, rng['action'], rng['is_first'], args[0][0]['deter'], args[0][0]['stoch'], and args[0][1].
@@ -412,7 +412,7 @@ The error occurred while tracing the function init at &lt;environment&gt;/lib/py
 
 See https://jax.readthedocs.io/en/latest/errors.html#jax.errors.ConcretizationTypeError
 
-The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. dreamerv3 1.1.0 and 1.2.0 do so in ninjax.py. Install dreamerv3&gt;=1.3.0, or drop the .delete() call, or go back to jax 0.4.3.</failure>
+The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. Drop the .delete() call, or go back to jax 0.4.3. dreamerv3 makes that call in ninjax.py; install dreamerv3&gt;=1.3.0.</failure>
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.5.0 dreamerv3=1.1.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
@@ -420,7 +420,7 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.5.0 dreamerv3=1.1.0 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and a small program compiles for sm_90" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.5.0 dreamerv3=1.3.0 cuda=cpu" time="25.230" />
+    <testcase classname="dreamerv3-example" name="python=3.10 jax=0.5.0 dreamerv3=1.3.0 cuda=cpu" time="24.630" />
     <testcase classname="dreamerv3-example" name="python=3.10 jax=0.5.0 dreamerv3=1.3.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
     </testcase>
@@ -463,7 +463,7 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.3 dreamerv3=1.3.0 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.13 dreamerv3=1.1.0 cuda=cpu" time="12.260">
+    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.13 dreamerv3=1.1.0 cuda=cpu" time="10.550">
       <failure message="reproduced: ConcretizationTypeError: Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]." type="ConcretizationTypeError">Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8].
 The delete() method was called on traced array with shape float32[2,8]..
 The error occurred while tracing the function init at &lt;environment&gt;/lib/python3.11/site-packages/dreamerv3/ninjax.py:163 for jit. This concrete value was not available in Python because it depends on the values of the arguments statics, rng['action'], rng['is_first'], args[0][0]['deter'], args[0][0]['stoch'], and args[0][1].
@@ -471,7 +471,7 @@ The error occurred while tracing the function init at &lt;environment&gt;/lib/py
 
 See https://jax.readthedocs.io/en/latest/errors.html#jax.errors.ConcretizationTypeError
 
-The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. dreamerv3 1.1.0 and 1.2.0 do so in ninjax.py. Install dreamerv3&gt;=1.3.0, or drop the .delete() call, or go back to jax 0.4.3.</failure>
+The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. Drop the .delete() call, or go back to jax 0.4.3. dreamerv3 makes that call in ninjax.py; install dreamerv3&gt;=1.3.0.</failure>
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.13 dreamerv3=1.1.0 cuda=11" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
@@ -479,14 +479,14 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.13 dreamerv3=1.1.0 cuda=12" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.13 dreamerv3=1.3.0 cuda=cpu" time="28.450" />
+    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.13 dreamerv3=1.3.0 cuda=cpu" time="23.660" />
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.13 dreamerv3=1.3.0 cuda=11" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.13 dreamerv3=1.3.0 cuda=12" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.25 dreamerv3=1.1.0 cuda=cpu" time="5.040">
+    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.25 dreamerv3=1.1.0 cuda=cpu" time="6.650">
       <failure message="reproduced: ConcretizationTypeError: Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]." type="ConcretizationTypeError">Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8].
 The delete() method was called on traced array with shape float32[2,8]..
 The error occurred while tracing the function init at &lt;environment&gt;/lib/python3.11/site-packages/dreamerv3/ninjax.py:163 for jit. This concrete value was not available in Python because it depends on the values of the arguments statics, rng['action'], rng['is_first'], args[0][0]['deter'], args[0][0]['stoch'], and args[0][1].
@@ -494,7 +494,7 @@ The error occurred while tracing the function init at &lt;environment&gt;/lib/py
 
 See https://jax.readthedocs.io/en/latest/errors.html#jax.errors.ConcretizationTypeError
 
-The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. dreamerv3 1.1.0 and 1.2.0 do so in ninjax.py. Install dreamerv3&gt;=1.3.0, or drop the .delete() call, or go back to jax 0.4.3.</failure>
+The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. Drop the .delete() call, or go back to jax 0.4.3. dreamerv3 makes that call in ninjax.py; install dreamerv3&gt;=1.3.0.</failure>
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.25 dreamerv3=1.1.0 cuda=11" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
@@ -502,14 +502,14 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.25 dreamerv3=1.1.0 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.25 dreamerv3=1.3.0 cuda=cpu" time="20.520" />
+    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.25 dreamerv3=1.3.0 cuda=cpu" time="21.670" />
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.25 dreamerv3=1.3.0 cuda=11" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.25 dreamerv3=1.3.0 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.30 dreamerv3=1.1.0 cuda=cpu" time="8.070">
+    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.30 dreamerv3=1.1.0 cuda=cpu" time="7.230">
       <failure message="reproduced: ConcretizationTypeError: Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]." type="ConcretizationTypeError">Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8].
 The delete() method was called on traced array with shape float32[2,8]..
 The error occurred while tracing the function init at &lt;environment&gt;/lib/python3.11/site-packages/dreamerv3/ninjax.py:163 for jit. This concrete value was not available in Python because it depends on the values of the arguments statics, rng['action'], rng['is_first'], args[0][0]['deter'], args[0][0]['stoch'], and args[0][1].
@@ -517,7 +517,7 @@ The error occurred while tracing the function init at &lt;environment&gt;/lib/py
 
 See https://jax.readthedocs.io/en/latest/errors.html#jax.errors.ConcretizationTypeError
 
-The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. dreamerv3 1.1.0 and 1.2.0 do so in ninjax.py. Install dreamerv3&gt;=1.3.0, or drop the .delete() call, or go back to jax 0.4.3.</failure>
+The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. Drop the .delete() call, or go back to jax 0.4.3. dreamerv3 makes that call in ninjax.py; install dreamerv3&gt;=1.3.0.</failure>
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.30 dreamerv3=1.1.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
@@ -525,14 +525,14 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.30 dreamerv3=1.1.0 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.30 dreamerv3=1.3.0 cuda=cpu" time="21.220" />
+    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.30 dreamerv3=1.3.0 cuda=cpu" time="26.550" />
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.30 dreamerv3=1.3.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.30 dreamerv3=1.3.0 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.34 dreamerv3=1.1.0 cuda=cpu" time="6.550">
+    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.34 dreamerv3=1.1.0 cuda=cpu" time="7.060">
       <failure message="reproduced: ConcretizationTypeError: Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]" type="ConcretizationTypeError">Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]
 The delete() method was called on traced array with shape float32[2,8].
 The error occurred while tracing the function init at &lt;environment&gt;/lib/python3.11/site-packages/dreamerv3/ninjax.py:163 for jit. This concrete value was not available in Python because it depends on the values of the arguments statics, rng['action'], rng['is_first'], args[0][0]['deter'], args[0][0]['stoch'], and args[0][1].
@@ -540,7 +540,7 @@ The error occurred while tracing the function init at &lt;environment&gt;/lib/py
 
 See https://jax.readthedocs.io/en/latest/errors.html#jax.errors.ConcretizationTypeError
 
-The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. dreamerv3 1.1.0 and 1.2.0 do so in ninjax.py. Install dreamerv3&gt;=1.3.0, or drop the .delete() call, or go back to jax 0.4.3.</failure>
+The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. Drop the .delete() call, or go back to jax 0.4.3. dreamerv3 makes that call in ninjax.py; install dreamerv3&gt;=1.3.0.</failure>
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.34 dreamerv3=1.1.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
@@ -548,14 +548,14 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.34 dreamerv3=1.1.0 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and a small program compiles for sm_90" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.34 dreamerv3=1.3.0 cuda=cpu" time="21.660" />
+    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.34 dreamerv3=1.3.0 cuda=cpu" time="18.290" />
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.34 dreamerv3=1.3.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.4.34 dreamerv3=1.3.0 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and a small program compiles for sm_90" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.5.0 dreamerv3=1.1.0 cuda=cpu" time="5.720">
+    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.5.0 dreamerv3=1.1.0 cuda=cpu" time="6.560">
       <failure message="reproduced: ConcretizationTypeError: Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]" type="ConcretizationTypeError">Abstract tracer value encountered where concrete value is expected: traced array with shape float32[2,8]
 The delete() method was called on traced array with shape float32[2,8].
 The error occurred while tracing the function init at &lt;environment&gt;/lib/python3.11/site-packages/dreamerv3/ninjax.py:163 for jit. This concrete value was not available in Python because it depends on the values of the arguments statics, rng['action'], rng['is_first'], args[0][0]['deter'], args[0][0]['stoch'], and args[0][1].
@@ -563,7 +563,7 @@ The error occurred while tracing the function init at &lt;environment&gt;/lib/py
 
 See https://jax.readthedocs.io/en/latest/errors.html#jax.errors.ConcretizationTypeError
 
-The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. dreamerv3 1.1.0 and 1.2.0 do so in ninjax.py. Install dreamerv3&gt;=1.3.0, or drop the .delete() call, or go back to jax 0.4.3.</failure>
+The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. Drop the .delete() call, or go back to jax 0.4.3. dreamerv3 makes that call in ninjax.py; install dreamerv3&gt;=1.3.0.</failure>
     </testcase>
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.5.0 dreamerv3=1.1.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
@@ -571,7 +571,7 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.5.0 dreamerv3=1.1.0 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and a small program compiles for sm_90" />
     </testcase>
-    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.5.0 dreamerv3=1.3.0 cuda=cpu" time="20.920" />
+    <testcase classname="dreamerv3-example" name="python=3.11 jax=0.5.0 dreamerv3=1.3.0 cuda=cpu" time="23.640" />
     <testcase classname="dreamerv3-example" name="python=3.11 jax=0.5.0 dreamerv3=1.3.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
     </testcase>
@@ -579,13 +579,13 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and a small program compiles for sm_90" />
     </testcase>
   </testsuite>
-  <testsuite tests="84" failures="12" errors="0" skipped="69" time="143.480" name="flightning-bptt">
+  <testsuite tests="84" failures="12" errors="0" skipped="69" time="139.970" name="flightning-bptt">
     <properties>
-      <property name="advice" value="Reproduces on jax ≥ 0.4.34, on every Python tested with it (3.10, 3.11). Fails in another way on jax ≤ 0.4.25, on every Python tested. Passes in the other 3 cells tried. Newest working combination: Python 3.11, jax 0.4.30, CPU." />
-      <property name="install" value="uv venv --python 3.11 &amp;&amp; uv pip install --python .venv --require-hashes --no-deps -r recommended/flightning-bptt.txt" />
+      <property name="advice" value="Reproduces on jax ≥ 0.4.34, on every Python tested with it (3.10, 3.11). Fails in another way on jax ≤ 0.4.25, on every Python tested. Passes in the other 3 cells tried. Broke in jax 0.4.34 (bisected on Python 3.11). Newest working combination: Python 3.11, jax 0.4.30, CPU. In a bisection, it also passed with jax 0.4.33." />
+      <property name="install" value="uv venv --allow-existing --python 3.11 .venv &amp;&amp; uv pip install --python .venv --require-hashes --no-deps -r recommended/flightning-bptt.txt" />
       <property name="coverage" value="Tried: Python 3.8, 3.9, 3.10, 3.11; jax 0.4.3, 0.4.13, 0.4.25, 0.4.30, 0.4.34, 0.5.0; CPU. Untested versions are not covered." />
       <property name="limits" value="Nothing ran on a GPU, so no CUDA version is vouched for. In 65 cells not run, the CUDA stack was checked with no GPU, and it loads." />
-      <property name="measured" value="Measured 2026-12-25 on Intel(R) Xeon(R) Processor @ 2.60GHz (2 cores, Linux x86_64). Dependencies as of each cell's release date (cut-off 2023-02-15 to 2025-01-24), or later where nothing by then suits the cell." />
+      <property name="measured" value="Measured 2026-12-29 on AMD EPYC (2 cores, Linux x86_64). Dependencies as of each cell's release date (cut-off 2023-02-15 to 2025-01-24), or later where nothing by then suits the cell." />
     </properties>
     <testcase classname="flightning-bptt" name="python=3.8 jax=0.3.25 cuda=cpu" time="0.000">
       <skipped message="not-run: no reachable source has jaxlib 0.3.22 to 0.3.25 for Python 3.8; add jax-archive to REPROMATRIX_SOURCES" />
@@ -605,7 +605,7 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
     <testcase classname="flightning-bptt" name="python=3.8 jax=0.4.3 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="flightning-bptt" name="python=3.8 jax=0.4.13 cuda=cpu" time="3.410">
+    <testcase classname="flightning-bptt" name="python=3.8 jax=0.4.13 cuda=cpu" time="1.920">
       <failure message="fail: TypeError: 'type' object is not subscriptable" type="TypeError">'type' object is not subscriptable
 
 Usually a type annotation that is too new. list[int] needs Python 3.9, and int | None 3.10. Use a newer Python, or add `from __future__ import annotations`.</failure>
@@ -670,10 +670,10 @@ Usually a type annotation that is too new. list[int] needs Python 3.9, and int |
     <testcase classname="flightning-bptt" name="python=3.9 jax=0.4.3 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="flightning-bptt" name="python=3.9 jax=0.4.13 cuda=cpu" time="5.640">
+    <testcase classname="flightning-bptt" name="python=3.9 jax=0.4.13 cuda=cpu" time="5.460">
       <failure message="fail: InvalidRngError: RNGs should be of shape (2,) or KeyArray in Module MLP, but rngs are: PRNGKeyArrayImpl[fry] { [0 0] } (https://flax.readthedocs.io/en/latest/api_reference/flax.errors.html#flax.error…" type="InvalidRngError">RNGs should be of shape (2,) or KeyArray in Module MLP, but rngs are: PRNGKeyArrayImpl[fry] { [0 0] } (https://flax.readthedocs.io/en/latest/api_reference/flax.errors.html#flax.errors.InvalidRngError)
 
-flax was given a typed key, from jax.random.key, and this flax knows only raw keys. flightning meets this with the flax and jax of mid-2023, which are older than its code. Make the key with jax.random.PRNGKey, or use a newer jax and flax.
+flax was given a typed key, from jax.random.key, and this flax knows only raw keys. Make the key with jax.random.PRNGKey, or use a newer jax and flax. flightning's code is newer than the flax and jax of mid-2023.
 
 jax found no GPU and runs on the CPU. Through 0.4.16, it says so on every CPU-only machine. To use a GPU, install a CUDA jaxlib and request the GPU for the process.</failure>
     </testcase>
@@ -683,7 +683,7 @@ jax found no GPU and runs on the CPU. Through 0.4.16, it says so on every CPU-on
     <testcase classname="flightning-bptt" name="python=3.9 jax=0.4.13 cuda=12" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
-    <testcase classname="flightning-bptt" name="python=3.9 jax=0.4.25 cuda=cpu" time="11.860">
+    <testcase classname="flightning-bptt" name="python=3.9 jax=0.4.25 cuda=cpu" time="11.670">
       <failure message="fail: TypeError: scan() missing 1 required positional argument: 'xs'" type="TypeError">scan() missing 1 required positional argument: 'xs'
 
 The code calls jax.lax.scan without xs, which this jax is too old to allow. Pass xs=None, or use a newer jax (0.4.30 accepts the call).</failure>
@@ -694,7 +694,7 @@ The code calls jax.lax.scan without xs, which this jax is too old to allow. Pass
     <testcase classname="flightning-bptt" name="python=3.9 jax=0.4.25 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="flightning-bptt" name="python=3.9 jax=0.4.30 cuda=cpu" time="21.640" />
+    <testcase classname="flightning-bptt" name="python=3.9 jax=0.4.30 cuda=cpu" time="22.930" />
     <testcase classname="flightning-bptt" name="python=3.9 jax=0.4.30 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
     </testcase>
@@ -728,10 +728,10 @@ The code calls jax.lax.scan without xs, which this jax is too old to allow. Pass
     <testcase classname="flightning-bptt" name="python=3.10 jax=0.3.25 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.3 cuda=cpu" time="2.880">
+    <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.3 cuda=cpu" time="2.490">
       <failure message="fail: ModuleNotFoundError: No module named 'jax.scipy.spatial'" type="ModuleNotFoundError">No module named 'jax.scipy.spatial'
 
-A module is not installed, or the installed version of its package does not have it. Add its package with --with or a repro's `requires`, or choose a version that has it.</failure>
+pytrees.py wants jax.scipy.spatial, which jax 0.4.3 lacks. If the name was removed, move jax back from 0.4.3, or change the call. If it is newer than this jax, upgrade jax from 0.4.3. `repromatrix explain --check` finds the releases that have it.</failure>
     </testcase>
     <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.3 cuda=11" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
@@ -739,10 +739,10 @@ A module is not installed, or the installed version of its package does not have
     <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.3 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.13 cuda=cpu" time="4.980">
+    <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.13 cuda=cpu" time="6.280">
       <failure message="fail: InvalidRngError: RNGs should be of shape (2,) or KeyArray in Module MLP, but rngs are: PRNGKeyArrayImpl[fry] { [0 0] } (https://flax.readthedocs.io/en/latest/api_reference/flax.errors.html#flax.error…" type="InvalidRngError">RNGs should be of shape (2,) or KeyArray in Module MLP, but rngs are: PRNGKeyArrayImpl[fry] { [0 0] } (https://flax.readthedocs.io/en/latest/api_reference/flax.errors.html#flax.errors.InvalidRngError)
 
-flax was given a typed key, from jax.random.key, and this flax knows only raw keys. flightning meets this with the flax and jax of mid-2023, which are older than its code. Make the key with jax.random.PRNGKey, or use a newer jax and flax.
+flax was given a typed key, from jax.random.key, and this flax knows only raw keys. Make the key with jax.random.PRNGKey, or use a newer jax and flax. flightning's code is newer than the flax and jax of mid-2023.
 
 jax found no GPU and runs on the CPU. Through 0.4.16, it says so on every CPU-only machine. To use a GPU, install a CUDA jaxlib and request the GPU for the process.</failure>
     </testcase>
@@ -752,7 +752,7 @@ jax found no GPU and runs on the CPU. Through 0.4.16, it says so on every CPU-on
     <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.13 cuda=12" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
-    <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.25 cuda=cpu" time="8.760">
+    <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.25 cuda=cpu" time="8.830">
       <failure message="fail: TypeError: scan() missing 1 required positional argument: 'xs'" type="TypeError">scan() missing 1 required positional argument: 'xs'
 
 The code calls jax.lax.scan without xs, which this jax is too old to allow. Pass xs=None, or use a newer jax (0.4.30 accepts the call).</failure>
@@ -763,18 +763,18 @@ The code calls jax.lax.scan without xs, which this jax is too old to allow. Pass
     <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.25 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.30 cuda=cpu" time="21.540" />
+    <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.30 cuda=cpu" time="18.920" />
     <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.30 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
     </testcase>
     <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.30 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.34 cuda=cpu" time="8.290">
+    <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.34 cuda=cpu" time="8.240">
       <failure message="reproduced: TypeError: Custom JVP rule must produce primal and tangent outputs with corresponding shapes and dtypes, but got: primal key&lt;fry&gt;[] with tangent key&lt;fry&gt;[], expecting tangent ShapedArray(float0[])" type="TypeError">Custom JVP rule must produce primal and tangent outputs with corresponding shapes and dtypes, but got:
   primal key&lt;fry&gt;[] with tangent key&lt;fry&gt;[], expecting tangent ShapedArray(float0[])
 
-A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34 that tangent must have the dtype float0. flightning's quadrotor step has such a rule. Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin jax&lt;=0.4.33.</failure>
+A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34 that tangent must have the dtype float0. Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin jax&lt;=0.4.33. flightning's quadrotor step has such a rule.</failure>
     </testcase>
     <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.34 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
@@ -782,11 +782,11 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="flightning-bptt" name="python=3.10 jax=0.4.34 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and a small program compiles for sm_90" />
     </testcase>
-    <testcase classname="flightning-bptt" name="python=3.10 jax=0.5.0 cuda=cpu" time="10.550">
+    <testcase classname="flightning-bptt" name="python=3.10 jax=0.5.0 cuda=cpu" time="9.620">
       <failure message="reproduced: TypeError: Custom JVP rule must produce primal and tangent outputs with corresponding shapes and dtypes, but got: primal key&lt;fry&gt;[] with tangent key&lt;fry&gt;[], expecting tangent ShapedArray(float0[])" type="TypeError">Custom JVP rule must produce primal and tangent outputs with corresponding shapes and dtypes, but got:
   primal key&lt;fry&gt;[] with tangent key&lt;fry&gt;[], expecting tangent ShapedArray(float0[])
 
-A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34 that tangent must have the dtype float0. flightning's quadrotor step has such a rule. Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin jax&lt;=0.4.33.</failure>
+A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34 that tangent must have the dtype float0. Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin jax&lt;=0.4.33. flightning's quadrotor step has such a rule.</failure>
     </testcase>
     <testcase classname="flightning-bptt" name="python=3.10 jax=0.5.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
@@ -812,10 +812,10 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="flightning-bptt" name="python=3.11 jax=0.4.3 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="flightning-bptt" name="python=3.11 jax=0.4.13 cuda=cpu" time="6.400">
+    <testcase classname="flightning-bptt" name="python=3.11 jax=0.4.13 cuda=cpu" time="5.500">
       <failure message="fail: InvalidRngError: RNGs should be of shape (2,) or KeyArray in Module MLP, but rngs are: PRNGKeyArrayImpl[fry] { [0 0] } (https://flax.readthedocs.io/en/latest/api_reference/flax.errors.html#flax.error…" type="InvalidRngError">RNGs should be of shape (2,) or KeyArray in Module MLP, but rngs are: PRNGKeyArrayImpl[fry] { [0 0] } (https://flax.readthedocs.io/en/latest/api_reference/flax.errors.html#flax.errors.InvalidRngError)
 
-flax was given a typed key, from jax.random.key, and this flax knows only raw keys. flightning meets this with the flax and jax of mid-2023, which are older than its code. Make the key with jax.random.PRNGKey, or use a newer jax and flax.
+flax was given a typed key, from jax.random.key, and this flax knows only raw keys. Make the key with jax.random.PRNGKey, or use a newer jax and flax. flightning's code is newer than the flax and jax of mid-2023.
 
 jax found no GPU and runs on the CPU. Through 0.4.16, it says so on every CPU-only machine. To use a GPU, install a CUDA jaxlib and request the GPU for the process.</failure>
     </testcase>
@@ -825,7 +825,7 @@ jax found no GPU and runs on the CPU. Through 0.4.16, it says so on every CPU-on
     <testcase classname="flightning-bptt" name="python=3.11 jax=0.4.13 cuda=12" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
-    <testcase classname="flightning-bptt" name="python=3.11 jax=0.4.25 cuda=cpu" time="8.590">
+    <testcase classname="flightning-bptt" name="python=3.11 jax=0.4.25 cuda=cpu" time="7.770">
       <failure message="fail: TypeError: scan() missing 1 required positional argument: 'xs'" type="TypeError">scan() missing 1 required positional argument: 'xs'
 
 The code calls jax.lax.scan without xs, which this jax is too old to allow. Pass xs=None, or use a newer jax (0.4.30 accepts the call).</failure>
@@ -836,18 +836,18 @@ The code calls jax.lax.scan without xs, which this jax is too old to allow. Pass
     <testcase classname="flightning-bptt" name="python=3.11 jax=0.4.25 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="flightning-bptt" name="python=3.11 jax=0.4.30 cuda=cpu" time="16.050" />
+    <testcase classname="flightning-bptt" name="python=3.11 jax=0.4.30 cuda=cpu" time="16.660" />
     <testcase classname="flightning-bptt" name="python=3.11 jax=0.4.30 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
     </testcase>
     <testcase classname="flightning-bptt" name="python=3.11 jax=0.4.30 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="flightning-bptt" name="python=3.11 jax=0.4.34 cuda=cpu" time="6.680">
+    <testcase classname="flightning-bptt" name="python=3.11 jax=0.4.34 cuda=cpu" time="5.980">
       <failure message="reproduced: TypeError: Custom JVP rule must produce primal and tangent outputs with corresponding shapes and dtypes, but got: primal key&lt;fry&gt;[] with tangent key&lt;fry&gt;[], expecting tangent ShapedArray(float0[])" type="TypeError">Custom JVP rule must produce primal and tangent outputs with corresponding shapes and dtypes, but got:
   primal key&lt;fry&gt;[] with tangent key&lt;fry&gt;[], expecting tangent ShapedArray(float0[])
 
-A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34 that tangent must have the dtype float0. flightning's quadrotor step has such a rule. Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin jax&lt;=0.4.33.</failure>
+A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34 that tangent must have the dtype float0. Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin jax&lt;=0.4.33. flightning's quadrotor step has such a rule.</failure>
     </testcase>
     <testcase classname="flightning-bptt" name="python=3.11 jax=0.4.34 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
@@ -855,11 +855,11 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="flightning-bptt" name="python=3.11 jax=0.4.34 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and a small program compiles for sm_90" />
     </testcase>
-    <testcase classname="flightning-bptt" name="python=3.11 jax=0.5.0 cuda=cpu" time="6.210">
+    <testcase classname="flightning-bptt" name="python=3.11 jax=0.5.0 cuda=cpu" time="7.700">
       <failure message="reproduced: TypeError: Custom JVP rule must produce primal and tangent outputs with corresponding shapes and dtypes, but got: primal key&lt;fry&gt;[] with tangent key&lt;fry&gt;[], expecting tangent ShapedArray(float0[])" type="TypeError">Custom JVP rule must produce primal and tangent outputs with corresponding shapes and dtypes, but got:
   primal key&lt;fry&gt;[] with tangent key&lt;fry&gt;[], expecting tangent ShapedArray(float0[])
 
-A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34 that tangent must have the dtype float0. flightning's quadrotor step has such a rule. Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin jax&lt;=0.4.33.</failure>
+A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34 that tangent must have the dtype float0. Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin jax&lt;=0.4.33. flightning's quadrotor step has such a rule.</failure>
     </testcase>
     <testcase classname="flightning-bptt" name="python=3.11 jax=0.5.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
@@ -868,13 +868,13 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and a small program compiles for sm_90" />
     </testcase>
   </testsuite>
-  <testsuite tests="84" failures="4" errors="0" skipped="69" time="29.840" name="flightning-jvp">
+  <testsuite tests="84" failures="4" errors="0" skipped="69" time="25.060" name="flightning-jvp">
     <properties>
-      <property name="advice" value="Reproduces on jax ≥ 0.4.34, on every Python tested with it (3.10, 3.11). Passes in the other 11 cells tried. Newest working combination: Python 3.11, jax 0.4.30, CPU." />
-      <property name="install" value="uv venv --python 3.11 &amp;&amp; uv pip install --python .venv --require-hashes --no-deps -r recommended/flightning-jvp.txt" />
+      <property name="advice" value="Reproduces on jax ≥ 0.4.34, on every Python tested with it (3.10, 3.11). Passes in the other 11 cells tried. Broke in jax 0.4.34 (bisected on Python 3.11). Newest working combination: Python 3.11, jax 0.4.30, CPU. In a bisection, it also passed with jax 0.4.33." />
+      <property name="install" value="uv venv --allow-existing --python 3.11 .venv &amp;&amp; uv pip install --python .venv --require-hashes --no-deps -r recommended/flightning-jvp.txt" />
       <property name="coverage" value="Tried: Python 3.8, 3.9, 3.10, 3.11; jax 0.4.3, 0.4.13, 0.4.25, 0.4.30, 0.4.34, 0.5.0; CPU. Untested versions are not covered." />
       <property name="limits" value="Nothing ran on a GPU, so no CUDA version is vouched for. In 65 cells not run, the CUDA stack was checked with no GPU, and it loads." />
-      <property name="measured" value="Measured 2026-12-25 on Intel(R) Xeon(R) Processor @ 2.60GHz (2 cores, Linux x86_64). Dependencies as of each cell's release date (cut-off 2023-02-15 to 2025-01-24), or later where nothing by then suits the cell." />
+      <property name="measured" value="Measured 2026-12-29 on AMD EPYC (2 cores, Linux x86_64). Dependencies as of each cell's release date (cut-off 2023-02-15 to 2025-01-24), or later where nothing by then suits the cell." />
     </properties>
     <testcase classname="flightning-jvp" name="python=3.8 jax=0.3.25 cuda=cpu" time="0.000">
       <skipped message="not-run: no reachable source has jaxlib 0.3.22 to 0.3.25 for Python 3.8; add jax-archive to REPROMATRIX_SOURCES" />
@@ -894,7 +894,7 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="flightning-jvp" name="python=3.8 jax=0.4.3 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="flightning-jvp" name="python=3.8 jax=0.4.13 cuda=cpu" time="1.500" />
+    <testcase classname="flightning-jvp" name="python=3.8 jax=0.4.13 cuda=cpu" time="1.260" />
     <testcase classname="flightning-jvp" name="python=3.8 jax=0.4.13 cuda=11" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
@@ -955,21 +955,21 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="flightning-jvp" name="python=3.9 jax=0.4.3 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="flightning-jvp" name="python=3.9 jax=0.4.13 cuda=cpu" time="1.360" />
+    <testcase classname="flightning-jvp" name="python=3.9 jax=0.4.13 cuda=cpu" time="1.240" />
     <testcase classname="flightning-jvp" name="python=3.9 jax=0.4.13 cuda=11" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
     <testcase classname="flightning-jvp" name="python=3.9 jax=0.4.13 cuda=12" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
-    <testcase classname="flightning-jvp" name="python=3.9 jax=0.4.25 cuda=cpu" time="2.320" />
+    <testcase classname="flightning-jvp" name="python=3.9 jax=0.4.25 cuda=cpu" time="1.290" />
     <testcase classname="flightning-jvp" name="python=3.9 jax=0.4.25 cuda=11" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
     <testcase classname="flightning-jvp" name="python=3.9 jax=0.4.25 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="flightning-jvp" name="python=3.9 jax=0.4.30 cuda=cpu" time="2.000" />
+    <testcase classname="flightning-jvp" name="python=3.9 jax=0.4.30 cuda=cpu" time="2.160" />
     <testcase classname="flightning-jvp" name="python=3.9 jax=0.4.30 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
     </testcase>
@@ -1003,39 +1003,39 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="flightning-jvp" name="python=3.10 jax=0.3.25 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.3 cuda=cpu" time="2.020" />
+    <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.3 cuda=cpu" time="1.310" />
     <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.3 cuda=11" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
     <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.3 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.13 cuda=cpu" time="2.170" />
+    <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.13 cuda=cpu" time="2.240" />
     <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.13 cuda=11" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
     <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.13 cuda=12" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
-    <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.25 cuda=cpu" time="2.260" />
+    <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.25 cuda=cpu" time="2.070" />
     <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.25 cuda=11" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
     <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.25 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.30 cuda=cpu" time="2.450" />
+    <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.30 cuda=cpu" time="1.850" />
     <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.30 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
     </testcase>
     <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.30 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.34 cuda=cpu" time="1.730">
+    <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.34 cuda=cpu" time="1.520">
       <failure message="reproduced: TypeError: Custom JVP rule must produce primal and tangent outputs with corresponding shapes and dtypes, but got: primal uint32[2] with tangent uint32[2], expecting tangent ShapedArray(float0[2])" type="TypeError">Custom JVP rule must produce primal and tangent outputs with corresponding shapes and dtypes, but got:
   primal uint32[2] with tangent uint32[2], expecting tangent ShapedArray(float0[2])
 
-A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34 that tangent must have the dtype float0. flightning's quadrotor step has such a rule. Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin jax&lt;=0.4.33.</failure>
+A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34 that tangent must have the dtype float0. Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin jax&lt;=0.4.33.</failure>
     </testcase>
     <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.34 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
@@ -1043,11 +1043,11 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="flightning-jvp" name="python=3.10 jax=0.4.34 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and a small program compiles for sm_90" />
     </testcase>
-    <testcase classname="flightning-jvp" name="python=3.10 jax=0.5.0 cuda=cpu" time="2.020">
+    <testcase classname="flightning-jvp" name="python=3.10 jax=0.5.0 cuda=cpu" time="1.550">
       <failure message="reproduced: TypeError: Custom JVP rule must produce primal and tangent outputs with corresponding shapes and dtypes, but got: primal uint32[2] with tangent uint32[2], expecting tangent ShapedArray(float0[2])" type="TypeError">Custom JVP rule must produce primal and tangent outputs with corresponding shapes and dtypes, but got:
   primal uint32[2] with tangent uint32[2], expecting tangent ShapedArray(float0[2])
 
-A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34 that tangent must have the dtype float0. flightning's quadrotor step has such a rule. Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin jax&lt;=0.4.33.</failure>
+A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34 that tangent must have the dtype float0. Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin jax&lt;=0.4.33.</failure>
     </testcase>
     <testcase classname="flightning-jvp" name="python=3.10 jax=0.5.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
@@ -1073,32 +1073,32 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="flightning-jvp" name="python=3.11 jax=0.4.3 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="flightning-jvp" name="python=3.11 jax=0.4.13 cuda=cpu" time="1.710" />
+    <testcase classname="flightning-jvp" name="python=3.11 jax=0.4.13 cuda=cpu" time="1.980" />
     <testcase classname="flightning-jvp" name="python=3.11 jax=0.4.13 cuda=11" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
     <testcase classname="flightning-jvp" name="python=3.11 jax=0.4.13 cuda=12" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
-    <testcase classname="flightning-jvp" name="python=3.11 jax=0.4.25 cuda=cpu" time="2.580" />
+    <testcase classname="flightning-jvp" name="python=3.11 jax=0.4.25 cuda=cpu" time="2.000" />
     <testcase classname="flightning-jvp" name="python=3.11 jax=0.4.25 cuda=11" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
     <testcase classname="flightning-jvp" name="python=3.11 jax=0.4.25 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="flightning-jvp" name="python=3.11 jax=0.4.30 cuda=cpu" time="2.520" />
+    <testcase classname="flightning-jvp" name="python=3.11 jax=0.4.30 cuda=cpu" time="1.750" />
     <testcase classname="flightning-jvp" name="python=3.11 jax=0.4.30 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
     </testcase>
     <testcase classname="flightning-jvp" name="python=3.11 jax=0.4.30 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="flightning-jvp" name="python=3.11 jax=0.4.34 cuda=cpu" time="1.400">
+    <testcase classname="flightning-jvp" name="python=3.11 jax=0.4.34 cuda=cpu" time="1.120">
       <failure message="reproduced: TypeError: Custom JVP rule must produce primal and tangent outputs with corresponding shapes and dtypes, but got: primal uint32[2] with tangent uint32[2], expecting tangent ShapedArray(float0[2])" type="TypeError">Custom JVP rule must produce primal and tangent outputs with corresponding shapes and dtypes, but got:
   primal uint32[2] with tangent uint32[2], expecting tangent ShapedArray(float0[2])
 
-A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34 that tangent must have the dtype float0. flightning's quadrotor step has such a rule. Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin jax&lt;=0.4.33.</failure>
+A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34 that tangent must have the dtype float0. Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin jax&lt;=0.4.33.</failure>
     </testcase>
     <testcase classname="flightning-jvp" name="python=3.11 jax=0.4.34 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
@@ -1106,11 +1106,11 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="flightning-jvp" name="python=3.11 jax=0.4.34 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and a small program compiles for sm_90" />
     </testcase>
-    <testcase classname="flightning-jvp" name="python=3.11 jax=0.5.0 cuda=cpu" time="1.800">
+    <testcase classname="flightning-jvp" name="python=3.11 jax=0.5.0 cuda=cpu" time="1.720">
       <failure message="reproduced: TypeError: Custom JVP rule must produce primal and tangent outputs with corresponding shapes and dtypes, but got: primal uint32[2] with tangent uint32[2], expecting tangent ShapedArray(float0[2])" type="TypeError">Custom JVP rule must produce primal and tangent outputs with corresponding shapes and dtypes, but got:
   primal uint32[2] with tangent uint32[2], expecting tangent ShapedArray(float0[2])
 
-A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34 that tangent must have the dtype float0. flightning's quadrotor step has such a rule. Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin jax&lt;=0.4.33.</failure>
+A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34 that tangent must have the dtype float0. Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin jax&lt;=0.4.33.</failure>
     </testcase>
     <testcase classname="flightning-jvp" name="python=3.11 jax=0.5.0 cuda=11" time="0.000">
       <skipped message="impossible: jax dropped CUDA 11 after 0.4.25" />
@@ -1119,12 +1119,12 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and a small program compiles for sm_90" />
     </testcase>
   </testsuite>
-  <testsuite tests="84" failures="0" errors="0" skipped="84" time="235.100" name="brax-sac-eval">
+  <testsuite tests="84" failures="0" errors="0" skipped="84" time="226.860" name="brax-sac-eval">
     <properties>
       <property name="advice" value="The known failure needs a GPU: 15 CPU controls ran to the end, which says nothing of it." />
       <property name="coverage" value="Tried: Python 3.8, 3.9, 3.10, 3.11; jax 0.4.3, 0.4.13, 0.4.25, 0.4.30, 0.4.34, 0.5.0; CPU. Untested versions are not covered." />
       <property name="limits" value="Nothing ran on a GPU, so no CUDA version is vouched for. In 65 cells not run, the CUDA stack was checked with no GPU, and it loads." />
-      <property name="measured" value="Measured 2026-12-25 on Intel(R) Xeon(R) Processor @ 2.60GHz (2 cores, Linux x86_64). Dependencies as of each cell's release date (cut-off 2023-02-15 to 2025-01-24), or later where nothing by then suits the cell." />
+      <property name="measured" value="Measured 2026-12-29 on AMD EPYC (2 cores, Linux x86_64). Dependencies as of each cell's release date (cut-off 2023-02-15 to 2025-01-24), or later where nothing by then suits the cell." />
     </properties>
     <testcase classname="brax-sac-eval" name="python=3.8 jax=0.3.25 cuda=cpu" time="0.000">
       <skipped message="not-run: no reachable source has jaxlib 0.3.22 to 0.3.25 for Python 3.8; add jax-archive to REPROMATRIX_SOURCES" />
@@ -1144,7 +1144,7 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="brax-sac-eval" name="python=3.8 jax=0.4.3 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="brax-sac-eval" name="python=3.8 jax=0.4.13 cuda=cpu" time="17.170">
+    <testcase classname="brax-sac-eval" name="python=3.8 jax=0.4.13 cuda=cpu" time="14.340">
       <skipped message="control: ran to the end on the CPU, which says nothing of the GPU bug" />
     </testcase>
     <testcase classname="brax-sac-eval" name="python=3.8 jax=0.4.13 cuda=11" time="0.000">
@@ -1207,7 +1207,7 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="brax-sac-eval" name="python=3.9 jax=0.4.3 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="brax-sac-eval" name="python=3.9 jax=0.4.13 cuda=cpu" time="21.720">
+    <testcase classname="brax-sac-eval" name="python=3.9 jax=0.4.13 cuda=cpu" time="14.780">
       <skipped message="control: ran to the end on the CPU, which says nothing of the GPU bug" />
     </testcase>
     <testcase classname="brax-sac-eval" name="python=3.9 jax=0.4.13 cuda=11" time="0.000">
@@ -1216,7 +1216,7 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="brax-sac-eval" name="python=3.9 jax=0.4.13 cuda=12" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
-    <testcase classname="brax-sac-eval" name="python=3.9 jax=0.4.25 cuda=cpu" time="14.820">
+    <testcase classname="brax-sac-eval" name="python=3.9 jax=0.4.25 cuda=cpu" time="18.330">
       <skipped message="control: ran to the end on the CPU, which says nothing of the GPU bug" />
     </testcase>
     <testcase classname="brax-sac-eval" name="python=3.9 jax=0.4.25 cuda=11" time="0.000">
@@ -1225,7 +1225,7 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="brax-sac-eval" name="python=3.9 jax=0.4.25 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="brax-sac-eval" name="python=3.9 jax=0.4.30 cuda=cpu" time="17.510">
+    <testcase classname="brax-sac-eval" name="python=3.9 jax=0.4.30 cuda=cpu" time="16.970">
       <skipped message="control: ran to the end on the CPU, which says nothing of the GPU bug" />
     </testcase>
     <testcase classname="brax-sac-eval" name="python=3.9 jax=0.4.30 cuda=11" time="0.000">
@@ -1261,7 +1261,7 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="brax-sac-eval" name="python=3.10 jax=0.3.25 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.3 cuda=cpu" time="16.020">
+    <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.3 cuda=cpu" time="14.860">
       <skipped message="control: ran to the end on the CPU, which says nothing of the GPU bug" />
     </testcase>
     <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.3 cuda=11" time="0.000">
@@ -1270,7 +1270,7 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.3 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.13 cuda=cpu" time="19.220">
+    <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.13 cuda=cpu" time="17.040">
       <skipped message="control: ran to the end on the CPU, which says nothing of the GPU bug" />
     </testcase>
     <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.13 cuda=11" time="0.000">
@@ -1279,7 +1279,7 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.13 cuda=12" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
-    <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.25 cuda=cpu" time="15.220">
+    <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.25 cuda=cpu" time="16.980">
       <skipped message="control: ran to the end on the CPU, which says nothing of the GPU bug" />
     </testcase>
     <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.25 cuda=11" time="0.000">
@@ -1288,7 +1288,7 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.25 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.30 cuda=cpu" time="14.810">
+    <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.30 cuda=cpu" time="16.380">
       <skipped message="control: ran to the end on the CPU, which says nothing of the GPU bug" />
     </testcase>
     <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.30 cuda=11" time="0.000">
@@ -1297,7 +1297,7 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.30 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.34 cuda=cpu" time="14.740">
+    <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.34 cuda=cpu" time="16.870">
       <skipped message="control: ran to the end on the CPU, which says nothing of the GPU bug" />
     </testcase>
     <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.34 cuda=11" time="0.000">
@@ -1306,7 +1306,7 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="brax-sac-eval" name="python=3.10 jax=0.4.34 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and a small program compiles for sm_90" />
     </testcase>
-    <testcase classname="brax-sac-eval" name="python=3.10 jax=0.5.0 cuda=cpu" time="15.770">
+    <testcase classname="brax-sac-eval" name="python=3.10 jax=0.5.0 cuda=cpu" time="17.050">
       <skipped message="control: ran to the end on the CPU, which says nothing of the GPU bug" />
     </testcase>
     <testcase classname="brax-sac-eval" name="python=3.10 jax=0.5.0 cuda=11" time="0.000">
@@ -1333,7 +1333,7 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="brax-sac-eval" name="python=3.11 jax=0.4.3 cuda=12" time="0.000">
       <skipped message="impossible: jax gained CUDA 12 in 0.4.7" />
     </testcase>
-    <testcase classname="brax-sac-eval" name="python=3.11 jax=0.4.13 cuda=cpu" time="16.790">
+    <testcase classname="brax-sac-eval" name="python=3.11 jax=0.4.13 cuda=cpu" time="16.460">
       <skipped message="control: ran to the end on the CPU, which says nothing of the GPU bug" />
     </testcase>
     <testcase classname="brax-sac-eval" name="python=3.11 jax=0.4.13 cuda=11" time="0.000">
@@ -1342,7 +1342,7 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="brax-sac-eval" name="python=3.11 jax=0.4.13 cuda=12" time="0.000">
       <skipped message="not-run: no NVIDIA GPU is visible; run it on a host with one" />
     </testcase>
-    <testcase classname="brax-sac-eval" name="python=3.11 jax=0.4.25 cuda=cpu" time="16.730">
+    <testcase classname="brax-sac-eval" name="python=3.11 jax=0.4.25 cuda=cpu" time="15.870">
       <skipped message="control: ran to the end on the CPU, which says nothing of the GPU bug" />
     </testcase>
     <testcase classname="brax-sac-eval" name="python=3.11 jax=0.4.25 cuda=11" time="0.000">
@@ -1351,7 +1351,7 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="brax-sac-eval" name="python=3.11 jax=0.4.25 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="brax-sac-eval" name="python=3.11 jax=0.4.30 cuda=cpu" time="11.520">
+    <testcase classname="brax-sac-eval" name="python=3.11 jax=0.4.30 cuda=cpu" time="11.760">
       <skipped message="control: ran to the end on the CPU, which says nothing of the GPU bug" />
     </testcase>
     <testcase classname="brax-sac-eval" name="python=3.11 jax=0.4.30 cuda=11" time="0.000">
@@ -1360,7 +1360,7 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="brax-sac-eval" name="python=3.11 jax=0.4.30 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and ptxas runs" />
     </testcase>
-    <testcase classname="brax-sac-eval" name="python=3.11 jax=0.4.34 cuda=cpu" time="12.560">
+    <testcase classname="brax-sac-eval" name="python=3.11 jax=0.4.34 cuda=cpu" time="10.680">
       <skipped message="control: ran to the end on the CPU, which says nothing of the GPU bug" />
     </testcase>
     <testcase classname="brax-sac-eval" name="python=3.11 jax=0.4.34 cuda=11" time="0.000">
@@ -1369,7 +1369,7 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
     <testcase classname="brax-sac-eval" name="python=3.11 jax=0.4.34 cuda=12" time="0.000">
       <skipped message="stack-loads: not run; checked with no GPU: NVIDIA's libraries load, and a small program compiles for sm_90" />
     </testcase>
-    <testcase classname="brax-sac-eval" name="python=3.11 jax=0.5.0 cuda=cpu" time="10.500">
+    <testcase classname="brax-sac-eval" name="python=3.11 jax=0.5.0 cuda=cpu" time="8.490">
       <skipped message="control: ran to the end on the CPU, which says nothing of the GPU bug" />
     </testcase>
     <testcase classname="brax-sac-eval" name="python=3.11 jax=0.5.0 cuda=11" time="0.000">

@@ -1,4 +1,4 @@
-# CrossQ is a fork of sbx-rl, whose releases share its bugs. docs/more-studies.md tells them.
+# CrossQ is a fork of sbx-rl, whose releases share its bugs. docs/reference/more-studies.md tells them.
 format: 1
 title: CrossQ's bug reports, through the releases of sbx-rl
 

@@ -1,4 +1,4 @@
-# `nox -s gpu`: do CUDA cells work on this host? docs/cuda.md says how to read the result.
+# `nox -s gpu`: do CUDA cells work on this host? docs/gpu.md says how to read the result.
 format: 1
 title: GPU acceptance
 

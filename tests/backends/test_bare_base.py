@@ -37,6 +37,7 @@ def docker_build(folder):
     return subprocess.run(argv, capture_output=True, text=True)
 
 
+@pytest.mark.heavy
 def test_a_canonical_cell_whose_jaxlib_is_conda_forges_is_as_published(user, canonical, engine):
     assert (
         engine.containers.run(

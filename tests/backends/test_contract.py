@@ -14,6 +14,7 @@ pytestmark = pytest.mark.usefixtures("index")
 @pytest.fixture(
     params=[
         "venv",
+        "apptainer",
         pytest.param("docker", marks=pytest.mark.docker),
         pytest.param("podman", marks=[pytest.mark.docker, pytest.mark.xdist_group("podman")]),
     ]
@@ -21,8 +22,8 @@ pytestmark = pytest.mark.usefixtures("index")
 def backend(request):
     if request.param == "venv":
         return "venv"
-    request.getfixturevalue("podman" if request.param == "podman" else "engine")
-    return "docker"
+    request.getfixturevalue("engine" if request.param == "docker" else request.param)
+    return "docker" if request.param == "podman" else request.param
 
 
 def test_the_verdict_goes_by_the_signature(user, index, backend):

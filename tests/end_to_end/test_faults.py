@@ -70,7 +70,10 @@ def test_an_attempt_does_not_outlive_a_killed_harness(user, second_cell_hangs, b
     assert [result.cached for result in user.run(backend=backend)] == [True, False]
 
 
-def test_kill_9_at_20_moments_then_a_rerun_gives_the_same_outcomes(user, four_cells, own_cache):
+@pytest.mark.parametrize("count", [8, pytest.param(20, marks=pytest.mark.heavy)])
+def test_kill_9_at_any_moment_then_a_rerun_gives_the_same_outcomes(
+    user, four_cells, own_cache, count
+):
     moments = random.Random(20)
     with user.start("run", "--backend=venv") as whole:
         next(whole.stderr)
@@ -79,7 +82,7 @@ def test_kill_9_at_20_moments_then_a_rerun_gives_the_same_outcomes(user, four_ce
         span = time.monotonic() - started
         whole.communicate()
     interrupted = 0
-    for _ in range(20):
+    for _ in range(count):
         for folder in (own_cache, user.folder / ".repromatrix"):
             shutil.rmtree(folder, ignore_errors=True)
         with user.start("run", "--backend=venv") as process:
@@ -90,7 +93,7 @@ def test_kill_9_at_20_moments_then_a_rerun_gives_the_same_outcomes(user, four_ce
         assert [result.outcome for result in results] == EXPECTED
         interrupted += not all(result.cached for result in results)
         assert not list((own_cache / "tmp").glob("*/owner"))
-    assert interrupted >= 5
+    assert interrupted >= count // 4
 
 
 def test_two_runs_share_one_study_and_one_cache(user, four_cells, own_cache):

@@ -20,7 +20,7 @@ def call(*words, **options):
     return done.stdout
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.parametrize("origin", ["wheel", pytest.param("git", marks=pytest.mark.heavy)])
 def test_init_then_run_or_nox(user, tmp_path, origin):
     source, tools = tmp_path / "source", tmp_path / "tools"
     for folder in ("harness", "dockerfiles"):

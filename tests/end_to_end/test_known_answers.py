@@ -57,3 +57,40 @@ def test_a_canonical_repro(user, repro, search, only, answer):
     shutil.copy(CHECKOUT / "matrix.yaml", user.folder)
     shutil.copytree(CHECKOUT / "repros", user.folder / "repros")
     assert answer_to(search, repro=repro, only=only) == answer
+
+
+DRAW = """
+import jax
+print("metric: n=%r" % float(jax.random.uniform(jax.random.PRNGKey(0), (3,))[0]))
+"""
+LOOP = """
+import time, jax
+step = lambda _, x: jax.numpy.sin(x[::-1]) + x.sum() / 100
+count = jax.jit(lambda x: jax.lax.fori_loop(0, 200_000, step, x))
+for _ in range(2):
+    start = time.perf_counter()
+    count(jax.numpy.ones(4)).block_until_ready()
+print("metric: n=%r" % (time.perf_counter() - start))
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "bad", "boundary", "switch"),
+    [
+        (DRAW, "0.5.3", ("0.4.38", "0.5.0"), "JAX_THREEFRY_PARTITIONABLE=0"),
+        (LOOP, "0.5.0", ("0.4.31", "0.4.33"), "XLA_FLAGS=--xla_cpu_use_thunk_runtime=false"),
+    ],
+    ids=["draw", "loop"],
+)
+def test_a_number_and_its_switch(user, code, bad, boundary, switch):
+    search = {"package": "jax", "good": "0.4.30", "bad": bad, "metric": "n", "python": "3.11"}
+    found = repromatrix.bisect(user.write("r.py", code), backend="venv", **search)
+    assert ((found.last_good, found.first_bad), found.switches) == (boundary, [switch])
+
+
+def test_the_tool_that_broke_pyyamls_build(user):
+    search = {"good": "2023-07-01", "bad": "2023-07-27", "requires": "pyyaml>=5,<6"}
+    found = repromatrix.bisect(
+        user.write("r.py", "import yaml"), python="3.10", backend="venv", **search
+    )
+    assert (found.first_bad, found.pin) == ("2023-07-17", "cython<3.0.0")

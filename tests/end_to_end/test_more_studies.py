@@ -1,4 +1,4 @@
-"""The CrossQ and turbozero studies, run for real. docs/more-studies.md has the outcomes."""
+"""Run the CrossQ and turbozero studies of docs/reference/more-studies.md for real."""
 
 import math
 import os

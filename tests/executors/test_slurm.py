@@ -1,7 +1,10 @@
 import json
+import os
+import shutil
 import signal
 import subprocess
 import sys
+import time
 import uuid
 from contextlib import closing
 
@@ -12,7 +15,7 @@ from rigs.engine import connect, private_daemon
 from rigs.needs import processes_with, wait_until
 from rigs.nvidia import compile_c
 from rigs.slurm import NODES, two_nodes
-from rigs.user_folder import outcomes
+from rigs.user_folder import CHECKOUT, outcomes
 
 pytestmark = pytest.mark.xdist_group("slurm")
 
@@ -142,6 +145,7 @@ def test_an_image_built_here_runs_on_nodes_with_engines_of_their_own(user, index
 
 
 @pytest.mark.docker
+@pytest.mark.heavy
 def test_a_search_mounts_its_wheels_on_the_nodes(user, index, cluster, engine):
     index.add_history("lib", ["", "raise KeyError('k')"])
     with private_daemon() as (host, _, _):
@@ -183,3 +187,84 @@ def test_an_existing_environment_runs_on_a_node(user, cluster):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "env"], check=True)
     user.study("import os; raise KeyError(os.environ['SLURMD_NODENAME'])")
     assert user.one(executor="slurm", in_env="env").error.message.strip("'") in NODES
+
+
+def without_python(folder):
+    """Return a `slurm_setup` after which the job finds nothing where this Python is installed."""
+    hidden = " ".join(f"mount -t tmpfs none {x};" for x in {sys.prefix, sys.base_prefix})
+    again = f"""unshare --mount --net bash -c '{hidden} exec bash "$@"' - "$0" "$@" """
+    return f"""
+        [ "$INSIDE" ] || INSIDE=1 exec {again}
+        [ -e {sys.executable} ] || touch {folder}/no-python
+        """
+
+
+def test_apptainer_needs_neither_our_python_nor_a_network_on_the_nodes(
+    user, index, cluster, apptainer
+):
+    index.add_history("lib", ["", "raise KeyError('k')"])
+    code = "import os; print(os.environ['SLURMD_NODENAME']); import lib"
+    settings = {"slurm_setup": without_python(user.folder)}
+    user.study(code, {"lib": "*"}, {"settings": settings}, expect={"type": "KeyError"})
+    run = repromatrix.run(executor="slurm")
+    assert outcomes(run.results, "lib") == {"1.0": "pass", "2.0": "reproduced"}
+    assert {(x.backend, run.text(x, "log").split()[0] in NODES) for x in run.results} == {
+        ("apptainer", True)
+    }
+    assert (user.folder / "no-python").exists() and run.results[0].hardware.cores
+    assert (
+        "--backend apptainer"
+        in user.cli("run", "--executor=slurm", "--backend=venv", code=3).stderr
+    )
+
+
+def test_revive_runs_its_attempts_on_the_nodes(user, index, cluster, apptainer):
+    index.add("lib", "1")
+    user.write("repo/requirements.txt", "lib")
+    user.write("repo/main.py", "import lib, os; os.environ['SLURMD_NODENAME']")
+    assert repromatrix.revive("repo", command=["python", "main.py"], executor="slurm").revived
+
+
+@pytest.fixture
+def site(user, tmp_path, cluster, monkeypatch):
+    """Log each call of Slurm's commands. `squeue` asks as an ordinary user, who sees less."""
+    folder = tmp_path / "site"
+    rules = {
+        "squeue": 'as="setpriv --reuid=nobody --clear-groups"',
+        "sbatch": f"[ -e {folder}/full ] && rm {folder}/full && "
+        '{ echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1; }',
+    }
+    for name, rule in rules.items():
+        lines = ["#!/bin/bash", f'echo "{name} $*" >>{folder}/calls', rule]
+        user.write(folder / name, "\n".join([*lines, f'exec $as {shutil.which(name)} "$@"'])).chmod(
+            0o755
+        )
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    return folder
+
+
+def test_a_job_on_a_hidden_partition_is_followed_gently_to_its_end(user, site, monkeypatch):
+    monkeypatch.setenv("SQUEUE_PARTITION", "p")
+    user.write(site / "full", "")
+    user.study("import time; time.sleep(8)", top={"settings": {"slurm_partition": "unlisted"}})
+    started = time.monotonic()
+    done = user.cli("run", "--executor=slurm", "--json")
+    assert json.loads(done.stdout)["results"][0]["outcome"] == "pass"
+    assert "the rest wait" in done.stderr and "trying again" not in done.stderr
+    calls = (site / "calls").read_text()
+    assert 1 <= calls.count("squeue ") <= (time.monotonic() - started) / 5
+    assert calls.count("sbatch ") == 3 and "--signal" not in calls
+
+
+@pytest.mark.heavy
+def test_jax_gives_its_known_outcomes_in_apptainer_images(
+    user, running_cluster, apptainer, monkeypatch
+):
+    monkeypatch.setenv("SLURM_CONF", running_cluster.env["SLURM_CONF"])
+    shutil.copy(CHECKOUT / "repros/flightning-jvp/repro.py", user.folder)
+    matrix = {"python": "3.11", "jax": ["0.4.33", "0.4.34"]}
+    expect = {"type": "TypeError", "message": "Custom JVP rule"}
+    settings = {"slurm_partition": "unlisted", "slurm_setup": without_python(user.folder)}
+    user.study(None, matrix, {"settings": settings}, script="repro.py", expect=expect)
+    results = user.run(executor="slurm", backend="apptainer")
+    assert outcomes(results, "jax") == {"0.4.33": "pass", "0.4.34": "reproduced"}, results

@@ -1,15 +1,13 @@
 import itertools
-import os
 import subprocess
 import sys
 import zipfile
 from hashlib import sha256
-from pathlib import Path
 
 import pytest
-from uv import find_uv_bin
 
 from report.samples import canonical, gpu, result, run_of
+from report.shell import in_a_shell
 from repromatrix.report.advice import RuleFinder
 from repromatrix.report.publish import publish
 from repromatrix.report.summary import summarise
@@ -130,13 +128,8 @@ def test_the_advised_command_installs_a_redacted_lock_afresh(tmp_path, monkeypat
     assert str(home) not in (out / "recommended/bug.txt").read_text()
 
     advised = (out / "compatibility.md").read_text().split("```sh\n")[1].partition("\n")[0]
-    path = [Path(find_uv_bin()).parent, Path(sys.executable).parent, os.defpath]
-    variables = {"PATH": os.pathsep.join(map(str, path)), "HOME": str(home), "UV_OFFLINE": "1"}
-    script = f"{advised} && .venv/bin/python -m tiny"
-    done = subprocess.run(
-        script, shell=True, cwd=out, env=variables, capture_output=True, text=True
-    )
-    assert done.stdout == "tiny works\n", done.stderr
+    script = f"{advised} && .venv-bug/bin/python -m tiny"
+    assert in_a_shell(script, out / "recommended", home=home) == "tiny works\n"
 
 
 def test_a_shell_reads_a_command_as_the_words_it_was_made_from():

@@ -7,7 +7,7 @@ from rich.console import Console
 from report.samples import result, run_of
 from repromatrix.commands.shared.console import Progress
 from repromatrix.report.compare import as_document, compare, describe
-from repromatrix.report.formats.heatmap_layout import lay_out_heatmap
+from repromatrix.report.formats.heatmap.layout import lay_out_heatmap
 from repromatrix.report.formats.markdown import readme_part
 from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.publish import publish

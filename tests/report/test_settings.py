@@ -18,7 +18,7 @@ from report.samples import BATCH, HOSTILE, X64, XLA, XLA_FLAGS, result, run_of, 
 from repromatrix.report.compare import compare, describe
 from repromatrix.report.coordinates import setting_labels, value_in_words
 from repromatrix.report.document import load_run
-from repromatrix.report.formats.heatmap_layout import lay_out_heatmap
+from repromatrix.report.formats.heatmap.layout import lay_out_heatmap
 from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.merge import merge_runs
 from repromatrix.report.publish import publish

@@ -48,6 +48,14 @@ def load_stand_ins(client):
             client.api.import_image_from_data(buffer.getvalue(), *UV.split(":"))
 
 
+def archive_of(name):
+    _KEPT.mkdir(parents=True, exist_ok=True)
+    with FileLock(_KEPT / "images.lock"):
+        if not _ARCHIVES[name].exists():
+            _make_archives()
+    return _ARCHIVES[name]
+
+
 def _make_archives():
     can_make = shutil.which("debootstrap") and os.geteuid() == 0
     need(can_make, "debootstrap and root, to make the stand-in base image")

@@ -30,10 +30,11 @@ class Cluster:
         self.start(name, "slurmd", "-D", "-N", name)
 
     def wait_until_idle(self):
-        wait_until(lambda: self.ask("sinfo", "-hN", "-o%t") == ["idle"] * len(NODES))
+        wait_until(lambda: self.ask("sinfo", "-hN", "-pp", "-o%t") == ["idle"] * len(NODES))
 
     def stop(self):
         self.ask("scancel", "--partition=p")
+        self.ask("scancel", "--partition=unlisted")
         try:
             wait_until(lambda: not self.ask("squeue", "-h"), 20)
         finally:
@@ -79,6 +80,7 @@ def _configure(folder):
             f"NodeName={name} NodeHostname={host} NodeAddr=127.0.0.1 Port={port} Gres=gpu:1"
         )
     lines.append(f"PartitionName=p Nodes={','.join(NODES)} Default=YES State=UP")
+    lines.append(f"PartitionName=unlisted Nodes={','.join(NODES)} Hidden=YES State=UP")
     (folder / "slurm.conf").write_text("\n".join(lines) + "\n")
     # Slurm wants a device file for each GPU; it opens none of them.
     (folder / "gres.conf").write_text(f"NodeName={','.join(NODES)} Name=gpu File=/dev/tty0\n")

@@ -120,3 +120,20 @@ def test_minimize_tells_a_culprit_from_what_it_needs_to_install(seed):
 
     found = minimize(changes, lambda sets: list(map(mark, sets)), seed % 3 + 1)
     assert (set(found.culprits), found.prerequisites) == ({first, second}, (needed,))
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_minimize_tries_no_set_that_lacks_what_a_member_needs(seed):
+    chance = random.Random(seed)
+    changes = [f"p{number}" for number in range(40)]
+    first, second, other, *dragged = chance.sample(changes, 5)
+    needs, asked = {first: dragged, other: [first, *dragged]}, []
+
+    def mark(applied):
+        asked.append(applied)
+        assert all(set(needs.get(each, ())) <= set(applied) for each in applied)
+        return BAD if first in applied and second in applied else GOOD
+
+    found = minimize(changes, lambda sets: list(map(mark, sets)), needs=needs)
+    assert (set(found.culprits), set(found.prerequisites)) == ({first, second}, set(dragged))
+    assert len(asked) <= 2 * math.ceil(math.log2(41)) + 6

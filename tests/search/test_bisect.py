@@ -150,12 +150,26 @@ def test_over_commits_it_enters_merges_and_leaves_the_work_tree_alone(user, bise
     assert (user.folder / "up/lib.py").read_text() == "uncommitted = True"
 
 
-@pytest.mark.parametrize(("repeat", "why"), [(1, "confirmation disagrees"), (2, "is flaky at 3.0")])
-def test_a_flaky_program_gets_no_answer(index, bisect, repeat, why):
-    index.add_history("lib", ["", "", "import os; assert os.environ['REPROMATRIX_SEED'] == '1'"])
-    answer = bisect(good="1.0", repeat=repeat)
-    assert (answer.answered, answer.first_bad) == (False, None)
-    assert why in answer.summary
+def test_a_steady_boundary_is_confirmed_four_times_where_that_is_cheap(index, bisect):
+    index.add_history("lib", ["", BUG])
+    answer = bisect(good="1.0")
+    assert [(x.version, len(x.samples)) for x in answer.confirmations] == [("1.0", 4), ("2.0", 4)]
+
+
+def test_a_yanked_release_on_the_boundary_is_named(index, bisect):
+    for version in "1234":
+        index.add("lib", version, code=BUG * (version > "1"), yanked=version == "2")
+    answer = bisect(good="1")
+    assert (answer.first_bad, answer.yanked) == ("3", ["2"])
+    assert "The yanked lib 2 lies between" in answer.summary
+    assert "lib 2 is yanked" in bisect(good="1", pre=True).summary
+
+
+def test_a_hang_is_worded_as_one_and_a_variable_axis_may_undo_it(index, bisect):
+    index.add_history("lib", ["", "import os, time; os.getenv('OLD') or time.sleep(60)"])
+    answer = bisect(good="1.0", timeout=0.5, axis="env:OLD=unset,1", jobs=2)
+    assert answer.summary.startswith("Passes at lib 1.0, and hangs at lib 2.0")
+    assert answer.switches == ["OLD=1"]
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,41 @@ def test_it_skips_mixes_that_cannot_be_installed(user, index):
     assert "base had to move too" in answer.notes[0]
 
 
+@pytest.mark.parametrize("how", ["in step", "at least", "new"])
+def test_it_names_both_of_a_pair_when_one_drags_two_dependencies_along(user, index, how):
+    for name in ("core", "util", "idle", "solo"):
+        index.add_history(name, [""] * 4)
+    for n in range(1, 5):
+        operator = "==" if how == "in step" else ">="
+        needs = [f"{name}{operator}{n}.0" for name in ("core", "util")]
+        index.add("big", f"{n}.0", requires=needs * (how != "new" or n > 1))
+    user.write("r.py", "import big, solo; assert not (big.VERSION >= '3' and solo.VERSION >= '2')")
+    dragged = ["core", "util"]
+    good = [f"{name}==1.0" for name in ("big", "idle", "solo", *dragged * (how != "new"))]
+    answer = blame(user, good, [f"{name}==4.0" for name in ("big", "idle", "solo", *dragged)])
+    pins = ["solo<2.0", "big<3.0"] if how != "new" else ["big<3.0", "solo<2.0"]
+    assert [each.pin for each in answer.culprits] == pins
+    assert {probe.outcome for probe in answer.probes} == {"pass", "fail"}
+    assert len(answer.probes) <= 22
+
+
+def test_a_dependency_that_is_dragged_along_may_be_the_culprit_itself(user, index):
+    index.add_history("base", ["", "1 / 0"])
+    index.add("app", "1", requires=["base"])
+    index.add("app", "2", requires=["base>=2"])
+    user.write("r.py", "import base")
+    answer = blame(user, ["app==1", "base==1.0"], ["app==2", "base==2.0"])
+    assert culprits(answer) == [("base", "1.0", "2.0")]
+
+
+def test_a_package_that_is_needed_and_not_declared_stays_while_the_culprit_is_bisected(user, index):
+    index.add_history("helper", ["", "NEW = 1"])
+    index.add_history("lib", ["", *["from helper import NEW"] * 2, "from helper import NEW; 1 / 0"])
+    user.write("r.py", "import lib")
+    answer = blame(user, ["lib==1.0", "helper==1.0"], ["lib==4.0", "helper==2.0"])
+    assert culprits(answer) == [("lib", "3.0", "4.0")]
+
+
 def test_a_missing_package_can_be_the_culprit(user, index):
     index.add_history("lib", ["", ""])
     index.add("plugin", "1")

@@ -55,6 +55,8 @@ MISTAKES = [
     ("settings: {base_imag: x}\n" + REPRO, 1, "Did you mean 'base_image'?"),
     ("format: 2\n" + REPRO, 1, "Upgrade repromatrix"),
     ("matrix:\xa0\n  lib: [1.0]\n" + REPRO, 1, "no-break space"),
+    ("repros:\n  r:\n    script:\xa0bug.py\n", 2, "no-break space follows a colon"),
+    ("matrix:\n  lib:\xa01.0\n" + REPRO, 1, "no-break space follows a colon"),
     ("```yaml\n" + REPRO + "```", 1, "Markdown fences"),
     ("", 1, "is not a study"),
     # Nothing typed may become a path, an instruction, a shell word or an installer option.
@@ -176,7 +178,7 @@ def test_an_alias_bomb_and_a_huge_matrix_are_refused_quickly(user, index, lib):
 def test_the_shipped_studies_and_the_docs_examples_are_valid(user):
     files = [CHECKOUT / "matrix.yaml", *CHECKOUT.glob("repros/*/matrix.yaml")]
     assert all(load_study(file).repros for file in files)
-    pages = [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]
+    pages = [CHECKOUT / "README.md", *CHECKOUT.glob("docs/**/*.md")]
     blocks = [b for page in pages for b in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)]
     studies = [block for block in blocks if re.search(r"^repros:", block, re.M)]
     assert len(studies) >= 3

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from repromatrix.backends.apptainer.backend import ApptainerBackend
 from repromatrix.backends.docker.backend import DockerBackend
 from repromatrix.backends.existing import ExistingBackend
 from repromatrix.backends.protocol import Backend, BackendContext
@@ -13,6 +14,7 @@ AUTO = "auto"
 # `auto` takes the first that suits the host.
 BACKENDS: dict[str, type[Backend]] = {
     "docker": DockerBackend,
+    "apptainer": ApptainerBackend,
     "venv": VenvBackend,
 }
 
@@ -35,5 +37,5 @@ def choose_backend(
         reason = backend.why_not_chosen(pythons, needs_gpu=needs_gpu)
         if reason is None:
             return backend, "; ".join(reasons) or backend.why_chosen
-        reasons.append(reason)
+        reasons += [reason] * bool(reason)
     raise InputError(f"no backend suits this host: {'; '.join(reasons)}. Name one with --backend.")

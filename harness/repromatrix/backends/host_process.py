@@ -17,6 +17,8 @@ from repromatrix.executors.protocol import Allocation, Task
 from repromatrix.study.job import Job
 from repromatrix.system.folders import remove_tree
 from repromatrix.system.machine import default_memory_limit
+from repromatrix.system.process import Stop
+from repromatrix.text import strip_terminal_codes
 
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
@@ -38,28 +40,30 @@ class ProcessTask:
         )
 
     def run(self, allocation: Allocation) -> None:
-        stop = allocation.stop
-        stop.check()
-        with subprocess.Popen(
-            self.argv,
-            env={**self.variables_here(allocation.gpus), **allocation.variables},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        ) as supervisor:
-            said = None
-            while said is None:
-                if stop.is_set():
-                    supervisor.terminate()
-                with suppress(subprocess.TimeoutExpired):
-                    said = supervisor.communicate(timeout=0.2)[0]
-        stop.check()
-        if supervisor.returncode:
-            last = said.decode(errors="replace").strip().rpartition("\n")[2]
-            raise HostError(
-                f"the attempt's supervisor died ({last or supervisor.returncode}); rerun"
-            )
+        variables = {**self.variables_here(allocation.gpus), **allocation.variables}
+        run_supervisor(self.argv, variables, allocation.stop)
+
+
+def run_supervisor(argv: Sequence[str], variables: Mapping[str, str], stop: Stop) -> None:
+    stop.check()
+    with subprocess.Popen(
+        argv,
+        env=variables,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    ) as supervisor:
+        said = None
+        while said is None:
+            if stop.is_set():
+                supervisor.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                said = supervisor.communicate(timeout=0.2)[0]
+    stop.check()
+    if supervisor.returncode:
+        last = strip_terminal_codes(said.decode(errors="replace")).strip().rpartition("\n")[2]
+        raise HostError(f"the attempt's supervisor died ({last or supervisor.returncode}); rerun")
 
 
 class HostEnvironment:
@@ -104,9 +108,9 @@ def why_host_cannot(job: Job) -> str | None:
     """Say what keeps a job from running outside a container, if anything does."""
     for mount in job.repro.mounts:
         if Path(mount.target).is_absolute() and Path(mount.target) != mount.host:
-            return f"only Docker can mount at {mount.target}; use it, or a relative target"
+            return f"only a container can mount at {mount.target}; use one, or a relative target"
     if missing := [name for name in job.environment.apt if _lacks_apt_package(name)]:
-        return f"this host lacks {', '.join(missing)}; install it with apt, or use Docker"
+        return f"this host lacks {', '.join(missing)}; install it with apt, or use a container"
     return None
 
 
@@ -116,7 +120,9 @@ def _link_mounts(attempt: Attempt) -> None:
         if link.resolve() == mount.host:
             continue
         if not link.parent.resolve().is_relative_to(attempt.folder.resolve()):
-            raise UnavailableError(f"only Docker can mount {mount.target} inside another mount")
+            raise UnavailableError(
+                f"only a container can mount {mount.target} inside another mount"
+            )
         # As a mount would, hide what the copy has there.
         if link.is_dir() and not link.is_symlink():
             remove_tree(link)

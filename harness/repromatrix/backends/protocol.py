@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar, Protocol
 
@@ -22,6 +22,10 @@ from repromatrix.system.process import Stop
 
 BuildLog = Callable[[str], object]
 
+DOCKERFILE, DEFINITION = "Dockerfile", "Apptainer.def"
+HAD_NETWORK = "had-network"
+"""A task makes this file in an attempt's folder if it could not cut the network off."""
+
 
 class EnvironmentChanged(Exception):
     """Some attempt wrote to shared installed files while this one ran."""
@@ -35,6 +39,8 @@ class Capabilities:
     """It runs on a base image, which may supply CUDA's libraries."""
     conda_packages: bool = False
     """It can install the part of a lock that comes from conda-forge."""
+    recipe: str = DOCKERFILE
+    """The file that describes its environments to others, in reports and exports."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,9 @@ class BaseSystem:
     @property
     def wants_gpu(self) -> bool:
         return self.cuda != CPU
+
+    def on_image(self, image: str) -> "BaseSystem":
+        return replace(self, image=image)
 
 
 @dataclass(frozen=True)
@@ -138,7 +147,7 @@ class Backend(ABC):
         """Yield the environment, built if need be. A `private` one shares no file with others."""
 
     def why_not_chosen(self, pythons: Sequence[str], *, needs_gpu: bool) -> str | None:
-        """Say why `auto` should pass over this backend, if it should."""
+        """Say why `auto` should pass over this backend, if it should. "" passes in silence."""
         return None
 
     def why_cannot_build(self) -> str | None:

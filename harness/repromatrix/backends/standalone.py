@@ -1,18 +1,17 @@
 """Install a lock as an ordinary virtual environment, which needs nothing from the cache."""
 
-import asyncio
 import os
 import shutil
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
 from repromatrix.backends.protocol import BuildLog, BuildSpec
 from repromatrix.backends.venv import sharing
 from repromatrix.backends.venv.backend import VenvBackend
-from repromatrix.errors import HostError, InstallError
-from repromatrix.resolve.lock import Lock
+from repromatrix.errors import InstallError
+from repromatrix.resolve.conda import run_rattler
+from repromatrix.resolve.lock import PROJECT, Lock
 from repromatrix.system.folders import hold, remove_tree
 
 _OWN_PYTHON = "base"
@@ -67,11 +66,13 @@ class StandaloneVenv(VenvBackend):
         dates = lock.dates
         if dates.as_of and dates.as_of < _EDITABLE_SETUPTOOLS:
             dates = dates.moving("setuptools", _EDITABLE_SETUPTOOLS)
-        tries = lock.model_copy(update={"dates": dates}).project_flags()
+            lock = lock.model_copy(update={"dates": dates, "build_tools": {}})
         # uv cuts a path at a "#", and would then blame the host.
         if "#" in str(project):
             raise InstallError("uv cannot read a path with a '#' in it")
-        self._pip_install(prefix, tries, "--editable", str(project), private=False)
+        self._build(
+            PROJECT, lock, prefix, lock.project_flags(), "--editable", str(project), private=False
+        )
 
     def _bring_python(self, lock: Lock, prefix: Path) -> None:
         """Give the environment its own copy of a Python that lives in the cache."""
@@ -101,12 +102,7 @@ def _clone_conda_prefix(old: Path, new: Path, packages: Path) -> None:
             list(records), new, cache_dir=packages, execute_link_scripts=False, show_progress=False
         )
 
-    try:
-        # A thread of its own, since a notebook that calls us already runs an event loop.
-        with ThreadPoolExecutor(1) as thread:
-            thread.submit(lambda: asyncio.run(install())).result()
-    except Exception as error:  # rattler's errors have no common base
-        raise HostError(f"conda-forge failed ({error}). Check the network and the disk.") from None
+    run_rattler(install)
 
 
 def _copy_shared_files(prefix: Path) -> None:

@@ -18,15 +18,18 @@ from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.listener import Listener
 from repromatrix.results import SearchProbe, SearchSummary
 from repromatrix.search.answers import Bisection
+from repromatrix.search.bisect import Question
 from repromatrix.search.bisect import bisect as search
+from repromatrix.search.budget import Budget
 from repromatrix.search.history import Ends
-from repromatrix.search.space import Repository
+from repromatrix.search.space import CommitSource
 from repromatrix.store import keys
 from repromatrix.store.database import Store
 from repromatrix.store.entries import StoredSearch
 from repromatrix.study.cells import Cell
 from repromatrix.study.flags import Selection
 
+MAX_SAMPLES, SAMPLING_TIME = 1000, "1h"
 _END = "RELEASE|DATE|COMMIT"
 
 
@@ -49,23 +52,29 @@ def bisect(
     every_release: Annotated[
         bool, typer.Option("--pre", "--yanked", help="Include pre-releases and yanked releases.")
     ] = False,
+    metric: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Find where this number changed; or time, or memory."),
+    ] = None,
+    flaky: Annotated[
+        bool, typer.Option("--flaky", help="Find where the failure became more frequent.")
+    ] = False,
+    max_attempts: Annotated[
+        int, typer.Option(metavar="N", help="The most attempts for a rate or a noisy number.")
+    ] = MAX_SAMPLES,
+    budget: Annotated[
+        str, typer.Option(metavar="TIME", help="The time for a rate or a noisy number.")
+    ] = SAMPLING_TIME,
     out: Out = Path("reports"),
     as_json: JsonFlag = False,
     verbose: Verbose = False,
 ) -> None:
-    """Find the release, date or commit at which a program broke, or was fixed."""
+    """Find the release, date or commit at which a program broke, changed or was fixed."""
     check_out_folder(out)
+    limits = Budget.of_flags(max_attempts, budget)
+    question = Question(package, Ends(good, bad), limits, try_all, every_release, flaky, metric)
     with show_progress(verbose) as progress:
-        answer = run_bisect(
-            selection,
-            execution,
-            progress,
-            package,
-            Ends(good, bad),
-            try_all=try_all,
-            every_release=every_release,
-            out=out,
-        )
+        answer = run_bisect(selection, execution, progress, question, out)
     deliver(answer, out / answer_file("bisect", answer.repro), as_json)
 
 
@@ -73,21 +82,15 @@ def run_bisect(
     selection: Selection,
     execution: Execution,
     listener: Listener,
-    package: str | None,
-    ends: Ends,
-    *,
-    try_all: bool,
-    every_release: bool,
+    question: Question,
     out: Path | None = None,
 ) -> Bisection:
     with open_study(selection, execution, listener, out=out, is_search=True) as opened:
-        check_answer_file("bisect", opened, out)
+        check_answer_file("bisect", opened, out, plots=bool(question.metric))
         space, trials = start_search(opened, listener)
         checkout = opened.checkouts.get(space.repro.spec.source or "")
-        repository = Repository(checkout, opened.git, opened.snapshots) if checkout else None
-        answer = search(
-            space, trials, repository, package, ends, try_all=try_all, every_release=every_release
-        )
+        repository = CommitSource(checkout, opened.git, opened.snapshots) if checkout else None
+        answer = search(space, trials, repository, question)
         if answer.answered:
             _remember(answer, keys.repro_digest(space.repro, opened.snapshots), opened.store)
         return redactor_for(opened.jobs).answer(answer)
@@ -95,16 +98,24 @@ def run_bisect(
 
 def _remember(answer: Bisection, repro_digest: str, store: Store) -> None:
     """Store an answer, so that the study's reports show it with its repro."""
+    metric = answer.metric.name if answer.metric else None
     summary = SearchSummary(
         repro=answer.repro,
         package=answer.package,
         summary=f"{answer.summary} Held at {Cell(answer.cell)}.",
+        metric=metric,
         last_good=answer.last_good,
         first_bad=answer.first_bad,
         exact=answer.exact,
         probes=[SearchProbe.model_validate(probe.model_dump()) for probe in answer.probes],
+        kind=answer.kind,
+        cell=answer.cell,
+        signature_from=answer.signature_from,
+        error=answer.error,
+        confidence=answer.confidence,
+        yanked=answer.yanked,
     )
     store.put(
-        keys.search_key(answer.repro, answer.package, answer.cell, answer.finds_fix),
+        keys.search_key(answer.repro, answer.package, answer.cell, answer.finds_fix, metric),
         StoredSearch(repro_key=repro_digest, summary=summary),
     )

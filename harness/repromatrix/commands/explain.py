@@ -3,17 +3,24 @@
 import sys
 import textwrap
 from pathlib import Path
-from typing import Annotated
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from repromatrix.commands.shared.console import JsonFlag, print_json, say
-from repromatrix.diagnosis.catalogue import NOTHING_RAISED, UNKNOWN, Entry, diagnose
+from repromatrix.commands.shared.console import JsonFlag, print_json, say, show_progress
+from repromatrix.diagnosis.catalogue import UNKNOWN, Entry
 from repromatrix.diagnosis.expectation import expect_block
+from repromatrix.diagnosis.explanation import Explained, all_findings, explain_text
+from repromatrix.diagnosis.general import TRY_CHECK
 from repromatrix.diagnosis.logtext import read_log, refuse_if_too_large
-from repromatrix.diagnosis.tracebacks import find_exception
+from repromatrix.diagnosis.missing_names import is_own_module, missing_name
+from repromatrix.diagnosis.stated_versions import stated_version
 from repromatrix.errors import InputError
 from repromatrix.results import Failure, Finding
+
+if TYPE_CHECKING:
+    from repromatrix.search.names import NameSpan
 
 _WIDTH = 100
 _MESSAGE_LINES = 6
@@ -25,27 +32,74 @@ def explain(
     study: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Use this study's `diagnoses` as well.")
     ] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Install releases, to find those with a missing name.")
+    ] = False,
+    backend: Annotated[
+        str, typer.Option(metavar="NAME", help="Where --check installs and imports them.")
+    ] = "venv",
 ) -> None:
-    """Find the real exception in a log, and say what causes it."""
-    own_entries = _entries_of(study) if study else ()
+    """Find the failures in a log, and say what causes them."""
     text = _read(log)
-    error = find_exception(text)
-    findings = diagnose(error or NOTHING_RAISED, text, own_entries)
+    explained = explain_text(text, _entries_of(study) if study else ())
+    spans = _check(explained, text, backend) if check else [None] * len(explained)
     if json:
+        failures = list(map(_as_document, explained, spans))
         print_json(
-            {
-                "error": error.model_dump(include={"type", "message"}) if error else None,
-                "findings": [finding.model_dump() for finding in findings],
-                "expect": expect_block(error) if error else None,
-            }
+            failures[-1]
+            | {"findings": [each.model_dump() for each in all_findings(explained)]}
+            | {"name": next((x["name"] for x in reversed(failures) if x["name"]), None)}
+            | {"failures": failures if explained[-1].error else []}
         )
         return
-    shown = [finding for finding in findings if error or finding != UNKNOWN]
-    sections = [_describe_error(error), *map(_describe_finding, shown)]
-    if error:
-        sections.append(f"# To paste into a repro:\n{expect_block(error).rstrip()}")
+    sections = []
+    for number, (each, span) in enumerate(zip(explained, spans, strict=True), start=1):
+        heading = f"Failure {number} of {len(explained)}: " * (len(explained) > 1)
+        shown = [finding for finding in each.findings if each.error or finding != UNKNOWN]
+        if span:
+            shown = [
+                x.model_copy(update={"remedy": x.remedy.removesuffix(TRY_CHECK)}) for x in shown
+            ]
+        sections += [heading + _describe_error(each.error), *map(_describe_finding, shown)]
+        sections += [_paragraph("Check", span.in_words())] if span else []
+        if each.error:
+            sections.append(f"# To paste into a repro:\n{expect_block(each.error).rstrip()}")
     encoding = sys.stdout.encoding or "utf-8"
     print("\n\n".join(sections).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _as_document(explained: Explained, span: "NameSpan | None") -> dict[str, object]:
+    error = explained.error
+    return {
+        "error": error.model_dump(include={"type", "message"}) if error else None,
+        "findings": [finding.model_dump() for finding in explained.findings],
+        "expect": expect_block(error) if error else None,
+        "name": span and span.model_dump(),
+    }
+
+
+def _check(explained: list[Explained], text: str, backend: str) -> "list[NameSpan | None]":
+    # Running takes the rest of the package, which is slow to import.
+    from repromatrix.commands.shared.setup import Execution, open_study
+    from repromatrix.search.names import NameProbes, find_span, probe_study
+    from repromatrix.study.flags import Selection
+
+    spans: list[NameSpan | None] = []
+    python = stated_version("python", text)
+    for each in explained:
+        is_of_package = each.error and not is_own_module(each.error)
+        if not (missing := each.error and is_of_package and missing_name(each.error, each.text)):
+            spans.append(None)
+            continue
+        with show_progress(verbose=False) as progress, TemporaryDirectory() as folder:
+            probes = probe_study(missing, Path(folder))
+            how = Execution(backend=backend)
+            with open_study(Selection(), how, progress, is_search=True, study=probes) as opened:
+                asker = NameProbes(opened.evaluator, opened.sources, progress, Path(folder))
+                spans.append(find_span(missing, asker, python))
+    if not any(spans):
+        say("--check: no failure here is about a name that a published package may have.")
+    return spans
 
 
 def _entries_of(study: Path) -> tuple[Entry, ...]:
@@ -91,17 +145,17 @@ def _describe_finding(finding: Finding) -> str:
     fields = {"Cause": finding.cause, "Remedy": finding.remedy, "Source": finding.source}
     if finding.harmless:
         fields = {"Note": finding.cause}
-    elif finding == UNKNOWN:
-        del fields["Source"]
-    paragraphs = (
-        textwrap.fill(
-            text,
-            _WIDTH,
-            initial_indent=f"  {label + ':':8}",
-            subsequent_indent=" " * 10,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        for label, text in fields.items()
+    return "\n".join(
+        [heading, *(_paragraph(label, text) for label, text in fields.items() if text)]
     )
-    return "\n".join([heading, *paragraphs])
+
+
+def _paragraph(label: str, text: str) -> str:
+    return textwrap.fill(
+        text,
+        _WIDTH,
+        initial_indent=f"  {label + ':':8}",
+        subsequent_indent=" " * 10,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

@@ -5,9 +5,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from repromatrix.backends.docker.dockerfile import BuildContext, render_context
+from repromatrix.backends.build_context import BuildContext, render_context
 from repromatrix.backends.local_packages import copy_local_packages
-from repromatrix.backends.protocol import BuildSpec
+from repromatrix.backends.protocol import DEFINITION, BuildSpec
 from repromatrix.commands.shared.console import JsonFlag, print_json, say, show_progress
 from repromatrix.commands.shared.copies import Copied, Original, copy_redacted, files_in
 from repromatrix.commands.shared.flags import Out, shared_flags
@@ -21,7 +21,7 @@ from repromatrix.report.departures import departures_of
 from repromatrix.report.formats.markdown import code_block, escape
 from repromatrix.report.redact import Redactor, is_secret_name, names_in
 from repromatrix.resolve.local import FOLDER as LOCAL
-from repromatrix.resolve.lock import hash_flags
+from repromatrix.resolve.lock import PROJECT, hash_flags
 from repromatrix.resolve.sources import Sources
 from repromatrix.results import Outcome
 from repromatrix.runner.attempt_folder import program_variables
@@ -34,6 +34,13 @@ from repromatrix.text import one_line
 _IN_THE_IMAGE = """
 COPY {parts} /work/
 {folders}CMD ["sh", "/work/start.sh"]
+"""
+_IN_THE_DEFINITION = """
+%files
+{copies}
+%runscript
+    # The image is read-only, so the program runs in a copy.
+    copy=$(mktemp -d) && cp -R /work/. "$copy" && exec sh "$copy/start.sh"
 """
 
 
@@ -66,7 +73,7 @@ def export(
             raise HostError(result.reason)
         inputs = opened.snapshots.inputs(job)
         originals = _originals(job, inputs, opened.checkouts.get(source or ""))
-        context = _build_context(resolved.build, opened.sources)
+        context = _build_context(resolved.build, opened.sources, opened.backend.capabilities.recipe)
         local = Path(tempfile.mkdtemp(dir=opened.backend.context.scratch))
         copy_local_packages(resolved.build, local, opened.backend.context)
         originals[LOCAL] = Original(local / LOCAL, heeds_git=False)
@@ -98,9 +105,9 @@ def export(
         print(f"  {one_line(name)}" + " (private values removed)" * (name in copied.changed))
 
 
-def _build_context(build: BuildSpec, sources: Sources) -> BuildContext | None:
+def _build_context(build: BuildSpec, sources: Sources, recipe: str) -> BuildContext | None:
     try:
-        return render_context(build.base, build.lock, build.project, sources)
+        return render_context(build.base, build.lock, build.project, sources, recipe)
     except (UnavailableError, HostError) as error:
         say(f"the export has no Dockerfile: {error}")
         return None
@@ -147,12 +154,18 @@ def _write_folder(
         "start.sh": _start_script(job.program(), inputs, redactor),
         "run.sh": _run_script(build),
     }
+    files |= build.lock.build_files(each.name for each in build.lock.packages if each.from_source)
+    files |= build.lock.build_files([PROJECT]) if build.project else {}
     scripts = ["start.sh"]
     if (inputs.script_name or "").endswith(".ipynb"):
         scripts.append(Path(shutil.copy(GUEST / "notebook.py", out / "run_notebook.py")).name)
     if context:
-        copies = "".join(f"COPY {name} /work/{name}\n" for name in folders)
         files |= redacted_files(context, redactor)
+    if DEFINITION in files:
+        copies = "".join(f"    {name} /work/{name}\n" for name in (*scripts, *folders))
+        files[DEFINITION] += _IN_THE_DEFINITION.format(copies=copies)
+    elif context:
+        copies = "".join(f"COPY {name} /work/{name}\n" for name in folders)
         dockerfile = files["Dockerfile"].removesuffix('CMD ["python"]\n')
         files["Dockerfile"] = dockerfile + _IN_THE_IMAGE.format(
             parts=" ".join(scripts), folders=copies
@@ -199,10 +212,8 @@ def _run_script(build: BuildSpec) -> str:
         specs = " \\\n  ".join(shlex.quote(f"{p.name}={p.version}={p.build}") for p in lock.conda)
         make = f"micromamba create --yes --no-deps --prefix ./.venv -c conda-forge \\\n  {specs}"
     install = "uv pip install --no-config --python .venv/bin/python --no-deps"
-    steps = [
-        [*hash_flags(lock.packages), "-r", "requirements.txt"],
-        *([["./project"]] if build.project else []),
-    ]
+    steps = [([*hash_flags(lock.packages), "-r", "requirements.txt"], lock.install_flags())]
+    steps += [(["./project"], lock.project_flags())] * bool(build.project)
     return "\n".join(
         [
             "#!/bin/sh",
@@ -213,10 +224,8 @@ def _run_script(build: BuildSpec) -> str:
             "unset PYTHONPATH LD_LIBRARY_PATH",
             make,
             *(
-                " ||\n  ".join(
-                    f"{install} {shlex.join([*step, *flags])}" for flags in lock.install_flags()
-                )
-                for step in steps
+                " ||\n  ".join(f"{install} {shlex.join([*step, *flags])}" for flags in tries)
+                for step, tries in steps
             ),
             'PATH="$PWD/.venv/bin:$PATH" exec sh start.sh',
             "",
@@ -245,6 +254,10 @@ def _report(
     blocks += ["## To reproduce", code_block("./run.sh")]
     if "Dockerfile" in held:
         blocks += ["or", code_block(f"docker build --tag repro .\ndocker run --rm{gpus} repro")]
+    if DEFINITION in held:
+        flags = "--containall" + " --nv" * bool(gpus)
+        lines = f"apptainer build repro.sif {DEFINITION}\napptainer run {flags} repro.sif"
+        blocks += ["or", code_block(lines)]
     needs = [f"the variable {name}" for name in spec.pass_env]
     needs += [f"data at {mount.target}" for mount in job.repro.mounts]
     needs += [f"the Debian package {name}" for name in spec.apt]

@@ -13,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from repromatrix.commands.json_schemas.study import study_schema
 from repromatrix.commands.shared.cache import settings_with_cache
 from repromatrix.commands.shared.console import JsonFlag, print_json, show_progress
 from repromatrix.errors import (
@@ -54,7 +55,7 @@ def init(
     github: Annotated[bool, typer.Option("--github", help="Add a nightly workflow.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Start a study, with its noxfile."""
+    """Start a study, with its noxfile and a schema for your editor."""
     sources = open_sources(settings_with_cache())
     with show_progress() as progress:
         written = _start_study(
@@ -112,6 +113,8 @@ def _start_study(
             files[_CONSTRAINTS] = "".join(f"{line}\n" for line in listed.constraints)
     names = [] if has_study else ["matrix.yaml", "noxfile.py", *([] if script else ["repro.py"])]
     files |= {name: _render(name, values) for name in names}
+    if not has_study:
+        files["matrix.schema.json"] = json.dumps(study_schema(), indent=2) + "\n"
     if github:
         is_reachable = re.search(r"https?://", values["origin"] or "")
         files[WORKFLOW] = _render(

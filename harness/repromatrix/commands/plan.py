@@ -26,6 +26,7 @@ from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.plan import Blocked, Described, Plan, Runnable
 from repromatrix.study.cells import Cell
 from repromatrix.study.flags import Selection
+from repromatrix.text import counted
 
 _FORMATS = ("text", "json", "github")
 _RUNNABLE = "runnable"
@@ -141,6 +142,7 @@ def _print_text(document: PlanDocument) -> None:
             detail = "; ".join(filter(None, [job.reason or " ".join(job.requires), *job.notes]))
             print(f"  {Cell(job.cell)!s:<{width}}  {job.state:<10}  {detail}".rstrip())
     counts = Counter(job.state for job in jobs)
-    print(f"{len(jobs)} jobs: " + ", ".join(f"{n} {state}" for state, n in counts.most_common()))
-    rest = f", plus the dependencies of {unlocked} jobs that are not locked yet" if unlocked else ""
+    states = ", ".join(f"{n} {state}" for state, n in counts.most_common())
+    print(f"{counted(len(jobs), 'job')}: {states}")
+    rest = f", plus the dependencies of {counted(unlocked, 'job')} not locked yet" * bool(unlocked)
     print(f"download with an empty cache: {format_size(document.download.bytes)}{rest}")

@@ -49,7 +49,7 @@ def report(
         injection.check_markers(inject)
     publish(run, out)
     if inject:
-        injection.inject(run, inject)
+        injection.inject(run, inject, out)
     if as_json:
         print(dump_run(run), end="")
     else:

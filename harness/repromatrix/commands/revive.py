@@ -15,17 +15,17 @@ import yaml
 from repromatrix.commands.shared.console import JsonFlag, say, show_progress
 from repromatrix.commands.shared.flags import Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
+from repromatrix.commands.shared.repository import folder_and_program
 from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study
 from repromatrix.commands.shared.venvs import check_venv_path, leave_venv
 from repromatrix.digest import digest
 from repromatrix.errors import ExitCode, InputError
 from repromatrix.listener import Listener
-from repromatrix.quantities import parse_seconds
 from repromatrix.report.folder import ReportFolder
 from repromatrix.resolve.direct import named_requirement
+from repromatrix.search.budget import Budget
 from repromatrix.search.revive.answer import Revival, as_text
 from repromatrix.search.revive.evidence import Request, gather, today
-from repromatrix.search.revive.revival import Budget
 from repromatrix.search.revive.revival import revive as search
 from repromatrix.search.revive.search import Passed
 from repromatrix.study.axes import PYTHON
@@ -35,7 +35,6 @@ from repromatrix.system.textfile import write_atomically
 from repromatrix.text import one_line, shell_command
 
 MAX_ATTEMPTS, BUDGET = 30, "20m"
-_PROGRAMS = (".py", ".ipynb")
 # Shorter than a study's, since the search stops at a program that never ends.
 _TIMEOUT = 240.0
 _HEADER = "# `repromatrix revive` wrote this, and replaces it until you edit it ({}).\n"
@@ -99,8 +98,8 @@ def run_revive(
     budget: str | float = BUDGET,
     out: Path | None = None,
 ) -> Revival:
-    folder, selection = _folder_and_program(selection)
-    limits = _budget(max_attempts, budget)
+    folder, selection = folder_and_program(selection, "revive")
+    limits = Budget.of_flags(max_attempts, budget)
     out = out or folder / "reports"
     check_out_folder(folder)
     check_out_folder(out)
@@ -123,39 +122,6 @@ def run_revive(
                 files["venv"] = str(venv)
             answer = answer.model_copy(update={"files": files})
         return redactor_for(opened.jobs).answer(answer).model_copy(update={"files": answer.files})
-
-
-def _folder_and_program(selection: Selection) -> tuple[Path, Selection]:
-    """Return the repository, and a selection of the program alone, with none of its packages."""
-    target, command = selection.target, list(selection.command)
-    if target and str(target).endswith(_PROGRAMS) and Path(target).is_file():
-        command.insert(0, os.path.relpath(target, selection.project or "."))
-        target = None
-    folder = Path(target or selection.project or ".")
-    if not folder.is_dir():
-        raise InputError(
-            f"{folder}: there is no such folder. Name the repository, and its command after --."
-        )
-    if not command:
-        raise InputError("say what to run, as in `repromatrix revive -- python train.py`.")
-    folder, script = folder.resolve(), None
-    if command[0].endswith(_PROGRAMS):
-        script = folder / command.pop(0)
-    elif re.fullmatch(r"python[\d.]*", command[0]) and command[1:2] and command[1].endswith(".py"):
-        if not (folder / command[1]).is_file():
-            raise InputError(f"there is no {command[1]} in {folder}. Paths start from there.")
-        command[0] = "python"
-    project = folder if selection.extra else None
-    return folder, replace(selection, target=script, command=command, project=project)
-
-
-def _budget(attempts: int, time: str | float) -> Budget:
-    if attempts < 1:
-        raise InputError("--max-attempts: give 1 or more.")
-    try:
-        return Budget(attempts, parse_seconds(str(time)))
-    except ValueError as error:
-        raise InputError(f"--budget: {error}.") from None
 
 
 def _request(name: str, selection: Selection, opened: OpenStudy, *, network: bool) -> Request:
@@ -234,7 +200,7 @@ def _write(passed: Passed, answer: Revival, study: Study, out: Path) -> dict[str
 
 
 def _how_to_run(selection: Selection, venv: Path, answer: Revival) -> str:
-    folder, program = _folder_and_program(selection)
+    folder, program = folder_and_program(selection, "revive")
     words = [f"{name}={shlex.quote(value)}" for name, value in answer.env.items()]
     script = ["python", os.path.relpath(program.target, folder)] if program.target else []
     if str(program.target).endswith(".ipynb"):

@@ -11,26 +11,31 @@ from typing import Annotated
 import typer
 
 from repromatrix.commands.gc import keep_to_budget
-from repromatrix.commands.render import DockerfileWriter, build_folder
+from repromatrix.commands.shared.baseline import baseline_to_blame, blame_regressions
 from repromatrix.commands.shared.console import JsonFlag, console, say, show_progress
+from repromatrix.commands.shared.dockerfiles import DockerfileWriter, build_folder
 from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
 from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study, way_out
 from repromatrix.commands.shared.venvs import VenvFlag, check_venv_path, leave_venv, venv_job
 from repromatrix.errors import ExitCode, InputError, suggest
+from repromatrix.inputs.git import Git
+from repromatrix.inputs.origins import describe_checkouts
 from repromatrix.listener import Listener
 from repromatrix.report.compare import compare, describe
 from repromatrix.report.document import dump_run, load_run
 from repromatrix.report.folder import REPORT_FILES, ReportFolder
+from repromatrix.report.formats import regressions
 from repromatrix.report.formats.heatmap import prepare_to_draw
 from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.inject import check_markers
 from repromatrix.report.inject import inject as inject_table
 from repromatrix.report.marks import STACK_BROKEN, mark_of
+from repromatrix.report.merge import merge_causes
 from repromatrix.report.publish import publish
 from repromatrix.report.recommend import recommended_files
 from repromatrix.report.redact import names_in
-from repromatrix.results import Outcome, ReproInfo, Run
+from repromatrix.results import Blamed, Outcome, ReproInfo, Run
 from repromatrix.runner.evaluation import Evaluation, not_attempted
 from repromatrix.runner.plan import Blocked, Described, Plan, Planner, Runnable
 from repromatrix.runner.preflight import Preflights
@@ -40,7 +45,7 @@ from repromatrix.store.entries import Timing
 from repromatrix.study.cells import slug
 from repromatrix.study.flags import Selection, rerun_command
 from repromatrix.study.job import Job
-from repromatrix.system.process import in_parallel
+from repromatrix.system.process import Stop, in_parallel
 
 
 @shared_flags()
@@ -56,6 +61,9 @@ def run(
     baseline: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Exit 1 on a regression from these results.")
     ] = None,
+    blame: Annotated[
+        bool, typer.Option("--blame", help="With --baseline, name the culprit of each regression.")
+    ] = False,
     inject: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Refresh the tables in this Markdown file.")
     ] = None,
@@ -72,10 +80,20 @@ def run(
     if STACK_BROKEN.key in gates and not preflight:
         raise InputError(f"--fail-on {STACK_BROKEN.key}: no stack is checked. Add --preflight.")
     old = load_run(baseline) if baseline else None
+    blame_since = baseline_to_blame(old, blame)
     if inject:
         check_markers(inject)
     with show_progress(verbose) as progress:
-        done = run_study(selection, execution, progress, out, shard, preflight=preflight, venv=venv)
+        done = run_study(
+            selection,
+            execution,
+            progress,
+            out,
+            shard,
+            preflight=preflight,
+            venv=venv,
+            blame_since=blame_since,
+        )
     if as_json:
         print(dump_run(done))
     else:
@@ -85,13 +103,18 @@ def run(
         say("interrupted; the same command resumes")
         raise typer.Exit(ExitCode.INTERRUPTED)
     if inject:
-        inject_table(done, inject)
+        inject_table(done, inject, out)
     outcomes = {word for x in done.results for word in (x.outcome.value, mark_of(x).key)}
     if tripped := gates & outcomes:
         say(f"--fail-on: some results are {', '.join(sorted(tripped))}")
     comparison = compare(old, done) if old else None
     if comparison:
+        if shard:  # the other parts' cells are not lost
+            comparison.lost = [change for change in comparison.lost if change.new]
         say(describe(comparison))
+    if done.blamed:
+        say(f"\n{regressions.as_text(done.blamed)}\n")
+        say(f"Markdown for an issue: {out / regressions.REGRESSIONS_FILE}")
     if Outcome.ERROR in outcomes - gates:
         raise typer.Exit(ExitCode.HOST_ERROR)
     if tripped or (comparison and comparison.regressions):
@@ -107,15 +130,20 @@ def run_study(
     *,
     preflight: bool = False,
     venv: Path | None = None,
+    blame_since: Run | None = None,
 ) -> Run:
     """Run a study. After Ctrl-C, the run holds what finished and is marked `interrupted`."""
+    if blame_since and selection.in_env:
+        raise InputError(
+            "--blame installs other packages, and --in-env installs nothing. Drop one."
+        )
     part, parts = _parse_shard(shard) if shard else (1, 1)
     check_out_folder(out)
     if venv:
         check_venv_path(venv)
     folder = ReportFolder(out) if out else None
     if folder:
-        folder.check(REPORT_FILES)
+        folder.check([*REPORT_FILES, *[regressions.REGRESSIONS_FILE] * bool(blame_since)])
     with open_study(selection, execution, listener, out=out) as opened:
         jobs = opened.jobs[part - 1 :: parts]
         kept = venv_job(opened) if venv else None
@@ -139,8 +167,16 @@ def run_study(
             interrupted = True
         evaluations = [done.get(plan.job.label) or _unfinished(plan) for plan in plans]
         document = _document(opened, selection, evaluations)
-        document = document.model_copy(update={"interrupted": interrupted, "shard": shard})
-        document = redactor.run(document)
+        causes: list[Blamed] = []
+        try:
+            if blame_since and not interrupted:
+                blame_regressions(
+                    opened, blame_since, redactor.run(document), evaluations, listener, causes
+                )
+        except KeyboardInterrupt:
+            interrupted = True
+        more = {"interrupted": interrupted, "shard": shard, "blamed": merge_causes(causes)}
+        document = redactor.run(document.model_copy(update=more))
         if folder:
             folder.tidy()
             publish(document, folder.path)
@@ -271,7 +307,8 @@ def _unfinished(plan: Plan) -> Evaluation:
 
 
 def _document(opened: OpenStudy, selection: Selection, evaluations: Sequence[Evaluation]) -> Run:
-    study = opened.study
+    # Not the run's own signal to stop, since an interrupted run still writes its reports.
+    study, git = opened.study, Git(opened.sources.settings.cache, Stop())
     repros = {each.plan.job.repro.name: each.plan.job.repro for each in evaluations}
     results = []
     for each in evaluations:
@@ -290,6 +327,7 @@ def _document(opened: OpenStudy, selection: Selection, evaluations: Sequence[Eva
                 expect=str(repro.spec.expect) if repro.spec.expect else None,
                 gpu_only=repro.spec.gpu_only,
                 resolve_only=repro.spec.resolve_only,
+                checkouts=describe_checkouts(repro, opened.snapshots.checkout_of(repro), git),
             )
             for name, repro in repros.items()
         },

@@ -1,11 +1,12 @@
 """Match a failure and its log against the known causes in entries/."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Self
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -16,7 +17,10 @@ from pydantic import (
 )
 
 from repromatrix.data_files import read_beside
+from repromatrix.diagnosis.general import VersionOf, general_finding
 from repromatrix.diagnosis.logtext import plain_text, searchable
+from repromatrix.diagnosis.missing_names import missing_name
+from repromatrix.diagnosis.stated_versions import stated_version
 from repromatrix.diagnosis.tracebacks import exception_chain
 from repromatrix.results import Failure, Finding
 
@@ -95,11 +99,17 @@ class Entry(BaseModel):
     """All of these fragments must be in the log too."""
     explains: OneOrMore = ()
     """An entry that is found only in the log is a cause of these types of error alone."""
+    only_on: Annotated[Text, AfterValidator(_check_requirement)] | None = None
+    """The releases that have this cause. Where the version is known to be another, it is none."""
     general: bool = False
     """A general entry is offered only where no more specific entry is a cause."""
     harmless: bool = False
+    leads_to: OneOrMore = ()
+    """A harmless entry is not harmless where one of these entries is the cause."""
     cause: Text
     remedy: Text
+    if_mentioned: tuple[tuple[Text, Text], ...] = ()
+    """Pairs of a fragment, and a sentence to add to the remedy where the log has that fragment."""
     fixes: tuple[Fix, ...] = ()
     """Each is one way to apply the remedy, the best first."""
     source: str = ""
@@ -112,10 +122,17 @@ class Entry(BaseModel):
             raise ValueError("the id 'unknown' is kept for failures with no entry. Choose another")
         return self
 
-    def finding(self, *, harmless: bool) -> Finding:
-        return Finding(
-            id=self.id, cause=self.cause, remedy=self.remedy, source=self.source, harmless=harmless
-        )
+    def applies(self, version_of: VersionOf) -> bool:
+        wanted = Requirement(self.only_on) if self.only_on else None
+        version = wanted and version_of(wanted.name)
+        return not (wanted and version) or wanted.specifier.contains(version, prereleases=True)
+
+    @property
+    def removed_in(self) -> tuple[str, Version] | None:
+        """The package, and the release from which on it has this cause."""
+        wanted = Requirement(self.only_on or "none")
+        starts = (Version(each.version) for each in wanted.specifier if each.operator == ">=")
+        return next(((wanted.name, start) for start in starts), None)
 
 
 @cache
@@ -127,23 +144,54 @@ def built_in_entries() -> tuple[Entry, ...]:
     )
 
 
-def diagnose(error: Failure | None, log: str, extra: Sequence[Entry] = ()) -> list[Finding]:
+def diagnose(
+    error: Failure | None,
+    log: str,
+    extra: Sequence[Entry] = (),
+    version_of: VersionOf | None = None,
+) -> list[Finding]:
     """Return the causes (or `unknown`), likeliest first, then other problems, then noise.
 
-    An entry in `extra` comes before the built-in ones, and replaces any with its id.
+    An entry in `extra` comes before the built-in ones, and replaces any with its id. Versions are
+    read from the log, unless `version_of` knows them.
     """
-    failure = _SearchableFailure(error, log)
+    failure, version_of = (
+        _SearchableFailure(error, log),
+        version_of or partial(stated_version, text=log),
+    )
     own = {entry.id: entry for entry in extra}
     entries = [*own.values(), *(entry for entry in built_in_entries() if entry.id not in own)]
     depths = {entry: depth for entry in entries if (depth := failure.depth(entry)) is not None}
-    matches = sorted(depths, key=lambda entry: (entry.id not in own, depths[entry]))
+    ruled_out = [entry for entry in depths if not entry.applies(version_of)]
+    matches = sorted(
+        depths.keys() - ruled_out, key=lambda x: (x.id not in own, depths[x], entries.index(x))
+    )
     causes = [entry for entry in matches if failure.is_explained_by(entry, depths[entry])]
     others = [entry for entry in matches if entry not in causes]
     causes = [entry for entry in causes if not entry.general] or causes[:1]
+
+    def finding(entry: Entry, *, harmless: bool = False) -> Finding:
+        more = [sentence for fragment, sentence in entry.if_mentioned if failure.has(fragment)]
+        if entry.removed_in and failure.lacks_name:
+            package, release = entry.removed_in
+            if not version_of(package):
+                more.append(f"If your {package} is older than {release}, upgrade it instead.")
+        remedy = " ".join([entry.remedy, *more])
+        return Finding(
+            id=entry.id, cause=entry.cause, remedy=remedy, source=entry.source, harmless=harmless
+        )
+
+    found = list(map(finding, causes))
+    if error and all(entry.general and entry.id not in own for entry in causes):
+        removed_in = next((each.removed_in[1] for each in ruled_out if each.removed_in), None)
+        general = general_finding(error, log, version_of, removed_in)
+        found = [general] if general else found
+    # A warning that is harmless alone may be why the error came.
+    harmless = {x: x.harmless and not set(x.leads_to) & {c.id for c in causes} for x in others}
     return [
-        *([entry.finding(harmless=False) for entry in causes] or [UNKNOWN]),
-        *(entry.finding(harmless=False) for entry in others if not entry.harmless),
-        *(entry.finding(harmless=True) for entry in others if entry.harmless),
+        *(found or [UNKNOWN]),
+        *(finding(entry) for entry in others if not harmless[entry]),
+        *(finding(entry, harmless=True) for entry in others if harmless[entry]),
     ]
 
 
@@ -161,8 +209,12 @@ class _SearchableFailure:
         self._types = [link.type for link in chain]
         self._messages = [searchable(link.message) for link in chain]
         self._log = searchable(plain)
+        self.lacks_name = bool(error and missing_name(error, ""))
         self._pasted = error == NOTHING_RAISED
         self._has_exception = not {"ExitStatus", NOTHING_RAISED.type}.issuperset(self._types)
+
+    def has(self, fragment: str) -> bool:
+        return _contains_any([*self._messages, self._log], [fragment])
 
     def depth(self, entry: Entry) -> int | None:
         """Return how deep the entry matches, or None if it does not match.
@@ -177,8 +229,7 @@ class _SearchableFailure:
             return None
         if depth is None:
             return None
-        texts = [*self._messages, self._log]
-        return depth if all(_contains_any(texts, [fragment]) for fragment in entry.also) else None
+        return depth if all(map(self.has, entry.also)) else None
 
     def is_explained_by(self, entry: Entry, depth: int) -> bool:
         if not entry.explains:

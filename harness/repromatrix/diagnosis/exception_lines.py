@@ -4,11 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 from itertools import dropwhile
 
-import yaml
-
+from repromatrix.data_files import read_beside
 from repromatrix.results import Failure
 
 
@@ -24,9 +22,8 @@ class TracebackQuirks:
 
 @cache
 def traceback_quirks() -> TracebackQuirks:
-    source = files("repromatrix.diagnosis") / "entries" / "traceback_quirks.yaml"
     merged: dict[str, tuple[str, ...]] = {}
-    for library in yaml.safe_load(source.read_bytes()).values():
+    for library in read_beside(__file__, "entries/traceback_quirks.yaml").values():
         for field, texts in library.items():
             merged[field] = (*merged.get(field, ()), *texts)
     return TracebackQuirks(**merged)
@@ -45,10 +42,13 @@ _SOURCE_BEFORE = re.compile(r"\b(?:except\*?|raise|as|import|class|is|from) +$")
 _AFTER_MESSAGE = (
     r"-{20}(?!\S)|The above exception was the direct|During handling of the above"
     r"|Exception ignored |Exception in thread |\+-\+-|={10}|```"
+    r"|g?make(?:\[\d++\])?: \*\*\*"
 )
 OTHER_OUTPUT = re.compile(
     r"\s*+$|\[?\d{4}-\d\d-\d\d|\[?\d\d:\d\d:\d\d|[IWEF]\d{4} |(?:INFO|WARNING|ERROR|DEBUG)\b"
     r"|(?:\([\w.-]++\) )?(?:\$|>>>|PS |[\w.-]++@[\w.-]++:)|In \[\d|##\[|Process finished|srun: "
+    r"|g?make(?:\[\d++\])?: |Makefile:\d|ninja: |nox > |slurmstepd: |npm ERR|error: Recipe "
+    r"|Error: Process completed|exit status \d|\S{1,200}: exit \d++ \("
 )
 
 

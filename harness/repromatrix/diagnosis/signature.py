@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from repromatrix.results import Failure
+from repromatrix.results import Failure, Outcome, Result
 
 _VARYING = (
     (re.compile(r"(?:[A-Za-z]:|~|\.{1,2})?(?<![\w/])(?:[/\\][\w.+@-]+){2,}[/\\]?"), "<path>"),
@@ -15,6 +15,10 @@ _VARYING = (
 )
 # Libraries reword the advice that follows a message more often than its opening.
 _OPENING = 300
+_FAILED_BUILD = re.compile(
+    r"Failed to (?:download and )?build `([\w.-]*)(?:==([\w.+!]+))?[^`]*`(.*)"
+)
+BUILD_FAILED = "BuildFailed"
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,18 @@ def headline(message: str) -> str:
     first, _, rest = message.strip().partition("\n")
     second = rest.strip().partition("\n")[0] if first.endswith(":") else ""
     return f"{first} {second}".rstrip()
+
+
+def failed_build_of(result: Result) -> tuple[str, str | None] | None:
+    """Return the package that did not build, with its version if it is from an index."""
+    found = result.outcome is Outcome.INSTALL_FAILED and _FAILED_BUILD.match(result.reason)
+    return (found[1], found[2]) if found else None
+
+
+def failure_of(result: Result) -> Failure | None:
+    """Return a result's error, or its failed build, worded alike for each release."""
+    found = result.outcome is Outcome.INSTALL_FAILED and _FAILED_BUILD.match(result.reason)
+    return Failure(type=BUILD_FAILED, message=found[1] + found[3]) if found else result.error
 
 
 def signature(failure: Failure) -> Signature:

@@ -1,10 +1,10 @@
-"""Choose, among all that a log holds, the exception or signal that stopped the program."""
+"""Find in a log the exception or signal that stopped the program, or each of several."""
 
 import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 
 from repromatrix.diagnosis import exception_lines
 from repromatrix.diagnosis.exception_lines import traceback_quirks
@@ -17,6 +17,7 @@ _GROUP = "Exception Group "
 _MAX_TRACEBACKS = 2000
 _MAX_TRACEBACK_CHARACTERS = 1 << 20
 _MAX_PREFIX = 200
+_SPLIT_CHARACTERS, _MAX_PIECES = 1 << 20, 50
 _NEARBY = 4 * exception_lines.MESSAGE_CHARACTERS
 
 _SURVIVED = (
@@ -27,6 +28,7 @@ _SURVIVED = (
     "Error in sys.excepthook",
 )
 _DIRECT_CAUSE = "was the direct cause of the following exception"
+_WHILE_HANDLING = "During handling of the above exception"
 _SIGNALS = {
     "Segmentation fault": "SIGSEGV",
     "Aborted": "SIGABRT",
@@ -36,6 +38,8 @@ _SIGNALS = {
 }
 _PYTEST_EXCEPTION = re.compile(r"E(?<!\SE) {3,}+(?:assert |[\w.]{1,200}+(?::|$))", re.MULTILINE)
 _PYTEST_LINE = re.compile(rf".{{0,{_MAX_PREFIX}}}?(?<!\S)E(?: {{3,}}+|\s*+$)")
+_PYTEST_HEADING = re.compile(r"^_{3,200}+ \S.{0,300}? _{3,200}+$", re.MULTILINE)
+_INLINE_CODE = re.compile(r"(`{1,3}+|\*\*|[\"'])([\w.]{1,200}(?:Error|Exception): .*)\1")
 _LONE_EXCEPTION = re.compile(r"E(?:rror(?<=\wError)|xception)(?=:\s|:?$)", re.MULTILINE)
 
 
@@ -52,6 +56,45 @@ def find_exception(log: str) -> Failure | None:
     """Return the last exception that the program did not survive, or the signal that killed it."""
     chain = exception_chain(plain_text(log))
     return chain[0] if chain else None
+
+
+def split_failures(log: str) -> list[str]:
+    """Cut a text after each failure that it holds, leaving a chain of exceptions in one piece."""
+    tail = plain_text(log[-_SPLIT_CHARACTERS:])
+    if _from_pytest(tail):
+        cuts = [heading.start() for heading in _PYTEST_HEADING.finditer(tail)][1:]
+    elif starts := _starts_of_chains(tail):
+        cuts = [_end_of_failure(tail, start, end) for start, end in pairwise(starts)]
+    else:
+        lines = {
+            tail.rfind("\n", 0, x.start()) + 1
+            for x in deque(_LONE_EXCEPTION.finditer(tail), _MAX_PIECES)
+        }
+        cuts = sorted(lines)[1:]
+    ends = [0, *cuts[-_MAX_PIECES:], len(tail)]
+    pieces = [tail[start:end] for start, end in pairwise(ends)]
+    return [log[:-_SPLIT_CHARACTERS] + pieces[0], *pieces[1:]] if cuts else []
+
+
+def _starts_of_chains(log: str) -> list[int]:
+    found = list(islice((x for x in _tracebacks_from_last(log) if not x.survived), _MAX_PIECES))
+    starts = [
+        each.start - len(_line_before(log, each.start))
+        for each in found
+        if each is found[-1] or not (_DIRECT_CAUSE in each.before or _WHILE_HANDLING in each.before)
+    ]
+    return starts[::-1]
+
+
+def _end_of_failure(log: str, start: int, end: int) -> int:
+    """Return where the message ends, since what follows it leads up to the next failure."""
+    failure = find_exception(log[start:end])
+    first, *rest = (failure.message or failure.type).split("\n") if failure else [""]
+    # A line that ends in a colon is the reporter's, and introduces the next run.
+    last = [first, *takewhile(lambda line: not line.endswith(":"), rest)][-1]
+    at = log.rfind(last, start, end) if last else -1
+    line_end = log.find("\n", at + len(last), end) if at >= 0 else -1
+    return line_end + 1 or end
 
 
 def exception_chain(plain: str) -> list[Failure]:
@@ -190,4 +233,7 @@ def _without_traceback(log: str) -> Failure | None:
     if not match:
         return None
     start = match.start() - len(_line_before(log, match.start(), 2 * _MAX_PREFIX))
-    return exception_lines.from_fragment(log[start : start + _NEARBY].split("\n"))
+    lines = log[start : start + _NEARBY].split("\n")
+    quoted = _INLINE_CODE.search(lines[0])
+    is_whole = quoted and not _LONE_EXCEPTION.search(lines[0], 0, quoted.start())
+    return exception_lines.from_fragment([quoted[2]] if quoted and is_whole else lines)

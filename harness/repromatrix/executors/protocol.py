@@ -40,6 +40,16 @@ class Task(Protocol):
     def run(self, allocation: Allocation) -> None: ...
 
 
+@dataclass(frozen=True)
+class ShellTask(ABC):
+    """A task that is a bash script, which a machine can run with no Python of ours."""
+
+    script: Path
+
+    @abstractmethod
+    def run(self, allocation: Allocation) -> None: ...
+
+
 def perform(task: Task, folder: Path, allocation: Allocation) -> None:
     with hold(folder / ALIVE):
         task.run(allocation)

@@ -1,56 +1,50 @@
-"""Run tasks on a Slurm cluster. Locks, environments and the store stay with the submitter.
+"""Run tasks on a Slurm cluster. Locks, environments and the store stay with the submitter."""
 
-Jobs are submitted through submitit, and followed with `squeue`, since many clusters lack `sacct`.
-"""
-
-import getpass
+import csv
 import json
 import math
-import os
+import pickle
+import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from pydantic import TypeAdapter
 
-from repromatrix.cuda import gpus as nvml
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.errors import HostError, InputError
 from repromatrix.executors.protocol import (
-    Allocation,
+    ALIVE,
     AttemptLost,
     Executor,
     ExecutorOptions,
+    ShellTask,
     Slots,
     Task,
-    perform,
 )
+from repromatrix.executors.slurm_queue import SURVEY, TAKEN_AWAY, TASK, Queue, last_words
 from repromatrix.results import Hardware
 from repromatrix.study.job import Program
 from repromatrix.system.folders import hold, is_held, own_folders, remove_tree
-from repromatrix.system.machine import this_host
-from repromatrix.system.process import Stop
-from repromatrix.system.textfile import write_atomically
 
 _FOLDER = "cluster"
-_SURVEY, _SENT, _CLAIMED = "survey.json", "sent", "claimed"
+_SENT, _CLAIMED = "sent", "claimed"
 _QUEUED_AT_ONCE = 32
 _UNCLAIMED_KEPT = 14 * 86400
-_POLL_SECONDS = 1.0
-_MAX_SILENCE = 300
 # A shared file system may show a node's writes only after a while.
 _FILE_DELAY = 30
-_TAKEN_AWAY = ("CANCELLED", "PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "TIMEOUT", "DEADLINE")
-_ENDED = ("COMPLETED", "FAILED", "OUT_OF_MEMORY", *_TAKEN_AWAY)
+# For a node that cannot start our Python: its platform, processor, cores, and then its GPUs.
+_DESCRIBE = """\
+{
+  uname -sm
+  echo "$(sed -n 's/^model name\\s*: //p' /proc/cpuinfo | head -n 1)"
+  nproc
+  nvidia-smi --query-gpu=index,uuid,name,driver_version,compute_cap --format=csv,noheader
+} 2>/dev/null"""
 
 
 class SlurmExecutor(Executor):
@@ -60,34 +54,43 @@ class SlurmExecutor(Executor):
         super().__init__(options)
         if options.gpus:
             raise InputError("--gpus: Slurm picks the GPUs. Drop it, and set slurm_gpus.")
-        if not find_spec("submitit"):
-            raise InputError("--executor slurm needs submitit. Install repromatrix's slurm extra.")
         if not shutil.which("sbatch"):
             raise InputError("--executor slurm needs sbatch. Run this on the cluster's login node.")
         self.gpus = ()
         self.slots = Slots(options.parallel or _QUEUED_AT_ONCE, options.stop, exclusive_gpus=False)
         self._settings = options.settings
-        self._stop = options.stop
-        self._asking = threading.Lock()
-        self._states: dict[str, str] = {}
-        self._asked = 0.0
+        self._queue = Queue(self._settings.slurm_options, options.stop, options.say)
+        self._why_no_python: str | None = None
 
     def survey(self, gpus_wanted: int, paths: Sequence[Path]) -> None:
         self.options.say("a first small job looks at Slurm's nodes")
-        scratch = self.options.scratch
-        self._submit(scratch, gpus_wanted, 60, _survey_on_node, scratch, paths)
-        state = self._wait(scratch, _SURVEY)
+        folder = self.options.scratch
+        script = [
+            f"cd {shlex.quote(str(folder))} || exit",
+            f'for x in {shlex.join(map(str, paths))}; do [ -e "$x" ] || echo "$x"; done >unseen',
+            f"{_on_node('survey', folder)} || {_DESCRIBE} >described",
+            "touch surveyed",
+        ]
+        self._submit(folder, gpus_wanted, 60, "\n".join(script))
+        state = self._wait(folder, "surveyed")
         shared = "must be on a file system that the nodes share"
-        if not (scratch / _SURVEY).exists():
+        if not (folder / "surveyed").exists():
             raise HostError(
-                f"the first job ended {state} and wrote nothing ({_last_words(scratch)}). "
-                f"REPROMATRIX_CACHE ({self._settings.cache}) and {sys.executable} {shared}."
+                f"the first job ended {state} and wrote nothing ({last_words(folder)}). "
+                f"REPROMATRIX_CACHE ({self._settings.cache}) {shared}."
             )
-        seen = json.loads((scratch / _SURVEY).read_bytes())
-        if seen["unseen"]:
-            raise HostError(f"the nodes cannot see {', '.join(seen['unseen'])}. Pythons {shared}.")
-        self.host = Hardware(**seen["host"])
-        self.gpus = TypeAdapter(tuple[Gpu, ...]).validate_python(seen["gpus"])
+        if unseen := (folder / "unseen").read_text().splitlines():
+            raise HostError(
+                f"the nodes cannot see {', '.join(unseen)}, which {shared}. "
+                "--backend apptainer needs none of this host's Pythons."
+            )
+        if (folder / SURVEY).exists():
+            seen = json.loads((folder / SURVEY).read_bytes())
+            self.host = Hardware(**seen["host"])
+            self.gpus = TypeAdapter(tuple[Gpu, ...]).validate_python(seen["gpus"])
+        else:
+            self._why_no_python = last_words(folder)
+            self.host, self.gpus = _read_description((folder / "described").read_text())
 
     @contextmanager
     def attempt_folder(self, key: str) -> Iterator[tuple[Path, bool]]:
@@ -107,14 +110,14 @@ class SlurmExecutor(Executor):
 
     def execute(self, task: Task, folder: Path, program: Program, gpus: Sequence[Gpu]) -> None:
         if not (folder / _SENT).exists():
+            script = self._script(task, folder, program)
             (folder / _SENT).touch()
-            count, work = program.devices * program.wants_gpu, (task, folder, program.wants_gpu)
-            self._submit(folder, count, program.time_limit, _perform_on_node, *work)
+            self._submit(folder, program.devices * program.wants_gpu, program.time_limit, script)
         state = self._wait(folder, "ending.json")
         ending = folder / "ending.json"
         is_whole = ending.exists() and json.loads(ending.read_bytes())["how"] != "stopped"
-        if state in _TAKEN_AWAY or not is_whole:
-            raise AttemptLost(f"its Slurm job ended {state} ({_last_words(folder)})")
+        if state in TAKEN_AWAY or not is_whole:
+            raise AttemptLost(f"its Slurm job ended {state} ({last_words(folder)})")
 
     @classmethod
     def sweep(cls, cache: Path) -> None:
@@ -123,96 +126,53 @@ class SlurmExecutor(Executor):
             if is_old and not is_held(folder / _CLAIMED):
                 remove_tree(folder)
 
-    def _submit(
-        self, folder: Path, gpus: int, seconds: float, function: Callable[..., None], *args: Any
-    ) -> None:
-        import submitit
-
-        self._stop.check()
-        settings = self._settings
-        pairs = (option[2:].partition("=") for option in settings.slurm_options)
-        executor = submitit.SlurmExecutor(folder / "slurm")
-        executor.update_parameters(
-            job_name=_name(folder),
-            partition=settings.slurm_partition,
-            account=settings.slurm_account,
-            time=math.ceil((settings.slurm_time or seconds + 300) / 60),
-            gres=f"{settings.slurm_gpus}:{gpus}" if gpus else None,
-            setup=list(settings.slurm_setup),
-            stderr_to_stdout=True,
-            # A second try gets a clean folder, so it is ours to make.
-            additional_parameters={"no-requeue": True, **{k: v or True for k, _, v in pairs}},
-        )
-        try:
-            executor.submit(function, *args)
-        except submitit.core.utils.FailedJobError as error:
-            said = " ".join(str(error).split())
+    def _script(self, task: Task, folder: Path, program: Program) -> str:
+        if isinstance(task, ShellTask):
+            (folder / ALIVE).touch()  # never locked, since Slurm itself ends a job
+            return f"bash {shlex.quote(str(task.script))}"
+        if self._why_no_python:
             raise HostError(
-                f"sbatch refused the job ({said}). Check the slurm_ settings."
-            ) from None
+                f"the nodes cannot start {sys.executable} ({self._why_no_python}); install "
+                "repromatrix on a file system that they share, or use --backend apptainer"
+            )
+        (folder / TASK).write_bytes(pickle.dumps((task, program.wants_gpu)))
+        return _on_node("perform", folder)
+
+    def _submit(self, folder: Path, gpus: int, seconds: float, script: str) -> None:
+        settings = self._settings
+        values = {
+            "nodes": 1,
+            "partition": settings.slurm_partition,
+            "account": settings.slurm_account,
+            "time": math.ceil((settings.slurm_time or seconds + 300) / 60),
+            "gres": f"{settings.slurm_gpus}:{gpus}" if gpus else None,
+        }
+        # A second try gets a clean folder, so it is ours to make.
+        options = ["--no-requeue", *(f"--{name}={x}" for name, x in values.items() if x)]
+        lines = "\n".join([*settings.slurm_setup, script])
+        self._queue.submit(folder, [*options, *settings.slurm_options], lines)
 
     def _wait(self, folder: Path, record: str) -> str:
-        """Wait for a job to end, and return its last state: LOST if Slurm no longer knows it."""
-        submitted = time.monotonic()
-        try:
-            while (state := self._state(_name(folder), submitted)) not in (*_ENDED, "LOST"):
-                self._stop.wait(_POLL_SECONDS / 2)
-                self._stop.check()
-        except BaseException:
-            subprocess.run(["scancel", f"--user={getpass.getuser()}", f"--name={_name(folder)}"])
-            raise
+        state = self._queue.wait(folder)
         deadline = time.monotonic() + _FILE_DELAY * (state == "COMPLETED")
-        while (
-            record not in (path.name for path in folder.iterdir()) and time.monotonic() < deadline
-        ):
-            time.sleep(_POLL_SECONDS)
+        while record not in (x.name for x in folder.iterdir()) and time.monotonic() < deadline:
+            time.sleep(1)
         return state
 
-    def _state(self, name: str, since: float) -> str:
-        """Return a job's state. One `squeue` a second serves every job."""
-        query = ["squeue", f"--user={getpass.getuser()}", "--states=all", "--noheader", "-o%T %j"]
-        with self._asking:
-            began = time.monotonic()
-            while self._asked < max(since, began - _POLL_SECONDS):
-                asked = time.monotonic()
-                done = subprocess.run(query, capture_output=True, text=True, start_new_session=True)
-                if done.returncode == 0:
-                    rows = (line.partition(" ") for line in done.stdout.splitlines())
-                    self._states, self._asked = {job: state for state, _, job in rows}, asked
-                elif asked - began > _MAX_SILENCE:
-                    raise HostError(f"squeue fails ({done.stderr.strip()}); rerun when it answers")
-                else:
-                    self._stop.wait(_POLL_SECONDS)
-                    self._stop.check()
-            return self._states.get(name, "LOST")
+
+def _on_node(action: str, folder: Path) -> str:
+    # -P, or a folder of the user's that has a module's name would be imported in its place.
+    return shlex.join([sys.executable, "-P", "-m", f"{__package__}.node", action, str(folder)])
 
 
-def _granted_gpus() -> tuple[Gpu, ...]:
-    present = nvml.read_gpus()
-    # Under Slurm's device cgroups, NVML already lists only this job's GPUs.
-    return nvml.choose_gpus(present, None) or present
-
-
-def _survey_on_node(folder: Path, paths: Sequence[Path]) -> None:
-    seen = {
-        "host": this_host().model_dump(),
-        "gpus": [asdict(gpu) for gpu in _granted_gpus()],
-        "unseen": [str(path) for path in paths if not path.exists()],
-    }
-    write_atomically(folder / _SURVEY, json.dumps(seen))
-
-
-def _perform_on_node(task: Task, folder: Path, wants_gpu: bool) -> None:
-    names = ["SLURMD_NODENAME", *["CUDA_VISIBLE_DEVICES"] * wants_gpu]
-    variables = {name: os.environ[name] for name in names if name in os.environ}
-    perform(task, folder, Allocation(_granted_gpus() if wants_gpu else (), Stop(), variables))
-
-
-def _name(folder: Path) -> str:
-    """Return a unique job name, so that we never follow or cancel a job that is not ours."""
-    return f"repromatrix_{folder.name}"
-
-
-def _last_words(folder: Path) -> str:
-    logs = (path.read_text(errors="replace") for path in folder.glob("slurm/*_log.out"))
-    return "".join(logs).strip().rpartition("\n")[2][-300:] or "no output"
+def _read_description(text: str) -> tuple[Hardware, tuple[Gpu, ...]]:
+    platform, cpu, cores, *cards = text.splitlines()
+    gpus = []
+    for row in csv.reader(cards, skipinitialspace=True):
+        with suppress(ValueError):  # nvidia-smi prints its complaints among its answers
+            index, uuid, name, driver, capability = row
+            major, minor = map(int, capability.split("."))
+            gpus.append(Gpu(int(index), uuid, name, driver, (major, minor)))
+    return Hardware(platform=platform, cpu=cpu or platform.split()[-1], cores=int(cores)), tuple(
+        gpus
+    )

@@ -16,7 +16,7 @@ _PREFIX = "preflight: "
 
 
 @dataclass(frozen=True)
-class Answer:
+class StackCheck:
     """What one framework's check found."""
 
     framework: str
@@ -33,13 +33,13 @@ def python_arguments(framework: Framework, cuda: str, origin: str) -> tuple[str,
     return ("-c", *sources, cuda.partition(".")[0], origin)
 
 
-def read_answer(framework: Framework, output: str, ending: str) -> Answer:
+def read_answer(framework: Framework, output: str, ending: str) -> StackCheck:
     """Read a check's output. `ending` says how it ended, for a check that did not finish."""
     said: dict[str, Any] = {"step": "starting Python"}
     for line in output.splitlines():
         if line.startswith(_PREFIX):
             said |= json.loads(line.removeprefix(_PREFIX))
-    return Answer(
+    return StackCheck(
         framework.name,
         said.get("has_gpu_build", True),
         said.get("problem") if said.get("finished") else f"{said['step']} ends in {ending}",
@@ -48,7 +48,7 @@ def read_answer(framework: Framework, output: str, ending: str) -> Answer:
     )
 
 
-def conclude(answers: Sequence[Answer]) -> Preflight:
+def conclude(answers: Sequence[StackCheck]) -> Preflight:
     """Join the answers. A CPU build beside another framework's GPU build may only load data."""
     checked = [each for each in answers if each.has_gpu_build]
     if not checked:

@@ -134,6 +134,13 @@ class Framework:
     def changes_link(self, old: str, new: str) -> str | None:
         return None
 
+    def switches(self, old: Version, new: Version) -> list[tuple[str, str]]:
+        """Return each variable and value that brings back a default which changed in between.
+
+        A value that begins with `--` is a flag, to add to those that the variable has.
+        """
+        return []
+
     def check_packages(
         self, pins: Mapping[str, Version], local_tags: Mapping[str, str]
     ) -> list[Check]:

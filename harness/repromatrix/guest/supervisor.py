@@ -13,6 +13,7 @@ import glob
 import json
 import os
 import re
+import resource
 import select
 import shutil
 import signal
@@ -303,6 +304,18 @@ def command_in_cell(argv: list[str], prefix: str, python: str, cwd: str) -> list
     return [path, *argv[1:]]
 
 
+def peak_memory() -> int:
+    """Return the most resident bytes that any one of the ended processes had."""
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    return peak if sys.platform == "darwin" else peak << 10
+
+
+def built_undated(prefix: str) -> list[str]:
+    with contextlib.suppress(OSError), open(f"{prefix}/built-undated.txt") as file:
+        return file.read().split()
+    return []
+
+
 def gpu_is_visible() -> bool:
     return any(re.fullmatch(r"nvidia\d+|dxg", name) for name in os.listdir("/dev"))
 
@@ -345,13 +358,14 @@ def main(root: str) -> None:
                 os.rename("record", "record-at-stop")
         finally:
             end_tree(child, output)
-        ending.update(pid=child.pid, status=child.returncode)
+        ending.update(pid=child.pid, status=child.returncode, peak_memory=peak_memory())
     output.close()
     ending["disk_was_full"] = output.disk_was_full or disk_is_full()
     ending["oom_killed"] = kernel_killed_for_memory()
     now = installed_packages(order["prefix"])
     ending["packages_removed"] = sorted(packages - now)
     ending["packages_added"] = sorted(now - packages)
+    ending["built_undated"] = built_undated(order["prefix"])
     ending["metrics"] = {
         name: {part: repr(value) for part, value in seen.items()}
         for name, seen in output.metrics.items()

@@ -97,7 +97,13 @@ class Git:
         return datetime.fromisoformat(stamp) if stamp else None
 
     def origin(self, repository: Path) -> str:
-        return (self._try(repository, "config", "remote.origin.url") or "").strip()
+        return self.ask(repository, "config", "remote.origin.url")
+
+    def ask(self, folder: Path, *words: str) -> str:
+        """Return what git prints, or "" if it cannot answer. Nothing is written in the folder."""
+        if not shutil.which("git") or not folder.is_dir():
+            return ""
+        return (self._try(folder, "--no-optional-locks", *words) or "").strip()
 
     def export(self, repository: Path, sha: str, destination: Path) -> list[str]:
         """Write a commit's files through an index of our own; return those that the clone lacks."""

@@ -16,6 +16,7 @@ _NEVER = {".git", ".repromatrix", "__pycache__", ".nox", ".tox"}
 _MARKS_OF_CLUTTER = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 _REPORT_FILE = re.compile(
     r"results\.(json|csv)|compatibility\.md|index\.html|junit\.xml|(badge|heatmap)\.(svg|png)"
+    r"|numbers\.svg|bisect-.*\.svg|regressions\.md"
     r"|logs|dockerfiles|recommended|(bisect|blame|revive)-.*\.md|revive-.*\.txt"
 )
 _IMPORT = re.compile(r"(?:^|[;:\"])[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.M)

@@ -22,7 +22,7 @@ _UNSAFE = re.compile(r"[^!-~]|\$\{|\\")
 
 
 @dataclass(frozen=True)
-class Address:
+class ListedAddress:
     location: str
     name: str | None
     extras: tuple[str, ...]
@@ -39,7 +39,7 @@ def is_location(text: str) -> bool:
     ) or first_word.endswith(_ARCHIVES)
 
 
-def parse(text: str) -> Address:
+def parse(text: str) -> ListedAddress:
     """Split `name[extras] @ location ; marker`, or pip's older `location#egg=name[extras]`."""
     location, _, marker = text.partition(";")
     location, name, extras = location.strip().strip("\"'"), None, None
@@ -54,7 +54,7 @@ def parse(text: str) -> Address:
             kept.append(part)
     if trailing := _EXTRAS.search(location[-300:]):
         location, extras = location.removesuffix(trailing[0]), extras or trailing[1]
-    return Address(
+    return ListedAddress(
         f"{location}#{'&'.join(kept)}" if kept else location,
         canonicalize_name(name) if name else None,
         tuple((extras or "").replace(",", " ").split()),

@@ -18,7 +18,7 @@ from repromatrix.errors import InputError
 from repromatrix.frameworks import framework_of
 from repromatrix.package_lists import addresses
 from repromatrix.package_lists.cuda import cuda_major, deciding_packages
-from repromatrix.package_lists.model import PackageList, Place, quoted
+from repromatrix.package_lists.model import PackageList, SourceLine, quoted
 from repromatrix.resolve.index import is_default_index
 
 _MAX_REQUIREMENT_CHARACTERS = 8192
@@ -44,7 +44,7 @@ class _Item:
     requirement: Requirement
     exact: str | None
     local_tag: str | None
-    place: Place
+    place: SourceLine
 
 
 @dataclass
@@ -112,13 +112,13 @@ class Collector:
         return parts.setdefault(canonicalize_name(name), Collector(self.repository, tolerant=True))
 
     def add(
-        self, text: str, place: Place, folder: Path | None = None, *, constraint: bool = False
+        self, text: str, place: SourceLine, folder: Path | None = None, *, constraint: bool = False
     ) -> None:
         """Add a requirement. A path in it starts from `folder`, which is None for pasted text."""
         with self.entry():
             self._add(text, place, folder, constraint)
 
-    def _add(self, text: str, place: Place, folder: Path | None, constraint: bool) -> None:
+    def _add(self, text: str, place: SourceLine, folder: Path | None, constraint: bool) -> None:
         if addresses.is_location(text):
             self.add_location(text, text, place, folder, constraint=constraint)
             return
@@ -153,13 +153,15 @@ class Collector:
         self.note(sentence)
         self._lines_taken.append(sentence)
 
-    def skip(self, text: str, why: str, place: Place, *, can_be_installed: bool = False) -> None:
+    def skip(
+        self, text: str, why: str, place: SourceLine, *, can_be_installed: bool = False
+    ) -> None:
         self.note(f"{place}: {quoted(text)} {why}, so it is left out.")
         if can_be_installed:
             self._if_not_installed.append(self._skipped[-1])
 
     def add_source(
-        self, text: str, location: str, place: Place, folder: Path | None, *, is_index: bool
+        self, text: str, location: str, place: SourceLine, folder: Path | None, *, is_index: bool
     ) -> None:
         """Add an index, or else a page or folder of wheels."""
         url = addresses.source_url(location, self._bases(folder))
@@ -167,13 +169,13 @@ class Collector:
             (self.indexes if is_index else self._find_links).append(url)
         self.skip(text, "chooses where packages come from", place, can_be_installed=bool(url))
 
-    def require_python(self, specifiers: str, place: Place) -> None:
+    def require_python(self, specifiers: str, place: SourceLine) -> None:
         """Record the range of Pythons that packaging metadata or a lock declares."""
         with self.entry():
             allowed = self.limit_python(specifiers, place)
             self.requires_python = self.requires_python or allowed or None
 
-    def limit_python(self, specifiers: str, place: Place) -> str:
+    def limit_python(self, specifiers: str, place: SourceLine) -> str:
         """Record the list's Python if this range allows one minor version, and return the range."""
         try:
             allowed = SpecifierSet(_STRAY_WILDCARD.sub(r"\1", specifiers))
@@ -228,7 +230,7 @@ class Collector:
         self,
         text: str,
         spelled: str,
-        place: Place,
+        place: SourceLine,
         folder: Path | None,
         why: str | None = None,
         *,
@@ -298,18 +300,18 @@ class Collector:
             return True
 
 
-def _checked_direct(given: addresses.Address, url: str) -> str | None:
+def _checked_direct(given: addresses.ListedAddress, url: str) -> str | None:
     """Return a requirement by address, or None if it would not be safe in a requirements file."""
     extras = f"[{','.join(given.extras)}]" if given.extras else ""
     marker = f" ; {given.marker}" if given.marker else ""
     try:
-        checked = _parse(f"{given.name or 'x'}{extras} @ {url}{marker}", Place("", 0))
+        checked = _parse(f"{given.name or 'x'}{extras} @ {url}{marker}", SourceLine("", 0))
     except InputError:
         return None
     return str(checked) if given.name else str(checked).partition("@ ")[2]
 
 
-def _parse(text: str, place: Place) -> Requirement:
+def _parse(text: str, place: SourceLine) -> Requirement:
     if len(text) > _MAX_REQUIREMENT_CHARACTERS:
         raise place.error(f"{quoted(text)} is too long for a requirement. Put one on each line.")
     try:
@@ -328,7 +330,7 @@ def _parse(text: str, place: Place) -> Requirement:
     return requirement
 
 
-def _normalised(requirement: Requirement, text: str, place: Place) -> _Item:
+def _normalised(requirement: Requirement, text: str, place: SourceLine) -> _Item:
     clauses, exact, local_tag = [], None, None
     for clause in requirement.specifier:
         if clause.version.endswith(".*") and clause.operator != "===":

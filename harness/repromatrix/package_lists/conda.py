@@ -4,15 +4,15 @@ import re
 from dataclasses import dataclass
 from fnmatch import translate
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 import yaml
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
+from repromatrix.data_files import read_beside
 from repromatrix.package_lists.collector import Collector
-from repromatrix.package_lists.model import Place, printable, quoted
+from repromatrix.package_lists.model import SourceLine, printable, quoted
 from repromatrix.package_lists.requirements_files import RequirementsReader
 
 _PYTHON_BUILD = re.compile(r"py(?:\d|h|_|$)")
@@ -27,7 +27,7 @@ class CondaEntry:
     """The versions are in conda's canonical form: `==1.2.3`, `1.2.*`, `>=1,<2` or empty."""
     build: str
     text: str
-    place: Place
+    place: SourceLine
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class _NameMapping:
     longer_versions: frozenset[str]
 
 
-def parse_spec(text: str, place: Place) -> CondaEntry:
+def parse_spec(text: str, place: SourceLine) -> CondaEntry:
     # rattler is slow to import, and most lists are not conda's.
     from rattler import MatchSpec
     from rattler.exceptions import InvalidMatchSpecError
@@ -111,7 +111,7 @@ def _specifiers(versions: str) -> str | None:
 
 @cache
 def _name_mapping() -> _NameMapping:
-    data = yaml.safe_load((files("repromatrix.package_lists") / "conda_names.yaml").read_bytes())
+    data = read_beside(__file__, "conda_names.yaml")
     return _NameMapping(
         renamed=data["renamed"],
         conda_only=re.compile("|".join(map(translate, data["conda_only"].split()))),
@@ -121,8 +121,8 @@ def _name_mapping() -> _NameMapping:
 
 
 def read_environment(text: str, name: str, folder: Path | None, collector: Collector) -> None:
-    def place(node: yaml.Node) -> Place:
-        return Place(name, node.start_mark.line + 1)
+    def place(node: yaml.Node) -> SourceLine:
+        return SourceLine(name, node.start_mark.line + 1)
 
     def items(node: yaml.Node | None) -> list[yaml.Node]:
         if node is None or (isinstance(node, yaml.ScalarNode) and not node.value):
@@ -138,7 +138,9 @@ def read_environment(text: str, name: str, folder: Path | None, collector: Colle
 
     sections = _mapping(_compose(text, name), name)
     if "dependencies" not in sections:
-        raise Place(name, 1).error("has no `dependencies:` list. Give a conda environment.yml.")
+        raise SourceLine(name, 1).error(
+            "has no `dependencies:` list. Give a conda environment.yml."
+        )
     for channel in items(sections.get("channels")):
         if words(channel).lower() not in _USUAL_CHANNELS:
             collector.skip(words(channel), "is a conda channel", place(channel))
@@ -161,7 +163,7 @@ def _compose(text: str, name: str) -> yaml.Node | None:
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = printable(getattr(error, "problem", None) or "unreadable characters or nesting")
-        raise Place(name, mark.line + 1 if mark else 1).error(
+        raise SourceLine(name, mark.line + 1 if mark else 1).error(
             f"is not valid YAML ({problem}). Check the indentation and the line breaks."
         ) from None
     return node
@@ -172,7 +174,7 @@ def _mapping(node: yaml.Node | None, name: str) -> dict[str, yaml.Node]:
     for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
         word = key.value.lower() if isinstance(key, yaml.ScalarNode) else ""
         if word in mapping:
-            place = Place(name, key.start_mark.line + 1)
+            place = SourceLine(name, key.start_mark.line + 1)
             raise place.error(f"{quoted(word)} appears twice. Join the two into one.")
         mapping[word] = value
     return mapping

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.conda import add_conda_packages, parse_spec
-from repromatrix.package_lists.model import Place
+from repromatrix.package_lists.model import SourceLine
 from repromatrix.package_lists.requirements_files import (
     FIND_LINKS_OPTIONS,
     INDEX_OPTIONS,
@@ -35,11 +35,13 @@ _OPTIONS_WITH_A_VALUE = (
 
 def read_dockerfile(text: str, name: str, folder: Path | None, collector: Collector) -> None:
     if len(text) > MAX_DOCKERFILE_CHARACTERS:
-        raise Place(name, 1).error("is larger than the limit of 1 MB. Give a requirements file.")
+        raise SourceLine(name, 1).error(
+            "is larger than the limit of 1 MB. Give a requirements file."
+        )
     variables: dict[str, str] = {}
     collector.later_wins = True
     for number, keyword, rest in _instructions(text):
-        place = Place(name, number)
+        place = SourceLine(name, number)
         if keyword not in ("FROM", "ARG", "ENV", "RUN"):
             continue
         with collector.entry():
@@ -76,7 +78,7 @@ def _instructions(text: str) -> Iterator[tuple[int, str, str]]:
             yield first, keyword.upper(), rest.strip()
 
 
-def _expanded(text: str, variables: dict[str, str], place: Place) -> str:
+def _expanded(text: str, variables: dict[str, str], place: SourceLine) -> str:
     if len(text) > _MAX_INSTRUCTION_CHARACTERS:
         raise place.error("this instruction is too long. Split it.")
     return _VARIABLE.sub(lambda x: variables.get(x[1] or x[2]) or x[3] or x[0], text)
@@ -95,7 +97,7 @@ def _read_image(image: str, collector: Collector) -> None:
         collector.cuda = cuda[1]
 
 
-def _commands(line: str, place: Place, collector: Collector) -> Iterator[list[str]]:
+def _commands(line: str, place: SourceLine, collector: Collector) -> Iterator[list[str]]:
     if "install" not in line and "create" not in line:
         return
     if line.startswith("["):
@@ -122,7 +124,7 @@ def _commands(line: str, place: Place, collector: Collector) -> Iterator[list[st
 
 
 def _read_command(
-    words: list[str], place: Place, folder: Path | None, collector: Collector
+    words: list[str], place: SourceLine, folder: Path | None, collector: Collector
 ) -> None:
     verb = next((n for n, word in enumerate(words) if word in ("install", "create")), 0)
     programs = {word.rpartition("/")[2].rstrip("0123456789.") for word in words[:verb]}
@@ -141,7 +143,9 @@ def _read_command(
             collector.python = python[1]
 
 
-def _read_pip(words: list[str], place: Place, folder: Path | None, collector: Collector) -> None:
+def _read_pip(
+    words: list[str], place: SourceLine, folder: Path | None, collector: Collector
+) -> None:
     reader = RequirementsReader(collector)
     for option, value in _arguments(words, _PIP_OPTIONS_READ):
         if (option and option not in _PIP_OPTIONS_READ) or not _is_known(value, place, collector):
@@ -168,14 +172,18 @@ def _arguments(words: list[str], with_a_value: tuple[str, ...]) -> Iterator[tupl
         yield option, value
 
 
-def _is_known(value: str, place: Place, collector: Collector) -> bool:
+def _is_known(value: str, place: SourceLine, collector: Collector) -> bool:
     if is_computed := "$" in value or "`" in value:
         collector.skip(value, "is worked out during the build", place)
     return not is_computed
 
 
 def _include(
-    reader: RequirementsReader, target: str, constraint: bool, place: Place, folder: Path | None
+    reader: RequirementsReader,
+    target: str,
+    constraint: bool,
+    place: SourceLine,
+    folder: Path | None,
 ) -> None:
     """Read a file that the image holds, by the end of its path, since COPY has moved it."""
     parts = [part for part in target.split("/") if part not in ("", "..")][-8:]

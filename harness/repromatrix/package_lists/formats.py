@@ -11,7 +11,7 @@ from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.conda import read_environment
 from repromatrix.package_lists.dockerfile import read_dockerfile
 from repromatrix.package_lists.layout import is_dockerfile_name
-from repromatrix.package_lists.model import PackageList, Place
+from repromatrix.package_lists.model import PackageList, SourceLine
 from repromatrix.package_lists.requirements_files import RequirementsReader
 from repromatrix.package_lists.setuptools_files import read_setup_cfg, read_setup_py
 from repromatrix.package_lists.toml_document import TomlFile
@@ -60,7 +60,7 @@ def _parse(raw: str, name: str, folder: Path | None, collector: Collector) -> No
     if not text.strip():
         if collector.tolerant:
             return
-        raise Place(name, 1).error("holds no list. Save the output of `pip freeze` in it.")
+        raise SourceLine(name, 1).error("holds no list. Save the output of `pip freeze` in it.")
     collector.python = pasted.python_mentioned(raw)
 
     def parse(part: str, target: Collector) -> None:
@@ -142,7 +142,7 @@ def _read_json(text: str, name: str, folder: Path | None, collector: Collector) 
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise Place(name, getattr(error, "lineno", 1)).error(
+        raise SourceLine(name, getattr(error, "lineno", 1)).error(
             f"is not valid JSON. {tables.JSON_FIX}"
         ) from None
     if isinstance(document, dict) and "_meta" in document:

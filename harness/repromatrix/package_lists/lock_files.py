@@ -8,7 +8,7 @@ from urllib.parse import parse_qs
 
 from repromatrix.package_lists import addresses, poetry
 from repromatrix.package_lists.collector import Collector
-from repromatrix.package_lists.model import Place, quoted
+from repromatrix.package_lists.model import SourceLine, quoted
 from repromatrix.package_lists.toml_document import Table, TomlFile
 
 _OUTSIDE_THE_INDEX = {
@@ -121,7 +121,9 @@ def _read_uv_lock(file: TomlFile, folder: Path | None, collector: Collector) -> 
         _add_locked(file, package, source, _marker(conditions), place, folder, collector)
 
 
-def _locked_packages(file: TomlFile, key: str, collector: Collector) -> list[tuple[Table, Place]]:
+def _locked_packages(
+    file: TomlFile, key: str, collector: Collector
+) -> list[tuple[Table, SourceLine]]:
     place = file.place("requires-python")
     collector.require_python(file.get(file.root, "requires-python", str), place)
     places = chain(file.places_of_tables(key), repeat(file.place(key)))
@@ -133,7 +135,7 @@ def _add_locked(
     package: Table,
     source: Table,
     marker: str,
-    place: Place,
+    place: SourceLine,
     folder: Path | None,
     collector: Collector,
 ) -> None:

@@ -47,8 +47,8 @@ class PackageList:
 
 
 @dataclass(frozen=True)
-class Place:
-    """A place is the file and line that a message about a list points to."""
+class SourceLine:
+    """The file and line that a message about a list points to."""
 
     file: str
     line: int

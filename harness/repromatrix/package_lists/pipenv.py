@@ -6,7 +6,7 @@ from packaging.markers import default_environment
 
 from repromatrix.package_lists import addresses
 from repromatrix.package_lists.collector import Collector
-from repromatrix.package_lists.model import Place, quoted
+from repromatrix.package_lists.model import SourceLine, quoted
 from repromatrix.package_lists.toml_document import Table, TomlFile
 
 _SETTINGS = ("source", "requires", "scripts", "pipenv", "packages")
@@ -35,13 +35,15 @@ def read_pipfile_lock(
 ) -> None:
     def table(parent: Table, key: str) -> Table:
         if not isinstance(value := parent.get(key, {}), dict):
-            raise Place(name, 1).error(f"{quoted(key)} is not as Pipenv writes it. Lock it again.")
+            raise SourceLine(name, 1).error(
+                f"{quoted(key)} is not as Pipenv writes it. Lock it again."
+            )
         return value
 
     meta = table(root, "_meta")
     sources = meta.get("sources")
     sources = [x for x in sources if isinstance(x, dict)] if isinstance(sources, list) else []
-    _read_settings(sources, table(meta, "requires"), Place(name, 1), folder, collector)
+    _read_settings(sources, table(meta, "requires"), SourceLine(name, 1), folder, collector)
     lines = {line.strip(' \t":{'): number for number, line in enumerate(text.split("\n"), 1)}
     # The groups are locked apart, so they may disagree. The default one wins.
     packages = {
@@ -50,11 +52,11 @@ def read_pipfile_lock(
         for package, given in table(root, group).items()
     }
     for package, given in packages.items():
-        add_package(package, given, Place(name, lines.get(package, 1)), folder, collector)
+        add_package(package, given, SourceLine(name, lines.get(package, 1)), folder, collector)
 
 
 def add_package(
-    name: str, given: object, place: Place, folder: Path | None, collector: Collector
+    name: str, given: object, place: SourceLine, folder: Path | None, collector: Collector
 ) -> None:
     """Add `name = "range"` or `name = {...}`, as Pipenv and pixi write a package from the index."""
     with collector.entry():
@@ -76,7 +78,11 @@ def add_package(
 
 
 def _read_settings(
-    sources: list[Table], requires: Table, place: Place, folder: Path | None, collector: Collector
+    sources: list[Table],
+    requires: Table,
+    place: SourceLine,
+    folder: Path | None,
+    collector: Collector,
 ) -> None:
     if python := requires.get("python_full_version") or requires.get("python_version"):
         with collector.entry():

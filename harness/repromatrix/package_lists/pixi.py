@@ -5,7 +5,7 @@ from pathlib import Path
 
 from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.conda import CondaEntry, add_conda_packages, parse_spec
-from repromatrix.package_lists.model import Place
+from repromatrix.package_lists.model import SourceLine
 from repromatrix.package_lists.pipenv import add_package
 from repromatrix.package_lists.toml_document import Table, TomlFile
 
@@ -74,19 +74,19 @@ def read_lock(text: str, name: str, folder: Path | None, collector: Collector) -
         try:
             environment = dict(LockFile.from_path(path).environments()).get("default")
         except ParseCondaLockError:
-            raise Place(name, 1).error(
+            raise SourceLine(name, 1).error(
                 "is not a lock that pixi could read. Give pixi.toml, or `pip freeze`'s output."
             ) from None
     platforms = [x for x in environment.platforms() if x.name == _PLATFORM] if environment else []
     if not (environment and platforms):
-        raise Place(name, 1).error(
+        raise SourceLine(name, 1).error(
             f"has no default environment for {_PLATFORM}. Add that platform, and lock it again."
         )
     lines = {line.rpartition(" ")[2]: number for number, line in enumerate(text.split("\n"), 1)}
     packages = []
     for package in environment.packages(platforms[0]) or ():
         location = package.location
-        place = Place(name, lines.get(location, 1))
+        place = SourceLine(name, lines.get(location, 1))
         if not isinstance(package, PypiLockedPackage):
             if location.endswith((".conda", ".tar.bz2")) and location.count("-") > 1:
                 _, version, build = location.removesuffix(".tar.bz2").rsplit("-", 2)

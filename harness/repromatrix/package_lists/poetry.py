@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 from repromatrix.package_lists import addresses
 from repromatrix.package_lists.collector import Collector
-from repromatrix.package_lists.model import Place, quoted
+from repromatrix.package_lists.model import SourceLine, quoted
 from repromatrix.package_lists.toml_document import Table, TomlFile
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def read_poetry(file: TomlFile, folder: Path | None, collector: Collector) -> No
             collector.add_source(url, url, file.place(url), folder, is_index=is_index)
 
 
-def require_python(constraint: str, place: Place, collector: Collector) -> None:
+def require_python(constraint: str, place: SourceLine, collector: Collector) -> None:
     with collector.entry():
         # Whoever writes `python = "3.10"` means any of its patch releases.
         constraint = re.sub(r"^(3\.\d+)$", r"\1.*", constraint)
@@ -81,7 +81,12 @@ def _add_table(file: TomlFile, table: Table, folder: Path | None, collector: Col
 
 
 def _add(
-    file: TomlFile, name: str, keys: Table, place: Place, folder: Path | None, collector: Collector
+    file: TomlFile,
+    name: str,
+    keys: Table,
+    place: SourceLine,
+    folder: Path | None,
+    collector: Collector,
 ) -> None:
     markers = [without_extras(file.get(keys, "markers", str))]
     if python := file.get(keys, "python", str):
@@ -97,7 +102,7 @@ def _add(
         collector.add(text, place)
 
 
-def _parse(constraint: str, place: Place) -> "VersionConstraint":
+def _parse(constraint: str, place: SourceLine) -> "VersionConstraint":
     # poetry-core is slow to import, and most lists are not Poetry's.
     from poetry.core.constraints.version import parse_constraint
 
@@ -113,7 +118,7 @@ def _parse(constraint: str, place: Place) -> "VersionConstraint":
     return parsed
 
 
-def _specifiers(constraint: str, place: Place) -> str:
+def _specifiers(constraint: str, place: SourceLine) -> str:
     parsed = _parse(constraint, place)
     if parsed.is_any():
         return ""
@@ -128,7 +133,7 @@ def _specifiers(constraint: str, place: Place) -> str:
         return ",".join(bound.removesuffix(".dev0") for bound in (low, high) if bound)
 
 
-def _python_marker(constraint: str, place: Place) -> str:
+def _python_marker(constraint: str, place: SourceLine) -> str:
     from poetry.core.packages.utils.utils import create_nested_marker
 
     return create_nested_marker("python_version", _parse(constraint, place))

@@ -7,7 +7,7 @@ from packaging.utils import canonicalize_name
 
 from repromatrix.package_lists import addresses, pixi
 from repromatrix.package_lists.collector import Collector
-from repromatrix.package_lists.model import Place
+from repromatrix.package_lists.model import SourceLine
 from repromatrix.package_lists.poetry import read_poetry
 from repromatrix.package_lists.requirements_files import RequirementsReader
 from repromatrix.package_lists.toml_document import Table, TomlFile
@@ -85,7 +85,9 @@ def _file_names(file: TomlFile, named: object) -> list[str]:
     return [file.checked(name, str, "file") for name in names]
 
 
-def _include(names: list[str], place: Place, folder: Path | None, collector: Collector) -> None:
+def _include(
+    names: list[str], place: SourceLine, folder: Path | None, collector: Collector
+) -> None:
     reader = RequirementsReader(collector)
     for name in names:
         with collector.entry():

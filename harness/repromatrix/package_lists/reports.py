@@ -12,7 +12,7 @@ from repromatrix.errors import InputError
 from repromatrix.frameworks import framework_of
 from repromatrix.package_lists import tables
 from repromatrix.package_lists.collector import Collector
-from repromatrix.package_lists.model import Place, printable
+from repromatrix.package_lists.model import SourceLine, printable
 
 Parser = Callable[[str, Collector], None]
 _Rows = dict[int, str]
@@ -94,7 +94,9 @@ def read_longer_text(raw: str, text: str, name: str, parse: Parser, collector: C
             parse(each.text, collector)
             pins |= each.pins
         else:
-            collector.note(f"{Place(name, each.first)}: another list, {each.lines}, is left out.")
+            collector.note(
+                f"{SourceLine(name, each.first)}: another list, {each.lines}, is left out."
+            )
     if not collector.python:
         mentions = (_mention(pattern, raw, "Python", name, collector) for pattern in _PYTHONS)
         collector.python = next(filter(None, mentions), None)

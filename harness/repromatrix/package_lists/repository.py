@@ -52,6 +52,7 @@ class Repository:
 class Packaging:
     """What the packaging metadata alone declares."""
 
+    name: str | None
     dependencies: PackageList
     extras: Mapping[str, tuple[str, ...]]
     is_certain: bool
@@ -100,7 +101,7 @@ def read_packaging(folder: Path) -> Packaging:
     reader.read_metadata(_TOP)
     metadata = reader.collector.metadata
     extras = {name: part.finish().requirements for name, part in metadata.extras.items()}
-    return Packaging(reader.collector.finish(), extras, metadata.is_certain)
+    return Packaging(metadata.name, reader.collector.finish(), extras, metadata.is_certain)
 
 
 class _Reader:

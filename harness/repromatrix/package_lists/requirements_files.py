@@ -8,7 +8,7 @@ from pathlib import Path
 from repromatrix.errors import InputError
 from repromatrix.package_lists import pasted
 from repromatrix.package_lists.collector import Collector
-from repromatrix.package_lists.model import Place, printable, quoted
+from repromatrix.package_lists.model import SourceLine, printable, quoted
 from repromatrix.system.textfile import read_text
 
 _MAX_DEPTH = 50
@@ -35,12 +35,12 @@ class RequirementsReader:
         for number, line in enumerate(text.split("\n"), start=1):
             if (comment := _COMMENT.search(line)) and len(_PIN.findall(comment[0])) > 3:
                 why = "is a comment, though it looks like a list that lost its line breaks"
-                self.collector.skip(comment[0], why, Place(name, number))
+                self.collector.skip(comment[0], why, SourceLine(name, number))
         for number, line in _logical_lines(text):
-            self.read_line(line, Place(name, number), folder, constraint=constraint)
+            self.read_line(line, SourceLine(name, number), folder, constraint=constraint)
 
     def read_line(
-        self, line: str, place: Place, folder: Path | None, *, constraint: bool = False
+        self, line: str, place: SourceLine, folder: Path | None, *, constraint: bool = False
     ) -> None:
         for entry in _entries(line):
             for part in map(str.strip, _TRAILING_OPTION.split(entry)):
@@ -50,7 +50,9 @@ class RequirementsReader:
                     with self.collector.entry():
                         self._read_option(option, place, folder, constraint)
 
-    def include(self, target: str, place: Place, folder: Path | None, constraint: bool) -> None:
+    def include(
+        self, target: str, place: SourceLine, folder: Path | None, constraint: bool
+    ) -> None:
         if folder is None or "://" in target:
             self.collector.skip(target, "is another list, out of reach from here", place)
             return
@@ -80,7 +82,7 @@ class RequirementsReader:
         self._open.pop()
 
     def _read_option(
-        self, option: re.Match[str], place: Place, folder: Path | None, constraint: bool
+        self, option: re.Match[str], place: SourceLine, folder: Path | None, constraint: bool
     ) -> None:
         flag = option[1].lower()
         if flag in ("-r", "--requirement"):

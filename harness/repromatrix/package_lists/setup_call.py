@@ -12,7 +12,7 @@ from collections.abc import MutableMapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from repromatrix.package_lists.model import Place
+from repromatrix.package_lists.model import SourceLine
 
 _MAX_STEPS = 200_000
 _MAX_LENGTH = 100_000
@@ -60,15 +60,17 @@ def find_setup_call(source: str, name: str, folder: Path | None) -> SetupCall:
             if isinstance(node, ast.FunctionDef) and not evaluator.found:
                 evaluator.run(node.body, ChainMap({}, names), conditional=False)
     except (SyntaxError, ValueError) as error:
-        raise Place(name, getattr(error, "lineno", None) or 1).error(
+        raise SourceLine(name, getattr(error, "lineno", None) or 1).error(
             "is not valid Python 3. Correct it, or give a requirements file instead."
         ) from None
     except (RecursionError, MemoryError, OverflowError):
-        raise Place(name, 1).error(
+        raise SourceLine(name, 1).error(
             "is too involved to read without running it. Give a requirements file instead."
         ) from None
     if not evaluator.found:
-        raise Place(name, 1).error("has no call of `setup()`. Give a requirements file instead.")
+        raise SourceLine(name, 1).error(
+            "has no call of `setup()`. Give a requirements file instead."
+        )
     lines: dict[str, int] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.Constant) and isinstance(node.value, str):

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from repromatrix.package_lists.collector import Collector
-from repromatrix.package_lists.model import Place
+from repromatrix.package_lists.model import SourceLine
 from repromatrix.package_lists.pyproject import FREEZE_INSTEAD
 from repromatrix.package_lists.requirements_files import RequirementsReader
 from repromatrix.package_lists.setup_call import (
@@ -33,7 +33,7 @@ def read_setup_cfg(text: str, name: str, folder: Path | None, collector: Collect
         parser.read_string(re.sub(r"(?m)^([\w-]++) *+:", r"\1 =", text))
     except configparser.Error as error:
         line = getattr(error, "lineno", None) or getattr(error, "errors", [(1,)])[0][0]
-        raise Place(name, line).error(
+        raise SourceLine(name, line).error(
             "is not `key = value`. Indent each line that continues a value."
         ) from None
 
@@ -56,7 +56,7 @@ def read_setup_cfg(text: str, name: str, folder: Path | None, collector: Collect
 
 def _check_size(text: str, name: str) -> None:
     if len(text) > MAX_SETUP_CHARACTERS:
-        raise Place(name, 1).error(f"is larger than the limit of 1 MB. {FREEZE_INSTEAD}")
+        raise SourceLine(name, 1).error(f"is larger than the limit of 1 MB. {FREEZE_INSTEAD}")
 
 
 def _cfg_list(text: str) -> Value:
@@ -68,7 +68,7 @@ def _cfg_list(text: str) -> Value:
 
 
 def _read_call(call: SetupCall, name: str, folder: Path | None, collector: Collector) -> None:
-    arguments, metadata, at_call = call.arguments, collector.metadata, Place(name, call.line)
+    arguments, metadata, at_call = call.arguments, collector.metadata, SourceLine(name, call.line)
 
     def texts(key: str) -> list[str]:
         values = [x for x in flattened(arguments.get(key)) if isinstance(x, str)]
@@ -83,13 +83,13 @@ def _read_call(call: SetupCall, name: str, folder: Path | None, collector: Colle
             elif isinstance(item, str):
                 for offset, line in enumerate(item.split("\n")):
                     if line := _COMMENT.sub("", line).strip():
-                        place = Place(name, call.lines.get(item, call.line) + offset)
+                        place = SourceLine(name, call.lines.get(item, call.line) + offset)
                         target.add(_under(line, marker), place, folder)
 
     metadata.name = metadata.name or next(iter(texts("name")), None)
     metadata.classifiers += texts("classifiers")
     if isinstance(allowed := arguments.get("python_requires"), str):
-        collector.require_python(allowed, Place(name, call.lines.get(allowed, call.line)))
+        collector.require_python(allowed, SourceLine(name, call.lines.get(allowed, call.line)))
     required = arguments.get("install_requires", None if "**" in arguments else [])
     add(required, collector)
     _note_doubts(flattened(required), at_call, collector)
@@ -99,13 +99,13 @@ def _read_call(call: SetupCall, name: str, folder: Path | None, collector: Colle
         extra, _, marker = key.partition(":")
         if extra:
             collector.skip(
-                extra, "is an optional extra", Place(name, call.lines.get(key, call.line))
+                extra, "is an optional extra", SourceLine(name, call.lines.get(key, call.line))
             )
         if extra or marker:
             add(value, collector.optional(extra, is_extra=True) if extra else collector, marker)
     add(arguments.get("tests_require"), collector.optional("test", is_extra=False))
     for link in texts("dependency_links"):
-        place = Place(name, call.lines.get(link, call.line))
+        place = SourceLine(name, call.lines.get(link, call.line))
         if "#egg=" in link:
             collector.add(link, place, folder)
         else:
@@ -119,7 +119,7 @@ def _under(requirement: str, marker: str) -> str:
     return f"{requirement} ; ({own}) and ({marker})" if own else f"{requirement} ; {marker}"
 
 
-def _note_doubts(items: list[Value], place: Place, collector: Collector) -> None:
+def _note_doubts(items: list[Value], place: SourceLine, collector: Collector) -> None:
     is_known = [isinstance(item, str | FileContent) for item in items]
     if all(is_known):
         return

@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.conda import CondaEntry, add_conda_packages
-from repromatrix.package_lists.model import Place, quoted
+from repromatrix.package_lists.model import SourceLine, quoted
 
 PIP_HEADING = re.compile(r"(?<!\S)Package[ \t]++Version(?!\S)", re.IGNORECASE)
 PIP_ROW = re.compile(r"[ \t]*+\w[\w.-]*+[ \t]++\d\S*+(?!\S)")
@@ -42,7 +42,7 @@ def read_pip_table(text: str, name: str, collector: Collector) -> None:
     lines = text.split("\n")
     heading = next((number for number, line in enumerate(lines, 1) if PIP_HEADING.search(line)), 0)
     for number, line in enumerate(lines, start=1):
-        place = Place(name, number)
+        place = SourceLine(name, number)
         if line.lstrip().startswith("#") or not line.strip(" \t-\u2014"):
             continue
         if titles := PIP_HEADING.search(line):
@@ -57,7 +57,7 @@ def read_pip_table(text: str, name: str, collector: Collector) -> None:
 
 
 def _add_installed(
-    package: str, version: str, editable_at: str | None, place: Place, collector: Collector
+    package: str, version: str, editable_at: str | None, place: SourceLine, collector: Collector
 ) -> None:
     if editable_at:
         collector.skip(f"{package} {version} {editable_at}", "is an editable install", place)
@@ -77,7 +77,7 @@ def _is_version(text: str) -> bool:
     return True
 
 
-def _pip_rows(words: list[str], place: Place) -> Iterator[tuple[str, str, list[str]]]:
+def _pip_rows(words: list[str], place: SourceLine) -> Iterator[tuple[str, str, list[str]]]:
     """Yield the rows in one line, which holds many if a web page has joined them."""
     starts = [index for index in range(len(words) - 1) if _begins_pip_row(words, index)]
     if words and starts[:1] != [0]:
@@ -110,7 +110,7 @@ def _editable_location(cells: list[str]) -> str | None:
     return paths[0] if paths and not installed else None
 
 
-def _not_a_pip_row(words: list[str], place: Place) -> Exception:
+def _not_a_pip_row(words: list[str], place: SourceLine) -> Exception:
     return place.error(
         f"{quoted(' '.join(words))} is not a package and its version, as `pip list` prints them. "
         "Remove it, or add the version."
@@ -120,7 +120,7 @@ def _not_a_pip_row(words: list[str], place: Place) -> Exception:
 def read_conda_table(text: str, name: str, collector: Collector) -> None:
     packages = []
     for number, line in enumerate(text.split("\n"), start=1):
-        place = Place(name, number)
+        place = SourceLine(name, number)
         if heading := CONDA_HEADING.search(line):
             line = line[heading.end() :]
         elif line.lstrip().lower().startswith(("#", "@explicit", "packages in environment")):
@@ -138,7 +138,7 @@ def read_conda_table(text: str, name: str, collector: Collector) -> None:
     add_conda_packages(packages, collector)
 
 
-def _conda_rows(words: list[str], place: Place) -> Iterator[tuple[str, str, str, str]]:
+def _conda_rows(words: list[str], place: SourceLine) -> Iterator[tuple[str, str, str, str]]:
     """Yield the rows in one line, which holds many if a web page has joined them."""
 
     def begins_row(index: int) -> bool:
@@ -176,10 +176,10 @@ def read_json_list(rows: object, text: str, name: str, collector: Collector) -> 
         fields = row if isinstance(row, dict) else {}
         package, version = fields.get("name"), fields.get("version")
         if not (isinstance(package, str) and isinstance(version, str)):
-            raise Place(name, line).error(f"is not a list of names and versions. {JSON_FIX}")
+            raise SourceLine(name, line).error(f"is not a list of names and versions. {JSON_FIX}")
         found = max(position, text.find('"name"', position))
         position, line = found + 1, line + text.count("\n", position, found)
-        place, build = Place(name, line), str(fields.get("build_string", "pypi_0"))
+        place, build = SourceLine(name, line), str(fields.get("build_string", "pypi_0"))
         if build == "pypi_0":
             _add_installed(
                 package, version, fields.get("editable_project_location"), place, collector

@@ -5,7 +5,7 @@ import tomllib
 from functools import cached_property
 from typing import Any, TypeVar
 
-from repromatrix.package_lists.model import Place, printable
+from repromatrix.package_lists.model import SourceLine, printable
 
 Table = dict[str, Any]
 _Value = TypeVar("_Value", str, list[Any], dict[str, Any])
@@ -22,28 +22,28 @@ class TomlFile:
             self.root: Table = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
             line = re.search(r"at line (\d+)", str(error))
-            raise Place(name, int(line[1]) if line else text.count("\n") + 1).error(
+            raise SourceLine(name, int(line[1]) if line else text.count("\n") + 1).error(
                 f"is not valid TOML ({printable(str(error))[:200]}). Correct it, or copy it again."
             ) from None
 
-    def place(self, *spellings: str) -> Place:
+    def place(self, *spellings: str) -> SourceLine:
         """Return the line of the first spelling found, since tomllib keeps no positions."""
         found = (self._text.find(spelling) for spelling in spellings)
         position = next((position for position in found if position >= 0), 0)
-        return Place(self.name, self._text.count("\n", 0, position) + 1)
+        return SourceLine(self.name, self._text.count("\n", 0, position) + 1)
 
-    def place_of_key(self, key: str) -> Place:
-        return Place(self.name, self._lines_of_keys.get(key, 1))
+    def place_of_key(self, key: str) -> SourceLine:
+        return SourceLine(self.name, self._lines_of_keys.get(key, 1))
 
     @cached_property
     def _lines_of_keys(self) -> dict[str, int]:
         lines = reversed(list(enumerate(self._text.split("\n"), start=1)))
         return {line.partition("=")[0].strip(" \t\"'"): number for number, line in lines}
 
-    def places_of_tables(self, key: str) -> list[Place]:
+    def places_of_tables(self, key: str) -> list[SourceLine]:
         heading = re.compile(rf"\s*\[\[\s*{key}\s*\]\]", re.IGNORECASE)
         lines = enumerate(self._text.split("\n"), start=1)
-        return [Place(self.name, number) for number, line in lines if heading.match(line)]
+        return [SourceLine(self.name, number) for number, line in lines if heading.match(line)]
 
     def get(self, table: Table, path: str, kind: type[_Value]) -> _Value:
         """Return the value at a dotted path in any letter case, or an empty one if absent."""

@@ -1,12 +1,21 @@
 """Group results by what went wrong, so that forty red cells read as two causes."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 
+from packaging.version import Version
+
 from repromatrix.diagnosis.signature import Signature, signature
-from repromatrix.report.marks import MARKS, Mark, explanation, mark_of
-from repromatrix.results import Failure, Finding, Outcome, Result
+from repromatrix.report.bisections import Boundary, find_boundaries, line_of, version_in
+from repromatrix.report.coordinates import Machine, axis_name, machine_of
+from repromatrix.report.marks import MARKS, PASS, Mark, explanation, failed, mark_of
+from repromatrix.results import Failure, Finding, Outcome, Result, SearchSummary
+from repromatrix.study.axes import PYTHON, as_version
+from repromatrix.study.cells import Cell
+
+_Line = tuple[str, Machine, Hashable]
+"""Results lie on one line if they share a repro, a machine and every axis but one."""
 
 
 @dataclass(frozen=True)
@@ -14,6 +23,12 @@ class Cause:
     mark: Mark
     title: str
     results: list[Result]
+    first_release: str = ""
+    """The release that brought it, or "" if the results point to none.
+
+    It is `jax 0.4.4` where a bisection found it. From the cells alone it is
+    `jax 0.4.13 (the first tested after 0.4.3)`, or `jax 0.4.3 (no older release passed)`.
+    """
 
     @property
     def is_failure(self) -> bool:
@@ -34,7 +49,7 @@ def failure_signature(result: Result) -> Signature:
     return signature(result.error or Failure(type=result.outcome, message=result.reason))
 
 
-def group_causes(results: Sequence[Result]) -> list[Cause]:
+def group_causes(results: Sequence[Result], searches: Sequence[SearchSummary] = ()) -> list[Cause]:
     """Group the results that did not pass, ordered by outcome and then by size."""
     groups: dict[Hashable, list[Result]] = defaultdict(list)
     for result in results:
@@ -45,9 +60,90 @@ def group_causes(results: Sequence[Result]) -> list[Cause]:
             # Two repros can meet one error on different lines; a bare `assert` has only its line.
             found = failure_signature(result)
             groups[result.outcome, found.type, found.message or found.frame].append(result)
+    boundaries, passes = find_boundaries(searches, results), _Passes(results)
     causes = [
-        Cause(mark_of(group[0]), explanation(group[0], 300) or "no reason recorded", group)
+        Cause(
+            mark_of(group[0]),
+            explanation(group[0], 300) or "no reason recorded",
+            group,
+            _bisected(group, boundaries) or _first_tested(group, passes) or _oldest(group, passes),
+        )
         for group in groups.values()
     ]
     kinds = list(MARKS)
     return sorted(causes, key=lambda cause: (kinds.index(cause.mark.key), -len(cause.results)))
+
+
+class _Passes:
+    """Finds the passes that differ from a result on one axis alone."""
+
+    def __init__(self, results: Sequence[Result]) -> None:
+        self._passes = [result for result in results if mark_of(result) is PASS]
+        self._by_axis: dict[str, dict[_Line, list[Version]]] = {}
+
+    def _lines(self, axis: str) -> dict[_Line, list[Version]]:
+        if axis not in self._by_axis:
+            lines = self._by_axis[axis] = defaultdict(list)
+            for each in self._passes:
+                if version := as_version(each.cell.get(axis, "")):
+                    lines[self._line(each, axis)].append(version)
+        return self._by_axis[axis]
+
+    def beside(self, result: Result, axis: str) -> list[Version]:
+        return self._lines(axis).get(self._line(result, axis), [])
+
+    def oldest(self, repros: Collection[str], axis: str) -> Version | None:
+        """Return the oldest release that passes in any cell of these repros."""
+        lines = self._lines(axis).items()
+        return min((min(x) for (repro, _, _), x in lines if repro in repros), default=None)
+
+    @staticmethod
+    def _line(result: Result, axis: str) -> _Line:
+        return result.repro, machine_of(result), line_of(result.cell, axis)
+
+
+def _bisected(group: Sequence[Result], boundaries: Sequence[Boundary]) -> str:
+    """Name the release to which a bisection traced the failure, unless an older one has it too."""
+    found: dict[str, str] = {}
+    traced = [each for each in boundaries if any(map(each.brought, group))]
+    for each in sorted(traced, key=lambda each: (each.sought_from, not each.exact)):
+        versions = filter(None, (version_in(result, each.axis) for result in group))
+        if each.sought_from <= min(versions):
+            before = max(version for version in each.probes if version < each.sought_from)
+            words = _release(each.axis, each.sought_from, None if each.exact else before)
+            found.setdefault(each.axis, words)
+    return " with ".join(found.values())
+
+
+def _first_tested(group: Sequence[Result], passes: _Passes) -> str:
+    """Name the oldest release with the failure, on each axis where an older one passes."""
+    if not failed(group[0]):
+        return ""
+    found = []
+    packages = dict.fromkeys(axis for result in group for axis in Cell(result.cell).packages)
+    for axis in (*packages, PYTHON):
+        failures = [(v, x) for x in group if (v := as_version(x.cell.get(axis, "")))]
+        if not failures:
+            continue
+        first = min(version for version, _ in failures)
+        beside = (x for v, result in failures if v == first for x in passes.beside(result, axis))
+        if older := [version for version in beside if version < first]:
+            found.append(_release(axis, first, max(older)))
+    return " with ".join(found)
+
+
+def _oldest(group: Sequence[Result], passes: _Passes) -> str:
+    """Name the oldest release with the failure, for a package that passes only in newer ones."""
+    if not failed(group[0]):
+        return ""
+    for axis in dict.fromkeys(axis for result in group for axis in Cell(result.cell).packages):
+        first = min(filter(None, (as_version(x.cell.get(axis, "")) for x in group)), default=None)
+        first_pass = passes.oldest({result.repro for result in group}, axis)
+        if first and first_pass and first < first_pass:
+            return f"{axis_name(axis)} {first} (no older release passed)"
+    return ""
+
+
+def _release(axis: str, version: Version, tested_before: Version | None) -> str:
+    doubt = f" (the first tested after {tested_before})" if tested_before else ""
+    return f"{axis_name(axis)} {version}{doubt}"

@@ -8,6 +8,7 @@ from repromatrix.report.causes import failure_signature
 from repromatrix.report.coordinates import CellKey, cell_as_flags, cell_key, gpu_label, gpu_model
 from repromatrix.report.departures import departures_of
 from repromatrix.report.marks import PASS, explanation, failed, mark_of, measured
+from repromatrix.report.numbers import Moved, moved_numbers
 from repromatrix.report.redact import Redactor
 from repromatrix.report.summary import flag_controls
 from repromatrix.results import Outcome, Result, Run
@@ -33,7 +34,10 @@ class Change:
         """
         if not (self.old and self.new and self.old.packages and self.new.packages):
             return {}
-        return _differences(_versions(self.old), _versions(self.new))
+        # A result from before tools were recorded has none, which is no change.
+        old, new = _build_tools(self.old), _build_tools(self.new)
+        tools = {name: pair for name, pair in _differences(old, new).items() if all(pair)}
+        return _differences(_versions(self.old), _versions(self.new)) | tools
 
     @property
     def tests(self) -> dict[str, tuple[str | None, str | None]]:
@@ -41,6 +45,10 @@ class Change:
         if not (self.old and self.new and self.old.tests and self.new.tests):
             return {}
         return _differences(self.old.tests, self.new.tests)
+
+    @property
+    def numbers(self) -> list[Moved]:
+        return moved_numbers(self.old, self.new) if self.old and self.new else []
 
     @property
     def breaks_a_test(self) -> bool:
@@ -68,6 +76,8 @@ class Comparison:
     added: list[Change] = field(default_factory=list)
     """These cells have a verdict only in the new run."""
     unchanged: int = 0
+    moved: list[Change] = field(default_factory=list)
+    """These cells count as unchanged, and a number of theirs is not what it was."""
     departures: list[Change] = field(default_factory=list)
     """These cells did not run as asked in one run or both, whatever else is said of them."""
 
@@ -76,6 +86,7 @@ _HEADINGS = {
     "regressions": "Regressions",
     "fixes": "Fixes",
     "changed": "Changed failures",
+    "moved": "Numbers that moved",
     "host_errors": "Host errors, not counted as regressions",
     "lost": "No longer measured",
     "added": "Newly measured",
@@ -85,6 +96,10 @@ _HEADINGS = {
 def _versions(result: Result) -> dict[str, str]:
     beside = {"python": result.python, "GPU driver": result.hardware and result.hardware.driver}
     return result.packages | result.conda_packages | {k: v for k, v in beside.items() if v}
+
+
+def _build_tools(result: Result) -> dict[str, str]:
+    return {f"build:{k}": x for tools in result.build_tools.values() for k, x in tools.items()}
 
 
 def compare(old: Run, new: Run) -> Comparison:
@@ -110,6 +125,7 @@ def compare(old: Run, new: Run) -> Comparison:
             comparison.changed.append(change)
         else:
             comparison.unchanged += 1
+            comparison.moved += [change] * bool(change.numbers)
     return comparison
 
 
@@ -177,7 +193,8 @@ def describe(comparison: Comparison) -> str:
         counted(len(comparison.host_errors), "host error"),
         f"{comparison.unchanged:,} unchanged",
     ]
-    lines.append(", ".join(totals) + ".")
+    moved = f", {len(comparison.moved):,} of them with a number that moved" * bool(comparison.moved)
+    lines.append(f"{', '.join(totals)}{moved}.")
     if not (comparison.unchanged or comparison.regressions or fixes or comparison.changed):
         lines.append("No cell has a verdict in both runs, so nothing was compared.")
     return "\n".join(lines)
@@ -192,6 +209,7 @@ def _describe_change(change: Change) -> Iterator[str]:
             yield f"    {when}: {why}"
     for name, (old, new) in list(change.tests.items())[:40]:
         yield "    " + one_line(f"test {name}: {old or 'absent'} -> {new or 'absent'}")
+    yield from (f"    {each}" for each in change.numbers[:40])
     moves = [
         one_line(f"{name} {old or 'absent'} -> {new or 'absent'}")
         for name, (old, new) in change.packages.items()
@@ -228,5 +246,7 @@ def _entry(change: Change) -> dict[str, object]:
         "old": change.old and change.old.model_dump(include=shown),
         "new": change.new and change.new.model_dump(include=shown),
         "tests": {name: {"old": a, "new": b} for name, (a, b) in change.tests.items()},
+        # As text, like a result's metrics, so that NaN survives JSON.
+        "numbers": {x.name: {"old": repr(x.old), "new": repr(x.new)} for x in change.numbers},
         "packages": {name: {"old": a, "new": b} for name, (a, b) in change.packages.items()},
     }

@@ -20,6 +20,7 @@ from repromatrix.system.textfile import write_atomically
 
 _HEADER = "# repromatrix wrote these files, and replaces them while their digests match.\n"
 _HEATMAP = rb"(?:scene|layout)-[0-9a-f]{32}"
+_PLOT = rb'\A<svg [^>]*class="repromatrix-plot"'
 # How a file is known where no list came with it, as from the first release or out of git.
 _SIGNATURES = {
     "compatibility.md": rb"\n!\[Heatmap of the tables below\]\(heatmap\.svg\)",
@@ -28,6 +29,7 @@ _SIGNATURES = {
     "junit.xml": rb"\n<testsuites tests=.*(?:/>\s*\Z|\s*<testsuite .*\s*<properties>\s*"
     rb'<property name="advice")',
     "badge.svg": rb'(?s)<title>compatibility: .*</title>\s*<clipPath id="round">',
+    "numbers.svg": _PLOT,
     "heatmap.png": _HEATMAP,
     "heatmap.svg": _HEATMAP,
 }
@@ -36,6 +38,7 @@ _ANSWER = re.compile(rb"(?s)\A### .*\n- \*\*Probes:\*\* \d+ run, \d+ from the st
 _BUILD_FILE = re.compile(
     r"Dockerfile|ca-bundle\.crt|project/.+|(?:requirements|constraints|overrides|excludes|no-deps)\.in"
     r"|(?:nvidia|numerics|packages|jax|torch|conda)\.txt|conda\.sh"
+    r"|Apptainer\.def|install\.sh|build-[0-9a-f]{8}\.txt|build-constraints\.in"
 )
 
 
@@ -144,7 +147,7 @@ class ReportFolder:
                 if not self._listing.stat().st_size:
                     self._listing.write_text(_HEADER)
                 if self._came_unlisted:
-                    names = [*REPORT_FILES, *(path.name for path in self.path.glob("b*-*.md"))]
+                    names = [*REPORT_FILES, *(path.name for path in self.path.glob("b*-*.*"))]
                     names += [
                         x for d in (FOLDER, "logs", "dockerfiles") for x in self.files_under(d)
                     ]
@@ -191,8 +194,12 @@ class ReportFolder:
             return path.read_bytes().startswith(
                 generated_header(name).encode(errors="replace")[:-1]
             )
+        if name == "regressions.md":
+            return path.read_bytes().startswith(b"## What broke since the baseline\n")
         if re.fullmatch(r"(?:bisect|blame)-[^/]+\.md", name):
             return bool(_ANSWER.match(path.read_bytes()))
+        if re.fullmatch(r"bisect-[^/]+\.svg", name):
+            return bool(re.match(_PLOT, path.read_bytes()))
         # A log has no signature, but it is named after a cell and lies beside our results.
         return self._came_unlisted and bool(re.fullmatch(r"logs/[^/]+/python-\d[^/]*\.log", name))
 

@@ -38,6 +38,10 @@ class Grid:
         return any(map(measured, self.cells.values()))
 
     @property
+    def has_host_error(self) -> bool:
+        return any(result.outcome is Outcome.ERROR for result in self.cells.values())
+
+    @property
     def is_shown(self) -> bool:
         """Whether any of its cells has a verdict or a check, without which a sentence will do."""
         return any(measured(result) or result.preflight for result in self.cells.values())

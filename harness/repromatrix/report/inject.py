@@ -1,6 +1,7 @@
 """Refresh the tables between two markers in a README, and touch nothing else in it."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -21,18 +22,28 @@ def check_markers(readme: Path) -> None:
     _find_markers(readme, _read(readme)[0])
 
 
-def inject(run: Run, readme: Path) -> None:
+def inject(run: Run, readme: Path, reports: Path | None = None) -> None:
+    """Write the tables, with links to the locks in the folder `reports`."""
     lines, encoding = _read(readme)
     start, end = _find_markers(readme, lines)
     newline = "\r\n" if lines[start].endswith("\r\n") else lines[start][-1]
-    tables = f"\n{readme_part(summarise(Redactor().run(run)))}\n".replace("\n", newline)
+    target = readme.resolve()
+    way = _way_to(reports.resolve(), target.parent) if reports else None
+    tables = f"\n{readme_part(summarise(Redactor().run(run)), way)}\n".replace("\n", newline)
     before, after = "".join(lines[: start + 1]), "".join(lines[end:])
     content = (before + tables + after).encode(encoding, "surrogateescape")
-    target = readme.resolve()
     if content != target.read_bytes():
         mode = target.stat().st_mode
         write_atomically(target, content)
         target.chmod(mode)
+
+
+def _way_to(reports: Path, start: Path) -> str | None:
+    """Return the relative path to the reports, unless it is one that only this machine has."""
+    shared = Path(os.path.commonpath([reports, start]))
+    if shared != start and shared in Path.home().resolve().parents:
+        return None
+    return Path(os.path.relpath(reports, start)).as_posix()
 
 
 def _read(readme: Path) -> tuple[list[str], str]:

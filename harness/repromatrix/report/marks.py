@@ -20,10 +20,11 @@ class Mark:
 
 
 # Fills are Okabe and Ito's colour-blind safe palette, or near it; the glyph alone also suffices.
-PASS = Mark("pass", "pass", "✓", "✅", "#009e73", "#ffffff")
+# Each ink has a contrast of at least 4.5:1 with its fill, as WCAG asks of text.
+PASS = Mark("pass", "pass", "✓", "✅", "#009e73", "#000000")
 CONTROL = Mark("control", "CPU control: the bug needs a GPU", "○", "🔵", "#bfe2f7", "#0b4a6f")
 REPRODUCED = Mark("reproduced", "known failure", "✗", "❌", "#b83c05", "#ffffff")
-NOT_RUN = Mark("not-run", "not run", "?", "", "#ffffff", "#6e7781")
+NOT_RUN = Mark("not-run", "not run", "?", "", "#ffffff", "#59636e")
 # Hollow like any cell that was not run, so that no reader takes them for verdicts.
 STACK_LOADS = Mark("stack-loads", "not run; its CUDA stack loads", "◇", "", "#ffffff", "#0072b2")
 STACK_BROKEN = Mark(
@@ -42,7 +43,7 @@ MARKS = {
         Mark("install-failed", "install failed", "⊘", "📦", "#5b3f9e", "#ffffff"),
         Mark("error", "host error", "E", "🔧", "#24292f", "#ffffff"),
         *HOLLOW,
-        Mark("impossible", "impossible", "–", "", "#e4e7eb", "#6e7781"),
+        Mark("impossible", "impossible", "–", "", "#e4e7eb", "#424a53"),
     )
 }
 

@@ -1,7 +1,7 @@
 """Join the runs of several shards or machines into one."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -17,7 +17,7 @@ from repromatrix.report.coordinates import (
 )
 from repromatrix.report.marks import mark_of, measured
 from repromatrix.report.provenance import DATE_RULE_SEPARATOR, incompleteness_notes, shards_present
-from repromatrix.results import Outcome, Result, Run, text_key
+from repromatrix.results import Blamed, Outcome, Result, Run, text_key
 from repromatrix.text import one_line
 
 # A verdict outranks all of these.
@@ -70,9 +70,21 @@ def merge_runs(runs: Sequence[Run]) -> Merged:
         repros=repros,
         results=_in_order(results, list(repros)),
         searches=list(searches.values()),
+        blamed=merge_causes(cause for run in runs for cause in run.blamed),
         texts={key: texts[key] for result in results for key in result.files.values()},
     )
     return Merged(merged, [*warnings, *incompleteness_notes(merged)])
+
+
+def merge_causes(found: Iterable[Blamed]) -> list[Blamed]:
+    """Return each cause once, with every place where it was seen. The explained come first."""
+    causes: dict[object, Blamed] = {}
+    for each in found:
+        key = frozenset((x.package, x.last_good, x.first_bad) for x in each.culprits)
+        first = causes.setdefault(key or each.summary, each)
+        more = [place for place in each.places if place not in first.places]
+        causes[key or each.summary] = first.model_copy(update={"also": [*first.also, *more]})
+    return sorted(causes.values(), key=lambda cause: not cause.culprits)
 
 
 def _comparable_time(time: datetime | None) -> datetime:

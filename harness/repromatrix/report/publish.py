@@ -7,7 +7,8 @@ from pathlib import Path
 
 from repromatrix.errors import InputError
 from repromatrix.report.folder import REPORT_FILES, ReportFolder
-from repromatrix.report.formats import FORMATS, markdown
+from repromatrix.report.formats import FORMATS, markdown, regressions
+from repromatrix.report.formats.plots import PLOTS_FILE
 from repromatrix.report.recommend import FOLDER
 from repromatrix.report.redact import Redactor
 from repromatrix.report.summary import Summary, summarise
@@ -24,7 +25,7 @@ def publish(run: Run, out: Path) -> list[Path]:
     summary = summarise(Redactor().run(run))
     folder = ReportFolder(out)
     recommended = [x for s in summary.sections if s.recommendation for x in s.recommendation.files]
-    folder.check([*REPORT_FILES, *recommended])
+    folder.check([*REPORT_FILES, *recommended, *[regressions.REGRESSIONS_FILE] * bool(run.blamed)])
     written = []
     # Formats write to a draft, so that none of them can replace a file of the user's.
     with tempfile.TemporaryDirectory() as draft:
@@ -34,6 +35,7 @@ def publish(run: Run, out: Path) -> list[Path]:
         for write in FORMATS.values():
             for path in write(summary, Path(draft)):
                 written.append(folder.write(str(path.relative_to(draft)), path.read_bytes()))
+    folder.remove(x for x in (PLOTS_FILE, regressions.REGRESSIONS_FILE) if out / x not in written)
     folder.remove(name for name in folder.files_under(FOLDER) if name not in recommended)
     folder.tidy()
     _append_step_summary(summary)
@@ -42,8 +44,9 @@ def publish(run: Run, out: Path) -> list[Path]:
 
 def _append_step_summary(summary: Summary) -> None:
     if target := os.environ.get("GITHUB_STEP_SUMMARY"):
-        content = markdown.full_report(summary).encode()
+        causes = f"{regressions.as_markdown(summary.run.blamed)}\n" if summary.run.blamed else ""
+        content = (causes + markdown.full_report(summary, reports=None)).encode()
         if len(content) > _STEP_SUMMARY_BYTES:
-            content = markdown.advice_only(summary).encode()[:_STEP_SUMMARY_BYTES]
+            content = (causes + markdown.advice_only(summary)).encode()[:_STEP_SUMMARY_BYTES]
         with open(target, "ab") as file:
             file.write(b"\n" + content)

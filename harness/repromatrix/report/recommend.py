@@ -4,13 +4,24 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from repromatrix.report.coordinates import cell_in_words, cell_key, sort_key
+from packaging.version import Version
+
+from repromatrix.report.bisections import Boundary, find_boundaries
+from repromatrix.report.coordinates import axis_name, cell_in_words, cell_key, sort_key
+from repromatrix.report.install import (
+    Install,
+    checkout_statements,
+    command_in_reports,
+    has_local_packages,
+    install_steps,
+    lock_is_enough,
+)
 from repromatrix.report.marks import PASS, failed, mark_of
 from repromatrix.report.provenance import gpu_statement, provenance_statement
 from repromatrix.results import ReproInfo, Result, Run, text_key
 from repromatrix.study.axes import CPU, CUDA, PYTHON, UNSET
 from repromatrix.study.cells import Cell
-from repromatrix.text import listed, one_line, shell_command
+from repromatrix.text import listed, one_line
 
 FOLDER = "recommended"
 _PIN = re.compile(r"[A-Za-z0-9][\w.-]*==[\w.+!-]+")
@@ -25,6 +36,8 @@ class Recommendation:
     """The install command runs in the reports folder, and is None if no lock rebuilds the cell."""
     files: dict[str, str]
     """The contents of the lock and the constraints are keyed by path in the reports folder."""
+    install: Install | None = None
+    """These steps are for a reader who does not have the reports folder."""
 
 
 def generated_header(path: str) -> str:
@@ -71,13 +84,17 @@ def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
     words = [f"Newest working combination{qualifier}: {cell_in_words(best)}."]
     if run.repros.get(best.repro, ReproInfo()).resolve_only:
         words = [f"Newest combination that resolves, though it was not run: {cell_in_words(best)}."]
+    if newer := _newer_passes(best, find_boundaries(run.searches, results)):
+        words.append(f"In a bisection, it also passed with {', and with '.join(newer)}.")
     if cell_key(best) in failing:
         words.append(f"It does not pass on every {place} tried.")
     if best.cuda_libraries == "image":
         image = one_line(best.base_image or "the base image")
         words.append(f"Its CUDA libraries came from {image}, not from the lock.")
     if best.conda_packages:
-        conda = one_line(listed([f"{name} {v}" for name, v in best.conda_packages.items()]))
+        # The system libraries that come along would crowd out the package that matters.
+        chosen = {k: v for k, v in best.conda_packages.items() if k in best.packages}
+        conda = one_line(listed([f"{k} {v}" for k, v in (chosen or best.conda_packages).items()]))
         words.append(
             f"Only cells with packages from conda-forge pass ({conda}), "
             "so the lock alone does not rebuild it."
@@ -85,23 +102,39 @@ def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
 
     lock_file, constraints_file = recommended_files(best.repro)
     lock = run.text(best, "lock")
-    has_local_packages = " @ ./local/" in (lock or "")
-    if has_local_packages:
+    if has_local_packages(lock or ""):
         words.append(
             "Its lock has packages that no index has, so install it with "
             "`repromatrix build --venv` or `repromatrix export`."
         )
     about = f"# {one_line(best.repro)} passed on {cell_in_words(best)}.\n"
     about += f"# {provenance_statement([best], run.as_of)} {gpu_statement([best])}\n"
+    about += "".join(f"# {line}\n" for line in checkout_statements(run, best))
+    if best.conda_packages:
+        about += (
+            "# It also had packages from conda-forge, so this file alone does not rebuild it.\n"
+        )
     bodies = {} if lock is None else {lock_file: lock}
     pins = [f"{name}=={version}" for name, version in sorted(best.packages.items())]
     if pins := [pin for pin in pins if _PIN.fullmatch(pin)]:
         bodies[constraints_file] = "\n".join(pins) + "\n"
     files = {path: generated_header(path) + about + body for path, body in bodies.items()}
-    command = None
-    if lock is not None and not (best.conda_packages or has_local_packages):
-        command = _install_command(best, lock, lock_file)
-    return Recommendation(best, " ".join(words), command, files)
+    if lock is None:
+        return Recommendation(best, " ".join(words), None, files)
+    command = command_in_reports(best, lock, lock_file) if lock_is_enough(best, lock) else None
+    install = install_steps(run, best, lock, lock_file)
+    return Recommendation(best, " ".join(words), command, files, install)
+
+
+def _newer_passes(best: Result, boundaries: Sequence[Boundary]) -> list[str]:
+    """Name the newest release that passed in the searches through this cell, if it is newer."""
+    newest: dict[str, Version] = {}
+    for each in boundaries:
+        for version in (version for version, result in each.line if result is best):
+            for probe, mark in each.probes.items():
+                if mark is PASS and probe > newest.get(each.axis, version):
+                    newest[each.axis] = probe
+    return [f"{axis_name(axis)} {version}" for axis, version in newest.items()]
 
 
 def recommended_files(repro: str) -> tuple[str, str]:
@@ -114,15 +147,3 @@ def _file_name(repro: str) -> str:
     # Lower case only, since two names must stay two files on a Mac.
     safe = re.sub(r"[^a-z0-9_-]", "-", repro.lower()).lstrip("-")[:80]
     return safe if safe and safe == repro else f"{safe}_{text_key(repro)[:8]}"
-
-
-def _install_command(result: Result, lock: str, path: str) -> str:
-    python = one_line(result.cell.get(PYTHON) or result.python or "", 40)
-    lines = [line.strip() for line in lock.replace("\\\n", " ").splitlines()]
-    requirements = [line for line in lines if line and not line.startswith(("#", "--"))]
-    # A git or folder requirement has no hash, and uv would refuse the whole file.
-    hashes = ["--require-hashes"] if all("--hash=" in line for line in requirements) else []
-    create = ["uv", "venv", *(["--python", python] if python else [])]
-    # Without --python, uv would install into whichever environment is active.
-    install = ["uv", "pip", "install", "--python", ".venv", *hashes, "--no-deps", "-r", path]
-    return f"{shell_command(create)} && {shell_command(install)}"

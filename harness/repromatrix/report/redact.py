@@ -154,6 +154,7 @@ class Redactor:
     def run(self, run: Run) -> Run:
         names = {name for result in run.results for name in names_in(result)}
         names.update(run.repros, *((search.repro, search.package) for search in run.searches))
+        names.update(each.package for cause in run.blamed for each in cause.culprits)
         return self.keeping(names)._run(run)
 
     def _run(self, run: Run) -> Run:

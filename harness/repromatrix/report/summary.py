@@ -12,6 +12,11 @@ from repromatrix.results import ReproInfo, Result, Run, SearchSummary
 from repromatrix.study.cells import Cell
 from repromatrix.text import one_line
 
+ABOUT = (
+    "Made by repromatrix, a tool that runs a program on many versions of Python and its packages, "
+    "and records where it works."
+)
+
 
 @dataclass(frozen=True)
 class Section:
@@ -71,7 +76,7 @@ def summarise(run: Run) -> Summary:
         run=run,
         title=one_line(run.title, 80) or "Compatibility",
         sections=[_section(run, name, results) for name, results in by_repro.items()],
-        causes=group_causes(run.results),
+        causes=group_causes(run.results, run.searches),
         caveats=" ".join(filter(None, [*on_gpus, *gaps])),
         incomplete=bool(gaps),
         provenance=provenance.provenance_statement(run.results, run.as_of),
@@ -86,7 +91,7 @@ def _section(run: Run, name: str, results: list[Result]) -> Section:
         info=info,
         results=results,
         panel=arrange_grids(results),
-        verdict=advice.verdict(results, has_known_failure=info.expect is not None),
+        verdict=advice.verdict(results, run.searches, has_known_failure=info.expect is not None),
         coverage=advice.coverage(results),
         recommendation=recommend(run, results),
         searches=[search for search in run.searches if search.repro == name],

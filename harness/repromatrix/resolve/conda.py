@@ -137,7 +137,9 @@ class Conda:
             )
 
         with self._one_at_a_time:
-            return tuple(sorted(map(_package, _run(solve)), key=lambda package: package.name))
+            return tuple(
+                sorted(map(_package, run_rattler(solve)), key=lambda package: package.name)
+            )
 
     def solve_pin(
         self, pin: CondaPin, python: str, as_of: datetime | None
@@ -181,7 +183,7 @@ class Conda:
             if not (prefix / ".complete").exists() or not (prefix / "bin/python").exists():
                 shutil.rmtree(prefix, ignore_errors=True)
                 with self._one_at_a_time:
-                    _run(install)
+                    run_rattler(install)
                 (prefix / ".complete").touch()
         return prefix
 
@@ -200,7 +202,7 @@ class Conda:
     def _listed(self, name: str, max_age: float, ask: _Ask) -> list[CondaPackage]:
         cached = self._cache / "lists" / f"{digest((1, name))}.json"
         rows = self._listings.get(
-            Source.CONDA_FORGE, name, cached, max_age, lambda _: list(map(vars, _run(ask)))
+            Source.CONDA_FORGE, name, cached, max_age, lambda _: list(map(vars, run_rattler(ask)))
         )
         return [CondaPackage(**row | {"depends": tuple(row["depends"])}) for row in rows]
 
@@ -235,7 +237,7 @@ def _native_part(name: str, solved: tuple[CondaPackage, ...]) -> tuple[CondaPack
     return tuple(package for package in solved if package.name in kept)
 
 
-def _run(work: Callable[[], Coroutine[Any, Any, _T]]) -> _T:
+def run_rattler(work: Callable[[], Coroutine[Any, Any, _T]]) -> _T:
     from concurrent.futures import ThreadPoolExecutor
 
     from rattler.exceptions import SolverError

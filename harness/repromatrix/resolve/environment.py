@@ -66,6 +66,10 @@ class EnvironmentSpec:
     apt: tuple[str, ...] = ()
     wheels_only: tuple[str, ...] = ()
     """The packages that are never built from source, not even to read their metadata."""
+    build_constraints: tuple[str, ...] = ()
+    """The ranges for the tools that build source archives and the project."""
+    only_dated_tools: bool = False
+    """Whether a build that fails is not tried again with today's tools."""
     indexes: tuple[str, ...] = ()
     """Further indexes, each a URL, or `NAME[,NAME]=URL` to assign packages to it."""
     find_links: tuple[str, ...] = ()

@@ -10,15 +10,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
-from packaging.utils import canonicalize_name
+from packaging.utils import canonicalize_name, canonicalize_version
 from packaging.version import InvalidVersion, Version
 
 from repromatrix.digest import digest
 from repromatrix.errors import HostError
-from repromatrix.resolve.addresses import without_credentials
+from repromatrix.resolve.addresses import with_credentials_of, without_credentials
 from repromatrix.resolve.listings import Fetch, Listings
 from repromatrix.settings import Settings, Source
 
@@ -135,6 +136,33 @@ class Index:
             raise _unreachable(f"{title} did not send {name}", error, setting) from None
         return found.hexdigest()
 
+    def download_source(self, name: str, version: Version, target: Path) -> bool:
+        """Save a release's source archive, and tell whether the index has one."""
+        import requests
+
+        listed = self._listed(canonicalize_name(name), patient=True) or ()
+        sources = (each for each in listed if each.package_type == "sdist" and each.version)
+        found = next(
+            (
+                x
+                for x in sources
+                if canonicalize_version(x.version or "") == canonicalize_version(version)
+            ),
+            None,
+        )
+        if found is None:
+            return False
+        try:
+            with self._http(True) as http, target.open("wb") as file:
+                url = with_credentials_of(self._settings.index or "", found.url)
+                response = http.get(url, timeout=_timeout(True), stream=True)
+                response.raise_for_status()
+                file.writelines(response.iter_content(1 << 20))
+        except requests.RequestException as error:
+            what = f"the package index did not send {found.filename}"
+            raise _unreachable(what, error, "index") from None
+        return True
+
     def why_outdated(self, name: str) -> str | None:
         """Say how old a package's page is, if it was asked for `fresh` and could not be had."""
         return self._listings.why_outdated(Source.INDEX, canonicalize_name(name))
@@ -181,11 +209,14 @@ class Index:
         return known
 
     def _project_page(self, name: str, patient: bool) -> list[list[Any]] | None:
+        packages = self._listed(name, patient)
+        return None if packages is None else rows_of(packages)
+
+    def _listed(self, name: str, patient: bool) -> "list[DistributionPackage] | None":
         from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
         endpoint = self._settings.index or PYPI_SIMPLE_ENDPOINT
-        packages = self._packages(endpoint, name, patient, "the package index", "index")
-        return None if packages is None else rows_of(packages)
+        return self._packages(endpoint, name, patient, "the package index", "index")
 
     def _packages(
         self, endpoint: str, name: str, patient: bool, title: str, setting: str

@@ -1,7 +1,8 @@
 """What the resolver is asked for, and the lock that it gives. A lock names no index."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,7 +13,7 @@ from repromatrix.digest import digest
 from repromatrix.errors import InputError
 from repromatrix.resolve.addresses import local_path, shown
 from repromatrix.resolve.conda import CondaPackage, CondaPin
-from repromatrix.resolve.environment import parse
+from repromatrix.resolve.environment import exact_version, name_of, parse
 from repromatrix.resolve.further import Place
 from repromatrix.resolve.index import LinksPage
 from repromatrix.resolve.local import FOLDER, IN_PROJECT, LocalFiles, all_files
@@ -21,6 +22,10 @@ from repromatrix.results import Record
 from repromatrix.settings import Settings, Source
 
 LOCK_FORMAT = 1
+PROJECT = "."
+"""What stands for the project among the names of the packages that are built."""
+BUILT_UNDATED = "built-undated.txt"
+"""The file in an environment that lists what its locked tools could not build."""
 _ABOUT_LOCAL = f"# ./{FOLDER} holds packages that no index has. `repromatrix export` writes it.\n"
 
 
@@ -46,6 +51,8 @@ class LockRequest:
     pure: tuple[str, ...] = ()
     """The packages whose source archive is as good as a wheel, so that no date moves for one."""
     wheels_only: tuple[str, ...] = ()
+    build_constraints: tuple[str, ...] = ()
+    only_dated_tools: bool = False
     places: tuple[Place, ...] = ()
     """The further indexes and find-links pages that the user named."""
     addressed: tuple[str, ...] = ()
@@ -174,6 +181,11 @@ class Lock(Record):
     notes: tuple[str, ...] = ()
     wheels_only: tuple[str, ...] = ()
     """The packages that no build may take from source as one of its tools."""
+    build_tools: dict[str, dict[str, str]] = Field(default_factory=dict)
+    """For each package that is built, the versions of the tools that it declares."""
+    build_constraints: tuple[str, ...] = ()
+    only_dated_tools: bool = False
+    """Whether a build that fails is not tried again with today's tools."""
 
     @model_validator(mode="before")
     @classmethod
@@ -229,13 +241,40 @@ class Lock(Record):
         return "".join(f"--find-links {self.links[name]}\n" for name in linked) + exact
 
     def install_flags(self, packages: Iterable[Locked] | None = None) -> list[list[str]]:
-        """Return uv's flags to try in turn. A source build needs its day's tools, or today's."""
-        chosen = self.packages if packages is None else packages
-        if not any(each.from_source for each in chosen):
+        """Return uv's flags to try in turn. A source build needs its locked tools, or today's."""
+        built = [x.name for x in (self.packages if packages is None else packages) if x.from_source]
+        if not built:
             return [[]]
         day = self.resolved.astimezone(UTC).replace(hour=23, minute=59, second=59)
-        dated = self.dates.uv_flags() or Dates(as_of=day).uv_flags()
-        return [[*flags, *only_binary(self.wheels_only)] for flags in (dated, [])]
+        return self._tries(built, self.dates if self.dates.as_of else Dates(as_of=day))
+
+    def project_flags(self) -> list[list[str]]:
+        """Return uv's flags to try in turn for building the project."""
+        return self._tries([PROJECT], self.dates)
+
+    def build_files(self, built: Iterable[str]) -> dict[str, str]:
+        """Return by name the files of constraints that the flags for these builds refer to."""
+        lists = (self._held_tools(built), self.build_constraints)
+        return {_file_of(lines): "".join(f"{x}\n" for x in lines) for lines in lists if lines}
+
+    def _tries(self, built: Iterable[str], dates: Dates) -> list[list[str]]:
+        def constraining(lines: Sequence[str]) -> list[str]:
+            return [f"--build-constraints={_file_of(lines)}"] * bool(lines)
+
+        dated = undated_pins(dates, self.build_constraints).uv_flags()
+        locked = [*dated, *constraining(self._held_tools(built))]
+        todays = constraining(self.build_constraints)
+        tries = [locked] if self.only_dated_tools or locked == todays else [locked, todays]
+        return [[*flags, *only_binary(self.wheels_only)] for flags in tries]
+
+    def _held_tools(self, built: Iterable[str]) -> list[str]:
+        """Return the constraints for builds made together. Where they differ, the date decides."""
+        versions = defaultdict(set)
+        for name in built:
+            for tool, version in self.build_tools.get(name, {}).items():
+                versions[tool].add(version)
+        pins = (f"{tool}=={min(x)}" for tool, x in sorted(versions.items()) if len(x) == 1)
+        return list(dict.fromkeys((*pins, *self.build_constraints)))
 
     def require_sources(self, settings: Settings) -> None:
         """Raise UnavailableError if a package must be fetched from a source that is closed."""
@@ -243,10 +282,17 @@ class Lock(Record):
             if each.source:
                 settings.require(each.source, f"{shown(each.url or '')} must be fetched")
 
-    def project_flags(self) -> list[list[str]]:
-        """Return uv's flags to try in turn for building the project."""
-        tries = [dated, []] if (dated := self.dates.uv_flags()) else [[]]
-        return [[*flags, *only_binary(self.wheels_only)] for flags in tries]
+
+def undated_pins(dates: Dates, constraints: Iterable[str]) -> Dates:
+    """Lift the date from each tool that a build constraint pins, as from a pinned package."""
+    for text in filter(exact_version, constraints):
+        dates = dates.moving(name_of(text), None)
+    return dates
+
+
+def _file_of(constraints: Sequence[str]) -> str:
+    """Name a file by its content, so that whatever is keyed by uv's flags follows that too."""
+    return f"build-{digest(list(constraints))[:8]}.txt"
 
 
 def hash_flags(packages: Iterable[Locked]) -> list[str]:

@@ -7,6 +7,7 @@ import sys
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -122,7 +123,8 @@ class Pythons:
         folders = [Path(each) for each in os.get_exec_path() if Path(each).name != "shims"]
         folders.append(Path(sys.base_prefix) / "bin")
         for root in (pyenv / "versions", managed, self._settings.cache / "pythons"):
-            folders += sorted(root.glob("*/bin"))
+            with suppress(PermissionError):  # as when the variable is another user's
+                folders += sorted(root.glob("*/bin"))
         return (folder / name for folder in folders if os.access(folder / name, os.X_OK))
 
 

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import tomllib
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from email.message import Message
 from functools import partial
@@ -19,6 +19,7 @@ from packaging.version import Version
 
 from repromatrix.errors import HostError, InstallError, UnavailableError
 from repromatrix.resolve.addresses import local_path, without_folders
+from repromatrix.resolve.build_tools import lock_build_tools
 from repromatrix.resolve.entries import Entries
 from repromatrix.resolve.environment import exact_version, name_of, parse
 from repromatrix.resolve.further import CombinedIndex, Place
@@ -41,6 +42,8 @@ _MAX_MOVES = 60
 class Resolution:
     outcome: Lock | InstallError
     grounds: Grounds
+    build_tools: dict[str, dict[str, str]] = field(default_factory=dict)
+    """The tools of the build that ended the resolution, if one did."""
 
 
 def resolve_lock(request: LockRequest, sources: Sources, project: Path | None = None) -> Resolution:
@@ -60,9 +63,17 @@ def resolve_lock(request: LockRequest, sources: Sources, project: Path | None = 
             failure = _explained(error, absent, sources)
             if request.reads_this_machine:
                 failure = InstallError(without_folders(str(failure)), without_folders(failure.log))
-            return Resolution(failure, Grounds(absent=absent))
+            built = dict(filter(None, [failed_build(error)]))
+            own_build = project if not built and "Failed to build" in str(error) else None
+            tools = lock_build_tools(built, own_build, request, request.dates, sources)
+            return Resolution(failure, Grounds(absent=absent), tools)
+    built = {x.name: x.version for x in lock.packages if x.from_source and not x.url}
+    tools = lock_build_tools(built, project, request, lock.dates, sources)
     absent = dict.fromkeys(compiler.absent, "")
-    return Resolution(lock, Grounds(absent=absent, declared=compiler.declared))
+    return Resolution(
+        lock.model_copy(update={"build_tools": tools}),
+        Grounds(absent=absent, declared=compiler.declared),
+    )
 
 
 def _explained(error: InstallError, absent: Mapping[str, str], sources: Sources) -> InstallError:
@@ -136,6 +147,8 @@ def _resolve(
         conda=conda,
         notes=(*notes, *conda_notes),
         wheels_only=request.wheels_only,
+        build_constraints=request.build_constraints,
+        only_dated_tools=request.only_dated_tools,
     )
 
 
@@ -164,6 +177,10 @@ class Compiler:
         """The further place of each package that comes from one."""
         self._entries = Entries(request, sources, project, originals, self.served)
         self._versions: dict[str, str] = {}
+        self._build_flags = only_binary(request.wheels_only)
+        if request.build_constraints:
+            (scratch / "build.txt").write_text("\n".join(request.build_constraints), "utf-8")
+            self._build_flags.append(f"--build-constraints={(scratch / 'build.txt').as_uri()}")
         self._uv = sources.uv
         self._index = sources.index
         self._links = hashed_page(request, sources.index, sources.settings.cache)
@@ -173,7 +190,9 @@ class Compiler:
         self._python_version = interpreter.version if interpreter else request.target.python
         # Each of these costs a failed resolution to find, and a search locks dozens of times.
         alike = (self._python, request.as_of, request.wheels_only, request.places)
-        self._known_undated = self._uv.built_undated.setdefault(alike, {})
+        self._known_undated = self._uv.built_undated.setdefault(
+            (alike, request.build_constraints), {}
+        )
         self._built_undated = dict(self._known_undated)
         self._fingerprints: dict[str, str] = {}
         self._doubted: set[str] = set()
@@ -206,8 +225,7 @@ class Compiler:
                 if not failed or not dates.as_of or failed in self._built_undated:
                     raise
                 # uv dates a build's tools with all the rest, so build apart and tell it the result.
-                flags = only_binary(self._request.wheels_only)
-                metadata = self._uv.metadata(*failed, self._python, *flags)
+                metadata = self._uv.metadata(*failed, self._python, *self._build_flags)
                 self._built_undated[failed] = self._known_undated[failed] = _as_setting(metadata)
 
     def _once(self, requirements: Sequence[str], dates: Dates, alone: bool) -> list[Locked]:
@@ -240,7 +258,7 @@ class Compiler:
         if entry["name"] not in self._versions:
             with tempfile.TemporaryDirectory(prefix="repromatrix-") as scratch:
                 self._request.files.copy(folder, copy := Path(scratch, "package"))
-                flags = only_binary(self._request.wheels_only)
+                flags = self._build_flags
                 metadata = self._uv.metadata_of(str(copy), self._python, "--no-sources", *flags)
             self._versions[entry["name"]] = metadata["Version"]
         return entry | {"version": self._versions[entry["name"]]}
@@ -278,7 +296,7 @@ class Compiler:
                 *(["--index=./further"] if self.served else []),
                 *(["--no-deps"] if alone else []),
                 *dates.uv_flags(),
-                *only_binary(request.wheels_only),
+                *self._build_flags,
                 *(f"--refresh-package={name}" for name in sorted(refresh)),
                 cwd=Path(folder),
             )

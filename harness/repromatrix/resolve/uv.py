@@ -22,7 +22,7 @@ _KEPT_UV_VARIABLES = re.compile(
     r"|PYTHON_INSTALL_MIRROR|INDEX_\w+_(USERNAME|PASSWORD))"
 )
 _DROPPED_VARIABLES = ("UV_", "PIP_", "PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX")
-_SET_IN_A_GIT_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")  # set in a git hook
+_SET_IN_A_GIT_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 _HOST_FAULTS = re.compile(
     r"No space left on device|Disk quota exceeded|Read-only file system|Input/output error"
     r"|Failed to fetch|error sending request|Request failed after|operation timed out"
@@ -175,7 +175,7 @@ def blame_failure(output: str) -> RepromatrixError:
     if gone := re.search(r"Distribution not found at: (file:\S+)", output):
         return UnavailableError(f"it depends on {shown(gone[1])}, which is not on this machine")
     if _LACKS_TOOLCHAIN.search(output):
-        remedy = "install a compiler and Python's headers, or list them under `apt` for Docker"
+        remedy = "install a compiler and Python's headers, or list them under `apt` for an image"
         return UnavailableError(f"{summary.partition(':')[0]}, for want of a build tool; {remedy}")
     if _PACKAGE_FAULTS.search(output) and not _HOST_FAULTS.search(output):
         return InstallError(summary, output)
@@ -210,7 +210,7 @@ def blame_install(error: RepromatrixError) -> RepromatrixError:
     if not isinstance(error, InstallError):
         return error
     log = error.log[max(error.log.rfind("\nerror: "), 0) :]
-    # A build's tools are not locked, so it may truly ask for one that never was, or not yet.
+    # Not every tool is locked, so a build may truly ask for one that never was, or not yet.
     is_of_tools = re.search(r"Failed to resolve requirements from", log)
     absent = absent_packages(log, or_releases=not is_of_tools)
     if absent and not _DATED.search(error.log):
@@ -252,6 +252,8 @@ def summarize(output: str) -> str:
     text = re.sub(
         r" @ (?:git\+)?file://[^`\s,]+", "", text
     )  # a project is built in a temporary copy
+    if text.startswith("The build backend returned"):  # uv names only what it had to fetch
+        text = f"Failed to build `.`: {text}"
     if said := _BUILD_ERROR.findall(output[start:]):
         text = re.sub(r"The build backend returned an error.*", lambda _: said[-1], text)
     return text.rstrip(".")[:1500] or "uv failed and said nothing"

@@ -75,10 +75,16 @@ class Attempts:
         return self._stored(self._request(plan, build, None, seed)) is not None
 
     def get(
-        self, plan: Runnable, build: BuildSpec, commit: Snapshot | None, seed: int
+        self,
+        plan: Runnable,
+        build: BuildSpec,
+        commit: Snapshot | None,
+        seed: int,
+        *,
+        fresh: bool = False,
     ) -> FoundAttempt:
         request = self._request(plan, build, commit, seed)
-        if found := self._stored(request):
+        if not fresh and (found := self._stored(request)):
             return found
         if plan.closed_source:
             raise UnavailableError(plan.closed_source)

@@ -6,18 +6,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from packaging.version import Version
+
 from repromatrix.backends.protocol import BuildSpec
 from repromatrix.cuda.runtime import loaded_libraries
 from repromatrix.diagnosis.catalogue import Entry, diagnose
+from repromatrix.diagnosis.signature import failure_of
 from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.observation import Observation
-from repromatrix.resolve.lock import LockRequest
+from repromatrix.resolve.lock import PROJECT, Lock, LockRequest
 from repromatrix.results import Outcome, Preflight, Result, Sample, text_key
 from repromatrix.runner.attempts import FoundAttempt
 from repromatrix.runner.locks import FoundLock
 from repromatrix.runner.observe import excerpt
 from repromatrix.runner.plan import Described, NotRunnable, Plan, Runnable
 from repromatrix.runner.verdict import Verdict, combine, judge, judge_conflict
+from repromatrix.study.axes import PYTHON, as_version
 from repromatrix.study.job import Program
 from repromatrix.system.machine import this_host
 from repromatrix.text import listed
@@ -86,6 +90,7 @@ def of_unresolved(unresolved: Unresolved, diagnoses: Sequence[Entry]) -> Evaluat
         result,
         as_of=(request.as_of if isinstance(request, LockRequest) else None) or found.resolved,
         diagnosis=diagnose(verdict.failure, log, diagnoses),
+        build_tools={} if isinstance(found.outcome, Lock) else found.outcome.build_tools,
     )
     return _evaluation(plan, result, None, log)
 
@@ -105,6 +110,9 @@ def of_attempts(
 ) -> Evaluation:
     spec, on_gpu = plan.job.repro.spec, plan.job.cell.wants_gpu
 
+    def version_of(package: str) -> Version | None:
+        return as_version((build.lock.versions | {PYTHON: build.lock.python}).get(package, ""))
+
     def result_of(verdict: Verdict, log: str) -> Result:
         is_finding = verdict.outcome not in (Outcome.PASS, Outcome.ERROR)
         return _updated(
@@ -114,7 +122,7 @@ def of_attempts(
             backend=backend,
             base_image=build.base.image if attempts[0].base_digest else None,
             base_digest=attempts[0].base_digest,
-            diagnosis=diagnose(verdict.failure, log, diagnoses) if is_finding else [],
+            diagnosis=diagnose(verdict.failure, log, diagnoses, version_of) if is_finding else [],
         )
 
     if failure := next((each.entry.failure for each in attempts if each.entry.failure), None):
@@ -128,26 +136,43 @@ def of_attempts(
     control = spec.gpu_only and not on_gpu and not failed
     if control:
         verdict = Verdict(Outcome.PASS, "a CPU control: the known failure needs a GPU")
+    samples = tuple(
+        Sample(
+            outcome=v.outcome,
+            error=v.failure,
+            seconds=x.seconds,
+            peak_memory=x.peak_memory,
+            metrics=_last_metrics(x),
+            tests=x.tests or {},
+        )
+        for v, x in zip(verdicts, observed, strict=True)
+    )
     result = result_of(verdict, seen.log)
     departures = [*_unpassed_variables(plan.job.program()), *_changed_packages(observed)]
     result = _updated(
         result,
         departures=[*result.departures, *departures],
-        notes=[*departures, *result.notes, *_left_out(seen)],
+        notes=[
+            *departures,
+            *result.notes,
+            *_left_out(seen),
+            *_built_undated(seen),
+            *_not_isolated(seen),
+        ],
         device=seen.device if on_gpu else "cpu",
         control=control,
         python=seen.python,
         seconds=round(sum(each.seconds for each in observed), 2),
+        peak_memory=max(filter(None, (each.peak_memory for each in observed)), default=None),
         attempts=len(attempts),
         failed_attempts=len(failed),
         hardware=attempts[shown].entry.hardware,
         loaded_libraries=loaded_libraries(seen.libraries, build.lock.versions),
         tests=seen.tests or {},
         metrics=_last_metrics(seen),
-    )
-    samples = tuple(
-        Sample(outcome=v.outcome, error=v.failure, seconds=x.seconds, metrics=_last_metrics(x))
-        for v, x in zip(verdicts, observed, strict=True)
+        ranges=_ranges(samples),
+        build_tools={k: x for k, x in result.build_tools.items() if k not in seen.built_undated},
+        built_undated=list(seen.built_undated),
     )
     done = _evaluation(plan, result, build, seen.log)
     return replace(done, samples=samples, full_log=attempts[shown].log)
@@ -172,11 +197,14 @@ def _result(plan: Plan, verdict: Verdict, build: BuildSpec | None) -> Result:
         packages=lock.versions if lock else {},
         moved=sorted(lock.dates.later.keys() & lock.versions.keys()) if lock else [],
         conda_packages={each.name: each.version for each in lock.conda} if lock else {},
+        build_tools=lock.build_tools if lock else {},
     )
 
 
 def _evaluation(plan: Plan, result: Result, build: BuildSpec | None, log: str = "") -> Evaluation:
-    done = Evaluation(plan, result, (Sample(outcome=result.outcome, error=result.error),), build)
+    done = Evaluation(
+        plan, result, (Sample(outcome=result.outcome, error=failure_of(result)),), build
+    )
     lock = build.lock.requirements() if build and _was_resolved(plan) else ""
     return done.with_text("log", log).with_text("lock", lock)
 
@@ -218,6 +246,26 @@ def _left_out(seen: Observation) -> list[str]:
         "watched; if they look there, name that under `files` or `mounts`"
     )
     return [note] if seen.left_out else []
+
+
+def _not_isolated(seen: Observation) -> list[str]:
+    return [
+        "it could reach the network, which this host does not let us cut off"
+    ] * seen.had_network
+
+
+def _built_undated(seen: Observation) -> list[str]:
+    names = listed(["the project" if name == PROJECT else name for name in seen.built_undated])
+    return [f"the locked tools could not build {names}, so today's did"] if names else []
+
+
+def _ranges(samples: Sequence[Sample]) -> dict[str, tuple[str, str]]:
+    ranges = {}
+    for name in dict.fromkeys(name for each in samples for name in each.metrics):
+        values = [each.numbers[name] for each in samples if name in each.metrics]
+        if min(values) < max(values):
+            ranges[name] = repr(min(values)), repr(max(values))
+    return ranges
 
 
 def _last_metrics(seen: Observation) -> dict[str, str]:

@@ -89,9 +89,12 @@ class Evaluator:
         return again
 
     def evaluate(
-        self, plan: Plan, *, source: Snapshot | None = None, round_: int = 0
+        self, plan: Plan, *, source: Snapshot | None = None, round_: int = 0, fresh: bool = False
     ) -> Evaluation:
-        """Get a job's result. Each round has its own attempts; `source` replaces the checkout."""
+        """Get a job's result. Each round has its own attempts; `source` replaces the checkout.
+
+        `fresh` attempts are made now, whatever the store has.
+        """
         if not isinstance(plan, Runnable):
             return evaluation.not_attempted(plan, plan.outcome, plan.reason)
         resolved = self.resolve(plan)
@@ -103,7 +106,10 @@ class Evaluator:
         if final.job.repro.spec.resolve_only:
             return evaluation.of_resolving_alone(resolved)
         try:
-            found = [self.attempts.get(final, build, source, x) for x in _seeds(final.job, round_)]
+            found = [
+                self.attempts.get(final, build, source, x, fresh=fresh)
+                for x in _seeds(final.job, round_)
+            ]
         except UnavailableError as error:
             return evaluation.not_attempted(final, Outcome.NOT_RUN, str(error), build)
         except (HostError, OSError) as error:

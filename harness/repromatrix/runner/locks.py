@@ -119,7 +119,9 @@ class Locks:
             raise
         grounds = new.grounds.model_copy(update={"project": project and project.key})
         if isinstance(new.outcome, InstallError):
-            failure = InstallFailure(reason=str(new.outcome), log=new.outcome.log)
+            failure = InstallFailure(
+                reason=str(new.outcome), log=new.outcome.log, build_tools=new.build_tools
+            )
             conflict = keys.conflict_key(key, self._sources.settings.index)
             # Nothing would tell that a local package or a repository had been mended.
             if not (request.reads_this_machine or "git+" in failure.log):

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from repromatrix.backends.protocol import HAD_NETWORK
 from repromatrix.diagnosis.tracebacks import find_exception
 from repromatrix.errors import HostError
 from repromatrix.frameworks import FRAMEWORKS
@@ -67,6 +68,7 @@ def observe(attempt: AttemptFolder, ending: Record, log: str) -> Observation:
         {
             **ending,
             "exceptions": exceptions,
+            "had_network": (attempt.folder / HAD_NETWORK).exists(),
             "device": None if device == "cpu" and _is_startup_error(said) else device,
             "framework": next((name for record in everyone for name in record["devices"]), None),
             "libraries": sorted({aliased(path) for r in everyone for path in r["libraries"]}),

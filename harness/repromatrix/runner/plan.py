@@ -236,6 +236,8 @@ class Planner:
                 conda=stack.conda,
                 pure=tuple(name for name, x in FRAMEWORKS.items() if x.builds_without_compiler),
                 wheels_only=tuple(sorted(set(map(canonicalize_name, spec.wheels_only)))),
+                build_constraints=spec.build_constraints,
+                only_dated_tools=spec.only_dated_tools,
                 places=self._index.places,
                 addressed=tuple(text for text in listed if parse(text).url),
                 files=self._files,

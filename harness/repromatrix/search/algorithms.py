@@ -1,6 +1,6 @@
-"""The searches as pure functions of an oracle: bisection, and delta debugging."""
+"""The searches as pure functions of an oracle: bisection, and shrinking a set of changes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import pairwise
@@ -102,6 +102,8 @@ def _spread(gap: range, count: int) -> list[int]:
 
 Changes = tuple[str, ...]
 ChangesOracle = Callable[[Sequence[Changes]], Sequence[Status]]
+Needs = Mapping[str, Collection[str]]
+"""For a change, all the others without which it cannot be installed."""
 
 
 @dataclass(frozen=True)
@@ -111,40 +113,57 @@ class Minimal:
     """Changes without which the culprits do not install or run, so that they prove nothing."""
 
 
-def minimize(changes: Sequence[str], oracle: ChangesOracle, width: int = 1) -> Minimal:
-    """Shrink changes that fail together, and pass when none is made, until none can be spared."""
-    statuses: dict[Changes, Status] = {(): Status.GOOD}
+def minimize(
+    changes: Sequence[str], oracle: ChangesOracle, width: int = 1, needs: Needs | None = None
+) -> Minimal:
+    """Shrink changes that fail together, and pass when none is made, until none can be spared.
 
-    def first_that_fails(candidates: list[Changes]) -> Changes | None:
-        for start in range(0, len(candidates), width):
-            batch = candidates[start : start + width]
-            if untried := [each for each in batch if each not in statuses]:
-                statuses.update(zip(untried, oracle(untried), strict=True))
-            if failing := [each for each in batch if statuses[each] is Status.BAD]:
-                return failing[0]
-        return None
+    Every set that is tried holds what its members need. Changes that need each other move as one,
+    and go by the first of them.
+    """
+    closure = {each: {each, *(needs or {}).get(each, ())} for each in changes}
+    statuses = {frozenset[str](): Status.GOOD, frozenset(changes): Status.BAD}
 
-    current, parts = tuple(changes), 2
-    while len(current) > 1:
-        pieces = list(_split(current, parts))
-        if smaller := first_that_fails(pieces if parts <= 4 else []):
-            current, parts = smaller, 2
-        elif smaller := first_that_fails([_without(current, piece) for piece in pieces]):
-            current, parts = smaller, max(parts - 1, 2)
-        elif parts >= len(current):
-            break
-        else:
-            parts = min(2 * parts, len(current))
-    proven = tuple(each for each in current if statuses[_without(current, (each,))] is Status.GOOD)
+    def judge(sets: Sequence[frozenset[str]]) -> list[Status]:
+        untried = [each for each in dict.fromkeys(sets) if each not in statuses]
+        ordered = [tuple(x for x in changes if x in each) for each in untried]
+        statuses.update(zip(untried, oracle(ordered) if untried else (), strict=True))
+        return [statuses[each] for each in sets]
+
+    def without(applied: frozenset[str], change: str) -> frozenset[str]:
+        return frozenset(each for each in applied if change not in closure[each])
+
+    # In this order, each change comes after all that it needs.
+    units = {frozenset(closure[each]): each for each in reversed(changes)}
+    order = sorted(units.values(), key=lambda each: (len(closure[each]), changes.index(each)))
+    failing, rest = frozenset[str](), order
+    while rest and judge([failing]) != [Status.BAD]:
+        sets = [failing.union(*map(closure.__getitem__, rest[:n])) for n in range(len(rest) + 1)]
+        last = _first_to_fail(sets, judge, width) - 1
+        failing |= closure[rest[last]]
+        rest = [each for each in rest[:last] if each not in failing]
+    while smaller := [
+        each
+        for each in (without(failing, x) for x in order if x in failing)
+        if judge([each]) == [Status.BAD]
+    ]:
+        failing = smaller[0]
+    kept = [each for each in changes if each in failing and each in order]
+    free = [x for x in kept if not any(x in closure[other] for other in kept if other != x)]
     # Where none passes alone, they can only be blamed together.
-    return Minimal(proven or current, _without(current, proven) if proven else ())
+    culprits = [x for x in free if statuses[without(failing, x)] is Status.GOOD] or free
+    return Minimal(tuple(culprits), tuple(x for x in changes if x in failing and x not in culprits))
 
 
-def _split(changes: Changes, parts: int) -> Iterator[Changes]:
-    parts = min(parts, len(changes))
-    for number in range(parts):
-        yield changes[len(changes) * number // parts : len(changes) * (number + 1) // parts]
+def _first_to_fail(
+    sets: Sequence[frozenset[str]],
+    judge: Callable[[Sequence[frozenset[str]]], list[Status]],
+    width: int,
+) -> int:
+    """Bisect growing sets, of which the last fails and the first does not."""
 
+    def oracle(positions: Sequence[int]) -> list[Status]:
+        found = judge([sets[at] for at in positions])
+        return [each if each is Status.BAD else Status.GOOD for each in found]
 
-def _without(changes: Changes, piece: Changes) -> Changes:
-    return tuple(each for each in changes if each not in piece)
+    return find_boundary({0: Status.GOOD, len(sets) - 1: Status.BAD}, oracle, width).first_bad

@@ -1,14 +1,19 @@
 """What `bisect --json` and `blame --json` print, and the Python API returns."""
 
+from collections.abc import Iterable
 from datetime import date
 
 from pydantic import ConfigDict, Field
 
-from repromatrix.results import Failure, Outcome, Record, Sample
+from repromatrix.results import Culprit, Failure, Outcome, Record, Sample
 
 
 class NoAnswer(Exception):
     """The search ran, and what it saw supports no answer. The message says why."""
+
+
+class Disagreement(NoAnswer):
+    """Attempts in one environment came out differently."""
 
 
 class TrialRecord(Record):
@@ -21,6 +26,26 @@ class TrialRecord(Record):
     control: bool = False
     samples: list[Sample] = Field(default_factory=list)
 
+    def with_more(self, later: "TrialRecord") -> "TrialRecord":
+        """Add the attempts of another round of the same step."""
+        samples = [*self.samples, *later.samples]
+        failed = [each for each in samples if each.outcome is not Outcome.PASS]
+        outcome, reason = later.outcome, self.reason or later.reason
+        if Outcome.ERROR is outcome:
+            reason = later.reason
+        elif len({each.outcome for each in samples}) > 1:
+            outcome, reason = Outcome.FLAKY, f"{len(failed)} of {len(samples)} attempts failed"
+        changes = {"outcome": outcome, "reason": reason, "cached": self.cached and later.cached}
+        return self.model_copy(update={**changes, "samples": samples})
+
+
+def by_step(records: Iterable[TrialRecord]) -> list[TrialRecord]:
+    """Return one record for each step, with the samples of all its rounds."""
+    steps: dict[str, TrialRecord] = {}
+    for each in records:
+        steps[each.version] = steps[each.version].with_more(each) if each.version in steps else each
+    return list(steps.values())
+
 
 class Transition(Record):
     model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
@@ -32,16 +57,46 @@ class Transition(Record):
     reason: str = ""
 
 
-class Culprit(Record):
-    package: str
-    """A package, `python`, or a variable or argument as its axis is named."""
-    last_good: str | None
-    """The last good version, or null where the good environment lacks the package."""
-    first_bad: str | None
-    """The first bad version, or null where the bad environment lacks the package."""
-    exact: bool = False
-    pin: str | None = None
-    link: str | None = None
+class Rate(Record):
+    failed: int
+    attempts: int
+
+
+class Rates(Record):
+    """How often the failure came on each side of the boundary, and at each step that was tried."""
+
+    good: Rate
+    bad: Rate
+    steps: dict[str, Rate]
+
+
+class Numbers(Record):
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
+
+
+class Move(Numbers):
+    """A number's values at two steps. A noisy one's are medians of attempts made in turn."""
+
+    last_good: str
+    first_bad: str
+    good: float
+    bad: float
+    ratio: float | None
+
+
+class Measurement(Numbers):
+    name: str
+    unit: str = ""
+    """`seconds` or `bytes` for the numbers that are built in."""
+    noisy: bool
+    good: float
+    bad: float
+    ratio: float | None
+    """These three are of the answer's boundary, or of the ends where there is none."""
+    jumps: list[Move] = Field(default_factory=list)
+    drifts: list[Move] = Field(default_factory=list)
+    values: dict[str, list[float]] = Field(default_factory=dict)
+    """What was measured at each step, oldest first."""
 
 
 class Answer(Record):
@@ -86,6 +141,14 @@ class Bisection(Answer):
     pin: str | None = None
     link: str | None = None
     strip: str = ""
+    confidence: float | None = None
+    """How sure the boundary is, in a search for a rate or a number."""
+    rates: Rates | None = None
+    metric: Measurement | None = None
+    switches: list[str] = Field(default_factory=list)
+    """Each NAME=VALUE with which the bad side was seen to behave as the good."""
+    yanked: list[str] = Field(default_factory=list)
+    """The yanked releases on the boundary, or passed over within it."""
 
     @property
     def has_host_error(self) -> bool:

@@ -8,17 +8,20 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from repromatrix.diagnosis.signature import failed_build_of, failure_of
 from repromatrix.errors import InputError
 from repromatrix.package_lists.given import STANDARD_INPUT, read_given
 from repromatrix.resolve.direct import given_name
 from repromatrix.resolve.environment import exact_version, name_of, parse
 from repromatrix.resolve.lock import LockRequest
-from repromatrix.results import Outcome, Result
+from repromatrix.results import Culprit, Outcome, Result
 from repromatrix.runner.nearest_cell import nearest_cell_advice
 from repromatrix.runner.plan import Described, Plan, Runnable
-from repromatrix.search.answers import Blame, Culprit, NoAnswer
+from repromatrix.search.answers import Blame, NoAnswer
 from repromatrix.search.criteria import check_ends
-from repromatrix.search.culprits import EnvironmentDiff, describe_culprits, find_culprits
+from repromatrix.search.culprits import describe_culprits, find_culprits
+from repromatrix.search.environment_diff import EnvironmentDiff, can_compare
+from repromatrix.search.narrative import how_it_fails
 from repromatrix.search.passing_side import find_passing_side, neighbours
 from repromatrix.search.space import SearchSpace
 from repromatrix.search.trials import Trial, TrialRunner
@@ -65,12 +68,18 @@ def blame(space: SearchSpace, trials: TrialRunner, good: str | None, bad: str) -
     culprits: list[Culprit] = []
     try:
         results = [done.result for done in trials.run([end.trial for end in ends])]
-        conflicts = any(result.outcome is Outcome.INSTALL_FAILED for result in results)
+        conflicts = any(
+            x.outcome is Outcome.INSTALL_FAILED and not failed_build_of(x) for x in results
+        )
         as_listed = conflicts and all(end.is_freeze for end in ends)
         if as_listed:
             notes.append("an environment's packages conflict, so both are installed just as listed")
             alone = [_without_dependencies(end.trial, space) for end in ends]
             results = [done.result for done in trials.run(alone)]
+        if not can_compare(results[-1]) and not space.repro.spec.resolve_only:
+            raise NoAnswer(
+                f"{bad_end.label} cannot be run: {results[-1].reason}. Choose another end."
+            )
         good_end = ends[0].trial
         if not good:
             check_ends(None, (bad_end.label, results[0]), space.repro.spec)
@@ -83,7 +92,7 @@ def blame(space: SearchSpace, trials: TrialRunner, good: str | None, bad: str) -
         diff = _diff(good_end.plan, bad_end.plan, results, as_listed)
         culprits, more = find_culprits(diff, criterion, space, trials)
         notes += more
-        summary = f"{describe_culprits(culprits)} It fails with {results[1].reason.rstrip(' .:')}."
+        summary = f"{describe_culprits(culprits)} It {how_it_fails(results[1])}."
     except NoAnswer as why:
         summary = str(why)
         for end in ends if space.can_install else ():
@@ -92,7 +101,7 @@ def blame(space: SearchSpace, trials: TrialRunner, good: str | None, bad: str) -
         repro=space.repro.name,
         answered=bool(culprits),
         summary=summary,
-        error=diff.bad.error if diff else None,
+        error=failure_of(diff.bad) if diff else None,
         culprits=culprits,
         changed=diff.changed if diff else {},
         probes=trials.records,

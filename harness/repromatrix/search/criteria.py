@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from repromatrix.diagnosis.signature import Signature, signature
+from repromatrix.diagnosis.signature import Signature, failure_of, signature
 from repromatrix.results import Failure, Outcome, Result, Sample
 from repromatrix.search.algorithms import Status
 from repromatrix.search.answers import NoAnswer
@@ -22,33 +22,50 @@ class SameFailure:
     """The criterion of a steady failure: the repro's `expect`, or else one signature."""
 
     signature: Signature | None
-    conflicts_count: bool
+    installs_count: bool
+    """Whether a failure to install is a failure, and not a step that cannot be run."""
 
     @classmethod
     def like(cls, bad: Result, spec: ReproSpec) -> "SameFailure":
         by_expect = bad.outcome is Outcome.REPRODUCED
-        return cls(None if by_expect else signature_of(bad), spec.resolve_only)
+        installs_count = spec.resolve_only or bad.outcome is Outcome.INSTALL_FAILED
+        return cls(None if by_expect else signature_of(bad), installs_count)
 
     def judge(self, samples: Sequence[Sample]) -> Status:
         first = samples[0]  # a search ends at repeats that disagree
         if first.outcome is Outcome.PASS:
             return Status.GOOD
-        if not has_failed(first, self.conflicts_count):
+        if not has_failed(first, self.installs_count):
             return Status.SKIP
         if self.signature is None:
             return Status.BAD if first.outcome is Outcome.REPRODUCED else Status.OTHER
         return Status.BAD if signature_of(first) == self.signature else Status.OTHER
 
 
-def has_failed(seen: Result | Sample, conflicts_count: bool) -> bool:
+@dataclass(frozen=True)
+class SameTest:
+    """The criterion of one test's failure, whatever becomes of the others."""
+
+    test: str
+
+    def judge(self, samples: Sequence[Sample]) -> Status:
+        first = samples[0]
+        known = {"passed": Status.GOOD, "failed": Status.BAD}
+        return known.get(
+            first.tests.get(self.test, ""), Status.OTHER if first.outcome.ran else Status.SKIP
+        )
+
+
+def has_failed(seen: Result | Sample, installs_count: bool) -> bool:
     if seen.outcome is Outcome.INSTALL_FAILED:
-        return conflicts_count
+        return installs_count
     return seen.outcome.ran and seen.outcome is not Outcome.PASS
 
 
 def signature_of(seen: Result | Sample) -> Signature:
     """Return a failure's signature. A timeout or a conflict has one of its own kind."""
-    return signature(seen.error or Failure(type=seen.outcome.value, message=""))
+    error = failure_of(seen) if isinstance(seen, Result) else seen.error
+    return signature(error or Failure(type=seen.outcome.value, message=""))
 
 
 def check_ends(
@@ -56,8 +73,10 @@ def check_ends(
 ) -> SameFailure:
     """Return the failure to seek, or raise with the reason why these ends allow no search."""
     bad_label, bad_result = bad
-    for label, result in filter(None, (bad, good)):
-        if result.outcome is not Outcome.PASS and not has_failed(result, spec.resolve_only):
+    for end in filter(None, (bad, good)):
+        label, result = end
+        installs_count = spec.resolve_only or (end is bad and not spec.expect)
+        if result.outcome is not Outcome.PASS and not has_failed(result, installs_count):
             raise NoAnswer(f"{label} cannot be run: {result.reason}. Choose another end.")
     good_fails = good is not None and good[1].outcome is not Outcome.PASS
     if bad_result.outcome is Outcome.PASS:
@@ -69,7 +88,9 @@ def check_ends(
         advice = (
             "The known failure needs a GPU: add --cuda 12."
             if bad_result.control
-            else "A bug may have lived between them: `bisect --all` tries every one."
+            else "If it fails only at times, use `bisect --flaky`. If it fails for someone else, "
+            "their other versions may matter: give their `pip freeze` with -r, or to `blame "
+            "--bad`. A bug may also have lived between the ends: `bisect --all` tries every one."
         )
         raise NoAnswer(
             f"{'Both ends pass' if good else f'The bad end, {bad_label}, passes'}. {advice}"

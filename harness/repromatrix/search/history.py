@@ -14,10 +14,11 @@ from repromatrix.inputs.git import Commit, Git
 from repromatrix.inputs.snapshot import Snapshot
 from repromatrix.resolve.sources import Sources
 from repromatrix.results import Outcome, Result, Sample
+from repromatrix.runner.evaluation import Evaluation
 from repromatrix.runner.plan import Plan, Runnable
 from repromatrix.search.algorithms import COARSE, FINE, Boundary, Status, find_boundary, step_back
 from repromatrix.search.criteria import Criterion
-from repromatrix.search.trials import Trial, TrialRunner
+from repromatrix.search.trials import SamplingCriterion, Trial, TrialRunner
 from repromatrix.study.axes import LATEST, PYTHON, as_version
 from repromatrix.study.model import UserText
 from repromatrix.study.versions import axis_values, known_releases
@@ -39,15 +40,24 @@ class Step:
 
 
 class History:
-    def __init__(self, steps: Sequence[Step], trials: TrialRunner, *, of_releases: bool) -> None:
+    def __init__(
+        self,
+        steps: Sequence[Step],
+        trials: TrialRunner,
+        *,
+        of_releases: bool,
+        skips_conflicts: bool = False,
+    ) -> None:
         """Releases are all planned at once; commits and dates take a checkout or a lock each."""
         self.steps = steps
         self.results: dict[int, Result] = {}
         self.samples: dict[int, list[Sample]] = {}
         self.unrunnable: dict[int, str] = {}
         """The reason for each step that the plan rules out."""
+        self._judged: dict[tuple[SamplingCriterion, int], Status] = {}
         self._trials = trials
         self._of_releases = of_releases
+        self._skips_conflicts = skips_conflicts
         for at, step in enumerate(steps if of_releases else ()):
             plan = step.trial().plan
             if not isinstance(plan, Runnable) and plan.outcome is not Outcome.ERROR:
@@ -57,40 +67,61 @@ class History:
         untried = [at for at in dict.fromkeys(positions) if at not in self.results]
         found = self._trials.run([self.steps[at].trial() for at in untried])
         for at, done in zip(untried, found, strict=True):
-            self.results[at], self.samples[at] = done.result, list(done.samples)
+            self.keep(at, done)
         return [self.results[at] for at in positions]
+
+    def keep(self, at: int, done: Evaluation) -> None:
+        """Take an evaluation for a step's result, unless the step has one."""
+        self.results.setdefault(at, done.result)
+        self.samples.setdefault(at, list(done.samples))
+
+    @property
+    def resolution(self) -> int:
+        # Neighbouring days and commits differ less than releases, and there are far more of them.
+        return FINE if self._of_releases else COARSE
 
     def recall(self) -> None:
         """Take in what a matrix run or an earlier search has stored."""
         steps = enumerate(self.steps if self._of_releases else ())
         self.run([at for at, step in steps if self._trials.is_stored(step.trial())])
 
-    def judge(self, criterion: Criterion, positions: Sequence[int]) -> list[Status]:
-        self.run(positions)
-        return [
-            self._trials.judge(self.steps[at].trial(), self.samples[at], criterion)
-            for at in positions
-        ]
+    def judge(
+        self, criterion: Criterion | SamplingCriterion, positions: Sequence[int]
+    ) -> list[Status]:
+        if self._skips_conflicts:
+            untried = [at for at in positions if at not in self.results]
+            found = self._trials.conflicts([self.steps[at].trial().plan for at in untried])
+            self.unrunnable |= {at: why for at, why in zip(untried, found, strict=True) if why}
+        self.run([at for at in positions if at not in self.unrunnable])
+        return [self._judge(criterion, at) for at in positions]
 
-    def statuses(self, criterion: Criterion) -> dict[int, Status]:
+    def _judge(self, criterion: Criterion | SamplingCriterion, at: int) -> Status:
+        if at not in self.results:
+            return Status.SKIP
+        judge = partial(self._trials.judge, self.steps[at].trial(), self.samples[at], criterion)
+        if not isinstance(criterion, SamplingCriterion):
+            return judge()
+        if (criterion, at) not in self._judged:  # asking again would cost more attempts
+            self._judged[criterion, at] = judge()
+        return self._judged[criterion, at]
+
+    def statuses(self, criterion: Criterion | SamplingCriterion) -> dict[int, Status]:
         """Return the status of every step that was tried or ruled out."""
         tried = zip(self.results, self.judge(criterion, list(self.results)), strict=True)
         return dict.fromkeys(self.unrunnable, Status.SKIP) | dict(tried)
 
-    def has_good_and_bad_ends(self, criterion: Criterion) -> bool:
+    def has_good_and_bad_ends(self, criterion: Criterion | SamplingCriterion) -> bool:
         return self.judge(criterion, [0, len(self.steps) - 1]) == [Status.GOOD, Status.BAD]
 
-    def seek_good(self, criterion: Criterion) -> bool:
+    def seek_good(self, criterion: Criterion | SamplingCriterion) -> bool:
         """Step back from the bad end until a step is good, and tell whether one was."""
         known, oracle = self.statuses(criterion), partial(self.judge, criterion)
         return Status.GOOD in step_back(len(self.steps) - 1, known, oracle).values()
 
-    def search(self, criterion: Criterion, start: int = 0) -> Boundary:
+    def search(self, criterion: Criterion | SamplingCriterion, start: int = 0) -> Boundary:
         known = {at: status for at, status in self.statuses(criterion).items() if at >= start}
-        # Neighbouring days and commits differ less than releases, and there are far more of them.
-        resolution = FINE if self._of_releases else COARSE
         oracle = partial(self.judge, criterion)
-        return find_boundary(known, oracle, self._trials.parallel, resolution)
+        return find_boundary(known, oracle, self._trials.parallel, self.resolution)
 
 
 def releases_between(
@@ -123,6 +154,18 @@ def releases_between(
     low, high = sorted((good or min(known), last))
     between = sorted((v for v in known if low <= v <= high), reverse=bool(good and good > last))
     return {version: known[version] for version in between}
+
+
+def yanked_within(package: str, ends: tuple[str, str], sources: Sources) -> list[str]:
+    """Return the yanked releases from one version to another, both included."""
+    low, high = sorted(map(Version, ends))
+    releases = {} if package == PYTHON else sources.index.releases(package)
+    return [
+        str(version)
+        for version, release in releases.items()
+        if low <= version <= high and release.yanked
+        if version in (low, high) or not version.is_prerelease
+    ]
 
 
 def _one_release(package: str, text: str | None, flag: str, sources: Sources) -> Version | None:

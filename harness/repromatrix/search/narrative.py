@@ -1,17 +1,16 @@
-"""Put what a search saw into words, for the terminal and for a bug report, and claim no more."""
+"""Put what a search saw into words, and claim no more."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
-from repromatrix.report.formats.markdown import code_block, escape
 from repromatrix.results import Outcome, Result
 from repromatrix.search.algorithms import Boundary, Status
-from repromatrix.search.answers import Answer, Bisection, Transition
+from repromatrix.search.answers import Transition
 from repromatrix.search.criteria import Criterion, has_failed, signature_of
 from repromatrix.search.history import History
 from repromatrix.search.space import DATES, Subject
-from repromatrix.study.cells import Cell
-from repromatrix.text import listed, one_line
+from repromatrix.text import listed
 
 SYMBOLS = {Status.GOOD: "✓", Status.BAD: "✗", Status.OTHER: "!", Status.SKIP: "?"}
 LEGEND = "✓ passes  ✗ this failure  ! another failure  ? cannot be run  · not tried"
@@ -19,32 +18,56 @@ _LONGEST_GAP = 12
 _WIDEST_CHART = 72
 
 
-def summary(subject: Subject, history: History, boundary: Boundary) -> str:
-    def name(at: int) -> str:
-        label = subject.steps[at].label
-        return f"the index of {label}" if subject.kind == DATES else f"{subject.name} {label}"
+def name_of(subject: Subject, at: int) -> str:
+    label = subject.steps[at].label
+    return f"the index of {label}" if subject.kind == DATES else f"{subject.name} {label}"
 
-    def error(at: int) -> str:
-        return history.results[at].reason.rstrip(" .:")
 
-    good, bad, present = boundary.last_good, boundary.first_bad, boundary.signature_from
+def how_it_fails(result: Result, verb: str = "fails", place: str = "") -> str:
+    """Return a predicate, such as "fails at lib 2.0 with KeyError"."""
+    reason = result.reason.rstrip(" .:")
+    if result.outcome is Outcome.TIMEOUT:
+        return f"hangs{place}: it was {reason}"
+    if result.outcome is Outcome.INSTALL_FAILED:
+        return f"does not install{place}: {reason}"
+    return f"{verb}{place} with {reason}"
+
+
+def failure_summary(
+    subject: Subject, history: History, boundary: Boundary, good: str, bad: str
+) -> str:
+    first, present = history.results[boundary.first_bad], history.results[boundary.signature_from]
     if subject.finds_fix:
-        text = f"Fixed in {name(good)}; {name(bad)} still fails with {error(bad)}"
+        text = f"Fixed in {good}; {bad} still {how_it_fails(first)}"
     else:
-        text = f"Passes at {name(good)}, and stops passing at {name(bad)} with {error(bad)}"
-    if present != bad:
+        text = f"Passes at {good}, and {how_it_fails(first, 'stops passing', f' at {bad}')}"
+    if boundary.signature_from != boundary.first_bad:
         turn = "the failure sought is last seen" if subject.finds_fix else "takes its present form"
-        text += f"; {turn} at {name(present)}: {error(present)}"
-    if boundary.skipped:
-        labels = [subject.steps[at].label for at in boundary.skipped]
-        span = ", ".join(labels) if len(labels) < 5 else f"{labels[0]} to {labels[-1]}"
-        text += f". This is a range, since {span} could not be run"
-    return f"{text}."
+        how = "a hang" if present.outcome is Outcome.TIMEOUT else present.reason.rstrip(" .:")
+        text += f"; {turn} at {name_of(subject, boundary.signature_from)}: {how}"
+    return text
+
+
+def about_skipped(subject: Subject, boundary: Boundary) -> str:
+    labels = [subject.steps[at].label for at in boundary.skipped]
+    span = ", ".join(labels) if len(labels) < 5 else f"{labels[0]} to {labels[-1]}"
+    return f". This is a range, since {span} could not be run" if labels else ""
+
+
+def about_yanked(package: str, yanked: Sequence[str], sides: tuple[str, str]) -> list[str]:
+    sentences = [f"{package} {version} is yanked." for version in yanked if version in sides]
+    if within := [version for version in yanked if version not in sides]:
+        sentences.append(
+            f"The yanked {package} {listed(within)} {'lie' if within[1:] else 'lies'} between, "
+            "and may be the first to differ; `bisect --yanked` tries yanked releases too."
+        )
+    return sentences
 
 
 def notes(subject: Subject, history: History, boundary: Boundary) -> list[str]:
     found = [
-        f"{subject.steps[at].label}: {history.unrunnable.get(at) or history.results[at].reason}"
+        f"{subject.steps[at].label}: "
+        f"{history.unrunnable.get(at) or history.results[at].reason or 'it gave no value'}"
         for at in boundary.skipped[:8]
     ]
     if boundary.untried:
@@ -75,13 +98,13 @@ def why_no_turn(tried: int, any_passed: bool, any_failed: bool) -> str:
 
 
 def transitions(
-    subject: Subject, history: History, covered: range, *, conflicts_count: bool
+    subject: Subject, history: History, covered: range, *, installs_count: bool
 ) -> list[Transition]:
     """Return each change of outcome between neighbours among the steps that ran, oldest first."""
     ran = [
         (subject.steps[at].label, result)
         for at, result in sorted(history.results.items(), reverse=subject.finds_fix)
-        if at in covered and (result.outcome is Outcome.PASS or has_failed(result, conflicts_count))
+        if at in covered and (result.outcome is Outcome.PASS or has_failed(result, installs_count))
     ]
     return [
         Transition.model_validate(
@@ -108,64 +131,3 @@ def strip(subject: Subject, history: History, criterion: Criterion) -> str:
         if len(chart) <= _WIDEST_CHART:
             break
     return f"{subject.steps[order[0]].label} {chart} {subject.steps[order[-1]].label}"
-
-
-def as_text(answer: Answer) -> str:
-    lines = [one_line(answer.summary, 2000), ""]
-    lines += [f"  {name + ':':<16}{one_line(value, 1000)}" for name, value in _facts(answer)]
-    if isinstance(answer, Bisection) and answer.strip:
-        lines += ["", f"  {answer.strip}", f"  {LEGEND}"]
-    return "\n".join(lines)
-
-
-def as_markdown(answer: Answer) -> str:
-    blocks = [f"### {escape(answer.repro)}", escape(answer.summary)]
-    blocks.append("\n".join(f"- **{name}:** {escape(value)}" for name, value in _facts(answer)))
-    if isinstance(answer, Bisection) and answer.strip:
-        blocks.append(code_block(f"{answer.strip}\n{LEGEND}"))
-    if answer.error:
-        blocks.append(code_block(f"{answer.error.type}: {answer.error.message}"))
-    return "\n\n".join(filter(None, blocks)) + "\n"
-
-
-def _facts(answer: Answer) -> list[tuple[str, str]]:
-    facts = _bisection_facts(answer) if isinstance(answer, Bisection) else []
-    blamed = {culprit.package for culprit in answer.culprits}
-    others = [
-        f"{name} {_shown(old)} → {_shown(new)}"
-        for name, (old, new) in answer.changed.items()
-        if name not in blamed
-    ]
-    facts += [("Also changed", listed(others, 20))] * bool(others)
-    pins = [culprit.pin for culprit in answer.culprits if culprit.pin]
-    facts += [("Pin", " or ".join(pins))] * bool(pins)
-    links = [culprit.link for culprit in answer.culprits] or [getattr(answer, "link", None)]
-    facts += [("Changes", link) for link in links if link]
-    facts += [("Note", note) for note in answer.notes]
-    stored = sum(probe.cached for probe in answer.probes)
-    return [*facts, ("Probes", f"{len(answer.probes) - stored} run, {stored} from the store")]
-
-
-def _shown(value: str | None) -> str:
-    return "absent" if value is None else value or '""'
-
-
-def _bisection_facts(answer: Bisection) -> list[tuple[str, str]]:
-    def dated(label: str) -> str:
-        day = answer.dates.get(label)
-        return f"{label} ({day})" if day and str(day) != label else label
-
-    names = ("Fixed in", "Last bad") if answer.finds_fix else ("Last good", "First bad")
-    ends = zip(names, (answer.last_good, answer.first_bad), strict=True)
-    facts = [(name, dated(label)) for name, label in ends if label]
-    if answer.signature_from and answer.signature_from != answer.first_bad:
-        facts.append(("Present form", dated(answer.signature_from)))
-    facts.append(("Held at", str(Cell(answer.cell))))
-    if len(answer.transitions) > 1 or not answer.answered:
-        facts += [
-            ("Transition", f"{t.before} → {t.after}: {t.from_} → {t.to} {t.reason}".rstrip())
-            for t in answer.transitions
-        ]
-    if answer.confirmed:
-        facts.append(("Confirmed", f"changing {answer.package} alone brings the failure"))
-    return facts

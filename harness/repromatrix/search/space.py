@@ -17,6 +17,7 @@ from repromatrix.resolve.environment import EnvironmentSpec
 from repromatrix.resolve.sources import Sources
 from repromatrix.results import Outcome
 from repromatrix.runner.default_python import evidence_of, instead_of_default
+from repromatrix.runner.evaluation import Evaluation
 from repromatrix.runner.plan import Plan, Runnable
 from repromatrix.runner.python_choice import DEFAULT_PYTHON, PythonChooser, PythonFit, nearest_first
 from repromatrix.search import history
@@ -48,6 +49,8 @@ class SearchSpace:
     python_is_free: bool
     """Whether neither the study nor a flag says anything about the Python."""
     say: Callable[[str], None]
+    contrast: Callable[[Sequence[Evaluation]], float] | None = None
+    """How far apart two ends are, in a search for something other than a failure."""
 
     @property
     def python_is_from_flag(self) -> bool:
@@ -63,6 +66,14 @@ class SearchSpace:
 
     def plan(self, cell: Cell, environment: EnvironmentSpec | None = None) -> Plan:
         return self.plan_job(self.jobs[0].at(cell, environment))
+
+    def with_only_dated_tools(self) -> "SearchSpace":
+        """Return the space in which no failed build is tried again with today's tools."""
+        spec = replace(self.repro.environment, only_dated_tools=True)
+        repro = replace(self.repro, environment=spec)
+        return replace(
+            self, jobs=[replace(job, repro=repro, environment=spec) for job in self.jobs]
+        )
 
     def plan_as_in_study(self, cell: Cell, latest: frozenset[str] = frozenset()) -> Plan:
         """Plan a cell with the date that the study gives it, which `latest` moves to today."""
@@ -145,11 +156,15 @@ class SearchSpace:
     def _with_the_failure(
         self, usable: Sequence[Cell], ends: Callable[[Cell], Sequence[Trial]], trials: TrialRunner
     ) -> Cell:
-        sought = Outcome.REPRODUCED if self.repro.spec.expect else Outcome.FAIL
+        if (contrast := self.contrast) and len(usable) > 1:
+            trials.listener.say("looking for the cell in which the ends differ most")
+            return max(usable[:_MAX_TRIES], key=lambda x: contrast(list(map(trials.peek, ends(x)))))
+        sought = [Outcome.FAIL, Outcome.TIMEOUT, Outcome.FLAKY]
+        sought = [Outcome.REPRODUCED] if self.repro.spec.expect else sought
         for cell in usable[:_MAX_TRIES] if len(usable) > 1 else ():
             bad = ends(cell)[-1]
             trials.listener.say(f"looking for the failure in {bad.plan.job.label}")
-            if trials.peek(bad) is sought:
+            if trials.peek(bad).result.outcome in sought:
                 return cell
         return usable[0]
 
@@ -167,7 +182,7 @@ def python_axis(study: Study, repro: Repro) -> Axis | None:
 
 
 @dataclass(frozen=True)
-class Repository:
+class CommitSource:
     """The checkout that `--source` gives the repro, with the means to read its commits."""
 
     checkout: Checkout
@@ -194,7 +209,7 @@ class Subject:
 def choose_subject(
     space: SearchSpace,
     trials: TrialRunner,
-    repository: Repository | None,
+    repository: CommitSource | None,
     package: str | None,
     ends: Ends,
     *,
@@ -222,7 +237,7 @@ def choose_subject(
     return _releases(space, trials, axis_name(package), ends, every_release)
 
 
-def into_merge(subject: Subject, newer: int, repository: Repository) -> Subject | None:
+def into_merge(subject: Subject, newer: int, repository: CommitSource) -> Subject | None:
     """Return the commits that the newer side of a boundary brought in, if it is a merge."""
     merge = subject.commits[newer]
     if len(merge.parents) < 2:
@@ -279,7 +294,11 @@ def _dates(space: SearchSpace, ends: Ends) -> Subject:
 
 
 def _commits(
-    space: SearchSpace, trials: TrialRunner, repository: Repository | None, source: str, ends: Ends
+    space: SearchSpace,
+    trials: TrialRunner,
+    repository: CommitSource | None,
+    source: str,
+    ends: Ends,
 ) -> Subject:
     if repository is None:
         raise InputError(f"a search over commits needs the checkout. Give --source {source}=PATH.")
@@ -289,6 +308,10 @@ def _commits(
     def steps_in(cell: Cell) -> list[Step]:
         return history.commit_steps(commits, space.plan(cell), repository.check_out)
 
-    cell = space.choose_fixed_axes([], lambda each: [steps_in(each)[-1].trial()], trials)
+    def ends_in(cell: Cell) -> list[Trial]:
+        steps = steps_in(cell)
+        return [step.trial() for step in (steps[:1] if space.contrast else []) + steps[-1:]]
+
+    cell = space.choose_fixed_axes([], ends_in, trials)
     finds_fix = not git.history(folder, commits[0].sha, commits[-1].sha)
     return Subject(COMMITS, source, cell, steps_in(cell), finds_fix, tuple(commits))

@@ -15,6 +15,8 @@ from repromatrix.study.job import Program
 class InstallFailure(Record):
     reason: str
     log: str
+    build_tools: dict[str, dict[str, str]] = Field(default_factory=dict)
+    """The tools of the build that ended a resolution, if one did."""
 
 
 class StoredLock(Record):

@@ -70,6 +70,8 @@ def lock_key(request: LockRequest, project: Snapshot | None) -> Key[StoredLock]:
     }
     since_format_1 = {
         "wheels_only": request.wheels_only,
+        "build_constraints": request.build_constraints,
+        "only_dated_tools": request.only_dated_tools,
         "places": [[without_credentials(x.url), x.is_index, x.packages] for x in request.places],
     }
     former = None if any(since_format_1.values()) else format_1.lock_key(request, project_key)
@@ -91,11 +93,16 @@ def timing_key(job: Job) -> Key[Timing]:
 
 
 def search_key(
-    repro: str, package: str, fixed_axes: Mapping[str, str], finds_fix: bool
+    repro: str,
+    package: str,
+    fixed_axes: Mapping[str, str],
+    finds_fix: bool,
+    metric: str | None = None,
 ) -> Key[StoredSearch]:
     cell = dict(fixed_axes)
     fields = {"repro": repro, "package": package, "cell": cell, "finds_fix": finds_fix}
-    return make_key("search", StoredSearch, fields, digest(repro, package, cell, finds_fix))
+    former = None if metric else digest(repro, package, cell, finds_fix)
+    return make_key("search", StoredSearch, fields | {"metric": metric}, former)
 
 
 def repro_digest(repro: Repro, snapshots: Snapshots) -> str:

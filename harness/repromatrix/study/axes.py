@@ -15,6 +15,7 @@ PYTHON = "python"
 CUDA = "cuda"
 CPU = "cpu"
 LATEST = "latest"
+LOWEST = "lowest"
 UNSET = "unset"
 
 NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,78}[A-Za-z0-9])?"

@@ -30,11 +30,12 @@ from repromatrix.study.job import Job
 from repromatrix.study.load import axis_name, build_study, first_mistake, load_study
 from repromatrix.study.matrix import REPRO
 from repromatrix.study.model import Axis, Combination, Repro, Study, UserText
+from repromatrix.study.project import split_extras
 from repromatrix.study.repro import all_named, located, with_extras, with_list_file
 from repromatrix.study.schema import ReproSpec, check_requirement, is_name, parse_as_of
 from repromatrix.study.versions import check_setting
 
-_PROGRAMS = (".py", ".ipynb")
+PROGRAMS = (".py", ".ipynb")
 _QUOTED = r"""(?:"(?:[^"]|"")*"|'[^']*')"""
 _FREE_TEXT = re.compile(rf"\s*(?:({_QUOTED})\s*|((?:\\,|[^,])*))(,|\Z)")
 
@@ -60,6 +61,7 @@ class Selection:
     exclude: Sequence[str] = ()
     """Packages to leave out, and cells such as `python=3.9,jax=0.5.0`."""
     override: Sequence[str] = ()
+    build_constraint: Sequence[str] = ()
     bound: Sequence[str] = ()
     env: Sequence[str] = ()
     in_env: Path | str | None = None
@@ -80,7 +82,7 @@ class Selection:
 def choose_study(selection: Selection) -> Study:
     """Load the study, or make one of a single program, and apply the flags to it."""
     target = Path(selection.target) if selection.target else None
-    if (target.suffix in _PROGRAMS and not target.is_dir()) if target else selection.command:
+    if (target.suffix in PROGRAMS and not target.is_dir()) if target else selection.command:
         study = _study_of_one(target, selection)
     elif selection.project or selection.command:
         raise InputError(
@@ -184,6 +186,7 @@ def rerun_command(selection: Selection, study: Study, job: Job) -> list[str]:
         ("--extra", selection.extra if job.repro.project else ()),
         ("--exclude", [text for text in selection.exclude if "=" not in text]),
         ("--override", map(_without_private_parts, selection.override)),
+        ("--build-constraint", selection.build_constraint),
         ("--bound", selection.bound),
     ):
         words += [word for text in texts for word in (flag, text)]
@@ -326,7 +329,8 @@ def _study_of_one(script: Path | None, selection: Selection) -> Study:
     if len(selection.source) > 1:
         raise InputError("--source: a program has one checkout. Give the flag once.")
     folder, project = Path.cwd(), selection.project
-    stem = script.stem if script else Path(project or folder).resolve().name
+    root = Path(split_extras(project, folder)[0]) if project else folder
+    stem = script.stem if script else root.resolve().name
     name = re.sub(r"[^A-Za-z0-9._-]+", "-", stem)[:60].strip("._-") or "repro"
     repro = {
         "project": str(project) if project else None,
@@ -344,7 +348,7 @@ def _flag_for(key: str = "") -> str:
 
 
 def _with_packages(repro: Repro, selection: Selection, unnamed: Sequence[str]) -> Repro:
-    """Apply `--extra`, `-r`, `--exclude`, `--override` and the bare addresses of `--with`."""
+    """Apply the flags that choose packages, and the bare addresses of `--with`."""
     if selection.extra and repro.project:
         try:
             repro = with_extras(repro, _names_of(selection.extra, "--extra"))
@@ -356,12 +360,18 @@ def _with_packages(repro: Repro, selection: Selection, unnamed: Sequence[str]) -
     overrides = all_named(typed, Path.cwd(), lambda *_: "--override")
     excludes = _names_of((text for text in selection.exclude if "=" not in text), "--exclude")
     replaced = set(map(name_of, overrides))
+    tools = _requirements_of(selection.build_constraint, "--build-constraint")
+    if addressed := next(filter(read_address, tools), None):
+        raise InputError(
+            f"--build-constraint {without_credentials(addressed)}: give a range, as in 'cython<3'."
+        )
     return replace(
         repro,
         environment=replace(
             old,
             unnamed=(*old.unnamed, *unnamed),
             excludes=(*old.excludes, *excludes),
+            build_constraints=(*old.build_constraints, *tools),
             overrides=(*(x for x in old.overrides if name_of(x) not in replaced), *overrides),
         ),
         to_verify=(*repro.to_verify, *(UserText(text, "--override") for text in overrides)),

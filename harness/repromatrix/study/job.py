@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from repromatrix.errors import InputError
 from repromatrix.resolve.environment import EnvironmentSpec
@@ -39,6 +39,8 @@ class Job:
     """The repro's own, unless a search has varied it."""
     latest: frozenset[str] = frozenset()
     """The axes whose value was asked for as `latest`."""
+    lowest: frozenset[str] = frozenset()
+    """The axes whose value was asked for as `lowest`."""
 
     @property
     def label(self) -> str:
@@ -46,9 +48,7 @@ class Job:
 
     def at(self, cell: Cell, environment: EnvironmentSpec | None = None) -> "Job":
         """Return a job of the same repro in another cell, and perhaps another environment."""
-        return replace(
-            self, cell=cell, environment=environment or self.environment, latest=frozenset()
-        )
+        return Job(self.repro, cell, environment or self.environment)
 
     def program(self) -> Program:
         spec = self.repro.spec

@@ -13,6 +13,7 @@ from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.settings import STUDY_NAMES, parse_setting
 from repromatrix.study.axes import CUDA, PYTHON, UNSET, axis_identity, kind_of
 from repromatrix.study.model import Axis, Combination, Matrix, Study, UserText
+from repromatrix.study.project import split_extras
 from repromatrix.study.repro import build_repro
 from repromatrix.study.schema import (
     STUDY_FORMAT,
@@ -77,6 +78,7 @@ def build_study(data: Any, folder: Path, where: Where, file: Path | None = None)
     repros = []
     for name, repro in spec.repros.items():
         inside = partial(where, "repros", name)
+        repro = _with_project_extras(repro, folder, inside("project"))
         repros.append(build_repro(name, repro, spec, _matrix(repro, inside), folder, inside))
     return Study(
         folder=folder,
@@ -94,6 +96,18 @@ def build_study(data: Any, folder: Path, where: Where, file: Path | None = None)
 def axis_name(typed: str) -> str:
     """Return an axis's name as cells spell it."""
     return typed.lower() if typed.lower() in (PYTHON, CUDA, *FRAMEWORKS) else typed
+
+
+def _with_project_extras(repro: ReproSpec, folder: Path, where: str) -> ReproSpec:
+    """Move the extras of a project such as `.[test]` to the `extras` key."""
+    path, extras = split_extras(repro.project or "", folder)
+    if path == (repro.project or ""):
+        return repro
+    keys = {"project": path, "extras": tuple(dict.fromkeys((*extras, *repro.extras)))}
+    try:
+        return ReproSpec.model_validate(repro.model_dump(exclude_unset=True) | keys)
+    except ValidationError as error:
+        raise first_mistake(error, lambda *_: where) from None
 
 
 def _lift_filters(document: Document, section: dict[str, Any], place: Place) -> None:
@@ -171,6 +185,9 @@ def first_mistake(error: ValidationError, where: Callable[..., str]) -> InputErr
         key = str(place[-1])
         return InputError(f"{where(*place)}: unknown key '{key}'. {_fix(key, place[:-1])}")
     problem = _WANTED.get(details["type"]) or details["msg"].removeprefix("Value error, ")
+    # YAML reads `key:` and a no-break space as plain text, which looks just like a mapping.
+    if isinstance(details["input"], str) and ":\xa0" in details["input"]:
+        problem += ". A no-break space follows a colon, as pasted from a web page. Retype it"
     subject = ".".join(part for part in place if isinstance(part, str)) or "the study"
     return InputError(f"{where(*place)}: {subject}: {problem.removeprefix('Input ')}.")
 

@@ -5,14 +5,15 @@ import math
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from repromatrix.errors import InputError, suggest
 from repromatrix.resolve.sources import Sources
-from repromatrix.study.axes import CPU, CUDA, LATEST, PYTHON, axis_identity, kind_of
+from repromatrix.study.axes import CPU, CUDA, LATEST, LOWEST, PYTHON, axis_identity, kind_of
 from repromatrix.study.cells import Cell, find_axis, in_cell_order, quote_value
 from repromatrix.study.job import Job
 from repromatrix.study.model import IN_ENV, Axis, Combination, Repro, Study, UserText
-from repromatrix.study.versions import axis_values
+from repromatrix.study.versions import axis_values, lowest_value
 
 MAX_JOBS = 100_000
 DEFAULTS = {PYTHON: "{}.{}".format(*sys.version_info), CUDA: CPU}
@@ -68,6 +69,8 @@ class _Expansion:
         self._shared = study.matrix
         self._sources = sources.serving(repro.environment.indexes, repro.environment.find_links)
         self._latest: set[tuple[str, str]] = set()
+        self._lowest: dict[str, str] = {}
+        """For each axis that has the value `lowest`, where that was written."""
         axes = {axis_identity(axis.name): axis for axis in (*study.matrix.axes, *repro.matrix.axes)}
         self.from_flags = {axis.name for axis in axes.values() if axis.is_from_flag}
         self._only_included = bool(study.matrix.include or repro.matrix.include) and all(
@@ -90,7 +93,12 @@ class _Expansion:
             added += self._include(entry, originals, [a.name for a in self.repro.matrix.axes])
         for entry in self.repro.matrix.include:
             added += self._include(entry, originals, [])
-        return [self._job(cell) for cell in dict.fromkeys(map(Cell, (*originals, *added)))]
+        jobs: dict[Cell, Job] = {}
+        for job in (self._job(Cell(cell)) for cell in (*originals, *added)):
+            # `lowest` may turn out to be a release that the axis also names.
+            twin = jobs.get(job.cell, job)
+            jobs[job.cell] = replace(job, lowest=job.lowest | twin.lowest)
+        return list(jobs.values())
 
     def _include(
         self, entry: Combination, originals: list[dict[str, str]], own_axes: Sequence[str]
@@ -114,6 +122,11 @@ class _Expansion:
         kind = kind_of(axis.name)
         found: dict[object, str] = {}
         for typed in axis.values:
+            if typed.text.lower() == LOWEST and kind.changes_lock and axis.name != CUDA:
+                # Markers make a bound depend on the Python, so each cell works out its own.
+                self._lowest[axis.name] = typed.where
+                found[LOWEST] = LOWEST
+                continue
             for value in axis_values(axis.name, typed, self._sources):
                 value = found.setdefault(kind.value_identity(value), value)
                 if kind.changes_lock and typed.text.lower() == LATEST:
@@ -126,7 +139,12 @@ class _Expansion:
 
     def _job(self, cell: Cell) -> Job:
         latest = frozenset(axis for axis, value in self._latest if cell.get(axis) == value)
-        return Job(self.repro, cell, self.repro.environment, latest)
+        spec = self.repro.environment
+        lowest = [axis for axis in cell if axis in self._lowest and cell[axis] == LOWEST]
+        for axis in lowest:  # a cell's Python comes first
+            python = None if axis == PYTHON else cell.python
+            cell |= {axis: lowest_value(axis, spec, python, self._lowest[axis], self._sources)}
+        return Job(self.repro, cell, spec, latest, frozenset(lowest))
 
 
 def _product(values: Mapping[str, Sequence[str]]) -> Iterator[dict[str, str]]:
@@ -137,8 +155,8 @@ def _matches(job: Job, typed_axis: str, selector: str) -> bool:
     axis = find_axis(job.cell, typed_axis)
     if axis is None:
         return typed_axis == REPRO and job.repro.name == selector
-    if selector == LATEST and kind_of(axis).changes_lock:
-        return axis in job.latest
+    if selector in (LATEST, LOWEST) and kind_of(axis).changes_lock:
+        return axis in (job.latest if selector == LATEST else job.lowest)
     return kind_of(axis).selects(selector, job.cell[axis])
 
 
@@ -161,7 +179,8 @@ def _check_exclude(rule: Combination, expansions: Sequence[_Expansion]) -> None:
         if not having:
             raise _no_such_axis(rule.where, typed, (a for each in expansions for a in each.values))
         values = [value for each, name in having for value in each.values[name]]
-        lenient = selector == LATEST or any(name in each.from_flags for each, name in having)
+        lenient = selector == LATEST or LOWEST in values
+        lenient |= any(name in each.from_flags for each, name in having)
         if not lenient and not any(kind.selects(selector, value) for value in values):
             raise InputError(
                 f"{rule.where}: {typed} {selector} is not in the matrix, so this excludes "

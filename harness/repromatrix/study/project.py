@@ -1,6 +1,7 @@
 """What a repro's project declares, and whether it is a package to install."""
 
 import os
+import re
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -32,6 +33,14 @@ class Project:
     listed: PackageList | None = None
     """What its files list apart from that, to be installed as the repro's own requirements."""
     notes: tuple[str, ...] = ()
+
+
+def split_extras(typed: str | Path, folder: Path) -> tuple[str, list[str]]:
+    """Split a project that is written as pip takes it, `.[test]`, into its path and its extras."""
+    match = re.fullmatch(r"(.+)\[([^\[\]/]*)\]", str(typed))
+    if not match or os.path.lexists(folder / typed):
+        return str(typed), []
+    return match[1], re.findall(r"[^\s,]+", match[2])
 
 
 def read_project(

@@ -72,6 +72,7 @@ def build_repro(
             find_links=places["find_links"],
             overrides=all_named(spec.overrides, folder, partial(where, "overrides")),
             constraints=spec.constraints,
+            build_constraints=spec.build_constraints,
             excludes=spec.excludes,
             no_deps=all_named(spec.no_deps, folder, partial(where, "no_deps")),
             extras=spec.extras,

@@ -189,6 +189,7 @@ class ReproSpec(WithCells):
     requires: Requirements = ()
     requirements: Text | None = None
     constraints: Requirements = ()
+    build_constraints: Requirements = ()
     overrides: Requirements = ()
     excludes: Annotated[tuple[Name, ...], OneOrMany] = ()
     no_deps: Requirements = ()

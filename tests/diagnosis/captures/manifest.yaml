@@ -476,6 +476,27 @@ captured:
 # composed: written around the quoted message, and not the output of any run. These entries have no
 # real capture, for want of what `needs` names. `type` is an error that a run reports with no log.
 composed:
+  ptx-newer-than-driver:
+    needs: a GPU
+    log: "RuntimeError: CUDA error: the provided PTX was compiled with an unsupported toolchain."
+  nvjitlink-too-old:
+    needs: two CUDA installations
+    log: "ImportError: /env/libcusparse.so.12: undefined symbol: __nvJitLinkAddData_12_1, version libnvJitLink.so.12"
+  cuda-libraries-mismatch:
+    needs: a GPU
+    log: "jaxlib._jax.XlaRuntimeError: INTERNAL: operation gpusolverDnCreate(&handle) failed: cuSolver internal error"
+  custom-call-mismatch:
+    needs: a GPU
+    log: "TypeError: register_custom_call_target(): incompatible function arguments."
+  glibc-too-old:
+    needs: an old system
+    log: "ImportError: /lib64/libm.so.6: version `GLIBC_2.27' not found (required by /env/x.so)"
+  libstdcxx-too-old:
+    needs: an old system
+    log: "ImportError: /lib64/libstdc++.so.6: version `GLIBCXX_3.4.29' not found (required by /env/x.so)"
+  numpy-2-name-removed:
+    needs: nothing; the names were compared between numpy 1.26.4 and 2.0.2
+    log: "AttributeError: module 'numpy' has no attribute 'cumproduct'"
   opengl-missing:
     needs: a machine with no OpenGL
     log: |

@@ -9,7 +9,7 @@ from matplotlib.image import imread
 
 from report.samples import canonical, five_axes, large, result, run_of
 from repromatrix.report.document import dump_run
-from repromatrix.report.formats.heatmap_layout import lay_out_heatmap
+from repromatrix.report.formats.heatmap.layout import lay_out_heatmap
 from repromatrix.report.marks import MARKS
 from repromatrix.report.publish import publish
 from repromatrix.report.summary import summarise

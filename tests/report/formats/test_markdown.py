@@ -48,7 +48,29 @@ def test_hostile_text_leaves_markdown_inert(hostile_report):
     page = MARKDOWN.render((hostile_report / "compatibility.md").read_text())
     root = ElementTree.fromstring(f"<div>{page}</div>")
     assert [image.get("src") for image in root.iter("img")] == ["heatmap.svg"]
-    assert not root.findall(".//script") + root.findall(".//a")
+    assert not root.findall(".//script")
+    (lock,) = root.iter("a")
+    assert (hostile_report / lock.get("href")).is_file()
     assert len(root.findall("h1")) == 1
     assert "<script>window.hacked=1</script>" in "".join(root.itertext())
     assert "⚠️ fail" in [cell.text for cell in root.iter("td")]
+
+
+@pytest.mark.parametrize(
+    ("tried", "shown"),
+    [
+        ("0.4.3 0.4.13 0.4.4", "0.4.3 0.4.4 0.4.13"),
+        ("2024-01-01 2024-12-01 2024-06-01", "2024-01-01 2024-06-01 2024-12-01"),
+        ("f00dfac 1234567 abc1234", "f00dfac 1234567 abc1234"),
+    ],
+)
+def test_probes_are_listed_in_order_where_they_have_one(tried, shown):
+    probes = [SearchProbe(version=step, outcome="pass") for step in tried.split()]
+    search = SearchSummary(repro="bug", package="jax", summary="No answer", probes=probes)
+    text = full_report(summarise(run_of(searches=[search])))
+    assert f"Tried: {' pass, '.join(shown.split())} pass." in text
+
+
+def test_a_cause_has_its_first_release():
+    text = full_report(summarise(run_of(result(jax="0.4.3"), result("reproduced", "0.4.13"))))
+    assert "1 cell of bug, first seen in jax 0.4.13" in text

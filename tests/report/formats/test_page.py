@@ -1,13 +1,20 @@
 import os
+import re
 import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from report.samples import XLA_FLAGS, result, run_of, with_settings
-from repromatrix.report.formats.page import cell_link
+from report.samples import JVP, XLA_FLAGS, result, run_of, with_settings
+from report.shell import in_a_shell
+from repromatrix.report.formats.page import cell_link, render_page
+from repromatrix.report.marks import MARKS
 from repromatrix.report.publish import publish
-from repromatrix.results import Preflight
+from repromatrix.report.summary import summarise
+from repromatrix.results import Preflight, SearchProbe, SearchSummary, text_key
 
 QUIET = [
     "--disable-gpu",
@@ -18,6 +25,7 @@ QUIET = [
     "--disable-sync",
 ]
 BROKEN = cell_link(result(repro="jvp", jax="0.4.34"))
+PHONE = {"width": 360, "height": 740}
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +39,7 @@ def browser():
 
 @pytest.fixture
 def visit(browser, canonical_report):
-    """Opens a report from disk, and fails on any script error or request for another file."""
+    """Opens a report, and fails on any script error or request for another file."""
     pages, problems = [], []
 
     def open_page(suffix="", report=canonical_report, **options):
@@ -40,13 +48,62 @@ def visit(browser, canonical_report):
         page.on("pageerror", problems.append)
         page.on("console", lambda message: problems.append(message.text))
         page.on("request", lambda asked: "/index.html" in asked.url or problems.append(asked.url))
-        page.goto((report / "index.html").as_uri() + suffix)
+        folder = report if isinstance(report, str) else report.as_uri()
+        page.goto(f"{folder}/index.html{suffix}")
         return page
 
     yield open_page
     for page in pages:
         page.close()
     assert problems == []
+
+
+@pytest.fixture
+def show(visit, tmp_path):
+    """Opens the page of a run, with none of the other files beside it."""
+
+    def open_run(run, suffix="", **options):
+        (tmp_path / "index.html").write_text(render_page(summarise(run)), "utf-8")
+        return visit(suffix, tmp_path, **options)
+
+    return open_run
+
+
+@pytest.fixture
+def served(user):
+    """The address of the user's reports folder, on loopback."""
+    handler = partial(SimpleHTTPRequestHandler, directory=user.folder / "reports")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def python_filter(page):
+    return page.get_by_label("Python", exact=True)
+
+
+def copy_by_keyboard(page, place):
+    """Tab to the Copy button inside `place`, press it, and return what can then be pasted."""
+    button = place.locator(".command button")
+    for _ in range(40):
+        page.keyboard.press("Tab")
+        if button.evaluate("button => button === document.activeElement"):
+            break
+    expect(button).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(button).to_have_text("Copied")
+    expect(button).to_be_focused()
+    place.evaluate("place => place.append(document.createElement('textarea'))")
+    place.locator("textarea").press("Control+V")
+    return place.locator("textarea").input_value()
+
+
+def download(page, name, folder):
+    with page.expect_download() as started:
+        page.get_by_role("link", name=name, exact=True).click()
+    started.value.save_as(saved := folder / started.value.suggested_filename)
+    return saved
 
 
 def cell(page, link=BROKEN):
@@ -65,7 +122,6 @@ def test_a_cell_opens_with_everything_known_of_it(visit):
         "--hash=sha256:",
         "FROM python:3.11-slim",
         "Example CPU",
-        "0.4.30 → 0.4.34",
         "repromatrix run --repro jvp --only jax=0.4.34",
     ):
         expect(panel).to_contain_text(shown)
@@ -93,6 +149,7 @@ def test_a_link_opens_its_cell_and_leads_on_to_the_nearest_pass(visit):
     expect(panel).to_contain_text("known failure")
     page.get_by_role("button", name="Close").click()
     expect(cell(page)).to_be_focused()
+    assert "#" not in page.url
 
 
 def test_filters_narrow_cells_and_causes_and_survive_a_reload(visit):
@@ -160,3 +217,269 @@ def test_a_setting_is_filtered_even_by_its_empty_value_and_shown_whole(visit, tm
     page.get_by_role("button", name="Clear").click()
     page.locator(".cell.fail").first.click()
     expect(page.get_by_role("dialog")).to_contain_text(f'XLA_FLAGS="{XLA_FLAGS}--xla_force_host')
+
+
+def test_the_copied_command_installs_the_saved_lock_twice(user, index, served, visit, tmp_path):
+    index.add_history("lib", ["", "", "raise ValueError('gone')"])
+    user.study("import lib", {"lib": ["1.0", "2.0", "3.0"]})
+    user.cli("run", "--backend=venv")
+    page = visit(report=served)
+    downloads = tmp_path / "downloads"
+    (downloads / ".venv").mkdir(parents=True)
+    (downloads / ".venv/pyvenv.cfg").write_text("the reader's own")
+
+    command = copy_by_keyboard(page, page.locator(".install"))
+    assert download(page, "r.txt", downloads).name == "r.txt"
+    for _ in range(2):
+        check = ".venv-r/bin/python -c 'import lib; print(lib.VERSION)'"
+        assert in_a_shell(f"{command} && {check}", downloads, index) == "2.0\n"
+    assert (downloads / ".venv/pyvenv.cfg").read_text() == "the reader's own"
+
+
+def test_locks_are_saved_from_a_page_on_disk(visit, canonical_report, tmp_path):
+    page = visit("?repro=jvp")
+    for name in ("jvp.txt", "jvp.constraints.txt"):
+        written = (canonical_report / "recommended" / name).read_text()
+        assert download(page, name, tmp_path).read_text() == written
+    cell(page).click()
+    page.get_by_role("dialog").locator("summary", has_text="Lock").click()
+    assert download(page, "Download this lock", tmp_path).read_text().startswith("jax==0.4.34")
+
+
+@pytest.mark.parametrize("has_clipboard", [True, False])
+def test_the_panels_command_is_copied_by_keyboard(visit, has_clipboard):
+    page = visit(f"#{BROKEN}")
+    if not has_clipboard:  # as over plain HTTP
+        page.evaluate("delete Navigator.prototype.clipboard")
+    copied = copy_by_keyboard(page, page.get_by_role("dialog"))
+    assert copied == "repromatrix run --repro jvp --only jax=0.4.34"
+
+
+def test_the_page_says_what_made_it_and_how_to_run_it_again(visit):
+    page = visit()
+    expect(page.locator("header")).to_contain_text("Made by repromatrix, a tool that")
+    page.get_by_text("how to run it again").click()
+    assert copy_by_keyboard(page, page.locator("#about")) == "repromatrix run"
+
+
+def test_back_and_forward_step_through_the_filters_and_skip_closed_cells(visit):
+    page = visit()
+    python_filter(page).select_option("3.11")
+    for _ in range(3):
+        cell(page).click()
+        page.get_by_role("dialog").get_by_role("link", name="jax 0.4.30").click()
+        page.keyboard.press("Escape")
+    python_filter(page).select_option("3.9")
+    expect(page).to_have_url(re.compile(r"\?axis.python=3.9$"))
+    steps = [(page.go_back, "3.11"), (page.go_back, ""), (page.go_forward, "3.11")]
+    for go, python in [*steps, (page.go_forward, "3.9")]:
+        go()
+        expect(python_filter(page)).to_have_value(python)
+        expect(page.locator(".cell:visible").first).to_have_attribute(
+            "aria-label", re.compile(f"Python {python}")
+        )
+        expect(page.locator("#shown")).to_have_text(f"{105 if python else 420} of 420 cells")
+        expect(page.get_by_role("dialog")).to_be_hidden()
+
+
+def test_a_cell_stays_alive_after_back_a_filter_and_forward(visit):
+    page = visit()
+    panel = page.get_by_role("dialog")
+    cell(page).click()
+    page.go_back()
+    expect(panel).to_be_hidden()
+    page.go_forward()
+    expect(panel).to_contain_text("known failure")
+    page.go_back()
+    python_filter(page).select_option("3.11")
+    page.evaluate("history.forward()")
+    cell(page).click()
+    expect(panel).to_contain_text("known failure")
+    expect(page).to_have_url(re.compile(rf"\?axis.python=3.11#{BROKEN}$"))
+
+
+def test_closing_leaves_no_step_after_a_reload_or_a_pasted_link(visit):
+    page = visit()
+    python_filter(page).select_option("3.11")
+    page.evaluate("link => location.hash = link", BROKEN)
+    expect(page.get_by_role("dialog")).to_be_visible()
+    page.reload()
+    page.get_by_role("button", name="Close").click()
+    expect(page).to_have_url(re.compile(r"3.11$"))
+    page.go_back()
+    expect(python_filter(page)).to_have_value("")
+
+
+def test_counts_follow_the_filters(visit):
+    page = visit()
+    failure = page.locator(".cause", has_text="Custom JVP")
+    not_run = page.locator(".cause", has_text="no allowed source")
+    failure.locator("summary").click()
+    expect(failure).to_contain_text("4 cells of jvp")
+    expect(not_run).to_contain_text("16 cells of agent, jvp, sac-eval")
+    python_filter(page).select_option("3.11")
+    page.get_by_label("Repro", exact=True).select_option("jvp")
+    expect(failure).to_contain_text("2 cells of jvp")
+    expect(failure.get_by_role("link")).to_have_count(2)
+    expect(not_run.locator(".where")).to_have_text("1 cell of jvp")
+    expect(page.locator("#legend [data-mark=pass] .count")).to_have_text("4")
+
+
+def test_probes_are_in_version_order_and_a_cause_has_its_first_release(show):
+    tried = {"0.4.3": "pass", "0.4.13": "reproduced", "0.4.4": "reproduced"}
+    search = SearchSummary(
+        repro="bug",
+        package="jax",
+        summary="Passes at jax 0.4.3",
+        kind="releases",
+        cell={"python": "3.11", "cuda": "cpu"},
+        last_good="0.4.3",
+        first_bad="0.4.4",
+        exact=True,
+        probes=[SearchProbe(version=k, outcome=x) for k, x in tried.items()],
+    )
+    page = show(run_of(result(jax="0.4.3"), result("reproduced", "0.4.13"), searches=[search]))
+    expect(page.locator(".search li")).to_contain_text(["0.4.3", "0.4.4", "0.4.13"])
+    expect(page.locator(".cause summary")).to_contain_text("first seen in jax 0.4.4")
+
+
+def test_only_a_plain_click_beside_the_panel_closes_it(visit):
+    page = visit("?repro=jvp&axis.cuda=cpu")
+    panel = page.get_by_role("dialog")
+    cell(page).dblclick()
+    expect(panel).to_be_visible()
+    error = panel.locator("pre").first
+    error.dblclick(position={"x": 30, "y": 15})
+    assert page.evaluate("String(getSelection())") == "TypeError"
+    error.hover(position={"x": 200, "y": 15})
+    page.mouse.down()
+    page.mouse.move(20, 300, steps=3)
+    page.mouse.up()
+    assert page.evaluate("String(getSelection())")
+    expect(panel).to_be_visible()
+    page.mouse.click(20, 300)
+    expect(panel).to_be_hidden()
+
+
+@pytest.mark.parametrize("key", ["Tab", "Shift+Tab"])
+def test_the_focus_goes_round_inside_the_panel(visit, key):
+    page = visit(f"#{BROKEN}")
+    page.get_by_role("dialog").get_by_role("link", name="jax 0.4.30").press("Enter")
+    reached = []
+    for _ in range(20):
+        reached.append(page.evaluate("document.querySelector('dialog :focus')?.textContent"))
+        page.keyboard.press(key)
+    assert None not in reached
+    assert reached.count("Lock") >= 2
+
+
+def test_a_phone_folds_grids_with_nothing_run_unless_they_are_asked_for(visit):
+    page = visit("?repro=jvp", viewport=PHONE)
+    expect(page.locator("table:visible")).to_have_count(1)
+    expect(page.locator("summary:visible", has_text="nothing ran")).to_have_count(2)
+    page.get_by_label("CUDA", exact=True).select_option("12")
+    expect(page.locator(".cell:visible")).to_have_count(28)
+
+
+def test_a_phone_has_the_first_advice_on_its_first_screen(visit):
+    expect(visit(viewport=PHONE).locator(".advice").first).to_be_in_viewport(ratio=0.5)
+
+
+def test_the_panel_does_not_repeat_the_error_as_a_reason(show):
+    same = result("reproduced", reason=f"TypeError: {JVP.message}")
+    other = result("fail", "0.4.3", error=JVP, reason="2 of 3 tests failed")
+    page = show(run_of(same, other), f"#{cell_link(same)}")
+    expect(page.get_by_role("dialog").get_by_text(JVP.message)).to_have_count(1)
+    page.keyboard.press("Escape")
+    cell(page, cell_link(other)).click()
+    expect(page.get_by_role("dialog")).to_contain_text(other.reason)
+
+
+def test_a_phone_keeps_the_lines_of_a_log_whole(show):
+    log = f"{'word ' * 60}\n^^^"
+    failed = result("fail", files={"log": text_key(log)})
+    page = show(run_of(failed, texts=[log]), f"#{cell_link(failed)}", viewport=PHONE)
+    shown = page.locator(".listing")
+    assert shown.evaluate("log => log.scrollWidth > 1000 && log.clientHeight < 80")
+    assert page.get_by_role("dialog").evaluate("panel => panel.scrollWidth") <= 360
+
+
+def test_the_difference_says_which_side_passes_and_omits_system_libraries(show):
+    conda = {"jax": "0.4.3", "libzlib": "1.3"}
+    failed = result("reproduced", "0.4.13", packages={"absl": "2", "jax": "0.4.13"})
+    passed = result(jax="0.4.3", packages={"absl": "1", "jax": "0.4.3"}, conda_packages=conda)
+    page = show(run_of(failed, passed), f"#{cell_link(failed)}")
+    assert page.locator(".differences tr").all_inner_texts() == [
+        "Package\tPassing cell\tThis cell (known failure)",
+        "jax\t0.4.3 (conda-forge)\t0.4.13",
+        "absl\t1\t2",
+    ]
+    expect(page.locator(".install pre")).to_contain_text("repromatrix build --venv .venv-bug")
+    expect(page.get_by_role("link", name="bug.txt")).to_have_count(0)
+
+
+def test_a_missing_log_is_explained(show):
+    withheld = result("fail", error=JVP.model_copy(update={"frame": "bug.py:3"}))
+    quiet, loud = (
+        result(repro="other", jax="0.4.3"),
+        result(repro="other", files={"log": text_key("hello")}),
+    )
+    beside, unknown = result(jax="0.4.3"), result(repro="third")
+    page = show(run_of(withheld, beside, unknown, quiet, loud, texts=["hello"]))
+    for each, words in (
+        (withheld, "The log was left out when this report was published."),
+        (beside, "The log was left out when this report was published."),
+        (unknown, "printed nothing, or its logs were left out"),
+        (quiet, "The program printed nothing."),
+    ):
+        cell(page, cell_link(each)).click()
+        expect(page.get_by_role("dialog")).to_contain_text(words)
+        page.keyboard.press("Escape")
+
+
+def test_an_unknown_link_and_an_empty_filter_are_explained(visit):
+    page = visit("?axis.python=2.7#gone")
+    expect(page.locator("#notice")).to_contain_text("no Python “2.7” to filter by")
+    expect(page.locator("#notice")).to_contain_text("no cell “gone”")
+    nothing = page.get_by_text("No cell matches")
+    expect(nothing).to_be_hidden()
+    page.get_by_label("Repro", exact=True).select_option("checkout")
+    page.get_by_label("Outcome", exact=True).select_option("pass")
+    expect(nothing).to_be_visible()
+    expect(page.locator("#notice")).to_be_empty()
+
+
+def contrast(*colours):
+    """WCAG's ratio between two colours, each given as red, green and blue from 0 to 255."""
+
+    def luminance(colour):
+        parts = (x / 255 for x in colour)
+        linear = [x / 12.92 if x <= 0.04045 else ((x + 0.055) / 1.055) ** 2.4 for x in parts]
+        return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+
+    darker, lighter = sorted(map(luminance, colours))
+    return (lighter + 0.05) / (darker + 0.05)
+
+
+def test_every_mark_is_legible_in_a_picture():
+    assert contrast((0, 0, 0), (255, 255, 255)) == pytest.approx(21)
+    for mark in MARKS.values():
+        assert contrast(bytes.fromhex(mark.ink[1:]), bytes.fromhex(mark.fill[1:])) >= 4.5, mark
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_every_mark_is_legible_on_the_page(show, scheme):
+    outcomes = [key for key in MARKS if not key.startswith(("control", "stack"))]
+    results = [result(outcome, repro=outcome) for outcome in outcomes] + [result(control=True)]
+    results += [result("not-run", f"0.{x}", preflight=Preflight(ok=x)) for x in (0, 1)]
+    page = show(run_of(*results), color_scheme=scheme)
+
+    def colour(selector, name):
+        style = page.locator(selector).first.evaluate(
+            "(x, name) => getComputedStyle(x)[name]", name
+        )
+        return None if style == "rgba(0, 0, 0, 0)" else list(map(int, re.findall(r"\d+", style)))
+
+    for key in MARKS:
+        fill = colour(f".cell.{key}", "backgroundColor") or colour("body", "backgroundColor")
+        assert contrast(colour(f".cell.{key}", "color"), fill) >= 4.5, key

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from repromatrix.backends.docker.conda_layer import spare_python
+from repromatrix.backends.build_context import BuildContext, render_context
+from repromatrix.backends.conda_layer import spare_python
 from repromatrix.backends.docker.container import remove_abandoned_containers
-from repromatrix.backends.docker.dockerfile import BuildContext, render_context
 from repromatrix.backends.docker.engine import LABEL, BuildFailed, Engine
 from repromatrix.backends.docker.environment import ContainerEnvironment, MountedEnvironment
 from repromatrix.backends.docker.host_checks import HostChecks
@@ -30,7 +30,7 @@ from repromatrix.diagnosis.check import Check
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError, RepromatrixError, UnavailableError
 from repromatrix.resolve.uv import blame_failure, blame_install
-from repromatrix.settings import Source
+from repromatrix.settings import Source, is_image_file
 from repromatrix.store import format_1
 from repromatrix.store.gc import CacheItem
 from repromatrix.store.keys import Identity
@@ -65,6 +65,8 @@ class DockerBackend(Backend):
         self._swept = False
 
     def identify(self, spec: BuildSpec) -> Identity:
+        if is_image_file(spec.base.image or ""):
+            raise UnavailableError(f"{spec.base.image} is a SIF file; use --backend apptainer")
         base = self._image(spec.base.image or "", self._setting_of(spec.base))
         uv = self._image(self._settings.uv_image, "uv_image")
         files = self._render(spec, for_key=True).files

@@ -26,9 +26,18 @@ from repromatrix.system.folders import is_held
 from repromatrix.system.machine import default_memory_limit
 
 
+def owner_labels(alive: Path) -> dict[str, str]:
+    """Return the labels of a container that is abandoned once this file is no longer locked."""
+    return {f"{LABEL}.host": _this_user(), f"{LABEL}.owner": str(alive)}
+
+
+def _this_user() -> str:
+    return f"{socket.gethostname()}:{os.getuid()}"
+
+
 def remove_abandoned_containers(engine: Engine) -> None:
     with engine.client() as client:
-        ours = {"label": [f"{LABEL}.host={socket.gethostname()}:{os.getuid()}"]}
+        ours = {"label": [f"{LABEL}.host={_this_user()}"]}
         for container in client.api.containers(all=True, filters=ours):
             if not is_held(Path(container["Labels"][f"{LABEL}.owner"])):
                 with suppress(OSError):  # another run got there first
@@ -92,10 +101,7 @@ class ContainerTask:
             "mem_limit": memory,
             "memswap_limit": memory,
             "shm_size": 1 << 30,
-            "labels": {
-                f"{LABEL}.host": f"{socket.gethostname()}:{os.getuid()}",
-                f"{LABEL}.owner": str(self.folder / ALIVE),
-            },
+            "labels": owner_labels(self.folder / ALIVE),
         }
         with container_with(engine, self.image, request, options) as container:
             yield container

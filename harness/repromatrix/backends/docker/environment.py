@@ -1,24 +1,22 @@
 """An image as an environment: what each attempt's container mounts and starts."""
 
-import os
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
+from repromatrix.backends.attempt_mounts import ROOT, attempt_mounts
+from repromatrix.backends.build_context import PREFIX
 from repromatrix.backends.docker.container import ContainerTask
-from repromatrix.backends.docker.dockerfile import PREFIX
 from repromatrix.backends.docker.mounted import MountedWheels, bind
 from repromatrix.backends.protocol import Attempt, BackendContext, CellView, EnvironmentChanged
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.errors import InputError
 from repromatrix.executors.protocol import ALIVE, Allocation, Task
 from repromatrix.system.folders import hold
-
-ROOT = "/attempt"
 
 
 class ContainerEnvironment:
@@ -65,19 +63,7 @@ class ContainerEnvironment:
         )
 
     def _mounts(self, attempt: Attempt) -> list[dict[str, object]]:
-        hook = attempt.folder / "guest/hook/probe.pth"
-        site = f"{PREFIX}/lib/python{self._minor}/site-packages"
-        mounts = [(attempt.folder, ROOT, True), (hook, f"{site}/_repromatrix_probe.pth", False)]
-        for part in filter(None, ("guest", attempt.script)):
-            mounts.append((attempt.folder / part, f"{ROOT}/{part}", False))
-        for mount in attempt.program.mounts:
-            if not os.path.isabs(mount.target):  # else the engine makes the mount point, as root
-                point = attempt.folder / attempt.cwd / mount.target
-                (point if mount.host.is_dir() else point.parent).mkdir(parents=True, exist_ok=True)
-            mounts.append(
-                (mount.host, str(PurePosixPath(ROOT, attempt.cwd, mount.target)), mount.writable)
-            )
-        return [bind(*each) for each in mounts]
+        return [bind(*each) for each in attempt_mounts(attempt, self._minor)]
 
 
 class MountedEnvironment(ContainerEnvironment):

@@ -26,7 +26,7 @@ NO_REQUEST = GpuRequest("none")
 
 
 @dataclass(frozen=True)
-class Trial:
+class GpuTrial:
     """What came of starting a container with a request."""
 
     request: GpuRequest
@@ -57,7 +57,7 @@ def requests_for(
     return [request for request in found if wanted in ("auto", request.style)]
 
 
-def try_requests(engine: Engine, image: str, requests: Sequence[GpuRequest]) -> Trial:
+def try_requests(engine: Engine, image: str, requests: Sequence[GpuRequest]) -> GpuTrial:
     """Return the trial of the first request that shows a GPU, or else the most telling failure."""
     failed = []
     for request in requests:
@@ -69,7 +69,7 @@ def try_requests(engine: Engine, image: str, requests: Sequence[GpuRequest]) -> 
     return min(failed, key=lambda each: (not each.started, "could not select" in str(each.problem)))
 
 
-def _try(engine: Engine, image: str, request: GpuRequest) -> Trial:
+def _try(engine: Engine, image: str, request: GpuRequest) -> GpuTrial:
     options = {
         "entrypoint": ["ls", "/dev"],
         # Whether the image suits the driver is the planner's question.
@@ -84,12 +84,16 @@ def _try(engine: Engine, image: str, request: GpuRequest) -> Trial:
     except EngineError as error:
         said = " ".join(error.said.split())[-300:]
         remedy = error.remedy or TOOLKIT_REMEDY
-        return Trial(request, False, f"the engine cannot give a container a GPU ({said})", remedy)
+        return GpuTrial(
+            request, False, f"the engine cannot give a container a GPU ({said})", remedy
+        )
     if _DEVICE_FILE.search(listing):
-        return Trial(request, True)
+        return GpuTrial(request, True)
     problem = f"a container sees no GPU with gpu_request {request.style}"
     is_forced = request.style == "none" or (engine.is_podman and request.style == "classic")
-    return Trial(request, True, problem, "set gpu_request to auto" if is_forced else TOOLKIT_REMEDY)
+    return GpuTrial(
+        request, True, problem, "set gpu_request to auto" if is_forced else TOOLKIT_REMEDY
+    )
 
 
 @contextmanager

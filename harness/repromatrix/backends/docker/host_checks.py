@@ -6,12 +6,13 @@ import threading
 from collections.abc import Iterator, Sequence
 
 from repromatrix.backends.docker.engine import Availability, Engine
-from repromatrix.backends.docker.gpu_access import Trial, requests_for, try_requests
+from repromatrix.backends.docker.gpu_access import GpuTrial, requests_for, try_requests
 from repromatrix.backends.protocol import BackendContext
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.diagnosis.check import Check
 from repromatrix.errors import HostError, UnavailableError
 from repromatrix.quantities import format_size
+from repromatrix.settings import is_image_file
 
 _ROOM_FOR_CPU, _ROOM_FOR_CUDA = 5 << 30, 20 << 30
 
@@ -32,7 +33,7 @@ class HostChecks:
         return f"{trial.problem}; {trial.remedy}" if trial and trial.problem else None
 
     def lacks_image(self, name: str) -> bool:
-        return self._look_up(name) is Availability.GONE
+        return not is_image_file(name) and self._look_up(name) is Availability.GONE
 
     def why_not_chosen(self, pythons: Sequence[str], *, needs_gpu: bool) -> str | None:
         settings = self._settings
@@ -40,6 +41,8 @@ class HostChecks:
             return "compute nodes seldom have a container engine"
         if sys.platform == "darwin":
             return "on macOS a container would test Linux, in a virtual machine"
+        if is_image_file(settings.base_image) or is_image_file(settings.cuda_base_image):
+            return "the base image is a SIF file"
         if self._engine.version is None:
             return "no container engine answers"
         bases = [settings.base_image.replace("{python}", python) for python in pythons]
@@ -69,7 +72,7 @@ class HostChecks:
         )
         images = {"base_image": self._small_image, "uv_image": self._settings.uv_image}
         for setting, image in images.items():
-            if self._look_up(image) is not Availability.AVAILABLE:
+            if not is_image_file(image) and self._look_up(image) is not Availability.AVAILABLE:
                 fix = f"pull it, or name a mirror in the setting {setting}"
                 yield Check("engine", "problem", f"it cannot get the image {image}", fix)
         yield self._check_toolkit(gpus)
@@ -81,7 +84,7 @@ class HostChecks:
                 self._availability[image] = self._engine.look_up(image)
             return self._availability[image]
 
-    def _try_gpus(self, gpus: Sequence[Gpu]) -> Trial | None:
+    def _try_gpus(self, gpus: Sequence[Gpu]) -> GpuTrial | None:
         """Start a small container with these GPUs. Return None if there is no image to start."""
         engine = self._engine
         try:

@@ -7,7 +7,6 @@ the wheels and compiles their bytecode.
 import json
 import os
 import re
-import socket
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,8 +16,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from repromatrix.backends.docker.dockerfile import PREFIX
-from repromatrix.backends.docker.engine import LABEL, Engine
+from repromatrix.backends.build_context import PREFIX
+from repromatrix.backends.docker.container import owner_labels
+from repromatrix.backends.docker.engine import Engine
 from repromatrix.backends.protocol import BackendContext, BuildLog
 from repromatrix.backends.venv.folders import SharedFolder, SharedFolders
 from repromatrix.digest import digest
@@ -151,12 +151,9 @@ class WheelMounter:
                 image,
                 entrypoint=[f"{PREFIX}/bin/python", "-I", "-S", "-B", "-c", program, *words],
                 mounts=[bind(host, target, rw) for target, (host, rw) in mounts.items()],
-                user="0:0" if self._engine.is_rootless else f"{os.getuid()}:{os.getgid()}",
+                user=self._engine.user,
                 network_mode="none",
-                labels={
-                    f"{LABEL}.host": f"{socket.gethostname()}:{os.getuid()}",
-                    f"{LABEL}.owner": str(alive),
-                },
+                labels=owner_labels(alive),
             )
             try:
                 container.start()

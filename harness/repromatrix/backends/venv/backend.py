@@ -27,7 +27,7 @@ from repromatrix.executors.protocol import Task
 from repromatrix.guest import GUEST
 from repromatrix.backends.local_packages import copy_local_packages
 from repromatrix.resolve.local import FOLDER as LOCAL
-from repromatrix.resolve.lock import hash_flags
+from repromatrix.resolve.lock import BUILT_UNDATED, PROJECT, Lock, hash_flags
 from repromatrix.resolve.uv import blame_install
 from repromatrix.store import format_1
 from repromatrix.store.gc import CacheItem
@@ -71,6 +71,10 @@ class VenvBackend(Backend):
         is_built = any(package.from_source for package in lock.packages)
         if tools := lock.install_flags()[0] or (project and lock.dates.uv_flags()):
             fields["tools"] = tools
+        if lock.only_dated_tools:
+            fields["only_dated_tools"] = True
+        if project and (held := lock.build_files([PROJECT])):
+            fields["project_tools"] = held
         # The first release shared built wheels between dates, so its verdicts on them are void.
         former = digest(lock.key, python and format_1.interpreter(*python), project)
         return Identity(self.name, digest(fields), former=None if is_built else former)
@@ -131,10 +135,9 @@ class VenvBackend(Backend):
             self._pip_install(prefix, [[]], *locked, private=private)
         for package in (each for each in lock.packages if each.from_source):
             (prefix / "part.txt").write_text(lock.requirements([package], private=True), "utf-8")
-            tries = [_apart(package.name, flags, prefix) for flags in lock.install_flags()]
-            self._pip_install(
-                prefix, tries, *hash_flags([package]), "-r", "part.txt", private=private
-            )
+            tries = [_apart(package.name, flags, prefix) for flags in lock.install_flags([package])]
+            what = (*hash_flags([package]), "-r", "part.txt")
+            self._build(package.name, lock, prefix, tries, *what, private=private)
         (prefix / "part.txt").unlink()
         remove_tree(prefix / LOCAL)
         if spec.project and with_project:
@@ -142,7 +145,7 @@ class VenvBackend(Backend):
             parent = None if "#" in str(self._scratch.resolve()) else self._scratch
             with tempfile.TemporaryDirectory(prefix="repromatrix-", dir=parent) as folder:
                 copy = shutil.copytree(spec.project.path, f"{folder}/project", symlinks=True)
-                self._pip_install(prefix, lock.project_flags(), copy, private=False)
+                self._build(PROJECT, lock, prefix, lock.project_flags(), copy, private=False)
         site = next(prefix.glob("lib/python*/site-packages"), None)
         if site is None:
             raise HostError(f"{prefix} was removed while it was being made; rerun")
@@ -156,8 +159,22 @@ class VenvBackend(Backend):
             return False
         return True
 
-    def _pip_install(self, prefix: Path, tries: list[list[str]], *what: str, private: bool) -> None:
-        for flags in tries:
+    def _build(
+        self, name: str, lock: Lock, prefix: Path, tries: list[list[str]], *what: str, private: bool
+    ) -> None:
+        """Install from source, and note in the environment if that took today's tools."""
+        files = lock.build_files([name])
+        for file, text in files.items():
+            (prefix / file).write_text(text, "utf-8")
+        if self._pip_install(prefix, tries, *what, private=private):
+            with (prefix / BUILT_UNDATED).open("a") as listing:
+                listing.write(f"{name}\n")
+        for file in files:
+            (prefix / file).unlink()
+
+    def _pip_install(self, prefix: Path, tries: list[list[str]], *what: str, private: bool) -> int:
+        """Try each set of flags in turn, and return how many failed."""
+        for failed, flags in enumerate(tries):
             try:
                 self._sources.uv.run(
                     *("pip", "install", "--no-deps", f"--python={prefix}/bin/python"),
@@ -165,11 +182,12 @@ class VenvBackend(Backend):
                     cwd=prefix,
                     private_cache=private,
                 )
-                return
+                break
             except InstallError as error:
                 blamed = blame_install(error)
-                if blamed is not error or flags is tries[-1]:
+                if blamed is not error or failed == len(tries) - 1:
                     raise blamed from None
+        return failed
 
 
 def _apart(package: str, flags: list[str], folder: Path) -> list[str]:
@@ -177,7 +195,8 @@ def _apart(package: str, flags: list[str], folder: Path) -> list[str]:
 
     uv's cache of built wheels ignores the date, and heeds the variables that a build is given.
     """
-    tools = digest(flags or str(datetime.now(UTC).date()))
+    is_dated = any(flag.startswith("--exclude-newer=") for flag in flags)
+    tools = digest(flags if is_dated else [*flags, str(datetime.now(UTC).date())])
     setting = f'{json.dumps(package)} = {{ REPROMATRIX_BUILD_TOOLS = "{tools}" }}'
     (folder / f"{tools}.toml").write_text(f"[extra-build-variables]\n{setting}\n", "utf-8")
     return [*flags, f"--config-file={tools}.toml"]

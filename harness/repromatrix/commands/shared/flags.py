@@ -48,6 +48,7 @@ _FLAGS = {
     "extra": _many("NAME", "Install this extra of the project."),
     "exclude": _many("NAME|CELL", "Leave out a package, or the cells that match AXIS=V."),
     "override": _many("REQ", "Use this in place of what other packages ask for."),
+    "build_constraint": _many("REQ", "Keep a tool that builds from source in this range."),
     "env": _many("NAME=VALUE", "Set a variable in every cell."),
     "in_env": _one("PATH", "Run in this environment as it is, and install nothing."),
     "as_of": _one("WHEN", "Resolve as of release, today or a date."),

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from repromatrix.backends.docker.dockerfile import BuildContext
+from repromatrix.backends.build_context import BuildContext
 from repromatrix.errors import InputError
 from repromatrix.report.redact import Redactor, is_secret_name
 from repromatrix.study.job import Job
@@ -28,10 +28,10 @@ def redactor_for(jobs: Sequence[Job]) -> Redactor:
 
 
 def redacted_files(context: BuildContext, redactor: Redactor) -> dict[str, str]:
-    """Return the Dockerfile and the requirements and certificates that lie beside it."""
+    """Return the recipe and the requirements and certificates that lie beside it."""
     return {
         name: text
         if name.endswith(".crt")
-        else (redactor.data if name == "Dockerfile" else redactor.lock)(text)
+        else (redactor.data if name in (context.recipe, "install.sh") else redactor.lock)(text)
         for name, text in context.files.items()
     }

@@ -9,9 +9,10 @@ from repromatrix.commands.shared.setup import OpenStudy, cpu_only_notice
 from repromatrix.errors import ExitCode
 from repromatrix.listener import Listener
 from repromatrix.report.folder import ReportFolder
+from repromatrix.report.formats.chart import render_charts
 from repromatrix.runner.default_python import names_python
 from repromatrix.search.answers import Answer
-from repromatrix.search.narrative import as_markdown, as_text
+from repromatrix.search.presentation import as_chart, as_markdown, as_text
 from repromatrix.search.space import SearchSpace, python_axis, sole_repro
 from repromatrix.search.trials import TrialRunner
 
@@ -33,14 +34,17 @@ def start_search(opened: OpenStudy, listener: Listener) -> tuple[SearchSpace, Tr
     return space, TrialRunner(evaluator, listener, opened.parallel, opened.stop)
 
 
-def answer_file(command: str, repro: str) -> str:
-    return f"{command}-{repro}.md"
+def answer_file(command: str, repro: str, suffix: str = ".md") -> str:
+    return f"{command}-{repro}{suffix}"
 
 
-def check_answer_file(command: str, opened: OpenStudy, out: Path | None) -> None:
+def check_answer_file(
+    command: str, opened: OpenStudy, out: Path | None, *, plots: bool = False
+) -> None:
     """Refuse before the search if its answer would replace a file of the user's."""
     if out:
-        ReportFolder(out).check([answer_file(command, sole_repro(opened.jobs).name)])
+        name, suffixes = sole_repro(opened.jobs).name, [".md", *[".svg"] * plots]
+        ReportFolder(out).check(answer_file(command, name, suffix) for suffix in suffixes)
 
 
 def deliver(answer: Answer, markdown: Path, as_json: bool) -> None:
@@ -50,6 +54,11 @@ def deliver(answer: Answer, markdown: Path, as_json: bool) -> None:
             say(answer.summary)
         raise typer.Exit(ExitCode.HOST_ERROR if answer.has_host_error else ExitCode.GATE)
     folder = ReportFolder(markdown.parent)
-    folder.write(markdown.name, as_markdown(answer))
+    chart, plot = as_chart(answer), markdown.with_suffix(".svg").name
+    if chart:
+        folder.write(plot, render_charts([chart]))
+    else:
+        folder.remove([plot])
+    folder.write(markdown.name, as_markdown(answer, plot if chart else None))
     folder.tidy()
     say(f"Markdown for a bug report: {markdown}")

@@ -32,7 +32,7 @@
   source: jax-ml/jax#28929
 
 - id: cuda-compiler-missing
-  log: [Failed to launch ptxas, No PTX compilation provider, libdevice not found]
+  log: [Failed to launch ptxas, Couldn't invoke ptxas, No PTX compilation provider, libdevice not found]
   explains: *gpu-errors
   cause: XLA cannot find ptxas or libdevice. CUDA's base and runtime images have neither.
   remedy: Install nvidia-cuda-nvcc-cu12 (or -cu11), or use a devel image.
@@ -52,11 +52,42 @@
   remedy: Upgrade nvidia-cuda-nvcc-cu12, and take any older CUDA off PATH.
   source: jax-ml/jax#25344
 
+- id: ptx-newer-than-driver
+  log: [PTX was compiled with an unsupported toolchain, CUDA_ERROR_UNSUPPORTED_PTX_VERSION]
+  explains: [XlaRuntimeError, JaxRuntimeError, RuntimeError, SIGABRT]
+  cause: The driver is older than the CUDA toolkit that wrote this GPU code, and cannot compile it.
+  remedy: >-
+    Upgrade the driver, or use a build, and a ptxas, for the CUDA version that nvidia-smi shows.
+  source: CUDA's text for CUDA_ERROR_UNSUPPORTED_PTX_VERSION
+
+- id: nvjitlink-too-old
+  log: ["undefined symbol: __nvJitLink", "symbol __nvJitLink"]
+  explains: [ImportError, OSError, RuntimeError, XlaRuntimeError, JaxRuntimeError, CpuFallback]
+  cause: >-
+    The CUDA libraries do not match: cuSPARSE needs a newer nvJitLink than the one that was loaded,
+    which is usually the system's.
+  remedy: Unset LD_LIBRARY_PATH, or upgrade nvidia-nvjitlink-cu12 to the CUDA version in the symbol.
+  source: "the symbol's name, which holds a CUDA version; jax-ml/jax#28929"
+
+- id: cuda-libraries-mismatch
+  log: [cuSolver internal error, CUSOLVER_STATUS_INTERNAL_ERROR, cuSparse internal error]
+  explains: [XlaRuntimeError, JaxRuntimeError, RuntimeError, SIGABRT]
+  general: true
+  cause: >-
+    The CUDA libraries most likely do not match each other, as when cuSOLVER loads a cuBLAS of
+    another CUDA release. A GPU with no free memory gives the same error.
+  remedy: >-
+    Unset LD_LIBRARY_PATH, and upgrade all the nvidia-* wheels together, or take them all from one
+    CUDA release. To rule out memory, set XLA_PYTHON_CLIENT_PREALLOCATE=false.
+  source: "jax-ml/jax#29065, #28929"
+
 - id: cublas-handle
-  log: failed to create cublas handle
+  log: [failed to create cublas handle, without BLAS support]
   explains: *gpu-errors
-  cause: jax's preallocation left cuBLAS too little GPU memory to start.
-  remedy: Lower XLA_PYTHON_CLIENT_MEM_FRACTION, or set XLA_PYTHON_CLIENT_PREALLOCATE=false.
+  cause: cuBLAS did not start, usually since preallocation left it too little GPU memory.
+  remedy: >-
+    Lower XLA_PYTHON_CLIENT_MEM_FRACTION, or set XLA_PYTHON_CLIENT_PREALLOCATE=false. If memory is
+    free, check that cuBLAS is of the CUDA version that jaxlib was built for.
   source: jax-ml/jax#13504
 
 - id: device-out-of-memory
@@ -72,12 +103,13 @@
 - id: cublas-not-supported
   message: the requested functionality is not supported
   cause: >-
-    cuBLAS refused an operation (CUBLAS_STATUS_NOT_SUPPORTED). brax 0.12.1's SAC evaluation was
-    reported to do this on jax 0.5.0. It does not happen on a CPU, and no cause is published.
+    cuBLAS refused an operation (CUBLAS_STATUS_NOT_SUPPORTED). It does not happen on a CPU, and no
+    cause is published.
   remedy: >-
-    No fix is confirmed. Try XLA_FLAGS=--xla_gpu_triton_gemm_any=True, another nvidia-cublas-cu12,
-    or in brax another num_eval_envs.
-  source: "cuBLAS's text for that status; run: brax 0.12.1, jax 0.5.0 passes on a CPU"
+    No fix is confirmed. Try XLA_FLAGS=--xla_gpu_triton_gemm_any=True, or another nvidia-cublas-cu12.
+  if_mentioned:
+    - [brax, brax 0.12.1's SAC evaluation was reported to do this on jax 0.5.0; try another num_eval_envs.]
+  source: cuBLAS's text for that status
 
 - id: no-visible-gpu
   log: No visible GPU devices
@@ -101,10 +133,9 @@
     - Backend 'cuda' is not in the list of known backends
   general: true
   cause: The program asks for a GPU, and jax has none. Usually jaxlib is the CPU build.
-  remedy: >-
-    Install jax with its CUDA extra, or ask for the CPU (in dreamerv3, the config key
-    jax.platform).
-  source: "run: dreamerv3 1.1.0, jax 0.4.25"
+  remedy: Install jax with its CUDA extra, or ask for the CPU.
+  if_mentioned: [[dreamerv3, "In dreamerv3, that is the config key jax.platform."]]
+  source: "run: jax 0.4.25"
 
 - id: cpu-jaxlib-on-gpu-host
   log: CUDA-enabled jaxlib is not installed
@@ -136,6 +167,7 @@
   log: No GPU/TPU found, falling back to CPU
   explains: [CpuFallback]
   harmless: true
+  leads_to: [gpu-backend-absent, cuda-backend-failed, cuda-skipped, no-visible-gpu]
   cause: jax found no GPU and runs on the CPU. Through 0.4.16, it says so on every CPU-only machine.
   remedy: To use a GPU, install a CUDA jaxlib and request the GPU for the process.
   source: "run: jax 0.4.13"

@@ -3,12 +3,11 @@
 - id: delete-on-tracer
   type: [ConcretizationTypeError]
   message: The delete() method was called on
-  cause: >-
-    The code calls .delete() on an array inside jit, which is an error from jax 0.4.4. dreamerv3
-    1.1.0 and 1.2.0 do so in ninjax.py.
-  remedy: Install dreamerv3>=1.3.0, or drop the .delete() call, or go back to jax 0.4.3.
+  cause: The code calls .delete() on an array inside jit, which is an error from jax 0.4.4.
+  remedy: Drop the .delete() call, or go back to jax 0.4.3.
+  if_mentioned: [[dreamerv3, dreamerv3 makes that call in ninjax.py; install dreamerv3>=1.3.0.]]
   fixes: [{bounds: jax<0.4.4}]
-  source: "run: dreamerv3 1.1.0, jax 0.4.25"
+  source: "run: jax 0.4.3 passes; 0.4.4 fails"
 
 - id: dreamerv3-configs-missing
   type: FileNotFoundError
@@ -23,10 +22,11 @@
   also: float0
   cause: >-
     A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. From jax 0.4.34
-    that tangent must have the dtype float0. flightning's quadrotor step has such a rule.
+    that tangent must have the dtype float0.
   remedy: >-
     Return numpy.zeros(output.shape, jax.dtypes.float0) as that output's tangent, or pin
     jax<=0.4.33.
+  if_mentioned: [[flightning, flightning's quadrotor step has such a rule.]]
   fixes: [{bounds: jax<0.4.34}]
   source: "run: jax 0.4.33 passes; 0.4.34 and 0.4.35 fail"
 
@@ -35,8 +35,9 @@
   message: "scan() missing 1 required positional argument: 'xs'"
   cause: The code calls jax.lax.scan without xs, which this jax is too old to allow.
   remedy: Pass xs=None, or use a newer jax (0.4.30 accepts the call).
+  only_on: jax<0.4.30
   fixes: [{bounds: jax>=0.4.30}]
-  source: "run: flightning a5d5619, jax 0.4.25"
+  source: "run: jax 0.4.25"
 
 - id: flax-rng-dictionary
   type: InvalidRngError
@@ -49,10 +50,9 @@
   type: InvalidRngError
   message: RNGs should be of shape (2,) or KeyArray
   also: PRNGKeyArrayImpl
-  cause: >-
-    flax was given a typed key, from jax.random.key, and this flax knows only raw keys. flightning
-    meets this with the flax and jax of mid-2023, which are older than its code.
+  cause: flax was given a typed key, from jax.random.key, and this flax knows only raw keys.
   remedy: Make the key with jax.random.PRNGKey, or use a newer jax and flax.
+  if_mentioned: [[flightning, flightning's code is newer than the flax and jax of mid-2023.]]
   source: "run: flax 0.6.11, jax 0.4.13"
 
 - id: sbx-scalar-observation
@@ -62,18 +62,17 @@
     - is out of bounds for array of dimension
   also: prepare_obs
   cause: >-
-    sbx-rl and CrossQ concatenate the parts of a Dict observation, and a part with the shape ()
-    has one dimension too few.
+    prepare_obs concatenates the parts of a Dict observation, and a part with the shape () has one
+    dimension too few.
   remedy: Give each scalar part of the observation space the shape (1,).
-  source: "run: sbx-rl 0.8.0; CrossQ 09ca12c"
+  if_mentioned: [[crossq, CrossQ has this code from sbx-rl.]]
+  source: "run: sbx-rl 0.8.0"
 
 - id: multinomial-invalid
   type: RuntimeError
   message: [invalid multinomial distribution, probability tensor contains either]
-  cause: >-
-    torch.multinomial was given NaN, infinite or all-zero weights. In turbozero from 3460c92, a
-    masked score overflows to -inf, and multiplying that by zero gives NaN.
-  remedy: >-
-    Mask with torch.where, not by multiplying. In turbozero use 3cd371a or later; 7ff797d only
-    hides the crash.
-  source: "run: lowrollr/turbozero 3460c92"
+  cause: torch.multinomial was given NaN, infinite or all-zero weights.
+  remedy: Mask with torch.where. Multiplying a score of -inf by zero gives NaN.
+  if_mentioned:
+    - [turbozero, turbozero does so from 3460c92. Use 3cd371a or later; 7ff797d only hides the crash.]
+  source: "run: a masked score that overflows"

@@ -21,11 +21,47 @@
   source: "run: jax 0.4.25, jaxlib 0.4.13"
 
 - id: pjrt-plugin-mismatch
-  log: [Mismatched PJRT plugin PJRT API version, "generate_pjrt_gpu_plugin_options() takes"]
-  explains: [XlaRuntimeError, JaxRuntimeError, CpuFallback, SIGSEGV, SIGABRT]
+  log:
+    - Mismatched PJRT plugin PJRT API version
+    - generate_pjrt_gpu_plugin_options() takes
+    - no attribute 'generate_pjrt_gpu_plugin_options'
+    - no attribute 'register_custom_call_handler'
+    - no attribute 'register_custom_type_id_handler'
+    - no attribute 'register_custom_type_handler'
+    - is not compatible with the installed jaxlib version
+  explains: [XlaRuntimeError, JaxRuntimeError, RuntimeError, CpuFallback, SIGSEGV, SIGABRT]
   cause: jax's CUDA plugin comes from another release than jaxlib.
   remedy: Pin jax-cuda12-plugin and jax-cuda12-pjrt to jaxlib's version.
   source: "jax-ml/jax#24901; run: jaxlib 0.4.35, jax-cuda12-pjrt 0.4.25"
+
+- id: custom-call-mismatch
+  log: "register_custom_call_target(): incompatible function arguments"
+  explains: [TypeError, XlaRuntimeError, JaxRuntimeError, CpuFallback]
+  cause: >-
+    Compiled code registers its kernels in a way that this jaxlib does not take. Either the CUDA
+    plugin is of another release than jaxlib, or an extension such as envpool was built for another.
+  remedy: >-
+    Pin jax-cuda12-plugin and jax-cuda12-pjrt to jaxlib's version. If they agree, upgrade the
+    extension, or use the jax of its day.
+  source: sail-sg/envpool#303
+
+- id: glibc-too-old
+  log: ["version `GLIBC_", "version 'GLIBC_", "version GLIBC_"]
+  also: not found
+  explains: [ImportError, OSError, ExitStatus]
+  cause: A compiled package needs a newer C library (glibc) than this system has.
+  remedy: >-
+    Run it in a container or on a newer system, or use an older release of that package. glibc
+    itself cannot be upgraded apart from the system.
+  source: the dynamic loader's message
+
+- id: libstdcxx-too-old
+  log: ["version `GLIBCXX_", "version 'GLIBCXX_", "version `CXXABI_"]
+  also: not found
+  explains: [ImportError, OSError, ExitStatus]
+  cause: A compiled package needs a newer C++ library (libstdc++) than the one that was loaded.
+  remedy: Install a newer one, such as conda-forge's libstdcxx-ng, and see that it is found first.
+  source: the dynamic loader's message
 
 - id: numpy-2-abi
   log: [_ARRAY_API not found, compiled using NumPy 1.x, numpy.dtype size changed]
@@ -45,10 +81,34 @@
   fixes: [{bounds: numpy<2}, {bounds: numpy<1.24}]
   source: "run: numpy 2.2"
 
+- id: numpy-2-name-removed
+  type: AttributeError
+  # These are the ones whose message does not say so.
+  message:
+    - module 'numpy' has no attribute 'bool8'
+    - module 'numpy' has no attribute 'bytes0'
+    - module 'numpy' has no attribute 'int0'
+    - module 'numpy' has no attribute 'object0'
+    - module 'numpy' has no attribute 'str0'
+    - module 'numpy' has no attribute 'uint0'
+    - module 'numpy' has no attribute 'void0'
+    - module 'numpy' has no attribute 'product'
+    - module 'numpy' has no attribute 'cumproduct'
+    - module 'numpy' has no attribute 'msort'
+    - module 'numpy' has no attribute 'math'
+    - module 'numpy' has no attribute 'NAN'
+    - module 'numpy' has no attribute 'RankWarning'
+  only_on: numpy>=2
+  cause: NumPy 2 removed this name.
+  remedy: Use its replacement, such as np.bool_ for np.bool8 and np.prod for np.product, or pin numpy<2.
+  fixes: [{bounds: numpy<2}]
+  source: "run: numpy 1.26.4 has each, and 2.0.2 does not"
+
 - id: scipy-tril-removed
   message: "'scipy.linalg' has no attribute 'tril'"
   cause: SciPy 1.13 removed scipy.linalg.tril, which jax uses through 0.4.23.
   remedy: Pin scipy<1.13, or use jax>=0.4.24.
+  only_on: scipy>=1.13
   fixes: [{bounds: scipy<1.13}]
   source: "run: jax 0.4.13, scipy 1.13.0"
 
@@ -72,5 +132,6 @@
   message: module 'jax' has no attribute 'tree'
   cause: The code uses jax.tree, which this jax predates.
   remedy: Use jax>=0.4.25, or call jax.tree_util.
+  only_on: jax<0.4.25
   fixes: [{bounds: jax>=0.4.25}]
   source: "run: jax 0.4.13"

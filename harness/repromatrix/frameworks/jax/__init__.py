@@ -59,6 +59,9 @@ class Jax(Framework):
     def changes_link(self, old: str, new: str) -> str | None:
         return facts.compare_page(old, new)
 
+    def switches(self, old: Version, new: Version) -> list[tuple[str, str]]:
+        return facts.switches(old, new)
+
     def check_packages(
         self, pins: Mapping[str, Version], local_tags: Mapping[str, str]
     ) -> list[Check]:

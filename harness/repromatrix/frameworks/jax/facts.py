@@ -3,12 +3,11 @@
 import re
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from repromatrix.data_files import read_beside
+from repromatrix.frameworks.fact_table import FactTable
 
 _COMPANION = re.compile(r"jaxlib|jax-cuda\d+-(plugin|pjrt)")
 
@@ -33,26 +32,9 @@ class Generation:
     """The bounds on NVIDIA's wheels for a jax between the two."""
 
 
-def _facts() -> Any:
-    return read_beside(__file__, "facts.yaml")
-
-
-@cache
-def _rows_for(section: str, jax: Version) -> list[dict[str, Any]]:
-    rows = _facts()[section]
-    return [row for row in rows if SpecifierSet(row["jax"]).contains(jax, prereleases=True)]
-
-
-def oldest() -> Version:
-    return Version(_facts()["oldest"])
-
-
-def newest() -> Version:
-    return Version(_facts()["newest"])
-
-
-def compare_page(old: str, new: str) -> str:
-    return str(_facts()["compare_page"]).format(old=old, new=new)
+_TABLE = FactTable(__file__, "jax")
+oldest, newest, compare_page = _TABLE.oldest, _TABLE.newest, _TABLE.compare_page
+bounds, switches = _TABLE.bounds, _TABLE.switches
 
 
 def is_companion(package: str) -> bool:
@@ -60,45 +42,41 @@ def is_companion(package: str) -> bool:
 
 
 def newest_python(jax: Version) -> Version:
-    return Version(_rows_for("newest_python", jax)[0]["python"])
+    return Version(_TABLE.rows_for("newest_python", jax)[0]["python"])
 
 
 def pinned_jaxlib(jax: Version) -> Version:
-    rows = _rows_for("pinned_jaxlib", jax)
+    rows = _TABLE.rows_for("pinned_jaxlib", jax)
     return Version(rows[0]["jaxlib"]) if rows else jax
 
 
 def minimum_jaxlib(jax: Version) -> Version:
-    rows = _rows_for("minimum_jaxlib", jax)
+    rows = _TABLE.rows_for("minimum_jaxlib", jax)
     return Version(rows[-1]["jaxlib"]) if rows else pinned_jaxlib(jax)
 
 
-def bounds(jax: Version) -> list[str]:
-    return [row["requirement"] for row in _rows_for("bounds", jax)]
-
-
 def jaxlib_needs(jaxlib: Version) -> list[str]:
-    return [row["requirement"] for row in _rows_for("jaxlib_needs", jaxlib)]
+    return [row["requirement"] for row in _TABLE.rows_for("jaxlib_needs", jaxlib)]
 
 
 @cache
 def builds(jax: Version) -> tuple[Build, ...]:
     return tuple(
         Build(Version(row["cuda"]), Version(row["cudnn"]), row.get("tag"), row.get("extra"))
-        for row in _rows_for("builds", jax)
+        for row in _TABLE.rows_for("builds", jax)
     )
 
 
 def support(major: int) -> tuple[Version, Version] | None:
     """Return the first and last jax in the table with a build for a major version of CUDA."""
-    rows = [row for row in _facts()["builds"] if Version(row["cuda"]).major == major]
+    rows = [row for row in _TABLE["builds"] if Version(row["cuda"]).major == major]
     ends = [Version(each.version) for row in rows for each in SpecifierSet(row["jax"])]
     return (min(ends), max(ends)) if ends else None
 
 
 def generation(capability: Version) -> Generation | None:
     """Return what GPUs of this compute capability need of jax, where not every jax will do."""
-    for row in reversed(_facts()["generations"]):
+    for row in reversed(_TABLE["generations"]):
         if capability >= Version(row["capability"]):
             firsts = Version(row["compiles_from"]), Version(row["built_from"])
             return Generation(*firsts, tuple(row["wheels"]))

@@ -122,3 +122,20 @@ generations:
     source: >-
       jax-ml/jax#27530; cantinilab/stories#5 for sm_90a; run: compiled for 12.0 with no GPU and ptxas 12.8;
       the wheels are those of cuda-toolkit 12.8.0, with the cuDNN and NCCL of its day
+
+# The variables that bring back an earlier default, with the releases that have the new one.
+switches:
+  - {jax: ">=0.4,<0.4.7", variable: JAX_ARRAY, value: "0", source: config.py}
+  - {jax: ">=0.4.4,<0.4.7", variable: JAX_JIT_PJIT_API_MERGE, value: "0", source: config.py}
+  - {jax: ">=0.4.32,<0.7", variable: XLA_FLAGS, value: "--xla_cpu_use_thunk_runtime=false", source: CHANGELOG.md}
+  - {jax: ">=0.4.32", variable: JAX_CPU_ENABLE_ASYNC_DISPATCH, value: "0", source: config.py}
+  - {jax: ">=0.4.34,<0.9", variable: JAX_PMAP_NO_RANK_REDUCTION, value: "0", source: config.py}
+  - {jax: ">=0.4.36,<0.6", variable: JAX_DATA_DEPENDENT_TRACING_FALLBACK, value: "1", source: config.py}
+  - {jax: ">=0.5", variable: JAX_THREEFRY_PARTITIONABLE, value: "0", source: config.py}
+  - {jax: "==0.6.0", variable: JAX_VARYING_AXES_IN_TYPES, value: "0", source: config.py}
+  - {jax: ">=0.7", variable: JAX_USE_DIRECT_LINEARIZE, value: "0", source: config.py}
+  - {jax: ">=0.7", variable: JAX_USE_SHARDY_PARTITIONER, value: "0", source: config.py}
+  - {jax: ">=0.7.2,<0.9", variable: JAX_SAFER_RANDINT, value: "0", source: config.py}
+  - {jax: ">=0.7.2", variable: JAX_MUTABLE_ARRAY_CHECKS, value: "0", source: config.py}
+  - {jax: ">=0.8,<0.10", variable: JAX_PMAP_SHMAP_MERGE, value: "0", source: config.py}
+  - {jax: "==0.8.1", variable: JAX_VJP3, value: "0", source: config.py}

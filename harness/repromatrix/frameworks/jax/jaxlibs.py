@@ -16,7 +16,7 @@ from repromatrix.settings import Settings, Source
 
 
 @dataclass(frozen=True)
-class Place:
+class JaxlibSource:
     name: str
     source: Source
     page: LinksPage | None = None
@@ -25,7 +25,7 @@ class Place:
 @dataclass(frozen=True)
 class Jaxlib:
     version: Version
-    place: Place
+    place: JaxlibSource
 
 
 def archive_page(settings: Settings, *, cuda: bool) -> LinksPage:
@@ -39,15 +39,15 @@ def _conda_prefixes(target: Target) -> tuple[str, str]:
     return f"cpu_{python}", python
 
 
-def _places(settings: Settings, *, conda: bool) -> Iterator[Place]:
-    yield Place(Source.INDEX, Source.INDEX)
-    yield Place(Source.JAX_ARCHIVE, Source.JAX_ARCHIVE, archive_page(settings, cuda=False))
+def _places(settings: Settings, *, conda: bool) -> Iterator[JaxlibSource]:
+    yield JaxlibSource(Source.INDEX, Source.INDEX)
+    yield JaxlibSource(Source.JAX_ARCHIVE, Source.JAX_ARCHIVE, archive_page(settings, cuda=False))
     if settings.jaxlib_index:
         url, title = f"{settings.jaxlib_index.rstrip('/')}/jaxlib/", "the index of old jaxlibs"
         page = LinksPage(url, "jaxlib", Source.JAX_ARCHIVE, title, "jaxlib_index")
-        yield Place(title, Source.JAX_ARCHIVE, page)
+        yield JaxlibSource(title, Source.JAX_ARCHIVE, page)
     if conda:
-        yield Place(Source.CONDA_FORGE, Source.CONDA_FORGE)
+        yield JaxlibSource(Source.CONDA_FORGE, Source.CONDA_FORGE)
 
 
 class JaxlibFinder:
@@ -57,7 +57,7 @@ class JaxlibFinder:
         self._sources = sources
         places = _places(sources.settings, conda=conda)
         self._open = [place for place in places if sources.settings.allows(place.source)]
-        self._offers: dict[tuple[Place, Target], set[Version]] = {}
+        self._offers: dict[tuple[JaxlibSource, Target], set[Version]] = {}
         self._unreachable: set[str] = set()
 
     def pinned(self, jax: Version) -> Version:
@@ -100,7 +100,7 @@ class JaxlibFinder:
     def _on_index(self) -> Releases:
         return self._sources.index.releases("jaxlib")
 
-    def _offered(self, place: Place, target: Target) -> set[Version]:
+    def _offered(self, place: JaxlibSource, target: Target) -> set[Version]:
         if place.name in self._unreachable:
             return set()
         if (place, target) not in self._offers:
@@ -112,7 +112,7 @@ class JaxlibFinder:
                 self._unreachable.add(place.name)
         return self._offers.get((place, target), set())
 
-    def _list(self, place: Place, target: Target) -> set[Version]:
+    def _list(self, place: JaxlibSource, target: Target) -> set[Version]:
         if place.source is Source.CONDA_FORGE:
             versions = set()
             for each in self._sources.conda.builds("jaxlib"):

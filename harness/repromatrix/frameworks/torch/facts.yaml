@@ -60,3 +60,8 @@ untagged: [torchaudio<0.10]
 # What old torch needs and does not declare.
 bounds:
   - {torch: "<2.3", requirement: "numpy<2", source: "pytorch/pytorch#107302"}
+
+# The variables that bring back an earlier default, with the releases that have the new one.
+switches:
+  - {torch: ">=1.12", variable: TORCH_ALLOW_TF32_CUBLAS_OVERRIDE, value: "1", source: aten/src/ATen/Context.cpp}
+  - {torch: ">=2.6", variable: TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD, value: "1", source: torch/serialization.py}

@@ -9,7 +9,6 @@ from packaging.version import Version
 
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError
-from repromatrix.frameworks.torch import facts
 from repromatrix.resolve.index import LinksPage
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target
@@ -31,10 +30,9 @@ class TorchIndexes:
         """Return a package's page on one index. No other package is ever taken from there."""
         if self._root is None:
             try:
-                known = self._sources.uv.first_address("torch", f"--torch-backend={facts.CPU_TAG}")
+                self._root = self._sources.uv.torch_indexes
             except HostError as error:
                 raise HostError(f"{error}; give the setting torch_indexes") from None
-            self._root = known.rstrip("/").removesuffix(f"/{facts.CPU_TAG}/torch")
         url = f"{self._root.rstrip('/')}/{tag}/{package}/"
         title = f"torch's index for {tag}"
         return LinksPage(url, package, Source.TORCH_INDEXES, title, "torch_indexes")

@@ -10,6 +10,8 @@ from repromatrix.report.formats.heatmap import write_heatmap
 from repromatrix.report.formats.junit import render_junit
 from repromatrix.report.formats.markdown import full_report
 from repromatrix.report.formats.page import render_page
+from repromatrix.report.formats.plots import PLOTS_FILE, write_plots
+from repromatrix.report.formats.regressions import write_regressions
 from repromatrix.report.formats.requirements import write_requirements
 from repromatrix.report.formats.spreadsheet import render_csv
 from repromatrix.report.summary import Summary
@@ -30,11 +32,15 @@ def _text_file(name: str, render: Callable[[Summary], str]) -> Writer:
 # These are written in order. The results come first, since all the rest can be made from them.
 FORMATS: dict[str, Writer] = {
     "results": _text_file(RESULTS_FILE, lambda summary: dump_run(summary.run)),
-    "markdown": _text_file("compatibility.md", partial(full_report, heatmap="heatmap.svg")),
+    "markdown": _text_file(
+        "compatibility.md", partial(full_report, heatmap="heatmap.svg", plots=PLOTS_FILE)
+    ),
     "page": _text_file("index.html", render_page),
     "csv": _text_file("results.csv", render_csv),
     "junit": _text_file("junit.xml", render_junit),
     "badge": _text_file("badge.svg", render_badge),
     "requirements": write_requirements,
+    "regressions": write_regressions,
+    "plots": write_plots,
     "heatmap": write_heatmap,
 }

@@ -9,7 +9,8 @@ from repromatrix.report.summary import Summary
 from repromatrix.results import Outcome
 
 _LABEL = "compatibility"
-_GREY, _AMBER = "#6e7781", "#9a6700"
+# Each is dark enough for white text.
+_GREY, _AMBER, _GREEN = "#6e7781", "#9a6700", "#007a59"
 
 
 def _message(summary: Summary) -> tuple[str, str]:
@@ -23,7 +24,7 @@ def _message(summary: Summary) -> tuple[str, str]:
         message += ", CPU only"
     if summary.incomplete or any(result.outcome is Outcome.ERROR for result in results):
         return f"{message}, incomplete", _AMBER if passes else REPRODUCED.fill
-    return message, PASS.fill if not failures else _AMBER if passes else REPRODUCED.fill
+    return message, _GREEN if not failures else _AMBER if passes else REPRODUCED.fill
 
 
 def render_badge(summary: Summary) -> str:

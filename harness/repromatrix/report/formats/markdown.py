@@ -1,21 +1,28 @@
 """Render the report as GitHub-flavoured Markdown."""
 
 import html
+import os
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+from urllib.parse import quote
 
+from repromatrix.report.bisections import probes_in_order
 from repromatrix.report.causes import Cause
-from repromatrix.report.coordinates import axis_name, value_in_words
+from repromatrix.report.coordinates import axis_name, cell_in_words, value_in_words
+from repromatrix.report.formats.plots import charts_of
 from repromatrix.report.grids import Grid, Panel, why_nothing_ran
 from repromatrix.report.marks import mark_of
-from repromatrix.report.summary import Section, Summary
+from repromatrix.report.numbers import names_of_numbers, number_text, numbers_in_words
+from repromatrix.report.rerun import rerun_instruction, study_commands
+from repromatrix.report.summary import ABOUT, Section, Summary
 from repromatrix.results import Result, SearchSummary
 from repromatrix.text import counted, listed, one_line, plain, sentence
 
 # An underscore inside a word is no markup. Braces are to Jekyll, and dollars are to GitHub.
 _MARKUP = re.compile(r"[\\`*\[\]|~${}#]|(?<![^\W_])_|_(?![^\W_])")
 _LIST_OPENING = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?= |$))")
-_MOST_CAUSES = 50
+_MOST_CAUSES, _MOST_METRICS = 50, 12
 
 
 def escape(text: str) -> str:
@@ -29,30 +36,40 @@ def code_block(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{plain(text).rstrip()}\n{fence}"
 
 
-def full_report(summary: Summary, *, heatmap: str | None = None) -> str:
+def full_report(
+    summary: Summary,
+    *,
+    heatmap: str | None = None,
+    plots: str | None = None,
+    reports: str | None = ".",
+) -> str:
+    """Return the whole report. `reports` is the path to the reports folder, for links."""
     blocks = [f"# {escape(summary.title)}", *_advice(summary)]
     if heatmap:
         blocks.append(f"![Heatmap of the tables below]({heatmap})")
     for section in summary.sections:
         if section.panel.is_shown or section.searches:
             blocks += [f"## {escape(section.name)}", escape(section.info.description)]
-            blocks += [*_tables(section.panel), escape(section.coverage), *_install(section)]
-            blocks += map(_search, section.searches)
+            blocks += [*_tables(section.panel), escape(section.coverage)]
+            blocks += _install(section, reports)
+            blocks += [_numbers(section.results), *map(_search, section.searches)]
+    if plots and any(map(charts_of, summary.sections)):
+        blocks += ["## Numbers across versions", f"![Plots of the numbers above]({plots})"]
     if summary.other_searches:
         blocks += ["## Other bisections", *map(_search, summary.other_searches)]
     blocks += _causes("Failures by cause", [c for c in summary.causes if c.is_failure])
     blocks += _causes("What was not run", [c for c in summary.causes if not c.is_failure])
-    return _join(blocks)
+    return _join([*blocks, *_about(summary)])
 
 
-def readme_part(summary: Summary) -> str:
+def readme_part(summary: Summary, reports: str | None = None) -> str:
     """Return the advice and tables with no headings, so that they fit anywhere in a README."""
     blocks = []
     for section in summary.sections:
         blocks.append(f"**{escape(section.name)}**: {escape(section.advice)}")
         blocks.append("\n".join(f"- {escape(each)}" for each in section.departures))
         blocks += _tables(section.panel, brief=True)
-        blocks += _install(section)
+        blocks += _install(section, reports)
     return _join([*blocks, _conditions(summary)])
 
 
@@ -107,15 +124,46 @@ def _cell(result: Result | None) -> str:
     return f"{mark.emoji} {mark.key}" if mark.emoji else f"*{mark.meaning}*"
 
 
-def _install(section: Section) -> Iterator[str]:
-    if section.recommendation and (command := section.recommendation.command):
-        yield "To install what was tested, from the reports folder:"
-        yield code_block(command, "sh")
+def _numbers(results: list[Result]) -> str:
+    """Return a table of the cells' numbers, or with no metrics, a list that is folded away."""
+    cells = [(f"{mark_of(x).emoji} {escape(cell_in_words(x))}", x) for x in results if x.numbers]
+    if not any(result.metrics for result in results):
+        listing = "\n".join(f"- {cell}: {numbers_in_words(result)}" for cell, result in cells)
+        return listing and f"<details><summary>Time and memory</summary>\n\n{listing}\n\n</details>"
+    names = names_of_numbers(results, _MOST_METRICS)
+    lines = [["cell", *map(escape, names)], [":--"] + ["--:"] * len(names)]
+    lines += [[cell, *(number_text(result, name) for name in names)] for cell, result in cells]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _install(section: Section, reports: str | None) -> Iterator[str]:
+    install = section.recommendation and section.recommendation.install
+    if not install:
+        return
+    if install.lock_file is None:
+        yield "To install what was tested, run this in the study's folder:"
+    else:
+        # The file's name has only letters, digits, dashes and underscores.
+        lock = f"`{install.lock_file}` from the run's reports"
+        if reports is not None:
+            path = quote(os.fsencode(PurePosixPath(reports, install.lock_file)))
+            lock = f"[`{install.saved_as}`]({path})"
+        yield f"To install what was tested, save the lock {lock} and run this beside it:"
+    yield code_block(install.command, "sh")
+    yield escape(" ".join(install.notes))
+
+
+def _about(summary: Summary) -> Iterator[str]:
+    yield "## About this report"
+    yield ABOUT
+    if commands := "\n".join(study_commands(summary.run)):
+        yield escape(rerun_instruction(commands))
+        yield code_block(commands, "sh")
 
 
 def _search(search: SearchSummary) -> str:
     subject = f"{axis_name(search.package)} in {search.repro}"
-    probes = listed([f"{probe.version} {mark_of(probe).key}" for probe in search.probes], 30)
+    probes = listed([f"{x.version} {mark_of(x).key}" for x in probes_in_order(search)], 30)
     tried = f" Tried: {probes}." if probes else ""
     return f"**Bisection of {escape(subject)}:** {escape(sentence(search.summary) + tried)}"
 
@@ -124,6 +172,7 @@ def _causes(heading: str, causes: list[Cause]) -> list[str]:
     lines = []
     for cause in causes[:_MOST_CAUSES]:
         where = f"{counted(len(cause.results), 'cell')} of {listed(cause.repros, 5)}"
+        where += f", first seen in {cause.first_release}" * bool(cause.first_release)
         lines.append(f"- **{cause.mark.key}**, {escape(where)}: {escape(cause.title)}")
         lines += [
             f"  - {escape(sentence(finding.cause))} **Remedy:** {escape(finding.remedy)}"

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 from repromatrix.report.coordinates import (
     PLATFORM,
@@ -17,6 +18,7 @@ from repromatrix.results import Result
 from repromatrix.text import one_line
 
 _LONGEST_FIELD = 2000
+_NEGATIVE_NUMBER = re.compile(r"-\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 _COLUMNS = (
     "outcome",
     "reason",
@@ -33,6 +35,7 @@ _COLUMNS = (
     "limits",
     "departures",
     "preflight",
+    "peak_memory",
 )
 
 
@@ -40,9 +43,11 @@ def render_csv(summary: Summary) -> str:
     axes = list(axis_values(result.cell for result in summary.run.results))
     axes += [PLATFORM] * any(result.platform for result in summary.run.results)
     headings = [f"{axis} (axis)" if axis in ("repro", *_COLUMNS) else axis for axis in axes]
-    rows = [["repro", *headings, *_COLUMNS]]
+    metrics = list(dict.fromkeys(name for x in summary.run.results for name in x.metrics))
+    rows = [["repro", *headings, *_COLUMNS, *(f"metric:{name}" for name in metrics)]]
     rows += [
         [result.repro, *(_axis_field(result, a) for a in axes), *_fields(summary, section, result)]
+        + [result.metrics.get(name, "") for name in metrics]
         for section in summary.sections
         for result in section.results
     ]
@@ -78,10 +83,12 @@ def _fields(summary: Summary, section: Section, result: Result) -> list[str]:
         summary.caveats,
         " ".join(departures_of(result)),
         mark_of(result).key if is_checked else "",
+        str(result.peak_memory or ""),
     ]
 
 
 def _escape_formula(field: str) -> str:
     """Put an apostrophe before a field that a spreadsheet would otherwise run as a formula."""
     field = one_line(field, _LONGEST_FIELD)
-    return f"'{field}" if field.startswith(("=", "+", "-", "@")) else field
+    is_formula = field.startswith(("=", "+", "-", "@")) and not _NEGATIVE_NUMBER.fullmatch(field)
+    return f"'{field}" if is_formula else field

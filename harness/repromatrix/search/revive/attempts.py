@@ -1,54 +1,32 @@
-"""Run candidates and probes within a budget, and say how each went."""
+"""Run candidates within a budget, and say how each went."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from packaging.version import Version
-
-from repromatrix.diagnosis.missing_names import MissingName
 from repromatrix.errors import HostError
 from repromatrix.listener import Listener
-from repromatrix.quantities import format_seconds
-from repromatrix.resolve.sources import Sources
-from repromatrix.resolve.target import Target, platform_for
 from repromatrix.results import Outcome
 from repromatrix.runner import evaluation
 from repromatrix.runner.evaluation import Evaluation, Unresolved
 from repromatrix.runner.evaluator import Evaluator
-from repromatrix.runner.plan import Runnable
 from repromatrix.search.answers import TrialRecord
-from repromatrix.search.names import probe_command, read_probe
-from repromatrix.search.revive import releases
+from repromatrix.search.budget import BudgetSpent
 from repromatrix.search.revive.installing import Prepared
-from repromatrix.study.axes import CPU, CUDA, PYTHON
-from repromatrix.study.cells import Cell
-from repromatrix.study.job import Job
-from repromatrix.study.load import build_study
 from repromatrix.system.process import Stop, Stopped
-from repromatrix.text import counted, one_line
 
 
-class BudgetSpent(Exception):
-    """The message says which budget, and how to raise it."""
-
-
-class Attempts:
+class CandidateRuns:
     def __init__(
         self,
         evaluator: Evaluator,
-        sources: Sources,
         listener: Listener,
         stop: Stop,
-        empty_folder: Path,
         limit: int,
     ) -> None:
         self._evaluator = evaluator
-        self._sources = sources
         self._listener = listener
         self._stop = stop
-        self._empty_folder = empty_folder
         self._limit = limit
         self._new = 0
         self._known: dict[object, Evaluation] = {}
@@ -71,8 +49,7 @@ class Attempts:
         except Stopped:
             if not is_late.is_set():
                 raise
-            spent = f"The budget of {format_seconds(seconds)} is spent"
-            raise BudgetSpent(f"{spent}. Rerun to resume, or raise --budget.") from None
+            raise BudgetSpent.of_time(seconds) from None
         finally:
             timer.cancel()
             timer.join()
@@ -90,10 +67,7 @@ class Attempts:
         plan = self._evaluator.plan(prepared.job)
         if not (self.has_tried(prepared) or self._evaluator.is_stored(plan)):
             if self._new == self._limit:
-                raise BudgetSpent(
-                    f"The budget of {counted(self._limit, 'attempt')} is spent. "
-                    "Rerun to resume, or raise --max-attempts."
-                )
+                raise BudgetSpent.of_attempts(self._limit)
             self._new += 1
         done = self._evaluator.evaluate(plan)
         self._listener.finished(prepared.job.label, None)
@@ -112,41 +86,6 @@ class Attempts:
             )
         self._known[_identity(prepared)] = done
         return done
-
-    def has_name(
-        self, missing: MissingName, python: str, package: str | None, version: Version | None
-    ) -> bool | None:
-        """Ask a Python, or a release on the nearest Python that can run it."""
-        self._stop.check()
-        document = {"repros": {"has-name": {"command": probe_command(missing), "timeout": "2m"}}}
-        (repro,) = build_study(document, self._empty_folder, lambda *_: "a probe").repros
-        versions = {package: str(version)} if package else {}
-        for each in self._pythons_for(python, package, version):
-            job = Job(repro, Cell({PYTHON: each, CUDA: CPU, **versions}), repro.environment)
-            if isinstance(plan := self._evaluator.plan(job), Runnable):
-                result = self._evaluator.evaluate(plan).result
-                self._listener.finished(job.label, None)
-                if result.outcome is Outcome.ERROR:
-                    raise HostError(f"{result.reason}. Rerun to resume.")
-                found = read_probe(result)
-                asked = f"{package} {version}" if package else f"Python {each}"
-                unknown = f"cannot be asked for {missing}: {one_line(result.reason, 80)}"
-                said = {True: f"has {missing}", False: f"lacks {missing}", None: unknown}
-                self._listener.say(f"  {asked} {said[found]}")
-                return found
-        return None
-
-    def _pythons_for(self, python: str, package: str | None, version: Version | None) -> list[str]:
-        if not (package and version):
-            return [python]
-        release, platform = (
-            self._sources.index.releases(package)[version],
-            platform_for(container=False),
-        )
-        minors = sorted(
-            self._sources.pythons.minors, key=lambda x: abs(x.minor - Version(python).minor)
-        )
-        return [x for x in map(str, minors) if releases.is_usable(release, Target(x, platform))]
 
 
 def _identity(prepared: Prepared) -> object:

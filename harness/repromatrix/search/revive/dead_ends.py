@@ -6,8 +6,8 @@ import shlex
 from itertools import product
 from pathlib import Path
 
+from repromatrix.diagnosis.distributions import holder_among
 from repromatrix.results import Outcome
-from repromatrix.search.revive.distributions import holder_among
 from repromatrix.search.revive.evidence import Evidence
 from repromatrix.search.revive.remedies import Failed
 from repromatrix.text import plain

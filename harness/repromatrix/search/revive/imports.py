@@ -4,7 +4,6 @@ import ast
 import json
 import os
 import re
-import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,15 +12,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
+from repromatrix.diagnosis.distributions import STANDARD_LIBRARY
+
 MAX_SOURCE_BYTES = 4 << 20
 _MAX_FILES = 2000
 _MAGIC = re.compile(r"^([ \t]*)[!%].*$", re.MULTILINE)
-# This host's Python may be older or newer than the program's.
-STANDARD_LIBRARY = sys.stdlib_module_names | {
-    "aifc", "annotationlib", "asynchat", "asyncore", "audioop", "binhex", "cgi", "cgitb", "chunk",
-    "compression", "crypt", "distutils", "formatter", "imghdr", "imp", "lib2to3", "parser", "pipes",
-    "smtpd", "sndhdr", "symbol", "telnetlib", "uu", "xdrlib",
-}  # fmt: skip
 
 
 @dataclass(frozen=True)

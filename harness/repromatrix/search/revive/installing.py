@@ -10,6 +10,7 @@ from typing import Any
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from repromatrix.diagnosis import distributions
 from repromatrix.errors import HostError, InputError
 from repromatrix.frameworks import FRAMEWORKS, framework_of
 from repromatrix.listener import Listener
@@ -23,7 +24,7 @@ from repromatrix.runner.evaluation import Resolution, Resolved, Unresolved
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.plan import SETTLING_TIME, Blocked, NotRunnable
 from repromatrix.runner.python_choice import PythonChooser
-from repromatrix.search.revive import distributions, releases
+from repromatrix.search import releases
 from repromatrix.search.revive.candidate import (
     Action,
     Candidate,

@@ -6,7 +6,7 @@ from datetime import timedelta
 from repromatrix.listener import Listener
 from repromatrix.results import Outcome, Result
 from repromatrix.search.algorithms import Status, find_boundary
-from repromatrix.search.revive.attempts import Attempts
+from repromatrix.search.revive.attempts import CandidateRuns
 from repromatrix.search.revive.candidate import Action, Change, Scope, declared_lists
 from repromatrix.search.revive.evidence import Evidence, today
 from repromatrix.search.revive.installing import Installer
@@ -20,7 +20,7 @@ def go_to_newest(
     start: Passed,
     evidence: Evidence,
     installer: Installer,
-    attempts: Attempts,
+    attempts: CandidateRuns,
     listener: Listener,
     keep: Callable[[Passed], None],
 ) -> list[str]:

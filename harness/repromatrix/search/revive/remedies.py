@@ -8,6 +8,7 @@ from functools import partial
 
 from packaging.version import Version
 
+from repromatrix.diagnosis import distributions
 from repromatrix.diagnosis.catalogue import Fix, built_in_entries
 from repromatrix.diagnosis.missing_names import MissingName, installed_modules_in, missing_name
 from repromatrix.frameworks import leader_of
@@ -15,11 +16,10 @@ from repromatrix.resolve.environment import name_of, parse
 from repromatrix.resolve.sources import Sources
 from repromatrix.results import Result
 from repromatrix.runner.plan import SETTLING_TIME
+from repromatrix.search.guesses import guess
 from repromatrix.search.names import nearest_with_name
-from repromatrix.search.revive import distributions
 from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope, all_lists
 from repromatrix.search.revive.evidence import Evidence, today
-from repromatrix.search.revive.imports import STANDARD_LIBRARY
 from repromatrix.search.revive.installing import Installer, Prepared
 from repromatrix.text import one_line
 
@@ -85,6 +85,8 @@ class Remedies:
         elif missing := failed.missing:
             yield from self._in_the_librarys_time(failed)
             yield from self._with_name(failed, missing)
+            if missing.keyword:
+                yield from self._for_other_errors(failed)
         else:
             yield from self._for_other_errors(failed)
 
@@ -137,11 +139,11 @@ class Remedies:
 
     def _with_name(self, failed: Failed, missing: MissingName) -> Iterator[Candidate]:
         homes = self._evidence.modules.homes(missing.top_level)
-        holder = distributions.holder_among(str(missing), failed.result.packages)
+        holder = distributions.holder_among(missing.dotted, failed.result.packages)
         is_at_top = self._evidence.modules.is_at_top(missing.top_level)
         if is_at_top:
             yield from self._on_path(failed, homes)
-        if missing.top_level in STANDARD_LIBRARY and not homes:
+        if missing.top_level in distributions.STANDARD_LIBRARY and not homes:
             yield from self._other_python(failed, missing)
         elif holder:
             yield from self._other_release(failed, missing, holder)
@@ -217,7 +219,7 @@ class Remedies:
         if known or not may_guess:
             return
         day = evidence.day if scope is Scope.ALWAYS else candidate.day
-        for name, version in distributions.guess(module, day, candidate.target, self._sources):
+        for name, version in guess(module, day, candidate.target, self._sources):
             how = f"its wheel of {version} holds that module"
             change = self._addition(module, name, "", how, scope)
             kept = tuple(x for x in candidate.changes if x.subject != name)

@@ -1,6 +1,5 @@
 """Put the parts of the search together, and say what came of it."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from repromatrix.diagnosis.catalogue import UNKNOWN
@@ -10,8 +9,10 @@ from repromatrix.resolve.sources import Sources
 from repromatrix.results import Result
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.python_choice import PythonChooser
+from repromatrix.search.budget import Budget, BudgetSpent
+from repromatrix.search.names import NameProbes
 from repromatrix.search.revive.answer import Departure, Revival
-from repromatrix.search.revive.attempts import Attempts, BudgetSpent
+from repromatrix.search.revive.attempts import CandidateRuns
 from repromatrix.search.revive.candidate import Action, Candidate, declared_lists
 from repromatrix.search.revive.evidence import Evidence, today
 from repromatrix.search.revive.installing import Installer
@@ -20,12 +21,6 @@ from repromatrix.search.revive.remedies import Failed, Remedies
 from repromatrix.search.revive.search import Passed, Search
 from repromatrix.system.process import Stop
 from repromatrix.text import one_line, sentence
-
-
-@dataclass(frozen=True)
-class Budget:
-    attempts: int
-    seconds: float
 
 
 def revive(
@@ -43,8 +38,9 @@ def revive(
     installer = Installer(evidence, sources, evaluator, chooser, listener)
     empty = sources.settings.cache / "empty"
     empty.mkdir(exist_ok=True)
-    attempts = Attempts(evaluator, sources, listener, stop, empty, budget.attempts)
-    remedies = Remedies(evidence, sources, installer, attempts.has_name)
+    attempts = CandidateRuns(evaluator, listener, stop, budget.attempts)
+    probes = NameProbes(evaluator, sources, listener, empty)
+    remedies = Remedies(evidence, sources, installer, probes.has_name)
     search = Search(evidence, installer, remedies, attempts, listener)
     blockers: list[str] = []
     spent, unfinished = None, "so some of these changes may be needless"

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count, takewhile
 
+from repromatrix.diagnosis.distributions import STANDARD_LIBRARY
 from repromatrix.diagnosis.signature import signature
 from repromatrix.listener import Listener
 from repromatrix.results import Outcome
 from repromatrix.runner.evaluation import Evaluation
 from repromatrix.search.revive import dead_ends
-from repromatrix.search.revive.attempts import Attempts
+from repromatrix.search.revive.attempts import CandidateRuns
 from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope
 from repromatrix.search.revive.evidence import Evidence
-from repromatrix.search.revive.imports import STANDARD_LIBRARY
 from repromatrix.search.revive.installing import Installer, Prepared
 from repromatrix.search.revive.remedies import Failed, Remedies
 from repromatrix.text import one_line
@@ -54,7 +54,7 @@ class Search:
         evidence: Evidence,
         installer: Installer,
         remedies: Remedies,
-        attempts: Attempts,
+        attempts: CandidateRuns,
         listener: Listener,
     ) -> None:
         self._evidence = evidence

@@ -4,10 +4,13 @@ import base64
 import hashlib
 import json
 from importlib.resources import files
+from pathlib import PurePosixPath
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from repromatrix.report.bisections import probes_in_order
 from repromatrix.report.coordinates import (
     GPU,
     AxisValue,
@@ -22,8 +25,13 @@ from repromatrix.report.coordinates import (
     spell_setting,
     value_in_words,
 )
+from repromatrix.report.formats.chart import render_charts
+from repromatrix.report.formats.plots import charts_of
+from repromatrix.report.install import checkout_statements
 from repromatrix.report.marks import MARKS, explanation, mark_of, tally
-from repromatrix.report.summary import Summary
+from repromatrix.report.numbers import names_of_numbers, number_text
+from repromatrix.report.rerun import rerun_instruction, rerun_words, study_commands
+from repromatrix.report.summary import ABOUT, Summary
 from repromatrix.results import Result, text_key
 from repromatrix.study.cells import slug
 from repromatrix.text import counted, sentence, shell_command
@@ -43,7 +51,7 @@ def render_page(summary: Summary) -> str:
     axes = axis_values(map(coordinates_of, results))
     # Results hold dictionaries and so cannot be keys themselves.
     numbers = {id(result): number for number, result in enumerate(results)}
-    entries, package_sets = _entries(results)
+    entries, package_sets = _entries(summary)
     data = {
         "results": entries,
         "packageSets": package_sets,
@@ -59,8 +67,12 @@ def render_page(summary: Summary) -> str:
         lstrip_blocks=True,
     )
     script = _asset("details.js") + _asset("page.js")
+    commands = "\n".join(study_commands(summary.run))
     return environment.get_template("index.html.j2").render(
         summary=summary,
+        about=ABOUT,
+        commands=commands,
+        rerun_instruction=rerun_instruction(commands),
         marks=MARKS,
         legend=tally(results),
         filters={
@@ -77,8 +89,13 @@ def render_page(summary: Summary) -> str:
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         axis_name=axis_name,
         counted=counted,
+        plots_of=lambda section: [render_charts([chart]) for chart in charts_of(section)],
         mark_of=mark_of,
+        probes_in_order=probes_in_order,
         sentence=sentence,
+        # A file's text is in its link, so it can be saved from disk, or from this page sent alone.
+        data_url=lambda text: f"data:text/plain;charset=utf-8,{quote(text, errors='replace')}",
+        file_name=lambda path: PurePosixPath(path).name,
     )
 
 
@@ -101,12 +118,25 @@ def _asset(name: str) -> str:
     return files(__name__).joinpath(name).read_text(encoding="utf-8")
 
 
-def _entries(results: list[Result]) -> tuple[list[dict[str, Any]], list[object]]:
+def _why_no_log(results: list[Result]) -> str:
+    """Say why some of one repro's cells have no log. A results file does not record the reason."""
+    if any("log" in result.files for result in results):
+        return "The program printed nothing."
+    # A traceback or a metric was printed, so there were logs, and they go a whole repro at a time.
+    if any(result.metrics or (result.error and result.error.frame) for result in results):
+        return "The log was left out when this report was published."
+    return "There is none: the program printed nothing, or its logs were left out of this report."
+
+
+def _entries(summary: Summary) -> tuple[list[dict[str, Any]], list[object]]:
     """Return the results as the page's script reads them, and their distinct package lists."""
     package_sets: dict[tuple[tuple[str, str], ...], int] = {}
     entries = []
-    for result in results:
-        packages = tuple(sorted((result.packages | result.conda_packages).items()))
+    run = summary.run
+    no_log = {each.results[0].repro: _why_no_log(each.results) for each in summary.sections}
+    for result in run.results:
+        packages = tuple(sorted(result.packages.items()))
+        lacks_log = result.outcome.ran and "log" not in result.files
         entries.append(
             result.model_dump(mode="json", include=_SHOWN_AS_STORED, exclude_defaults=True)
             | {
@@ -115,7 +145,10 @@ def _entries(results: list[Result]) -> tuple[list[dict[str, Any]], list[object]]
                 "place": {a: _filter_value(a, x) for a, x in coordinates_of(result).items()},
                 "words": cell_in_words(result),
                 "why": explanation(result),
-                "rerun": shell_command(result.rerun),
+                "numbers": [[x, number_text(result, x)] for x in names_of_numbers([result])],
+                "rerun": shell_command(rerun_words(run, result)),
+                "needs": checkout_statements(run, result) if result.outcome.ran else [],
+                "noLog": no_log[result.repro] if lacks_log else "",
                 "packages": package_sets.setdefault(packages, len(package_sets)),
             }
         )

@@ -28,8 +28,55 @@ function folded(title, content, open = false) {
   return content && element("details", { open }, element("summary", {}, title), content);
 }
 
-function block(text, className = "") {
-  return text && element("pre", { className }, text);
+// Its lines stay whole, so it scrolls, and the keyboard has to reach it for that.
+function listing(text) {
+  return text && element("pre", { className: "listing", tabIndex: 0 }, text);
+}
+
+async function copy(source) {
+  try {
+    await navigator.clipboard.writeText(source.textContent);
+    return true;
+  } catch {
+    // A page that is served over plain HTTP has no `navigator.clipboard`.
+    getSelection().selectAllChildren(source);
+    return document.execCommand("copy");
+  }
+}
+
+function addCopyButton(command) {
+  const button = element("button", { type: "button", ariaLive: "polite" }, "Copy");
+  button.addEventListener("click", async () => {
+    button.textContent = (await copy(command.querySelector("pre"))) ? "Copied" : "Press Ctrl+C";
+    setTimeout(() => (button.textContent = "Copy"), 3000);
+  });
+  command.append(button);
+  return command;
+}
+
+function rerun(result) {
+  if (!result.rerun) return null;
+  return titled(
+    "Run it again",
+    element("p", { className: "muted" }, "With repromatrix installed, in the study's folder:"),
+    addCopyButton(element("div", { className: "command" }, element("pre", {}, result.rerun))),
+    ...result.needs.map((line) => element("p", { className: "muted" }, line)),
+  );
+}
+
+function log(result) {
+  const text = data.texts[result.files?.log];
+  if (text) return folded("Log", listing(text), result.mark !== "pass");
+  return result.noLog && titled("Log", element("p", {}, result.noLog));
+}
+
+function lock(result) {
+  const text = data.texts[result.files?.lock];
+  if (!text) return null;
+  const href = `data:text/plain;charset=utf-8,${encodeURIComponent(text)}`;
+  const link = element("a", { href, download: `${result.link}.txt` }, "Download this lock");
+  const caveat = result.conda_packages && " It leaves out the packages from conda-forge.";
+  return folded("Lock", element("div", {}, element("p", {}, link, ".", caveat), listing(text)));
 }
 
 // Fewest axes changed, then fewest steps along them. A CPU control is not green.
@@ -48,18 +95,43 @@ function nearestPass(result) {
   return nearest;
 }
 
+// Python and its packages. The system libraries that come with conda's would bury them.
+function versionsOf(result) {
+  const versions = data.packageSets[result.packages].map(([name, version]) => [
+    name,
+    Object.hasOwn(result.conda_packages ?? {}, name) ? `${version} (conda-forge)` : version,
+  ]);
+  return new Map(versions);
+}
+
 function differences(result) {
   const green = result.mark === "pass" || result.mark === "control" ? null : nearestPass(result);
   if (!green) return null;
-  const [theirs, ours] = [green, result].map((each) => new Map(data.packageSets[each.packages]));
-  const link = element("p", {}, linkTo(green, green.words));
+  const [theirs, ours] = [green, result].map(versionsOf);
+  const link = element("p", {}, "It passes on ", linkTo(green, green.words), ".");
   if (!theirs.size || !ours.size) return titled("Nearest passing cell", link);
   const changed = [...new Set([...theirs.keys(), ...ours.keys()])]
     .sort()
+    // The packages that the study varies are the likeliest cause, so they come first.
+    .sort((a, b) => Object.hasOwn(result.place, b) - Object.hasOwn(result.place, a))
     .filter((name) => theirs.get(name) !== ours.get(name))
-    .map((name) => [name, `${theirs.get(name) ?? "absent"} → ${ours.get(name) ?? "absent"}`]);
-  const list = facts(changed) ?? element("p", {}, "The packages are the same.");
-  return titled("Differences from the nearest passing cell", link, list);
+    .map((name) => [name, theirs.get(name) ?? "absent", ours.get(name) ?? "absent"]);
+  if (green.python && result.python && green.python !== result.python) {
+    changed.unshift(["Python", green.python, result.python]);
+  }
+  const heading = (scope) => (text) => element("th", { scope }, text);
+  const columns = ["Package", "Passing cell", `This cell (${data.marks[result.mark].meaning})`];
+  const rows = changed.map(([name, ...versions]) =>
+    element("tr", {}, heading("row")(name), ...versions.map((text) => element("td", {}, text))),
+  );
+  const table = element(
+    "table",
+    { className: "differences" },
+    element("thead", {}, element("tr", {}, ...columns.map(heading("col")))),
+    element("tbody", {}, ...rows),
+  );
+  const same = element("p", {}, "Both have the same Python packages.");
+  return titled("Differences from the nearest passing cell", link, rows.length ? table : same);
 }
 
 function finding({ cause, remedy, source, harmless }) {
@@ -80,10 +152,8 @@ function conditions(result) {
     ["Backend", result.backend],
     ["Base image", [result.base_image, result.base_digest].filter(Boolean).join(" ")],
     ["CUDA libraries from", result.cuda_libraries],
-    ["From conda-forge", Object.keys(result.conda_packages ?? {}).join(", ")],
     ["Dependencies as of", result.as_of?.slice(0, 10)],
     ["Finished", result.finished?.replace("T", " ").replace(/\.\d+/, "").replace("Z", " UTC")],
-    ["Took", result.seconds != null && `${result.seconds.toFixed(1)} s`],
     ["Attempts", result.attempts > 1 && failures],
   ]);
 }
@@ -96,30 +166,40 @@ function preflight({ reason, libraries, backend, finished }) {
   );
 }
 
+function buildTools(result) {
+  const pins = (tools) => Object.entries(tools).map((pin) => pin.join(" ")).join(", ");
+  const builds = Object.entries(result.build_tools ?? {});
+  return facts(builds.map(([name, tools]) => [name === "." ? "the project" : name, pins(tools)]));
+}
+
 function describe(result) {
   const { glyph, meaning } = data.marks[result.mark];
   const swatch = element("span", { className: `swatch ${result.mark}`, ariaHidden: "true" }, glyph);
-  const text = (name) => block(data.texts[result.files?.[name]]);
   const table = (name) => facts(Object.entries(result[name] ?? {}));
   const { error } = result;
-  const reason = result.mark === "control" ? `It ${result.why}.` : result.reason;
+  const message = error && element("pre", {}, `${error.type}: ${error.message}`);
+  const words = (text) => text?.replace(/\s+/g, " ");
+  const repeatsError = message && words(message.textContent).startsWith(words(result.reason));
+  const reason = result.mark === "control" ? `It ${result.why}.` : !repeatsError && result.reason;
   return [
-    element("h2", { id: "details-title" }, result.repro),
+    element("h2", { id: "details-title", tabIndex: -1 }, result.repro),
     element("p", {}, linkTo(result, result.words)),
     element("p", {}, swatch, " ", element("b", {}, meaning)),
     ...[reason, ...(result.notes ?? [])].map((line) => line && element("p", {}, line)),
-    error && titled("Error", block(`${error.type}: ${error.message}`), facts([["In", error.frame]])),
+    error && titled("Error", message, facts([["In", error.frame]])),
     result.preflight && preflight(result.preflight),
     titled("Diagnosis", ...(result.diagnosis ?? []).map(finding)),
     differences(result),
-    titled("Run it again", block(result.rerun, "command")),
+    titled("Numbers", facts(result.numbers)),
+    rerun(result),
     titled("Conditions", conditions(result)),
-    folded("Log", text("log"), result.mark !== "pass"),
+    log(result),
     folded("Tests", table("tests")),
-    folded("Metrics", table("metrics")),
     folded("Packages", facts(data.packageSets[result.packages])),
+    folded("From conda-forge", table("conda_packages")),
+    folded("Build tools", buildTools(result)),
     folded("Loaded libraries", table("loaded_libraries")),
-    folded("Lock", text("lock")),
-    folded("Dockerfile", text("dockerfile")),
+    lock(result),
+    folded("Dockerfile", listing(data.texts[result.files?.dockerfile])),
   ].filter(Boolean);
 }

@@ -1,0 +1,1 @@
+"""Run attempts in Apptainer or Singularity, with no root and no daemon."""

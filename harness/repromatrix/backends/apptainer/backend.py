@@ -1,0 +1,154 @@
+"""Keep one Apptainer image for each distinct lock and base, named by its content."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from repromatrix.backends.apptainer.bases import Bases
+from repromatrix.backends.apptainer.building import Builder, find_built
+from repromatrix.backends.apptainer.command import UNPACKS, Apptainer, find_program
+from repromatrix.backends.apptainer.environment import ApptainerEnvironment
+from repromatrix.backends.build_context import render_context
+from repromatrix.backends.protocol import (
+    DEFINITION,
+    Backend,
+    BackendContext,
+    BuildLog,
+    BuildSpec,
+    Capabilities,
+)
+from repromatrix.cuda.gpus import Gpu
+from repromatrix.diagnosis.check import Check
+from repromatrix.digest import digest
+from repromatrix.errors import UnavailableError
+from repromatrix.store.gc import CacheItem, blocks_under
+from repromatrix.store.keys import Identity
+from repromatrix.system.folders import hold, remove_tree, scratch_folder
+from repromatrix.system.process import run_program
+from repromatrix.text import one_line
+
+_OURS = re.compile(r"((?:base-)?[0-9a-f]+)\.(?:sif|mounted|squashfs)")
+_NOT_INSTALLED = "neither apptainer nor singularity is on PATH; install it, or load its module"
+
+
+class ApptainerBackend(Backend):
+    name = "apptainer"
+    capabilities = Capabilities(containers=True, conda_packages=True, recipe=DEFINITION)
+    why_chosen = "Apptainer starts a container here"
+
+    def __init__(self, context: BackendContext) -> None:
+        super().__init__(context)
+        self._settings = context.sources.settings
+        self._program = find_program() if sys.platform == "linux" else None
+        self._folder = self._settings.cache.resolve() / "apptainer"
+        self._bases = Bases(self._program, self._folder, context)
+        self._builder = Builder(context)
+
+    def identify(self, spec: BuildSpec) -> Identity:
+        base = self._bases.digest(spec.base.image or "")
+        # The base counts by its content, wherever its file lies.
+        anywhere, sources = spec.base.on_image("/base.sif"), self.context.sources
+        context = render_context(
+            anywhere, spec.lock, spec.project, sources, DEFINITION, for_key=True
+        )
+        project = spec.project and spec.project.key
+        return Identity(self.name, digest(context.files, project, base), base_digest=base)
+
+    @contextmanager
+    def environment(
+        self, spec: BuildSpec, log: BuildLog, *, private: bool = False
+    ) -> Iterator[ApptainerEnvironment]:
+        if self._program is None:
+            raise UnavailableError(_NOT_INSTALLED)
+        stem = self._folder / self.identify(spec).digest
+        with (
+            self._bases.use(spec.base.image or "") as base,
+            hold(stem.with_suffix(".use"), shared=True),
+        ):
+            stem.with_suffix(".use").touch()
+            apptainer = Apptainer(self._program, self.context.scratch, base)
+            with hold(stem.with_suffix(".making")):
+                while not (built := find_built(stem, base)):
+                    self._builder.build(spec, apptainer, stem, log)
+            yield ApptainerEnvironment(built, spec, apptainer, self.context)
+
+    def why_not_chosen(self, pythons: Sequence[str], *, needs_gpu: bool) -> str | None:
+        if self._program is None:
+            return ""  # most hosts have none, and need not hear of it
+        if reason := self.why_cannot_build():
+            return reason
+        names = list(
+            dict.fromkeys(self._settings.base_image.replace("{python}", x) for x in pythons)
+        )
+        if reason := next(filter(None, map(self._bases.why_not_had, names)), None):
+            return reason.partition(";")[0]
+        starts, said = self._try(names[0]) if names else (True, "")
+        return None if starts else said
+
+    def why_cannot_build(self) -> str | None:
+        own = self._settings.templates
+        if own and any(own.glob("*Dockerfile.j2")) and not (own / f"{DEFINITION}.j2").exists():
+            return f"the templates in {own} are Docker's alone; add {DEFINITION}.j2 beside them"
+        return None if self._program else _NOT_INSTALLED
+
+    def lacks_image(self, name: str) -> bool:
+        return self._bases.is_gone(name)
+
+    def check_host(self, gpus: Sequence[Gpu]) -> Iterator[Check]:
+        if self._program is None:
+            return
+        version = run_program([self._program, "--version"], self.context.stop).stdout.strip()
+        name = self._settings.base_image.replace("{python}", "3.11")
+        if reason := self._bases.why_not_had(name):
+            finding, _, fix = reason.partition("; ")
+            yield Check(self.name, "problem", f"{version}: {finding}", fix or "mend that")
+            return
+        starts, said = self._try(name)
+        if not starts:
+            fix = "ask the site's administrators for user namespaces, or use --backend venv"
+            yield Check(self.name, "problem", said, fix)
+            return
+        yield Check(self.name, "ok", f"{version} starts a container")
+        way, _, offline = said.partition(",")
+        if UNPACKS in way:
+            finding = "images cannot be mounted here, so each attempt unpacks its own first"
+            fix = "ask for access to /dev/fuse; meanwhile, point APPTAINER_TMPDIR at a fast disk"
+            yield Check(self.name, "note", finding, fix)
+        if not offline:
+            finding = "a container cannot be cut off from the network here"
+            yield Check(self.name, "note", finding, "ask for network namespaces, if that matters")
+
+    def cache_items(self) -> Iterator[CacheItem]:
+        for path in self._folder.glob("*"):
+            ours = _OURS.fullmatch(path.name)
+            if ours and (mark := self._folder / f"{ours[1]}.use").exists():
+                is_folder, status = path.is_dir(), path.stat()
+                blocks = blocks_under(path) if is_folder else {status.st_ino: status.st_size}
+                yield CacheItem(
+                    f"Apptainer image {path.name}",
+                    mark.stat().st_mtime,
+                    dict(blocks.items()),
+                    mark,
+                    partial(_remove, path),
+                    is_download=path.name.startswith("base-"),
+                )
+
+    def _try(self, name: str) -> tuple[bool, str]:
+        """Start a base image, and return the flags that it took, or else why it did not start."""
+        assert self._program
+        with self._bases.use(name) as base, scratch_folder(self._settings.cache) as scratch:
+            apptainer = Apptainer(self._program, scratch, base)
+            starts, said = self._builder.shell(apptainer, 'echo "$way,$offline"', scratch)
+        return starts, one_line(said)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        # Out of sight first, so that a kill leaves no half of an environment to be used.
+        remove_tree(path.with_suffix(".removing"))
+        remove_tree(path.rename(path.with_suffix(".removing")))
+    else:
+        path.unlink()

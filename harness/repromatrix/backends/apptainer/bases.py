@@ -1,0 +1,89 @@
+"""Get base images as SIF files: one that a setting names, or one pulled from a registry."""
+
+import hashlib
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from repromatrix.backends.protocol import BackendContext
+from repromatrix.digest import digest
+from repromatrix.errors import HostError, UnavailableError
+from repromatrix.settings import Source, is_image_file
+from repromatrix.system.folders import hold
+from repromatrix.system.process import run_program
+from repromatrix.system.textfile import write_atomically
+from repromatrix.text import one_line
+
+_GONE = re.compile(r"MANIFEST_UNKNOWN|manifest unknown|NAME_UNKNOWN|DENIED|UNAUTHORIZED")
+
+
+class Bases:
+    def __init__(self, program: Path | None, folder: Path, context: BackendContext) -> None:
+        self._program = program
+        self._folder = folder
+        self._context = context
+        self._gone: set[str] = set()
+
+    @contextmanager
+    def use(self, name: str) -> Iterator[Path]:
+        """Yield a base's file, pulled if need be, and keep `gc` from it meanwhile."""
+        if is_image_file(name):
+            if not Path(name).is_file():
+                raise UnavailableError(
+                    f"there is no base image {name}; make it with `apptainer pull`, or mend the "
+                    "setting that names it"
+                )
+            yield Path(name)
+            return
+        image = self._pulled(name)
+        with hold(image.with_suffix(".use"), shared=True):
+            image.with_suffix(".use").touch()
+            with hold(image.with_suffix(".making")):
+                if not image.exists():
+                    self._pull(name, image)
+            yield image
+
+    def digest(self, name: str) -> str:
+        """Return the SHA-256 of a base's file, which is read once for each state of it."""
+        with self.use(name) as image:
+            status = image.stat()
+            kept = self._folder / f"{digest(str(image), status.st_size, status.st_mtime_ns)}.sha256"
+            with hold(kept.with_suffix(".hashing")):
+                if not kept.exists():
+                    with image.open("rb") as file:
+                        write_atomically(kept, hashlib.file_digest(file, "sha256").hexdigest())
+            return f"sha256:{kept.read_text()}"
+
+    def why_not_had(self, name: str) -> str | None:
+        try:
+            with self.use(name):
+                return None
+        except (HostError, UnavailableError) as error:
+            return str(error)
+
+    def is_gone(self, name: str) -> bool:
+        """Tell whether a base is known not to exist, without pulling gigabytes to find out."""
+        return not Path(name).is_file() if is_image_file(name) else name in self._gone
+
+    def _pulled(self, name: str) -> Path:
+        return self._folder / f"base-{digest(name)}.sif"
+
+    def _pull(self, name: str, image: Path) -> None:
+        context = self._context
+        context.sources.settings.require(Source.REGISTRY, f"the image {name} must be pulled")
+        advice = "name another image, or a SIF file, in base_image or cuda_base_image"
+        if name in self._gone or self._program is None:
+            raise UnavailableError(f"Apptainer cannot get the image {name}; {advice}")
+        with tempfile.TemporaryDirectory(dir=context.scratch) as folder:
+            # Apptainer's own cache is in the home folder, where a quota would soon be met.
+            argv = [str(self._program), "pull", "--disable-cache", "base.sif", f"docker://{name}"]
+            done = run_program(argv, context.stop, cwd=Path(folder))
+            said = one_line(done.stderr.strip().rpartition("FATAL:")[2])
+            if done.returncode and _GONE.search(done.stderr):
+                self._gone.add(name)
+                raise UnavailableError(f"Apptainer cannot get the image {name}; {advice}")
+            if done.returncode:
+                raise HostError(f"Apptainer did not get {name} ({said}). Check the network.")
+            Path(folder, "base.sif").rename(image)

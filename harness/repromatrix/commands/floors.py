@@ -1,0 +1,76 @@
+"""`repromatrix floors`: find the oldest release of each declared dependency that works."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+from packaging.utils import canonicalize_name
+
+from repromatrix.commands.shared.console import JsonFlag, say, show_progress
+from repromatrix.commands.shared.flags import Verbose, shared_flags
+from repromatrix.commands.shared.outputs import redactor_for
+from repromatrix.commands.shared.repository import folder_and_program
+from repromatrix.commands.shared.searching import start_search
+from repromatrix.commands.shared.setup import Execution, open_study
+from repromatrix.errors import ExitCode, InputError, suggest
+from repromatrix.listener import Listener
+from repromatrix.search.floors.answer import Floors, as_text
+from repromatrix.search.floors.declared import read_dependencies
+from repromatrix.search.floors.search import find_floors
+from repromatrix.study.axes import PYTHON
+from repromatrix.study.flags import Selection, choose_study
+
+_NOT_FOR_FLOORS = (
+    *("only", "repro", "quick", "axis", "in_env"),
+    *("source", "expect", "try_unsupported"),
+)
+
+
+@shared_flags(without=_NOT_FOR_FLOORS, words=("[DIR] -- COMMAND", "The project (default: here)."))
+def floors(
+    selection: Selection,
+    execution: Execution,
+    package: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Search only this dependency. Repeatable."),
+    ] = None,
+    as_json: JsonFlag = False,
+    verbose: Verbose = False,
+) -> None:
+    """Find the oldest release of each dependency that works. Exits 1 if a bound is false."""
+    with show_progress(verbose) as progress:
+        answer = run_floors(selection, execution, progress, package or ())
+    print(answer.model_dump_json(indent=2) if as_json else as_text(answer))
+    if not answer.declared_hold:
+        if as_json:
+            say(answer.summary)
+        raise typer.Exit(ExitCode.HOST_ERROR if answer.has_host_error else ExitCode.GATE)
+
+
+def run_floors(
+    selection: Selection, execution: Execution, listener: Listener, packages: Sequence[str] = ()
+) -> Floors:
+    folder, selection = folder_and_program(selection, "floors")
+    selection = replace(selection, project=folder)
+    study = replace(choose_study(selection), folder=folder)
+    with open_study(selection, execution, listener, is_search=True, study=study) as opened:
+        job = opened.jobs[0]
+        if len({each.cell.without([PYTHON]) for each in opened.jobs}) > 1:
+            raise InputError("floors searches on one device. Give --cuda one value.")
+        copy = opened.snapshots.project(job.repro)
+        repro, dependencies = read_dependencies(job, copy.path if copy else None, opened.sources)
+        if not dependencies:
+            raise InputError(
+                f"{folder} declares no dependencies. Name the folder that holds the project's "
+                "pyproject.toml, setup.py or requirements.txt."
+            )
+        known = dict.fromkeys(each.name for each in dependencies)
+        names = [canonicalize_name(name.strip()) for text in packages for name in text.split(",")]
+        for name in (name for name in names if name not in known):
+            raise InputError(f"--package: the project declares no '{name}'. {suggest(name, known)}")
+        jobs = [replace(x, repro=repro, environment=repro.environment) for x in opened.jobs]
+        answer = find_floors(
+            *start_search(replace(opened, jobs=jobs), listener), dependencies, names
+        )
+        return redactor_for(jobs).keeping(known).answer(answer)

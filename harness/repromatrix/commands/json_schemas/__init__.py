@@ -1,0 +1,1 @@
+"""The JSON Schemas of the study file and of the documents that `--json` prints."""

@@ -1,0 +1,42 @@
+"""Carry out `run --baseline FILE --blame`: start a search for each cell that has regressed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from repromatrix.commands.shared.searching import start_search
+from repromatrix.commands.shared.setup import OpenStudy
+from repromatrix.errors import InputError
+from repromatrix.listener import Listener
+from repromatrix.report.compare import compare
+from repromatrix.report.coordinates import cell_key
+from repromatrix.report.merge import merge_causes
+from repromatrix.results import Blamed, Run
+from repromatrix.runner.evaluation import Evaluation
+from repromatrix.search.regressions import blame_regression
+
+
+def baseline_to_blame(baseline: Run | None, blame: bool) -> Run | None:
+    if blame and not baseline:
+        raise InputError("--blame needs results to compare with. Add --baseline old/results.json.")
+    return baseline if blame else None
+
+
+def blame_regressions(
+    opened: OpenStudy,
+    baseline: Run,
+    published: Run,
+    evaluations: Sequence[Evaluation],
+    listener: Listener,
+    causes: list[Blamed],
+) -> None:
+    """Add the causes of each regression as they are found, so that Ctrl-C loses none."""
+    # The baseline is redacted, so it is compared with the results as they will be published.
+    unredacted = dict(zip(map(cell_key, published.results), evaluations, strict=True))
+    changes = {cell_key(x.subject): x.old for x in compare(baseline, published).regressions}
+    for key, old in changes.items():
+        assert old
+        job, new = unredacted[key].plan.job, unredacted[key].result
+        listener.say(f"looking for what broke {job.label}")
+        old = old.model_copy(update={"cell": old.cell | job.cell.settings})
+        search = start_search(replace(opened, jobs=[job]), listener)
+        causes += blame_regression(old, new, merge_causes(causes), *search)

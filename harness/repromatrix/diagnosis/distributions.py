@@ -1,0 +1,51 @@
+"""Which distribution holds a module."""
+
+import sys
+from collections.abc import Collection
+from typing import Any
+
+from packaging.utils import canonicalize_name
+
+from repromatrix.data_files import read_beside
+
+# This host's Python may be older or newer than the program's.
+STANDARD_LIBRARY = sys.stdlib_module_names | {
+    "aifc", "annotationlib", "asynchat", "asyncore", "audioop", "binhex", "cgi", "cgitb", "chunk",
+    "compression", "crypt", "distutils", "formatter", "imghdr", "imp", "lib2to3", "parser", "pipes",
+    "smtpd", "sndhdr", "symbol", "telnetlib", "uu", "xdrlib",
+}  # fmt: skip
+
+
+def _tables() -> Any:
+    return read_beside(__file__, "distributions.yaml")
+
+
+def curated(module: str) -> list[str]:
+    """Return the distributions that are known to hold a module, the usual one first."""
+    parts = module.split(".")
+    for name in (".".join(parts[:2]), parts[0]):
+        if found := _tables()["renamed"].get(name):
+            return [found] if isinstance(found, str) else found
+    return [canonicalize_name(parts[0])] * (parts[0] in _tables()["same"])
+
+
+def for_command(command: str) -> list[str]:
+    return list(_tables()["commands"].get(command, ()))
+
+
+def holder_among(module: str, names: Collection[str]) -> str | None:
+    """Return which of some distributions, all chosen by somebody, is likely to hold a module."""
+    return next((x for x in curated(module) or spellings(module) if x in names), None)
+
+
+def likely_holder(module: str) -> str:
+    """Return the usual distribution of an installed module, which may be `python` itself."""
+    top_level = module.partition(".")[0]
+    if top_level in STANDARD_LIBRARY:
+        return "python"
+    return next(iter(curated(module)), canonicalize_name(top_level))
+
+
+def spellings(module: str) -> list[str]:
+    name = canonicalize_name(module.partition(".")[0]).strip("-")
+    return [name, f"python-{name}", f"py{name}", f"{name}-py"] if name.isascii() and name else []

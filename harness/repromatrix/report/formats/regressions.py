@@ -1,0 +1,60 @@
+"""Show the causes of regressions, as Markdown for an issue and as text for a terminal."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from repromatrix.report.formats.markdown import code_block, escape
+from repromatrix.report.summary import Summary
+from repromatrix.results import Blamed, ReproCell
+from repromatrix.study.cells import Cell
+from repromatrix.system.textfile import write_atomically
+from repromatrix.text import counted, listed, one_line
+
+REGRESSIONS_FILE = "regressions.md"
+HEADING = "## What broke since the baseline"
+_PLACES = 8
+
+
+def write_regressions(summary: Summary, out: Path) -> list[Path]:
+    if not summary.run.blamed:
+        return []
+    write_atomically(out / REGRESSIONS_FILE, as_markdown(summary.run.blamed))
+    return [out / REGRESSIONS_FILE]
+
+
+def as_markdown(causes: Sequence[Blamed]) -> str:
+    blocks = [HEADING]
+    for cause in causes:
+        blocks += [f"### {escape(_title(cause))}", escape(cause.summary)]
+        blocks.append("\n".join(f"- **{name}:** {escape(text)}" for name, text in _facts(cause)))
+        if cause.error:
+            blocks.append(code_block(f"{cause.error.type}: {cause.error.message}"[:2000]))
+    return "\n\n".join(blocks) + "\n"
+
+
+def as_text(causes: Sequence[Blamed]) -> str:
+    def lines(cause: Blamed) -> Iterator[str]:
+        yield one_line(cause.summary, 400)
+        yield from (f"  {name + ':':<10}{one_line(text, 400)}" for name, text in _facts(cause))
+
+    return "\n\n".join("\n".join(lines(cause)) for cause in causes)
+
+
+def _title(cause: Blamed) -> str:
+    names = [f"{x.package} {x.first_bad if x.exact else ''}".strip() for x in cause.culprits]
+    return " with ".join(names) or "No culprit found"
+
+
+def _facts(cause: Blamed) -> list[tuple[str, str]]:
+    pins = " or ".join(each.pin for each in cause.culprits if each.pin)
+    places = listed(list(map(_place, cause.places)), _PLACES, "; ")
+    return [
+        *[("Pin", pins)] * bool(pins),
+        ("Seen in", f"{counted(len(cause.places), 'cell')}: {places}"),
+        *(("Changes", each.link) for each in cause.culprits if each.link),
+        *(("Note", note) for note in cause.notes),
+    ]
+
+
+def _place(place: ReproCell) -> str:
+    return f"{place.repro} {Cell(place.cell)}"

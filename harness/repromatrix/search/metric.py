@@ -1,0 +1,263 @@
+"""Bisect a number: one that the program reports, its time or its memory."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median_low
+
+from repromatrix.errors import did_you_mean
+from repromatrix.quantities import format_move, format_number
+from repromatrix.results import MEMORY, TIME, Outcome, Sample, unit_of
+from repromatrix.runner.evaluation import Evaluation
+from repromatrix.search.algorithms import Status
+from repromatrix.search.answers import Disagreement, Measurement, Move, NoAnswer
+from repromatrix.search.criteria import Criterion
+from repromatrix.search.history import History
+from repromatrix.search.located import Located, NoBoundary
+from repromatrix.search.sampling import Sampler
+from repromatrix.search.shifts import (
+    Difference,
+    ExactScale,
+    Jump,
+    NoisyScale,
+    Scale,
+    Shifts,
+    Stretch,
+    distance,
+    find_shifts,
+    is_same,
+)
+from repromatrix.search.space import Subject
+from repromatrix.search.trials import SamplingCriterion, Trial
+from repromatrix.text import listed
+
+_ROUNDS_TO_BE_EXACT = 3
+_NEAR = 0.02
+"""The share of a jump within which another environment counts as having the good value."""
+
+
+def value_of(samples: Sequence[Sample], name: str) -> float | None:
+    """Return the number, from the attempts that ran to their end."""
+    values = [x.numbers[name] for x in samples if _has_finished(x) and name in x.numbers]
+    return median_low(values) if values else None
+
+
+def contrast(name: str, ends: Sequence[Evaluation]) -> float:
+    """Return how far apart the ends' values are, for their size."""
+    first, last = (value_of(each.samples, name) for each in (ends[0], ends[-1]))
+    if first is None or last is None:
+        return -1
+    gap = distance(first, last)
+    return gap / (abs(first) + abs(last)) if 0 < gap < float("inf") else min(gap, 1)
+
+
+def _has_finished(sample: Sample) -> bool:
+    # A bound that was written for the old value is no reason to ignore the new one.
+    is_out_of_bounds = sample.error and sample.error.type == "OutOfBounds"
+    return sample.outcome is Outcome.PASS or bool(is_out_of_bounds)
+
+
+@dataclass(frozen=True)
+class _SameValue:
+    """The criterion of an exact number."""
+
+    name: str
+    jump: Difference
+
+    def judge(self, samples: Sequence[Sample]) -> Status:
+        if (value := value_of(samples, self.name)) is None:
+            return Status.SKIP
+        to_good, to_bad = distance(value, self.jump.before), distance(value, self.jump.after)
+        if to_good < _NEAR * distance(self.jump.before, self.jump.after):
+            return Status.GOOD
+        return Status.BAD if to_bad <= to_good else Status.OTHER
+
+
+class MetricSearch:
+    def __init__(self, subject: Subject, history: History, sampler: Sampler, name: str) -> None:
+        self._subject = subject
+        self._history = history
+        self._sampler = sampler
+        self._name = name
+        self._unit = ""
+        self._last = len(subject.steps) - 1
+        self._is_noisy = False
+        self._by_ratio = False
+        self._values: dict[int, list[float]] = defaultdict(list)
+        self._warm: set[str] = set()
+
+    def locate(self, *, has_good_end: bool) -> Located:
+        ends = [0, self._last] if has_good_end else [self._last]
+        self._check_ends(ends)
+        if not self._unit:
+            try:
+                self._check_exact(ends, range(1, _ROUNDS_TO_BE_EXACT))
+                return self._locate(ExactScale(self._read), has_good_end)
+            except Disagreement:
+                self._values.clear()
+        self._sampler.trials.listener.say(f"{self._name} is noisy, so attempts run one at a time")
+        self._is_noisy = True
+        return self._locate(NoisyScale(self._measure, self._by_ratio), has_good_end)
+
+    def _check_ends(self, ends: Sequence[int]) -> None:
+        values = []
+        for at in reversed(ends):
+            # One at a time, since the program may be too large to run beside itself.
+            (result,), samples = self._history.run([at]), self._history.samples[at]
+            label = self._subject.steps[at].label
+            if not any(map(_has_finished, samples)):
+                how = "fails" if result.outcome.ran else "cannot be run"
+                raise NoAnswer(f"{label} {how}: {result.reason.rstrip('.')}. Choose another end.")
+            self._unit = unit_of(self._name, result.metrics)
+            if not self._unit and self._name not in result.metrics:
+                known = [*result.metrics, TIME, MEMORY]
+                advice = did_you_mean(self._name, known) or f"It has: {listed(known, 20)}."
+                raise NoAnswer(f"{label} never printed `metric: {self._name}=NUMBER`. {advice}")
+            values.append(1 if self._unit else result.numbers[self._name])
+        self._by_ratio = all(value > 0 for value in values)
+
+    def _check_exact(self, positions: Sequence[int], rounds: Sequence[int]) -> None:
+        """Raise unless further attempts give the very same values."""
+        for round_ in rounds:
+            for at, first in zip(positions, self._read(positions), strict=True):
+                (done,) = self._sampler.trials.run([self._subject.steps[at].trial()], round_)
+                again = (
+                    value_of([x], self._name) for x in (*self._history.samples[at], *done.samples)
+                )
+                if any(x is None or first is None or not is_same(first, x) for x in again):
+                    raise Disagreement
+
+    def _read(self, positions: Sequence[int]) -> list[float | None]:
+        """Return an exact number, which the store may hold from any day."""
+        self._history.run([at for at in positions if at not in self._history.unrunnable])
+        values = [value_of(self._history.samples.get(at, ()), self._name) for at in positions]
+        self._values |= {at: [x] for at, x in zip(positions, values, strict=True) if x is not None}
+        return values
+
+    def _measure(self, positions: Sequence[int]) -> list[float | None]:
+        if any(at in self._history.unrunnable for at in positions):
+            return [None] * len(positions)
+        for at in positions:
+            self._history.run([at])
+        if not all(self._history.results[at].outcome.ran for at in positions):
+            return [None] * len(positions)
+        values = self._measure_trials([self._subject.steps[at].trial() for at in positions])
+        for at, value in zip(positions, values, strict=True):
+            self._values[at] += [] if value is None else [value]
+        return values
+
+    def _measure_trials(self, trials: Sequence[Trial]) -> list[float | None]:
+        # The first attempt in an environment also compiles bytecode and fills the disk's cache.
+        self._warm |= {each.version for each in self._sampler.trials.records if not each.cached}
+        if cold := [each for each in trials if each.label not in self._warm]:
+            self._sampler.in_turn(cold)
+        return [value_of(each.samples, self._name) for each in self._sampler.in_turn(trials)]
+
+    def _locate(self, scale: Scale[int], has_good_end: bool) -> Located:
+        whole = self._find_difference(scale, has_good_end)
+        shifts = find_shifts(scale, whole, self._history.resolution)
+        if not self._is_noisy:
+            sides = {
+                at for x in shifts.jumps for at in (x.boundary.last_good, x.boundary.first_bad)
+            }
+            self._check_exact(sorted(sides), [_ROUNDS_TO_BE_EXACT])
+        if not shifts.jumps:
+            found = self._other_moves(shifts, None, "") or [
+                f"{self._name} seemed to differ between the ends, but further attempts disagreed"
+            ]
+            why = f"{'. '.join(found)}. No one step is to blame."
+            raise NoBoundary(why, self._measurement(whole.difference, shifts))
+        # Of jumps that are about as large, the first is the one to stay behind.
+        largest = max(scale.size(each.difference) for each in shifts.jumps)
+        jump = next(x for x in shifts.jumps if scale.size(x.difference) >= 0.75 * largest)
+        moved = format_move(jump.difference.before, jump.difference.after, self._unit)
+        steps = f"It moves in {len(shifts.jumps)} steps. " * (len(shifts.jumps) > 1)
+        others = self._other_moves(shifts, jump, "also ")
+
+        def describe(good: str, bad: str) -> str:
+            return ". ".join(
+                [f"{steps}{self._name} goes {moved} between {good} and {bad}", *others]
+            )
+
+        return Located(
+            jump.boundary,
+            self._criterion(jump),
+            describe,
+            confidence=jump.difference.confidence,
+            metric=self._measurement(jump.difference, shifts),
+        )
+
+    def _find_difference(self, scale: Scale[int], has_good_end: bool) -> Stretch:
+        """Compare the ends. With no good end, step back in doubling strides until one differs."""
+        earlier = [at for at in reversed(range(self._last)) if at not in self._history.unrunnable]
+        strides = [earlier[: 2**n - 1][-1] for n in range(1, len(earlier).bit_length() + 1)]
+        furthest = None
+        for at in [0] if has_good_end else strides:
+            if found := scale.compare(at, self._last):
+                furthest = Stretch(at, self._last, found)
+                if found.is_real:
+                    return furthest
+        if furthest is None:
+            raise NoAnswer(f"Too few attempts reported {self._name} to compare two ends.")
+        found, steps = furthest.difference, self._subject.steps
+        good, bad = (format_number(x, self._unit) for x in (found.before, found.after))
+        how = f"it is {good} at both"
+        if self._is_noisy:
+            how = f"{found.attempts} attempts of each gave {good} and {bad}, within their noise"
+        raise NoBoundary(
+            f"{self._name} does not differ between {steps[furthest.low].label} and "
+            f"{steps[-1].label}: {how}.",
+            self._measurement(found, Shifts([], [], [])),
+        )
+
+    def _criterion(self, jump: Jump) -> Criterion | SamplingCriterion:
+        if not self._is_noisy:
+            return _SameValue(self._name, jump.difference)
+        scale, boundary = NoisyScale(self._measure_trials, self._by_ratio), jump.boundary
+        good, bad = (
+            self._subject.steps[x].trial() for x in (boundary.last_good, boundary.first_bad)
+        )
+        return SamplingCriterion(lambda trial: scale.side(trial, good, bad, jump.difference))
+
+    def _other_moves(self, shifts: Shifts, told: Jump | None, also: str) -> list[str]:
+        jumps = [_stretch_of(each) for each in shifts.jumps if each is not told]
+        kinds = {
+            "goes": jumps,
+            "drifts slowly": shifts.drifts,
+            "moves somewhere": shifts.unsearched,
+        }
+        return [
+            f"{'It' if also else self._name} {also}{verb} "
+            f"{format_move(move.good, move.bad, self._unit)} "
+            f"between {move.last_good} and {move.first_bad}"
+            for verb, stretches in kinds.items()
+            for move in map(self._move, stretches)
+        ]
+
+    def _move(self, stretch: Stretch) -> Move:
+        found, steps = stretch.difference, self._subject.steps
+        return Move(
+            last_good=steps[stretch.low].label,
+            first_bad=steps[stretch.high].label,
+            good=found.before,
+            bad=found.after,
+            ratio=found.ratio,
+        )
+
+    def _measurement(self, found: Difference, shifts: Shifts) -> Measurement:
+        ordered = sorted(self._values.items(), reverse=self._subject.finds_fix)
+        return Measurement(
+            name=self._name,
+            unit=self._unit,
+            noisy=self._is_noisy,
+            good=found.before,
+            bad=found.after,
+            ratio=found.ratio,
+            jumps=[self._move(_stretch_of(each)) for each in shifts.jumps],
+            drifts=list(map(self._move, shifts.drifts)),
+            values={self._subject.steps[at].label: values for at, values in ordered if values},
+        )
+
+
+def _stretch_of(jump: Jump) -> Stretch:
+    return Stretch(jump.boundary.last_good, jump.boundary.first_bad, jump.difference)

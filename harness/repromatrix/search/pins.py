@@ -1,0 +1,57 @@
+"""The pin that keeps a culprit out, and the link to what it changed."""
+
+import re
+import sys
+
+from packaging.version import Version
+
+from repromatrix.errors import RepromatrixError
+from repromatrix.frameworks import FRAMEWORKS
+from repromatrix.resolve.sources import Sources
+from repromatrix.settings import Source
+from repromatrix.study.axes import PYTHON
+
+_GITHUB = re.compile(r"github\.com[/:]([\w.-]+/[\w.-]+?)(?:\.git)?(?:[/#]|$)")
+_CHANGELOG = re.compile(r"change|release.?notes|history|what.?s.?new|news", re.IGNORECASE)
+
+
+def pin_for(package: str, last_good: str, first_bad: str, exact: bool) -> str:
+    if Version(last_good) > Version(first_bad):
+        return f"{package}>={last_good}"
+    return f"{package}<{first_bad}" if exact else f"{package}<={last_good}"
+
+
+def commit_link(origin: str, old: str, new: str) -> str | None:
+    repository = _GITHUB.search(origin)
+    return repository and f"https://github.com/{repository[1]}/compare/{old}...{new}"
+
+
+def changes_link(package: str, ends: tuple[str, str], python: str, sources: Sources) -> str | None:
+    old, new = sorted(ends, key=Version)
+    if package in FRAMEWORKS and (link := FRAMEWORKS[package].changes_link(old, new)):
+        return link
+    if package == PYTHON:
+        return "https://docs.python.org/3/whatsnew/{}.{}.html".format(*Version(new).release)
+    links = _project_links(package, new, python, sources)
+    changelogs = (url for label, url in links if _CHANGELOG.search(label))
+    repositories = filter(None, (_GITHUB.search(url) for _, url in links))
+    releases = (f"https://github.com/{found[1]}/releases" for found in repositories)
+    return next(changelogs, None) or next(releases, None) or next((url for _, url in links), None)
+
+
+def _project_links(
+    package: str, version: str, python: str, sources: Sources
+) -> list[tuple[str, str]]:
+    """Return the links in a release's metadata, which uv most likely has in its cache."""
+    if not sources.settings.allows(Source.INDEX):
+        return []
+    interpreter = sources.pythons.find(python)
+    try:
+        metadata = sources.uv.metadata(
+            package, version, interpreter.path if interpreter else sys.executable
+        )
+    except RepromatrixError:
+        return []
+    lines = [*metadata.get_all("Project-URL", []), f"Home, {metadata['Home-page']}"]
+    pairs = ((label, url.strip()) for label, _, url in (line.partition(",") for line in lines))
+    return [(label, url) for label, url in pairs if re.fullmatch(r"https?://[^\s<>]+", url)]

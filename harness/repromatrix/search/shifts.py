@@ -1,0 +1,263 @@
+"""Find where a number changed, as pure functions of a way to measure it.
+
+A noisy number is only ever compared within blocks of attempts that were made one after another, so
+that a machine which grows busy slows every side alike.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from statistics import median_low
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from repromatrix.search.algorithms import FINE, Boundary, Status, find_boundary
+
+T = TypeVar("T")
+T_contra = TypeVar("T_contra", contravariant=True)
+Measure = Callable[[Sequence[T]], Sequence[float | None]]
+"""Measures each once. None stands for one that failed, or did not report the number."""
+
+_LOOKS = (6, 8, 12, 16, 24, 32)
+"""After how many blocks a difference is tested."""
+_ALPHA = 0.01
+_LEAST_STEP = 0.28
+"""The share of a stretch's change that one boundary must have to be a step, and not a drift."""
+_MOST_NARROWINGS = 5
+_MOST_VOTES = 21
+_MOST_LOST_BLOCKS = 3
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Two values, which for a noisy number are medians of attempts that were made in turn."""
+
+    before: float
+    after: float
+    confidence: float
+    """One less the chance that noise alone would set them this far apart."""
+    attempts: int = 1
+
+    @property
+    def is_real(self) -> bool:
+        return self.confidence >= 1 - _ALPHA
+
+    @property
+    def ratio(self) -> float | None:
+        is_defined = self.before and math.isfinite(self.before) and math.isfinite(self.after)
+        return self.after / self.before if is_defined else None
+
+
+class Scale(Protocol[T_contra]):
+    """Compares what can be measured."""
+
+    @property
+    def least_share(self) -> float:
+        """The smallest share of a change that is worth looking for."""
+
+    def compare(self, a: T_contra, b: T_contra, least: float = 0) -> Difference | None:
+        """Measure two until they differ, or are seen to be nearer than `least`."""
+
+    def side(self, x: T_contra, good: T_contra, bad: T_contra, known: Difference) -> Status:
+        """Say which of two that are known to differ another is nearer to."""
+
+    def size(self, difference: Difference) -> float: ...
+
+
+def is_same(a: float, b: float) -> bool:
+    return a == b or (math.isnan(a) and math.isnan(b))
+
+
+def distance(a: float, b: float) -> float:
+    if is_same(a, b):
+        return 0
+    return abs(a - b) if math.isfinite(a) and math.isfinite(b) else math.inf
+
+
+@dataclass(frozen=True)
+class ExactScale(Generic[T]):
+    """The scale of a number that every attempt gives alike."""
+
+    measure: Measure[T]
+    least_share: float = 0.01
+
+    def compare(self, a: T, b: T, least: float = 0) -> Difference | None:
+        before, after = self.measure([a, b])
+        if before is None or after is None:
+            return None
+        return Difference(before, after, float(not is_same(before, after)))
+
+    def side(self, x: T, good: T, bad: T, known: Difference) -> Status:
+        (value,) = self.measure([x])
+        if value is None:
+            return Status.SKIP
+        is_good = distance(value, known.before) < distance(value, known.after)
+        return Status.GOOD if is_good else Status.BAD
+
+    def size(self, difference: Difference) -> float:
+        return distance(difference.before, difference.after)
+
+
+@dataclass(frozen=True)
+class NoisyScale(Generic[T]):
+    measure: Measure[T]
+    by_ratio: bool
+    """Whether the number is always positive, as a time is, so that its noise grows with it."""
+    least_share: float = 0.2
+
+    def compare(self, a: T, b: T, least: float = 0) -> Difference | None:
+        firsts: list[float] = []
+        seconds: list[float] = []
+        found = None
+        for first, second in self._blocks([a, b], _LOOKS[-1]):
+            firsts.append(first)
+            seconds.append(second)
+            if len(firsts) in _LOOKS:
+                scaled = [list(map(self._scaled, each)) for each in (firsts, seconds)]
+                # Each look at the data is another chance to be fooled.
+                chance = min(1, p_value(*scaled) * len(_LOOKS) / 2)
+                found = Difference(median_low(firsts), median_low(seconds), 1 - chance, len(firsts))
+                if found.is_real or self.size(found) < least:
+                    break
+        return found
+
+    def side(self, x: T, good: T, bad: T, known: Difference) -> Status:
+        direction = 1 if known.after > known.before else -1
+        # Ends that were slow to differ are noisy, and so is each vote.
+        needed, lead, votes = 3 if known.attempts <= _LOOKS[1] else 5, 0, 0
+        for block in self._blocks([good, x, bad], _MOST_VOTES):
+            low, value, high = map(self._scaled, block)
+            lead += 1 if (value - (low + high) / 2) * direction > 0 else -1
+            votes += 1
+            if abs(lead) == needed:
+                break
+        return Status.SKIP if not votes else Status.BAD if lead > 0 else Status.GOOD
+
+    def size(self, difference: Difference) -> float:
+        return abs(self._scaled(difference.after) - self._scaled(difference.before))
+
+    def _scaled(self, value: float) -> float:
+        value = max(-1e300, min(value, 1e300))
+        return math.log(max(value, 1e-300)) if self.by_ratio else value
+
+    def _blocks(self, items: Sequence[T], count: int) -> Iterator[list[float]]:
+        """Yield a value of each item, time after time, measured in an order that turns."""
+        made = lost = 0
+        while made < count and lost - made < _MOST_LOST_BLOCKS:
+            turn = (made + lost) % len(items)
+            values = list(self.measure([*items[turn:], *items[:turn]]))
+            block = [x for x in (*values[-turn:], *values[:-turn]) if x is not None]
+            if len(block) < len(items):
+                lost += 1
+            else:
+                made += 1
+                yield [math.inf if math.isnan(x) else x for x in block]
+
+
+def p_value(firsts: Sequence[float], seconds: Sequence[float]) -> float:
+    """Return the chance of so one-sided a result from equal sources, by two exact rank tests.
+
+    The rank-sum test needs the fewest attempts. The signed-rank test sees through a changing load.
+    """
+    count, ranks = len(firsts), _doubled_ranks([*firsts, *seconds])
+    rank_sum = _two_tails(_subset_sums(ranks)[count], sum(ranks[:count]))
+    changes = [b - a for a, b in zip(firsts, seconds, strict=True) if a != b]
+    ranks = _doubled_ranks(list(map(abs, changes)))
+    rises = sum(rank for rank, change in zip(ranks, changes, strict=True) if change > 0)
+    return min(rank_sum, _two_tails(_subset_sums(ranks).sum(axis=0), rises))
+
+
+def _subset_sums(ranks: Sequence[int]) -> NDArray[np.float64]:
+    """Count the subsets of the ranks by their size and their sum."""
+    ways = np.zeros((len(ranks) + 1, sum(ranks) + 1))
+    ways[0, 0] = 1
+    for rank in ranks:
+        ways[1:, rank:] += ways[:-1, :-rank].copy()
+    return ways
+
+
+def _doubled_ranks(values: Sequence[float]) -> list[int]:
+    """Return twice each value's rank, which is whole even where ties share a rank."""
+    return [2 * sum(x < value for x in values) + values.count(value) + 1 for value in values]
+
+
+def _two_tails(ways: NDArray[np.float64], seen: int) -> float:
+    return min(1, float(2 * min(ways[: seen + 1].sum(), ways[seen:].sum()) / ways.sum()))
+
+
+@dataclass(frozen=True)
+class Jump:
+    boundary: Boundary
+    difference: Difference
+
+
+@dataclass(frozen=True)
+class Stretch:
+    low: int
+    high: int
+    difference: Difference
+    part_of: "Stretch | None" = None
+    """The stretch that was cut in two here, since it had no jump in its middle."""
+
+
+@dataclass(frozen=True)
+class Shifts:
+    """What makes up a change. Each list is in the order of the history."""
+
+    jumps: list[Jump]
+    drifts: list[Stretch]
+    """The number moves over these with no one boundary to blame."""
+    unsearched: list[Stretch]
+    """It moves within these too, and the search ended before it found where."""
+
+
+def find_shifts(scale: Scale[int], whole: Stretch, resolution: int = FINE) -> Shifts:
+    """Narrow the stretch with the largest change, and then what is left on either side."""
+    least = scale.least_share * scale.size(whole.difference)
+
+    def changing(low: int, high: int) -> list[Stretch]:
+        found = scale.compare(low, high, least) if low != high else None
+        is_large = found and found.is_real and scale.size(found) >= least
+        return [Stretch(low, high, found)] if found and is_large else []
+
+    pending, jumps, drifts = [whole], list[Jump](), list[Stretch]()
+    for _ in range(_MOST_NARROWINGS):
+        if not pending:
+            break
+        stretch = max(pending, key=lambda each: scale.size(each.difference))
+        pending.remove(stretch)
+        boundary, outer = _narrow(scale, stretch, resolution), stretch.part_of
+        before, after = boundary.last_good, boundary.first_bad
+        enough = _LEAST_STEP * scale.size((outer or stretch).difference)
+        # New attempts, since those that steered the search were chosen for how they came out.
+        jump = scale.compare(before, after, enough / 2)
+        is_jump = jump and jump.is_real and scale.size(jump) >= enough
+        if outer and not is_jump:
+            others = [each for each in pending if each.part_of is outer]
+            has_jump = any(outer.low <= x.boundary.last_good < outer.high for x in jumps)
+            drifts.append(stretch if has_jump else outer)
+            pending = [each for each in pending if has_jump or each not in others]
+            continue
+        rests = changing(stretch.low, before) + changing(after, stretch.high)
+        if jump and is_jump:
+            jumps.append(Jump(boundary, jump))
+        elif len(rests) == 2:  # a drift, or the level between two jumps
+            rests = [replace(each, part_of=stretch) for each in rests]
+        elif not rests:  # noise misled the search, or made up the change
+            rests = changing(stretch.low, stretch.high)
+        pending += rests
+    return Shifts(
+        sorted(jumps, key=lambda jump: jump.boundary.last_good),
+        *(sorted(each, key=lambda stretch: stretch.low) for each in (drifts, pending)),
+    )
+
+
+def _narrow(scale: Scale[int], stretch: Stretch, resolution: int) -> Boundary:
+    low, high = stretch.low, stretch.high
+
+    def oracle(positions: Sequence[int]) -> list[Status]:
+        return [scale.side(at, low, high, stretch.difference) for at in positions]
+
+    return find_boundary({low: Status.GOOD, high: Status.BAD}, oracle, resolution=resolution)

@@ -1,0 +1,185 @@
+import json
+import sys
+import tomllib
+
+import pytest
+from packaging.version import Version
+
+import repromatrix
+from repromatrix.search.floors.declared import Dependency
+from rigs.index import buildable_files
+from rigs.user_folder import PYTHON
+
+OLDER = f"3.{sys.version_info[1] - 1}"
+
+
+def project(user, code, dependencies, python=PYTHON, more=""):
+    files = buildable_files("app", "1.0")
+    files["pyproject.toml"] += (
+        f'[project]\nname = "app"\nversion = "1.0"\nrequires-python = ">={python}"\n'
+        f"dependencies = {json.dumps(dependencies)}\n{more}"
+    )
+    for name, text in (files | {"check.py": code}).items():
+        user.write(name, text)
+
+
+def floors(target=None, **options):
+    return repromatrix.floors(target, command=["python", "check.py"], backend="venv", **options)
+
+
+def found(answer):
+    return {x.package: (x.declared, x.floor, x.exact, x.verdict) for x in answer.floors}
+
+
+def test_it_finds_a_false_floor_a_high_one_and_a_true_one(user, index):
+    for name in ("high", "low", "right"):
+        index.add_history(name, [""] * 6)
+    # On the day of high 2.0, low is still too old, which must not count against high.
+    code = "import high, low, right\n"
+    code += "assert low.VERSION >= '4' and high.VERSION >= '2' and right.VERSION >= '3'"
+    project(user, code, ["high>=5.0,<9", "low>=1.0", "right>=3"])
+    done = user.cli("floors", "--backend=venv", "--", "python", "check.py", code=1)
+    assert "low: The declared 1.0 is false. 4.0 passes" in done.stdout
+    lines = tomllib.loads(done.stdout.partition("For pyproject.toml:")[2])["dependencies"]
+    assert lines == ["high>=2.0,<9", "low>=4.0", "right>=3"]
+
+    answer = floors()
+    assert found(answer) == {
+        "high": ("5.0", "2.0", True, "too-high"),
+        "low": ("1.0", "4.0", True, "false"),
+        "right": ("3", "3.0", True, "true"),
+    }
+    assert answer.hold_together
+    assert answer.summary.endswith("false for low. The floors that were found hold together.")
+    assert all(probe.cached for probe in answer.probes)
+
+    project(user, code, lines)
+    document = user.json("floors", "--backend=venv", "--", "python", "check.py")
+    assert [each["verdict"] for each in document["floors"]] == ["true"] * 3
+
+
+@pytest.mark.parametrize(("declared", "is_fault"), [("1.0", True), ("2.0", False)])
+def test_it_names_two_floors_that_fail_together(user, index, declared, is_fault):
+    for name in ("a", "idle", "b"):
+        index.add_history(name, [""] * 3)
+    code = "import a, b; assert (a.VERSION, b.VERSION) != ('1.0', '1.0')"
+    project(user, code, [f"a>={declared}", "idle>=1.0", "b>=1.0"])
+    answer = floors()
+    assert [each.floor for each in answer.floors] == ["1.0"] * 3
+    assert (answer.hold_together, answer.fail_together) == (False, [["a", "b"]])
+    assert [each.requirement for each in answer.floors] == ["a>=1.0", "idle>=1.0", "b>=2.0"]
+    assert "a 1.0 and b 1.0 fail together" in answer.summary
+    assert answer.declared_hold is not is_fault
+
+
+def test_a_release_is_tried_on_the_oldest_python_with_the_packages_of_its_day(user, index):
+    index.add("base", "1.0", "2018-01-01")
+    index.add("base", "2.0", "2021-01-01")
+    old = "import base; assert base.VERSION == '1.0'"
+    index.add("lib", "1.0", "2018-02-01", requires=["base"], code="1 / 0")
+    index.add("lib", "2.0", "2018-03-01", requires=["base"], code=old)
+    index.add("lib", "2.5", "2018-04-01", yanked=True, code="1 / 0")
+    index.add("lib", "3.0", "2021-02-01", requires=["base"], python=f">={PYTHON}")
+    index.add("lib", "2.7", "2021-01-15")
+    project(user, "import lib", ["lib"], python=OLDER)
+    (lib,) = floors().floors
+    assert (lib.declared, lib.floor, lib.python, lib.verdict) == (None, "2.0", OLDER, "false")
+    project(user, "import lib", ["lib>=3"], python=OLDER)
+    assert found(floors()) == {"lib": ("3", "2.0", True, "too-high")}
+
+
+def test_a_floor_that_cannot_be_installed_is_not_called_false(user, index):
+    index.add_history("base", ["", "", ""])
+    index.add("lib", "1.0", requires=["base>=2"])
+    project(user, "import base", ["base>=1", "lib>=1"])
+    answer = floors(package="base")
+    assert found(answer) == {
+        "base": ("1", "2.0", False, "uninstallable"),
+        "lib": ("1", None, False, "untested"),
+    }
+    assert answer.declared_hold
+    assert answer.summary == "Found 1 floor. No declared floor fails on its own."
+    assert "1.0 cannot be tried" in answer.floors[0].summary
+
+
+def test_extras_and_markers(user, index):
+    for name in ("lib", "plugin", "tool", "windows"):
+        index.add_history(name, ["", ""])
+    more = '[project.optional-dependencies]\ntest = ["tool", "app[more]"]\nmore = ["plugin>=1"]\n'
+    code = "import tool, plugin; assert plugin.VERSION >= '2'"
+    project(user, code, ["lib>=1", "windows>=1; sys_platform == 'win32'"], more=more)
+    done = user.cli("floors", ".[test]", "--backend=venv", "--", "python", "check.py", code=1)
+    assert tomllib.loads("[project]" + done.stdout.partition("For pyproject.toml:")[2]) == {
+        "project": {
+            "dependencies": ["lib>=1", "windows>=1; sys_platform == 'win32'"],
+            "optional-dependencies": {"more": ["plugin>=2.0"], "test": ["tool"]},
+        }
+    }
+
+
+@pytest.mark.parametrize("where", ["setup.py", "the build", "requirements.txt"])
+def test_bounds_count_wherever_they_are_declared(user, index, where):
+    index.add_history("lib", ["1 / 0", "", ""])
+    files = buildable_files("app", "1.0", requires=["lib>=1.0", "absent; extra == 'x'"])
+    given = '["lib>=1.0"]' if where == "setup.py" else "computed()"
+    files["setup.py"] = f"from setuptools import setup\nsetup(install_requires={given})"
+    for name, text in ({where: "lib>=1.0"} if where == "requirements.txt" else files).items():
+        user.write(name, text)
+    user.write("check.py", "import lib")
+    assert found(floors(python=PYTHON)) == {"lib": ("1.0", "2.0", True, "false")}
+
+
+def test_it_starts_from_an_earlier_day_where_the_newest_packages_fail(user, index):
+    index.add_history("lib", ["1 / 0", ""])
+    index.add("lib", "3.0", "2019-01-01", code="1 / 0")
+    project(user, "import lib", ["lib>=2"])
+    answer = floors()
+    assert found(answer) == {"lib": ("2", "2.0", True, "true")}
+    assert "ZeroDivisionError" in answer.notes[0]
+
+
+def test_a_command_that_never_passes_has_no_floors(user, index):
+    index.add_history("lib", ["", ""])
+    project(user, "import absent", ["lib>=1"])
+    document = user.json("floors", "--backend=venv", "--", "python", "check.py", code=1)
+    assert (document["answered"], document["floors"]) == (False, [])
+    assert "No module named 'absent'" in document["summary"]
+
+
+def test_a_failure_that_does_not_come_again_is_no_false_floor(user, index):
+    index.add_history("lib", ["", ""])
+    code = "import lib, os; assert lib.VERSION > '2' or os.environ['PYTHONHASHSEED'] != '0'"
+    project(user, code, ["lib>=1"])
+    answer = floors()
+    assert not answer.answered
+    assert "flaky" in answer.summary
+
+
+@pytest.mark.parametrize(
+    ("dependencies", "options", "message"),
+    [
+        (["lib"], {"package": "lob"}, "declares no 'lob'"),
+        (["lib"], {"target": ".[tset]"}, "no extra 'tset'"),
+        ([], {}, "declares no dependencies"),
+    ],
+)
+def test_bad_input(user, index, dependencies, options, message):
+    index.add("lib", "1")
+    project(user, "", dependencies)
+    with pytest.raises(repromatrix.InputError, match=message):
+        floors(**options)
+
+
+@pytest.mark.parametrize(
+    ("declared", "floor", "lowered"),
+    [
+        ("a[x]>=1.4,<3,!=2.0", "1.4", "a[x]>=1.1,!=2.0,<3"),
+        ("a~=1.4.2", "1.4.2", "a>=1.1,<1.5"),
+        ("a==1.*", "1", "a>=1.1,<2"),
+        ("a==1.4", "1.4", "a>=1.1,<=1.4"),
+        ('a>1.4; os_name == "nt"', "1.4", 'a>=1.1; os_name == "nt"'),
+    ],
+)
+def test_a_new_floor_keeps_the_rest_of_its_line(declared, floor, lowered):
+    assert Dependency(declared).floor == Version(floor)
+    assert Dependency(declared).with_floor(Version("1.1")).requirement == lowered
