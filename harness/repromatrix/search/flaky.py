@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from repromatrix.diagnosis.signature import Signature
 from repromatrix.results import Outcome, Sample
 from repromatrix.search.algorithms import Boundary, Status
 from repromatrix.search.answers import NoAnswer, Rate, Rates
@@ -36,6 +37,8 @@ class FlakySearch:
         self._spec = spec
         self._start, self._last = start, len(subject.steps) - 1
         self._samples: dict[int, list[Sample]] = defaultdict(list)
+        self._signatures: set[Signature] = set()
+        """Those of the bad end's first failures, to which every sample is compared."""
         self._spent: BudgetSpent | None = None
 
     def locate(self) -> Located:
@@ -96,6 +99,7 @@ class FlakySearch:
             if at == self._last and not done.result.outcome.ran:
                 label, why = self._subject.steps[at].label, done.result.reason
                 raise NoAnswer(f"{label} cannot be run: {why}. Choose another end.")
+        self._signatures = set(map(signature_of, self._failures()[:20]))
 
     def _failures(self) -> list[Sample]:
         """Return the bad end's failures, which show what is sought."""
@@ -105,8 +109,7 @@ class FlakySearch:
         """Go by `expect`, or by the bad end's one signature, or else by its kinds of error."""
         if self._spec.expect or sample.outcome is Outcome.PASS:
             return sample.outcome is Outcome.REPRODUCED
-        known = set(map(signature_of, self._failures()[:20]))
-        own = signature_of(sample)
+        known, own = self._signatures, signature_of(sample)
         return own in known or (len(known) > 1 and any(own.type == x.type for x in known))
 
     def _is_telling(self, sample: Sample) -> bool:
