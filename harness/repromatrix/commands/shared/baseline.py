@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from repromatrix.commands.shared.searching import start_search
 from repromatrix.commands.shared.setup import OpenStudy
 from repromatrix.errors import InputError
 from repromatrix.listener import Listener
@@ -12,7 +11,6 @@ from repromatrix.report.coordinates import cell_key
 from repromatrix.report.merge import merge_causes
 from repromatrix.results import Blamed, Run
 from repromatrix.runner.evaluation import Evaluation
-from repromatrix.search.regressions import blame_regression
 
 
 def baseline_to_blame(baseline: Run | None, blame: bool) -> Run | None:
@@ -30,6 +28,10 @@ def blame_regressions(
     causes: list[Blamed],
 ) -> None:
     """Add the causes of each regression as they are found, so that Ctrl-C loses none."""
+    # Every run imports this module, and few of them search.
+    from repromatrix.commands.shared.searching import start_search
+    from repromatrix.search.regressions import blame_regression
+
     # The baseline is redacted, so it is compared with the results as they will be published.
     unredacted = dict(zip(map(cell_key, published.results), evaluations, strict=True))
     changes = {cell_key(x.subject): x.old for x in compare(baseline, published).regressions}
