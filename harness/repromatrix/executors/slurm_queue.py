@@ -105,8 +105,10 @@ class Queue:
         self._states, self._asked = {job: state for state, _, job in rows}, asked
 
     def _is_full(self, refusal: str) -> bool:
-        if not _AGAINST_POLICY.search(refusal) or _QUEUE_IS_FULL.search(refusal):
-            return bool(_QUEUE_IS_FULL.search(refusal))
+        if _QUEUE_IS_FULL.search(refusal):
+            return True
+        if not _AGAINST_POLICY.search(refusal):
+            return False
         with self._asking:
             self._ask()
             return any(x not in (*_ENDED, "CLUSTER:") for x in self._states.values())

@@ -5,7 +5,7 @@ import os
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -124,12 +124,9 @@ class Index:
         found, start, name = hashlib.sha256(), b"", unquote(urlsplit(url).path.rpartition("/")[2])
         kind = "a wheel" if name.endswith(".whl") else "an archive"
         try:
-            with self._http(True) as http:
-                response = http.get(url, timeout=_timeout(True), stream=True)
-                response.raise_for_status()
-                for chunk in response.iter_content(1 << 20):
-                    start = start or chunk[:2]
-                    found.update(chunk)
+            for chunk in self._stream(url):
+                start = start or chunk[:2]
+                found.update(chunk)
             if start not in _ARCHIVE_STARTS:
                 raise ValueError(f"its answer is not {kind}")
         except (requests.RequestException, ValueError) as error:
@@ -152,12 +149,10 @@ class Index:
         )
         if found is None:
             return False
+        url = with_credentials_of(self._settings.index or "", found.url)
         try:
-            with self._http(True) as http, target.open("wb") as file:
-                url = with_credentials_of(self._settings.index or "", found.url)
-                response = http.get(url, timeout=_timeout(True), stream=True)
-                response.raise_for_status()
-                file.writelines(response.iter_content(1 << 20))
+            with target.open("wb") as file:
+                file.writelines(self._stream(url))
         except requests.RequestException as error:
             what = f"the package index did not send {found.filename}"
             raise _unreachable(what, error, "index") from None
@@ -265,6 +260,12 @@ class Index:
         except (requests.RequestException, ValueError) as error:
             raise _unreachable(f"{title} did not answer", error, setting) from None
         return response.content
+
+    def _stream(self, url: str) -> Iterator[bytes]:
+        with self._http(True) as http:
+            response = http.get(url, timeout=_timeout(True), stream=True)
+            response.raise_for_status()
+            yield from response.iter_content(1 << 20)
 
     def _http(self, patient: bool) -> "requests.Session":
         import requests

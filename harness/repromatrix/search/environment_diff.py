@@ -10,12 +10,17 @@ from packaging.version import Version
 from repromatrix.diagnosis.signature import failed_build_of
 from repromatrix.frameworks import comes_with, leader_of
 from repromatrix.resolve.environment import EnvironmentSpec, name_of, parse
-from repromatrix.results import Outcome, Result
+from repromatrix.results import Culprit, Outcome, Result
 from repromatrix.study.axes import CUDA, PACKAGE_KIND, PYTHON, kind_of
 from repromatrix.study.cells import Cell
 
 TOOL = "build:"
 """What a build tool's name begins with, since the same package may be installed as well."""
+
+
+def change_name(culprit: Culprit) -> str:
+    """Return the name that a culprit has among the differences between two environments."""
+    return TOOL * culprit.build_tool + culprit.package
 
 
 def can_compare(bad: Result) -> bool:

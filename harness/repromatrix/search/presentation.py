@@ -7,7 +7,7 @@ from repromatrix.quantities import format_move, format_number
 from repromatrix.report.formats.chart import Chart, Series
 from repromatrix.report.formats.markdown import code_block, escape
 from repromatrix.search.answers import Answer, Bisection
-from repromatrix.search.environment_diff import TOOL
+from repromatrix.search.environment_diff import change_name
 from repromatrix.search.narrative import LEGEND
 from repromatrix.study.cells import Cell
 from repromatrix.text import counted, listed, one_line
@@ -37,7 +37,7 @@ def as_markdown(answer: Answer, plot: str | None = None) -> str:
 
 def _facts(answer: Answer) -> list[tuple[str, str]]:
     facts = _bisection_facts(answer) if isinstance(answer, Bisection) else []
-    blamed = {TOOL * each.build_tool + each.package for each in answer.culprits}
+    blamed = set(map(change_name, answer.culprits))
     others = [
         f"{name} {_shown(old)} → {_shown(new)}"
         for name, (old, new) in answer.changed.items()

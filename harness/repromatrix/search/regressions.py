@@ -11,7 +11,7 @@ from repromatrix.search.algorithms import Status
 from repromatrix.search.answers import NoAnswer
 from repromatrix.search.criteria import Criterion, SameFailure, SameTest, has_failed
 from repromatrix.search.culprits import describe_culprits, find_culprits
-from repromatrix.search.environment_diff import TOOL, EnvironmentDiff, can_compare
+from repromatrix.search.environment_diff import EnvironmentDiff, can_compare, change_name
 from repromatrix.search.narrative import how_it_fails
 from repromatrix.search.needs import find_needs
 from repromatrix.search.space import SearchSpace
@@ -110,7 +110,7 @@ class _Search:
         """Tell whether another cell's culprit turns this one too, between the same releases."""
         if len(culprits) != 1 or not culprits[0].pin:
             return False
-        (culprit,), change = culprits, _change(culprits[0])
+        (culprit,), change = culprits, change_name(culprits[0])
         ends = (culprit.last_good or "", culprit.first_bad or "")
         if change not in diff.changes or not diff.spans(change, ends):
             return False
@@ -122,13 +122,9 @@ class _Search:
 
     def _without(self, culprit: Culprit, diff: EnvironmentDiff) -> list[str]:
         """Return the changes that can still be made when a culprit is held back."""
-        change = _change(culprit)
+        change = change_name(culprit)
         held = {change, *find_needs(diff, self.space, self.trials).needing(change)}
         return [each for each in diff.changes if each not in held]
 
     def _run(self, label: str, diff: EnvironmentDiff, applied: Sequence[str]) -> Evaluation:
         return self.trials.run([Trial(label, self.space.plan(*diff.between(applied)))])[0]
-
-
-def _change(culprit: Culprit) -> str:
-    return TOOL * culprit.build_tool + culprit.package
