@@ -27,6 +27,7 @@ MAX_EXCEPTIONS = 2000
 record: dict[str, Any] = {
     "exceptions": [],
     "tests": None,
+    "skips": {},
     "devices": {},
     "has_cuda_context": False,
     "libraries": [],
@@ -190,6 +191,11 @@ def note_test(test: str, outcome: str, error: BaseException | None = None) -> No
         save()
 
 
+def note_skip(test: str, reason: Any) -> None:
+    # pytest gives a file and a line before the reason.
+    record["skips"][test] = str(reason[-1] if isinstance(reason, tuple) else reason)[:300]
+
+
 def pytest_sessionstart() -> None:
     record["tests"] = record["tests"] or {}
     runners.append("pytest")
@@ -204,6 +210,15 @@ def pytest_runtest_logreport(report: Any) -> None:
     if len(runners) == 1 and (report.when == "call" or not report.passed):
         is_expected = report.skipped and hasattr(report, "wasxfail")
         note_test(report.nodeid, "xfailed" if is_expected else report.outcome)
+        if report.skipped and not is_expected:
+            note_skip(report.nodeid, report.longrepr)
+
+
+def pytest_collectreport(report: Any) -> None:
+    # A whole file is skipped while it is collected, as by `importorskip`.
+    if len(runners) == 1 and report.skipped:
+        note_test(report.nodeid, "skipped")
+        note_skip(report.nodeid, report.longrepr)
 
 
 def pytest_exception_interact(node: Any, call: Any) -> None:
@@ -237,6 +252,8 @@ def watch_unittest(result_class: Any) -> None:
             raised = rest[-1] if outcome == "failed" and rest else None
             if runners == ["unittest"] and (raised or not rest or outcome != "failed"):
                 note_test(test.id(), outcome, raised[1] if raised else None)
+                if outcome == "skipped" and rest:
+                    note_skip(test.id(), rest[0])
 
         return react
 
