@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import repromatrix
-from repromatrix.guest import supervisor
+from repromatrix.guest import processes
 from rigs.needs import need
 from rigs.nvidia import compile_c
 from rigs.user_folder import PYTHON
@@ -94,14 +94,14 @@ def test_a_python_from_a_module_finds_its_own_libraries(user, libraries, monkeyp
 
 def test_memory_is_measured_through_ps_where_there_is_no_proc(monkeypatch):
     need(shutil.which("ps"), "ps")
-    monkeypatch.setattr(supervisor, "has_proc", lambda: False)
-    before = sum(supervisor.descendants().values())
-    assert not supervisor.is_over(before + (200 << 20))
+    monkeypatch.setattr(processes, "has_proc", lambda: False)
+    before = sum(processes.descendants().values())
+    assert not processes.is_over(before + (200 << 20))
     code = "hoard = b'x' * (300 << 20); print(flush=True); input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(["sh", "-c", f'{sys.executable} -c "{code}"; :'], **pipes) as hoarder:
         hoarder.stdout.readline()
-        assert supervisor.is_over(before + (200 << 20))
+        assert processes.is_over(before + (200 << 20))
         hoarder.communicate(b"\n")
 
 

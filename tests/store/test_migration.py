@@ -223,7 +223,7 @@ def test_a_revision_of_the_probe_voids_only_the_attempts_that_it_could_affect(us
     user.study("import lib", {"lib": "*"})
     user.run()
     entries.REVISIONS.append(
-        entries.Revision("exceptions are read anew", lambda _, seen: bool(seen.exceptions))
+        entries.Revision("exceptions are read anew", lambda _, seen, __: bool(seen.exceptions))
     )
     try:
         assert [result.cached for result in user.run()] == [True, False]

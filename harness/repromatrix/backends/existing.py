@@ -46,7 +46,8 @@ class ExistingEnvironment(HostEnvironment):
                 wrapper.chmod(0o755)
                 own["PATH"] = f"{wrapper.parent}:{view.variables['PATH']}"
         programs = f"{attempt.folder}/bin:{self.name}/bin"
-        return replace(view, variables=own, programs=programs, probe_on_path=True)
+        covered = [str(folder) for folder in installed.code_folders if _is_site(folder)]
+        return replace(view, variables=own, programs=programs, probe_on_path=True, covered=covered)
 
 
 class ExistingBackend(Backend):
@@ -78,8 +79,8 @@ class ExistingBackend(Backend):
         """A digest that covers files too, since people edit them and install projects editable."""
         installed, files = self._installed, hashlib.sha256()
         for folder in installed.code_folders:
-            is_site = folder.name in ("site-packages", "dist-packages")
-            for name in _all_files(folder) if is_site else self.context.list_project(folder):
+            list_files = _all_files if _is_site(folder) else self.context.list_project
+            for name in list_files(folder):
                 with suppress(OSError):
                     status = os.stat(path := os.path.join(folder, name))
                     files.update(os.fsencode(f"{path} {status.st_size} {status.st_mtime_ns}\n"))
@@ -91,6 +92,10 @@ class ExistingBackend(Backend):
             "files": files.hexdigest(),
         }
         return digest(fields)
+
+
+def _is_site(folder: Path) -> bool:
+    return folder.name in ("site-packages", "dist-packages")
 
 
 def _all_files(folder: Path) -> Iterator[str]:

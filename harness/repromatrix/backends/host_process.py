@@ -1,6 +1,5 @@
 """Run attempts as ordinary processes of the host, in an environment that is a folder."""
 
-import os
 import shutil
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
@@ -79,10 +78,9 @@ class HostEnvironment:
     def task(self, attempt: Attempt) -> Iterator[Task]:
         yield self._task(attempt)
 
-    def shell(self, attempt: Attempt, gpus: Sequence[Gpu], command: Sequence[str]) -> int:
-        variables = self._task(attempt).variables_here(gpus)
-        variables["TERM"] = os.environ.get("TERM", "dumb")
-        return subprocess.run(command, cwd=attempt.folder / attempt.cwd, env=variables).returncode
+    def shell(self, attempt: Attempt, gpus: Sequence[Gpu]) -> int:
+        task = self._task(attempt)
+        return subprocess.run(task.argv, env=task.variables_here(gpus)).returncode
 
     def view(self, attempt: Attempt) -> CellView:
         own = {"PATH": f"{self.name}/bin:{_SYSTEM_PATH}", "VIRTUAL_ENV": self.name}
@@ -91,7 +89,12 @@ class HostEnvironment:
         # A scheduler sets its own limit, and this machine's memory says nothing of a node's.
         default = None if self._context.is_remote else default_memory_limit()
         memory = attempt.program.memory or default
-        return CellView(str(attempt.folder), self.name, str(self._python), own, memory)
+        # A Python in the cache comes from the lock, and gets new times when it is fetched again.
+        base, cache = self._python.resolve().parents[1], self._context.sources.settings.cache
+        covered = [self.name, str(base)] if base.is_relative_to(cache.resolve()) else None
+        return CellView(
+            str(attempt.folder), self.name, str(self._python), own, memory, covered=covered
+        )
 
     def _task(self, attempt: Attempt) -> ProcessTask:
         base = self._python.resolve().parents[1]

@@ -100,6 +100,8 @@ class CellView:
     """The cell's own folders on PATH, where they are more than the prefix's `bin`."""
     probe_on_path: bool = False
     """Whether to load the probe through PYTHONPATH, for want of a .pth file."""
+    covered: Sequence[str] | None = None
+    """The folders that the environment's identity stands for, where they are not the prefix."""
 
 
 class Attempt(Protocol):
@@ -124,8 +126,8 @@ class Environment(Protocol):
     def task(self, attempt: Attempt) -> AbstractContextManager[Task]:
         """Yield the task that runs an attempt, for an executor to run before the block ends."""
 
-    def shell(self, attempt: Attempt, gpus: Sequence[Gpu], command: Sequence[str]) -> int:
-        """Run a command on this terminal in the attempt's place, and return its exit code."""
+    def shell(self, attempt: Attempt, gpus: Sequence[Gpu]) -> int:
+        """Run an attempt on this terminal, and return its exit code."""
 
 
 class Backend(ABC):

@@ -11,8 +11,9 @@ from repromatrix.commands.shared.console import Progress, console, say
 from repromatrix.commands.shared.flags import shared_flags
 from repromatrix.commands.shared.setup import Execution, open_study, refusal, sole_plan
 from repromatrix.results import Outcome
-from repromatrix.runner.attempt_folder import AttemptFolder
+from repromatrix.runner.attempt_folder import AttemptFolder, FirstCopy
 from repromatrix.runner.attempts import build_log
+from repromatrix.runner.copy_server import serving
 from repromatrix.runner.evaluation import Unresolved
 from repromatrix.runner.plan import Runnable
 from repromatrix.study.flags import Selection
@@ -49,13 +50,14 @@ def shell(
             opened.backend.environment(resolved.build, log, private=True) as environment,
             opened.executor.attempt_folder("shell") as (folder, _),
         ):
-            attempt = AttemptFolder(folder, program, files, files.copy.whole(), seed=0)
-            attempt.fill()
+            command = ["bash", "--norc", *(["-c", line] if line else [])]
+            attempt = AttemptFolder(folder, program, files, seed=0, shell=command)
+            attempt.fill(first := FirstCopy(files, program))
             words = program.command
             if files.script:
                 words = ("python", os.path.relpath(files.script, files.cwd))
             if not line:
                 say(f"{job.label}\nthe repro is: {shlex.join([*words, *program.args])}")
-            command = ["bash", "--norc", *(["-c", line] if line else [])]
-            status = environment.shell(attempt, gpus[: program.devices], command)
+            with serving(folder, first.copy):
+                status = environment.shell(attempt, gpus[: program.devices])
     raise typer.Exit(status)

@@ -14,7 +14,7 @@ from repromatrix.cuda.runtime import majors
 from repromatrix.diagnosis.check import Check
 from repromatrix.errors import HostError
 from repromatrix.frameworks import FRAMEWORKS, default_framework
-from repromatrix.guest.supervisor import can_measure_memory
+from repromatrix.guest.processes import can_measure_memory
 from repromatrix.quantities import format_size
 from repromatrix.resolve.sources import Sources
 from repromatrix.settings import Source

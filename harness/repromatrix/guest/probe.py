@@ -9,6 +9,7 @@ from __future__ import annotations
 import _thread
 import atexit
 import os
+import posix
 import sys
 import time
 
@@ -176,7 +177,6 @@ def on_exit() -> None:
 
 def on_spawn(*args: Any) -> None:
     record["spawned"] = time.time()
-    trace["on_spawn"](*args)
 
 
 def on_temporary(path: Any) -> None:
@@ -274,16 +274,42 @@ def before_import(name: str) -> None:
         watch_unittest(result.TestResult)
 
 
+class NamesIn:
+    """Stands for a folder's listing, and looks for each name that it is asked about."""
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+
+    def __contains__(self, name: str) -> bool:
+        return posix.access(f"{self.folder}/{name}", posix.F_OK)
+
+
+def watch_imports() -> None:
+    """Have imports look for names, since a result would depend on all of a folder's listing."""
+    finder = sys.modules["_frozen_importlib_external"].FileFinder
+    fill_cache, find_spec = finder._fill_cache, finder.find_spec
+
+    def fill(self: Any) -> None:
+        is_installed = self.path.startswith((f"{sys.prefix}/lib", f"{sys.base_prefix}/lib"))
+        if is_installed or sys.platform != "linux":
+            fill_cache(self)
+        else:
+            self._path_cache = NamesIn(self.path)
+
+    def find(self: Any, fullname: str, target: Any = None) -> Any:
+        before_import(fullname)
+        return find_spec(self, fullname, target)
+
+    finder._fill_cache, finder.find_spec = fill, find
+
+
 def start() -> None:
-    handlers = dict(trace["HANDLERS"])
-    handlers.update(
-        {
-            "sys.excepthook": on_uncaught,
-            "subprocess.Popen": on_spawn,
-            "tempfile.mkstemp": on_temporary,
-            "tempfile.mkdtemp": on_temporary,
-        }
-    )
+    handlers: dict[str, Any] = {
+        "sys.excepthook": on_uncaught,
+        "subprocess.Popen": on_spawn,
+        "tempfile.mkstemp": on_temporary,
+        "tempfile.mkdtemp": on_temporary,
+    }
 
     def audit(event: str, args: Any) -> None:
         if event in handlers:
@@ -292,10 +318,13 @@ def start() -> None:
             except Exception:
                 pass  # watching must never break the repro
 
-    trace["start"](before_import)
+    watch_imports()
     atexit.register(on_exit)
     if hasattr(sys, "addaudithook"):
         sys.addaudithook(audit)
+        if IS_FIRST:
+            with open(f"{ROOT}/accesses", "a") as file:
+                file.write(f"('python', '{os.getpid()}')")
     # A thread is seen by `fork`, so there is one only where nothing else would do.
     if WANTS_GPU or not hasattr(sys, "addaudithook"):
         _thread.start_new_thread(watch, ())
@@ -304,5 +333,4 @@ def start() -> None:
 runners: list[str] = []
 """The test runners that are under way, the outermost first."""
 frameworks = load_frameworks() if WANTS_GPU else {}
-trace = load("file_trace.py")
 start()

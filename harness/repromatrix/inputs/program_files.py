@@ -1,4 +1,4 @@
-"""Where a job's program, working folder and checkout are, and the copy that its attempts get."""
+"""Where a job's program, working folder and checkout are."""
 
 import os
 import threading
@@ -10,7 +10,6 @@ from pathlib import Path
 from repromatrix.inputs import selection
 from repromatrix.inputs.snapshot import Snapshot, Snapshots
 from repromatrix.inputs.user_files import UserFiles
-from repromatrix.inputs.working_copy import WorkingCopy
 from repromatrix.study.model import Repro
 
 SOURCE = "source"
@@ -25,12 +24,18 @@ class ProgramFiles:
     commit: Snapshot | None
     """The checkout, where it is a commit and not a folder."""
     files: UserFiles
-    copy: WorkingCopy
+    wanted: tuple[str, ...]
+    """The script, and what the repro names under `files`."""
+    mounted: frozenset[str]
+    """The user's paths that the repro mounts."""
 
     def name_of(self, path: str) -> str:
         """Spell a path from the nearest of the folders, so that it holds if they are moved."""
         inside = [(name, x) for name, x in self.folders.items() if f"{path}/".startswith(f"{x}/")]
-        name, folder = max(inside, key=lambda each: len(each[1]), default=("", ""))
+        if not inside:
+            name, folder = next(iter(self.folders.items()))
+            return f"{name}/{os.path.relpath(path, folder)}"
+        name, folder = max(inside, key=lambda each: len(each[1]))
         return name + path[len(folder) :]
 
     def path_of(self, name: str) -> str:
@@ -39,7 +44,7 @@ class ProgramFiles:
 
 
 class WorkingCopies:
-    """Makes one working copy for each repro and checkout, which its jobs share."""
+    """Finds the files of each repro and checkout once, so that all its jobs get the same."""
 
     def __init__(self, scratch: Path, snapshots: Snapshots, own: selection.Own) -> None:
         self._snapshots = snapshots
@@ -75,8 +80,6 @@ class WorkingCopies:
         for folder in (*folders.values(), *([os.path.dirname(script)] if script else [])):
             self._files.reveal(folder)
         wanted = [str(cwd / name) for name in selection.matching(cwd, repro.spec.files)]
-        mounted = {str(mount.host) for mount in repro.mounts}
-        copy = WorkingCopy(
-            self._files, folders.values(), [*([script] if script else []), *wanted], mounted
-        )
-        return ProgramFiles(folders, str(cwd), script, commit, self._files, copy)
+        mounted = frozenset(str(mount.host) for mount in repro.mounts)
+        wanted = [script, *wanted] if script else wanted
+        return ProgramFiles(folders, str(cwd), script, commit, self._files, tuple(wanted), mounted)

@@ -12,7 +12,8 @@ from urllib.parse import unquote
 from repromatrix.inputs.git import Git
 from repromatrix.results import REPORT_LISTING
 
-_NEVER = {".git", ".repromatrix", "__pycache__", ".nox", ".tox"}
+GIT = ".git"
+_NEVER = {GIT, ".repromatrix", "__pycache__", ".nox", ".tox"}
 _MARKS_OF_CLUTTER = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 _REPORT_FILE = re.compile(
     r"results\.(json|csv)|compatibility\.md|index\.html|junit\.xml|(badge|heatmap)\.(svg|png)"
@@ -118,8 +119,8 @@ def _walk(path: Path, root: Path, skip: Skip) -> Iterator[str]:
 
 
 def is_hidden(path: Path, own: Own) -> bool:
-    """Tell whether a path is an environment, a cache, git's own or our output."""
-    if path.name in _NEVER or path == own.cache:
+    """Tell whether a path is an environment, a cache or our output."""
+    if (path.name in _NEVER and path.name != GIT) or path == own.cache:
         return True
     if _is_report(path):
         return True
@@ -144,4 +145,4 @@ def _is_report(path: Path) -> bool:
 
 
 def _is_left_out(path: Path, skip: Skip) -> bool:
-    return path in skip.paths or path.name == "node_modules" or is_hidden(path, skip.own)
+    return path in skip.paths or path.name in (GIT, "node_modules") or is_hidden(path, skip.own)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from repromatrix.digest import digest
+from repromatrix.inputs.selection import GIT
 
 # Sizes and times stand for the content of larger files.
 _HASHED_BYTES = 16 << 20
@@ -123,6 +124,11 @@ class UserFiles:
                 return None
             if stat.S_ISLNK(status.st_mode):
                 return Node("link", target=os.readlink(path))
+            # A worktree's file names the real repository. As a link, it stays inside the copy.
+            if path.endswith(f"/{GIT}") and stat.S_ISREG(status.st_mode):
+                text = os.fsdecode(Path(path).read_bytes())
+                if text.startswith("gitdir: /"):
+                    return Node("link", target=text.removeprefix("gitdir: ").rstrip("\r\n"))
         except (OSError, ValueError):
             return None
         if stat.S_ISREG(status.st_mode) and os.access(path, os.R_OK):
@@ -135,7 +141,7 @@ class UserFiles:
         return []
 
     def _listing(self, folder: str) -> str:
-        paths = (os.path.join(folder, name) for name in self.names(folder))
+        paths = (os.path.join(folder, name) for name in self.names(folder) if name != GIT)
         # Our first report must not look like a change to a program that lists its folder.
         return digest(
             [

@@ -1,216 +1,140 @@
-"""The copy of the user's files that a repro's attempts work in.
+"""Decide what goes into one attempt's copy of the user's files.
 
-It mirrors the real paths, so that `..` and links lead where they do by hand. It starts with the
-repro's folders, as far as a budget goes: beyond that a folder is empty, and a file is a sparse
-placeholder of the right size. An attempt that touches what was left out is void, and is repeated
-once the copy has been widened.
+The copy mirrors the real paths, so that `..` and links lead where they do by hand. It starts with
+the repro's own folders, as far as a budget goes. All else is added when the program comes to it,
+while its system call waits: `guest/lazy_copy.py` asks, and makes the entries given here.
 """
 
 import os
-import shutil
-import threading
 from collections import deque
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Collection
+from typing import Any
 
-from repromatrix.digest import digest
 from repromatrix.errors import UnavailableError
-from repromatrix.inputs.user_files import Node, UserFiles
+from repromatrix.guest.lazy_copy import ENTERED, MADE, NAMED, TREE, WHOLE
+from repromatrix.inputs.selection import GIT
+from repromatrix.inputs.user_files import UserFiles
 from repromatrix.quantities import format_size
 
 FIRST_ENTRIES, FIRST_BYTES = 3000, 64 << 20
 MAX_ENTRIES, MAX_BYTES = 500_000, 1 << 30
-_ALWAYS_COPIED_BYTES = 16 << 10
 
-Access = tuple[str, str]
-"""A kind (`read`, `stat`, `list`, `link` or `module`) and a path."""
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What a working copy held at one moment."""
-
-    files: UserFiles
-    nodes: Mapping[str, Node]
-    listed: frozenset[str]
-    """The folders that have all their entries."""
-    filled: frozenset[str]
-    """The files that have their content."""
-
-    @property
-    def digest(self) -> str:
-        return digest(self.nodes, sorted(self.filled))
-
-    @property
-    def placeholders(self) -> list[str]:
-        nodes = self.nodes.items()
-        return [path for path, node in nodes if node.kind == "file" and path not in self.filled]
-
-    def lacks(self, kind: str, path: str) -> bool:
-        """Tell whether an access would have gone differently in the user's own folder."""
-        if kind == "module":
-            parent = os.path.dirname(path)
-            return any(self.lacks("stat", f"{parent}/{x}") for x in self.files.modules_named(path))
-        steps, end = self.files.route(path)
-        if any(step not in self.nodes for step in steps):
-            return True
-        if end is None or kind in ("stat", "link"):
-            return False
-        if end == "/" or self.nodes[end].kind == "folder":
-            return kind == "list" and end not in self.listed and bool(self.files.names(end))
-        return kind == "read" and end not in self.filled
-
-    def write(self, root: Path, placeholders: Path, *, readable: bool) -> None:
-        """Make the copy under `root`, with every time of last access at zero.
-
-        Each placeholder also gets a numbered hard link, which shows a read even after a rename.
-        """
-        root.mkdir()
-        for path, node in self.nodes.items():  # a folder comes before what is in it
-            copy = f"{root}{path}"
-            if node.kind == "folder":
-                os.mkdir(copy)
-            elif node.kind == "link":
-                os.symlink(self._link_target(path, node), copy)
-            elif path in self.filled:
-                shutil.copyfile(self.files.copy_of(path), copy)
-                os.chmod(copy, 0o755 if node.executable else 0o644)
-        for number, path in enumerate(self.placeholders):
-            with open(f"{root}{path}", "wb") as file:
-                file.truncate(self.nodes[path].size)
-            os.chmod(
-                file.name, (0o755 if self.nodes[path].executable else 0o644) if readable else 0
-            )
-            os.link(file.name, placeholders / str(number))
-        for path, node in self.nodes.items():
-            times = (0, node.mtime_ns or os.lstat(f"{root}{path}").st_mtime_ns)
-            os.utime(f"{root}{path}", ns=times, follow_symlinks=False)
-
-    def _link_target(self, path: str, node: Node) -> str:
-        # An absolute link would let an attempt write in the user's own folders.
-        if not node.target.startswith("/") or node.target.startswith("/dev/"):
-            return node.target
-        return "../" * (path.count("/") - 1) + node.target.lstrip("/")
+CopyEntry = dict[str, Any]
+"""A path, how much of it the copy is to have, and what is there."""
 
 
 class WorkingCopy:
+    """Paths are absolute, and the root is the empty string."""
+
     def __init__(
-        self,
-        files: UserFiles,
-        folders: Iterable[str],
-        wanted: Iterable[str],
-        put_off: Collection[str],
+        self, files: UserFiles, folders: Collection[str], mounted: Collection[str]
     ) -> None:
-        """`wanted` files are copied whatever the budget, and those `put_off` once touched."""
         self._files = files
-        self._first: list[Access] = [("list", folder) for folder in folders]
-        self._first += [("read", path) for path in wanted]
-        self._put_off = put_off
-        self._nodes: dict[str, Node] = {}
-        self._listed: set[str] = set()
-        self._filled: set[str] = set()
+        self._folders = folders
+        self._mounted = mounted
+        self._levels: dict[str, int] = {}
         self._bytes = 0
-        self._widenings = 0
-        self._layout: Layout | None = None
-        self._growing = threading.RLock()
+        self._new: list[CopyEntry] = []
 
-    def layout(self) -> Layout:
-        with self._growing:
-            return self._layout or self._grow(self._first)
+    def first(self, wanted: Collection[str], passed_through: Collection[str]) -> list[CopyEntry]:
+        """Return what the copy starts with. `wanted` files are in it whatever the budget."""
+        for path in (*self._folders, *passed_through, *wanted):
+            steps, end = self._files.route(path)
+            for step in ("", *steps):
+                self._add(step, WHOLE if step == end and path in wanted else ENTERED)
+        for folder in self._folders:
+            self._spread(folder, FIRST_ENTRIES, FIRST_BYTES)
+        return self._take_new()
 
-    def whole(self) -> Layout:
-        """Return as much as may be copied, for a shell, which cannot be repeated."""
-        with self._growing:
-            self._widenings = max(self._widenings, 2)
-            return self._grow(self._first)
+    def grow(self, path: str, level: int) -> list[CopyEntry]:
+        """Return what brings a path to a level. Raise if the copy may not become that large."""
+        if level == TREE:
+            self._add_tree(path)
+        else:
+            self._add(path, level)
+            # In the program's own folders, the next file is likely to lie beside this one.
+            is_own = any(path.startswith(f"{folder}/") for folder in self._folders)
+            if is_own and GIT not in path.split("/") and self._bytes < MAX_BYTES // 2:
+                self._spread(os.path.dirname(path), FIRST_ENTRIES // 10, FIRST_BYTES // 10)
+        return self._take_new()
 
-    def widen(self, touched: Iterable[Access]) -> None:
-        with self._growing:
-            if lacking := [access for access in touched if self.layout().lacks(*access)]:
-                self._widenings += 1
-                self._grow(lacking)
-
-    def _grow(self, needed: Iterable[Access]) -> Layout:
-        nearby: list[str] = []
-        for kind, path in needed:
-            for each in self._paths_meant(kind, path):
-                steps, end = self._files.route(each)
-                self._add(steps)
-                if end and self._kind(end) == "file" and kind != "stat":
-                    self._fill(end, needed=True)
-                if end and kind == "list":
-                    self._list(end, needed=True)
-                # What lies beside a path that was touched is likely to be touched next.
-                nearby += [
-                    x if self._kind(x) == "folder" else os.path.dirname(x) for x in steps[-1:]
-                ]
-        self._spread(nearby, 4**self._widenings)
-        self._layout = Layout(
-            self._files, dict(self._nodes), frozenset(self._listed), frozenset(self._filled)
-        )
-        return self._layout
-
-    def _paths_meant(self, kind: str, path: str) -> list[str]:
-        if kind != "module":
-            return [path]
-        return [f"{os.path.dirname(path)}/{name}" for name in self._files.modules_named(path)]
-
-    def _spread(self, folders: Iterable[str], scale: int) -> None:
-        """Take in what is under these folders, the shallowest first, until the budget is spent."""
-        most_entries = min(len(self._nodes) + FIRST_ENTRIES * scale, MAX_ENTRIES)
-        most_bytes = min(self._bytes + FIRST_BYTES * scale, MAX_BYTES // 2)
-        pending, seen = deque(folders), set()
-        while pending:
-            folder = pending.popleft()
-            fits = len(self._nodes) + len(self._files.names(folder)) <= most_entries
-            if folder in seen or not (fits or folder in self._listed):
-                continue
-            seen.add(folder)
-            for path in self._list(folder):
-                node = self._nodes[path]
-                if node.kind == "folder" and path not in self._put_off:
-                    pending.append(path)
-                elif node.kind == "file" and path not in self._put_off:
-                    is_small = (
-                        node.size <= _ALWAYS_COPIED_BYTES and len(self._filled) < most_entries
-                    )
-                    if is_small or self._bytes + node.size <= most_bytes:
-                        self._fill(path)
-
-    def _list(self, folder: str, *, needed: bool = False) -> list[str]:
-        """Add a folder's entries and what its links lead to, and return them all."""
-        names = self._files.names(folder) if self._kind(folder) == "folder" else []
-        if needed and len(self._nodes) + len(names) > MAX_ENTRIES:
-            raise UnavailableError(
-                f"it lists {folder}, which is too large to copy; give it under `mounts`"
-            )
-        found = []
-        for path in (os.path.join(folder, name) for name in names):
-            if node := self._files.node(path):
-                steps, end = self._files.route(path) if node.kind == "link" else ([path], path)
-                self._add(steps)
-                found += [end] if end and end != "/" else []
-        self._listed.add(folder)
-        return found
-
-    def _fill(self, path: str, *, needed: bool = False) -> None:
-        size = self._nodes[path].size
-        if path in self._filled:
+    def _add(self, path: str, level: int) -> None:
+        if self._levels.get(path, NAMED) >= level:
             return
-        if needed and self._bytes + size > MAX_BYTES:
+        node = self._files.node(path or "/")
+        entry: CopyEntry = {"path": path, "level": level, "kind": node and node.kind}
+        if node is None:
+            entry["level"] = WHOLE
+        elif node.kind == "link":
+            entry |= {"level": WHOLE, "target": _inside_the_copy(path, node.target)}
+        elif node.kind == "file":
+            entry |= {"size": node.size, "mtime_ns": node.mtime_ns, "executable": node.executable}
+            if level == WHOLE:
+                entry["content"] = self._content(path, node.size)
+        elif level >= ENTERED:
+            entry["names"] = self._files.names(path or "/")
+            if level == WHOLE and len(entry["names"]) > MAX_ENTRIES:
+                raise UnavailableError(
+                    f"it lists {path}, which is too large to copy; give it under `mounts`"
+                )
+        self._levels[path] = entry["level"]
+        self._new.append(entry)
+        for name in entry.get("names", ()) if level == WHOLE else ():
+            self._add(f"{path}/{name}", MADE)
+
+    def _content(self, path: str, size: int) -> str:
+        if self._bytes + size > MAX_BYTES:
             raise UnavailableError(
                 f"it reads {path} ({format_size(size)}), and an attempt's copy of its files may "
                 f"take {format_size(MAX_BYTES)}; give the data under `mounts`"
             )
-        self._files.copy_of(path)
-        self._filled.add(path)
         self._bytes += size
+        return self._files.copy_of(path)
 
-    def _add(self, steps: Iterable[str]) -> None:
-        for step in steps:
-            if node := self._files.node(step):
-                self._nodes.setdefault(step, node)
+    def _spread(self, start: str, entries: int, size: int) -> None:
+        """Take in what is under a folder, the shallowest first, until the budget is spent."""
+        pending = deque([start])
+        while pending and entries > 0:
+            folder = pending.popleft()
+            names = self._files.names(folder)
+            self._add(folder, WHOLE if len(names) <= entries else ENTERED)
+            for path in (f"{folder}/{name}" for name in names if name != GIT):
+                if entries <= 0:
+                    return
+                is_new = self._levels.get(path, NAMED) < WHOLE
+                if path in self._mounted or not is_new or not (node := self._files.node(path)):
+                    continue
+                entries -= 1
+                if node.kind == "folder":
+                    pending.append(path)
+                elif node.size <= min(size, MAX_BYTES - self._bytes):
+                    size -= node.size
+                    self._add(path, WHOLE)
 
-    def _kind(self, path: str) -> str:
-        return self._nodes[path].kind if path in self._nodes else "folder"
+    def _add_tree(self, start: str) -> None:
+        paths, size = [start], 0
+        for path in paths:  # it grows meanwhile
+            node = self._files.node(path)
+            size += node.size if node and self._levels.get(path) != WHOLE else 0
+            if node and node.kind == "folder":
+                below = (f"{path}/{name}" for name in self._files.names(path) if name != GIT)
+                paths += [each for each in below if each not in self._mounted]
+            if len(paths) > MAX_ENTRIES or self._bytes + size > MAX_BYTES:
+                raise UnavailableError(
+                    f"this host cannot watch which files a program needs, and all of {start} is "
+                    "too large to copy; give its data under `mounts`, or move the program"
+                )
+        for path in paths:
+            self._add(path, WHOLE)
+
+    def _take_new(self) -> list[CopyEntry]:
+        new, self._new = self._new, []
+        return new
+
+
+def _inside_the_copy(link: str, target: str) -> str:
+    """Return a link's target so that no attempt can write through it in the user's own folders."""
+    is_device = target.startswith("/dev/") and not target.startswith("/dev/shm/")
+    if is_device or not target.startswith("/"):
+        return target
+    return "../" * (link.count("/") - 1) + target.lstrip("/")

@@ -4,63 +4,97 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from repromatrix.backends.protocol import CellView
+from repromatrix.digest import digest
 from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.guest import GUEST
+from repromatrix.guest.lazy_copy import place
 from repromatrix.inputs.program_files import SOURCE, ProgramFiles
-from repromatrix.inputs.working_copy import Layout
+from repromatrix.inputs.working_copy import WorkingCopy
 from repromatrix.study.job import Program
+from repromatrix.study.model import Mount
 from repromatrix.system.textfile import write_atomically
 
-_GUEST_FILES = ("probe.py", "file_trace.py", "supervisor.py", "notebook.py")
+_SUPERVISE = (
+    "import sys; sys.path.insert(0, sys.argv[1]); import guest.supervisor as s; s.main(sys.argv[1])"
+)
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
+
+
+class FirstCopy:
+    """An attempt's working copy, and what it starts with: the files as they are now."""
+
+    def __init__(self, files: ProgramFiles, program: Program) -> None:
+        self.files = files
+        self.copy = WorkingCopy(files.files, list(files.folders.values()), files.mounted)
+        points = (os.path.join(files.cwd, os.path.dirname(x.target)) for x in program.mounts)
+        self.entries = self.copy.first(set(files.wanted), list(points))
+
+    @property
+    def digest(self) -> str:
+        # The folders above change all the time, and a content's path is this run's own.
+        parts = ("path", "level", "size", "mtime_ns", "target")
+        return digest(sorted([str(entry.get(x)) for x in parts] for entry in self.entries))
 
 
 class AttemptFolder:
     def __init__(
-        self, folder: Path, program: Program, files: ProgramFiles, layout: Layout, seed: int
+        self,
+        folder: Path,
+        program: Program,
+        files: ProgramFiles,
+        seed: int,
+        *,
+        watch: bool = True,
+        shell: Sequence[str] = (),
     ) -> None:
+        """With `shell`, that command runs on this terminal in the program's place."""
         self.folder = folder
         self.program = program
         self.files = files
-        self.layout = layout
         self.cwd = f"files{files.cwd}"
         self.script = files.script and f"files{os.path.realpath(files.script)}"
         self.aliases: dict[str, str] = {}
         self.root = str(folder)
         """The folder's path as the program sees it."""
         self._seed = seed
+        self._watch = watch
+        self._shell = shell
 
-    @property
-    def shows_reads(self) -> bool:
-        """Whether reading a file here changes its time of last access, as on most disks."""
-        return bool((self.folder / "guest/probe.py").stat().st_atime)
-
-    def fill(self) -> None:
+    def fill(self, first: FirstCopy) -> None:
         folder = self.folder
-        for name in ("home", "tmp", "record", "placeholders", "guest/frameworks", "guest/hook"):
+        for name in ("home", "tmp", "record", "guest/contents", "guest/frameworks", "guest/hook"):
             (folder / name).mkdir(parents=True)
-        for name in _GUEST_FILES:
-            shutil.copyfile(GUEST / name, folder / "guest" / name)
+        for path in GUEST.glob("*.py"):
+            shutil.copyfile(path, folder / "guest" / path.name)
         for name in ("sitecustomize.py", "probe.pth"):
             shutil.copyfile(GUEST / name, folder / "guest/hook" / name)
         for name, framework in FRAMEWORKS.items():
             shutil.copyfile(framework.guest, folder / f"guest/frameworks/{name}.py")
-        (folder / "accesses").touch()
-        sample = folder / "guest/probe.py"
-        os.utime(sample, (0, sample.stat().st_mtime))
-        sample.read_bytes()
-        # Where a read leaves no trace, a placeholder must not be readable at all.
-        self.layout.write(folder / "files", folder / "placeholders", readable=self.shows_reads)
+        for name in ("requests", "guest/answers", "guest/__init__.py", "accesses"):
+            (folder / name).write_bytes(b"")
+        levels: dict[str, int] = {}
+        root = f"{folder}/files"
+        for entry in first.entries:
+            place(root, entry, levels)
+        by_path = {path.removeprefix(root): level for path, level in levels.items()}
+        (folder / "levels.json").write_text(json.dumps(by_path))
 
     def prepare(self, view: CellView) -> tuple[list[str], dict[str, str]]:
         """Write the supervisor's order, and return its command and its variables."""
         self.root = view.root
         program, variables = self.program, self._variables(view)
         order = {
-            "argv": self._argv(view),
+            "argv": list(self._shell) or self._argv(view),
+            "interactive": bool(self._shell),
+            "watch": self._watch,
+            "on_host": view.root == str(self.folder),
+            "covered": [view.prefix] if view.covered is None else view.covered,
+            "folders": list(self.files.folders.values()),
+            "mounts": [self._describe(mount, view) for mount in program.mounts],
             "cwd": f"{view.root}/{self.cwd}",
             "prefix": view.prefix,
             "python": view.python,
@@ -72,8 +106,7 @@ class AttemptFolder:
             "memory": view.memory,
         }
         write_atomically(self.folder / "order.json", json.dumps(order))
-        supervisor = f"{view.root}/guest/supervisor.py"
-        return [view.python, "-I", "-S", "-B", supervisor, view.root], variables
+        return [view.python, "-I", "-S", "-B", "-c", _SUPERVISE, view.root], variables
 
     def with_aliases(self, text: str) -> str:
         """Replace the paths that differ from run to run."""
@@ -84,6 +117,13 @@ class AttemptFolder:
             if "│" in text:  # rich breaks a long path wherever its box ends
                 text = re.sub("(?: │\n│ )?".join(map(re.escape, path)), alias, text)
         return text
+
+    def _describe(self, mount: Mount, view: CellView) -> dict[str, object]:
+        point = os.path.normpath(os.path.join(view.root, self.cwd, mount.target))
+        host = os.path.realpath(mount.host)
+        # Outside a container, the mount point is a link.
+        seen_at = host if view.root == str(self.folder) else point
+        return {"host": host, "point": point, "seen_at": seen_at, "writable": mount.writable}
 
     def _argv(self, view: CellView) -> list[str]:
         script = self.files.script
@@ -117,6 +157,8 @@ class AttemptFolder:
             "REPROMATRIX_OWN": "\n".join(f"{root}/files{folder}" for folder in own),
             "REPROMATRIX_PROBE": f"{root}/guest/probe.py",
         }
+        if self._shell:
+            variables["TERM"] = os.environ.get("TERM", "dumb")
         _prepend(variables, "PYTEST_PLUGINS", "_repromatrix_probe", ",")
         # A PATH of the user's own must still lead to the cell's programs first.
         if variables.get("PATH") not in (None, view.variables.get("PATH")):

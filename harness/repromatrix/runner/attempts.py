@@ -1,9 +1,8 @@
 """Get an attempt from the store, or else execute it and store it."""
 
-import os
 import signal
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,24 +13,31 @@ from repromatrix.errors import HostError, InputError, InstallError, UnavailableE
 from repromatrix.executors.protocol import AttemptLost, Executor
 from repromatrix.inputs.program_files import ProgramFiles, WorkingCopies
 from repromatrix.inputs.snapshot import Snapshot, Snapshots
-from repromatrix.inputs.working_copy import Access
 from repromatrix.listener import Listener
 from repromatrix.results import Hardware, Outcome
-from repromatrix.runner.attempt_folder import AttemptFolder
-from repromatrix.runner.dependencies import find_dependencies, still_hold, unwatched_inputs
-from repromatrix.runner.observe import excerpt, observe, read_ending
+from repromatrix.runner.attempt_folder import AttemptFolder, FirstCopy
+from repromatrix.runner.copy_server import serving
+from repromatrix.runner.dependencies import find_dependencies, still_hold
+from repromatrix.runner.observe import Record, excerpt, observe, read_ending
 from repromatrix.runner.plan import Runnable
 from repromatrix.runner.source_builds import SourceBuildWarnings
+from repromatrix.runner.suspects import (
+    NEEDS_GIT,
+    check_copy_sufficed,
+    lacked_git,
+    was_disturbed,
+    was_seen_whole,
+)
 from repromatrix.runner.verdict import judge
 from repromatrix.store import format_1
 from repromatrix.store.attempt_keys import AttemptKey, attempt_key, on_gpus, with_dependencies
 from repromatrix.store.database import Store
 from repromatrix.store.entries import REVISIONS, InstallFailure, StoredAttempt, is_outdated
 from repromatrix.store.keys import Identity
+from repromatrix.store.unfinished import Invocation
 from repromatrix.study.job import Job
 
 _MAX_LOSSES = 3
-_MAX_WIDENINGS = 12
 
 
 @dataclass(frozen=True)
@@ -40,11 +46,6 @@ class FoundAttempt:
     log: Path
     cached: bool
     base_digest: str | None
-
-
-class _CopyWasIncomplete(Exception):
-    def __init__(self, lacking: Sequence[Access]) -> None:
-        self.lacking = lacking
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,10 @@ class Attempts:
     listener: Listener
     force: bool
     source_builds: SourceBuildWarnings
+    invocation: Invocation
     _made_now: set[str] = field(default_factory=set)
+    _need_git: set[str] = field(default_factory=set)
+    """The repros that call git, which their images lack."""
 
     def is_stored(self, plan: Runnable, build: BuildSpec, seed: int) -> bool:
         return self._stored(self._request(plan, build, None, seed)) is not None
@@ -110,7 +114,9 @@ class Attempts:
         variants = [variant for key in keys for variant in self.store.variants(key)]
         for name, entry in variants:
             is_old = name not in self._made_now
-            if (self.force and is_old) or is_outdated(entry, plan.job.program()):
+            if (self.force and is_old) or _is_outdated(entry, plan.job):
+                continue
+            if entry.only_for and entry.only_for != self.invocation.name:
                 continue
             if still_hold(entry.dependencies, request.files):
                 return FoundAttempt(entry, self.store.log_path(name), is_old, base_digest)
@@ -133,80 +139,95 @@ class Attempts:
                 job, identity.backend, identity.former, inputs, request.seed, gpus
             )
             entry = self.store.former_attempt(name)
-            if entry and not (
-                format_1.may_be_wrong(entry, inputs) or is_outdated(entry, job.program())
-            ):
+            if entry and not (format_1.may_be_wrong(entry, inputs) or _is_outdated(entry, job)):
                 return FoundAttempt(entry, self.store.log_path(name), True, identity.base_digest)
         return None
 
     def _execute_until_sound(self, request: _Request) -> tuple[AttemptKey, StoredAttempt]:
         """Execute an attempt, and again for as long as its outcome may not be the program's."""
-        job, copy = request.plan.job, request.files.copy
-        copy.layout()  # as the files are now, whatever is edited during the install
-        private, timed_out, losses, widenings = False, False, 0, 0
+        job, in_image = request.plan.job, self.backend.capabilities.containers
+        private, watch, timed_out, losses = False, True, False, 0
         while True:
+            with_git = job.repro.name in self._need_git
             try:
-                key, entry = self._execute(request, private=private)
-                if timed_out or _outcome(entry, job) is not Outcome.TIMEOUT:
+                key, entry, ending = self._execute(request, private, watch, with_git)
+                outcome = _outcome(entry, job)
+                if outcome is Outcome.TIMEOUT and not timed_out:
+                    timed_out, why = True, "it ran out of time, which may be the host's stall"
+                elif outcome is Outcome.FAIL and was_disturbed(ending, entry):
+                    watch, why = False, "a signal interrupted a system call that we were watching"
+                elif (
+                    outcome is Outcome.FAIL
+                    and in_image
+                    and not with_git
+                    and lacked_git(ending, entry, request.files)
+                ):
+                    self._need_git.add(job.repro.name)
+                    why = "it calls git, which its image lacked"
+                else:
                     return key, entry
-                timed_out, why = True, "it ran out of time, which may be the host's stall"
             except EnvironmentChanged:
                 # Whether this attempt made the change or only saw it, it is worth nothing.
                 self.listener.say(f"{job.label}: installed files changed; repeating it in a copy")
                 private = True
                 continue
-            except _CopyWasIncomplete as incomplete:
-                path, widenings = incomplete.lacking[0][1], widenings + 1
-                if widenings > _MAX_WIDENINGS:
-                    raise UnavailableError(
-                        f"it keeps reading more files, such as {path}; give them under `mounts`"
-                    ) from None
-                copy.widen(incomplete.lacking)
-                why = f"its copy lacked {os.path.relpath(path, request.files.cwd)}"
             except AttemptLost as lost:
                 losses, why = losses + 1, str(lost)
                 if losses == _MAX_LOSSES:
                     raise HostError(f"{lost}, on the last of {losses} tries; rerun") from None
             self.listener.say(f"{job.label}: {why}; trying again")
 
-    def _execute(self, request: _Request, *, private: bool) -> tuple[AttemptKey, StoredAttempt]:
-        job, executor, backend = request.plan.job, self.executor, self.backend
-        program, layout = job.program(), request.files.copy.layout()
+    def _execute(
+        self, request: _Request, private: bool, watch: bool, with_git: bool
+    ) -> tuple[AttemptKey, StoredAttempt, Record]:
+        job, executor, backend, build = request.plan.job, self.executor, self.backend, request.build
+        program = job.program()
+        first = FirstCopy(request.files, program)  # before the install, which may take minutes
+        if with_git:
+            build = replace(build, base=replace(build.base, apt=(*build.base.apt, "git")))
         self.listener.stage(job.label, "installing")
         try:
             with (
                 backend.environment(
-                    request.build, build_log(job, self.store, self.listener), private=private
+                    build, build_log(job, self.store, self.listener), private=private
                 ) as environment,
                 executor.slots.take(request.plan.gpus, program.devices) as gpus,
-                executor.attempt_folder(digest(request.key.digest, layout.digest)) as (folder, new),
+                executor.attempt_folder(digest(request.key.digest, first.digest)) as (folder, new),
             ):
                 self.listener.stage(job.label, "running")
-                attempt = AttemptFolder(folder, program, request.files, layout, request.seed)
+                attempt = AttemptFolder(folder, program, request.files, request.seed, watch=watch)
                 if new:
-                    attempt.fill()
-                unwatched = unwatched_inputs(program)
-                with environment.task(attempt) as task:
+                    attempt.fill(first)
+                with environment.task(attempt) as task, serving(folder, first.copy):
                     executor.execute(task, folder, program, gpus)
                 ending, log = read_ending(attempt)
-                on_host = not backend.capabilities.containers
-                found = find_dependencies(attempt, ending, log, unwatched, on_host=on_host)
-                if found.lacking:
-                    raise _CopyWasIncomplete(found.lacking)
-                observation = observe(attempt, {**ending, "left_out": found.left_out}, log)
+                check_copy_sufficed(attempt, ending, log)
+                observation = observe(attempt, ending, log)
         except InstallError as error:
+            if with_git:
+                raise UnavailableError(NEEDS_GIT.format(error)) from None
             failure = InstallFailure(reason=str(error), log=excerpt(error.log))
             entry = StoredAttempt(finished=_now(), hardware=executor.host, failure=failure)
-            return with_dependencies(on_gpus(request.key, []), {}), entry
-        key = with_dependencies(on_gpus(request.key, gpus), found.states)
+            return with_dependencies(on_gpus(request.key, []), {}), entry, {}
+        states = find_dependencies(request.files, ending, is_remote=executor.is_remote)
+        key = with_dependencies(on_gpus(request.key, gpus), states)
         self.store.log_path(key.digest).write_text(attempt.with_aliases(log), "utf-8")
-        return key, StoredAttempt(
+        verdict = judge(observation, job.repro.spec, wants_gpu=job.cell.wants_gpu)
+        is_final = was_seen_whole(
+            ending,
+            program,
+            is_isolated=backend.capabilities.containers and not observation.had_network,
+            passed=verdict.outcome is Outcome.PASS,
+        )
+        entry = StoredAttempt(
             finished=_now(),
             hardware=_with_gpus(executor.host, gpus),
             observation=observation,
-            dependencies=found.states,
+            dependencies=states,
             revision=len(REVISIONS),
+            only_for=None if is_final else self.invocation.remember(),
         )
+        return key, entry, ending
 
 
 def build_log(job: Job, store: Store, listener: Listener) -> BuildLog:
@@ -233,6 +254,12 @@ def _outcome(entry: StoredAttempt, job: Job) -> Outcome:
     if entry.observation is None:
         return Outcome.INSTALL_FAILED
     return judge(entry.observation, job.repro.spec, wants_gpu=job.cell.wants_gpu).outcome
+
+
+def _is_outdated(entry: StoredAttempt, job: Job) -> bool:
+    if entry.revision == len(REVISIONS):
+        return False
+    return is_outdated(entry, job.program(), passed=_outcome(entry, job) is Outcome.PASS)
 
 
 def _would_hold_again(entry: StoredAttempt, job: Job) -> bool:

@@ -1,38 +1,24 @@
 """What an attempt really depended on, and whether a stored one's dependencies still hold.
 
 A dependency is written as `KIND NAME`, with the state that the attempt found. A name is in the
-working copy, unless its kind starts with `host-`.
+working copy, unless its kind starts with `outside-`.
 """
 
-import ast
 import os
 import re
 import resource
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from pathlib import Path
 
 from repromatrix.digest import digest
-from repromatrix.guest.file_trace import signature
+from repromatrix.guest.accesses import host_state, is_below
 from repromatrix.inputs.program_files import ProgramFiles
-from repromatrix.inputs.selection import tree_listing
-from repromatrix.inputs.working_copy import Access
-from repromatrix.runner.attempt_folder import AttemptFolder
+from repromatrix.inputs.selection import GIT
 from repromatrix.runner.observe import Record
-from repromatrix.study.job import Program
+from repromatrix.store import format_2
 
 _LIMITS = ("AS", "DATA", "FSIZE", "NOFILE", "NPROC", "STACK")
-_PATH_LIKE = re.compile(r"[\w./@+-]+")
-_PYTHON = re.compile(r"(?:\S*/)?python[\d.]*(?: |$)")
-
-
-@dataclass(frozen=True)
-class Dependencies:
-    states: dict[str, str]
-    lacking: list[Access]
-    """What the attempt touched and its copy left out. If there is any, the attempt is void."""
-    left_out: tuple[str, ...]
-    """The folders that were left out, where a program that is not watched may have looked."""
+_MODULE_SUFFIX = re.compile(r"\.(?:py|pyc|(?:[\w-]+\.)?so)$")
+_SYSTEM = re.compile(r"/(?:etc|run|var|s?bin|lib\w*|usr)(?:/|$)")
 
 
 def still_hold(states: Mapping[str, str], files: ProgramFiles) -> bool:
@@ -42,176 +28,48 @@ def still_hold(states: Mapping[str, str], files: ProgramFiles) -> bool:
         return False
 
 
-def unwatched_inputs(program: Program) -> dict[str, str]:
-    """Return, before an attempt, the state of what it is handed and may read unseen."""
-    words = (*program.command, *program.args, *program.variables.values())
-    paths = (part for word in words for part in re.split(r"[\s=:;'\"]+", word))
-    states = {
-        f"host-read {path}": _host_state("read", path)
-        for path in paths
-        if path.startswith("/") and os.path.isfile(path)
-    }
-    writable = (str(mount.host) for mount in program.mounts if mount.writable)
-    return states | {f"host-tree {path}": _host_state("tree", path) for path in writable}
-
-
-def find_dependencies(
-    attempt: AttemptFolder, ending: Record, log: str, unwatched: Mapping[str, str], *, on_host: bool
-) -> Dependencies:
-    """Read what the probe traced and what the copy shows. A container's files are its image's."""
-    files, layout = attempt.files, attempt.layout
-    trace = _Trace(attempt, on_host=on_host)
-    watched = trace.saw_every_process(str(ending.get("pid")))
-    stopped = ending["how"] == "incomplete"
-    touched = [*trace.inside, *_read_unseen(attempt, trace, watched=watched, stopped=stopped)]
-    touched += [("read", files.script)] if files.script else []
-    # A program that is not watched leaves no trace of a failed lookup, except in what it says.
-    said = [*trace.spawned, *attempt.program.command, *attempt.program.args]
-    said += [log[-4000:]] if ending.get("status") else []
-    kind = "stat" if attempt.shows_reads else "read"
-    named = [
-        (kind, os.path.join(files.cwd, word.removeprefix(f"{attempt.root}/files")))
-        for word in dict.fromkeys(_PATH_LIKE.findall(" ".join(said)))
-        if not word.startswith("/") or word.startswith(f"{attempt.root}/files/")
-    ]
-    lacking = [
-        access
-        for access in (*touched, *named)
-        if not trace.mount_of(access[1]) and layout.lacks(*access)
-    ]
-    states = {
-        f"{kind} {files.name_of(path)}": files.files.state(kind, path)
-        for kind, path in ([] if lacking else touched)
-    }
-    states |= trace.outside
-    if not watched:
-        states |= {k: x for k, x in unwatched.items() if on_host or k.startswith("host-tree")}
+def find_dependencies(files: ProgramFiles, ending: Record, *, is_remote: bool) -> dict[str, str]:
+    """Return the state of all that the watcher saw or, with no watcher, of the repro's folders."""
+    states = {}
+    for kind, path in ending["inside"] if ending.get("watched") else _all_of(files):
+        # The folders above the program exist wherever it is moved to.
+        if kind == "stat" and any(is_below(x, path) for x in files.folders.values()):
+            continue
+        state = files.files.state(kind, path)
+        # An import looks for five files, and one dependency can stand for all of them.
+        if kind == "stat" and state == "absent" and _MODULE_SUFFIX.search(path):
+            kind, path = "module", _MODULE_SUFFIX.sub("", path)
+            state = files.files.state(kind, path)
+        states[f"{kind} {files.name_of(path)}"] = state
+    for name, state in ending.get("outside", {}).items():
+        # A node's system cannot be looked at from here.
+        if not (is_remote and _SYSTEM.match(name.partition(" ")[2])):
+            states[f"outside-{name}"] = state
     if ending.get("status"):
         states["limits "] = _limits()
-    left_out = (
-        os.path.relpath(path, files.cwd)
-        for path, node in ({} if watched else layout.nodes).items()
-        if node.kind == "folder"
-        and files.name_of(path) != path
-        and not trace.mount_of(path)
-        and layout.lacks("list", path)
-    )
-    return Dependencies(states, lacking, tuple(sorted(left_out)[:5]))
+    return states
 
 
-class _Trace:
-    """The probe's trace, with each path taken from the program's view to the user's."""
-
-    def __init__(self, attempt: AttemptFolder, *, on_host: bool) -> None:
-        self.inside: dict[Access, None] = {}
-        self.outside: dict[str, str] = {}
-        self.overwritten: set[str] = set()
-        """The paths that were truncated before anything read them."""
-        self.spawned: list[str] = []
-        self._pythons: list[str] = []
-        self._made: list[str] = []
-        self._on_host = on_host
-        self._scratch = str(attempt.folder.parent)
-        self._copy = f"{attempt.root}/files"
-        self._mounts = [
-            (os.path.join(attempt.files.cwd, mount.target), mount)
-            for mount in attempt.program.mounts
-        ]
-        for line in (attempt.folder / "accesses").read_text().splitlines(keepends=True):
-            if line.endswith("\n"):  # else a full disk cut it short
-                self._take(*ast.literal_eval(line))
-
-    def saw_every_process(self, first_pid: str) -> bool:
-        """Tell whether every process was a Python that the probe traced."""
-        all_python = all(map(_PYTHON.match, self.spawned))
-        return first_pid in self._pythons and all_python and len(self._pythons) > len(self.spawned)
-
-    def mount_of(self, path: str) -> tuple[str, bool] | None:
-        """Return the host's path for one that lies in a mount, and whether that is writable."""
-        path = os.path.normpath(path)
-        for point, mount in self._mounts:
-            if f"{path}/".startswith(f"{point}/"):
-                return f"{mount.host}{path[len(point) :]}", mount.writable
-        return None
-
-    def _take(self, kind: str, text: str, found: str) -> None:
-        if kind in ("python", "spawn"):
-            (self._pythons if kind == "python" else self.spawned).append(text)
-            return
-        if "/__pycache__" in text:
-            return
-        path, is_inside = text.removeprefix(self._copy), text.startswith(f"{self._copy}/")
-        if mounted := self.mount_of(path):
-            # A read-only mount is part of the attempt's key.
-            if mounted[1]:
-                self._take_outside(kind, mounted[0], found)
-        elif is_inside:
-            if kind == "write" and ("read", path) not in self.inside:
-                self.overwritten.add(os.path.normpath(path))
-            if kind in ("write", "make"):
-                self.inside["stat", os.path.dirname(path)] = None
-            if kind != "write" and os.path.normpath(path) not in self.overwritten:
-                self.inside["stat" if kind == "make" else kind, path] = None
-        elif self._on_host and not f"{path}/".startswith(f"{self._scratch}/"):
-            self._take_outside(kind, path, found)
-
-    def _take_outside(self, kind: str, path: str, found: str) -> None:
-        # What the program made itself is no input of its own.
-        if any(f"{path}/".startswith(f"{made}/") for made in self._made):
-            return
-        if kind == "write" or (kind == "make" and found == "absent"):
-            self._made.append(path)
-        if kind == "write":
-            kind, path, found = "stat", os.path.dirname(path), ""
-        kind = "stat" if kind == "make" else kind
-        state = found if found and kind != "module" else _host_state(kind, path)
-        self.outside.setdefault(f"host-{kind} {path}", state)
-
-
-def _read_unseen(
-    attempt: AttemptFolder, trace: _Trace, *, watched: bool, stopped: bool
-) -> Iterator[Access]:
-    """Yield what the times of last access show was read, whether by Python or by native code."""
-    layout, shows_reads = attempt.layout, attempt.shows_reads
-    imported_from = {os.path.dirname(path) for kind, path in trace.inside if kind == "module"}
-    imported_from = {layout.files.route(path).end or path for path in imported_from}
-    for number, path in enumerate(layout.placeholders):
-        was_read = (attempt.folder / "placeholders" / str(number)).stat().st_atime
-        if was_read and (path not in trace.overwritten or stopped):
-            yield "read", path
-        elif not watched:
-            yield "stat", path
-    for path, node in layout.nodes.items():
-        if path in trace.overwritten or trace.mount_of(path):
-            continue
-        try:
-            was_read = bool(os.lstat(f"{attempt.folder}/files{path}").st_atime)
-        except OSError:
-            was_read = True  # it was moved, and may have been read since
-        if node.kind == "folder":
-            is_known = path in layout.listed and not (watched and shows_reads)
-            if is_known or (was_read and path not in imported_from):
-                yield "list", path
-        elif (was_read or not shows_reads) and (node.kind == "link" or path in layout.filled):
-            yield "read" if node.kind == "file" else "link", path
+def _all_of(files: ProgramFiles) -> Iterator[tuple[str, str]]:
+    paths = [*files.folders.values(), *files.wanted]
+    for path in paths:  # it grows meanwhile
+        if (node := files.files.node(path)) and path not in files.mounted:
+            yield {"folder": "list", "file": "read", "link": "link"}[node.kind], path
+            if node.kind == "folder":
+                paths += [f"{path}/{name}" for name in files.files.names(path) if name != GIT]
+    for folder in files.folders.values():
+        yield "read", os.path.join(folder, GIT, "logs/HEAD")
 
 
 def _state(dependency: str, files: ProgramFiles) -> str:
     kind, _, name = dependency.partition(" ")
     if kind == "limits":
         return _limits()
-    if kind.startswith("host-"):
-        return _host_state(kind.removeprefix("host-"), name)
+    if kind.startswith("outside-"):
+        return host_state(kind.removeprefix("outside-"), name)
+    if kind in format_2.KINDS:
+        return format_2.state(kind, name)
     return files.files.state(kind, files.path_of(name))
-
-
-def _host_state(kind: str, path: str) -> str:
-    """Describe a file outside the copy, as the probe did when the program came to it."""
-    if kind == "tree":
-        return digest(tree_listing(Path(path)))
-    if kind == "module":
-        return " ".join(f"*{x}" for x in ("", ".py", ".pyc") if os.path.exists(path + x))
-    return signature(kind, path)
 
 
 def _limits() -> str:

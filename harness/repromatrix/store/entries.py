@@ -36,6 +36,8 @@ class StoredAttempt(Record):
     """The state of each file that the attempt read or looked for."""
     revision: int = 0
     """How many of `REVISIONS` the probe had when it watched this attempt."""
+    only_for: str | None = None
+    """The one invocation that may reuse it, where `dependencies` may not be all."""
 
 
 class StoredSearch(Record):
@@ -53,24 +55,32 @@ class Revision:
     """A change to the probe or the supervisor that could change some verdicts."""
 
     change: str
-    could_affect: Callable[[Program, Observation], bool]
-    """Tells whether an attempt from before the change might be judged differently after it."""
+    could_affect: Callable[[Program, Observation, bool], bool]
+    """Tells whether an earlier attempt, which passed or did not, might be judged differently."""
 
 
 # Append only, since stored attempts count these.
 REVISIONS: list[Revision] = [
     Revision(
         "A GPU that fails to start is no CPU fallback, and LD_LIBRARY_PATH's driver is passed on.",
-        lambda program, seen: program.wants_gpu and seen.device != "gpu",
+        lambda program, seen, _: program.wants_gpu and seen.device != "gpu",
     ),
     Revision(
         "torch says whether it used the GPU, where a CUDA context once decided.",
-        lambda program, seen: program.wants_gpu and not seen.framework,
+        lambda program, seen, _: program.wants_gpu and not seen.framework,
+    ),
+    Revision(
+        "The kernel shows what native code looked for, and whether the network was involved.",
+        lambda program, seen, passed: not passed,
+    ),
+    Revision(
+        "A source line that a traceback quotes is no match for `pass_after`.",
+        lambda program, seen, _: isinstance(program.pass_after, str) and "Traceback" in seen.log,
     ),
 ]
 
 
-def is_outdated(entry: StoredAttempt, program: Program) -> bool:
+def is_outdated(entry: StoredAttempt, program: Program, *, passed: bool) -> bool:
     seen = entry.observation
     later = REVISIONS[entry.revision :]
-    return seen is not None and any(revision.could_affect(program, seen) for revision in later)
+    return seen is not None and any(each.could_affect(program, seen, passed) for each in later)

@@ -17,7 +17,6 @@ from repromatrix.backends.host_process import run_supervisor
 from repromatrix.backends.protocol import HAD_NETWORK, Attempt, BackendContext, BuildSpec, CellView
 from repromatrix.cuda.gpus import Gpu, confining_variables
 from repromatrix.executors.protocol import Allocation, ShellTask, Task
-from repromatrix.guest import GUEST
 from repromatrix.system.machine import default_memory_limit
 
 _CERTIFICATES = f"{ROOT}/ca-bundle.crt"
@@ -59,30 +58,27 @@ class ApptainerEnvironment:
 
     @contextmanager
     def task(self, attempt: Attempt) -> Iterator[Task]:
-        yield ApptainerTask(self._write_script(attempt, None))
+        yield ApptainerTask(self._write_script(attempt))
 
-    def shell(self, attempt: Attempt, gpus: Sequence[Gpu], command: Sequence[str]) -> int:
-        script = self._write_script(attempt, command)
+    def shell(self, attempt: Attempt, gpus: Sequence[Gpu]) -> int:
+        script = self._write_script(attempt)
         return subprocess.run(["bash", script], env=_host_variables(gpus)).returncode
 
-    def _write_script(self, attempt: Attempt, command: Sequence[str] | None) -> Path:
+    def _write_script(self, attempt: Attempt) -> Path:
         folder, program = attempt.folder, attempt.program
         script = folder / "start.sh"
         attempt.aliases = {PREFIX: "<environment>"}
         argv, variables = attempt.prepare(self._view(attempt))
         if script.exists():  # a job that a lost run sent may be reading it
             return script
-        if command:
-            variables["TERM"] = os.environ.get("TERM", "dumb")
         order = {
-            "argv": list(command or argv),
+            "argv": argv,
             "variables": variables,
             "cwd": f"{ROOT}/{attempt.cwd}",
             "prefix": PREFIX,
             "wants_gpu": program.wants_gpu,
         }
         (folder / "launch.json").write_text(json.dumps(order))
-        shutil.copyfile(GUEST / "launch.py", folder / "guest/launch.py")
         (folder / "container-tmp").mkdir(exist_ok=True)
         flags = [shlex.quote(f"--workdir={folder}/container-tmp"), *["--nv"] * program.wants_gpu]
         lines = []

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from repromatrix.backends.attempt_mounts import ROOT, attempt_mounts
@@ -30,11 +29,11 @@ class ContainerEnvironment:
     def task(self, attempt: Attempt) -> Iterator[Task]:
         yield self._task(attempt)
 
-    def shell(self, attempt: Attempt, gpus: Sequence[Gpu], command: Sequence[str]) -> int:
+    def shell(self, attempt: Attempt, gpus: Sequence[Gpu]) -> int:
         client = shutil.which("docker") or shutil.which("podman")
         if not client:
             raise InputError("a shell in a container needs the docker command. Install it.")
-        task = replace(self._task(attempt), argv=command)
+        task = self._task(attempt)
         allocation = Allocation(gpus, self._context.stop)
         with (
             hold(attempt.folder / ALIVE),

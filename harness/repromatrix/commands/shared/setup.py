@@ -10,6 +10,7 @@ from repromatrix.backends import AUTO, choose_backend
 from repromatrix.backends.protocol import Backend, BackendContext
 from repromatrix.commands.shared.cache import settings_with_cache
 from repromatrix.cuda.gpus import Gpu
+from repromatrix.digest import digest
 from repromatrix.errors import HostError, InputError, InstallError, RepromatrixError, suggest
 from repromatrix.executors import EXECUTORS
 from repromatrix.executors.protocol import Executor, ExecutorOptions
@@ -33,6 +34,7 @@ from repromatrix.runner.python_choice import PythonChooser
 from repromatrix.runner.source_builds import SourceBuildWarnings
 from repromatrix.settings import Source
 from repromatrix.store.database import Store
+from repromatrix.store.unfinished import Invocation
 from repromatrix.study.cells import quote_value
 from repromatrix.study.flags import Selection, choose_study, filters_of
 from repromatrix.study.in_env import fit_to_environment
@@ -146,6 +148,7 @@ def open_study(
         no_access = backend.why_no_gpu_access(executor.gpus) if uses_gpus else None
         site = Site(backend, executor.gpus, execution.skip_gpu_check, fetchable, no_access)
         source_builds = SourceBuildWarnings(chooser, listener.say)
+        invocation = Invocation(store.folder, digest(repr(selection), backend.name, is_search))
         evaluator = Evaluator(
             planner=Planner(sources, site),
             offline_planner=Planner(sources.as_if_all_open(), site) if may_have_stored else None,
@@ -159,6 +162,7 @@ def open_study(
                 listener,
                 execution.force,
                 source_builds,
+                invocation,
             ),
             snapshots=snapshots,
             diagnoses=study.diagnoses,
@@ -181,6 +185,8 @@ def open_study(
             parallel=executor.slots.count,
             stop=stop,
         )
+        if not stop.is_set():
+            invocation.finish()
         with suppress(OSError):  # the copies only serve a later run with no network
             if store.exists:
                 listings.copy_to_study()

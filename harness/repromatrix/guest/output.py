@@ -1,0 +1,97 @@
+"""Keep a program's output, and read its metrics and the text that `pass_after` waits for."""
+
+from __future__ import annotations
+
+import re
+
+LOG_HEAD = LOG_TAIL = 2 << 20
+# A progress bar may share its line.
+METRIC_LINE = re.compile(rb"\bmetric: ([^\r\n]{1,4000})")
+METRIC_NAME = re.compile(r"(?:^|(?<=[\s,;]))([\w.-]{1,80}) ?= ?", re.ASCII)
+METRIC_VALUE = re.compile(r"[\[(]+ *([^\s,\])]+),? *[\])]+|(\S+?)[,;]?(?:\s|$)")
+MOST_METRICS = 200
+COLOUR = re.compile(rb"\x1b\[[\d;]*m")
+# A launcher may put its own words before each line, such as "[rank0]:".
+QUOTE_FOLLOWS = re.compile(rb'(?P<margin>^(?=\S+:\d+: \w*Warning: )|(?=File ".*", line \d))')
+ERROR_LINE = re.compile(rb"\w(?:Error|Exception): ")
+BOXED_SOURCE = re.compile("^│ (?:❱| ) +\\d+ ".encode())
+
+
+class Output:
+    """Keep the start and the end of the output, and read it as it passes."""
+
+    def __init__(self, path: str, awaited: str | None) -> None:
+        self.file = open(path, "wb", buffering=0)  # noqa: SIM115
+        self.awaited = COLOUR.sub(b"", awaited.encode()) if awaited else None
+        self.has_awaited = False
+        self.metrics: dict[str, dict[str, float]] = {}
+        self.unreadable: dict[str, str] = {}
+        self.disk_was_full = False
+        self.size = 0
+        self.tail = bytearray()
+        self.open_line = b""
+        self.quote_column: int | None = None
+        """Where the last frame's line began. Its source is indented further."""
+
+    def add(self, chunk: bytes) -> None:
+        room = max(LOG_HEAD - self.size, 0)
+        self.file.write(chunk[:room])
+        self.size += len(chunk)
+        self.tail += chunk[room:]
+        del self.tail[:-LOG_TAIL]
+        text = self.open_line + chunk
+        # A progress line ends in a carriage return.
+        end = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
+        whole, rest = text[:end], text[end:]
+        self.open_line = rest[-4096:]
+        if b"metric: " in whole:
+            self.read_metrics(whole)
+        if self.awaited:
+            self.has_awaited |= self.awaited in self.without_quotes(whole, rest)
+
+    def without_quotes(self, whole: bytes, rest: bytes) -> bytes:
+        """Return the output less the source lines and errors that tracebacks and warnings quote."""
+        kept = []
+        for line in COLOUR.sub(b"", whole).splitlines(keepends=True):
+            source = QUOTE_FOLLOWS.search(line)
+            if source:
+                self.quote_column = source.end("margin")
+            elif not self.is_quote(line):
+                self.quote_column = None
+                kept.append(line)
+        rest = COLOUR.sub(b"", rest)
+        return b"".join([*kept, b"" if self.is_quote(rest) else rest])
+
+    def is_quote(self, line: bytes) -> bool:
+        if self.quote_column is None:
+            return bool(BOXED_SOURCE.search(line))
+        return line[self.quote_column :].startswith(b" ") or bool(ERROR_LINE.search(line))
+
+    def read_metrics(self, lines: bytes) -> None:
+        for line in METRIC_LINE.findall(lines):
+            parts = METRIC_NAME.split(line.decode("utf-8", "replace"))
+            for at in range(1, len(parts), 2):
+                self.record(parts[at], parts[at + 1].strip())
+
+    def record(self, name: str, text: str) -> None:
+        if name not in self.metrics and len(self.metrics) + len(self.unreadable) >= MOST_METRICS:
+            return
+        match = METRIC_VALUE.match(text)
+        try:
+            value = float((match.group(1) or match.group(2)) if match else "")
+        except ValueError:
+            self.unreadable.setdefault(name, text[:80])
+            return
+        seen = self.metrics.setdefault(name, {"low": value, "high": value})
+        # A NaN, once seen, stays: it compares false, so min and max keep it.
+        seen["low"] = value if value != value else min(seen["low"], value)
+        seen["high"] = max(seen["high"], value)
+        seen["last"] = value
+
+    def close(self) -> None:
+        self.read_metrics(self.open_line)
+        dropped = self.size - LOG_HEAD - len(self.tail)
+        if dropped > 0:
+            self.file.write(b"\n[%d bytes left out]\n" % dropped)
+        self.file.write(self.tail)
+        self.file.close()

@@ -1,0 +1,65 @@
+"""Tell whether an attempt's outcome may be our doing, or may rest on something that we missed."""
+
+import os
+import re
+
+from repromatrix.errors import UnavailableError
+from repromatrix.inputs.program_files import ProgramFiles
+from repromatrix.inputs.selection import GIT
+from repromatrix.runner.attempt_folder import AttemptFolder
+from repromatrix.runner.observe import Record
+from repromatrix.store.entries import StoredAttempt
+from repromatrix.study.job import Program
+
+NEEDS_GIT = "it calls git, which could not be added to its image ({}); use a base that has git"
+_PATH = re.compile(r"[\w./@+-]+")
+_TAIL = 4000
+
+
+def was_seen_whole(ending: Record, program: Program, *, is_isolated: bool, passed: bool) -> bool:
+    """Tell whether an attempt's dependencies are all that its result rests on."""
+    is_online = program.network or not is_isolated
+    if ending.get("watched"):
+        return bool(ending["saw_all"]) and (passed or not (is_online and ending["used_network"]))
+    # A container sees nothing but its image, its mounts and the copy, all of which count then.
+    is_closed = is_isolated and not any(mount.writable for mount in program.mounts)
+    return "watched" in ending and is_closed and (passed or not is_online)
+
+
+def check_copy_sufficed(attempt: AttemptFolder, ending: Record, log: str) -> None:
+    """Raise if an attempt could not be given a file that it needed."""
+    if ending["how"] == "refused":
+        raise UnavailableError(ending["reason"])
+    if ending.get("watched", True) or not ending.get("status"):
+        return
+    files, tail, why = attempt.files, log[-_TAIL:], "this host does not let us watch a program"
+    if ending["linked"] and (denial := re.search(r".*Permission denied.*", tail)):
+        raise UnavailableError(
+            f"{why}, so it may write only in its own folder ({denial[0].strip()[-200:]}); "
+            "if it must write elsewhere, give that under `mounts` with `:rw`"
+        )
+    for word in _PATH.findall(tail.replace(f"{attempt.root}/files/", "\0/")):
+        is_in_copy = not word.startswith("/") or f"{attempt.root}/files{word}" in tail
+        path = os.path.join(files.cwd, word)
+        lacks = is_in_copy and not os.path.exists(f"{attempt.folder}/files{path}")
+        if lacks and "/" in word and files.files.route(path).end:
+            raise UnavailableError(
+                f"{why}, so its copy lacked {os.path.relpath(path, files.cwd)}; "
+                "name that under `files` or `mounts`"
+            )
+
+
+def was_disturbed(ending: Record, entry: StoredAttempt) -> bool:
+    """Tell whether a signal broke off a call that, unwatched, is too quick to be interrupted."""
+    log = entry.observation.log if entry.observation else ""
+    return bool(ending.get("watched")) and "Interrupted system call" in log[-_TAIL:]
+
+
+def lacked_git(ending: Record, entry: StoredAttempt, files: ProgramFiles) -> bool:
+    """Tell whether a program in a repository looked for git, and there was none."""
+    log = entry.observation.log if entry.observation else ""
+    sought = ending.get("sought_git") or re.search(r"\bgit\b", log[-_TAIL:])
+    if ending.get("has_git", True) or not sought:
+        return False
+    parts = files.cwd.split("/")
+    return any(files.files.node("/".join([*parts[: n + 1], GIT])) for n in range(len(parts)))
