@@ -1,6 +1,7 @@
 """Generated programs get the same verdict from repromatrix as by hand, before and after an edit."""
 
 import json
+import os
 import random
 import subprocess
 from collections import Counter
@@ -9,7 +10,29 @@ from contextlib import suppress
 import pytest
 import yaml
 
-from rigs.generated import Case
+from rigs.generated import FINDERS_FOR, Case
+from rigs.kernel import LISTENER, refusing, run_refusing
+
+DOCKER = pytest.mark.docker
+FIRST_SEED = int(os.environ.get("DIFFERENTIAL_SEED", "1000"))
+
+
+@pytest.fixture
+def host(request, index):
+    """Where programs run: `venv`, `docker`, or `refused`, which is `venv` with no listener."""
+    if request.param == "docker":
+        request.getfixturevalue("engine")
+    return request.param
+
+
+def run_on(host, user):
+    return run_refusing(user, LISTENER) if host == "refused" else user.run(backend=host)
+
+
+def start_on(host, user, *words):
+    if host == "refused":
+        return user.start("run", "--backend=venv", *words, preexec_fn=refusing(LISTENER))
+    return user.start("run", f"--backend={host}", *words)
 
 
 def disagreements(cases, results, site, *, edited):
@@ -24,9 +47,9 @@ def disagreements(cases, results, site, *, edited):
             yield f"{case}: ran again after an unrelated edit"
 
 
-def write_study(user, index, seeds):
+def write_study(user, index, seeds, host):
     """Return the cases, and a folder with their one package for the runs by hand."""
-    cases = [Case(seed, user.folder / "cases") for seed in seeds]
+    cases = [Case(seed, user.folder / "cases", FINDERS_FOR[host]) for seed in seeds]
     version = f"{seeds[0] + 1}.0"
     index.add("lib", version)
     study = {"matrix": {"lib": [version]}, "repros": {case.name: case.repro for case in cases}}
@@ -34,25 +57,38 @@ def write_study(user, index, seeds):
     return cases, user.write("site/lib.py", "").parent
 
 
-@pytest.mark.parametrize("first", [0, 30])
-def test_verdicts_agree_with_runs_by_hand(user, index, first):
-    cases, site = write_study(user, index, range(first, first + 30))
-    before = user.run()
+@pytest.mark.parametrize(
+    ("host", "seeds"),
+    [
+        ("venv", range(30)),
+        ("refused", range(30, 42)),
+        pytest.param("docker", range(42, 54), marks=DOCKER),
+    ],
+    indirect=["host"],
+)
+def test_verdicts_agree_with_runs_by_hand(user, index, host, seeds):
+    cases, site = write_study(user, index, seeds, host)
+    before = run_on(host, user)
     assert list(disagreements(cases, before, site, edited=False)) == []
     for case in cases:
         case.edit()
-    after = user.run()
-    assert list(disagreements(cases, after, site, edited=True)) == []
+    after = run_on(host, user)
+    assert list(disagreements(cases, after, site, edited=host != "refused")) == []
     changes = {(old.outcome, new.outcome) for old, new in zip(before, after, strict=True)}
     assert {("pass", "fail"), ("fail", "pass")} <= changes
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("first", [1000, 1500])
-def test_verdicts_agree_through_index_faults_and_kills(user, index, first):
+@pytest.mark.parametrize(
+    ("host", "offset", "count"),
+    [("venv", 0, 500), pytest.param("docker", 500, 250, marks=DOCKER), ("refused", 750, 250)],
+    indirect=["host"],
+)
+def test_verdicts_agree_through_index_faults_and_kills(user, index, host, offset, count):
+    first = FIRST_SEED + offset
     found, counts, draw = [], Counter(), random.Random(first)
-    for start in range(first, first + 500, 25):
-        cases, site = write_study(user, index, range(start, start + 25))
+    for start in range(first, first + count, 25):
+        cases, site = write_study(user, index, range(start, start + 25), host)
         name = draw.choice(["lib", f"lib-{start + 1}.0-py3-none-any.whl"])
         spoil = draw.choice([403, 404, lambda body: body[: len(body) // 2], lambda _: b"<html>"])
         index.spoilt = {name: spoil}
@@ -64,17 +100,17 @@ def test_verdicts_agree_through_index_faults_and_kills(user, index, first):
         counts["index faults"] += 1
         index.spoilt = {}
         for edited in (False, True):
-            with user.start("run", "--backend=venv") as process:
+            with start_on(host, user) as process:
                 with suppress(subprocess.TimeoutExpired):
                     process.communicate(timeout=draw.uniform(0.7, 3))
                 process.kill()
             counts["kills"] += process.returncode < 0
-            results = user.run()
+            results = run_on(host, user)
             # A run that was killed has stored some results, and so hides what ran again.
             found += disagreements(cases, results, site, edited=False)
             counts.update(result.outcome.value for result in results)
             for case in [] if edited else cases:
                 case.edit()
-    print(f"{len(found)} disagreements in 500 cases; {dict(counts)}")
+    print(f"{len(found)} disagreements in {count} cases on {host}; {dict(counts)}")
     assert found == []
-    assert counts["kills"] >= 20
+    assert counts["kills"] >= count // 25

@@ -65,6 +65,54 @@ def output_of(command):
     return f"subprocess.run({command}, capture_output=True, text=True).stdout"
 
 
+def program(name):
+    """The word is `no` while this program is missing."""
+
+    def put(case, word):
+        case.write(name, "#!/bin/sh\nprintf ok\n")
+        (case.app / name).chmod(0o755)
+        if word == "no":
+            (case.app / name).unlink()
+
+    return put
+
+
+def in_git(root, change):
+    """Keep the word in the history of a repository, and in none of its files."""
+
+    def put(case, word):
+        def git(*words):
+            who = ("-c", "user.name=test", "-c", "user.email=test@example.org")
+            subprocess.run(
+                ["git", *who, *words], cwd=case.app / root, check=True, capture_output=True
+            )
+
+        if not (case.app / root / ".git").exists():
+            git("init")
+        git("commit", "--allow-empty", "--message", word)
+        git(*change(word))
+
+    return put
+
+
+def mounted(mode):
+    def put(case, word):
+        case.write("../volume/w", word)
+        case.link("data", "../volume")  # how it is there by hand
+        case.mounts = [f"{case.folder}/volume:data{mode}"]
+
+    return put
+
+
+def native_read(path):
+    return f"os.read(libc.open(os.fsencode({path}), 0), 9).decode()"
+
+
+def on_path(folder):
+    line = f"'PATH=' + {folder} + ':$PATH; tool || printf no'"
+    return output_of(f"{line}, shell=True")
+
+
 FINDERS = {
     "open": ("open('word.txt').read()", holding("word.txt")),
     "computed name": ("open('txt.drow'[::-1]).read()", holding("word.txt")),
@@ -112,6 +160,52 @@ FINDERS = {
         output_of("[sys.executable, '-c', 'import helper; print(end=helper.WORD)']"),
         defining("helper.py"),
     ),
+    "native read": (native_read("'w'"), holding("w")),
+    "native read above": (native_read("'../shared/w'"), holding("../shared/w")),
+    "native read far": (native_read("CASE + '/far/w'"), holding("../far/w")),
+    "native lookup": ("'ok' if libc.access(b'a/flag', 0) else 'no'", existing("a/flag")),
+    "native lookup far": (
+        "'ok' if libc.access(os.fsencode(CASE + '/flag'), 0) else 'no'",
+        existing("../flag"),
+    ),
+    "shell far": (output_of("'cat ' + CASE + '/far/w', shell=True"), holding("../far/w")),
+    "shell above": (output_of("'cd ../shared && cat *', shell=True"), holding("../shared/w")),
+    "find": (
+        "'no' if " + output_of("['find', '../t', '-type', 'f']") + " else 'ok'",
+        existing("../t/a/x"),
+    ),
+    "missing program": (on_path("'bin'"), program("bin/tool")),
+    "missing program above": (on_path("'../bin'"), program("../bin/tool")),
+    "missing program far": (on_path("CASE + '/bin'"), program("../bin/tool")),
+    "git log": (
+        "subprocess.check_output('git log -1 --format=%s'.split(), text=True).strip()",
+        in_git(".", lambda word: ["gc", "--quiet"]),
+    ),
+    "git tag above": (
+        "subprocess.check_output(['git', 'describe', '--tags'], text=True).strip()",
+        in_git("..", lambda word: ["tag", word]),
+    ),
+    "mount": ("open('data/w').read()", mounted("")),
+    "writable mount": (native_read("'data/w'"), mounted(":rw")),
+    "forked worker": (
+        "multiprocessing.Pool(2).apply(Path('../shared/w').read_text)",
+        holding("../shared/w"),
+    ),
+    "bare fork": (
+        "'no' if os.waitpid(os.fork() or os._exit(os.path.exists('flag')), 0)[1] else 'ok'",
+        existing("flag"),
+    ),
+    "renamed folder": (
+        "(os.rename('../d', '../e'), open('../e/a/w').read(), os.rename('../e', '../d'))[1]",
+        holding("../d/a/w"),
+    ),
+}
+FINDERS_FOR = {
+    "venv": list(FINDERS),
+    # A container has none of the host's absolute paths.
+    "docker": [x for x in FINDERS if "CASE" not in FINDERS[x][0]],
+    # With no listener, nothing beside the program's folder can be changed.
+    "refused": [x for x in FINDERS if x != "renamed folder"],
 }
 ENDINGS = {
     "raise": "if bad: raise KeyError('no')",
@@ -150,10 +244,11 @@ RAISES = {
     "unittest": "IndexError", "pool": "ValueError", "misspelt": "AttributeError",
     "group": "ExceptionGroup",
 }  # fmt: skip
-HEAD = """import glob, importlib.util, os, runpy, shutil, subprocess, sys, tempfile
+HEAD = """import ctypes, glob, importlib.util, multiprocessing, os, runpy, shutil
+import subprocess, sys, tempfile
 from pathlib import Path
 import lib
-CASE = {case!r}
+CASE, libc = {case!r}, ctypes.CDLL(None)
 bad = int(({finder}) == 'no')
 """
 
@@ -165,12 +260,13 @@ class ByHand:
 
 
 class Case:
-    def __init__(self, seed, parent):
+    def __init__(self, seed, parent, finders):
+        self.mounts = []
         self.name = f"case{seed}"
         self.folder = Path(parent, self.name)
         self.app = self.folder / "app"
         draw = random.Random(seed)
-        self.finder, self.ending = draw.choice(list(FINDERS)), draw.choice(list(ENDINGS))
+        self.finder, self.ending = draw.choice(finders), draw.choice(list(ENDINGS))
         self.launcher = draw.choice(["itself"] * 3 + list(LAUNCHERS))
         self.form = draw.choice(["script", "script", "command", "shell script"])
         self.change = draw.choice(["word", "word", "word", "program", "unrelated"])
@@ -191,8 +287,8 @@ class Case:
     @property
     def repro(self):
         if self.form == "script":
-            return {"script": str(self.app / "main.py")}
-        return {"project": str(self.app), "command": self.command}
+            return {"script": str(self.app / "main.py"), "mounts": self.mounts}
+        return {"project": str(self.app), "command": self.command, "mounts": self.mounts}
 
     def edit(self):
         if self.change == "word":

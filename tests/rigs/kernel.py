@@ -1,0 +1,35 @@
+"""Have the kernel refuse system calls to a command, as gVisor or an old Linux does."""
+
+import ctypes
+import errno
+import json
+import struct
+
+from repromatrix.guest.seccomp import NUMBERS, give_up_privileges
+from repromatrix.results import Run
+
+LISTENER, LANDLOCK = NUMBERS["seccomp"], 444
+
+
+def refusing(*numbers):
+    """Return a `preexec_fn` after which these system calls do not exist."""
+    steps = [(0x20, 0, 0, 0)]
+    for number in numbers:
+        steps += [(0x15, 0, 1, number), (0x06, 0, 0, 0x50000 | errno.ENOSYS)]
+    steps.append((0x06, 0, 0, 0x7FFF0000))
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+
+    def install():
+        give_up_privileges()
+        program = struct.pack("HP", len(steps), ctypes.addressof(code))
+        assert ctypes.CDLL(None).prctl(22, ctypes.c_ulong(2), program) == 0
+
+    return install
+
+
+def run_refusing(user, *numbers, backend="venv"):
+    """Return the results of `repromatrix run` on a kernel that lacks these system calls."""
+    with user.start("run", f"--backend={backend}", "--json", preexec_fn=refusing(*numbers)) as run:
+        out, err = run.communicate()
+    assert out, err
+    return Run.model_validate(json.loads(out)).results
