@@ -14,6 +14,7 @@ from repromatrix.data_files import read_beside
 from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.model import SourceLine, printable, quoted
 from repromatrix.package_lists.requirements_files import RequirementsReader
+from repromatrix.system.documents import YamlError, compose_yaml
 
 _PYTHON_BUILD = re.compile(r"py(?:\d|h|_|$)")
 
@@ -157,16 +158,11 @@ def read_environment(text: str, name: str, folder: Path | None, collector: Colle
 
 
 def _compose(text: str, name: str) -> yaml.Node | None:
-    """Parse YAML into nodes, which keep their line numbers and do not turn 3.10 into 3.1."""
     try:
-        node: yaml.Node | None = yaml.compose(text.expandtabs(2), yaml.SafeLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        problem = printable(getattr(error, "problem", None) or "unreadable characters or nesting")
-        raise SourceLine(name, mark.line + 1 if mark else 1).error(
-            f"is not valid YAML ({problem}). Check the indentation and the line breaks."
-        ) from None
-    return node
+        return compose_yaml(text.expandtabs(2))
+    except YamlError as error:
+        fix = error.fix or "Check the indentation and the line breaks."
+        raise SourceLine(name, error.line).error(f"{printable(str(error))}. {fix}") from None
 
 
 def _mapping(node: yaml.Node | None, name: str) -> dict[str, yaml.Node]:

@@ -1,11 +1,11 @@
 """Read values from a TOML document, with errors that name their lines."""
 
 import re
-import tomllib
 from functools import cached_property
 from typing import Any, TypeVar
 
 from repromatrix.package_lists.model import SourceLine, printable
+from repromatrix.system.documents import load_toml
 
 Table = dict[str, Any]
 _Value = TypeVar("_Value", str, list[Any], dict[str, Any])
@@ -19,8 +19,8 @@ class TomlFile:
         self.name = name
         self._text = text
         try:
-            self.root: Table = tomllib.loads(text)
-        except (ValueError, RecursionError) as error:
+            self.root: Table = load_toml(text)
+        except ValueError as error:
             line = re.search(r"at line (\d+)", str(error))
             raise SourceLine(name, int(line[1]) if line else text.count("\n") + 1).error(
                 f"is not valid TOML ({printable(str(error))[:200]}). Correct it, or copy it again."

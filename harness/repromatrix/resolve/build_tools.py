@@ -6,7 +6,6 @@ import json
 import sys
 import tarfile
 import tempfile
-import tomllib
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -21,6 +20,7 @@ from repromatrix.errors import InstallError, UnavailableError
 from repromatrix.resolve.environment import exact_version, name_of, parse
 from repromatrix.resolve.lock import PROJECT, Dates, LockRequest, only_binary, undated_pins
 from repromatrix.resolve.sources import Sources
+from repromatrix.system.documents import load_toml
 from repromatrix.system.textfile import write_atomically
 
 _FILES = ("pyproject.toml", "setup.cfg", "setup.py")
@@ -55,7 +55,7 @@ def declared_tools(files: Mapping[str, bytes]) -> list[str]:
 
 
 def _in_pyproject(text: str) -> list[str]:
-    return list(tomllib.loads(text).get("build-system", {}).get("requires", _DEFAULT_TOOLS))
+    return list(load_toml(text).get("build-system", {}).get("requires", _DEFAULT_TOOLS))
 
 
 def _in_setup_cfg(text: str) -> list[str]:

@@ -1,7 +1,6 @@
 """Get a planned job's lock from the store, or else resolve it and store it."""
 
 import threading
-import tomllib
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -18,6 +17,7 @@ from repromatrix.settings import Source
 from repromatrix.store import keys
 from repromatrix.store.database import Store
 from repromatrix.store.entries import InstallFailure, StoredLock
+from repromatrix.system.documents import load_toml
 
 _READ_FOR_A_LOCK = {"dependencies", "optional-dependencies", "requires-python"}
 
@@ -192,7 +192,7 @@ def _may_declare_otherwise(entry: StoredLock, project: Snapshot | None) -> bool:
     if project is None or (entry.grounds and entry.grounds.project == project.key):
         return False
     try:
-        table = tomllib.loads((project.path / "pyproject.toml").read_text("utf-8"))["project"]
+        table = load_toml((project.path / "pyproject.toml").read_text("utf-8"))["project"]
         dynamic = set(table.get("dynamic", ()))
     except (OSError, ValueError, KeyError):
         return True

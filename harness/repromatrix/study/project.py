@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
@@ -21,6 +20,7 @@ from repromatrix.package_lists.repository import (
     read_repository,
 )
 from repromatrix.study.schema import ReproSpec
+from repromatrix.system.documents import load_toml
 from repromatrix.system.textfile import read_text
 
 
@@ -91,8 +91,8 @@ def _package_table(project: Path) -> dict[str, Any] | None:
     """Return pyproject.toml's `[project]`, or None for a folder that is not a package."""
     file = project / "pyproject.toml"
     try:
-        tables = tomllib.loads(read_text(file)) if file.is_file() else {}
-    except tomllib.TOMLDecodeError as error:
+        tables = load_toml(read_text(file)) if file.is_file() else {}
+    except ValueError as error:
         raise InputError(f"{file}: is not valid TOML ({error}). Mend it.") from None
     is_package = is_installable(tables) or (project / "setup.py").is_file()
     return dict(tables.get("project", {})) if is_package else None

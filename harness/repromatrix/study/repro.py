@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -20,6 +19,7 @@ from repromatrix.settings import split_place
 from repromatrix.study.model import Matrix, Mount, Repro, UserText
 from repromatrix.study.project import read_project
 from repromatrix.study.schema import ReproSpec, StudySpec, check_requirement
+from repromatrix.system.documents import load_toml
 
 _INLINE_METADATA = re.compile(r"^# /// script\n((?:#(?: .*)?\n)+?)# ///$", re.MULTILINE)
 
@@ -257,7 +257,7 @@ def _inline_metadata(script: Path | None) -> tuple[list[str], str | None]:
     if not block:
         return [], None
     try:
-        metadata = tomllib.loads("\n".join(line[2:] for line in block[1].splitlines()))
+        metadata = load_toml("\n".join(line[2:] for line in block[1].splitlines()))
         requires_python = str(SpecifierSet(metadata.get("requires-python", "")))
         dependencies = metadata.get("dependencies", [])
         if not isinstance(dependencies, list):

@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from repromatrix.errors import InputError
+from repromatrix.system.documents import YamlError, compose_yaml
 
 Place = tuple[str | int, ...]
 MAX_NODES = 100_000
@@ -28,36 +29,32 @@ class Document:
 def parse_yaml(text: str, name: str) -> Document:
     document = Document(name)
     try:
-        root = yaml.compose(text, yaml.SafeLoader)
-    except yaml.MarkedYAMLError as error:
-        raise _syntax_error(error, text, name) from None
-    except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
-        raise InputError(f"{name}:{line}: holds a control character. Delete it.") from None
-    except RecursionError:
-        raise InputError(f"{name}:1: is nested too deeply to be a study. Flatten it.") from None
+        root = compose_yaml(text)
+    except YamlError as error:
+        line, fix = (error.line, error.fix) if error.fix else _mend_syntax(text, error.line)
+        raise InputError(f"{name}:{line}: {error}. {fix}") from None
     if root is not None:
         document.data = _Reader(document).read(root, ())
     return document
 
 
-def _syntax_error(error: yaml.MarkedYAMLError, text: str, name: str) -> InputError:
-    unclosed = error.context and any(word in error.context for word in ("flow", "quoted"))
-    mark = (error.context_mark if unclosed else None) or error.problem_mark
-    line = mark.line if mark else 0
-    typed = text.split("\n")[line]
+def _mend_syntax(text: str, line: int) -> tuple[int, str]:
+    """Return the line to mend, and how."""
+    typed = text.split("\n")[line - 1]
     if "\t" in typed:
         fix = "Indent with spaces, not tabs."
     elif "\xa0" in text:
-        line = text.count("\n", 0, text.index("\xa0"))
+        line = text.count("\n", 0, text.index("\xa0")) + 1
         fix = "This line has a no-break space, as pasted from a web page. Retype it."
+    elif any(each in typed for each in "\x85\u2028\u2029"):
+        fix = "This line has a hidden line break, as pasted from a web page. Retype it."
     elif typed.startswith("```"):
         fix = "Delete the Markdown fences around it."
     elif any(sign in typed for sign in ">*!") or typed.count(": ") > 1:
         fix = "Put quotes around a value that starts with > * or !, or holds ': '."
     else:
         fix = "Check the indentation, brackets and quotes."
-    return InputError(f"{name}:{line + 1}: is not valid YAML ({error.problem}). {fix}")
+    return line, fix
 
 
 class _Reader:

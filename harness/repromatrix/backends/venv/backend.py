@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from repromatrix.backends.host_process import HostEnvironment, why_host_cannot
+from repromatrix.backends.local_packages import copy_local_packages
 from repromatrix.backends.protocol import (
     Attempt,
     Backend,
@@ -25,7 +26,6 @@ from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError, RepromatrixError
 from repromatrix.executors.protocol import Task
 from repromatrix.guest import GUEST
-from repromatrix.backends.local_packages import copy_local_packages
 from repromatrix.resolve.local import FOLDER as LOCAL
 from repromatrix.resolve.lock import BUILT_UNDATED, PROJECT, Lock, hash_flags
 from repromatrix.resolve.uv import blame_install

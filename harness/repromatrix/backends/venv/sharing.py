@@ -10,16 +10,11 @@ import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from repromatrix.digest import digest
-import os
-from contextlib import suppress
-from pathlib import Path
-
-
-
 
 INSTALLED_AT = 1_000_000_000
 _INVALID = ".invalid"
