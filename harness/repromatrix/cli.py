@@ -10,8 +10,10 @@ from typing import Annotated
 
 import typer
 
-from repromatrix.commands.shared.console import outlive_readers, say
+from repromatrix.commands.shared.console import say
+from repromatrix.commands.shared.streams import guard_streams
 from repromatrix.errors import ExitCode, RepromatrixError
+from repromatrix.secrets.door import note_arguments
 
 # Each is the function of that name in `commands/NAME.py`.
 COMMANDS = (
@@ -71,7 +73,8 @@ def main() -> None:
     # SIGINT too, since a shell starts background jobs with it ignored.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    outlive_readers()
+    note_arguments(sys.argv[1:])
+    guard_streams()
     try:
         build_app(sys.argv[1] if len(sys.argv) > 1 else "")(prog_name="repromatrix")
     except RepromatrixError as error:

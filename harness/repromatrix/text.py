@@ -12,6 +12,10 @@ _TERMINAL_CODE = re.compile(
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+ASCII_SIGNS = str.maketrans("✓○✗≈⊘–◇▼·─━│█", "+ox~I-cB.-=|#") | str.maketrans(
+    {"≥": ">=", "≤": "<=", "…": "...", "→": "->"}
+)
+"""What stands for our signs on a terminal that lacks them."""
 _HOME = re.compile(r"(?:^|(?<==))~(?=/|$)")
 
 

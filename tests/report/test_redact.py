@@ -9,6 +9,7 @@ from repromatrix.report.publish import publish
 from repromatrix.report.redact import Redactor
 from repromatrix.results import Failure, text_key
 from repromatrix.search.answers import Bisection
+from repromatrix.secrets.door import note_secrets
 
 SUPERUSER_HOME = os.path.expanduser("~root")
 
@@ -19,7 +20,8 @@ def on_host(monkeypatch):
         monkeypatch.setattr(socket, "gethostname", lambda: host)
         for name, value in ({"HOME": "/nfs/people/ada"} | variables).items():
             monkeypatch.setenv(name, value)
-        return Redactor(secrets)
+        note_secrets(secrets)
+        return Redactor()
 
     return redactor
 
@@ -127,7 +129,7 @@ def test_a_long_line_takes_no_longer_than_its_length_warrants(on_host, piece):
 
 
 def test_data_survives_values_that_are_spelt_like_it(on_host):
-    on_host("jaxtyping", MODEL_KEY="tensorflow")
+    on_host("jaxtyping", secrets=["t0k3n-abcdef"], MODEL_KEY="tensorflow")
     lock = "tensorflow==2.0\njaxtyping @ https://ada:pw@example.org/t0k3n-abcdef/channels.whl\n"
     one = result(
         repro="channels",
@@ -136,7 +138,7 @@ def test_data_survives_values_that_are_spelt_like_it(on_host):
         files={"lock": text_key(lock), "log": text_key("on pytorch")},
         rerun=["--repro", "channels", "--only", "tensorflow=2.0"],
     )
-    redactor = Redactor(passed=["channels", "pytorch", "t0k3n-abcdef"])
+    redactor = Redactor(["channels", "pytorch"])
     clean = redactor.run(run_of(one, texts=[lock, "on pytorch"]))
     (kept,) = clean.results
     assert kept.model_dump(exclude={"files"}) == one.model_dump(exclude={"files"})
@@ -145,10 +147,10 @@ def test_data_survives_values_that_are_spelt_like_it(on_host):
 
 
 def test_a_search_answer_keeps_its_package_and_pin(on_host):
-    on_host()
+    on_host(secrets=["t0k3n-abcdef"])
     fields = {"repro": "r", "kind": "releases", "package": "tensorflow", "pin": "tensorflow<2"}
     answer = Bisection(summary="tensorflow 2 printed t0k3n-abcdef", **fields)
-    clean = Redactor(passed=["tensorflow", "t0k3n-abcdef"]).answer(answer)
+    clean = Redactor(["tensorflow"]).answer(answer)
     assert clean == Bisection(summary="tensorflow 2 printed ***", **fields)
 
 

@@ -75,10 +75,12 @@ def render_context(
     recipe: str = DOCKERFILE,
     *,
     for_key: bool = False,
+    for_others: bool = False,
 ) -> BuildContext:
     """Render a build folder. Given a request and no lock, the image resolves when it is built.
 
     `for_key` leaves out the files and steps that depend on what this host can reach.
+    `for_others` leaves out this host's certificates.
     """
     settings, lock = sources.settings, packages if isinstance(packages, Lock) else None
     if isinstance(packages, Lock):
@@ -90,8 +92,9 @@ def render_context(
     else:
         shared, own = [], _unlocked_layers(packages)
     files = {name: text for layer in (*shared, *own) for name, text in layer.files.items()}
-    if settings.ca_bundle and not for_key:
-        files["ca-bundle.crt"] = _read_bundle(settings.ca_bundle)
+    ca_bundle = None if for_others else settings.ca_bundle
+    if ca_bundle and not for_key:
+        files["ca-bundle.crt"] = _read_bundle(ca_bundle)
     builds: object = lock and any(map(_needs_compiler, lock.packages))
     if not isinstance(packages, Lock):
         builds = any(" @ git+" in text for text in packages.addressed)
@@ -110,7 +113,8 @@ def render_context(
         base_image=base.image,
         uv_image=settings.uv_image,
         prefix=PREFIX,
-        ca_bundle=bool(settings.ca_bundle),
+        ca_bundle=bool(ca_bundle),
+        for_others=for_others,
         locked=lock is not None,
         conda=conda and conda.supplies,
         conda_prefix=conda_prefix,

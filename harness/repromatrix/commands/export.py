@@ -1,8 +1,10 @@
 """`repromatrix export`: write one cell as a folder for a bug report."""
 
+import re
 import shlex
 import shutil
 import tempfile
+from itertools import count
 from pathlib import Path
 
 from repromatrix.backends.build_context import BuildContext, render_context
@@ -19,16 +21,20 @@ from repromatrix.inputs.checkouts import Checkout
 from repromatrix.inputs.snapshot import Inputs
 from repromatrix.report.departures import departures_of
 from repromatrix.report.formats.markdown import code_block, escape
-from repromatrix.report.redact import Redactor, is_secret_name, names_in
+from repromatrix.report.redact import Redactor, names_in
 from repromatrix.resolve.local import FOLDER as LOCAL
 from repromatrix.resolve.lock import PROJECT, hash_flags
 from repromatrix.resolve.sources import Sources
 from repromatrix.results import Outcome
 from repromatrix.runner.attempt_folder import program_variables
 from repromatrix.runner.evaluation import Evaluation, Unresolved
+from repromatrix.secrets.addresses import HIDDEN
+from repromatrix.secrets.door import door, hide
+from repromatrix.secrets.names import is_secret_name
 from repromatrix.study.flags import Selection
 from repromatrix.study.job import Job, Program
 from repromatrix.system.process import map_in_parallel
+from repromatrix.system.textfile import write_text
 from repromatrix.text import one_line
 
 _IN_THE_IMAGE = """
@@ -107,7 +113,9 @@ def export(
 
 def _build_context(build: BuildSpec, sources: Sources, recipe: str) -> BuildContext | None:
     try:
-        return render_context(build.base, build.lock, build.project, sources, recipe)
+        return render_context(
+            build.base, build.lock, build.project, sources, recipe, for_others=True
+        )
     except (UnavailableError, HostError) as error:
         say(f"the export has no Dockerfile: {error}")
         return None
@@ -151,7 +159,7 @@ def _write_folder(
             copied.left_out |= {f"{name}/{file}": why for file, why in done.left_out.items()}
     files = {
         "requirements.txt": redactor.lock(build.lock.requirements()),
-        "start.sh": _start_script(job.program(), inputs, redactor),
+        "start.sh": _start_script(job.program(), inputs),
         "run.sh": _run_script(build),
     }
     files |= build.lock.build_files(each.name for each in build.lock.packages if each.from_source)
@@ -171,14 +179,16 @@ def _write_folder(
             parts=" ".join(scripts), folders=copies
         )
         files[".dockerignore"] = ".venv\n"
+    secrets = re.findall(r"\$\{(\w+):\?", files["start.sh"])
     held = sorted({*files_in(out), *files, "README.md"})
-    files["README.md"] = _report(evaluation, build, redactor, held, copied)
-    BuildContext(files).write(out)
+    files["README.md"] = _report(evaluation, build, redactor, held, copied, secrets)
+    for name, text in files.items():
+        write_text(out / name, text)
     (out / "run.sh").chmod(0o755)
     return copied
 
 
-def _start_script(program: Program, inputs: Inputs, redactor: Redactor) -> str:
+def _start_script(program: Program, inputs: Inputs) -> str:
     name, argv = inputs.script_name, list(program.command)
     if name:
         runner = ["../run_notebook.py"] * name.endswith(".ipynb")
@@ -192,16 +202,24 @@ def _start_script(program: Program, inputs: Inputs, redactor: Redactor) -> str:
         "# Start the program, in an environment that is already active.",
         "set -eu",
     ]
+    numbers = count(1)
+
+    def quoted(word: str) -> str:
+        """Quote a word, with a variable for the reader to set in the place of each secret."""
+        first, *rest = (shlex.quote(part) if part else "" for part in word.split(HIDDEN))
+        asked = (f'"${{SECRET_{next(numbers)}:?set it yourself}}"{part}' for part in rest)
+        return first + "".join(asked) or "''"
+
     lines.append('cd "$(dirname "$0")/work"')
     lines += [f"unset {variable}" for variable in sorted(program.unset)]
     for variable, value in program_variables(program, 0).items():
         if is_secret_name(variable):
             lines.append(f': "${{{variable}:?is a secret, so set it yourself}}"')
         else:
-            lines.append(f"export {variable}={shlex.quote(redactor.argument(value))}")
+            lines.append(f"export {variable}={quoted(hide(value))}")
     if inputs.source:
         lines.append('export PYTHONPATH="$PWD/../source:$PWD/../source/src"')
-    command = shlex.join(map(redactor.argument, [*argv, *program.args]))
+    command = " ".join(map(quoted, door().document([*argv, *program.args])))
     return "\n".join([*lines, f"exec {command}", ""])
 
 
@@ -234,7 +252,12 @@ def _run_script(build: BuildSpec) -> str:
 
 
 def _report(
-    evaluation: Evaluation, build: BuildSpec, redactor: Redactor, held: list[str], copied: Copied
+    evaluation: Evaluation,
+    build: BuildSpec,
+    redactor: Redactor,
+    held: list[str],
+    copied: Copied,
+    secrets: list[str],
 ) -> str:
     result, job = evaluation.result, evaluation.plan.job
     spec, changed = job.repro.spec, copied.changed
@@ -259,6 +282,7 @@ def _report(
         lines = f"apptainer build repro.sif {DEFINITION}\napptainer run {flags} repro.sif"
         blocks += ["or", code_block(lines)]
     needs = [f"the variable {name}" for name in spec.pass_env]
+    needs += [f"the variable {name}" for name in secrets if name not in spec.pass_env]
     needs += [f"data at {mount.target}" for mount in job.repro.mounts]
     needs += [f"the Debian package {name}" for name in spec.apt]
     blocks += [f"It also needs {escape(redactor.data(', '.join(needs)))}."] * bool(needs)

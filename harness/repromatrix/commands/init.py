@@ -28,8 +28,10 @@ from repromatrix.resolve.environment import EnvironmentSpec, name_of, parse
 from repromatrix.resolve.sources import Sources, open_sources
 from repromatrix.runner.default_python import instead_of_default
 from repromatrix.runner.python_choice import PythonChooser
+from repromatrix.secrets.addresses import without_credentials
 from repromatrix.settings import Source
 from repromatrix.study.axes import CPU
+from repromatrix.system.textfile import write_text
 
 WORKFLOW = ".github/workflows/compatibility.yml"
 _PINNED = "reported-requirements.txt"
@@ -129,8 +131,11 @@ def _start_study(
         if path.exists():
             listener.say(f"{path} exists, and is left as it is")
             continue
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, "utf-8")
+        write_text(path, text)
+        if without_credentials(text) != text:
+            listener.say(
+                f"{path} leaves out the credentials of its addresses; put them in ~/.netrc"
+            )
         written.append(path)
     return written
 

@@ -13,7 +13,7 @@ from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.merge import merge_runs
 from repromatrix.report.publish import publish
 from repromatrix.report.redact import Redactor
-from repromatrix.system.textfile import write_atomically
+from repromatrix.system.textfile import write_text
 
 
 def merge(
@@ -29,7 +29,7 @@ def merge(
     if out.suffix == ".json" and not out.is_dir():
         check_out_folder(out.parent)
         check_results_file(out)
-        write_atomically(out, dump_run(merged.run))
+        write_text(out, dump_run(merged.run))
     else:
         publish(merged.run, out)
     if as_json:

@@ -17,7 +17,6 @@ from repromatrix.errors import (
     suggest,
 )
 from repromatrix.quantities import format_size
-from repromatrix.report.redact import Redactor
 from repromatrix.resolve.environment import exact_version, name_of
 from repromatrix.resolve.index import Index
 from repromatrix.resolve.lock import LockRequest
@@ -104,16 +103,12 @@ def _planned_job(plan: Plan) -> PlannedJob:
         state=_RUNNABLE if isinstance(plan, Runnable) else plan.outcome.value,
         reason="" if isinstance(plan, Runnable) else plan.reason,
         base_image=described.base.image if described else None,
-        requires=list(map(_published, request.requested)) if request else [],
-        constraints=list(map(_published, request.constraints)) if request else [],
+        requires=request.requested if request else [],
+        constraints=list(request.constraints) if request else [],
         as_of=request.as_of.isoformat() if request and request.as_of else None,
         cuda_libraries=described.base.cuda_libraries if described else None,
         notes=[*described.departures, *described.notes] if described else [],
     )
-
-
-def _published(requirement: str) -> str:
-    return Redactor().argument(requirement) if "://" in requirement else requirement
 
 
 def _download(plans: Sequence[Plan], evaluator: Evaluator, index: Index) -> Download:

@@ -1,13 +1,12 @@
 """Define the package list that every format is read into, and how messages quote its source."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from repromatrix.errors import InputError
+from repromatrix.secrets.door import hide
 
 _QUOTED_CHARACTERS = 160
-_URL_SECRETS = re.compile(r"(?<=://)[^/\s]+(?=@)|(?<=\?)[^\s#]+|(?<=/t/)[^/\s]+")
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ def printable(text: str) -> str:
 
 def quoted(text: str) -> str:
     """Quote a user's text for a message, shortened and with no terminal codes or credentials."""
-    shown = printable(_URL_SECRETS.sub("***", text.strip()[:4096]))
+    shown = printable(hide(text.strip()[:4096]))
     if len(shown) > _QUOTED_CHARACTERS:
         shown = f"{shown[:_QUOTED_CHARACTERS]}..."
     return f"'{shown}'"

@@ -13,30 +13,16 @@ import socket
 from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
-from urllib.parse import quote, unquote
 
 from repromatrix.errors import InputError, suggest
 from repromatrix.results import Outcome, Record, Result, Run, text_key
+from repromatrix.secrets.door import FIELD_NAME, door, note_arguments, note_public
+from repromatrix.secrets.values import SecretValues
 from repromatrix.study.cells import Cell
 from repromatrix.text import plain
 
-HIDDEN = "***"
 HIDDEN_HOST = "redacted-host"
 
-_SECRET_NAME = re.compile(
-    r"(?:TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|APIKEY|CREDENTIALS?)(?:_|$)"
-    r"|(?:^|_)(?:KEY|PASS|PAT|AUTH|AUTHORIZATION|COOKIE|DSN|WEBHOOK)(?:_|$)|_PWD$",
-    re.IGNORECASE,
-)
-_PATH_NAME = re.compile(r"_(?:FILE|PATH|DIR|SOCK)$", re.IGNORECASE)
-_SECRET_LABEL = r"(?i:token|secret|pass(?:word|wd)?|key|auth)[\"']?(?:=|: ?)[\"']?"
-_VERSION = re.compile(r"\d+(?:\.\d+)+\w*")
-_URL_USER = re.compile(r"://(?!git@)([^/\s\"<>?#]+)@")
-_URL_SECRET = re.compile(
-    r"([?&][\w-]{0,30}(?:token|key|secret|password|signature|sig|credential|auth)=)[^&\s\"'<>#]+",
-    re.IGNORECASE,
-)
-_CONDA_TOKEN = re.compile(r"/t/[a-z]{2}-[0-9a-f-]{36}(?=/)")
 _ANY_HOME = r"/(?:home|Users)/[\w@-]+(?:\.[\w-]+)*|/root|[A-Za-z]:\\{1,2}Users\\{1,2}[\w.@-]+"
 # Host names that programs also print as words.
 _COMMON_HOST_NAMES = re.compile(
@@ -47,7 +33,6 @@ _COMMON_HOST_NAMES = re.compile(
 )
 _BEFORE_A_HOST = r"@|://|\b(?:host|node)(?:_?name)?[\"']?(?:[=:] ?| )[\"']?|^Linux "
 _NAME = re.compile(r"[\w.+!-]+")
-_WORD = re.compile(r"[A-Z]?[a-z]+\d{0,3}|[A-Z]+\d{0,3}|\d{0,3}")
 _PIN_OR_HASH = re.compile(r"\s*(?:[\w.-]+(?:\[[\w,.-]*\])?===?[\w.+!*-]+|--hash=\w+:\w+)[\s\\]*")
 _FREE_TEXT = frozenset(
     {"title", "description", "summary", "reason", "message", "notes", "departures", "metrics"}
@@ -70,10 +55,11 @@ class _Rule(NamedTuple):
 
 
 class Redactor:
-    def __init__(self, secrets: Iterable[str] = (), passed: Iterable[str] = ()) -> None:
-        """`passed` holds the values of the host's variables, which may be secrets or settings."""
-        self._secrets = {*secrets, *_secrets_in_environment()}
-        self._passed = set(passed)
+    """Removes what the door does, and also what is private without being secret."""
+
+    def __init__(self, settings: Iterable[str] = ()) -> None:
+        """`settings` holds the values of the host's variables that go from free text alone."""
+        self._settings = set(settings)
         self._host = socket.gethostname()
         self._home_rules = _home_rules(os.path.expanduser("~"))
         self._keep(frozenset())
@@ -85,37 +71,25 @@ class Redactor:
         return other
 
     def _keep(self, names: frozenset[str]) -> None:
+        note_public(names)
         self._names = names
+        self._door = door()
         known = " ".join(names)
 
         def is_in_a_name(word: str) -> bool:
             return bool(re.search(rf"(?i)(?<![^\W_]){re.escape(word)}(?![^\W_])", known))
 
-        settings = set(filter(_could_be_a_setting, self._passed))
-        secrets = (self._secrets | (self._passed - settings)) - names
-        in_urls = [
-            _Rule("://", _URL_USER, "://"),
-            _Rule("?", _URL_SECRET, rf"\g<1>{HIDDEN}"),
-            _Rule("/t/", _CONDA_TOKEN, ""),
-        ]
-        self._secret_rules = _secret_rules(secrets)
-        self._credential_rules = [*self._secret_rules, *in_urls]
-        private = secrets | {value for value in settings if not is_in_a_name(value)}
-        self._text_rules = [*_secret_rules(private), *in_urls, *self._home_rules]
+        self._private = SecretValues(x for x in self._settings if not is_in_a_name(x))
         self._host_rules = _host_rules(self._host)
         self._host_rules_for_data = [r for r in self._host_rules if not is_in_a_name(r.substring)]
 
     def text(self, text: str) -> str:
         """Redact free text, first removing terminal codes, which could split a secret."""
-        return _apply(self._host_rules, _apply(self._text_rules, plain(text)))
+        return _apply(self._host_rules, self._text(text))
 
     def data(self, text: str) -> str:
         """Redact what a program or an installer reads, such as a Dockerfile or a cell's value."""
         return text if text in self._names else self._data(plain(text))
-
-    def argument(self, word: str) -> str:
-        """Remove credentials alone, since a program that is given another path does other work."""
-        return _apply(self._credential_rules, word)
 
     def lock(self, text: str) -> str:
         """Redact the addresses in a requirements file, and never a name, a pin or a hash."""
@@ -141,7 +115,7 @@ class Redactor:
             if "\0" not in text and (redacted := self._data(text)) != text:
                 return redacted.encode(encoding, errors)
         # Nothing can be cut from a binary file without breaking it.
-        return content if _apply(self._secret_rules, text) == text else None
+        return content if self._door.values.replace(text) == text else None
 
     def answer(self, answer: _Record) -> _Record:
         """Redact the answer of a search."""
@@ -149,12 +123,15 @@ class Redactor:
         names = [fields.get("repro", ""), fields.get("package", "")]
         names += [name for key in ("changed", "packages", "cell") for name in fields.get(key, ())]
         names += [each["package"] for each in fields.get("culprits", ())]
-        return answer.model_validate(self.keeping(names)._fields(fields))
+        redactor = self.keeping(names)
+        return answer.model_validate(redactor._fields(redactor._door.document(fields)))
 
     def run(self, run: Run) -> Run:
         names = {name for result in run.results for name in names_in(result)}
         names.update(run.repros, *((search.repro, search.package) for search in run.searches))
         names.update(each.package for cause in run.blamed for each in cause.culprits)
+        for result in run.results:
+            note_arguments(result.rerun)  # for results that were made with them in
         return self.keeping(names)._run(run)
 
     def _run(self, run: Run) -> Run:
@@ -163,13 +140,14 @@ class Redactor:
         kinds = {key: kind for result in run.results for kind, key in result.files.items()}
         texts = {k: by_kind.get(kinds.get(k, ""), self.text)(x) for k, x in run.texts.items()}
         new_keys = {key: text_key(content) for key, content in texts.items()}
-        settings = _redacted_settings(run, data)
+        settings = _redacted_settings(run, lambda *pair: data(self._door.document(list(pair))[1]))
 
         document = self._fields(run.model_dump(exclude={"results", "repros", "texts"}))
         document["repros"] = {data(k): self._fields(v.model_dump()) for k, v in run.repros.items()}
         document["texts"] = {new_keys[key]: content for key, content in texts.items()}
         document["results"] = [
-            self._fields(result.model_dump(exclude={"files", "cell"}), data)
+            self._fields(result.model_dump(exclude={"files", "cell", "rerun"}), data)
+            | {"rerun": list(map(data, self._door.document(result.rerun)))}
             | {"cell": {data(a): settings.get((a, x)) or data(x) for a, x in result.cell.items()}}
             | {"files": {plain(k): new_keys[v] for k, v in result.files.items() if v in new_keys}}
             for result in run.results
@@ -192,16 +170,18 @@ class Redactor:
 
     def _prose(self, text: str) -> str:
         """Redact one of our own sentences, which name packages and may quote a program."""
-        return _apply(self._host_rules_for_data, _apply(self._text_rules, plain(text)))
+        return _apply(self._host_rules_for_data, self._text(text))
+
+    def _text(self, text: str) -> str:
+        return _apply(self._home_rules, self._private.replace(self._door.text(plain(text))))
 
     def _data(self, text: str) -> str:
-        text = _apply(self._home_rules, _apply(self._credential_rules, text))
+        text = _apply(self._home_rules, self._door.text(text))
         return _apply(self._host_rules_for_data, text)
 
 
 def _key(key: str, redact: Callable[[str], str]) -> str:
-    # A field's name must survive a secret or a host that is spelt like it.
-    return key if re.fullmatch(r"[a-z_]{1,16}", key) else redact(key)
+    return key if FIELD_NAME.fullmatch(key) else redact(key)
 
 
 def names_in(result: Result) -> set[str]:
@@ -212,24 +192,17 @@ def names_in(result: Result) -> set[str]:
     return {result.repro, *(word for pin in pins for word in pin)}
 
 
-def _could_be_a_setting(value: str) -> bool:
-    """Tell a word, a flag or a path, such as `float32`, from what may be a credential."""
-    if value.startswith("--") or (value.startswith("/") and os.path.exists(value)):
-        return True
-    return len(value) <= 20 and all(map(_WORD.fullmatch, re.split(r"[-_.,]", value)))
-
-
-def _redacted_settings(run: Run, redact: Callable[[str], str]) -> dict[tuple[str, str], str]:
+def _redacted_settings(run: Run, redact: Callable[[str, str], str]) -> dict[tuple[str, str], str]:
     """Redact each setting's values, numbering any that would otherwise become one value."""
     found = dict.fromkeys(pair for r in run.results for pair in Cell(r.cell).settings.items())
-    redacted = {(axis, value): value for axis, value in found if redact(value) == value}
+    redacted = {(axis, value): value for axis, value in found if redact(axis, value) == value}
     taken = set(redacted)
     for axis, value in found:
         if (axis, value) not in redacted:
-            shown, number = redact(value), 1
+            shown, number = redact(axis, value), 1
             while not shown or (axis, shown) in taken:
                 number += 1
-                shown = f"{redact(value)}#{number}"
+                shown = f"{redact(axis, value)}#{number}"
             taken.add((axis, shown))
             redacted[axis, value] = shown
     return redacted
@@ -268,39 +241,6 @@ def map_strings(value: object, change: Callable[[str], str]) -> object:
     if isinstance(value, dict):
         return {change(key): map_strings(item, change) for key, item in value.items()}
     return value
-
-
-def is_secret_name(variable: str) -> bool:
-    return bool(_SECRET_NAME.search(variable)) and not _PATH_NAME.search(variable)
-
-
-def _secrets_in_environment() -> Iterable[str]:
-    for name, value in os.environ.items():
-        if is_secret_name(name):
-            yield value
-        for user in _URL_USER.findall(value):
-            yield unquote(user.partition(":")[2])
-
-
-def _secret_rules(secrets: set[str]) -> list[_Rule]:
-    spellings = set()
-    for secret in secrets:
-        whole = plain(secret).strip()
-        spellings |= {whole, quote(whole, safe=""), json.dumps(whole)[1:-1]}
-        spellings |= {line.strip() for line in whole.splitlines() if len(line.strip()) >= 16}
-    rules = []
-    for secret in sorted(spellings - {""}, key=lambda secret: (-len(secret), secret)):
-        literal = re.escape(secret)
-        if len(secret) < 6 or _VERSION.fullmatch(secret):
-            # Too like ordinary text to remove, except where it is labelled as a secret.
-            pattern = rf"({_SECRET_LABEL}){literal}(?![\w.])"
-        elif len(secret) < 16 and re.fullmatch(r"[a-z]+|[0-9a-f]+", secret):
-            # Could be part of a longer word or of a hash.
-            pattern = rf"()(?<![^\W_]){literal}(?![^\W_])"
-        else:
-            pattern = rf"{literal}()"
-        rules.append(_Rule(secret.lower(), re.compile(pattern), rf"\g<1>{HIDDEN}"))
-    return rules
 
 
 def _home_rules(home: str) -> list[_Rule]:

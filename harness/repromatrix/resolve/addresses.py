@@ -8,6 +8,8 @@ from urllib.parse import unquote, urlsplit
 
 from packaging.markers import InvalidMarker, Marker
 
+from repromatrix.secrets.addresses import without_credentials
+
 ARCHIVES = (".whl", ".zip", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _NAMED = re.compile(r"(?!git@)(\w[\w.-]*) *(?:\[([\w., -]*)\])? *@ *(.+)")
 _WITH_EXTRAS = re.compile(r"(.+?)\[([\w., -]*)\]")
@@ -95,16 +97,6 @@ def why_no_package(path: Path, *, is_git: bool) -> str | None:
     if is_git or any((path / name).is_file() for name in ("pyproject.toml", "setup.py")):
         return None
     return "has no pyproject.toml or setup.py"
-
-
-def without_credentials(text: str) -> str:
-    return re.sub(r"://(?!git@)[^/\s]*@", "://", text)
-
-
-def with_credentials_of(known: str, url: str) -> str:
-    """Give a URL the user and password of another on the same host."""
-    user, _, host = urlsplit(known).netloc.rpartition("@")
-    return url.replace("://", f"://{user}@", 1) if user and urlsplit(url).netloc == host else url
 
 
 def shown(text: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from repromatrix.resolve.addresses import local_path, with_credentials_of, without_credentials
+from repromatrix.resolve.addresses import local_path
 from repromatrix.resolve.environment import name_of, parse
 from repromatrix.resolve.further import Place
 from repromatrix.resolve.index import File
@@ -13,6 +13,7 @@ from repromatrix.resolve.links import hash_on_index
 from repromatrix.resolve.local import FOLDER, IN_PROJECT
 from repromatrix.resolve.lock import Locked, LockRequest
 from repromatrix.resolve.sources import Sources
+from repromatrix.secrets.addresses import with_login_of, without_login
 from repromatrix.settings import Source
 
 Entry = Mapping[str, Any]
@@ -48,7 +49,7 @@ class Entries:
             return self._from_this_machine(package, path)
         if not place:
             return package
-        url, origin = without_credentials(address), with_credentials_of(place.url, address)
+        url, origin = without_login(address), with_login_of(place.url, address)
         return package.model_copy(update={"url": url, "origin": origin, "source": place.source})
 
     def _hash(self, file: Entry) -> str:
@@ -70,8 +71,8 @@ class Entries:
             return Locked(**fields, hashes=(), url=url, origin=origin)
         for text in self.request.addressed:
             if name_of(text) == name:
-                origin = with_credentials_of(parse(text).url or "", origin)
-        url = without_credentials(origin)
+                origin = with_login_of(parse(text).url or "", origin)
+        url = without_login(origin)
         return Locked(**fields, hashes=(), url=url, origin=origin, source=Source.GIT)
 
     def _from_this_machine(self, package: Locked, path: Path) -> Locked:

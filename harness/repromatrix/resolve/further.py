@@ -15,9 +15,10 @@ from packaging.version import Version
 
 from repromatrix.digest import digest
 from repromatrix.errors import HostError
-from repromatrix.resolve.addresses import local_path, shown, with_credentials_of
+from repromatrix.resolve.addresses import local_path, shown
 from repromatrix.resolve.index import HOUR, Index, Link, Releases, as_links, group, rows_of
 from repromatrix.resolve.local import file_hash
+from repromatrix.secrets.addresses import with_login_of
 from repromatrix.settings import Source, missing_source
 
 if TYPE_CHECKING:
@@ -122,7 +123,7 @@ class CombinedIndex(Index):
             if (place, name) not in self._offers:
                 offered = self._ask(place, name, patient)
                 for each in offered:
-                    each.url = with_credentials_of(place.url, each.url)
+                    each.url = with_login_of(place.url, each.url)
                 self._offers[place, name] = offered
             return self._offers[place, name]
 

@@ -19,8 +19,8 @@ from packaging.version import InvalidVersion, Version
 
 from repromatrix.digest import digest
 from repromatrix.errors import HostError
-from repromatrix.resolve.addresses import with_credentials_of, without_credentials
 from repromatrix.resolve.listings import Fetch, Listings
+from repromatrix.secrets.addresses import with_login_of, without_login
 from repromatrix.settings import Settings, Source
 
 if TYPE_CHECKING:
@@ -149,7 +149,7 @@ class Index:
         )
         if found is None:
             return False
-        url = with_credentials_of(self._settings.index or "", found.url)
+        url = with_login_of(self._settings.index or "", found.url)
         try:
             with target.open("wb") as file:
                 file.writelines(self._stream(url))
@@ -293,7 +293,7 @@ def is_default_index(url: str, configured: str | None = None) -> bool:
     from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
     def bare(text: str) -> str:
-        return without_credentials(text).partition("://")[2].rstrip("/").lower()
+        return without_login(text).partition("://")[2].rstrip("/").lower()
 
     return bare(url) == bare(configured or PYPI_SIMPLE_ENDPOINT)
 

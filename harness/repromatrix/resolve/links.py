@@ -9,12 +9,12 @@ from html import escape
 from pathlib import Path
 
 from repromatrix.digest import digest
-from repromatrix.resolve.addresses import with_credentials_of
 from repromatrix.resolve.environment import exact_version, name_of
 from repromatrix.resolve.further import Place
 from repromatrix.resolve.index import Index, Link, LinksPage
 from repromatrix.resolve.lock import LockRequest
 from repromatrix.resolve.sources import Sources
+from repromatrix.secrets.addresses import with_login_of
 from repromatrix.system.folders import hold
 from repromatrix.system.textfile import write_atomically
 
@@ -66,7 +66,7 @@ def _anchor(link: Link) -> str:
 def hash_on_index(url: str, sources: Sources) -> str:
     """Return the SHA-256 of a file for which the index gives only a weaker hash."""
     settings = sources.settings
-    url = with_credentials_of(settings.index or "", url)
+    url = with_login_of(settings.index or "", url)
     return _kept_hash(url, "the package index", "index", sources.index, settings.cache)
 
 

@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from os.path import commonpath
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
@@ -19,6 +21,7 @@ from repromatrix.resolve.index import LinksPage
 from repromatrix.resolve.local import FOLDER, IN_PROJECT, LocalFiles, all_files
 from repromatrix.resolve.target import Target
 from repromatrix.results import Record
+from repromatrix.secrets.addresses import with_login_of, without_login
 from repromatrix.settings import Settings, Source
 
 LOCK_FORMAT = 1
@@ -224,6 +227,20 @@ class Lock(Record):
     def versions(self) -> dict[str, str]:
         conda = {each.name: each.version for each in self.conda if each.is_python_package}
         return dict(sorted(({p.name: p.version for p in self.packages} | conda).items()))
+
+    def with_logins_of(self, places: Sequence[str]) -> "Lock":
+        """Have each file that lies on the host of one of these places fetched with its login."""
+
+        def refit(package: Locked) -> Locked:
+            origin = without_login(package.origin or "")
+            alike = [x for x in places if urlsplit(without_login(x))[:2] == urlsplit(origin)[:2]]
+            if not (alike and package.source):
+                return package
+            # Where one host has several, the place with the most of its path in common.
+            place = max(alike, key=lambda x: len(commonpath([without_login(x), origin])))
+            return package.model_copy(update={"origin": with_login_of(place, origin)})
+
+        return self.model_copy(update={"packages": tuple(map(refit, self.packages))})
 
     def requirements(
         self, packages: Iterable[Locked] | None = None, *, private: bool = False

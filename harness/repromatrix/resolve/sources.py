@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urljoin
 
-from repromatrix.resolve.addresses import Address, local_path, without_credentials
+from repromatrix.resolve.addresses import Address, local_path
 from repromatrix.resolve.conda import Conda
 from repromatrix.resolve.further import CombinedIndex, Place
 from repromatrix.resolve.index import Index, is_default_index
 from repromatrix.resolve.listings import Listings
 from repromatrix.resolve.pythons import Pythons
 from repromatrix.resolve.uv import Uv
+from repromatrix.secrets.addresses import without_login
 from repromatrix.settings import Settings, Source, split_place
 from repromatrix.system.process import Stop
 
@@ -63,8 +64,8 @@ class Sources:
         from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
         def is_under(root: str | None) -> bool:
-            inside = without_credentials(root or "").rstrip("/") + "/"
-            return bool(root) and f"{without_credentials(url)}/".startswith(inside)
+            inside = without_login(root or "").rstrip("/") + "/"
+            return bool(root) and f"{without_login(url)}/".startswith(inside)
 
         settings = self.settings
         if url.startswith("git+"):

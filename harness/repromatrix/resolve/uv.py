@@ -12,8 +12,9 @@ from functools import cached_property
 from pathlib import Path
 
 from repromatrix.errors import HostError, InstallError, RepromatrixError, UnavailableError
-from repromatrix.resolve.addresses import shown, without_credentials
+from repromatrix.resolve.addresses import shown
 from repromatrix.resolve.target import macos_version
+from repromatrix.secrets.addresses import without_credentials
 from repromatrix.settings import Settings, Source, missing_source
 from repromatrix.system.process import Stop, run_program
 

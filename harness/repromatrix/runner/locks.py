@@ -13,6 +13,8 @@ from repromatrix.resolve.lock import Lock, LockRequest
 from repromatrix.resolve.resolver import Resolution, resolve_lock
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.uv import could_be_an_outage
+from repromatrix.secrets.addresses import without_login
+from repromatrix.secrets.door import note_addresses
 from repromatrix.settings import Source
 from repromatrix.store import keys
 from repromatrix.store.database import Store
@@ -97,6 +99,7 @@ class Locks:
 
     def _key(self, request: LockRequest, project: Snapshot | None) -> keys.Key[StoredLock]:
         """Return a request's key, or that of a lock which its further places would not change."""
+        note_addresses(repr(request))  # to read back the locks that hold its credentials
         key = keys.lock_key(request, project)
         if self._refresh or not request.places or any(x.packages for x in request.places):
             return key
@@ -132,10 +135,19 @@ class Locks:
             return FoundLock(failure, now, cached=False)
         self._store.forget(keys.conflict_key(key, self._sources.settings.index))
         if project and before and before.lock and self._still_suits(before, new, request, project):
-            self._store.put(key, before.model_copy(update={"grounds": grounds}))
+            self._put(key, before.model_copy(update={"grounds": grounds}), request)
             return FoundLock(before.lock, before.resolved, cached=True)
-        self._store.put(key, StoredLock(lock=new.outcome, resolved=now, grounds=grounds))
+        self._put(key, StoredLock(lock=new.outcome, resolved=now, grounds=grounds), request)
         return FoundLock(new.outcome, now, cached=False)
+
+    def _put(self, key: keys.Key[StoredLock], entry: StoredLock, request: LockRequest) -> None:
+        if entry.lock:
+            # A place's login is in no key, so the lock must outlast a new password.
+            places = list(map(without_login, _places_with_logins(request)))
+            entry = entry.model_copy(update={"lock": entry.lock.with_logins_of(places)})
+            # Sealed and not cut out, or else the lock would come back with a broken address.
+            note_addresses(repr(entry.lock))
+        self._store.put(key, entry)
 
     def _still_suits(
         self, before: StoredLock, new: Resolution, request: LockRequest, project: Snapshot
@@ -158,10 +170,12 @@ class Locks:
         entry = self._store.get(key)
         if not (entry and entry.lock) or _has_edited_package(entry.lock, request, project):
             return None
+        lock = entry.lock.with_logins_of(_places_with_logins(request))
+        entry = entry.model_copy(update={"lock": lock})
         if entry.grounds:
             return None if self._has_more_now(entry, request) else entry
         # The first release moved the date away from these packages' source archives too.
-        return None if entry.lock.dates.later.keys() & set(request.pure) else entry
+        return None if lock.dates.later.keys() & set(request.pure) else entry
 
     def _has_more_now(self, entry: StoredLock, request: LockRequest) -> bool:
         """Tell whether the index now lists something else for a package that it lacked."""
@@ -177,6 +191,10 @@ class Locks:
             if self._fingerprints[asked] and self._fingerprints[asked] != then:
                 return True
         return False
+
+
+def _places_with_logins(request: LockRequest) -> list[str]:
+    return [place.url for place in request.places if without_login(place.url) != place.url]
 
 
 def _has_edited_package(lock: Lock, request: LockRequest, project: Snapshot | None) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from repromatrix.errors import HostError, InputError
+from repromatrix.secrets.door import door, hide
 from repromatrix.store import format_1
 from repromatrix.store.entries import StoredAttempt, StoredSearch
 from repromatrix.store.keys import Entry, Key
@@ -45,13 +46,17 @@ class Store:
 
     def get(self, key: Key[Entry]) -> Entry | None:
         if text := self._read(key.kind, key.digest):
-            return self._parse(key.model, text)
+            return self._open(key, key.digest, text)
         return self._migrate(key)
 
-    def put(self, key: Key[Entry], entry: Entry) -> None:
-        row = (key.kind, key.digest, entry.model_dump_json())
-        self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", row)
+    def put(self, key: Key[Entry], entry: Entry) -> Entry:
+        """Store an entry with its secrets sealed, and return it as it will be read back."""
+        text = door().sealed(entry.model_dump_json())
+        self._execute(
+            "INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", (key.kind, key.digest, text)
+        )
         self._forget_former(key)
+        return self._parse(key.model, text) or entry
 
     def forget(self, key: Key[Entry]) -> None:
         self._execute(_DELETE, (key.kind, key.digest))
@@ -62,7 +67,7 @@ class Store:
         query = "SELECT key, json FROM entries WHERE kind = ? AND key > ? AND key < ?"
         values = (key.kind, f"{key.digest}-", f"{key.digest}.")
         rows = self._execute(f"{query} ORDER BY rowid DESC", values) if self.exists else []
-        return [(name, entry) for name, text in rows if (entry := self._parse(key.model, text))]
+        return [(name, entry) for name, text in rows if (entry := self._open(key, name, text))]
 
     @cached_property
     def has_former_attempts(self) -> bool:
@@ -83,6 +88,10 @@ class Store:
     def log_path(self, name: str) -> Path:
         (self.folder / "logs").mkdir(parents=True, exist_ok=True)
         return self.folder / "logs" / f"{name}.log"
+
+    def write_log(self, name: str, text: str, *, append: bool = False) -> None:
+        with self.log_path(name).open("a" if append else "w", encoding="utf-8") as file:
+            file.write(hide(text))
 
     def close(self) -> None:
         if self._connection:
@@ -112,9 +121,21 @@ class Store:
         rows = self._execute(query, (kind, digest)) if self.exists else []
         return rows[0][0] if rows else None
 
+    def _open(self, key: Key[Entry], digest: str, text: str) -> Entry | None:
+        """Parse a row, and seal any secret that it holds from before it was known as one."""
+        entry, known = self._parse(key.model, text), door()
+        if entry and known.text(text) != text:
+            sealed = known.sealed(text)
+            if sealed != text and self._parse(key.model, sealed) == entry:
+                query = "UPDATE entries SET json = ? WHERE kind = ? AND key = ? AND json = ?"
+                self._execute(query, (sealed, key.kind, digest, text))
+        return entry
+
     def _parse(self, model: type[Entry], text: str) -> Entry | None:
+        """Return None for an entry that is damaged, or holds a secret that was not given now."""
+        unsealed = door().unsealed(text)
         try:
-            return model.model_validate_json(text)
+            return model.model_validate_json(unsealed) if unsealed else None
         except ValidationError:
             self._warn("an entry of the store is damaged, so its work is done again")
             return None
@@ -139,6 +160,8 @@ class Store:
             self._connection = sqlite3.connect(
                 self._path, timeout=120, isolation_level=None, check_same_thread=False
             )
+            # Or else a password would stay in the free pages after its entry was replaced.
+            self._connection.execute("PRAGMA secure_delete = ON")
             (found,) = self._connection.execute("PRAGMA user_version").fetchone()
             if found > STORE_FORMAT:
                 self.close()

@@ -12,9 +12,9 @@ from pydantic import BaseModel
 
 from repromatrix.digest import digest
 from repromatrix.inputs.snapshot import Snapshot, Snapshots
-from repromatrix.resolve.addresses import without_credentials
 from repromatrix.resolve.lock import LockRequest
 from repromatrix.resolve.target import macos_version
+from repromatrix.secrets.addresses import without_login
 from repromatrix.store import format_1
 from repromatrix.store.entries import StoredLock, StoredSearch, Timing
 from repromatrix.study.job import Job
@@ -72,7 +72,7 @@ def lock_key(request: LockRequest, project: Snapshot | None) -> Key[StoredLock]:
         "wheels_only": request.wheels_only,
         "build_constraints": request.build_constraints,
         "only_dated_tools": request.only_dated_tools,
-        "places": [[without_credentials(x.url), x.is_index, x.packages] for x in request.places],
+        "places": [[without_login(x.url), x.is_index, x.packages] for x in request.places],
     }
     former = None if any(since_format_1.values()) else format_1.lock_key(request, project_key)
     return make_key("lock", StoredLock, fields | since_format_1, former)

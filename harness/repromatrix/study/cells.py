@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
+from repromatrix.secrets.door import door
 from repromatrix.study.axes import CPU, CUDA, PACKAGE_KIND, PYTHON, axis_identity, kind_of
 
 
@@ -82,12 +83,17 @@ def quote_value(axis: str, value: str) -> str:
 def slug(values: Mapping[str, str]) -> str:
     """Return a file name that stays in its folder, and differs for every cell."""
     exact = "_".join(f"{axis}-{value}" for axis, value in values.items())
-    # Long free text may be a secret or a path, so only the hash stands for it.
     shown = "_".join(
-        f"{axis}-{value}" if kind_of(axis).changes_lock or len(value) <= 5 else axis
-        for axis, value in values.items()
+        f"{axis}-{x}" if _may_name_a_file(axis, x) else axis for axis, x in values.items()
     )
     safe = re.sub(r"[^A-Za-z0-9._+-]", "-", shown).lstrip(".-")[:120]
     if safe and safe == exact:
         return safe
     return f"{safe}_{hashlib.sha256(exact.encode(errors='replace')).hexdigest()[:8]}"
+
+
+def _may_name_a_file(axis: str, value: str) -> bool:
+    # Long free text may be a secret or a path, so only the hash stands for it.
+    if kind_of(axis).changes_lock:
+        return True
+    return len(value) <= 5 and not door().values.is_labelled(axis, value)

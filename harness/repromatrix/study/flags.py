@@ -13,8 +13,9 @@ from packaging.requirements import Requirement
 from pydantic import ValidationError
 
 from repromatrix.errors import InputError
-from repromatrix.resolve.addresses import local_path, read_address, without_credentials
+from repromatrix.resolve.addresses import local_path, read_address
 from repromatrix.resolve.environment import name_of
+from repromatrix.secrets.addresses import without_credentials
 from repromatrix.study.axes import (
     AXIS_NAME,
     CUDA,

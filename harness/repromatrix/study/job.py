@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from repromatrix.errors import InputError
 from repromatrix.resolve.environment import EnvironmentSpec
+from repromatrix.secrets.door import note_arguments, note_public, note_secrets
+from repromatrix.secrets.names import could_be_a_setting, is_secret_name
 from repromatrix.study.axes import ARGUMENT_KIND, UNSET, VARIABLE_KIND, kind_of
 from repromatrix.study.cells import Cell
 from repromatrix.study.model import Mount, Repro
@@ -41,6 +43,22 @@ class Job:
     """The axes whose value was asked for as `latest`."""
     lowest: frozenset[str] = frozenset()
     """The axes whose value was asked for as `lowest`."""
+
+    def __post_init__(self) -> None:
+        # Here, since nothing is run or shown but through a job, whichever command made it.
+        spec = self.repro.spec
+        variables = [*spec.env.items()]
+        words = [*spec.command, *spec.args]
+        for axis, value in self.cell.settings.items():
+            if kind_of(axis) is VARIABLE_KIND:
+                variables.append((axis.removeprefix(VARIABLE_KIND.prefix), value))
+            else:
+                words += ARGUMENT_KIND.words(axis, value)
+        passed = (os.environ[name] for name in spec.pass_env if name in os.environ)
+        note_secrets(value for name, value in variables if is_secret_name(name))
+        note_secrets(value for value in passed if not could_be_a_setting(value))
+        note_arguments([*words, *(value for _, value in variables)])
+        note_public([self.repro.name, *self.cell.packages])
 
     @property
     def label(self) -> str:

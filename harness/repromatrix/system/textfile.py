@@ -6,6 +6,7 @@ import uuid
 from pathlib import Path
 
 from repromatrix.errors import InputError
+from repromatrix.secrets.door import hide
 
 
 def read_text(path: Path, max_bytes: int = 4 << 20) -> str:
@@ -25,7 +26,13 @@ def read_text(path: Path, max_bytes: int = 4 << 20) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def write_text(path: Path, text: str) -> None:
+    """Write a file that people will read, with no secret in it."""
+    write_atomically(path, hide(text))
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
+    """Write exactly this, as for a file that we or an installer will read back."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:

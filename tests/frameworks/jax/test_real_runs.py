@@ -52,10 +52,11 @@ def test_it_renders_builds_and_runs_on_the_real_engine(user, jvp, engine):
     assert (images(), len(before)) == (before, 2)
 
     user.cli("export", "--only=jax=0.4.34", "--out=bug")
-    build = shell(
-        "docker build --network host --tag exported . && docker run --rm --network none exported",
-        "bug",
-    )
+    flags = "--network host --tag exported"
+    if bundle := os.environ.get("SSL_CERT_FILE"):
+        shutil.copy(bundle, "bug/ca-bundle.crt")
+        flags += " --build-arg SSL_CERT_FILE=/build/ca-bundle.crt"
+    build = shell(f"docker build {flags} . && docker run --rm --network none exported", "bug")
     assert (build.returncode, "TypeError: Custom JVP rule" in build.stderr) == (1, True), (
         build.stderr
     )

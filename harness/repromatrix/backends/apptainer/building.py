@@ -16,7 +16,6 @@ from repromatrix.backends.local_packages import copy_local_packages
 from repromatrix.backends.protocol import DEFINITION, BackendContext, BuildLog, BuildSpec
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError, RepromatrixError, UnavailableError
-from repromatrix.resolve.addresses import without_credentials
 from repromatrix.resolve.uv import blame_failure, blame_install
 from repromatrix.settings import Source
 from repromatrix.system.folders import hold, remove_tree
@@ -153,7 +152,6 @@ class Builder:
         self, apptainer: Apptainer, line: str, cwd: Path, log: BuildLog
     ) -> tuple[bool, str]:
         succeeded, said = self.shell(apptainer, line, cwd)
-        said = without_credentials(said)
         log(said)
         return succeeded, said
 

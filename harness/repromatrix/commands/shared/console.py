@@ -1,15 +1,12 @@
 """The terminal: documents go to standard output, and progress and messages to standard error."""
 
-import errno
-import io
 import json
-import os
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from statistics import mean
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from rich.console import Console
@@ -19,49 +16,10 @@ from repromatrix.listener import Listener
 from repromatrix.quantities import format_seconds
 from repromatrix.report.marks import mark_of
 from repromatrix.results import Result
+from repromatrix.secrets.door import hide
 from repromatrix.text import plain
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-
-
-class _Outlet(io.FileIO):
-    """A standard stream that drops what nobody is left to read."""
-
-    def write(self, data: Any, /) -> int:
-        try:
-            return super().write(data)
-        except OSError as error:
-            # A document that a full disk cuts short is an error. Lost progress never is.
-            reader_left = isinstance(error, ConnectionError) or error.errno == errno.EBADF
-            _discard(self.fileno())
-            if not reader_left and self.fileno() == 1:
-                raise
-            return len(data)
-
-
-def _discard(descriptor: int) -> None:
-    null = os.open(os.devnull, os.O_WRONLY)
-    if null != descriptor:
-        os.dup2(null, descriptor)
-        os.close(null)
-    os.set_inheritable(descriptor, True)
-
-
-def outlive_readers() -> None:
-    """Keep a closed standard output or error from stopping a command or changing its exit code."""
-    for name, descriptor in (("stdout", 1), ("stderr", 2)):
-        old = getattr(sys, name)
-        if old is None:
-            _discard(descriptor)  # or else the next file to be opened would take its place
-        elif old is not getattr(sys, f"__{name}__"):
-            continue
-        new = io.TextIOWrapper(
-            io.BufferedWriter(_Outlet(descriptor, "w", closefd=False)),
-            encoding=old.encoding if old else "utf-8",
-            errors=old.errors if old else "replace",
-            line_buffering=True,
-        )
-        setattr(sys, name, new)
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -129,7 +87,8 @@ class Progress(Listener):
             done = self._total - len(self._waiting)
             bar = "━" * (30 * done // self._total)
             lines.append(f"{bar:·<30} {done}/{self._total} {self._time_left()}")
-        return Text("\n".join(lines), no_wrap=True, overflow="ellipsis", style="cyan")
+        # Hidden here, since a line may be cut in the middle of a secret.
+        return Text(hide("\n".join(lines)), no_wrap=True, overflow="ellipsis", style="cyan")
 
     def _time_left(self) -> str:
         """Estimate from each job's last time, else its repro's in this run, else any job's."""

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from repromatrix.backends.build_context import BuildContext
 from repromatrix.errors import InputError
-from repromatrix.report.redact import Redactor, is_secret_name
+from repromatrix.report.redact import Redactor
+from repromatrix.secrets.names import could_be_a_setting
 from repromatrix.study.job import Job
 
 
@@ -18,13 +19,9 @@ def check_out_folder(out: Path | None) -> None:
 
 
 def redactor_for(jobs: Sequence[Job]) -> Redactor:
-    secrets: set[str] = set()
-    passed: set[str] = set()
-    for program in (job.program() for job in jobs):
-        passed.update(program.passed.values())
-        secrets.update(x for name, x in program.variables.items() if is_secret_name(name))
+    passed = {value for job in jobs for value in job.program().passed.values()}
     names = {name for job in jobs for name in (job.repro.name, *job.cell.packages)}
-    return Redactor(secrets, passed).keeping(names)
+    return Redactor(filter(could_be_a_setting, passed)).keeping(names)
 
 
 def redacted_files(context: BuildContext, redactor: Redactor) -> dict[str, str]:

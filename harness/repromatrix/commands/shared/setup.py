@@ -31,6 +31,7 @@ from repromatrix.runner.nearest_cell import nearest_cell_advice
 from repromatrix.runner.plan import Blocked, NotRunnable, Plan, Planner, Runnable, Site
 from repromatrix.runner.python_choice import PythonChooser
 from repromatrix.runner.source_builds import SourceBuildWarnings
+from repromatrix.secrets.door import note_addresses
 from repromatrix.settings import Source
 from repromatrix.store.database import Store
 from repromatrix.study.cells import quote_value
@@ -96,6 +97,7 @@ def open_study(
         advice = suggest(execution.executor, EXECUTORS)
         raise InputError(f"--executor: there is no '{execution.executor}'. {advice}")
     study, stop = study or choose_study(selection), Stop()
+    note_addresses(repr((study, selection)))
     settings = settings_with_cache(study.settings)
     store = Store(study.folder, listener.say)
     listings = Listings(settings, store.folder / "listings", listener.say)
