@@ -63,7 +63,9 @@ def paths_in(document, path=""):
     return {path}
 
 
-def test_the_first_releases_documents_and_dockerfiles_remain(user, index, released, own_cache):
+def test_the_first_releases_documents_and_dockerfiles_remain(
+    user, index, released, own_cache, monkeypatch
+):
     index.add_history("lib", ["", "1 / 0"])
     variables = (
         "python cuda cuda_libraries base_image uv_image prefix ca_bundle locked apt project_tries"
@@ -80,6 +82,7 @@ def test_the_first_releases_documents_and_dockerfiles_remain(user, index, releas
     user.study(
         "import lib", {"lib": "*", "cuda": ["cpu", "12"]}, {"settings": {"templates": "own"}}
     )
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)  # which that release put in an export
     one = ("--backend=venv", "--only=cuda=cpu")
     for words in (
         ("plan", *one),

@@ -158,7 +158,15 @@ def test_an_entry_with_a_secret_in_the_clear_is_a_hit_and_is_then_sealed(user):
     assert holders(user.folder / ".repromatrix") == []
 
 
-def test_an_export_asks_for_its_secrets_and_has_no_certificates(user, tmp_path, monkeypatch):
+def test_the_first_releases_pass_with_a_secret_is_a_hit(user, released):
+    user.study("import sys; print(sys.argv)", args=["--token=Zq7-in-the-log"])
+    released.cli("run", "--backend=venv", "--out=old")
+    (result,) = user.json("run", "--backend=venv")["results"]
+    assert (result["outcome"], result["cached"]) == ("pass", True)
+    assert holders(user.folder / "reports") == []
+
+
+def test_an_export_asks_for_its_secrets_and_has_no_certificates(user, monkeypatch):
     monkeypatch.setenv("REPROMATRIX_CA_BUNDLE", certifi.where())
     line = "echo --max-tokens 512 token=Zq7-in-a-line"
     user.cli("export", "--backend=venv", "--", "sh", "-c", line)

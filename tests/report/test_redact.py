@@ -138,7 +138,7 @@ def test_data_survives_values_that_are_spelt_like_it(on_host):
         files={"lock": text_key(lock), "log": text_key("on pytorch")},
         rerun=["--repro", "channels", "--only", "tensorflow=2.0"],
     )
-    redactor = Redactor(["channels", "pytorch"])
+    redactor = Redactor(settings=["channels", "pytorch"])
     clean = redactor.run(run_of(one, texts=[lock, "on pytorch"]))
     (kept,) = clean.results
     assert kept.model_dump(exclude={"files"}) == one.model_dump(exclude={"files"})
@@ -150,7 +150,7 @@ def test_a_search_answer_keeps_its_package_and_pin(on_host):
     on_host(secrets=["t0k3n-abcdef"])
     fields = {"repro": "r", "kind": "releases", "package": "tensorflow", "pin": "tensorflow<2"}
     answer = Bisection(summary="tensorflow 2 printed t0k3n-abcdef", **fields)
-    clean = Redactor(["tensorflow"]).answer(answer)
+    clean = Redactor(settings=["tensorflow"]).answer(answer)
     assert clean == Bisection(summary="tensorflow 2 printed ***", **fields)
 
 

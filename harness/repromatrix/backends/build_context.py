@@ -114,7 +114,7 @@ def render_context(
         uv_image=settings.uv_image,
         prefix=PREFIX,
         ca_bundle=bool(ca_bundle),
-        for_others=for_others,
+        optional_ca_bundle=bool(for_others and settings.ca_bundle),
         locked=lock is not None,
         conda=conda and conda.supplies,
         conda_prefix=conda_prefix,

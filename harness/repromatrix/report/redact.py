@@ -57,7 +57,7 @@ class _Rule(NamedTuple):
 class Redactor:
     """Removes what the door does, and also what is private without being secret."""
 
-    def __init__(self, settings: Iterable[str] = ()) -> None:
+    def __init__(self, *, settings: Iterable[str] = ()) -> None:
         """`settings` holds the values of the host's variables that go from free text alone."""
         self._settings = set(settings)
         self._host = socket.gethostname()

@@ -92,7 +92,7 @@ def copy_redacted(snapshot: Path, original: Original, copy: Path, redactor: Reda
         if reason := why_private(name, content):
             done.left_out[name] = reason
         elif (redacted := redactor.file(content)) is None:
-            done.left_out[name] = "it is binary, and holds the value of a secret variable"
+            done.left_out[name] = "it is binary, and holds the value of a secret"
         else:
             target.parent.mkdir(parents=True, exist_ok=True)
             if source.is_symlink():

@@ -21,7 +21,7 @@ def check_out_folder(out: Path | None) -> None:
 def redactor_for(jobs: Sequence[Job]) -> Redactor:
     passed = {value for job in jobs for value in job.program().passed.values()}
     names = {name for job in jobs for name in (job.repro.name, *job.cell.packages)}
-    return Redactor(filter(could_be_a_setting, passed)).keeping(names)
+    return Redactor(settings=filter(could_be_a_setting, passed)).keeping(names)
 
 
 def redacted_files(context: BuildContext, redactor: Redactor) -> dict[str, str]:
