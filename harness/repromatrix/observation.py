@@ -38,12 +38,16 @@ class Observation(Record):
     python: str
     exceptions: tuple[tuple[Raised, ...], ...] = ()
     """Each is an exception with its causes. A test run may have many; the first is shown."""
+    hidden: tuple[Raised, ...] | None = None
+    """What other Python processes died of, the earliest first. Null where that was not recorded."""
     device: str | None = None
     framework: str | None = None
     """The framework that reported the device, if one did."""
     gpu_visible: bool = False
     libraries: tuple[str, ...] = ()
     tests: dict[str, str] | None = None
+    skips: dict[str, str] = Field(default_factory=dict)
+    """Why each skipped test was skipped."""
     metrics: dict[str, Metric] = Field(default_factory=dict)
     unreadable_metrics: dict[str, str] = Field(default_factory=dict)
     """For each metric, the first printed value that is not one number."""

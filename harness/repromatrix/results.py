@@ -125,6 +125,8 @@ class Result(Record):
     """What came from conda-forge. Where there is any, the `lock` text alone is not enough."""
     tests: dict[str, str] = Field(default_factory=dict)
     """Each test's outcome (`passed`, `failed`, `skipped`, `xfailed`) by its id."""
+    skips: dict[str, str] = Field(default_factory=dict)
+    """The reason that each skipped test gave, by its id."""
     metrics: dict[str, str] = Field(default_factory=dict)
     """Numbers that the repro reported, as text so that NaN survives JSON."""
     ranges: dict[str, tuple[str, str]] = Field(default_factory=dict)

@@ -2,11 +2,14 @@ import json
 import os
 import shutil
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 
-from repromatrix.commands.shared.venvs import check_venv_path
-from repromatrix.errors import InputError
+import repromatrix
+from repromatrix.commands.shared.venv_folder import check_venv_path
+from repromatrix.errors import InputError, InstallError
 from rigs.index import buildable_files, wheel_bytes
 
 pytestmark = pytest.mark.usefixtures("index")
@@ -24,15 +27,22 @@ def installed(user):
     return sorted(in_venv(user, code).split())
 
 
-def write_project(user, *, editable):
+BUILD_EDITABLE = """
+def build_editable(folder, config_settings=None, metadata_directory=None):
+    import os, zipfile
+    open("src/mine.py", "a").write("\\nVERSION = 'stamped'")
+    open(folder + "/hook-1-py3-none-any.whl", "wb").write({wheel!r})
+    with zipfile.ZipFile(folder + "/hook-1-py3-none-any.whl", "a") as wheel:
+        wheel.writestr("mine.pth", os.path.abspath("src"))
+    return "hook-1-py3-none-any.whl"
+"""
+
+
+def write_project(user, *, editable, source="VERSION = 'live'"):
     files = buildable_files("mine", "1", requires=["lib"])
-    wheel = wheel_bytes("hook", "1", also={"mine.pth": str(user.folder / "p/src")})
-    files["backend.py"] += editable * (
-        "def build_editable(folder, config_settings=None, metadata_directory=None):\n"
-        f"    open(folder + '/hook-1-py3-none-any.whl', 'wb').write({wheel!r})\n"
-        "    return 'hook-1-py3-none-any.whl'\n"
-    )
-    for name, text in (files | {"src/mine.py": "VERSION = 'live'"}).items():
+    if editable:
+        files["backend.py"] += BUILD_EDITABLE.format(wheel=wheel_bytes("hook", "1"))
+    for name, text in (files | {"src/mine.py": source}).items():
         user.write(f"p/{name}", text)
 
 
@@ -140,3 +150,87 @@ def test_the_api_leaves_one_too(user, index):
     user.study("import lib", requires="lib")
     assert user.one(venv=".venv").outcome == "pass"
     assert installed(user) == ["lib1"]
+
+
+def revive(code):
+    return repromatrix.revive("p", command=["python", "-c", code], venv=".venv", backend="venv")
+
+
+def test_neither_the_build_nor_the_trial_writes_in_the_checkout(user, index):
+    index.add("lib", "1")
+    write_project(user, editable=True)
+    revive("import mine; open(mine.__file__ + '.out', 'w')")
+    assert os.listdir(user.folder / "p/src") == ["mine.py"]
+    assert (user.folder / "p/src/mine.py").read_text() == "VERSION = 'live'"
+    assert in_venv(user, "import mine; print(mine.__file__)") == str(user.folder / "p/src/mine.py")
+
+
+def test_a_project_that_fails_when_editable_is_a_copy(user, index):
+    index.add("lib", "1")
+    write_project(user, editable=True, source="raise ImportError('build me first')")
+    revive("import mine")
+    assert in_venv(user, "import mine; print(mine.VERSION)") == "1"
+
+
+def test_an_environment_in_which_the_program_fails_is_not_left(user):
+    user.write("p/empty", "")
+    with pytest.raises(InstallError, match="does not pass in the new environment"):
+        revive("import sys; assert '.venv' not in sys.prefix")
+    assert not [name for name in os.listdir(user.folder) if "venv" in name]
+
+
+@pytest.mark.registry
+@pytest.mark.parametrize("is_generated", [False, True])
+def test_setuptools_is_editable_unless_its_build_makes_a_module(user, monkeypatch, is_generated):
+    monkeypatch.delenv("REPROMATRIX_INDEX")
+    stamp = "open('pkg/made.py', 'w').write('')" if is_generated else ""
+    user.write("it's é/setup.py", f"import setuptools\n{stamp}\nsetuptools.setup(name='pkg')")
+    user.write("it's é/pkg/__init__.py", "WORD = 'first'")
+    user.study("", project="it's é")
+    done = user.cli("build", "--venv=.venv", "--backend=venv")
+    assert sorted(x.name for x in (user.folder / "it's é").rglob("*")) == [
+        "__init__.py",
+        "pkg",
+        "setup.py",
+    ]
+    user.write("it's é/pkg/__init__.py", "WORD = 'edited'")
+    assert in_venv(user, "import pkg; print(pkg.WORD)") == ("first" if is_generated else "edited")
+    assert ("its build makes pkg/made.py" in done.stderr) is is_generated
+
+
+def test_a_kill_leaves_the_old_environment_and_a_rerun_replaces_it(user, index):
+    hold, began = user.write("../hold", ""), user.folder.parent / "began"
+    waiting = f"""import os, time
+if ".venv" in open(f"/proc/{{os.getppid()}}/cmdline").read():
+    open({str(began)!r}, "w")
+    while os.path.exists({str(hold)!r}):
+        time.sleep(0.05)
+"""
+    index.add("lib", "1.0")
+    index.add_source("lib", "2.0", build_code=waiting)
+    user.study("", {"lib": ["1.0", "2.0"]})
+    words = ("--venv=.venv", "--backend=venv")
+    user.cli("build", "--only=lib=1.0", *words)
+    with user.start("build", "--only=lib=2.0", *words) as process:
+        while process.poll() is None and not began.exists():
+            time.sleep(0.02)
+        process.kill()
+    hold.unlink()
+    assert began.exists() and installed(user) == ["lib1.0"]
+    user.cli("build", "--only=lib=2.0", *words)
+    assert installed(user) == ["lib2.0"]
+    assert [name for name in os.listdir(user.folder) if "venv" in name] == [".venv"]
+
+
+def test_its_scripts_run_from_where_it_is_left(user, index):
+    points = {"lib-1.dist-info/entry_points.txt": "[console_scripts]\ntool = lib:main"}
+    index.add("lib", "1", code="def main(): import sys; print(sys.prefix)", also=points)
+    user.study("", requires="lib")
+    user.cli("build", "--venv=new/my env", "--backend=venv")
+    prefix = user.folder / "new/my env"
+    assert subprocess.check_output([prefix / "bin/tool"], text=True) == f"{prefix}\n"
+
+
+def test_a_path_that_is_not_utf_8_is_refused():
+    with pytest.raises(InputError, match=r"d\\xe9p/env is not UTF-8"):
+        check_venv_path(Path(os.fsdecode(b"d\xe9p/env")))

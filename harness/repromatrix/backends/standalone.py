@@ -3,9 +3,11 @@
 import os
 import shutil
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from repromatrix.backends.editable import ProjectCopy, project_copy
 from repromatrix.backends.protocol import BuildLog, BuildSpec
 from repromatrix.backends.venv import sharing
 from repromatrix.backends.venv.backend import VenvBackend
@@ -19,41 +21,68 @@ _OWN_PYTHON = "base"
 _EDITABLE_SETUPTOOLS = datetime(2022, 12, 31, tzinfo=UTC)
 
 
+@dataclass(frozen=True)
+class Project:
+    checkout: Path
+    snapshot: Path
+
+
 class StandaloneVenv(VenvBackend):
     """Installs as the venv backend does, and then cuts every tie to the cache."""
 
     def make(
-        self,
-        spec: BuildSpec,
-        prefix: Path,
-        project: Path | None,
-        import_path: Sequence[Path],
-        log: BuildLog,
-        say: Callable[[str], None],
+        self, spec: BuildSpec, prefix: Path, final: Path, import_path: Sequence[Path], log: BuildLog
     ) -> None:
-        """Fill the empty folder `prefix`. `project` is the folder that `spec.project` copies."""
-        site = prefix / f"lib/python{spec.lock.minor}/site-packages"
+        """Install the lock in the empty folder `prefix`, which will be moved to `final`."""
+        site = _site_packages(prefix, spec.lock)
         with hold(self._cache / "uv.use", shared=True):
-            self._install_unedited(spec, prefix, site, log, with_project=False)
-            try:
-                if project:
-                    self._install_editable(project, spec.lock, prefix)
-            except InstallError as error:
-                self._install_unedited(spec, prefix, site, log, with_project=True)
-                say(f"the project is installed as a copy, since it cannot be editable: {error}")
-            self._bring_python(spec.lock, prefix)
+            self._install_unedited(spec, prefix, site, log)
+            self._bring_python(spec.lock, prefix, final)
             _copy_shared_files(prefix)
         if import_path:
-            (site / "project.pth").write_bytes(b"".join(bytes(x) + b"\n" for x in import_path))
+            (site / "project.pth").write_text("".join(map(_path_line, import_path)), "utf-8")
 
-    def _install_unedited(
-        self, spec: BuildSpec, prefix: Path, site: Path, log: BuildLog, *, with_project: bool
+    def add_project(
+        self,
+        project: Project,
+        lock: Lock,
+        prefix: Path,
+        try_out: Callable[[], None],
+        say: Callable[[str], None],
     ) -> None:
+        """Install the project as editable, or as a copy where that fails, or `try_out` raises."""
+        site = _site_packages(prefix, lock)
+        with project_copy(project.snapshot, self._scratch) as copy:
+            self._install_project(copy, lock, prefix)
+            of_the_wheel = copy.files_in(site)
+            try:
+                if not str(project.checkout).isprintable():
+                    raise InstallError("its path cannot be written in a .pth file")
+                self._install_project(copy, _with_newer_setuptools(lock), prefix, "--editable")
+                copy.require_found(of_the_wheel, prefix / "bin/python", self.context.stop)
+                try_out()
+                copy.hand_over(site, project.checkout)
+            except InstallError as error:
+                self._install_project(copy, lock, prefix)
+                try_out()
+                say(f"the project is installed as a copy, since it cannot be editable: {error}")
+
+    def _install_project(self, copy: ProjectCopy, lock: Lock, prefix: Path, *flags: str) -> None:
+        with hold(self._cache / "uv.use", shared=True):
+            if earlier := copy.installed_in(_site_packages(prefix, lock)):
+                python = f"--python={prefix}/bin/python"
+                self._sources.uv.run("pip", "uninstall", python, earlier.name)
+            copy.reset()
+            what = ("--link-mode=copy", *flags, str(copy.folder))
+            self._build(PROJECT, lock, prefix, lock.project_flags(), *what, private=False)
+        copy.reset()
+
+    def _install_unedited(self, spec: BuildSpec, prefix: Path, site: Path, log: BuildLog) -> None:
         """Install from the cache, or afresh if some attempt has written to its files."""
         for private in (False, True):
             for child in prefix.iterdir():
                 child.unlink() if child.is_symlink() or child.is_file() else remove_tree(child)
-            self._install(spec, prefix, log, private=private, with_project=with_project)
+            self._install(spec, prefix, log, private=private, with_project=False)
             (site / "_repromatrix_probe.pth").unlink()
             for setting in prefix.glob("*.toml"):  # left from source builds
                 setting.unlink()
@@ -62,44 +91,54 @@ class StandaloneVenv(VenvBackend):
             if not sharing.inspect(site).edited:
                 return
 
-    def _install_editable(self, project: Path, lock: Lock, prefix: Path) -> None:
-        dates = lock.dates
-        if dates.as_of and dates.as_of < _EDITABLE_SETUPTOOLS:
-            dates = dates.moving("setuptools", _EDITABLE_SETUPTOOLS)
-            lock = lock.model_copy(update={"dates": dates, "build_tools": {}})
-        # uv cuts a path at a "#", and would then blame the host.
-        if "#" in str(project):
-            raise InstallError("uv cannot read a path with a '#' in it")
-        self._build(
-            PROJECT, lock, prefix, lock.project_flags(), "--editable", str(project), private=False
-        )
-
-    def _bring_python(self, lock: Lock, prefix: Path) -> None:
+    def _bring_python(self, lock: Lock, prefix: Path, final: Path) -> None:
         """Give the environment its own copy of a Python that lives in the cache."""
         python = (prefix / "bin/python").resolve()
         if not python.is_relative_to(self._cache):
             return
         base, own = python.parents[1], prefix / _OWN_PYTHON
         if (base / "conda-meta").is_dir():
-            _clone_conda_prefix(base, own, self._cache / "conda/packages")
+            _clone_conda_prefix(base, own, final / _OWN_PYTHON, self._cache / "conda/packages")
         else:
             shutil.copytree(base, own, symlinks=True)
         for link in (x for x in prefix.glob("bin/python*") if x.is_symlink()):
             link.unlink()
-        flags = ["--system-site-packages"] * bool(lock.conda)
+        flags = ["--system-site-packages"] if lock.conda else []
         self._sources.uv.run(
             "venv", "--no-project", "--allow-existing", *flags, f"--python={own}/bin/python", prefix
         )
 
 
-def _clone_conda_prefix(old: Path, new: Path, packages: Path) -> None:
+def _site_packages(prefix: Path, lock: Lock) -> Path:
+    return prefix / f"lib/python{lock.minor}/site-packages"
+
+
+def _path_line(folder: Path) -> str:
+    """Return the line of a .pth file that adds a folder. Python reads the file as text."""
+    path = str(folder)
+    return f"{path}\n" if path.isprintable() else f"import sys; sys.path.append({path!a})\n"
+
+
+def _with_newer_setuptools(lock: Lock) -> Lock:
+    if not lock.dates.as_of or lock.dates.as_of >= _EDITABLE_SETUPTOOLS:
+        return lock
+    dates = lock.dates.moving("setuptools", _EDITABLE_SETUPTOOLS)
+    return lock.model_copy(update={"dates": dates, "build_tools": {}})
+
+
+def _clone_conda_prefix(old: Path, new: Path, final: Path, packages: Path) -> None:
     """Install the same packages again, since conda writes a prefix's path into its files."""
     import rattler
 
     async def install() -> None:
         records = [rattler.PrefixRecord.from_path(x) for x in old.glob("conda-meta/*.json")]
         await rattler.install(
-            list(records), new, cache_dir=packages, execute_link_scripts=False, show_progress=False
+            list(records),
+            new,
+            cache_dir=packages,
+            execute_link_scripts=False,
+            show_progress=False,
+            alternative_target_prefix=final,
         )
 
     run_rattler(install)

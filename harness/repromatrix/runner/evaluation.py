@@ -20,7 +20,7 @@ from repromatrix.runner.attempts import FoundAttempt
 from repromatrix.runner.locks import FoundLock
 from repromatrix.runner.observe import excerpt
 from repromatrix.runner.plan import Described, NotRunnable, Plan, Runnable
-from repromatrix.runner.verdict import Verdict, combine, judge, judge_conflict
+from repromatrix.runner.verdict import Verdict, combine, judge, judge_conflict, judge_hidden
 from repromatrix.study.axes import PYTHON, as_version
 from repromatrix.study.job import Program
 from repromatrix.system.machine import this_host
@@ -57,6 +57,7 @@ class Evaluation:
     texts: Mapping[str, str] = field(default_factory=dict)
     """The texts that `result.files` names, by key."""
     full_log: Path | None = None
+    observed: tuple[Observation, ...] = ()
 
     def with_text(self, name: str, text: str) -> "Evaluation":
         key = text_key(text)
@@ -155,6 +156,7 @@ def of_attempts(
         notes=[
             *departures,
             *result.notes,
+            *_went_on(seen),
             *_left_out(seen),
             *_built_undated(seen),
             *_not_isolated(seen),
@@ -169,13 +171,33 @@ def of_attempts(
         hardware=attempts[shown].entry.hardware,
         loaded_libraries=loaded_libraries(seen.libraries, build.lock.versions),
         tests=seen.tests or {},
+        skips=seen.skips,
         metrics=_last_metrics(seen),
         ranges=_ranges(samples),
         build_tools={k: x for k, x in result.build_tools.items() if k not in seen.built_undated},
         built_undated=list(seen.built_undated),
     )
     done = _evaluation(plan, result, build, seen.log)
-    return replace(done, samples=samples, full_log=attempts[shown].log)
+    return replace(done, samples=samples, full_log=attempts[shown].log, observed=tuple(observed))
+
+
+def strictly(done: Evaluation) -> Evaluation:
+    """Fail a program with the first exception that any of its Python processes died of."""
+    result = done.result
+    seen = next((each for each in done.observed if each.hidden), None)
+    verdict = seen and judge_hidden(seen)
+    if not (seen and verdict and result.outcome in (Outcome.PASS, Outcome.FAIL)):
+        return done
+    versions = result.packages | {PYTHON: seen.python}
+    found = diagnose(verdict.failure, seen.log, (), lambda name: as_version(versions.get(name, "")))
+    result = _updated(
+        result,
+        outcome=verdict.outcome,
+        reason=verdict.reason,
+        error=verdict.failure,
+        diagnosis=found,
+    )
+    return replace(done, result=result).with_text("log", seen.log)
 
 
 def _result(plan: Plan, verdict: Verdict, build: BuildSpec | None) -> Result:
@@ -246,6 +268,11 @@ def _left_out(seen: Observation) -> list[str]:
         "watched; if they look there, name that under `files` or `mounts`"
     )
     return [note] if seen.left_out else []
+
+
+def _went_on(seen: Observation) -> list[str]:
+    verdict = judge_hidden(seen)
+    return [f"it went on after a Python process died of {verdict.reason}"] if verdict else []
 
 
 def _not_isolated(seen: Observation) -> list[str]:

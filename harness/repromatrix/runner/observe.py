@@ -3,7 +3,8 @@
 import ast
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,11 @@ from repromatrix.text import strip_terminal_codes
 
 _HEAD, _TAIL = 4_000, 16_000
 _RELAYS = ("subprocess.CalledProcessError",)
+_MAX_HIDDEN = 10
+_PROCESS_CRASH = re.compile(r"^Process \S+:\n(?=Traceback)", re.MULTILINE)
 _WORKER_CRASH = re.compile(r"^(?:Process \S+|Exception in thread .+):\n(?=Traceback)", re.MULTILINE)
+# A process ends in these when another stops it, or stops reading from it.
+_STOPPED = ("KeyboardInterrupt", "BrokenPipeError")
 _SUGGESTION = re.compile(r"\. Did you (?:mean|forget)\b.*\?$")
 
 Record = Mapping[str, Any]
@@ -63,16 +68,31 @@ def observe(attempt: AttemptFolder, ending: Record, log: str) -> Observation:
         for record in everyone
         if record["tests"] is not None and not _was_handled(record, ending)
     ]
+    hidden = (
+        chain[0]
+        for chain in _deaths(first, children, log)
+        if chain not in chains and not chain[0]["types"][0].endswith(_STOPPED)
+    )
+    tests = _merged(suites) if suites else None
     device = device_of(everyone)
     return Observation.model_validate(
         {
             **ending,
             "exceptions": exceptions,
+            "hidden": [
+                {**x, "message": aliased(x["message"])} for x in islice(hidden, _MAX_HIDDEN)
+            ],
             "had_network": (attempt.folder / HAD_NETWORK).exists(),
             "device": None if device == "cpu" and _is_startup_error(said) else device,
             "framework": next((name for record in everyone for name in record["devices"]), None),
             "libraries": sorted({aliased(path) for r in everyone for path in r["libraries"]}),
-            "tests": _merged(suites) if suites else None,
+            "tests": tests,
+            "skips": {
+                test: aliased(reason.removeprefix("Skipped: "))
+                for record in everyone
+                for test, reason in record["skips"].items()
+                if tests and tests.get(test) == "skipped"
+            },
             "temporary": [name for r in everyone for name in r["temporary"] if name in said],
             "log": excerpt(aliased(log)),
         }
@@ -99,7 +119,20 @@ def _is_startup_error(message: str) -> bool:
 def _records(folder: Path) -> dict[str, Record]:
     """Return the probes' records by process id, the last written first."""
     paths = sorted(folder.glob("record*/*.txt"), key=lambda path: -path.stat().st_mtime_ns)
-    return {path.stem: ast.literal_eval(path.read_text()) for path in paths}
+    return {x.stem: {**ast.literal_eval(x.read_text()), "saved": x.stat().st_mtime} for x in paths}
+
+
+def _deaths(first: Record | None, children: Sequence[Record], log: str) -> Iterator[Chain]:
+    """Yield what child processes died of, but for those that a test suite started."""
+    suites = [x for x in (first, *children) if x and x["tests"] is not None]
+    for child in reversed(children):
+        if any(x is not child and x["started"] <= child["started"] <= x["saved"] for x in suites):
+            continue
+        has_failed = child["tests"] is None or "failed" in child["tests"].values()
+        if has_failed:
+            yield from child["exceptions"][:1]
+    if not suites:
+        yield from _printed_crashes(_PROCESS_CRASH, log)
 
 
 def _was_handled(record: Record, ending: Record) -> bool:
@@ -163,12 +196,15 @@ def _failed_before_stop(
                 for chain in record["exceptions"]
                 if record is first or " ".join(chain[0]["last_words"].split()) in text
             ]
-    # multiprocessing and threading print a worker's exception themselves.
-    for crash in list(_WORKER_CRASH.finditer(log))[:10]:
+    return [*chains, *_printed_crashes(_WORKER_CRASH, log)]
+
+
+def _printed_crashes(heading: re.Pattern[str], log: str) -> Iterator[Chain]:
+    """Yield the exceptions of workers, which multiprocessing and threading print themselves."""
+    for crash in islice(heading.finditer(log), 10):
         own = re.split(r"\n(?=Traceback|Process \S+:)", log[crash.end() :][:_TAIL])[0]
         if failure := find_exception(own):
-            chains.append([{"types": [failure.type], "message": failure.message}])
-    return chains
+            yield [{"types": [failure.type], "message": failure.message}]
 
 
 def _printed_at_the_end(log: str) -> list[Chain]:

@@ -79,6 +79,11 @@ def judge_conflict(reason: str, spec: ReproSpec) -> Verdict:
     )
 
 
+def judge_hidden(seen: Observation) -> Verdict | None:
+    """Return the failure of a Python process that the program went on from, if there was one."""
+    return _against(None, seen.hidden, seen.log) if seen.hidden else None
+
+
 def combine(verdicts: Sequence[Verdict]) -> Verdict:
     """Return one verdict on the repeats of a job."""
     if broken := [each for each in verdicts if each.outcome is Outcome.ERROR]:

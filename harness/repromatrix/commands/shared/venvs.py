@@ -1,65 +1,35 @@
 """`--venv PATH`: leave a job's environment in a folder of the user's."""
 
-import json
-import os
 import shlex
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from repromatrix.backends import AUTO, choose_backend
 from repromatrix.backends.protocol import BuildSpec
-from repromatrix.backends.standalone import StandaloneVenv
+from repromatrix.backends.standalone import Project, StandaloneVenv
 from repromatrix.commands.shared.setup import OpenStudy, refusal, sole_plan
-from repromatrix.errors import HostError, InputError, UnavailableError
+from repromatrix.commands.shared.venv_folder import check_venv_path, drafted, real_path
+from repromatrix.errors import HostError, InputError, InstallError, UnavailableError
 from repromatrix.listener import Listener
+from repromatrix.package_lists.installed import read_installed
 from repromatrix.resolve.lock import LockRequest
 from repromatrix.resolve.target import platform_for
 from repromatrix.results import Outcome
 from repromatrix.runner.attempts import build_log
-from repromatrix.runner.evaluation import Resolved, Unresolved
+from repromatrix.runner.evaluation import Evaluation, Resolved, Unresolved, strictly
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.plan import Planner
 from repromatrix.study.job import Job
-from repromatrix.system.folders import remove_tree
+
+__all__ = ["VenvFlag", "check_venv_path", "leave_venv", "venv_job"]
 
 VenvFlag = Annotated[
     Path | None, typer.Option(metavar="PATH", help="Leave the one cell's environment here.")
 ]
-_LISTING = "repromatrix-files.json"
-"""Lists the files that we left, so that the user's own are never taken for ours."""
-
-
-def check_venv_path(path: Path) -> None:
-    """Raise unless the path is new, an empty folder, or an environment just as we left it."""
-    folder, other = _real(path), "Name another path"
-    try:
-        existing = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
-        if not existing.is_dir():
-            raise InputError(f"--venv: {existing} is not a folder. {other}.")
-        is_filled = existing == folder and any(folder.iterdir())
-        if not os.access(folder.parent if is_filled else existing, os.W_OK | os.X_OK):
-            raise InputError(f"--venv: {path} cannot be written. {other}.")
-        if not is_filled:
-            return
-        left = _read_listing(folder)
-        if left is None:
-            raise InputError(
-                f"--venv: {path} is not empty, and repromatrix did not make it. "
-                f"{other}, or remove it."
-            )
-        changed = sorted(name for name, x in _list_files(folder).items() if left.get(name) != x)
-    except OSError as error:
-        raise InputError(f"--venv: {path} cannot be read ({error.strerror}). {other}.") from None
-    if changed:
-        raise InputError(
-            f"--venv: {path} has changed since repromatrix made it, as in {changed[0]}. "
-            f"{other}, or remove it."
-        )
 
 
 def venv_job(opened: OpenStudy) -> Job:
@@ -68,14 +38,16 @@ def venv_job(opened: OpenStudy) -> Job:
     return sole_plan(opened.jobs, opened.evaluator).job
 
 
-def leave_venv(opened: OpenStudy, job: Job, path: Path, listener: Listener) -> None:
+def leave_venv(
+    opened: OpenStudy, job: Job, path: Path, listener: Listener, ran: Evaluation | None = None
+) -> None:
     """Leave at `path` an ordinary environment with the job's lock, and its project editable.
 
-    If that fails, the path is left as it was.
+    A program that passed when it `ran` must pass there too. On any failure the path is unchanged.
     """
     _require_installing(opened)
     check_venv_path(path)
-    maker, repro = StandaloneVenv(opened.backend.context), job.repro
+    maker, repro, folder = StandaloneVenv(opened.backend.context), job.repro, real_path(path)
     if reason := opened.sources.pythons.why_unavailable(job.cell.python):
         raise refusal(job, Outcome.NOT_RUN, reason)
     project = repro.project.resolve() if repro.project else None
@@ -89,11 +61,16 @@ def leave_venv(opened: OpenStudy, job: Job, path: Path, listener: Listener) -> N
         build = _build_for_host(opened, job, maker, listener)
         opened.evaluator.attempts.source_builds.before_installing(build.lock)
         listener.stage(job.label, "installing")
-        log = build_log(job, opened.store, listener)
-        with _replacing(_real(path)) as prefix:
-            editable = project if repro.installs_project else None
-            maker.make(build, prefix, editable, import_path, log, listener.say)
-            (prefix / _LISTING).write_text(json.dumps(_list_files(prefix)), "utf-8")
+        with drafted(folder) as prefix:
+            maker.make(build, prefix, folder, import_path, build_log(job, opened.store, listener))
+            try_out = partial(_try_out, opened, job, ran, prefix, listener)
+            if project and build.project:
+                own = Project(project, build.project.path)
+                maker.add_project(own, build.lock, prefix, try_out, listener.say)
+            else:
+                try_out()
+    except InstallError as error:
+        raise InstallError(f"--venv: {path} is left as it was: {error}", error.log) from None
     except UnavailableError as error:
         raise refusal(job, Outcome.NOT_RUN, str(error)) from None
     except OSError as error:
@@ -103,6 +80,31 @@ def leave_venv(opened: OpenStudy, job: Job, path: Path, listener: Listener) -> N
     listener.say(f"environment: {path}; activate it with `. {shlex.quote(f'{path}/bin/activate')}`")
     if variables := job.program().variables:
         listener.say(f"the repro also sets {', '.join(variables)}, which activating does not")
+
+
+def _try_out(
+    opened: OpenStudy, job: Job, ran: Evaluation | None, prefix: Path, listener: Listener
+) -> None:
+    """Raise InstallError if a program that passed does not pass in the environment at `prefix`."""
+    if ran is None or ran.result.outcome is not Outcome.PASS or job.repro.spec.resolve_only:
+        return
+    installed = read_installed(str(prefix), "--venv")
+    context = replace(opened.backend.context, installed=installed)
+    backend, _ = choose_backend(AUTO, context, [job.cell.python], needs_gpu=job.cell.wants_gpu)
+    evaluator = replace(
+        opened.evaluator,
+        planner=Planner(opened.sources, replace(opened.site, backend=backend)),
+        offline_planner=None,
+        attempts=replace(opened.evaluator.attempts, backend=backend),
+    )
+    done = evaluator.evaluate(evaluator.plan(job), fresh=True)
+    result = (strictly(done) if strictly(ran).result.outcome is Outcome.PASS else done).result
+    if result.outcome is Outcome.NOT_RUN:
+        listener.say(f"the program cannot be tried in the new environment: {result.reason}")
+    elif result.outcome is Outcome.ERROR:
+        raise HostError(result.reason)
+    elif result.outcome is not Outcome.PASS:
+        raise InstallError(f"the program does not pass in the new environment ({result.reason})")
 
 
 def _require_installing(opened: OpenStudy) -> None:
@@ -136,50 +138,3 @@ def _resolve(evaluator: Evaluator, job: Job) -> Resolved:
     if isinstance(resolved, Unresolved):
         raise refusal(job, resolved.outcome, resolved.reason)
     return resolved
-
-
-@contextmanager
-def _replacing(folder: Path) -> Iterator[Path]:
-    """Yield the folder empty, since an environment cannot be moved. A failure restores it."""
-    check_venv_path(folder)  # again, as locking may have taken minutes
-    existed, aside = folder.exists(), None
-    if existed and any(folder.iterdir()):
-        aside = Path(tempfile.mkdtemp(prefix=f"{folder.name}.old-", dir=folder.parent))
-        folder.replace(aside)
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        yield folder
-    except BaseException:
-        remove_tree(folder)
-        if aside:
-            aside.replace(folder)
-        elif existed:
-            folder.mkdir(exist_ok=True)
-        raise
-    if aside:
-        remove_tree(aside)
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(os.path.expanduser(path)))
-
-
-def _read_listing(folder: Path) -> dict[str, str] | None:
-    try:
-        listing = json.loads((folder / _LISTING).read_bytes())
-    except (FileNotFoundError, ValueError):
-        return None
-    return listing if isinstance(listing, dict) else None
-
-
-def _list_files(prefix: Path) -> dict[str, str]:
-    """Return each file's size and time, leaving out the bytecode that mere use writes."""
-    found = {}
-    for folder, folders, names in os.walk(prefix):
-        links = (name for name in folders if os.path.islink(os.path.join(folder, name)))
-        for path in (Path(folder, name) for name in (*names, *links)):
-            if not (path.suffix == ".pyc" and path.parent.name == "__pycache__"):
-                status = path.lstat()
-                found[str(path.relative_to(prefix))] = f"{status.st_size} {status.st_mtime_ns}"
-    found.pop(_LISTING, None)
-    return found
