@@ -184,3 +184,14 @@ def test_check_asks_the_published_releases(user, index, last, source, name, span
     assert user.json("explain", "log")["name"] is None and not index.requests
     found = user.json("explain", "log", "--check")["name"]
     assert (found["package"], found["name"], found["first"], found["last"]) == ("lib", name, *span)
+
+
+@pytest.mark.parametrize(("package", "first"), [("labutils", None), ("six", "2.0")])
+def test_check_runs_only_a_well_known_package(user, index, package, first):
+    mark = user.folder / "ran"
+    code = f"open({str(mark)!r}, 'w')\nglobals()['lo' + 'ad'] = 1"
+    index.add_source(package, "1.0", build_code=code if first is None else "")
+    index.add(package, "2.0", code=code)
+    user.write("log", f"AttributeError: module '{package}' has no attribute 'load'")
+    assert user.json("explain", "log", "--check")["name"]["first"] == first
+    assert mark.exists() is (first is not None)

@@ -33,10 +33,10 @@ def explain(
         Path | None, typer.Option(metavar="FILE", help="Use this study's `diagnoses` as well.")
     ] = None,
     check: Annotated[
-        bool, typer.Option("--check", help="Install releases, to find those with a missing name.")
+        bool, typer.Option("--check", help="Fetch releases, to find those with a missing name.")
     ] = False,
     backend: Annotated[
-        str, typer.Option(metavar="NAME", help="Where --check installs and imports them.")
+        str, typer.Option(metavar="NAME", help="Where --check imports a well-known package.")
     ] = "venv",
 ) -> None:
     """Find the failures in a log, and say what causes them."""

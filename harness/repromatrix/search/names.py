@@ -1,6 +1,7 @@
-"""Find the releases of a package that have a name, by trying to import it in each."""
+"""Find the releases of a package that have a name, by reading or importing each."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -9,7 +10,7 @@ from packaging.version import Version
 
 from repromatrix.diagnosis import distributions
 from repromatrix.diagnosis.missing_names import MissingName
-from repromatrix.errors import HostError
+from repromatrix.errors import HostError, InstallError
 from repromatrix.frameworks import comes_with, leader_of
 from repromatrix.listener import Listener
 from repromatrix.resolve.index import Release
@@ -19,9 +20,10 @@ from repromatrix.results import Outcome, Record
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.plan import Runnable
 from repromatrix.runner.python_choice import DEFAULT_PYTHON
+from repromatrix.search import wheel_source
 from repromatrix.search.algorithms import COARSE, Boundary, Status, find_boundary, step_back
 from repromatrix.search.guesses import guess
-from repromatrix.search.releases import is_usable
+from repromatrix.search.releases import has_wheel, is_usable
 from repromatrix.study.axes import CPU, CUDA, PYTHON
 from repromatrix.study.cells import Cell
 from repromatrix.study.job import Job
@@ -100,6 +102,28 @@ class NameProbes:
                 return found
         return None
 
+    def read_or_ask(
+        self, missing: MissingName, python: str, package: str, version: Version
+    ) -> bool | None:
+        """Read a release's wheel. Import it only if that is unclear, and we know the package."""
+        release, platform = (
+            self.sources.index.releases(package)[version],
+            platform_for(container=False),
+        )
+        pythons = self._pythons_for(python, package, version)
+        for each in [x for x in pythons if has_wheel(release, Target(x, platform))][:1]:
+            with (
+                suppress(InstallError, wheel_source.Unclear),
+                wheel_source.unpacked(f"{package}=={version}", each, self.sources) as root,
+            ):
+                found = wheel_source.has_name(root, missing)
+                self.listener.say(f"  {package} {version} {'has' if found else 'lacks'} {missing}")
+                return found
+        if distributions.curated(missing.module):
+            return self.has_name(missing, python, package, version)
+        self.listener.say(f"  {package} {version} has no wheel whose files tell, and is not run")
+        return None
+
     def _pythons_for(self, python: str, package: str | None, version: Version | None) -> list[str]:
         if not (package and version):
             return [python]
@@ -123,7 +147,7 @@ class NameSpan(Record):
 
     def in_words(self) -> str:
         if self.first is None:
-            return f"No release of {self.package} that was asked has {self.name}."
+            return f"No release of {self.package} was found to have {self.name}."
         if self.last:
             found = f"{self.first} to {self.last}, which is the last"
             pin = f">={self.first},<={self.last}"
@@ -139,7 +163,7 @@ def find_span(missing: MissingName, probes: NameProbes, python: Version | None) 
     if not (package := _holder(missing, probes.sources)):
         return None
     versions = [x.version for x in probes.sources.index.releases(package).values() if x.ordinary]
-    found = span_with_name(versions, lambda x: probes.has_name(missing, minor, package, x))
+    found = span_with_name(versions, lambda x: probes.read_or_ask(missing, minor, package, x))
     if found is None:
         return NameSpan(package=package, name=str(missing))
     first, last, exact = found

@@ -1,0 +1,158 @@
+"""Tell from a wheel's files whether it has a name. None of its code is run."""
+
+import ast
+import builtins
+import inspect
+import re
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from repromatrix.diagnosis.missing_names import MissingName
+from repromatrix.resolve.sources import Sources
+
+# A module with any of these may make names that its text does not show.
+_DYNAMIC = re.compile(
+    rb"__getattr__|__path__|sys\.modules|\b(?:globals|locals|vars|setattr|exec)\("
+)
+_PLAIN = (
+    ast.FunctionDef,
+    ast.AsyncFunctionDef,
+    ast.ClassDef,
+    ast.Assign,
+    ast.AnnAssign,
+    ast.Import,
+)
+_MAX_HOPS = 8
+
+
+class Unclear(Exception):
+    """Only running the code would tell."""
+
+
+@contextmanager
+def unpacked(pin: str, python: str, sources: Sources) -> Iterator[Path]:
+    """Yield a folder with the files of a release's wheel. Raise InstallError if it has none."""
+    with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
+        sources.uv.run(
+            *("pip", "install", "--no-deps", "--only-binary=:all:", f"--target={folder}", pin),
+            *(f"--python={sys.executable}", f"--python-version={python}"),
+        )
+        yield Path(folder)
+
+
+def has_name(root: Path, missing: MissingName) -> bool:
+    """Tell whether an unpacked wheel has a module, a name or a keyword, or raise Unclear."""
+    wheel = _Wheel(root)
+    if not wheel.has_module(missing.top_level):
+        raise Unclear  # a companion may hold it
+    module, *inner = missing.dotted.split(".")
+    while inner and wheel.has_module(f"{module}.{inner[0]}"):
+        module += f".{inner.pop(0)}"
+    found = wheel.definition(module, inner[0]) if inner else ast.Module([], [])
+    if found is None:
+        return False
+    if len(inner) > 1 or (inner and missing.name is None):
+        raise Unclear  # it looks into something that is no module's file
+    return _takes(found, missing.keyword) if missing.keyword else True
+
+
+class _Wheel:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def has_module(self, module: str) -> bool:
+        path = self._root.joinpath(*module.split("."))
+        return path.is_dir() or any(
+            x.suffix in (".py", ".so") for x in path.parent.glob(f"{path.name}.*")
+        )
+
+    def definition(self, module: str, name: str, hops: int = 0) -> ast.AST | None:
+        """Return the statement that gives a module a name, or None if there is surely none."""
+        path = self._root.joinpath(*module.split("."))
+        file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+        if hops > _MAX_HOPS or not file.is_file():
+            raise Unclear
+        source = file.read_bytes()
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tree = ast.parse(source)
+        except (SyntaxError, ValueError, RecursionError):
+            raise Unclear from None
+        for statement in reversed(tree.body):
+            if isinstance(statement, ast.ImportFrom):
+                package = file.relative_to(self._root).parents[max(statement.level - 1, 0)].parts
+                origin = ".".join([*(package if statement.level else ()), statement.module or ""])
+                if found := self._imported(statement, origin.strip("."), name, hops):
+                    return found
+            elif name in _bound_by(statement):
+                if not isinstance(statement, _PLAIN):
+                    raise Unclear  # under a condition, or deleted
+                match statement:
+                    case ast.Assign(value=ast.Name(other)) if other != name:
+                        return self._behind(statement, module, other, hops)
+                return statement
+        if _DYNAMIC.search(source):
+            raise Unclear
+        return None
+
+    def _imported(
+        self, statement: ast.ImportFrom, origin: str, name: str, hops: int
+    ) -> ast.AST | None:
+        for alias in statement.names:
+            if (alias.asname or alias.name) == name:
+                return self._behind(statement, origin, alias.name, hops)
+            if alias.name == "*" and (found := self.definition(origin, name, hops + 1)):
+                if name.startswith("_") or not self._exports(origin, name):
+                    raise Unclear
+                return found
+        return None
+
+    def _behind(self, alias: ast.stmt, module: str, name: str, hops: int) -> ast.AST:
+        """Return the definition that an alias stands for, or else the alias."""
+        try:
+            return self.definition(module, name, hops + 1) or alias
+        except Unclear:
+            return alias
+
+    def _exports(self, module: str, name: str) -> bool:
+        listed = self.definition(module, "__all__")
+        texts = (x.value for x in ast.walk(listed) if isinstance(x, ast.Constant)) if listed else ()
+        return listed is None or name in texts
+
+
+def _bound_by(node: ast.AST) -> Iterator[str]:
+    """Yield the names of its module that a statement may set or delete."""
+    match node:
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            yield node.name
+        case ast.AnnAssign(value=None):
+            pass
+        case ast.Name(ctx=ast.Store() | ast.Del()):
+            yield node.id
+        case ast.alias(name="*"):
+            raise Unclear
+        case ast.alias():
+            yield node.asname or node.name.partition(".")[0]
+        case _:
+            yield from (name for child in ast.iter_child_nodes(node) for name in _bound_by(child))
+
+
+def _takes(definition: ast.AST, keyword: str) -> bool:
+    match definition:
+        case ast.Assign(value=ast.Name(name)):
+            with suppress(AttributeError, TypeError, ValueError):
+                return keyword in inspect.signature(getattr(builtins, name)).parameters
+    if isinstance(definition, ast.ClassDef) and not definition.decorator_list:
+        methods = (x for x in definition.body if isinstance(x, ast.FunctionDef))
+        definition = next((x for x in methods if x.name == "__init__"), definition)
+    if not isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef):
+        raise Unclear
+    if any(x.arg == keyword for x in (*definition.args.args, *definition.args.kwonlyargs)):
+        return True
+    if definition.args.kwarg or definition.decorator_list:
+        raise Unclear
+    return False
