@@ -1,10 +1,14 @@
 """What `revive` leaves behind, and how it takes its arguments."""
 
 import json
+import os
+import shutil
 import subprocess
 
 import pytest
 
+import repromatrix
+from repromatrix.errors import InputError
 from rigs.index import buildable_files
 from rigs.user_folder import PYTHON
 
@@ -118,3 +122,43 @@ def test_a_package_is_revived_in_containers(user, old, engine):
     user.write("train.py", "import lib, mine; print(lib.old)")
     answer = user.json("revive", "--backend=docker", f"--python={PYTHON}", *TRAIN[1:])
     assert answer["packages"] == {"lib": "2.0"}
+
+
+def test_a_clone_with_only_the_study_and_the_lock_is_revived_again(user, old):
+    def revive():
+        shutil.rmtree(user.folder / ".repromatrix", ignore_errors=True)
+        (user.folder / "reports/.repromatrix-files").unlink(missing_ok=True)
+        return repromatrix.revive(command=["python", "train.py"], backend="venv")
+
+    lock = user.folder / revive().files["lock"]
+    text = lock.read_text()
+    assert revive().files["study"] == "matrix.yaml"
+    header, _, *pins = text.splitlines(keepends=True)
+    lock.write_text("".join([header, *pins]))
+    assert revive().revived and lock.read_text() == text
+    lock.write_text(text.replace("lib==2.0", "lib==1.0"))
+    with pytest.raises(InputError, match="changed since"):
+        revive()
+
+
+def test_no_secret_is_written_or_printed_and_both_ways_to_run_it_work(user, index, monkeypatch):
+    secrets = {"API_TOKEN": "tok-4711", "PASSWORD": "it's 0815", "URL_CREDENTIALS": "ada:pw-2718"}
+    user.write(
+        "train.py",
+        """
+        import os, sys
+        assert os.environ["MODE"] == "a b" and os.environ["API_TOKEN"].endswith("11")
+        assert sys.argv[2].endswith("15") and sys.argv[3].endswith("18@host/x")
+        """,
+    )
+    given = ("--env=API_TOKEN=tok-4711", "--env=MODE=a b", "--venv=.venv", *TRAIN)
+    done = user.cli("revive", *given, "--password", "it's 0815", "--db=pg://ada:pw-2718@host/x")
+    said = done.stdout + done.stderr + (user.folder / "matrix.yaml").read_text()
+    assert not [part for part in ("tok-4711", "0815", "pw-2718") if part in said]
+    assert f"Export {', '.join(secrets)}" in done.stdout
+    subprocess.run(
+        ["bash", "-c", done.stdout.splitlines()[-1]], env=os.environ | secrets, check=True
+    )
+    for name, value in secrets.items():
+        monkeypatch.setenv(name, value)
+    assert user.one().outcome == "pass"

@@ -1,16 +1,13 @@
 """`repromatrix revive`: find an environment in which a repository's program runs, and keep it."""
 
 import os
-import re
 import shlex
 from dataclasses import replace
 from datetime import date
-from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-import yaml
 
 from repromatrix.commands.shared.console import JsonFlag, say, show_progress
 from repromatrix.commands.shared.flags import Verbose, shared_flags
@@ -18,26 +15,31 @@ from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
 from repromatrix.commands.shared.repository import folder_and_program
 from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study
 from repromatrix.commands.shared.venvs import check_venv_path, leave_venv
-from repromatrix.digest import digest
 from repromatrix.errors import ExitCode, InputError
 from repromatrix.listener import Listener
+from repromatrix.package_lists.discovery import output_folder
 from repromatrix.report.folder import ReportFolder
+from repromatrix.report.redact import Redactor
 from repromatrix.resolve.direct import named_requirement
 from repromatrix.search.budget import Budget
 from repromatrix.search.revive.answer import Revival, as_text
 from repromatrix.search.revive.evidence import Request, gather, today
+from repromatrix.search.revive.files import (
+    lock_file,
+    repro_name,
+    study_file,
+    write_lock,
+    write_study,
+)
 from repromatrix.search.revive.revival import revive as search
 from repromatrix.search.revive.search import Passed
+from repromatrix.search.revive.secrets import without_secrets
 from repromatrix.study.axes import PYTHON
 from repromatrix.study.flags import Selection, choose_study
-from repromatrix.study.model import Study
-from repromatrix.system.textfile import write_atomically
-from repromatrix.text import one_line, shell_command
 
 MAX_ATTEMPTS, BUDGET = 30, "20m"
 # Shorter than a study's, since the search stops at a program that never ends.
 _TIMEOUT = 240.0
-_HEADER = "# `repromatrix revive` wrote this, and replaces it until you edit it ({}).\n"
 _NOT_FOR_REVIVE = ("only", "repro", "quick", "in_env", "source", "expect", "try_unsupported")
 
 
@@ -83,7 +85,7 @@ def revive(
             say(f"{answer.summary} {answer.left_to_do}")
         raise typer.Exit(ExitCode.GATE)
     if venv and not as_json:
-        print(f"\nTo run it:\n  {_how_to_run(selection, venv, answer)}")
+        print(f"\nTo run it:\n  {answer.to_run}")
 
 
 def run_revive(
@@ -100,14 +102,14 @@ def run_revive(
 ) -> Revival:
     folder, selection = folder_and_program(selection, "revive")
     limits = Budget.of_flags(max_attempts, budget)
-    out = out or folder / "reports"
+    out = out or output_folder("reports", folder)
     check_out_folder(folder)
     check_out_folder(out)
     if venv:
         check_venv_path(venv)
-    name = re.sub(r"[^A-Za-z0-9._-]+", "-", folder.name)[:60].strip("._-") or "repro"
-    ReportFolder(out).check([_lock_file(name)])
-    study = replace(choose_study(selection), folder=folder, file=_study_file(folder))
+    name = repro_name(folder)
+    ReportFolder(out).check([lock_file(name)])
+    study = replace(choose_study(selection), folder=folder, file=study_file(folder))
     with open_study(selection, execution, listener, out=out, is_search=True, study=study) as opened:
         request = _request(name, selection, opened, network=network)
         evidence = gather(folder, request, opened.snapshots.list_folder, opened.git, opened.sources)
@@ -115,13 +117,14 @@ def run_revive(
             listener.say(sentence)
         parts = (opened.sources, opened.evaluator, listener, opened.stop)
         answer, passed = search(evidence, *parts, limits, newest=newest)
+        redactor = redactor_for(opened.jobs)
         if passed:
-            files = _write(passed, answer, study, out)
+            answer, redactor = _write(passed, answer, folder, out, venv)
             if venv:
-                leave_venv(opened, passed.prepared.job, venv, listener)
-                files["venv"] = str(venv)
-            answer = answer.model_copy(update={"files": files})
-        return redactor_for(opened.jobs).answer(answer).model_copy(update={"files": answer.files})
+                listener.say(f"wrote {answer.files['study']} and {answer.files['lock']}")
+                leave_venv(opened, passed.prepared.job, venv, listener, passed.evaluation)
+        to_use = {"files": answer.files, "to_run": answer.to_run}
+        return redactor.answer(answer).model_copy(update=to_use)
 
 
 def _request(name: str, selection: Selection, opened: OpenStudy, *, network: bool) -> Request:
@@ -164,47 +167,27 @@ def _request(name: str, selection: Selection, opened: OpenStudy, *, network: boo
     )
 
 
-def _study_file(folder: Path) -> Path:
-    """Return the first name that is free, or holds a study of ours that nobody has edited."""
-    for number in count():
-        path = folder / ("matrix.yaml", "revived.yaml", f"revived-{number}.yaml")[min(number, 2)]
-        if not os.path.lexists(path):
-            break
-        header, _, rest = (path.read_bytes() if path.is_file() else b"").partition(b"\n")
-        if header + b"\n" == _HEADER.format(digest(rest.hex())[:8]).encode():
-            break
-    return path
-
-
-def _lock_file(name: str) -> str:
-    return f"revive-{name}.txt"
-
-
-def _write(passed: Passed, answer: Revival, study: Study, out: Path) -> dict[str, str]:
+def _write(
+    passed: Passed, answer: Revival, folder: Path, out: Path, venv: Path | None
+) -> tuple[Revival, Redactor]:
+    """Write the study and the lock. Return the answer that says so, and what knows its secrets."""
     job, lock = passed.prepared.job, passed.prepared.lock
     assert lock
-    redactor, file = redactor_for([job]), _study_file(study.folder)
-    reasons = (redactor.text(f"{x.change}: {x.because}") for x in answer.changes)
-    text = "".join(f"# - {one_line(reason)}\n" for reason in reasons)
-    text += yaml.safe_dump(passed.prepared.document, sort_keys=False, allow_unicode=True)
-    write_atomically(file, (_HEADER.format(digest(text.encode().hex())[:8]) + text).encode())
-    from_conda = [f"{x.name}={x.version}" for x in lock.conda if x.is_python_package]
-    header = f"# For Python {lock.python}."
-    header += f" It also needs conda-forge's {' '.join(from_conda)}." * bool(from_conda)
-    folder = ReportFolder(out)
-    written = folder.write(
-        _lock_file(job.repro.name), f"{header}\n{redactor.lock(lock.requirements())}"
-    )
-    folder.tidy()
-    return {"study": os.path.relpath(file), "lock": os.path.relpath(written)}
-
-
-def _how_to_run(selection: Selection, venv: Path, answer: Revival) -> str:
-    folder, program = folder_and_program(selection, "revive")
-    words = [f"{name}={shlex.quote(value)}" for name, value in answer.env.items()]
-    script = ["python", os.path.relpath(program.target, folder)] if program.target else []
-    if str(program.target).endswith(".ipynb"):
-        script[0] = "ipython"
-    steps = [f". {shlex.quote(str(venv / 'bin/activate'))}"]
-    steps += [f"cd {shlex.quote(os.path.relpath(folder))}"] * (folder != Path.cwd())
-    return " && ".join([*steps, " ".join([*words, shell_command([*script, *program.command])])])
+    public = without_secrets(passed.prepared.document, job, redactor_for([job]))
+    redactor = Redactor(public.secrets.values()).keeping([job.repro.name, *lock.versions])
+    files = {
+        "study": os.path.relpath(write_study(folder, public.document, answer.changes, redactor)),
+        "lock": os.path.relpath(write_lock(out, job.repro.name, lock, redactor)),
+    }
+    notes, steps = list(answer.notes), []
+    if public.secrets:
+        notes.append(f"The study holds no secret. Export {', '.join(public.secrets)} to run it.")
+    if public.lost_credentials:
+        notes.append("The study's addresses have no credentials. Put those in ~/.netrc to run it.")
+    if venv:
+        files["venv"] = str(venv)
+        steps.append(f". {shlex.quote(os.path.expanduser(venv / 'bin/activate'))}")
+    if folder != Path.cwd():
+        steps.append(f"cd {shlex.quote(os.path.relpath(folder))}")
+    to_run = " && ".join([*steps, public.shell_line])
+    return answer.model_copy(update={"files": files, "notes": notes, "to_run": to_run}), redactor

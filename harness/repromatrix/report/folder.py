@@ -14,6 +14,7 @@ from urllib.parse import quote, unquote
 from repromatrix.errors import InputError
 from repromatrix.report.document import RESULTS_FILE, load_run
 from repromatrix.report.recommend import FOLDER, generated_header
+from repromatrix.report.seal import is_sealed
 from repromatrix.results import REPORT_LISTING as LISTING
 from repromatrix.system.folders import hold
 from repromatrix.system.textfile import write_atomically
@@ -35,6 +36,10 @@ _SIGNATURES = {
 }
 REPORT_FILES = (RESULTS_FILE, *_SIGNATURES)
 _ANSWER = re.compile(rb"(?s)\A### .*\n- \*\*Probes:\*\* \d+ run, \d+ from the store")
+_LOCK_FILE = re.compile(r"revive-[^/]+\.txt")
+_UNSEALED_LOCK = re.compile(
+    rb"# For Python 3\.\d+.*\n(?:(?:\S+===?\S+ \\|\S+ @ .+|    --hash=.+|--find-links \S+)\n)*"
+)
 _BUILD_FILE = re.compile(
     r"Dockerfile|ca-bundle\.crt|project/.+|(?:requirements|constraints|overrides|excludes|no-deps)\.in"
     r"|(?:nvidia|numerics|packages|jax|torch|conda)\.txt|conda\.sh"
@@ -80,6 +85,8 @@ class ReportFolder:
         self._read_listing()  # another run may be writing here too
         if self._is_listed(name):
             return True
+        if _is_sealed_lock(self.path / name):
+            return True  # git may have brought another's since ours was listed
         was_changed = name in self._digests and not self._came_unlisted and name != RESULTS_FILE
         return not was_changed and self._looks_ours(name)
 
@@ -194,6 +201,8 @@ class ReportFolder:
             return path.read_bytes().startswith(
                 generated_header(name).encode(errors="replace")[:-1]
             )
+        if _LOCK_FILE.fullmatch(name):
+            return bool(_UNSEALED_LOCK.fullmatch(path.read_bytes()))
         if name == "regressions.md":
             return path.read_bytes().startswith(b"## What broke since the baseline\n")
         if re.fullmatch(r"(?:bisect|blame)-[^/]+\.md", name):
@@ -227,6 +236,11 @@ def check_results_file(path: Path) -> None:
     """Refuse to write results over anything but other results."""
     if os.path.lexists(path) and not is_results(path):
         raise _refusal(path)
+
+
+def _is_sealed_lock(path: Path) -> bool:
+    is_lock = _LOCK_FILE.fullmatch(path.name) and path.is_file() and not path.is_symlink()
+    return bool(is_lock) and is_sealed(path.read_bytes().partition(b"\n")[2])
 
 
 def _refusal(path: Path) -> InputError:

@@ -15,6 +15,7 @@ from repromatrix.report.grids import Grid, Panel, why_nothing_ran
 from repromatrix.report.marks import mark_of
 from repromatrix.report.numbers import names_of_numbers, number_text, numbers_in_words
 from repromatrix.report.rerun import rerun_instruction, study_commands
+from repromatrix.report.skips import skip_statements
 from repromatrix.report.summary import ABOUT, Section, Summary
 from repromatrix.results import Result, SearchSummary
 from repromatrix.text import counted, listed, one_line, plain, sentence
@@ -67,7 +68,7 @@ def readme_part(summary: Summary, reports: str | None = None) -> str:
     blocks = []
     for section in summary.sections:
         blocks.append(f"**{escape(section.name)}**: {escape(section.advice)}")
-        blocks.append("\n".join(f"- {escape(each)}" for each in section.departures))
+        blocks.append("\n".join(f"- {escape(each)}" for each in _caveats(section)))
         blocks += _tables(section.panel, brief=True)
         blocks += _install(section, reports)
     return _join([*blocks, _conditions(summary)])
@@ -85,8 +86,12 @@ def _advice(summary: Summary) -> list[str]:
     lines = []
     for section in summary.sections:
         lines.append(f"- **{escape(section.name)}**: {escape(section.advice)}")
-        lines += [f"  - {escape(each)}" for each in section.departures]
+        lines += [f"  - {escape(each)}" for each in _caveats(section)]
     return ["\n".join(lines) or "There are no results.", _conditions(summary)]
+
+
+def _caveats(section: Section) -> list[str]:
+    return [*section.departures, *skip_statements(section.results)]
 
 
 def _conditions(summary: Summary) -> str:

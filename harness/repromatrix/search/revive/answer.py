@@ -39,6 +39,8 @@ class Revival(Record):
     tried: list[TrialRecord] = Field(default_factory=list)
     files: dict[str, str] = Field(default_factory=dict)
     """The paths of the `study`, the `lock` and the `venv`, where they were written."""
+    to_run: str = Field(default="", exclude=True)
+    """The shell's line that runs the program. It holds this machine's paths."""
 
 
 def as_text(answer: Revival) -> str:

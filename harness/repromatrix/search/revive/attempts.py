@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from repromatrix.errors import HostError
 from repromatrix.listener import Listener
+from repromatrix.observation import Observation
 from repromatrix.results import Outcome
 from repromatrix.runner import evaluation
 from repromatrix.runner.evaluation import Evaluation, Unresolved
@@ -70,6 +71,9 @@ class CandidateRuns:
                 raise BudgetSpent.of_attempts(self._limit)
             self._new += 1
         done = self._evaluator.evaluate(plan)
+        if done.result.outcome is Outcome.PASS and any(map(_may_hide_something, done.observed)):
+            done = self._evaluator.evaluate(plan, fresh=True)
+        done = evaluation.strictly(done)
         self._listener.finished(prepared.job.label, None)
         result = done.result
         if result.outcome is Outcome.ERROR:
@@ -86,6 +90,12 @@ class CandidateRuns:
             )
         self._known[_identity(prepared)] = done
         return done
+
+
+def _may_hide_something(seen: Observation) -> bool:
+    """Tell whether a stored attempt shows a traceback or a skip that was not recorded with it."""
+    is_suspect = "Traceback" in seen.log or "skipped" in (seen.tests or {}).values()
+    return seen.hidden is None and is_suspect
 
 
 def _identity(prepared: Prepared) -> object:

@@ -145,9 +145,9 @@ def declared_lists(evidence: Evidence, candidate: Candidate) -> Lists:
         for text in applying_to(candidate.target, texts) if candidate.python else texts:
             name, requirement = name_of(text), parse(text)
             ranges = str(requirement.specifier)
-            if name in gone:
+            if name in gone or (name in evidence.private and not requirement.url):
                 continue
-            if name in pins or leader_of(name) in pins:
+            if name not in evidence.private and (name in pins or leader_of(name) in pins):
                 yield with_version(text, None) + pins.get(name, "")
             elif requirement.url:
                 yield text
@@ -195,6 +195,8 @@ def study_document(
     home = f"{evidence.folder.as_uri()}/"
     is_installed = evidence.repository.is_package and not candidate.of(Action.NO_INSTALL)
     excluded = [x.subject for x in candidate.of(Action.EXCLUDE)] + runtimes * (frameworks is None)
+    # Another package may ask the index for a name that is the repository's own.
+    excluded += sorted(evidence.private - {name_of(x) for x in lists.requires if parse(x).url})
     variables = {x.subject: x.value for x in candidate.of(Action.VARIABLE)}
     keys = {
         "project": ".",
@@ -209,7 +211,7 @@ def study_document(
         "constraints": [
             x for x in lists.constraints if is_kept(x) and name_of(x) not in (frameworks or ())
         ],
-        "excludes": [*request.keys.get("excludes", ()), *excluded],
+        "excludes": list(dict.fromkeys((*request.keys.get("excludes", ()), *excluded))),
         "wheels_only": [x.subject for x in candidate.changes if x.wheels_only],
     }
     # Bounds that were only found here must not keep a later bisection from crossing them.

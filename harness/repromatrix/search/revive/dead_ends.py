@@ -10,7 +10,7 @@ from repromatrix.diagnosis.distributions import holder_among
 from repromatrix.results import Outcome
 from repromatrix.search.revive.evidence import Evidence
 from repromatrix.search.revive.remedies import Failed
-from repromatrix.text import plain
+from repromatrix.text import listed, plain
 
 _NO_GPU = re.compile(
     r"no (?:cuda[- ]capable |nvidia |visible )?(?:gpus?|device is detected|driver)\b"
@@ -31,6 +31,9 @@ _NO_FILE = re.compile(
 _USAGE = re.compile(r"^usage: |arguments are required|FATAL Flags parsing error", re.I | re.M)
 _PYTHON_2 = re.compile(r"Missing parentheses in call to|multiple exception types must be")
 _OWN_BUGS = ("NameError", "UnboundLocalError", "ZeroDivisionError", "IndentationError", "TabError")
+_NOT_FROM_THE_INDEX = (
+    "A namesake on the index may be a stranger's, so give its address or its name with --with."
+)
 _NOISE = re.compile(r"warn|error|^\s|^[IWE]\d{4}|^--- cell", re.IGNORECASE)
 
 
@@ -80,7 +83,12 @@ def own_bug(failed: Failed) -> str:
 
 def no_distribution(module: str, evidence: Evidence) -> str:
     if name := holder_among(module, evidence.left_out):
-        return f"It needs {name}: {evidence.left_out[name]}."
+        return f"It needs {name}: {evidence.left_out[name]}. {_NOT_FROM_THE_INDEX}"
+    if name := holder_among(module, evidence.not_from_index):
+        return f"It needs {name}, which the repository takes from elsewhere. {_NOT_FROM_THE_INDEX}"
+    if evidence.left_out:
+        names = listed(list(evidence.left_out))
+        return f"It needs the module {module}, which may be in {names}. {_NOT_FROM_THE_INDEX}"
     return (
         f"No distribution of the repository's time is known to hold the module {module}. "
         "Name one with --with, which takes a git URL too."

@@ -1,24 +1,28 @@
 """What a repository and the user say of a program's environment, before anything is tried."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
 
 from repromatrix.errors import HostError, InstallError, UnavailableError
 from repromatrix.inputs.git import Git
+from repromatrix.package_lists import addresses
 from repromatrix.package_lists.repository import Repository, read_repository
 from repromatrix.resolve.addresses import local_path, read_address, shown
 from repromatrix.resolve.direct import named_requirement
-from repromatrix.resolve.environment import name_of
+from repromatrix.resolve.environment import name_of, parse
 from repromatrix.resolve.sources import Sources
 from repromatrix.search.revive.imports import Imports, OwnModules
 from repromatrix.settings import split_place
+from repromatrix.study.schema import is_name
 
 _CODE = (".py", ".ipynb", ".pyx")
 _DATED = (*_CODE, "requirements*.txt", ".toml", ".lock", ".cfg", "environment*.y*ml")
@@ -64,6 +68,8 @@ class Evidence:
     """The requirements given by address that can be had, each as `name @ URL`."""
     left_out: Mapping[str, str]
     """Why each of the others cannot, by its name or address."""
+    private: frozenset[str]
+    """The packages that it takes from an address or a folder. The index's are somebody else's."""
     places: Mapping[str, list[str]]
     """The `indexes` and `find_links` that it names, and that this host may ask."""
     used: tuple[str, ...]
@@ -79,6 +85,17 @@ class Evidence:
         required = self.repository.required
         locked = (f"{k}=={x}" for k, x in self.repository.locked.items() if k not in required.pins)
         return (*required.constraints, *locked)
+
+    @property
+    def fixed(self) -> set[str]:
+        """The packages for which the search may choose no release from the index."""
+        return self.request.held | self.not_from_index
+
+    @property
+    def not_from_index(self) -> set[str]:
+        """The private packages, and the optional ones that it names only by address."""
+        optional = {name_of(text) for text in self.repository.optional if parse(text).url}
+        return (optional - set(map(name_of, self.requires))) | self.private
 
     @property
     def python(self) -> str | None:
@@ -116,8 +133,10 @@ def gather(
     code = [x for x in files if x.endswith(_CODE) and x not in programs] or programs
     day = min((changed or _last_written(root, code)).date(), today())
     how = "By git, its code last changed" if changed else "Its code's files were last written"
-    direct, left_out = _addresses(repository.required.direct, sources)
+    direct, left_out = usable_addresses(repository.required.direct, sources)
     required = repository.required
+    private = {*map(name_of, direct), *filter(is_name, left_out)}
+    private -= {*map(name_of, request.requires), *(request.cell or ())}
     skipped = (x for x in required.skipped if x not in required.if_not_installed)
     return Evidence(
         folder=folder,
@@ -129,6 +148,7 @@ def gather(
         program_day=program_changed.date() if program_changed else None,
         direct=direct,
         left_out=left_out,
+        private=frozenset(private),
         places={
             key: [x for x in getattr(required, key) if _is_open(x, sources)]
             for key in ("indexes", "find_links")
@@ -137,19 +157,30 @@ def gather(
     )
 
 
-def _addresses(entries: Sequence[str], sources: Sources) -> tuple[tuple[str, ...], dict[str, str]]:
+def usable_addresses(
+    entries: Sequence[str], sources: Sources
+) -> tuple[tuple[str, ...], dict[str, str]]:
+    """Return the requirements that can be had, and by its name why each other cannot."""
     usable, left_out = [], {}
     for entry in entries:
-        name = None
         try:
             address = read_address(entry)
-            name = address and address.name
             # With no name it is fetched, which shows up a repository that has since vanished.
             bare = str(replace(address, name=None)) if address else entry
             usable.append(named_requirement(bare, sources))
         except (UnavailableError, HostError, InstallError, ValueError) as error:
-            left_out[canonicalize_name(name) if name else shown(entry)] = str(error)
+            left_out[_likely_name(entry) or shown(entry)] = str(error)
     return tuple(usable), left_out
+
+
+def _likely_name(entry: str) -> str | None:
+    """Return the name of a requirement by address, or else that of its repository or archive."""
+    given = addresses.parse(entry)
+    url = urlsplit(given.location)
+    path = url.fragment.partition("subdirectory=")[2] or url.path.partition("@")[0]
+    last = re.split(r"/(?:-/)?archive/", unquote(path))[0].rstrip("/").rpartition("/")[2]
+    found = re.match(r"[A-Za-z0-9][\w.-]*?(?=-\d|\.(?:git|zip|tar|tgz)\b|$)", last, re.ASCII)
+    return given.name or (canonicalize_name(found[0]) if found else None)
 
 
 def _is_open(place: str, sources: Sources) -> bool:

@@ -16,6 +16,7 @@ from repromatrix.diagnosis.distributions import STANDARD_LIBRARY
 
 MAX_SOURCE_BYTES = 4 << 20
 _MAX_FILES = 2000
+_LOOKUPS = ("find_spec", "find_loader", "import_module", "importorskip", "__import__")
 _MAGIC = re.compile(r"^([ \t]*)[!%].*$", re.MULTILINE)
 
 
@@ -63,6 +64,17 @@ class OwnModules:
                 found += map(str, self._files_of(f"{module}.__main__", self._tops))
         return found
 
+    def test_files(self, tests: Iterable[str]) -> list[str]:
+        """Return the files of these tests of pytest or unittest, with their `conftest.py`."""
+        found = set()
+        for test in {test.partition("::")[0] for test in tests}:
+            # unittest names a class or a module that it skips whole inside other text.
+            dotted = re.sub(r".*\(|\)|^unittest\.loader\.ModuleSkipped\.", "", test)
+            homes = sorted(self._homes.get(dotted.partition(".")[0], ()))
+            found |= {self._cwd / test, PurePosixPath(test), *self._files_of(dotted, homes)}
+        found |= {folder / "conftest.py" for file in found for folder in file.parents}
+        return sorted(map(str, found & self._files))
+
     def imports(self, programs: Sequence[str]) -> Imports:
         """Follow the programs' imports through the repository's own modules."""
         starts = [PurePosixPath(name) for name in programs]
@@ -106,6 +118,17 @@ def _imports_in(file: Path) -> Iterator[tuple[str, int, bool]]:
             elif isinstance(node, ast.ImportFrom):
                 prefix = f"{node.module}." if node.module else ""
                 yield from ((prefix + x.name, node.level, node in always) for x in node.names)
+            elif name := _looked_for(node):
+                yield name, 0, False
+
+
+def _looked_for(node: ast.AST) -> str | None:
+    """Return the module that a call such as `find_spec("name")` asks for."""
+    match node:
+        case ast.Call(ast.Name(call) | ast.Attribute(attr=call), [ast.Constant(str(name)), *_]):
+            if call in _LOOKUPS and name.partition(".")[0].isidentifier():
+                return name
+    return None
 
 
 def _parsed(file: Path) -> list[ast.Module]:

@@ -140,7 +140,7 @@ class Installer:
         """Keep a package in a range, giving up what is declared of it only if that lies outside."""
         known, wanted = self._index.releases(package), candidate.bounds_on(package) & ranges
         inside = [x for x in releases.within(known, wanted) if x.ordinary]
-        if not inside or package in self._evidence.request.held:
+        if not inside or package in self._evidence.fixed:
             return None
         candidate = candidate.changed(Change(Action.BOUND, package, ranges, because, scope))
         declared = declared_lists(self._evidence, candidate).range_of(package)
@@ -277,7 +277,7 @@ class Installer:
         if package in evidence.request.held:
             return
         others = []
-        if version:
+        if version and package not in evidence.not_from_index:
             failed = Version(version)
             others = self._with_wheels(candidate, package, failed)[:1]
             if self.is_imported(package):
@@ -299,7 +299,7 @@ class Installer:
         lists = declared_lists(self._evidence, candidate)
         for name, framework in FRAMEWORKS.items():
             known = self._index.releases(name) if name in because else {}
-            if not known or name in self._evidence.request.held:
+            if not known or name in self._evidence.fixed:
                 continue
             ranges = lists.range_of(name)
             version = Version(
@@ -362,6 +362,7 @@ class Installer:
         bounded = {
             name_of(x) for x in (*declared.requires, *declared.constraints) if x != name_of(x)
         }
+        bounded -= self._evidence.not_from_index
         bounded -= {x.subject for x in start.of(Action.REPIN) if x.subject in FRAMEWORKS}
         freed: dict[str, str] = {}
         lock = None

@@ -1,7 +1,7 @@
 """Turn a failure into the environments to try next, the likeliest first."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
@@ -18,9 +18,11 @@ from repromatrix.results import Result
 from repromatrix.runner.plan import SETTLING_TIME
 from repromatrix.search.guesses import guess
 from repromatrix.search.names import nearest_with_name
+from repromatrix.search.releases import has_wheel
 from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope, all_lists
-from repromatrix.search.revive.evidence import Evidence, today
+from repromatrix.search.revive.evidence import Evidence, today, usable_addresses
 from repromatrix.search.revive.installing import Installer, Prepared
+from repromatrix.search.revive.skipped import tests_run, wanted_modules
 from repromatrix.text import one_line
 
 Probe = Callable[[MissingName, str, str | None, Version | None], bool | None]
@@ -82,6 +84,9 @@ class Remedies:
             yield from filter(None, (self._fixed(failed, x) for x in fixes.get(finding.id, ())))
         if not failed.result.outcome.ran:
             yield from self._installer.relaxed(failed.prepared, failed.result.reason, failed.log)
+        elif failed.result.skips and not tests_run(failed.result):
+            for modules in wanted_modules(failed.result, self._evidence):
+                yield from self.for_skipped(failed.candidate, modules)
         elif missing := failed.missing:
             yield from self._in_the_librarys_time(failed)
             yield from self._with_name(failed, missing)
@@ -89,6 +94,19 @@ class Remedies:
                 yield from self._for_other_errors(failed)
         else:
             yield from self._for_other_errors(failed)
+
+    def for_skipped(self, candidate: Candidate, modules: Sequence[str]) -> Iterator[Candidate]:
+        """Yield the candidate with the modules that tests were skipped for, if any can be had."""
+        changes = [
+            replace(change, because=f"tests are skipped without {module.partition('.')[0]}")
+            for module in modules
+            if (
+                change := self._known_distribution(module, Scope.ALWAYS)
+                or next(self._guesses(module, candidate, Scope.ALWAYS), None)
+            )
+        ]
+        if changes:
+            yield candidate.changed(*changes)
 
     def blind(self, failed: Failed) -> Iterator[Candidate]:
         """Yield other dates and Pythons, for a failure that points nowhere."""
@@ -177,10 +195,13 @@ class Remedies:
         # A companion cannot move alone.
         package = leader_of(holder) if leader_of(holder) in failed.result.packages else holder
         candidate, known = failed.candidate, self._sources.index.releases(package)
-        if package in self._evidence.request.held:
+        if not self._evidence.fixed.isdisjoint((package, holder)):
             return
+        # A package whose name was guessed is never built.
+        is_guessed = any(x.wheels_only for x in candidate.of(Action.ADD, package))
+        listed = (x for x in known.values() if not is_guessed or has_wheel(x, candidate.target))
         found = nearest_with_name(
-            [each for each in known.values() if each.ordinary],
+            [each for each in listed if each.ordinary],
             Version(failed.result.packages[package]),
             partial(self._probe, missing, candidate.target.minor, package),
             missing.removed_in,
@@ -218,14 +239,26 @@ class Remedies:
             yield candidate.changed(known, *others)
         if known or not may_guess:
             return
+        for change in self._guesses(module, candidate, scope):
+            kept = tuple(x for x in candidate.changes if x.subject != change.subject)
+            yield replace(candidate, changes=kept).changed(change, *others)
+
+    def _guesses(self, module: str, candidate: Candidate, scope: Scope) -> Iterator[Change]:
+        evidence = self._evidence
+        # Nothing tells which modules a package that cannot be had would have held.
+        dropped = {x.subject for x in candidate.of(Action.DROP)}
+        given = set(map(name_of, evidence.request.requires))
+        lost = (evidence.left_out.keys() | (evidence.private & dropped)) - given
+        if lost or self._is_private(module):
+            return
         day = evidence.day if scope is Scope.ALWAYS else candidate.day
         for name, version in guess(module, day, candidate.target, self._sources):
             how = f"its wheel of {version} holds that module"
-            change = self._addition(module, name, "", how, scope)
-            kept = tuple(x for x in candidate.changes if x.subject != name)
-            yield replace(candidate, changes=kept).changed(
-                replace(change, wheels_only=True), *others
-            )
+            yield replace(self._addition(module, name, "", how, scope), wheels_only=True)
+
+    def _is_private(self, module: str) -> bool:
+        names = (*distributions.curated(module), *distributions.spellings(module))
+        return not self._evidence.not_from_index.isdisjoint(names)
 
     def _undeclared(self, present: set[str]) -> list[Change]:
         """Return an addition for each known import of the program that these packages lack."""
@@ -241,9 +274,12 @@ class Remedies:
         repository = self._evidence.repository
         optional = {name_of(text): text for text in repository.optional}
         if name := distributions.holder_among(module, optional.keys() | repository.locked.keys()):
-            ranges = str(parse(optional.get(name, name)).specifier)
-            return self._addition(module, name, ranges, None, scope)
-        for name in distributions.curated(module)[:1]:
+            listed = parse(optional.get(name, name))
+            if listed.url and usable_addresses([str(listed)], self._sources)[0]:
+                return self._addition(module, name, f" @ {listed.url}", None, scope)
+            if not listed.url and name not in self._evidence.private:
+                return self._addition(module, name, str(listed.specifier), None, scope)
+        for name in () if self._is_private(module) else distributions.curated(module)[:1]:
             return self._addition(module, name, "", "the built-in map says so", scope)
         return None
 

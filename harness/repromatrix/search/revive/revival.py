@@ -4,6 +4,7 @@ from typing import Any
 
 from repromatrix.diagnosis.catalogue import UNKNOWN
 from repromatrix.listener import Listener
+from repromatrix.report.skips import skips_in_words
 from repromatrix.resolve.environment import name_of, parse
 from repromatrix.resolve.sources import Sources
 from repromatrix.results import Result
@@ -47,6 +48,7 @@ def revive(
     try:
         with attempts.within(budget.seconds):
             search.find()
+            search.supply_skipped()
             search.prune()
             if newest and search.passed:
                 unfinished = "so newer versions may work too"
@@ -64,6 +66,8 @@ def revive(
         result, candidate = passed.evaluation.result, passed.prepared.candidate
         notes = [spent.replace(" is spent", f" is spent, {unfinished}")] if spent else []
         how = f": it {result.reason}" if result.reason else ""
+        if skips := skips_in_words(result):
+            notes += [sentence(skips), *search.unsupplied]
         return Revival(
             revived=True,
             summary=sentence(f"It runs on {_in_words(passed.prepared.job.cell, candidate)}{how}"),
@@ -111,7 +115,7 @@ def _environment(
         if not (x.action is Action.BOUND and candidate.of(Action.REPIN, x.subject))
     ]
     for name, why in evidence.left_out.items():
-        instead = f"take {name} from the index" if name in result.packages else f"drop {name}"
+        instead = f"take the {name} that was given" if name in result.packages else f"drop {name}"
         changes.append(Departure(change=instead, because=why))
     last_failure = behind[-1].because if behind else "it suits the requirements better"
     named = evidence.python

@@ -16,7 +16,8 @@ from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope
 from repromatrix.search.revive.evidence import Evidence
 from repromatrix.search.revive.installing import Installer, Prepared
 from repromatrix.search.revive.remedies import Failed, Remedies
-from repromatrix.text import one_line
+from repromatrix.search.revive.skipped import tests_run, wanted_modules
+from repromatrix.text import listed, one_line, sentence
 
 # The costs that order the search. A failure's first remedy costs next to nothing, so a line of
 # attempts is followed for as long as each gets further.
@@ -66,16 +67,23 @@ class Search:
         self._numbers = count()
         self._recurrences: dict[object, int] = {}
         self._progress = (False, False, -1)
+        self._is_blind_allowed = True
+        self.unsupplied: list[str] = []
+        """Why tests are still skipped, though what they lack was found."""
         self.passed: Passed | None = None
         self.furthest: Failed | None = None
         self.left_to_do: str | None = None
         self.behind: tuple[Failed, ...] = ()
         """The failures on the way to the pass, or to the furthest point."""
 
-    def find(self) -> None:
-        """Search until a candidate passes, a dead end is met, or nothing is left to try."""
+    def find(self, starts: Iterator[Candidate] | None = None) -> None:
+        """Search until a candidate passes, a dead end is met, or nothing is left to try.
+
+        From `starts`, it follows only the remedies that failures point to.
+        """
         seen: set[Candidate] = set()
-        self._follow(0, self._remedies.starts(), _TODAY, ())
+        self._is_blind_allowed = starts is None
+        self._follow(0, starts or self._remedies.starts(), _TODAY, ())
         while self._leads and len(seen) < _MAX_CANDIDATES and not (self.passed or self.left_to_do):
             lead = heapq.heappop(self._leads)
             candidate = next(lead.candidates, None)
@@ -92,6 +100,27 @@ class Search:
                 self._try(prepared, lead)
             else:
                 heapq.heappush(self._leads, replace(lead, is_remedy=False))
+
+    def supply_skipped(self) -> None:
+        """Add what tests were skipped for, wherever the command then still passes."""
+        asked = set()
+        while now := self.passed:
+            result = now.evaluation.result
+            wanted = (x for x in wanted_modules(result, self._evidence) if x not in asked)
+            if not (modules := next(wanted, None)):
+                return
+            asked.add(modules)
+            parts = (self._installer, self._remedies, self._attempts, self._listener)
+            further = Search(self._evidence, *parts)
+            further.find(self._remedies.for_skipped(now.prepared.candidate, modules))
+            if further.passed:
+                after = further.passed.evaluation.result
+                if after.skips != result.skips and tests_run(after) >= tests_run(result):
+                    self.passed = further.passed
+            elif further.furthest:
+                self.unsupplied.append(
+                    sentence(f"With {listed(modules)}, it fails: {further.furthest.because}")
+                )
 
     def prune(self) -> None:
         """Drop each change without which the program passes too."""
@@ -112,7 +141,8 @@ class Search:
             if not self._attempts.has_tried(prepared):
                 self._listener.say(f"checking whether it must {change}")
             done = self._attempts.run(prepared)
-            if done.result.outcome is Outcome.PASS:
+            runs_as_many = tests_run(done.result) >= tests_run(self.passed.evaluation.result)
+            if done.result.outcome is Outcome.PASS and runs_as_many:
                 self.passed = Passed(prepared, done)
 
     def keep(self, passed: Passed) -> None:
@@ -148,7 +178,8 @@ class Search:
             self._progress, self.furthest, self.behind = progress, failed, behind
         cost = lead.cost + _STEP + _NO_PROGRESS * _is_repeat(failed, lead.behind)
         self._follow(cost, self._remedies.known(failed), _NEXT_REMEDY, behind, is_remedy=True)
-        self._follow(cost + _BLIND, self._remedies.blind(failed), _NEXT_BLIND, behind)
+        if self._is_blind_allowed:
+            self._follow(cost + _BLIND, self._remedies.blind(failed), _NEXT_BLIND, behind)
 
     def _announce(self, prepared: Prepared, lead: _Lead) -> None:
         before = lead.behind[-1].candidate.changes if lead.behind else ()

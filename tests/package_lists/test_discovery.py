@@ -1,0 +1,27 @@
+import pytest
+
+from repromatrix.package_lists.discovery import output_folder
+
+PROJECT = "[project]\nname = 'pkg'\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "name"),
+    [
+        ({}, "reports"),
+        ({"pyproject.toml": "[tool.ruff]"}, "reports"),
+        ({"pyproject.toml": PROJECT}, "reports.d"),
+        ({"pyproject.toml": PROJECT, "reports/mine": ""}, "reports"),
+        ({"pyproject.toml": PROJECT, "src/pkg.py": ""}, "reports"),
+        ({"pyproject.toml": PROJECT + "[tool.setuptools.packages.find]"}, "reports"),
+        ({"pyproject.toml": "[build-system]\nbuild-backend = 'hatchling.build'"}, "reports"),
+        ({"pyproject.toml": "[broken"}, "reports"),
+        ({"setup.py": "packages = ['six']\nsetup(install_requires=packages)"}, "reports.d"),
+        ({"setup.py": "setup(packages=find_packages())"}, "reports"),
+        ({"setup.py": "setup()", "setup.cfg": "[options]\npy_modules = pkg"}, "reports"),
+    ],
+)
+def test_the_name_has_a_dot_only_where_setuptools_would_take_the_folder(user, files, name):
+    for file, text in files.items():
+        user.write(file, text)
+    assert output_folder("reports", user.folder) == user.folder / name
