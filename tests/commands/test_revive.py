@@ -162,3 +162,9 @@ def test_no_secret_is_written_or_printed_and_both_ways_to_run_it_work(user, inde
     for name, value in secrets.items():
         monkeypatch.setenv(name, value)
     assert user.one().outcome == "pass"
+
+
+def test_a_folder_whose_name_is_not_utf_8_is_revived(user, index):
+    name = os.fsdecode(b"d\xe9p")
+    user.write(f"{name}/train.py", "")
+    assert user.json("revive", name, *TRAIN)["files"]["study"] == f"{name}/matrix.yaml"

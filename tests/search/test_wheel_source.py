@@ -23,6 +23,9 @@ CORE = "def f(a, *, seed): ...\ndef g(**options): ...\nclass C:\n    def __init_
         ("x = 1\ndel x", MissingName("lib", "x"), None),
         ("if TYPE_CHECKING:\n    x = 1", MissingName("lib", "x"), None),
         ("def __getattr__(name): ...", MissingName("lib", "x"), None),
+        ("try: from c import x\nexcept ImportError: x = 1", MissingName("lib", "x"), True),
+        ("def __getattr__(n):\n if n == 'y': return 1\n raise E", MissingName("lib", "x"), False),
+        ("def __getattr__(n):\n if n == 'x': return 1\n raise E", MissingName("lib", "x"), None),
         ("print 'old'", MissingName("lib", "x"), None),
     ],
 )

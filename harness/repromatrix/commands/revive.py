@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from repromatrix.commands.shared.console import JsonFlag, say, show_progress
+from repromatrix.commands.shared.console import JsonFlag, print_json, say, show_progress
 from repromatrix.commands.shared.flags import Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
 from repromatrix.commands.shared.repository import folder_and_program
@@ -79,7 +79,10 @@ def revive(
             budget=budget,
             out=out,
         )
-    print(answer.model_dump_json(indent=2) if as_json else as_text(answer))
+    if as_json:
+        print_json(answer.model_dump(mode="json"))
+    else:
+        print(as_text(answer))
     if not answer.revived:
         if as_json:
             say(f"{answer.summary} {answer.left_to_do}")

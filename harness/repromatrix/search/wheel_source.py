@@ -7,7 +7,7 @@ import re
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,9 +15,7 @@ from repromatrix.diagnosis.missing_names import MissingName
 from repromatrix.resolve.sources import Sources
 
 # A module with any of these may make names that its text does not show.
-_DYNAMIC = re.compile(
-    rb"__getattr__|__path__|sys\.modules|\b(?:globals|locals|vars|setattr|exec)\("
-)
+_DYNAMIC = re.compile(rb"__path__|sys\.modules|\b(?:globals|locals|vars|setattr|exec)\(")
 _PLAIN = (
     ast.FunctionDef,
     ast.AsyncFunctionDef,
@@ -25,6 +23,7 @@ _PLAIN = (
     ast.Assign,
     ast.AnnAssign,
     ast.Import,
+    ast.ImportFrom,
 )
 _MAX_HOPS = 8
 
@@ -89,13 +88,13 @@ class _Wheel:
                 if found := self._imported(statement, origin.strip("."), name, hops):
                     return found
             elif name in _bound_by(statement):
-                if not isinstance(statement, _PLAIN):
+                if not _always_sets([statement], name):
                     raise Unclear  # under a condition, or deleted
                 match statement:
                     case ast.Assign(value=ast.Name(other)) if other != name:
                         return self._behind(statement, module, other, hops)
                 return statement
-        if _DYNAMIC.search(source):
+        if _DYNAMIC.search(source) or _may_supply(tree, name):
             raise Unclear
         return None
 
@@ -139,6 +138,36 @@ def _bound_by(node: ast.AST) -> Iterator[str]:
             yield node.asname or node.name.partition(".")[0]
         case _:
             yield from (name for child in ast.iter_child_nodes(node) for name in _bound_by(child))
+
+
+def _always_sets(block: Sequence[ast.stmt], name: str) -> bool:
+    """Tell whether a block leaves a name set, whichever way it goes."""
+    match [statement for statement in block if name in _bound_by(statement)][-1:]:
+        case [ast.If(body=body, orelse=otherwise)]:
+            return _always_sets(body, name) and _always_sets(otherwise, name)
+        case [ast.Try(body=body, handlers=handlers)]:
+            return all(_always_sets(x, name) for x in (body, *(each.body for each in handlers)))
+        case [statement]:
+            return isinstance(statement, _PLAIN)
+    return False
+
+
+def _may_supply(tree: ast.Module, name: str) -> bool:
+    """Tell whether a module has a `__getattr__`, unless that only compares with other names."""
+    own = (x for x in tree.body if not (isinstance(x, ast.ImportFrom) and x.names[0].name == "*"))
+    match [statement for statement in own if "__getattr__" in _bound_by(statement)]:
+        case []:
+            return False
+        case [ast.FunctionDef(body=[*tests, ast.Raise()])]:
+            return not all(_is_for_another(statement, name) for statement in tests)
+    return True
+
+
+def _is_for_another(statement: ast.stmt, name: str) -> bool:
+    match statement:
+        case ast.If(ast.Compare(ast.Name(), [ast.Eq()], [ast.Constant(other)]), orelse=[]):
+            return other != name
+    return isinstance(statement, ast.Import | ast.ImportFrom | ast.Expr)
 
 
 def _takes(definition: ast.AST, keyword: str) -> bool:
