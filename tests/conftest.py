@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from repromatrix.secrets import door
 from rigs import apptainer as sif
 from rigs import engine as engines
 from rigs import nvidia
@@ -34,6 +35,12 @@ def shared_cache():
 @pytest.fixture(scope="session")
 def released(tmp_path_factory):
     return Release(tmp_path_factory.mktemp("released"))
+
+
+@pytest.fixture(autouse=True)
+def no_secret_is_known(monkeypatch):
+    """Keep one test's secrets from being hidden in the next."""
+    monkeypatch.setattr(door, "_noted", door.Noted())
 
 
 @pytest.fixture

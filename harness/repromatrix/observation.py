@@ -63,7 +63,5 @@ class Observation(Record):
     """The packages of its environment that only today's tools could build."""
     temporary: tuple[str, ...] = ()
     """The names of the program's temporary files that its exceptions mention."""
-    left_out: tuple[str, ...] = ()
-    """The folders that were too large to copy, where a program that is not watched also ran."""
     log: str = ""
     """The start and the end of the output."""

@@ -154,3 +154,26 @@ def test_shell_opens_the_cell(user, index, backend):
     assert "--only lib=1.0" in user.cli("shell", "--backend", backend, code=2).stderr
     flags = ("--backend", backend, "--only", "lib=2.0", "-c", "python r.py; exit 7")
     assert user.cli("shell", *flags, code=7).stdout == "has 2.0\n"
+
+
+def test_a_mount_without_rw_cannot_be_written(user, backend):
+    rows = user.write("../big/rows.txt", "precious")
+    user.study("open('data/rows.txt', 'w')", mounts=["../big:data"])
+    assert "Read-only file system" in user.one(backend=backend).reason
+    assert rows.read_text() == "precious"
+
+
+def test_what_native_code_looked_for_above_is_fetched_and_counts(user, backend):
+    user.study(command=["sh", "-c", "grep -q ok ../shared/word"])
+    assert user.one(backend=backend).outcome == "fail"
+    user.write("../shared/word", "ok")
+    again = [user.one(backend=backend) for _ in range(2)]
+    assert [(each.outcome, each.cached) for each in again] == [("pass", False), ("pass", True)]
+
+
+@pytest.mark.registry
+def test_git_answers(user, backend):
+    commit = user.commit(".", {})
+    user.study(command=["sh", "-c", f"git rev-parse HEAD | grep {commit}"])
+    result = user.one(backend=backend)
+    assert result.outcome == "pass", result.reason

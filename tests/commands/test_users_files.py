@@ -105,3 +105,21 @@ def test_a_run_outlives_its_reader(user, index, closed, flag, code):
     with user.start("run", "--backend=venv", flag, **streams) as process:
         os.close(writing)
     assert (process.returncode, (user.folder / "reports/index.html").exists()) == (code, True)
+
+
+def test_an_export_holds_what_was_read_beside_and_above_the_script(user, index):
+    user.write("data/rows.txt", "3")
+    user.write("data/unread.txt", "private")
+    user.write("data/api.token", "made-up")
+    user.write("study/2.cfg", "4")
+    code = "print(open('../data/rows.txt').read(), open(str(1 + 1) + '.c' + 'fg').read())"
+    user.write("study/r.py", f"{code}\nopen('../data/api.token')")
+    done = user.json("export", "study/r.py", "--backend=venv", "--out=bug")
+    assert {x for x in done["files"] if x.startswith("work/")} == {
+        "work/data/rows.txt",
+        "work/study/2.cfg",
+        "work/study/r.py",
+    }
+    assert done["left_out"] == {"work/data/api.token": "it looks like a secret"}
+    started = subprocess.run(["sh", "bug/start.sh"], capture_output=True, text=True)
+    assert started.stdout == "3 4\n"

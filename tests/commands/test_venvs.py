@@ -234,3 +234,11 @@ def test_its_scripts_run_from_where_it_is_left(user, index):
 def test_a_path_that_is_not_utf_8_is_refused():
     with pytest.raises(InputError, match=r"d\\xe9p/env is not UTF-8"):
         check_venv_path(Path(os.fsdecode(b"d\xe9p/env")))
+
+
+def test_run_tries_the_program_in_the_environment_too(user, index):
+    index.add("lib", "1")
+    write_project(user, editable=True, source="raise ImportError('build me first')")
+    user.study("import mine", project="p")
+    assert user.one(venv=".venv").outcome == "pass"
+    assert in_venv(user, "import mine; print(mine.VERSION)") == "1"

@@ -25,3 +25,13 @@ def test_the_name_has_a_dot_only_where_setuptools_would_take_the_folder(user, fi
     for file, text in files.items():
         user.write(file, text)
     assert output_folder("reports", user.folder) == user.folder / name
+
+
+def test_commands_keep_to_that_name_unless_another_is_typed(user, index):
+    user.write("pyproject.toml", PROJECT)
+    user.study("")
+    assert "reports.d/index.html" in user.cli("run", "--backend=venv").stderr
+    user.cli("report")
+    assert not (user.folder / "reports").exists()
+    user.cli("report", "--out=reports")
+    assert (user.folder / "reports/results.json").exists()

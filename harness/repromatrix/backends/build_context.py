@@ -14,6 +14,7 @@ from repromatrix.errors import InputError, UnavailableError
 from repromatrix.frameworks import FRAMEWORKS, leader_of
 from repromatrix.inputs.snapshot import Snapshot
 from repromatrix.resolve.conda import channel_url
+from repromatrix.resolve.git_versions import GIT
 from repromatrix.resolve.lock import (
     BUILT_UNDATED,
     PROJECT,
@@ -99,6 +100,11 @@ def render_context(
     if not isinstance(packages, Lock):
         builds = any(" @ git+" in text for text in packages.addressed)
     builds = builds or (project and any(name.endswith(_COMPILED) for name in project.files))
+    apt = set(base.apt)
+    if builds:
+        apt.add("build-essential")
+    elif project and (project.path / GIT).exists():
+        apt.add("git")
     conda = conda_layer(base, packages, sources, for_key=for_key)
     is_file = is_image_file(base.image or "")
     is_docker = recipe == DOCKERFILE and not is_file
@@ -119,7 +125,7 @@ def render_context(
         conda=conda and conda.supplies,
         conda_prefix=conda_prefix,
         shared_layers=shared,
-        apt=sorted({*base.apt, *(["build-essential"] if builds else [])}),
+        apt=sorted(apt),
         builds=bool(builds),
         own_layers=own,
         built_undated=f"{PREFIX}/{BUILT_UNDATED}",

@@ -1,5 +1,6 @@
 """`repromatrix export`: write one cell as a folder for a bug report."""
 
+import os
 import re
 import shlex
 import shutil
@@ -14,10 +15,10 @@ from repromatrix.commands.shared.console import JsonFlag, print_json, say, show_
 from repromatrix.commands.shared.copies import Copied, Original, copy_redacted, files_in
 from repromatrix.commands.shared.flags import Out, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redacted_files, redactor_for
-from repromatrix.commands.shared.setup import Execution, open_study, refusal, sole_plan
+from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study, refusal, sole_plan
 from repromatrix.errors import HostError, InputError, UnavailableError
 from repromatrix.guest import GUEST
-from repromatrix.inputs.checkouts import Checkout
+from repromatrix.inputs.files_read import FilesRead, find_files_read
 from repromatrix.inputs.snapshot import Inputs
 from repromatrix.report.departures import departures_of
 from repromatrix.report.formats.markdown import code_block, escape
@@ -49,6 +50,9 @@ _IN_THE_DEFINITION = """
     copy=$(mktemp -d) && cp -R /work/. "$copy" && exec sh "$copy/start.sh"
 """
 
+_Copy = tuple[str, Path, Original]
+"""A folder of the export, the snapshot that goes there, and the user's folder behind that."""
+
 
 @shared_flags(without=("jobs", "executor"))
 def export(
@@ -78,12 +82,13 @@ def export(
         if result.outcome is Outcome.ERROR:
             raise HostError(result.reason)
         inputs = opened.snapshots.inputs(job)
-        originals = _originals(job, inputs, opened.checkouts.get(source or ""))
         context = _build_context(resolved.build, opened.sources, opened.backend.capabilities.recipe)
         local = Path(tempfile.mkdtemp(dir=opened.backend.context.scratch))
         copy_local_packages(resolved.build, local, opened.backend.context)
-        originals[LOCAL] = Original(local / LOCAL, heeds_git=False)
-        copied = _write_folder(evaluation, resolved.build, inputs, originals, context, out)
+        read = find_files_read(evaluation.dependencies, opened.copies.of_repro(job.repro), inputs)
+        copies = _copies(job, inputs, resolved.build, opened, read)
+        copies.append((LOCAL, local / LOCAL, Original(local / LOCAL, heeds_git=False)))
+        copied = _write_folder(evaluation, resolved.build, inputs, copies, read, context, out)
     for departure in departures_of(result):
         say(f"not as asked: {departure}")
     for name, reason in copied.left_out.items():
@@ -121,45 +126,49 @@ def _build_context(build: BuildSpec, sources: Sources, recipe: str) -> BuildCont
         return None
 
 
-def _originals(job: Job, inputs: Inputs, checkout: Checkout | None) -> dict[str, Original]:
-    """Return the user's folder behind each folder of the export."""
-    repro, name = job.repro, inputs.script_name
-    found = {}
+def _copies(
+    job: Job, inputs: Inputs, build: BuildSpec, opened: OpenStudy, read: FilesRead
+) -> list[_Copy]:
+    repro, name, work = job.repro, inputs.script_name, str("work" / read.work)
+    copies: list[_Copy] = []
     if inputs.work:
         folder = repro.project or repro.folder
-        found["work"] = Original(folder, repro.spec.files, None if inputs.script else name)
-        found["project"] = found["work"]
+        original = Original(folder, repro.spec.files, None if inputs.script else name)
+        copies.append((work, inputs.work.path, original))
+        if build.project:
+            copies.append(("project", build.project.path, original))
     if inputs.script and repro.script:
-        patterns = () if inputs.work else repro.spec.files
-        found["repro" if inputs.work else "work"] = Original(repro.script.parent, patterns, name)
-    if checkout:
-        found["source"] = Original(checkout.folder, heeds_git=not checkout.commit)
-    return found
+        original = Original(repro.script.parent, () if inputs.work else repro.spec.files, name)
+        copies.append(("repro" if inputs.work else work, inputs.script.path, original))
+    if inputs.source and (checkout := opened.snapshots.checkout_of(repro)):
+        original = Original(checkout.folder, heeds_git=not checkout.commit)
+        copies.append(("source", inputs.source.path, original))
+    named = [os.path.normpath(read.work / pattern) for pattern in repro.spec.files]
+    rest = opened.snapshots.of_files(read.top, read.names)
+    return [*copies, ("work", rest.path, Original(read.top, named))]
 
 
 def _write_folder(
     evaluation: Evaluation,
     build: BuildSpec,
     inputs: Inputs,
-    originals: dict[str, Original],
+    copies: list[_Copy],
+    read: FilesRead,
     context: BuildContext | None,
     out: Path,
 ) -> Copied:
     job = evaluation.plan.job
     redactor = redactor_for([job]).keeping([*names_in(evaluation.result), *build.lock.versions])
-    parts = {"work": inputs.work or inputs.script, "source": inputs.source}
-    parts["repro"] = inputs.script if inputs.work else None
-    folders = {name: part for name, part in parts.items() if part}
-    copied = Copied()
-    paths = {name: part.path for name, part in (parts | {"project": build.project}).items() if part}
-    for name, path in (paths | {LOCAL: originals[LOCAL].folder}).items():
+    copied = Copied(left_out=dict(read.left_out))
+    for name, path, original in copies:
         if path.exists():
-            done = copy_redacted(path, originals[name], out / name, redactor)
+            done = copy_redacted(path, original, out / name, redactor)
             copied.changed += [f"{name}/{file}" for file in done.changed]
             copied.left_out |= {f"{name}/{file}": why for file, why in done.left_out.items()}
+    folders = [name for name in ("work", "source", "repro") if (out / name).exists()]
     files = {
         "requirements.txt": redactor.lock(build.lock.requirements()),
-        "start.sh": _start_script(job.program(), inputs),
+        "start.sh": _start_script(job.program(), inputs, read.work),
         "run.sh": _run_script(build),
     }
     files |= build.lock.build_files(each.name for each in build.lock.packages if each.from_source)
@@ -170,13 +179,13 @@ def _write_folder(
     if context:
         files |= redacted_files(context, redactor)
     if DEFINITION in files:
-        copies = "".join(f"    {name} /work/{name}\n" for name in (*scripts, *folders))
-        files[DEFINITION] += _IN_THE_DEFINITION.format(copies=copies)
+        lines = "".join(f"    {name} /work/{name}\n" for name in (*scripts, *folders))
+        files[DEFINITION] += _IN_THE_DEFINITION.format(copies=lines)
     elif context:
-        copies = "".join(f"COPY {name} /work/{name}\n" for name in folders)
+        lines = "".join(f"COPY {name} /work/{name}\n" for name in folders)
         dockerfile = files["Dockerfile"].removesuffix('CMD ["python"]\n')
         files["Dockerfile"] = dockerfile + _IN_THE_IMAGE.format(
-            parts=" ".join(scripts), folders=copies
+            parts=" ".join(scripts), folders=lines
         )
         files[".dockerignore"] = ".venv\n"
     secrets = re.findall(r"\$\{(\w+):\?", files["start.sh"])
@@ -188,14 +197,14 @@ def _write_folder(
     return copied
 
 
-def _start_script(program: Program, inputs: Inputs) -> str:
-    name, argv = inputs.script_name, list(program.command)
+def _start_script(program: Program, inputs: Inputs, work: Path) -> str:
+    name, argv, up = inputs.script_name, list(program.command), "../" * (len(work.parts) + 1)
     if name:
-        runner = ["../run_notebook.py"] * name.endswith(".ipynb")
+        runner = [f"{up}run_notebook.py"] * name.endswith(".ipynb")
         argv = [
             "python",
             *runner,
-            f"../repro/{name}" if inputs.script and inputs.work else f"./{name}",
+            f"{up}repro/{name}" if inputs.script and inputs.work else f"./{name}",
         ]
     lines = [
         "#!/bin/sh",
@@ -210,7 +219,7 @@ def _start_script(program: Program, inputs: Inputs) -> str:
         asked = (f'"${{SECRET_{next(numbers)}:?set it yourself}}"{part}' for part in rest)
         return first + "".join(asked) or "''"
 
-    lines.append('cd "$(dirname "$0")/work"')
+    lines.append(f'cd "$(dirname "$0")"/{shlex.quote(str("work" / work))}')
     lines += [f"unset {variable}" for variable in sorted(program.unset)]
     for variable, value in program_variables(program, 0).items():
         if is_secret_name(variable):
@@ -218,7 +227,7 @@ def _start_script(program: Program, inputs: Inputs) -> str:
         else:
             lines.append(f"export {variable}={quoted(hide(value))}")
     if inputs.source:
-        lines.append('export PYTHONPATH="$PWD/../source:$PWD/../source/src"')
+        lines.append(f'export PYTHONPATH="$PWD/{up}source:$PWD/{up}source/src"')
     command = " ".join(map(quoted, door().document([*argv, *program.args])))
     return "\n".join([*lines, f"exec {command}", ""])
 

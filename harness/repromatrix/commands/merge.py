@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from repromatrix.commands.shared.console import JsonFlag, console, say
+from repromatrix.commands.shared.default_folder import safe_by_default
 from repromatrix.commands.shared.outputs import check_out_folder
 from repromatrix.report.document import dump_run, load_run
 from repromatrix.report.folder import check_results_file
@@ -19,7 +20,11 @@ from repromatrix.system.textfile import write_text
 def merge(
     files: Annotated[list[Path], typer.Argument(help="The results.json of each shard or machine.")],
     out: Annotated[
-        Path, typer.Option(help="A folder for every report, or a .json file for the results alone.")
+        Path,
+        typer.Option(
+            help="A folder for every report, or a .json file for the results alone.",
+            callback=safe_by_default,
+        ),
     ] = Path("reports"),
     as_json: JsonFlag = False,
 ) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from repromatrix.commands.shared.console import JsonFlag, console, say
+from repromatrix.commands.shared.default_folder import safe_by_default
 from repromatrix.errors import InputError
 from repromatrix.report import inject as injection
 from repromatrix.report.document import RESULTS_FILE, dump_run, load_run, results_file
@@ -16,7 +17,10 @@ from repromatrix.report.redact import Redactor, drop_logs
 
 def report(
     file: Annotated[
-        Path, typer.Argument(help="A results.json, or the folder that holds it.")
+        Path,
+        typer.Argument(
+            help="A results.json, or the folder that holds it.", callback=safe_by_default
+        ),
     ] = Path("reports", RESULTS_FILE),
     out: Annotated[
         Path | None, typer.Option(help="Where to write the reports. Default: beside the file.")

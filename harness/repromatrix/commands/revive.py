@@ -19,7 +19,6 @@ from repromatrix.errors import ExitCode, InputError
 from repromatrix.listener import Listener
 from repromatrix.package_lists.discovery import output_folder
 from repromatrix.report.folder import ReportFolder
-from repromatrix.report.redact import Redactor
 from repromatrix.resolve.direct import named_requirement
 from repromatrix.search.budget import Budget
 from repromatrix.search.revive.answer import Revival, as_text
@@ -120,14 +119,13 @@ def run_revive(
             listener.say(sentence)
         parts = (opened.sources, opened.evaluator, listener, opened.stop)
         answer, passed = search(evidence, *parts, limits, newest=newest)
-        redactor = redactor_for(opened.jobs)
         if passed:
-            answer, redactor = _write(passed, answer, folder, out, venv)
+            answer = _write(passed, answer, folder, out, venv)
             if venv:
                 listener.say(f"wrote {answer.files['study']} and {answer.files['lock']}")
                 leave_venv(opened, passed.prepared.job, venv, listener, passed.evaluation)
         to_use = {"files": answer.files, "to_run": answer.to_run}
-        return redactor.answer(answer).model_copy(update=to_use)
+        return redactor_for(opened.jobs).answer(answer).model_copy(update=to_use)
 
 
 def _request(name: str, selection: Selection, opened: OpenStudy, *, network: bool) -> Request:
@@ -170,14 +168,12 @@ def _request(name: str, selection: Selection, opened: OpenStudy, *, network: boo
     )
 
 
-def _write(
-    passed: Passed, answer: Revival, folder: Path, out: Path, venv: Path | None
-) -> tuple[Revival, Redactor]:
-    """Write the study and the lock. Return the answer that says so, and what knows its secrets."""
+def _write(passed: Passed, answer: Revival, folder: Path, out: Path, venv: Path | None) -> Revival:
+    """Write the study and the lock. Return the answer that says so."""
     job, lock = passed.prepared.job, passed.prepared.lock
     assert lock
-    public = without_secrets(passed.prepared.document, job, redactor_for([job]))
-    redactor = Redactor(public.secrets.values()).keeping([job.repro.name, *lock.versions])
+    public = without_secrets(passed.prepared.document, job)
+    redactor = redactor_for([job])
     files = {
         "study": os.path.relpath(write_study(folder, public.document, answer.changes, redactor)),
         "lock": os.path.relpath(write_lock(out, job.repro.name, lock, redactor)),
@@ -193,4 +189,4 @@ def _write(
     if folder != Path.cwd():
         steps.append(f"cd {shlex.quote(os.path.relpath(folder))}")
     to_run = " && ".join([*steps, public.shell_line])
-    return answer.model_copy(update={"files": files, "notes": notes, "to_run": to_run}), redactor
+    return answer.model_copy(update={"files": files, "notes": notes, "to_run": to_run})

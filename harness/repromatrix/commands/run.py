@@ -185,7 +185,7 @@ def run_study(
             listener.say(advice)
         # After the reports, so that a failure here loses no result.
         if venv and kept and not interrupted:
-            leave_venv(opened, kept, venv, listener)
+            leave_venv(opened, kept, venv, listener, done.get(kept.label))
         if opened.backend.capabilities.installs and not interrupted:
             keep_to_budget(opened.sources, listener)
     return document

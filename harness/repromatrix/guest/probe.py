@@ -323,8 +323,7 @@ def start() -> None:
     if hasattr(sys, "addaudithook"):
         sys.addaudithook(audit)
         if IS_FIRST:
-            with open(f"{ROOT}/accesses", "a") as file:
-                file.write(f"('python', '{os.getpid()}')")
+            posix.close(posix.open(f"{ROOT}/record/{os.getpid()}.python", posix.O_CREAT))
     # A thread is seen by `fork`, so there is one only where nothing else would do.
     if WANTS_GPU or not hasattr(sys, "addaudithook"):
         _thread.start_new_thread(watch, ())

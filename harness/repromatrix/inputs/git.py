@@ -1,6 +1,5 @@
 """Read repositories without ever touching the user's work tree or index."""
 
-import os
 import re
 import shutil
 from collections.abc import Sequence
@@ -10,8 +9,9 @@ from pathlib import Path
 
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InputError
+from repromatrix.secrets.addresses import without_credentials
 from repromatrix.system.folders import hold
-from repromatrix.system.process import Stop, run_program
+from repromatrix.system.process import Stop, git_variables, run_program
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Git:
                 self._run(mirror, "fetch", "--quiet", "--", url, *refs)
             except HostError as error:
                 raise InputError(f"--source: cannot fetch that URL. {error}") from None
-            self._run(mirror, "config", "remote.origin.url", re.sub(r"//[^/]*@", "//", url))
+            self._run(mirror, "config", "remote.origin.url", without_credentials(url))
             self._run(mirror, "symbolic-ref", "HEAD", "refs/default")
         return mirror
 
@@ -131,9 +131,7 @@ class Git:
     def _run(self, folder: Path, *words: str, index: Path | None = None) -> str:
         if not shutil.which("git"):
             raise InputError("git is not installed. Install it, or give --source a plain folder.")
-        local = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")  # set when a git hook runs us
-        env = {name: value for name, value in os.environ.items() if name not in local}
-        env["GIT_TERMINAL_PROMPT"] = "0"
+        env = git_variables()
         if index:
             env["GIT_INDEX_FILE"] = str(index)
         done = run_program(["git", *words], self._stop, env, folder)

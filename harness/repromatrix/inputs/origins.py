@@ -4,8 +4,8 @@ import re
 
 from repromatrix.inputs.checkouts import Checkout
 from repromatrix.inputs.git import Git
-from repromatrix.resolve.addresses import without_credentials
 from repromatrix.results import CheckoutInfo
+from repromatrix.secrets.addresses import without_credentials
 from repromatrix.study.model import Repro
 
 # A path or a file: URL is of no use on another machine.

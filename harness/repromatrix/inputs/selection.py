@@ -10,9 +10,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from repromatrix.inputs.git import Git
+from repromatrix.resolve.git_versions import GIT
 from repromatrix.results import REPORT_LISTING
 
-GIT = ".git"
 _NEVER = {GIT, ".repromatrix", "__pycache__", ".nox", ".tox"}
 _MARKS_OF_CLUTTER = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 _REPORT_FILE = re.compile(

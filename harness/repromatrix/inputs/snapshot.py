@@ -16,12 +16,12 @@ from repromatrix.inputs import selection
 from repromatrix.inputs.checkouts import Checkout
 from repromatrix.inputs.git import Git
 from repromatrix.quantities import format_size
+from repromatrix.resolve.git_versions import GIT, supply_version, version_key
 from repromatrix.study.job import Job
 from repromatrix.study.model import Repro
 
 MAX_BYTES = 1 << 30
 _PACKAGING = re.compile(r"pyproject\.toml|setup\.(py|cfg)|.*requirements.*\.(txt|in)")
-_VERSION_FROM_GIT = re.compile(rb"setuptools[_-]scm|use_scm_version|hatch-vcs")
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,16 @@ class Snapshots:
 
     def project(self, repro: Repro) -> Snapshot | None:
         """Return the package that is installed with a repro, if there is one."""
-        return self._working_folder(repro) if repro.installs_project else None
+        snapshot = self._working_folder(repro) if repro.installs_project else None
+        if snapshot is None:
+            return None
+        with self._taking:
+            if (key := ("package", snapshot.path)) not in self._taken:
+                checkout = (repro.project or repro.folder).resolve()
+                supply_version(checkout, snapshot.path)
+                history = {GIT: x for x in [version_key(checkout)] if x}
+                self._taken[key] = Snapshot(snapshot.path, snapshot.files | history)
+            return self._taken[key]
 
     def project_to_lock(self, repro: Repro) -> Snapshot | None:
         """Return that package, if its dependencies are installed with it."""
@@ -144,6 +153,9 @@ class Snapshots:
             ],
         )
 
+    def of_files(self, folder: Path, names: list[str]) -> Snapshot:
+        return self._take((folder, *names), folder, lambda: names)
+
     def of_commit(self, repository: Path, sha: str) -> Snapshot:
         if taken := self._taken.get((repository, sha)):
             return taken
@@ -197,12 +209,4 @@ def _copy(folder: Path, names: list[str], copy: Path) -> Snapshot:
         duplicate.chmod(0o755 if executable else 0o644)
         with duplicate.open("rb") as file:
             files[name] = hashlib.file_digest(file, "sha256").hexdigest() + "x" * bool(executable)
-    _stand_in_for_git(copy, files)
     return Snapshot(copy, files)
-
-
-def _stand_in_for_git(copy: Path, files: dict[str, str]) -> None:
-    """Write a PKG-INFO for tools that read a version from git, since the copy has no history."""
-    packaging = (copy / name for name in ("pyproject.toml", "setup.py") if name in files)
-    if "PKG-INFO" not in files and any(_VERSION_FROM_GIT.search(p.read_bytes()) for p in packaging):
-        (copy / "PKG-INFO").write_text("Metadata-Version: 1.0\nName: project\nVersion: 0.0.0\n")

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from repromatrix.digest import digest
-from repromatrix.inputs.selection import GIT
+from repromatrix.resolve.git_versions import GIT
 
 # Sizes and times stand for the content of larger files.
 _HASHED_BYTES = 16 << 20

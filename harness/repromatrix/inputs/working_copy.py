@@ -12,9 +12,9 @@ from typing import Any
 
 from repromatrix.errors import UnavailableError
 from repromatrix.guest.lazy_copy import ENTERED, MADE, NAMED, TREE, WHOLE
-from repromatrix.inputs.selection import GIT
 from repromatrix.inputs.user_files import UserFiles
 from repromatrix.quantities import format_size
+from repromatrix.resolve.git_versions import GIT
 
 FIRST_ENTRIES, FIRST_BYTES = 3000, 64 << 20
 MAX_ENTRIES, MAX_BYTES = 500_000, 1 << 30

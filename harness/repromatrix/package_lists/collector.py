@@ -33,6 +33,8 @@ _LINUX = {
 }
 # pip once took `>=1.16.*` to mean `>=1.16`.
 _STRAY_WILDCARD = re.compile(r"([<>]=? *+\d++(?:\.\d++)*+)\.?\*")
+# `pip freeze` gives a conda package as the folder in which its public release was built.
+_CONDA_BUILD = re.compile(r"_\d{10}|conda-bld|feedstock_root|/croot/|^file:///tmp/build/")
 _ONE_EQUALS_SIGN = re.compile(r"^([\w.-]++) ?= ?(?=\d)")
 _WHEEL = re.compile(r"(?:^|/)(\w++)-(\d[\w.+]*)-[\w.-]+\.whl")
 # A marker may hold any text, and these mean something else in a requirements file.
@@ -77,6 +79,7 @@ class Collector:
         self.entries = 0
         """The number of packages met so far, with those that were repeated or gave way."""
         self._direct: dict[str, str] = {}
+        self.elsewhere: list[str] = []
         self.indexes: list[str] = []
         self._find_links: list[str] = []
         self._if_not_installed: list[str] = []
@@ -220,6 +223,7 @@ class Collector:
             cuda_by_package=majors,
             requires_python=self.requires_python,
             direct=tuple(self._direct.values()),
+            elsewhere=tuple(self.elsewhere),
             indexes=tuple(x for x in dict.fromkeys(self.indexes) if not is_default_index(x)),
             find_links=tuple(dict.fromkeys(self._find_links)),
             if_not_installed=tuple(self._if_not_installed),
@@ -257,6 +261,8 @@ class Collector:
             if first != direct:
                 self.skip(text, f"gives way to {quoted(first)}", place)
                 return
+        elif not (addresses.is_own_project(location, bases) or _CONDA_BUILD.search(location)):
+            self.elsewhere.append(spelled)
         self.skip(text, why or addresses.origin(location), place, can_be_installed=bool(direct))
 
     def _bases(self, folder: Path | None) -> list[Path]:

@@ -30,6 +30,8 @@ class PackageList:
     """The range of Pythons that the list declares."""
     direct: tuple[str, ...] = ()
     """Requirements given by address, as `name @ URL` or a bare URL. A local one is a file URL."""
+    elsewhere: tuple[str, ...] = ()
+    """What comes from a folder or an address that cannot be installed from, as it is spelt."""
     indexes: tuple[str, ...] = ()
     """The addresses of the further indexes that the list names."""
     find_links: tuple[str, ...] = ()

@@ -62,6 +62,7 @@ def _add_all(file: TomlFile, texts: list[str], folder: Path | None, collector: C
         elif spelled := addresses.from_table(name + extras, source, text.partition(";")[2]):
             collector.add_location(text, spelled, place, folder, why)
         else:
+            collector.elsewhere.append(name)
             collector.skip(text, why, place)
 
 

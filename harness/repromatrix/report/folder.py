@@ -16,6 +16,7 @@ from repromatrix.report.document import RESULTS_FILE, load_run
 from repromatrix.report.recommend import FOLDER, generated_header
 from repromatrix.report.seal import is_sealed
 from repromatrix.results import REPORT_LISTING as LISTING
+from repromatrix.secrets.door import hide
 from repromatrix.system.folders import hold
 from repromatrix.system.textfile import write_atomically
 
@@ -91,7 +92,7 @@ class ReportFolder:
         return not was_changed and self._looks_ours(name)
 
     def write(self, name: str, content: str | bytes, mode: int | None = None) -> Path:
-        data = content.encode(errors="replace") if isinstance(content, str) else content
+        data = hide(content).encode(errors="replace") if isinstance(content, str) else content
         self._open()
         with hold(self._listing):
             self.check([name])

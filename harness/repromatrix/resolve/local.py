@@ -9,6 +9,7 @@ from pathlib import Path
 from repromatrix.digest import digest
 from repromatrix.errors import UnavailableError
 from repromatrix.quantities import format_size
+from repromatrix.resolve.git_versions import GIT, supply_version, version_key
 
 FOLDER = "local"
 """The folder beside a requirements file in which such packages are put."""
@@ -25,7 +26,7 @@ class LocalFiles:
     def key(self, path: Path) -> str:
         """Digest a file or a folder as it was when this was first asked."""
         if path not in self._keys:
-            self._keys[path] = self._digest(path, self._files(path))
+            self._keys[path] = self._digest(path, self._files(path), path)
         return self._keys[path]
 
     def copy(self, path: Path, destination: Path) -> str:
@@ -35,7 +36,9 @@ class LocalFiles:
             (destination / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path / name, destination / name)
             (destination / name).chmod(0o755 if os.access(path / name, os.X_OK) else 0o644)
-        return self._digest(destination, names)
+        if path.is_dir():
+            supply_version(path, destination)
+        return self._digest(destination, names, path)
 
     def _files(self, path: Path) -> list[str]:
         if path.is_file():
@@ -50,8 +53,11 @@ class LocalFiles:
             )
         return names
 
-    def _digest(self, path: Path, names: Iterable[str]) -> str:
-        return digest({name: file_hash(path / name) for name in names})
+    def _digest(self, path: Path, names: Iterable[str], original: Path) -> str:
+        hashes = {name: file_hash(path / name) for name in names}
+        if history := version_key(original):
+            hashes[GIT] = history
+        return digest(hashes)
 
 
 def file_hash(path: Path) -> str:

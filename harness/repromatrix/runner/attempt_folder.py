@@ -74,7 +74,7 @@ class AttemptFolder:
             shutil.copyfile(GUEST / name, folder / "guest/hook" / name)
         for name, framework in FRAMEWORKS.items():
             shutil.copyfile(framework.guest, folder / f"guest/frameworks/{name}.py")
-        for name in ("requests", "guest/answers", "guest/__init__.py", "accesses"):
+        for name in ("requests", "guest/answers", "guest/__init__.py"):
             (folder / name).write_bytes(b"")
         levels: dict[str, int] = {}
         root = f"{folder}/files"

@@ -95,7 +95,7 @@ class Attempts:
         self.source_builds.before_installing(build.lock)
         key, entry = self._execute_until_sound(request)
         if _would_hold_again(entry, plan.job):
-            self.store.put(key, entry)
+            entry = self.store.put(key, entry)
             self._made_now.add(key.digest)
         log = self.store.log_path(key.digest)
         return FoundAttempt(entry, log, False, request.identity.base_digest)
@@ -211,7 +211,7 @@ class Attempts:
             return with_dependencies(on_gpus(request.key, []), {}), entry, {}
         states = find_dependencies(request.files, ending, is_remote=executor.is_remote)
         key = with_dependencies(on_gpus(request.key, gpus), states)
-        self.store.log_path(key.digest).write_text(attempt.with_aliases(log), "utf-8")
+        self.store.write_log(key.digest, attempt.with_aliases(log))
         verdict = judge(observation, job.repro.spec, wants_gpu=job.cell.wants_gpu)
         is_final = was_seen_whole(
             ending,
@@ -232,12 +232,11 @@ class Attempts:
 
 def build_log(job: Job, store: Store, listener: Listener) -> BuildLog:
     """Return a function that keeps a job's build output in the store, and shows it."""
-    path = store.log_path(f"build-{digest(job.label)}")
-    path.unlink(missing_ok=True)
+    name = f"build-{digest(job.label)}"
+    store.log_path(name).unlink(missing_ok=True)
 
     def write(text: str) -> None:
-        with path.open("a", encoding="utf-8") as file:
-            file.write(text)
+        store.write_log(name, text, append=True)
         listener.build_output(job.label, text)
 
     return write

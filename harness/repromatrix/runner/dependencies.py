@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from repromatrix.digest import digest
 from repromatrix.guest.accesses import host_state, is_below
 from repromatrix.inputs.program_files import ProgramFiles
-from repromatrix.inputs.selection import GIT
+from repromatrix.resolve.git_versions import GIT
 from repromatrix.runner.observe import Record
 from repromatrix.store import format_2
 

@@ -57,6 +57,8 @@ class Evaluation:
     texts: Mapping[str, str] = field(default_factory=dict)
     """The texts that `result.files` names, by key."""
     full_log: Path | None = None
+    dependencies: Sequence[str] = ()
+    """What the attempts depended on."""
     observed: tuple[Observation, ...] = ()
 
     def with_text(self, name: str, text: str) -> "Evaluation":
@@ -157,7 +159,6 @@ def of_attempts(
             *departures,
             *result.notes,
             *_went_on(seen),
-            *_left_out(seen),
             *_built_undated(seen),
             *_not_isolated(seen),
         ],
@@ -178,7 +179,14 @@ def of_attempts(
         built_undated=list(seen.built_undated),
     )
     done = _evaluation(plan, result, build, seen.log)
-    return replace(done, samples=samples, full_log=attempts[shown].log, observed=tuple(observed))
+    dependencies = [name for each in attempts for name in each.entry.dependencies]
+    return replace(
+        done,
+        dependencies=dependencies,
+        samples=samples,
+        full_log=attempts[shown].log,
+        observed=tuple(observed),
+    )
 
 
 def strictly(done: Evaluation) -> Evaluation:
@@ -260,19 +268,6 @@ def _changed_packages(observed: Sequence[Observation]) -> list[str]:
     added = sorted({name for seen in observed for name in seen.packages_added})
     changes = [f"{verb} {listed(x)}" for verb, x in (("removed", removed), ("added", added)) if x]
     return [f"the program changed its own packages: it {' and '.join(changes)}"] if changes else []
-
-
-def _left_out(seen: Observation) -> list[str]:
-    note = (
-        f"its copy left out the large {listed(seen.left_out)}, and it ran programs that are not "
-        "watched; if they look there, name that under `files` or `mounts`"
-    )
-    return [note] if seen.left_out else []
-
-
-def _went_on(seen: Observation) -> list[str]:
-    verdict = judge_hidden(seen)
-    return [f"it went on after a Python process died of {verdict.reason}"] if verdict else []
 
 
 def _not_isolated(seen: Observation) -> list[str]:

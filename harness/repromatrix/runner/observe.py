@@ -54,7 +54,7 @@ def observe(attempt: AttemptFolder, ending: Record, log: str) -> Observation:
     children = list(records.values())
     everyone = [first, *children] if first else children
     if ending["how"] == "exited":
-        is_python = f"('python', '{ending['pid']}'" in (attempt.folder / "accesses").read_text()
+        is_python = (attempt.folder / f"record/{ending['pid']}.python").exists()
         chains = _ended_by(first, children, log, ending["status"], is_python=is_python)
     else:
         chains = _failed_before_stop(first, children, log, survived=ending["how"] == "survived")

@@ -5,7 +5,7 @@ import re
 
 from repromatrix.errors import UnavailableError
 from repromatrix.inputs.program_files import ProgramFiles
-from repromatrix.inputs.selection import GIT
+from repromatrix.resolve.git_versions import GIT
 from repromatrix.runner.attempt_folder import AttemptFolder
 from repromatrix.runner.observe import Record
 from repromatrix.store.entries import StoredAttempt

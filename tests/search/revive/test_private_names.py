@@ -16,6 +16,8 @@ def stranger(index):
     [
         ["labutils @ git+{root}/x.git", "labutils"],
         ["git+{root}/labutils.git@main", "user"],
+        ["-e ../labutils", "user"],
+        ["labutils @ file:///home/ada/code"],
         ["lab-tools @ git+{root}/x.git"],
     ],
 )
@@ -25,6 +27,11 @@ def test_a_package_that_cannot_be_had_has_no_stand_in(repo, index, stranger, lis
     answer = repo.revive()
     assert (answer.revived, stranger()) == (False, [])
     assert "--with" in answer.left_to_do
+
+
+def test_a_package_that_conda_built_is_a_public_one(repo, stranger):
+    repo.commit("import labutils", ["labutils @ file:///opt/conda/labutils_1612345678901/work"])
+    assert repo.revive().packages == {"labutils": "1.0"}
 
 
 def test_the_user_may_name_the_one_on_the_index(repo, index, stranger):

@@ -1,6 +1,5 @@
 import pytest
 
-from repromatrix.report.redact import Redactor
 from repromatrix.search.revive.secrets import without_secrets
 from repromatrix.study.cells import Cell
 from repromatrix.study.job import Job
@@ -11,7 +10,7 @@ def public(folder, axes=None, **keys):
     cell = {"python": "3.11", **(axes or {})}
     document = {"matrix": {axis: [x] for axis, x in cell.items()}, "repros": {"r": keys}}
     (repro,) = build_study(document, folder, lambda *_: "").repros
-    return without_secrets(document, Job(repro, Cell(cell), repro.environment), Redactor())
+    return without_secrets(document, Job(repro, Cell(cell), repro.environment))
 
 
 @pytest.mark.parametrize(
@@ -20,12 +19,16 @@ def public(folder, axes=None, **keys):
         (["--api-key=a b"], '--api-key="${API_KEY:?}"', {"API_KEY": "a b"}),
         (["hf.token=abcd", ""], "hf.token=\"${HF_TOKEN:?}\" ''", {"HF_TOKEN": "abcd"}),
         (["x --token abcd y"], "'x --token '\"${TOKEN:?}\"' y'", {"TOKEN": "abcd"}),
-        (["h://x/?a=1&key=abcd"], "'h://x/?a=1&key='\"${KEY:?}\"", {"KEY": "abcd"}),
-        (["Cookie: a b"], "'Cookie: '\"${COOKIE:?}\"", {"COOKIE": "a b"}),
         (
-            ["--key", "abcd", "--key", "efgh"],
-            '--key "${KEY:?}" --key "${OTHER_KEY:?}"',
-            {"KEY": "abcd", "OTHER_KEY": "efgh"},
+            ["h://x/?a=1&key=abcd"],
+            "'h://x/?a=1&key='\"${URL_CREDENTIALS:?}\"",
+            {"URL_CREDENTIALS": "abcd"},
+        ),
+        (["X-Token: abcd"], "'X-Token: '\"${X_TOKEN:?}\"", {"X_TOKEN": "abcd"}),
+        (
+            ["--token", "abcd", "--token", "efgh"],
+            '--token "${TOKEN:?}" --token "${OTHER_TOKEN:?}"',
+            {"TOKEN": "abcd", "OTHER_TOKEN": "efgh"},
         ),
         (["t.py::TestToken::test_a"], "t.py::TestToken::test_a", {}),
         (["--auth", "--key", "0", "--key-file=k"], "--auth --key 0 --key-file=k", {}),

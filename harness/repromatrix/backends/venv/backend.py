@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from repromatrix.system.textfile import write_text
 from repromatrix.backends.host_process import HostEnvironment, why_host_cannot
 from repromatrix.backends.local_packages import copy_local_packages
 from repromatrix.backends.protocol import (
@@ -126,7 +127,7 @@ class VenvBackend(Backend):
         else:
             python = self._sources.pythons.get(lock.python).path
             uv.run("venv", "--no-project", f"--python={python}", prefix)
-        (prefix / "lock.txt").write_text(lock.requirements(), "utf-8")
+        write_text(prefix / "lock.txt", lock.requirements())
         copy_local_packages(spec, prefix, self.context)
         wheels = [each for each in lock.packages if not each.from_source]
         (prefix / "part.txt").write_text(lock.requirements(wheels, private=True), "utf-8")

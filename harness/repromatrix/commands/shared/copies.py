@@ -11,6 +11,8 @@ from pathlib import Path
 
 from repromatrix.errors import HostError
 from repromatrix.report.redact import Redactor
+from repromatrix.resolve.git_versions import GIT, STAND_IN
+from repromatrix.system.process import git_variables
 
 _SECRET_PATH = re.compile(
     r"(?:^|/)(?:"
@@ -56,7 +58,8 @@ def files_in(folder: Path) -> Iterator[str]:
 
 def copy_redacted(snapshot: Path, original: Original, copy: Path, redactor: Redactor) -> Copied:
     """Copy a snapshot, less what git ignores or what looks like a secret, unless that is named."""
-    names, folder, done = list(files_in(snapshot)), original.folder.resolve(), Copied()
+    names = [name for name in files_in(snapshot) if GIT not in name.split("/")]
+    folder, done = original.folder.resolve(), Copied()
     matched = {path for pattern in original.patterns for path in folder.glob(pattern)}
     # A folder or a bare wildcard asks for data, but does not name a secret that lies among it.
     named = {
@@ -84,8 +87,14 @@ def copy_redacted(snapshot: Path, original: Original, copy: Path, redactor: Reda
 
     copy.mkdir(parents=True, exist_ok=True)
     for path in snapshot.rglob("*"):
-        if path.is_dir() and not path.is_symlink() and not any(path.iterdir()):
-            (copy / path.relative_to(snapshot)).mkdir(parents=True, exist_ok=True)
+        place = path.relative_to(snapshot)
+        if path.name == GIT and path.is_dir():
+            # A history is not ours to publish, so only the version that it gives is kept.
+            (copy / place.parent).mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path / STAND_IN, copy / place.parent / STAND_IN)
+        elif GIT not in place.parts and path.is_dir() and not path.is_symlink():
+            if not any(path.iterdir()):
+                (copy / place).mkdir(parents=True, exist_ok=True)
     for name in names:
         source, target = snapshot / name, copy / name
         content = b"" if source.is_symlink() else source.read_bytes()
@@ -109,9 +118,7 @@ def _ignored_by_git(paths: Iterable[Path]) -> set[Path]:
     for path in paths:
         if root := next((each for each in path.parents if (each / ".git").exists()), None):
             by_repository[root].append(b"./" + os.fsencode(path.relative_to(root)))
-    # These are set when a git hook runs us, and would name another repository.
-    local = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    env = {name: value for name, value in os.environ.items() if name not in local}
+    env = git_variables()
     ignored = set()
     for root, names in by_repository.items():
         if not shutil.which("git"):

@@ -11,12 +11,13 @@ from typing import Annotated, Any
 import typer
 
 from repromatrix.backends import AUTO, BACKENDS
+from repromatrix.commands.shared.default_folder import safe_by_default
 from repromatrix.commands.shared.setup import Execution
 from repromatrix.errors import InputError
 from repromatrix.executors import EXECUTORS
 from repromatrix.study.flags import Selection
 
-Out = Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="Where to write.", callback=safe_by_default)]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show build logs as they come.")]
 
 

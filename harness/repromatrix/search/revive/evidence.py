@@ -135,6 +135,9 @@ def gather(
     how = "By git, its code last changed" if changed else "Its code's files were last written"
     direct, left_out = usable_addresses(repository.required.direct, sources)
     required = repository.required
+    lost = set(map(_likely_name, required.elsewhere)) - {repository.name, *map(name_of, direct)}
+    why = "the repository takes it from a folder or an address that cannot be used here"
+    left_out = dict.fromkeys(sorted(filter(None, lost)), why) | left_out
     private = {*map(name_of, direct), *filter(is_name, left_out)}
     private -= {*map(name_of, request.requires), *(request.cell or ())}
     skipped = (x for x in required.skipped if x not in required.if_not_installed)

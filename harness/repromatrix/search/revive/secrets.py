@@ -3,21 +3,18 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from repromatrix.report.redact import Redactor, is_secret_name, map_strings
+from repromatrix.report.redact import map_strings
+from repromatrix.secrets.addresses import CREDENTIALS, without_credentials
+from repromatrix.secrets.door import hide
+from repromatrix.secrets.names import is_secret_name, secret_arguments
 from repromatrix.study.job import Job
 
 _ADDRESS_KEYS = ("requires", "overrides", "indexes", "find_links")
-# `name=value`, a header's `Name: value`, and `--name value` inside a shell's line.
-_LABELLED = (
-    re.compile(r"([\w.-]+)=(?=\"([^\"]+)\"|'([^']+)'|([^\s&\"']+))"),
-    re.compile(r"([\w-]+)[\"']?:(?: |(?=[\"']))(?=\"([^\"]+)\"|'([^']+)'|([^\n\"']+))"),
-    re.compile(r"(?<!\S)(--?[\w-]+) +(?=\"([^\"]+)\"|'([^']+)'|([^\s\"'-]\S*))"),
-)
-_IN_ADDRESS = re.compile(r"://(?!git@)([^/\s]+)@|[?&][\w-]*(?i:sig|signature)=([^&\s#]+)")
+_LABEL = re.compile(r"""(?<![\w.-])([\w.-]+)[=: "']+(?:Bearer |Basic )?$""")
 _SETTING = re.compile(r"(?i)\d{0,3}|true|false|yes|no|none|\$\{?\w+\}?")
 _LONG_ENOUGH_TO_TELL = 6
 
@@ -33,7 +30,7 @@ class PublicStudy:
     """Whether the address of a package or an index had some."""
 
 
-def without_secrets(document: Mapping[str, Any], job: Job, redactor: Redactor) -> PublicStudy:
+def without_secrets(document: Mapping[str, Any], job: Job) -> PublicStudy:
     """Return the study of one job with no secret in its variables, arguments or addresses."""
     program, keys = job.program(), dict(document["repros"][job.repro.name])
     script = keys.get("script")
@@ -42,11 +39,10 @@ def without_secrets(document: Mapping[str, Any], job: Job, redactor: Redactor) -
     secrets = {
         name: value
         for name, value in program.variables.items()
-        if _is_secret(name, value) or redactor.argument(value) != value
+        if _is_secret(name, value) or (hide(value) != value and not _SETTING.fullmatch(value))
     }
     variables = {name: x for name, x in program.variables.items() if name not in secrets}
-    in_words = _Arguments(secrets, variables, redactor)
-    line = in_words.as_shell_line(words)
+    line = _as_shell_line(words, secrets, variables)
     matrix = document["matrix"]
     if secrets:
         # An axis of one value is only another way to give a variable or an argument.
@@ -56,7 +52,7 @@ def without_secrets(document: Mapping[str, Any], job: Job, redactor: Redactor) -
     if line != shlex.join(words):
         keys |= {"script": None, "command": ["sh", "-c", f"exec {line}"], "args": None}
     addresses = {key: keys[key] for key in _ADDRESS_KEYS if key in keys}
-    public = {key: map_strings(texts, redactor.argument) for key, texts in addresses.items()}
+    public = {key: map_strings(texts, without_credentials) for key, texts in addresses.items()}
     repro = {key: value for key, value in (keys | public).items() if value}
     return PublicStudy(
         {**document, "matrix": matrix, "repros": {job.repro.name: repro}},
@@ -66,62 +62,40 @@ def without_secrets(document: Mapping[str, Any], job: Job, redactor: Redactor) -
     )
 
 
-class _Arguments:
-    """Spells a command for a shell, and adds a variable to `secrets` for each secret in it."""
+def _as_shell_line(words: Sequence[str], secrets: dict[str, str], taken: Container[str]) -> str:
+    """Spell a command for a shell, and add a variable to `secrets` for each secret in it."""
+    known = {x: name for name, x in (os.environ | secrets).items() if _is_secret(name, x)}
+    given = {x for x in secret_arguments(words) if not _SETTING.fullmatch(x)}
 
-    def __init__(
-        self, secrets: dict[str, str], variables: Mapping[str, str], redactor: Redactor
-    ) -> None:
-        self._secrets = secrets
-        self._variables = variables
-        self._redactor = redactor
-        self._known = {k: x for k, x in os.environ.items() if is_secret_name(k)} | secrets
-
-    def as_shell_line(self, words: Sequence[str]) -> str:
-        return " ".join(map(self._spelt, ["", *words], words))
-
-    def _spelt(self, before: str, word: str) -> str:
-        spelt, done = "", 0
-        for start, end, label in sorted(self._spans(before, word), key=lambda x: (x[0], -x[1])):
-            if start >= done:
-                spelt += self._quoted(word[done:start]) + self._reference(label, word[start:end])
-                done = end
-        return spelt + self._quoted(word[done:]) or "''"
-
-    def _quoted(self, text: str) -> str:
-        if self._redactor.argument(text) != text:
-            return self._reference("SECRET", text)
-        return shlex.quote(text) if text else ""
-
-    def _spans(self, before: str, word: str) -> Iterator[tuple[int, int, str]]:
-        """Yield where each secret starts and ends in a word, with a name for it."""
-        if re.fullmatch(r"--?[\w.-]+", before) and word[:1] != "-" and _is_secret(before, word):
-            yield 0, len(word), before
-        for found in (found for pattern in _LABELLED for found in pattern.finditer(word)):
-            value = found.lastindex or 0
-            start, end = found.span(value)
-            # The value of an option of its own runs to the end of the word, spaces and all.
-            end = len(word) if start == len(found[1]) + 1 and word[0] == "-" else end
-            if _is_secret(found[1], word[start:end]):
-                yield start, end, found[1]
-        for found in _IN_ADDRESS.finditer(word):
+    def spans(before: str, word: str) -> Iterator[tuple[int, int, str]]:
+        for found in CREDENTIALS.finditer(word):
             yield *found.span(found.lastindex or 0), "URL_CREDENTIALS"
-        for name, secret in self._known.items():
-            if len(secret) >= _LONG_ENOUGH_TO_TELL and not _SETTING.fullmatch(secret):
-                yield from ((*x.span(), name) for x in re.finditer(re.escape(secret), word))
+        for value in given | known.keys():
+            for found in re.finditer(re.escape(value), word):
+                label = _LABEL.search(f"{before} {word[: found.start()]}")
+                if (label and value in given) or len(value) >= _LONG_ENOUGH_TO_TELL:
+                    yield *found.span(), known.get(value) or _as_variable(label[1] if label else "")
 
-    def _reference(self, label: str, value: str) -> str:
-        known = (*self._secrets.items(), *self._known.items())
-        name = next((name for name, secret in known if secret == value), _as_variable(label))
-        while self._secrets.get(name, value) != value or name in self._variables:
-            name = f"OTHER_{name}"
-        self._secrets[name] = value
-        return f'"${{{name}:?}}"'
+    def spelt(before: str, word: str) -> str:
+        line, done = "", 0
+        for start, end, name in sorted(spans(before, word), key=lambda x: (x[0], -x[1], x[2])):
+            if start >= done:
+                while name in taken or secrets.setdefault(name, word[start:end]) != word[start:end]:
+                    name = f"OTHER_{name}"
+                line, done = f'{line}{_quoted(word[done:start])}"${{{name}:?}}"', end
+        return line + _quoted(word[done:]) or "''"
+
+    return " ".join(map(spelt, ["", *words], words))
+
+
+def _quoted(text: str) -> str:
+    return shlex.quote(text) if text else ""
 
 
 def _as_variable(label: str) -> str:
-    return re.sub(r"\W", "_", label, flags=re.ASCII).upper().lstrip("_0123456789")
+    name = re.sub(r"\W", "_", label, flags=re.ASCII).upper().lstrip("_0123456789")
+    return name if is_secret_name(name) else "SECRET"
 
 
-def _is_secret(label: str, value: str) -> bool:
-    return is_secret_name(_as_variable(label)) and not _SETTING.fullmatch(value)
+def _is_secret(variable: str, value: str) -> bool:
+    return is_secret_name(variable) and not _SETTING.fullmatch(value)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.text import Text
 
-_ASCII = str.maketrans("✓○✗≈⊘–◇▼", "+ox~I-cB") | str.maketrans({"≥": ">=", "≤": "<=", "…": "..."})
+from repromatrix.text import ASCII_SIGNS
 
 
 class Screen:
@@ -39,5 +39,5 @@ class Screen:
         try:
             text.plain.encode(self._console.encoding)
         except UnicodeEncodeError:
-            return Text(text.plain.translate(_ASCII).encode("ascii", "replace").decode())
+            return Text(text.plain.translate(ASCII_SIGNS).encode("ascii", "replace").decode())
         return text
