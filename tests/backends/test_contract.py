@@ -171,9 +171,10 @@ def test_what_native_code_looked_for_above_is_fetched_and_counts(user, backend):
     assert [(each.outcome, each.cached) for each in again] == [("pass", False), ("pass", True)]
 
 
-@pytest.mark.registry
 def test_git_answers(user, backend):
     commit = user.commit(".", {})
-    user.study(command=["sh", "-c", f"git rev-parse HEAD | grep {commit}"])
+    user.git(".", "tag", "v1")
+    line = f"git rev-parse HEAD | grep {commit} && git describe --tags --dirty | grep -x v1"
+    user.study(command=["sh", "-c", line])
     result = user.one(backend=backend)
     assert result.outcome == "pass", result.reason

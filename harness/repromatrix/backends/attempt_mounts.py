@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from repromatrix.backends.build_context import PREFIX
+from repromatrix.backends.host_git import lend_git
 from repromatrix.backends.protocol import Attempt
 
 ROOT = "/attempt"
@@ -18,6 +19,7 @@ class Bind(NamedTuple):
 
 def attempt_mounts(attempt: Attempt, minor: str) -> list[Bind]:
     """Return the attempt's folder, the probe's hook, the read-only script and the user's mounts."""
+    lend_git(attempt.folder / "guest/bin")
     hook = attempt.folder / "guest/hook/probe.pth"
     site = f"{PREFIX}/lib/python{minor}/site-packages"
     mounts = [Bind(attempt.folder, ROOT, True), Bind(hook, f"{site}/_repromatrix_probe.pth")]

@@ -45,7 +45,6 @@ class Accesses:
         """Each kind of access to the copy, with the user's own path."""
         self.outside: dict[str, str] = {}
         """The state of each path of the host's, when the program first came to it."""
-        self.sought_git = False
         self._root, self._copy, self._on_host = root, copy, order["on_host"]
         self._mounts = sorted(order["mounts"], key=lambda mount: -len(mount["seen_at"]))
         self._own: set[str] = set()
@@ -57,7 +56,6 @@ class Accesses:
     def take(self, kind: str, given: str, pid: int, *, follow: bool) -> int:
         """Prepare for one access, and return the error with which to refuse it, or 0."""
         path, is_reached, links = self._resolve(given, pid, follow)
-        self.sought_git |= given.endswith("/git")
         exists = os.path.lexists(path)
         if kind in CHANGES and is_reached and any(map(self._is_read_only, [path, *links])):
             # Where the call is bound to fail anyway, the kernel has the better error.

@@ -161,7 +161,6 @@ class Watch:
             "watched": True,
             "saw_all": watcher.saw_all,
             "used_network": watcher.used_network,
-            "sought_git": accesses.sought_git,
             "inside": list(accesses.inside),
             "outside": dict(accesses.outside),
         }
@@ -271,6 +270,8 @@ def main(root: str) -> None:
     os.chdir(root)
     with open("order.json") as file:
         order = json.load(file)
+    if os.path.isdir("guest/bin"):  # what the host lends to a container that lacks it
+        os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), f"{root}/guest/bin"])
     watch = Watch(root, order)
     adopt_orphans()
     if order["interactive"]:
@@ -287,7 +288,6 @@ def main(root: str) -> None:
         watch.findings(),
         python=sys.version.split()[0],
         gpu_visible=gpu_is_visible(),
-        has_git=bool(shutil.which("git")),
         disk_was_full=output.disk_was_full or disk_is_full(),
         oom_killed=kernel_killed_for_memory(),
         packages_removed=sorted(packages - now),

@@ -96,8 +96,9 @@ class Snapshots:
             if (key := ("package", snapshot.path)) not in self._taken:
                 checkout = (repro.project or repro.folder).resolve()
                 supply_version(checkout, snapshot.path)
-                history = {GIT: x for x in [version_key(checkout)] if x}
-                self._taken[key] = Snapshot(snapshot.path, snapshot.files | history)
+                if history := version_key(checkout):
+                    snapshot = Snapshot(snapshot.path, snapshot.files | {GIT: history})
+                self._taken[key] = snapshot
             return self._taken[key]
 
     def project_to_lock(self, repro: Repro) -> Snapshot | None:

@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -21,13 +21,7 @@ from repromatrix.runner.dependencies import find_dependencies, still_hold
 from repromatrix.runner.observe import Record, excerpt, observe, read_ending
 from repromatrix.runner.plan import Runnable
 from repromatrix.runner.source_builds import SourceBuildWarnings
-from repromatrix.runner.suspects import (
-    NEEDS_GIT,
-    check_copy_sufficed,
-    lacked_git,
-    was_disturbed,
-    was_seen_whole,
-)
+from repromatrix.runner.suspects import check_copy_sufficed, was_disturbed, was_seen_whole
 from repromatrix.runner.verdict import judge
 from repromatrix.store import format_1
 from repromatrix.store.attempt_keys import AttemptKey, attempt_key, on_gpus, with_dependencies
@@ -72,8 +66,6 @@ class Attempts:
     source_builds: SourceBuildWarnings
     invocation: Invocation
     _made_now: set[str] = field(default_factory=set)
-    _need_git: set[str] = field(default_factory=set)
-    """The repros that call git, which their images lack."""
 
     def is_stored(self, plan: Runnable, build: BuildSpec, seed: int) -> bool:
         return self._stored(self._request(plan, build, None, seed)) is not None
@@ -145,25 +137,16 @@ class Attempts:
 
     def _execute_until_sound(self, request: _Request) -> tuple[AttemptKey, StoredAttempt]:
         """Execute an attempt, and again for as long as its outcome may not be the program's."""
-        job, in_image = request.plan.job, self.backend.capabilities.containers
+        job = request.plan.job
         private, watch, timed_out, losses = False, True, False, 0
         while True:
-            with_git = job.repro.name in self._need_git
             try:
-                key, entry, ending = self._execute(request, private, watch, with_git)
+                key, entry, ending = self._execute(request, private=private, watch=watch)
                 outcome = _outcome(entry, job)
                 if outcome is Outcome.TIMEOUT and not timed_out:
                     timed_out, why = True, "it ran out of time, which may be the host's stall"
                 elif outcome is Outcome.FAIL and was_disturbed(ending, entry):
                     watch, why = False, "a signal interrupted a system call that we were watching"
-                elif (
-                    outcome is Outcome.FAIL
-                    and in_image
-                    and not with_git
-                    and lacked_git(ending, entry, request.files)
-                ):
-                    self._need_git.add(job.repro.name)
-                    why = "it calls git, which its image lacked"
                 else:
                     return key, entry
             except EnvironmentChanged:
@@ -178,13 +161,11 @@ class Attempts:
             self.listener.say(f"{job.label}: {why}; trying again")
 
     def _execute(
-        self, request: _Request, private: bool, watch: bool, with_git: bool
+        self, request: _Request, *, private: bool, watch: bool
     ) -> tuple[AttemptKey, StoredAttempt, Record]:
         job, executor, backend, build = request.plan.job, self.executor, self.backend, request.build
         program = job.program()
         first = FirstCopy(request.files, program)  # before the install, which may take minutes
-        if with_git:
-            build = replace(build, base=replace(build.base, apt=(*build.base.apt, "git")))
         self.listener.stage(job.label, "installing")
         try:
             with (
@@ -204,8 +185,6 @@ class Attempts:
                 check_copy_sufficed(attempt, ending, log)
                 observation = observe(attempt, ending, log)
         except InstallError as error:
-            if with_git:
-                raise UnavailableError(NEEDS_GIT.format(error)) from None
             failure = InstallFailure(reason=str(error), log=excerpt(error.log))
             entry = StoredAttempt(finished=_now(), hardware=executor.host, failure=failure)
             return with_dependencies(on_gpus(request.key, []), {}), entry, {}

@@ -270,6 +270,11 @@ def _changed_packages(observed: Sequence[Observation]) -> list[str]:
     return [f"the program changed its own packages: it {' and '.join(changes)}"] if changes else []
 
 
+def _went_on(seen: Observation) -> list[str]:
+    verdict = judge_hidden(seen)
+    return [f"it went on after a Python process died of {verdict.reason}"] if verdict else []
+
+
 def _not_isolated(seen: Observation) -> list[str]:
     return [
         "it could reach the network, which this host does not let us cut off"

@@ -4,14 +4,11 @@ import os
 import re
 
 from repromatrix.errors import UnavailableError
-from repromatrix.inputs.program_files import ProgramFiles
-from repromatrix.resolve.git_versions import GIT
 from repromatrix.runner.attempt_folder import AttemptFolder
 from repromatrix.runner.observe import Record
 from repromatrix.store.entries import StoredAttempt
 from repromatrix.study.job import Program
 
-NEEDS_GIT = "it calls git, which could not be added to its image ({}); use a base that has git"
 _PATH = re.compile(r"[\w./@+-]+")
 _TAIL = 4000
 
@@ -53,13 +50,3 @@ def was_disturbed(ending: Record, entry: StoredAttempt) -> bool:
     """Tell whether a signal broke off a call that, unwatched, is too quick to be interrupted."""
     log = entry.observation.log if entry.observation else ""
     return bool(ending.get("watched")) and "Interrupted system call" in log[-_TAIL:]
-
-
-def lacked_git(ending: Record, entry: StoredAttempt, files: ProgramFiles) -> bool:
-    """Tell whether a program in a repository looked for git, and there was none."""
-    log = entry.observation.log if entry.observation else ""
-    sought = ending.get("sought_git") or re.search(r"\bgit\b", log[-_TAIL:])
-    if ending.get("has_git", True) or not sought:
-        return False
-    parts = files.cwd.split("/")
-    return any(files.files.node("/".join([*parts[: n + 1], GIT])) for n in range(len(parts)))

@@ -12,6 +12,7 @@ from repromatrix.backends.apptainer.command import UNPACKS, Apptainer, exec_line
 from repromatrix.backends.apptainer.environment import Built
 from repromatrix.backends.attempt_mounts import Bind
 from repromatrix.backends.build_context import PREFIX, render_context
+from repromatrix.backends.host_git import lend_git
 from repromatrix.backends.local_packages import copy_local_packages
 from repromatrix.backends.protocol import DEFINITION, BackendContext, BuildLog, BuildSpec
 from repromatrix.digest import digest
@@ -79,6 +80,7 @@ class Builder:
         render_context(on_file, spec.lock, spec.project, context.sources, DEFINITION).write(folder)
         copy_local_packages(spec, folder, context)
         shutil.copy(find_uv_bin(), folder / "uv")
+        lend_git(folder)  # a read-only base cannot install it
         # The image keeps its definition, so what may hold credentials goes in a file that it drops.
         variables = {name: x for name, x in os.environ.items() if _PASSED.fullmatch(name)}
         if settings.index:

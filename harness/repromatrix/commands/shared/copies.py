@@ -92,9 +92,10 @@ def copy_redacted(snapshot: Path, original: Original, copy: Path, redactor: Reda
             # A history is not ours to publish, so only the version that it gives is kept.
             (copy / place.parent).mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path / STAND_IN, copy / place.parent / STAND_IN)
-        elif GIT not in place.parts and path.is_dir() and not path.is_symlink():
-            if not any(path.iterdir()):
-                (copy / place).mkdir(parents=True, exist_ok=True)
+        elif GIT in place.parts or path.is_symlink():
+            continue
+        elif path.is_dir() and not any(path.iterdir()):
+            (copy / place).mkdir(parents=True, exist_ok=True)
     for name in names:
         source, target = snapshot / name, copy / name
         content = b"" if source.is_symlink() else source.read_bytes()
