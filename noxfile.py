@@ -123,8 +123,9 @@ def gpu(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """Time repromatrix beside tox and nox, on the same locks, and a bisection on Docker."""
+    """Time repromatrix beside tox and nox, and its watching, large studies and bisections."""
     install(session, "bench", "test")
     session.run("python", "benchmarks/against_peers.py", *session.posargs)
     session.run("python", "benchmarks/scaling.py")
+    session.run("python", "benchmarks/watching.py")
     session.run("python", "benchmarks/search_on_docker.py")

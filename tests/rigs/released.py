@@ -1,4 +1,4 @@
-"""The first release, taken from git's history, for tests that compare with it."""
+"""A release, taken from git's history, for tests that compare with it."""
 
 import os
 import subprocess
@@ -8,16 +8,16 @@ import pytest
 
 from rigs.user_folder import CHECKOUT
 
-COMMIT = "1538172"
+FIRST, SECOND = "1538172", "21c5451"
 
 
 class Release:
-    def __init__(self, folder):
+    def __init__(self, folder, commit=FIRST):
         self.folder = folder
-        argv = ["git", "-C", CHECKOUT, "archive", COMMIT, "harness", "dockerfiles"]
+        argv = ["git", "-C", CHECKOUT, "archive", commit, "harness", "dockerfiles"]
         archive = subprocess.run(argv, capture_output=True)
         if archive.returncode:
-            pytest.skip(f"needs a clone whose history has {COMMIT}")
+            pytest.skip(f"needs a clone whose history has {commit}")
         subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
         assert str(folder) in self.python("-c", "import repromatrix; print(repromatrix.__file__)")
 

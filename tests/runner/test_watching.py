@@ -196,6 +196,14 @@ def test_an_unwatched_container_depends_on_all_of_its_copy(user, engine, monkeyp
     assert not user.one(backend="docker").cached
 
 
+def test_doctor_says_so_only_where_there_is_no_listener(user):
+    for refused in ((), (LISTENER,)):
+        with user.start("doctor", preexec_fn=refusing(*refused)) as process:
+            assert ("results are not reused" in " ".join(process.communicate()[0].split())) == bool(
+                refused
+            )
+
+
 def test_a_timer_that_interrupts_watched_calls_causes_no_failure(user):
     user.study("""
         import os, signal

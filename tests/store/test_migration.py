@@ -23,6 +23,7 @@ from repromatrix.study.flags import Selection
 from repromatrix.study.job import Job
 from repromatrix.study.load import load_study
 from rigs.index import buildable_files, wheel_bytes
+from rigs.released import SECOND, Release
 from rigs.user_folder import CHECKOUT, PYTHON
 
 FORMAT_1 = CHECKOUT / "tests/formats/1"
@@ -86,6 +87,28 @@ def test_a_study_run_and_bisected_by_the_first_release_is_answered_from_its_stor
         for folder in (user.folder / "old", user.folder / "new")
     )
     assert (new_logs, len(old_logs)) == (old_logs, 5)
+
+
+def test_the_second_releases_passes_stay_and_its_failures_are_attempted_once_more(
+    user, index, backend, tmp_path
+):
+    index.add_history("lib", ["", "1 / 0"])
+    far = user.write("../far/word", "ok").resolve()
+    user.write("../out/.keep", "")
+    user.write("helper.py", "")
+    code = "import glob, helper, os; glob.glob('*.py'); os.system('ls out'); open('../far/word')"
+    code += f"; os.path.exists('{far}'); import lib"
+    user.study(code, {"lib": "*"}, mounts=["../out:out:rw"])
+    user.commit(".", {})
+    (tmp_path / "second").mkdir()
+    Release(tmp_path / "second", SECOND).cli("run", f"--backend={backend}", "--out=../old")
+    for cached in ([True, False], [True, True]):
+        results = user.run(backend=backend)
+        assert [(x.outcome, x.cached) for x in results] == [
+            *zip(["pass", "fail"], cached, strict=True)
+        ]
+    far.write_text("changed")
+    assert not user.run(backend=backend)[0].cached
 
 
 def test_what_the_first_release_could_misjudge_is_attempted_again_and_kept(user, index, released):

@@ -14,6 +14,7 @@ from repromatrix.cuda.runtime import majors
 from repromatrix.diagnosis.check import Check
 from repromatrix.errors import HostError
 from repromatrix.frameworks import FRAMEWORKS, default_framework
+from repromatrix.guest import seccomp
 from repromatrix.guest.processes import can_measure_memory
 from repromatrix.quantities import format_size
 from repromatrix.resolve.sources import Sources
@@ -32,6 +33,7 @@ def check_host(sources: Sources, gpus: Sequence[Gpu]) -> Iterator[Check]:
     yield from _sources(sources)
     yield _disk(cache)
     yield from _memory()
+    yield from _watching()
 
 
 def _gpus(gpus: Sequence[Gpu]) -> Iterator[Check]:
@@ -94,6 +96,12 @@ def _memory() -> Iterator[Check]:
     if not can_measure_memory():
         finding = "this host has neither /proc nor a working ps, so venv cannot enforce `memory`"
         yield Check("memory", "note", finding, "mount /proc, install ps, or use Docker")
+
+
+def _watching() -> Iterator[Check]:
+    if not seccomp.is_allowed():
+        finding = "this kernel does not show which files a program uses, so results are not reused"
+        yield Check("watching", "note", finding, "see docs/reference/files.md")
 
 
 def _disk(cache: Path) -> Check:
