@@ -113,13 +113,28 @@ def test_an_export_holds_what_was_read_beside_and_above_the_script(user, index):
     user.write("data/api.token", "made-up")
     user.write("study/2.cfg", "4")
     code = "print(open('../data/rows.txt').read(), open(str(1 + 1) + '.c' + 'fg').read())"
-    user.write("study/r.py", f"{code}\nopen('../data/api.token')")
+    user.write(
+        "study/r.py", f"{code}\nopen('../data/api.token'); import os; os.stat('../data/unread.txt')"
+    )
     done = user.json("export", "study/r.py", "--backend=venv", "--out=bug")
     assert {x for x in done["files"] if x.startswith("work/")} == {
         "work/data/rows.txt",
         "work/study/2.cfg",
         "work/study/r.py",
     }
-    assert done["left_out"] == {"work/data/api.token": "it looks like a secret"}
+    assert done["left_out"] == {
+        "work/data/api.token": "it looks like a secret",
+        "../data/unread.txt": "the program only looked for it",
+    }
     started = subprocess.run(["sh", "bug/start.sh"], capture_output=True, text=True)
     assert started.stdout == "3 4\n"
+
+
+def test_an_export_asks_for_a_login_and_for_a_secret_inside_json(user, index):
+    user.write("r.py", "import os, sys; print(os.environ['DB'], sys.argv[1])")
+    words = ("--env=DB=db://ada:made-up-4711@db.invalid/x", "--", '{"api_key": "made-up-4712"}')
+    user.cli("export", "r.py", "--backend=venv", "--out=bug", *words)
+    assert "made-up" not in "".join(x.read_text() for x in user.folder.glob("bug/*") if x.is_file())
+    variables = os.environ | {"SECRET_1": "bo:pw", "SECRET_2": "key"}
+    said = subprocess.check_output(["sh", "bug/start.sh"], env=variables, text=True)
+    assert said == 'db://bo:pw@db.invalid/x {"api_key": "key"}\n'

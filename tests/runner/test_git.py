@@ -68,3 +68,20 @@ def test_an_image_gets_git_for_the_build(user, request, backend):
     user.study(project="repo", command=["sh", "-c", line])
     result = user.one(backend=backend)
     assert result.outcome == "pass", result.reason
+
+
+def test_a_build_gets_the_last_commits_date_and_a_packages_generated_files(user):
+    setup = """
+    import setuptools, subprocess
+    subprocess.run(["git", "show", "-s", "--format=%ci", "HEAD"], check=True)
+    version = subprocess.check_output(["git", "describe", "--tags", "--abbrev=0"], text=True)
+    setuptools.setup(name="tidy", version=version.strip(), packages=["tidy"],
+                     package_dir={"": "src"}, package_data={"": ["*.mo"]})
+    """
+    user.commit("repo", {"setup.py": setup, ".gitignore": "*.mo"})
+    user.git("repo", "tag", "1.0")
+    user.commit("repo", {"src/tidy/__init__.py": "open(__path__[0] + '/de.mo')"})
+    user.study(project="repo", command="python -c 'import tidy'")
+    assert user.one().error.type == "FileNotFoundError"
+    user.write("repo/src/tidy/de.mo", "")
+    assert user.one().outcome == "pass"

@@ -14,7 +14,6 @@ from repromatrix.inputs import working_copy
 from repromatrix.runner import attempts
 from repromatrix.runner.attempt_folder import AttemptFolder
 from rigs.kernel import LANDLOCK, LISTENER, refusing, run_refusing
-from rigs.needs import wait_until
 
 pytestmark = pytest.mark.usefixtures("index")
 VANDAL = """
@@ -133,13 +132,28 @@ def test_outputs_are_no_inputs(user, backend):
     user.write("../out/log", "")
     code = """
     import os
-    open("out/log", "a").write("x")
+    open(os.path.realpath("out/log"), "a").write("x")
     open("out/last.tmp", "w").write("x")
     os.replace("out/last.tmp", "out/last")
     open("out/last").read()
     """
     user.study(code, mounts=["../out:out:rw"])
     assert [user.one(backend=backend).cached for _ in range(2)] == [False, True]
+
+
+def test_temporary_files_are_the_attempts_own_however_long_the_caches_path(user, monkeypatch):
+    monkeypatch.setenv("REPROMATRIX_CACHE", str(user.folder.parent / ("long" * 20)))
+    user.study("""
+        import multiprocessing, os, tempfile
+        assert os.listdir(tempfile.gettempdir()) == []
+        multiprocessing.Manager().list()
+        1 / 0
+        """)
+    results = [user.one() for _ in range(2)]
+    assert [(x.error.type, x.cached) for x in results] == [
+        ("ZeroDivisionError", False),
+        ("ZeroDivisionError", True),
+    ]
 
 
 def test_a_failure_that_involved_the_network_is_not_final_and_a_pass_is(user, index):
@@ -152,13 +166,11 @@ def test_a_failure_that_involved_the_network_is_not_final_and_a_pass_is(user, in
 def test_with_no_listener_a_result_serves_only_its_command_and_the_resumption(user):
     go_on = user.write("../out/.keep", "").with_name("go")
     user.write("quick.py", "")
-    user.write("slow.py", "import os, time\nopen('out/started', 'w')\n"
-               "while not os.path.exists('out/go'): time.sleep(0.05)")  # fmt: skip
+    user.write("slow.py", "import os, time\nwhile not os.path.exists('out/go'): time.sleep(0.05)")
     study = "repros: {a: {script: quick.py}, b: {script: slow.py, mounts: ['../out:out:rw']}}"
     user.write("matrix.yaml", study)
-    started = go_on.with_name("started")
-    with user.start("run", "--backend=venv", "-j1", preexec_fn=refusing(LISTENER)) as process:
-        wait_until(started.exists)
+    with user.start("run", "--backend=venv", "-j2", preexec_fn=refusing(LISTENER)) as process:
+        next(line for line in process.stderr if ": pass" in line)
         process.send_signal(signal.SIGINT)
         process.communicate()
     go_on.touch()
@@ -220,14 +232,14 @@ def test_a_timer_that_interrupts_watched_calls_causes_no_failure(user):
 def test_git_answers_as_by_hand_and_changes_only_its_copy(user, worktree):
     commit = user.commit("repo", {"app/r.py": ""})
     user.git("repo", "tag", "v1")
-    if worktree:
-        user.git("repo", "worktree", "add", "../linked")
+    user.git("repo", "worktree", "add", "../linked")
     line = "git rev-parse HEAD >said && git describe --tags --dirty >>said && git tag mine"
+    line += " && { git worktree repair; true; }"
     check = f"assert open('said').read().split() == ['{commit}', 'v1']"
     folder = "linked/app" if worktree else "repo/app"
     user.study(project=folder, command=["sh", "-c", f'{line} && python -c "{check}"'])
     assert seen([user.one(), user.one()]) == [("pass", False), ("pass", True)]
-    assert user.git("repo", "tag") == "v1"
+    assert user.git("linked", "tag") == "v1"
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import zip_longest
 
 import pytest
 
@@ -49,10 +50,15 @@ repros:
 """
 
 
-def stored_parts(document):
+def stored_parts(document, again=()):
     """Return a run's content, in which fields that a release lacked have their defaults."""
     run = Run.model_validate(document)
-    return [x.model_dump(exclude={"cached"}) for x in run.results], run.searches, run.texts
+    measured = {"finished", "seconds", "peak_memory", "hardware", "files"}
+    results = [
+        result.model_dump(exclude={"cached", *(measured if is_new else ())})
+        for result, is_new in zip_longest(run.results, again)
+    ]
+    return results, run.searches, run.texts
 
 
 def test_a_study_run_and_bisected_by_the_first_release_is_answered_from_its_store(
@@ -73,12 +79,16 @@ def test_a_study_run_and_bisected_by_the_first_release_is_answered_from_its_stor
     old_run = json.loads(released.cli("run", *flags, "--out=old"))
     assert len(old_run["searches"]) == 1
 
-    for _ in range(2):  # while the entries move to their new keys, and after
+    for is_first in (True, False):  # while the entries move to their new keys, and after
         run = user.json("run", *flags, "--out=new")
-        assert [each["cached"] for each in run["results"]] == [True] * 7
-        assert stored_parts(run) == stored_parts(old_run)
+        # That release did not see all that a failure depended on.
+        again = [is_first and each["outcome"] == "reproduced" for each in old_run["results"]]
+        assert [not each["cached"] for each in run["results"]] == again
+        assert sum(again) == 2 * is_first
+        assert stored_parts(run, again) == stored_parts(old_run, again)
+        old_run = run
         answer = user.json(*search)
-        assert all(each["cached"] for each in answer["probes"] + answer["confirmations"])
+        assert all(x["cached"] for x in answer["probes"] if x["outcome"] == "pass" or not is_first)
         assert answer["summary"] == old_answer["summary"]
         old_run["searches"] = user.json("run", *flags, "--out=new")["searches"]
         assert len(old_run["searches"]) == 1

@@ -29,7 +29,7 @@ from repromatrix.resolve.sources import Sources
 from repromatrix.results import Outcome
 from repromatrix.runner.attempt_folder import program_variables
 from repromatrix.runner.evaluation import Evaluation, Unresolved
-from repromatrix.secrets.addresses import HIDDEN
+from repromatrix.secrets.addresses import CREDENTIALS, HIDDEN
 from repromatrix.secrets.door import door, hide
 from repromatrix.secrets.names import is_secret_name
 from repromatrix.study.flags import Selection
@@ -38,6 +38,7 @@ from repromatrix.system.process import map_in_parallel
 from repromatrix.system.textfile import write_text
 from repromatrix.text import one_line
 
+_LOGIN = "\0"
 _IN_THE_IMAGE = """
 COPY {parts} /work/
 {folders}CMD ["sh", "/work/start.sh"]
@@ -215,7 +216,10 @@ def _start_script(program: Program, inputs: Inputs, work: Path) -> str:
 
     def quoted(word: str) -> str:
         """Quote a word, with a variable for the reader to set in the place of each secret."""
-        first, *rest = (shlex.quote(part) if part else "" for part in word.split(HIDDEN))
+        first, *rest = (
+            shlex.quote(part) if part else ""
+            for part in word.replace(_LOGIN, f"{HIDDEN}@").split(HIDDEN)
+        )
         asked = (f'"${{SECRET_{next(numbers)}:?set it yourself}}"{part}' for part in rest)
         return first + "".join(asked) or "''"
 
@@ -225,11 +229,17 @@ def _start_script(program: Program, inputs: Inputs, work: Path) -> str:
         if is_secret_name(variable):
             lines.append(f': "${{{variable}:?is a secret, so set it yourself}}"')
         else:
-            lines.append(f"export {variable}={quoted(hide(value))}")
+            lines.append(f"export {variable}={quoted(hide(_marking_logins(value)))}")
     if inputs.source:
         lines.append(f'export PYTHONPATH="$PWD/{up}source:$PWD/{up}source/src"')
-    command = " ".join(map(quoted, door().document([*argv, *program.args])))
+    words = [_marking_logins(word) for word in (*argv, *program.args)]
+    command = " ".join(map(quoted, door().document(words)))
     return "\n".join([*lines, f"exec {command}", ""])
+
+
+def _marking_logins(text: str) -> str:
+    """Mark where each address had a login, of which the door would leave no trace."""
+    return CREDENTIALS.sub(lambda found: f"://{_LOGIN}" if found["login"] else found[0], text)
 
 
 def _run_script(build: BuildSpec) -> str:

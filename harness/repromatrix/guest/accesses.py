@@ -23,6 +23,8 @@ def host_state(kind: str, path: str) -> str:
         if kind == "link":
             return os.readlink(path)
         status = os.stat(path)
+        if kind == "exists":
+            return "present"
         if stat.S_ISDIR(status.st_mode):
             names = set(os.listdir(path) if kind == "list" else ()) - _OURS
             return f"folder {zlib.crc32(os.fsencode('/'.join(sorted(names))))}"
@@ -43,11 +45,13 @@ class Accesses:
     def __init__(self, root: str, order: dict[str, Any], copy: LazyCopy) -> None:
         self.inside: dict[tuple[str, str], None] = {}
         """Each kind of access to the copy, with the user's own path."""
-        self.outside: dict[str, str] = {}
+        self._outside: dict[tuple[str, str], str] = {}
         """The state of each path of the host's, when the program first came to it."""
         self._root, self._copy, self._on_host = root, copy, order["on_host"]
-        self._mounts = sorted(order["mounts"], key=lambda mount: -len(mount["seen_at"]))
-        self._own: set[str] = set()
+        self._mounts = sorted(
+            order["mounts"], key=lambda x: (-len(x["seen_at"]), not x["writable"])
+        )
+        self._own = {os.environ["TMPDIR"]} if order["short_tmp"] else set()
         """What the program made or emptied itself, which is no input."""
         known = (*order["covered"], os.path.dirname(os.__file__))
         self.covered = tuple(f"{x}/" for path in known for x in (path, os.path.realpath(path)))
@@ -76,6 +80,24 @@ class Accesses:
         else:
             self._read(path, with_tree=kind == "move", is_used=kind != "alter")
         return 0
+
+    def outside(self) -> dict[str, str]:
+        """Return the dependencies on the host's files."""
+        seen, states = dict(self._outside), {}
+        for (kind, path), state in seen.items():
+            if kind == "stat" and ("write", path) in seen and ("read", path) not in seen:
+                # A log's size changes with each run, and a look at it is no reading.
+                states[f"exists {path}"] = "absent" if state == "absent" else "present"
+            elif kind in ("stat", "read"):
+                states.setdefault(f"file {path}", state)
+            elif kind != "write":
+                states[f"{kind} {path}"] = state
+        return states
+
+    def is_foreign(self, path: str) -> bool:
+        """Tell whether something is at a path that the attempt did not put there."""
+        real = os.path.realpath(path)
+        return os.path.exists(real) and not (is_below(real, self._root) or self._is_own(real))
 
     def _resolve(self, given: str, pid: int, follow: bool) -> tuple[str, bool, list[str]]:
         """Walk a path as the kernel is about to. Return its end or else the missing folder."""
@@ -106,6 +128,7 @@ class Accesses:
 
     def _write(self, path: str, *, keeps_content: bool) -> None:
         self._note("stat", os.path.dirname(path))
+        self._note("write", path)
         if os.path.isdir(path):
             self._read(path)
         elif keeps_content:
@@ -145,7 +168,8 @@ class Accesses:
             if mount["writable"]:  # a read-only mount is part of the key
                 self._note_outside(kind, path, mount["host"] + path[len(mount["seen_at"]) :])
         elif path.startswith(f"{self._copy.root}/"):
-            self.inside[kind, path[len(self._copy.root) :]] = None
+            if kind != "write":
+                self.inside[kind, path[len(self._copy.root) :]] = None
         elif self._on_host and self._is_hosts(kind, path):
             self._note_outside(kind, path, path)
 
@@ -158,9 +182,8 @@ class Accesses:
         return is_below(path, "/dev/shm") or not f"{path}/".startswith(_NOT_FILES)
 
     def _note_outside(self, kind: str, path: str, on_host: str) -> None:
-        kind = kind if kind in ("list", "link") else "file"
-        if f"{kind} {on_host}" not in self.outside:
-            self.outside[f"{kind} {on_host}"] = host_state(kind, path)
+        if (kind, on_host) not in self._outside:
+            self._outside[kind, on_host] = host_state(kind, path)
 
     def _is_own(self, path: str) -> bool:
         while path and path not in self._own:

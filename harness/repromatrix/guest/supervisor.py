@@ -6,6 +6,7 @@ when the process that started it dies in any way.
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import errno
 import fcntl
@@ -162,7 +163,7 @@ class Watch:
             "saw_all": watcher.saw_all,
             "used_network": watcher.used_network,
             "inside": list(accesses.inside),
-            "outside": dict(accesses.outside),
+            "outside": accesses.outside(),
         }
 
 
@@ -270,6 +271,10 @@ def main(root: str) -> None:
     os.chdir(root)
     with open("order.json") as file:
         order = json.load(file)
+    if order["short_tmp"]:
+        os.environ["TMPDIR"] = f"/tmp/repromatrix-{os.urandom(6).hex()}"
+        os.symlink(f"{root}/tmp", os.environ["TMPDIR"])
+        atexit.register(os.unlink, os.environ["TMPDIR"])
     if os.path.isdir("guest/bin"):  # what the host lends to a container that lacks it
         os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), f"{root}/guest/bin"])
     watch = Watch(root, order)

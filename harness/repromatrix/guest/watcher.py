@@ -146,7 +146,10 @@ class Watcher:
         (family,) = struct.unpack_from("H", address)
         self.used_network |= family in (_socket.AF_INET, _socket.AF_INET6)
         if family == _socket.AF_UNIX and address[2:3] == b"/":
-            self._access(call, "stat", os.fsdecode(address[2:].partition(b"\0")[0]), True)
+            path = os.fsdecode(address[2:].partition(b"\0")[0])
+            self._access(call, "stat", path, True)
+            # A local server, such as the one that looks up hosts, is as unseen as a far one.
+            self.used_network |= self.accesses.is_foreign(path)
         return 0
 
     def _access(self, call: Call, kind: str, path: str | None, follow: bool) -> int:

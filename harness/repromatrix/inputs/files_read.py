@@ -1,6 +1,7 @@
 """Find the files that a program read and that its repro does not name, for an export to hold."""
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,10 +35,23 @@ def find_files_read(dependencies: Sequence[str], files: ProgramFiles, inputs: In
         if (part := parts[key] or inputs.work)
         for name in part.files
     }
+    used: dict[Path, set[str]] = defaultdict(set)
+    for kind, _, name in (each.partition(" ") for each in dependencies):
+        if kind in ("read", "link", "stat", "list"):
+            used[Path(os.path.normpath(files.path_of(name)))].add(kind)
     paths, left_out = [], {}
-    for kind, _, name in (each.partition(" ") for each in sorted(set(dependencies))):
-        path = Path(os.path.normpath(files.path_of(name)))
-        if kind not in ("read", "link") or path in held or not files.files.route(str(path)).end:
+    for path, kinds in sorted(used.items()):
+        node = files.files.node(str(path))
+        if not node or node.kind == "folder" or path in held or not path.exists():
+            continue
+        if not kinds & {"read", "link"}:
+            # The entries of a listed folder may be any of the user's, and so go unnamed.
+            if (
+                "stat" in kinds
+                and GIT not in path.parts
+                and "list" not in used.get(path.parent, ())
+            ):
+                left_out[os.path.relpath(path, cwd)] = "the program only looked for it"
             continue
         if GIT in path.parts:
             left_out[GIT] = "it is the repository's history"

@@ -3,9 +3,10 @@
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -14,6 +15,7 @@ from repromatrix.resolve.git_versions import GIT
 from repromatrix.results import REPORT_LISTING
 
 _NEVER = {GIT, ".repromatrix", "__pycache__", ".nox", ".tox"}
+_GENERATED_FILES, _GENERATED_BYTES = 3000, 64 << 20
 _MARKS_OF_CLUTTER = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 _REPORT_FILE = re.compile(
     r"results\.(json|csv)|compatibility\.md|index\.html|junit\.xml|(badge|heatmap)\.(svg|png)"
@@ -59,6 +61,21 @@ def whole_folder(folder: Path, git: Git, skip: Skip) -> list[str]:
         elif path.exists():
             names.append(str(path.relative_to(folder)))
     return names
+
+
+def generated_in_packages(folder: Path, listed: Collection[str], skip: Skip) -> list[str]:
+    """List what git ignores inside packages, such as translations, which a build may take."""
+    packages = {os.path.dirname(x) for x in listed if x.endswith("/__init__.py")}
+    tops = sorted(x for x in packages if not packages.intersection(map(str, Path(x).parents)))
+    below = (name for top in tops for name in _walk(folder / top, folder, skip))
+    # A library that was compiled in place is for one Python only.
+    ignored = (x for x in below if x not in listed and not x.endswith((".so", ".o", ".pyc")))
+    found, room = [], _GENERATED_BYTES
+    for name in islice(ignored, _GENERATED_FILES):
+        if (size := (folder / name).stat().st_size) <= room:
+            found.append(name)
+            room -= size
+    return found
 
 
 def script_and_its_files(script: Path, words: Iterable[str], skip: Skip) -> list[str]:
@@ -122,7 +139,8 @@ def is_hidden(path: Path, own: Own) -> bool:
     """Tell whether a path is an environment, a cache or our output."""
     if (path.name in _NEVER and path.name != GIT) or path == own.cache:
         return True
-    if _is_report(path):
+    # This names a real worktree by its absolute path, in which git would then write.
+    if _is_report(path) or path.match(f"{GIT}/worktrees/*/gitdir"):
         return True
     return path.is_dir() and any(os.path.exists(path / name) for name in _MARKS_OF_CLUTTER)
 

@@ -89,12 +89,15 @@ class Snapshots:
 
     def project(self, repro: Repro) -> Snapshot | None:
         """Return the package that is installed with a repro, if there is one."""
-        snapshot = self._working_folder(repro) if repro.installs_project else None
-        if snapshot is None:
+        work = self._working_folder(repro) if repro.installs_project else None
+        if work is None:
             return None
         with self._taking:
-            if (key := ("package", snapshot.path)) not in self._taken:
-                checkout = (repro.project or repro.folder).resolve()
+            if (key := ("package", work.path)) not in self._taken:
+                checkout, snapshot = (repro.project or repro.folder).resolve(), work
+                skip = self._skipping(mount.host for mount in repro.mounts)
+                if generated := selection.generated_in_packages(checkout, work.files, skip):
+                    snapshot = self._copy_and_warn(checkout, [*work.files, *generated])
                 supply_version(checkout, snapshot.path)
                 if history := version_key(checkout):
                     snapshot = Snapshot(snapshot.path, snapshot.files | {GIT: history})
@@ -171,7 +174,8 @@ class Snapshots:
     def _take(self, key: object, folder: Path, names: Callable[[], list[str]]) -> Snapshot:
         with self._taking:
             if key not in self._taken:
-                wanted = sorted(set(names()))
+                # `files` may name some above the folder, which only an attempt's copy can hold.
+                wanted = sorted({name for name in names() if ".." not in name.split("/")})
                 # Cells whose arguments differ mostly name the same files, and then share a copy.
                 if (same := (folder, tuple(wanted))) not in self._taken:
                     self._taken[same] = self._copy_and_warn(folder, wanted)

@@ -50,12 +50,14 @@ def supply_version(checkout: Path, copy: Path) -> None:
 
 
 def _copy_history(checkout: Path, copy: Path) -> None:
-    """Copy the commits, the tags and the last commit's files, which is far less than a clone."""
+    """Copy the commits, the tags and the newest files, which is far less than a clone."""
     tags, head = _tags(checkout), _git(checkout, "rev-parse", "HEAD").strip()
     form = _git(checkout, "rev-parse", "--show-object-format").strip()
     _git(copy, "init", "--quiet", "--template=", f"--object-format={form}")
     objects = _git(checkout, "rev-list", "HEAD") + tags
-    objects += _git(checkout, "rev-list", "--objects", "--no-walk", "--missing=allow-any", "HEAD")
+    # `git show` compares a commit with its parents, even when it is told to print only a date.
+    last = ("--no-walk", "--missing=allow-any", "HEAD", "HEAD^@")
+    objects += _git(checkout, "rev-list", "--objects", *last)
     names = "".join(f"{line.partition(' ')[0]}\n" for line in objects.split("\n") if line)
     _git(checkout, "pack-objects", "--quiet", str(copy / GIT / "objects/pack/pack"), text=names)
     (copy / GIT / "packed-refs").write_bytes(os.fsencode(tags))

@@ -92,6 +92,8 @@ class AttemptFolder:
             "interactive": bool(self._shell),
             "watch": self._watch,
             "on_host": view.root == str(self.folder),
+            # A socket's path, as multiprocessing makes them there, may not pass 107 bytes.
+            "short_tmp": len(view.root) >= 70 and variables.get("TMPDIR") == f"{view.root}/tmp",
             "covered": [view.prefix] if view.covered is None else view.covered,
             "folders": list(self.files.folders.values()),
             "mounts": [self._describe(mount, view) for mount in program.mounts],
@@ -138,8 +140,7 @@ class AttemptFolder:
         own = sorted((x for name, x in folders.items() if name != SOURCE), key=len, reverse=True)
         defaults = {
             "HOME": f"{root}/home",
-            # A socket's path, as multiprocessing makes them here, may not pass 107 bytes.
-            "TMPDIR": f"{root}/tmp" if len(root) < 70 else "/tmp",
+            "TMPDIR": f"{root}/tmp",
             "USER": "repromatrix",
             "LANG": "C.UTF-8",
             "PYTHONUNBUFFERED": "1",

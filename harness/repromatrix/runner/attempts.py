@@ -192,11 +192,11 @@ class Attempts:
         key = with_dependencies(on_gpus(request.key, gpus), states)
         self.store.write_log(key.digest, attempt.with_aliases(log))
         verdict = judge(observation, job.repro.spec, wants_gpu=job.cell.wants_gpu)
-        is_final = was_seen_whole(
+        is_final = watch and was_seen_whole(
             ending,
             program,
             is_isolated=backend.capabilities.containers and not observation.had_network,
-            passed=verdict.outcome is Outcome.PASS,
+            passed=verdict.outcome is Outcome.PASS and not observation.hidden,
         )
         entry = StoredAttempt(
             finished=_now(),

@@ -33,16 +33,16 @@ def check_copy_sufficed(attempt: AttemptFolder, ending: Record, log: str) -> Non
     if ending["linked"] and (denial := re.search(r".*Permission denied.*", tail)):
         raise UnavailableError(
             f"{why}, so it may write only in its own folder ({denial[0].strip()[-200:]}); "
-            "if it must write elsewhere, give that under `mounts` with `:rw`"
+            "name what it changes under `files`, or under `mounts` with `:rw`"
         )
-    for word in _PATH.findall(tail.replace(f"{attempt.root}/files/", "\0/")):
-        is_in_copy = not word.startswith("/") or f"{attempt.root}/files{word}" in tail
-        path = os.path.join(files.cwd, word)
+    for word in _PATH.findall(tail):
+        is_in_copy = not word.startswith("/") or word.startswith(f"{attempt.root}/files/")
+        path = os.path.join(files.cwd, word.removeprefix(f"{attempt.root}/files"))
         lacks = is_in_copy and not os.path.exists(f"{attempt.folder}/files{path}")
         if lacks and "/" in word and files.files.route(path).end:
             raise UnavailableError(
                 f"{why}, so its copy lacked {os.path.relpath(path, files.cwd)}; "
-                "name that under `files` or `mounts`"
+                "name that under `files`"
             )
 
 

@@ -26,8 +26,9 @@ _ORDINARY_VALUE = re.compile(
 )
 _IN_A_LINE = re.compile(
     r"(?<![\w.-])(?=[\w.-]*?(?i:token|secret|pass|credential|auth|key|pwd|pat\b|cookie|dsn|webhook))"
-    # NAME=, --flag and a space, or an HTTP header.
-    r"(?:([\w.-]++)=|(-[\w.-]++)[ \t]++|((?i:authorization|x-[\w-]++)): *+(?:(?:Bearer|Basic) )?)"
+    # NAME=, a key of JSON, --flag and a space, or an HTTP header.
+    r"""(?:([\w.-]++)(?:=|["']: *+(?=["']))"""
+    r"|(-[\w.-]++)[ \t]++|((?i:authorization|x-[\w-]++)): *+(?:(?:Bearer|Basic) )?)"
     # A quoted value, or a bare one that is no flag, call or look-up.
     r"""(?:"([^"]*+)"|'([^']*+)'|(?!-)((?:[^\s;&|,()"'\\]|\\.)++)(?!(?<=\[)["']|\())"""
 )

@@ -242,7 +242,7 @@ def _existing(folder: Path, typed: str, kind: str, where: str) -> Path:
 
 
 def _check_files(root: Path, pattern: str, where: str) -> None:
-    if not Path(pattern).parts or os.path.isabs(pattern) or ".." in Path(pattern).parts:
+    if not Path(pattern).parts or os.path.isabs(pattern):
         raise InputError(f"{where}: '{pattern}' is not inside {root}. List it under `mounts`.")
     if not any(root.glob(pattern)):
         raise InputError(f"{where}: nothing in {root} matches '{pattern}'. Check the spelling.")

@@ -84,8 +84,7 @@ class DockerfileWriter:
         if not context.project:
             return []
         repro = job.repro
-        # A project's snapshot holds nothing that git ignores, unless it was asked for.
-        original = Original(repro.project or repro.folder, repro.spec.files, heeds_git=False)
+        original = Original(repro.project or repro.folder, repro.spec.files)
         with tempfile.TemporaryDirectory() as draft:
             copied = copy_redacted(context.project.path, original, Path(draft), redactor)
             for name in files_in(Path(draft)):

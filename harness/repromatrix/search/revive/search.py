@@ -139,7 +139,7 @@ class Search:
             if len(prepared.candidate.changes) >= len(now.candidate.changes):
                 continue
             if not self._attempts.has_tried(prepared):
-                self._listener.say(f"checking whether it must {change}")
+                self._listener.say(f"checking whether this is needed: {change}")
             done = self._attempts.run(prepared)
             runs_as_many = tests_run(done.result) >= tests_run(self.passed.evaluation.result)
             if done.result.outcome is Outcome.PASS and runs_as_many:
