@@ -50,6 +50,7 @@ def essence(listed):
     return replace(
         listed,
         skipped=len(listed.skipped),
+        elsewhere=[each.lower() for each in listed.elsewhere],
         if_not_installed=len(listed.if_not_installed),
         lines_taken=len(listed.lines_taken),
     )

@@ -223,7 +223,9 @@ def _start_script(program: Program, inputs: Inputs, work: Path) -> str:
         asked = (f'"${{SECRET_{next(numbers)}:?set it yourself}}"{part}' for part in rest)
         return first + "".join(asked) or "''"
 
-    lines.append(f'cd "$(dirname "$0")"/{shlex.quote(str("work" / work))}')
+    lines.append('cd "$(dirname "$0")/work"')
+    if work.parts:
+        lines.append(f"cd {shlex.quote(f'./{work}')}")
     lines += [f"unset {variable}" for variable in sorted(program.unset)]
     for variable, value in program_variables(program, 0).items():
         if is_secret_name(variable):

@@ -36,13 +36,16 @@ ARCH, _TABLE = _MACHINES.get(os.uname().machine, (0, ""))
 NUMBERS = {x.split("=")[0]: int(x.split("=")[1]) for x in f"{_TABLE} {_COMMON}".split()}
 _NAMES = {number: name for name, number in NUMBERS.items()}
 
+# A Python that was built for an old glibc, as conda's are, does not name these.
+O_PATH, O_TMPFILE = 0o10000000, 0o20000000
+
 _LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
 _ALLOW, _NOTIFY, _FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000
 _NEW_LISTENER, _IGNORE_SIGNALS_ONCE_RECEIVED = 1 << 3, 1 << 5
 _RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
 _CONTINUE = _WAKE_ON_SAME_CORE = 1
 _NOTIFICATION, _RESPONSE = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
-_PR_SET_NO_NEW_PRIVS = 38
+_PR_SET_NO_NEW_PRIVS, _AT_EMPTY_PATH = 38, 0x1000
 
 
 class Call(NamedTuple):
@@ -81,7 +84,9 @@ def _filter() -> bytes:
     # io_uring opens files with no system call. Its users fall back, as they do under Docker.
     answers = {"io_uring_setup": _FAIL | errno.ENOSYS, "seccomp": _ALLOW}
     steps = [(_LOAD, 0, 0, 4), (_JUMP_IF_EQUAL, 1, 0, ARCH), (_RETURN, 0, 0, _NOTIFY)]
-    steps.append((_LOAD, 0, 0, 0))
+    # A third of all calls are glibc's `fstat`, which names no file.
+    steps += [(_LOAD, 0, 0, 0), (_JUMP_IF_EQUAL, 0, 3, NUMBERS["newfstatat"]), (_LOAD, 0, 0, 40)]
+    steps += [(_JUMP_IF_EQUAL, 0, 1, _AT_EMPTY_PATH), (_RETURN, 0, 0, _ALLOW), (_LOAD, 0, 0, 0)]
     for name, number in NUMBERS.items():
         steps += [(_JUMP_IF_EQUAL, 0, 1, number), (_RETURN, 0, 0, answers.get(name, _NOTIFY))]
     return b"".join(struct.pack("HBBI", *step) for step in [*steps, (_RETURN, 0, 0, _ALLOW)])

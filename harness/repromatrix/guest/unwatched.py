@@ -14,7 +14,7 @@ from typing import Any, Iterator
 
 from .accesses import is_below
 from .lazy_copy import ENTERED, TREE, WHOLE, LazyCopy, Refused
-from .seccomp import ARCH, give_up_privileges, system_call
+from .seccomp import ARCH, O_PATH, give_up_privileges, system_call
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _WRITE, _MAKE_AND_REMOVE, _MOVE, _TRUNCATE = 0x2, 0x1FF0, 0x2000, 0x4000
@@ -89,7 +89,7 @@ def _rules(version: int, writable: list[str]) -> int:
     rules = system_call(_CREATE_RULESET, struct.pack("Q", on_folders), 8, 0)
     for path in writable:
         with contextlib.suppress(OSError):
-            handle = os.open(path, os.O_PATH)
+            handle = os.open(path, O_PATH)
             rule = struct.pack("=Qi", on_folders if os.path.isdir(path) else on_files, handle)
             system_call(_ADD_RULE, rules, 1, rule, 0)
             os.close(handle)

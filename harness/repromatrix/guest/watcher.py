@@ -12,7 +12,7 @@ import time
 from typing import Any
 
 from .accesses import CHANGES, Accesses
-from .seccomp import Call, Channel, answer_next
+from .seccomp import O_PATH, O_TMPFILE, Call, Channel, answer_next
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _AT_SYMLINK_FOLLOW = -100, 0x100, 0x400
 _RENAME_NOREPLACE, _RENAME_EXCHANGE = 1, 2
@@ -103,9 +103,9 @@ class Watcher:
         is_new = flags & os.O_CREAT and flags & os.O_EXCL
         if is_new:
             kind = "create"
-        elif flags & os.O_PATH:
+        elif flags & O_PATH:
             kind = "stat"
-        elif flags & os.O_TMPFILE == os.O_TMPFILE:
+        elif flags & O_TMPFILE:
             kind = "alter"
         elif flags & (os.O_WRONLY | os.O_RDWR) and not flags & os.O_CREAT:
             kind = "update"  # it fails unless the file exists

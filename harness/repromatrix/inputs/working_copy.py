@@ -7,7 +7,8 @@ while its system call waits: `guest/lazy_copy.py` asks, and makes the entries gi
 
 import os
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import Any
 
 from repromatrix.errors import UnavailableError
@@ -33,6 +34,8 @@ class WorkingCopy:
         self._folders = folders
         self._mounted = mounted
         self._levels: dict[str, int] = {}
+        self._unspread: dict[str, Iterator[str]] = {}
+        """The names in each folder that `_spread` has not come to yet."""
         self._bytes = 0
         self._new: list[CopyEntry] = []
 
@@ -98,9 +101,8 @@ class WorkingCopy:
             folder = pending.popleft()
             names = self._files.names(folder)
             self._add(folder, WHOLE if len(names) <= entries else ENTERED)
-            for path in (f"{folder}/{name}" for name in names if name != GIT):
-                if entries <= 0:
-                    return
+            rest = self._unspread.setdefault(folder, (x for x in names if x != GIT))
+            for path in (f"{folder}/{name}" for name in islice(rest, entries)):
                 is_new = self._levels.get(path, NAMED) < WHOLE
                 if path in self._mounted or not is_new or not (node := self._files.node(path)):
                     continue
