@@ -17,7 +17,7 @@ import os, sys
 for name in sorted(os.listdir("data"))[: int(sys.argv[1])]:
     open(f"out/{name}", "w").write(open(f"data/{name}").read())
 """
-ROUNDS = 9
+ROUNDS = 21
 
 
 def cpu() -> float:
@@ -46,9 +46,10 @@ def jax_script(folder: Path) -> None:
         by_hand.append(cpu() - before)
     # The first round compiles the bytecode.
     with_us, alone = median(watched[1:]), median(by_hand[1:])
-    verdict = "met" if with_us - alone <= 0.25 else "MISSED"
+    added = median(a - b for a, b in zip(watched[1:], by_hand[1:], strict=True))
+    verdict = "met" if added <= 0.25 else "MISSED"
     print(f"a jax script: {alone:.2f} CPU s by hand, {with_us:.2f} watched (medians of {ROUNDS})")
-    print(f"watching adds {with_us - alone:.2f} s; target 0.25 {verdict}")
+    print(f"watching adds {added:.2f} s (median of the pairs); target 0.25 {verdict}")
 
 
 def many_files(folder: Path) -> None:

@@ -53,6 +53,8 @@ class Accesses:
         )
         self._own = {os.environ["TMPDIR"]} if order["short_tmp"] else set()
         """What the program made or emptied itself, which is no input."""
+        self._walked: set[str] = set()
+        """The folders whose paths are known to have no link in them."""
         known = (*order["covered"], os.path.dirname(os.__file__))
         self.covered = tuple(f"{x}/" for path in known for x in (path, os.path.realpath(path)))
         """The folders that the result's key already stands for."""
@@ -60,7 +62,9 @@ class Accesses:
     def take(self, kind: str, given: str, pid: int, *, follow: bool) -> int:
         """Prepare for one access, and return the error with which to refuse it, or 0."""
         path, is_reached, links = self._resolve(given, pid, follow)
-        exists = os.path.lexists(path)
+        if kind in ("remove", "move") and os.path.isdir(path):
+            self._walked.clear()
+        exists = kind in CHANGES and os.path.lexists(path)
         if kind in CHANGES and is_reached and any(map(self._is_read_only, [path, *links])):
             # Where the call is bound to fail anyway, the kernel has the better error.
             if kind in ("update", "append", "replace") or exists != (kind == "create"):
@@ -101,7 +105,8 @@ class Accesses:
 
     def _resolve(self, given: str, pid: int, follow: bool) -> tuple[str, bool, list[str]]:
         """Walk a path as the kernel is about to. Return its end or else the missing folder."""
-        here, pending = "", given.split("/")[::-1]
+        folder, _, last = given.rpartition("/")
+        here, pending = (folder, [last]) if folder in self._walked else ("", given.split("/")[::-1])
         links: list[str] = []
         while pending and len(links) <= _MAX_LINKS:
             name = pending.pop()
@@ -110,6 +115,8 @@ class Accesses:
                 here = here.rpartition("/")[0]
             elif name not in ("", "."):
                 self._copy.need(here, ENTERED)
+                if here not in self._walked and os.path.isdir(here):
+                    self._walked.add(here)
                 step = f"/proc/{pid}" if (here, name) == ("/proc", "self") else f"{here}/{name}"
                 self._copy.need(step, MADE)
                 try:

@@ -38,12 +38,13 @@ def place(root: str, entry: dict[str, Any], levels: dict[str, int]) -> None:
     elif had == NAMED and kind == "link":
         os.symlink(entry["target"], path)
     elif kind == "file":
-        if had == NAMED:
-            with open(path, "wb") as file:
-                file.truncate(entry["size"])
-            os.chmod(path, 0o755 if entry["executable"] else 0o644)
-        if "content" in entry:
-            shutil.copyfile(entry["content"], path)
+        # Never shorter than it should be, since another process may be looking at it.
+        mode = 0o755 if entry["executable"] else 0o644
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
+            if "content" in entry:
+                with open(entry["content"], "rb") as content:
+                    shutil.copyfileobj(content, file)
+            file.truncate(None if "content" in entry else entry["size"])
         os.utime(path, ns=(entry["mtime_ns"], entry["mtime_ns"]))
 
 

@@ -24,6 +24,8 @@ LIBRARIES = ("libcuda.so", "libcudart.so", "libcudnn.so", "libcublas.so")
 WILL_STOP = bool(os.environ.get("REPROMATRIX_WILL_STOP"))
 OWN_FOLDERS = os.environ["REPROMATRIX_OWN"].split("\n")
 MAX_EXCEPTIONS = 2000
+# The kernel ignores the folder of an absolute path, and our filter lets this one pass unwatched.
+UNWATCHED_FOLDER = 0x7FFF0001
 
 record: dict[str, Any] = {
     "exceptions": [],
@@ -286,21 +288,30 @@ class NamesIn:
 
 def watch_imports() -> None:
     """Have imports look for names, since a result would depend on all of a folder's listing."""
-    finder = sys.modules["_frozen_importlib_external"].FileFinder
+    importing: Any = sys.modules["_frozen_importlib_external"]
+    finder, installed = (
+        importing.FileFinder,
+        (f"{sys.prefix}/lib/python", f"{sys.base_prefix}/lib/python"),
+    )
     fill_cache, find_spec = finder._fill_cache, finder.find_spec
 
     def fill(self: Any) -> None:
-        is_installed = self.path.startswith((f"{sys.prefix}/lib", f"{sys.base_prefix}/lib"))
-        if is_installed or sys.platform != "linux":
+        if self.path.startswith(installed):
             fill_cache(self)
         else:
             self._path_cache = NamesIn(self.path)
+
+    def stat(path: str) -> Any:
+        is_known = isinstance(path, str) and path.startswith(installed) and ".." not in path
+        return posix.stat(path, dir_fd=UNWATCHED_FOLDER if is_known else None)
 
     def find(self: Any, fullname: str, target: Any = None) -> Any:
         before_import(fullname)
         return find_spec(self, fullname, target)
 
-    finder._fill_cache, finder.find_spec = fill, find
+    finder.find_spec = find
+    if sys.platform == "linux":
+        finder._fill_cache, importing._path_stat = fill, stat
 
 
 def start() -> None:

@@ -46,6 +46,7 @@ _RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
 _CONTINUE = _WAKE_ON_SAME_CORE = 1
 _NOTIFICATION, _RESPONSE = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
 _PR_SET_NO_NEW_PRIVS, _AT_EMPTY_PATH = 38, 0x1000
+_UNWATCHED_FOLDER = 0x7FFF0001  # as in probe.py
 
 
 class Call(NamedTuple):
@@ -56,11 +57,22 @@ class Call(NamedTuple):
 
     def read(self, address: int, size: int) -> bytes:
         """Read the caller's memory."""
-        memory = os.open(f"/proc/{self.pid}/mem", os.O_RDONLY)
-        try:
-            return os.pread(memory, size, address)
-        finally:
-            os.close(memory)
+        # A file that was opened before an exec, or for an earlier owner of the id, reads as empty.
+        data = os.pread(_memories[self.pid], size, address) if self.pid in _memories else b""
+        if not data:
+            forget_memories()
+            _memories[self.pid] = os.open(f"/proc/{self.pid}/mem", os.O_RDONLY)
+            data = os.pread(_memories[self.pid], size, address)
+        return data
+
+
+_memories: dict[int, int] = {}
+"""The last caller's memory, kept open since opening it takes longer than all the rest."""
+
+
+def forget_memories() -> None:
+    while _memories:
+        os.close(_memories.popitem()[1])
 
 
 def system_call(number: int, *args: int | bytes) -> int:
@@ -84,9 +96,11 @@ def _filter() -> bytes:
     # io_uring opens files with no system call. Its users fall back, as they do under Docker.
     answers = {"io_uring_setup": _FAIL | errno.ENOSYS, "seccomp": _ALLOW}
     steps = [(_LOAD, 0, 0, 4), (_JUMP_IF_EQUAL, 1, 0, ARCH), (_RETURN, 0, 0, _NOTIFY)]
-    # A third of all calls are glibc's `fstat`, which names no file.
-    steps += [(_LOAD, 0, 0, 0), (_JUMP_IF_EQUAL, 0, 3, NUMBERS["newfstatat"]), (_LOAD, 0, 0, 40)]
-    steps += [(_JUMP_IF_EQUAL, 0, 1, _AT_EMPTY_PATH), (_RETURN, 0, 0, _ALLOW), (_LOAD, 0, 0, 0)]
+    # Most calls are glibc's `fstat`, which names no file, or those that the probe has marked.
+    steps += [(_LOAD, 0, 0, 0), (_JUMP_IF_EQUAL, 0, 5, NUMBERS["newfstatat"])]
+    steps += [(_LOAD, 0, 0, 16), (_JUMP_IF_EQUAL, 2, 0, _UNWATCHED_FOLDER)]
+    steps += [(_LOAD, 0, 0, 40), (_JUMP_IF_EQUAL, 0, 1, _AT_EMPTY_PATH)]
+    steps += [(_RETURN, 0, 0, _ALLOW), (_LOAD, 0, 0, 0)]
     for name, number in NUMBERS.items():
         steps += [(_JUMP_IF_EQUAL, 0, 1, number), (_RETURN, 0, 0, answers.get(name, _NOTIFY))]
     return b"".join(struct.pack("HBBI", *step) for step in [*steps, (_RETURN, 0, 0, _ALLOW)])

@@ -12,11 +12,11 @@ import time
 from typing import Any
 
 from .accesses import CHANGES, Accesses
-from .seccomp import O_PATH, O_TMPFILE, Call, Channel, answer_next
+from .seccomp import O_PATH, O_TMPFILE, Call, Channel, answer_next, forget_memories
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _AT_SYMLINK_FOLLOW = -100, 0x100, 0x400
 _RENAME_NOREPLACE, _RENAME_EXCHANGE = 1, 2
-_PATH_MAX = 4096
+_USUAL_PATH, _PATH_MAX = 256, 4096
 
 
 def _table(*rows: tuple[str, str, int | None, int | None, Any]) -> dict[str, tuple[Any, ...]]:
@@ -89,7 +89,9 @@ class Watcher:
         if name.startswith(("rename", "link")):
             return self._rename_or_link(call, name)
         if name.startswith("execve"):
-            return self._execute(call, self._path(call, "read", *_first_path(name)))
+            path = self._path(call, "read", *_first_path(name))
+            forget_memories()  # after a vfork, the file would go on showing the parent's
+            return self._execute(call, path)
         if name == "connect":
             return self._connect(call)
         self.saw_all = False  # another processor's program, or paths from another root
@@ -158,7 +160,8 @@ class Watcher:
     def _path(self, call: Call, kind: str, folder: int | None, path: int | None) -> str | None:
         """Return an argument as an absolute path, or None if it is of no interest."""
         address = 0 if path is None else call.args[path]
-        raw = self._memory(call, address, _PATH_MAX).partition(b"\0")[0] if address else b""
+        raw = self._memory(call, address, _USUAL_PATH) if address else b"\0"
+        raw = (raw if b"\0" in raw else self._memory(call, address, _PATH_MAX)).partition(b"\0")[0]
         if raw.startswith(b"/"):
             # Most calls are a library's imports, so these must be cheap.
             return None if raw.startswith(self._covered) and b".." not in raw else os.fsdecode(raw)
