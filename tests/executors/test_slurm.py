@@ -61,6 +61,14 @@ def outcome_of(process):
     return json.loads(out)["results"][0]["outcome"], err
 
 
+def test_a_node_gets_a_file_from_above_when_it_asks(user, cluster):
+    user.write("../far/word", "ok")
+    user.study("assert open('../far/word').read() == 'ok'")
+    assert user.one(executor="slurm").outcome == "pass"
+    user.write("../far/word", "no")
+    assert user.one(executor="slurm").error.type == "AssertionError"
+
+
 def test_it_gives_a_local_runs_outcomes_and_uses_both_nodes(user, index, cluster):
     index.add_history("lib", ["", "raise KeyError('k')", "import ctypes; ctypes.string_at(0)", ""])
     code = (

@@ -18,7 +18,7 @@ from repromatrix.store import format_2
 
 _LIMITS = ("AS", "DATA", "FSIZE", "NOFILE", "NPROC", "STACK")
 _MODULE_SUFFIX = re.compile(r"\.(?:py|pyc|(?:[\w-]+\.)?so)$")
-_SYSTEM = re.compile(r"/(?:etc|run|var|s?bin|lib\w*|usr)(?:/|$)")
+_SYSTEM = re.compile(r"/(?:etc|run(?!/media)|var/(?:run|cache|lib)|s?bin|lib\w*|usr)(?:/|$)")
 
 
 def still_hold(states: Mapping[str, str], files: ProgramFiles) -> bool:
@@ -42,8 +42,9 @@ def find_dependencies(files: ProgramFiles, ending: Record, *, is_remote: bool) -
             state = files.files.state(kind, path)
         states[f"{kind} {files.name_of(path)}"] = state
     for name, state in ending.get("outside", {}).items():
-        # A node's system cannot be looked at from here.
-        if not (is_remote and _SYSTEM.match(name.partition(" ")[2])):
+        # A node's system cannot be checked from here, but what a failure lacked still counts.
+        is_lacked = state == "absent" and ending.get("status")
+        if is_lacked or not (is_remote and _SYSTEM.match(name.partition(" ")[2])):
             states[f"outside-{name}"] = state
     if ending.get("status"):
         states["limits "] = _limits()

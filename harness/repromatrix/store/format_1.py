@@ -24,10 +24,6 @@ KINDS = {
     "timing": "Timing",
 }
 _GUEST = "4630c2ecbd1805926f64bc60"
-_SUSPECT_ERRORS = {
-    "BlockingIOError", "CalledProcessError", "FileNotFoundError", "MemoryError", "OSError",
-    "RuntimeWarning",
-}  # fmt: skip
 _UNWATCHED = re.compile(rb"\b(?:unittest|absltest|subprocess|os\.system)\b|[\"']\.\./")
 _UNNAMED_FILES = re.compile(
     _UNWATCHED.pattern + rb"|\b(?:r?glob|iglob|listdir|scandir|walk|iterdir)\(|open\(f?[\"']/"
@@ -111,12 +107,7 @@ def may_be_wrong(entry: StoredAttempt, inputs: Inputs) -> bool:
     """Tell whether what that release observed may be its own doing, or rest on unkeyed files."""
     if (seen := entry.observation) is None:
         return entry.failure is not None and could_be_an_outage(entry.failure.log)
-    raised = {link.type for chain in seen.exceptions for link in chain}
-    if seen.how != "exited" or (seen.status and (not raised or raised & _SUSPECT_ERRORS)):
-        return True
-    if len(seen.exceptions) >= 50 or (
-        seen.tests is not None and "passed" not in seen.tests.values()
-    ):
+    if seen.how != "exited" or (seen.tests is not None and "passed" not in seen.tests.values()):
         return True
     # A lone script was given only the files that it named.
     pattern, part = (_UNWATCHED, inputs.work) if inputs.work else (_UNNAMED_FILES, inputs.script)
