@@ -158,6 +158,7 @@ def test_shell_opens_the_cell(user, index, backend):
 
 def test_a_mount_without_rw_cannot_be_written(user, backend):
     rows = user.write("../big/rows.txt", "precious")
+    (user.folder / "data").symlink_to("../big")
     user.study("open('data/rows.txt', 'w')", mounts=["../big:data"])
     assert "Read-only file system" in user.one(backend=backend).reason
     assert rows.read_text() == "precious"

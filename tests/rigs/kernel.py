@@ -3,12 +3,14 @@
 import ctypes
 import errno
 import json
+import os
 import struct
 
 from repromatrix.guest.seccomp import NUMBERS, give_up_privileges
 from repromatrix.results import Run
 
-LISTENER, LANDLOCK = NUMBERS["seccomp"], 444
+LISTENER = NUMBERS["seccomp"]
+NAMESPACES = {"x86_64": 272, "aarch64": 97}[os.uname().machine]
 
 
 def refusing(*numbers):

@@ -13,7 +13,7 @@ import pytest
 from repromatrix.inputs import working_copy
 from repromatrix.runner import attempts
 from repromatrix.runner.attempt_folder import AttemptFolder
-from rigs.kernel import LANDLOCK, LISTENER, refusing, run_refusing
+from rigs.kernel import LISTENER, NAMESPACES, refusing, run_refusing
 
 pytestmark = pytest.mark.usefixtures("index")
 VANDAL = """
@@ -51,7 +51,7 @@ def data(user):
     return user.write("../data/runs/best.pt", "precious").parents[1]
 
 
-@pytest.mark.parametrize("refused", [(), (LISTENER,), (LISTENER, LANDLOCK)])
+@pytest.mark.parametrize("refused", [(), (LISTENER,), (LISTENER, NAMESPACES)])
 def test_a_mount_without_rw_cannot_be_changed_whatever_the_kernel_allows(user, data, refused):
     before = contents(data)
     user.study(VANDAL, mounts=["../data:data"])
@@ -182,7 +182,7 @@ def test_with_no_listener_a_result_serves_only_its_command_and_the_resumption(us
     ("refused", "code", "remedy"),
     [
         ((LISTENER,), "open('../data/train.txt', 'w')", "`:rw`"),
-        ((LISTENER, LANDLOCK), "open('../data/train.txt')", "`files`"),
+        ((LISTENER, NAMESPACES), "open('../data/train.txt')", "`files`"),
     ],
 )
 def test_with_no_listener_our_own_limit_is_not_the_programs_failure(
@@ -206,6 +206,11 @@ def test_an_unwatched_container_depends_on_all_of_its_copy(user, engine, monkeyp
     assert [user.one(backend="docker").cached for _ in range(2)] == [False, True]
     user.write("notes.txt", "")
     assert not user.one(backend="docker").cached
+
+
+def test_with_no_listener_neighbours_are_there_as_they_are(user, data):
+    user.study(command=["sh", "-c", "test $(find ../data -type f | wc -l) = 2"])
+    assert seen(run_refusing(user, LISTENER)) == [("pass", False)]
 
 
 def test_doctor_says_so_only_where_there_is_no_listener(user):

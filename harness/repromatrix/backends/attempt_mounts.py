@@ -29,6 +29,8 @@ def attempt_mounts(attempt: Attempt, minor: str) -> list[Bind]:
         # An engine would make the mount point as root, and Apptainer would not make it at all.
         if not os.path.isabs(mount.target):
             point = attempt.folder / attempt.cwd / mount.target
+            if point.is_symlink():  # as a link to the same data often is
+                point.unlink()
             (point if mount.host.is_dir() else point.parent).mkdir(parents=True, exist_ok=True)
             if not os.path.lexists(point):
                 point.touch()

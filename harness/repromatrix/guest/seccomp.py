@@ -36,9 +36,6 @@ ARCH, _TABLE = _MACHINES.get(os.uname().machine, (0, ""))
 NUMBERS = {x.split("=")[0]: int(x.split("=")[1]) for x in f"{_TABLE} {_COMMON}".split()}
 _NAMES = {number: name for name, number in NUMBERS.items()}
 
-# A Python that was built for an old glibc, as conda's are, does not name these.
-O_PATH, O_TMPFILE = 0o10000000, 0o20000000
-
 _LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
 _ALLOW, _NOTIFY, _FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000
 _NEW_LISTENER, _IGNORE_SIGNALS_ONCE_RECEIVED = 1 << 3, 1 << 5
@@ -75,7 +72,7 @@ def forget_memories() -> None:
         os.close(_memories.popitem()[1])
 
 
-def system_call(number: int, *args: int | bytes) -> int:
+def _system_call(number: int, *args: int | bytes) -> int:
     import ctypes
 
     values = (x if isinstance(x, bytes) else ctypes.c_long(x) for x in (number, *args))
@@ -121,9 +118,9 @@ class Channel:
         program = struct.pack("HP", len(code) // 8, ctypes.addressof(code))
         flags = _NEW_LISTENER | _IGNORE_SIGNALS_ONCE_RECEIVED
         try:
-            listener = system_call(NUMBERS["seccomp"], 1, flags, program)
+            listener = _system_call(NUMBERS["seccomp"], 1, flags, program)
         except OSError:  # the second flag is from Linux 5.19
-            listener = system_call(NUMBERS["seccomp"], 1, _NEW_LISTENER, program)
+            listener = _system_call(NUMBERS["seccomp"], 1, _NEW_LISTENER, program)
         rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("i", listener))
         self._child.sendmsg([b"."], [rights])
         os.close(listener)

@@ -20,8 +20,7 @@ import signal
 import subprocess
 import sys
 import time
-from functools import partial
-from typing import Any, Callable
+from typing import Any
 
 from . import seccomp, unwatched
 from .accesses import Accesses
@@ -127,25 +126,22 @@ class Watch:
         self._root = root
         self.copy = LazyCopy(root, [mount["point"] for mount in order["mounts"]])
         self._watcher: Watcher | None = None
-        self._rules: int | None = None
+        self._shows_all = False
 
     def start(self, argv: list[str], **options: Any) -> subprocess.Popen[bytes]:
         order = self._order
-        before_exec: Callable[[], None] | None
         if order["watch"] and seccomp.is_allowed():
             self._watcher = Watcher(Accesses(self._root, order, self.copy))
             # We read its first line ourselves, before the watcher sees it start.
             path = os.path.join(order["cwd"], argv[0])
             self._watcher.accesses.take("read", path, os.getpid(), follow=True)
-            before_exec = self._watcher.channel.install
         else:
-            self._rules = unwatched.prepare(self._root, order, self.copy)
-            before_exec = partial(unwatched.restrict, self._rules) if self._rules else None
+            self._shows_all = unwatched.prepare(self._root, order, self.copy)
         return subprocess.Popen(
             command_in_cell(argv, order["prefix"], order["python"], order["cwd"]),
             env={name: x for name, x in os.environ.items() if name not in order["unset"]},
             cwd=order["cwd"],
-            preexec_fn=before_exec,
+            preexec_fn=self._watcher.channel.install if self._watcher else None,
             **options,
         )
 
@@ -156,7 +152,7 @@ class Watch:
     def findings(self) -> dict[str, Any]:
         watcher = self._watcher
         if watcher is None:
-            return {"watched": False, "linked": bool(self._rules)}
+            return {"watched": False, "shows_all": self._shows_all}
         accesses = watcher.accesses
         return {
             "watched": True,

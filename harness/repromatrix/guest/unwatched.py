@@ -1,7 +1,7 @@
 """Prepare an attempt on a host whose kernel refuses to let us watch it.
 
-Nothing can then be fetched on demand, so the repro's folders are copied whole. Where Landlock can
-keep the program from writing there, links stand for all else. Otherwise all else is absent.
+Nothing can then be fetched on demand, so the repro's folders are copied whole. Where we may have a
+mount namespace, all else is mounted in the copy, read-only. Otherwise all else is absent.
 """
 
 from __future__ import annotations
@@ -9,91 +9,103 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-import struct
-from typing import Any, Iterator
+from typing import Any
 
-from .accesses import is_below
 from .lazy_copy import ENTERED, TREE, WHOLE, LazyCopy, Refused
-from .seccomp import ARCH, O_PATH, give_up_privileges, system_call
 
-_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-_WRITE, _MAKE_AND_REMOVE, _MOVE, _TRUNCATE = 0x2, 0x1FF0, 0x2000, 0x4000
+_NEW_MOUNTS, _NEW_USERS = 0x20000, 0x10000000
+_READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _ONE_WAY = 0x1, 0x20, 0x1000, 0x4000, 0x80000
+_NO_SUID_DEV_OR_EXEC = 0xE
 _MOST_BYTES = 1 << 30
 
 
-def prepare(root: str, order: dict[str, Any], copy: LazyCopy) -> int | None:
-    """Complete the copy. Return the Landlock rules to start the program under, if there are any."""
-    version = _landlock_version() if order["on_host"] else 0
+def prepare(root: str, order: dict[str, Any], copy: LazyCopy) -> bool:
+    """Complete the copy and protect the mounts. Tell whether all the user's files are there."""
+    may_mount = order["on_host"] and _may_have_namespace()
     for folder in order["folders"]:
-        with contextlib.suppress(*([Refused] if version else [])):
+        with contextlib.suppress(*([Refused] if may_mount else [])):
             copy.need(copy.root + folder, TREE)
         with contextlib.suppress(Refused):
             copy.need(f"{copy.root}{folder}/.git", TREE)
     read_only = [x for x in order["mounts"] if order["on_host"] and not x["writable"]]
-    if not version:
+    if not may_mount:
         for mount in read_only:
             _copy_mount(mount["host"], mount["point"])
-        return None
-    _link_the_rest(copy)
-    links = filter(os.path.islink, (x for x in copy.levels if _is_in(x, copy.root, order)))
-    protected = {"/" + folder.split("/")[1] for folder in order["folders"]}
-    protected |= {mount["seen_at"] for mount in read_only}
-    protected |= {x for x in map(os.path.realpath, links) if not is_below(x, "/dev")}
-    writable = [x["seen_at"] for x in order["mounts"] if x["writable"]]
-    return _rules(version, [root, *order["covered"], *writable, *_all_but("", protected)])
-
-
-def restrict(rules: int) -> None:
-    give_up_privileges()
-    system_call(_RESTRICT_SELF, rules, 0)
-
-
-def _is_in(path: str, root: str, order: dict[str, Any]) -> bool:
-    return any(is_below(path, root + folder) for folder in order["folders"])
-
-
-def _landlock_version() -> int:
-    """Return Landlock's version, or 0. The first is of no use, since it forbids moving files."""
-    with contextlib.suppress(OSError, ImportError):
-        if ARCH and os.uname().sysname == "Linux":
-            version = system_call(_CREATE_RULESET, 0, 0, 1)
-            return version if version > 1 else 0
-    return 0
-
-
-def _link_the_rest(copy: LazyCopy) -> None:
+        return False
+    _enter_namespace()
+    # As mounts of their own, these stay writable wherever they lie.
+    writable = {root, order["prefix"], *(x["host"] for x in order["mounts"] if x["writable"])}
+    for path in writable if read_only else ():
+        _mount(path, path, _BIND | _RECURSIVE)
+    for path in {mount["host"] for mount in read_only} - writable:
+        _mount(path, path, _BIND | _RECURSIVE)
+        _make_read_only(path)
     for path, level in copy.levels.items():
-        if level == WHOLE or (level == ENTERED and os.path.isdir(path)):
-            continue
-        with contextlib.suppress(OSError):  # a folder that holds a mount point stays
-            if os.path.lexists(path):
-                (os.rmdir if os.path.isdir(path) else os.unlink)(path)
-            os.symlink(path[len(copy.root) :], path)
+        if level != WHOLE and not (level == ENTERED and os.path.isdir(path)):
+            _show(path[len(copy.root) :], path, copy.root)
+    return True
 
 
-def _all_but(folder: str, protected: set[str]) -> Iterator[str]:
-    """Yield the paths that cover all but the protected ones, since Landlock can only allow."""
-    if folder in protected or os.path.islink(folder):
-        return
-    if not any(is_below(path, folder) for path in protected):
-        yield folder
-        return
-    with contextlib.suppress(OSError):
-        for name in os.listdir(folder or "/"):
-            yield from _all_but(f"{folder}/{name}", protected)
+def _show(real: str, path: str, root: str) -> None:
+    """Put the user's own file or folder at its place in the copy."""
+    try:
+        if real in ("/dev", "/proc", "/sys"):
+            os.symlink(real, path)
+        elif os.path.islink(real):
+            target = os.readlink(real)
+            os.symlink(root + target if target.startswith("/") else target, path)
+        elif os.path.isdir(real):
+            os.makedirs(path, exist_ok=True)
+        else:
+            open(path, "ab").close()
+        if not os.path.islink(path):
+            _mount(real, path, _BIND | _RECURSIVE)
+    except OSError:
+        return  # it has gone meanwhile, or is not ours to look at
+    if not os.path.islink(path):
+        _make_read_only(path)
 
 
-def _rules(version: int, writable: list[str]) -> int:
-    on_files = _WRITE | (_TRUNCATE if version > 2 else 0)
-    on_folders = on_files | _MAKE_AND_REMOVE | _MOVE
-    rules = system_call(_CREATE_RULESET, struct.pack("Q", on_folders), 8, 0)
-    for path in writable:
-        with contextlib.suppress(OSError):
-            handle = os.open(path, O_PATH)
-            rule = struct.pack("=Qi", on_folders if os.path.isdir(path) else on_files, handle)
-            system_call(_ADD_RULE, rules, 1, rule, 0)
-            os.close(handle)
-    return rules
+def _may_have_namespace() -> bool:
+    """Try it on a child, since a process that gets only half way cannot go back."""
+    child = os.fork()
+    if not child:
+        try:
+            _enter_namespace()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    return os.waitpid(child, 0)[1] == 0
+
+
+def _enter_namespace() -> None:
+    user, group = os.geteuid(), os.getegid()
+    try:
+        _call("unshare", _NEW_MOUNTS)
+    except PermissionError:
+        _call("unshare", _NEW_MOUNTS | _NEW_USERS)
+        maps = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
+        for name, text in maps.items():
+            with open(f"/proc/self/{name}", "w") as file:
+                file.write(text)
+    _mount("", "/", _RECURSIVE | _ONE_WAY)  # so that no mount of ours reaches the host
+
+
+def _make_read_only(path: str) -> None:
+    # An ordinary user may not drop the restrictions that a mount came with.
+    kept = os.statvfs(path).f_flag & _NO_SUID_DEV_OR_EXEC
+    _mount("", path, _REMOUNT | _BIND | _READ_ONLY | kept)
+
+
+def _mount(source: str, target: str, flags: int) -> None:
+    _call("mount", os.fsencode(source), os.fsencode(target), None, flags, None)
+
+
+def _call(name: str, *args: object) -> None:
+    import ctypes
+
+    if getattr(ctypes.CDLL(None, use_errno=True), name)(*args):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 def _copy_mount(host: str, point: str) -> None:

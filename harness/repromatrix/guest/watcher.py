@@ -12,10 +12,12 @@ import time
 from typing import Any
 
 from .accesses import CHANGES, Accesses
-from .seccomp import O_PATH, O_TMPFILE, Call, Channel, answer_next, forget_memories
+from .seccomp import Call, Channel, answer_next, forget_memories
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _AT_SYMLINK_FOLLOW = -100, 0x100, 0x400
 _RENAME_NOREPLACE, _RENAME_EXCHANGE = 1, 2
+# A Python that was built for an old glibc, as conda's are, does not name these.
+_O_PATH, _O_TMPFILE = 0o10000000, 0o20000000
 _USUAL_PATH, _PATH_MAX = 256, 4096
 
 
@@ -105,9 +107,9 @@ class Watcher:
         is_new = flags & os.O_CREAT and flags & os.O_EXCL
         if is_new:
             kind = "create"
-        elif flags & O_PATH:
+        elif flags & _O_PATH:
             kind = "stat"
-        elif flags & O_TMPFILE:
+        elif flags & _O_TMPFILE:
             kind = "alter"
         elif flags & (os.O_WRONLY | os.O_RDWR) and not flags & os.O_CREAT:
             kind = "update"  # it fails unless the file exists

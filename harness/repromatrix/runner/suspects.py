@@ -30,12 +30,12 @@ def check_copy_sufficed(attempt: AttemptFolder, ending: Record, log: str) -> Non
     if ending.get("watched", True) or not ending.get("status"):
         return
     files, tail, why = attempt.files, log[-_TAIL:], "this host does not let us watch a program"
-    if ending["linked"] and (denial := re.search(r".*Permission denied.*", tail)):
+    if ending["shows_all"] and (denial := re.search(r".*Read-only file system.*", tail)):
         raise UnavailableError(
             f"{why}, so it may write only in its own folder ({denial[0].strip()[-200:]}); "
             "name what it changes under `files`, or under `mounts` with `:rw`"
         )
-    for word in _PATH.findall(tail):
+    for word in () if ending["shows_all"] else _PATH.findall(tail):
         is_in_copy = not word.startswith("/") or word.startswith(f"{attempt.root}/files/")
         path = os.path.join(files.cwd, word.removeprefix(f"{attempt.root}/files"))
         lacks = is_in_copy and not os.path.exists(f"{attempt.folder}/files{path}")
