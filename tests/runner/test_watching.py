@@ -141,6 +141,13 @@ def test_outputs_are_no_inputs(user, backend):
     assert [user.one(backend=backend).cached for _ in range(2)] == [False, True]
 
 
+def test_a_file_that_is_appended_to_and_then_read_is_an_input(user):
+    user.write("../out/count", "")
+    code = "open('out/count', 'a').write('.'); assert open('out/count').read() == '.'"
+    user.study(code, mounts=["../out:out:rw"])
+    assert [user.one().outcome for _ in range(2)] == ["pass", "fail"]
+
+
 def test_temporary_files_are_the_attempts_own_however_long_the_caches_path(user, monkeypatch):
     monkeypatch.setenv("REPROMATRIX_CACHE", str(user.folder.parent / ("long" * 20)))
     user.study("""

@@ -22,6 +22,8 @@ def host_state(kind: str, path: str) -> str:
     try:
         if kind == "link":
             return os.readlink(path)
+        if kind == "writable":
+            return str(os.access(path if os.path.exists(path) else os.path.dirname(path), os.W_OK))
         status = os.stat(path)
         if kind == "exists":
             return "present"
@@ -70,6 +72,8 @@ class Accesses:
             if kind in ("update", "append", "replace") or exists != (kind == "create"):
                 return errno.EROFS
             kind = "stat"
+        if kind in CHANGES and is_reached:
+            self._note("writable", path)
         if not is_reached:
             self._note("stat", path)
         elif kind in ("append", "replace"):
@@ -88,14 +92,21 @@ class Accesses:
     def outside(self) -> dict[str, str]:
         """Return the dependencies on the host's files."""
         seen, states = dict(self._outside), {}
+        first: dict[str, str] = {}
         for (kind, path), state in seen.items():
-            if kind == "stat" and ("write", path) in seen and ("read", path) not in seen:
+            if kind in ("list", "link"):
+                states[f"{kind} {path}"] = state
+            elif kind == "writable":
+                if state == "False":
+                    states[f"{kind} {path}"] = state
+            else:
+                first.setdefault(path, state)  # before the program itself added to it
+        for path, state in first.items():
+            if ("read", path) in seen or ("write", path) not in seen:
+                states[f"file {path}"] = state
+            elif ("stat", path) in seen:
                 # A log's size changes with each run, and a look at it is no reading.
                 states[f"exists {path}"] = "absent" if state == "absent" else "present"
-            elif kind in ("stat", "read"):
-                states.setdefault(f"file {path}", state)
-            elif kind != "write":
-                states[f"{kind} {path}"] = state
         return states
 
     def is_foreign(self, path: str) -> bool:
@@ -175,7 +186,7 @@ class Accesses:
             if mount["writable"]:  # a read-only mount is part of the key
                 self._note_outside(kind, path, mount["host"] + path[len(mount["seen_at"]) :])
         elif path.startswith(f"{self._copy.root}/"):
-            if kind != "write":
+            if kind not in ("write", "writable"):
                 self.inside[kind, path[len(self._copy.root) :]] = None
         elif self._on_host and self._is_hosts(kind, path):
             self._note_outside(kind, path, path)
