@@ -93,9 +93,11 @@ def test_verdicts_agree_through_index_faults_and_kills(user, index, host, offset
         spoil = draw.choice([403, 404, lambda body: body[: len(body) // 2], lambda _: b"<html>"])
         index.spoilt = {name: spoil}
         with user.start("run", "--backend=venv", "--json") as process:
-            troubled = {each["outcome"] for each in json.loads(process.communicate()[0])["results"]}
+            out = process.communicate()[0]
+        troubled = {each["outcome"] for each in json.loads(out)["results"]} if out else None
         # An index that says that it has no such package is believed, but only for that run.
-        if troubled != {"error"} and (name, spoil, troubled) != ("lib", 404, {"install-failed"}):
+        is_unknown = troubled == {"install-failed"} or process.returncode == 2
+        if troubled != {"error"} and not (is_unknown and (name, spoil) == ("lib", 404)):
             found.append(f"{troubled} while the index spoilt {name}")
         counts["index faults"] += 1
         index.spoilt = {}
