@@ -44,7 +44,9 @@ def place(root: str, entry: dict[str, Any], levels: dict[str, int]) -> None:
             if "content" in entry:
                 with open(entry["content"], "rb") as content:
                     shutil.copyfileobj(content, file)
-            file.truncate(None if "content" in entry else entry["size"])
+            elif "bytes" in entry:
+                file.write(bytes.fromhex(entry["bytes"]))
+            file.truncate(None if level == WHOLE else entry["size"])
         os.utime(path, ns=(entry["mtime_ns"], entry["mtime_ns"]))
 
 

@@ -22,7 +22,7 @@ import sys
 import time
 from typing import Any
 
-from . import seccomp, unwatched
+from . import seccomp
 from .accesses import Accesses
 from .lazy_copy import LazyCopy, Refused
 from .output import Output
@@ -136,6 +136,8 @@ class Watch:
             path = os.path.join(order["cwd"], argv[0])
             self._watcher.accesses.take("read", path, os.getpid(), follow=True)
         else:
+            from . import unwatched
+
             self._shows_all = unwatched.prepare(self._root, order, self.copy)
         return subprocess.Popen(
             command_in_cell(argv, order["prefix"], order["python"], order["cwd"]),

@@ -19,6 +19,7 @@ from repromatrix.resolve.git_versions import GIT
 
 FIRST_ENTRIES, FIRST_BYTES = 3000, 64 << 20
 MAX_ENTRIES, MAX_BYTES = 500_000, 1 << 30
+SMALL_BYTES = 4096
 
 CopyEntry = dict[str, Any]
 """A path, how much of it the copy is to have, and what is there."""
@@ -56,8 +57,7 @@ class WorkingCopy:
         else:
             self._add(path, level)
             # In the program's own folders, the next file is likely to lie beside this one.
-            is_own = any(path.startswith(f"{folder}/") for folder in self._folders)
-            if is_own and GIT not in path.split("/") and self._bytes < MAX_BYTES // 2:
+            if self._may_spread(path):
                 self._spread(os.path.dirname(path), FIRST_ENTRIES // 10, FIRST_BYTES // 10)
         return self._take_new()
 
@@ -83,7 +83,16 @@ class WorkingCopy:
         self._levels[path] = entry["level"]
         self._new.append(entry)
         for name in entry.get("names", ()) if level == WHOLE else ():
-            self._add(f"{path}/{name}", MADE)
+            child = self._files.node(f"{path}/{name}")
+            # A small file costs no more to copy than to stand in for.
+            is_small = child and child.kind == "file" and child.size <= SMALL_BYTES
+            is_copied = is_small and self._may_spread(f"{path}/{name}")
+            self._add(f"{path}/{name}", WHOLE if is_copied else MADE)
+
+    def _may_spread(self, path: str) -> bool:
+        """Tell whether a path may be copied unasked, as only those of the repro's folders may."""
+        is_own = any(path.startswith(f"{folder}/") for folder in self._folders)
+        return is_own and GIT not in path.split("/") and self._bytes < MAX_BYTES // 2
 
     def _content(self, path: str, size: int) -> str:
         if self._bytes + size > MAX_BYTES:
@@ -103,10 +112,10 @@ class WorkingCopy:
             self._add(folder, WHOLE if len(names) <= entries else ENTERED)
             rest = self._unspread.setdefault(folder, (x for x in names if x != GIT))
             for path in (f"{folder}/{name}" for name in islice(rest, entries)):
+                entries -= 1
                 is_new = self._levels.get(path, NAMED) < WHOLE
                 if path in self._mounted or not is_new or not (node := self._files.node(path)):
                     continue
-                entries -= 1
                 if node.kind == "folder":
                     pending.append(path)
                 elif node.size <= min(size, MAX_BYTES - self._bytes):

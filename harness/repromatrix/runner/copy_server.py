@@ -10,7 +10,7 @@ from pathlib import Path
 
 from repromatrix.errors import UnavailableError
 from repromatrix.guest.lazy_copy import next_line, pause_after
-from repromatrix.inputs.working_copy import WorkingCopy
+from repromatrix.inputs.working_copy import SMALL_BYTES, WorkingCopy
 
 
 @contextmanager
@@ -29,7 +29,8 @@ def _serve(folder: Path, copy: WorkingCopy, done: threading.Event) -> None:
     # We write only in `guest`, where a container cannot plant a link for us to follow.
     answers = folder / "guest/answers"
     # A run that was lost may have answered some, for a job that went on.
-    answered, offset, since = answers.read_bytes().count(b"\n"), 0, time.monotonic()
+    answered, offset = answers.read_bytes().count(b"\n"), 0
+    since = time.monotonic() - 0.5  # most attempts never ask, so the first looks are leisurely
     while True:
         if not (line := next_line(f"{folder}/requests", offset)):
             if done.wait(pause_after(since)):
@@ -47,6 +48,9 @@ def _answer(folder: Path, copy: WorkingCopy, request: bytes) -> dict[str, object
     try:
         entries = copy.grow(*json.loads(request))
         for entry in (each for each in entries if "content" in each):
+            if entry["size"] <= SMALL_BYTES:
+                entry["bytes"] = Path(entry.pop("content")).read_bytes().hex()
+                continue
             name = f"guest/contents/{os.path.basename(entry['content'])}"
             if not (folder / name).exists():
                 os.link(entry["content"], folder / name)
