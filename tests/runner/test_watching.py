@@ -108,10 +108,11 @@ def test_a_moved_study_depends_on_its_new_neighbours(user, data, tmp_path):
         assert seen([user.one(target=tmp_path / name / "study")]) == [expected]
 
 
-def test_a_program_that_appears_or_becomes_executable_is_noticed(user):
+@pytest.mark.parametrize("command", [["sh", "-c", "tool"], ["tool"]])
+def test_a_program_that_appears_or_becomes_executable_is_noticed(user, command):
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         tool = Path(folder, "tool")
-        user.study(command=["sh", "-c", "tool"], env={"PATH": f"{folder}:/usr/bin:/bin"})
+        user.study(command=command, env={"PATH": f"{folder}:/usr/bin:/bin"})
         assert seen([user.one(), user.one()]) == [("fail", False), ("fail", True)]
         tool.write_text("#!/bin/sh\n")
         assert seen([user.one()]) == [("fail", False)]

@@ -132,9 +132,7 @@ class Watch:
         order = self._order
         if order["watch"] and seccomp.is_allowed():
             self._watcher = Watcher(Accesses(self._root, order, self.copy))
-            # We read its first line ourselves, before the watcher sees it start.
-            path = os.path.join(order["cwd"], argv[0])
-            self._watcher.accesses.take("read", path, os.getpid(), follow=True)
+            self._look_for(argv[0], self._watcher.accesses)
         else:
             from . import unwatched
 
@@ -146,6 +144,14 @@ class Watch:
             preexec_fn=self._watcher.channel.install if self._watcher else None,
             **options,
         )
+
+    def _look_for(self, name: str, accesses: Accesses) -> None:
+        """Note the program's file, which we find and read ourselves before the watcher sees it."""
+        for folder in [""] if "/" in name else os.get_exec_path():
+            path = os.path.join(self._order["cwd"], folder, name)
+            accesses.take("read", path, os.getpid(), follow=True)
+            if shutil.which(path):
+                break
 
     @property
     def failure(self) -> Exception | None:
