@@ -289,10 +289,8 @@ class NamesIn:
 def watch_imports() -> None:
     """Have imports look for names, since a result would depend on all of a folder's listing."""
     importing: Any = sys.modules["_frozen_importlib_external"]
-    finder, installed = (
-        importing.FileFinder,
-        (f"{sys.prefix}/lib/python", f"{sys.base_prefix}/lib/python"),
-    )
+    finder = importing.FileFinder
+    installed = (f"{sys.prefix}/lib/python", f"{sys.base_prefix}/lib/python")
     fill_cache, find_spec = finder._fill_cache, finder.find_spec
 
     def fill(self: Any) -> None:

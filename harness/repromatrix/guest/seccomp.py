@@ -72,11 +72,12 @@ def forget_memories() -> None:
         os.close(_memories.popitem()[1])
 
 
-def _system_call(number: int, *args: int | bytes) -> int:
+def call_libc(name: str, *args: int | bytes | None) -> int:
+    """Call a function of the C library, and raise its error."""
     import ctypes
 
-    values = (x if isinstance(x, bytes) else ctypes.c_long(x) for x in (number, *args))
-    result: int = ctypes.CDLL(None, use_errno=True).syscall(*values)
+    values = (ctypes.c_long(x) if isinstance(x, int) else x for x in args)
+    result: int = getattr(ctypes.CDLL(None, use_errno=True), name)(*values)
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result
@@ -84,9 +85,7 @@ def _system_call(number: int, *args: int | bytes) -> int:
 
 def give_up_privileges() -> None:
     """Promise not to gain privileges, which lets an ordinary user restrict their own processes."""
-    import ctypes
-
-    ctypes.CDLL(None).prctl(_PR_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+    call_libc("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
 
 
 def _filter() -> bytes:
@@ -118,9 +117,9 @@ class Channel:
         program = struct.pack("HP", len(code) // 8, ctypes.addressof(code))
         flags = _NEW_LISTENER | _IGNORE_SIGNALS_ONCE_RECEIVED
         try:
-            listener = _system_call(NUMBERS["seccomp"], 1, flags, program)
+            listener = call_libc("syscall", NUMBERS["seccomp"], 1, flags, program)
         except OSError:  # the second flag is from Linux 5.19
-            listener = _system_call(NUMBERS["seccomp"], 1, _NEW_LISTENER, program)
+            listener = call_libc("syscall", NUMBERS["seccomp"], 1, _NEW_LISTENER, program)
         rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("i", listener))
         self._child.sendmsg([b"."], [rights])
         os.close(listener)

@@ -12,6 +12,7 @@ import shutil
 from typing import Any
 
 from .lazy_copy import ENTERED, TREE, WHOLE, LazyCopy, Refused
+from .seccomp import call_libc
 
 _NEW_MOUNTS, _NEW_USERS = 0x20000, 0x10000000
 _READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _ONE_WAY = 0x1, 0x20, 0x1000, 0x4000, 0x80000
@@ -81,9 +82,9 @@ def _may_have_namespace() -> bool:
 def _enter_namespace() -> None:
     user, group = os.geteuid(), os.getegid()
     try:
-        _call("unshare", _NEW_MOUNTS)
+        call_libc("unshare", _NEW_MOUNTS)
     except PermissionError:
-        _call("unshare", _NEW_MOUNTS | _NEW_USERS)
+        call_libc("unshare", _NEW_MOUNTS | _NEW_USERS)
         maps = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
         for name, text in maps.items():
             with open(f"/proc/self/{name}", "w") as file:
@@ -98,14 +99,7 @@ def _make_read_only(path: str) -> None:
 
 
 def _mount(source: str, target: str, flags: int) -> None:
-    _call("mount", os.fsencode(source), os.fsencode(target), None, flags, None)
-
-
-def _call(name: str, *args: object) -> None:
-    import ctypes
-
-    if getattr(ctypes.CDLL(None, use_errno=True), name)(*args):
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    call_libc("mount", os.fsencode(source), os.fsencode(target), None, flags, None)
 
 
 def _copy_mount(host: str, point: str) -> None:

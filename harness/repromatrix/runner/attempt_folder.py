@@ -28,7 +28,6 @@ class FirstCopy:
     """An attempt's working copy, and what it starts with: the files as they are now."""
 
     def __init__(self, files: ProgramFiles, program: Program) -> None:
-        self.files = files
         self.copy = WorkingCopy(files.files, list(files.folders.values()), files.mounted)
         points = (os.path.join(files.cwd, os.path.dirname(x.target)) for x in program.mounts)
         self.entries = self.copy.first(set(files.wanted), list(points))

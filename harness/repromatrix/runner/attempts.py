@@ -163,14 +163,14 @@ class Attempts:
     def _execute(
         self, request: _Request, *, private: bool, watch: bool
     ) -> tuple[AttemptKey, StoredAttempt, Record]:
-        job, executor, backend, build = request.plan.job, self.executor, self.backend, request.build
+        job, executor, backend = request.plan.job, self.executor, self.backend
         program = job.program()
         first = FirstCopy(request.files, program)  # before the install, which may take minutes
         self.listener.stage(job.label, "installing")
         try:
             with (
                 backend.environment(
-                    build, build_log(job, self.store, self.listener), private=private
+                    request.build, build_log(job, self.store, self.listener), private=private
                 ) as environment,
                 executor.slots.take(request.plan.gpus, program.devices) as gpus,
                 executor.attempt_folder(digest(request.key.digest, first.digest)) as (folder, new),
