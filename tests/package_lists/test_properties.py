@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import json
 import re
 import time
@@ -141,7 +142,11 @@ def test_a_damaged_list_gives_safe_requirements_or_an_error_with_a_line(path, ed
         ("import setuptools\nsetup(name='a')\n", "a = a + ['b']\n"),
     ],
 )
-def test_time_grows_in_proportion_to_the_list(heading, filler):
+def test_time_grows_in_proportion_to_the_list(heading, filler, request):
+    # One collection of all that earlier tests left can take longer than the parsing.
+    gc.disable()
+    request.addfinalizer(gc.enable)
+
     def cpu_seconds(size):
         started = time.process_time()
         with contextlib.suppress(InputError):
