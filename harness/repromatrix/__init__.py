@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from repromatrix.listener import Listener
     from repromatrix.report.document import load_run
     from repromatrix.results import Outcome, Result, Run
-    from repromatrix.search.answers import Bisection, Blame
+    from repromatrix.search.core.answer import Bisection, Blame
     from repromatrix.search.floors.answer import Floors
     from repromatrix.search.revive.answer import Revival
 

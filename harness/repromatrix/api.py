@@ -15,11 +15,11 @@ from repromatrix.commands.shared.setup import Execution
 from repromatrix.listener import Listener
 from repromatrix.report.document import load_run
 from repromatrix.results import Run
-from repromatrix.search.answers import Bisection, Blame
-from repromatrix.search.bisect import Question
-from repromatrix.search.budget import Budget
+from repromatrix.search.bisect.search import Question
+from repromatrix.search.core.answer import Bisection, Blame
+from repromatrix.search.core.budget import Budget
+from repromatrix.search.core.history import Ends
 from repromatrix.search.floors.answer import Floors
-from repromatrix.search.history import Ends
 from repromatrix.search.revive.answer import Revival
 from repromatrix.study.flags import Selection
 

@@ -6,7 +6,14 @@ import random
 
 import pytest
 
-from repromatrix.search.algorithms import COARSE, FINE, Status, find_boundary, minimize, step_back
+from repromatrix.search.core.algorithms import (
+    COARSE,
+    FINE,
+    Status,
+    find_boundary,
+    minimize,
+    step_back,
+)
 
 GOOD, BAD, OTHER, SKIP = Status
 

@@ -3,8 +3,8 @@
 from repromatrix.commands.shared.searching import start_search
 from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.listener import Listener
-from repromatrix.search.algorithms import Status
-from repromatrix.search.history import Ends, History, release_steps, releases_between
+from repromatrix.search.core.algorithms import Status
+from repromatrix.search.core.history import Ends, History, release_steps, releases_between
 from repromatrix.study.flags import Selection
 
 

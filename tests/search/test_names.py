@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from packaging.version import Version
 
 from repromatrix.resolve.index import File, Release
-from repromatrix.search.names import nearest_with_name
+from repromatrix.search.names.search import nearest_with_name
 
 MONTHLY = [
     Release(Version(f"0.{n}"), (File("x.whl", f"{day}T00:00:00Z", None, False, 1),))

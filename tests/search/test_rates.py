@@ -6,7 +6,7 @@ from statistics import median
 import pytest
 
 from repromatrix.commands.bisect import MAX_SAMPLES
-from repromatrix.search.rates import CONFIDENCE, Evidence, Tally, find_rise
+from repromatrix.search.core.rates import CONFIDENCE, Evidence, Tally, find_rise
 
 
 def search(seed, good, bad, skipped=(), first_bad=None, width=1):

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from repromatrix.search.shifts import ExactScale, NoisyScale, Stretch, find_shifts, p_value
+from repromatrix.search.core.shifts import ExactScale, NoisyScale, Stretch, find_shifts, p_value
 
 
 def shifts_of(scale):

@@ -1,7 +1,7 @@
 import pytest
 
 from repromatrix.diagnosis.missing_names import MissingName
-from repromatrix.search.wheel_source import Unclear, has_name
+from repromatrix.search.names.wheel_source import Unclear, has_name
 
 CORE = "def f(a, *, seed): ...\ndef g(**options): ...\nclass C:\n    def __init__(self, size): ..."
 

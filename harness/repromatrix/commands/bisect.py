@@ -17,12 +17,12 @@ from repromatrix.commands.shared.searching import (
 from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.listener import Listener
 from repromatrix.results import SearchProbe, SearchSummary
-from repromatrix.search.answers import Bisection
-from repromatrix.search.bisect import Question
-from repromatrix.search.bisect import bisect as search
-from repromatrix.search.budget import Budget
-from repromatrix.search.history import Ends
-from repromatrix.search.space import CommitSource
+from repromatrix.search.bisect.search import Question
+from repromatrix.search.bisect.search import bisect as search
+from repromatrix.search.core.answer import Bisection
+from repromatrix.search.core.budget import Budget
+from repromatrix.search.core.history import Ends
+from repromatrix.search.core.space import CommitSource
 from repromatrix.store import keys
 from repromatrix.store.database import Store
 from repromatrix.store.entries import StoredSearch

@@ -16,8 +16,8 @@ from repromatrix.commands.shared.searching import (
 )
 from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.listener import Listener
-from repromatrix.search.answers import Blame
-from repromatrix.search.blame import blame as search
+from repromatrix.search.blame.search import blame as search
+from repromatrix.search.core.answer import Blame
 from repromatrix.study.flags import Selection
 
 

@@ -20,7 +20,7 @@ from repromatrix.errors import InputError
 from repromatrix.results import Failure, Finding
 
 if TYPE_CHECKING:
-    from repromatrix.search.names import NameSpan
+    from repromatrix.search.names.search import NameSpan
 
 _WIDTH = 100
 _MESSAGE_LINES = 6
@@ -81,7 +81,7 @@ def _as_document(explained: Explained, span: "NameSpan | None") -> dict[str, obj
 def _check(explained: list[Explained], text: str, backend: str) -> "list[NameSpan | None]":
     # Running takes the rest of the package, which is slow to import.
     from repromatrix.commands.shared.setup import Execution, open_study
-    from repromatrix.search.names import NameProbes, find_span, probe_study
+    from repromatrix.search.names.search import NameProbes, find_span, probe_study
     from repromatrix.study.flags import Selection
 
     spans: list[NameSpan | None] = []

@@ -20,7 +20,7 @@ from repromatrix.listener import Listener
 from repromatrix.package_lists.discovery import output_folder
 from repromatrix.report.folder import ReportFolder
 from repromatrix.resolve.direct import named_requirement
-from repromatrix.search.budget import Budget
+from repromatrix.search.core.budget import Budget
 from repromatrix.search.revive.answer import Revival, as_text
 from repromatrix.search.revive.evidence import Request, gather, today
 from repromatrix.search.revive.files import (

@@ -1,7 +1,7 @@
 """Get an attempt from the store, or else execute it and store it."""
 
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -78,12 +78,15 @@ class Attempts:
         seed: int,
         *,
         fresh: bool = False,
+        charge: Callable[[], None] | None = None,
     ) -> FoundAttempt:
         request = self._request(plan, build, commit, seed)
         if not fresh and (found := self._stored(request)):
             return found
         if plan.closed_source:
             raise UnavailableError(plan.closed_source)
+        if charge:
+            charge()
         self.source_builds.before_installing(build.lock)
         key, entry = self._execute_until_sound(request)
         if _would_hold_again(entry, plan.job):

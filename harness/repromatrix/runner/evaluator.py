@@ -1,6 +1,6 @@
 """Plan, lock, attempt and judge one job. Whatever goes wrong becomes that job's result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from repromatrix.backends.protocol import BuildSpec
@@ -89,11 +89,18 @@ class Evaluator:
         return again
 
     def evaluate(
-        self, plan: Plan, *, source: Snapshot | None = None, round_: int = 0, fresh: bool = False
+        self,
+        plan: Plan,
+        *,
+        source: Snapshot | None = None,
+        round_: int = 0,
+        fresh: bool = False,
+        charge: Callable[[], None] | None = None,
     ) -> Evaluation:
         """Get a job's result. Each round has its own attempts; `source` replaces the checkout.
 
-        `fresh` attempts are made now, whatever the store has.
+        `fresh` attempts are made now, whatever the store has. `charge` is called before each
+        attempt that is made, and may raise to prevent it.
         """
         if not isinstance(plan, Runnable):
             return evaluation.not_attempted(plan, plan.outcome, plan.reason)
@@ -107,7 +114,7 @@ class Evaluator:
             return evaluation.of_resolving_alone(resolved)
         try:
             found = [
-                self.attempts.get(final, build, source, x, fresh=fresh)
+                self.attempts.get(final, build, source, x, fresh=fresh, charge=charge)
                 for x in _seeds(final.job, round_)
             ]
         except UnavailableError as error:

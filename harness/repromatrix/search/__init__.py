@@ -1,1 +1,1 @@
-"""Bisect and blame. `algorithms` is pure; the rest gives it real results."""
+"""The searches: one package for each command, and `core` for what they share."""

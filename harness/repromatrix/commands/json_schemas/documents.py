@@ -8,7 +8,7 @@ from repromatrix.commands.json_schemas import outlines
 from repromatrix.commands.json_schemas.described import Described
 from repromatrix.commands.plan import PlanDocument
 from repromatrix.results import Run
-from repromatrix.search.answers import Bisection, Blame
+from repromatrix.search.core.answer import Bisection, Blame
 from repromatrix.search.floors.answer import Floors
 from repromatrix.search.revive.answer import Revival
 

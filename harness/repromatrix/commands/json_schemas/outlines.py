@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from repromatrix.results import Failure, Finding, Outcome, Record
-from repromatrix.search.names import NameSpan
+from repromatrix.search.names.search import NameSpan
 
 
 class _Job(Record):

@@ -30,7 +30,7 @@ def blame_regressions(
     """Add the causes of each regression as they are found, so that Ctrl-C loses none."""
     # Every run imports this module, and few of them search.
     from repromatrix.commands.shared.searching import start_search
-    from repromatrix.search.regressions import blame_regression
+    from repromatrix.search.blame.regressions import blame_regression
 
     # The baseline is redacted, so it is compared with the results as they will be published.
     unredacted = dict(zip(map(cell_key, published.results), evaluations, strict=True))

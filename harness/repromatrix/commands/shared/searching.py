@@ -11,10 +11,10 @@ from repromatrix.listener import Listener
 from repromatrix.report.folder import ReportFolder
 from repromatrix.report.formats.chart import render_charts
 from repromatrix.runner.default_python import names_python
-from repromatrix.search.answers import Answer
-from repromatrix.search.presentation import as_chart, as_markdown, as_text
-from repromatrix.search.space import SearchSpace, python_axis, sole_repro
-from repromatrix.search.trials import TrialRunner
+from repromatrix.search.core.answer import Answer
+from repromatrix.search.core.experiment import TrialRunner
+from repromatrix.search.core.presentation import as_chart, as_markdown, as_text
+from repromatrix.search.core.space import SearchSpace, python_axis, sole_repro
 
 
 def start_search(opened: OpenStudy, listener: Listener) -> tuple[SearchSpace, TrialRunner]:

@@ -7,7 +7,7 @@ from itertools import groupby
 from pydantic import Field
 
 from repromatrix.results import Outcome, Record
-from repromatrix.search.answers import TrialRecord
+from repromatrix.search.core.answer import TrialRecord
 from repromatrix.text import one_line
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from repromatrix.search.algorithms import COARSE, Oracle, Status, find_boundary
-from repromatrix.search.answers import Disagreement
+from repromatrix.search.core.algorithms import COARSE, Oracle, Status, find_boundary
+from repromatrix.search.core.answer import Disagreement
 from repromatrix.search.floors.environments import Environments, Pins, Probe, Setting
 
 

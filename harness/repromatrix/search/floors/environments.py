@@ -12,12 +12,12 @@ from repromatrix.resolve.index import Release
 from repromatrix.resolve.target import Target, platform_for
 from repromatrix.results import Outcome, Result
 from repromatrix.runner.plan import SETTLING_TIME, Blocked
-from repromatrix.search.algorithms import Status
-from repromatrix.search.criteria import has_failed
+from repromatrix.search.core.algorithms import Status
+from repromatrix.search.core.criteria import has_failed
+from repromatrix.search.core.experiment import Trial, TrialRunner
+from repromatrix.search.core.releases import is_usable
+from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.floors.declared import Dependency
-from repromatrix.search.releases import is_usable
-from repromatrix.search.space import SearchSpace
-from repromatrix.search.trials import Trial, TrialRunner
 from repromatrix.study.axes import PYTHON
 
 Pins = Mapping[str, Version]

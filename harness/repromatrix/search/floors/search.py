@@ -9,16 +9,16 @@ from packaging.version import Version
 from repromatrix.errors import InputError
 from repromatrix.resolve.environment import parse
 from repromatrix.runner.python_choice import DEFAULT_PYTHON
-from repromatrix.search.algorithms import Status
-from repromatrix.search.answers import NoAnswer
+from repromatrix.search.bisect.narrative import how_it_fails
+from repromatrix.search.core.algorithms import Status
+from repromatrix.search.core.answer import NoAnswer
+from repromatrix.search.core.experiment import TrialRunner
+from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.floors.answer import Floor, Floors, FloorVerdict
 from repromatrix.search.floors.declared import Dependency
 from repromatrix.search.floors.descent import Descent, descend
 from repromatrix.search.floors.environments import Environments, Probe, Setting
 from repromatrix.search.floors.together import Together, check_together
-from repromatrix.search.narrative import how_it_fails
-from repromatrix.search.space import SearchSpace
-from repromatrix.search.trials import TrialRunner
 from repromatrix.text import counted, one_line, sentence
 
 _YEARS_BACK = (1, 2, 4)

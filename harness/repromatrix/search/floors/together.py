@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from packaging.version import Version
 
-from repromatrix.search.algorithms import Changes, Status, minimize
+from repromatrix.search.core.algorithms import Changes, Status, minimize
 from repromatrix.search.floors.declared import Dependency
 from repromatrix.search.floors.descent import descend
 from repromatrix.search.floors.environments import Environments, Pins, Probe

@@ -5,7 +5,7 @@ from datetime import date
 from pydantic import Field
 
 from repromatrix.results import Failure, Record
-from repromatrix.search.answers import TrialRecord
+from repromatrix.search.core.answer import TrialRecord
 from repromatrix.text import counted, one_line
 
 

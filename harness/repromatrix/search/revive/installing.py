@@ -24,7 +24,7 @@ from repromatrix.runner.evaluation import Resolution, Resolved, Unresolved
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.plan import SETTLING_TIME, Blocked, NotRunnable
 from repromatrix.runner.python_choice import PythonChooser
-from repromatrix.search import releases
+from repromatrix.search.core import releases
 from repromatrix.search.revive.candidate import (
     Action,
     Candidate,

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from repromatrix.listener import Listener
 from repromatrix.results import Outcome, Result
-from repromatrix.search.algorithms import Status, find_boundary
+from repromatrix.search.core.algorithms import Status, find_boundary
 from repromatrix.search.revive.attempts import CandidateRuns
 from repromatrix.search.revive.candidate import Action, Change, Scope, declared_lists
 from repromatrix.search.revive.evidence import Evidence, today

@@ -16,9 +16,9 @@ from repromatrix.resolve.environment import name_of, parse
 from repromatrix.resolve.sources import Sources
 from repromatrix.results import Result
 from repromatrix.runner.plan import SETTLING_TIME
-from repromatrix.search.guesses import guess
-from repromatrix.search.names import nearest_with_name
-from repromatrix.search.releases import has_wheel
+from repromatrix.search.core.releases import has_wheel
+from repromatrix.search.names.guesses import guess
+from repromatrix.search.names.search import nearest_with_name
 from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope, all_lists
 from repromatrix.search.revive.evidence import Evidence, today, usable_addresses
 from repromatrix.search.revive.installing import Installer, Prepared

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from repromatrix.results import Outcome
-from repromatrix.search import narrative
-from repromatrix.search.algorithms import Boundary, Status
-from repromatrix.search.answers import Disagreement, NoAnswer
-from repromatrix.search.criteria import SameFailure, check_ends, has_failed, signature_of
-from repromatrix.search.history import History
-from repromatrix.search.trials import TrialRunner
+from repromatrix.search.bisect import narrative
+from repromatrix.search.core.algorithms import Boundary, Status
+from repromatrix.search.core.answer import Disagreement, NoAnswer
+from repromatrix.search.core.criteria import SameFailure, check_ends, has_failed, signature_of
+from repromatrix.search.core.experiment import TrialRunner
+from repromatrix.search.core.history import History
 from repromatrix.study.schema import ReproSpec
 
 # Two sides that fail equally often get through one more attempt each at most 1 time in 4.

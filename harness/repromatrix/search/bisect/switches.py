@@ -7,10 +7,10 @@ from packaging.version import Version
 
 from repromatrix.frameworks import frameworks_among
 from repromatrix.results import Result
-from repromatrix.search.algorithms import Status
-from repromatrix.search.criteria import Criterion
-from repromatrix.search.space import SearchSpace
-from repromatrix.search.trials import SamplingCriterion, Trial, TrialRunner
+from repromatrix.search.core.algorithms import Status
+from repromatrix.search.core.criteria import Criterion
+from repromatrix.search.core.experiment import SamplingCriterion, Trial, TrialRunner
+from repromatrix.search.core.space import SearchSpace
 from repromatrix.study.axes import UNSET, VARIABLE_KIND, kind_of
 from repromatrix.study.job import Job
 

@@ -6,9 +6,9 @@ from statistics import median_low
 from repromatrix.quantities import format_move, format_number
 from repromatrix.report.formats.chart import Chart, Series
 from repromatrix.report.formats.markdown import code_block, escape
-from repromatrix.search.answers import Answer, Bisection
-from repromatrix.search.environment_diff import change_name
-from repromatrix.search.narrative import LEGEND
+from repromatrix.search.bisect.narrative import LEGEND
+from repromatrix.search.blame.environment_diff import change_name
+from repromatrix.search.core.answer import Answer, Bisection
 from repromatrix.study.cells import Cell
 from repromatrix.text import counted, listed, one_line
 

@@ -17,14 +17,14 @@ from repromatrix.resolve.lock import LockRequest
 from repromatrix.results import Culprit, Outcome, Result
 from repromatrix.runner.nearest_cell import nearest_cell_advice
 from repromatrix.runner.plan import Described, Plan, Runnable
-from repromatrix.search.answers import Blame, NoAnswer
-from repromatrix.search.criteria import check_ends
-from repromatrix.search.culprits import describe_culprits, find_culprits
-from repromatrix.search.environment_diff import EnvironmentDiff, can_compare
-from repromatrix.search.narrative import how_it_fails
-from repromatrix.search.passing_side import find_passing_side, neighbours
-from repromatrix.search.space import SearchSpace
-from repromatrix.search.trials import Trial, TrialRunner
+from repromatrix.search.bisect.narrative import how_it_fails
+from repromatrix.search.blame.culprits import describe_culprits, find_culprits
+from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare
+from repromatrix.search.blame.passing_side import find_passing_side, neighbours
+from repromatrix.search.core.answer import Blame, NoAnswer
+from repromatrix.search.core.criteria import check_ends
+from repromatrix.search.core.experiment import Trial, TrialRunner
+from repromatrix.search.core.space import SearchSpace
 from repromatrix.study.axes import CUDA, LATEST, PYTHON, kind_of
 from repromatrix.study.cells import find_axis
 from repromatrix.study.flags import parse_cell

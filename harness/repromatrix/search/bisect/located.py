@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from repromatrix.results import Failure
-from repromatrix.search.algorithms import Boundary
-from repromatrix.search.answers import Measurement, NoAnswer, Rates
-from repromatrix.search.criteria import Criterion
-from repromatrix.search.trials import SamplingCriterion
+from repromatrix.search.core.algorithms import Boundary
+from repromatrix.search.core.answer import Measurement, NoAnswer, Rates
+from repromatrix.search.core.criteria import Criterion
+from repromatrix.search.core.experiment import SamplingCriterion
 
 
 @dataclass(frozen=True)

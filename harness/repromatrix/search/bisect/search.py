@@ -7,9 +7,14 @@ from typing import TypedDict
 from repromatrix.diagnosis.signature import failure_of
 from repromatrix.errors import InputError
 from repromatrix.results import Outcome
-from repromatrix.search import narrative, steady
-from repromatrix.search.algorithms import Boundary
-from repromatrix.search.answers import (
+from repromatrix.search.bisect import narrative, steady
+from repromatrix.search.bisect.attribution import Attribution, attribute, attribute_commit
+from repromatrix.search.bisect.flaky import FlakySearch
+from repromatrix.search.bisect.located import Located, NoBoundary
+from repromatrix.search.bisect.metric import MetricSearch, contrast
+from repromatrix.search.bisect.switches import find_switches
+from repromatrix.search.core.algorithms import Boundary
+from repromatrix.search.core.answer import (
     Bisection,
     Disagreement,
     NoAnswer,
@@ -17,15 +22,12 @@ from repromatrix.search.answers import (
     TrialRecord,
     by_step,
 )
-from repromatrix.search.attribution import Attribution, attribute, attribute_commit
-from repromatrix.search.budget import Budget, BudgetSpent
-from repromatrix.search.criteria import Criterion, SameFailure
-from repromatrix.search.flaky import FlakySearch
-from repromatrix.search.history import Ends, History, yanked_within
-from repromatrix.search.located import Located, NoBoundary
-from repromatrix.search.metric import MetricSearch, contrast
-from repromatrix.search.sampling import Sampler
-from repromatrix.search.space import (
+from repromatrix.search.core.budget import Budget, BudgetSpent
+from repromatrix.search.core.criteria import Criterion, SameFailure
+from repromatrix.search.core.experiment import SamplingCriterion, TrialRunner
+from repromatrix.search.core.history import Ends, History, yanked_within
+from repromatrix.search.core.sampling import Sampler
+from repromatrix.search.core.space import (
     COMMITS,
     DATES,
     RELEASES,
@@ -35,8 +37,6 @@ from repromatrix.search.space import (
     choose_subject,
     into_merge,
 )
-from repromatrix.search.switches import find_switches
-from repromatrix.search.trials import SamplingCriterion, TrialRunner
 from repromatrix.text import counted
 
 

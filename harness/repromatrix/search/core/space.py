@@ -20,9 +20,9 @@ from repromatrix.runner.default_python import evidence_of, instead_of_default
 from repromatrix.runner.evaluation import Evaluation
 from repromatrix.runner.plan import Plan, Runnable
 from repromatrix.runner.python_choice import DEFAULT_PYTHON, PythonChooser, PythonFit, nearest_first
-from repromatrix.search import history
-from repromatrix.search.history import Ends, Step
-from repromatrix.search.trials import Trial, TrialRunner
+from repromatrix.search.core import history
+from repromatrix.search.core.experiment import Trial, TrialRunner
+from repromatrix.search.core.history import Ends, Step
 from repromatrix.study.axes import PYTHON, kind_of
 from repromatrix.study.cells import Cell, find_axis
 from repromatrix.study.job import Job

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import count
 
 from repromatrix.runner.evaluation import Evaluation
-from repromatrix.search.budget import Budget, BudgetSpent
-from repromatrix.search.trials import Trial, TrialRunner
+from repromatrix.search.core.budget import Budget, BudgetSpent
+from repromatrix.search.core.experiment import Trial, TrialRunner
 
 # The rounds below this are those of a steady search, which chose them by how they came out.
 _FIRST_ROUND = 10

@@ -10,9 +10,9 @@ from repromatrix.results import Outcome, Sample
 from repromatrix.runner.evaluation import Evaluation, Unresolved, of_unresolved
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.plan import Plan, Runnable
-from repromatrix.search.algorithms import Status
-from repromatrix.search.answers import Disagreement, NoAnswer, TrialRecord
-from repromatrix.search.criteria import Criterion
+from repromatrix.search.core.algorithms import Status
+from repromatrix.search.core.answer import Disagreement, NoAnswer, TrialRecord
+from repromatrix.search.core.criteria import Criterion
 from repromatrix.system.process import Stop, map_in_parallel
 from repromatrix.text import one_line
 

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 
 from repromatrix.results import Culprit
-from repromatrix.search.algorithms import Boundary, Status
-from repromatrix.search.criteria import Criterion
-from repromatrix.search.culprits import describe_culprits, find_culprits
-from repromatrix.search.environment_diff import EnvironmentDiff, can_compare
-from repromatrix.search.history import History
-from repromatrix.search.pins import changes_link, commit_link, pin_for
-from repromatrix.search.space import RELEASES, CommitSource, SearchSpace, Subject
-from repromatrix.search.trials import SamplingCriterion, Trial, TrialRunner
+from repromatrix.search.blame.culprits import describe_culprits, find_culprits
+from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare
+from repromatrix.search.blame.pins import changes_link, commit_link, pin_for
+from repromatrix.search.core.algorithms import Boundary, Status
+from repromatrix.search.core.criteria import Criterion
+from repromatrix.search.core.experiment import SamplingCriterion, Trial, TrialRunner
+from repromatrix.search.core.history import History
+from repromatrix.search.core.space import RELEASES, CommitSource, SearchSpace, Subject
 from repromatrix.study.axes import PYTHON
 
 

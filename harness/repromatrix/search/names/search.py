@@ -20,10 +20,10 @@ from repromatrix.results import Outcome, Record
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.plan import Runnable
 from repromatrix.runner.python_choice import DEFAULT_PYTHON
-from repromatrix.search import wheel_source
-from repromatrix.search.algorithms import COARSE, Boundary, Status, find_boundary, step_back
-from repromatrix.search.guesses import guess
-from repromatrix.search.releases import has_wheel, is_usable
+from repromatrix.search.core.algorithms import COARSE, Boundary, Status, find_boundary, step_back
+from repromatrix.search.core.releases import has_wheel, is_usable
+from repromatrix.search.names import wheel_source
+from repromatrix.search.names.guesses import guess
 from repromatrix.study.axes import CPU, CUDA, PYTHON
 from repromatrix.study.cells import Cell
 from repromatrix.study.job import Job

@@ -5,16 +5,22 @@ from dataclasses import dataclass
 
 from repromatrix.results import Culprit
 from repromatrix.runner.plan import Plan
-from repromatrix.search.algorithms import Changes, Status, minimize
-from repromatrix.search.answers import Disagreement, NoAnswer
-from repromatrix.search.criteria import Criterion
-from repromatrix.search.environment_diff import TOOL, EnvironmentDiff
-from repromatrix.search.history import Ends, History, release_steps, releases_between, yanked_within
-from repromatrix.search.narrative import about_yanked
-from repromatrix.search.needs import Needs, find_needs
-from repromatrix.search.pins import changes_link, pin_for
-from repromatrix.search.space import SearchSpace
-from repromatrix.search.trials import SamplingCriterion, Trial, TrialRunner
+from repromatrix.search.bisect.narrative import about_yanked
+from repromatrix.search.blame.environment_diff import TOOL, EnvironmentDiff
+from repromatrix.search.blame.needs import Needs, find_needs
+from repromatrix.search.blame.pins import changes_link, pin_for
+from repromatrix.search.core.algorithms import Changes, Status, minimize
+from repromatrix.search.core.answer import Disagreement, NoAnswer
+from repromatrix.search.core.criteria import Criterion
+from repromatrix.search.core.experiment import SamplingCriterion, Trial, TrialRunner
+from repromatrix.search.core.history import (
+    Ends,
+    History,
+    release_steps,
+    releases_between,
+    yanked_within,
+)
+from repromatrix.search.core.space import SearchSpace
 from repromatrix.study.axes import PYTHON, kind_of
 from repromatrix.study.cells import quote_value
 

@@ -7,8 +7,8 @@ from typing import Protocol
 
 from repromatrix.diagnosis.signature import Signature, failure_of, signature
 from repromatrix.results import Failure, Outcome, Result, Sample
-from repromatrix.search.algorithms import Status
-from repromatrix.search.answers import NoAnswer
+from repromatrix.search.core.algorithms import Status
+from repromatrix.search.core.answer import NoAnswer
 from repromatrix.study.schema import ReproSpec
 
 

@@ -9,13 +9,14 @@ from repromatrix.errors import did_you_mean
 from repromatrix.quantities import format_move, format_number
 from repromatrix.results import MEMORY, TIME, Outcome, Sample, unit_of
 from repromatrix.runner.evaluation import Evaluation
-from repromatrix.search.algorithms import Status
-from repromatrix.search.answers import Disagreement, Measurement, Move, NoAnswer
-from repromatrix.search.criteria import Criterion
-from repromatrix.search.history import History
-from repromatrix.search.located import Located, NoBoundary
-from repromatrix.search.sampling import Sampler
-from repromatrix.search.shifts import (
+from repromatrix.search.bisect.located import Located, NoBoundary
+from repromatrix.search.core.algorithms import Status
+from repromatrix.search.core.answer import Disagreement, Measurement, Move, NoAnswer
+from repromatrix.search.core.criteria import Criterion
+from repromatrix.search.core.experiment import SamplingCriterion, Trial
+from repromatrix.search.core.history import History
+from repromatrix.search.core.sampling import Sampler
+from repromatrix.search.core.shifts import (
     Difference,
     ExactScale,
     Jump,
@@ -27,8 +28,7 @@ from repromatrix.search.shifts import (
     find_shifts,
     is_same,
 )
-from repromatrix.search.space import Subject
-from repromatrix.search.trials import SamplingCriterion, Trial
+from repromatrix.search.core.space import Subject
 from repromatrix.text import listed
 
 _ROUNDS_TO_BE_EXACT = 3

@@ -21,9 +21,9 @@ from repromatrix.results import Outcome, Result
 from repromatrix.runner.default_python import evidence_of
 from repromatrix.runner.plan import SETTLING_TIME, Runnable
 from repromatrix.runner.python_choice import nearest_first
-from repromatrix.search.answers import NoAnswer
-from repromatrix.search.space import SearchSpace
-from repromatrix.search.trials import Trial, TrialRunner
+from repromatrix.search.core.answer import NoAnswer
+from repromatrix.search.core.experiment import Trial, TrialRunner
+from repromatrix.search.core.space import SearchSpace
 from repromatrix.study.axes import PYTHON, kind_of
 from repromatrix.study.cells import Cell
 from repromatrix.study.job import Job

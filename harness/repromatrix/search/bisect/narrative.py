@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from repromatrix.results import Outcome, Result
-from repromatrix.search.algorithms import Boundary, Status
-from repromatrix.search.answers import Transition
-from repromatrix.search.criteria import Criterion, has_failed, signature_of
-from repromatrix.search.history import History
-from repromatrix.search.space import DATES, Subject
+from repromatrix.search.core.algorithms import Boundary, Status
+from repromatrix.search.core.answer import Transition
+from repromatrix.search.core.criteria import Criterion, has_failed, signature_of
+from repromatrix.search.core.history import History
+from repromatrix.search.core.space import DATES, Subject
 from repromatrix.text import listed
 
 SYMBOLS = {Status.GOOD: "✓", Status.BAD: "✗", Status.OTHER: "!", Status.SKIP: "?"}

@@ -13,7 +13,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from repromatrix.search.algorithms import FINE, Boundary, Status, find_boundary
+from repromatrix.search.core.algorithms import FINE, Boundary, Status, find_boundary
 
 T = TypeVar("T")
 T_contra = TypeVar("T_contra", contravariant=True)

@@ -16,9 +16,16 @@ from repromatrix.resolve.sources import Sources
 from repromatrix.results import Outcome, Result, Sample
 from repromatrix.runner.evaluation import Evaluation
 from repromatrix.runner.plan import Plan, Runnable
-from repromatrix.search.algorithms import COARSE, FINE, Boundary, Status, find_boundary, step_back
-from repromatrix.search.criteria import Criterion
-from repromatrix.search.trials import SamplingCriterion, Trial, TrialRunner
+from repromatrix.search.core.algorithms import (
+    COARSE,
+    FINE,
+    Boundary,
+    Status,
+    find_boundary,
+    step_back,
+)
+from repromatrix.search.core.criteria import Criterion
+from repromatrix.search.core.experiment import SamplingCriterion, Trial, TrialRunner
 from repromatrix.study.axes import LATEST, PYTHON, as_version
 from repromatrix.study.model import UserText
 from repromatrix.study.versions import axis_values, known_releases

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from repromatrix.errors import InputError
 from repromatrix.quantities import format_seconds, parse_seconds
-from repromatrix.search.answers import NoAnswer
+from repromatrix.search.core.answer import NoAnswer
 from repromatrix.text import counted
 
 

@@ -7,15 +7,15 @@ from repromatrix.diagnosis.signature import failure_of
 from repromatrix.errors import RepromatrixError
 from repromatrix.results import Blamed, Culprit, Failure, Outcome, Result
 from repromatrix.runner.evaluation import Evaluation
-from repromatrix.search.algorithms import Status
-from repromatrix.search.answers import NoAnswer
-from repromatrix.search.criteria import Criterion, SameFailure, SameTest, has_failed
-from repromatrix.search.culprits import describe_culprits, find_culprits
-from repromatrix.search.environment_diff import EnvironmentDiff, can_compare, change_name
-from repromatrix.search.narrative import how_it_fails
-from repromatrix.search.needs import find_needs
-from repromatrix.search.space import SearchSpace
-from repromatrix.search.trials import Trial, TrialRunner
+from repromatrix.search.bisect.narrative import how_it_fails
+from repromatrix.search.blame.culprits import describe_culprits, find_culprits
+from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare, change_name
+from repromatrix.search.blame.needs import find_needs
+from repromatrix.search.core.algorithms import Status
+from repromatrix.search.core.answer import NoAnswer
+from repromatrix.search.core.criteria import Criterion, SameFailure, SameTest, has_failed
+from repromatrix.search.core.experiment import Trial, TrialRunner
+from repromatrix.search.core.space import SearchSpace
 from repromatrix.text import listed, sentence
 
 

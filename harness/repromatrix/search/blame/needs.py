@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from packaging.utils import canonicalize_name
 
-from repromatrix.search.environment_diff import EnvironmentDiff
-from repromatrix.search.space import SearchSpace
-from repromatrix.search.trials import TrialRunner
+from repromatrix.search.blame.environment_diff import EnvironmentDiff
+from repromatrix.search.core.experiment import TrialRunner
+from repromatrix.search.core.space import SearchSpace
 
 _WORD = re.compile(r"[A-Za-z0-9][\w.-]*")
 _DEPENDED_ON = re.compile(r"depends? on ([\w.-]+)")

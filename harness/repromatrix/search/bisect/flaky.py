@@ -6,16 +6,16 @@ from collections.abc import Iterable, Sequence
 
 from repromatrix.diagnosis.signature import Signature
 from repromatrix.results import Outcome, Sample
-from repromatrix.search.algorithms import Boundary, Status
-from repromatrix.search.answers import NoAnswer, Rate, Rates
-from repromatrix.search.budget import BudgetSpent
-from repromatrix.search.criteria import signature_of
-from repromatrix.search.history import History
-from repromatrix.search.located import Located
-from repromatrix.search.rates import CONFIDENCE, Belief, Evidence, Tally, find_rise
-from repromatrix.search.sampling import Sampler
-from repromatrix.search.space import Subject
-from repromatrix.search.trials import SamplingCriterion, Trial
+from repromatrix.search.bisect.located import Located
+from repromatrix.search.core.algorithms import Boundary, Status
+from repromatrix.search.core.answer import NoAnswer, Rate, Rates
+from repromatrix.search.core.budget import BudgetSpent
+from repromatrix.search.core.criteria import signature_of
+from repromatrix.search.core.experiment import SamplingCriterion, Trial
+from repromatrix.search.core.history import History
+from repromatrix.search.core.rates import CONFIDENCE, Belief, Evidence, Tally, find_rise
+from repromatrix.search.core.sampling import Sampler
+from repromatrix.search.core.space import Subject
 from repromatrix.study.schema import ReproSpec
 from repromatrix.text import counted
 

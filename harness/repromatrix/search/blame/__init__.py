@@ -1,0 +1,1 @@
+"""Find which of the differences between two environments matter."""
