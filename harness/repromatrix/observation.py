@@ -26,7 +26,8 @@ class Metric(Record):
 
     low: str
     high: str
-    last: str
+    last: str | None
+    """Null if what was printed last is not one number."""
 
 
 class Observation(Record):
@@ -50,7 +51,9 @@ class Observation(Record):
     """Why each skipped test was skipped."""
     metrics: dict[str, Metric] = Field(default_factory=dict)
     unreadable_metrics: dict[str, str] = Field(default_factory=dict)
-    """For each metric, the first printed value that is not one number."""
+    """For each metric, the last of its printed values that is not one number."""
+    series: dict[str, str] = Field(default_factory=dict)
+    """Each metric's values, one to a line, since one string is much quicker to store than many."""
     child_signal: int | None = None
     """The signal that had crashed a child process, unnoticed, when the attempt was stopped."""
     disk_was_full: bool = False
@@ -65,3 +68,6 @@ class Observation(Record):
     """The names of the program's temporary files that its exceptions mention."""
     log: str = ""
     """The start and the end of the output."""
+
+    def last(self, metric: str) -> str | None:
+        return self.metrics[metric].last if metric in self.metrics else None

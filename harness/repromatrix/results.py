@@ -156,6 +156,10 @@ class Sample(Record):
     peak_memory: int | None = None
     metrics: dict[str, str] = Field(default_factory=dict)
     tests: dict[str, str] = Field(default_factory=dict, exclude=True)
+    unreadable: dict[str, str] = Field(default_factory=dict, exclude=True)
+    """The last value of each metric that is left out of `metrics`, since that is no number."""
+    series: dict[str, list[str]] = Field(default_factory=dict, exclude=True)
+    """Each metric's first 10,000 values, unreadable ones too. A stored attempt may have none."""
 
     @property
     def numbers(self) -> dict[str, float]:

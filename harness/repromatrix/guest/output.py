@@ -3,18 +3,32 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 LOG_HEAD = LOG_TAIL = 2 << 20
 # A progress bar may share its line.
 METRIC_LINE = re.compile(rb"\bmetric: ([^\r\n]{1,4000})")
 METRIC_NAME = re.compile(r"(?:^|(?<=[\s,;]))([\w.-]{1,80}) ?= ?", re.ASCII)
 METRIC_VALUE = re.compile(r"[\[(]+ *([^\s,\])]+),? *[\])]+|(\S+?)[,;]?(?:\s|$)")
-MOST_METRICS = 200
+MOST_METRICS, MOST_VALUES = 200, 10_000
+EXACT_INTEGERS = 2**53
 COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 # A launcher may put its own words before each line, such as "[rank0]:".
 QUOTE_FOLLOWS = re.compile(rb'(?P<margin>^(?=\S+:\d+: \w*Warning: )|(?=File ".*", line \d))')
 ERROR_LINE = re.compile(rb"\w(?:Error|Exception): ")
 BOXED_SOURCE = re.compile("^│ (?:❱| ) +\\d+ ".encode())
+
+
+def as_number(text: str) -> str | None:
+    """Spell the number that a text starts with as a float, or as an integer too large for one."""
+    match = METRIC_VALUE.match(text)
+    word = (match.group(1) or match.group(2)) if match else ""
+    try:
+        value = float(word)
+    except ValueError:
+        return None
+    is_exact = abs(value) >= EXACT_INTEGERS and word.lstrip("+-").isdigit()
+    return repr(int(word) if is_exact else value)
 
 
 class Output:
@@ -24,7 +38,8 @@ class Output:
         self.file = open(path, "wb", buffering=0)  # noqa: SIM115
         self.awaited = COLOUR.sub(b"", awaited.encode()) if awaited else None
         self.has_awaited = False
-        self.metrics: dict[str, dict[str, float]] = {}
+        self.metrics: dict[str, dict[str, Any]] = {}
+        self.series: dict[str, list[str]] = {}
         self.unreadable: dict[str, str] = {}
         self.disk_was_full = False
         self.size = 0
@@ -74,19 +89,20 @@ class Output:
                 self.record(parts[at], parts[at + 1].strip())
 
     def record(self, name: str, text: str) -> None:
-        if name not in self.metrics and len(self.metrics) + len(self.unreadable) >= MOST_METRICS:
+        if name not in self.series and len(self.series) >= MOST_METRICS:
             return
-        match = METRIC_VALUE.match(text)
-        try:
-            value = float((match.group(1) or match.group(2)) if match else "")
-        except ValueError:
-            self.unreadable.setdefault(name, text[:80])
-            return
-        seen = self.metrics.setdefault(name, {"low": value, "high": value})
-        # A NaN, once seen, stays: it compares false, so min and max keep it.
-        seen["low"] = value if value != value else min(seen["low"], value)
-        seen["high"] = max(seen["high"], value)
-        seen["last"] = value
+        number, series = as_number(text), self.series.setdefault(name, [])
+        if len(series) < MOST_VALUES:
+            series.append(number or text[:80])
+        if number is None:
+            self.unreadable[name] = text[:80]
+        else:
+            seen = self.metrics.setdefault(name, {"low": number, "high": number})
+            # A NaN, once seen, stays: it compares false, so min and max keep it.
+            seen["low"] = number if number == "nan" else min(seen["low"], number, key=float)
+            seen["high"] = max(seen["high"], number, key=float)
+        if name in self.metrics:
+            self.metrics[name]["last"] = number
 
     def close(self) -> None:
         self.read_metrics(self.open_line)

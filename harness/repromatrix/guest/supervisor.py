@@ -302,10 +302,8 @@ def main(root: str) -> None:
         packages_removed=sorted(packages - now),
         packages_added=sorted(now - packages),
         built_undated=built_undated(order["prefix"]),
-        metrics={
-            name: {part: repr(value) for part, value in seen.items()}
-            for name, seen in output.metrics.items()
-        },
+        metrics=output.metrics,
+        series={name: "\n".join(values) for name, values in output.series.items()},
         unreadable_metrics=output.unreadable,
     )
     with open("ending.partial", "w") as file:

@@ -147,6 +147,8 @@ def of_attempts(
             peak_memory=x.peak_memory,
             metrics=_last_metrics(x),
             tests=x.tests or {},
+            unreadable={k: text for k, text in x.unreadable_metrics.items() if not x.last(k)},
+            series={name: lines.split("\n") for name, lines in x.series.items()},
         )
         for v, x in zip(verdicts, observed, strict=True)
     )
@@ -296,4 +298,4 @@ def _ranges(samples: Sequence[Sample]) -> dict[str, tuple[str, str]]:
 
 
 def _last_metrics(seen: Observation) -> dict[str, str]:
-    return {name: metric.last for name, metric in seen.metrics.items()}
+    return {name: last for name in seen.metrics if (last := seen.last(name))}

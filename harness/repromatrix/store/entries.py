@@ -6,6 +6,7 @@ from datetime import datetime
 
 from pydantic import Field
 
+from repromatrix.guest.output import EXACT_INTEGERS
 from repromatrix.observation import Observation
 from repromatrix.resolve.lock import Grounds, Lock
 from repromatrix.results import Hardware, Record, SearchSummary
@@ -76,6 +77,13 @@ REVISIONS: list[Revision] = [
     Revision(
         "A source line that a traceback quotes is no match for `pass_after`.",
         lambda program, seen, _: isinstance(program.pass_after, str) and "Traceback" in seen.log,
+    ),
+    Revision(
+        "No earlier value stands in for a metric's last, and a large integer is not rounded.",
+        lambda program, seen, _: any(
+            name in seen.unreadable_metrics or abs(float(metric.last or 0)) >= EXACT_INTEGERS
+            for name, metric in seen.metrics.items()
+        ),
     ),
 ]
 
