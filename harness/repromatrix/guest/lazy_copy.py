@@ -65,7 +65,7 @@ def pause_after(since: float) -> float:
 
 
 class LazyCopy:
-    def __init__(self, attempt: str, mount_points: list[str]) -> None:
+    def __init__(self, attempt: str, folders: list[str], mount_points: list[str]) -> None:
         self.root = f"{attempt}/files"
         with open("levels.json") as file:
             levels = json.load(file)
@@ -75,6 +75,12 @@ class LazyCopy:
             for path, level in levels.items()
         }
         self.levels.update(dict.fromkeys(mount_points, WHOLE))
+        self.complete = [
+            path
+            for path in (self.root + folder for folder in folders)
+            if self.levels.get(path) == WHOLE and not f"{path}/".startswith(covered)
+        ]
+        """Those of the repro's folders in which every entry already exists."""
         self._offset = 0
         self._waited = 0.0
         self._asked_at: float | None = None

@@ -23,6 +23,7 @@ IS_FIRST = os.environ.setdefault("REPROMATRIX_FIRST_PID", str(os.getpid())) == s
 LIBRARIES = ("libcuda.so", "libcudart.so", "libcudnn.so", "libcublas.so")
 WILL_STOP = bool(os.environ.get("REPROMATRIX_WILL_STOP"))
 OWN_FOLDERS = os.environ["REPROMATRIX_OWN"].split("\n")
+COMPLETE_FOLDERS = os.environ.get("REPROMATRIX_COMPLETE", "").splitlines()
 MAX_EXCEPTIONS = 2000
 # The kernel ignores the folder of an absolute path, and our filter lets this one pass unwatched.
 UNWATCHED_FOLDER = 0x7FFF0001
@@ -281,9 +282,22 @@ class NamesIn:
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
+        self.module = ""
 
     def __contains__(self, name: str) -> bool:
-        return posix.access(f"{self.folder}/{name}", posix.F_OK)
+        if self.folder not in COMPLETE_FOLDERS:
+            return posix.access(f"{self.folder}/{name}", posix.F_OK)
+        # An import asks about six names, and each watched call is slow. In the copy, one file that
+        # a module lacks counts as a dependency on all of them; see `runner/dependencies.py`.
+        module = name.partition(".")[0]
+        if module != self.module:
+            posix.access(f"{self.folder}/{module}.repromatrix.so", posix.F_OK)
+            self.module = module
+        try:
+            posix.lstat(f"{self.folder}/{name}", dir_fd=UNWATCHED_FOLDER)
+        except OSError:
+            return False
+        return True
 
 
 def watch_imports() -> None:
@@ -301,6 +315,7 @@ def watch_imports() -> None:
 
     def stat(path: str) -> Any:
         is_known = isinstance(path, str) and path.startswith(installed) and ".." not in path
+        is_known = is_known or path in COMPLETE_FOLDERS
         return posix.stat(path, dir_fd=UNWATCHED_FOLDER if is_known else None)
 
     def find(self: Any, fullname: str, target: Any = None) -> Any:

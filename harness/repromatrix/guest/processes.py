@@ -9,25 +9,43 @@ import resource
 import signal
 import subprocess
 import sys
+from typing import Container
+
+from .seccomp import call_libc
 
 PR_SET_CHILD_SUBREAPER = 36
 
+_strangers: set[str] = set()
+"""The processes from before the attempt, which a busy host has too many of to keep reading."""
+
 
 def adopt_orphans() -> None:
+    _strangers.update(process_ids())
     with contextlib.suppress(ImportError, OSError, AttributeError):
-        import ctypes
-
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        call_libc("prctl", PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def descendants() -> dict[int, int]:
+def reap_children() -> bool:
+    """Collect the children that have ended, and tell whether any is left."""
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
+
+
+def process_ids() -> list[str]:
+    return [name for name in os.listdir("/proc") if name.isdigit()] if has_proc() else []
+
+
+def descendants(skipped: Container[str] = ()) -> dict[int, int]:
     """Return resident bytes by process id. As a subreaper, we also find detached children."""
     children: dict[int, list[tuple[int, int]]] = {}
-    for name in os.listdir("/proc") if os.path.isdir("/proc") else ():
-        if name.isdigit():
-            with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
-                fields = file.read().rpartition(b")")[2].split()
-                children.setdefault(int(fields[1]), []).append((int(name), int(fields[21])))
+    for name in (name for name in process_ids() if name not in skipped):
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
+            fields = file.read().rpartition(b")")[2].split()
+            children.setdefault(int(fields[1]), []).append((int(name), int(fields[21])))
     return below(os.getpid(), children, os.sysconf("SC_PAGE_SIZE"))
 
 
@@ -62,7 +80,8 @@ def can_measure_memory() -> bool:
 
 def is_over(limit: int) -> bool:
     """Tell whether the process tree is over a memory limit, counting each shared page once."""
-    resident = descendants() if has_proc() else below(os.getpid(), children_by_ps(), 1024)
+    _strangers.intersection_update(process_ids())  # the id of one that has ended may become ours
+    resident = descendants(_strangers) if has_proc() else below(os.getpid(), children_by_ps(), 1024)
     if sum(resident.values()) <= limit:
         return False
     if not os.path.exists("/proc/self/smaps_rollup"):

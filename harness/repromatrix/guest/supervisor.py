@@ -33,6 +33,7 @@ from .processes import (
     is_over,
     kernel_killed_for_memory,
     peak_memory,
+    reap_children,
     signal_of_dead_child,
 )
 from .watcher import Watcher
@@ -79,11 +80,8 @@ def end_tree(child: subprocess.Popen[bytes], output: Output) -> None:
     started = time.monotonic()
     sent = None
     while time.monotonic() - started < 30:
-        if child.poll() is not None:
-            with contextlib.suppress(ChildProcessError):
-                while os.waitpid(-1, os.WNOHANG)[0]:
-                    pass
-        alive = list(descendants())
+        is_alone = child.poll() is not None and not reap_children()
+        alive = [] if is_alone else list(descendants())
         sign = signal.SIGTERM if time.monotonic() - started < GRACE_SECONDS else signal.SIGKILL
         if sign != sent or sign == signal.SIGKILL:
             # Without /proc, the process group is all that can be found.
@@ -93,7 +91,8 @@ def end_tree(child: subprocess.Popen[bytes], output: Output) -> None:
             sent = sign
         if not alive and child.returncode is not None:
             break
-        pump(child, output, 0.02)
+        if not pump(child, output, 0):
+            time.sleep(0.01)
     while pump(child, output, 0) and time.monotonic() - started < 40:
         pass
 
@@ -104,8 +103,10 @@ def pump(child: subprocess.Popen[bytes], output: Output, wait: float) -> bool:
         return False
     chunk = os.read(child.stdout.fileno(), 1 << 20)
     output.add(chunk)
-    if not chunk:
-        time.sleep(min(wait, 0.005))
+    if not chunk and wait:
+        # The output ends just before the program does, unless the program closed it.
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            child.wait(wait)
     return bool(chunk)
 
 
@@ -124,7 +125,7 @@ class Watch:
     def __init__(self, root: str, order: dict[str, Any]) -> None:
         self._order = order
         self._root = root
-        self.copy = LazyCopy(root, [mount["point"] for mount in order["mounts"]])
+        self.copy = LazyCopy(root, order["folders"], [mount["point"] for mount in order["mounts"]])
         self._watcher: Watcher | None = None
         self._shows_all = False
 
@@ -133,6 +134,7 @@ class Watch:
         if order["watch"] and seccomp.is_allowed():
             self._watcher = Watcher(Accesses(self._root, order, self.copy))
             self._look_for(argv[0], self._watcher.accesses)
+            os.environ["REPROMATRIX_COMPLETE"] = "\n".join(self.copy.complete)
         else:
             from . import unwatched
 
