@@ -12,7 +12,6 @@ from repromatrix.backends.protocol import Capabilities
 from repromatrix.backends.venv.backend import VenvBackend
 from repromatrix.cli import build_app
 from repromatrix.resolve import target
-from repromatrix.resolve.lock import Lock
 from repromatrix.resolve.uv import Uv
 from repromatrix.settings import load_settings
 from repromatrix.system.process import Stop
@@ -102,16 +101,3 @@ def test_uv_is_told_the_macs_own_version(user, index, mac):
     wanted = user.write("wanted.txt", "lib")
     words = ("pip", "compile", wanted, "--python-platform=aarch64-apple-darwin")
     assert "lib==1" in Uv(load_settings(), Stop()).run(*words, f"--python={sys.executable}")
-
-
-def test_a_stored_lock_with_one_page_still_installs_from_it():
-    stored = {
-        "python": "3.11",
-        "packages": [{"name": "jaxlib", "version": "0.4.7", "hashes": ["sha256:0"]}],
-        "dates": {},
-        "resolved": "2026-01-01T00:00:00Z",
-        "find_links": "http://archive/page.html",
-        "linked": ["jaxlib"],
-    }
-    text = Lock.model_validate_json(json.dumps(stored)).requirements()
-    assert text.startswith("--find-links http://archive/page.html\njaxlib===0.4.7 ")

@@ -16,9 +16,11 @@ from repromatrix.listener import Listener
 from repromatrix.resolve.lock import LockRequest
 from repromatrix.resolve.target import Target
 from repromatrix.results import Run
-from repromatrix.store import entries, format_1, keys
+from repromatrix.store import keys
 from repromatrix.store.attempt_keys import attempt_key, on_gpus
 from repromatrix.store.database import Store
+from repromatrix.store.entries import StoredAttempt
+from repromatrix.store.migrations import format_1_attempts, revisions
 from repromatrix.study.cells import Cell
 from repromatrix.study.flags import Selection
 from repromatrix.study.job import Job
@@ -157,7 +159,7 @@ def test_dockerfiles_that_have_gained_lines_still_give_the_first_releases_text(
     new = user.json("render", "--out=new")["jobs"]
     old, new = ([(user.folder / x["dockerfile"]).read_text() for x in jobs] for jobs in (old, new))
     assert [" git " in text for text in old + new] == [False, False, True, True]
-    assert list(map(format_1.dockerfile, new)) == old
+    assert list(map(format_1_attempts.dockerfile, new)) == old
 
 
 @pytest.mark.docker
@@ -172,8 +174,8 @@ def test_an_image_keeps_the_first_releases_key_though_it_may_use_conda_forge(
     released.cli("run", "--backend=docker", "--only=cuda=cpu", "--out=old")
     with open_study(Selection(), Execution(backend="docker"), Listener()) as opened:
         builds = [opened.evaluator.resolve(opened.evaluator.plan(x)).build for x in opened.jobs]
-        found = [f"repromatrix:{opened.backend.identify(each).former}" for each in builds]
-    assert found == [each["environment"] for each in old]
+        found = [format_1_attempts.environment_key(opened.backend.identify(x)) for x in builds]
+    assert [f"repromatrix:{key}" for key in found] == [each["environment"] for each in old]
 
     run = repromatrix.run(backend="docker", only="cuda=cpu", out="new")
     assert run.results[0].cached
@@ -220,7 +222,7 @@ def test_the_kept_files_of_format_1_open_whole(user):
         request = LockRequest(target, pins, as_of=as_of, exempt=("jax", "jaxlib"))
         assert store.get(keys.lock_key(request, None)).lock.versions == result.packages
     for key in former_keys:
-        assert store.former_attempt(key).observation
+        assert store.get(keys.Key("StoredAttempt", StoredAttempt, key)).observation
     assert (len(former_keys), store.searches()[0].summary.first_bad) == (5, "0.4.34")
     store.close()
     shutil.copy(FORMAT_1 / "matrix.yaml", user.folder)
@@ -255,11 +257,25 @@ def test_a_revision_of_the_probe_voids_only_the_attempts_that_it_could_affect(us
     index.add_history("lib", ["", "1 / 0"])
     user.study("import lib", {"lib": "*"})
     user.run()
-    entries.REVISIONS.append(
-        entries.Revision("exceptions are read anew", lambda _, seen, __: bool(seen.exceptions))
+    revisions.REVISIONS.append(
+        revisions.Revision("exceptions are read anew", lambda _, seen, __: bool(seen.exceptions))
     )
     try:
         assert [result.cached for result in user.run()] == [True, False]
         assert [result.cached for result in user.run()] == [True, True]
     finally:
-        entries.REVISIONS.pop()
+        revisions.REVISIONS.pop()
+
+
+def test_a_metric_that_was_misread_is_measured_again(user, index, tmp_path):
+    printed = {"sound": "n=1", "unreadable": "n=1 n=None", "large": f"n={2**63 + 1}"}
+    user.write("r.py", "import sys; print('metric:', sys.argv[1])")
+    repros = {name: {"script": "r.py", "args": [text]} for name, text in printed.items()}
+    user.write("matrix.yaml", json.dumps({"repros": repros}))
+    (tmp_path / "second").mkdir()
+    Release(tmp_path / "second", SECOND).cli("run", "--backend=venv", "--out=../old")
+    assert [(x.cached, x.metrics) for x in user.run()] == [
+        (True, {"n": "1.0"}),
+        (False, {}),
+        (False, {"n": str(2**63 + 1)}),
+    ]

@@ -10,8 +10,9 @@ import typer
 from repromatrix.commands.shared.console import Progress, console, say
 from repromatrix.commands.shared.flags import shared_flags
 from repromatrix.commands.shared.setup import Execution, open_study, refusal, sole_plan
+from repromatrix.inputs.working_copy import WorkingCopy
 from repromatrix.results import Outcome
-from repromatrix.runner.attempt_folder import AttemptFolder, FirstCopy
+from repromatrix.runner.attempt_folder import AttemptFolder
 from repromatrix.runner.attempts import build_log
 from repromatrix.runner.copy_server import serving
 from repromatrix.runner.evaluation import Unresolved
@@ -52,12 +53,12 @@ def shell(
         ):
             command = ["bash", "--norc", *(["-c", line] if line else [])]
             attempt = AttemptFolder(folder, program, files, seed=0, shell=command)
-            attempt.fill(first := FirstCopy(files, program))
+            attempt.fill(copy := WorkingCopy(files, program.mounts))
             words = program.command
             if files.script:
                 words = ("python", os.path.relpath(files.script, files.cwd))
             if not line:
                 say(f"{job.label}\nthe repro is: {shlex.join([*words, *program.args])}")
-            with serving(folder, first.copy):
+            with serving(folder, copy):
                 status = environment.shell(attempt, gpus[: program.devices])
     raise typer.Exit(status)

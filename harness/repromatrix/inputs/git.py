@@ -29,8 +29,6 @@ class Git:
 
     def files(self, folder: Path) -> list[str] | None:
         """List what git tracks or does not ignore under a folder; None outside a repository."""
-        if not shutil.which("git"):
-            return None
         listing = self._try(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
         return sorted(set(filter(None, listing.split("\0")))) if listing else None
 
@@ -50,25 +48,20 @@ class Git:
 
     def commit(self, repository: Path, revision: str) -> str:
         words = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-        sha = self._try(repository, *words)
-        if not sha:
+        try:
+            return self._run(repository, *words).strip()
+        except HostError:
             raise InputError(
                 f"'{revision}' is not a commit of a git repository at {repository}. "
                 "Check it with `git log`, and fetch it if the clone is shallow."
-            )
-        return sha.strip()
+            ) from None
 
     def history(self, repository: Path, old: str | None, new: str) -> list[Commit]:
         """Return `old` and the first-parent line to `new`; nothing unless `old` is its ancestor."""
         if old and self._try(repository, "merge-base", "--is-ancestor", old, new) is None:
             return []
-        log = (
-            "log",
-            "--format=%H%x00%cI%x00%s%x00%P",
-            "--no-show-signature",
-            "--first-parent",
-            "--reverse",
-        )
+        form = "--format=%H%x00%cI%x00%s%x00%P"
+        log = ("log", form, "--no-show-signature", "--first-parent", "--reverse")
         text = self._run(repository, *log, "-1", old) if old else ""
         text += self._run(repository, *log, f"{old}..{new}" if old else new)
         rows = (line.split("\0") for line in text.split("\n") if line)
@@ -79,8 +72,8 @@ class Git:
 
     def merged_by(self, repository: Path, merge: Commit) -> list[Commit]:
         """Return the branch that a merge brought in, from the commit at which it forked."""
-        fork = self._try(repository, "merge-base", *merge.parents[:2])
-        return self.history(repository, fork.strip(), merge.parents[1]) if fork else []
+        fork = self.query(repository, "merge-base", *merge.parents[:2])
+        return self.history(repository, fork, merge.parents[1]) if fork else []
 
     def root_tracking(self, folder: Path) -> Path | None:
         """Return the root of the work tree in which some of a folder's files are committed."""
@@ -90,19 +83,15 @@ class Git:
 
     def last_change(self, folder: Path, patterns: Sequence[str]) -> datetime | None:
         """Return when a commit last changed a file under the folder that matches a pattern."""
-        if not shutil.which("git"):
-            return None
         words = ("log", "-1", "--format=%cI", "--no-show-signature", "--", *patterns)
-        stamp = (self._try(folder, *words) or "").strip()
+        stamp = self.query(folder, *words)
         return datetime.fromisoformat(stamp) if stamp else None
 
     def origin(self, repository: Path) -> str:
-        return self.ask(repository, "config", "remote.origin.url")
+        return self.query(repository, "config", "remote.origin.url")
 
-    def ask(self, folder: Path, *words: str) -> str:
+    def query(self, folder: Path, *words: str) -> str:
         """Return what git prints, or "" if it cannot answer. Nothing is written in the folder."""
-        if not shutil.which("git") or not folder.is_dir():
-            return ""
         return (self._try(folder, "--no-optional-locks", *words) or "").strip()
 
     def export(self, repository: Path, sha: str, destination: Path) -> list[str]:
@@ -124,8 +113,8 @@ class Git:
 
     def _try(self, folder: Path, *words: str) -> str | None:
         try:
-            return self._run(folder, *words)
-        except HostError:
+            return self._run(folder, *words) if folder.is_dir() else None
+        except (HostError, InputError):  # git refuses, or is not installed
             return None
 
     def _run(self, folder: Path, *words: str, index: Path | None = None) -> str:

@@ -28,9 +28,9 @@ def _describe(name: str, role: str, checkout: Checkout | None, git: Git) -> Chec
         return CheckoutInfo(name=name, role=role)
     folder, commit, edited = checkout.folder, checkout.commit, False
     # A folder that merely lies inside some repository is in none of its commits.
-    if commit is None and git.ask(folder, "ls-tree", "HEAD", "."):
-        commit = git.ask(folder, "rev-parse", "HEAD")
-        edited = bool(git.ask(folder, "status", "--porcelain", "--untracked-files=no", "--", "."))
+    if commit is None and git.query(folder, "ls-tree", "HEAD", "."):
+        commit = git.query(folder, "rev-parse", "HEAD")
+        edited = bool(git.query(folder, "status", "--porcelain", "--untracked-files=no", "--", "."))
     if not commit:
         return CheckoutInfo(name=name, role=role)
     origin = without_credentials(git.origin(folder))
@@ -39,6 +39,6 @@ def _describe(name: str, role: str, checkout: Checkout | None, git: Git) -> Chec
         role=role,
         url=origin if _REMOTE.fullmatch(origin) else None,
         commit=commit,
-        folder=git.ask(folder, "rev-parse", "--show-prefix").rstrip("/"),
+        folder=git.query(folder, "rev-parse", "--show-prefix").rstrip("/"),
         edited=edited,
     )

@@ -3,13 +3,14 @@
 import os
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from repromatrix.inputs import selection
 from repromatrix.inputs.snapshot import Snapshot, Snapshots
 from repromatrix.inputs.user_files import UserFiles
+from repromatrix.study.job import Overlay
 from repromatrix.study.model import Repro
 
 SOURCE = "source"
@@ -25,7 +26,7 @@ class ProgramFiles:
     """The checkout, where it is a commit and not a folder."""
     files: UserFiles
     wanted: tuple[str, ...]
-    """The script, and what the repro names under `files`."""
+    """The script, the edited files, and what the repro names under `files`."""
     mounted: frozenset[str]
     """The user's paths that the repro mounts."""
 
@@ -56,20 +57,25 @@ class WorkingCopies:
         self._made: dict[object, ProgramFiles] = {}
         self._making = threading.Lock()
 
-    def of_repro(self, repro: Repro, commit: Snapshot | None = None) -> ProgramFiles:
+    def of_repro(
+        self, repro: Repro, commit: Snapshot | None = None, overlay: Overlay | None = None
+    ) -> ProgramFiles:
         """Return a repro's files. `commit` stands in for its checkout."""
         checkout = self._snapshots.checkout_of(repro)
-        if commit is None and checkout and checkout.commit:
-            commit = self._snapshots.of_commit(checkout.folder, checkout.commit)
+        commit = commit or self._snapshots.commit_of(repro)
         source = commit.path if commit else checkout.folder if checkout else None
         with self._making:
-            if (repro.name, source) not in self._made:
-                self._made[repro.name, source] = self._make(repro, source, commit)
-            return self._made[repro.name, source]
+            if (key := (repro.name, source, overlay or None)) not in self._made:
+                files = self._make(repro, source, commit)
+                if overlay:
+                    edits = overlay.by_real_path(repro.working_folder)
+                    wanted = (*files.wanted, *edits)
+                    files = replace(files, files=files.files.edited(edits), wanted=wanted)
+                self._made[key] = files
+            return self._made[key]
 
     def _make(self, repro: Repro, source: Path | None, commit: Snapshot | None) -> ProgramFiles:
-        typed = repro.script
-        cwd = (repro.project or (typed.parent if typed else repro.folder)).resolve()
+        typed, cwd = repro.script, repro.working_folder
         folders = {"work" if repro.project or not typed else "repro": str(cwd)}
         # Python imports from beside the file that a link leads to.
         if typed and not (home := typed.resolve().parent).is_relative_to(cwd):

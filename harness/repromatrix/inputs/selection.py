@@ -155,7 +155,7 @@ def _is_report(path: Path) -> bool:
     if path.name == REPORT_LISTING or not _REPORT_FILE.fullmatch(path.name):
         return path.name == REPORT_LISTING
     folder = path.parent
-    if not os.path.exists(folder / REPORT_LISTING):  # the first release wrote no list
+    if not os.path.exists(folder / REPORT_LISTING):  # a copy of the reports may lack the list
         return all(os.path.exists(folder / name) for name in ("results.json", "compatibility.md"))
     lines = (folder / REPORT_LISTING).read_text(errors="replace").splitlines()
     listed = {folder / unquote(line.partition("  ")[2]) for line in lines}

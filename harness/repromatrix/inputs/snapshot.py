@@ -6,7 +6,7 @@ import re
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,8 +17,9 @@ from repromatrix.inputs.checkouts import Checkout
 from repromatrix.inputs.git import Git
 from repromatrix.quantities import format_size
 from repromatrix.resolve.git_versions import GIT, supply_version, version_key
-from repromatrix.study.job import Job
+from repromatrix.study.job import Job, Overlay
 from repromatrix.study.model import Repro
+from repromatrix.system.textfile import write_atomically
 
 MAX_BYTES = 1 << 30
 _PACKAGING = re.compile(r"pyproject\.toml|setup\.(py|cfg)|.*requirements.*\.(txt|in)")
@@ -42,7 +43,7 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Inputs:
-    """The files that a repro names. An export holds these, and format 1 keyed attempts by them."""
+    """The files that a repro names. An export holds these."""
 
     script: Snapshot | None = None
     """The script's folder, unless the script is in `work`."""
@@ -72,41 +73,48 @@ class Snapshots:
         self._checkouts = checkouts
         self._skip = skip
         self._taken: dict[object, Snapshot] = {}
-        self._taking = threading.Lock()
+        self._taking = threading.RLock()
 
     def inputs(self, job: Job, source: Snapshot | None = None) -> Inputs:
         """Return a job's files. `source` stands in for its repro's checkout."""
-        checkout = self.checkout_of(job.repro)
-        if source is None and checkout and checkout.commit:
-            source = self.of_commit(checkout.folder, checkout.commit)
-        elif source is None and checkout:
-            source = self.of_folder(checkout.folder)
+        checkout, source = self.checkout_of(job.repro), source or self.commit_of(job.repro)
+        if source is None and checkout:
+            source = self._of_folder(checkout.folder, (), self._skip)
         program = job.program()
         return self.of_repro(job.repro, (*program.args, *program.variables.values()), source)
 
     def checkout_of(self, repro: Repro) -> Checkout | None:
         return self._checkouts.get(repro.spec.source or "")
 
-    def project(self, repro: Repro) -> Snapshot | None:
+    def commit_of(self, repro: Repro) -> Snapshot | None:
+        """Return a repro's checkout, if that is a commit and not a folder."""
+        found = self.checkout_of(repro)
+        return self.of_commit(found.folder, found.commit) if found and found.commit else None
+
+    def project(self, repro: Repro, overlay: Overlay | None = None) -> Snapshot | None:
         """Return the package that is installed with a repro, if there is one."""
         work = self._working_folder(repro) if repro.installs_project else None
         if work is None:
             return None
-        with self._taking:
-            if (key := ("package", work.path)) not in self._taken:
-                checkout, snapshot = (repro.project or repro.folder).resolve(), work
-                skip = self._skipping(mount.host for mount in repro.mounts)
-                if generated := selection.generated_in_packages(checkout, work.files, skip):
-                    snapshot = self._copy_and_warn(checkout, [*work.files, *generated])
-                supply_version(checkout, snapshot.path)
-                if history := version_key(checkout):
-                    snapshot = Snapshot(snapshot.path, snapshot.files | {GIT: history})
-                self._taken[key] = snapshot
-            return self._taken[key]
+        checkout = (repro.project or repro.folder).resolve()
 
-    def project_to_lock(self, repro: Repro) -> Snapshot | None:
+        def package() -> Snapshot:
+            snapshot, skip = work, self._skipping(repro)
+            if generated := selection.generated_in_packages(checkout, work.files, skip):
+                snapshot = self._copy(checkout, [*work.files, *generated])
+            supply_version(checkout, snapshot.path)
+            history = version_key(checkout)
+            return Snapshot(snapshot.path, snapshot.files | ({GIT: history} if history else {}))
+
+        plain = self._once(("package", work.path), package)
+        if not overlay:
+            return plain
+        edits = overlay.by_real_path(repro.working_folder)
+        return self._once((work.path, overlay), lambda: self._edited(plain, checkout, edits))
+
+    def project_to_lock(self, repro: Repro, overlay: Overlay | None = None) -> Snapshot | None:
         """Return that package, if its dependencies are installed with it."""
-        return self.project(repro) if repro.spec.install == "all" else None
+        return self.project(repro, overlay) if repro.spec.install == "all" else None
 
     def of_repro(self, repro: Repro, words: tuple[str, ...], source: Snapshot | None) -> Inputs:
         """Return a repro's files, with those beside a lone script that `words` name."""
@@ -119,8 +127,7 @@ class Snapshots:
             and (inside := os.path.relpath(script, repro.project)) in work.files
         ):
             return Inputs(None, inside, work, source)
-        folder = script.parent.resolve()
-        skip = self._skipping(mount.host for mount in repro.mounts)
+        folder, skip = script.parent.resolve(), self._skipping(repro)
         beside = self._take(
             (script, words, spec.files),
             folder,
@@ -135,24 +142,22 @@ class Snapshots:
         """List the files that a snapshot of this folder would have, without copying them."""
         return selection.whole_folder(folder, self._git, self._skip)
 
-    def _skipping(self, paths: Iterable[Path]) -> selection.Skip:
-        return selection.Skip(self._skip.own, self._skip.paths | set(paths))
+    def _skipping(self, repro: Repro) -> selection.Skip:
+        return selection.Skip(self._skip.own, self._skip.paths | {x.host for x in repro.mounts})
 
     def _working_folder(self, repro: Repro) -> Snapshot | None:
         if not (repro.project or repro.spec.command):
             return None
-        mounted = frozenset(mount.host for mount in repro.mounts)
-        return self.of_folder(repro.project or repro.folder, repro.spec.files, mounted)
+        folder = repro.project or repro.folder
+        return self._of_folder(folder, repro.spec.files, self._skipping(repro))
 
-    def of_folder(
-        self, folder: Path, also: tuple[str, ...] = (), mounted: frozenset[Path] = frozenset()
-    ) -> Snapshot:
+    def _of_folder(self, folder: Path, also: tuple[str, ...], skip: selection.Skip) -> Snapshot:
         folder = folder.resolve()
         return self._take(
-            (folder, also, mounted),
+            (folder, also, skip),
             folder,
             lambda: [
-                *selection.whole_folder(folder, self._git, self._skipping(mounted)),
+                *selection.whole_folder(folder, self._git, skip),
                 *selection.matching(folder, also),
             ],
         )
@@ -171,47 +176,60 @@ class Snapshots:
         names = [str(path.relative_to(folder)) for path in paths]
         return self._take((repository, sha), folder, lambda: names)
 
-    def _take(self, key: object, folder: Path, names: Callable[[], list[str]]) -> Snapshot:
+    def _once(self, key: object, make: Callable[[], Snapshot]) -> Snapshot:
         with self._taking:
             if key not in self._taken:
-                # `files` may name some above the folder, which only an attempt's copy can hold.
-                wanted = sorted({name for name in names() if ".." not in name.split("/")})
-                # Cells whose arguments differ mostly name the same files, and then share a copy.
-                if (same := (folder, tuple(wanted))) not in self._taken:
-                    self._taken[same] = self._copy_and_warn(folder, wanted)
-                self._taken[key] = self._taken[same]
+                self._taken[key] = make()
             return self._taken[key]
 
-    def _copy_and_warn(self, folder: Path, names: list[str]) -> Snapshot:
-        copy = Path(tempfile.mkdtemp(dir=self._scratch))
+    def _take(self, key: object, folder: Path, names: Callable[[], list[str]]) -> Snapshot:
+        def make() -> Snapshot:
+            # `files` may name some above the folder, which only an attempt's copy can hold.
+            wanted = sorted({name for name in names() if ".." not in name.split("/")})
+            # Cells whose arguments differ mostly name the same files, and then share a copy.
+            return self._once((folder, tuple(wanted)), lambda: self._copy(folder, wanted))
+
+        return self._once(key, make)
+
+    def _copy(self, folder: Path, names: list[str]) -> Snapshot:
+        sizes = {name: (folder / name).stat().st_size for name in names}
+        if sum(sizes.values()) > MAX_BYTES:
+            total, largest = format_size(sum(sizes.values())), max(sizes, key=sizes.__getitem__)
+            raise InputError(
+                f"{folder}: the repro's files take {total}, and this needs a copy. "
+                f"Have git ignore data such as {largest}, and list it under `mounts`."
+            )
+        copy, files = Path(tempfile.mkdtemp(dir=self._scratch)), {}
         copy.chmod(0o755)
-        snapshot = _copy(folder, names, copy)
-        for name in (name for name in names if name not in snapshot.files):
-            self._warn(f"{name} links out of {folder}; a copy of that folder goes without it")
-        return snapshot
-
-
-def _copy(folder: Path, names: list[str], copy: Path) -> Snapshot:
-    sizes = {name: (folder / name).stat().st_size for name in names}
-    if sum(sizes.values()) > MAX_BYTES:
-        total, largest = format_size(sum(sizes.values())), max(sizes, key=sizes.__getitem__)
-        raise InputError(
-            f"{folder}: the repro's files take {total}, and this needs a copy. "
-            f"Have git ignore data such as {largest}, and list it under `mounts`."
-        )
-    files = {}
-    for name in names:
-        original, duplicate = folder / name, copy / name
-        duplicate.parent.mkdir(parents=True, exist_ok=True)
-        if original.is_dir():
-            # A link out of the copy would let an attempt write in the user's folders.
-            if original.resolve().is_relative_to(folder):
+        for name in names:
+            original, duplicate = folder / name, copy / name
+            duplicate.parent.mkdir(parents=True, exist_ok=True)
+            if not original.is_dir():
+                shutil.copyfile(original, duplicate)
+                files[name] = _finish(duplicate, original)
+            elif original.resolve().is_relative_to(folder):
                 files[name] = os.path.relpath(original.resolve(), original.parent)
                 duplicate.symlink_to(files[name])
-            continue
-        shutil.copyfile(original, duplicate)
-        executable = original.stat().st_mode & 0o100
-        duplicate.chmod(0o755 if executable else 0o644)
-        with duplicate.open("rb") as file:
-            files[name] = hashlib.file_digest(file, "sha256").hexdigest() + "x" * bool(executable)
-    return Snapshot(copy, files)
+            else:  # a link out of the copy would let a build write in the user's folders
+                self._warn(f"{name} links out of {folder}; a copy of that folder goes without it")
+        return Snapshot(copy, files)
+
+    def _edited(self, plain: Snapshot, folder: Path, edits: Mapping[str, bytes]) -> Snapshot:
+        """Return a folder's snapshot with edits, which are given by their real paths."""
+        inside = (os.path.relpath(x, folder) for x in edits if Path(x).is_relative_to(folder))
+        copy, files = Path(tempfile.mkdtemp(dir=self._scratch)), dict(plain.files)
+        shutil.copytree(plain.path, copy, symlinks=True, copy_function=os.link, dirs_exist_ok=True)
+        # A snapshot holds a link to a file as a second copy, which must change too.
+        for name in {*inside, *plain.files}:
+            if (real := os.path.realpath(folder / name)) in edits:
+                write_atomically(copy / name, edits[real])
+                files[name] = _finish(copy / name, folder / name)
+        return Snapshot(copy, files)
+
+
+def _finish(duplicate: Path, original: Path) -> str:
+    """Give a copied file the plain form of its original's mode, and return its digest."""
+    is_executable = original.exists() and original.stat().st_mode & 0o100
+    duplicate.chmod(0o755 if is_executable else 0o644)
+    with duplicate.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() + ("x" if is_executable else "")

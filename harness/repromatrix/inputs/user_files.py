@@ -1,12 +1,13 @@
 """The user's files as one run sees them. Each is looked at once, so later edits change nothing."""
 
+import copy
 import hashlib
 import os
 import shutil
 import stat
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -51,7 +52,26 @@ class UserFiles:
         self._copies: dict[str, str] = {}
         self._hashes: dict[str, str] = {}
         self._copying = threading.Lock()
-        self.names = cache(self._names)
+        self._real_names = cache(_names)
+        self._edits: dict[str, str] = {}
+        """The scratch file that stands in for each edited path."""
+        self._above_edits: dict[str, list[str]] = {}
+        """The names in each folder that leads to one."""
+
+    def edited(self, contents: Mapping[str, bytes]) -> "UserFiles":
+        """Return a view in which these paths have these contents, and all else is shared."""
+        view = copy.copy(self)
+        view._edits, view._above_edits = {}, {}
+        for path, data in contents.items():
+            handle, view._edits[path] = tempfile.mkstemp(dir=self._scratch)
+            with open(handle, "wb") as file:
+                file.write(data)
+            if (node := self.node(path)) and node.executable:
+                os.chmod(view._edits[path], 0o700)
+            for each in (Path(path), *Path(path).parents[:-1]):
+                folder = str(each.parent)
+                view._above_edits[folder] = sorted({*view.names(folder), each.name})
+        return view
 
     def reveal(self, folder: str) -> None:
         """Make a folder that the user named visible, wherever it lies."""
@@ -59,9 +79,24 @@ class UserFiles:
             self._nodes[str(path)] = Node("folder")
 
     def node(self, path: str) -> Node | None:
+        if path in self._above_edits:
+            return Node("folder")
+        path = self._edits.get(path, path)
         if path not in self._nodes:
             self._nodes.setdefault(path, self._look_at(path))
         return self._nodes[path]
+
+    def names(self, folder: str) -> list[str]:
+        return self._above_edits.get(folder) or self._real_names(folder)
+
+    def walk(self, starts: Collection[str], mounted: Collection[str]) -> Iterator[tuple[str, Node]]:
+        """Yield these paths and all below them, the shallowest first, but for mounts and `.git`."""
+        paths = list(starts)
+        for path in paths:  # it grows meanwhile
+            if path not in mounted and (node := self.node(path)):
+                yield path, node
+                if node.kind == "folder":
+                    paths += [f"{path}/{name}" for name in self.names(path) if name != GIT]
 
     def route(self, path: str) -> Route:
         """Follow a path as the kernel would."""
@@ -88,7 +123,9 @@ class UserFiles:
     def state(self, kind: str, path: str) -> str:
         """Return all that an access of this kind can learn from a path."""
         if kind == "module":
-            return " ".join(self.modules_named(path))
+            parent, stem = os.path.split(path)
+            folder = self.route(parent).end
+            return " ".join(x for x in self.names(folder) if _is_module(x, stem)) if folder else ""
         if kind == "link":
             return link.target if (link := self.node(path)) else "absent"
         end = self.route(path).end
@@ -97,23 +134,19 @@ class UserFiles:
             return "absent"
         if node.kind == "folder":
             return self._listing(end) if kind == "list" else "folder"
-        content = self._content(end, node) if kind == "read" else node.size
-        return f"file {content}{' executable' * node.executable}"
-
-    def modules_named(self, path: str) -> list[str]:
-        """Return the names in a folder that could be imported under the path's last part."""
-        parent, stem = os.path.split(path)
-        folder = self.route(parent).end
-        return [name for name in self.names(folder) if _is_module(name, stem)] if folder else []
+        content = self._content(self._edits.get(end, end), node) if kind == "read" else node.size
+        return f"file {content} executable" if node.executable else f"file {content}"
 
     def copy_of(self, path: str) -> str:
         """Return this run's own copy of a file, which every attempt then copies again."""
+        if path in self._edits:
+            return self._edits[path]
         with self._copying:
             if path not in self._copies:
-                handle, copy = tempfile.mkstemp(dir=self._scratch)
+                handle, duplicate = tempfile.mkstemp(dir=self._scratch)
                 os.close(handle)
-                shutil.copyfile(path, copy)
-                self._copies[path] = copy
+                shutil.copyfile(path, duplicate)
+                self._copies[path] = duplicate
                 self._hashes.pop(path, None)
             return self._copies[path]
 
@@ -135,11 +168,6 @@ class UserFiles:
             return Node("file", status.st_size, status.st_mtime_ns, bool(status.st_mode & 0o100))
         return Node("folder") if stat.S_ISDIR(status.st_mode) else None
 
-    def _names(self, folder: str) -> list[str]:
-        with suppress(OSError):
-            return sorted(os.listdir(folder))
-        return []
-
     def _listing(self, folder: str) -> str:
         paths = (os.path.join(folder, name) for name in self.names(folder) if name != GIT)
         # Our first report must not look like a change to a program that lists its folder.
@@ -160,6 +188,12 @@ class UserFiles:
                 with open(self._copies.get(path, path), "rb") as file:
                     self._hashes[path] = hashlib.file_digest(file, "sha256").hexdigest()[:24]
             return self._hashes[path]
+
+
+def _names(folder: str) -> list[str]:
+    with suppress(OSError):
+        return sorted(os.listdir(folder))
+    return []
 
 
 def _is_module(name: str, stem: str) -> bool:

@@ -7,15 +7,17 @@ while its system call waits: `guest/lazy_copy.py` asks, and makes the entries gi
 
 import os
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from repromatrix.digest import digest
 from repromatrix.errors import UnavailableError
 from repromatrix.guest.lazy_copy import ENTERED, MADE, NAMED, TREE, WHOLE
-from repromatrix.inputs.user_files import UserFiles
+from repromatrix.inputs.program_files import ProgramFiles
 from repromatrix.quantities import format_size
 from repromatrix.resolve.git_versions import GIT
+from repromatrix.study.model import Mount
 
 FIRST_ENTRIES, FIRST_BYTES = 3000, 64 << 20
 MAX_ENTRIES, MAX_BYTES = 500_000, 1 << 30
@@ -28,27 +30,31 @@ CopyEntry = dict[str, Any]
 class WorkingCopy:
     """Paths are absolute, and the root is the empty string."""
 
-    def __init__(
-        self, files: UserFiles, folders: Collection[str], mounted: Collection[str]
-    ) -> None:
-        self._files = files
-        self._folders = folders
-        self._mounted = mounted
+    def __init__(self, files: ProgramFiles, mounts: Sequence[Mount]) -> None:
+        self._files = files.files
+        self._folders = list(files.folders.values())
+        self._mounted = files.mounted
         self._levels: dict[str, int] = {}
         self._unspread: dict[str, Iterator[str]] = {}
         """The names in each folder that `_spread` has not come to yet."""
         self._bytes = 0
         self._new: list[CopyEntry] = []
-
-    def first(self, wanted: Collection[str], passed_through: Collection[str]) -> list[CopyEntry]:
-        """Return what the copy starts with. `wanted` files are in it whatever the budget."""
-        for path in (*self._folders, *passed_through, *wanted):
+        wanted = dict.fromkeys(files.wanted)
+        points = (os.path.join(files.cwd, os.path.dirname(mount.target)) for mount in mounts)
+        for path in (*self._folders, *points, *wanted):
             steps, end = self._files.route(path)
             for step in ("", *steps):
                 self._add(step, WHOLE if step == end and path in wanted else ENTERED)
         for folder in self._folders:
             self._spread(folder, FIRST_ENTRIES, FIRST_BYTES)
-        return self._take_new()
+        self.first = self._take_new()
+        """What the copy starts with: the wanted files whatever the budget, as they are now."""
+
+    @property
+    def digest(self) -> str:
+        # The folders above change all the time, and a content's path is this run's own.
+        parts = ("path", "level", "size", "mtime_ns", "target")
+        return digest(sorted([str(entry.get(x)) for x in parts] for entry in self.first))
 
     def grow(self, path: str, level: int) -> list[CopyEntry]:
         """Return what brings a path to a level. Raise if the copy may not become that large."""
@@ -123,19 +129,16 @@ class WorkingCopy:
                     self._add(path, WHOLE)
 
     def _add_tree(self, start: str) -> None:
-        paths, size = [start], 0
-        for path in paths:  # it grows meanwhile
-            node = self._files.node(path)
-            size += node.size if node and self._levels.get(path) != WHOLE else 0
-            if node and node.kind == "folder":
-                below = (f"{path}/{name}" for name in self._files.names(path) if name != GIT)
-                paths += [each for each in below if each not in self._mounted]
+        paths, size = [], 0
+        for path, node in self._files.walk([start], self._mounted - {start}):
+            paths.append(path)
+            size += 0 if self._levels.get(path) == WHOLE else node.size
             if len(paths) > MAX_ENTRIES or self._bytes + size > MAX_BYTES:
                 raise UnavailableError(
                     f"this host cannot watch which files a program needs, and all of {start} is "
                     "too large to copy; give its data under `mounts`, or move the program"
                 )
-        for path in paths:
+        for path in paths or [start]:
             self._add(path, WHOLE)
 
     def _take_new(self) -> list[CopyEntry]:

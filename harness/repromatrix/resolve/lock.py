@@ -161,7 +161,7 @@ class Dates(Record):
         return Dates(as_of=self.as_of, moved=self.moved | {name: date})
 
 
-class Grounds(Record):
+class CacheInputs(Record):
     """What a lock or a conflict rests on, beyond its request."""
 
     absent: dict[str, str] = Field(default_factory=dict)
@@ -200,14 +200,6 @@ class Lock(Record):
                 f"a stored lock is in format {found}: a newer repromatrix wrote it. "
                 "Upgrade this one."
             )
-        return fields
-
-    @model_validator(mode="before")
-    @classmethod
-    def _read_single_page(cls, fields: object) -> object:
-        """Read a lock from when there could be only one page."""
-        if isinstance(fields, dict) and (url := fields.get("find_links")):
-            return fields | {"links": dict.fromkeys(fields.get("linked", ()), url)}
         return fields
 
     @property

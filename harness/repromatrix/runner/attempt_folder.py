@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from repromatrix.backends.protocol import CellView
-from repromatrix.digest import digest
+from repromatrix.errors import UnavailableError
 from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.guest import GUEST
+from repromatrix.guest.accesses import is_below
 from repromatrix.guest.lazy_copy import place
 from repromatrix.inputs.program_files import SOURCE, ProgramFiles
 from repromatrix.inputs.working_copy import WorkingCopy
+from repromatrix.quantities import format_size
 from repromatrix.study.job import Program
 from repromatrix.study.model import Mount
 from repromatrix.system.textfile import write_atomically
@@ -21,22 +23,8 @@ from repromatrix.system.textfile import write_atomically
 _SUPERVISE = (
     "import sys; sys.path.insert(0, sys.argv[1]); import guest.supervisor as s; s.main(sys.argv[1])"
 )
+MAX_OUTPUT_BYTES = 256 << 20
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
-
-
-class FirstCopy:
-    """An attempt's working copy, and what it starts with: the files as they are now."""
-
-    def __init__(self, files: ProgramFiles, program: Program) -> None:
-        self.copy = WorkingCopy(files.files, list(files.folders.values()), files.mounted)
-        points = (os.path.join(files.cwd, os.path.dirname(x.target)) for x in program.mounts)
-        self.entries = self.copy.first(set(files.wanted), list(points))
-
-    @property
-    def digest(self) -> str:
-        # The folders above change all the time, and a content's path is this run's own.
-        parts = ("path", "level", "size", "mtime_ns", "target")
-        return digest(sorted([str(entry.get(x)) for x in parts] for entry in self.entries))
 
 
 class AttemptFolder:
@@ -63,7 +51,7 @@ class AttemptFolder:
         self._watch = watch
         self._shell = shell
 
-    def fill(self, first: FirstCopy) -> None:
+    def fill(self, copy: WorkingCopy) -> None:
         folder = self.folder
         for name in ("home", "tmp", "record", "guest/contents", "guest/frameworks", "guest/hook"):
             (folder / name).mkdir(parents=True)
@@ -77,7 +65,7 @@ class AttemptFolder:
             (folder / name).write_bytes(b"")
         levels: dict[str, int] = {}
         root = f"{folder}/files"
-        for entry in first.entries:
+        for entry in copy.first:
             place(root, entry, levels)
         by_path = {path.removeprefix(root): level for path, level in levels.items()}
         (folder / "levels.json").write_text(json.dumps(by_path))
@@ -108,6 +96,26 @@ class AttemptFolder:
         }
         write_atomically(self.folder / "order.json", json.dumps(order))
         return [view.python, "-I", "-S", "-B", "-c", _SUPERVISE, view.root], variables
+
+    def written(self, patterns: Sequence[str]) -> dict[str, Path]:
+        """Return the files that the program wrote, by the paths from its folder that match."""
+        root, cwd = os.path.realpath(self.folder / "files"), self.folder / self.cwd
+        mounts = [os.path.normpath(Path(self.files.cwd, x.target)) for x in self.program.mounts]
+        found, size = {}, 0
+        for path in sorted({path for pattern in patterns for path in cwd.glob(pattern)}):
+            # A link that was made in a container must not lead us to a file of the host's.
+            if not (is_below(real := os.path.realpath(path), root) and path.is_file()):
+                continue
+            own, status = real.removeprefix(root), path.stat()
+            if not (any(is_below(own, x) for x in mounts) or _is_copy(status, self.files, own)):
+                found[str(path.relative_to(cwd))] = path
+                size += status.st_size
+        if size > MAX_OUTPUT_BYTES:
+            raise UnavailableError(
+                f"the files to bring back from it take {format_size(size)}, and the limit is "
+                f"{format_size(MAX_OUTPUT_BYTES)}; have it write less"
+            )
+        return found
 
     def with_aliases(self, text: str) -> str:
         """Replace the paths that differ from run to run."""
@@ -164,7 +172,7 @@ class AttemptFolder:
         if variables.get("PATH") not in (None, view.variables.get("PATH")):
             _prepend(variables, "PATH", view.programs or f"{view.prefix}/bin", ":")
         if source := folders.get(SOURCE):
-            roots = [source, *[f"{source}/src"] * os.path.isdir(f"{source}/src")]
+            roots = [source, f"{source}/src"] if os.path.isdir(f"{source}/src") else [source]
             _prepend(variables, "PYTHONPATH", ":".join(f"{root}/files{x}" for x in roots), ":")
         if view.probe_on_path:
             _prepend(variables, "PYTHONPATH", f"{root}/guest/hook", ":")
@@ -186,6 +194,14 @@ def program_variables(program: Program, seed: int) -> dict[str, str]:
             for name, flag in framework.simulate_devices(program.devices).items():
                 _prepend(variables, name, flag, " ")
     return variables
+
+
+def _is_copy(status: os.stat_result, files: ProgramFiles, path: str) -> bool:
+    """Tell whether a file has the user's size and time, which a file system may round down."""
+    node = files.files.node(path)
+    if node is None or node.size != status.st_size:
+        return False
+    return 0 <= node.mtime_ns - status.st_mtime_ns < 2e9
 
 
 def _prepend(variables: dict[str, str], name: str, value: str, separator: str) -> None:

@@ -1,7 +1,7 @@
 """Get an attempt from the store, or else execute it and store it."""
 
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,13 +9,14 @@ from pathlib import Path
 from repromatrix.backends.protocol import Backend, BuildLog, BuildSpec, EnvironmentChanged
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.digest import digest
-from repromatrix.errors import HostError, InputError, InstallError, UnavailableError
+from repromatrix.errors import HostError, InstallError, UnavailableError
 from repromatrix.executors.protocol import AttemptLost, Executor
 from repromatrix.inputs.program_files import ProgramFiles, WorkingCopies
 from repromatrix.inputs.snapshot import Snapshot, Snapshots
+from repromatrix.inputs.working_copy import WorkingCopy
 from repromatrix.listener import Listener
 from repromatrix.results import Hardware, Outcome
-from repromatrix.runner.attempt_folder import AttemptFolder, FirstCopy
+from repromatrix.runner.attempt_folder import AttemptFolder
 from repromatrix.runner.copy_server import serving
 from repromatrix.runner.dependencies import find_dependencies, still_hold
 from repromatrix.runner.observe import Record, excerpt, observe, read_ending
@@ -23,11 +24,12 @@ from repromatrix.runner.plan import Runnable
 from repromatrix.runner.source_builds import SourceBuildWarnings
 from repromatrix.runner.suspects import check_copy_sufficed, was_disturbed, was_seen_whole
 from repromatrix.runner.verdict import judge
-from repromatrix.store import format_1
 from repromatrix.store.attempt_keys import AttemptKey, attempt_key, on_gpus, with_dependencies
 from repromatrix.store.database import Store
-from repromatrix.store.entries import REVISIONS, InstallFailure, StoredAttempt, is_outdated
+from repromatrix.store.entries import InstallFailure, StoredAttempt
 from repromatrix.store.keys import Identity
+from repromatrix.store.migrations.format_1_attempts import former_attempts
+from repromatrix.store.migrations.revisions import REVISIONS, is_outdated
 from repromatrix.store.unfinished import Invocation
 from repromatrix.study.job import Job
 
@@ -38,6 +40,7 @@ _MAX_LOSSES = 3
 class FoundAttempt:
     entry: StoredAttempt
     log: Path
+    outputs: Mapping[str, Path]
     cached: bool
     base_digest: str | None
 
@@ -92,50 +95,40 @@ class Attempts:
         if _would_hold_again(entry, plan.job):
             entry = self.store.put(key, entry)
             self._made_now.add(key.digest)
-        log = self.store.log_path(key.digest)
-        return FoundAttempt(entry, log, False, request.identity.base_digest)
+        return self._found(request, key.digest, entry, cached=False)
 
     def _request(
         self, plan: Runnable, build: BuildSpec, commit: Snapshot | None, seed: int
     ) -> _Request:
-        files, identity = self.copies.of_repro(plan.job.repro, commit), self.backend.identify(build)
-        key = attempt_key(plan.job, identity, files.commit.key if files.commit else None, seed)
+        job, identity = plan.job, self.backend.identify(build)
+        files = self.copies.of_repro(job.repro, commit, job.overlay)
+        key = attempt_key(job, identity, files.commit.key if files.commit else None, seed)
         return _Request(plan, build, files, seed, identity, key)
 
+    def _found(
+        self, request: _Request, name: str, entry: StoredAttempt, *, cached: bool
+    ) -> FoundAttempt:
+        outputs = {path: self.store.output_path(kept) for path, kept in entry.outputs.items()}
+        log = self.store.log_path(name)
+        return FoundAttempt(entry, log, outputs, cached, request.identity.base_digest)
+
     def _stored(self, request: _Request) -> FoundAttempt | None:
-        plan, base_digest = request.plan, request.identity.base_digest
-        choices: list[Sequence[Gpu]] = [(), *zip(plan.gpus)]
+        job, store, lock = request.plan.job, self.store, request.build.lock
+        choices: list[Sequence[Gpu]] = [(), *zip(request.plan.gpus)]
         keys = dict.fromkeys(on_gpus(request.key, gpus) for gpus in choices)
-        variants = [variant for key in keys for variant in self.store.variants(key)]
-        for name, entry in variants:
+        variants = [variant for key in keys for variant in store.variants(key)]
+        identity, commit, seed = request.identity, request.files.commit, request.seed
+        former = former_attempts(store, self.snapshots, job, lock, identity, commit, seed, choices)
+        for name, entry in variants or former:
             is_old = name not in self._made_now
-            if (self.force and is_old) or _is_outdated(entry, plan.job):
+            if (self.force and is_old) or _is_outdated(entry, job):
                 continue
             if entry.only_for and entry.only_for != self.invocation.name:
                 continue
             if still_hold(entry.dependencies, request.files):
-                return FoundAttempt(entry, self.store.log_path(name), is_old, base_digest)
-        return None if variants or self.force else self._stored_by_format_1(request, choices)
-
-    def _stored_by_format_1(
-        self, request: _Request, choices: Sequence[Sequence[Gpu]]
-    ) -> FoundAttempt | None:
-        job, identity = request.plan.job, request.identity
-        if not (identity.former and self.store.has_former_attempts):
-            return None
-        if format_1.could_misjudge(job, request.build.lock):
-            return None
-        try:
-            inputs = self.snapshots.inputs(job, request.files.commit)
-        except InputError:
-            return None  # too large, so that release never ran it
-        for gpus in choices:
-            name = format_1.attempt_key(
-                job, identity.backend, identity.former, inputs, request.seed, gpus
-            )
-            entry = self.store.former_attempt(name)
-            if entry and not (format_1.may_be_wrong(entry, inputs) or _is_outdated(entry, job)):
-                return FoundAttempt(entry, self.store.log_path(name), True, identity.base_digest)
+                found = self._found(request, name, entry, cached=is_old)
+                if all(path.exists() for path in found.outputs.values()):
+                    return found
         return None
 
     def _execute_until_sound(self, request: _Request) -> tuple[AttemptKey, StoredAttempt]:
@@ -168,7 +161,8 @@ class Attempts:
     ) -> tuple[AttemptKey, StoredAttempt, Record]:
         job, executor, backend = request.plan.job, self.executor, self.backend
         program = job.program()
-        first = FirstCopy(request.files, program)  # before the install, which may take minutes
+        # Before the install, which may take minutes.
+        copy = WorkingCopy(request.files, program.mounts)
         self.listener.stage(job.label, "installing")
         try:
             with (
@@ -176,17 +170,19 @@ class Attempts:
                     request.build, build_log(job, self.store, self.listener), private=private
                 ) as environment,
                 executor.slots.take(request.plan.gpus, program.devices) as gpus,
-                executor.attempt_folder(digest(request.key.digest, first.digest)) as (folder, new),
+                executor.attempt_folder(digest(request.key.digest, copy.digest)) as (folder, new),
             ):
                 self.listener.stage(job.label, "running")
                 attempt = AttemptFolder(folder, program, request.files, request.seed, watch=watch)
                 if new:
-                    attempt.fill(first)
-                with environment.task(attempt) as task, serving(folder, first.copy):
+                    attempt.fill(copy)
+                with environment.task(attempt) as task, serving(folder, copy):
                     executor.execute(task, folder, program, gpus)
                 ending, log = read_ending(attempt)
                 check_copy_sufficed(attempt, ending, log)
                 observation = observe(attempt, ending, log)
+                written = attempt.written(job.outputs)
+                outputs = {name: self.store.write_output(path) for name, path in written.items()}
         except InstallError as error:
             failure = InstallFailure(reason=str(error), log=excerpt(error.log))
             entry = StoredAttempt(finished=_now(), hardware=executor.host, failure=failure)
@@ -206,6 +202,7 @@ class Attempts:
             hardware=_with_gpus(executor.host, gpus),
             observation=observation,
             dependencies=states,
+            outputs=outputs,
             revision=len(REVISIONS),
             only_for=None if is_final else self.invocation.remember(),
         )

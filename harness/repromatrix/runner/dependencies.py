@@ -14,7 +14,7 @@ from repromatrix.guest.accesses import host_state, is_below
 from repromatrix.inputs.program_files import ProgramFiles
 from repromatrix.resolve.git_versions import GIT
 from repromatrix.runner.observe import Record
-from repromatrix.store import format_2
+from repromatrix.store.migrations import format_2
 
 _LIMITS = ("AS", "DATA", "FSIZE", "NOFILE", "NPROC", "STACK")
 _MODULE_SUFFIX = re.compile(r"\.(?:py|pyc|(?:[\w-]+\.)?so)$")
@@ -37,6 +37,7 @@ def find_dependencies(files: ProgramFiles, ending: Record, *, is_remote: bool) -
             continue
         state = files.files.state(kind, path)
         # An import looks for five files, and one dependency can stand for all of them.
+        # The probe relies on this, and shows the watcher only one.
         if kind == "stat" and state == "absent" and _MODULE_SUFFIX.search(path):
             kind, path = "module", _MODULE_SUFFIX.sub("", path)
             state = files.files.state(kind, path)
@@ -52,12 +53,8 @@ def find_dependencies(files: ProgramFiles, ending: Record, *, is_remote: bool) -
 
 
 def _all_of(files: ProgramFiles) -> Iterator[tuple[str, str]]:
-    paths = [*files.folders.values(), *files.wanted]
-    for path in paths:  # it grows meanwhile
-        if (node := files.files.node(path)) and path not in files.mounted:
-            yield {"folder": "list", "file": "read", "link": "link"}[node.kind], path
-            if node.kind == "folder":
-                paths += [f"{path}/{name}" for name in files.files.names(path) if name != GIT]
+    for path, node in files.files.walk([*files.folders.values(), *files.wanted], files.mounted):
+        yield {"folder": "list", "file": "read", "link": "link"}[node.kind], path
     for folder in files.folders.values():
         yield "read", os.path.join(folder, GIT, "logs/HEAD")
 
@@ -68,8 +65,8 @@ def _state(dependency: str, files: ProgramFiles) -> str:
         return _limits()
     if kind.startswith("outside-"):
         return host_state(kind.removeprefix("outside-"), name)
-    if kind in format_2.KINDS:
-        return format_2.state(kind, name)
+    if (former := format_2.state(kind, name)) is not None:
+        return former
     return files.files.state(kind, files.path_of(name))
 
 

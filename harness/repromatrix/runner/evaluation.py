@@ -60,6 +60,8 @@ class Evaluation:
     dependencies: Sequence[str] = ()
     """What the attempts depended on."""
     observed: tuple[Observation, ...] = ()
+    files: Mapping[str, Path] = field(default_factory=dict)
+    """The store's copies of the job's `outputs`, from the attempt that the result shows."""
 
     def with_text(self, name: str, text: str) -> "Evaluation":
         key = text_key(text)
@@ -188,6 +190,7 @@ def of_attempts(
         samples=samples,
         full_log=attempts[shown].log,
         observed=tuple(observed),
+        files=attempts[shown].outputs,
     )
 
 

@@ -47,9 +47,9 @@ class Evaluator:
         job = plan.job
         self.listener.stage(job.label, "locking")
         try:
-            project = self.snapshots.project(job.repro)
+            project = self.snapshots.project(job.repro, job.overlay)
             closed_source = plan.closed_source if isinstance(plan, Runnable) else None
-            to_lock = self.snapshots.project_to_lock(job.repro)
+            to_lock = self.snapshots.project_to_lock(job.repro, job.overlay)
             if isinstance(plan.packages, LockRequest) and not self.locks.stored(
                 plan.packages, to_lock
             ):
@@ -125,14 +125,16 @@ class Evaluator:
         return evaluation.of_attempts(final, build, found, backend, self.diagnoses)
 
     def stored_lock(self, plan: Runnable) -> Lock | None:
-        found = self.locks.stored(plan.packages, self.snapshots.project_to_lock(plan.job.repro))
+        project = self.snapshots.project_to_lock(plan.job.repro, plan.job.overlay)
+        found = self.locks.stored(plan.packages, project)
         return found.outcome if found and isinstance(found.outcome, Lock) else None
 
     def is_stored(self, plan: Plan) -> bool:
         """Tell whether `evaluate` would neither resolve nor run anything."""
         if not isinstance(plan, Runnable):
             return False
-        if not self.locks.stored(plan.packages, self.snapshots.project_to_lock(plan.job.repro)):
+        project = self.snapshots.project_to_lock(plan.job.repro, plan.job.overlay)
+        if not self.locks.stored(plan.packages, project):
             return False
         try:
             resolved = self.resolve(plan)

@@ -12,13 +12,13 @@ from repromatrix.resolve.listings import how_old
 from repromatrix.resolve.lock import Lock, LockRequest
 from repromatrix.resolve.resolver import Resolution, resolve_lock
 from repromatrix.resolve.sources import Sources
-from repromatrix.resolve.uv import could_be_an_outage
 from repromatrix.secrets.addresses import without_login
 from repromatrix.secrets.door import note_addresses
 from repromatrix.settings import Source
 from repromatrix.store import keys
 from repromatrix.store.database import Store
 from repromatrix.store.entries import InstallFailure, StoredLock
+from repromatrix.store.migrations import locks as migrations
 from repromatrix.system.documents import load_toml
 
 _READ_FOR_A_LOCK = {"dependencies", "optional-dependencies", "requires-python"}
@@ -66,19 +66,15 @@ class Locks:
             return found
         entry = self._sound_lock(key, request, project)
         if entry and entry.lock:
-            # An entry with no grounds is trusted for as long as nothing can check it.
-            is_trusted = not (entry.grounds or self._sources.settings.allows(Source.INDEX))
+            is_offline = not self._sources.settings.allows(Source.INDEX)
+            is_trusted = is_offline and migrations.is_trusted_offline(entry)
             if is_trusted or not _may_declare_otherwise(entry, project):
                 return FoundLock(entry.lock, entry.resolved, cached=True)
         conflict = keys.conflict_key(key, self._sources.settings.index)
         entry = None if self._force else self._store.get(conflict)
         if not (entry and entry.failure) or _may_declare_otherwise(entry, project):
             return None
-        if (
-            self._has_more_now(entry, request)
-            if entry.grounds
-            else could_be_an_outage(entry.failure.log)
-        ):
+        if self._is_outdated(entry, request):
             return None
         return FoundLock(entry.failure, entry.resolved, cached=True)
 
@@ -117,10 +113,10 @@ class Locks:
         try:
             new = resolve_lock(request, self._sources, project.path if project else None)
         except HostError:
-            if before and before.lock and not before.grounds:
+            if before and before.lock and migrations.is_trusted_offline(before):
                 return FoundLock(before.lock, before.resolved, cached=True)
             raise
-        grounds = new.grounds.model_copy(update={"project": project and project.key})
+        inputs = new.inputs.model_copy(update={"project": project and project.key})
         if isinstance(new.outcome, InstallError):
             failure = InstallFailure(
                 reason=str(new.outcome), log=new.outcome.log, build_tools=new.build_tools
@@ -128,16 +124,16 @@ class Locks:
             conflict = keys.conflict_key(key, self._sources.settings.index)
             # Nothing would tell that a local package or a repository had been mended.
             if not (request.reads_this_machine or "git+" in failure.log):
-                entry = StoredLock(failure=failure, resolved=now, grounds=grounds)
+                entry = StoredLock(failure=failure, resolved=now, inputs=inputs)
                 self._store.put(conflict, entry)
             if not before:  # otherwise undoing the edit brings the lock back
                 self._store.forget(key)
             return FoundLock(failure, now, cached=False)
         self._store.forget(keys.conflict_key(key, self._sources.settings.index))
         if project and before and before.lock and self._still_suits(before, new, request, project):
-            self._put(key, before.model_copy(update={"grounds": grounds}), request)
+            self._put(key, before.model_copy(update={"inputs": inputs}), request)
             return FoundLock(before.lock, before.resolved, cached=True)
-        self._put(key, StoredLock(lock=new.outcome, resolved=now, grounds=grounds), request)
+        self._put(key, StoredLock(lock=new.outcome, resolved=now, inputs=inputs), request)
         return FoundLock(new.outcome, now, cached=False)
 
     def _put(self, key: keys.Key[StoredLock], entry: StoredLock, request: LockRequest) -> None:
@@ -153,15 +149,14 @@ class Locks:
         self, before: StoredLock, new: Resolution, request: LockRequest, project: Snapshot
     ) -> bool:
         """Tell whether an edited project depends on what it did when it was locked."""
-        if before.grounds:
-            return before.grounds.declared == new.grounds.declared
-        versions = before.lock.versions if before.lock else {}
-        if isinstance(new.outcome, Lock) and new.outcome.versions == versions:
-            return True
-        pins = (f"{name}=={version}" for name, version in versions.items())
-        pinned = replace(request, constraints=(*request.constraints, *pins))
-        again = resolve_lock(pinned, self._sources, project.path).outcome
-        return isinstance(again, Lock) and again.versions == versions
+        if before.inputs:
+            return before.inputs.declared == new.inputs.declared
+        return before.lock is not None and migrations.still_resolves(
+            before.lock,
+            new.outcome,
+            request,
+            lambda pinned: resolve_lock(pinned, self._sources, project.path).outcome,
+        )
 
     def _sound_lock(
         self, key: keys.Key[StoredLock], request: LockRequest, project: Snapshot | None
@@ -172,17 +167,14 @@ class Locks:
             return None
         lock = entry.lock.with_logins_of(_places_with_logins(request))
         entry = entry.model_copy(update={"lock": lock})
-        if entry.grounds:
-            return None if self._has_more_now(entry, request) else entry
-        # The first release moved the date away from these packages' source archives too.
-        return None if lock.dates.later.keys() & set(request.pure) else entry
+        return None if self._is_outdated(entry, request) else entry
 
-    def _has_more_now(self, entry: StoredLock, request: LockRequest) -> bool:
+    def _is_outdated(self, entry: StoredLock, request: LockRequest) -> bool:
         """Tell whether the index now lists something else for a package that it lacked."""
-        if not (entry.grounds and self._sources.settings.allows(Source.INDEX)):
-            return False
+        if not (entry.inputs and self._sources.settings.allows(Source.INDEX)):
+            return migrations.is_void(entry, request)
         index = self._sources.with_places(request.places).index
-        for name, then in entry.grounds.absent.items():
+        for name, then in entry.inputs.absent.items():
             if (asked := (name, request.places)) not in self._fingerprints:
                 try:
                     self._fingerprints[asked] = index.fingerprint(name, patient=False)
@@ -207,7 +199,7 @@ def _has_edited_package(lock: Lock, request: LockRequest, project: Snapshot | No
 
 def _may_declare_otherwise(entry: StoredLock, project: Snapshot | None) -> bool:
     """Tell whether a project has been edited, and its metadata may be read from any file."""
-    if project is None or (entry.grounds and entry.grounds.project == project.key):
+    if project is None or (entry.inputs and entry.inputs.project == project.key):
         return False
     try:
         table = load_toml((project.path / "pyproject.toml").read_text("utf-8"))["project"]

@@ -41,16 +41,18 @@ def attempt_key(job: Job, identity: Identity, commit: str | None, seed: int) -> 
         "pass_after": program.pass_after,
         "devices": program.devices,
         "seed": seed,
+        "overlay": job.overlay.digests,
+        "outputs": job.outputs,
     }
-    return make_key("attempt", StoredAttempt, fields, None)
+    return make_key("attempt", StoredAttempt, fields)
 
 
 def on_gpus(attempt: AttemptKey, gpus: Sequence[Gpu]) -> AttemptKey:
     """Complete an attempt's key with the model and driver of its GPUs, if it had any."""
     fields = {"attempt": attempt.digest, "gpu": [[each.name, each.driver] for each in gpus[:1]]}
-    return make_key("attempt", StoredAttempt, fields, None)
+    return make_key("attempt", StoredAttempt, fields)
 
 
 def with_dependencies(attempt: AttemptKey, states: Mapping[str, str]) -> AttemptKey:
     """Return the key of one variant, so that an attempt is kept for each state of its files."""
-    return Key(attempt.kind, attempt.model, f"{attempt.digest}-{digest(states)}", None)
+    return Key(attempt.kind, attempt.model, f"{attempt.digest}-{digest(states)}")

@@ -1,11 +1,11 @@
 """What a study remembers, in `.repromatrix/` beside it: locks, attempts, logs and searches."""
 
-import json
+import hashlib
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -13,12 +13,12 @@ from pydantic import ValidationError
 
 from repromatrix.errors import HostError, InputError
 from repromatrix.secrets.door import door, hide
-from repromatrix.store import format_1
-from repromatrix.store.entries import StoredAttempt, StoredSearch
+from repromatrix.store.entries import StoredSearch
 from repromatrix.store.keys import Entry, Key
+from repromatrix.store.migrations import format_1
+from repromatrix.system.textfile import write_atomically
 
 STORE_FORMAT = 2
-_DELETE = "DELETE FROM entries WHERE kind = ? AND key = ?"
 FOLDER = ".repromatrix"
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -31,7 +31,7 @@ COMMIT;
 
 
 class Store:
-    """An SQLite file of JSON entries, each committed as it arrives, and a folder of logs."""
+    """An SQLite file of JSON entries, each committed as it arrives, beside logs and outputs."""
 
     def __init__(self, study_folder: Path, warn: Callable[[str], None]) -> None:
         self.folder = study_folder / FOLDER
@@ -44,41 +44,36 @@ class Store:
     def exists(self) -> bool:
         return self._path.exists()
 
+    @cached_property
+    def kinds(self) -> set[str]:
+        """The kinds of entry that it had when first asked."""
+        return {kind for (kind,) in self._select("SELECT DISTINCT kind FROM entries", ())}
+
     def get(self, key: Key[Entry]) -> Entry | None:
-        if text := self._read(key.kind, key.digest):
-            return self._open(key, key.digest, text)
-        return self._migrate(key)
+        format_1.move_entry(key, self.kinds, self._execute)
+        query = "SELECT json FROM entries WHERE kind = ? AND key = ?"
+        rows = self._select(query, (key.kind, key.digest))
+        return self._open(key, key.digest, rows[0][0]) if rows else None
 
     def put(self, key: Key[Entry], entry: Entry) -> Entry:
         """Store an entry with its secrets sealed, and return it as it will be read back."""
-        text = door().sealed(entry.model_dump_json())
+        format_1.move_entry(key, self.kinds, self._execute)
+        text = door().sealed(entry.model_dump_json(by_alias=True))
         self._execute(
             "INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", (key.kind, key.digest, text)
         )
-        self._forget_former(key)
         return self._parse(key.model, text) or entry
 
     def forget(self, key: Key[Entry]) -> None:
-        self._execute(_DELETE, (key.kind, key.digest))
-        self._forget_former(key)
+        format_1.move_entry(key, self.kinds, self._execute)
+        self._execute("DELETE FROM entries WHERE kind = ? AND key = ?", (key.kind, key.digest))
 
     def variants(self, key: Key[Entry]) -> list[tuple[str, Entry]]:
         """Return the entries whose keys extend this one, with their digests, the newest first."""
         query = "SELECT key, json FROM entries WHERE kind = ? AND key > ? AND key < ?"
         values = (key.kind, f"{key.digest}-", f"{key.digest}.")
-        rows = self._execute(f"{query} ORDER BY rowid DESC", values) if self.exists else []
+        rows = self._select(f"{query} ORDER BY rowid DESC", values)
         return [(name, entry) for name, text in rows if (entry := self._open(key, name, text))]
-
-    @cached_property
-    def has_former_attempts(self) -> bool:
-        query = "SELECT key FROM entries WHERE kind = ? LIMIT 1"
-        return self.exists and bool(self._execute(query, (format_1.KINDS["attempt"],)))
-
-    def former_attempt(self, digest: str) -> StoredAttempt | None:
-        """Return a format 1 attempt. It stays under its old key, which alone says what it read."""
-        text = self._read(format_1.KINDS["attempt"], digest)
-        old = self._parse(StoredAttempt, text) if text else None
-        return old and StoredAttempt.model_validate(format_1.upgrade("attempt", old.model_dump()))
 
     def searches(self) -> list[StoredSearch]:
         query = "SELECT json FROM entries WHERE kind IN (?, ?) ORDER BY rowid"
@@ -93,33 +88,26 @@ class Store:
         with self.log_path(name).open("a" if append else "w", encoding="utf-8") as file:
             file.write(hide(text))
 
+    def output_path(self, name: str) -> Path:
+        return self.folder / "outputs" / name
+
+    def write_output(self, file: Path) -> str:
+        """Keep a file that an attempt wrote, and return its name, which its content decides."""
+        data = file.read_bytes()
+        with suppress(UnicodeError):
+            data = hide(data.decode()).encode()
+        name = hashlib.sha256(data).hexdigest()[:24]
+        write_atomically(self.output_path(name), data)
+        return name
+
     def close(self) -> None:
         if self._connection:
             self._connection.close()
             self._connection = None
 
-    def _migrate(self, key: Key[Entry]) -> Entry | None:
-        """Move a format 1 entry to its new key."""
-        text = key.former and self._read(format_1.KINDS[key.kind], key.former)
-        if not text:
-            # Another thread or process may have moved it since we first looked.
-            text = self._read(key.kind, key.digest)
-            return self._parse(key.model, text) if text else None
-        if self._parse(key.model, text) is None:
-            return None
-        # From the text, since today's model drops the fields that it no longer has.
-        entry = key.model.model_validate(format_1.upgrade(key.kind, json.loads(text)))
-        self.put(key, entry)
-        return entry
-
-    def _forget_former(self, key: Key[Entry]) -> None:
-        if key.former:
-            self._execute(_DELETE, (format_1.KINDS[key.kind], key.former))
-
-    def _read(self, kind: str, digest: str) -> str | None:
-        query = "SELECT json FROM entries WHERE kind = ? AND key = ?"
-        rows = self._execute(query, (kind, digest)) if self.exists else []
-        return rows[0][0] if rows else None
+    def _select(self, query: str, values: tuple[str, ...]) -> list[tuple[str, ...]]:
+        """Read, without making a store where there is none."""
+        return self._execute(query, values) if self.exists else []
 
     def _open(self, key: Key[Entry], digest: str, text: str) -> Entry | None:
         """Parse a row, and seal any secret that it holds from before it was known as one."""

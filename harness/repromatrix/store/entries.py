@@ -1,16 +1,12 @@
-"""What the store holds, and which of its attempts a change to the probe has outdated."""
+"""What the store holds."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime
 
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
-from repromatrix.guest.output import EXACT_INTEGERS
 from repromatrix.observation import Observation
-from repromatrix.resolve.lock import Grounds, Lock
+from repromatrix.resolve.lock import CacheInputs, Lock
 from repromatrix.results import Hardware, Record, SearchSummary
-from repromatrix.study.job import Program
 
 
 class InstallFailure(Record):
@@ -24,8 +20,11 @@ class StoredLock(Record):
     lock: Lock | None = None
     failure: InstallFailure | None = None
     resolved: datetime | None = None
-    grounds: Grounds | None = None
-    """Null in the entries of the first release, which did not record them."""
+    inputs: CacheInputs | None = Field(
+        default=None,
+        validation_alias=AliasChoices("grounds", "inputs"),
+        serialization_alias="grounds",
+    )
 
 
 class StoredAttempt(Record):
@@ -35,6 +34,8 @@ class StoredAttempt(Record):
     failure: InstallFailure | None = None
     dependencies: dict[str, str] = Field(default_factory=dict)
     """The state of each file that the attempt read or looked for."""
+    outputs: dict[str, str] = Field(default_factory=dict)
+    """The store's name for each file that came back."""
     revision: int = 0
     """How many of `REVISIONS` the probe had when it watched this attempt."""
     only_for: str | None = None
@@ -49,46 +50,3 @@ class StoredSearch(Record):
 
 class Timing(Record):
     seconds: float
-
-
-@dataclass(frozen=True)
-class Revision:
-    """A change to the probe or the supervisor that could change some verdicts."""
-
-    change: str
-    could_affect: Callable[[Program, Observation, bool], bool]
-    """Tells whether an earlier attempt, which passed or did not, might be judged differently."""
-
-
-# Append only, since stored attempts count these.
-REVISIONS: list[Revision] = [
-    Revision(
-        "A GPU that fails to start is no CPU fallback, and LD_LIBRARY_PATH's driver is passed on.",
-        lambda program, seen, _: program.wants_gpu and seen.device != "gpu",
-    ),
-    Revision(
-        "torch says whether it used the GPU, where a CUDA context once decided.",
-        lambda program, seen, _: program.wants_gpu and not seen.framework,
-    ),
-    Revision(
-        "The kernel shows what native code looked for, and whether the network was involved.",
-        lambda program, seen, passed: not passed,
-    ),
-    Revision(
-        "A source line that a traceback quotes is no match for `pass_after`.",
-        lambda program, seen, _: isinstance(program.pass_after, str) and "Traceback" in seen.log,
-    ),
-    Revision(
-        "No earlier value stands in for a metric's last, and a large integer is not rounded.",
-        lambda program, seen, _: any(
-            name in seen.unreadable_metrics or abs(float(metric.last or 0)) >= EXACT_INTEGERS
-            for name, metric in seen.metrics.items()
-        ),
-    ),
-]
-
-
-def is_outdated(entry: StoredAttempt, program: Program, *, passed: bool) -> bool:
-    seen = entry.observation
-    later = REVISIONS[entry.revision :]
-    return seen is not None and any(each.could_affect(program, seen, passed) for each in later)

@@ -1,12 +1,12 @@
 """The key of every kind of entry, spelled out as plain values.
 
 Changing what a key holds orphans users' stored results. If it must change, raise `KEY_VERSION`
-and keep a way to work out the old key, as `format_1.py` does.
+and keep a way to work out the old key, as `migrations/format_1.py` does.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
@@ -15,7 +15,6 @@ from repromatrix.inputs.snapshot import Snapshot, Snapshots
 from repromatrix.resolve.lock import LockRequest
 from repromatrix.resolve.target import macos_version
 from repromatrix.secrets.addresses import without_login
-from repromatrix.store import format_1
 from repromatrix.store.entries import StoredLock, StoredSearch, Timing
 from repromatrix.study.job import Job
 from repromatrix.study.model import Repro
@@ -29,8 +28,8 @@ class Key(Generic[Entry]):
     kind: str
     model: type[Entry]
     digest: str
-    former: str | None
-    """The digest under which format 1 kept this entry, if it could have had it."""
+    parts: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """What the digest was made from, so that a migration can work out another."""
 
 
 @dataclass(frozen=True)
@@ -39,20 +38,18 @@ class Identity:
 
     backend: str
     digest: str
-    former: str | None = None
     base_digest: str | None = None
+    parts: tuple[Any, ...] = field(default=(), compare=False, repr=False)
+    """What the digest was made from, as in a `Key`."""
 
 
-def make_key(
-    kind: str, model: type[Entry], fields: Mapping[str, object], former: str | None
-) -> Key[Entry]:
+def make_key(kind: str, model: type[Entry], fields: Mapping[str, object]) -> Key[Entry]:
     # Empty fields are left out, so that adding one with an empty default orphans nothing.
     given = {name: value for name, value in fields.items() if value}
-    return Key(kind, model, digest(KEY_VERSION, kind, given), former)
+    return Key(kind, model, digest(KEY_VERSION, kind, given), fields)
 
 
 def lock_key(request: LockRequest, project: Snapshot | None) -> Key[StoredLock]:
-    project_key = project.packaging_key if project else None
     fields = {
         "python": request.target.python,
         "platform": request.target.platform,
@@ -65,31 +62,25 @@ def lock_key(request: LockRequest, project: Snapshot | None) -> Key[StoredLock]:
         "exempt": request.exempt,
         "find_links": " ".join(request.find_links),
         "conda": request.conda and [request.conda.name, request.conda.version],
-        "project": project_key,
+        "project": project.packaging_key if project else None,
         "extras": request.extras,
-    }
-    since_format_1 = {
         "wheels_only": request.wheels_only,
         "build_constraints": request.build_constraints,
         "only_dated_tools": request.only_dated_tools,
         "places": [[without_login(x.url), x.is_index, x.packages] for x in request.places],
     }
-    former = None if any(since_format_1.values()) else format_1.lock_key(request, project_key)
-    return make_key("lock", StoredLock, fields | since_format_1, former)
+    return make_key("lock", StoredLock, fields)
 
 
 def conflict_key(lock: Key[StoredLock], index: str | None) -> Key[StoredLock]:
     """Key a failure to resolve, which unlike a lock holds only for the index that gave it."""
     # A later macOS takes more wheels.
-    macos = macos_version()
-    fields = {"conflict_of": lock.digest, "index": index, "macos": macos}
-    former = digest(lock.former, index) if lock.former and not macos else None
-    return make_key("lock", StoredLock, fields, former)
+    fields = {"conflict_of": lock.digest, "index": index, "macos": macos_version()}
+    return replace(make_key("lock", StoredLock, fields), parts={**lock.parts, **fields})
 
 
 def timing_key(job: Job) -> Key[Timing]:
-    fields = {"repro": job.repro.name, "cell": dict(job.cell)}
-    return make_key("timing", Timing, fields, digest(job.label))
+    return make_key("timing", Timing, {"repro": job.repro.name, "cell": dict(job.cell)})
 
 
 def search_key(
@@ -101,12 +92,11 @@ def search_key(
 ) -> Key[StoredSearch]:
     cell = dict(fixed_axes)
     fields = {"repro": repro, "package": package, "cell": cell, "finds_fix": finds_fix}
-    former = None if metric else digest(repro, package, cell, finds_fix)
-    return make_key("search", StoredSearch, fields | {"metric": metric}, former)
+    return make_key("search", StoredSearch, fields | {"metric": metric})
 
 
 def repro_digest(repro: Repro, snapshots: Snapshots) -> str:
-    """Digest a repro's files and what it is run with and judged by. Format 1 did the same."""
+    """Digest a repro's files and what it is run with and judged by."""
     spec, expect = repro.spec, repro.spec.expect
     fields = {
         "command": spec.command,

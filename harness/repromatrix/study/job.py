@@ -1,9 +1,11 @@
 """A job is one repro in one cell. Its program is the repro's, with the cell's settings applied."""
 
+import hashlib
 import os
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from repromatrix.errors import InputError
 from repromatrix.resolve.environment import EnvironmentSpec
@@ -33,6 +35,30 @@ class Program:
     wants_gpu: bool
 
 
+class Overlay(Mapping[str, bytes]):
+    """The contents of edited or new files, by their paths from the program's working folder."""
+
+    def __init__(self, files: Mapping[str, bytes] | None = None) -> None:
+        self._files = dict(files or {})
+        self.digests = {name: hashlib.sha256(x).hexdigest() for name, x in self._files.items()}
+
+    def __getitem__(self, name: str) -> bytes:
+        return self._files[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.digests.items()))
+
+    def by_real_path(self, folder: Path) -> dict[str, bytes]:
+        """Place the files in a folder. As in an editor, a link stands for what it leads to."""
+        return {os.path.realpath(folder / name): data for name, data in self.items()}
+
+
 @dataclass(frozen=True)
 class Job:
     repro: Repro
@@ -43,6 +69,10 @@ class Job:
     """The axes whose value was asked for as `latest`."""
     lowest: frozenset[str] = frozenset()
     """The axes whose value was asked for as `lowest`."""
+    overlay: Overlay = field(default_factory=Overlay)
+    """What attempts and the project's build see in place of the user's files."""
+    outputs: tuple[str, ...] = ()
+    """Patterns, from the working folder, of the files that come back if an attempt writes them."""
 
     def __post_init__(self) -> None:
         # Here, since nothing is run or shown but through a job, whichever command made it.
@@ -66,7 +96,8 @@ class Job:
 
     def at(self, cell: Cell, environment: EnvironmentSpec | None = None) -> "Job":
         """Return a job of the same repro in another cell, and perhaps another environment."""
-        return Job(self.repro, cell, environment or self.environment)
+        environment = environment or self.environment
+        return Job(self.repro, cell, environment, overlay=self.overlay, outputs=self.outputs)
 
     def program(self) -> Program:
         spec = self.repro.spec

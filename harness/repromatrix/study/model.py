@@ -76,6 +76,10 @@ class Repro:
     listed_requires_python: str | None = None
     """The range of Pythons that its package lists declare. It keeps no cell from running."""
 
+    @property
+    def working_folder(self) -> Path:
+        return (self.project or (self.script.parent if self.script else self.folder)).resolve()
+
 
 @dataclass(frozen=True)
 class Study:

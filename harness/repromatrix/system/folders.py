@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-_CACHE_MARK = ".repromatrix-cache"
+CACHE_MARK = ".repromatrix-cache"
 _OWN_SUBFOLDER = "repromatrix-cache"
 _OWNER = "owner"
 
@@ -66,20 +66,14 @@ def claim_cache(folder: Path) -> Path:
     """Return the folder to keep the cache in, which is a subfolder if this one is someone's."""
     inner = folder / _OWN_SUBFOLDER
     with suppress(OSError):  # whatever needs the cache then says why it cannot be had
-        if (inner / _CACHE_MARK).exists():
+        if (inner / CACHE_MARK).exists():
             return inner.resolve()
         folder.mkdir(parents=True, exist_ok=True)
-        names = set(os.listdir(folder))
-        if _CACHE_MARK not in names:
-            if names and not _is_unmarked_cache(names):
+        if CACHE_MARK not in (names := os.listdir(folder)):
+            if names:
                 return claim_cache(inner.resolve())
-            (folder / _CACHE_MARK).touch()
+            (folder / CACHE_MARK).touch()
     return folder
-
-
-def _is_unmarked_cache(names: set[str]) -> bool:
-    """Recognise a cache of the first release, which left no mark, by its lock files."""
-    return {"tmp", "tmp.lock"} <= names and bool(names & {"uv.use", "measured", "index", "images"})
 
 
 def own_folders(parent: Path, name: str, mark: str) -> list[Path]:

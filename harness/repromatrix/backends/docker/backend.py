@@ -31,7 +31,6 @@ from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError, RepromatrixError, UnavailableError
 from repromatrix.resolve.uv import blame_failure, blame_install
 from repromatrix.settings import Source, is_image_file
-from repromatrix.store import format_1
 from repromatrix.store.gc import CacheItem
 from repromatrix.store.keys import Identity
 from repromatrix.system.folders import hold
@@ -70,9 +69,8 @@ class DockerBackend(Backend):
         base = self._image(spec.base.image or "", self._setting_of(spec.base))
         uv = self._image(self._settings.uv_image, "uv_image")
         files = self._render(spec, for_key=True).files
-        former = {**files, "Dockerfile": format_1.dockerfile(files["Dockerfile"])}
-        rest = (spec.project and spec.project.key, base, uv)
-        return Identity(self.name, digest(files, *rest), digest(former, *rest), base)
+        parts = (files, spec.project and spec.project.key, base, uv)
+        return Identity(self.name, digest(*parts), base, parts)
 
     @contextmanager
     def environment(

@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from repromatrix.system.textfile import write_text
 from repromatrix.backends.host_process import HostEnvironment, why_host_cannot
 from repromatrix.backends.local_packages import copy_local_packages
 from repromatrix.backends.protocol import (
@@ -30,11 +29,11 @@ from repromatrix.guest import GUEST
 from repromatrix.resolve.local import FOLDER as LOCAL
 from repromatrix.resolve.lock import BUILT_UNDATED, PROJECT, Lock, hash_flags
 from repromatrix.resolve.uv import blame_install
-from repromatrix.store import format_1
 from repromatrix.store.gc import CacheItem
 from repromatrix.store.keys import Identity
 from repromatrix.study.job import Job
 from repromatrix.system.folders import remove_tree
+from repromatrix.system.textfile import write_text
 
 
 class SharedVenv(HostEnvironment):
@@ -69,16 +68,13 @@ class VenvBackend(Backend):
         found = None if lock.conda else self._sources.pythons.get(lock.python)
         python = found and (str(found.path), found.version)
         fields: dict[str, object] = {"lock": lock.key, "python": python, "project": project}
-        is_built = any(package.from_source for package in lock.packages)
         if tools := lock.install_flags()[0] or (project and lock.dates.uv_flags()):
             fields["tools"] = tools
         if lock.only_dated_tools:
             fields["only_dated_tools"] = True
         if project and (held := lock.build_files([PROJECT])):
             fields["project_tools"] = held
-        # The first release shared built wheels between dates, so its verdicts on them are void.
-        former = digest(lock.key, python and format_1.interpreter(*python), project)
-        return Identity(self.name, digest(fields), former=None if is_built else former)
+        return Identity(self.name, digest(fields), parts=(fields,))
 
     def why_unavailable(self, job: Job) -> str | None:
         return why_host_cannot(job) or self._sources.pythons.why_unavailable(job.cell.python)

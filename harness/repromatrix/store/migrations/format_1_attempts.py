@@ -1,28 +1,23 @@
-"""Find and upgrade the entries of a format 1 store.
+"""Find the attempts of a format 1 store. They keep their keys, which alone say what they read.
 
-Its keys were hashes of class names, reprs and the guest's source, which cannot be reversed. So an
-entry is found by working out its old key when it is asked for. The keys here describe what that
-release wrote, and must never change.
+The keys here describe what that release wrote, and must never change.
 """
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.digest import digest
-from repromatrix.inputs.snapshot import Inputs
-from repromatrix.resolve.lock import Lock, LockRequest
+from repromatrix.errors import InputError
+from repromatrix.inputs.snapshot import Inputs, Snapshot, Snapshots
+from repromatrix.resolve.lock import Lock
 from repromatrix.resolve.uv import could_be_an_outage
+from repromatrix.store.database import Store
 from repromatrix.store.entries import StoredAttempt
+from repromatrix.store.keys import Identity, Key
 from repromatrix.study.job import Job
 
-KINDS = {
-    "lock": "StoredLock",
-    "attempt": "StoredAttempt",
-    "search": "StoredSearch",
-    "timing": "Timing",
-}
+_KIND = "StoredAttempt"
 _GUEST = "4630c2ecbd1805926f64bc60"
 _UNWATCHED = re.compile(rb"\b(?:unittest|absltest|subprocess|os\.system)\b|[\"']\.\./")
 _UNNAMED_FILES = re.compile(
@@ -39,21 +34,43 @@ _FORMER_CUDA_PREAMBLE = (
 )
 
 
-def lock_key(request: LockRequest, project_key: str | None) -> str:
-    fields = {
-        "target": {"python": request.target.python, "platform": request.target.platform},
-        "requirements": request.requirements,
-        "constraints": request.constraints,
-        "overrides": request.overrides,
-        "excludes": request.excludes,
-        "no_deps": request.no_deps,
-        "as_of": request.as_of and str(request.as_of),
-        "exempt": request.exempt,
-        "find_links": " ".join(request.find_links),
-        "conda_jaxlib": request.conda and request.conda.version,
-    }
-    given = {name: value for name, value in fields.items() if value}
-    return digest(given, project_key and (project_key, request.extras))
+def former_attempts(
+    store: Store,
+    snapshots: Snapshots,
+    job: Job,
+    lock: Lock,
+    identity: Identity,
+    commit: Snapshot | None,
+    seed: int,
+    gpu_choices: Sequence[Sequence[Gpu]],
+) -> Iterator[tuple[str, StoredAttempt]]:
+    """Yield those of that release's attempts at a job that can be trusted, with their digests."""
+    if _KIND not in store.kinds or job.overlay or job.outputs or _could_misjudge(job, lock):
+        return
+    try:
+        inputs = snapshots.inputs(job, commit)
+    except InputError:
+        return  # too large, so that release never ran it
+    common = _attempt_key(job, identity, inputs, seed)
+    for gpus in gpu_choices:
+        name = digest(common, [(gpu.name, gpu.driver) for gpu in gpus[:1]])
+        entry = store.get(Key(_KIND, StoredAttempt, name))
+        if entry and not _may_be_wrong(entry, inputs):
+            if (seen := entry.observation) and seen.device:  # it knew one framework only
+                seen = seen.model_copy(update={"framework": "jax"})
+            yield name, entry.model_copy(update={"observation": seen})
+
+
+def environment_key(identity: Identity) -> str | None:
+    if identity.backend == "docker":
+        files, *rest = identity.parts
+        return digest({**files, "Dockerfile": dockerfile(files["Dockerfile"])}, *rest)
+    if identity.backend != "venv":
+        return None
+    (fields,) = identity.parts
+    python = fields["python"]
+    named = python and "Interpreter(path=PosixPath({!r}), version={!r})".format(*python)
+    return digest(fields["lock"], named, fields["project"])
 
 
 def dockerfile(text: str) -> str:
@@ -61,14 +78,8 @@ def dockerfile(text: str) -> str:
     return _CUDA_PREAMBLE.sub(_FORMER_CUDA_PREAMBLE, _BUILD_TOOLS.sub("", text))
 
 
-def interpreter(path: str, version: str) -> str:
-    return f"Interpreter(path=PosixPath({path!r}), version={version!r})"
-
-
-def attempt_key(
-    job: Job, backend: str, environment_key: str, inputs: Inputs, seed: int, gpus: Sequence[Gpu]
-) -> str:
-    """Return the old key of an attempt that had no mounts."""
+def _attempt_key(job: Job, identity: Identity, inputs: Inputs, seed: int) -> str:
+    """Return the old key of an attempt that had no mounts, less its GPU."""
     program = job.program()
     spec = {
         "command": program.command,
@@ -81,13 +92,11 @@ def attempt_key(
         "pass_after": program.pass_after,
         "devices": program.devices,
     }
-    common = digest(
-        backend, environment_key, inputs.key, spec, [], program.passed, job.cell.cuda, _GUEST, seed
-    )
-    return digest(common, [(gpu.name, gpu.driver) for gpu in gpus[:1]])
+    where = (identity.backend, environment_key(identity))
+    return digest(*where, inputs.key, spec, [], program.passed, job.cell.cuda, _GUEST, seed)
 
 
-def could_misjudge(job: Job, lock: Lock) -> bool:
+def _could_misjudge(job: Job, lock: Lock) -> bool:
     """Tell whether a job uses something that format 1's release gave wrong verdicts on."""
     program, script = job.program(), job.repro.script
     words = (*program.command, *program.args, *program.variables.values())
@@ -103,7 +112,7 @@ def could_misjudge(job: Job, lock: Lock) -> bool:
     )
 
 
-def may_be_wrong(entry: StoredAttempt, inputs: Inputs) -> bool:
+def _may_be_wrong(entry: StoredAttempt, inputs: Inputs) -> bool:
     """Tell whether what that release observed may be its own doing, or rest on unkeyed files."""
     if (seen := entry.observation) is None:
         return entry.failure is not None and could_be_an_outage(entry.failure.log)
@@ -115,12 +124,3 @@ def may_be_wrong(entry: StoredAttempt, inputs: Inputs) -> bool:
     return seen.tests is None and any(
         pattern.search((part.path / name).read_bytes()) for name in names if part
     )
-
-
-def upgrade(kind: str, entry: Mapping[str, Any]) -> dict[str, Any]:
-    """Write out what format 1 left unsaid because it knew one framework only."""
-    if kind == "lock" and (lock := entry.get("lock")) and lock.get("find_links"):
-        return {**entry, "lock": lock | {"linked": ["jaxlib"]}}
-    if kind == "attempt" and (seen := entry.get("observation")) and seen.get("device"):
-        return {**entry, "observation": seen | {"framework": "jax"}}
-    return dict(entry)
