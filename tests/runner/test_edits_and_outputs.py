@@ -40,6 +40,12 @@ def test_a_metric_has_its_series_and_only_its_true_last_value(user):
         assert not {"series", "unreadable"} & sample.model_dump().keys()
 
 
+def test_a_traceback_that_quotes_the_printing_line_is_no_value(user):
+    user.study("for n in (1, 0): print(f'metric: x={1 / n}')")
+    (sample,) = evaluate().samples
+    assert (sample.metrics, sample.unreadable, sample.series) == ({"x": "1.0"}, {}, {"x": ["1.0"]})
+
+
 def test_an_attempt_sees_the_overlay_and_each_overlay_has_its_own_result(user, backend):
     user.study("import helper; print('metric: n=%d' % helper.N)")
     user.write("helper.py", "N = 1")

@@ -31,6 +31,11 @@ def as_number(text: str) -> str | None:
     return repr(int(word) if is_exact else value)
 
 
+def is_in_source_string(start: bytes) -> bool:
+    """Tell from a line's start whether a traceback or a warning is quoting the code that prints."""
+    return b"  " in start and any(start.count(quote) % 2 for quote in (b"'", b'"'))
+
+
 class Output:
     """Keep the start and the end of the output, and read it as it passes."""
 
@@ -83,10 +88,14 @@ class Output:
         return line[self.quote_column :].startswith(b" ") or bool(ERROR_LINE.search(line))
 
     def read_metrics(self, lines: bytes) -> None:
-        for line in METRIC_LINE.findall(lines):
-            parts = METRIC_NAME.split(line.decode("utf-8", "replace"))
+        for match in METRIC_LINE.finditer(lines):
+            before = lines[max(match.start() - 200, 0) : match.start()]
+            is_source = is_in_source_string(re.split(rb"[\r\n]", before)[-1])
+            parts = METRIC_NAME.split(match.group(1).decode("utf-8", "replace"))
             for at in range(1, len(parts), 2):
-                self.record(parts[at], parts[at + 1].strip())
+                name, text = parts[at], parts[at + 1].strip()
+                if not is_source or as_number(text):
+                    self.record(name, text)
 
     def record(self, name: str, text: str) -> None:
         if name not in self.series and len(self.series) >= MOST_METRICS:
