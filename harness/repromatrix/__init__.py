@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from repromatrix.listener import Listener
     from repromatrix.report.document import load_run
     from repromatrix.results import Outcome, Result, Run
-    from repromatrix.search.core.answer import Bisection, Blame
+    from repromatrix.search.bisect.answer import Bisection
+    from repromatrix.search.blame.answer import Blame
     from repromatrix.search.floors.answer import Floors
     from repromatrix.search.revive.answer import Revival
 

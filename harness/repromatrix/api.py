@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from repromatrix.commands.bisect import MAX_SAMPLES, SAMPLING_TIME, run_bisect
+from repromatrix.commands.bisect import run_bisect
 from repromatrix.commands.blame import run_blame
 from repromatrix.commands.floors import run_floors
 from repromatrix.commands.revive import BUDGET, MAX_ATTEMPTS, run_revive
@@ -15,13 +15,17 @@ from repromatrix.commands.shared.setup import Execution
 from repromatrix.listener import Listener
 from repromatrix.report.document import load_run
 from repromatrix.results import Run
-from repromatrix.search.bisect.search import Question
-from repromatrix.search.core.answer import Bisection, Blame
+from repromatrix.search.bisect.answer import Bisection
+from repromatrix.search.bisect.subject import Question
+from repromatrix.search.blame.answer import Blame
+from repromatrix.search.core.answer import Answer, StoppedBy
 from repromatrix.search.core.budget import Budget
 from repromatrix.search.core.history import Ends
 from repromatrix.search.floors.answer import Floors
 from repromatrix.search.revive.answer import Revival
 from repromatrix.study.flags import Selection
+
+_Answer = TypeVar("_Answer", bound=Answer)
 
 
 def run(
@@ -68,16 +72,16 @@ def bisect(
     pre: bool = False,
     metric: str | None = None,
     flaky: bool = False,
-    max_attempts: int = MAX_SAMPLES,
-    budget: str | float = SAMPLING_TIME,
+    max_attempts: int | None = None,
+    budget: str | float | None = None,
     listener: Listener | None = None,
     **options: Any,
 ) -> Bisection:
     """Find where a program broke. With no answer, `answered` is false and `summary` says why."""
     selection, execution = _split(target, options)
     limits = Budget.of_flags(max_attempts, budget)
-    question = Question(package, Ends(good, bad), limits, all, pre, flaky, metric)
-    return run_bisect(selection, execution, listener or Listener(), question)
+    question = Question(package, Ends(good, bad), all, pre, flaky, metric)
+    return _whole(run_bisect(selection, execution, listener or Listener(), question, limits))
 
 
 def blame(
@@ -85,14 +89,15 @@ def blame(
     *,
     bad: Path | str,
     good: Path | str | None = None,
+    max_attempts: int | None = None,
+    budget: str | float | None = None,
     listener: Listener | None = None,
     **options: Any,
 ) -> Blame:
     """Find which differences between two package lists, or two cells, matter."""
     selection, execution = _split(target, options)
-    return run_blame(
-        selection, execution, listener or Listener(), str(good) if good else None, str(bad)
-    )
+    sides, limits = (str(good) if good else None, str(bad)), Budget.of_flags(max_attempts, budget)
+    return _whole(run_blame(selection, execution, listener or Listener(), *sides, limits))
 
 
 def revive(
@@ -133,6 +138,13 @@ def floors(
     selection, execution = _split(target, options)
     packages = [package] if isinstance(package, str) else package
     return run_floors(selection, execution, listener or Listener(), packages)
+
+
+def _whole(answer: _Answer) -> _Answer:
+    """Let Ctrl-C stop the calling program too."""
+    if answer.stopped_by is StoppedBy.INTERRUPT:
+        raise KeyboardInterrupt
+    return answer
 
 
 def _split(target: Path | str | None, options: dict[str, Any]) -> tuple[Selection, Execution]:

@@ -247,6 +247,8 @@ class Culprit(Record):
     link: str | None = None
     build_tool: bool = False
     """Whether it only builds another package, so that its pin is a build constraint."""
+    cause: int = 0
+    """Which failure it brings, counted from 0. One pin is needed for each number."""
 
 
 class ReproCell(Record):

@@ -11,7 +11,7 @@ from repromatrix.cli import build_app
 from repromatrix.commands.json_schemas.described import listed_descriptions
 from repromatrix.commands.json_schemas.documents import DOCUMENTS, document_schema
 from repromatrix.commands.json_schemas.study import study_schema
-from repromatrix.search.core.answer import Measurement
+from repromatrix.search.bisect.answer import Measurement
 from repromatrix.study.load import load_study
 from rigs.user_folder import CHECKOUT
 

@@ -8,7 +8,7 @@ from report.samples import canonical, lock_for, result, run_of
 from repromatrix.report.publish import publish
 from repromatrix.report.redact import Redactor
 from repromatrix.results import Failure, text_key
-from repromatrix.search.core.answer import Bisection
+from repromatrix.search.bisect.answer import Bisection
 from repromatrix.secrets.door import note_secrets
 
 SUPERUSER_HOME = os.path.expanduser("~root")

@@ -5,31 +5,25 @@ from typing import Annotated
 
 import typer
 
-from repromatrix.commands.shared.console import JsonFlag, show_progress
+from repromatrix.commands.shared.bug_report import check_bug_report, write_bug_report
+from repromatrix.commands.shared.console import JsonFlag, MaxAttempts, TimeBudget, show_progress
 from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
-from repromatrix.commands.shared.searching import (
-    answer_file,
-    check_answer_file,
-    deliver,
-    start_search,
-)
+from repromatrix.commands.shared.searching import deliver, experiment_in, space_of
 from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.listener import Listener
 from repromatrix.results import SearchProbe, SearchSummary
-from repromatrix.search.bisect.search import Question
+from repromatrix.search.bisect.answer import Bisection
 from repromatrix.search.bisect.search import bisect as search
-from repromatrix.search.core.answer import Bisection
+from repromatrix.search.bisect.subject import CommitSource, Question
 from repromatrix.search.core.budget import Budget
 from repromatrix.search.core.history import Ends
-from repromatrix.search.core.space import CommitSource
 from repromatrix.store import keys
 from repromatrix.store.database import Store
 from repromatrix.store.entries import StoredSearch
 from repromatrix.study.cells import Cell
 from repromatrix.study.flags import Selection
 
-MAX_SAMPLES, SAMPLING_TIME = 1000, "1h"
 _END = "RELEASE|DATE|COMMIT"
 
 
@@ -59,12 +53,8 @@ def bisect(
     flaky: Annotated[
         bool, typer.Option("--flaky", help="Find where the failure became more frequent.")
     ] = False,
-    max_attempts: Annotated[
-        int, typer.Option(metavar="N", help="The most attempts for a rate or a noisy number.")
-    ] = MAX_SAMPLES,
-    budget: Annotated[
-        str, typer.Option(metavar="TIME", help="The time for a rate or a noisy number.")
-    ] = SAMPLING_TIME,
+    max_attempts: MaxAttempts = None,
+    budget: TimeBudget = None,
     out: Out = Path("reports"),
     as_json: JsonFlag = False,
     verbose: Verbose = False,
@@ -72,10 +62,11 @@ def bisect(
     """Find the release, date or commit at which a program broke, changed or was fixed."""
     check_out_folder(out)
     limits = Budget.of_flags(max_attempts, budget)
-    question = Question(package, Ends(good, bad), limits, try_all, every_release, flaky, metric)
-    with show_progress(verbose) as progress:
-        answer = run_bisect(selection, execution, progress, question, out)
-    deliver(answer, out / answer_file("bisect", answer.repro), as_json)
+    question = Question(package, Ends(good, bad), try_all, every_release, flaky, metric)
+    with show_progress(verbose, wraps=True) as progress:
+        answer = run_bisect(selection, execution, progress, question, limits, out)
+    write_bug_report("bisect", answer, out)
+    deliver(answer, as_json)
 
 
 def run_bisect(
@@ -83,15 +74,19 @@ def run_bisect(
     execution: Execution,
     listener: Listener,
     question: Question,
+    budget: Budget,
     out: Path | None = None,
 ) -> Bisection:
-    with open_study(selection, execution, listener, out=out, is_search=True) as opened:
-        check_answer_file("bisect", opened, out, plots=bool(question.metric))
-        space, trials = start_search(opened, listener)
+    with (
+        open_study(selection, execution, listener, out=out, is_search=True) as opened,
+        experiment_in(opened, listener, budget) as experiment,
+    ):
+        space = space_of(opened, listener)
+        check_bug_report("bisect", space.repro.name, out, plots=bool(question.metric))
         checkout = opened.checkouts.get(space.repro.spec.source or "")
         repository = CommitSource(checkout, opened.git, opened.snapshots) if checkout else None
-        answer = search(space, trials, repository, question)
-        if answer.answered:
+        answer = search(space, experiment, repository, question)
+        if answer.answered and not answer.stopped_by:
             _remember(answer, keys.repro_digest(space.repro, opened.snapshots), opened.store)
         return redactor_for(opened.jobs).answer(answer)
 

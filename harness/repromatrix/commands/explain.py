@@ -80,7 +80,9 @@ def _as_document(explained: Explained, span: "NameSpan | None") -> dict[str, obj
 
 def _check(explained: list[Explained], text: str, backend: str) -> "list[NameSpan | None]":
     # Running takes the rest of the package, which is slow to import.
+    from repromatrix.commands.shared.searching import experiment_in, space_of
     from repromatrix.commands.shared.setup import Execution, open_study
+    from repromatrix.search.core.budget import Budget
     from repromatrix.search.names.search import NameProbes, find_span, probe_study
     from repromatrix.study.flags import Selection
 
@@ -91,11 +93,14 @@ def _check(explained: list[Explained], text: str, backend: str) -> "list[NameSpa
         if not (missing := each.error and is_of_package and missing_name(each.error, each.text)):
             spans.append(None)
             continue
-        with show_progress(verbose=False) as progress, TemporaryDirectory() as folder:
+        with show_progress(wraps=True) as progress, TemporaryDirectory() as folder:
             probes = probe_study(missing, Path(folder))
             how = Execution(backend=backend)
-            with open_study(Selection(), how, progress, is_search=True, study=probes) as opened:
-                asker = NameProbes(opened.evaluator, opened.sources, progress, Path(folder))
+            with (
+                open_study(Selection(), how, progress, is_search=True, study=probes) as opened,
+                experiment_in(opened, progress, Budget()) as experiment,
+            ):
+                asker = NameProbes(space_of(opened, progress), experiment)
                 spans.append(find_span(missing, asker, python))
     if not any(spans):
         say("--check: no failure here is about a name that a published package may have.")

@@ -11,10 +11,11 @@ from repromatrix.commands.shared.console import JsonFlag, say, show_progress
 from repromatrix.commands.shared.flags import Verbose, shared_flags
 from repromatrix.commands.shared.outputs import redactor_for
 from repromatrix.commands.shared.repository import folder_and_program
-from repromatrix.commands.shared.searching import start_search
+from repromatrix.commands.shared.searching import experiment_in, space_of
 from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.errors import ExitCode, InputError, suggest
 from repromatrix.listener import Listener
+from repromatrix.search.core.budget import Budget
 from repromatrix.search.floors.answer import Floors, as_text
 from repromatrix.search.floors.declared import read_dependencies
 from repromatrix.search.floors.search import find_floors
@@ -70,7 +71,7 @@ def run_floors(
         for name in (name for name in names if name not in known):
             raise InputError(f"--package: the project declares no '{name}'. {suggest(name, known)}")
         jobs = [replace(x, repro=repro, environment=repro.environment) for x in opened.jobs]
-        answer = find_floors(
-            *start_search(replace(opened, jobs=jobs), listener), dependencies, names
-        )
+        with experiment_in(opened, listener, Budget()) as experiment:
+            space = space_of(replace(opened, jobs=jobs), listener)
+            answer = find_floors(space, experiment, dependencies, names)
         return redactor_for(jobs).keeping(known).answer(answer)

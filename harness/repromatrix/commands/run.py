@@ -40,6 +40,7 @@ from repromatrix.runner.evaluation import Evaluation, not_attempted
 from repromatrix.runner.plan import Blocked, Described, Plan, Planner, Runnable
 from repromatrix.runner.preflight import Preflights
 from repromatrix.runner.python_choice import PythonChooser
+from repromatrix.search.core.budget import Budget
 from repromatrix.store import keys
 from repromatrix.store.entries import Timing
 from repromatrix.study.cells import slug
@@ -171,7 +172,13 @@ def run_study(
         try:
             if blame_since and not interrupted:
                 blame_regressions(
-                    opened, blame_since, redactor.run(document), evaluations, listener, causes
+                    opened,
+                    blame_since,
+                    redactor.run(document),
+                    evaluations,
+                    listener,
+                    causes,
+                    Budget(),
                 )
         except KeyboardInterrupt:
             interrupted = True

@@ -8,7 +8,8 @@ from repromatrix.commands.json_schemas import outlines
 from repromatrix.commands.json_schemas.described import Described
 from repromatrix.commands.plan import PlanDocument
 from repromatrix.results import Run
-from repromatrix.search.core.answer import Bisection, Blame
+from repromatrix.search.bisect.answer import Bisection
+from repromatrix.search.blame.answer import Blame
 from repromatrix.search.floors.answer import Floors
 from repromatrix.search.revive.answer import Revival
 

@@ -11,6 +11,8 @@ from repromatrix.report.coordinates import cell_key
 from repromatrix.report.merge import merge_causes
 from repromatrix.results import Blamed, Run
 from repromatrix.runner.evaluation import Evaluation
+from repromatrix.search.core.answer import StoppedBy
+from repromatrix.search.core.budget import Budget
 
 
 def baseline_to_blame(baseline: Run | None, blame: bool) -> Run | None:
@@ -26,19 +28,28 @@ def blame_regressions(
     evaluations: Sequence[Evaluation],
     listener: Listener,
     causes: list[Blamed],
+    budget: Budget,
 ) -> None:
     """Add the causes of each regression as they are found, so that Ctrl-C loses none."""
     # Every run imports this module, and few of them search.
-    from repromatrix.commands.shared.searching import start_search
+    from repromatrix.commands.shared.searching import experiment_in, space_of
     from repromatrix.search.blame.regressions import blame_regression
 
     # The baseline is redacted, so it is compared with the results as they will be published.
     unredacted = dict(zip(map(cell_key, published.results), evaluations, strict=True))
     changes = {cell_key(x.subject): x.old for x in compare(baseline, published).regressions}
-    for key, old in changes.items():
-        assert old
-        job, new = unredacted[key].plan.job, unredacted[key].result
-        listener.say(f"looking for what broke {job.label}")
-        old = old.model_copy(update={"cell": old.cell | job.cell.settings})
-        search = start_search(replace(opened, jobs=[job]), listener)
-        causes += blame_regression(old, new, merge_causes(causes), *search)
+    with experiment_in(opened, listener, budget) as experiment:
+        with experiment.running():
+            for key, old in changes.items():
+                assert old
+                job, new = unredacted[key].plan.job, unredacted[key].result
+                listener.say(f"looking for what broke {job.label}")
+                old = old.model_copy(update={"cell": old.cell | job.cell.settings})
+                space = space_of(replace(opened, jobs=[job]), listener)
+                experiment.so_far = str
+                for cause in blame_regression(old, new, merge_causes(causes), space, experiment):
+                    causes.append(cause)
+        if experiment.stopped_by:
+            causes.append(Blamed(repro=new.repro, cell=new.cell, summary=experiment.why_ended))
+    if experiment.stopped_by is StoppedBy.INTERRUPT:
+        raise KeyboardInterrupt

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import textwrap
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,13 @@ from repromatrix.secrets.door import hide
 from repromatrix.text import plain
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+MaxAttempts = Annotated[
+    int | None, typer.Option(metavar="N", help="Stop the search after this many new attempts.")
+]
+TimeBudget = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Stop the search after this long, as in 10m.")
+]
+_WIDTH = 80
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -36,7 +44,8 @@ def print_json(document: object) -> None:
 
 
 class Progress(Listener):
-    def __init__(self, screen: Console, verbose: bool) -> None:
+    def __init__(self, screen: Console, verbose: bool, *, wraps: bool = False) -> None:
+        self._wraps = wraps
         self._screen = screen
         self._verbose = verbose
         self._waiting: dict[str, float | None] = {}
@@ -46,7 +55,10 @@ class Progress(Listener):
         self._departures: set[str] = set()
 
     def say(self, message: str) -> None:
-        self._screen.print(plain(message))
+        text = plain(message)
+        if self._wraps:  # hidden first, since a line may be broken in the middle of a secret
+            text = "\n".join(map(_wrapped, hide(text).splitlines()))
+        self._screen.print(text)
 
     def expect(self, seconds_by_job: dict[str, float | None], parallel: int) -> None:
         self._waiting = dict(seconds_by_job)
@@ -75,7 +87,7 @@ class Progress(Listener):
         left = "" if result.cached or self._screen.is_terminal else self._time_left()
         details = "; ".join(filter(None, (took or "", left)))
         checked = f", {mark_of(result).key}" if result.preflight else ""
-        self.say(f"{count}{job}: {result.outcome}{checked}" + f" ({details})" * bool(details))
+        self.say(f"{count}{job}: {result.outcome}{checked}" + (details and f" ({details})"))
 
     def __rich__(self) -> Text:
         now = time.monotonic()
@@ -106,10 +118,15 @@ class Progress(Listener):
         return f"about {format_seconds(seconds)} left"
 
 
+def _wrapped(line: str) -> str:
+    return textwrap.fill(line, _WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+
+
 @contextmanager
-def show_progress(verbose: bool = False) -> Iterator[Progress]:
+def show_progress(verbose: bool = False, *, wraps: bool = False) -> Iterator[Progress]:
+    """Yield the listener of a command. A search's `wraps` its lines, which are mostly prose."""
     screen = console(stderr=True)
-    progress = Progress(screen, verbose)
+    progress = Progress(screen, verbose, wraps=wraps)
     if not screen.is_terminal:
         yield progress
         return

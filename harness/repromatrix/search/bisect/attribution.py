@@ -1,81 +1,61 @@
 """Find what is to blame at a boundary. The date moves other packages with the searched one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from repromatrix.results import Culprit
-from repromatrix.search.blame.culprits import describe_culprits, find_culprits
+from repromatrix.search.bisect.subject import RELEASES, Subject
+from repromatrix.search.blame.answer import Cause, further
+from repromatrix.search.blame.causes import find_causes
 from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare
-from repromatrix.search.blame.pins import changes_link, commit_link, pin_for
-from repromatrix.search.core.algorithms import Boundary, Status
-from repromatrix.search.core.criteria import Criterion
-from repromatrix.search.core.experiment import SamplingCriterion, Trial, TrialRunner
-from repromatrix.search.core.history import History
-from repromatrix.search.core.space import RELEASES, CommitSource, SearchSpace, Subject
+from repromatrix.search.blame.mixes import Mixes
+from repromatrix.search.blame.pins import release_culprit
+from repromatrix.search.core.history import History, Located
+from repromatrix.search.core.space import SearchSpace
 from repromatrix.study.axes import PYTHON
 
 
-@dataclass(frozen=True)
+@dataclass
 class Attribution:
+    """It is filled as the search goes, so that one that is cut short keeps what it found."""
+
     changed: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
-    culprits: list[Culprit] = field(default_factory=list)
+    causes: list[Cause] = field(default_factory=list)
     confirmed: bool | None = None
-    remark: str = ""
-    notes: list[str] = field(default_factory=list)
-    link: str | None = None
 
+    def find(
+        self, subject: Subject, history: History, located: Located, space: SearchSpace
+    ) -> None:
+        boundary, suspects = located.boundary, []
+        good, bad = history.results[boundary.last_good], history.results[boundary.first_bad]
+        name, labels = subject.name, subject.labels(boundary)
+        if subject.kind == RELEASES:
+            python = good.cell[PYTHON]
+            suspects.append(release_culprit(name, labels, boundary.exact, python, space.sources))
+        if space.repro.spec.resolve_only or not can_compare(bad):
+            self.causes += [Cause([each]) for each in suspects]
+            return
+        environment = subject.steps[boundary.first_bad].trial().plan.job.environment
+        diff = EnvironmentDiff(environment, good, bad)
+        self.changed = diff.changed
+        for cause in find_causes(
+            Mixes(diff, space, history.experiment), located.criterion, suspects
+        ):
+            if suspects and not self.causes:
+                # A removed package comes back wherever it is needed. So if it matters only
+                # together with the suspect, it is the suspect that stopped needing it.
+                dropped = [each.package for each in cause.culprits if each.first_bad is None]
+                kept = [each.package for each in cause.culprits if each.first_bad is not None]
+                self.confirmed = kept == [name]
+                if self.confirmed:
+                    why = f"{name} {labels[1]} no longer brings in"
+                    notes = [f"{why} {each}; requiring it is another fix" for each in dropped]
+                    cause = replace(cause, culprits=suspects, notes=[*cause.notes, *notes])
+            self.causes.append(cause)
 
-def attribute_commit(subject: Subject, boundary: Boundary, repository: CommitSource) -> Attribution:
-    labels = [subject.steps[at].label for at in (boundary.last_good, boundary.first_bad)]
-    old, new = reversed(labels) if subject.finds_fix else labels
-    origin = repository.git.origin(repository.checkout.folder)
-    return Attribution(link=commit_link(origin, old, new))
-
-
-def attribute(
-    subject: Subject,
-    history: History,
-    boundary: Boundary,
-    criterion: Criterion | SamplingCriterion,
-    space: SearchSpace,
-    checks: TrialRunner,
-) -> Attribution:
-    sides = (boundary.last_good, boundary.first_bad)
-    labels = subject.steps[sides[0]].label, subject.steps[sides[1]].label
-    good, bad = (history.results[at] for at in sides)
-    accused = subject.name if subject.kind == RELEASES else None
-
-    def as_culprit(name: str) -> Culprit:
-        return Culprit(
-            package=name,
-            last_good=labels[0],
-            first_bad=labels[1],
-            exact=boundary.exact,
-            pin=pin_for(name, *labels, boundary.exact),
-            link=changes_link(name, labels, good.cell[PYTHON], space.sources),
-        )
-
-    if space.repro.spec.resolve_only or not can_compare(bad):
-        return Attribution(culprits=[as_culprit(accused)] if accused else [])
-    environment = subject.steps[boundary.first_bad].trial().plan.job.environment
-    diff = EnvironmentDiff(environment, good, bad)
-    is_guilty = diff.changes == [accused]
-    if accused and not is_guilty:
-        label = f"{labels[0]}, but {accused} {labels[1]}"
-        alone = Trial(label, space.plan(*diff.between([accused])))
-        can_move_alone = checks.conflicts([alone.plan]) == [None]
-        is_guilty = can_move_alone and checks.statuses([alone], criterion) == [Status.BAD]
-    notes: list[str] = []
-    if not is_guilty:
-        culprits, notes = find_culprits(diff, criterion, space, checks)
-        # A removed package comes back wherever it is needed. So if it matters only together
-        # with the accused, it is the accused that stopped needing it.
-        dropped = [culprit.package for culprit in culprits if culprit.first_bad is None]
-        if [x.package for x in culprits if x.package not in dropped] != [accused]:
-            but = f" But changing {accused} alone does not bring the failure." if accused else ""
-            remark = f"{but} {describe_culprits(culprits)}"
-            return Attribution(diff.changed, culprits, False if accused else None, remark, notes)
-        notes += [
-            f"{accused} {labels[1]} no longer brings in {name}; requiring it is another fix"
-            for name in dropped
-        ]
-    return Attribution(diff.changed, [as_culprit(subject.name)], True, notes=notes)
+    def sentences(self, subject: Subject) -> list[str]:
+        """Return what the boundary's own sentence leaves to be said."""
+        found = []
+        if self.confirmed is False:
+            found.append(f"But changing {subject.name} alone does not bring the failure.")
+        if self.causes and (self.confirmed is False or subject.kind != RELEASES):
+            found.append(self.causes[0].verdict)
+        return [*found, *further(self.causes)]

@@ -9,13 +9,11 @@ from repromatrix.errors import did_you_mean
 from repromatrix.quantities import format_move, format_number
 from repromatrix.results import MEMORY, TIME, Outcome, Sample, unit_of
 from repromatrix.runner.evaluation import Evaluation
-from repromatrix.search.bisect.located import Located, NoBoundary
-from repromatrix.search.core.algorithms import Status
-from repromatrix.search.core.answer import Disagreement, Measurement, Move, NoAnswer
-from repromatrix.search.core.criteria import Criterion
-from repromatrix.search.core.experiment import SamplingCriterion, Trial
-from repromatrix.search.core.history import History
-from repromatrix.search.core.sampling import Sampler
+from repromatrix.search.bisect.answer import Measurement, MetricChange
+from repromatrix.search.core.algorithms import Status, strides
+from repromatrix.search.core.answer import Disagreement, NoAnswer
+from repromatrix.search.core.criteria import BySampling, Criterion
+from repromatrix.search.core.history import History, Located
 from repromatrix.search.core.shifts import (
     Difference,
     ExactScale,
@@ -28,7 +26,7 @@ from repromatrix.search.core.shifts import (
     find_shifts,
     is_same,
 )
-from repromatrix.search.core.space import Subject
+from repromatrix.search.core.trial import Trial
 from repromatrix.text import listed
 
 _ROUNDS_TO_BE_EXACT = 3
@@ -58,14 +56,14 @@ def _has_finished(sample: Sample) -> bool:
 
 
 @dataclass(frozen=True)
-class _SameValue:
+class _SameValue(Criterion):
     """The criterion of an exact number."""
 
     name: str
     jump: Difference
 
-    def judge(self, samples: Sequence[Sample]) -> Status:
-        if (value := value_of(samples, self.name)) is None:
+    def judge(self, trial: Trial, done: Evaluation) -> Status:
+        if (value := value_of(done.samples, self.name)) is None:
             return Status.SKIP
         to_good, to_bad = distance(value, self.jump.before), distance(value, self.jump.after)
         if to_good < _NEAR * distance(self.jump.before, self.jump.after):
@@ -74,20 +72,22 @@ class _SameValue:
 
 
 class MetricSearch:
-    def __init__(self, subject: Subject, history: History, sampler: Sampler, name: str) -> None:
-        self._subject = subject
+    def __init__(self, history: History, name: str, *, finds_fix: bool) -> None:
+        self.measurement: Measurement | None = None
+        """What was measured, which is worth showing even where there is no boundary."""
         self._history = history
-        self._sampler = sampler
+        self._experiment = history.experiment
+        self._finds_fix = finds_fix
         self._name = name
         self._unit = ""
-        self._last = len(subject.steps) - 1
+        self._last = history.last
         self._is_noisy = False
         self._by_ratio = False
         self._values: dict[int, list[float]] = defaultdict(list)
-        self._warm: set[str] = set()
 
     def locate(self, *, has_good_end: bool) -> Located:
         ends = [0, self._last] if has_good_end else [self._last]
+        self._experiment.so_far = self._so_far
         self._check_ends(ends)
         if not self._unit:
             try:
@@ -95,16 +95,25 @@ class MetricSearch:
                 return self._locate(ExactScale(self._read), has_good_end)
             except Disagreement:
                 self._values.clear()
-        self._sampler.trials.listener.say(f"{self._name} is noisy, so attempts run one at a time")
+        self._experiment.say(f"{self._name} is noisy, so attempts run one at a time")
         self._is_noisy = True
         return self._locate(NoisyScale(self._measure, self._by_ratio), has_good_end)
+
+    def _so_far(self) -> str:
+        steps, seen = self._history.steps, sorted(self._values.items())
+        values = [
+            f"{format_number(median_low(x), self._unit)} at {steps[at].label}"
+            for at, x in seen
+            if x
+        ]
+        return f"So far, {self._name} is {listed(values, 12)}." if values else ""
 
     def _check_ends(self, ends: Sequence[int]) -> None:
         values = []
         for at in reversed(ends):
             # One at a time, since the program may be too large to run beside itself.
-            (result,), samples = self._history.run([at]), self._history.samples[at]
-            label = self._subject.steps[at].label
+            (result,), samples = self._history.run([at]), self._history.done[at].samples
+            label = self._history.steps[at].label
             if not any(map(_has_finished, samples)):
                 how = "fails" if result.outcome.ran else "cannot be run"
                 raise NoAnswer(f"{label} {how}: {result.reason.rstrip('.')}. Choose another end.")
@@ -120,9 +129,10 @@ class MetricSearch:
         """Raise unless further attempts give the very same values."""
         for round_ in rounds:
             for at, first in zip(positions, self._read(positions), strict=True):
-                (done,) = self._sampler.trials.run([self._subject.steps[at].trial()], round_)
+                (done,) = self._experiment.run([self._history.steps[at].trial()], round_)
                 again = (
-                    value_of([x], self._name) for x in (*self._history.samples[at], *done.samples)
+                    value_of([x], self._name)
+                    for x in (*self._history.done[at].samples, *done.samples)
                 )
                 if any(x is None or first is None or not is_same(first, x) for x in again):
                     raise Disagreement
@@ -130,7 +140,8 @@ class MetricSearch:
     def _read(self, positions: Sequence[int]) -> list[float | None]:
         """Return an exact number, which the store may hold from any day."""
         self._history.run([at for at in positions if at not in self._history.unrunnable])
-        values = [value_of(self._history.samples.get(at, ()), self._name) for at in positions]
+        done = self._history.done
+        values = [value_of(done[at].samples if at in done else (), self._name) for at in positions]
         self._values |= {at: [x] for at, x in zip(positions, values, strict=True) if x is not None}
         return values
 
@@ -141,17 +152,18 @@ class MetricSearch:
             self._history.run([at])
         if not all(self._history.results[at].outcome.ran for at in positions):
             return [None] * len(positions)
-        values = self._measure_trials([self._subject.steps[at].trial() for at in positions])
+        values = self._measure_trials([self._history.steps[at].trial() for at in positions])
         for at, value in zip(positions, values, strict=True):
             self._values[at] += [] if value is None else [value]
         return values
 
     def _measure_trials(self, trials: Sequence[Trial]) -> list[float | None]:
         # The first attempt in an environment also compiles bytecode and fills the disk's cache.
-        self._warm |= {each.version for each in self._sampler.trials.records if not each.cached}
-        if cold := [each for each in trials if each.label not in self._warm]:
-            self._sampler.in_turn(cold)
-        return [value_of(each.samples, self._name) for each in self._sampler.in_turn(trials)]
+        records = (*self._experiment.probes, *self._experiment.checks)
+        warm = {each.version for each in records if not each.cached}
+        if cold := [each for each in trials if each.label not in warm]:
+            self._experiment.measure(cold)
+        return [value_of(each.samples, self._name) for each in self._experiment.measure(trials)]
 
     def _locate(self, scale: Scale[int], has_good_end: bool) -> Located:
         whole = self._find_difference(scale, has_good_end)
@@ -161,17 +173,17 @@ class MetricSearch:
                 at for x in shifts.jumps for at in (x.boundary.last_good, x.boundary.first_bad)
             }
             self._check_exact(sorted(sides), [_ROUNDS_TO_BE_EXACT])
-        if not shifts.jumps:
+        if not (jump := shifts.main):
             found = self._other_moves(shifts, None, "") or [
                 f"{self._name} seemed to differ between the ends, but further attempts disagreed"
             ]
-            why = f"{'. '.join(found)}. No one step is to blame."
-            raise NoBoundary(why, self._measurement(whole.difference, shifts))
-        # Of jumps that are about as large, the first is the one to stay behind.
-        largest = max(scale.size(each.difference) for each in shifts.jumps)
-        jump = next(x for x in shifts.jumps if scale.size(x.difference) >= 0.75 * largest)
+            self._keep(whole.difference, shifts)
+            raise NoAnswer(f"{'. '.join(found)}. No one step is to blame.")
+        self._keep(jump.difference, shifts)
+        good, bad = self._history.trials([jump.boundary.last_good, jump.boundary.first_bad])
+        self._experiment.say(f"boundary: {good.label} → {bad.label}")
         moved = format_move(jump.difference.before, jump.difference.after, self._unit)
-        steps = f"It moves in {len(shifts.jumps)} steps. " * (len(shifts.jumps) > 1)
+        steps = f"It moves in {len(shifts.jumps)} steps. " if shifts.jumps[1:] else ""
         others = self._other_moves(shifts, jump, "also ")
 
         def describe(good: str, bad: str) -> str:
@@ -179,45 +191,33 @@ class MetricSearch:
                 [f"{steps}{self._name} goes {moved} between {good} and {bad}", *others]
             )
 
-        return Located(
-            jump.boundary,
-            self._criterion(jump),
-            describe,
-            confidence=jump.difference.confidence,
-            metric=self._measurement(jump.difference, shifts),
-        )
+        criterion: Criterion = _SameValue(self._name, jump.difference)
+        if self._is_noisy:
+            of_trials = NoisyScale(self._measure_trials, self._by_ratio)
+            criterion = BySampling(lambda trial: of_trials.side(trial, good, bad, jump.difference))
+        return Located(jump.boundary, criterion, describe, confidence=jump.difference.confidence)
 
     def _find_difference(self, scale: Scale[int], has_good_end: bool) -> Stretch:
         """Compare the ends. With no good end, step back in doubling strides until one differs."""
         earlier = [at for at in reversed(range(self._last)) if at not in self._history.unrunnable]
-        strides = [earlier[: 2**n - 1][-1] for n in range(1, len(earlier).bit_length() + 1)]
         furthest = None
-        for at in [0] if has_good_end else strides:
+        for at in [0] if has_good_end else strides(earlier):
             if found := scale.compare(at, self._last):
                 furthest = Stretch(at, self._last, found)
                 if found.is_real:
                     return furthest
         if furthest is None:
             raise NoAnswer(f"Too few attempts reported {self._name} to compare two ends.")
-        found, steps = furthest.difference, self._subject.steps
+        found, steps = furthest.difference, self._history.steps
         good, bad = (format_number(x, self._unit) for x in (found.before, found.after))
         how = f"it is {good} at both"
         if self._is_noisy:
             how = f"{found.attempts} attempts of each gave {good} and {bad}, within their noise"
-        raise NoBoundary(
+        self._keep(found, Shifts([], [], []))
+        raise NoAnswer(
             f"{self._name} does not differ between {steps[furthest.low].label} and "
-            f"{steps[-1].label}: {how}.",
-            self._measurement(found, Shifts([], [], [])),
+            f"{steps[-1].label}: {how}."
         )
-
-    def _criterion(self, jump: Jump) -> Criterion | SamplingCriterion:
-        if not self._is_noisy:
-            return _SameValue(self._name, jump.difference)
-        scale, boundary = NoisyScale(self._measure_trials, self._by_ratio), jump.boundary
-        good, bad = (
-            self._subject.steps[x].trial() for x in (boundary.last_good, boundary.first_bad)
-        )
-        return SamplingCriterion(lambda trial: scale.side(trial, good, bad, jump.difference))
 
     def _other_moves(self, shifts: Shifts, told: Jump | None, also: str) -> list[str]:
         jumps = [_stretch_of(each) for each in shifts.jumps if each is not told]
@@ -234,9 +234,9 @@ class MetricSearch:
             for move in map(self._move, stretches)
         ]
 
-    def _move(self, stretch: Stretch) -> Move:
-        found, steps = stretch.difference, self._subject.steps
-        return Move(
+    def _move(self, stretch: Stretch) -> MetricChange:
+        found, steps = stretch.difference, self._history.steps
+        return MetricChange(
             last_good=steps[stretch.low].label,
             first_bad=steps[stretch.high].label,
             good=found.before,
@@ -244,9 +244,9 @@ class MetricSearch:
             ratio=found.ratio,
         )
 
-    def _measurement(self, found: Difference, shifts: Shifts) -> Measurement:
-        ordered = sorted(self._values.items(), reverse=self._subject.finds_fix)
-        return Measurement(
+    def _keep(self, found: Difference, shifts: Shifts) -> None:
+        ordered = sorted(self._values.items(), reverse=self._finds_fix)
+        self.measurement = Measurement(
             name=self._name,
             unit=self._unit,
             noisy=self._is_noisy,
@@ -255,7 +255,7 @@ class MetricSearch:
             ratio=found.ratio,
             jumps=[self._move(_stretch_of(each)) for each in shifts.jumps],
             drifts=list(map(self._move, shifts.drifts)),
-            values={self._subject.steps[at].label: values for at, values in ordered if values},
+            values={self._history.steps[at].label: values for at, values in ordered if values},
         )
 
 

@@ -1,36 +1,19 @@
 """Put what a search saw into words, and claim no more."""
 
 import re
-from collections.abc import Sequence
 from itertools import pairwise
 
+from repromatrix.report.marks import MARKS, NOT_RUN
 from repromatrix.results import Outcome, Result
-from repromatrix.search.core.algorithms import Boundary, Status
-from repromatrix.search.core.answer import Transition
-from repromatrix.search.core.criteria import Criterion, has_failed, signature_of
+from repromatrix.runner.plan import Runnable
+from repromatrix.search.bisect.answer import Transition
+from repromatrix.search.bisect.subject import Subject
+from repromatrix.search.core.algorithms import Boundary
+from repromatrix.search.core.criteria import has_failed, how_it_fails, signature_of
 from repromatrix.search.core.history import History
-from repromatrix.search.core.space import DATES, Subject
-from repromatrix.text import listed
 
-SYMBOLS = {Status.GOOD: "✓", Status.BAD: "✗", Status.OTHER: "!", Status.SKIP: "?"}
-LEGEND = "✓ passes  ✗ this failure  ! another failure  ? cannot be run  · not tried"
 _LONGEST_GAP = 12
-_WIDEST_CHART = 72
-
-
-def name_of(subject: Subject, at: int) -> str:
-    label = subject.steps[at].label
-    return f"the index of {label}" if subject.kind == DATES else f"{subject.name} {label}"
-
-
-def how_it_fails(result: Result, verb: str = "fails", place: str = "") -> str:
-    """Return a predicate, such as "fails at lib 2.0 with KeyError"."""
-    reason = result.reason.rstrip(" .:")
-    if result.outcome is Outcome.TIMEOUT:
-        return f"hangs{place}: it was {reason}"
-    if result.outcome is Outcome.INSTALL_FAILED:
-        return f"does not install{place}: {reason}"
-    return f"{verb}{place} with {reason}"
+_WIDEST_CHART = 56
 
 
 def failure_summary(
@@ -44,24 +27,31 @@ def failure_summary(
     if boundary.signature_from != boundary.first_bad:
         turn = "the failure sought is last seen" if subject.finds_fix else "takes its present form"
         how = "a hang" if present.outcome is Outcome.TIMEOUT else present.reason.rstrip(" .:")
-        text += f"; {turn} at {name_of(subject, boundary.signature_from)}: {how}"
+        text += f"; {turn} at {subject.name_at(boundary.signature_from)}: {how}"
     return text
 
 
 def about_skipped(subject: Subject, boundary: Boundary) -> str:
     labels = [subject.steps[at].label for at in boundary.skipped]
     span = ", ".join(labels) if len(labels) < 5 else f"{labels[0]} to {labels[-1]}"
-    return f". This is a range, since {span} could not be run" if labels else ""
+    return f"This is a range, since {span} could not be run." if labels else ""
 
 
-def about_yanked(package: str, yanked: Sequence[str], sides: tuple[str, str]) -> list[str]:
-    sentences = [f"{package} {version} is yanked." for version in yanked if version in sides]
-    if within := [version for version in yanked if version not in sides]:
-        sentences.append(
-            f"The yanked {package} {listed(within)} {'lie' if within[1:] else 'lies'} between, "
-            "and may be the first to differ; `bisect --yanked` tries yanked releases too."
-        )
-    return sentences
+def about_newer(subject: Subject) -> list[str]:
+    """Say which releases after the bad end were left out, and how to search them."""
+    if not subject.newer:
+        return []
+    first, last, plan = (
+        subject.newer[0].label,
+        subject.newer[-1].label,
+        subject.newer[0].trial().plan,
+    )
+    span = first if first == last else f"{first} to {last}"
+    why = "" if isinstance(plan, Runnable) else f" ({plan.reason})"
+    return [
+        f"{subject.name} {span} cannot run at {subject.fixed_axes}{why}. To search there, give "
+        f"--bad {last} and a later --good or another --python"
+    ]
 
 
 def notes(subject: Subject, history: History, boundary: Boundary) -> list[str]:
@@ -87,16 +77,6 @@ def notes_at(history: History, at: int) -> list[str]:
     return [f"{history.steps[at].label}: {note}" for note in (result.notes if result else ())]
 
 
-def why_no_turn(tried: int, any_passed: bool, any_failed: bool) -> str:
-    if any_passed and any_failed:
-        return "It never turns from passing to failing. To find the fix, exchange --good and --bad."
-    if any_passed:
-        return f"None of the {tried} tried fails."
-    if any_failed:
-        return f"None of the {tried} tried passes, so the script itself may be broken."
-    return "None of them can be run here. `repromatrix plan` says why."
-
-
 def transitions(
     subject: Subject, history: History, covered: range, *, installs_count: bool
 ) -> list[Transition]:
@@ -119,13 +99,14 @@ def _state(result: Result) -> object:
     return signature_of(result) if result.outcome is Outcome.FAIL else result.outcome
 
 
-def strip(subject: Subject, history: History, criterion: Criterion) -> str:
-    statuses = history.statuses(criterion)
-    if not history.results:
+def strip(subject: Subject, history: History) -> str:
+    """Return a mark for each step from the first that was tried to the last, as in the grid."""
+    if not history.done:
         return ""
-    shown = range(min(history.results), max(history.results) + 1)
-    order = shown[:: -1 if subject.finds_fix else 1]
-    chart = "".join(SYMBOLS[statuses[at]] if at in statuses else "·" for at in order)
+    marks = dict.fromkeys(history.unrunnable, NOT_RUN.glyph)
+    marks |= {at: MARKS[result.outcome].glyph for at, result in history.results.items()}
+    order = range(min(history.done), max(history.done) + 1)[:: -1 if subject.finds_fix else 1]
+    chart = "".join(marks.get(at, "·") for at in order)
     for longest in range(_LONGEST_GAP, 0, -1):
         chart = re.sub(f"·{{{longest},}}", "·" * longest, chart)
         if len(chart) <= _WIDEST_CHART:

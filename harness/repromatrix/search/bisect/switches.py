@@ -9,8 +9,9 @@ from repromatrix.frameworks import frameworks_among
 from repromatrix.results import Result
 from repromatrix.search.core.algorithms import Status
 from repromatrix.search.core.criteria import Criterion
-from repromatrix.search.core.experiment import SamplingCriterion, Trial, TrialRunner
+from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
+from repromatrix.search.core.trial import Trial
 from repromatrix.study.axes import UNSET, VARIABLE_KIND, kind_of
 from repromatrix.study.job import Job
 
@@ -18,18 +19,20 @@ from repromatrix.study.job import Job
 def find_switches(
     bad: Trial,
     sides: tuple[Result, Result],
-    criterion: Criterion | SamplingCriterion,
+    criterion: Criterion,
     space: SearchSpace,
-    checks: TrialRunner,
+    experiment: Experiment,
 ) -> Iterator[str]:
     """Yield each setting with which two rounds of attempts of the bad side are good."""
     job = bad.plan.job
+    # With a switch, the program is another one, and its flakiness says nothing of the search.
+    experiment.expects_noise = True
     for name, value in dict.fromkeys((*_of_frameworks(job, *sides), *_of_axes(job, space))):
         cell = job.cell | {VARIABLE_KIND.prefix + name: value}
         setting = f"{name} unset" if value == UNSET else f"{name}={value}"
         plan = space.plan_job(replace(job, cell=cell))
         trial = Trial(f"{bad.label} with {setting}", plan, bad.source)
-        if all(checks.statuses([trial], criterion, n) == [Status.GOOD] for n in range(2)):
+        if all(experiment.judge([trial], criterion, n) == [Status.GOOD] for n in range(2)):
             yield setting
 
 

@@ -1,150 +1,162 @@
-"""Find which differences between two environments matter, and from which release."""
+"""Find which differences between two environments bring one failure, and from which release."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-from repromatrix.results import Culprit
+from repromatrix.diagnosis.signature import failure_of
+from repromatrix.results import Culprit, Result
 from repromatrix.runner.plan import Plan
-from repromatrix.search.bisect.narrative import about_yanked
-from repromatrix.search.blame.environment_diff import TOOL, EnvironmentDiff
-from repromatrix.search.blame.needs import Needs, find_needs
-from repromatrix.search.blame.pins import changes_link, pin_for
+from repromatrix.search.blame.answer import Cause
+from repromatrix.search.blame.environment_diff import TOOL
+from repromatrix.search.blame.mixes import Mixes
+from repromatrix.search.blame.pins import release_culprit
 from repromatrix.search.core.algorithms import Changes, Status, minimize
 from repromatrix.search.core.answer import Disagreement, NoAnswer
-from repromatrix.search.core.criteria import Criterion
-from repromatrix.search.core.experiment import SamplingCriterion, Trial, TrialRunner
+from repromatrix.search.core.criteria import Criterion, SameFailure, how_it_fails
+from repromatrix.search.core.flaky import FlakySearch
 from repromatrix.search.core.history import (
     Ends,
     History,
+    about_yanked,
     release_steps,
     releases_between,
     yanked_within,
 )
-from repromatrix.search.core.space import SearchSpace
 from repromatrix.study.axes import PYTHON, kind_of
-from repromatrix.study.cells import quote_value
+from repromatrix.text import listed, sentence
 
 
-def find_culprits(
-    diff: EnvironmentDiff,
-    criterion: Criterion | SamplingCriterion,
-    space: SearchSpace,
-    trials: TrialRunner,
-) -> tuple[list[Culprit], list[str]]:
-    """Return the culprits, the least disruptive to pin first, and notes on them."""
-
-    def oracle(sets: Sequence[Changes], round_: int = 0) -> list[Status]:
-        mixes = [Trial(_label(diff, each), space.plan(*diff.between(each))) for each in sets]
-        conflicts = trials.conflicts([mix.plan for mix in mixes])
-        sound = [mix for mix, conflict in zip(mixes, conflicts, strict=True) if not conflict]
-        statuses = iter(trials.statuses(sound, criterion, round_))
-        return [Status.SKIP if conflict else next(statuses) for conflict in conflicts]
-
-    if not diff.changes:
+def find_cause(mixes: Mixes, criterion: Criterion) -> Cause:
+    """Return the culprits of one failure, the least disruptive to pin first."""
+    experiment, changes = mixes.experiment, mixes.oldest_first()
+    if not changes:
         raise NoAnswer("The two environments have the same packages, so the program may be flaky.")
-    needs = find_needs(diff, space, trials)
-    # Packages that can only move together go by the one that asks for the others.
-    changes = sorted(diff.changes, key=needs.dependencies.__contains__)
-    minimal = minimize(changes, oracle, trials.parallel, needs.of)
-    failing = tuple(x for x in changes if x in (*minimal.culprits, *minimal.prerequisites))
-    if oracle([(), failing], round_=1) != [Status.GOOD, Status.BAD]:
+    suspects = tuple(changes)
+
+    def oracle(sets: Sequence[Changes]) -> list[Status]:
+        nonlocal suspects
+        statuses = mixes.judge(list(map(mixes.trial, sets)), criterion)
+        bad = (each for each, status in zip(sets, statuses, strict=True) if status is Status.BAD)
+        suspects = min((suspects, *bad), key=len)
+        return statuses
+
+    experiment.so_far = lambda: f"So far, the suspects are {listed(sorted(suspects), 12)}."
+    minimal = minimize(changes, oracle, experiment.parallel, mixes.completed)
+    failing = {*minimal.culprits, *minimal.prerequisites}
+    sides = [mixes.trial(()), mixes.trial(failing)]
+    if experiment.judge(sides, criterion, round_=1) != [Status.GOOD, Status.BAD]:
         raise Disagreement(
             f"The changes to {', '.join(minimal.culprits)} seemed to matter, but a second attempt "
             "disagreed. The program may be flaky."
         )
-    in_step = set().union(*(needs.of.get(x, set()) & needs.needing(x) for x in minimal.culprits))
-    names = [x for x in failing if x in minimal.culprits or x in in_step - needs.dependencies]
-    others = tuple(x for x in failing if x not in names)
-    narrowing = _Narrowing(diff, failing, others, needs, criterion, space, trials)
+    needs = {each: mixes.completed(frozenset([each])) & failing for each in failing}
+    # Packages that can only move together go by the one that asks for the others.
+    followers = mixes.dependencies & {x for y in failing for x in needs[y] - {y} if y in needs[x]}
+    names = [each for each in minimal.culprits if each not in followers] or minimal.culprits
+    others = sorted(failing.difference(names))
+    narrowing = _Narrowing(mixes, criterion, needs, others)
     ranked = sorted(map(narrowing.narrow, names), key=lambda each: each.disruption)
-    notes = [f"{', '.join(others)} had to move too, for that to install and run"] * bool(others)
-    notes += [note for each in ranked for note in each.notes]
-    notes += filter(None, (space.sources.index.why_outdated(x.culprit.package) for x in ranked))
-    return [each.culprit for each in ranked], notes
+    culprits = [culprit for each in ranked for culprit in each.cause.culprits]
+    notes = [f"{', '.join(others)} had to move too, for that to install and run"] if others else []
+    notes += [note for each in ranked for note in each.cause.notes]
+    notes += filter(None, (mixes.space.sources.index.why_outdated(x.package) for x in culprits))
+    return replace(ranked[0].cause, culprits=culprits, notes=notes)
 
 
-def describe_culprits(culprits: Sequence[Culprit]) -> str:
-    def describe(culprit: Culprit) -> str:
-        name, good, bad = culprit.package, culprit.last_good, culprit.first_bad
-        if good is None or bad is None:
-            return f"{'removing' if bad is None else 'adding'} {name}"
-        span = f"{name} {quote_value(name, good)} → {quote_value(name, bad)}"
-        span = f"the build tool {span}" if culprit.build_tool else span
-        return span if culprit.exact else f"{span} (or a release between)"
-
-    described = " together with ".join(map(describe, culprits))
-    return f"The culprit is {described}."
-
-
-def _label(diff: EnvironmentDiff, applied: Changes) -> str:
-    values = {name: diff.changed[name][1] for name in applied[:3]}
-    names = [f"{k} {'removed' if x is None else quote_value(k, x)}" for k, x in values.items()]
-    more = f" and {len(applied) - 3} more, up to {applied[-1]}" if len(applied) > 3 else ""
-    return f"good + {', '.join(names)}{more}" if applied else "good"
+def cause_seen_in(result: Result, culprit: Culprit, criterion: Criterion) -> Cause:
+    """Return a cause with the failure of the very result that shows it."""
+    if not isinstance(criterion, SameFailure):
+        return Cause([culprit])
+    if criterion.test:  # the result's error may be another test's
+        outcomes = {"failed": "fails", None: "no longer runs"}
+        how = outcomes.get(result.tests.get(criterion.test), "is skipped")
+        return Cause([culprit], f"The test {criterion.test} {how}.")
+    return Cause([culprit], sentence(f"It {how_it_fails(result)}"), failure_of(result))
 
 
 @dataclass(frozen=True)
 class _Narrowed:
-    culprit: Culprit
+    cause: Cause
     disruption: tuple[int, int]
     """How many other packages its pin takes along, and how many of its releases it gives up."""
-    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class _Narrowing:
-    diff: EnvironmentDiff
-    failing: Changes
-    """The fewest changes that bring the failure."""
-    prerequisites: Changes
-    needs: Needs
-    criterion: Criterion | SamplingCriterion
-    space: SearchSpace
-    trials: TrialRunner
+    mixes: Mixes
+    criterion: Criterion
+    needs: dict[str, frozenset[str]]
+    """For each of the fewest changes that bring the failure, those that it needs, with itself."""
+    prerequisites: Sequence[str]
 
     def narrow(self, change: str) -> _Narrowed:
         """Bisect one culprit's releases, with the other culprits at their bad versions."""
-        diff, name = self.diff, change.removeprefix(TOOL)
+        diff, space, experiment = self.mixes.diff, self.mixes.space, self.mixes.experiment
+        name, failing = change.removeprefix(TOOL), set(self.needs)
         good, bad = diff.changed[change]
-        tied = self.needs.of.get(change, set()) | self.needs.needing(change)
-        moved = len(diff.changed) if change == PYTHON else len(tied)
-        if good is None or bad is None or not kind_of(name).changes_lock:
-            whole = Culprit(package=name, last_good=good, first_bad=bad, exact=True)
-            return _Narrowed(whole, (moved, 0))
-        if (name, good) in diff.addresses or (name, bad) in diff.addresses:
-            # What an address holds has no place among the index's releases.
-            return _Narrowed(Culprit(package=name, last_good=good, first_bad=bad), (moved, 0))
-        spec, space = diff.environment, self.space
+        without = {each for each in failing if change not in self.needs[each]}
+        tied = self.needs[change] | (failing - without)
+        moved = len(diff.changed) if change == PYTHON else len(tied) - 1
+        is_whole = good is None or bad is None or not kind_of(name).changes_lock
+        # What an address holds has no place among the index's releases.
+        if not (good and bad) or is_whole or diff.addresses.keys() & {(name, good), (name, bad)}:
+            culprit = Culprit(package=name, last_good=good, first_bad=bad, exact=is_whole)
+            return _Narrowed(self._unnarrowed(culprit, without), (moved, 0))
+        spec, sides = diff.environment, {good: without, bad: failing}
         sources = space.sources.serving(spec.indexes, spec.find_links, spec.optional_places)
-        without = set(self.failing) - {change, *self.needs.needing(change)}
-        sides = {good: without, bad: set(self.failing)}
 
         def plan(version: str) -> Plan:
             if version in sides:
                 return space.plan(*diff.between(sides[version]))
-            return space.plan(*diff.between(self.failing, {change: version}, self.prerequisites))
+            return space.plan(*diff.between(failing, {change: version}, self.prerequisites))
+
+        def culprit_of(ends: tuple[str, str], exact: bool) -> Culprit:
+            return release_culprit(change, ends, exact, diff.bad.cell[PYTHON], space.sources)
 
         steps = release_steps(releases_between(name, Ends(good, bad), sources), plan, f"{name} ")
-        history = History(steps, self.trials, of_releases=True, skips_conflicts=True)
-        exact, given_up = False, len(steps) - 1
-        # Otherwise it cannot move alone, and the range stays as it is.
+        history = History(steps, experiment, of_releases=True, skips_conflicts=True)
         if history.has_good_and_bad_ends(self.criterion):
-            found = history.search(self.criterion)
-            good, bad = steps[found.last_good].label, steps[found.first_bad].label
-            exact, given_up = found.exact, given_up - found.last_good
-        culprit = Culprit(
-            package=name,
-            last_good=good,
-            first_bad=bad,
-            exact=exact,
-            pin=pin_for(name, good, bad, exact),
-            link=changes_link(name, (good, bad), diff.bad.cell[PYTHON], space.sources),
-            build_tool=name != change,
-        )
-        notes = about_yanked(name, yanked_within(name, (good, bad), sources), (good, bad))
+            at, cause = self._bisect(history, culprit_of)
+        else:  # it cannot move alone, and the range stays as it is
+            at, cause = 0, self._unnarrowed(culprit_of((good, bad), False), without)
+        (culprit,) = cause.culprits
+        ends = (culprit.last_good or good, culprit.first_bad or bad)
+        notes = [*cause.notes, *about_yanked(name, yanked_within(name, ends, sources), ends)]
         if culprit.build_tool:
             notes.append(
                 f"{name} is not installed, and only builds another package. Give '{culprit.pin}' "
                 "with --build-constraint, or in the file that uv's or pip's flag of that name reads"
             )
-        return _Narrowed(culprit, (moved, given_up), notes)
+        return _Narrowed(replace(cause, notes=notes), (moved, history.last - at))
+
+    def _bisect(
+        self, history: History, culprit_of: Callable[[tuple[str, str], bool], Culprit]
+    ) -> tuple[int, Cause]:
+        """Return the position of the last good release, and the cause."""
+        criterion, steps, located = self.criterion, history.steps, None
+        try:
+            found = history.search(criterion)
+            history.confirm(found, criterion)
+        except Disagreement as why:
+            if not isinstance(criterion, SameFailure) or criterion.test:
+                raise
+            history.experiment.say(f"{why} Searching for where its rate of failure rose.")
+            located = FlakySearch(history, self.mixes.space.repro.spec).locate()
+            found = located.boundary
+        ends = steps[found.last_good].label, steps[found.first_bad].label
+        culprit = culprit_of(ends, found.exact)
+        if located:
+            return found.last_good, Cause([culprit], f"{located.describe(*ends)}.", located.error)
+        cause = cause_seen_in(history.results[found.first_bad], culprit, criterion)
+        if found.signature_from != found.first_bad and cause.error:
+            present, label = (
+                history.results[found.signature_from],
+                steps[found.signature_from].label,
+            )
+            cause = replace(cause, notes=[f"from {label} on, it {how_it_fails(present)}"])
+        return found.last_good, cause
+
+    def _unnarrowed(self, culprit: Culprit, without: set[str]) -> Cause:
+        sides = [self.mixes.trial(without), self.mixes.trial(self.needs)]
+        self.mixes.experiment.confirm(sides, self.criterion)
+        return cause_seen_in(self.mixes.experiment.run(sides)[1].result, culprit, self.criterion)

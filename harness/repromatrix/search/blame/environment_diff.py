@@ -20,7 +20,7 @@ TOOL = "build:"
 
 def change_name(culprit: Culprit) -> str:
     """Return the name that a culprit has among the differences between two environments."""
-    return TOOL * culprit.build_tool + culprit.package
+    return TOOL + culprit.package if culprit.build_tool else culprit.package
 
 
 def can_compare(bad: Result) -> bool:
@@ -67,7 +67,7 @@ class EnvironmentDiff:
             if others.get(tool, version) != version
         }
 
-    @property
+    @cached_property
     def changes(self) -> list[str]:
         """The changes that can be made one by one. Companions move with their framework."""
         return [name for name in self.changed if self.moves_with(name) == name]
@@ -82,7 +82,10 @@ class EnvironmentDiff:
 
         `at` sets versions that neither side has, and `loose` packages may take any between them.
         """
-        (good, bad), at = self._sides, dict(at or {})
+        good, bad = self._sides
+        # A side's own release comes with that side's companions.
+        at = {n: x for n, x in (at or {}).items() if self.side_of(n, x) != int(n in applied)}
+        applied = set(applied)
         tools = [
             f"{name.removeprefix(TOOL)}=={at.pop(name, None) or versions[name in applied]}"
             for name, versions in self._tools.items()
@@ -119,6 +122,14 @@ class EnvironmentDiff:
         """Tell whether these releases all lie within a change's two ends."""
         ends = sorted(Version(each) for each in self.changed[change] if each)
         return len(ends) == 2 and all(ends[0] <= Version(each) <= ends[1] for each in versions)
+
+    def side_of(self, change: str, version: str) -> int | None:
+        """Return 0 if the good side has this release, 1 if the bad has it, and else None."""
+        ends = enumerate(self.changed[change])
+        return next((n for n, each in ends if each and Version(each) == Version(version)), None)
+
+    def is_tool(self, change: str) -> bool:
+        return change in self._tools
 
     def _is_package_of_both(self, name: str) -> bool:
         is_listed = any(name == each for each, _ in self.addresses)

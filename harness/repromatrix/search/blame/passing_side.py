@@ -1,13 +1,13 @@
 """Find an environment in which the program passes, for a blame that was given only a bad one."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
+from itertools import islice
 
 from packaging.version import Version
 
-from repromatrix.errors import HostError, InputError
+from repromatrix.errors import InputError
 from repromatrix.frameworks import FRAMEWORKS, comes_with, leader_of
 from repromatrix.resolve.environment import (
     EnvironmentSpec,
@@ -16,14 +16,14 @@ from repromatrix.resolve.environment import (
     parse,
     with_version,
 )
-from repromatrix.resolve.index import Index, Releases
+from repromatrix.resolve.index import Index
 from repromatrix.results import Outcome, Result
-from repromatrix.runner.default_python import evidence_of
 from repromatrix.runner.plan import SETTLING_TIME, Runnable
-from repromatrix.runner.python_choice import nearest_first
 from repromatrix.search.core.answer import NoAnswer
-from repromatrix.search.core.experiment import Trial, TrialRunner
+from repromatrix.search.core.experiment import Experiment
+from repromatrix.search.core.releases import release_day
 from repromatrix.search.core.space import SearchSpace
+from repromatrix.search.core.trial import Trial
 from repromatrix.study.axes import PYTHON, kind_of
 from repromatrix.study.cells import Cell
 from repromatrix.study.job import Job
@@ -58,7 +58,7 @@ def neighbours(bad: Job, space: SearchSpace) -> list[Trial]:
 
 
 def find_passing_side(
-    near: list[Trial], bad: Job, failed: Result, space: SearchSpace, trials: TrialRunner
+    near: list[Trial], bad: Job, failed: Result, space: SearchSpace, experiment: Experiment
 ) -> tuple[Trial, Result, list[str]]:
     """Try the neighbours, then the same packages at other dates, then on other Pythons.
 
@@ -68,17 +68,17 @@ def find_passing_side(
 
     def first_to_pass(candidates: Iterable[Trial]) -> tuple[Trial, Result] | None:
         for trial in candidates:
-            result = trials.run([trial])[0].result
+            result = experiment.run([trial])[0].result
             if result.outcome is Outcome.PASS:
                 return trial, result
             tried.append(f"{trial.label} ({result.outcome})")
         return None
 
-    cheap = (x for n, x in enumerate(near) if n < _MAX_NEIGHBOURS or trials.is_stored(x))
+    cheap = (x for n, x in enumerate(near) if n < _MAX_NEIGHBOURS or experiment.is_stored(x))
     if found := first_to_pass(cheap):
         return *found, []
     if space.can_install:
-        trials.listener.say("no cell passes, so trying the same packages at other dates")
+        experiment.say("no cell passes, so trying the same packages at other dates")
         others = (_at_other_dates(bad, failed, space), _on_other_pythons(bad, space))
         if found := first_to_pass(trial for each in others for trial in each):
             before = f", after trying {', '.join(tried)}" if tried else ""
@@ -100,7 +100,10 @@ def _at_other_dates(bad: Job, failed: Result, space: SearchSpace) -> Iterator[Tr
         if not (then.requires or then.no_deps or bad.repro.installs_project):
             continue
         job = bad.at(cell, replace(then, as_of="today" if day == today else str(day)))
-        python = _python_for(job, space)
+        # The bad side's Python is no suspect, so it stays unless the date lacks its wheels.
+        among = [cell.python] if space.python_is_from_flag else None
+        suited = space.pythons_for([job], among, near=cell.python, of_their_day=True)
+        python = next(suited, cell.python)
         plan = space.plan(cell | {PYTHON: python}, job.environment)
         where = "" if python == cell.python else f" on Python {python}"
         yield Trial(f"the packages as of {job.environment.as_of}{where}", plan)
@@ -108,11 +111,8 @@ def _at_other_dates(bad: Job, failed: Result, space: SearchSpace) -> Iterator[Tr
 
 def _days_to_try(failed: Result, index: Index, today: date) -> list[date]:
     """Return a framework's own week, the eve of the newest release, today, and earlier days."""
-    days = {}
-    for name, version in failed.packages.items():
-        release = _releases(index, name).get(Version(Version(version).public))
-        if release and release.date:
-            days[name] = release.date.date()
+    dated = ((name, release_day(index, name, x)) for name, x in failed.packages.items())
+    days = {name: day for name, day in dated if day}
     if not days:
         return [today]
     newest = max(days.values())
@@ -130,8 +130,7 @@ def _unpinned(spec: EnvironmentSpec, day: date, index: Index) -> EnvironmentSpec
         leader = leader_of(name)
         if leader != name and leader in names and comes_with(name, leader):
             return False
-        first = min(filter(None, (x.date for x in _releases(index, name).values())), default=None)
-        return first is None or first.date() <= day
+        return (release_day(index, name) or day) <= day
 
     def lifted(listed: Iterable[str]) -> Iterator[str]:
         for text in listed:
@@ -149,28 +148,9 @@ def _unpinned(spec: EnvironmentSpec, day: date, index: Index) -> EnvironmentSpec
     )
 
 
-def _python_for(job: Job, space: SearchSpace) -> str:
-    """Keep the bad side's Python, so that it is no suspect, unless the date lacks its wheels."""
-    own, spec = job.cell.python, evidence_of(job)
-    if space.python_is_from_flag:
-        return own
-    kept = space.chooser.fit(own, spec, thorough=True)
-    if kept.suits and not kept.late_wheels:
-        return own
-    return next((fit.python for fit in space.chooser.rank(spec)), own)
-
-
 def _on_other_pythons(bad: Job, space: SearchSpace) -> Iterator[Trial]:
     """Yield the very same requirements on the nearest other Python that suits them."""
-    pythons = () if space.python_is_from_flag else space.chooser.pythons
-    for python in nearest_first(pythons, bad.cell.python):
-        plan = space.plan(bad.cell | {PYTHON: python}, bad.environment)
-        if Version(python).minor != Version(bad.cell.python).minor and space.suits(plan):
-            yield Trial(f"the same packages on Python {python}", plan)
-            return
-
-
-def _releases(index: Index, name: str) -> Releases:
-    with suppress(HostError):
-        return index.releases(name)
-    return {}
+    own = bad.cell.python
+    suited = () if space.python_is_from_flag else space.pythons_for([bad], near=own)
+    for python in islice((x for x in suited if Version(x).minor != Version(own).minor), 1):
+        yield Trial(f"the same packages on Python {python}", space.on_python(bad, python))

@@ -8,6 +8,8 @@ from packaging.version import Version
 from repromatrix.errors import RepromatrixError
 from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.resolve.sources import Sources
+from repromatrix.results import Culprit
+from repromatrix.search.blame.environment_diff import TOOL
 from repromatrix.settings import Source
 from repromatrix.study.axes import PYTHON
 
@@ -15,7 +17,23 @@ _GITHUB = re.compile(r"github\.com[/:]([\w.-]+/[\w.-]+?)(?:\.git)?(?:[/#]|$)")
 _CHANGELOG = re.compile(r"change|release.?notes|history|what.?s.?new|news", re.IGNORECASE)
 
 
-def pin_for(package: str, last_good: str, first_bad: str, exact: bool) -> str:
+def release_culprit(
+    change: str, ends: tuple[str, str], exact: bool, python: str, sources: Sources
+) -> Culprit:
+    """Return the culprit for the last good and the first bad release of a package or a tool."""
+    name = change.removeprefix(TOOL)
+    return Culprit(
+        package=name,
+        last_good=ends[0],
+        first_bad=ends[1],
+        exact=exact,
+        pin=_pin(name, *ends, exact),
+        link=_changes_link(name, ends, python, sources),
+        build_tool=name != change,
+    )
+
+
+def _pin(package: str, last_good: str, first_bad: str, exact: bool) -> str:
     if Version(last_good) > Version(first_bad):
         return f"{package}>={last_good}"
     return f"{package}<{first_bad}" if exact else f"{package}<={last_good}"
@@ -26,7 +44,7 @@ def commit_link(origin: str, old: str, new: str) -> str | None:
     return repository and f"https://github.com/{repository[1]}/compare/{old}...{new}"
 
 
-def changes_link(package: str, ends: tuple[str, str], python: str, sources: Sources) -> str | None:
+def _changes_link(package: str, ends: tuple[str, str], python: str, sources: Sources) -> str | None:
     old, new = sorted(ends, key=Version)
     if package in FRAMEWORKS and (link := FRAMEWORKS[package].changes_link(old, new)):
         return link

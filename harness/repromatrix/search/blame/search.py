@@ -14,17 +14,19 @@ from repromatrix.package_lists.given import STANDARD_INPUT, read_given
 from repromatrix.resolve.direct import given_name
 from repromatrix.resolve.environment import exact_version, name_of, parse
 from repromatrix.resolve.lock import LockRequest
-from repromatrix.results import Culprit, Outcome, Result
+from repromatrix.results import Outcome, Result
 from repromatrix.runner.nearest_cell import nearest_cell_advice
 from repromatrix.runner.plan import Described, Plan, Runnable
-from repromatrix.search.bisect.narrative import how_it_fails
-from repromatrix.search.blame.culprits import describe_culprits, find_culprits
+from repromatrix.search.blame.answer import Blame, Cause, further, numbered_culprits
+from repromatrix.search.blame.causes import find_causes
 from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare
+from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.blame.passing_side import find_passing_side, neighbours
-from repromatrix.search.core.answer import Blame, NoAnswer
+from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.core.criteria import check_ends
-from repromatrix.search.core.experiment import Trial, TrialRunner
+from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
+from repromatrix.search.core.trial import Trial
 from repromatrix.study.axes import CUDA, LATEST, PYTHON, kind_of
 from repromatrix.study.cells import find_axis
 from repromatrix.study.flags import parse_cell
@@ -54,7 +56,7 @@ class _End:
         return bool(self.label) and all(exact_version(x) or parse(x).url for x in requires)
 
 
-def blame(space: SearchSpace, trials: TrialRunner, good: str | None, bad: str) -> Blame:
+def blame(space: SearchSpace, experiment: Experiment, good: str | None, bad: str) -> Blame:
     if good == bad == STANDARD_INPUT:
         raise InputError("only one of --good and --bad can be standard input. Save the other.")
     ends = [_read_end(bad, "--bad", space)]
@@ -65,9 +67,9 @@ def blame(space: SearchSpace, trials: TrialRunner, good: str | None, bad: str) -
         _check_comparable(ends[0].plan, bad_end.plan)
     near = [] if good else neighbours(bad_end.plan.job, space)
     diff: EnvironmentDiff | None = None
-    culprits: list[Culprit] = []
-    try:
-        results = [done.result for done in trials.run([end.trial for end in ends])]
+    causes: list[Cause] = []
+    with experiment.running():
+        results = [done.result for done in experiment.run([end.trial for end in ends])]
         conflicts = any(
             x.outcome is Outcome.INSTALL_FAILED and not failed_build_of(x) for x in results
         )
@@ -75,7 +77,7 @@ def blame(space: SearchSpace, trials: TrialRunner, good: str | None, bad: str) -
         if as_listed:
             notes.append("an environment's packages conflict, so both are installed just as listed")
             alone = [_without_dependencies(end.trial, space) for end in ends]
-            results = [done.result for done in trials.run(alone)]
+            results = [done.result for done in experiment.run(alone)]
         if not can_compare(results[-1]) and not space.repro.spec.resolve_only:
             raise NoAnswer(
                 f"{bad_end.label} cannot be run: {results[-1].reason}. Choose another end."
@@ -84,28 +86,27 @@ def blame(space: SearchSpace, trials: TrialRunner, good: str | None, bad: str) -
         if not good:
             check_ends(None, (bad_end.label, results[0]), space.repro.spec)
             good_end, passed, more = find_passing_side(
-                near, bad_end.plan.job, results[0], space, trials
+                near, bad_end.plan.job, results[0], space, experiment
             )
             results, notes = [passed, *results], notes + more
         named = (good_end.label, results[0]), (bad_end.label, results[1])
         criterion = check_ends(*named, space.repro.spec)
         diff = _diff(good_end.plan, bad_end.plan, results, as_listed)
-        culprits, more = find_culprits(diff, criterion, space, trials)
-        notes += more
-        summary = f"{describe_culprits(culprits)} It {how_it_fails(results[1])}."
-    except NoAnswer as why:
-        summary = str(why)
-        for end in ends if space.can_install else ():
-            notes += filter(None, [nearest_cell_advice([end.plan], space.plan_job, space.sources)])
+        for cause in find_causes(Mixes(diff, space, experiment), criterion):
+            causes.append(cause)
+    for end in ends if space.can_install and not diff and not experiment.stopped_by else ():
+        notes += filter(None, [nearest_cell_advice([end.plan], space.plan_job, space.sources)])
+    sentences = [*(each.summary for each in causes[:1]), *further(causes), experiment.why_ended]
     return Blame(
         repro=space.repro.name,
-        answered=bool(culprits),
-        summary=summary,
-        error=failure_of(diff.bad) if diff else None,
-        culprits=culprits,
+        answered=bool(causes),
+        summary=" ".join(sentences).rstrip(),
+        stopped_by=experiment.stopped_by,
+        error=causes[0].error if causes else failure_of(diff.bad) if diff else None,
+        culprits=numbered_culprits(causes),
         changed=diff.changed if diff else {},
-        probes=trials.records,
-        notes=trials.with_departures(notes),
+        probes=experiment.probes,
+        notes=experiment.with_departures([*notes, *(x for each in causes for x in each.notes)]),
     )
 
 
@@ -194,7 +195,7 @@ def _with_pythons(ends: Sequence[_End], space: SearchSpace) -> list[_End]:
         python = None if end.names_python else shared or space.shared_python([job])
         if python is None:
             return end
-        return replace(end, plan=space.plan_job(replace(job, cell=job.cell | {PYTHON: python})))
+        return replace(end, plan=space.on_python(job, python))
 
     return list(map(moved, ends))
 
@@ -212,6 +213,8 @@ def _plan_cell(text: str, flag: str, space: SearchSpace) -> Plan:
         if kind_of(axis).changes_lock and value.lower() == LATEST:
             latest.add(axis)
     rests = space.fixed_axes([axis for axis in given if axis != CUDA])
+    if not space.python_axis:  # nothing asked for this Python, so another will do
+        rests += [rest | {PYTHON: x} for x in space.pythons_for([]) for rest in rests]
     plans = (space.plan_as_in_study(rest | given, frozenset(latest)) for rest in rests)
     first = next(plans)
     return next((plan for plan in chain([first], plans) if isinstance(plan, Runnable)), first)

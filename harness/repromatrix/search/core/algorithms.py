@@ -1,9 +1,13 @@
 """The searches as pure functions of an oracle: bisection, and shrinking a set of changes."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 from itertools import pairwise
+from typing import TypeVar
+
+_T = TypeVar("_T")
 
 
 class Status(Enum):
@@ -20,7 +24,7 @@ Oracle = Callable[[Sequence[int]], Sequence[Status]]
 
 
 FINE, COARSE = 64, 12
-"""How long a stretch of OTHER or SKIP may be and still be tried whole. Longer ones are sampled."""
+"""How long a stretch of SKIP may be and still be tried whole. Longer ones are sampled."""
 
 
 @dataclass(frozen=True)
@@ -32,44 +36,71 @@ class Boundary:
     skipped: tuple[int, ...]
     """The positions between that cannot be run, any of which may be the true boundary."""
     untried: int
-    """How many positions between were passed over in a long stretch of OTHER or SKIP."""
+    """How many positions up to `signature_from` were not tried."""
+    is_tight: bool = True
+    """Whether nothing is left to try between `last_good` and `first_bad`."""
 
     @property
     def exact(self) -> bool:
-        return not self.skipped
+        return self.is_tight and not self.skipped
 
 
-def find_boundary(
-    known: Mapping[int, Status], oracle: Oracle, width: int = 1, resolution: int = FINE
-) -> Boundary:
-    """Narrow `known`, which has a GOOD before a BAD. Only those two steer the search."""
-    statuses = dict(known)
+def boundary_in(statuses: Mapping[int, Status], resolution: int = FINE) -> Boundary:
+    """Return the boundary as far as it is known. `statuses` has a GOOD before a BAD."""
     low = min(at for at, status in statuses.items() if status is Status.GOOD)
-    while True:
-        high = min(at for at, status in statuses.items() if status is Status.BAD and at > low)
-        low = max(at for at, status in statuses.items() if status is Status.GOOD and at < high)
-        gaps = _gaps_to_try(statuses, low, high, resolution)[:width]
-        if not gaps:
-            break
-        chosen = [at for gap in gaps for at in _spread(gap, width // len(gaps))]
-        statuses.update(zip(chosen, oracle(chosen), strict=True))
-    between = [at for at in range(low + 1, high + 1) if at in statuses]
+    high = min(at for at, status in statuses.items() if status is Status.BAD and at > low)
+    low = max(at for at, status in statuses.items() if status is Status.GOOD and at < high)
+    between = sorted(at for at in statuses if low < at <= high)
+    first_bad = next(at for at in between if statuses[at] is not Status.SKIP)
     return Boundary(
         last_good=low,
-        first_bad=next(at for at in between if statuses[at] is not Status.SKIP),
+        first_bad=first_bad,
         signature_from=high,
         skipped=tuple(at for at in between if statuses[at] is Status.SKIP),
         untried=high - low - len(between),
+        is_tight=not _gaps_to_try(statuses, low, first_bad, resolution),
     )
+
+
+def find_boundary(
+    known: Mapping[int, Status],
+    oracle: Oracle,
+    width: int = 1,
+    resolution: int = FINE,
+    error_at: Callable[[int], object] = lambda _: None,
+) -> Boundary:
+    """Narrow `known`, which has a GOOD before a BAD. Only those two steer the search.
+
+    Between two positions that fail alike, by `error_at`, all are taken to fail so. Between two
+    that do not, one error may have been mended before the other began.
+    """
+    statuses = dict(known)
+    while True:
+        found = boundary_in(statuses, resolution)
+        later = sorted(at for at in statuses if found.first_bad <= at <= found.signature_from)
+        gaps = _gaps_to_try(statuses, found.last_good, found.first_bad, resolution) or [
+            range(before + 1, after)
+            for before, after in pairwise(later)
+            if after - before > 1
+            and (statuses[before] is not statuses[after] or error_at(before) != error_at(after))
+        ]
+        if not (gaps := gaps[:width]):
+            return found
+        chosen = [at for gap in gaps for at in _spread(gap, width // len(gaps))]
+        statuses.update(zip(chosen, oracle(chosen), strict=True))
+
+
+def strides(items: Sequence[_T]) -> list[_T]:
+    """Return the 1st, 3rd, 7th and so on of some items, and the last."""
+    return [items[: 2**n - 1][-1] for n in range(1, len(items).bit_length() + 1)]
 
 
 def step_back(bad: int, known: Mapping[int, Status], oracle: Oracle) -> dict[int, Status]:
     """Look for a pass in doubling strides, and failing that, in what they jumped over."""
     statuses = {bad: Status.BAD, **known}
     earlier = [at for at in reversed(range(bad)) if statuses.get(at) is not Status.SKIP]
-    strides = {earlier[: 2**n - 1][-1] for n in range(1, len(earlier).bit_length() + 1)}
     while not any(statuses.get(at) is Status.GOOD for at in earlier):
-        if untried := strides - statuses.keys():
+        if untried := set(strides(earlier)) - statuses.keys():
             at = max(untried)
         elif gaps := _gaps_to_try(statuses, 0, bad, COARSE):
             (at,) = _spread(gaps[0], 1)
@@ -102,8 +133,8 @@ def _spread(gap: range, count: int) -> list[int]:
 
 Changes = tuple[str, ...]
 ChangesOracle = Callable[[Sequence[Changes]], Sequence[Status]]
-Needs = Mapping[str, Collection[str]]
-"""For a change, all the others without which it cannot be installed."""
+Complete = Callable[[frozenset[str]], frozenset[str]]
+"""Adds to some changes the others without which they cannot be installed."""
 
 
 @dataclass(frozen=True)
@@ -114,15 +145,15 @@ class Minimal:
 
 
 def minimize(
-    changes: Sequence[str], oracle: ChangesOracle, width: int = 1, needs: Needs | None = None
+    changes: Sequence[str], oracle: ChangesOracle, width: int = 1, complete: Complete = frozenset
 ) -> Minimal:
     """Shrink changes that fail together, and pass when none is made, until none can be spared.
 
     Every set that is tried holds what its members need. Changes that need each other move as one,
-    and go by the first of them.
+    and are blamed together.
     """
-    closure = {each: {each, *(needs or {}).get(each, ())} for each in changes}
     statuses = {frozenset[str](): Status.GOOD, frozenset(changes): Status.BAD}
+    complete = cache(complete)
 
     def judge(sets: Sequence[frozenset[str]]) -> list[Status]:
         untried = [each for each in dict.fromkeys(sets) if each not in statuses]
@@ -130,40 +161,29 @@ def minimize(
         statuses.update(zip(untried, oracle(ordered) if untried else (), strict=True))
         return [statuses[each] for each in sets]
 
-    def without(applied: frozenset[str], change: str) -> frozenset[str]:
-        return frozenset(each for each in applied if change not in closure[each])
-
-    # In this order, each change comes after all that it needs.
-    units = {frozenset(closure[each]): each for each in reversed(changes)}
-    order = sorted(units.values(), key=lambda each: (len(closure[each]), changes.index(each)))
-    failing, rest = frozenset[str](), order
-    while rest and judge([failing]) != [Status.BAD]:
-        sets = [failing.union(*map(closure.__getitem__, rest[:n])) for n in range(len(rest) + 1)]
-        last = _first_to_fail(sets, judge, width) - 1
-        failing |= closure[rest[last]]
-        rest = [each for each in rest[:last] if each not in failing]
-    while smaller := [
-        each
-        for each in (without(failing, x) for x in order if x in failing)
-        if judge([each]) == [Status.BAD]
-    ]:
-        failing = smaller[0]
-    kept = [each for each in changes if each in failing and each in order]
-    free = [x for x in kept if not any(x in closure[other] for other in kept if other != x)]
-    # Where none passes alone, they can only be blamed together.
-    culprits = [x for x in free if statuses[without(failing, x)] is Status.GOOD] or free
-    return Minimal(tuple(culprits), tuple(x for x in changes if x in failing and x not in culprits))
-
-
-def _first_to_fail(
-    sets: Sequence[frozenset[str]],
-    judge: Callable[[Sequence[frozenset[str]]], list[Status]],
-    width: int,
-) -> int:
-    """Bisect growing sets, of which the last fails and the first does not."""
-
-    def oracle(positions: Sequence[int]) -> list[Status]:
-        found = judge([sets[at] for at in positions])
+    def with_first(counts: Sequence[int]) -> list[Status]:
+        found = judge([complete(failing.union(rest[:n])) for n in counts])
         return [each if each is Status.BAD else Status.GOOD for each in found]
 
-    return find_boundary({0: Status.GOOD, len(sets) - 1: Status.BAD}, oracle, width).first_bad
+    failing, rest = frozenset[str](), list(changes)
+    while rest and judge([failing]) != [Status.BAD]:
+        ends = {0: Status.GOOD, len(rest): Status.BAD}
+        last = find_boundary(ends, with_first, width).last_good
+        enough = complete(failing.union(rest[: last + 1]))
+        failing = complete(failing | {rest[last]})
+        rest = [each for each in rest if each in enough and each not in failing]
+    # Only now is it asked what single changes need, since there may be hundreds of the others.
+    needs = {each: complete(frozenset([each])) for each in changes if each in failing}
+
+    def without(change: str) -> frozenset[str]:
+        return frozenset(each for each in failing if change not in needs[each])
+
+    while smaller := next(
+        (without(x) for x in needs if x in failing and judge([without(x)]) == [Status.BAD]), None
+    ):
+        failing = smaller
+    kept = [each for each in needs if each in failing]
+    free = [x for x in kept if all(other in needs[x] for other in kept if x in needs[other])]
+    # Where none passes alone, they can only be blamed together.
+    culprits = [x for x in free if statuses[without(x)] is Status.GOOD] or free
+    return Minimal(tuple(culprits), tuple(x for x in kept if x not in culprits))

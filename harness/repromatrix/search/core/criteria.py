@@ -1,29 +1,48 @@
-"""What a search looks for. A criterion judges the samples of one step."""
+"""What a search looks for. A criterion says on which side of a boundary a trial is."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 from repromatrix.diagnosis.signature import Signature, failure_of, signature
 from repromatrix.results import Failure, Outcome, Result, Sample
+from repromatrix.runner.evaluation import Evaluation
 from repromatrix.search.core.algorithms import Status
 from repromatrix.search.core.answer import NoAnswer
+from repromatrix.search.core.trial import Trial
 from repromatrix.study.schema import ReproSpec
 
 
-class Criterion(Protocol):
-    def judge(self, samples: Sequence[Sample]) -> Status | None:
-        """Say which side these attempts of one step are on, or return None to get more."""
+class Criterion:
+    takes_own_samples = False
+    """Whether it attempts a trial until it is sure, so that no repeat is needed."""
+
+    def judge(self, trial: Trial, done: Evaluation) -> Status:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
-class SameFailure:
-    """The criterion of a steady failure: the repro's `expect`, or else one signature."""
+class BySampling(Criterion):
+    """The criterion of a rate or a noisy number."""
 
-    signature: Signature | None
-    installs_count: bool
+    decide: Callable[[Trial], Status]
+    takes_own_samples = True
+
+    def judge(self, trial: Trial, done: Evaluation) -> Status:
+        return self.decide(trial) if done.result.outcome.ran else Status.SKIP
+
+
+@dataclass(frozen=True)
+class SameFailure(Criterion):
+    """The criterion of a steady failure: one test's, or one signature, or else `expect`."""
+
+    signature: Signature | None = None
+    installs_count: bool = False
     """Whether a failure to install is a failure, and not a step that cannot be run."""
+    test: str | None = None
+    """The test that is followed, whatever becomes of the others."""
+    test_outcome: str | None = None
+    """What becomes of that test on the bad side. None: it does not run at all."""
 
     @classmethod
     def like(cls, bad: Result, spec: ReproSpec) -> "SameFailure":
@@ -31,29 +50,28 @@ class SameFailure:
         installs_count = spec.resolve_only or bad.outcome is Outcome.INSTALL_FAILED
         return cls(None if by_expect else signature_of(bad), installs_count)
 
-    def judge(self, samples: Sequence[Sample]) -> Status:
-        first = samples[0]  # a search ends at repeats that disagree
-        if first.outcome is Outcome.PASS:
+    @classmethod
+    def since(cls, good: Result, bad: Result, spec: ReproSpec) -> "SameFailure | None":
+        """Return what one result does worse than another, or None if it does nothing worse."""
+        if has_failed(bad, True) and (good.outcome is Outcome.PASS or not bad.outcome.ran):
+            return cls.like(bad, spec)
+        passed = [test for test, outcome in good.tests.items() if outcome == "passed"]
+        lost = [test for test in passed if bad.outcome.ran and bad.tests.get(test) != "passed"]
+        lost.sort(key=lambda test: bad.tests.get(test) != "failed")
+        return cls(test=lost[0], test_outcome=bad.tests.get(lost[0])) if lost else None
+
+    def judge(self, trial: Trial, done: Evaluation) -> Status:
+        result = done.result
+        if self.test and result.outcome.ran:
+            sides = {"passed": Status.GOOD, self.test_outcome: Status.BAD}
+            return sides.get(result.tests.get(self.test), Status.OTHER)
+        if result.outcome is Outcome.PASS:
             return Status.GOOD
-        if not has_failed(first, self.installs_count):
+        if not has_failed(result, self.installs_count):
             return Status.SKIP
         if self.signature is None:
-            return Status.BAD if first.outcome is Outcome.REPRODUCED else Status.OTHER
-        return Status.BAD if signature_of(first) == self.signature else Status.OTHER
-
-
-@dataclass(frozen=True)
-class SameTest:
-    """The criterion of one test's failure, whatever becomes of the others."""
-
-    test: str
-
-    def judge(self, samples: Sequence[Sample]) -> Status:
-        first = samples[0]
-        known = {"passed": Status.GOOD, "failed": Status.BAD}
-        return known.get(
-            first.tests.get(self.test, ""), Status.OTHER if first.outcome.ran else Status.SKIP
-        )
+            return Status.BAD if result.outcome is Outcome.REPRODUCED else Status.OTHER
+        return Status.BAD if signature_of(result) == self.signature else Status.OTHER
 
 
 def has_failed(seen: Result | Sample, installs_count: bool) -> bool:
@@ -66,6 +84,16 @@ def signature_of(seen: Result | Sample) -> Signature:
     """Return a failure's signature. A timeout or a conflict has one of its own kind."""
     error = failure_of(seen) if isinstance(seen, Result) else seen.error
     return signature(error or Failure(type=seen.outcome.value, message=""))
+
+
+def how_it_fails(result: Result, verb: str = "fails", place: str = "") -> str:
+    """Return a predicate, such as "fails at lib 2.0 with KeyError"."""
+    reason = result.reason.rstrip(" .:")
+    if result.outcome is Outcome.TIMEOUT:
+        return f"hangs{place}: it was {reason}"
+    if result.outcome is Outcome.INSTALL_FAILED:
+        return f"does not install{place}: {reason}"
+    return f"{verb}{place} with {reason}"
 
 
 def check_ends(

@@ -1,141 +1,289 @@
-"""Run a search's trials in parallel, say how each went, and keep the list of them."""
+"""Run a search's trials, and keep everything about them that is the same in every search."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
 
 from repromatrix.diagnosis.signature import failed_build_of
-from repromatrix.inputs.snapshot import Snapshot
 from repromatrix.listener import Listener
-from repromatrix.results import Outcome, Sample
-from repromatrix.runner.evaluation import Evaluation, Unresolved, of_unresolved
+from repromatrix.quantities import format_seconds
+from repromatrix.results import Outcome
+from repromatrix.runner.evaluation import Evaluation, Unresolved, of_unresolved, strictly
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.plan import Plan, Runnable
 from repromatrix.search.core.algorithms import Status
-from repromatrix.search.core.answer import Disagreement, NoAnswer, TrialRecord
+from repromatrix.search.core.answer import CutShort, Disagreement, NoAnswer, StoppedBy, TrialRecord
+from repromatrix.search.core.budget import SAMPLING, Budget
 from repromatrix.search.core.criteria import Criterion
-from repromatrix.system.process import Stop, map_in_parallel
-from repromatrix.text import one_line
+from repromatrix.search.core.progress import TrialProgress
+from repromatrix.search.core.trial import Trial
+from repromatrix.system.process import Stop, Stopped, in_parallel, map_in_parallel
+from repromatrix.text import counted
+
+# Two sides that fail equally often get through one more attempt each at most 1 time in 4.
+CONFIRMATIONS = 4
+_CHEAP_SECONDS = 60
+# The rounds below this are those of a steady search, which chose them by how they came out.
+_FIRST_SAMPLED_ROUND = 10
 
 
-@dataclass(frozen=True)
-class Trial:
-    label: str
-    plan: Plan
-    source: Snapshot | None = None
-    """The commit to use in place of the repro's checkout."""
+class Experiment:
+    """The only way in which a search runs anything.
 
+    A search does its work inside `running()`. There, any call may end it: when the budget is
+    spent, the user presses Ctrl-C or the host breaks. The search then words its answer from what
+    it had kept, and from `why_ended` and `stopped_by`.
 
-@dataclass(frozen=True)
-class SamplingCriterion:
-    """A criterion that makes its own attempts of a trial, as a rate or a noisy number needs."""
+    A trial is attempted in rounds, each with its own seeds. No round is run or recorded twice.
+    """
 
-    judge: Callable[[Trial], Status]
+    def __init__(
+        self, evaluator: Evaluator, listener: Listener, budget: Budget, parallel: int, stop: Stop
+    ) -> None:
+        self.parallel = parallel
+        self.say = listener.say
+        self.progress = TrialProgress(listener)
+        self.so_far: Callable[[], str] = str
+        """Says what is known, for a search that is cut short. The search keeps this up to date."""
+        self.why_ended = ""
+        """Why the search did not come to its end, in sentences. Empty if it did."""
+        self.stopped_by: StoppedBy | None = None
+        self.expects_noise = False
+        """Whether the repeats of one round may disagree without ending the search."""
+        self._evaluator = evaluator
+        self._listener = listener
+        self._budget = budget
+        self._stop = stop
+        self._attempts = 0
+        self._lock = threading.Lock()
+        self._timer: threading.Timer | None = None
+        self._rounds = count(_FIRST_SAMPLED_ROUND)
+        self._done: dict[tuple[object, int], Evaluation] = {}
+        self._probes: dict[object, TrialRecord] = {}
+        self._checks: dict[object, TrialRecord] = {}
+        self._records = self._probes
+        self._departures: list[str] = []
 
+    @property
+    def probes(self) -> list[TrialRecord]:
+        """A record of each trial, with the samples of all its rounds."""
+        return list(self._probes.values())
 
-@dataclass(frozen=True)
-class TrialRunner:
-    evaluator: Evaluator
-    listener: Listener
-    parallel: int
-    stop: Stop
-    records: list[TrialRecord] = field(default_factory=list)
-    departures: list[str] = field(default_factory=list)
-    """How the trials differed from what was asked for. `with_own_records` shares this list."""
-    expects_noise: bool = False
-    """Whether repeats may disagree without ending the search."""
-
-    def with_own_records(self) -> "TrialRunner":
-        return replace(self, records=[])
+    @property
+    def checks(self) -> list[TrialRecord]:
+        """The same for what was run inside `checking()`."""
+        return list(self._checks.values())
 
     def with_departures(self, notes: Sequence[str]) -> list[str]:
-        """Return an answer's notes, followed by the departures that they do not yet give."""
-        return list(dict.fromkeys((*notes, *self.departures)))
+        """Return an answer's notes, followed by how any trial differed from what was asked for."""
+        return list(dict.fromkeys((*notes, *self._departures)))
 
-    def is_stored(self, trial: Trial) -> bool:
-        return self.evaluator.is_stored(trial.plan)
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Keep to the time budget, and note in `why_ended` whatever ends the block early."""
+        self._start_timer()
+        try:
+            yield
+        except NoAnswer as why:
+            self.why_ended = str(why)
+        except CutShort as cut:
+            self._note(cut)
+        except KeyboardInterrupt:
+            self._note(CutShort(StoppedBy.INTERRUPT, "It was interrupted. Rerun to resume."))
+        except Stopped:
+            if not (self._timer and self._budget.seconds):
+                raise
+            self._note(_spent(format_seconds(self._budget.seconds), "--budget"))
+        finally:
+            if self._timer:
+                self._timer.cancel()
+                self._timer.join()
+            self._stop.clear()  # the answer has yet to be written
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        """Record the trials of a block apart from the probes, as checks of what those found."""
+        before, self._records = self._records, self._checks
+        try:
+            yield
+        finally:
+            self._records = before
 
     def run(self, trials: Sequence[Trial], round_: int = 0) -> list[Evaluation]:
-        return self.run_rounds([(trial, round_) for trial in trials])
+        """Evaluate trials in parallel."""
+        return self._run([(trial, round_) for trial in trials])
 
-    def run_rounds(
-        self, rounds: Sequence[tuple[Trial, int]], *, fresh: bool = False
-    ) -> list[Evaluation]:
-        """Evaluate trials, each in its round. A broken host or repeats that disagree raise."""
+    def judge(self, trials: Sequence[Trial], criterion: Criterion, round_: int = 0) -> list[Status]:
+        return list(map(criterion.judge, trials, self.run(trials, round_)))
 
-        def evaluate(asked: tuple[Trial, int]) -> Evaluation:
-            done = self._evaluate(*asked, fresh=fresh)
-            stored = " (stored)" * done.result.cached
-            why = "" if done.result.outcome is Outcome.PASS else one_line(done.result.reason, 80)
-            why = why or one_line(" ".join(map("=".join, done.result.metrics.items())), 80)
-            said = f"{asked[0].label}: {done.result.outcome}{stored}"
-            self.listener.say(f"{said}, {why}" if why else said)
-            return done
+    def confirm(
+        self, trials: Sequence[Trial], criterion: Criterion, times: int = CONFIRMATIONS
+    ) -> int:
+        """Attempt trials again while that is cheap, and return how often. Raise if one changes."""
+        if criterion.takes_own_samples:
+            return times
+        firsts, made, seconds = self.run(trials), 0, 0.0
+        for round_ in count(1):
+            again = self._run([(trial, round_) for trial in trials], quietly=True)
+            if any(done.result.outcome is Outcome.NOT_RUN for done in again):
+                break  # only the store can answer here
+            for trial, first, second in zip(trials, firsts, again, strict=True):
+                if criterion.judge(trial, first) is not criterion.judge(trial, second):
+                    old, new = (x.result.reason or x.result.outcome for x in (first, second))
+                    raise Disagreement(
+                        f"The program is flaky: {trial.label} gave {old}, and then {new}."
+                    )
+            if not all(done.result.outcome.ran for done in again):
+                return times  # no seed changes how an install goes, and each may take long
+            made += len(again[0].samples)
+            seconds += sum(done.result.seconds or 0 for done in again)
+            if made >= times or seconds >= _CHEAP_SECONDS:
+                break
+        return made
 
-        evaluations = map_in_parallel(evaluate, rounds, self.parallel, self.stop)
-        records = [
-            TrialRecord(
-                version=trial.label,
-                outcome=done.result.outcome,
-                cached=done.result.cached,
-                reason=done.result.reason,
-                control=done.result.control,
-                samples=list(done.samples),
-            )
-            for (trial, _), done in zip(rounds, evaluations, strict=True)
-        ]
-        self.records.extend(records)
-        for record, done in zip(records, evaluations, strict=True):
-            self.departures.extend(f"{record.version}: {each}" for each in done.result.departures)
-        for each in records:
-            if each.outcome is Outcome.ERROR:
-                raise NoAnswer(f"The host broke at {each.version}: {each.reason}. Rerun to resume.")
-        for each in records:
-            if each.outcome is Outcome.FLAKY and not self.expects_noise:
-                raise Disagreement(f"The program is flaky at {each.version}: {each.reason}.")
-        return evaluations
+    def sample(self, trials: Sequence[Trial]) -> list[Evaluation]:
+        """Attempt each with a new seed, or a failure that a seed decides would count twice."""
+        self._expect_sampling()
+        return self._run([(trial, next(self._rounds)) for trial in trials])
 
-    def judge(
-        self,
-        trial: Trial,
-        samples: list[Sample],
-        criterion: Criterion | SamplingCriterion,
-        round_: int = 0,
-    ) -> Status:
-        """Judge a round's samples, adding those of later rounds until the criterion decides."""
-        if isinstance(criterion, SamplingCriterion):
-            return criterion.judge(trial) if samples[0].outcome.ran else Status.SKIP
-        while (status := criterion.judge(samples)) is None:
-            round_ += 1
-            samples += self.run([trial], round_)[0].samples
-        return status
+    def measure(self, trials: Sequence[Trial]) -> list[Evaluation]:
+        """Attempt each now and alone, as a timing needs, and all with one new seed."""
+        self._expect_sampling()
+        round_ = next(self._rounds)
+        return [self._run([(trial, round_)], fresh=True)[0] for trial in trials]
 
-    def statuses(
-        self, trials: Sequence[Trial], criterion: Criterion | SamplingCriterion, round_: int = 0
-    ) -> list[Status]:
-        return [
-            self.judge(trial, list(done.samples), criterion, round_)
-            for trial, done in zip(trials, self.run(trials, round_), strict=True)
-        ]
+    def peek(self, trial: Trial, *, counts: bool = True) -> Evaluation:
+        """Evaluate a trial that only steers the search, and so is neither shown nor recorded."""
 
-    def peek(self, trial: Trial) -> Evaluation:
-        """Evaluate a trial that only chooses where to search, and so is left off the list."""
-        return map_in_parallel(self._evaluate, [trial], 1, self.stop)[0]
+        def evaluate(_: object) -> Evaluation | CutShort:
+            return self._evaluate(trial, 0, counts=counts)
 
-    def conflicts(self, plans: Sequence[Plan]) -> list[str | None]:
+        return _checked(trial, map_in_parallel(evaluate, [trial], 1, self._stop)[0])
+
+    def known(self, trial: Trial) -> Evaluation | None:
+        """Return a trial's first round, if this experiment has run it."""
+        return self._done.get((trial.key, 0))
+
+    def is_stored(self, trial: Trial) -> bool:
+        return self._evaluator.is_stored(trial.plan)
+
+    def conflicts(self, plans: Sequence[Plan]) -> list[Unresolved | None]:
         """Say for each plan why its packages cannot be had together, without installing them."""
 
-        def conflict(plan: Plan) -> str | None:
-            found = self.evaluator.resolve(plan)
-            self.listener.finished(plan.job.label, None)
+        def conflict(plan: Plan) -> Unresolved | None:
+            found = self._evaluator.resolve(plan)
+            self._listener.finished(plan.job.label, None)
             if not isinstance(found, Unresolved):
-                return None if isinstance(found.plan, Runnable) else found.plan.reason
+                if isinstance(final := found.plan, Runnable):
+                    return None
+                return Unresolved(final, final.outcome, final.reason)
             # An attempt is what reports the host's trouble, and a build may be what is sought.
             is_build = failed_build_of(of_unresolved(found, ()).result)
-            return None if is_build or found.outcome is Outcome.ERROR else found.reason
+            return None if is_build or found.outcome is Outcome.ERROR else found
 
-        return map_in_parallel(conflict, plans, self.parallel, self.stop)
+        return map_in_parallel(conflict, plans, self.parallel, self._stop)
 
-    def _evaluate(self, trial: Trial, round_: int = 0, *, fresh: bool = False) -> Evaluation:
-        done = self.evaluator.evaluate(trial.plan, source=trial.source, round_=round_, fresh=fresh)
-        self.listener.finished(trial.plan.job.label, None)
-        return done
+    def charge(self) -> None:
+        """Count one attempt against the budget, or raise if that is spent."""
+        self._stop.check()
+        with self._lock:
+            if self._budget.attempts and self._attempts >= self._budget.attempts:
+                raise _spent(counted(self._budget.attempts, "attempt"), "--max-attempts")
+            self._attempts += 1
+
+    def _run(
+        self, rounds: Sequence[tuple[Trial, int]], *, fresh: bool = False, quietly: bool = False
+    ) -> list[Evaluation]:
+        self._stop.check()
+        asked = {(trial.key, round_): (trial, round_) for trial, round_ in rounds}
+        found: dict[tuple[object, int], Evaluation | CutShort] = {
+            key: self._done[key] for key in asked if key in self._done and not fresh
+        }
+        new = [key for key in asked if key not in found]
+
+        def keep(key: tuple[object, int], done: Evaluation | CutShort) -> None:
+            found[key] = done
+            if isinstance(done, Evaluation) and not quietly:
+                self.progress.show(asked[key][0].label, done.result)
+
+        def evaluate(key: tuple[object, int]) -> Evaluation | CutShort:
+            return self._evaluate(*asked[key], fresh=fresh)
+
+        try:
+            in_parallel(evaluate, [(new, self.parallel)], self._stop, keep)
+        except Exception:
+            self._stop.clear()  # the other threads have ended, and the search may go on
+            raise
+        finally:
+            for key in new:  # in the order asked, so that the answer is the same at any -j
+                if isinstance(done := found.get(key), Evaluation):
+                    self._done[key] = done
+                    self._record(asked[key][0], done)
+        evaluations = [_checked(trial, found[trial.key, round_]) for trial, round_ in rounds]
+        for (trial, _), each in zip(rounds, evaluations, strict=True):
+            if each.result.outcome is Outcome.FLAKY and not self.expects_noise:
+                raise Disagreement(f"The program is flaky at {trial.label}: {each.result.reason}.")
+        return evaluations
+
+    def _evaluate(
+        self, trial: Trial, round_: int, *, fresh: bool = False, counts: bool = True
+    ) -> Evaluation | CutShort:
+        """A spent budget is returned, since raising would stop the attempts that it paid for."""
+        try:
+            done = self._evaluator.evaluate(
+                trial.plan,
+                source=trial.source,
+                round_=round_,
+                fresh=fresh,
+                charge=self.charge if counts else None,
+            )
+        except CutShort as cut:
+            return cut
+        finally:
+            self._listener.finished(trial.plan.job.label, None)
+        return strictly(done) if trial.is_strict else done
+
+    def _record(self, trial: Trial, done: Evaluation) -> None:
+        result = done.result
+        record = TrialRecord(
+            version=trial.label,
+            outcome=result.outcome,
+            cached=result.cached,
+            reason=result.reason,
+            control=result.control,
+            samples=list(done.samples),
+        )
+        earlier = self._records.get(trial.key)
+        self._records[trial.key] = earlier.with_more(record) if earlier else record
+        self._departures += [f"{trial.label}: {each}" for each in result.departures]
+
+    def _expect_sampling(self) -> None:
+        self.expects_noise, given = True, self._budget
+        self._budget = Budget(
+            given.attempts or SAMPLING.attempts, given.seconds or SAMPLING.seconds
+        )
+        self._start_timer()
+
+    def _start_timer(self) -> None:
+        if self._budget.seconds and not self._timer:
+            self._timer = threading.Timer(self._budget.seconds, self._stop.set)
+            self._timer.daemon = True
+            self._timer.start()
+
+    def _note(self, cut: CutShort) -> None:
+        self.stopped_by, self.why_ended = cut.by, f"{self.so_far()} {cut}".lstrip()
+
+
+def _spent(limit: str, flag: str) -> CutShort:
+    why = f"The budget of {limit} is spent. Rerun to resume, or raise {flag}."
+    return CutShort(StoppedBy.BUDGET, why)
+
+
+def _checked(trial: Trial, done: Evaluation | CutShort) -> Evaluation:
+    if isinstance(done, CutShort):
+        raise done
+    if done.result.outcome is Outcome.ERROR:
+        why = f"The host broke at {trial.label}: {done.result.reason.rstrip('.')}. Rerun to resume."
+        raise CutShort(StoppedBy.HOST, why)
+    return done

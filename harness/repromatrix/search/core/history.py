@@ -1,19 +1,15 @@
-"""A history: releases, days or commits in order from the good end to the bad, tried on demand."""
+"""A history: steps in order from the good end to the bad, which are tried on demand."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import date
 from functools import cache, partial
-from pathlib import Path
 
 from packaging.version import Version
 
 from repromatrix.errors import InputError
-from repromatrix.inputs.git import Commit, Git
-from repromatrix.inputs.snapshot import Snapshot
 from repromatrix.resolve.sources import Sources
-from repromatrix.results import Outcome, Result, Sample
+from repromatrix.results import Failure, Outcome, Result
 from repromatrix.runner.evaluation import Evaluation
 from repromatrix.runner.plan import Plan, Runnable
 from repromatrix.search.core.algorithms import (
@@ -21,16 +17,17 @@ from repromatrix.search.core.algorithms import (
     FINE,
     Boundary,
     Status,
+    boundary_in,
     find_boundary,
     step_back,
 )
-from repromatrix.search.core.criteria import Criterion
-from repromatrix.search.core.experiment import SamplingCriterion, Trial, TrialRunner
+from repromatrix.search.core.criteria import Criterion, signature_of
+from repromatrix.search.core.experiment import Experiment
+from repromatrix.search.core.trial import Trial
 from repromatrix.study.axes import LATEST, PYTHON, as_version
 from repromatrix.study.model import UserText
 from repromatrix.study.versions import axis_values, known_releases
-
-_LOOK_BACK = timedelta(days=6 * 365)
+from repromatrix.text import listed
 
 
 @dataclass(frozen=True)
@@ -46,23 +43,36 @@ class Step:
     day: date | None = None
 
 
+@dataclass(frozen=True)
+class Located:
+    """What a search of a history finds, before anything is blamed for it."""
+
+    boundary: Boundary
+    criterion: Criterion
+    """Tells whether another environment is like the boundary's good side, or like its bad."""
+    describe: Callable[[str, str], str]
+    """Says what happens at the boundary, given the names of its good side and its bad."""
+    error: Failure | None = None
+    confidence: float | None = None
+
+
 class History:
     def __init__(
         self,
         steps: Sequence[Step],
-        trials: TrialRunner,
+        experiment: Experiment,
         *,
         of_releases: bool,
         skips_conflicts: bool = False,
     ) -> None:
         """Releases are all planned at once; commits and dates take a checkout or a lock each."""
         self.steps = steps
-        self.results: dict[int, Result] = {}
-        self.samples: dict[int, list[Sample]] = {}
+        self.last = len(steps) - 1
+        self.experiment = experiment
+        self.done: dict[int, Evaluation] = {}
         self.unrunnable: dict[int, str] = {}
         """The reason for each step that the plan rules out."""
-        self._judged: dict[tuple[SamplingCriterion, int], Status] = {}
-        self._trials = trials
+        self._judged: dict[Criterion, dict[int, Status]] = {}
         self._of_releases = of_releases
         self._skips_conflicts = skips_conflicts
         for at, step in enumerate(steps if of_releases else ()):
@@ -70,65 +80,101 @@ class History:
             if not isinstance(plan, Runnable) and plan.outcome is not Outcome.ERROR:
                 self.unrunnable[at] = plan.reason
 
-    def run(self, positions: Sequence[int]) -> list[Result]:
-        untried = [at for at in dict.fromkeys(positions) if at not in self.results]
-        found = self._trials.run([self.steps[at].trial() for at in untried])
-        for at, done in zip(untried, found, strict=True):
-            self.keep(at, done)
-        return [self.results[at] for at in positions]
-
-    def keep(self, at: int, done: Evaluation) -> None:
-        """Take an evaluation for a step's result, unless the step has one."""
-        self.results.setdefault(at, done.result)
-        self.samples.setdefault(at, list(done.samples))
+    @property
+    def results(self) -> dict[int, Result]:
+        return {at: done.result for at, done in self.done.items()}
 
     @property
     def resolution(self) -> int:
         # Neighbouring days and commits differ less than releases, and there are far more of them.
         return FINE if self._of_releases else COARSE
 
+    def trials(self, positions: Sequence[int]) -> list[Trial]:
+        return [self.steps[at].trial() for at in positions]
+
+    def run(self, positions: Sequence[int]) -> list[Result]:
+        untried = [at for at in positions if at not in self.done]
+        try:
+            self.experiment.run(self.trials(untried))
+        finally:  # what finished counts, even if the search ends here
+            for at in untried:
+                if done := self.experiment.known(self.steps[at].trial()):
+                    self.done[at] = done
+        return [self.done[at].result for at in positions]
+
     def recall(self) -> None:
         """Take in what a matrix run or an earlier search has stored."""
         steps = enumerate(self.steps if self._of_releases else ())
-        self.run([at for at, step in steps if self._trials.is_stored(step.trial())])
+        self.run([at for at, step in steps if self.experiment.is_stored(step.trial())])
 
-    def judge(
-        self, criterion: Criterion | SamplingCriterion, positions: Sequence[int]
-    ) -> list[Status]:
+    def judge(self, criterion: Criterion, positions: Sequence[int]) -> list[Status]:
         if self._skips_conflicts:
-            untried = [at for at in positions if at not in self.results]
-            found = self._trials.conflicts([self.steps[at].trial().plan for at in untried])
-            self.unrunnable |= {at: why for at, why in zip(untried, found, strict=True) if why}
+            untried = [at for at in positions if at not in self.done]
+            found = self.experiment.conflicts([trial.plan for trial in self.trials(untried)])
+            self.unrunnable |= {at: x.reason for at, x in zip(untried, found, strict=True) if x}
         self.run([at for at in positions if at not in self.unrunnable])
-        return [self._judge(criterion, at) for at in positions]
+        statuses = self.statuses(criterion)
+        return [statuses[at] for at in positions]
 
-    def _judge(self, criterion: Criterion | SamplingCriterion, at: int) -> Status:
-        if at not in self.results:
-            return Status.SKIP
-        judge = partial(self._trials.judge, self.steps[at].trial(), self.samples[at], criterion)
-        if not isinstance(criterion, SamplingCriterion):
-            return judge()
-        if (criterion, at) not in self._judged:  # asking again would cost more attempts
-            self._judged[criterion, at] = judge()
-        return self._judged[criterion, at]
-
-    def statuses(self, criterion: Criterion | SamplingCriterion) -> dict[int, Status]:
+    def statuses(self, criterion: Criterion, *, may_sample: bool = True) -> dict[int, Status]:
         """Return the status of every step that was tried or ruled out."""
-        tried = zip(self.results, self.judge(criterion, list(self.results)), strict=True)
-        return dict.fromkeys(self.unrunnable, Status.SKIP) | dict(tried)
+        judged = self._judged.setdefault(criterion, {})  # asking again may cost more attempts
+        for at, done in self.done.items():
+            if at not in judged and (may_sample or not criterion.takes_own_samples):
+                judged[at] = criterion.judge(self.steps[at].trial(), done)
+        return dict.fromkeys(self.unrunnable, Status.SKIP) | judged
 
-    def has_good_and_bad_ends(self, criterion: Criterion | SamplingCriterion) -> bool:
-        return self.judge(criterion, [0, len(self.steps) - 1]) == [Status.GOOD, Status.BAD]
+    def has_good_and_bad_ends(self, criterion: Criterion) -> bool:
+        return self.judge(criterion, [0, self.last]) == [Status.GOOD, Status.BAD]
 
-    def seek_good(self, criterion: Criterion | SamplingCriterion) -> bool:
-        """Step back from the bad end until a step is good, and tell whether one was."""
-        known, oracle = self.statuses(criterion), partial(self.judge, criterion)
-        return Status.GOOD in step_back(len(self.steps) - 1, known, oracle).values()
+    def seek_good(self, criterion: Criterion) -> int | None:
+        """Step back from the bad end until a step is good, and return the latest that is."""
+        seen = step_back(self.last, self.statuses(criterion), partial(self.judge, criterion))
+        return max((at for at, status in seen.items() if status is Status.GOOD), default=None)
 
-    def search(self, criterion: Criterion | SamplingCriterion, start: int = 0) -> Boundary:
+    def bracket(self, criterion: Criterion, start: int = 0) -> Boundary:
+        """Return the boundary as far as it is known, without running anything."""
+        known = self.statuses(criterion, may_sample=False)
+        return boundary_in({at: x for at, x in known.items() if at >= start}, self.resolution)
+
+    def search(self, criterion: Criterion, start: int = 0) -> Boundary:
+        """Narrow the boundary, and say it as soon as it is known."""
         known = {at: status for at, status in self.statuses(criterion).items() if at >= start}
-        oracle = partial(self.judge, criterion)
-        return find_boundary(known, oracle, self._trials.parallel, self.resolution)
+        said = set()
+
+        def sides() -> tuple[str, str, bool]:
+            found = self.bracket(criterion, start)
+            good, bad = self.trials([found.last_good, found.first_bad])
+            return good.label, bad.label, found.is_tight
+
+        def announce() -> None:
+            good, bad, is_tight = sides()
+            if is_tight and good not in said:
+                said.add(good)
+                self.experiment.say(f"boundary: {good} → {bad}; checking it")
+
+        def oracle(positions: Sequence[int]) -> list[Status]:
+            announce()
+            return self.judge(criterion, positions)
+
+        def so_far() -> str:
+            good, bad, is_tight = sides()
+            rest = "That is not confirmed" if is_tight else "Not all between them were tried"
+            return f"So far, {good} is good and {bad} is bad. {rest}."
+
+        def error_at(at: int) -> object:
+            result = self.done[at].result if at in self.done else None
+            return signature_of(result) if result and result.outcome.ran else None
+
+        self.experiment.so_far = so_far
+        found = find_boundary(known, oracle, self.experiment.parallel, self.resolution, error_at)
+        announce()
+        return found
+
+    def confirm(self, boundary: Boundary, criterion: Criterion) -> int:
+        """Attempt both sides of a boundary again, and return how often. Raise if one changes."""
+        sides = self.trials([boundary.last_good, boundary.first_bad])
+        return self.experiment.confirm(sides, criterion)
 
 
 def releases_between(
@@ -175,6 +221,16 @@ def yanked_within(package: str, ends: tuple[str, str], sources: Sources) -> list
     ]
 
 
+def about_yanked(package: str, yanked: Sequence[str], sides: tuple[str, str]) -> list[str]:
+    sentences = [f"{package} {version} is yanked." for version in yanked if version in sides]
+    if within := [version for version in yanked if version not in sides]:
+        sentences.append(
+            f"The yanked {package} {listed(within)} {'lie' if within[1:] else 'lies'} between, "
+            "and may be the first to differ; `bisect --yanked` tries yanked releases too."
+        )
+    return sentences
+
+
 def _one_release(package: str, text: str | None, flag: str, sources: Sources) -> Version | None:
     if text is None:
         return None
@@ -190,56 +246,3 @@ def release_steps(
         return Trial(prefix + version, plan(version))
 
     return [Step(str(v), cache(partial(trial, str(v))), day) for v, day in releases.items()]
-
-
-def looks_like_day(text: str) -> bool:
-    return bool(re.fullmatch(r"(?i)today|\d{4}-\d\d?-\d\d?", text))
-
-
-def _parse_day(text: str) -> date | None:
-    today = datetime.now(UTC).date()
-    try:
-        return today if text.lower() == "today" else datetime.strptime(text, "%Y-%m-%d").date()
-    except ValueError:
-        return None
-
-
-def day_steps(ends: Ends, plan: Callable[[date], Plan]) -> list[Step]:
-    today = datetime.now(UTC).date()
-    bad = _parse_day(ends.bad or "today")
-    good = _parse_day(ends.good) if ends.good else bad and bad - _LOOK_BACK
-    if not good or not bad or max(good, bad) > today or min(good, bad).year < 2005:
-        raise InputError("--good and --bad must both be real dates up to today, as 2024-03-31.")
-    if good == bad:
-        raise InputError(f"--good and --bad are both {good}. Give two different dates.")
-
-    def trial(day: date) -> Trial:
-        return Trial(str(day), plan(day))
-
-    stride = timedelta(days=1 if good < bad else -1)
-    days = (good + n * stride for n in range(abs((bad - good).days) + 1))
-    return [Step(str(day), cache(partial(trial, day)), day) for day in days]
-
-
-def commits_between(ends: Ends, repository: Path, default_bad: str, git: Git) -> list[Commit]:
-    good = ends.good and git.commit(repository, ends.good)
-    bad = git.commit(repository, ends.bad or default_bad)
-    if good == bad:
-        raise InputError(f"--good and --bad are both {bad[:10]}. Give two different commits.")
-    commits = git.history(repository, good, bad)
-    if good and not commits:
-        commits = git.history(repository, bad, good)[::-1]
-    if not commits:
-        raise InputError(
-            "--good and --bad are on different branches. One must descend from the other."
-        )
-    return commits
-
-
-def commit_steps(
-    commits: Sequence[Commit], plan: Plan, check_out: Callable[[str], Snapshot]
-) -> list[Step]:
-    def trial(commit: Commit) -> Trial:
-        return Trial(commit.sha[:10], plan, check_out(commit.sha))
-
-    return [Step(each.sha[:10], cache(partial(trial, each)), each.date.date()) for each in commits]

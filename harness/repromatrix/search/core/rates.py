@@ -68,6 +68,11 @@ Oracle = Callable[[Sequence[int]], Evidence | None]
 """Makes an attempt at each position and returns all that is known, or None if it may not."""
 
 
+def belief_in(length: int, evidence: Evidence) -> Belief | None:
+    has_two = len(set(evidence.skipped)) < length - 1
+    return _Posterior(length, evidence).belief() if has_two else None
+
+
 def find_rise(length: int, known: Evidence, oracle: Oracle, width: int = 1) -> Belief | None:
     """Attempt the most telling positions until the belief is settled or the oracle refuses.
 

@@ -2,15 +2,26 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import date
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from repromatrix.resolve.index import Release, Releases
+from repromatrix.errors import HostError
+from repromatrix.resolve.index import Index, Release, Releases
 from repromatrix.resolve.target import Target
 
 # Compiling more than this takes minutes, and mostly needs libraries that are not there.
 _LONG_BUILD_BYTES = 1 << 20
+
+
+def release_day(index: Index, name: str, version: str | None = None) -> date | None:
+    """Return when a release came out, or else the package's first, if the index tells."""
+    with suppress(HostError):
+        listed = index.releases(name)
+        found = [listed.get(Version(Version(version).public))] if version else listed.values()
+        return min((each.date.date() for each in found if each and each.date), default=None)
+    return None
 
 
 def has_wheel(release: Release, target: Target) -> bool:

@@ -211,6 +211,8 @@ class Shifts:
     """The number moves over these with no one boundary to blame."""
     unsearched: list[Stretch]
     """It moves within these too, and the search ended before it found where."""
+    main: Jump | None = None
+    """The jump to blame for the difference between the ends."""
 
 
 def find_shifts(scale: Scale[int], whole: Stretch, resolution: int = FINE) -> Shifts:
@@ -223,11 +225,11 @@ def find_shifts(scale: Scale[int], whole: Stretch, resolution: int = FINE) -> Sh
         return [Stretch(low, high, found)] if found and is_large else []
 
     pending, jumps, drifts = [whole], list[Jump](), list[Stretch]()
-    for _ in range(_MOST_NARROWINGS):
-        if not pending:
-            break
+    narrowings = 0
+    while pending and narrowings < _MOST_NARROWINGS:
         stretch = max(pending, key=lambda each: scale.size(each.difference))
         pending.remove(stretch)
+        narrowings += 1
         boundary, outer = _narrow(scale, stretch, resolution), stretch.part_of
         before, after = boundary.last_good, boundary.first_bad
         enough = _LEAST_STEP * scale.size((outer or stretch).difference)
@@ -243,15 +245,41 @@ def find_shifts(scale: Scale[int], whole: Stretch, resolution: int = FINE) -> Sh
         rests = changing(stretch.low, before) + changing(after, stretch.high)
         if jump and is_jump:
             jumps.append(Jump(boundary, jump))
+            if _away(scale, whole, jump.after) < least and whole.high > after:
+                narrowings = 0  # it is back where it began, so all that counts is still to come
         elif len(rests) == 2:  # a drift, or the level between two jumps
             rests = [replace(each, part_of=stretch) for each in rests]
         elif not rests:  # noise misled the search, or made up the change
             rests = changing(stretch.low, stretch.high)
         pending += rests
-    return Shifts(
-        sorted(jumps, key=lambda jump: jump.boundary.last_good),
-        *(sorted(each, key=lambda stretch: stretch.low) for each in (drifts, pending)),
-    )
+    jumps.sort(key=lambda jump: jump.boundary.last_good)
+    for stretches in (drifts, pending):
+        stretches.sort(key=lambda stretch: stretch.low)
+    return Shifts(jumps, drifts, pending, _main_jump(scale, whole, jumps, [*drifts, *pending]))
+
+
+def _away(scale: Scale[int], whole: Stretch, value: float) -> float:
+    """Return how far a value is from the good end's."""
+    return scale.size(replace(whole.difference, after=value))
+
+
+def _main_jump(
+    scale: Scale[int], whole: Stretch, jumps: Sequence[Jump], others: Sequence[Stretch]
+) -> Jump | None:
+    """Return the jump that does most of the change, counting only what no later one undoes."""
+    ceiling, lasting = _away(scale, whole, whole.difference.after), []
+    for jump in reversed(jumps):
+        later = (x.difference.after for x in others if x.low >= jump.boundary.first_bad)
+        ceiling = min([ceiling, *(_away(scale, whole, value) for value in later)])
+        before, after = (
+            _away(scale, whole, x) for x in (jump.difference.before, jump.difference.after)
+        )
+        if min(after, ceiling) > before:
+            lasting.append((min(after, ceiling) - before, jump))
+        ceiling = min(ceiling, before)
+    largest = max((size for size, _ in lasting), default=0)
+    # Of jumps that are about as large, the first is the one to stay behind.
+    return next((jump for size, jump in reversed(lasting) if size >= 0.75 * largest), None)
 
 
 def _narrow(scale: Scale[int], stretch: Stretch, resolution: int) -> Boundary:

@@ -14,9 +14,10 @@ from repromatrix.results import Outcome, Result
 from repromatrix.runner.plan import SETTLING_TIME, Blocked
 from repromatrix.search.core.algorithms import Status
 from repromatrix.search.core.criteria import has_failed
-from repromatrix.search.core.experiment import Trial, TrialRunner
+from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.releases import is_usable
 from repromatrix.search.core.space import SearchSpace
+from repromatrix.search.core.trial import Trial
 from repromatrix.search.floors.declared import Dependency
 from repromatrix.study.axes import PYTHON
 
@@ -55,7 +56,7 @@ class Probe:
 @dataclass(frozen=True)
 class Environments:
     space: SearchSpace
-    trials: TrialRunner
+    trials: Experiment
     dependencies: Sequence[Dependency]
     pythons: Sequence[str]
     """The Pythons to choose from, oldest first."""

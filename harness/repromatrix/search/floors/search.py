@@ -9,10 +9,10 @@ from packaging.version import Version
 from repromatrix.errors import InputError
 from repromatrix.resolve.environment import parse
 from repromatrix.runner.python_choice import DEFAULT_PYTHON
-from repromatrix.search.bisect.narrative import how_it_fails
 from repromatrix.search.core.algorithms import Status
 from repromatrix.search.core.answer import NoAnswer
-from repromatrix.search.core.experiment import TrialRunner
+from repromatrix.search.core.criteria import how_it_fails
+from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.floors.answer import Floor, Floors, FloorVerdict
 from repromatrix.search.floors.declared import Dependency
@@ -26,7 +26,7 @@ _YEARS_BACK = (1, 2, 4)
 
 def find_floors(
     space: SearchSpace,
-    trials: TrialRunner,
+    trials: Experiment,
     dependencies: Sequence[Dependency],
     packages: Collection[str],
 ) -> Floors:
@@ -49,7 +49,7 @@ def find_floors(
     except NoAnswer as why:
         answer = Floors(summary=str(why), floors=list(search.floors.values()))
     notes = trials.with_departures(search.notes)
-    return answer.model_copy(update={"probes": trials.records, "notes": notes})
+    return answer.model_copy(update={"probes": trials.probes, "notes": notes})
 
 
 @dataclass(frozen=True)

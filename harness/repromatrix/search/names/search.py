@@ -10,18 +10,17 @@ from packaging.version import Version
 
 from repromatrix.diagnosis import distributions
 from repromatrix.diagnosis.missing_names import MissingName
-from repromatrix.errors import HostError, InstallError
 from repromatrix.frameworks import comes_with, leader_of
-from repromatrix.listener import Listener
 from repromatrix.resolve.index import Release
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target, platform_for
 from repromatrix.results import Outcome, Record
-from repromatrix.runner.evaluator import Evaluator
-from repromatrix.runner.plan import Runnable
 from repromatrix.runner.python_choice import DEFAULT_PYTHON
 from repromatrix.search.core.algorithms import COARSE, Boundary, Status, find_boundary, step_back
-from repromatrix.search.core.releases import has_wheel, is_usable
+from repromatrix.search.core.experiment import Experiment
+from repromatrix.search.core.releases import is_usable
+from repromatrix.search.core.space import SearchSpace
+from repromatrix.search.core.trial import Trial
 from repromatrix.search.names import wheel_source
 from repromatrix.search.names.guesses import guess
 from repromatrix.study.axes import CPU, CUDA, PYTHON
@@ -29,7 +28,7 @@ from repromatrix.study.cells import Cell
 from repromatrix.study.job import Job
 from repromatrix.study.load import build_study
 from repromatrix.study.model import Study
-from repromatrix.text import one_line
+from repromatrix.text import listed
 
 HasName = Callable[[Version], bool | None]
 """Asks one release. None means that it cannot be installed or imported here."""
@@ -76,61 +75,53 @@ def probe_study(missing: MissingName, folder: Path) -> Study:
 
 @dataclass(frozen=True)
 class NameProbes:
-    evaluator: Evaluator
-    sources: Sources
-    listener: Listener
-    empty_folder: Path
+    """Asks releases for a name. Only the Pythons and the planner of the space are used."""
+
+    space: SearchSpace
+    experiment: Experiment
 
     def has_name(
         self, missing: MissingName, python: str, package: str | None, version: Version | None
     ) -> bool | None:
         """Ask a Python, or a release on the nearest Python that can run it."""
-        (repro,) = probe_study(missing, self.empty_folder).repros
+        (folder := self.space.sources.settings.cache / "empty").mkdir(exist_ok=True)
+        (repro,) = probe_study(missing, folder).repros
         versions = {package: str(version)} if package else {}
-        for each in self._pythons_for(python, package, version):
-            job = Job(repro, Cell({PYTHON: each, CUDA: CPU, **versions}), repro.environment)
-            if isinstance(plan := self.evaluator.plan(job), Runnable):
-                result = self.evaluator.evaluate(plan).result
-                self.listener.finished(job.label, None)
-                if result.outcome is Outcome.ERROR:
-                    raise HostError(f"{result.reason}. Rerun to resume.")
-                found = result.numbers["has"] == 1 if result.outcome is Outcome.PASS else None
-                asked = f"{package} {version}" if package else f"Python {each}"
-                unknown = f"cannot be asked for {missing}: {one_line(result.reason, 80)}"
-                said = {True: f"has {missing}", False: f"lacks {missing}", None: unknown}
-                self.listener.say(f"  {asked} {said[found]}")
-                return found
-        return None
+        job = Job(repro, Cell({PYTHON: python, CUDA: CPU, **versions}), repro.environment)
+        suited = self.space.pythons_for([job], None if package else [python], near=python)
+        if package and version:
+            release = self.space.sources.index.releases(package)[version]
+            platform = platform_for(container=False)
+            suited = (x for x in suited if is_usable(release, Target(x, platform)))
+        if not (chosen := next(suited, None)):
+            return None
+        label = f"{package} {version}" if package else f"Python {chosen}"
+        trial = Trial(label, self.space.on_python(job, chosen))
+        result = self.experiment.peek(trial, counts=False).result
+        found = result.numbers["has"] == 1 if result.outcome is Outcome.PASS else None
+        self._say(label, missing, found)
+        return found
 
     def read_or_ask(
         self, missing: MissingName, python: str, package: str, version: Version
     ) -> bool | None:
         """Read a release's wheel. Import it only if that is unclear, and we know the package."""
-        release, platform = (
-            self.sources.index.releases(package)[version],
-            platform_for(container=False),
-        )
-        pythons = self._pythons_for(python, package, version)
-        for each in [x for x in pythons if has_wheel(release, Target(x, platform))][:1]:
-            with (
-                suppress(InstallError, wheel_source.Unclear),
-                wheel_source.unpacked(f"{package}=={version}", each, self.sources) as root,
-            ):
-                found = wheel_source.has_name(root, missing)
-                self.listener.say(f"  {package} {version} {'has' if found else 'lacks'} {missing}")
-                return found
-        if distributions.curated(missing.module):
+        self.experiment.charge()
+        sources, found = self.space.sources, None
+        release = sources.index.releases(package)[version]
+        with (
+            suppress(wheel_source.Unclear),
+            wheel_source.unpacked(package, release, sources) as root,
+        ):
+            found = wheel_source.has_name(root, missing)
+        if found is None and distributions.curated(missing.module):
             return self.has_name(missing, python, package, version)
-        self.listener.say(f"  {package} {version} has no wheel whose files tell, and is not run")
-        return None
+        self._say(f"{package} {version}", missing, found)
+        return found
 
-    def _pythons_for(self, python: str, package: str | None, version: Version | None) -> list[str]:
-        if not (package and version):
-            return [python]
-        release, wanted = self.sources.index.releases(package)[version], Version(python).minor
-        minors = sorted(self.sources.pythons.minors, key=lambda x: abs(x.minor - wanted))
-        platform = platform_for(container=False)
-        return [x for x in map(str, minors) if is_usable(release, Target(x, platform))]
+    def _say(self, label: str, missing: MissingName, found: bool | None) -> None:
+        said = {True: "has", False: "lacks", None: "cannot be asked for"}
+        self.experiment.say(f"  {label} {said[found]} {missing}")
 
 
 class NameSpan(Record):
@@ -153,17 +144,31 @@ class NameSpan(Record):
             pin = f">={self.first},<={self.last}"
         else:
             found, pin = f"from {self.first} on", f">={self.first}"
-        doubt = " Some releases beyond these could not be asked here." * (not self.exact)
+        doubt = "" if self.exact else " Some releases beyond these could not be asked here."
         return f"{self.name} is in {self.package} {found}. Use '{self.package}{pin}'.{doubt}"
 
 
 def find_span(missing: MissingName, probes: NameProbes, python: Version | None) -> NameSpan | None:
     """Return the span of a package's name, or None if no published package is known to be its."""
     minor = f"{python.major}.{python.minor}" if python else DEFAULT_PYTHON
-    if not (package := _holder(missing, probes.sources)):
+    if not (package := _holder(missing, probes.space.sources)):
         return None
-    versions = [x.version for x in probes.sources.index.releases(package).values() if x.ordinary]
-    found = span_with_name(versions, lambda x: probes.read_or_ask(missing, minor, package, x))
+    versions = [
+        x.version for x in probes.space.sources.index.releases(package).values() if x.ordinary
+    ]
+    having: list[Version] = []
+
+    def has_name(version: Version) -> bool | None:
+        if found := probes.read_or_ask(missing, minor, package, version):
+            having.append(version)
+        return found
+
+    def so_far() -> str:
+        seen = listed(list(map(str, sorted(having))))
+        return f"So far, {missing} was found in {package} {seen}." if having else ""
+
+    probes.experiment.so_far = so_far
+    found = span_with_name(versions, has_name, probes.experiment.say)
     if found is None:
         return NameSpan(package=package, name=str(missing))
     first, last, exact = found
@@ -188,7 +193,7 @@ def _holder(missing: MissingName, sources: Sources) -> str | None:
 
 
 def span_with_name(
-    versions: Sequence[Version], has_name: HasName
+    versions: Sequence[Version], has_name: HasName, say: Callable[[str], None]
 ) -> tuple[Version, Version | None, bool] | None:
     """Return the first and last release of the latest run with a name, and if both are exact."""
     known: dict[int, bool | None] = {}
@@ -207,16 +212,18 @@ def span_with_name(
         nearer = {at: each for at, each in seen.items() if at >= max(goods)}
         return find_boundary(nearer, oracle, resolution=COARSE // 4)
 
-    for newest in reversed(range(len(versions))):
-        known[newest] = has_name(versions[newest])
-        if known[newest] is not None:
-            break
-    else:
+    def can_be_asked(positions: Sequence[int]) -> list[Status]:
+        known.update((at, has_name(versions[at])) for at in positions)
+        return [Status.BAD if known[at] is None else Status.GOOD for at in positions]
+
+    if Status.GOOD not in (asked := step_back(len(versions), {}, can_be_asked)).values():
         return None
+    newest = find_boundary(asked, can_be_asked).last_good
     if known[newest]:
         last, is_exact = newest, newest == len(versions) - 1
     elif end := seek(newest, True):
         last, is_exact = end.last_good, end.exact
+        say(f"boundary: {versions[last]} is the last that has it; looking for the first")
     else:
         return None
     start = seek(last, False)
@@ -237,22 +244,22 @@ def nearest_with_name(
     start = versions.index(lacking)
     known: dict[int, bool | None] = {start: False}
 
-    def ask(at: int) -> bool | None:
+    def has(at: int) -> bool | None:
         if at not in known:
             known[at] = has_name(versions[at])
         return known[at]
 
     blamed = [n for n, x in enumerate(versions[:start]) if removed_in and x < Version(removed_in)]
-    found = next((at for at in (*blamed[-1:], *_strides(steps, start)) if ask(at)), None)
+    found = next((at for at in (*blamed[-1:], *_strides(steps, start)) if has(at)), None)
     if found is None:
         return None
     if [found] == blamed[-1:]:
-        ask(found + 1)
+        has(found + 1)
     line = range(found, start + 1) if found < start else range(found, start - 1, -1)
     status = {True: Status.GOOD, False: Status.BAD, None: Status.SKIP}
     boundary = find_boundary(
         {n: status[known[at]] for n, at in enumerate(line) if at in known},
-        lambda chosen: [status[ask(line[n])] for n in chosen],
+        lambda chosen: [status[has(line[n])] for n in chosen],
         resolution=COARSE // 4,
     )
     return versions[line[boundary.last_good]], versions[line[boundary.last_good + 1]]

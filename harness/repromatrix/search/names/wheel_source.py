@@ -12,7 +12,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from repromatrix.diagnosis.missing_names import MissingName
+from repromatrix.errors import InstallError
+from repromatrix.resolve.index import Release
 from repromatrix.resolve.sources import Sources
+from repromatrix.resolve.target import Target, platform_for
+from repromatrix.search.core.releases import has_wheel
 
 # A module with any of these may make names that its text does not show.
 _DYNAMIC = re.compile(rb"__path__|sys\.modules|\b(?:globals|locals|vars|setattr|exec)\(")
@@ -33,23 +37,37 @@ class Unclear(Exception):
 
 
 @contextmanager
-def unpacked(pin: str, python: str, sources: Sources) -> Iterator[Path]:
-    """Yield a folder with the files of a release's wheel. Raise InstallError if it has none."""
+def unpacked(package: str, release: Release, sources: Sources) -> Iterator[Path]:
+    """Yield a folder with the files of a release's wheel, or raise Unclear if none can be had."""
+    targets = (Target(str(x), platform_for(container=False)) for x in sources.pythons.minors)
+    if not (target := next((x for x in targets if has_wheel(release, x)), None)):
+        raise Unclear
     with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
-        sources.uv.run(
-            *("pip", "install", "--no-deps", "--only-binary=:all:", f"--target={folder}", pin),
-            *(f"--python={sys.executable}", f"--python-version={python}"),
-        )
+        try:
+            sources.uv.run(
+                *("pip", "install", "--no-deps", "--only-binary=:all:", f"--target={folder}"),
+                *(f"--python={sys.executable}", f"--python-version={target.python}"),
+                f"{package}=={release.version}",
+            )
+        except InstallError:
+            raise Unclear from None
         yield Path(folder)
+
+
+def has_module(root: Path, module: str) -> bool:
+    path = root.joinpath(*module.split("."))
+    return path.is_dir() or any(
+        x.suffix in (".py", ".so") for x in path.parent.glob(f"{path.name}.*")
+    )
 
 
 def has_name(root: Path, missing: MissingName) -> bool:
     """Tell whether an unpacked wheel has a module, a name or a keyword, or raise Unclear."""
     wheel = _Wheel(root)
-    if not wheel.has_module(missing.top_level):
+    if not has_module(root, missing.top_level):
         raise Unclear  # a companion may hold it
     module, *inner = missing.dotted.split(".")
-    while inner and wheel.has_module(f"{module}.{inner[0]}"):
+    while inner and has_module(root, f"{module}.{inner[0]}"):
         module += f".{inner.pop(0)}"
     found = wheel.definition(module, inner[0]) if inner else ast.Module([], [])
     if found is None:
@@ -62,12 +80,6 @@ def has_name(root: Path, missing: MissingName) -> bool:
 class _Wheel:
     def __init__(self, root: Path) -> None:
         self._root = root
-
-    def has_module(self, module: str) -> bool:
-        path = self._root.joinpath(*module.split("."))
-        return path.is_dir() or any(
-            x.suffix in (".py", ".so") for x in path.parent.glob(f"{path.name}.*")
-        )
 
     def definition(self, module: str, name: str, hops: int = 0) -> ast.AST | None:
         """Return the statement that gives a module a name, or None if there is surely none."""

@@ -11,8 +11,8 @@ from repromatrix.results import Outcome
 from repromatrix.runner import evaluation
 from repromatrix.runner.evaluation import Evaluation, Unresolved
 from repromatrix.runner.evaluator import Evaluator
+from repromatrix.search.core.answer import CutShort as BudgetSpent
 from repromatrix.search.core.answer import TrialRecord
-from repromatrix.search.core.budget import BudgetSpent
 from repromatrix.search.revive.installing import Prepared
 from repromatrix.system.process import Stop, Stopped
 

@@ -10,7 +10,8 @@ from repromatrix.resolve.sources import Sources
 from repromatrix.results import Result
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.python_choice import PythonChooser
-from repromatrix.search.core.budget import Budget, BudgetSpent
+from repromatrix.search.core.answer import CutShort as BudgetSpent
+from repromatrix.search.core.budget import Budget
 from repromatrix.search.names.search import NameProbes
 from repromatrix.search.revive.answer import Departure, Revival
 from repromatrix.search.revive.attempts import CandidateRuns

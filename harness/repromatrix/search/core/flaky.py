@@ -5,17 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from repromatrix.diagnosis.signature import Signature
-from repromatrix.results import Outcome, Sample
-from repromatrix.search.bisect.located import Located
+from repromatrix.results import Outcome, Record, Sample
 from repromatrix.search.core.algorithms import Boundary, Status
-from repromatrix.search.core.answer import NoAnswer, Rate, Rates
-from repromatrix.search.core.budget import BudgetSpent
-from repromatrix.search.core.criteria import signature_of
-from repromatrix.search.core.experiment import SamplingCriterion, Trial
-from repromatrix.search.core.history import History
-from repromatrix.search.core.rates import CONFIDENCE, Belief, Evidence, Tally, find_rise
-from repromatrix.search.core.sampling import Sampler
-from repromatrix.search.core.space import Subject
+from repromatrix.search.core.answer import NoAnswer
+from repromatrix.search.core.criteria import BySampling, signature_of
+from repromatrix.search.core.history import History, Located
+from repromatrix.search.core.rates import CONFIDENCE, Belief, Evidence, Tally, belief_in, find_rise
+from repromatrix.search.core.trial import Trial
 from repromatrix.study.schema import ReproSpec
 from repromatrix.text import counted
 
@@ -25,30 +21,43 @@ _MOST_OTHER_FAILURES = 4
 _MOST_TO_JUDGE = 200
 
 
+class Rate(Record):
+    failed: int
+    attempts: int
+
+
+class Rates(Record):
+    """How often the failure came on each side of the boundary, and at each step that was tried."""
+
+    good: Rate
+    bad: Rate
+    steps: dict[str, Rate]
+
+
 class FlakySearch:
     """Searches the steps from `start` to the bad end."""
 
     def __init__(
-        self, subject: Subject, history: History, sampler: Sampler, spec: ReproSpec, start: int = 0
+        self, history: History, spec: ReproSpec, start: int = 0, *, finds_fix: bool = False
     ) -> None:
-        self._subject = subject
+        self.rates: Rates | None = None
         self._history = history
-        self._sampler = sampler
+        self._experiment = history.experiment
         self._spec = spec
-        self._start, self._last = start, len(subject.steps) - 1
+        self._finds_fix = finds_fix
+        self._start, self._last = start, history.last
+        self._length = history.last - start + 1
         self._samples: dict[int, list[Sample]] = defaultdict(list)
         self._signatures: set[Signature] = set()
         """Those of the bad end's first failures, to which every sample is compared."""
-        self._spent: BudgetSpent | None = None
 
     def locate(self) -> Located:
-        length, width = self._last - self._start + 1, self._sampler.trials.parallel
-        belief = find_rise(length, self._evidence(), self._attempt, width)
-        if belief is None:
-            raise NoAnswer("Only the bad end can be run, or all else fails in another way.")
+        self._experiment.expects_noise = True
+        self._experiment.so_far = lambda: self._in_words(belief_in(self._length, self._evidence()))
+        belief = find_rise(self._length, self._evidence(), self._attempt, self._experiment.parallel)
+        if belief is None or belief.confidence < CONFIDENCE:
+            raise NoAnswer(self._in_words(belief))
         good, bad = belief.last_good + self._start, belief.first_bad + self._start
-        if belief.confidence < CONFIDENCE:
-            raise NoAnswer(self._why_not(belief, good, bad))
         self._history.run([good, bad])
         tallies = self._tallies()
         before = sum((x for at, x in tallies.items() if at <= good), Tally())
@@ -57,47 +66,47 @@ class FlakySearch:
         what = str(signature_of(failure)) if failure.error else "a hang"
 
         def describe(good: str, bad: str) -> str:
-            sides = ("from", "up to") if self._subject.finds_fix else ("up to", "from")
+            sides = ("from", "up to") if self._finds_fix else ("up to", "from")
             return (
                 f"Fails in {before.failed} of {counted(before.attempts, 'attempt')} {sides[0]} "
                 f"{good}, and in {after.failed} of {after.attempts} {sides[1]} {bad}, with {what}"
             )
 
-        steps = sorted(tallies.items(), reverse=self._subject.finds_fix)
+        steps = sorted(tallies.items(), reverse=self._finds_fix)
+        self.rates = Rates(
+            good=_rate(before),
+            bad=_rate(after),
+            steps={self._history.steps[at].label: _rate(x) for at, x in steps if x.attempts},
+        )
         return Located(
             Boundary(good, bad, bad, tuple(range(good + 1, bad)), 0),
-            SamplingCriterion(lambda trial: self._judge(trial, before.rate, after.rate)),
+            BySampling(lambda trial: self._judge(trial, before.rate, after.rate)),
             describe,
             failure.error,
             belief.confidence,
-            Rates(
-                good=_rate(before),
-                bad=_rate(after),
-                steps={self._subject.steps[at].label: _rate(x) for at, x in steps if x.attempts},
-            ),
         )
 
-    def _attempt(self, chosen: Sequence[int]) -> Evidence | None:
-        try:
-            self._sample([at + self._start for at in chosen])
-            # A failure of another kind may be one more form of the bad end's.
-            if any(not self._is_telling(x) for each in self._samples.values() for x in each):
-                for _ in range(_MOST_TO_JUDGE):
-                    if not 0 < len(self._failures()) < _ENOUGH_TO_KNOW_THE_FAILURE:
-                        break
-                    self._sample([self._last])
-        except BudgetSpent as spent:
-            self._spent = spent
-            return None
-        return self._evidence()
+    def _attempt(self, chosen: Sequence[int]) -> Evidence:
+        self._sample([at + self._start for at in chosen])
+        # A failure of another kind may be one more form of the bad end's.
+        if any(not self._is_telling(x) for each in self._samples.values() for x in each):
+            for _ in range(_MOST_TO_JUDGE):
+                if not 0 < len(self._failures()) < _ENOUGH_TO_KNOW_THE_FAILURE:
+                    break
+                self._sample([self._last])
+        evidence = self._evidence()
+        if self._length - 1 in evidence.skipped:
+            label, why = self._history.steps[-1].label, self._history.results[self._last].reason
+            raise NoAnswer(f"{label} fails, but not with the expected {self._spec.expect}: {why}.")
+        return evidence
 
     def _sample(self, positions: Sequence[int]) -> None:
-        trials = [self._subject.steps[at].trial() for at in positions]
-        for at, done in zip(positions, self._sampler.side_by_side(trials), strict=True):
-            self._history.keep(at, done)
+        found = self._experiment.sample(self._history.trials(positions))
+        for at, done in zip(positions, found, strict=True):
+            self._history.done.setdefault(at, done)
             self._samples[at] += done.samples
             if at == self._last and not done.result.outcome.ran:
-                label, why = self._subject.steps[at].label, done.result.reason
+                label, why = self._history.steps[at].label, done.result.reason
                 raise NoAnswer(f"{label} cannot be run: {why}. Choose another end.")
         self._signatures = set(map(signature_of, self._failures()[:20]))
 
@@ -130,9 +139,6 @@ class FlakySearch:
             if samples and not tallies[at].attempts
             if len(samples) >= _MOST_OTHER_FAILURES or not samples[0].outcome.ran
         ]
-        if self._last in skipped:
-            label, why = self._subject.steps[-1].label, self._history.results[self._last].reason
-            raise NoAnswer(f"{label} fails, but not with the expected {self._spec.expect}: {why}.")
         return Evidence(
             {at - self._start: tally for at, tally in tallies.items()},
             [at - self._start for at in (*skipped, *self._history.unrunnable) if at >= self._start],
@@ -142,7 +148,7 @@ class FlakySearch:
         """Attempt another environment until it is 99 times likelier to have one of two rates."""
         samples: list[Sample] = []
         while len(samples) < _MOST_TO_JUDGE:
-            samples += self._sampler.side_by_side([trial])[0].samples
+            samples += self._experiment.sample([trial])[0].samples
             tally = self._tally(samples)
             if not tally.attempts and len(samples) >= _MOST_OTHER_FAILURES:
                 return Status.OTHER
@@ -152,28 +158,30 @@ class FlakySearch:
                 return Status.BAD if odds > 0 else Status.GOOD
         return Status.SKIP
 
-    def _why_not(self, belief: Belief, good: int, bad: int) -> str:
-        steps, total = self._subject.steps, sum(self._tallies().values(), Tally())
+    def _in_words(self, belief: Belief | None) -> str:
+        """Say what is known, where it is not enough for an answer."""
+        steps, total = self._history.steps, sum(self._tallies().values(), Tally())
         seen = f"{total.failed} of {counted(total.attempts, 'attempt')} failed"
+        if belief is None:
+            return "Only the bad end can be run, or all else fails in another way."
         if not total.failed:
-            found = (
+            return (
                 f"The bad end, {steps[-1].label}, passed all {counted(total.attempts, 'attempt')}. "
                 "If it fails for someone else, their other versions may matter: give their "
                 "`pip freeze` with -r."
             )
-        elif total.failed == total.attempts and not self._spent:
-            found = f"All {total.attempts} attempts failed, so the script itself may be broken."
-        elif belief.no_change > belief.confidence:
-            found = (
+        if total.failed == total.attempts and belief.is_settled:
+            return f"All {total.attempts} attempts failed, so the script itself may be broken."
+        if belief.no_change > belief.confidence:
+            return (
                 f"It fails no more often at {steps[-1].label} than at {steps[self._start].label}, "
                 f"with a confidence of {belief.no_change:.0%}: {seen}."
             )
-        else:
-            found = (
-                f"No boundary is sure: {seen}, and the likeliest, {steps[good].label} → "
-                f"{steps[bad].label}, has a confidence of only {belief.confidence:.0%}."
-            )
-        return f"{found} {self._spent or ''}".rstrip()
+        good, bad = (steps[at + self._start].label for at in (belief.last_good, belief.first_bad))
+        return (
+            f"No boundary is sure: {seen}, and the likeliest, {good} → {bad}, "
+            f"has a confidence of only {belief.confidence:.0%}."
+        )
 
 
 def _rate(tally: Tally) -> Rate:

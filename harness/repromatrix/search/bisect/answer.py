@@ -1,0 +1,161 @@
+"""What `bisect` found, as a document, and the lines and pictures that show it."""
+
+import math
+from datetime import date
+from statistics import median_low
+
+from pydantic import ConfigDict, Field
+
+from repromatrix.quantities import format_move, format_number
+from repromatrix.report.formats.chart import Chart, Series
+from repromatrix.report.marks import MARKS
+from repromatrix.results import Outcome, Record
+from repromatrix.search.blame.answer import Blame, Facts
+from repromatrix.search.core.answer import TrialRecord
+from repromatrix.search.core.flaky import Rates
+from repromatrix.study.cells import Cell
+
+_BAR = 36
+
+
+class Transition(Record):
+    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
+
+    before: str
+    after: str
+    from_: Outcome = Field(alias="from")
+    to: Outcome
+    reason: str = ""
+
+
+class Numbers(Record):
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
+
+
+class MetricChange(Numbers):
+    """A number's values at two steps. A noisy one's are medians of attempts made in turn."""
+
+    last_good: str
+    first_bad: str
+    good: int | float
+    bad: int | float
+    ratio: float | None
+
+
+class Measurement(Numbers):
+    name: str
+    unit: str = ""
+    """`seconds` or `bytes` for the numbers that are built in."""
+    noisy: bool
+    good: int | float
+    bad: int | float
+    ratio: float | None
+    """These three are of the answer's boundary, or of the ends where there is none."""
+    jumps: list[MetricChange] = Field(default_factory=list)
+    drifts: list[MetricChange] = Field(default_factory=list)
+    values: dict[str, list[int | float]] = Field(default_factory=dict)
+    """What was measured at each step, oldest first."""
+
+
+class Bisection(Blame):
+    """A boundary, and the blame of its two sides."""
+
+    kind: str = ""
+    """`releases`, `dates` or `commits`."""
+    package: str = ""
+    cell: dict[str, str] = Field(default_factory=dict)
+    """The axes that were held still."""
+    finds_fix: bool = False
+    """The good end is the newer, so `last_good` is the first with the fix."""
+    last_good: str | None = None
+    first_bad: str | None = None
+    signature_from: str | None = None
+    exact: bool = False
+    skipped: list[str] = Field(default_factory=list)
+    dates: dict[str, date] = Field(default_factory=dict)
+    transitions: list[Transition] = Field(default_factory=list)
+    confirmations: list[TrialRecord] = Field(default_factory=list)
+    confirmed: bool | None = None
+    """Whether changing this package alone brings the failure; null where that does not apply."""
+    pin: str | None = None
+    link: str | None = None
+    strip: str = ""
+    confidence: float | None = None
+    """How sure the boundary is, in a search for a rate or a number."""
+    rates: Rates | None = None
+    metric: Measurement | None = None
+    switches: list[str] = Field(default_factory=list)
+    """Each NAME=VALUE with which the bad side was seen to behave as the good."""
+    yanked: list[str] = Field(default_factory=list)
+    """The yanked releases on the boundary, or passed over within it."""
+
+    def as_chart(self) -> Chart | None:
+        if not (metric := self.metric):
+            return None
+        title, series = f"{metric.name} in {self.repro}, by {self.package}", metric.values.values()
+        return Chart(title, metric.unit, list(metric.values), [Series("", list(series))])
+
+    def _facts(self) -> Facts:
+        def dated(label: str) -> str:
+            day = self.dates.get(label)
+            return f"{label} ({day})" if day and str(day) != label else label
+
+        names = ("Fixed in", "Last bad") if self.finds_fix else ("Last good", "First bad")
+        ends = zip(names, (self.last_good, self.first_bad), strict=True)
+        facts = [(name, dated(label)) for name, label in ends if label]
+        if self.signature_from and self.signature_from != self.first_bad:
+            facts.append(("Present form", dated(self.signature_from)))
+        if metric := self.metric:
+            kind = (
+                "medians of attempts made in turn" if metric.noisy else "the same at every repeat"
+            )
+            facts.append(("Values", f"{format_move(metric.good, metric.bad, metric.unit)}; {kind}"))
+        if self.confidence is not None:
+            # Rounded down, so that nothing short of certain reads as 100%.
+            facts.append(("Confidence", f"{math.floor(self.confidence * 1000) / 10:g}%"))
+        facts += [("Switch", switch) for switch in self.switches]
+        if self.cell:
+            facts.append(("Held at", str(Cell(self.cell))))
+        if len(self.transitions) > 1 or not self.answered:
+            facts += [
+                ("Transition", f"{t.before} → {t.after}: {t.from_} → {t.to} {t.reason}".rstrip())
+                for t in self.transitions
+            ]
+        if self.confirmed:
+            what = "the change" if self.metric else "the failure"
+            facts.append(("Confirmed", f"changing {self.package} alone brings {what}"))
+        return [*facts, *super()._facts()]
+
+    def _links(self) -> list[str | None]:
+        return super()._links() or [self.link]
+
+    def _picture(self) -> list[str]:
+        """Return the strip chart of a steady failure, or a bar for each step that was sampled."""
+        rows = {}
+        if metric := self.metric:
+            for label, values in metric.values.items():
+                value, count = (
+                    median_low(values),
+                    f", median of {len(values)}" if metric.noisy else "",
+                )
+                rows[label] = value, format_number(value, metric.unit) + count
+        elif self.rates:
+            for label, x in self.rates.steps.items():
+                rows[label] = x.failed / x.attempts, f"{x.failed} of {x.attempts} failed"
+        elif self.strip:
+            seen = {probe.outcome.value for probe in self.probes} | {"not-run"}
+            legend = [f"{x.glyph} {x.meaning}" for key, x in MARKS.items() if key in seen]
+            return [self.strip, "  ".join([*legend, "· not tried"])]
+        return _bars(rows)
+
+
+def _bars(rows: dict[str, tuple[float, str]]) -> list[str]:
+    finite = [0, *(value for value, _ in rows.values() if math.isfinite(value))]
+    low, span, width = min(finite), max(finite) - min(finite) or 1, max(map(len, rows), default=0)
+    lines = []
+    for label, (value, text) in rows.items():
+        # A bar runs from zero to its value, which may lie to the left.
+        ends = sorted(round((x - low) / span * _BAR) for x in (0, value if value in finite else 0))
+        bar = " " * ends[0] + "█" * (ends[1] - ends[0])
+        lines.append(f"{label:<{width}} │{bar:<{_BAR}} {text}")
+    return lines

@@ -1,0 +1,102 @@
+"""Find every cause of a failure: name one, try its pin, and search again if that still fails."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from repromatrix.results import Culprit
+from repromatrix.search.blame.answer import Cause
+from repromatrix.search.blame.culprits import cause_seen_in, find_cause
+from repromatrix.search.blame.environment_diff import can_compare, change_name
+from repromatrix.search.blame.mixes import Mixes
+from repromatrix.search.core.algorithms import Status
+from repromatrix.search.core.answer import NoAnswer
+from repromatrix.search.core.criteria import Criterion, SameFailure, how_it_fails
+from repromatrix.search.core.trial import Trial
+from repromatrix.text import sentence
+
+
+def find_causes(
+    mixes: Mixes, criterion: Criterion, suspects: Sequence[Culprit] = ()
+) -> Iterator[Cause]:
+    """Yield each cause once its pin was tried. A suspect that explains the failure needs no search.
+
+    Where something still fails and its cause is not found, the last one has no culprit.
+    """
+    experiment, is_first = mixes.experiment, True
+    while True:
+        try:
+            checked = (_as_suspected(each, mixes, criterion) for each in suspects)
+            cause = next(filter(None, checked), None) or find_cause(mixes, criterion)
+        except NoAnswer as why:
+            if is_first:
+                raise
+            yield Cause([], sentence(f"It {how_it_fails(mixes.diff.bad)}") + f" {why}")
+            return
+        experiment.so_far = lambda found=cause: f"{found.summary} That is not yet tried as a fix."  # type: ignore[misc]
+        cause, held, status = _try_pins(cause, mixes, criterion)
+        yield cause
+        experiment.so_far, is_first = lambda: "There may be a further cause.", False
+        if held is None:
+            return
+        result = experiment.run([held])[0].result
+        if status is not Status.BAD:
+            if not isinstance(criterion, SameFailure):
+                return
+            other = SameFailure.since(mixes.diff.good, result, mixes.space.repro.spec)
+            # A pass with fewer tests is a failure only in a search for a test.
+            if not other or (other.test and not criterion.test) or not can_compare(result):
+                return
+            criterion = other
+        mixes = Mixes(replace(mixes.diff, bad=result), mixes.space, experiment)
+
+
+def _as_suspected(suspect: Culprit, mixes: Mixes, criterion: Criterion) -> Cause | None:
+    """Return the cause, if moving one package between two releases turns the good side bad."""
+    diff, change = mixes.diff, change_name(suspect)
+    good, bad = suspect.last_good, suspect.first_bad
+    if not (good and bad and change in diff.changes and diff.spans(change, (good, bad))):
+        return None
+    expected = {good: Status.GOOD, bad: Status.BAD}
+    trials = {x: mixes.trial([change], {change: x}, f"good + {change} {x}") for x in expected}
+    # The two sides themselves are known.
+    if diff.side_of(change, good) == 0:
+        del trials[good]
+    if diff.side_of(change, bad) == 1 and diff.changes == [change]:
+        del trials[bad]
+    if mixes.judge(list(trials.values()), criterion) != [expected[x] for x in trials]:
+        return None
+    failed = mixes.experiment.run([trials[bad]])[0].result if bad in trials else diff.bad
+    return cause_seen_in(failed, suspect, criterion)
+
+
+def _try_pins(
+    cause: Cause, mixes: Mixes, criterion: Criterion
+) -> tuple[Cause, Trial | None, Status]:
+    """Run the bad side with each culprit held back. Return the trial that did best, with how.
+
+    The cause comes back without any pin that did less than that.
+    """
+    tried: dict[str, tuple[Trial, Status]] = {}
+    notes = list(cause.notes)
+    for culprit in cause.culprits:
+        change, version = change_name(culprit), culprit.last_good if culprit.pin else None
+        if version and mixes.diff.side_of(change, version) == 0:
+            version = None
+        applied = mixes.holding_back(change, version)
+        if applied is None:
+            notes.append(f"{culprit.package} cannot be held back in the bad environment")
+            continue
+        if along := sorted(set(mixes.diff.changes) - applied - {change}):
+            notes.append(f"holding {culprit.package} back takes {', '.join(along)} back too")
+        if applied - {change} or len(cause.culprits) > 1:  # or else it is the known good side
+            at = {change: version} if version else None
+            trial = mixes.trial(applied, at, f"bad, with {culprit.pin or f'{change} undone'}")
+            tried[change] = trial, mixes.experiment.judge([trial], criterion)[0]
+    order = (Status.GOOD, Status.OTHER, Status.BAD, Status.SKIP)
+    held, best = min(tried.values(), key=lambda x: order.index(x[1]), default=(None, Status.GOOD))
+    worse = {change for change, (_, status) in tried.items() if status is not best}
+    culprits = [
+        each.model_copy(update={"pin": None}) if change_name(each) in worse else each
+        for each in cause.culprits
+    ]
+    return replace(cause, culprits=culprits, notes=notes), held, best
