@@ -36,6 +36,16 @@ def test_only_an_edit_to_what_was_read_runs_it_again(user, index, backend):
     assert (again.outcome, again.cached) == ("pass", True)
 
 
+@pytest.mark.parametrize("name", ["colorsys.py", "colorsys/__init__.py", "colorsys.abi3.so"])
+def test_a_new_module_of_any_kind_that_hides_an_imported_one_runs_it_again(user, index, name):
+    user.study("import colorsys")
+    assert user.one().outcome == "pass"
+    user.write("colorsys.txt", "")
+    assert user.one().cached
+    user.write(name, "1 / 0")
+    assert user.one().outcome == "fail"
+
+
 def test_a_script_beside_huge_data_starts_at_once_and_is_told_of_mounts_if_it_reads_it(user, index):
     with open(user.folder / "weights", "wb") as file:
         file.truncate(200 << 30)

@@ -93,7 +93,7 @@ class LazyCopy:
         if self.levels.get(path, TREE) < level and (level == TREE or self.levels[path] < WHOLE):
             self._asked_at = since = time.monotonic()
             try:
-                for entry in self._ask(path[len(self.root) :], level, since):
+                for entry in self._request(path[len(self.root) :], level, since):
                     if self.root + entry["path"] in self.levels:  # else a mount covers it
                         place(self.root, entry, self.levels)
             finally:
@@ -104,7 +104,7 @@ class LazyCopy:
         if path in self.levels and not os.path.isdir(path):
             self.levels[path] = WHOLE
 
-    def _ask(self, path: str, level: int, since: float) -> Any:
+    def _request(self, path: str, level: int, since: float) -> Any:
         with open("requests", "a") as file:
             file.write(json.dumps([path, level]) + "\n")
         line = b""

@@ -19,7 +19,7 @@ from repromatrix.results import Hardware, Outcome
 from repromatrix.runner.attempt_folder import AttemptFolder
 from repromatrix.runner.copy_server import serving
 from repromatrix.runner.dependencies import find_dependencies, still_hold
-from repromatrix.runner.observe import Record, excerpt, observe, read_ending
+from repromatrix.runner.observe import Fields, excerpt, observe, read_ending
 from repromatrix.runner.plan import Runnable
 from repromatrix.runner.source_builds import SourceBuildWarnings
 from repromatrix.runner.suspects import check_copy_sufficed, was_disturbed, was_seen_whole
@@ -158,7 +158,7 @@ class Attempts:
 
     def _execute(
         self, request: _Request, *, private: bool, watch: bool
-    ) -> tuple[AttemptKey, StoredAttempt, Record]:
+    ) -> tuple[AttemptKey, StoredAttempt, Fields]:
         job, executor, backend = request.plan.job, self.executor, self.backend
         program = job.program()
         # Before the install, which may take minutes.

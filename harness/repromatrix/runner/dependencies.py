@@ -13,7 +13,7 @@ from repromatrix.digest import digest
 from repromatrix.guest.accesses import host_state, is_below
 from repromatrix.inputs.program_files import ProgramFiles
 from repromatrix.resolve.git_versions import GIT
-from repromatrix.runner.observe import Record
+from repromatrix.runner.observe import Fields
 from repromatrix.store.migrations import format_2
 
 _LIMITS = ("AS", "DATA", "FSIZE", "NOFILE", "NPROC", "STACK")
@@ -28,7 +28,7 @@ def still_hold(states: Mapping[str, str], files: ProgramFiles) -> bool:
         return False
 
 
-def find_dependencies(files: ProgramFiles, ending: Record, *, is_remote: bool) -> dict[str, str]:
+def find_dependencies(files: ProgramFiles, ending: Fields, *, is_remote: bool) -> dict[str, str]:
     """Return the state of all that the watcher saw or, with no watcher, of the repro's folders."""
     states = {}
     for kind, path in ending["inside"] if ending.get("watched") else _all_of(files):

@@ -25,7 +25,8 @@ _WORKER_CRASH = re.compile(r"^(?:Process \S+|Exception in thread .+):\n(?=Traceb
 _STOPPED = ("KeyboardInterrupt", "BrokenPipeError")
 _SUGGESTION = re.compile(r"\. Did you (?:mean|forget)\b.*\?$")
 
-Record = Mapping[str, Any]
+Fields = Mapping[str, Any]
+"""What the supervisor or a probe wrote down."""
 Chain = Sequence[Mapping[str, Any]]
 
 
@@ -36,7 +37,7 @@ def excerpt(text: str) -> str:
     return f"{head}\n[...]\n{tail.partition(chr(10))[2] or tail}"
 
 
-def read_ending(attempt: AttemptFolder) -> tuple[Record, str]:
+def read_ending(attempt: AttemptFolder) -> tuple[Fields, str]:
     """Return the supervisor's record and the program's output."""
     try:
         ending = json.loads((attempt.folder / "ending.json").read_bytes())
@@ -48,7 +49,7 @@ def read_ending(attempt: AttemptFolder) -> tuple[Record, str]:
     return ending, log
 
 
-def observe(attempt: AttemptFolder, ending: Record, log: str) -> Observation:
+def observe(attempt: AttemptFolder, ending: Fields, log: str) -> Observation:
     aliased, records = attempt.with_aliases, _records(attempt.folder)
     first = records.pop(str(ending.get("pid")), None)
     children = list(records.values())
@@ -99,7 +100,7 @@ def observe(attempt: AttemptFolder, ending: Record, log: str) -> Observation:
     )
 
 
-def device_of(records: Sequence[Record]) -> str | None:
+def device_of(records: Sequence[Fields]) -> str | None:
     """Return the attempt's device. One process's fallback to the CPU taints all of it.
 
     Where no framework says anything, a CUDA context counts as the GPU.
@@ -116,13 +117,13 @@ def _is_startup_error(message: str) -> bool:
     return any(re.search(pattern, message) for pattern in patterns)
 
 
-def _records(folder: Path) -> dict[str, Record]:
+def _records(folder: Path) -> dict[str, Fields]:
     """Return the probes' records by process id, the last written first."""
     paths = sorted(folder.glob("record*/*.txt"), key=lambda path: -path.stat().st_mtime_ns)
     return {x.stem: {**ast.literal_eval(x.read_text()), "saved": x.stat().st_mtime} for x in paths}
 
 
-def _deaths(first: Record | None, children: Sequence[Record], log: str) -> Iterator[Chain]:
+def _deaths(first: Fields | None, children: Sequence[Fields], log: str) -> Iterator[Chain]:
     """Yield what child processes died of, but for those that a test suite started."""
     suites = [x for x in (first, *children) if x and x["tests"] is not None]
     for child in reversed(children):
@@ -135,7 +136,7 @@ def _deaths(first: Record | None, children: Sequence[Record], log: str) -> Itera
         yield from _printed_crashes(_PROCESS_CRASH, log)
 
 
-def _was_handled(record: Record, ending: Record) -> bool:
+def _was_handled(record: Fields, ending: Fields) -> bool:
     """Tell whether a suite failed under a Python parent that went on to succeed."""
     succeeded = ending["how"] == "exited" and ending["status"] == 0
     return bool(succeeded and record["is_nested"] and "failed" in record["tests"].values())
@@ -147,7 +148,7 @@ def _merged(suites: Sequence[Mapping[str, str]]) -> dict[str, str]:
 
 
 def _ended_by(
-    first: Record | None, children: Sequence[Record], log: str, status: int, *, is_python: bool
+    first: Fields | None, children: Sequence[Fields], log: str, status: int, *, is_python: bool
 ) -> list[Chain]:
     """Return the exceptions that ended a program: its own, or a child's that it only passed on."""
     if first and first["exceptions"]:
@@ -170,7 +171,7 @@ def _ended_by(
     return [chain for chain in printed if chain[0]["types"][0] not in handled]
 
 
-def _with_relayed(parent: Record, others: Sequence[Record]) -> list[Chain]:
+def _with_relayed(parent: Fields, others: Sequence[Fields]) -> list[Chain]:
     """Return a process's exceptions, after those of a child whose failure it only passed on."""
     own, rest = parent["exceptions"], [each for each in others if each is not parent]
     # An earlier child's failure was handled.
@@ -181,7 +182,7 @@ def _with_relayed(parent: Record, others: Sequence[Record]) -> list[Chain]:
 
 
 def _failed_before_stop(
-    first: Record | None, children: Sequence[Record], log: str, *, survived: bool
+    first: Fields | None, children: Sequence[Fields], log: str, *, survived: bool
 ) -> list[Chain]:
     """Return what had failed when a program was stopped, and may be why it never ended."""
     chains: list[Chain] = []

@@ -5,7 +5,7 @@ import re
 
 from repromatrix.errors import UnavailableError
 from repromatrix.runner.attempt_folder import AttemptFolder
-from repromatrix.runner.observe import Record
+from repromatrix.runner.observe import Fields
 from repromatrix.store.entries import StoredAttempt
 from repromatrix.study.job import Program
 
@@ -13,7 +13,7 @@ _PATH = re.compile(r"[\w./@+-]+")
 _TAIL = 4000
 
 
-def was_seen_whole(ending: Record, program: Program, *, is_isolated: bool, passed: bool) -> bool:
+def was_seen_whole(ending: Fields, program: Program, *, is_isolated: bool, passed: bool) -> bool:
     """Tell whether an attempt's dependencies are all that its result rests on."""
     is_online = program.network or not is_isolated
     if ending.get("watched"):
@@ -23,7 +23,7 @@ def was_seen_whole(ending: Record, program: Program, *, is_isolated: bool, passe
     return "watched" in ending and is_closed and (passed or not is_online)
 
 
-def check_copy_sufficed(attempt: AttemptFolder, ending: Record, log: str) -> None:
+def check_copy_sufficed(attempt: AttemptFolder, ending: Fields, log: str) -> None:
     """Raise if an attempt could not be given a file that it needed."""
     if ending["how"] == "refused":
         raise UnavailableError(ending["reason"])
@@ -46,7 +46,7 @@ def check_copy_sufficed(attempt: AttemptFolder, ending: Record, log: str) -> Non
             )
 
 
-def was_disturbed(ending: Record, entry: StoredAttempt) -> bool:
+def was_disturbed(ending: Fields, entry: StoredAttempt) -> bool:
     """Tell whether a signal broke off a call that, unwatched, is too quick to be interrupted."""
     log = entry.observation.log if entry.observation else ""
     return bool(ending.get("watched")) and "Interrupted system call" in log[-_TAIL:]

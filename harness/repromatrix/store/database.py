@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from repromatrix.errors import HostError, InputError
 from repromatrix.secrets.door import door, hide
 from repromatrix.store.entries import StoredSearch
-from repromatrix.store.keys import Entry, Key
+from repromatrix.store.keys import Key, Stored
 from repromatrix.store.migrations import format_1
 from repromatrix.system.textfile import write_atomically
 
@@ -49,13 +49,13 @@ class Store:
         """The kinds of entry that it had when first asked."""
         return {kind for (kind,) in self._select("SELECT DISTINCT kind FROM entries", ())}
 
-    def get(self, key: Key[Entry]) -> Entry | None:
+    def get(self, key: Key[Stored]) -> Stored | None:
         format_1.move_entry(key, self.kinds, self._execute)
         query = "SELECT json FROM entries WHERE kind = ? AND key = ?"
         rows = self._select(query, (key.kind, key.digest))
         return self._open(key, key.digest, rows[0][0]) if rows else None
 
-    def put(self, key: Key[Entry], entry: Entry) -> Entry:
+    def put(self, key: Key[Stored], entry: Stored) -> Stored:
         """Store an entry with its secrets sealed, and return it as it will be read back."""
         format_1.move_entry(key, self.kinds, self._execute)
         text = door().sealed(entry.model_dump_json(by_alias=True))
@@ -64,11 +64,11 @@ class Store:
         )
         return self._parse(key.model, text) or entry
 
-    def forget(self, key: Key[Entry]) -> None:
+    def forget(self, key: Key[Stored]) -> None:
         format_1.move_entry(key, self.kinds, self._execute)
         self._execute("DELETE FROM entries WHERE kind = ? AND key = ?", (key.kind, key.digest))
 
-    def variants(self, key: Key[Entry]) -> list[tuple[str, Entry]]:
+    def variants(self, key: Key[Stored]) -> list[tuple[str, Stored]]:
         """Return the entries whose keys extend this one, with their digests, the newest first."""
         query = "SELECT key, json FROM entries WHERE kind = ? AND key > ? AND key < ?"
         values = (key.kind, f"{key.digest}-", f"{key.digest}.")
@@ -109,7 +109,7 @@ class Store:
         """Read, without making a store where there is none."""
         return self._execute(query, values) if self.exists else []
 
-    def _open(self, key: Key[Entry], digest: str, text: str) -> Entry | None:
+    def _open(self, key: Key[Stored], digest: str, text: str) -> Stored | None:
         """Parse a row, and seal any secret that it holds from before it was known as one."""
         entry, known = self._parse(key.model, text), door()
         if entry and known.text(text) != text:
@@ -119,7 +119,7 @@ class Store:
                 self._execute(query, (sealed, key.kind, digest, text))
         return entry
 
-    def _parse(self, model: type[Entry], text: str) -> Entry | None:
+    def _parse(self, model: type[Stored], text: str) -> Stored | None:
         """Return None for an entry that is damaged, or holds a secret that was not given now."""
         unsealed = door().unsealed(text)
         try:

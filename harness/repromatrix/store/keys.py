@@ -20,13 +20,13 @@ from repromatrix.study.job import Job
 from repromatrix.study.model import Repro
 
 KEY_VERSION = 2
-Entry = TypeVar("Entry", bound=BaseModel)
+Stored = TypeVar("Stored", bound=BaseModel)
 
 
 @dataclass(frozen=True)
-class Key(Generic[Entry]):
+class Key(Generic[Stored]):
     kind: str
-    model: type[Entry]
+    model: type[Stored]
     digest: str
     parts: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
     """What the digest was made from, so that a migration can work out another."""
@@ -43,7 +43,7 @@ class Identity:
     """What the digest was made from, as in a `Key`."""
 
 
-def make_key(kind: str, model: type[Entry], fields: Mapping[str, object]) -> Key[Entry]:
+def make_key(kind: str, model: type[Stored], fields: Mapping[str, object]) -> Key[Stored]:
     # Empty fields are left out, so that adding one with an empty default orphans nothing.
     given = {name: value for name, value in fields.items() if value}
     return Key(kind, model, digest(KEY_VERSION, kind, given), fields)
