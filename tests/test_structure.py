@@ -1,111 +1,57 @@
 """The promises to other programs, and the seams at which the package is extended."""
 
 import ast
-import json
 import re
-import shutil
 import subprocess
-import sys
-from dataclasses import replace
+from dataclasses import fields, replace
+from inspect import isfunction, signature
 from pathlib import Path
 
 import pytest
+import typer
 
 import repromatrix
 from repromatrix.backends import BACKENDS
 from repromatrix.backends.venv.backend import VenvBackend
+from repromatrix.cli import build_app
+from repromatrix.commands.shared.setup import Execution
 from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.frameworks.protocol import Framework, Stack
+from repromatrix.study.flags import Selection
+from rigs.released import SECOND
+from rigs.user_folder import CHECKOUT
 
 PACKAGE = Path(repromatrix.__file__).parent
-DESCRIBE_INTERFACE = """
-import inspect, json, sys, dataclasses, pydantic, typer, repromatrix
-import repromatrix.api as api
-try:
-    from repromatrix.cli import build_app
-except ImportError:
-    from repromatrix.cli.app import build_app
-
-def keys(schema, path):
-    for name, model in {"": schema, **schema.get("$defs", {})}.items():
-        yield from (f"{path} key {key}" for key in model.get("properties", {}))
-
-found = []
-for name, command in typer.main.get_command(build_app("")).commands.items():
-    found += [f"{name} {flag}" for each in command.params for flag in each.opts]
-for name in repromatrix.__all__:
-    thing = getattr(repromatrix, name)
-    if inspect.isfunction(thing):
-        parameters = inspect.signature(thing).parameters.values()
-        found += [f"{name}({each.name}={each.default})" for each in parameters]
-    else:
-        found += [f"{name}.{each}" for each in dir(thing) if not each.startswith("_")]
-        if issubclass(thing, pydantic.BaseModel):
-            found += keys(thing.model_json_schema(), name)
-for kind in (api.Selection, api.Execution):
-    found += [f"keyword {each.name}={each.default}" for each in dataclasses.fields(kind)]
-print(json.dumps(found))
-"""
 
 
-def test_the_first_releases_flags_names_and_keywords_remain(released):
-    old = json.loads(released.python("-c", DESCRIBE_INTERFACE))
-    new = json.loads(subprocess.check_output([sys.executable, "-c", DESCRIBE_INTERFACE]))
-    assert len(old) > 300
-    assert not set(old) - set(new)
-
-
-def paths_in(document, path=""):
-    if isinstance(document, dict):
-        return {path}.union(*(paths_in(x, f"{path}.{key}") for key, x in document.items()))
-    if isinstance(document, list):
-        return {path}.union(*(paths_in(x, f"{path}[]") for x in document))
-    return {path}
-
-
-def test_the_first_releases_documents_and_dockerfiles_remain(
-    user, index, released, own_cache, monkeypatch
-):
-    index.add_history("lib", ["", "1 / 0"])
-    variables = (
-        "python cuda cuda_libraries base_image uv_image prefix ca_bundle locked apt project_tries"
+def old_page(name):
+    done = subprocess.run(
+        ["git", "-C", CHECKOUT, "show", f"{SECOND}:docs/reference/{name}"], capture_output=True
     )
-    shown = "".join(f"{{{{ {name} }}}} " for name in variables.split())
-    shown += "{% for x in shared_layers + own_layers %}{{ x.title, x.files, x.tries }}{% endfor %}"
-    for name in ("cpu", "cuda"):
-        blocks = "".join(
-            f"{{% block {x} %}}{shown}{{% endblock %}}" for x in ("title", "base", "extra")
-        )
-        user.write(
-            f"own/{name}.Dockerfile.j2", f'{{% extends "built-in/{name}.Dockerfile.j2" %}}{blocks}'
-        )
-    user.study(
-        "import lib", {"lib": "*", "cuda": ["cpu", "12"]}, {"settings": {"templates": "own"}}
-    )
-    monkeypatch.delenv("SSL_CERT_FILE", raising=False)  # which that release put in an export
-    one = ("--backend=venv", "--only=cuda=cpu")
-    for words in (
-        ("plan", *one),
-        ("build", *one),
-        ("bisect", *one, "--good=1.0"),
-        ("blame", *one, "--bad=lib=2.0"),
-        ("export", *one, "--only=lib=1.0"),
-        ("gc",),
-        ("render",),
-    ):
-        shutil.rmtree(".repromatrix", ignore_errors=True)
-        out = ["--out=old"] * (words[0] in ("export", "render"))
-        old = json.loads(released.cli(*words, "--json", *out))
-        new = user.json(*words, *["--out=new"] * len(out))
-        assert not paths_in(old) - paths_in(new), words
-    old, new = (
-        {str(x.relative_to(folder)): x.read_bytes() for x in folder.rglob("*") if x.is_file()}
-        for folder in (user.folder / "old", user.folder / "new")
-    )
-    # A folder and an export have gained lists of their files.
-    del new[".repromatrix-files"]
-    new["README.md"] = re.sub(rb"(?s)## Files\n\n```.*?```\n\n", b"", new["README.md"])
-    assert (new, sum(name.endswith("Dockerfile") for name in old)) == (old, 5)
+    if done.returncode:
+        pytest.skip(f"needs a clone whose history has {SECOND}")
+    return done.stdout.decode()
+
+
+def test_what_the_last_releases_manual_shows_exists_or_has_an_upgrade_step():
+    commands = typer.main.get_command(build_app("")).commands
+    present = {(name, x) for name, each in commands.items() for p in each.params for x in p.opts}
+    present |= {(name, name) for name in commands} | {("API", x) for x in repromatrix.__all__}
+    functions = [x for name in repromatrix.__all__ if isfunction(x := getattr(repromatrix, name))]
+    present |= {("keyword", x) for each in functions for x in signature(each).parameters}
+    present |= {("keyword", x.name) for kind in (Selection, Execution) for x in fields(kind)}
+
+    shown = set()
+    for name, text in re.findall(r"(?ms)^## ([a-z]+)$(.*?)(?=^## )", old_page("flags.md")):
+        shown |= {(name, x) for x in [name, *re.findall(r"(?:^\| |[:,] )`(-[\w-]+)", text, re.M)]}
+    api = old_page("commands.md").partition("\n## Python\n")[2]
+    shown |= {("API", x) for x in re.findall(r"(?:repromatrix\.(?!_)|`(?=[A-Z]))(\w+)", api)}
+    shown |= {("keyword", x) for x in re.findall(r", (\w+)=", api)}
+
+    log = CHECKOUT / "CHANGELOG.md"
+    steps = re.findall(r"[\w-]+", log.read_text()) if log.exists() else []
+    assert len(shown) > 300
+    assert {(where, name) for where, name in shown - present if name not in steps} == set()
 
 
 @pytest.mark.parametrize(

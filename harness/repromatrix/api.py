@@ -52,7 +52,7 @@ def run(
         preflight=preflight,
         venv=Path(venv) if venv else None,
         blame_since=baseline_to_blame(old, blame),
-    )
+    ).run
     if done.interrupted:
         raise KeyboardInterrupt
     return done

@@ -13,9 +13,6 @@ RESULTS_FORMAT = 1
 TIME, MEMORY = "time", "memory"
 """The numbers that every attempt has: its seconds, and its peak in bytes."""
 
-REPORT_LISTING = ".repromatrix-files"
-"""The list of the files that we wrote in a folder of reports."""
-
 
 class Outcome(StrEnum):
     PASS = "pass"
@@ -222,7 +219,7 @@ class SearchSummary(Record):
     probes: list[SearchProbe] = Field(default_factory=list)
     """Each step that was tried."""
     kind: str | None = None
-    """`releases`, `dates` or `commits`. Older files lack this field and those below."""
+    """`releases`, `dates` or `commits`."""
     cell: dict[str, str] | None = None
     """The axes that were held still."""
     signature_from: str | None = None

@@ -132,7 +132,7 @@ def test_the_study_that_init_writes_names_a_schema_that_it_meets(user):
 
 
 def test_the_published_results_validate_and_damaged_ones_do_not(user):
-    schema = user.json("schema", "results")
+    schema = user.json("schema", "run")
     run = json.loads((CHECKOUT / "reports/published/results.json").read_text())
     assert mistakes(schema, run) == []
     assert mistakes(schema, run | {"results": [run["results"][0] | {"outcome": "fine"}]})

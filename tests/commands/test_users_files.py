@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from repromatrix.errors import InputError
-from rigs.index import buildable_files
+from rigs.index import buildable_files, wheel_bytes
 from rigs.user_folder import PYTHON
 
 
@@ -59,6 +59,30 @@ def test_a_build_folder_lacks_the_projects_secrets_and_is_written_twice(user, in
     assert "left out as private: .env" in user.cli("render").stdout
     (project,) = user.folder.glob("reports/dockerfiles/r/*/project")
     assert [(project / name).exists() for name in ("pyproject.toml", ".env")] == [True, False]
+
+
+def test_render_knows_its_files_without_their_list_and_refuses_before_it_removes_any(user, index):
+    (user.folder / "tool-1-py3-none-any.whl").write_bytes(wheel_bytes("tool", "1"))
+    user.study("import tool", requires=["./tool-1-py3-none-any.whl"])
+    user.cli("render")
+    (user.folder / "reports/.repromatrix-files").unlink()
+    user.cli("render")
+    (direct,) = user.folder.glob("reports/dockerfiles/r/*/direct.txt")
+    direct.write_text("mine")
+    before = sorted(direct.parent.iterdir())
+    assert "direct.txt: would be replaced" in user.cli("render", code=2).stderr
+    assert sorted(direct.parent.iterdir()) == before
+
+
+def test_an_export_leaves_out_a_file_of_gits_even_if_it_is_named(user, index):
+    user.study("open('.git/HEAD')", files=[".git/HEAD"])
+    user.commit(".", {})
+    done = user.json("export", "--backend=venv", "--out=bug")
+    assert (done["outcome"], done["left_out"]) == (
+        "pass",
+        {"work/.git": "it is the repository's history"},
+    )
+    assert not (user.folder / "bug/work/.git").exists()
 
 
 def test_an_export_takes_private_files_only_when_asked_and_lists_its_own(user, index):

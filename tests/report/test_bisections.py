@@ -6,6 +6,7 @@ from report.samples import JVP, result, run_of
 from repromatrix.report.document import load_run
 from repromatrix.report.summary import summarise
 from repromatrix.results import Failure, SearchProbe, SearchSummary
+from repromatrix.store.migrations.results import upgrade_search
 
 OUTCOMES = {"+": "pass", "x": "reproduced", "!": "fail", "?": "not-run"}
 CELLS = [result(jax="0.4.3"), result("reproduced", "0.4.13"), result("reproduced", "0.4.30")]
@@ -124,7 +125,7 @@ def test_a_real_search_sharpens_the_advice_even_as_the_first_release_stored_it(u
     run = load_run("reports")
     first_fields = {"repro", "package", "summary", "last_good", "first_bad", "exact", "probes"}
     older = SearchSummary(**run.searches[0].model_dump(include=first_fields))
-    for each in (run, run.model_copy(update={"searches": [older]})):
+    for each in (run, run.model_copy(update={"searches": [upgrade_search(older)]})):
         made = summarise(each)
         assert made.sections[0].advice.startswith("Fails on lib ≥ 3.0. ")
         assert made.sections[0].advice.endswith(

@@ -65,3 +65,17 @@ def test_merge_names_the_missing_shard(tmp_path, command, saved, out):
     assert done.returncode == 0, done.stderr
     assert "shard 2/3 is missing" in done.stderr
     assert len(json.loads(done.stdout)["results"]) == len(load_run(tmp_path / out).results) == 2
+
+
+def test_the_gate_of_a_shard_knows_of_the_others_and_of_ignored_tests(user, index):
+    user.study("", {"env:A": "1"})
+    run = user.json("run", "--backend=venv", "--out=old")
+    user.study("", {"env:A": ["1", "2"]})
+    gate = ("run", "--backend=venv", "--baseline=old")
+    user.cli(*gate, "--shard=2/2")
+    assert "nothing was compared" in user.cli(*gate, "--only=env:A=2", code=1).stderr
+    run["results"][0]["tests"] = {"deleted": "passed"}
+    user.write("old/results.json", json.dumps(run))
+    user.cli(*gate, "--ignore-test=deleted")
+    user.cli("diff", "old", "reports", code=1)
+    user.cli("diff", "old", "reports", "--ignore-test=del*")

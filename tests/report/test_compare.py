@@ -1,16 +1,16 @@
 import pytest
 
 from report.samples import DELETED, gpu, result, run_of
-from repromatrix.report.compare import as_document, compare, describe
-from repromatrix.results import Failure
+from repromatrix.report.compare import compare, without_tests
+from repromatrix.report.formats.comparison import Diff, describe
+from repromatrix.results import Failure, text_key
 
 CONTROL = result(control=True)
 
 
 def kinds(old, new):
-    return [
-        kind for kind, found in as_document(compare(run_of(*old), run_of(*new))).items() if found
-    ]
+    document = Diff.of(compare(run_of(*old), run_of(*new))).model_dump(exclude={"uncompared"})
+    return [kind for kind, found in document.items() if found]
 
 
 @pytest.mark.parametrize(
@@ -74,3 +74,85 @@ def test_the_description_names_the_packages_behind_a_regression():
 def test_runs_with_no_cell_in_common_say_so():
     comparison = compare(run_of(result()), run_of(result(repro="other")))
     assert "nothing was compared" in describe(comparison)
+    assert comparison.exit_code == 1
+
+
+PASSING, GONE = result(), result("not-run", "0.4.3")
+OTHER = result(repro="other")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [
+        ([], [], 1),
+        ([GONE], [GONE], 1),
+        ([PASSING], [result("not-run")], 1),
+        ([PASSING], [result("error")], 3),
+        # One repro has gained an axis, beside another that still compares.
+        ([PASSING, OTHER], [result("fail", axes={"env:X": "1"}), OTHER], 1),
+        ([PASSING, result(jax="0.4.3")], [PASSING, GONE], 1),
+        ([PASSING, result(jax="0.4.3")], [PASSING, result("impossible", "0.4.3")], 1),
+        ([PASSING, result("fail", "0.4.3")], [PASSING, GONE], 0),
+        # The user left a cell or a repro out, or added one.
+        ([PASSING, result(jax="0.4.3"), OTHER], [PASSING], 0),
+        ([PASSING], [PASSING, result("fail", "0.4.3"), OTHER], 0),
+    ],
+)
+def test_the_gate_fails_on_cells_that_it_could_not_compare(old, new, code):
+    assert compare(run_of(*old), run_of(*new)).exit_code == code
+
+
+def test_a_shard_leaves_to_the_others_only_what_they_can_compare():
+    old, rest = run_of(PASSING, result(jax="0.4.3")), run_of(result("not-run"), GONE)
+    added = run_of(result(jax="0.6.0"), shard="3/3")
+    comparison = compare(old, added, rest)
+    assert (comparison.exit_code, comparison.lost) == (0, [])
+    assert compare(old, added, run_of(result("not-run", "0.7.0"))).exit_code == 1
+    assert compare(run_of(PASSING, shard="3/3"), added, rest).exit_code == 1
+    merged = compare(old, run_of(PASSING, shard="1,3/3"))
+    assert merged.uncompared == ["Without shard 2/3, the run lacks 1 passing cell."]
+
+
+@pytest.mark.parametrize("outcome", ["pass", "fail"])
+@pytest.mark.parametrize(
+    "now", [{}, {"c": "passed"}, *({"t[1]": x} for x in ("skipped", "xfailed"))]
+)
+def test_a_test_that_no_longer_passes_is_a_regression_unless_it_is_ignored(outcome, now):
+    old = run_of(result(outcome, tests={"t[1]": "passed", "b": "skipped"}))
+    new = run_of(result(outcome, tests=now))
+    comparison = compare(old, new)
+    assert (len(comparison.regressions), comparison.exit_code) == (1, 1)
+    assert f"test t[1]: passed -> {now.get('t[1]', 'absent')}" in describe(comparison)
+    assert "--ignore-test" in describe(comparison)
+    codes = [compare(without_tests(old, [x]), new).exit_code for x in ("t[1]", "t*", "b")]
+    assert codes == [0, 0, 1]
+
+
+INDEX = "jax==0.5.0 \\\n    --hash=sha256:aa"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        (INDEX, f"{INDEX} \\\n    --hash=sha256:bb", "the same"),
+        (INDEX, "", "the same versions"),
+        (
+            INDEX,
+            "jax @ ./local/1/jax.whl \\\n    --hash=sha256:bb",
+            "jax 0.5.0 from the index (sha256 aa) -> 0.5.0 from ./local/1/jax.whl (sha256 bb)",
+        ),
+        *(
+            (f"jax @ {was}", f"jax @ {now}", f"jax 0.5.0 from {was} -> 0.5.0 from {now}")
+            for was, now in [
+                ("./local/1/jax", "./local/2/jax"),
+                ("git+https://example.org/jax@1", "git+https://example.org/jax@2"),
+            ]
+        ),
+    ],
+)
+def test_other_files_with_the_same_version_are_a_change(old, new, said):
+    runs = (
+        run_of(result(outcome, files={"lock": text_key(lock)}), texts=[lock])
+        for outcome, lock in (("pass", old), ("fail", new))
+    )
+    assert f"    packages: {said}" in describe(compare(*runs)).splitlines()

@@ -6,7 +6,8 @@ from rich.console import Console
 
 from report.samples import result, run_of
 from repromatrix.commands.shared.console import Progress
-from repromatrix.report.compare import as_document, compare, describe
+from repromatrix.report.compare import compare
+from repromatrix.report.formats.comparison import Diff, describe
 from repromatrix.report.formats.heatmap.layout import lay_out_heatmap
 from repromatrix.report.formats.markdown import readme_part
 from repromatrix.report.formats.terminal import print_grid
@@ -35,7 +36,7 @@ def test_every_report_says_it_and_none_recommends_it(tmp_path):
         assert "uv pip install" not in text
     assert not (tmp_path / "recommended").exists()
     assert f"still: {SWAP}" in describe(unchanged)
-    assert as_document(unchanged)["departures"][0]["new"]["departures"] == [SWAP]
+    assert Diff.of(unchanged).model_dump()["departures"][0]["new"]["departures"] == [SWAP]
 
 
 def test_the_best_clean_pass_is_recommended():

@@ -6,13 +6,17 @@ import pytest
 
 from report.samples import result, run_of
 from repromatrix.errors import InputError
+from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.report.document import dump_run, load_run
-from repromatrix.report.folder import LISTING, REPORT_FILES, ReportFolder
-from repromatrix.report.publish import publish
+from repromatrix.report.folder import ReportFolder
+from repromatrix.report.publish import publish, report_names
+from repromatrix.report_files import LISTING
 from rigs.user_folder import CHECKOUT
 
 
-@pytest.mark.parametrize("name", [*REPORT_FILES, LISTING, "recommended", "recommended/bug.txt"])
+@pytest.mark.parametrize(
+    "name", [*report_names(with_regressions=False), LISTING, "recommended", "recommended/bug.txt"]
+)
 def test_a_users_file_is_refused_before_anything_is_written(tmp_path, name):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text("{}")
@@ -53,3 +57,16 @@ def test_merge_replaces_results_and_no_other_json(command, tmp_path):
     assert command("merge", "a.json", "--out=a.json").returncode == 0
     assert command("merge", "a.json", "--out=package.json").returncode == 2
     assert (tmp_path / "package.json").read_text() == "{}"
+
+
+@pytest.mark.parametrize("recipe", ["Dockerfile", "Apptainer.def"])
+def test_a_build_folder_with_no_list_is_known_by_its_recipe(tmp_path, recipe):
+    folder = ReportFolder(tmp_path)
+    folder.write(f"dockerfiles/r/c/{recipe}", "# Written by repromatrix; build it")
+    for name in ("direct.txt", "project/a/b.py", *(f"{each}.txt" for each in FRAMEWORKS)):
+        folder.write(f"dockerfiles/r/c/{name}", "")
+    (tmp_path / LISTING).unlink()
+    (tmp_path / "dockerfiles/r/c/notes.txt").write_text("mine")
+    folder = ReportFolder(tmp_path)
+    folder.remove(folder.files_under("dockerfiles"))
+    assert list(folder.files_under("dockerfiles")) == ["dockerfiles/r/c/notes.txt"]

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 import pytest
 from rich.console import Console
 
-from repromatrix.report.compare import as_document, compare, describe
+from repromatrix.report.compare import compare
+from repromatrix.report.formats.comparison import Diff, describe
 from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.publish import publish
 from repromatrix.results import Result, Run
@@ -72,7 +73,7 @@ def test_diff_reports_a_number_that_moved_beyond_its_noise(new, said):
     comparison = compare(Run(results=[result()]), Run(results=[new]))
     assert (comparison.regressions, comparison.unchanged) == ([], 1)
     assert re.findall(r"\w+ went .*", describe(comparison)) == [said] * bool(said)
-    assert len(as_document(comparison)["moved"]) == bool(said)
+    assert len(Diff.of(comparison).model_dump()["moved"]) == bool(said)
 
 
 def test_a_real_attempt_has_its_peak_memory_on_each_backend(user, index, backend):

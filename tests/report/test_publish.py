@@ -5,9 +5,9 @@ import pytest
 
 from report.samples import large, result, run_of
 from repromatrix.errors import InputError
-from repromatrix.report.folder import LISTING
 from repromatrix.report.formats import FORMATS
 from repromatrix.report.publish import publish
+from repromatrix.report_files import LISTING
 
 
 def test_the_files_returned_are_the_files_written(tmp_path):
@@ -23,13 +23,9 @@ def test_the_files_returned_are_the_files_written(tmp_path):
 
 
 def test_a_format_in_the_table_is_published_after_the_results(tmp_path, monkeypatch):
-    def write_title(summary, out):
-        (out / "title.txt").write_text(summary.title)
-        return [out / "title.txt"]
-
-    monkeypatch.setitem(FORMATS, "title", write_title)
+    monkeypatch.setitem(FORMATS, "title.txt", lambda summary: summary.title)
     written = publish(run_of(title="Mine"), tmp_path)
-    assert (written[0].name, written[-1].read_text()) == ("results.json", "Mine")
+    assert (written[0].name, (tmp_path / "title.txt").read_text()) == ("results.json", "Mine")
 
 
 def test_a_run_with_no_results_is_published(tmp_path):

@@ -15,9 +15,10 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from report.samples import BATCH, HOSTILE, X64, XLA, XLA_FLAGS, result, run_of, with_settings
-from repromatrix.report.compare import compare, describe
+from repromatrix.report.compare import compare
 from repromatrix.report.coordinates import setting_labels, value_in_words
 from repromatrix.report.document import load_run
+from repromatrix.report.formats.comparison import describe
 from repromatrix.report.formats.heatmap.layout import lay_out_heatmap
 from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.merge import merge_runs

@@ -19,6 +19,7 @@ from repromatrix.results import Run
 from repromatrix.store import entries, format_1, keys
 from repromatrix.store.attempt_keys import attempt_key, on_gpus
 from repromatrix.store.database import Store
+from repromatrix.store.migrations.results import upgrade_run
 from repromatrix.study.cells import Cell
 from repromatrix.study.flags import Selection
 from repromatrix.study.job import Job
@@ -52,7 +53,7 @@ repros:
 
 def stored_parts(document, again=()):
     """Return a run's content, in which fields that a release lacked have their defaults."""
-    run = Run.model_validate(document)
+    run = upgrade_run(Run.model_validate(document))
     measured = {"finished", "seconds", "peak_memory", "hardware", "files"}
     results = [
         result.model_dump(exclude={"cached", *(measured if is_new else ())})

@@ -6,23 +6,26 @@ from typing import Annotated
 import typer
 
 from repromatrix.commands.shared.console import JsonFlag, print_json
-from repromatrix.errors import ExitCode
-from repromatrix.report.compare import as_document, compare, describe
+from repromatrix.report.compare import compare, without_tests
 from repromatrix.report.document import load_run
+from repromatrix.report.formats.comparison import Diff, describe
+
+IgnoreTest = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ID", help="Do not compare this test. * matches anything. Repeatable."),
+]
 
 
 def diff(
     old: Annotated[Path, typer.Argument(help="The earlier results.json.")],
     new: Annotated[Path, typer.Argument(help="The later results.json.")],
+    ignore_test: IgnoreTest = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Compare two runs. Exits 1 on a regression, or else 3 if the new run has a host error."""
-    comparison = compare(load_run(old), load_run(new))
+    """Compare two runs. Exits 1 on a regression, or on what could not be compared."""
+    comparison = compare(without_tests(load_run(old), ignore_test or ()), load_run(new))
     if as_json:
-        print_json(as_document(comparison))
+        print_json(Diff.of(comparison).model_dump())
     else:
         print(describe(comparison))
-    if comparison.regressions:
-        raise typer.Exit(ExitCode.GATE)
-    if comparison.host_errors:
-        raise typer.Exit(ExitCode.HOST_ERROR)
+    raise typer.Exit(comparison.exit_code)

@@ -1,6 +1,5 @@
 """`repromatrix doctor`: check this host, an environment or a package list."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +13,13 @@ from repromatrix.doctor.environment import check_environment, check_packages
 from repromatrix.doctor.host import check_host
 from repromatrix.package_lists.given import read_given
 from repromatrix.resolve.sources import open_sources
+from repromatrix.results import Record
 from repromatrix.text import one_line
+
+
+class Checkup(Record):
+    findings: list[Check]
+    """One entry for each finding."""
 
 
 def doctor(
@@ -45,7 +50,7 @@ def doctor(
         of_python = list(check_environment(python, present)) if python else []
         checks += [*check_host(open_sources(settings_with_cache()), present), *of_python]
     if as_json:
-        print_json({"findings": [asdict(check) for check in checks]})
+        print_json(Checkup(findings=checks).model_dump())
         return
     for check in checks:
         print(f"{check.status:<8}{check.subject:<9}{one_line(check.finding, 600)}")

@@ -11,7 +11,7 @@ import typer
 from repromatrix.commands.shared.console import JsonFlag, print_json, say, show_progress
 from repromatrix.diagnosis.catalogue import UNKNOWN, Entry
 from repromatrix.diagnosis.expectation import expect_block
-from repromatrix.diagnosis.explanation import Explained, all_findings, explain_text
+from repromatrix.diagnosis.explanation import Explained, explain_text
 from repromatrix.diagnosis.general import TRY_CHECK
 from repromatrix.diagnosis.logtext import read_log, refuse_if_too_large
 from repromatrix.diagnosis.missing_names import is_own_module, missing_name
@@ -44,13 +44,9 @@ def explain(
     explained = explain_text(text, _entries_of(study) if study else ())
     spans = _check(explained, text, backend) if check else [None] * len(explained)
     if json:
-        failures = list(map(_as_document, explained, spans))
-        print_json(
-            failures[-1]
-            | {"findings": [each.model_dump() for each in all_findings(explained)]}
-            | {"name": next((x["name"] for x in reversed(failures) if x["name"]), None)}
-            | {"failures": failures if explained[-1].error else []}
-        )
+        from repromatrix.commands.json_schemas.explanation import explanation_of
+
+        print_json(explanation_of(explained, spans).model_dump())
         return
     sections = []
     for number, (each, span) in enumerate(zip(explained, spans, strict=True), start=1):
@@ -66,16 +62,6 @@ def explain(
             sections.append(f"# To paste into a repro:\n{expect_block(each.error).rstrip()}")
     encoding = sys.stdout.encoding or "utf-8"
     print("\n\n".join(sections).encode(encoding, "backslashreplace").decode(encoding))
-
-
-def _as_document(explained: Explained, span: "NameSpan | None") -> dict[str, object]:
-    error = explained.error
-    return {
-        "error": error.model_dump(include={"type", "message"}) if error else None,
-        "findings": [finding.model_dump() for finding in explained.findings],
-        "expect": expect_block(error) if error else None,
-        "name": span and span.model_dump(),
-    }
 
 
 def _check(explained: list[Explained], text: str, backend: str) -> "list[NameSpan | None]":

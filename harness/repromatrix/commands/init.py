@@ -26,6 +26,7 @@ from repromatrix.package_lists import PackageList
 from repromatrix.package_lists.given import read_given
 from repromatrix.resolve.environment import EnvironmentSpec, name_of, parse
 from repromatrix.resolve.sources import Sources, open_sources
+from repromatrix.results import Record
 from repromatrix.runner.default_python import instead_of_default
 from repromatrix.runner.python_choice import PythonChooser
 from repromatrix.secrets.addresses import without_credentials
@@ -36,6 +37,11 @@ from repromatrix.system.textfile import write_text
 WORKFLOW = ".github/workflows/compatibility.yml"
 _PINNED = "reported-requirements.txt"
 _CONSTRAINTS = "reported-constraints.txt"
+
+
+class NewFiles(Record):
+    written: list[str]
+    """The paths of the files that were written."""
 
 
 def init(
@@ -64,7 +70,7 @@ def init(
             folder, reported, script, package, github=github, sources=sources, listener=progress
         )
     if as_json:
-        print_json({"written": [str(path) for path in written]})
+        print_json(NewFiles(written=list(map(str, written))).model_dump())
         return
     for path in written:
         print(f"wrote {path}")

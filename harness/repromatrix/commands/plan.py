@@ -11,16 +11,12 @@ import typer
 from repromatrix.commands.shared.console import JsonFlag, print_json, say, show_progress
 from repromatrix.commands.shared.flags import shared_flags
 from repromatrix.commands.shared.setup import Execution, open_study, way_out
-from repromatrix.errors import (
-    HostError,
-    InputError,
-    suggest,
-)
+from repromatrix.errors import HostError, InputError, suggest
 from repromatrix.quantities import format_size
 from repromatrix.resolve.environment import exact_version, name_of
 from repromatrix.resolve.index import Index
 from repromatrix.resolve.lock import LockRequest
-from repromatrix.results import Outcome, Record
+from repromatrix.results import Outcome, Record, ReproCell
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.plan import Blocked, Described, Plan, Runnable
 from repromatrix.study.cells import Cell
@@ -31,9 +27,7 @@ _FORMATS = ("text", "json", "github")
 _RUNNABLE = "runnable"
 
 
-class PlannedJob(Record):
-    repro: str
-    cell: dict[str, str]
+class PlannedJob(ReproCell):
     state: str
     reason: str
     base_image: str | None
@@ -139,5 +133,7 @@ def _print_text(document: PlanDocument) -> None:
     counts = Counter(job.state for job in jobs)
     states = ", ".join(f"{n} {state}" for state, n in counts.most_common())
     print(f"{counted(len(jobs), 'job')}: {states}")
-    rest = f", plus the dependencies of {counted(unlocked, 'job')} not locked yet" * bool(unlocked)
-    print(f"download with an empty cache: {format_size(document.download.bytes)}{rest}")
+    download = format_size(document.download.bytes)
+    if unlocked:
+        download += f", plus the dependencies of {counted(unlocked, 'job')} not locked yet"
+    print(f"download with an empty cache: {download}")

@@ -6,14 +6,29 @@ from pathlib import Path
 from repromatrix.backends import BACKENDS
 from repromatrix.backends.protocol import DEFINITION, DOCKERFILE
 from repromatrix.commands.shared.console import JsonFlag, print_json, show_progress
-from repromatrix.commands.shared.dockerfiles import DockerfileWriter, Rendered, build_folder
+from repromatrix.commands.shared.dockerfiles import DockerfileWriter, build_folder
 from repromatrix.commands.shared.flags import Out, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
 from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.report.folder import ReportFolder
+from repromatrix.results import Record, ReproCell
 from repromatrix.study.flags import Selection
 from repromatrix.study.job import Job
 from repromatrix.system.process import map_in_parallel
+
+
+class Rendering(ReproCell):
+    dockerfile: str | None
+    """The Dockerfile's path, if one was written."""
+    definition: str | None
+    """The Apptainer definition's path, if one was written."""
+    reason: str
+    """Why nothing was written, or why it is not locked."""
+
+
+class Renderings(Record):
+    jobs: list[Rendering]
+    """One entry for each job."""
 
 
 @shared_flags(without=("force", "executor", "in_env"))
@@ -40,28 +55,22 @@ def render(
             evaluator, opened.snapshots, opened.sources, folder, redactor_for(jobs)
         )
 
-        def work(job: Job) -> Rendered:
+        def work(job: Job) -> Rendering:
             rendered = writer.write(evaluator.plan(job))
             progress.finished(job.label, None)
-            return rendered
+            return Rendering(
+                repro=job.repro.name,
+                cell=dict(job.cell),
+                dockerfile=rendered.path_of(DOCKERFILE),
+                definition=rendered.path_of(DEFINITION),
+                reason=rendered.reason,
+            )
 
-        done = list(
-            zip(jobs, map_in_parallel(work, jobs, opened.parallel, opened.stop), strict=True)
-        )
+        done = map_in_parallel(work, jobs, opened.parallel, opened.stop)
         folder.tidy()
     if as_json:
-        entries = [
-            {
-                "repro": job.repro.name,
-                "cell": dict(job.cell),
-                "dockerfile": each.path_of(DOCKERFILE),
-                "definition": each.path_of(DEFINITION),
-                "reason": each.reason,
-            }
-            for job, each in done
-        ]
-        print_json({"jobs": entries})
+        print_json(Renderings(jobs=done).model_dump())
         return
-    for job, each in done:
-        place = each.path_of(each.recipe) or "no Dockerfile"
-        print(f"{job.label}: {place}" + f" ({each.reason})" * bool(each.reason))
+    for job, each in zip(jobs, done, strict=True):
+        line = f"{job.label}: {each.dockerfile or each.definition or 'no Dockerfile'}"
+        print(f"{line} ({each.reason})" if each.reason else line)

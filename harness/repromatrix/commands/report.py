@@ -9,10 +9,11 @@ from repromatrix.commands.shared.console import JsonFlag, console, say
 from repromatrix.commands.shared.default_folder import safe_by_default
 from repromatrix.errors import InputError
 from repromatrix.report import inject as injection
-from repromatrix.report.document import RESULTS_FILE, dump_run, load_run, results_file
+from repromatrix.report.document import dump_run, load_run, results_file
 from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.publish import publish
 from repromatrix.report.redact import Redactor, drop_logs
+from repromatrix.report_files import ReportFile
 
 
 def report(
@@ -21,7 +22,7 @@ def report(
         typer.Argument(
             help="A results.json, or the folder that holds it.", callback=safe_by_default
         ),
-    ] = Path("reports", RESULTS_FILE),
+    ] = Path("reports", ReportFile.RESULTS),
     out: Annotated[
         Path | None, typer.Option(help="Where to write the reports. Default: beside the file.")
     ] = None,
@@ -43,7 +44,7 @@ def report(
     if out is None:
         file = results_file(file)
         out = file.parent
-        beside = out / RESULTS_FILE
+        beside = out / ReportFile.RESULTS
         if beside.exists() and not beside.samefile(file) and not _holds(beside, dump_run(run)):
             raise InputError(
                 f"{beside}: holds another run, which the report of {file.name} would replace. "
@@ -58,7 +59,7 @@ def report(
         print(dump_run(run), end="")
     else:
         print_grid(run, console())
-    say(f"Reports are in {out}; open {out / 'index.html'}.")
+    say(f"Reports are in {out}; open {out / ReportFile.PAGE}.")
 
 
 def _holds(path: Path, text: str) -> bool:

@@ -3,13 +3,14 @@
 import re
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from repromatrix.commands.diff import IgnoreTest
 from repromatrix.commands.gc import keep_to_budget
 from repromatrix.commands.shared.baseline import baseline_to_blame, blame_regressions
 from repromatrix.commands.shared.console import JsonFlag, console, say, show_progress
@@ -22,20 +23,22 @@ from repromatrix.errors import ExitCode, InputError, suggest
 from repromatrix.inputs.git import Git
 from repromatrix.inputs.origins import describe_checkouts
 from repromatrix.listener import Listener
-from repromatrix.report.compare import compare, describe
+from repromatrix.report.compare import compare, without_tests
 from repromatrix.report.document import dump_run, load_run
-from repromatrix.report.folder import REPORT_FILES, ReportFolder
+from repromatrix.report.folder import ReportFolder
 from repromatrix.report.formats import regressions
+from repromatrix.report.formats.comparison import describe
 from repromatrix.report.formats.heatmap import prepare_to_draw
 from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.inject import check_markers
 from repromatrix.report.inject import inject as inject_table
 from repromatrix.report.marks import STACK_BROKEN, mark_of
 from repromatrix.report.merge import merge_causes
-from repromatrix.report.publish import publish
+from repromatrix.report.publish import publish, report_names
 from repromatrix.report.recommend import recommended_files
 from repromatrix.report.redact import names_in
-from repromatrix.results import Blamed, Outcome, ReproInfo, Run
+from repromatrix.report_files import LOGS, ReportFile
+from repromatrix.results import Blamed, Outcome, ReproInfo, Result, Run
 from repromatrix.runner.evaluation import Evaluation, not_attempted
 from repromatrix.runner.plan import Blocked, Described, Plan, Planner, Runnable
 from repromatrix.runner.preflight import Preflights
@@ -46,6 +49,13 @@ from repromatrix.study.cells import slug
 from repromatrix.study.flags import Selection, rerun_command
 from repromatrix.study.job import Job
 from repromatrix.system.process import Stop, in_parallel
+
+
+@dataclass(frozen=True)
+class StudyRun:
+    run: Run
+    other_shards: Run | None
+    """With a shard, a `not-run` result for each job that was left to the others."""
 
 
 @shared_flags()
@@ -61,6 +71,7 @@ def run(
     baseline: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Exit 1 on a regression from these results.")
     ] = None,
+    ignore_test: IgnoreTest = None,
     blame: Annotated[
         bool, typer.Option("--blame", help="With --baseline, name the culprit of each regression.")
     ] = False,
@@ -79,12 +90,14 @@ def run(
     gates = {_outcome(word.strip()) for listed in fail_on or () for word in listed.split(",")}
     if STACK_BROKEN.key in gates and not preflight:
         raise InputError(f"--fail-on {STACK_BROKEN.key}: no stack is checked. Add --preflight.")
-    old = load_run(baseline) if baseline else None
+    if ignore_test and not baseline:
+        raise InputError("--ignore-test: no tests are compared. Add --baseline old/results.json.")
+    old = without_tests(load_run(baseline), ignore_test or ()) if baseline else None
     blame_since = baseline_to_blame(old, blame)
     if inject:
         check_markers(inject)
     with show_progress(verbose) as progress:
-        done = run_study(
+        finished = run_study(
             selection,
             execution,
             progress,
@@ -94,11 +107,12 @@ def run(
             venv=venv,
             blame_since=blame_since,
         )
+    done = finished.run
     if as_json:
         print(dump_run(done))
     else:
         print_grid(done, console())
-    say(f"reports: {out / 'index.html'}, with results.json, compatibility.md and heatmap.png")
+    say(f"reports: {out / ReportFile.PAGE}, with results.json, compatibility.md and heatmap.png")
     if done.interrupted:
         say("interrupted; the same command resumes")
         raise typer.Exit(ExitCode.INTERRUPTED)
@@ -107,17 +121,15 @@ def run(
     outcomes = {word for x in done.results for word in (x.outcome.value, mark_of(x).key)}
     if tripped := gates & outcomes:
         say(f"--fail-on: some results are {', '.join(sorted(tripped))}")
-    comparison = compare(old, done) if old else None
+    comparison = compare(old, done, finished.other_shards) if old else None
     if comparison:
-        if shard:  # the other parts' cells are not lost
-            comparison.lost = [change for change in comparison.lost if change.new]
         say(describe(comparison))
     if done.blamed:
         say(f"\n{regressions.as_text(done.blamed)}\n")
-        say(f"Markdown for an issue: {out / regressions.REGRESSIONS_FILE}")
+        say(f"Markdown for an issue: {out / ReportFile.REGRESSIONS}")
     if Outcome.ERROR in outcomes - gates:
         raise typer.Exit(ExitCode.HOST_ERROR)
-    if tripped or (comparison and comparison.regressions):
+    if tripped or (comparison and comparison.exit_code is ExitCode.GATE):
         raise typer.Exit(ExitCode.GATE)
 
 
@@ -131,7 +143,7 @@ def run_study(
     preflight: bool = False,
     venv: Path | None = None,
     blame_since: Run | None = None,
-) -> Run:
+) -> StudyRun:
     """Run a study. After Ctrl-C, the run holds what finished and is marked `interrupted`."""
     if blame_since and selection.in_env:
         raise InputError(
@@ -143,7 +155,7 @@ def run_study(
         check_venv_path(venv)
     folder = ReportFolder(out) if out else None
     if folder:
-        folder.check([*REPORT_FILES, *[regressions.REGRESSIONS_FILE] * bool(blame_since)])
+        folder.check(report_names(with_regressions=bool(blame_since)))
     with open_study(selection, execution, listener, out=out) as opened:
         jobs = opened.jobs[part - 1 :: parts]
         kept = venv_job(opened) if venv else None
@@ -188,7 +200,14 @@ def run_study(
             leave_venv(opened, kept, venv, listener, done.get(kept.label))
         if opened.backend.capabilities.installs and not interrupted:
             keep_to_budget(opened.sources, listener)
-    return document
+    others = [
+        Result(
+            repro=x.repro.name, cell=dict(x.cell), latest=sorted(x.latest), outcome=Outcome.NOT_RUN
+        )
+        for number, x in enumerate(opened.jobs)
+        if number % parts != part - 1
+    ]
+    return StudyRun(document, Run(results=others) if shard else None)
 
 
 def _last_plan(evaluation: Evaluation, chooser: PythonChooser) -> Plan:
@@ -213,7 +232,7 @@ def _check_files(folder: ReportFolder, jobs: Sequence[Job], *, in_images: bool) 
 
 
 def _log_file(job: Job) -> str:
-    return f"logs/{job.repro.name}/{slug(job.cell)}.log"
+    return f"{LOGS}/{job.repro.name}/{slug(job.cell)}.log"
 
 
 def _outcome(word: str) -> str:

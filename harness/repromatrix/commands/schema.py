@@ -10,8 +10,6 @@ from repromatrix.commands.shared.console import JsonFlag, print_json
 from repromatrix.errors import InputError, suggest
 
 _STUDY = "study"
-# People think of these two by their files' names.
-_ALIASES = {"matrix": _STUDY, "matrix.yaml": _STUDY, "results": "run", "results.json": "run"}
 
 
 def schema(
@@ -24,7 +22,6 @@ def schema(
     as_json: JsonFlag = False,  # Every command takes it, though this one prints nothing else.
 ) -> None:
     """Print the JSON Schema of the study file, or of what a command prints with --json."""
-    name = _ALIASES.get(name, name)
     if name != _STUDY and name not in DOCUMENTS:
         raise InputError(f"there is no schema {name!r}. {suggest(name, [_STUDY, *DOCUMENTS])}")
     print_json(study_schema() if name == _STUDY else document_schema(name))

@@ -11,17 +11,13 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from repromatrix.inputs.git import Git
+from repromatrix.report_files import LISTING as REPORT_LISTING
+from repromatrix.report_files import is_report_name
 from repromatrix.resolve.git_versions import GIT
-from repromatrix.results import REPORT_LISTING
 
 _NEVER = {GIT, ".repromatrix", "__pycache__", ".nox", ".tox"}
 _GENERATED_FILES, _GENERATED_BYTES = 3000, 64 << 20
 _MARKS_OF_CLUTTER = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
-_REPORT_FILE = re.compile(
-    r"results\.(json|csv)|compatibility\.md|index\.html|junit\.xml|(badge|heatmap)\.(svg|png)"
-    r"|numbers\.svg|bisect-.*\.svg|regressions\.md"
-    r"|logs|dockerfiles|recommended|(bisect|blame|revive)-.*\.md|revive-.*\.txt"
-)
 _IMPORT = re.compile(r"(?:^|[;:\"])[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.M)
 _QUOTED = re.compile(r"""(?=["'](?:\{\w*\}/|\./|/)?([^"'/\\\n]{1,200}))""")
 
@@ -152,7 +148,7 @@ def holds_only_ours(folder: Path, own: Own) -> bool:
 
 def _is_report(path: Path) -> bool:
     """Tell whether we wrote a file or all of a folder. Reports may lie among the user's files."""
-    if path.name == REPORT_LISTING or not _REPORT_FILE.fullmatch(path.name):
+    if path.name == REPORT_LISTING or not is_report_name(path.name):
         return path.name == REPORT_LISTING
     folder = path.parent
     if not os.path.exists(folder / REPORT_LISTING):  # the first release wrote no list

@@ -6,7 +6,7 @@ Where a bisection ran releases between the cells, the rule's range ends where th
 
 from collections.abc import Sequence
 
-from repromatrix.report.bisections import Boundary, find_boundaries
+from repromatrix.report.bisections import Bisected, find_boundaries
 from repromatrix.report.coordinates import (
     GPU,
     axis_name,
@@ -81,7 +81,7 @@ def _moved_only_in_failures(tried: Sequence[Result]) -> list[str]:
 
 
 def _where_found(
-    mark: Mark, tried: Sequence[Result], finder: RuleFinder, boundaries: Sequence[Boundary] = ()
+    mark: Mark, tried: Sequence[Result], finder: RuleFinder, boundaries: Sequence[Bisected] = ()
 ) -> str:
     chosen = [mark_of(result) is mark for result in tried]
     if all(chosen):
@@ -125,11 +125,11 @@ def _part_in_cells(clause: Clause, bisected: Range | None) -> str:
     if first == last:
         return f"and with {name} {first} "
     if starts_earlier:
-        return f"and from {name} {first} " + f"to {last} " * ends_later
+        return f"and from {name} {first} " + (f"to {last} " if ends_later else "")
     return f"and up to {name} {last} "
 
 
-def _turning_points(boundaries: Sequence[Boundary], finder: RuleFinder) -> list[str]:
+def _turning_points(boundaries: Sequence[Bisected], finder: RuleFinder) -> list[str]:
     """Return a sentence for each release that a bisection found, and say where it was held."""
     places: dict[str, list[str]] = {}
     for each in sorted(boundaries, key=lambda each: each.finds_fix):

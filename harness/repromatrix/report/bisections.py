@@ -13,11 +13,10 @@ from repromatrix.study.axes import CPU, CUDA, PACKAGE_KIND, as_version, axis_ide
 from repromatrix.study.cells import Cell, find_axis
 
 _STEADY = (Outcome.REPRODUCED, Outcome.FAIL, Outcome.TIMEOUT, Outcome.INSTALL_FAILED)
-_AXIS_VALUE = r'([^\s=]+)=(?:"((?:[^"]|"")*)"|([^\s"]+))'
 
 
 @dataclass(frozen=True)
-class Boundary:
+class Bisected:
     """A bisection over releases that was held at cells of the run, and agrees with them."""
 
     search: SearchSummary
@@ -62,14 +61,14 @@ class Boundary:
         sought, found = self.search.error, failure_of(result)
         if sought and found:
             return str(signature(sought)) == str(signature(found))
-        reason = result.reason.rstrip(" .:")
-        return bool(reason) and f"{reason}. " in self.search.summary
+        # A conflict of requirements has no signature, so only the very release is known to have it.
+        return not (sought or found) and later[0][0] == self.sought_from
 
 
-def find_boundaries(searches: Sequence[SearchSummary], results: Sequence[Result]) -> list[Boundary]:
+def find_boundaries(searches: Sequence[SearchSummary], results: Sequence[Result]) -> list[Bisected]:
     """Return the searches for a steady failure that say more about these results."""
     steady = (search for search in searches if not search.metric and search.confidence is None)
-    found = (_boundary(_with_later_fields(search), results) for search in steady)
+    found = (_boundary(search, results) for search in steady)
     return [boundary for boundary in found if boundary]
 
 
@@ -100,7 +99,7 @@ def line_of(cell: dict[str, str], axis: str) -> frozenset[tuple[str, object]]:
     )
 
 
-def _boundary(search: SearchSummary, results: Sequence[Result]) -> Boundary | None:
+def _boundary(search: SearchSummary, results: Sequence[Result]) -> Bisected | None:
     labels = (search.last_good, search.first_bad, search.signature_from or search.first_bad)
     good, bad, sought_from = (as_version(label or "") for label in labels)
     if search.kind != "releases" or search.cell is None or not (good and bad and sought_from):
@@ -128,7 +127,7 @@ def _boundary(search: SearchSummary, results: Sequence[Result]) -> Boundary | No
         return None
     line.sort(key=lambda each: each[0])
     axis = find_axis(line[0][1].cell, search.package) or search.package
-    boundary = Boundary(search, axis, good, bad, sought_from, probes, line)
+    boundary = Bisected(search, axis, good, bad, sought_from, probes, line)
     for version, result in line:
         # A stored search may be older than the run, and then the run is right.
         if probes.get(version, mark_of(result)) is not mark_of(result):
@@ -136,24 +135,3 @@ def _boundary(search: SearchSummary, results: Sequence[Result]) -> Boundary | No
         if result.outcome.ran and boundary.lies_within(version):
             return None
     return boundary
-
-
-def _with_later_fields(search: SearchSummary) -> SearchSummary:
-    """Fill in, from its sentence, what a search that an earlier release stored has no field for."""
-    text = search.summary
-    held = re.search(rf" Held at ((?:{_AXIS_VALUE} ?)+)\.$", text)
-    # A commit can read as a version, but has no dot.
-    is_of_releases = "." in (search.first_bad or "")
-    if search.kind or not (held and is_of_releases and text.startswith(("Passes at", "Fixed in"))):
-        return search
-    values = re.findall(_AXIS_VALUE, held[1])
-    turn = re.search(
-        r"; (?:takes its present form|the failure sought is last seen) at \S+ (\S+):", text
-    )
-    fields = {
-        "kind": "releases",
-        "cell": {axis: bare or quoted.replace('""', '"') for axis, quoted, bare in values},
-        "signature_from": turn and turn[1],
-        "exact": search.exact and "`bisect --yanked`" not in text,
-    }
-    return search.model_copy(update=fields)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from packaging.version import Version
 
 from repromatrix.diagnosis.signature import Signature, signature
-from repromatrix.report.bisections import Boundary, find_boundaries, line_of, version_in
+from repromatrix.report.bisections import Bisected, find_boundaries, line_of, version_in
 from repromatrix.report.coordinates import Machine, axis_name, machine_of
 from repromatrix.report.marks import MARKS, PASS, Mark, explanation, failed, mark_of
 from repromatrix.results import Failure, Finding, Outcome, Result, SearchSummary
@@ -102,7 +102,7 @@ class _Passes:
         return result.repro, machine_of(result), line_of(result.cell, axis)
 
 
-def _bisected(group: Sequence[Result], boundaries: Sequence[Boundary]) -> str:
+def _bisected(group: Sequence[Result], boundaries: Sequence[Bisected]) -> str:
     """Name the release to which a bisection traced the failure, unless an older one has it too."""
     found: dict[str, str] = {}
     traced = [each for each in boundaries if any(map(each.brought, group))]

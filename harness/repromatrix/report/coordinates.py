@@ -132,7 +132,7 @@ def _around_first_difference(text: str, others: list[str]) -> str:
     start = end - _LONGEST_LABEL
     if start and (space := text.rfind(" ", start - 1, shared)) >= 0:
         start = space + 1
-    return "…" * (start > 0) + text[start:end].strip() + "…" * (end < len(text))
+    return ("…" if start else "") + text[start:end].strip() + ("…" if end < len(text) else "")
 
 
 def _common_length(first: str, second: str) -> int:

@@ -6,18 +6,19 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from repromatrix.errors import InputError
+from repromatrix.report_files import ReportFile
 from repromatrix.results import RESULTS_FORMAT, Run
+from repromatrix.store.migrations.results import upgrade_run
 from repromatrix.system.textfile import read_text
 from repromatrix.text import one_line
 
-RESULTS_FILE = "results.json"
 _MAX_BYTES = 1 << 30
-_WHERE_FROM = f"Give the {RESULTS_FILE} that `repromatrix run` wrote."
+_WHERE_FROM = f"Give the {ReportFile.RESULTS} that `repromatrix run` wrote."
 
 
 def results_file(path: Path) -> Path:
     """Return the `results.json` in a folder, or the path itself if it is not a folder."""
-    return path / RESULTS_FILE if path.is_dir() else path
+    return path / ReportFile.RESULTS if path.is_dir() else path
 
 
 def load_run(path: str | Path) -> Run:
@@ -36,7 +37,7 @@ def load_run(path: str | Path) -> Run:
     if document["format"] < 1 or "results" not in document:
         raise InputError(f"{path}: is not a results file of repromatrix. {_WHERE_FROM}")
     try:
-        return Run.model_validate(document)
+        return upgrade_run(Run.model_validate(document))
     except ValidationError as error:
         first = error.errors()[0]
         field = one_line(".".join(str(step) for step in first["loc"]), 100)

@@ -7,45 +7,27 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from repromatrix.errors import InputError
-from repromatrix.report.document import RESULTS_FILE, load_run
-from repromatrix.report.recommend import FOLDER, generated_header
+from repromatrix.report.document import load_run
 from repromatrix.report.seal import is_sealed
-from repromatrix.results import REPORT_LISTING as LISTING
+from repromatrix.report_files import (
+    BUILD_FILE,
+    FOLDERS,
+    LISTING,
+    REVIVED_LOCK,
+    ReportFile,
+    is_report_name,
+)
+from repromatrix.results import Run
 from repromatrix.secrets.door import hide
+from repromatrix.store.migrations.reports import ours_among
 from repromatrix.system.folders import hold
 from repromatrix.system.textfile import write_atomically
 
 _HEADER = "# repromatrix wrote these files, and replaces them while their digests match.\n"
-_HEATMAP = rb"(?:scene|layout)-[0-9a-f]{32}"
-_PLOT = rb'\A<svg [^>]*class="repromatrix-plot"'
-# How a file is known where no list came with it, as from the first release or out of git.
-_SIGNATURES = {
-    "compatibility.md": rb"\n!\[Heatmap of the tables below\]\(heatmap\.svg\)",
-    "index.html": rb'<meta name="generator" content="repromatrix">',
-    "results.csv": rb'\A"repro",.*"seconds","advice","limits"',
-    "junit.xml": rb"\n<testsuites tests=.*(?:/>\s*\Z|\s*<testsuite .*\s*<properties>\s*"
-    rb'<property name="advice")',
-    "badge.svg": rb'(?s)<title>compatibility: .*</title>\s*<clipPath id="round">',
-    "numbers.svg": _PLOT,
-    "heatmap.png": _HEATMAP,
-    "heatmap.svg": _HEATMAP,
-}
-REPORT_FILES = (RESULTS_FILE, *_SIGNATURES)
-_ANSWER = re.compile(rb"(?s)\A### .*\n- \*\*Probes:\*\* \d+ run, \d+ from the store")
-_LOCK_FILE = re.compile(r"revive-[^/]+\.txt")
-_UNSEALED_LOCK = re.compile(
-    rb"# For Python 3\.\d+.*\n(?:(?:\S+===?\S+ \\|\S+ @ .+|    --hash=.+|--find-links \S+)\n)*"
-)
-_BUILD_FILE = re.compile(
-    r"Dockerfile|ca-bundle\.crt|project/.+|(?:requirements|constraints|overrides|excludes|no-deps)\.in"
-    r"|(?:nvidia|numerics|packages|jax|torch|conda)\.txt|conda\.sh"
-    r"|Apptainer\.def|install\.sh|build-[0-9a-f]{8}\.txt|build-constraints\.in"
-)
 
 
 class ReportFolder:
@@ -63,8 +45,8 @@ class ReportFolder:
         self._opening = threading.Lock()
         if os.path.lexists(self._listing) and not self._read_listing():
             raise _refusal(self._listing)
-        # Results that the list does not know mean that a whole report came without one.
-        self._came_unlisted = not self._is_listed(RESULTS_FILE) and is_results(path / RESULTS_FILE)
+        self._adopted = self._recognise_unlisted()
+        """The digest of each file that is ours, and that came without its line in the list."""
 
     def check(self, names: Iterable[str]) -> None:
         """Refuse if writing any of these files would replace something that is not ours."""
@@ -78,18 +60,17 @@ class ReportFolder:
     def check_build_folder(self, name: str) -> None:
         """Refuse if a Dockerfile, or any file that may come with one, could not be written here."""
         inside = (each.removeprefix(f"{name}/") for each in self.files_under(name))
-        self.check(f"{name}/{x}" for x in ("Dockerfile", *filter(_BUILD_FILE.fullmatch, inside)))
+        self.check(f"{name}/{x}" for x in ("Dockerfile", *filter(BUILD_FILE.fullmatch, inside)))
 
     def owns(self, name: str) -> bool:
         if self._is_listed(name):
             return True
         self._read_listing()  # another run may be writing here too
-        if self._is_listed(name):
+        path = self.path / name
+        if self._is_listed(name) or self._adopted.get(name) == _digest(path):
             return True
-        if _is_sealed_lock(self.path / name):
-            return True  # git may have brought another's since ours was listed
-        was_changed = name in self._digests and not self._came_unlisted and name != RESULTS_FILE
-        return not was_changed and self._looks_ours(name)
+        # These vouch for themselves, since git may have brought another's after ours was listed.
+        return bool(_results_in(path)) if name == ReportFile.RESULTS else _is_sealed_lock(path)
 
     def write(self, name: str, content: str | bytes, mode: int | None = None) -> Path:
         data = hide(content).encode(errors="replace") if isinstance(content, str) else content
@@ -146,22 +127,27 @@ class ReportFolder:
                 file.write(_HEADER + "".join(lines))
                 file.truncate()
 
+    def _recognise_unlisted(self) -> dict[str, str]:
+        names = [path.name for path in self.path.glob("*") if is_report_name(path.name)]
+        names += [name for folder in FOLDERS for name in self.files_under(folder)]
+        # Results that the list does not know mean that a whole report came without one.
+        is_listed = self._is_listed(ReportFile.RESULTS)
+        run = None if is_listed else _results_in(self.path / ReportFile.RESULTS)
+        unlisted = [name for name in names if run or name not in self._digests]
+        ours = ours_among(self.path, unlisted, run)
+        return {name: _digest(self.path / name) for name in ours}
+
     def _open(self) -> None:
-        """Start the list, with the files that came without one, while they can still be told."""
+        """Start the list, before the first change to the folder."""
         with self._opening:
             if self._is_open:
                 return
             with hold(self._listing):
                 if not self._listing.stat().st_size:
                     self._listing.write_text(_HEADER)
-                if self._came_unlisted:
-                    names = [*REPORT_FILES, *(path.name for path in self.path.glob("b*-*.*"))]
-                    names += [
-                        x for d in (FOLDER, "logs", "dockerfiles") for x in self.files_under(d)
-                    ]
-                    for name in filter(self._looks_ours, names):
-                        self._add(name, _digest(self.path / name))
-            self._is_open, self._came_unlisted = True, False
+                for name, digest in self._adopted.items():
+                    self._add(name, digest)
+            self._is_open = True
 
     def _add(self, name: str, digest: str) -> None:
         with self._listing.open("a") as file:
@@ -181,66 +167,24 @@ class ReportFolder:
         return not text or text.startswith(_HEADER)
 
     def _is_listed(self, name: str) -> bool:
-        return (digests := self._digests.get(name)) is not None and _digest(
-            self.path / name
-        ) in digests
-
-    def _looks_ours(self, name: str) -> bool:
-        path, parts = self.path / name, name.split("/")
-        if parts[0] == "dockerfiles" and len(parts) > 3:
-            dockerfile = "/".join([*parts[:3], "Dockerfile"])
-            is_unlisted = self._came_unlisted or not self._is_listed(dockerfile)
-            is_build_file = _BUILD_FILE.fullmatch("/".join(parts[3:]))
-            return bool(is_unlisted and is_build_file and self._is_our_dockerfile(dockerfile))
-        if path.is_symlink() or not path.is_file():
-            return False
-        if name == RESULTS_FILE:
-            return is_results(path)
-        if name in _SIGNATURES:
-            return bool(re.search(_SIGNATURES[name], path.read_bytes()))
-        if parts[0] == FOLDER:
-            return path.read_bytes().startswith(
-                generated_header(name).encode(errors="replace")[:-1]
-            )
-        if _LOCK_FILE.fullmatch(name):
-            return bool(_UNSEALED_LOCK.fullmatch(path.read_bytes()))
-        if name == "regressions.md":
-            return path.read_bytes().startswith(b"## What broke since the baseline\n")
-        if re.fullmatch(r"(?:bisect|blame)-[^/]+\.md", name):
-            return bool(_ANSWER.match(path.read_bytes()))
-        if re.fullmatch(r"bisect-[^/]+\.svg", name):
-            return bool(re.match(_PLOT, path.read_bytes()))
-        # A log has no signature, but it is named after a cell and lies beside our results.
-        return self._came_unlisted and bool(re.fullmatch(r"logs/[^/]+/python-\d[^/]*\.log", name))
-
-    def _is_our_dockerfile(self, name: str) -> bool:
-        path = self.path / name
-        if path.is_symlink() or not path.is_file():
-            return False
-        text = path.read_text("utf-8", "replace")
-        # A user's template may lack the sentence.
-        return "Written by repromatrix;" in text or text in self._texts_of_results
-
-    @cached_property
-    def _texts_of_results(self) -> set[str]:
-        return set(load_run(self.path).texts.values()) if self._came_unlisted else set()
+        return name in self._digests and _digest(self.path / name) in self._digests[name]
 
 
-def is_results(path: Path) -> bool:
+def _results_in(path: Path) -> Run | None:
     try:
-        return path.is_file() and not path.is_symlink() and load_run(path) is not None
+        return load_run(path) if path.is_file() and not path.is_symlink() else None
     except InputError:
-        return False
+        return None
 
 
 def check_results_file(path: Path) -> None:
     """Refuse to write results over anything but other results."""
-    if os.path.lexists(path) and not is_results(path):
+    if os.path.lexists(path) and not _results_in(path):
         raise _refusal(path)
 
 
 def _is_sealed_lock(path: Path) -> bool:
-    is_lock = _LOCK_FILE.fullmatch(path.name) and path.is_file() and not path.is_symlink()
+    is_lock = REVIVED_LOCK.fullmatch(path.name) and path.is_file() and not path.is_symlink()
     return bool(is_lock) and is_sealed(path.read_bytes().partition(b"\n")[2])
 
 

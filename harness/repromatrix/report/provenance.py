@@ -75,9 +75,10 @@ def _origin_of_packages(results: Sequence[Result], date_rule: str) -> str:
     cut_offs = _days(result.as_of for result in results)
     rule = _DATE_RULES.get(date_rule) or one_line(date_rule, 60)
     dates = f" (cut-off {cut_offs})" if cut_offs and cut_offs != rule else ""
-    later = ", or later where nothing by then suits the cell" * any(r.moved for r in results)
+    if any(result.moved for result in results):
+        dates += ", or later where nothing by then suits the cell"
     others = f" For {counted(existing, 'result')}, the {as_installed}" if existing else ""
-    return f"Dependencies as of {rule}{dates}{later}.{others}"
+    return f"Dependencies as of {rule}{dates}.{others}"
 
 
 def _days(moments: Iterable[datetime | None]) -> str:

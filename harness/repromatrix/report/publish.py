@@ -1,17 +1,15 @@
 """Write every format into a reports folder."""
 
 import os
-import shutil
-import tempfile
 from pathlib import Path
 
 from repromatrix.errors import InputError
-from repromatrix.report.folder import REPORT_FILES, ReportFolder
+from repromatrix.report.folder import ReportFolder
 from repromatrix.report.formats import FORMATS, markdown, regressions
-from repromatrix.report.formats.plots import PLOTS_FILE
-from repromatrix.report.recommend import FOLDER
+from repromatrix.report.formats.heatmap import heatmap_files
 from repromatrix.report.redact import Redactor
 from repromatrix.report.summary import Summary, summarise
+from repromatrix.report_files import RECOMMENDED, ReportFile
 from repromatrix.results import Run
 
 # GitHub drops a step's whole summary beyond 1 MiB.
@@ -24,22 +22,31 @@ def publish(run: Run, out: Path) -> list[Path]:
         raise InputError(f"{out}: is a file, or lies under one. Give --out a folder.")
     summary = summarise(Redactor().run(run))
     folder = ReportFolder(out)
-    recommended = [x for s in summary.sections if s.recommendation for x in s.recommendation.files]
-    folder.check([*REPORT_FILES, *recommended, *[regressions.REGRESSIONS_FILE] * bool(run.blamed)])
+    recommendations = filter(None, (section.recommendation for section in summary.sections))
+    recommended = {name: text for each in recommendations for name, text in each.files.items()}
+    folder.check([*report_names(with_regressions=bool(run.blamed)), *recommended])
     written = []
-    # Formats write to a draft, so that none of them can replace a file of the user's.
-    with tempfile.TemporaryDirectory() as draft:
-        for picture in (out / name for name in REPORT_FILES if name.startswith("heatmap.")):
-            if picture.exists():  # it is drawn again only if it would differ
-                shutil.copyfile(picture, Path(draft, picture.name))
-        for write in FORMATS.values():
-            for path in write(summary, Path(draft)):
-                written.append(folder.write(str(path.relative_to(draft)), path.read_bytes()))
-    folder.remove(x for x in (PLOTS_FILE, regressions.REGRESSIONS_FILE) if out / x not in written)
-    folder.remove(name for name in folder.files_under(FOLDER) if name not in recommended)
+    for name, render in FORMATS.items():
+        if text := render(summary):
+            written.append(folder.write(name, _as_bytes(text)))
+        else:
+            folder.remove([name])
+    written += [folder.write(name, _as_bytes(text)) for name, text in recommended.items()]
+    written += [folder.write(name, image) for name, image in heatmap_files(summary, out).items()]
+    folder.remove(name for name in folder.files_under(RECOMMENDED) if name not in recommended)
     folder.tidy()
     _append_step_summary(summary)
     return written
+
+
+def report_names(*, with_regressions: bool) -> list[str]:
+    """Return the files that `publish` may write, apart from the recommended locks."""
+    return [name for name in ReportFile if with_regressions or name is not ReportFile.REGRESSIONS]
+
+
+def _as_bytes(text: str) -> bytes:
+    # The run is redacted already, and doing that to markup could break it.
+    return text.encode(errors="replace")
 
 
 def _append_step_summary(summary: Summary) -> None:

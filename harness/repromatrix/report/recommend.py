@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from repromatrix.report.bisections import Boundary, find_boundaries
+from repromatrix.report.bisections import Bisected, find_boundaries
 from repromatrix.report.coordinates import axis_name, cell_in_words, cell_key, sort_key
 from repromatrix.report.install import (
     Install,
@@ -18,12 +18,12 @@ from repromatrix.report.install import (
 )
 from repromatrix.report.marks import PASS, failed, mark_of
 from repromatrix.report.provenance import gpu_statement, provenance_statement
+from repromatrix.report_files import RECOMMENDED, generated_header
 from repromatrix.results import ReproInfo, Result, Run, text_key
 from repromatrix.study.axes import CPU, CUDA, PYTHON, UNSET
 from repromatrix.study.cells import Cell
 from repromatrix.text import listed, one_line
 
-FOLDER = "recommended"
 _PIN = re.compile(r"[A-Za-z0-9][\w.-]*==[\w.+!-]+")
 
 
@@ -38,11 +38,6 @@ class Recommendation:
     """The contents of the lock and the constraints are keyed by path in the reports folder."""
     install: Install | None = None
     """These steps are for a reader who does not have the reports folder."""
-
-
-def generated_header(path: str) -> str:
-    """Return a file's first line, which names its path so that a user's copy is not removed."""
-    return f"# {path}: written by repromatrix, which replaces or removes it on each run.\n"
 
 
 def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
@@ -77,7 +72,8 @@ def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
         qualifier = " that ran as asked"
         newest = max(clean, key=newness)
     if newness(best) != newness(newest):
-        qualifier += " and" * bool(qualifier)
+        if qualifier:
+            qualifier += " and"
         by_lock = usability(best)[:2] != usability(newest)[:2]
         passes_everywhere = f" that passes on every {place} tried"
         qualifier += " that installs from a lock" if by_lock else passes_everywhere
@@ -126,7 +122,7 @@ def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
     return Recommendation(best, " ".join(words), command, files, install)
 
 
-def _newer_passes(best: Result, boundaries: Sequence[Boundary]) -> list[str]:
+def _newer_passes(best: Result, boundaries: Sequence[Bisected]) -> list[str]:
     """Name the newest release that passed in the searches through this cell, if it is newer."""
     newest: dict[str, Version] = {}
     for each in boundaries:
@@ -139,7 +135,7 @@ def _newer_passes(best: Result, boundaries: Sequence[Boundary]) -> list[str]:
 
 def recommended_files(repro: str) -> tuple[str, str]:
     """Return the paths of a repro's lock and constraints in the reports folder."""
-    stem = f"{FOLDER}/{_file_name(repro)}"
+    stem = f"{RECOMMENDED}/{_file_name(repro)}"
     return f"{stem}.txt", f"{stem}.constraints.txt"
 
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from repromatrix.results import CheckoutInfo, ReproInfo, Result, Run
 from repromatrix.text import shell_command
@@ -14,18 +13,13 @@ PLACEHOLDER = "PATH_OR_GIT_URL"
 
 def checkouts_of(run: Run, result: Result) -> list[CheckoutInfo]:
     """Return the code that a result needs besides its lock."""
-    if recorded := run.repros.get(result.repro, ReproInfo()).checkouts:
-        return recorded
-    # Older files name a source only in the command.
-    flags, _ = _split(result.rerun)
-    sources = (value for flag, value in pairwise(flags) if flag == "--source")
-    return [CheckoutInfo(name=value.partition("=")[0], role="source") for value in sources]
+    return run.repros.get(result.repro, ReproInfo()).checkouts
 
 
 def rerun_words(run: Run, result: Result) -> list[str]:
     """Return the result's command, with what is known of its source's address and commit."""
     known = {}
-    for each in run.repros.get(result.repro, ReproInfo()).checkouts:
+    for each in checkouts_of(run, result):
         if each.role == "source" and each.commit:
             # An address stands for a whole repository, and never for a folder in it.
             place = each.url if each.url and not each.folder else PLACEHOLDER
@@ -72,9 +66,9 @@ def study_commands(run: Run) -> list[str]:
 def rerun_instruction(commands: str) -> str:
     """Return the sentence that introduces the study's commands."""
     words = "To run the study again, install repromatrix and run this in the study's folder"
-    return (
-        words + f", with your checkout in place of {PLACEHOLDER}" * (PLACEHOLDER in commands) + ":"
-    )
+    if PLACEHOLDER in commands:
+        words += f", with your checkout in place of {PLACEHOLDER}"
+    return f"{words}:"
 
 
 def _flags(choices: _Choices, *, name_repros: bool) -> Iterable[str]:

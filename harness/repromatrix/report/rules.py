@@ -6,7 +6,7 @@ from itertools import combinations
 
 from packaging.version import Version
 
-from repromatrix.report.bisections import Boundary
+from repromatrix.report.bisections import Bisected
 from repromatrix.report.coordinates import (
     GPU,
     AxisValue,
@@ -177,7 +177,7 @@ def _mask(chosen: Sequence[bool]) -> int:
 
 
 def bisected_range(
-    clause: Clause, mark: Mark, finder: RuleFinder, boundaries: Sequence[Boundary]
+    clause: Clause, mark: Mark, finder: RuleFinder, boundaries: Sequence[Bisected]
 ) -> Range | None:
     """Return the first axis of the clause that was bisected through one of the clause's cells.
 

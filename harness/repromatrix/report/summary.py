@@ -19,7 +19,7 @@ ABOUT = (
 
 
 @dataclass(frozen=True)
-class Section:
+class ReproSection:
     """A section holds all that a report says about one repro."""
 
     name: str
@@ -43,7 +43,7 @@ class Section:
 class Summary:
     run: Run
     title: str
-    sections: list[Section]
+    sections: list[ReproSection]
     causes: list[Cause]
     caveats: str
     """The caveats say whether anything ran on a GPU, and which results are missing."""
@@ -84,9 +84,9 @@ def summarise(run: Run) -> Summary:
     )
 
 
-def _section(run: Run, name: str, results: list[Result]) -> Section:
+def _section(run: Run, name: str, results: list[Result]) -> ReproSection:
     info = run.repros.get(name, ReproInfo())
-    return Section(
+    return ReproSection(
         name=one_line(name, 120),
         info=info,
         results=results,

@@ -16,6 +16,7 @@ from repromatrix.secrets.door import door, hide
 from repromatrix.store import format_1
 from repromatrix.store.entries import StoredAttempt, StoredSearch
 from repromatrix.store.keys import Entry, Key
+from repromatrix.store.migrations.results import upgrade_search
 
 STORE_FORMAT = 2
 _DELETE = "DELETE FROM entries WHERE kind = ? AND key = ?"
@@ -83,7 +84,8 @@ class Store:
     def searches(self) -> list[StoredSearch]:
         query = "SELECT json FROM entries WHERE kind IN (?, ?) ORDER BY rowid"
         rows = self._execute(query, ("search", format_1.KINDS["search"])) if self.exists else []
-        return [entry for (text,) in rows if (entry := self._parse(StoredSearch, text))]
+        found = filter(None, (self._parse(StoredSearch, text) for (text,) in rows))
+        return [x.model_copy(update={"summary": upgrade_search(x.summary)}) for x in found]
 
     def log_path(self, name: str) -> Path:
         (self.folder / "logs").mkdir(parents=True, exist_ok=True)

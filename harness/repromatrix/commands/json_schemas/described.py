@@ -31,22 +31,21 @@ def _docstrings(model: type) -> dict[str, str]:
     return found
 
 
-def _descriptions(model: type) -> dict[str, str]:
-    found: dict[str, str] = {}
+def _describing(generated: JsonSchemaValue, model: type) -> JsonSchemaValue:
     for each in reversed(model.__mro__):
         if each.__module__.startswith("repromatrix."):
-            found |= _docstrings(each) | listed_descriptions().get(each.__name__, {})
-    return found
+            texts = _docstrings(each) | listed_descriptions().get(each.__name__, {})
+            for key in texts.keys() & generated["properties"].keys():
+                generated["properties"][key]["description"] = texts[key]
+    return generated
 
 
-class Described(GenerateJsonSchema):
+class DescribingGenerator(GenerateJsonSchema):
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
-        generated = super().model_schema(schema)
-        descriptions = _descriptions(schema["cls"])
-        for key, value in generated["properties"].items():
-            if key in descriptions:
-                value["description"] = descriptions[key]
-        return generated
+        return _describing(super().model_schema(schema), schema["cls"])
+
+    def dataclass_schema(self, schema: core_schema.DataclassSchema) -> JsonSchemaValue:
+        return _describing(super().dataclass_schema(schema), schema["cls"])
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False

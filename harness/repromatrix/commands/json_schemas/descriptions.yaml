@@ -269,6 +269,18 @@ Floors:
 Floor:
   package: The dependency's name.
 
+# The host
+
+Check:
+  subject: What was checked.
+  status: How it went.
+  finding: What was found.
+  fix: What to do about it.
+Collected:
+  removed: What was removed, or would be without `--dry-run`.
+  before: The bytes in use before.
+  after: The bytes in use afterwards.
+
 # Plans
 
 PlanDocument:
@@ -279,8 +291,6 @@ Download:
   bytes: The size of the files that are known so far.
   unlocked_jobs: The number of jobs with no lock yet, whose dependencies are not counted.
 PlannedJob:
-  repro: The repro's name.
-  cell: The value of each axis.
   state: "`runnable`, or the outcome that the job would get, such as `not-run`."
   reason: Why the job cannot run.
   base_image: The base image that it would be built on.

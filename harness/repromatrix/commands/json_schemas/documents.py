@@ -1,18 +1,25 @@
 """The JSON Schema of what each command prints with `--json`."""
 
-from pydantic import BaseModel
+from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import core_schema
 
-from repromatrix.commands.json_schemas import outlines
-from repromatrix.commands.json_schemas.described import Described
+from repromatrix.commands.build import BuiltJobs
+from repromatrix.commands.doctor import Checkup
+from repromatrix.commands.export import Export
+from repromatrix.commands.init import NewFiles
+from repromatrix.commands.json_schemas.described import DescribingGenerator
+from repromatrix.commands.json_schemas.explanation import Explanation
 from repromatrix.commands.plan import PlanDocument
+from repromatrix.commands.render import Renderings
+from repromatrix.report.formats.comparison import Diff
 from repromatrix.results import Run
 from repromatrix.search.core.answer import Bisection, Blame
 from repromatrix.search.floors.answer import Floors
 from repromatrix.search.revive.answer import Revival
+from repromatrix.store.gc import Collected
 
-DOCUMENTS: dict[str, type[BaseModel]] = {
+DOCUMENTS: dict[str, type] = {
     "run": Run,
     "report": Run,
     "merge": Run,
@@ -21,19 +28,19 @@ DOCUMENTS: dict[str, type[BaseModel]] = {
     "revive": Revival,
     "floors": Floors,
     "plan": PlanDocument,
-    "build": outlines.Builds,
-    "render": outlines.Renderings,
-    "export": outlines.Export,
-    "diff": outlines.Diff,
-    "explain": outlines.Explanation,
-    "doctor": outlines.Checkup,
-    "init": outlines.NewFiles,
-    "gc": outlines.Cleanup,
+    "build": BuiltJobs,
+    "render": Renderings,
+    "export": Export,
+    "diff": Diff,
+    "explain": Explanation,
+    "doctor": Checkup,
+    "init": NewFiles,
+    "gc": Collected,
 }
-"""The model of each command's document."""
+"""The type of each command's document."""
 
 
-class _AsPrinted(Described):
+class _AsPrinted(DescribingGenerator):
     def float_schema(self, schema: core_schema.FloatSchema) -> JsonSchemaValue:
         number = super().float_schema(schema)
         if self._config.ser_json_inf_nan != "strings":
@@ -42,5 +49,7 @@ class _AsPrinted(Described):
 
 
 def document_schema(command: str) -> JsonSchemaValue:
-    schema = DOCUMENTS[command].model_json_schema(mode="serialization", schema_generator=_AsPrinted)
+    schema = TypeAdapter[object](DOCUMENTS[command]).json_schema(
+        mode="serialization", schema_generator=_AsPrinted
+    )
     return {"$schema": _AsPrinted.schema_dialect, **schema}

@@ -7,7 +7,7 @@ adds the shorthands that the loader accepts.
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import core_schema
 
-from repromatrix.commands.json_schemas.described import Described, listed_descriptions
+from repromatrix.commands.json_schemas.described import DescribingGenerator, listed_descriptions
 from repromatrix.settings import STUDY_NAMES
 from repromatrix.study.axes import AXIS_NAME, NAME, VARIABLE_NAME
 from repromatrix.study.schema import STUDY_FORMAT, Section, StudySpec
@@ -21,7 +21,7 @@ _PROGRAMS: dict[str, JsonSchemaValue] = {
 }
 
 
-class _AsTyped(Described):
+class _AsTyped(DescribingGenerator):
     # Editors support this draft best.
     schema_dialect = "http://json-schema.org/draft-07/schema#"
 

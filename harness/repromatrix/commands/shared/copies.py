@@ -90,8 +90,11 @@ def copy_redacted(snapshot: Path, original: Original, copy: Path, redactor: Reda
         place = path.relative_to(snapshot)
         if path.name == GIT and path.is_dir():
             # A history is not ours to publish, so only the version that it gives is kept.
-            (copy / place.parent).mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path / STAND_IN, copy / place.parent / STAND_IN)
+            if (path / STAND_IN).is_file():
+                (copy / place.parent).mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path / STAND_IN, copy / place.parent / STAND_IN)
+            if any(each.is_relative_to(folder / place) for each in matched):
+                done.left_out[str(place)] = "it is the repository's history"
         elif GIT in place.parts or path.is_symlink():
             continue
         elif path.is_dir() and not any(path.iterdir()):
@@ -110,7 +113,8 @@ def copy_redacted(snapshot: Path, original: Original, copy: Path, redactor: Reda
                 continue
             target.write_bytes(redacted)
             shutil.copymode(source, target)
-            done.changed += [name] * (redacted != content)
+            if redacted != content:
+                done.changed.append(name)
     return done
 
 

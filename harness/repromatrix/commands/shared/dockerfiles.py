@@ -13,6 +13,7 @@ from repromatrix.errors import HostError, UnavailableError
 from repromatrix.inputs.snapshot import Snapshots
 from repromatrix.report.folder import ReportFolder
 from repromatrix.report.redact import Redactor
+from repromatrix.report_files import DOCKERFILES
 from repromatrix.resolve.lock import Lock, LockRequest
 from repromatrix.resolve.sources import Sources
 from repromatrix.results import Outcome
@@ -47,8 +48,9 @@ class DockerfileWriter:
     def write(self, plan: Plan) -> Rendered:
         job = plan.job
         folder = build_folder(job)
-        # The Dockerfile goes last, since it vouches for files that came with no list.
-        self.out.remove(sorted(self.out.files_under(folder), key=f"{folder}/Dockerfile".__eq__))
+        # Before anything is removed, so that a refusal leaves the folder whole.
+        self.out.check_build_folder(folder)
+        self.out.remove(self.out.files_under(folder))
         if reason := _why_no_image(plan):
             return Rendered(reason=reason)
         resolved = self.evaluator.resolve(plan)
@@ -97,7 +99,7 @@ class DockerfileWriter:
 
 
 def build_folder(job: Job) -> str:
-    return f"dockerfiles/{job.repro.name}/{slug(job.cell)}"
+    return f"{DOCKERFILES}/{job.repro.name}/{slug(job.cell)}"
 
 
 def _why_no_image(plan: Plan) -> str:

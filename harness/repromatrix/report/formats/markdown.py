@@ -16,7 +16,8 @@ from repromatrix.report.marks import mark_of
 from repromatrix.report.numbers import names_of_numbers, number_text, numbers_in_words
 from repromatrix.report.rerun import rerun_instruction, study_commands
 from repromatrix.report.skips import skip_statements
-from repromatrix.report.summary import ABOUT, Section, Summary
+from repromatrix.report.summary import ABOUT, ReproSection, Summary
+from repromatrix.report_files import ReportFile
 from repromatrix.results import Result, SearchSummary
 from repromatrix.text import counted, listed, one_line, plain, sentence
 
@@ -37,25 +38,22 @@ def code_block(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{plain(text).rstrip()}\n{fence}"
 
 
-def full_report(
-    summary: Summary,
-    *,
-    heatmap: str | None = None,
-    plots: str | None = None,
-    reports: str | None = ".",
-) -> str:
+def full_report(summary: Summary, *, with_pictures: bool = False, reports: str | None = ".") -> str:
     """Return the whole report. `reports` is the path to the reports folder, for links."""
     blocks = [f"# {escape(summary.title)}", *_advice(summary)]
-    if heatmap:
-        blocks.append(f"![Heatmap of the tables below]({heatmap})")
+    if with_pictures:
+        blocks.append(f"![Heatmap of the tables below]({ReportFile.HEATMAP_SVG})")
     for section in summary.sections:
         if section.panel.is_shown or section.searches:
             blocks += [f"## {escape(section.name)}", escape(section.info.description)]
             blocks += [*_tables(section.panel), escape(section.coverage)]
             blocks += _install(section, reports)
             blocks += [_numbers(section.results), *map(_search, section.searches)]
-    if plots and any(map(charts_of, summary.sections)):
-        blocks += ["## Numbers across versions", f"![Plots of the numbers above]({plots})"]
+    if with_pictures and any(map(charts_of, summary.sections)):
+        blocks += [
+            "## Numbers across versions",
+            f"![Plots of the numbers above]({ReportFile.PLOTS})",
+        ]
     if summary.other_searches:
         blocks += ["## Other bisections", *map(_search, summary.other_searches)]
     blocks += _causes("Failures by cause", [c for c in summary.causes if c.is_failure])
@@ -82,6 +80,10 @@ def _join(blocks: Iterable[str]) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
+def _rows(lines: Iterable[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
 def _advice(summary: Summary) -> list[str]:
     lines = []
     for section in summary.sections:
@@ -90,7 +92,7 @@ def _advice(summary: Summary) -> list[str]:
     return ["\n".join(lines) or "There are no results.", _conditions(summary)]
 
 
-def _caveats(section: Section) -> list[str]:
+def _caveats(section: ReproSection) -> list[str]:
     return [*section.departures, *skip_statements(section.results)]
 
 
@@ -111,15 +113,13 @@ def _tables(panel: Panel, *, brief: bool = False) -> Iterator[str]:
 
 
 def _table(panel: Panel, grid: Grid) -> str:
-    corner = [escape(grid.device)]
-    header = corner + [
-        escape(value_in_words(panel.column_axis, column)) for column in panel.columns
-    ]
+    columns = (value_in_words(panel.column_axis, column) for column in panel.columns)
+    header = list(map(escape, (grid.device, *columns)))
     lines = [header, [":--"] + [":-:"] * len(panel.columns)]
     for row in panel.rows_of(grid):
         cells = [_cell(grid.cells.get((row, column))) for column in panel.columns]
         lines.append([escape(panel.row_in_words(row)), *cells])
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return _rows(lines)
 
 
 def _cell(result: Result | None) -> str:
@@ -138,10 +138,10 @@ def _numbers(results: list[Result]) -> str:
     names = names_of_numbers(results, _MOST_METRICS)
     lines = [["cell", *map(escape, names)], [":--"] + ["--:"] * len(names)]
     lines += [[cell, *(number_text(result, name) for name in names)] for cell, result in cells]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return _rows(lines)
 
 
-def _install(section: Section, reports: str | None) -> Iterator[str]:
+def _install(section: ReproSection, reports: str | None) -> Iterator[str]:
     install = section.recommendation and section.recommendation.install
     if not install:
         return
@@ -177,7 +177,8 @@ def _causes(heading: str, causes: list[Cause]) -> list[str]:
     lines = []
     for cause in causes[:_MOST_CAUSES]:
         where = f"{counted(len(cause.results), 'cell')} of {listed(cause.repros, 5)}"
-        where += f", first seen in {cause.first_release}" * bool(cause.first_release)
+        if cause.first_release:
+            where += f", first seen in {cause.first_release}"
         lines.append(f"- **{cause.mark.key}**, {escape(where)}: {escape(cause.title)}")
         lines += [
             f"  - {escape(sentence(finding.cause))} **Remedy:** {escape(finding.remedy)}"

@@ -1,30 +1,27 @@
 """Plot each repro's numbers across the versions of its grid's columns."""
 
-from pathlib import Path
-
 from repromatrix.report.coordinates import axis_name
 from repromatrix.report.formats.chart import Chart, Series, render_charts
 from repromatrix.report.numbers import names_of_numbers
-from repromatrix.report.summary import Section, Summary
+from repromatrix.report.summary import ReproSection, Summary
 from repromatrix.results import Outcome, Result, unit_of
-from repromatrix.system.textfile import write_atomically
 
-PLOTS_FILE = "numbers.svg"
 _MOST_METRICS = 10
 
 
-def charts_of(section: Section) -> list[Chart]:
+def charts_of(section: ReproSection) -> list[Chart]:
     """Return a chart for each number that two or more columns have."""
     panel, charts = section.panel, []
     grids = [grid for grid in panel.grids if grid.measured]
+    devices = [grid.device if len(grids) > 1 else "" for grid in grids]
     for name in names_of_numbers(section.results, _MOST_METRICS):
         unit = unit_of(name, {each for result in section.results for each in result.metrics})
         lines = [
             Series(
-                ", ".join(filter(None, (grid.device * (len(grids) > 1), panel.row_in_words(row)))),
+                ", ".join(filter(None, (device, panel.row_in_words(row)))),
                 [_values(grid.cells.get((row, column)), name, unit) for column in panel.columns],
             )
-            for grid in grids
+            for grid, device in zip(grids, devices, strict=True)
             for row in panel.rows_of(grid)
         ]
         lines = [line for line in lines if any(line.values)]
@@ -41,8 +38,6 @@ def _values(result: Result | None, name: str, unit: str) -> list[float]:
     return [result.numbers[name]] if name in result.numbers else []
 
 
-def write_plots(summary: Summary, out: Path) -> list[Path]:
-    if not (charts := [chart for section in summary.sections for chart in charts_of(section)]):
-        return []
-    write_atomically(out / PLOTS_FILE, render_charts(charts))
-    return [out / PLOTS_FILE]
+def render_plots(summary: Summary) -> str:
+    charts = [chart for section in summary.sections for chart in charts_of(section)]
+    return render_charts(charts) if charts else ""

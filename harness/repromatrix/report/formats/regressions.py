@@ -1,35 +1,23 @@
 """Show the causes of regressions, as Markdown for an issue and as text for a terminal."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from repromatrix.report.formats.markdown import code_block, escape
-from repromatrix.report.summary import Summary
 from repromatrix.results import Blamed, ReproCell
 from repromatrix.study.cells import Cell
-from repromatrix.system.textfile import write_atomically
 from repromatrix.text import counted, listed, one_line
 
-REGRESSIONS_FILE = "regressions.md"
-HEADING = "## What broke since the baseline"
 _PLACES = 8
 
 
-def write_regressions(summary: Summary, out: Path) -> list[Path]:
-    if not summary.run.blamed:
-        return []
-    write_atomically(out / REGRESSIONS_FILE, as_markdown(summary.run.blamed))
-    return [out / REGRESSIONS_FILE]
-
-
 def as_markdown(causes: Sequence[Blamed]) -> str:
-    blocks = [HEADING]
+    blocks = ["## What broke since the baseline"]
     for cause in causes:
         blocks += [f"### {escape(_title(cause))}", escape(cause.summary)]
         blocks.append("\n".join(f"- **{name}:** {escape(text)}" for name, text in _facts(cause)))
         if cause.error:
             blocks.append(code_block(f"{cause.error.type}: {cause.error.message}"[:2000]))
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join(blocks) + "\n" if causes else ""
 
 
 def as_text(causes: Sequence[Blamed]) -> str:
@@ -49,7 +37,7 @@ def _facts(cause: Blamed) -> list[tuple[str, str]]:
     pins = " or ".join(each.pin for each in cause.culprits if each.pin)
     places = listed(list(map(_place, cause.places)), _PLACES, "; ")
     return [
-        *[("Pin", pins)] * bool(pins),
+        *([("Pin", pins)] if pins else []),
         ("Seen in", f"{counted(len(cause.places), 'cell')}: {places}"),
         *(("Changes", each.link) for each in cause.culprits if each.link),
         *(("Note", note) for note in cause.notes),

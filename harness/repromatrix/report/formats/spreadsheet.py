@@ -13,7 +13,7 @@ from repromatrix.report.coordinates import (
 )
 from repromatrix.report.departures import departures_of
 from repromatrix.report.marks import explanation, mark_of, preflight_of
-from repromatrix.report.summary import Section, Summary
+from repromatrix.report.summary import ReproSection, Summary
 from repromatrix.results import Result
 from repromatrix.text import one_line
 
@@ -41,7 +41,8 @@ _COLUMNS = (
 
 def render_csv(summary: Summary) -> str:
     axes = list(axis_values(result.cell for result in summary.run.results))
-    axes += [PLATFORM] * any(result.platform for result in summary.run.results)
+    if any(result.platform for result in summary.run.results):
+        axes.append(PLATFORM)
     headings = [f"{axis} (axis)" if axis in ("repro", *_COLUMNS) else axis for axis in axes]
     metrics = list(dict.fromkeys(name for x in summary.run.results for name in x.metrics))
     rows = [["repro", *headings, *_COLUMNS, *(f"metric:{name}" for name in metrics)]]
@@ -65,7 +66,7 @@ def _axis_field(result: Result, axis: str) -> str:
     return value if is_tidy and value[0] not in "\"'$" else spell_setting(axis, value)
 
 
-def _fields(summary: Summary, section: Section, result: Result) -> list[str]:
+def _fields(summary: Summary, section: ReproSection, result: Result) -> list[str]:
     is_checked = preflight_of(result) is not None
     return [
         result.outcome if is_checked else mark_of(result).key,

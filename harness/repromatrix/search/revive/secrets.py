@@ -11,6 +11,7 @@ from repromatrix.report.redact import map_strings
 from repromatrix.secrets.addresses import CREDENTIALS, without_credentials
 from repromatrix.secrets.door import hide
 from repromatrix.secrets.names import is_secret_name, secret_arguments
+from repromatrix.secrets.shell import shell_word
 from repromatrix.study.job import Job
 
 _ADDRESS_KEYS = ("requires", "overrides", "indexes", "find_links")
@@ -77,19 +78,17 @@ def _as_shell_line(words: Sequence[str], secrets: dict[str, str], taken: Contain
                     yield *found.span(), known.get(value) or _as_variable(label[1] if label else "")
 
     def spelt(before: str, word: str) -> str:
-        line, done = "", 0
+        parts, names, done = [], [], 0
         for start, end, name in sorted(spans(before, word), key=lambda x: (x[0], -x[1], x[2])):
             if start >= done:
                 while name in taken or secrets.setdefault(name, word[start:end]) != word[start:end]:
                     name = f"OTHER_{name}"
-                line, done = f'{line}{_quoted(word[done:start])}"${{{name}:?}}"', end
-        return line + _quoted(word[done:]) or "''"
+                parts.append(word[done:start])
+                names.append(name)
+                done = end
+        return shell_word([*parts, word[done:]], names)
 
     return " ".join(map(spelt, ["", *words], words))
-
-
-def _quoted(text: str) -> str:
-    return shlex.quote(text) if text else ""
 
 
 def _as_variable(label: str) -> str:

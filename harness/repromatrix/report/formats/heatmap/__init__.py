@@ -10,7 +10,7 @@ from threading import Thread
 from repromatrix.report.formats.heatmap.layout import lay_out_heatmap
 from repromatrix.report.marks import MARKS
 from repromatrix.report.summary import Summary
-from repromatrix.system.textfile import write_atomically
+from repromatrix.report_files import ReportFile
 
 
 @cache
@@ -19,16 +19,17 @@ def prepare_to_draw() -> None:
     Thread(target=import_module, args=["repromatrix.report.formats.heatmap.drawing"]).start()
 
 
-def write_heatmap(summary: Summary, out: Path) -> list[Path]:
+def heatmap_files(summary: Summary, out: Path) -> dict[str, bytes]:
+    """Return the pictures by name, taking those in `out` if they show the same."""
     layout = lay_out_heatmap(summary)
     drawing_code = files(__name__).joinpath("drawing.py").read_bytes()
     fingerprint = (
         "layout-" + hashlib.sha256(ascii((layout, MARKS)).encode() + drawing_code).hexdigest()[:32]
     )
-    paths = [out / "heatmap.png", out / "heatmap.svg"]
-    if not all(path.is_file() and fingerprint.encode() in path.read_bytes() for path in paths):
+    names = (ReportFile.HEATMAP_PNG, ReportFile.HEATMAP_SVG)
+    pictures = [(out / name).read_bytes() if (out / name).is_file() else b"" for name in names]
+    if not all(fingerprint.encode() in picture for picture in pictures):
         from repromatrix.report.formats.heatmap.drawing import draw
 
-        for suffix, image in draw(layout, fingerprint).items():
-            write_atomically(out / f"heatmap.{suffix}", image)
-    return paths
+        pictures = draw(layout, fingerprint)
+    return dict(zip(names, pictures, strict=True))

@@ -31,8 +31,8 @@ _SETTINGS: dict[Any, Any] = {
 }
 
 
-def draw(layout: HeatmapLayout, fingerprint: str) -> dict[str, bytes]:
-    """Return the PNG and the SVG by suffix, each with the fingerprint in its metadata."""
+def draw(layout: HeatmapLayout, fingerprint: str) -> list[bytes]:
+    """Return the PNG and the SVG, each with the fingerprint in its metadata."""
     with matplotlib.rc_context(), warnings.catch_warnings():
         # The user's own matplotlibrc may ask for LaTeX, or for another font.
         matplotlib.rcdefaults()
@@ -44,7 +44,7 @@ def draw(layout: HeatmapLayout, fingerprint: str) -> dict[str, bytes]:
         png, svg = io.BytesIO(), io.BytesIO()
         figure.savefig(png, format="png", dpi=max(dpi, 12), metadata={"Comment": fingerprint})
         figure.savefig(svg, format="svg", metadata={"Identifier": fingerprint, "Date": None})
-    return {"png": png.getvalue(), "svg": svg.getvalue()}
+    return [png.getvalue(), svg.getvalue()]
 
 
 def _figure(layout: HeatmapLayout) -> Figure:

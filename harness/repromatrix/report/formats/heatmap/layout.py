@@ -9,7 +9,7 @@ from repromatrix.report.coordinates import AxisValue, axis_name
 from repromatrix.report.departures import first_few
 from repromatrix.report.grids import Grid, Panel
 from repromatrix.report.marks import mark_of, tally
-from repromatrix.report.summary import Section, Summary
+from repromatrix.report.summary import ReproSection, Summary
 from repromatrix.text import one_line
 
 _INK, _MUTED = "#1f2328", "#59636e"
@@ -95,7 +95,7 @@ class _PanelGeometry:
         ]
         self.left = sum(self.label_widths)
         # A gap sets apart rows that differ on more than the last axis.
-        gaps = [3.0 * (above[:-1] != below[:-1]) for above, below in pairwise(panel.rows)]
+        gaps = [3.0 if above[:-1] != below[:-1] else 0.0 for above, below in pairwise(panel.rows)]
         self.row_tops = list(accumulate((_ROW + gap for gap in gaps), initial=0.0))
         self.bands = self._bands()
 
@@ -168,7 +168,7 @@ def _legend(layout: HeatmapLayout, summary: Summary) -> None:
 
 
 def _section(
-    layout: HeatmapLayout, section: Section, geometry: _PanelGeometry | None, left: float
+    layout: HeatmapLayout, section: ReproSection, geometry: _PanelGeometry | None, left: float
 ) -> None:
     _divider(layout)
     name_width = _text_width(section.name, 9.5, bold=True) + 8

@@ -29,7 +29,7 @@ class Screen:
             del lines[most:]
             lines[-1].truncate(room - 3)
             lines[-1].append("…")
-        return [Text.assemble(" " * (indent + hang * bool(n)), x) for n, x in enumerate(lines)]
+        return [Text.assemble(" " * (indent + (hang if n else 0)), x) for n, x in enumerate(lines)]
 
     def print(self, lines: Iterable[Text]) -> None:
         # Text objects are never read as markup, whatever the console's settings.

@@ -1,0 +1,1 @@
+"""The parts of the folder that `export` writes."""

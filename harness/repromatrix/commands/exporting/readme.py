@@ -1,0 +1,56 @@
+"""Write an export's README.md, which is the text for a bug report."""
+
+from repromatrix.backends.protocol import DEFINITION, DOCKERFILE, BuildSpec
+from repromatrix.commands.shared.copies import Copied
+from repromatrix.report.departures import departures_of
+from repromatrix.report.formats.markdown import code_block, escape
+from repromatrix.report.redact import Redactor
+from repromatrix.runner.evaluation import Evaluation
+
+
+def readme(
+    evaluation: Evaluation,
+    build: BuildSpec,
+    redactor: Redactor,
+    held: list[str],
+    copied: Copied,
+    secrets: list[str],
+) -> str:
+    result, job = evaluation.result, evaluation.plan.job
+    spec, changed = job.repro.spec, copied.changed
+    verdict = f"**{result.outcome}**: {escape(redactor.text(result.reason))}".removesuffix(": ")
+    gpus, nv = (" --gpus all", " --nv") if job.cell.wants_gpu else ("", "")
+    blocks = [
+        f"# {escape(result.repro)} on {escape(redactor.data(str(job.cell)))}",
+        escape(redactor.text(spec.description)),
+        verdict,
+        *(f"**Not as asked:** {escape(redactor.text(each))}" for each in departures_of(result)),
+    ]
+    if result.hardware and result.finished:
+        where = ", ".join(filter(None, (result.hardware.platform, result.hardware.gpu or "no GPU")))
+        blocks.append(
+            f"Seen on {result.finished:%Y-%m-%d}, with Python {result.python} on {escape(where)}."
+        )
+    blocks += ["## To reproduce", code_block("./run.sh")]
+    if DOCKERFILE in held:
+        blocks += ["or", code_block(f"docker build --tag repro .\ndocker run --rm{gpus} repro")]
+    if DEFINITION in held:
+        lines = f"apptainer build repro.sif {DEFINITION}\napptainer run --containall{nv} repro.sif"
+        blocks += ["or", code_block(lines)]
+    needs = [f"the variable {name}" for name in spec.pass_env]
+    needs += [f"the variable {name}" for name in secrets if name not in spec.pass_env]
+    needs += [f"data at {mount.target}" for mount in job.repro.mounts]
+    needs += [f"the Debian package {name}" for name in spec.apt]
+    if needs:
+        blocks.append(f"It also needs {escape(redactor.data(', '.join(needs)))}.")
+    if changed:
+        blocks.append(f"Private values were removed from {escape(', '.join(changed))}.")
+    versions = "\n".join(f"{name}=={version}" for name, version in build.lock.versions.items())
+    blocks += ["## Files", code_block("\n".join(held))]
+    if left_out := [f"- {escape(name)}: {why}" for name, why in copied.left_out.items()]:
+        blocks += ["These were left out, though the verdict was reached with them:"]
+        blocks += ["\n".join(left_out)]
+    blocks += ["## Packages", code_block(versions)]
+    if log := evaluation.texts.get(result.files.get("log", "")):
+        blocks += ["## Output", code_block(redactor.text(log))]
+    return "\n\n".join(filter(None, blocks)) + "\n"
