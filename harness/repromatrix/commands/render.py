@@ -47,16 +47,13 @@ def render(
         show_progress() as progress,
         open_study(selection, execution, progress, out=out, runs_nothing=True) as opened,
     ):
-        jobs, evaluator = opened.jobs, opened.evaluator
-        folder = ReportFolder(out)
+        jobs, folder = opened.jobs, ReportFolder(out)
         for job in jobs:
             folder.check_build_folder(build_folder(job))
-        writer = DockerfileWriter(
-            evaluator, opened.snapshots, opened.sources, folder, redactor_for(jobs)
-        )
+        writer = DockerfileWriter(opened, folder, redactor_for(jobs))
 
         def work(job: Job) -> Rendering:
-            rendered = writer.write(evaluator.plan(job))
+            rendered = writer.write(opened.evaluator.plan(job))
             progress.finished(job.label, None)
             return Rendering(
                 repro=job.repro.name,

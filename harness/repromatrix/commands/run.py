@@ -167,9 +167,7 @@ def run_study(
         writer = None
         if folder:
             _check_files(folder, jobs, in_images=opened.backend.capabilities.containers)
-            writer = DockerfileWriter(
-                opened.evaluator, opened.snapshots, opened.sources, folder, redactor
-            )
+            writer = DockerfileWriter(opened, folder, redactor)
         done: dict[str, Evaluation] = {}
         interrupted = False
         try:

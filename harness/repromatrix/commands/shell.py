@@ -40,10 +40,8 @@ def shell(
             raise refusal(job, Outcome.NOT_RUN, plan.closed_source)
         gpus = plan.gpus if isinstance(plan, Runnable) else ()
         # With no GPU to give, the container must not ask for one.
-        program, files = (
-            replace(job.program(), wants_gpu=bool(gpus)),
-            opened.copies.of_repro(job.repro),
-        )
+        program = replace(job.program(), wants_gpu=bool(gpus))
+        files = opened.copies.of_repro(job.repro)
         opened.evaluator.attempts.source_builds.before_installing(resolved.build.lock)
         log = build_log(job, opened.store, progress)
         with (

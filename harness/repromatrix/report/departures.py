@@ -1,7 +1,7 @@
 """Say how what ran differs from what was asked for."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from repromatrix.report.coordinates import cell_in_words
 from repromatrix.results import Result
@@ -14,11 +14,18 @@ def departures_of(result: Result) -> list[str]:
 
 def departure_statements(results: Sequence[Result]) -> list[str]:
     """Return a sentence for each distinct departure among one repro's results."""
+    return [f"Not as asked {where}: {text}" for text, where in where_said(results, departures_of)]
+
+
+def where_said(
+    results: Sequence[Result], remarks_on: Callable[[Result], Iterable[str]]
+) -> list[tuple[str, str]]:
+    """Return each distinct remark on these results, with words for the cells that have it."""
     cells: dict[str, list[Result]] = defaultdict(list)
     for result in results:
-        for departure in departures_of(result):
-            cells[departure].append(result)
-    return [f"Not as asked {_where(found)}: {departure}" for departure, found in cells.items()]
+        for remark in remarks_on(result):
+            cells[remark].append(result)
+    return [(remark, _where(found)) for remark, found in cells.items()]
 
 
 def first_few(statements: Sequence[str], limit: int = 6) -> list[str]:

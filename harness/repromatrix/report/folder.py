@@ -3,10 +3,9 @@
 import hashlib
 import os
 import re
-import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -42,7 +41,6 @@ class ReportFolder:
         self._digests: dict[str, list[str]] = defaultdict(list)
         self._written: set[str] = set()
         self._is_open = False
-        self._opening = threading.Lock()
         if os.path.lexists(self._listing) and not self._read_listing():
             raise _refusal(self._listing)
         self._adopted = self._recognise_unlisted()
@@ -74,8 +72,7 @@ class ReportFolder:
 
     def write(self, name: str, content: str | bytes, mode: int | None = None) -> Path:
         data = hide(content).encode(errors="replace") if isinstance(content, str) else content
-        self._open()
-        with hold(self._listing):
+        with self._changing():
             self.check([name])
             digest = hashlib.sha256(data).hexdigest()
             self._add(name, digest)
@@ -86,8 +83,7 @@ class ReportFolder:
         return self.path / name
 
     def link(self, name: str, target: str) -> None:
-        self._open()
-        with hold(self._listing):
+        with self._changing():
             self.check([name])
             self._add(name, _link_digest(target))
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -97,8 +93,7 @@ class ReportFolder:
     def remove(self, names: Iterable[str]) -> None:
         """Remove those of these files that are ours, and the folders that this leaves empty."""
         for name in [each for each in names if os.path.lexists(self.path / each)]:
-            self._open()
-            with hold(self._listing), suppress(FileNotFoundError):
+            with self._changing(), suppress(FileNotFoundError):
                 if self.owns(name):
                     (self.path / name).unlink()
                     with suppress(OSError):
@@ -137,17 +132,17 @@ class ReportFolder:
         ours = ours_among(self.path, unlisted, run)
         return {name: _digest(self.path / name) for name in ours}
 
-    def _open(self) -> None:
-        """Start the list, before the first change to the folder."""
-        with self._opening:
-            if self._is_open:
-                return
-            with hold(self._listing):
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Keep out other threads and processes, and start the list before the first change."""
+        with hold(self._listing):
+            if not self._is_open:
                 if not self._listing.stat().st_size:
                     self._listing.write_text(_HEADER)
                 for name, digest in self._adopted.items():
                     self._add(name, digest)
-            self._is_open = True
+                self._is_open = True
+            yield
 
     def _add(self, name: str, digest: str) -> None:
         with self._listing.open("a") as file:

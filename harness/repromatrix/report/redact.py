@@ -4,13 +4,13 @@ Free text, such as a log, loses every private value. Data, such as a lock, a cel
 loses only what cannot be one of its ordinary words. Names and versions lose nothing.
 """
 
-import codecs
 import copy
 import json
 import os
 import re
 import socket
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -38,12 +38,6 @@ _FREE_TEXT = frozenset(
     {"title", "description", "summary", "reason", "message", "notes", "departures", "metrics"}
     | {"cause", "remedy", "because", "left_to_do", "blockers"}
 )
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 _Record = TypeVar("_Record", bound=Record)
 
 
@@ -104,17 +98,13 @@ class Redactor:
 
     def file(self, content: bytes) -> bytes | None:
         """Redact a file in its own encoding. Return None for a binary file that holds a secret."""
-        marks = (name for mark, name in _BYTE_ORDER_MARKS.items() if content.startswith(mark))
-        for encoding in (next(marks, None) or json.detect_encoding(content), "utf-8"):
-            encoding = encoding.removesuffix("-sig")
-            errors = "surrogateescape" if encoding == "utf-8" else "strict"
-            try:
-                text = content.decode(encoding, errors)
-            except UnicodeDecodeError:
-                continue
+        encoding = json.detect_encoding(content)
+        with suppress(UnicodeError):  # a binary file may begin as UTF-16 does
+            text = content.decode(encoding, "surrogateescape")
             if "\0" not in text and (redacted := self._data(text)) != text:
-                return redacted.encode(encoding, errors)
+                return redacted.encode(encoding, "surrogateescape")
         # Nothing can be cut from a binary file without breaking it.
+        text = content.decode("utf-8", "surrogateescape")
         return content if self._door.values.replace(text) == text else None
 
     def answer(self, answer: _Record) -> _Record:

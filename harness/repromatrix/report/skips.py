@@ -1,9 +1,9 @@
 """Say how many tests were skipped, since a pass shows nothing of those."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 
-from repromatrix.report.coordinates import cell_in_words
+from repromatrix.report.departures import where_said
 from repromatrix.results import Result
 from repromatrix.text import counted, listed, one_line, sentence
 
@@ -21,13 +21,5 @@ def skips_in_words(result: Result) -> str | None:
 
 def skip_statements(results: Sequence[Result]) -> list[str]:
     """Return a sentence for each distinct set of skips among one repro's results."""
-    cells: dict[str, list[Result]] = defaultdict(list)
-    for result in results:
-        if words := skips_in_words(result):
-            cells[words].append(result)
-    return [
-        sentence(f"On {cell_in_words(found[0])}, {words}")
-        if len(found) == 1
-        else sentence(f"In {counted(len(found), 'cell')}, {words}")
-        for words, found in cells.items()
-    ]
+    said = where_said(results, lambda result: filter(None, [skips_in_words(result)]))
+    return [sentence(f"{where[0].upper()}{where[1:]}, {words}") for words, where in said]

@@ -8,6 +8,7 @@ from repromatrix.report.causes import Cause, group_causes
 from repromatrix.report.departures import departure_statements
 from repromatrix.report.grids import Panel, arrange_grids
 from repromatrix.report.recommend import Recommendation, recommend
+from repromatrix.report.skips import skip_statements
 from repromatrix.results import ReproInfo, Result, Run, SearchSummary
 from repromatrix.study.cells import Cell
 from repromatrix.text import one_line
@@ -32,6 +33,8 @@ class ReproSection:
     searches: list[SearchSummary]
     departures: list[str]
     """Each is a sentence on how some cells differ from what was asked for."""
+    skips: list[str]
+    """Each is a sentence on the tests that some cells skipped."""
 
     @property
     def advice(self) -> str:
@@ -96,4 +99,5 @@ def _section(run: Run, name: str, results: list[Result]) -> ReproSection:
         recommendation=recommend(run, results),
         searches=[search for search in run.searches if search.repro == name],
         departures=departure_statements(results),
+        skips=skip_statements(results),
     )

@@ -9,16 +9,14 @@ from repromatrix.backends.build_context import BuildContext, render_context
 from repromatrix.backends.protocol import DOCKERFILE
 from repromatrix.commands.shared.copies import Original, copy_redacted, files_in
 from repromatrix.commands.shared.outputs import redacted_files
+from repromatrix.commands.shared.setup import OpenStudy
 from repromatrix.errors import HostError, UnavailableError
-from repromatrix.inputs.snapshot import Snapshots
 from repromatrix.report.folder import ReportFolder
 from repromatrix.report.redact import Redactor
 from repromatrix.report_files import DOCKERFILES
 from repromatrix.resolve.lock import Lock, LockRequest
-from repromatrix.resolve.sources import Sources
 from repromatrix.results import Outcome
 from repromatrix.runner.evaluation import Resolved
-from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.plan import Blocked, NotRunnable, Plan
 from repromatrix.study.cells import slug
 from repromatrix.study.job import Job
@@ -39,9 +37,7 @@ class Rendered:
 
 @dataclass(frozen=True)
 class DockerfileWriter:
-    evaluator: Evaluator
-    snapshots: Snapshots
-    sources: Sources
+    opened: OpenStudy
     out: ReportFolder
     redactor: Redactor
 
@@ -53,7 +49,7 @@ class DockerfileWriter:
         self.out.remove(self.out.files_under(folder))
         if reason := _why_no_image(plan):
             return Rendered(reason=reason)
-        resolved = self.evaluator.resolve(plan)
+        resolved = self.opened.evaluator.resolve(plan)
         plan = resolved.plan
         if (reason := _why_no_image(plan)) or isinstance(plan, Blocked):
             return Rendered(reason=reason)
@@ -67,10 +63,10 @@ class DockerfileWriter:
             reason = f"not locked, since this host cannot reach its {linked}"
         else:
             reason = f"not locked: {resolved.reason}"
-        project = self.snapshots.project(job.repro)
-        recipe = self.evaluator.attempts.backend.capabilities.recipe
+        project = self.opened.snapshots.project(job.repro)
+        recipe = self.opened.backend.capabilities.recipe
         try:
-            context = render_context(plan.base, packages, project, self.sources, recipe)
+            context = render_context(plan.base, packages, project, self.opened.sources, recipe)
         except (UnavailableError, HostError) as error:
             return Rendered(reason=str(error))
         redactor = self.redactor.keeping(packages.versions if isinstance(packages, Lock) else ())

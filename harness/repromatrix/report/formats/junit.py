@@ -6,7 +6,6 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from repromatrix.report.coordinates import cell_as_flags
 from repromatrix.report.departures import departures_of
 from repromatrix.report.marks import PASS, explanation, failed, mark_of
-from repromatrix.report.skips import skip_statements
 from repromatrix.report.summary import Summary
 from repromatrix.results import Outcome, Result
 from repromatrix.text import one_line, plain, sentence
@@ -20,7 +19,7 @@ def render_junit(summary: Summary) -> str:
         for name, value in (
             ("advice", section.advice),
             *(("departure", each) for each in section.departures),
-            *(("skips", each) for each in skip_statements(section.results)),
+            *(("skips", each) for each in section.skips),
             ("install", section.recommendation and section.recommendation.command),
             ("coverage", section.coverage),
             ("limits", summary.caveats),

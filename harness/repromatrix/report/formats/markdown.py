@@ -15,7 +15,6 @@ from repromatrix.report.grids import Grid, Panel, why_nothing_ran
 from repromatrix.report.marks import mark_of
 from repromatrix.report.numbers import names_of_numbers, number_text, numbers_in_words
 from repromatrix.report.rerun import rerun_instruction, study_commands
-from repromatrix.report.skips import skip_statements
 from repromatrix.report.summary import ABOUT, ReproSection, Summary
 from repromatrix.report_files import ReportFile
 from repromatrix.results import Result, SearchSummary
@@ -66,7 +65,7 @@ def readme_part(summary: Summary, reports: str | None = None) -> str:
     blocks = []
     for section in summary.sections:
         blocks.append(f"**{escape(section.name)}**: {escape(section.advice)}")
-        blocks.append("\n".join(f"- {escape(each)}" for each in _caveats(section)))
+        blocks.append("\n".join(f"- {escape(each)}" for each in section.departures + section.skips))
         blocks += _tables(section.panel, brief=True)
         blocks += _install(section, reports)
     return _join([*blocks, _conditions(summary)])
@@ -88,12 +87,8 @@ def _advice(summary: Summary) -> list[str]:
     lines = []
     for section in summary.sections:
         lines.append(f"- **{escape(section.name)}**: {escape(section.advice)}")
-        lines += [f"  - {escape(each)}" for each in _caveats(section)]
+        lines += [f"  - {escape(each)}" for each in section.departures + section.skips]
     return ["\n".join(lines) or "There are no results.", _conditions(summary)]
-
-
-def _caveats(section: ReproSection) -> list[str]:
-    return [*section.departures, *skip_statements(section.results)]
 
 
 def _conditions(summary: Summary) -> str:

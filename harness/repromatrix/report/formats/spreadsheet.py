@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Callable
 
 from repromatrix.report.coordinates import (
     PLATFORM,
@@ -13,41 +14,26 @@ from repromatrix.report.coordinates import (
 )
 from repromatrix.report.departures import departures_of
 from repromatrix.report.marks import explanation, mark_of, preflight_of
-from repromatrix.report.summary import ReproSection, Summary
+from repromatrix.report.summary import Summary
 from repromatrix.results import Result
 from repromatrix.text import one_line
 
 _LONGEST_FIELD = 2000
 _NEGATIVE_NUMBER = re.compile(r"-\d+(?:\.\d+)?(?:e[-+]?\d+)?")
-_COLUMNS = (
-    "outcome",
-    "reason",
-    "error_type",
-    "diagnosis",
-    "device",
-    "gpu",
-    "cpu",
-    "backend",
-    "finished",
-    "as_of",
-    "seconds",
-    "advice",
-    "limits",
-    "departures",
-    "preflight",
-    "peak_memory",
-)
 
 
 def render_csv(summary: Summary) -> str:
-    axes = list(axis_values(result.cell for result in summary.run.results))
-    if any(result.platform for result in summary.run.results):
+    results = summary.run.results
+    axes = list(axis_values(result.cell for result in results))
+    if any(result.platform for result in results):
         axes.append(PLATFORM)
-    headings = [f"{axis} (axis)" if axis in ("repro", *_COLUMNS) else axis for axis in axes]
-    metrics = list(dict.fromkeys(name for x in summary.run.results for name in x.metrics))
-    rows = [["repro", *headings, *_COLUMNS, *(f"metric:{name}" for name in metrics)]]
+    columns = _columns(summary)
+    headings = [f"{axis} (axis)" if axis in ("repro", *columns) else axis for axis in axes]
+    metrics = list(dict.fromkeys(name for result in results for name in result.metrics))
+    rows = [["repro", *headings, *columns, *(f"metric:{name}" for name in metrics)]]
     rows += [
-        [result.repro, *(_axis_field(result, a) for a in axes), *_fields(summary, section, result)]
+        [result.repro, *(_axis_field(result, axis) for axis in axes)]
+        + [field(result) or "" for field in columns.values()]
         + [result.metrics.get(name, "") for name in metrics]
         for section in summary.sections
         for result in section.results
@@ -66,26 +52,27 @@ def _axis_field(result: Result, axis: str) -> str:
     return value if is_tidy and value[0] not in "\"'$" else spell_setting(axis, value)
 
 
-def _fields(summary: Summary, section: ReproSection, result: Result) -> list[str]:
-    is_checked = preflight_of(result) is not None
-    return [
-        result.outcome if is_checked else mark_of(result).key,
-        explanation(result, 1000),
-        result.error.type if result.error else "",
-        " ".join(finding.id for finding in result.diagnosis),
-        result.device or "",
-        gpu_label(result),
-        result.hardware.cpu if result.hardware else "",
-        result.backend or "",
-        result.finished.isoformat(timespec="seconds") if result.finished else "",
-        result.as_of.date().isoformat() if result.as_of else "",
-        "" if result.seconds is None else f"{result.seconds:.1f}",
-        section.advice,
-        summary.caveats,
-        " ".join(departures_of(result)),
-        mark_of(result).key if is_checked else "",
-        str(result.peak_memory or ""),
-    ]
+def _columns(summary: Summary) -> dict[str, Callable[[Result], str | None]]:
+    """Return what gives each column's field, by its heading."""
+    advice = {section.results[0].repro: section.advice for section in summary.sections}
+    return {
+        "outcome": lambda x: x.outcome if preflight_of(x) else mark_of(x).key,
+        "reason": lambda x: explanation(x, 1000),
+        "error_type": lambda x: x.error.type if x.error else None,
+        "diagnosis": lambda x: " ".join(finding.id for finding in x.diagnosis),
+        "device": lambda x: x.device,
+        "gpu": gpu_label,
+        "cpu": lambda x: x.hardware.cpu if x.hardware else None,
+        "backend": lambda x: x.backend,
+        "finished": lambda x: x.finished.isoformat(timespec="seconds") if x.finished else None,
+        "as_of": lambda x: x.as_of.date().isoformat() if x.as_of else None,
+        "seconds": lambda x: None if x.seconds is None else f"{x.seconds:.1f}",
+        "advice": lambda x: advice[x.repro],
+        "limits": lambda _: summary.caveats,
+        "departures": lambda x: " ".join(departures_of(x)),
+        "preflight": lambda x: mark_of(x).key if preflight_of(x) else None,
+        "peak_memory": lambda x: str(x.peak_memory or ""),
+    }
 
 
 def _escape_formula(field: str) -> str:

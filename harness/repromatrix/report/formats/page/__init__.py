@@ -31,7 +31,6 @@ from repromatrix.report.install import checkout_statements
 from repromatrix.report.marks import MARKS, explanation, mark_of, tally
 from repromatrix.report.numbers import names_of_numbers, number_text
 from repromatrix.report.rerun import rerun_instruction, rerun_words, study_commands
-from repromatrix.report.skips import skip_statements
 from repromatrix.report.summary import ABOUT, Summary
 from repromatrix.results import Result, text_key
 from repromatrix.study.cells import slug
@@ -94,7 +93,6 @@ def render_page(summary: Summary) -> str:
         mark_of=mark_of,
         probes_in_order=probes_in_order,
         sentence=sentence,
-        skip_statements=skip_statements,
         # A file's text is in its link, so it can be saved from disk, or from this page sent alone.
         data_url=lambda text: f"data:text/plain;charset=utf-8,{quote(text, errors='replace')}",
         file_name=lambda path: PurePosixPath(path).name,

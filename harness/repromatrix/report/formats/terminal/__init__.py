@@ -12,7 +12,6 @@ from repromatrix.report.formats.terminal.grids import draw_grids
 from repromatrix.report.formats.terminal.screen import Screen
 from repromatrix.report.marks import CONTROL, STACK_BROKEN, explanation, mark_of, tally, tally_line
 from repromatrix.report.numbers import numbers_in_words
-from repromatrix.report.skips import skip_statements
 from repromatrix.report.summary import Summary, summarise
 from repromatrix.results import Outcome, Run
 from repromatrix.text import counted, listed, one_line, sentence
@@ -111,7 +110,7 @@ def _advice(summary: Summary, screen: Screen, *, with_commands: bool = True) -> 
     for section in summary.sections:
         advice = Text.assemble((f"{section.name}: ", "bold"), section.advice)
         yield from screen.wrap(advice, hang=2)
-        for statement in (*section.departures, *skip_statements(section.results)):
+        for statement in (*section.departures, *section.skips):
             yield from screen.wrap(Text(statement, "yellow"), indent=2)
         if with_commands and section.recommendation and section.recommendation.command:
             # The terminal folds it, so that it is still one line when it is copied.
