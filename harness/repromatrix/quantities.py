@@ -35,17 +35,19 @@ def format_number(value: float, unit: str = "", digits: int = 5) -> str:
         return format_size(value)
     if unit == "seconds":
         return f"{value:.3g} s" if value < 60 else format_seconds(value)
-    return (
-        f"{value:.0f}" if float(value).is_integer() and abs(value) < 1e15 else f"{value:.{digits}g}"
-    )
+    if isinstance(value, int):
+        return str(value)
+    return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.{digits}g}"
 
 
 def format_move(before: float, after: float, unit: str = "") -> str:
     """Write two numbers with enough digits to tell them apart, and their ratio if it says much."""
     for digits in (5, 8, 17):
-        old, new = (format_number(each, unit * (digits == 5), digits) for each in (before, after))
+        old, new = (
+            format_number(each, unit if digits == 5 else "", digits) for each in (before, after)
+        )
         if old != new:
             break
     ratio = after / before if before else 0
     is_telling = 0 < ratio < float("inf") and abs(ratio - 1) >= 0.005
-    return f"from {old} to {new}" + f" ({ratio:.3g} times)" * is_telling
+    return f"from {old} to {new} ({ratio:.3g} times)" if is_telling else f"from {old} to {new}"

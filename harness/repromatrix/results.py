@@ -169,7 +169,8 @@ def _numbers(metrics: dict[str, str], seconds: float | None, peak: int | None) -
     found = {}
     for name, text in metrics.items():
         with suppress(ValueError):  # another program may have written the results
-            found[name] = float(text)
+            # A float would drop the last digits of a long integer.
+            found[name] = int(text) if text.lstrip("-").isdigit() else float(text)
     built_in = {TIME: seconds, MEMORY: peak}
     return found | {k: float(x) for k, x in built_in.items() if x is not None and k not in metrics}
 

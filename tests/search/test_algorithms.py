@@ -36,7 +36,8 @@ def check(history, width):
     assert (history[found.last_good], history[found.signature_from]) == (GOOD, BAD)
     assert all(history[at] in (OTHER, SKIP) for at in between if at in asked)
     assert found.untried == len(set(between) - set(asked))
-    assert not found.untried or len(between) > FINE
+    before = range(found.last_good + 1, found.first_bad)
+    assert set(before) <= set(asked) or len(before) > FINE
     assert history[found.first_bad] in (BAD, OTHER)
     assert all(history[at] is SKIP for at in asked if found.last_good < at < found.first_bad)
     assert found.exact == all(history[at] is not SKIP for at in between if at in asked)
@@ -89,16 +90,16 @@ def test_stepping_back_finds_the_passes_that_its_strides_jump_over(too_old):
 
 
 @pytest.mark.parametrize("width", [1, 2])
-def test_a_long_stretch_of_another_failure_is_sampled_and_its_edges_are_found(width):
+def test_of_a_long_stretch_of_another_failure_only_the_edges_are_found(width):
     found, asked = search([GOOD] * 400 + [OTHER] * 280 + [BAD] * 300, width, COARSE)
     assert (found.last_good, found.first_bad, found.signature_from) == (399, 400, 680)
-    assert len(asked) < 45
+    assert len(asked) < 28
     assert found.untried == 280 - sum(400 <= at < 680 for at in asked)
 
 
 def test_sampling_finds_any_run_of_passes_wider_than_its_resolution():
     for start in range(1, 240):
-        history = [GOOD, *[OTHER] * start, *[GOOD] * 22, *[OTHER] * (240 - start), BAD]
+        history = [GOOD, *[SKIP] * start, *[GOOD] * 22, *[SKIP] * (240 - start), BAD]
         assert search(history, resolution=COARSE)[0].last_good == start + 22
 
 
@@ -141,6 +142,9 @@ def test_minimize_tries_no_set_that_lacks_what_a_member_needs(seed):
         assert all(set(needs.get(each, ())) <= set(applied) for each in applied)
         return BAD if first in applied and second in applied else GOOD
 
-    found = minimize(changes, lambda sets: list(map(mark, sets)), needs=needs)
+    def complete(applied):
+        return applied.union(*(needs.get(each, ()) for each in applied))
+
+    found = minimize(changes, lambda sets: list(map(mark, sets)), complete=complete)
     assert (set(found.culprits), set(found.prerequisites)) == ({first, second}, set(dragged))
     assert len(asked) <= 2 * math.ceil(math.log2(41)) + 6

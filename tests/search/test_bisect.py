@@ -1,8 +1,10 @@
 import math
+import sys
 
 import pytest
 
 import repromatrix
+from rigs.user_folder import PYTHON
 
 BUG = "raise TypeError(f'bad shape ({id(object)}, 3) at /tmp/{VERSION}/x')"
 ELSE = "raise TypeError('something else')"
@@ -251,3 +253,23 @@ def test_a_release_that_drops_a_needed_dependency_is_the_culprit(user, index):
     answer = repromatrix.bisect(good="1.0", backend="venv")
     assert (answer.pin, answer.confirmed) == ("lib<3.0", True)
     assert "lib 3.0 no longer brings in extra; requiring it is another fix" in answer.notes
+
+
+def test_an_answer_lists_the_samples_of_each_probe(user, index):
+    index.add_history("lib", ["", "1 / 0"])
+    user.study("import os; print('metric: seed=' + os.environ['REPROMATRIX_SEED']); import lib")
+    answer = user.json("bisect", "--package=lib", "--good=1.0", "--repeat=2", "--backend=venv")
+    samples = answer["probes"][1]["samples"]
+    assert [(x["outcome"], float(x["metrics"]["seed"])) for x in samples] == [
+        ("fail", 0),
+        ("fail", 1),
+    ]
+
+
+def test_it_goes_on_to_the_releases_that_need_a_later_python(index, bisect):
+    index.add("lib", "1", python=f"<3.{sys.version_info[1]}")
+    index.add("lib", "2")
+    index.add("lib", "3", code=BUG, python=f">={PYTHON}")
+    assert boundary(bisect(good="1")) == ("2", "3", "3", True)
+    held = bisect(good="1", python=f"3.{sys.version_info[1] - 1}")
+    assert not held.answered and "lib 3 cannot run at" in held.notes[0]
