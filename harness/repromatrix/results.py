@@ -13,9 +13,6 @@ RESULTS_FORMAT = 1
 TIME, MEMORY = "time", "memory"
 """The numbers that every attempt has: its seconds, and its peak in bytes."""
 
-REPORT_LISTING = ".repromatrix-files"
-"""The list of the files that we wrote in a folder of reports."""
-
 
 class Outcome(StrEnum):
     PASS = "pass"
@@ -176,7 +173,8 @@ def _numbers(metrics: dict[str, str], seconds: float | None, peak: int | None) -
     found = {}
     for name, text in metrics.items():
         with suppress(ValueError):  # another program may have written the results
-            found[name] = float(text)
+            # A float would drop the last digits of a long integer.
+            found[name] = int(text) if text.lstrip("-").isdigit() else float(text)
     built_in = {TIME: seconds, MEMORY: peak}
     return found | {k: float(x) for k, x in built_in.items() if x is not None and k not in metrics}
 
@@ -226,7 +224,7 @@ class SearchSummary(Record):
     probes: list[SearchProbe] = Field(default_factory=list)
     """Each step that was tried."""
     kind: str | None = None
-    """`releases`, `dates` or `commits`. Older files lack this field and those below."""
+    """`releases`, `dates` or `commits`."""
     cell: dict[str, str] | None = None
     """The axes that were held still."""
     signature_from: str | None = None

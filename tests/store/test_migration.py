@@ -21,6 +21,7 @@ from repromatrix.store.attempt_keys import attempt_key, on_gpus
 from repromatrix.store.database import Store
 from repromatrix.store.entries import StoredAttempt
 from repromatrix.store.migrations import format_1_attempts, revisions
+from repromatrix.store.migrations.results import upgrade_run
 from repromatrix.study.cells import Cell
 from repromatrix.study.flags import Selection
 from repromatrix.study.job import Job
@@ -54,7 +55,7 @@ repros:
 
 def stored_parts(document, again=()):
     """Return a run's content, in which fields that a release lacked have their defaults."""
-    run = Run.model_validate(document)
+    run = upgrade_run(Run.model_validate(document))
     measured = {"finished", "seconds", "peak_memory", "hardware", "files"}
     results = [
         result.model_dump(exclude={"cached", *(measured if is_new else ())})
