@@ -89,6 +89,7 @@ def test_two_steps_are_both_told(bisect):
         (range(10, 20), {}, "drifts slowly from 10 to 19"),
         ([4, 9, 4], {}, "does not differ between 1.0 and 3.0: it is 4 at both"),
         ([1, 2], {"metric": "drew"}, "Did you mean 'draw'?"),
+        ([1, "N = None"], {}, "At 2.0, the last value of draw is not a number: 'None'"),
         ([1, "1 / 0"], {}, "2.0 fails: ZeroDivisionError"),
     ],
 )

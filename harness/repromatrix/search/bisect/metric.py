@@ -118,6 +118,11 @@ class MetricSearch:
                 how = "fails" if result.outcome.ran else "cannot be run"
                 raise NoAnswer(f"{label} {how}: {result.reason.rstrip('.')}. Choose another end.")
             self._unit = unit_of(self._name, result.metrics)
+            for text in (x.unreadable[self._name] for x in samples if self._name in x.unreadable):
+                raise NoAnswer(
+                    f"At {label}, the last value of {self._name} is not a number: {text!r}. To find "
+                    f"where that began, give --bound {self._name}=MIN..MAX in place of --metric."
+                )
             if not self._unit and self._name not in result.metrics:
                 known = [*result.metrics, TIME, MEMORY]
                 advice = did_you_mean(self._name, known) or f"It has: {listed(known, 20)}."
