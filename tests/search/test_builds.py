@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 import repromatrix
-from repromatrix.resolve.build_tools import declared_tools
+from repromatrix.resolve.project import ProjectFiles
 from rigs.index import buildable_files
 
 NEEDS_TOOL = {"build_requires": ["tool"], "build_code": "import tool"}
@@ -106,4 +106,4 @@ def test_over_releases_it_finds_the_first_that_does_not_install(index, how):
     ],
 )
 def test_the_tools_that_a_source_declares(files, tools):
-    assert declared_tools(files) == tools
+    assert ProjectFiles(files).build_tools == tools

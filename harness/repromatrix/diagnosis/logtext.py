@@ -3,12 +3,12 @@
 Every pattern here is bounded or possessive, since a log may be one line of 100 MB.
 """
 
-import json
 import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
 from repromatrix.errors import InputError
+from repromatrix.system.textfile import decode
 from repromatrix.text import strip_terminal_codes
 
 MAX_LOG_BYTES = 128 << 20
@@ -32,7 +32,7 @@ def read_log(stream: BinaryIO, name: str) -> str:
     # A log that was rotated while open begins with a hole, which would pass for UTF-32.
     data = re.sub(rb"\A\0{4,}+", b"", data)
     # A crash often leaves broken bytes in a log that is otherwise worth reading.
-    return data.decode(json.detect_encoding(data), errors="replace")
+    return decode(data)
 
 
 def refuse_if_too_large(size: int, name: str) -> None:

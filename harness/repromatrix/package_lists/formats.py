@@ -15,7 +15,7 @@ from repromatrix.package_lists.model import PackageList, SourceLine
 from repromatrix.package_lists.requirements_files import RequirementsReader
 from repromatrix.package_lists.setuptools_files import read_setup_cfg, read_setup_py
 from repromatrix.package_lists.toml_document import TomlFile
-from repromatrix.system.textfile import read_text
+from repromatrix.system.textfile import decode, read_text
 
 # A lock lists every wheel's address and hash.
 MAX_LIST_BYTES = 16 << 20
@@ -41,7 +41,7 @@ def _standard_input() -> str:
     data = sys.stdin.buffer.read(MAX_LIST_BYTES + 1) if sys.stdin else b""
     if len(data) > MAX_LIST_BYTES:
         raise InputError(f"standard input: is larger than the limit of {MAX_LIST_BYTES >> 20} MB.")
-    return data.decode(json.detect_encoding(data), errors="replace")
+    return decode(data)
 
 
 def parse_package_list(text: str, name: str) -> PackageList:

@@ -16,11 +16,10 @@ from repromatrix.package_lists.collector import Collector, Metadata
 from repromatrix.package_lists.formats import collect
 from repromatrix.package_lists.layout import Kind, ListFile, find_lists, is_for_a_side_task
 from repromatrix.package_lists.model import PackageList, printable
-from repromatrix.package_lists.toml_document import Table, TomlFile
+from repromatrix.package_lists.toml_document import TomlFile
+from repromatrix.resolve.project import Declared, is_installable
 from repromatrix.system.textfile import read_text
 from repromatrix.text import listed
-
-GIVES_OPTIONAL = "gives optional packages."
 
 _LOCKS = ("uv.lock", "pylock.toml", "poetry.lock", "pdm.lock", "Pipfile.lock", "pixi.lock")
 _VERSION_FILES = (".python-version", "runtime.txt", "binder/runtime.txt", ".tool-versions")
@@ -46,17 +45,8 @@ class Repository:
     classifier_pythons: tuple[str, ...]
     used: tuple[str, ...]
     """Each file that was used has a sentence here, and so has each that could not be read."""
-
-
-@dataclass(frozen=True)
-class Packaging:
-    """What the packaging metadata alone declares."""
-
-    name: str | None
-    dependencies: PackageList
-    extras: Mapping[str, tuple[str, ...]]
-    is_certain: bool
-    """This is false where only running the build would tell which dependencies apply."""
+    used_for_required: tuple[str, ...]
+    """The same, less the sentences about optional lists."""
 
 
 def read_repository(folder: Path, near: Sequence[Path] = ()) -> Repository:
@@ -73,7 +63,8 @@ def read_repository(folder: Path, near: Sequence[Path] = ()) -> Repository:
     collector.python = python
     reader.lock.python = python or reader.lock.python
     lock = reader.lock.finish()
-    optional = _read_optional(reader, lists)
+    optional, optional_files = _read_optional(reader, lists)
+    used = tuple(map(printable, dict.fromkeys(reader.used)))
     name = collector.metadata.name if reader.is_package else None
     name = canonicalize_name(name) if name and re.fullmatch(r"[\w.-]+", name) else None
     required = _at_locked_commits(_tidied(collector.finish(), name), lock)
@@ -91,17 +82,28 @@ def read_repository(folder: Path, near: Sequence[Path] = ()) -> Repository:
         locked={package: version for package, version in lock.pins.items() if package != name},
         python=python,
         classifier_pythons=tuple(sorted(minors, key=lambda minor: int(minor[2:]))),
-        used=tuple(map(printable, dict.fromkeys(reader.used))),
+        used=(*used, *(f"{printable(x)} gives optional packages." for x in optional_files)),
+        used_for_required=used,
     )
 
 
-def read_packaging(folder: Path) -> Packaging:
-    """Read a project's pyproject.toml, setup.cfg and setup.py, and the lists that they name."""
+def estimate_declared(folder: Path, stated: Declared) -> Declared:
+    """Fill in what `[project]` leaves to the build, from other tools' tables and files."""
     reader = _Reader(Path(os.path.abspath(folder)))
     reader.read_metadata(_TOP)
-    metadata = reader.collector.metadata
-    extras = {name: part.finish().requirements for name, part in metadata.extras.items()}
-    return Packaging(metadata.name, reader.collector.finish(), extras, metadata.is_certain)
+    metadata, found = reader.collector.metadata, reader.collector.finish()
+    dependencies, extras = stated.dependencies, stated.extras
+    # A bound that was guessed could mark a cell as unsupported that is not.
+    if metadata.is_certain:
+        dependencies = dependencies or found.requirements
+        if "optional-dependencies" in stated.dynamic:
+            extras = {name: x.finish().requirements for name, x in metadata.extras.items()} | extras
+    return Declared(
+        dependencies=dependencies,
+        extras=extras,
+        requires_python=stated.requires_python or found.requires_python,
+        dynamic=stated.dynamic,
+    )
 
 
 class _Reader:
@@ -195,14 +197,6 @@ class _Reader:
                 if re.search(r"\[options|\[metadata]" if path.suffix == ".cfg" else r"\S", text):
                     self.require(path)
         self.is_package |= is_package and home == _TOP
-
-
-def is_installable(tables: Table) -> bool:
-    """Tell whether a pyproject.toml makes its folder a package."""
-    match tables:
-        case {"tool": {"poetry": {"package-mode": False}}}:
-            return False
-    return "build-system" in tables or "project" in tables
 
 
 def _homes(root: Path, near: Sequence[Path]) -> list[Path]:
@@ -301,7 +295,8 @@ def _at_locked_commits(required: PackageList, lock: PackageList) -> PackageList:
     return replace(required, direct=tuple(map(at_commit, required.direct)))
 
 
-def _read_optional(reader: _Reader, lists: list[ListFile]) -> list[str]:
+def _read_optional(reader: _Reader, lists: list[ListFile]) -> tuple[list[str], list[str]]:
+    """Return the requirements that are not installed at first, and the files that list them."""
     metadata = reader.collector.metadata
     parts = [*metadata.extras.values(), *metadata.groups.values()]
     names = [part.name_of(path) for part in parts for path in part.included]
@@ -310,8 +305,7 @@ def _read_optional(reader: _Reader, lists: list[ListFile]) -> list[str]:
         if reader.read(file.path, part := reader.new_collector()) and part.entries:
             parts.append(part)
             names.append(str(file.path))
-    reader.used += [f"{name} {GIVES_OPTIONAL}" for name in names]
-    return [text for part in parts for text in _hints(part.finish())]
+    return [text for part in parts for text in _hints(part.finish())], list(dict.fromkeys(names))
 
 
 def _hints(part: PackageList) -> Iterable[str]:

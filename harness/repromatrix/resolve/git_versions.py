@@ -11,13 +11,13 @@ from packaging.version import InvalidVersion, Version
 
 from repromatrix.digest import digest
 from repromatrix.errors import HostError
+from repromatrix.resolve.project import ProjectFiles
 from repromatrix.system.process import git_variables
 
 GIT = ".git"
 STAND_IN = "PKG-INFO"
 """The file from which those tools read the version where there is no history."""
 
-_PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg")
 _ASKS_GIT = re.compile(
     rb"setuptools[_-]scm|use_scm_version|hatch[_-]vcs|flit[_-]scm|versioneer|versioningit|dunamai"
     rb"|(?:dynamic|git)[_-]versioning|miniver|\bpbr\b|source *= *.scm|git\W{1,4}(?:describe|rev-)"
@@ -91,7 +91,7 @@ def _usual_version(checkout: Path) -> str:
 
 
 def _packaging(folder: Path) -> bytes:
-    return b"\n".join(path.read_bytes() for x in _PACKAGING if (path := folder / x).is_file())
+    return b"\n".join(ProjectFiles.read(folder).contents.values())
 
 
 def _has_history(folder: Path) -> bool:

@@ -5,11 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from repromatrix.errors import HostError, InstallError, UnavailableError
+from repromatrix.errors import HostError, InputError, InstallError, UnavailableError
 from repromatrix.inputs.snapshot import Snapshot
 from repromatrix.resolve.further import Place
 from repromatrix.resolve.listings import how_old
 from repromatrix.resolve.lock import Lock, LockRequest
+from repromatrix.resolve.project import ProjectFiles
 from repromatrix.resolve.resolver import Resolution, resolve_lock
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.uv import could_be_an_outage
@@ -19,9 +20,6 @@ from repromatrix.settings import Source
 from repromatrix.store import keys
 from repromatrix.store.database import Store
 from repromatrix.store.entries import InstallFailure, StoredLock
-from repromatrix.system.documents import load_toml
-
-_READ_FOR_A_LOCK = {"dependencies", "optional-dependencies", "requires-python"}
 
 
 @dataclass(frozen=True)
@@ -210,9 +208,8 @@ def _may_declare_otherwise(entry: StoredLock, project: Snapshot | None) -> bool:
     if project is None or (entry.grounds and entry.grounds.project == project.key):
         return False
     try:
-        table = load_toml((project.path / "pyproject.toml").read_text("utf-8"))["project"]
-        dynamic = set(table.get("dynamic", ()))
-    except (OSError, ValueError, KeyError):
+        declared = ProjectFiles.read(project.path).declared
+    except InputError:
         return True
     # Any dynamic field takes a build to read, and a failure may be that build's.
-    return bool(dynamic if entry.failure else dynamic & _READ_FOR_A_LOCK)
+    return bool(declared.dynamic) if entry.failure else not declared.is_static

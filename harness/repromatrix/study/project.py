@@ -6,22 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
 
-from repromatrix.errors import InputError, suggest
+from repromatrix.errors import InputError
 from repromatrix.package_lists import PackageList
-from repromatrix.package_lists.repository import (
-    GIVES_OPTIONAL,
-    is_installable,
-    read_packaging,
-    read_repository,
-)
+from repromatrix.package_lists.repository import estimate_declared, read_repository
+from repromatrix.resolve.project import ProjectFiles
 from repromatrix.study.schema import ReproSpec
-from repromatrix.system.documents import load_toml
-from repromatrix.system.textfile import read_text
 
 
 @dataclass(frozen=True)
@@ -52,8 +44,8 @@ def read_project(
 ) -> Project:
     if folder is None or spec.install == "none":
         return Project()
-    package = _package_table(folder)
-    if package is None:
+    files = ProjectFiles.read(folder)
+    if not files.is_package:
         if spec.extras:
             raise InputError(
                 f"{where('extras')}: the project is not a package, so it has no extras."
@@ -61,18 +53,20 @@ def read_project(
         if spec.install != "all" or spec.requires or spec.requirements or script_has_dependencies:
             return Project()
         return _from_its_lists(folder, spec)
-    declared = _declared(package, spec.extras, where("project")) if spec.install == "all" else ()
-    requires_python = package.get("requires-python")
-    if package and not package.get("dynamic"):
-        return Project(True, declared, requires_python)
-    packaging = read_packaging(folder)
-    # A bound that was guessed could mark a cell as unsupported that is not.
-    if spec.install == "all" and packaging.is_certain:
-        extras = (packaging.extras.get(canonicalize_name(extra), ()) for extra in spec.extras)
-        found = () if package.get("dependencies") else packaging.dependencies.requirements
-        dynamic = not package or "optional-dependencies" in package["dynamic"]
-        declared = (*found, *declared, *(chain(*extras) if dynamic else ()))
-    return Project(True, declared, requires_python or packaging.dependencies.requires_python)
+    declared = files.declared
+    if declared.dynamic:
+        declared = estimate_declared(folder, declared)
+    if spec.install != "all":
+        return Project(True, (), declared.requires_python)
+    extras = (declared.of_extra(extra, f"{where('project')}: it") for extra in spec.extras)
+    try:
+        texts = tuple(str(Requirement(text)) for text in chain(declared.dependencies, *extras))
+    except InvalidRequirement as error:
+        problem = str(error).partition("\n")[0]
+        raise InputError(
+            f"{where('project')}: mend the dependencies in pyproject.toml: {problem}."
+        ) from None
+    return Project(True, texts, declared.requires_python)
 
 
 def _from_its_lists(folder: Path, spec: ReproSpec) -> Project:
@@ -81,34 +75,5 @@ def _from_its_lists(folder: Path, spec: ReproSpec) -> Project:
     near = [path for path in named if os.path.isfile(path)]
     repository = read_repository(folder, near)
     listed = repository.required
-    # The optional lists are not installed, so a study has nothing to say of them.
-    notes = tuple(sentence for sentence in repository.used if not sentence.endswith(GIVES_OPTIONAL))
     has_any = listed.requirements or listed.direct or listed.python
-    return Project(listed=listed if has_any else None, notes=notes)
-
-
-def _package_table(project: Path) -> dict[str, Any] | None:
-    """Return pyproject.toml's `[project]`, or None for a folder that is not a package."""
-    file = project / "pyproject.toml"
-    try:
-        tables = load_toml(read_text(file)) if file.is_file() else {}
-    except ValueError as error:
-        raise InputError(f"{file}: is not valid TOML ({error}). Mend it.") from None
-    is_package = is_installable(tables) or (project / "setup.py").is_file()
-    return dict(tables.get("project", {})) if is_package else None
-
-
-def _declared(package: dict[str, Any], extras: tuple[str, ...], where: str) -> tuple[str, ...]:
-    optional = package.get("optional-dependencies", {})
-    offered = {canonicalize_name(name): listed for name, listed in optional.items()}
-    declared = list(package.get("dependencies", []))
-    is_static = package and "optional-dependencies" not in package.get("dynamic", [])
-    for extra in map(canonicalize_name, extras):
-        if is_static and extra not in offered:
-            raise InputError(f"{where}: it has no extra '{extra}'. {suggest(extra, offered)}")
-        declared += offered.get(extra, [])
-    try:
-        return tuple(str(Requirement(text)) for text in declared)
-    except InvalidRequirement as error:
-        problem = str(error).partition("\n")[0]
-        raise InputError(f"{where}: mend the dependencies in pyproject.toml: {problem}.") from None
+    return Project(listed=listed if has_any else None, notes=repository.used_for_required)

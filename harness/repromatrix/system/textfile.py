@@ -9,6 +9,15 @@ from repromatrix.errors import InputError
 from repromatrix.secrets.door import hide
 
 
+def encoding_of(data: bytes) -> str:
+    """Return UTF-8, UTF-16 or UTF-32, by a byte-order mark or else by the first characters."""
+    return json.detect_encoding(data)
+
+
+def decode(data: bytes, errors: str = "replace") -> str:
+    return data.decode(encoding_of(data), errors)
+
+
 def read_text(path: Path, max_bytes: int = 4 << 20) -> str:
     """Read a user's file in UTF-8, UTF-16 or UTF-32, and return it with `\\n` for newlines."""
     try:
@@ -19,7 +28,7 @@ def read_text(path: Path, max_bytes: int = 4 << 20) -> str:
     if len(data) > max_bytes:
         raise InputError(f"{path}: is larger than the limit of {max_bytes >> 20} MB.")
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = decode(data, "strict")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}: is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
