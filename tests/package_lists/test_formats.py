@@ -49,10 +49,8 @@ def essence(listed):
     """All but the wording of what was skipped, which names the file and line."""
     return replace(
         listed,
-        skipped=len(listed.skipped),
+        notes=[note.kind for note in listed.notes],
         elsewhere=[each.lower() for each in listed.elsewhere],
-        if_not_installed=len(listed.if_not_installed),
-        lines_taken=len(listed.lines_taken),
     )
 
 

@@ -199,7 +199,7 @@ def test_a_code_block_of_an_issue_may_hold_any_format(name):
 def test_an_address_is_kept_as_an_installer_takes_it(line, direct):
     listed = parse_package_list(line, "list")
     assert listed.direct == (direct.format("git+https://code.example/arena.git"),)
-    assert listed.if_not_installed == listed.skipped != ()
+    assert listed.skipped and not listed.notes_if_installed
 
 
 def test_only_paths_that_can_be_installed_are_kept(tmp_path):
@@ -218,7 +218,7 @@ def test_only_paths_that_can_be_installed_are_kept(tmp_path):
     listed, top = read_package_list(tmp_path / "list"), tmp_path.as_uri()
     assert listed.direct == (f"{top}/lib", f"{top}/wheels/a-1-py3-none-any.whl")
     assert listed.find_links == (f"{top}/wheels",)
-    assert (listed.if_not_installed, len(listed.skipped)) == (listed.skipped[:3], 8)
+    assert (listed.notes_if_installed, len(listed.skipped)) == (listed.skipped[3:], 8)
 
 
 def test_options_may_follow_a_requirement():

@@ -115,7 +115,6 @@ def test_a_damaged_list_gives_safe_requirements_or_an_error_with_a_line(path, ed
         assert not re.search(r"(^|\s)-|://|\n", requirement)
     for address in (*listed.direct, *listed.indexes, *listed.find_links):
         assert address.isprintable() and not re.search(r"(^|\s)[-#]|\$\{", address)
-    assert set(listed.if_not_installed) <= set(listed.skipped)
 
 
 @pytest.mark.parametrize(

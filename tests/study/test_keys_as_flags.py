@@ -4,11 +4,12 @@ import pytest
 
 import repromatrix
 from repromatrix.errors import InputError
-from repromatrix.package_lists import PackageList
+from repromatrix.package_lists.model import Note, NoteKind, PackageList
 from repromatrix.study import repro as repros
 from repromatrix.study.cells import Cell
-from repromatrix.study.flags import Selection, choose_study, rerun_command
+from repromatrix.study.flags import Selection, choose_study
 from repromatrix.study.job import Job
+from repromatrix.study.rerun import rerun_command
 from rigs.index import buildable_files
 from rigs.user_folder import PYTHON
 
@@ -85,7 +86,8 @@ def test_a_rerun_repeats_the_flags(user):
 
 def test_a_projects_lists_are_installed_and_their_python_stops_no_cell(user, index, monkeypatch):
     index.add("lib", "1")
-    listed = PackageList(("lib",), python="3.7", requires_python="<3.8", skipped=("a note",))
+    note = Note("a note", NoteKind.LEFT_OUT)
+    listed = PackageList(("lib",), python="3.7", requires_python="<3.8", notes=(note,))
     read = repros.read_project
     monkeypatch.setattr(
         repros, "read_project", lambda *x, **k: replace(read(*x, **k), listed=listed)

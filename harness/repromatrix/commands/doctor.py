@@ -13,6 +13,7 @@ from repromatrix.diagnosis.check import Check
 from repromatrix.doctor.environment import check_environment, check_packages
 from repromatrix.doctor.host import check_host
 from repromatrix.package_lists.given import read_given
+from repromatrix.package_lists.model import NoteKind
 from repromatrix.resolve.sources import open_sources
 from repromatrix.text import one_line
 
@@ -35,10 +36,10 @@ def doctor(
         listed = read_given(reported, "--from")
         checks += check_packages(listed)
         checks += [
-            Check("list", "ok", text)
-            if text in listed.lines_taken
-            else Check("list", "note", text, "check it by hand")
-            for text in listed.skipped
+            Check("list", "ok", note.text)
+            if note.kind is NoteKind.LINES_TAKEN
+            else Check("list", "note", note.text, "check it by hand")
+            for note in listed.notes
         ]
     if python or not reported:
         present = gpus.choose_gpus(gpus.read_gpus(), None)

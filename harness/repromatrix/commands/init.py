@@ -23,7 +23,7 @@ from repromatrix.errors import (
 from repromatrix.frameworks import comes_with, default_framework, framework_of
 from repromatrix.listener import Listener
 from repromatrix.package_lists import PackageList
-from repromatrix.package_lists.given import read_given
+from repromatrix.package_lists.given import installed_from, read_given
 from repromatrix.resolve.environment import EnvironmentSpec, name_of, parse
 from repromatrix.resolve.sources import Sources, open_sources
 from repromatrix.runner.default_python import instead_of_default
@@ -31,6 +31,7 @@ from repromatrix.runner.python_choice import PythonChooser
 from repromatrix.secrets.addresses import without_credentials
 from repromatrix.settings import Source
 from repromatrix.study.axes import CPU
+from repromatrix.system.imports import top_level_imports
 from repromatrix.system.textfile import write_text
 
 WORKFLOW = ".github/workflows/compatibility.yml"
@@ -155,7 +156,7 @@ def _around(
         )
     if not reported:
         listener.say(f"the list pins no {name}; --package NAME makes another package the axis")
-    imported = _imported(script.read_text("utf-8", errors="replace")) if script else set()
+    imported = set(map(canonicalize_name, top_level_imports(script))) if script else set()
     # The cuda axis chooses the GPU build, which differs from release to release.
     extras = {name_of(text): _other_than_cuda(text) for text in listed.requirements}
     with_extras = {x: f'"{x}[{",".join(own)}]"' for x, own in extras.items() if own}
@@ -187,7 +188,8 @@ def _choose_python(listed: PackageList, sources: Sources, listener: Listener) ->
 def _requirements_file(listed: PackageList) -> str:
     lines = [f"--extra-index-url {url}" for url in listed.indexes]
     lines += [f"--find-links {url}" for url in listed.find_links]
-    lines += [f"-c {_CONSTRAINTS}"] * bool(listed.constraints)
+    if listed.constraints:
+        lines.append(f"-c {_CONSTRAINTS}")
     return "".join(f"{line}\n" for line in (*lines, *listed.requirements, *listed.direct))
 
 
@@ -195,16 +197,6 @@ def _other_than_cuda(requirement: str) -> list[str]:
     framework = framework_of(name_of(requirement))
     extras = sorted(parse(requirement).extras)
     return [extra for extra in extras if not (framework and framework.is_cuda_extra(extra))]
-
-
-def _imported(source: str) -> set[str]:
-    """Find imports by pattern, since the source may be a notebook, or in a newer syntax."""
-    clauses = re.findall(r"\b(?:from|import) +([\w., ]+)", source)
-    return {
-        canonicalize_name(name)
-        for clause in clauses
-        for name in re.findall(r"(?:^|,) *(\w+)", clause.partition(" import ")[0])
-    }
 
 
 def _neighbours(name: str, reported: Version, sources: Sources) -> list[str]:
@@ -220,10 +212,8 @@ def _neighbours(name: str, reported: Version, sources: Sources) -> list[str]:
 
 def _origin() -> str | None:
     """Return a requirement for this same repromatrix, whose bare name might be a stranger's."""
-    recorded = json.loads(distribution("repromatrix").read_text("direct_url.json") or "{}")
-    if vcs := recorded.get("vcs_info"):
-        return f"repromatrix @ {vcs['vcs']}+{recorded['url']}@{vcs['commit_id']}"
-    return f"repromatrix @ {recorded['url']}" if recorded else None
+    address = installed_from(distribution("repromatrix"))
+    return address and f"repromatrix @ {address}"
 
 
 def _render(name: str, values: dict[str, Any]) -> str:

@@ -43,8 +43,9 @@ from repromatrix.runner.python_choice import PythonChooser
 from repromatrix.store import keys
 from repromatrix.store.entries import Timing
 from repromatrix.study.cells import slug
-from repromatrix.study.flags import Selection, rerun_command
+from repromatrix.study.flags import Selection
 from repromatrix.study.job import Job
+from repromatrix.study.rerun import rerun_command
 from repromatrix.system.process import Stop, in_parallel
 
 

@@ -11,7 +11,8 @@ from repromatrix.digest import digest
 from repromatrix.errors import HostError, InputError
 from repromatrix.secrets.addresses import without_credentials
 from repromatrix.system.folders import hold
-from repromatrix.system.process import Stop, git_variables, run_program
+from repromatrix.system.git import run_git
+from repromatrix.system.process import Stop
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class Git:
         """Return what git prints, or "" if it cannot answer. Nothing is written in the folder."""
         if not shutil.which("git") or not folder.is_dir():
             return ""
-        return (self._try(folder, "--no-optional-locks", *words) or "").strip()
+        return (self._try(folder, *words) or "").strip()
 
     def export(self, repository: Path, sha: str, destination: Path) -> list[str]:
         """Write a commit's files through an index of our own; return those that the clone lacks."""
@@ -131,10 +132,4 @@ class Git:
     def _run(self, folder: Path, *words: str, index: Path | None = None) -> str:
         if not shutil.which("git"):
             raise InputError("git is not installed. Install it, or give --source a plain folder.")
-        env = git_variables()
-        if index:
-            env["GIT_INDEX_FILE"] = str(index)
-        done = run_program(["git", *words], self._stop, env, folder)
-        if done.returncode:
-            raise HostError(f"git says: {' '.join(done.stderr.split())}")
-        return done.stdout
+        return run_git(folder, *words, stop=self._stop, index=index)

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 from repromatrix.inputs.git import Git
 from repromatrix.resolve.git_versions import GIT
 from repromatrix.results import REPORT_LISTING
+from repromatrix.system.imports import top_level_imports
 
 _NEVER = {GIT, ".repromatrix", "__pycache__", ".nox", ".tox"}
 _GENERATED_FILES, _GENERATED_BYTES = 3000, 64 << 20
@@ -22,7 +23,6 @@ _REPORT_FILE = re.compile(
     r"|numbers\.svg|bisect-.*\.svg|regressions\.md"
     r"|logs|dockerfiles|recommended|(bisect|blame|revive)-.*\.md|revive-.*\.txt"
 )
-_IMPORT = re.compile(r"(?:^|[;:\"])[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.M)
 _QUOTED = re.compile(r"""(?=["'](?:\{\w*\}/|\./|/)?([^"'/\\\n]{1,200}))""")
 
 
@@ -86,7 +86,7 @@ def script_and_its_files(script: Path, words: Iterable[str], skip: Skip) -> list
     mentioned = {word.rpartition("=")[2].removeprefix("./").partition("/")[0] for word in words}
     beside = set(os.listdir(folder))
     while pending:
-        mentioned |= _mentions(pending.pop().read_text("utf-8", errors="replace"))
+        mentioned |= _mentions(pending.pop())
         for name in sorted(mentioned & beside):
             beside.remove(name)
             new = set(_walk(folder / name, folder, skip)) - found
@@ -117,10 +117,8 @@ def tree_listing(root: Path) -> list[tuple[str, int, int]]:
     return found
 
 
-def _mentions(source: str) -> set[str]:
-    words = {match[1] for match in _QUOTED.finditer(source)}
-    for package, modules in _IMPORT.findall(source):
-        words |= set(re.findall(r"\w+", package or modules))
+def _mentions(file: Path) -> set[str]:
+    words = {*_QUOTED.findall(file.read_text("utf-8", "replace")), *top_level_imports(file)}
     stems = {word.partition(".")[0] for word in words}
     return words | stems | {f"{stem}.py" for stem in stems}
 

@@ -3,10 +3,11 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from urllib.parse import unquote
 
 from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
@@ -16,9 +17,17 @@ from packaging.version import InvalidVersion, Version
 
 from repromatrix.errors import InputError
 from repromatrix.frameworks import framework_of
-from repromatrix.package_lists import addresses
-from repromatrix.package_lists.cuda import cuda_major, deciding_packages
-from repromatrix.package_lists.model import PackageList, SourceLine, quoted
+from repromatrix.package_lists.cuda import agreed_major, cuda_major
+from repromatrix.package_lists.model import Note, NoteKind, PackageList, SourceLine, quoted
+from repromatrix.resolve.addresses import (
+    UNSAFE,
+    WEB,
+    Address,
+    is_location,
+    location_in_table,
+    split_address,
+    why_no_package,
+)
 from repromatrix.resolve.index import is_default_index
 
 _MAX_REQUIREMENT_CHARACTERS = 8192
@@ -37,8 +46,7 @@ _STRAY_WILDCARD = re.compile(r"([<>]=? *+\d++(?:\.\d++)*+)\.?\*")
 _CONDA_BUILD = re.compile(r"_\d{10}|conda-bld|feedstock_root|/croot/|^file:///tmp/build/")
 _ONE_EQUALS_SIGN = re.compile(r"^([\w.-]++) ?= ?(?=\d)")
 _WHEEL = re.compile(r"(?:^|/)(\w++)-(\d[\w.+]*)-[\w.-]+\.whl")
-# A marker may hold any text, and these mean something else in a requirements file.
-_UNSAFE_MARKER = re.compile(r"\s[-#]|\$\{|\\|[^ -~]")
+_PROJECT_ROOT = re.compile(r"^file:/*+(?:\$\{PROJECT_ROOT\}|\{root:uri\})/|^\{root:uri\}/")
 
 
 @dataclass(frozen=True)
@@ -82,12 +90,10 @@ class Collector:
         self.elsewhere: list[str] = []
         self.indexes: list[str] = []
         self._find_links: list[str] = []
-        self._if_not_installed: list[str] = []
         self._requirements: dict[str, list[_Item]] = defaultdict(list)
         self._constraints: dict[str, list[_Item]] = defaultdict(list)
         self._conda_cuda: dict[str, str] = {}
-        self._skipped: list[str] = []
-        self._lines_taken: list[str] = []
+        self.notes: list[Note] = []
 
     def is_listed(self, name: str, file: str) -> bool:
         """Tell whether this file, or one that was included, has named the package."""
@@ -122,7 +128,7 @@ class Collector:
             self._add(text, place, folder, constraint)
 
     def _add(self, text: str, place: SourceLine, folder: Path | None, constraint: bool) -> None:
-        if addresses.is_location(text):
+        if is_location(text):
             self.add_location(text, text, place, folder, constraint=constraint)
             return
         if self.tolerant and (mended := _ONE_EQUALS_SIGN.sub(r"\1==", text)) != text:
@@ -149,28 +155,50 @@ class Collector:
                 self._requirements[item.requirement.name].append(item)
         self._direct = other._direct | self._direct
 
-    def note(self, sentence: str) -> None:
-        self._skipped.append(sentence)
-
-    def note_lines_taken(self, sentence: str) -> None:
-        self.note(sentence)
-        self._lines_taken.append(sentence)
+    def note(self, sentence: str, kind: NoteKind = NoteKind.LEFT_OUT) -> None:
+        self.notes.append(Note(sentence, kind))
 
     def skip(
-        self, text: str, why: str, place: SourceLine, *, can_be_installed: bool = False
+        self, text: str, why: str, place: SourceLine, kind: NoteKind = NoteKind.LEFT_OUT
     ) -> None:
-        self.note(f"{place}: {quoted(text)} {why}, so it is left out.")
-        if can_be_installed:
-            self._if_not_installed.append(self._skipped[-1])
+        self.note(f"{place}: {quoted(text)} {why}, so it is left out.", kind)
+
+    def add_table(
+        self,
+        name: str,
+        table: Mapping[str, object],
+        specifiers: str,
+        markers: Iterable[object],
+        place: SourceLine,
+        folder: Path | None,
+    ) -> None:
+        """Add a package that a table describes, as Poetry, Pipenv and pixi write one."""
+        listed = table.get("extras")
+        extras = f"[{','.join(map(str, listed))}]" if listed and isinstance(listed, list) else ""
+        marker = " and ".join(f"({each})" for each in markers if each)
+        if location := location_in_table(table):
+            spelled = with_marker(f"{name}{extras} @ {location}", marker)
+            self.add_location(name, spelled, place, folder)
+        else:
+            self.add(with_marker(name + extras + specifiers, marker), place)
 
     def add_source(
-        self, text: str, location: str, place: SourceLine, folder: Path | None, *, is_index: bool
+        self,
+        location: str,
+        place: SourceLine,
+        folder: Path | None,
+        *,
+        is_index: bool,
+        text: str = "",
     ) -> None:
-        """Add an index, or else a page or folder of wheels."""
-        url = addresses.source_url(location, self._bases(folder))
+        """Add an index, or else a page or folder of wheels. Messages quote `text`, if given."""
+        bare = location.strip().strip("\"'")
+        path = self._existing(bare, folder)
+        url = bare if bare.startswith(WEB) and _is_safe_url(bare) else path and path.as_uri()
         if url:
             (self.indexes if is_index else self._find_links).append(url)
-        self.skip(text, "chooses where packages come from", place, can_be_installed=bool(url))
+        kind = NoteKind.INSTALLABLE if url else NoteKind.LEFT_OUT
+        self.skip(text or location, "chooses where packages come from", place, kind)
 
     def require_python(self, specifiers: str, place: SourceLine) -> None:
         """Record the range of Pythons that packaging metadata or a lock declares."""
@@ -211,23 +239,20 @@ class Collector:
                 (pins[name],) = versions.values()
             if tags:
                 local_tags[name] = tags[0]
-        deciding = set(deciding_packages(majors).values())
         return PackageList(
             requirements=_strings(self._requirements),
             constraints=_strings(self._constraints),
             pins=pins,
             python=self.python,
-            cuda=deciding.pop() if len(deciding) == 1 else None if deciding else self.cuda,
+            cuda=agreed_major(majors) if majors else self.cuda,
             local_tags=local_tags,
-            skipped=tuple(self._skipped),
+            notes=tuple(self.notes),
             cuda_by_package=majors,
             requires_python=self.requires_python,
             direct=tuple(self._direct.values()),
             elsewhere=tuple(self.elsewhere),
             indexes=tuple(x for x in dict.fromkeys(self.indexes) if not is_default_index(x)),
             find_links=tuple(dict.fromkeys(self._find_links)),
-            if_not_installed=tuple(self._if_not_installed),
-            lines_taken=tuple(self._lines_taken),
         )
 
     def add_location(
@@ -241,33 +266,47 @@ class Collector:
         constraint: bool = False,
     ) -> None:
         """Add what is `spelled` as pip takes an address or a path. Messages quote `text`."""
-        given = addresses.parse(spelled)
-        location = given.location
+        given = split_address(spelled)
+        location, name = given.location, given.listed_name
         # Builds that the index lacks are often named by address, and tell both axes.
         wheel = _WHEEL.search(re.sub("%2[bB]", "+", location))
         if wheel and (owner := framework_of(wheel[1])) and owner.is_released_elsewhere(wheel[1]):
-            marker = f"; {given.marker}" if given.marker else ""
-            self.add(f"{wheel[1]}=={wheel[2]}{marker}", place, constraint=constraint)
+            pin = with_marker(f"{wheel[1]}=={wheel[2]}", given.marker)
+            self.add(pin, place, constraint=constraint)
             self.skip(location, f"is read as {wheel[1]} {wheel[2]}; the address is not used", place)
             return
-        bases = self._bases(folder)
-        if addresses.is_own_project(location, bases):
-            self.own_extras += given.extras
-        url = None if constraint else addresses.package_url(location, bases)
-        direct = url and _checked_direct(given, url)
+        path = self._existing(location, folder)
+        is_own_project = path and folder and Path(os.path.abspath(folder)).is_relative_to(path)
+        url = None
+        if is_own_project:
+            self.own_extras += filter(None, given.extras.split(","))
+        elif re.match(r"git\+\w++://|https?://", location):
+            url = location if _is_safe_url(location) else None
+        elif path and not why_no_package(path, is_git=False):
+            url = path.as_uri()
+        direct = url and not constraint and _checked_direct(replace(given, location=url))
         if direct:
             self.entries += 1
-            first = self._direct.setdefault(f"{given.name or url};{given.marker}", direct)
+            first = self._direct.setdefault(f"{name or url};{given.marker}", direct)
             if first != direct:
                 self.skip(text, f"gives way to {quoted(first)}", place)
                 return
-        elif not (addresses.is_own_project(location, bases) or _CONDA_BUILD.search(location)):
+        elif not (is_own_project or _CONDA_BUILD.search(location)):
             self.elsewhere.append(spelled)
-        self.skip(text, why or addresses.origin(location), place, can_be_installed=bool(direct))
+        kind = NoteKind.INSTALLABLE if direct else NoteKind.LEFT_OUT
+        self.skip(text, why or _origin(given), place, kind)
 
-    def _bases(self, folder: Path | None) -> list[Path]:
+    def _existing(self, location: str, folder: Path | None) -> Path | None:
+        """Return the path that a location names, if it is on this machine."""
+        location = _PROJECT_ROOT.sub("./", location)
+        if location.startswith("file:"):
+            location = unquote(location.partition("#")[0].removeprefix("file:").removeprefix("//"))
+        if not (folder and location and location.isprintable()):
+            return None
         # pip starts a path from where it runs, which is usually the top of the repository.
-        return [base for base in (folder, self.repository) if base and folder]
+        bases = filter(None, (folder, self.repository))
+        paths = (os.path.abspath(base / location.replace("\\", "/")) for base in bases)
+        return next((Path(path) for path in paths if os.path.exists(path)), None)
 
     def _drop_replaced(self, item: _Item) -> None:
         new = item.requirement
@@ -306,15 +345,34 @@ class Collector:
             return True
 
 
-def _checked_direct(given: addresses.ListedAddress, url: str) -> str | None:
+def with_marker(requirement: str, marker: str) -> str:
+    return f"{requirement} ; {marker}" if marker else requirement
+
+
+def _is_safe(text: str) -> bool:
+    return text.isascii() and text.isprintable() and not UNSAFE.search(text)
+
+
+def _is_safe_url(url: str) -> bool:
+    # A requirements file would expand a variable, and so send its value to the address.
+    return _is_safe(url) and " " not in url
+
+
+def _origin(address: Address) -> str:
+    if address.is_version_control:
+        return "comes from version control"
+    if address.location.lower().startswith(WEB):
+        return "comes from an address outside the index"
+    return "is a path on the machine that made the list"
+
+
+def _checked_direct(address: Address) -> str | None:
     """Return a requirement by address, or None if it would not be safe in a requirements file."""
-    extras = f"[{','.join(given.extras)}]" if given.extras else ""
-    marker = f" ; {given.marker}" if given.marker else ""
     try:
-        checked = _parse(f"{given.name or 'x'}{extras} @ {url}{marker}", SourceLine("", 0))
+        checked = _parse(str(replace(address, name=address.listed_name or "x")), SourceLine("", 0))
     except InputError:
         return None
-    return str(checked) if given.name else str(checked).partition("@ ")[2]
+    return str(checked) if address.listed_name else str(checked).partition("@ ")[2]
 
 
 def _parse(text: str, place: SourceLine) -> Requirement:
@@ -331,7 +389,7 @@ def _parse(text: str, place: SourceLine) -> Requirement:
     requirement.extras = {extra.lower() for extra in requirement.extras}
     if not re.fullmatch(r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?", requirement.name):
         raise place.error(f"{quoted(text)} does not begin with a package's name. Correct it.")
-    if requirement.marker and _UNSAFE_MARKER.search(str(requirement.marker)):
+    if requirement.marker and not _is_safe(str(requirement.marker)):
         raise place.error(f"{quoted(text)} has stray text in its marker. Remove that text.")
     return requirement
 

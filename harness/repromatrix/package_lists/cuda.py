@@ -24,9 +24,9 @@ def cuda_major(name: str, version: str, labels: Iterable[str]) -> str | None:
     return next((match[1] for label in labels if (match := _IN_LABEL.search(label))), None)
 
 
-def deciding_packages(majors: Mapping[str, str]) -> Mapping[str, str]:
-    """Keep the first framework's packages that tell, since others may bring another CUDA along."""
-    for framework in FRAMEWORKS.values():
-        if own := {name: x for name, x in majors.items() if framework_of(name) is framework}:
-            return own
-    return majors
+def agreed_major(majors: Mapping[str, str]) -> str | None:
+    """Return the CUDA that packages agree on. The first framework's packages outweigh the rest."""
+    deciding = set(majors.values())
+    for framework in reversed(list(FRAMEWORKS.values())):
+        deciding = {x for name, x in majors.items() if framework_of(name) is framework} or deciding
+    return deciding.pop() if len(deciding) == 1 else None

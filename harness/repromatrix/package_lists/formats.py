@@ -11,7 +11,7 @@ from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.conda import read_environment
 from repromatrix.package_lists.dockerfile import read_dockerfile
 from repromatrix.package_lists.layout import is_dockerfile_name
-from repromatrix.package_lists.model import PackageList, SourceLine
+from repromatrix.package_lists.model import NoteKind, PackageList, SourceLine
 from repromatrix.package_lists.requirements_files import RequirementsReader
 from repromatrix.package_lists.setuptools_files import read_setup_cfg, read_setup_py
 from repromatrix.package_lists.toml_document import TomlFile
@@ -87,7 +87,7 @@ def _reads_whole(raw: str, text: str, name: str, folder: Path | None) -> bool:
     except InputError:
         return False
     # The parsers of Dockerfiles and of pip's table pass over sentences.
-    has_preface = any(tables.ABOVE_HEADING in sentence for sentence in trial.finish().skipped)
+    has_preface = any(note.kind is NoteKind.PREFACE for note in trial.notes)
     return not (has_preface or (_DOCKERFILE.search(text) and "```" in raw.strip().strip("`")))
 
 

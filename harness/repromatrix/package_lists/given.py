@@ -7,11 +7,13 @@ from dataclasses import replace
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
+from packaging.direct_url import DirectUrl, DirectUrlValidationError
 from packaging.utils import canonicalize_name
 
 from repromatrix.package_lists.formats import parse_package_list, read_package_list
 from repromatrix.package_lists.installed import InstalledEnvironment, read_installed
-from repromatrix.package_lists.model import PackageList
+from repromatrix.package_lists.model import Note, NoteKind, PackageList
+from repromatrix.resolve.addresses import ARCHIVES
 
 STANDARD_INPUT = "-"
 
@@ -30,23 +32,24 @@ def _freeze(installed: InstalledEnvironment, place: str) -> PackageList:
     for folder in installed.code_folders:
         for each in distributions(path=[str(folder)]):
             found.setdefault(canonicalize_name(each.metadata["Name"] or ""), each)
-    lines, skipped = [], []
+    lines, notes = [], []
     for name, version in installed.packages.items():
         if name == "pip":
             continue
         if line := _requirement(name, version, found.get(name)):
             lines.append(line)
         else:
-            skipped.append(
+            sentence = (
                 f"{place}: {name} is left out, since it is installed from a folder. "
                 "If the program needs it, give that folder as --project."
             )
+            notes.append(Note(sentence, NoteKind.LEFT_OUT))
     listed = parse_package_list("\n".join(lines), place) if lines else PackageList()
     return replace(
         listed,
         python=installed.minor,
         cuda=listed.cuda or installed.cuda,
-        skipped=(*skipped, *listed.skipped),
+        notes=(*notes, *listed.notes),
     )
 
 
@@ -60,13 +63,19 @@ def _requirement(name: str, version: str, distribution: Distribution | None) -> 
     home = Path(str(distribution.locate_file("")))
     if not home.name.endswith(("-packages", ".egg")):
         return None
-    try:
-        origin = json.loads(distribution.read_text("direct_url.json") or "{}")
-    except ValueError:
+    address = installed_from(distribution)
+    if address is None or (address.startswith("file:") and address.endswith(ARCHIVES)):
         return pin
-    if vcs := origin.get("vcs_info"):
-        inside = f"#subdirectory={origin['subdirectory']}" if "subdirectory" in origin else ""
-        return f"{name} @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}{inside}"
-    if "dir_info" in origin:
+    return None if address.startswith("file:") else f"{name} @ {address}"
+
+
+def installed_from(distribution: Distribution) -> str | None:
+    """Return the URL that a package was installed from, or None if it came from an index."""
+    try:
+        origin = DirectUrl.from_dict(json.loads(distribution.read_text("direct_url.json") or "{}"))
+    except (ValueError, DirectUrlValidationError):
         return None
-    return f"{name} @ {origin['url']}" if origin.get("url", "").startswith("http") else pin
+    if not (vcs := origin.vcs_info):
+        return origin.url
+    inside = f"#subdirectory={origin.subdirectory}" if origin.subdirectory else ""
+    return f"{vcs.vcs}+{origin.url}@{vcs.commit_id}{inside}"

@@ -13,7 +13,7 @@ from packaging.version import InvalidVersion, Version
 
 from repromatrix.errors import InputError
 from repromatrix.guest import GUEST
-from repromatrix.package_lists.cuda import cuda_major, deciding_packages
+from repromatrix.package_lists.cuda import agreed_major, cuda_major
 
 _ANSWER = "repromatrix: "
 
@@ -39,8 +39,7 @@ class InstalledEnvironment:
         builds = [(name, x, Version(x).local or "") for name, x in self.packages.items()]
         builds += [(n, x, b) for n, x, b in (each.rsplit("-", 2) for each in self.conda_builds)]
         majors = {name: major for name, x, tag in builds if (major := cuda_major(name, x, [tag]))}
-        deciding = set(deciding_packages(majors).values())
-        return deciding.pop() if len(deciding) == 1 else None
+        return agreed_major(majors)
 
 
 def read_installed(place: str, flag: str, *, isolated: bool = True) -> InstalledEnvironment:
@@ -56,7 +55,7 @@ def read_installed(place: str, flag: str, *, isolated: bool = True) -> Installed
             f"{flag}: there is no program {names[0]}. Give an environment's folder, such as .venv, "
             "or its python."
         )
-    argv = [program, "-B", *["-I"] * isolated, str(GUEST / "describe_environment.py")]
+    argv = [program, "-IB" if isolated else "-B", str(GUEST / "describe_environment.py")]
     try:
         done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=120)
         answer = done.stdout.decode(errors="replace").rpartition(_ANSWER)[2]

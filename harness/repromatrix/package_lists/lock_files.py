@@ -6,10 +6,11 @@ from itertools import chain, repeat
 from pathlib import Path
 from urllib.parse import parse_qs
 
-from repromatrix.package_lists import addresses, poetry
-from repromatrix.package_lists.collector import Collector
+from repromatrix.package_lists import poetry
+from repromatrix.package_lists.collector import Collector, with_marker
 from repromatrix.package_lists.model import SourceLine, quoted
 from repromatrix.package_lists.toml_document import Table, TomlFile
+from repromatrix.resolve.addresses import location_in_table
 
 _OUTSIDE_THE_INDEX = {
     "git": "comes from version control",
@@ -56,7 +57,7 @@ def _read_poetry_lock(file: TomlFile, folder: Path | None, collector: Collector)
         source = file.get(package, "source", dict)
         kind, url = file.get(source, "type", str), file.get(source, "url", str)
         if kind == "legacy" and url not in collector.indexes:
-            collector.add_source(url, url, place, folder, is_index=True)
+            collector.add_source(url, place, folder, is_index=True)
         key = {"git": "git", "url": "url", "directory": "directory", "file": "path"}.get(kind)
         commit = source.get("resolved_reference") or source.get("reference")
         source = (
@@ -141,14 +142,15 @@ def _add_locked(
 ) -> None:
     name, version = file.get(package, "name", str), file.get(package, "version", str)
     why = next((why for key, why in _OUTSIDE_THE_INDEX.items() if key in source), None)
-    if why and (spelled := addresses.from_table(name, source, marker)):
+    if why and (location := location_in_table(source)):
+        spelled = with_marker(f"{name} @ {location}", marker)
         collector.add_location(f"{name} {version}", spelled, place, folder, why)
     elif why:
         collector.skip(f"{name} {version}", why, place)
     elif not name or not version:
         raise place.error(f"the package {quoted(name)} lacks a name or version. Lock it again.")
     else:
-        collector.add(f"{name}=={version}{'; ' if marker else ''}{marker}", place)
+        collector.add(with_marker(f"{name}=={version}", marker), place)
 
 
 def _conditions(file: TomlFile, packages: list[Table]) -> dict[tuple[int, str], list[_Condition]]:

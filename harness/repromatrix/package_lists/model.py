@@ -2,11 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from repromatrix.errors import InputError
 from repromatrix.secrets.door import hide
 
 _QUOTED_CHARACTERS = 160
+
+
+class NoteKind(Enum):
+    LEFT_OUT = auto()
+    INSTALLABLE = auto()
+    """An address or a further index, which is left out only by a caller that installs nothing."""
+    PREFACE = auto()
+    """Text above a table's heading."""
+    LINES_TAKEN = auto()
+    """Which lines of a longer text were read."""
+
+
+@dataclass(frozen=True)
+class Note:
+    """A sentence, with its file and line, about what was left out or chosen in reading a list."""
+
+    text: str
+    kind: NoteKind
 
 
 @dataclass(frozen=True)
@@ -19,11 +38,7 @@ class PackageList:
     python: str | None = None
     cuda: str | None = None
     local_tags: Mapping[str, str] = field(default_factory=dict)
-    skipped: tuple[str, ...] = ()
-    """Each thing that was left out has a sentence here, with its file and line.
-
-    So has each choice that was made in reading, such as which lines of a longer text were taken.
-    """
+    notes: tuple[Note, ...] = ()
     cuda_by_package: Mapping[str, str] = field(default_factory=dict)
     """Each package that tells its CUDA major version is listed here, and they may disagree."""
     requires_python: str | None = None
@@ -36,15 +51,15 @@ class PackageList:
     """The addresses of the further indexes that the list names."""
     find_links: tuple[str, ...] = ()
     """The pages and folders of wheels that the list names, as URLs."""
-    if_not_installed: tuple[str, ...] = ()
-    """These sentences of `skipped` are untrue for a caller that uses the three fields above."""
-    lines_taken: tuple[str, ...] = ()
-    """These sentences of `skipped` only say which lines of a longer text were read."""
+
+    @property
+    def skipped(self) -> tuple[str, ...]:
+        return tuple(note.text for note in self.notes)
 
     @property
     def notes_if_installed(self) -> tuple[str, ...]:
         """The sentences that hold where its addresses and further indexes are used."""
-        return tuple(note for note in self.skipped if note not in self.if_not_installed)
+        return tuple(note.text for note in self.notes if note.kind is not NoteKind.INSTALLABLE)
 
 
 @dataclass(frozen=True)

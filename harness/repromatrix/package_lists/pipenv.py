@@ -4,7 +4,6 @@ from pathlib import Path
 
 from packaging.markers import default_environment
 
-from repromatrix.package_lists import addresses
 from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.model import SourceLine, quoted
 from repromatrix.package_lists.toml_document import Table, TomlFile
@@ -66,15 +65,9 @@ def add_package(
                 f'{quoted(name)} has no range of versions. Write it as "==1.2" or "*".'
             )
         markers = [f"{key} {keys[key]}" for key in default_environment() if key in keys]
-        markers += filter(None, [keys.get("markers")])
-        marker = " and ".join(f"({each})" for each in markers)
-        if spelled := addresses.from_table(name, keys, marker):
-            collector.add_location(name, spelled, place, folder)
-            return
         version = version.strip()
         specifiers = "" if version == "*" else f"=={version}" if version[:1].isdigit() else version
-        text = f"{name}{addresses.extras_of(keys)}{specifiers}{'; ' if marker else ''}{marker}"
-        collector.add(text, place)
+        collector.add_table(name, keys, specifiers, [*markers, keys.get("markers")], place, folder)
 
 
 def _read_settings(
@@ -92,4 +85,4 @@ def _read_settings(
     for source in sources:
         # Every Pipfile names the usual index, as "pypi".
         if source.get("name") != "pypi" and (url := str(source.get("url", ""))):
-            collector.add_source(url, url, place, folder, is_index=not url.endswith(".html"))
+            collector.add_source(url, place, folder, is_index=not url.endswith(".html"))

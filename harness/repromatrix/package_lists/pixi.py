@@ -48,10 +48,10 @@ def _read_features(
             *file.each(options, "extra-index-urls", str),
         ]
         for url in filter(None, indexes):
-            collector.add_source(url, url, file.place(url), folder, is_index=True)
+            collector.add_source(url, file.place(url), folder, is_index=True)
         for links in file.each(options, "find-links", dict):
             url = file.get(links, "url", str) or file.get(links, "path", str)
-            collector.add_source(url, url, file.place(url), folder, is_index=False)
+            collector.add_source(url, file.place(url), folder, is_index=False)
     for name, given in pypi.items():
         add_package(name, given, file.place_of_key(name), folder, collector)
     packages = []

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
-from repromatrix.package_lists import addresses
 from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.model import SourceLine, quoted
 from repromatrix.package_lists.toml_document import Table, TomlFile
@@ -51,7 +50,7 @@ def read_poetry(file: TomlFile, folder: Path | None, collector: Collector) -> No
     for source in file.each(poetry, "source", dict):
         if url := file.get(source, "url", str):
             is_index = not url.endswith(".html")
-            collector.add_source(url, url, file.place(url), folder, is_index=is_index)
+            collector.add_source(url, file.place(url), folder, is_index=is_index)
 
 
 def require_python(constraint: str, place: SourceLine, collector: Collector) -> None:
@@ -93,13 +92,8 @@ def _add(
         markers.append(_python_marker(python, place))
     if platform := file.get(keys, "platform", str):
         markers.append(f'sys_platform == "{platform}"')
-    marker = " and ".join(f"({each})" for each in markers if each)
-    if spelled := addresses.from_table(name, keys, marker):
-        collector.add_location(name, spelled, place, folder)
-    else:
-        specifiers = _specifiers(file.get(keys, "version", str), place)
-        text = f"{name}{addresses.extras_of(keys)}{specifiers}{'; ' if marker else ''}{marker}"
-        collector.add(text, place)
+    specifiers = _specifiers(file.get(keys, "version", str), place)
+    collector.add_table(name, keys, specifiers, markers, place, folder)
 
 
 def _parse(constraint: str, place: SourceLine) -> "VersionConstraint":

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from repromatrix.package_lists import addresses, pixi
-from repromatrix.package_lists.collector import Collector
+from repromatrix.package_lists import pixi
+from repromatrix.package_lists.collector import Collector, with_marker
 from repromatrix.package_lists.model import SourceLine
 from repromatrix.package_lists.poetry import read_poetry
 from repromatrix.package_lists.requirements_files import RequirementsReader
 from repromatrix.package_lists.toml_document import Table, TomlFile
+from repromatrix.resolve.addresses import location_in_table
 
 FREEZE_INSTEAD = "Give the output of `pip freeze` in its environment instead."
 
@@ -59,7 +60,8 @@ def _add_all(file: TomlFile, texts: list[str], folder: Path | None, collector: C
         why = "comes from a checkout or address in [tool.uv.sources]"
         if (source := sources.get(canonicalize_name(name))) is None:
             collector.add(text, place, folder)
-        elif spelled := addresses.from_table(name + extras, source, text.partition(";")[2]):
+        elif location := location_in_table(source):
+            spelled = with_marker(f"{name}{extras} @ {location}", text.partition(";")[2])
             collector.add_location(text, spelled, place, folder, why)
         else:
             collector.elsewhere.append(name)
@@ -134,4 +136,4 @@ def _read_sources(file: TomlFile, folder: Path | None, collector: Collector) -> 
     ]
     for url, is_index in sources:
         if url:
-            collector.add_source(url, url, file.place(url), folder, is_index=is_index)
+            collector.add_source(url, file.place(url), folder, is_index=is_index)

@@ -12,7 +12,7 @@ from repromatrix.errors import InputError
 from repromatrix.frameworks import framework_of
 from repromatrix.package_lists import tables
 from repromatrix.package_lists.collector import Collector
-from repromatrix.package_lists.model import SourceLine, printable
+from repromatrix.package_lists.model import NoteKind, SourceLine, printable
 
 Parser = Callable[[str, Collector], None]
 _Rows = dict[int, str]
@@ -88,8 +88,9 @@ def read_longer_text(raw: str, text: str, name: str, parse: Parser, collector: C
     for each in (main, *(other for other in found if other is not main)):
         shared = pins.keys() & each.pins.keys()
         if each is main or (shared and all(pins[key] == each.pins[key] for key in shared)):
-            collector.note_lines_taken(
-                f"{printable(name)}: the packages are taken from {each.lines}."
+            collector.note(
+                f"{printable(name)}: the packages are taken from {each.lines}.",
+                NoteKind.LINES_TAKEN,
             )
             parse(each.text, collector)
             pins |= each.pins
@@ -111,7 +112,8 @@ def _mention(
     if not (match := pattern.search(text)):
         return None
     line = text.count("\n", 0, match.start(1)) + 1
-    collector.note_lines_taken(f"{printable(name)}: {what} {match[1]} is taken from line {line}.")
+    sentence = f"{printable(name)}: {what} {match[1]} is taken from line {line}."
+    collector.note(sentence, NoteKind.LINES_TAKEN)
     return match[1]
 
 

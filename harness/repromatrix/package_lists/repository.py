@@ -11,12 +11,13 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from repromatrix.package_lists import addresses, pyproject
+from repromatrix.package_lists import pyproject
 from repromatrix.package_lists.collector import Collector, Metadata
 from repromatrix.package_lists.formats import collect
 from repromatrix.package_lists.layout import Kind, ListFile, find_lists, is_for_a_side_task
 from repromatrix.package_lists.model import PackageList, printable
 from repromatrix.package_lists.toml_document import TomlFile
+from repromatrix.resolve.addresses import split_address
 from repromatrix.resolve.project import Declared, is_installable
 from repromatrix.system.textfile import read_text
 from repromatrix.text import listed
@@ -127,7 +128,7 @@ class _Reader:
         """Turn a file's fault into a sentence of `used`."""
         with (faults := self.new_collector()).entry():
             yield
-        self.used += faults.finish().skipped
+        self.used += (note.text for note in faults.notes)
 
     def has(self, path: Path) -> bool:
         return os.path.isfile(self.root / path)
@@ -284,12 +285,12 @@ def _choose_python(reader: _Reader, homes: list[Path], main: list[ListFile]) -> 
 
 def _at_locked_commits(required: PackageList, lock: PackageList) -> PackageList:
     """Replace each git branch with the commit that the lock has for it."""
-    locked = {x.name: x.location for x in map(addresses.parse, lock.direct)}
+    locked = {x.name: x.location for x in map(split_address, lock.direct)}
 
     def at_commit(text: str) -> str:
-        given = addresses.parse(text)
+        given = split_address(text)
         commit = locked.get(given.name, "") if given.name else ""
-        is_git = commit.startswith("git+") and given.location.startswith("git+")
+        is_git = given.is_git and commit.startswith("git+")
         return text.replace(given.location, commit) if is_git else text
 
     return replace(required, direct=tuple(map(at_commit, required.direct)))
@@ -309,7 +310,7 @@ def _read_optional(reader: _Reader, lists: list[ListFile]) -> tuple[list[str], l
 
 
 def _hints(part: PackageList) -> Iterable[str]:
-    return (*part.requirements, *(text for text in part.direct if re.match(r"\S+ @ ", text)))
+    return (*part.requirements, *(text for text in part.direct if split_address(text).name))
 
 
 def _tidied(required: PackageList, own_name: str | None) -> PackageList:
@@ -325,6 +326,8 @@ def _tidied(required: PackageList, own_name: str | None) -> PackageList:
         required,
         requirements=tuple(str(each) for each in joined.values() if each.name != own_name),
         pins={name: version for name, version in required.pins.items() if name != own_name},
-        direct=tuple(x for x in required.direct if re.split(r"[\[ ]", x)[0] != own_name),
-        skipped=tuple(dict.fromkeys(required.skipped)),
+        direct=tuple(
+            x for x in required.direct if not own_name or split_address(x).name != own_name
+        ),
+        notes=tuple(dict.fromkeys(required.notes)),
     )

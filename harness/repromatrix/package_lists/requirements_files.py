@@ -94,7 +94,7 @@ class RequirementsReader:
             self.collector.add_location(option[0], option[2], place, folder, why)
         elif flag in INDEX_OPTIONS + FIND_LINKS_OPTIONS:
             is_index = flag in INDEX_OPTIONS
-            self.collector.add_source(option[0], option[2], place, folder, is_index=is_index)
+            self.collector.add_source(option[2], place, folder, is_index=is_index, text=option[0])
         elif flag == "--no-index":
             self.collector.skip(option[0], "chooses where packages come from", place)
         else:

@@ -94,7 +94,7 @@ def _read_call(call: SetupCall, name: str, folder: Path | None, collector: Colle
         if "#egg=" in link:
             collector.add(link, place, folder)
         else:
-            collector.add_source(link, link, place, folder, is_index=False)
+            collector.add_source(link, place, folder, is_index=False)
 
 
 def _under(requirement: str, marker: str) -> str:

@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.conda import CondaEntry, add_conda_packages
-from repromatrix.package_lists.model import SourceLine, quoted
+from repromatrix.package_lists.model import NoteKind, SourceLine, quoted
 
 PIP_HEADING = re.compile(r"(?<!\S)Package[ \t]++Version(?!\S)", re.IGNORECASE)
 PIP_ROW = re.compile(r"[ \t]*+\w[\w.-]*+[ \t]++\d\S*+(?!\S)")
@@ -34,7 +34,6 @@ CONDA_ROW = re.compile(
 
 _CONDA_ARCHIVE = re.compile(r"/([^/]+)-([^-/]+)-([^-/]+)\.(?:conda|tar\.bz2)(?:#\S*)?$")
 
-ABOVE_HEADING = "stands above the table's heading"
 JSON_FIX = "Give the whole output of `pip list --format=json`, or of `pip freeze`."
 
 
@@ -51,7 +50,7 @@ def read_pip_table(text: str, name: str, collector: Collector) -> None:
         else:
             above, line = (line, "") if number < heading else ("", line)
         if above.strip():
-            collector.skip(above, ABOVE_HEADING, place)
+            collector.skip(above, "stands above the table's heading", place, NoteKind.PREFACE)
         for package, version, cells in _pip_rows(line.split(), place):
             _add_installed(package, version, _editable_location(cells), place, collector)
 

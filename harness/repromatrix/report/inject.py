@@ -1,6 +1,5 @@
 """Refresh the tables between two markers in a README, and touch nothing else in it."""
 
-import json
 import os
 import re
 from pathlib import Path
@@ -10,7 +9,7 @@ from repromatrix.report.formats.markdown import readme_part
 from repromatrix.report.redact import Redactor
 from repromatrix.report.summary import summarise
 from repromatrix.results import Run
-from repromatrix.system.textfile import write_atomically
+from repromatrix.system.textfile import encoding_of, write_atomically
 
 START = "<!-- repromatrix:start -->"
 END = "<!-- repromatrix:end -->"
@@ -49,7 +48,7 @@ def _way_to(reports: Path, start: Path) -> str | None:
 def _read(readme: Path) -> tuple[list[str], str]:
     try:
         data = readme.read_bytes()
-        encoding = json.detect_encoding(data)
+        encoding = encoding_of(data)
         text = data.decode(encoding, "surrogateescape")
     except OSError as error:
         raise InputError(f"{readme}: cannot be read ({error.strerror}). Check the path.") from None

@@ -4,13 +4,12 @@ Free text, such as a log, loses every private value. Data, such as a lock, a cel
 loses only what cannot be one of its ordinary words. Names and versions lose nothing.
 """
 
-import codecs
 import copy
-import json
 import os
 import re
 import socket
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -19,6 +18,7 @@ from repromatrix.results import Outcome, Record, Result, Run, text_key
 from repromatrix.secrets.door import FIELD_NAME, door, note_arguments, note_public
 from repromatrix.secrets.values import SecretValues
 from repromatrix.study.cells import Cell
+from repromatrix.system.textfile import encoding_of
 from repromatrix.text import plain
 
 HIDDEN_HOST = "redacted-host"
@@ -38,12 +38,6 @@ _FREE_TEXT = frozenset(
     {"title", "description", "summary", "reason", "message", "notes", "departures", "metrics"}
     | {"cause", "remedy", "because", "left_to_do", "blockers"}
 )
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 _Record = TypeVar("_Record", bound=Record)
 
 
@@ -104,16 +98,12 @@ class Redactor:
 
     def file(self, content: bytes) -> bytes | None:
         """Redact a file in its own encoding. Return None for a binary file that holds a secret."""
-        marks = (name for mark, name in _BYTE_ORDER_MARKS.items() if content.startswith(mark))
-        for encoding in (next(marks, None) or json.detect_encoding(content), "utf-8"):
-            encoding = encoding.removesuffix("-sig")
-            errors = "surrogateescape" if encoding == "utf-8" else "strict"
-            try:
-                text = content.decode(encoding, errors)
-            except UnicodeDecodeError:
-                continue
+        encoding = encoding_of(content)
+        with suppress(UnicodeError):  # it only begins as UTF-16 or UTF-32 does
+            text = content.decode(encoding, "surrogateescape")
             if "\0" not in text and (redacted := self._data(text)) != text:
-                return redacted.encode(encoding, errors)
+                return redacted.encode(encoding, "surrogateescape")
+        text = content.decode(errors="surrogateescape")
         # Nothing can be cut from a binary file without breaking it.
         return content if self._door.values.replace(text) == text else None
 

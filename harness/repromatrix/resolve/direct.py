@@ -1,5 +1,6 @@
 """Name the requirements that are given by address, and tell whether this host may fetch them."""
 
+import re
 import sys
 import tempfile
 import tomllib
@@ -7,13 +8,20 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from packaging.utils import canonicalize_name
 
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError, UnavailableError
-from repromatrix.resolve.addresses import Address, local_path, read_address, shown, why_no_package
+from repromatrix.resolve.addresses import (
+    Address,
+    local_path,
+    read_address,
+    shown,
+    split_address,
+    why_no_package,
+)
 from repromatrix.resolve.environment import EnvironmentSpec, applying_to, name_of, parse
 from repromatrix.resolve.local import LocalFiles, all_files
 from repromatrix.resolve.sources import Sources
@@ -28,14 +36,8 @@ def named_requirement(entry: str, sources: Sources, files: LocalFiles | None = N
     Raises UnavailableError, which says why, if it cannot be used here: its source is closed, its
     path is gone, or it does not build. Raises HostError if its host does not answer.
     """
-    try:
-        address = read_address(entry)
-    except ValueError as error:
-        raise UnavailableError(str(error)) from None
-    if address is None:
+    if not (address := _reachable(entry, sources)):
         return entry
-    address = address.starting_from(Path.cwd())
-    require_reachable(address.location, sources)
     name = address.name
     # A list may have its name from `#egg=`, which pip never held a repository to.
     if not name or address.is_git:
@@ -44,7 +46,18 @@ def named_requirement(entry: str, sources: Sources, files: LocalFiles | None = N
     return str(parse(str(replace(address, name=name))))
 
 
-def require_reachable(url: str, sources: Sources) -> None:
+def _reachable(entry: str, sources: Sources) -> Address | None:
+    try:
+        address = read_address(entry)
+    except ValueError as error:
+        raise UnavailableError(str(error)) from None
+    if address:
+        address = address.starting_from(Path.cwd())
+        _require_reachable(address.location, sources)
+    return address
+
+
+def _require_reachable(url: str, sources: Sources) -> None:
     """Raise UnavailableError unless this host has a URL's path, or may fetch from its source."""
     if path := local_path(url):
         if why := why_no_package(path, is_git=url.startswith("git+")):
@@ -107,24 +120,22 @@ def with_addresses_named(
         if _applies(entry, target)
     ]
     for text in applying_to(target, (*spec.requires, *spec.no_deps, *spec.overrides)):
-        # An archive's URL that the user typed has always come under the source `index`.
-        if (url := parse(text).url) and url.startswith(("git+", "file:")):
-            require_reachable(url, sources)
+        if url := parse(text).url:
+            _require_reachable(url, sources)
     # What the user says of a package comes before what a list says.
     typed = (*named, *(text for text in spec.requires if parse(text).url))
     decided = {*map(name_of, (*typed, *spec.overrides)), *map(canonicalize_name, spec.excludes)}
     departures = []
     for entry in (entry for entry in spec.direct if _applies(entry, target)):
         try:
-            if url := _url_of(entry):
-                require_reachable(url, sources)
-                if why := dead(url):
-                    raise UnavailableError(why)
+            if (address := _reachable(entry, sources)) and (why := dead(address.location)):
+                raise UnavailableError(why)
             text = named_requirement(entry, sources, files)
         except UnavailableError as error:
             departures.append(f"a listed requirement is left out: {error}")
         else:
-            named += [text] * (name_of(text) not in decided)
+            if name_of(text) not in decided:
+                named.append(text)
     by_name, alone = {name_of(text): text for text in named}, set(map(name_of, spec.no_deps))
     return replace(
         spec,
@@ -137,22 +148,12 @@ def with_addresses_named(
 
 def given_name(entry: str) -> str | None:
     """Return the name that an address shows before it is fetched, if it shows one."""
-    with suppress(ValueError):
-        if address := read_address(entry):
-            name = address.name or _name_of_wheel(address.location)
-            return name and canonicalize_name(name)
-    return None
-
-
-def _url_of(entry: str) -> str | None:
-    with suppress(ValueError):
-        if address := read_address(entry):
-            return address.starting_from(Path.cwd()).location
-    return None
+    address = split_address(entry)
+    return canonicalize_name(address.name) if address.name else _name_of_wheel(address.location)
 
 
 def _name_of_wheel(url: str) -> str | None:
-    file = unquote(urlsplit(url).path.rpartition("/")[2])
+    file = unquote(re.split("[?#]", url)[0].rpartition("/")[2])
     return canonicalize_name(file.partition("-")[0]) if file.endswith(".whl") else None
 
 
@@ -166,10 +167,8 @@ def _compile_alone(wanted: str, folder: Path, sources: Sources) -> str:
 
 
 def _applies(entry: str, target: Target) -> bool:
-    with suppress(ValueError):
-        if (address := read_address(entry)) and address.marker:
-            return bool(applying_to(target, [f"any ; {address.marker}"]))
-    return True
+    marker = split_address(entry).marker
+    return not marker or bool(applying_to(target, [f"any ; {marker}"]))
 
 
 def _name_at(address: Address, sources: Sources, files: LocalFiles) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from repromatrix.resolve.addresses import local_path
 from repromatrix.resolve.environment import name_of, parse
-from repromatrix.resolve.further import Place
+from repromatrix.resolve.further import ExtraIndex
 from repromatrix.resolve.index import File
 from repromatrix.resolve.links import hash_on_index
 from repromatrix.resolve.local import FOLDER, IN_PROJECT
@@ -16,7 +16,7 @@ from repromatrix.resolve.sources import Sources
 from repromatrix.secrets.addresses import with_login_of, without_login
 from repromatrix.settings import Source
 
-Entry = Mapping[str, Any]
+PylockTable = Mapping[str, Any]
 """A package, or one of its files, as pylock.toml has it."""
 
 
@@ -27,9 +27,9 @@ class Entries:
     project: Path | None
     originals: Mapping[Path, Path]
     """The folder that each copy which uv read was made from."""
-    served: Mapping[str, Place]
+    served: Mapping[str, ExtraIndex]
 
-    def locked(self, entry: Entry) -> Locked:
+    def locked(self, entry: PylockTable) -> Locked:
         if "vcs" in entry:
             return self._from_git(entry)
         direct = entry.get("archive") or entry.get("directory")
@@ -52,22 +52,22 @@ class Entries:
         url, origin = without_login(address), with_login_of(place.url, address)
         return package.model_copy(update={"url": url, "origin": origin, "source": place.source})
 
-    def _hash(self, file: Entry) -> str:
+    def _hash(self, file: PylockTable) -> str:
         found = file.get("hashes", {}).get("sha256")
         return f"sha256:{found or hash_on_index(file['url'], self.sources)}"
 
-    def _preference(self, file: Entry) -> tuple[bool, bool, str]:
+    def _preference(self, file: PylockTable) -> tuple[bool, bool, str]:
         name = _address(file).rpartition("/")[2].replace("%2B", "+")
         fits = self.request.target.takes(File(name, None, None, False, None))
         return fits, not name.endswith("-any.whl"), name
 
-    def _from_git(self, entry: Entry) -> Locked:
+    def _from_git(self, entry: PylockTable) -> Locked:
         name, git = entry["name"], entry["vcs"]
         commit, inside = git["commit-id"], git.get("subdirectory")
-        origin = f"git+{git['url']}@{commit}" + f"#subdirectory={inside}" * bool(inside)
+        origin = f"git+{git['url']}@{commit}" + (f"#subdirectory={inside}" if inside else "")
         fields = {"name": name, "version": entry.get("version", "0"), "from_source": True}
         if local_path(origin):
-            url = f"./{FOLDER}/{commit}/{name}" + f"/{inside}" * bool(inside)
+            url = f"./{FOLDER}/{commit}/{name}" + (f"/{inside}" if inside else "")
             return Locked(**fields, hashes=(), url=url, origin=origin)
         for text in self.request.addressed:
             if name_of(text) == name:
@@ -87,5 +87,5 @@ class Entries:
         return package.model_copy(update={"url": url, "origin": origin})
 
 
-def _address(file: Entry) -> str:
+def _address(file: PylockTable) -> str:
     return str(file.get("url") or Path(file["path"]).as_uri())

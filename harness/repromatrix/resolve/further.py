@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Place:
+class ExtraIndex:
     """A further index, or a find-links page or folder."""
 
     url: str
@@ -44,15 +44,15 @@ class Place:
 class CombinedIndex(Index):
     """The main index, with each further place serving what is assigned to it or is missing."""
 
-    def __init__(self, main: Index, places: Sequence[Place]) -> None:
+    def __init__(self, main: Index, places: Sequence[ExtraIndex]) -> None:
         vars(self).update(vars(main))  # so that no page is asked for twice
         self.main = main
         self.places = tuple(places)
         self._open = [place for place in places if self._settings.allows(place.source)]
         self.closed = [place for place in places if place not in self._open]
-        self.silent: list[Place] = []
+        self.silent: list[ExtraIndex] = []
         """The optional places that were asked, and did not answer."""
-        self._offers: dict[tuple[Place, str], list[DistributionPackage]] = {}
+        self._offers: dict[tuple[ExtraIndex, str], list[DistributionPackage]] = {}
         self._pages: dict[str, bytes] = {}
 
     def releases(self, name: str, *, fresh: bool = False) -> Releases:
@@ -68,7 +68,7 @@ class CombinedIndex(Index):
         files = sorted(link.file.name for link in self.links_at(place, name)) if place else []
         return digest(files) if files else ""
 
-    def place_of(self, name: str) -> Place | None:
+    def place_of(self, name: str) -> ExtraIndex | None:
         """Return the further place that serves a package, or None for the main index."""
         name = canonicalize_name(name)
         if assigned := self._assigned(name):
@@ -77,28 +77,28 @@ class CombinedIndex(Index):
             return None
         return next((place for place in self._open if self._found_at(place, name)), None)
 
-    def place_of_pin(self, name: str, version: Version) -> Place | None:
+    def place_of_pin(self, name: str, version: Version) -> ExtraIndex | None:
         """Return the find-links page that has a pinned release which the main index lacks."""
         pages = [place for place in self._open if not place.is_index]
         if not pages or self._assigned(name) or self.main.release(name, version):
             return None
         return next((page for page in pages if version in self._found_at(page, name)), None)
 
-    def held_back(self, name: str) -> Place | None:
+    def held_back(self, name: str) -> ExtraIndex | None:
         """Return a place that has other releases of a package, and may not serve them."""
         with suppress(HostError):
             served = self.releases(name).keys()
             return next((x for x in self._open if self._found_at(x, name).keys() - served), None)
         return None
 
-    def links_at(self, place: Place, name: str) -> list[Link]:
+    def links_at(self, place: ExtraIndex, name: str) -> list[Link]:
         """Return the files of a package that a place lists now."""
         return as_links(self._offered(place, name, patient=True))
 
-    def _assigned(self, name: str) -> Place | None:
+    def _assigned(self, name: str) -> ExtraIndex | None:
         return next((x for x in self.places if canonicalize_name(name) in x.packages), None)
 
-    def _found_at(self, place: Place, name: str) -> Releases:
+    def _found_at(self, place: ExtraIndex, name: str) -> Releases:
         """Return the releases at a place, of which an optional one that is dead has none."""
         try:
             return {} if place in self.silent else self._releases_at(place, name)
@@ -108,7 +108,7 @@ class CombinedIndex(Index):
             self.silent.append(place)
             return {}
 
-    def _releases_at(self, place: Place, name: str, *, fresh: bool = False) -> Releases:
+    def _releases_at(self, place: ExtraIndex, name: str, *, fresh: bool = False) -> Releases:
         def rows(patient: bool) -> list[list[Any]]:
             return rows_of(self._offered(place, name, patient))
 
@@ -116,7 +116,7 @@ class CombinedIndex(Index):
             return group(rows(True))
         return self._page(place.source, f"{name} at {place}", 0 if fresh else HOUR, rows)
 
-    def _offered(self, place: Place, name: str, patient: bool) -> "list[DistributionPackage]":
+    def _offered(self, place: ExtraIndex, name: str, patient: bool) -> "list[DistributionPackage]":
         if not self._settings.allows(place.source):
             raise HostError(missing_source(place.source, f"{name} comes from {place}"))
         with self._asking[place.url]:
@@ -127,7 +127,7 @@ class CombinedIndex(Index):
                 self._offers[place, name] = offered
             return self._offers[place, name]
 
-    def _ask(self, place: Place, name: str, patient: bool) -> "list[DistributionPackage]":
+    def _ask(self, place: ExtraIndex, name: str, patient: bool) -> "list[DistributionPackage]":
         if path := local_path(place.url):
             return _in_folder(path / name if place.is_index else path, name)
         if place.is_index:

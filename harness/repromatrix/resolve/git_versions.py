@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from packaging.version import InvalidVersion, Version
 from repromatrix.digest import digest
 from repromatrix.errors import HostError
 from repromatrix.resolve.project import ProjectFiles
-from repromatrix.system.process import git_variables
+from repromatrix.system.git import run_git
 
 GIT = ".git"
 STAND_IN = "PKG-INFO"
@@ -30,7 +29,7 @@ def version_key(checkout: Path) -> str | None:
     """Digest what a package's version may come from, or return None if it does not ask git."""
     if not _ASKS_GIT.search(_packaging(checkout)) or not _has_history(checkout):
         return None
-    return digest(_git(checkout, "rev-parse", "HEAD"), _tags(checkout), bool(_edited(checkout)))
+    return digest(run_git(checkout, "rev-parse", "HEAD"), _tags(checkout), bool(_edited(checkout)))
 
 
 def supply_version(checkout: Path, copy: Path) -> None:
@@ -51,37 +50,37 @@ def supply_version(checkout: Path, copy: Path) -> None:
 
 def _copy_history(checkout: Path, copy: Path) -> None:
     """Copy the commits, the tags and the newest files, which is far less than a clone."""
-    tags, head = _tags(checkout), _git(checkout, "rev-parse", "HEAD").strip()
-    form = _git(checkout, "rev-parse", "--show-object-format").strip()
-    _git(copy, "init", "--quiet", "--template=", f"--object-format={form}")
-    objects = _git(checkout, "rev-list", "HEAD") + tags
+    tags, head = _tags(checkout), run_git(checkout, "rev-parse", "HEAD").strip()
+    form = run_git(checkout, "rev-parse", "--show-object-format").strip()
+    run_git(copy, "init", "--quiet", "--template=", f"--object-format={form}")
+    objects = run_git(checkout, "rev-list", "HEAD") + tags
     # `git show` compares a commit with its parents, even when it is told to print only a date.
     last = ("--no-walk", "--missing=allow-any", "HEAD", "HEAD^@")
-    objects += _git(checkout, "rev-list", "--objects", *last)
+    objects += run_git(checkout, "rev-list", "--objects", *last)
     names = "".join(f"{line.partition(' ')[0]}\n" for line in objects.split("\n") if line)
-    _git(checkout, "pack-objects", "--quiet", str(copy / GIT / "objects/pack/pack"), text=names)
+    run_git(checkout, "pack-objects", "--quiet", str(copy / GIT / "objects/pack/pack"), text=names)
     (copy / GIT / "packed-refs").write_bytes(os.fsencode(tags))
     with suppress(FileNotFoundError):
-        shallow = _git(checkout, "rev-parse", "--git-path", "shallow").rstrip("\n")
+        shallow = run_git(checkout, "rev-parse", "--git-path", "shallow").rstrip("\n")
         shutil.copyfile(checkout / shallow, copy / GIT / "shallow")
-    branch = _git(checkout, "rev-parse", "--symbolic-full-name", "HEAD").strip()
-    _git(copy, "update-ref", "--no-deref", branch, head)
+    branch = run_git(checkout, "rev-parse", "--symbolic-full-name", "HEAD").strip()
+    run_git(copy, "update-ref", "--no-deref", branch, head)
     if branch != "HEAD":
-        _git(copy, "symbolic-ref", "HEAD", branch)
-    inside = _git(checkout, "rev-parse", "--show-prefix").rstrip("\n")
-    _git(copy, "read-tree", f"HEAD:{inside}")
+        run_git(copy, "symbolic-ref", "HEAD", branch)
+    inside = run_git(checkout, "rev-parse", "--show-prefix").rstrip("\n")
+    run_git(copy, "read-tree", f"HEAD:{inside}")
     if inside:  # the package is the copy's root, so the commit must be read as if it were so
-        tree = _git(copy, "rev-parse", f"HEAD:{inside}").strip()
-        _git(copy, "replace", _git(copy, "rev-parse", "HEAD^{tree}").strip(), tree)
+        tree = run_git(copy, "rev-parse", f"HEAD:{inside}").strip()
+        run_git(copy, "replace", run_git(copy, "rev-parse", "HEAD^{tree}").strip(), tree)
     # What the copy leaves out must not look like an edit.
-    clean = set(_git(copy, "ls-files", "-z").split("\0")) - _edited(checkout) - {""}
-    _git(copy, "update-index", "--assume-unchanged", "-z", "--stdin", text="\0".join(clean))
+    clean = set(run_git(copy, "ls-files", "-z").split("\0")) - _edited(checkout) - {""}
+    run_git(copy, "update-index", "--assume-unchanged", "-z", "--stdin", text="\0".join(clean))
 
 
 def _usual_version(checkout: Path) -> str:
     """Return the version that setuptools-scm gives by default, less its local part."""
     with suppress(HostError, InvalidVersion):
-        described = _git(checkout, "describe", "--tags", "--long", "--match=*[0-9]*")
+        described = run_git(checkout, "describe", "--tags", "--long", "--match=*[0-9]*")
         tag, distance, _ = described.rsplit("-", 2)
         version = Version(re.sub(r"^\D*", "", tag))
         if distance == "0":
@@ -97,28 +96,18 @@ def _packaging(folder: Path) -> bytes:
 def _has_history(folder: Path) -> bool:
     """Tell whether some of a folder's files are in the last commit of a repository."""
     with suppress(HostError, FileNotFoundError):
-        return bool(_git(folder, "ls-tree", "HEAD", "."))
+        return bool(run_git(folder, "ls-tree", "HEAD", "."))
     return False
 
 
 def _tags(checkout: Path) -> str:
     form = "--format=%(objectname) %(refname)"
-    return _git(checkout, "for-each-ref", form, "--merged=HEAD", "refs/tags")
+    return run_git(checkout, "for-each-ref", form, "--merged=HEAD", "refs/tags")
 
 
 def _edited(checkout: Path) -> set[str]:
     """Return the tracked files that differ from the last commit's, as paths from the folder."""
-    inside = _git(checkout, "rev-parse", "--show-prefix").rstrip("\n")
+    inside = run_git(checkout, "rev-parse", "--show-prefix").rstrip("\n")
     flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=no")
-    rows = filter(None, _git(checkout, "status", *flags, "--", ".").split("\0"))
+    rows = filter(None, run_git(checkout, "status", *flags, "--", ".").split("\0"))
     return {row[3:].removeprefix(inside) for row in rows}
-
-
-def _git(folder: Path, *words: str, text: str = "") -> str:
-    argv = ["git", "--no-optional-locks", *words]
-    done = subprocess.run(
-        argv, cwd=folder, env=git_variables(), input=os.fsencode(text), capture_output=True
-    )
-    if done.returncode:
-        raise HostError(f"git says: {' '.join(done.stderr.decode(errors='replace').split())}")
-    return os.fsdecode(done.stdout)

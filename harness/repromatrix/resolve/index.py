@@ -19,6 +19,7 @@ from packaging.version import InvalidVersion, Version
 
 from repromatrix.digest import digest
 from repromatrix.errors import HostError
+from repromatrix.resolve.addresses import shown
 from repromatrix.resolve.listings import Fetch, Listings
 from repromatrix.secrets.addresses import with_login_of, without_login
 from repromatrix.settings import Settings, Source
@@ -311,7 +312,7 @@ def _timeout(patient: bool) -> float:
 
 
 def _unreachable(what: str, error: Exception, setting: str) -> HostError:
-    cause = re.sub(r"(?<=//)[^/\s]*@|\?\S*", "", str(error))
+    cause = shown(str(error))
     return HostError(f"{what} ({cause}). Check the network, or the setting {setting}.")
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from repromatrix.digest import digest
 from repromatrix.resolve.environment import exact_version, name_of
-from repromatrix.resolve.further import Place
+from repromatrix.resolve.further import ExtraIndex
 from repromatrix.resolve.index import Index, Link, LinksPage
 from repromatrix.resolve.lock import LockRequest
 from repromatrix.resolve.sources import Sources
@@ -38,7 +38,7 @@ def _lockable(page: LinksPage, request: LockRequest, index: Index) -> Iterator[L
 
 
 def write_index(
-    served: Mapping[str, Place], request: LockRequest, sources: Sources, folder: Path
+    served: Mapping[str, ExtraIndex], request: LockRequest, sources: Sources, folder: Path
 ) -> None:
     """Write an index that lists each of these packages as its place does, and no others."""
     for name, place in served.items():
@@ -54,7 +54,7 @@ def write_index(
 def _anchor(link: Link) -> str:
     file = link.file
     attributes = {
-        "href": link.url + f"#sha256={link.sha256}" * bool(link.sha256),
+        "href": f"{link.url}#sha256={link.sha256}" if link.sha256 else link.url,
         "data-requires-python": file.requires_python,
         "data-upload-time": file.uploaded_text,
         "data-yanked": file.yanked and "yanked",

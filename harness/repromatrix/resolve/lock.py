@@ -16,7 +16,7 @@ from repromatrix.errors import InputError
 from repromatrix.resolve.addresses import local_path, shown
 from repromatrix.resolve.conda import CondaPackage, CondaPin
 from repromatrix.resolve.environment import exact_version, name_of, parse
-from repromatrix.resolve.further import Place
+from repromatrix.resolve.further import ExtraIndex
 from repromatrix.resolve.index import LinksPage
 from repromatrix.resolve.local import FOLDER, IN_PROJECT, LocalFiles, all_files
 from repromatrix.resolve.target import Target
@@ -56,7 +56,7 @@ class LockRequest:
     wheels_only: tuple[str, ...] = ()
     build_constraints: tuple[str, ...] = ()
     only_dated_tools: bool = False
-    places: tuple[Place, ...] = ()
+    places: tuple[ExtraIndex, ...] = ()
     """The further indexes and find-links pages that the user named."""
     addressed: tuple[str, ...] = ()
     """The requirements that have a URL, the project's own among them. No key holds these."""

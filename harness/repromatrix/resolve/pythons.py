@@ -74,7 +74,9 @@ class Pythons:
 
     def remedy(self, wanted: str, own: str) -> str:
         """Add to the caller's own remedy the closed sources that could supply a Python."""
-        useful = [Source.PYTHON_BUILDS] * self._uv_has(wanted) + [Source.CONDA_FORGE]
+        useful = [Source.CONDA_FORGE]
+        if self._uv_has(wanted):
+            useful.insert(0, Source.PYTHON_BUILDS)
         closed = " or ".join(each for each in useful if not self._settings.allows(each))
         return f"{own}, or add {closed} to REPROMATRIX_SOURCES" if closed else own
 

@@ -22,7 +22,7 @@ from repromatrix.resolve.addresses import local_path, without_folders
 from repromatrix.resolve.build_tools import lock_build_tools
 from repromatrix.resolve.entries import Entries
 from repromatrix.resolve.environment import exact_version, name_of, parse
-from repromatrix.resolve.further import CombinedIndex, Place
+from repromatrix.resolve.further import CombinedIndex, ExtraIndex
 from repromatrix.resolve.index import Index
 from repromatrix.resolve.links import hashed_page, write_index
 from repromatrix.resolve.lock import Dates, Grounds, Lock, Locked, LockRequest, only_binary
@@ -327,7 +327,7 @@ def _folder_of(entry: dict[str, Any]) -> Path | None:
     return Path(entry["directory"]["path"]) if "directory" in entry else None
 
 
-def _served_from_the_start(request: LockRequest, index: CombinedIndex) -> dict[str, Place]:
+def _served_from_the_start(request: LockRequest, index: CombinedIndex) -> dict[str, ExtraIndex]:
     """Return the assigned packages, and the pins that only a find-links page can meet."""
     served = {name: place for place in reversed(request.places) for name in place.packages}
     for name, place in served.items():

@@ -89,9 +89,9 @@ def parse_setup_py(source: str, folder: Path | None = None) -> SetupCall | None:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
         reader = _Reader(tree, folder)
-        for block in (tree, *reader.functions.values()):
+        for body in (tree.body, *(x.body for x in reader.functions.values())):
             if not reader.found:
-                reader.read(block.body)
+                reader.read(body)
     except (RecursionError, MemoryError):
         raise OverflowError from None
     lines: dict[str, int] = {}
@@ -230,9 +230,8 @@ class _Reader:
         for value in map(self._names.get, names):
             if isinstance(value, FileContent):
                 return value
-        nodes += [
-            x for name in names if name in self.functions for x in ast.walk(self.functions[name])
-        ]
+        for function in filter(None, map(self.functions.get, dict.fromkeys(names))):
+            nodes += ast.walk(function)
         self._count(20 * len(nodes))
         words = list(dict.fromkeys(filter(None, map(self._word, nodes))))[:_MAX_WORDS]
         named = (word for word in words if word.endswith((".txt", ".in", ".pip")))

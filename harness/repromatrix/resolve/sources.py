@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 
 from repromatrix.resolve.addresses import Address, local_path
 from repromatrix.resolve.conda import Conda
-from repromatrix.resolve.further import CombinedIndex, Place
+from repromatrix.resolve.further import CombinedIndex, ExtraIndex
 from repromatrix.resolve.index import Index, is_default_index
 from repromatrix.resolve.listings import Listings
 from repromatrix.resolve.pythons import Pythons
@@ -54,7 +54,7 @@ class Sources:
             )
         return self.with_places(places)
 
-    def with_places(self, places: Sequence[Place]) -> "Sources":
+    def with_places(self, places: Sequence[ExtraIndex]) -> "Sources":
         if tuple(places) == self.index.places:
             return self
         return replace(self, index=CombinedIndex(self.index.main, places))
@@ -79,10 +79,10 @@ class Sources:
         is_torchs = not settings.torch_indexes and is_under(self.uv.torch_indexes)
         return Source.TORCH_INDEXES if is_torchs else Source.URLS
 
-    def _place(self, text: str, *, is_index: bool) -> Place:
+    def _place(self, text: str, *, is_index: bool) -> ExtraIndex:
         packages, address = split_place(text)
         url = Address(address).starting_from(Path.cwd()).location
-        return Place(url, is_index, self.source_of(url), packages)
+        return ExtraIndex(url, is_index, self.source_of(url), packages)
 
 
 def open_sources(

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from repromatrix.errors import HostError, InputError, InstallError, UnavailableError
 from repromatrix.inputs.snapshot import Snapshot
-from repromatrix.resolve.further import Place
+from repromatrix.resolve.further import ExtraIndex
 from repromatrix.resolve.listings import how_old
 from repromatrix.resolve.lock import Lock, LockRequest
 from repromatrix.resolve.project import ProjectFiles
@@ -52,7 +52,7 @@ class Locks:
         self._refresh = refresh
         self._force = force
         self._now: dict[tuple[str, str | None], FoundLock] = {}
-        self._fingerprints: dict[tuple[str, tuple[Place, ...]], str | None] = {}
+        self._fingerprints: dict[tuple[str, tuple[ExtraIndex, ...]], str | None] = {}
         self._resolving: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def stored(self, request: LockRequest | Lock, project: Snapshot | None) -> FoundLock | None:

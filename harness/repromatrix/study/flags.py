@@ -1,10 +1,7 @@
-"""The study that flags select or describe, and the flags that would select one job again."""
+"""The study that flags select or describe."""
 
-import math
-import os
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,32 +10,25 @@ from packaging.requirements import Requirement
 from pydantic import ValidationError
 
 from repromatrix.errors import InputError
-from repromatrix.resolve.addresses import local_path, read_address
+from repromatrix.resolve.addresses import read_address
 from repromatrix.resolve.environment import name_of
 from repromatrix.secrets.addresses import without_credentials
 from repromatrix.study.axes import (
-    AXIS_NAME,
     CUDA,
-    NAME,
     PYTHON,
     VARIABLE_KIND,
-    VARIABLE_NAME,
     axis_identity,
     kind_of,
 )
-from repromatrix.study.cells import quote_value
-from repromatrix.study.job import Job
-from repromatrix.study.load import axis_name, build_study, first_mistake, load_study
+from repromatrix.study.flag_syntax import parse_axis, parse_bound, parse_cell, parse_variable
+from repromatrix.study.load import build_study, first_mistake, load_study
 from repromatrix.study.matrix import REPRO
 from repromatrix.study.model import Axis, Combination, Repro, Study, UserText
 from repromatrix.study.project import split_extras
-from repromatrix.study.repro import all_named, located, with_extras, with_list_file
+from repromatrix.study.repro import all_named, located, with_list_file
 from repromatrix.study.schema import ReproSpec, check_requirement, is_name, parse_as_of
-from repromatrix.study.versions import check_setting
 
 PROGRAMS = (".py", ".ipynb")
-_QUOTED = r"""(?:"(?:[^"]|"")*"|'[^']*')"""
-_FREE_TEXT = re.compile(rf"\s*(?:({_QUOTED})\s*|((?:\\,|[^,])*))(,|\Z)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,22 +73,23 @@ class Selection:
 def choose_study(selection: Selection) -> Study:
     """Load the study, or make one of a single program, and apply the flags to it."""
     target = Path(selection.target) if selection.target else None
+    extras = _names_of(selection.extra, "--extra")
     if (target.suffix in PROGRAMS and not target.is_dir()) if target else selection.command:
-        study = _study_of_one(target, selection)
+        study = _study_of_one(target, selection, extras)
     elif selection.project or selection.command:
         raise InputError(
             "give either a study, or a program to run, as in "
             "`repromatrix run --project . --axis jax=0.4.30,0.5.0 -- python train.py`."
         )
     else:
-        study = load_study(target or Path("matrix.yaml"))
+        study = load_study(target or Path("matrix.yaml"), extras)
     typed = _requirements_of(selection.requires, "--with")
     added, unnamed = located(typed, Path.cwd(), lambda _: "--with")
     try:
         as_of = selection.as_of and parse_as_of(selection.as_of)
     except ValueError as error:
         raise InputError(f"--as-of: {error}.") from None
-    variables = dict(map(_parse_variable, selection.env))
+    variables = dict(map(parse_variable, selection.env))
     study = with_axes(study, _axes_of_flags(selection, study, added, variables))
     if selection.extra and not any(repro.project for repro in study.repros):
         raise InputError("--extra: extras are those of a project, so add `--project .`.")
@@ -137,117 +128,6 @@ def filters_of(selection: Selection, study: Study) -> list[Axis]:
     return filters + [axis for axis in study.quick if selection.quick and axis.name not in narrowed]
 
 
-def parse_axis(text: str, flag: str) -> Axis:
-    """Read `AXIS=VALUE[,VALUE]`, as `--axis` and `--only` take it."""
-    match = re.fullmatch(rf"\s*({AXIS_NAME})\s*(?:=(?!=)|(?=[<>=!~]))\s*(.*\S)\s*", text, re.DOTALL)
-    values = []
-    if match:
-        values = (_split_versions if kind_of(match[1]).changes_lock else _split_free_text)(match[2])
-    if not match or not values:
-        if text.startswith("-"):
-            example = f"For an argument, write arg:{text}."
-        elif not kind_of(text).changes_lock:
-            example = 'For example: env:NAME=0,1 or arg:--flag=unset,"","a,b".'
-        else:
-            example = "For example: jax=0.4.30,0.5.0."
-        raise InputError(f"{flag} {text}: write it as AXIS=VALUE[,VALUE]. {example}")
-    return Axis.of(axis_name(match[1]), values, f"{flag} {text}")
-
-
-def parse_cell(text: str, flag: str) -> dict[str, str]:
-    """Read a cell such as `python=3.11,jax=0.5.0`, whose parts commas or spaces divide."""
-    cell, rest = {}, text.strip()
-    end = rf"(?:[\s,]+(?={AXIS_NAME}=)|[\s,]*\Z)"
-    while rest:
-        part = re.match(rf"({AXIS_NAME})==?({_QUOTED}|.+?){end}", rest, re.DOTALL)
-        if not part:
-            raise InputError(
-                f"{flag}: {text!r} is no file, and no cell like python=3.11,jax=0.5.0."
-            )
-        cell[axis_name(part[1])], rest = _unquoted(part[2]), rest[part.end() :]
-    return cell
-
-
-def rerun_command(selection: Selection, study: Study, job: Job) -> list[str]:
-    """Return the words of the command that runs this job alone."""
-    words = ["repromatrix", "run"]
-    if selection.target:
-        words.append(os.path.relpath(selection.target))
-    if study.file:
-        words += ["--repro", job.repro.name]
-    by_flag = {axis.name for axis in study.matrix.axes if axis.is_from_flag}
-    for axis, value in job.cell.items():
-        flag = "--only" if study.file and axis not in by_flag else "--axis"
-        words += [flag, f"{axis}={quote_value(axis, value)}"]
-    for text in selection.requires:
-        words += ["--with", _without_private_parts(text)]
-    for file in selection.requirement_files:
-        words += ["-r", os.path.relpath(file)]
-    for flag, texts in (
-        ("--extra", selection.extra if job.repro.project else ()),
-        ("--exclude", [text for text in selection.exclude if "=" not in text]),
-        ("--override", map(_without_private_parts, selection.override)),
-        ("--build-constraint", selection.build_constraint),
-        ("--bound", selection.bound),
-    ):
-        words += [word for text in texts for word in (flag, text)]
-    for text in selection.env:
-        if VARIABLE_KIND.prefix + text.partition("=")[0] not in job.cell:
-            words += ["--env", text]
-    for name in ("as_of", "expect", "timeout", "pass_after", "repeat", "in_env"):
-        if value := getattr(selection, name):
-            words += [f"--{name.replace('_', '-')}", str(value)]
-    if selection.project:
-        words += ["--project", os.path.relpath(selection.project)]
-    if job.repro.spec.source:
-        words += ["--source", f"{job.repro.spec.source}=PATH_OR_GIT_URL"]
-    words += ["--try-unsupported"] * selection.try_unsupported
-    return [*words, "--", *selection.command] if selection.command else words
-
-
-def _without_private_parts(requirement: str) -> str:
-    """Remove an address's credentials, and give its path from the working folder."""
-    address = read_address(requirement)
-    if address is None:
-        return requirement
-    url = address.starting_from(Path.cwd()).location
-    if not (path := local_path(url)):
-        return without_credentials(requirement)
-    place = "PATH_OR_GIT_URL" if address.is_git else os.path.join(".", os.path.relpath(path))
-    return str(replace(address, location=place))
-
-
-def _split_versions(text: str) -> list[str]:
-    """Split at commas, except for one between two comparisons, as in `>=0.4.30,<0.5`."""
-    values: list[str] = []
-    for word in map(str.strip, text.split(",")):
-        if not word:
-            return []
-        if values and word[0] in "<>!~" and values[-1][0] in "<>!~":
-            values[-1] += f",{word}"
-        else:
-            values.append(word.removeprefix("==").strip())
-    return values
-
-
-def _split_free_text(text: str) -> list[str]:
-    """Split at the commas that are neither inside a quoted value nor after a backslash."""
-    values = []
-    for quoted, bare, comma in _FREE_TEXT.findall(text):
-        if not quoted and not bare.strip():
-            return []
-        values.append(_unquoted(quoted or bare.strip()))
-        if not comma:
-            break
-    return values
-
-
-def _unquoted(text: str) -> str:
-    if not re.fullmatch(_QUOTED, text):
-        return text.replace("\\,", ",")
-    return text[1:-1].replace('""', '"') if text[0] == '"' else text[1:-1]
-
-
 def _parse_filter(text: str, study: Study) -> Axis:
     """Read `--only`, which also takes one of the study's values whole, commas and all."""
     name, _, whole = text.partition("=")
@@ -255,30 +135,6 @@ def _parse_filter(text: str, study: Study) -> Axis:
     if not kind_of(name).changes_lock and any(x.text == whole for a in axes for x in a.values):
         return Axis.of(name, [whole], f"--only {text}")
     return parse_axis(text, "--only")
-
-
-def _parse_variable(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals or not re.fullmatch(VARIABLE_NAME, name):
-        raise InputError(f"--env {name}: write it as NAME=VALUE, as in JAX_ENABLE_X64=1.")
-    check_setting(VARIABLE_KIND.prefix + name, UserText(value, "--env"))
-    return name, value
-
-
-def _parse_bound(text: str) -> tuple[str, dict[str, float]]:
-    """Read `--bound`: a name alone or `=finite`, `=MIN..MAX`, `<=MAX` or `>=MIN`."""
-    forms = r"(?:=finite)?|=(?P<min>.*?)\.\.(?P<max>.*)|>=(?P<min_>.+)|<=(?P<max_>.+)"
-    match = re.fullmatch(rf"(?P<name>{NAME})(?:{forms})", "".join(text.split()))
-    with suppress(ValueError):
-        if match:
-            ends = {key: match[key] or match[f"{key}_"] for key in ("min", "max")}
-            limits = {key: float(end) for key, end in ends.items() if end}
-            if limits.get("min", -math.inf) <= limits.get("max", math.inf):
-                return match["name"], limits
-    raise InputError(
-        f"--bound {text}: write it as loss=0..0.5 with the lower end first, as 'loss<=0.5' or "
-        "'loss>=0', or as loss=finite."
-    )
 
 
 def _requirements_of(texts: Sequence[str], flag: str) -> tuple[str, ...]:
@@ -325,7 +181,7 @@ def _axes_of_flags(
     return list(given.values())
 
 
-def _study_of_one(script: Path | None, selection: Selection) -> Study:
+def _study_of_one(script: Path | None, selection: Selection, extras: Sequence[str]) -> Study:
     """Make a study of a script, or else of the selection's command."""
     if len(selection.source) > 1:
         raise InputError("--source: a program has one checkout. Give the flag once.")
@@ -339,22 +195,19 @@ def _study_of_one(script: Path | None, selection: Selection) -> Study:
         "script": str(script) if script else None,
         "args" if script else "command": list(selection.command),
     }
-    return build_study({"repros": {name: repro}}, folder, lambda *at: _flag_for(*at[2:3]))
+    data = {"repros": {name: repro}}
+    return build_study(data, folder, lambda *at: _flag_for(*at[2:3]), extras=extras)
 
 
 def _flag_for(key: str = "") -> str:
     """Return the flag that stands for a key of a repro."""
+    key = "project" if key == "extras" else key
     is_flag = key not in ("", "script", "command", "args")
     return f"--{key.replace('_', '-')}" if is_flag else "the command line"
 
 
 def _with_packages(repro: Repro, selection: Selection, unnamed: Sequence[str]) -> Repro:
     """Apply the flags that choose packages, and the bare addresses of `--with`."""
-    if selection.extra and repro.project:
-        try:
-            repro = with_extras(repro, _names_of(selection.extra, "--extra"))
-        except ValidationError as error:
-            raise first_mistake(error, lambda *_: "--extra") from None
     for file in selection.requirement_files:
         repro = with_list_file(repro, file)
     old, typed = repro.environment, _requirements_of(selection.override, "--override")
@@ -398,7 +251,7 @@ def _with_keys(
         changes["pass_env"] = [name for name in spec.pass_env if name not in variables]
     if selection.bound:
         changes["bounds"] = {name: bound.model_dump() for name, bound in spec.bounds.items()}
-        for name, limits in map(_parse_bound, selection.bound):
+        for name, limits in map(parse_bound, selection.bound):
             changes["bounds"][name] = changes["bounds"].get(name, {}) | limits
     if selection.expect:
         kind, _, message = (part.strip() for part in selection.expect.partition(":"))

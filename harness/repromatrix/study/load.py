@@ -1,6 +1,6 @@
 """Turn a study file, or the same data given by flags, into a `Study`, or into a helpful error."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ from repromatrix.study.schema import (
     StudySpec,
     WithCells,
 )
-from repromatrix.study.yaml_text import Document, Place, parse_yaml
+from repromatrix.study.yaml_text import Document, KeyPath, parse_yaml
 from repromatrix.system.textfile import read_text
 
 Where = Callable[..., str]
@@ -40,7 +40,7 @@ _WANTED = {
 }
 
 
-def load_study(path: Path) -> Study:
+def load_study(path: Path, extras: Sequence[str] = ()) -> Study:
     if path.is_dir():
         path = path / "matrix.yaml"
     if not path.exists():
@@ -59,7 +59,7 @@ def load_study(path: Path) -> Study:
             f"{document.where('format')}: this release reads format {STUDY_FORMAT} only. "
             "Upgrade repromatrix."
         )
-    sections: dict[Place, Any] = {(): document.data}
+    sections: dict[KeyPath, Any] = {(): document.data}
     if isinstance(repros := document.data.get("repros"), dict):
         sections |= {("repros", name): repro for name, repro in repros.items()}
     for place, section in sections.items():
@@ -67,18 +67,23 @@ def load_study(path: Path) -> Study:
             _lift_filters(document, section, place)
             _read_nulls_as_unset(section)
     file = path.absolute()
-    return build_study(document.data, file.parent.resolve(), document.where, file)
+    return build_study(document.data, file.parent.resolve(), document.where, file, extras)
 
 
-def build_study(data: Any, folder: Path, where: Where, file: Path | None = None) -> Study:
+def build_study(
+    data: Any, folder: Path, where: Where, file: Path | None = None, extras: Sequence[str] = ()
+) -> Study:
+    """Check a study's data. `extras` are those that `--extra` adds to each project."""
     try:
         spec = StudySpec.model_validate(data)
     except ValidationError as error:
         raise first_mistake(error, where) from None
     repros = []
     for name, repro in spec.repros.items():
-        inside = partial(where, "repros", name)
-        repro = _with_project_extras(repro, folder, inside("project"))
+        inside: Where = partial(where, "repros", name)
+        if repro.project:
+            inside = partial(_blaming_extra_flag, inside) if extras else inside
+            repro = _with_extras(repro, extras, folder, inside("project"))
         repros.append(build_repro(name, repro, spec, _matrix(repro, inside), folder, inside))
     return Study(
         folder=folder,
@@ -98,19 +103,21 @@ def axis_name(typed: str) -> str:
     return typed.lower() if typed.lower() in (PYTHON, CUDA, *FRAMEWORKS) else typed
 
 
-def _with_project_extras(repro: ReproSpec, folder: Path, where: str) -> ReproSpec:
-    """Move the extras of a project such as `.[test]` to the `extras` key."""
+def _blaming_extra_flag(where: Where, *keys: str | int) -> str:
+    return "--extra" if keys == ("extras",) else where(*keys)
+
+
+def _with_extras(repro: ReproSpec, more: Sequence[str], folder: Path, where: str) -> ReproSpec:
+    """Gather under `extras` those of a project such as `.[test]`, and these further ones."""
     path, extras = split_extras(repro.project or "", folder)
-    if path == (repro.project or ""):
-        return repro
-    keys = {"project": path, "extras": tuple(dict.fromkeys((*extras, *repro.extras)))}
+    keys = {"project": path, "extras": tuple(dict.fromkeys((*extras, *repro.extras, *more)))}
     try:
         return ReproSpec.model_validate(repro.model_dump(exclude_unset=True) | keys)
     except ValidationError as error:
         raise first_mistake(error, lambda *_: where) from None
 
 
-def _lift_filters(document: Document, section: dict[str, Any], place: Place) -> None:
+def _lift_filters(document: Document, section: dict[str, Any], place: KeyPath) -> None:
     """Accept include and exclude inside `matrix`, where GitHub Actions keeps them."""
     matrix = section.get("matrix")
     for key in ("include", "exclude"):
@@ -192,7 +199,7 @@ def first_mistake(error: ValidationError, where: Callable[..., str]) -> InputErr
     return InputError(f"{where(*place)}: {subject}: {problem.removeprefix('Input ')}.")
 
 
-def _fix(key: str, parent: Place) -> str:
+def _fix(key: str, parent: KeyPath) -> str:
     known = list(_keys_at(parent))
     advice = suggest(key, known)
     if not parent and key in ReproSpec.model_fields:
@@ -204,7 +211,7 @@ def _fix(key: str, parent: Place) -> str:
     return advice
 
 
-def _keys_at(parent: Place) -> Iterable[str]:
+def _keys_at(parent: KeyPath) -> Iterable[str]:
     if not parent:
         return StudySpec.model_fields
     if parent[0] == "diagnoses":

@@ -58,7 +58,7 @@ def read_project(
         declared = estimate_declared(folder, declared)
     if spec.install != "all":
         return Project(True, (), declared.requires_python)
-    extras = (declared.of_extra(extra, f"{where('project')}: it") for extra in spec.extras)
+    extras = (declared.of_extra(extra, f"{where('extras')}: it") for extra in spec.extras)
     try:
         texts = tuple(str(Requirement(text)) for text in chain(declared.dependencies, *extras))
     except InvalidRequirement as error:

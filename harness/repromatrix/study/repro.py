@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -13,13 +12,22 @@ from packaging.specifiers import SpecifierSet
 
 from repromatrix.errors import InputError, did_you_mean
 from repromatrix.package_lists import PackageList, read_package_list
-from repromatrix.resolve.addresses import Address, local_path, read_address, shown, why_no_package
+from repromatrix.resolve.addresses import (
+    WEB,
+    Address,
+    local_path,
+    read_address,
+    shown,
+    split_address,
+    why_no_package,
+)
 from repromatrix.resolve.environment import EnvironmentSpec
 from repromatrix.settings import split_place
 from repromatrix.study.model import Matrix, Mount, Repro, UserText
 from repromatrix.study.project import read_project
 from repromatrix.study.schema import ReproSpec, StudySpec, check_requirement
 from repromatrix.system.documents import load_toml
+from repromatrix.system.textfile import decode
 
 _INLINE_METADATA = re.compile(r"^# /// script\n((?:#(?: .*)?\n)+?)# ///$", re.MULTILINE)
 
@@ -53,7 +61,8 @@ def build_repro(
         requires, unnamed = (*requires, *more[0]), (*unnamed, *more[1])
     places = {
         key: tuple(
-            _place(text, folder, where(key)) for text in getattr(spec, key) + getattr(study, key)
+            _extra_index(text, folder, where(key))
+            for text in getattr(spec, key) + getattr(study, key)
         )
         for key in ("indexes", "find_links")
     }
@@ -150,30 +159,6 @@ def with_list_file(repro: Repro, file: Path | str) -> Repro:
     return replace(repro, environment=bounded)
 
 
-def with_extras(repro: Repro, extras: Sequence[str]) -> Repro:
-    """Read a repro's project again, with the further extras that `--extra` names."""
-    keys = {"extras": tuple(dict.fromkeys((*repro.spec.extras, *extras)))}
-    spec = ReproSpec.model_validate(repro.spec.model_dump(exclude_unset=True) | keys)
-    defaults = StudySpec.model_validate(
-        {
-            "as_of": repro.environment.as_of,
-            "cuda_libraries": repro.environment.cuda_libraries,
-            "repros": {repro.name: spec},
-        }
-    )
-    again = build_repro(
-        repro.name, spec, defaults, repro.matrix, repro.folder, lambda *_: "--extra"
-    )
-    old = repro.environment
-    environment = replace(
-        again.environment,
-        indexes=old.indexes,
-        find_links=old.find_links,
-        optional_places=old.optional_places,
-    )
-    return replace(again, environment=environment, to_verify=repro.to_verify)
-
-
 def located(
     texts: Sequence[str], folder: Path, where: Callable[[int], str]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -181,7 +166,7 @@ def located(
     named, bare = [], []
     for number, text in enumerate(texts):
         typed = read_address(text)
-        if typed is None or (typed.name and typed.location.startswith(("http://", "https://"))):
+        if typed is None or (typed.name and typed.location.startswith(WEB)):
             named.append(text)
             continue
         address = typed.starting_from(folder)
@@ -206,14 +191,11 @@ def all_named(texts: Sequence[str], folder: Path, where: Callable[..., str]) -> 
 
 
 def _folder_named(entry: str) -> Path | None:
-    with suppress(ValueError):
-        address = read_address(entry)
-        if address and not address.is_git and (path := local_path(address.location)):
-            return path.resolve()
-    return None
+    address = split_address(entry)
+    return path.resolve() if not address.is_git and (path := local_path(address.location)) else None
 
 
-def _place(text: str, folder: Path, where: str) -> str:
+def _extra_index(text: str, folder: Path, where: str) -> str:
     """Return a further index or a find-links page, with a folder turned into a URL."""
     packages, typed = split_place(text)
     url = Address(typed).starting_from(folder).location
@@ -252,7 +234,7 @@ def _inline_metadata(script: Path | None) -> tuple[list[str], str | None]:
     """Return a script's PEP 723 dependencies and requires-python."""
     if script is None or script.suffix == ".ipynb":
         return [], None
-    text = script.read_text("utf-8-sig", errors="replace")
+    text = decode(script.read_bytes()).replace("\r\n", "\n")
     block = _INLINE_METADATA.search(text)
     if not block:
         return [], None

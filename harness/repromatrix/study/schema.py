@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from repromatrix.diagnosis.catalogue import Entry
 from repromatrix.quantities import parse_seconds, parse_size
-from repromatrix.resolve.addresses import read_address
+from repromatrix.resolve.addresses import UNSAFE, WEB, read_address
 from repromatrix.settings import check_place
 from repromatrix.study.axes import AXIS_NAME, NAME, VARIABLE_NAME
 
@@ -34,7 +34,7 @@ def _shaped(pattern: str, what: str) -> AfterValidator:
 def check_requirement(text: str) -> str:
     """Return a requirement in its normal form. An address may be bare, or a relative path."""
     address = read_address(text)
-    if address and not (address.name and address.location.startswith(("https://", "http://"))):
+    if address and not (address.name and address.location.startswith(WEB)):
         return str(address)
     try:
         requirement = Requirement(text.strip())
@@ -44,7 +44,7 @@ def check_requirement(text: str) -> str:
         raise ValueError(f"{text!r} is a file's name. In a study, give it as `requirements`")
     normal = str(requirement)
     # Python escapes aside, a newline or a spaced dash would start an installer option.
-    if not normal.isprintable() or re.search(r"\s[-#]|\\|\$\{", normal):
+    if not normal.isprintable() or UNSAFE.search(normal):
         raise ValueError(f"{text!r} holds more than a requirement. Give one per entry")
     return normal
 
@@ -93,7 +93,7 @@ def _split_words(value: Any) -> Any:
     return shlex.split(value) if isinstance(value, str) else value
 
 
-def _as_places(value: Any) -> Any:
+def _as_extra_indexes(value: Any) -> Any:
     """Take one place or a list, and `NAME: URL` for `NAME=URL`."""
     places = []
     for entry in value if isinstance(value, list | tuple) else [value]:
@@ -117,8 +117,8 @@ AptPackage = Annotated[str, _shaped(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", "a Debian 
 Text = Annotated[str, _shaped(r"[^\0]*", "text: it holds a NUL character")]
 RequirementText = Annotated[str, AfterValidator(check_requirement)]
 Requirements = Annotated[tuple[RequirementText, ...], OneOrMany]
-Places = Annotated[
-    tuple[Annotated[str, AfterValidator(check_place)], ...], BeforeValidator(_as_places)
+ExtraIndexes = Annotated[
+    tuple[Annotated[str, AfterValidator(check_place)], ...], BeforeValidator(_as_extra_indexes)
 ]
 Words = Annotated[tuple[Text, ...], BeforeValidator(_split_words)]
 AsOf = Annotated[str, AfterValidator(parse_as_of)]
@@ -194,8 +194,8 @@ class ReproSpec(WithCells):
     excludes: Annotated[tuple[Name, ...], OneOrMany] = ()
     no_deps: Requirements = ()
     wheels_only: Annotated[tuple[Name, ...], OneOrMany] = ()
-    indexes: Places = ()
-    find_links: Places = ()
+    indexes: ExtraIndexes = ()
+    find_links: ExtraIndexes = ()
     try_unsupported: bool = False
     apt: Annotated[tuple[AptPackage, ...], OneOrMany] = ()
     as_of: AsOf | None = None
@@ -242,8 +242,8 @@ class StudySpec(WithCells):
     title: str = ""
     as_of: AsOf = "release"
     cuda_libraries: CudaLibraries = "image"
-    indexes: Places = ()
-    find_links: Places = ()
+    indexes: ExtraIndexes = ()
+    find_links: ExtraIndexes = ()
     repros: dict[Name, ReproSpec] = Field(min_length=1)
     quick: Axes = Field(default_factory=dict)
     settings: dict[str, str] = Field(default_factory=dict)

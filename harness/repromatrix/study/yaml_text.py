@@ -8,7 +8,7 @@ import yaml
 from repromatrix.errors import InputError
 from repromatrix.system.documents import YamlError, compose_yaml
 
-Place = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 MAX_NODES = 100_000
 _MAX_DEPTH = 20
 
@@ -17,7 +17,7 @@ _MAX_DEPTH = 20
 class Document:
     name: str
     data: Any = None
-    lines: dict[Place, int] = field(default_factory=dict)
+    lines: dict[KeyPath, int] = field(default_factory=dict)
 
     def where(self, *place: str | int) -> str:
         """Return the `file:line` of a place, or of the nearest one around it."""
@@ -62,7 +62,7 @@ class _Reader:
         self._document = document
         self._nodes = 0
 
-    def read(self, node: yaml.Node, place: Place) -> Any:
+    def read(self, node: yaml.Node, place: KeyPath) -> Any:
         self._nodes += 1
         if self._nodes > MAX_NODES or len(place) > _MAX_DEPTH:
             raise self._error(node, f"expands past {MAX_NODES:,} values. Use fewer aliases.")
@@ -75,7 +75,7 @@ class _Reader:
             raise self._error(node, "a value that starts with ! needs quotes around it.")
         return None if node.tag.endswith(":null") else node.value
 
-    def _mapping(self, node: yaml.MappingNode, place: Place) -> dict[str, Any]:
+    def _mapping(self, node: yaml.MappingNode, place: KeyPath) -> dict[str, Any]:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for key, value in node.value:

@@ -3,7 +3,8 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from repromatrix.search.revive.imports import MAX_SOURCE_BYTES, Imports, OwnModules
+from repromatrix.search.revive.imports import Imports, OwnModules
+from repromatrix.system.imports import MAX_SOURCE_BYTES
 
 
 def imports_of(folder, files, *command):

@@ -27,7 +27,7 @@ from repromatrix.search.core.experiment import Trial, TrialRunner
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.study.axes import CUDA, LATEST, PYTHON, kind_of
 from repromatrix.study.cells import find_axis
-from repromatrix.study.flags import parse_cell
+from repromatrix.study.flag_syntax import parse_cell
 from repromatrix.study.model import UserText
 from repromatrix.study.repro import with_addresses
 from repromatrix.study.schema import check_requirement

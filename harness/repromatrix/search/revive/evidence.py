@@ -14,9 +14,8 @@ from packaging.utils import canonicalize_name
 
 from repromatrix.errors import HostError, InstallError, UnavailableError
 from repromatrix.inputs.git import Git
-from repromatrix.package_lists import addresses
 from repromatrix.package_lists.repository import Repository, read_repository
-from repromatrix.resolve.addresses import local_path, read_address, shown
+from repromatrix.resolve.addresses import local_path, read_address, shown, split_address
 from repromatrix.resolve.direct import named_requirement
 from repromatrix.resolve.environment import name_of, parse
 from repromatrix.resolve.sources import Sources
@@ -140,7 +139,7 @@ def gather(
     left_out = dict.fromkeys(sorted(filter(None, lost)), why) | left_out
     private = {*map(name_of, direct), *filter(is_name, left_out)}
     private -= {*map(name_of, request.requires), *(request.cell or ())}
-    skipped = (x for x in required.skipped if x not in required.if_not_installed)
+    skipped = required.notes_if_installed
     return Evidence(
         folder=folder,
         request=request,
@@ -178,12 +177,12 @@ def usable_addresses(
 
 def _likely_name(entry: str) -> str | None:
     """Return the name of a requirement by address, or else that of its repository or archive."""
-    given = addresses.parse(entry)
+    given = split_address(entry)
     url = urlsplit(given.location)
     path = url.fragment.partition("subdirectory=")[2] or url.path.partition("@")[0]
     last = re.split(r"/(?:-/)?archive/", unquote(path))[0].rstrip("/").rpartition("/")[2]
     found = re.match(r"[A-Za-z0-9][\w.-]*?(?=-\d|\.(?:git|zip|tar|tgz)\b|$)", last, re.ASCII)
-    return given.name or (canonicalize_name(found[0]) if found else None)
+    return given.listed_name or (canonicalize_name(found[0]) if found else None)
 
 
 def _is_open(place: str, sources: Sources) -> bool:

@@ -1,23 +1,17 @@
 """Find a repository's own modules, and what a program imports through them. Nothing is run."""
 
-import ast
-import json
 import os
 import re
-import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from repromatrix.diagnosis.distributions import STANDARD_LIBRARY
+from repromatrix.system.imports import imports_in
 
-MAX_SOURCE_BYTES = 4 << 20
 _MAX_FILES = 2000
-_LOOKUPS = ("find_spec", "find_loader", "import_module", "importorskip", "__import__")
-_MAGIC = re.compile(r"^([ \t]*)[!%].*$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -84,7 +78,7 @@ class OwnModules:
         outside: dict[str, bool] = defaultdict(bool)
         while pending and len(seen) < _MAX_FILES:
             file, is_reached = pending.pop()
-            for module, level, is_certain in _imports_in(self._root / file):
+            for module, level, is_certain in imports_in(self._root / file):
                 top_level = module.partition(".")[0]
                 own = self._files_of(module, file.parents[level - 1 : level] if level else roots)
                 new = {(each, is_reached and is_certain) for each in own} - seen
@@ -106,43 +100,3 @@ class OwnModules:
             if found := [name for name in names if name in self._files]:
                 return found
         return []
-
-
-def _imports_in(file: Path) -> Iterator[tuple[str, int, bool]]:
-    """Yield each import's module, its count of leading dots, and whether it always happens."""
-    for tree in _parsed(file):
-        always = set(tree.body)
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Import):
-                yield from ((alias.name, 0, node in always) for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                prefix = f"{node.module}." if node.module else ""
-                yield from ((prefix + x.name, node.level, node in always) for x in node.names)
-            elif name := _looked_for(node):
-                yield name, 0, False
-
-
-def _looked_for(node: ast.AST) -> str | None:
-    """Return the module that a call such as `find_spec("name")` asks for."""
-    match node:
-        case ast.Call(ast.Name(call) | ast.Attribute(attr=call), [ast.Constant(str(name)), *_]):
-            if call in _LOOKUPS and name.partition(".")[0].isidentifier():
-                return name
-    return None
-
-
-def _parsed(file: Path) -> list[ast.Module]:
-    """Parse a script, or each cell of a notebook. What cannot be read is left to a real run."""
-    unreadable = (OSError, ValueError, SyntaxError, RecursionError, LookupError, TypeError)
-    sources: list[str | bytes] = []
-    with suppress(*unreadable):
-        if file.suffix == ".ipynb" and file.stat().st_size <= 16 * MAX_SOURCE_BYTES:
-            cells = (x for x in json.loads(file.read_bytes())["cells"] if x["cell_type"] == "code")
-            sources = [_MAGIC.sub(r"\1pass", "".join(cell["source"])) for cell in cells]
-        elif file.stat().st_size <= MAX_SOURCE_BYTES:
-            sources = [file.read_bytes()]
-    trees = []
-    for source in sources:
-        with suppress(*unreadable), warnings.catch_warnings(action="ignore"):
-            trees.append(ast.parse(source))
-    return trees
