@@ -86,6 +86,9 @@ def test_conda_s_names_and_versions_are_translated():
         "def main():\n    both = ['jax']\n    both += ['six']\n    setup(install_requires=both)",
         "parts = {'a': ['jax'], 'b': ['six']}\nsetup(install_requires=[*parts['a'], *parts['b']])",
         "setup(install_requires='''\n  jax\n  six  # small\n''')",
+        "def needs():\n    return sorted('jax six'.split())\nsetup(install_requires=needs())",
+        "found = []\nfor line in open('deps/base.txt'):\n    if line:\n        found.append(line)\n"
+        "setup(install_requires=found)",
         "found = []\nif os.path.exists('x'):\n    found = read('deps/base.txt')\n"
         "setup(install_requires=found)",
     ],

@@ -1,6 +1,7 @@
 """Requirements from git, and from files and folders on this machine."""
 
 import subprocess
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -12,7 +13,7 @@ from repromatrix.resolve.direct import named_requirement
 from repromatrix.resolve.sources import open_sources
 from repromatrix.settings import load_settings
 from repromatrix.study import repro as repros
-from rigs.index import buildable_files, wheel_bytes
+from rigs.index import LoopbackIndex, buildable_files, wheel_bytes
 
 WHEEL = "tool-1-py3-none-any.whl"
 
@@ -116,6 +117,15 @@ def test_closed_git_is_not_run_and_never_asked(user, index, repository, monkeypa
     assert user.one().outcome == "pass"
     monkeypatch.setenv("REPROMATRIX_SOURCES", "index")
     assert user.one().cached
+
+
+def test_an_archive_comes_under_the_source_of_its_host(user, index):
+    with closing(LoopbackIndex()) as other:
+        other.add("tool", "1")
+        user.study("import tool", requires=f"tool @ {other.root}/files/{WHEEL}")
+        result = user.one()
+        assert (result.outcome, other.requests) == ("not-run", [])
+    assert result.reason.endswith("add urls to REPROMATRIX_SOURCES")
 
 
 def test_a_wrong_branch_and_a_silent_host_are_told_apart(user, index, repository):

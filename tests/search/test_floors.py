@@ -121,7 +121,8 @@ def test_extras_and_markers(user, index):
 def test_bounds_count_wherever_they_are_declared(user, index, where):
     index.add_history("lib", ["1 / 0", "", ""])
     files = buildable_files("app", "1.0", requires=["lib>=1.0", "absent; extra == 'x'"])
-    given = '["lib>=1.0"]' if where == "setup.py" else "computed()"
+    # The build is believed, and not the part of setup.py that can be read.
+    given = '["other"]' if where == "setup.py" else "computed()"
     files["setup.py"] = f"from setuptools import setup\nsetup(install_requires={given})"
     for name, text in ({where: "lib>=1.0"} if where == "requirements.txt" else files).items():
         user.write(name, text)

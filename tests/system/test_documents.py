@@ -1,7 +1,8 @@
 import pytest
 
 from repromatrix.errors import InputError
-from repromatrix.system.documents import YamlError, compose_yaml, load_toml
+from repromatrix.system.documents import load_toml
+from repromatrix.system.yaml_text import parse_yaml
 
 DEEP = ".".join(["a", '"b"', " 'c' "] * 10)
 ALIASES = f"[&a {'x' * 100_000}{', *a' * 100}]"
@@ -27,9 +28,8 @@ def test_deep_toml_is_refused(text):
     ids=["aliases", "cycle", "separators", "escape"],
 )
 def test_bad_yaml_is_refused_with_its_line(text, problem, line):
-    with pytest.raises(YamlError, match=problem) as refused:
-        compose_yaml(text)
-    assert refused.value.line == line
+    with pytest.raises(InputError, match=f"^a.yml:{line}: .*{problem}"):
+        parse_yaml(text, "a.yml")
 
 
 @pytest.mark.parametrize(

@@ -192,6 +192,8 @@ class Collector:
         text: str = "",
     ) -> None:
         """Add an index, or else a page or folder of wheels. Messages quote `text`, if given."""
+        if not (text or location):
+            return
         bare = location.strip().strip("\"'")
         path = self._existing(bare, folder)
         url = bare if bare.startswith(WEB) and _is_safe_url(bare) else path and path.as_uri()

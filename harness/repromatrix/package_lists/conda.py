@@ -1,12 +1,14 @@
 """Read conda's environment.yml, and turn conda packages into PyPI requirements."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import translate
 from functools import cache
+from itertools import starmap
 from pathlib import Path
+from typing import Any
 
-import yaml
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
@@ -14,7 +16,7 @@ from repromatrix.data_files import read_beside
 from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.model import SourceLine, printable, quoted
 from repromatrix.package_lists.requirements_files import RequirementsReader
-from repromatrix.system.documents import YamlError, compose_yaml
+from repromatrix.system.yaml_text import KeyPath, parse_yaml
 
 _PYTHON_BUILD = re.compile(r"py(?:\d|h|_|$)")
 
@@ -122,55 +124,41 @@ def _name_mapping() -> _NameMapping:
 
 
 def read_environment(text: str, name: str, folder: Path | None, collector: Collector) -> None:
-    def place(node: yaml.Node) -> SourceLine:
-        return SourceLine(name, node.start_mark.line + 1)
+    document = parse_yaml(text.expandtabs(2), printable(name))
 
-    def items(node: yaml.Node | None) -> list[yaml.Node]:
-        if node is None or (isinstance(node, yaml.ScalarNode) and not node.value):
-            return []
-        if not isinstance(node, yaml.SequenceNode):
-            raise place(node).error("a list belongs here. Begin each item with '- '.")
-        return list(node.value)
+    def items(table: object, word: str, *above: str | int) -> Iterator[tuple[object, KeyPath]]:
+        """Yield the items of the list that a mapping has under a key, in any letter case."""
+        for number, (key, value) in enumerate(_under(table, word)):
+            if number:
+                raise place(*above, key).error(f"'{word}' appears twice. Join the two into one.")
+            if not isinstance(value or [], list):
+                raise place(*above, key).error("a list belongs here. Begin each item with '- '.")
+            yield from ((item, (*above, key, n)) for n, item in enumerate(value or []))
 
-    def words(node: yaml.Node) -> str:
-        if not isinstance(node, yaml.ScalarNode) or not node.value.strip():
-            raise place(node).error("this item is not a package. Write it as name=version.")
-        return str(node.value).strip()
+    def place(*keys: str | int) -> SourceLine:
+        return SourceLine(name, document.line(*keys))
 
-    sections = _mapping(_compose(text, name), name)
-    if "dependencies" not in sections:
-        raise SourceLine(name, 1).error(
-            "has no `dependencies:` list. Give a conda environment.yml."
-        )
-    for channel in items(sections.get("channels")):
-        if words(channel).lower() not in _USUAL_CHANNELS:
-            collector.skip(words(channel), "is a conda channel", place(channel))
+    def words(item: object, keys: KeyPath) -> tuple[str, SourceLine]:
+        if not isinstance(item, str) or not item.strip():
+            raise place(*keys).error("this item is not a package. Write it as name=version.")
+        return item.strip(), place(*keys)
+
+    if not _under(document.data, "dependencies"):
+        raise place().error("has no `dependencies:` list. Give a conda environment.yml.")
+    for channel, at in starmap(words, items(document.data, "channels")):
+        if channel.lower() not in _USUAL_CHANNELS:
+            collector.skip(channel, "is a conda channel", at)
     packages, pip = [], RequirementsReader(collector)
-    for item in items(sections["dependencies"]):
+    for item, keys in list(items(document.data, "dependencies")):
         with collector.entry():
-            if set(subsection := _mapping(item, name)) != {"pip"}:
-                packages.append(parse_spec(words(item), place(item)))
-                continue
-            for line in items(subsection["pip"]):
+            if not _under(item, "pip"):
+                packages.append(parse_spec(*words(item, keys)))
+            for line in items(item, "pip", *keys):
                 with collector.entry():
-                    pip.read_line(words(line), place(line), folder)
+                    pip.read_line(*words(*line), folder)
     add_conda_packages(packages, collector)
 
 
-def _compose(text: str, name: str) -> yaml.Node | None:
-    try:
-        return compose_yaml(text.expandtabs(2))
-    except YamlError as error:
-        fix = error.fix or "Check the indentation and the line breaks."
-        raise SourceLine(name, error.line).error(f"{printable(str(error))}. {fix}") from None
-
-
-def _mapping(node: yaml.Node | None, name: str) -> dict[str, yaml.Node]:
-    mapping = {}
-    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
-        word = key.value.lower() if isinstance(key, yaml.ScalarNode) else ""
-        if word in mapping:
-            place = SourceLine(name, key.start_mark.line + 1)
-            raise place.error(f"{quoted(word)} appears twice. Join the two into one.")
-        mapping[word] = value
-    return mapping
+def _under(table: object, word: str) -> list[tuple[str, Any]]:
+    pairs = table.items() if isinstance(table, dict) else ()
+    return [(key, value) for key, value in pairs if key.lower() == word]

@@ -43,11 +43,8 @@ def _read_features(
             conda |= file.get(table, "dependencies", dict)
             pypi |= file.get(table, "pypi-dependencies", dict)
         options = file.get(feature, "pypi-options", dict)
-        indexes = [
-            file.get(options, "index-url", str),
-            *file.each(options, "extra-index-urls", str),
-        ]
-        for url in filter(None, indexes):
+        more = file.each(options, "extra-index-urls", str)
+        for url in (file.get(options, "index-url", str), *more):
             collector.add_source(url, file.place(url), folder, is_index=True)
         for links in file.each(options, "find-links", dict):
             url = file.get(links, "url", str) or file.get(links, "path", str)

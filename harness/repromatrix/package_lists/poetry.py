@@ -48,9 +48,8 @@ def read_poetry(file: TomlFile, folder: Path | None, collector: Collector) -> No
             _add_table(file, table, folder, collector.optional(name, is_extra=False))
             collector.skip(name, "is an optional group", file.place(f"group.{name}", "dev-dep"))
     for source in file.each(poetry, "source", dict):
-        if url := file.get(source, "url", str):
-            is_index = not url.endswith(".html")
-            collector.add_source(url, file.place(url), folder, is_index=is_index)
+        url = file.get(source, "url", str)
+        collector.add_source(url, file.place(url), folder, is_index=not url.endswith(".html"))
 
 
 def require_python(constraint: str, place: SourceLine, collector: Collector) -> None:

@@ -125,15 +125,9 @@ def _read_optional_parts(file: TomlFile, folder: Path | None, collector: Collect
 def _read_sources(file: TomlFile, folder: Path | None, collector: Collector) -> None:
     uv = file.get(file.root, "tool.uv", dict)
     tables = [*file.each(uv, "index", dict), *file.each(file.root, "tool.pdm.source", dict)]
-    sources = [
-        *(
-            (file.get(x, "url", str), x.get("format") != "flat" and x.get("type") != "find_links")
-            for x in tables
-        ),
-        (file.get(uv, "index-url", str), True),
-        *((url, True) for url in file.each(uv, "extra-index-url", str)),
-        *((url, False) for url in file.each(uv, "find-links", str)),
-    ]
-    for url, is_index in sources:
-        if url:
-            collector.add_source(url, file.place(url), folder, is_index=is_index)
+    flat = [x for x in tables if x.get("format") == "flat" or x.get("type") == "find_links"]
+    indexes = [file.get(x, "url", str) for x in tables if x not in flat]
+    for url in (*indexes, file.get(uv, "index-url", str), *file.each(uv, "extra-index-url", str)):
+        collector.add_source(url, file.place(url), folder, is_index=True)
+    for url in (*(file.get(x, "url", str) for x in flat), *file.each(uv, "find-links", str)):
+        collector.add_source(url, file.place(url), folder, is_index=False)

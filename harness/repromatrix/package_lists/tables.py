@@ -6,7 +6,7 @@ This covers `uv pip list`, `micromamba list`, and conda's `--export` and `--expl
 import re
 from collections.abc import Iterator
 
-from packaging.version import Version
+from packaging.version import VERSION_PATTERN
 
 from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.conda import CondaEntry, add_conda_packages
@@ -19,6 +19,7 @@ _PIP_COLUMN_TITLES = re.compile(
     r"(?:\s++(?:Editable project location|Location|Installer|Build|Latest|Type|-++)(?!\S))*+",
     re.IGNORECASE,
 )
+_VERSION = re.compile(VERSION_PATTERN, re.VERBOSE | re.IGNORECASE)
 _PATH = re.compile(r"[/~.]|[A-Za-z]:[\\/]|\\\\")
 _OTHER_PIP_CELLS = ("pip", "uv", "conda", "wheel", "sdist")
 
@@ -62,18 +63,10 @@ def _add_installed(
         collector.skip(f"{package} {version} {editable_at}", "is an editable install", place)
     elif package.startswith(("-", "~")):
         collector.skip(f"{package} {version}", "is what remains of a broken install", place)
-    elif not _is_version(version):
+    elif not _VERSION.fullmatch(version):
         collector.skip(f"{package} {version}", "has a version that no index would have", place)
     else:
         collector.add(f"{package}=={version}", place)
-
-
-def _is_version(text: str) -> bool:
-    try:
-        Version(text)
-    except ValueError:
-        return False
-    return True
 
 
 def _pip_rows(words: list[str], place: SourceLine) -> Iterator[tuple[str, str, list[str]]]:

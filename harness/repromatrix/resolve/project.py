@@ -129,16 +129,20 @@ def ask_the_build(project: Path, python: Path, uv: Uv) -> Declared:
         copy = shutil.copytree(project, Path(folder, "project"), symlinks=True)
         metadata = uv.metadata_of(str(copy), python, "--no-sources")
 
-    def required(extra: str) -> list[str]:
-        return [x for text in metadata.get_all("Requires-Dist", []) if (x := _under(extra, text))]
+    texts = metadata.get_all("Requires-Dist", [])
 
+    def required(extra: str) -> list[str]:
+        return [x for text in texts if (x := _under(extra, text))]
+
+    # Not every backend lists the extras that its markers name.
+    named = re.findall(r"""\bextra *== *["']([^"']+)""", "\n".join(texts))
     always = required("")
     return Declared(
         name=metadata["Name"],
         dependencies=tuple(always),
         extras={
             extra: tuple(text for text in required(extra) if text not in always)
-            for extra in metadata.get_all("Provides-Extra", [])
+            for extra in (*metadata.get_all("Provides-Extra", []), *named)
         },
         requires_python=metadata["Requires-Python"],
     )

@@ -24,8 +24,8 @@ from repromatrix.study.schema import (
     StudySpec,
     WithCells,
 )
-from repromatrix.study.yaml_text import Document, KeyPath, parse_yaml
 from repromatrix.system.textfile import read_text
+from repromatrix.system.yaml_text import Document, KeyPath, parse_yaml
 
 Where = Callable[..., str]
 _WANTED = {

@@ -35,6 +35,12 @@ def test_a_notebook_is_read_cell_by_cell(tmp_path):
     assert found.certain == {"optax"}
 
 
+def test_a_file_for_another_python_still_shows_its_imports(tmp_path):
+    text = "import jax, six  # both\nfrom flax import (\n    linen,\n)\nprint 'old'"
+    found = imports_of(tmp_path, {"a.py": text}, "a.py")
+    assert found == Imports(possible={"jax", "six", "flax.linen"})
+
+
 def test_a_huge_file_is_not_parsed(tmp_path):
     text = "import jax\n" + "#" * MAX_SOURCE_BYTES
     assert imports_of(tmp_path, {"a.py": text}, "python", "a.py") == Imports()

@@ -1,15 +1,18 @@
 """Read YAML with every scalar as typed, so that 3.10 is not 3.1, and remember the lines."""
 
+import re
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 
 from repromatrix.errors import InputError
-from repromatrix.system.documents import YamlError, compose_yaml
+from repromatrix.text import one_line
 
 KeyPath = tuple[str | int, ...]
-MAX_NODES = 100_000
+_MAX_NODES = 100_000
+_MAX_CHARACTERS = 8 << 20
 _MAX_DEPTH = 20
 
 
@@ -19,22 +22,37 @@ class Document:
     data: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
 
-    def where(self, *place: str | int) -> str:
-        """Return the `file:line` of a place, or of the nearest one around it."""
-        while place and place not in self.lines:
-            place = place[:-1]
-        return f"{self.name}:{self.lines.get(place, 1)}"
+    def line(self, *keys: str | int) -> int:
+        """Return the line of a value, or of the nearest one around it."""
+        while keys and keys not in self.lines:
+            keys = keys[:-1]
+        return self.lines.get(keys, 1)
+
+    def where(self, *keys: str | int) -> str:
+        return f"{self.name}:{self.line(*keys)}"
 
 
 def parse_yaml(text: str, name: str) -> Document:
-    document = Document(name)
+    """Parse a user's YAML, and refuse a small file whose aliases would take gigabytes to read."""
+    reader = _Reader(text, document := Document(name))
     try:
-        root = compose_yaml(text)
-    except YamlError as error:
-        line, fix = (error.line, error.fix) if error.fix else _mend_syntax(text, error.line)
-        raise InputError(f"{name}:{line}: {error}. {fix}") from None
+        root = yaml.compose(text, yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        unclosed = error.context and any(word in error.context for word in ("flow", "quoted"))
+        mark = (error.context_mark if unclosed else None) or error.problem_mark
+        line, fix = _mend_syntax(text, reader.line_at(mark.index if mark else 0))
+        problem = one_line(str(error.problem))
+        raise InputError(f"{name}:{line}: is not valid YAML ({problem}). {fix}") from None
+    except yaml.reader.ReaderError as error:
+        line = reader.line_at(error.position)
+        raise InputError(f"{name}:{line}: holds a control character. Delete it.") from None
+    except RecursionError:
+        raise InputError(f"{name}:1: is nested too deeply. Flatten it.") from None
+    except (ValueError, OverflowError):
+        fix = "Correct its \\U escapes and its %YAML line."
+        raise InputError(f"{name}:1: holds a number that is out of range. {fix}") from None
     if root is not None:
-        document.data = _Reader(document).read(root, ())
+        document.data = reader.read(root, ())
     return document
 
 
@@ -58,15 +76,26 @@ def _mend_syntax(text: str, line: int) -> tuple[int, str]:
 
 
 class _Reader:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, text: str, document: Document) -> None:
+        self._breaks = [found.start() for found in re.finditer("\n", text)]
         self._document = document
-        self._nodes = 0
+        self._nodes = self._characters = 0
+
+    def line_at(self, position: int) -> int:
+        # YAML's own count of lines also takes U+2028 and the like for breaks, as no editor does.
+        return bisect_left(self._breaks, position) + 1
 
     def read(self, node: yaml.Node, place: KeyPath) -> Any:
         self._nodes += 1
-        if self._nodes > MAX_NODES or len(place) > _MAX_DEPTH:
-            raise self._error(node, f"expands past {MAX_NODES:,} values. Use fewer aliases.")
-        self._document.lines.setdefault(place, node.start_mark.line + 1)
+        self._characters += len(node.value)
+        if (
+            self._nodes > _MAX_NODES
+            or self._characters > _MAX_CHARACTERS
+            or len(place) > _MAX_DEPTH
+        ):
+            limits = f"{_MAX_NODES:,} values or {_MAX_CHARACTERS >> 20} MB"
+            raise self._error(node, f"expands past {limits}. Use fewer aliases.")
+        self._document.lines.setdefault(place, self.line_at(node.start_mark.index))
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, place)
         if isinstance(node, yaml.SequenceNode):
@@ -91,11 +120,12 @@ class _Reader:
             here = (*place, key.value)
             if key.value in own:
                 first = self._document.lines[here]
-                problem = f"duplicate key '{key.value}', first on line {first}. Keep one of them."
+                problem = f"duplicate key {key.value!r}, first on line {first}. Keep one of them."
                 raise self._error(key, problem)
-            self._document.lines[here] = key.start_mark.line + 1
+            self._document.lines[here] = self.line_at(key.start_mark.index)
+            self._characters += len(key.value)
             own[key.value] = self.read(value, here)
         return merged | own
 
     def _error(self, node: yaml.Node, problem: str) -> InputError:
-        return InputError(f"{self._document.name}:{node.start_mark.line + 1}: {problem}")
+        return InputError(f"{self._document.name}:{self.line_at(node.start_mark.index)}: {problem}")
