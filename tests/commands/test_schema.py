@@ -11,7 +11,7 @@ from repromatrix.cli import build_app
 from repromatrix.commands.json_schemas.described import listed_descriptions
 from repromatrix.commands.json_schemas.documents import DOCUMENTS, document_schema
 from repromatrix.commands.json_schemas.study import study_schema
-from repromatrix.search.core.answer import Measurement
+from repromatrix.search.bisect.answer import Measurement
 from repromatrix.study.load import load_study
 from rigs.user_folder import CHECKOUT
 
@@ -132,7 +132,7 @@ def test_the_study_that_init_writes_names_a_schema_that_it_meets(user):
 
 
 def test_the_published_results_validate_and_damaged_ones_do_not(user):
-    schema = user.json("schema", "results")
+    schema = user.json("schema", "run")
     run = json.loads((CHECKOUT / "reports/published/results.json").read_text())
     assert mistakes(schema, run) == []
     assert mistakes(schema, run | {"results": [run["results"][0] | {"outcome": "fine"}]})

@@ -11,7 +11,7 @@ import typer
 from repromatrix.commands.shared.console import JsonFlag, print_json, say, show_progress
 from repromatrix.diagnosis.catalogue import UNKNOWN, Entry
 from repromatrix.diagnosis.expectation import expect_block
-from repromatrix.diagnosis.explanation import Explained, all_findings, explain_text
+from repromatrix.diagnosis.explanation import Explained, explain_text
 from repromatrix.diagnosis.general import TRY_CHECK
 from repromatrix.diagnosis.logtext import read_log, refuse_if_too_large
 from repromatrix.diagnosis.missing_names import is_own_module, missing_name
@@ -44,13 +44,9 @@ def explain(
     explained = explain_text(text, _entries_of(study) if study else ())
     spans = _check(explained, text, backend) if check else [None] * len(explained)
     if json:
-        failures = list(map(_as_document, explained, spans))
-        print_json(
-            failures[-1]
-            | {"findings": [each.model_dump() for each in all_findings(explained)]}
-            | {"name": next((x["name"] for x in reversed(failures) if x["name"]), None)}
-            | {"failures": failures if explained[-1].error else []}
-        )
+        from repromatrix.commands.json_schemas.explanation import explanation_of
+
+        print_json(explanation_of(explained, spans).model_dump())
         return
     sections = []
     for number, (each, span) in enumerate(zip(explained, spans, strict=True), start=1):
@@ -68,19 +64,11 @@ def explain(
     print("\n\n".join(sections).encode(encoding, "backslashreplace").decode(encoding))
 
 
-def _as_document(explained: Explained, span: "NameSpan | None") -> dict[str, object]:
-    error = explained.error
-    return {
-        "error": error.model_dump(include={"type", "message"}) if error else None,
-        "findings": [finding.model_dump() for finding in explained.findings],
-        "expect": expect_block(error) if error else None,
-        "name": span and span.model_dump(),
-    }
-
-
 def _check(explained: list[Explained], text: str, backend: str) -> "list[NameSpan | None]":
     # Running takes the rest of the package, which is slow to import.
+    from repromatrix.commands.shared.searching import experiment_in, space_of
     from repromatrix.commands.shared.setup import Execution, open_study
+    from repromatrix.search.core.budget import Budget
     from repromatrix.search.names.search import NameProbes, find_span, probe_study
     from repromatrix.study.flags import Selection
 
@@ -91,11 +79,14 @@ def _check(explained: list[Explained], text: str, backend: str) -> "list[NameSpa
         if not (missing := each.error and is_of_package and missing_name(each.error, each.text)):
             spans.append(None)
             continue
-        with show_progress(verbose=False) as progress, TemporaryDirectory() as folder:
+        with show_progress(wraps=True) as progress, TemporaryDirectory() as folder:
             probes = probe_study(missing, Path(folder))
             how = Execution(backend=backend)
-            with open_study(Selection(), how, progress, is_search=True, study=probes) as opened:
-                asker = NameProbes(opened.evaluator, opened.sources, progress, Path(folder))
+            with (
+                open_study(Selection(), how, progress, is_search=True, study=probes) as opened,
+                experiment_in(opened, progress, Budget()) as experiment,
+            ):
+                asker = NameProbes(space_of(opened, progress), experiment)
                 spans.append(find_span(missing, asker, python))
     if not any(spans):
         say("--check: no failure here is about a name that a published package may have.")

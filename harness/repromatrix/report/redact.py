@@ -99,12 +99,12 @@ class Redactor:
     def file(self, content: bytes) -> bytes | None:
         """Redact a file in its own encoding. Return None for a binary file that holds a secret."""
         encoding = encoding_of(content)
-        with suppress(UnicodeError):  # it only begins as UTF-16 or UTF-32 does
+        with suppress(UnicodeError):  # a binary file may begin as UTF-16 does
             text = content.decode(encoding, "surrogateescape")
             if "\0" not in text and (redacted := self._data(text)) != text:
                 return redacted.encode(encoding, "surrogateescape")
-        text = content.decode(errors="surrogateescape")
         # Nothing can be cut from a binary file without breaking it.
+        text = content.decode("utf-8", "surrogateescape")
         return content if self._door.values.replace(text) == text else None
 
     def answer(self, answer: _Record) -> _Record:
