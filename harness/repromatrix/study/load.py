@@ -110,6 +110,8 @@ def _blaming_extra_flag(where: Where, *keys: str | int) -> str:
 def _with_extras(repro: ReproSpec, more: Sequence[str], folder: Path, where: str) -> ReproSpec:
     """Gather under `extras` those of a project such as `.[test]`, and these further ones."""
     path, extras = split_extras(repro.project or "", folder)
+    if path == repro.project and not more:
+        return repro
     keys = {"project": path, "extras": tuple(dict.fromkeys((*extras, *repro.extras, *more)))}
     try:
         return ReproSpec.model_validate(repro.model_dump(exclude_unset=True) | keys)
