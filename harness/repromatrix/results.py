@@ -153,6 +153,10 @@ class Sample(Record):
     peak_memory: int | None = None
     metrics: dict[str, str] = Field(default_factory=dict)
     tests: dict[str, str] = Field(default_factory=dict, exclude=True)
+    unreadable: dict[str, str] = Field(default_factory=dict, exclude=True)
+    """The last value of each metric that is left out of `metrics`, since that is no number."""
+    series: dict[str, list[str]] = Field(default_factory=dict, exclude=True)
+    """Each metric's first 10,000 values, unreadable ones too. A stored attempt may have none."""
 
     @property
     def numbers(self) -> dict[str, float]:
@@ -169,7 +173,8 @@ def _numbers(metrics: dict[str, str], seconds: float | None, peak: int | None) -
     found = {}
     for name, text in metrics.items():
         with suppress(ValueError):  # another program may have written the results
-            found[name] = float(text)
+            # A float would drop the last digits of a long integer.
+            found[name] = int(text) if text.lstrip("-").isdigit() else float(text)
     built_in = {TIME: seconds, MEMORY: peak}
     return found | {k: float(x) for k, x in built_in.items() if x is not None and k not in metrics}
 

@@ -60,6 +60,8 @@ class Evaluation:
     dependencies: Sequence[str] = ()
     """What the attempts depended on."""
     observed: tuple[Observation, ...] = ()
+    files: Mapping[str, Path] = field(default_factory=dict)
+    """The store's copies of the job's `outputs`, from the attempt that the result shows."""
 
     def with_text(self, name: str, text: str) -> "Evaluation":
         key = text_key(text)
@@ -147,6 +149,8 @@ def of_attempts(
             peak_memory=x.peak_memory,
             metrics=_last_metrics(x),
             tests=x.tests or {},
+            unreadable={k: text for k, text in x.unreadable_metrics.items() if not x.last(k)},
+            series={name: lines.split("\n") for name, lines in x.series.items()},
         )
         for v, x in zip(verdicts, observed, strict=True)
     )
@@ -186,6 +190,7 @@ def of_attempts(
         samples=samples,
         full_log=attempts[shown].log,
         observed=tuple(observed),
+        files=attempts[shown].outputs,
     )
 
 
@@ -296,4 +301,4 @@ def _ranges(samples: Sequence[Sample]) -> dict[str, tuple[str, str]]:
 
 
 def _last_metrics(seen: Observation) -> dict[str, str]:
-    return {name: metric.last for name, metric in seen.metrics.items()}
+    return {name: last for name in seen.metrics if (last := seen.last(name))}
