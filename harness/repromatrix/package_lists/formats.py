@@ -11,11 +11,11 @@ from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.conda import read_environment
 from repromatrix.package_lists.dockerfile import read_dockerfile
 from repromatrix.package_lists.layout import is_dockerfile_name
-from repromatrix.package_lists.model import PackageList, SourceLine
+from repromatrix.package_lists.model import NoteKind, PackageList, SourceLine
 from repromatrix.package_lists.requirements_files import RequirementsReader
 from repromatrix.package_lists.setuptools_files import read_setup_cfg, read_setup_py
 from repromatrix.package_lists.toml_document import TomlFile
-from repromatrix.system.textfile import read_text
+from repromatrix.system.textfile import decode, read_text
 
 # A lock lists every wheel's address and hash.
 MAX_LIST_BYTES = 16 << 20
@@ -41,7 +41,7 @@ def _standard_input() -> str:
     data = sys.stdin.buffer.read(MAX_LIST_BYTES + 1) if sys.stdin else b""
     if len(data) > MAX_LIST_BYTES:
         raise InputError(f"standard input: is larger than the limit of {MAX_LIST_BYTES >> 20} MB.")
-    return data.decode(json.detect_encoding(data), errors="replace")
+    return decode(data)
 
 
 def parse_package_list(text: str, name: str) -> PackageList:
@@ -87,7 +87,7 @@ def _reads_whole(raw: str, text: str, name: str, folder: Path | None) -> bool:
     except InputError:
         return False
     # The parsers of Dockerfiles and of pip's table pass over sentences.
-    has_preface = any(tables.ABOVE_HEADING in sentence for sentence in trial.finish().skipped)
+    has_preface = any(note.kind is NoteKind.PREFACE for note in trial.notes)
     return not (has_preface or (_DOCKERFILE.search(text) and "```" in raw.strip().strip("`")))
 
 
