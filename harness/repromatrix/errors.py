@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import IntEnum
 
+from repromatrix.problems import Obstacle, Problem
+
 
 class ExitCode(IntEnum):
     DONE = 0
@@ -17,6 +19,10 @@ class RepromatrixError(Exception):
     """An error whose message names the cause and the fix, and is shown with no traceback."""
 
     exit_code = ExitCode.HOST_ERROR
+
+    def __init__(self, cause: Problem | str, remedy: str = "") -> None:
+        self.problem = Obstacle(cause, remedy) if isinstance(cause, str) else cause
+        super().__init__(str(self.problem))
 
 
 class InputError(RepromatrixError):
@@ -42,8 +48,8 @@ class InstallError(RepromatrixError):
 
     exit_code = ExitCode.GATE
 
-    def __init__(self, reason: str, log: str = "") -> None:
-        super().__init__(reason)
+    def __init__(self, cause: Problem | str, log: str = "") -> None:
+        super().__init__(cause)
         self.log = log
 
 

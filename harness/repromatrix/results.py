@@ -8,6 +8,8 @@ from enum import StrEnum
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from repromatrix.problems import Problem
+
 RESULTS_FORMAT = 1
 
 TIME, MEMORY = "time", "memory"
@@ -85,6 +87,8 @@ class Result(Record):
     cell: dict[str, str]
     outcome: Outcome
     reason: str = ""
+    problem: Problem | None = None
+    """What `reason` says, as data, where the job could not be planned, locked or installed."""
     error: Failure | None = None
     packages: dict[str, str] = Field(default_factory=dict)
     device: str | None = None

@@ -21,6 +21,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from repromatrix.errors import InputError, UnavailableError, suggest
+from repromatrix.problems import SourceClosed
 from repromatrix.quantities import parse_seconds, parse_size
 
 _PREFIX = "REPROMATRIX_"
@@ -179,8 +180,8 @@ class Settings(BaseSettings):
             raise UnavailableError(missing_source(source, need))
 
 
-def missing_source(source: Source, need: str) -> str:
-    return f"{need}; add {source} to REPROMATRIX_SOURCES"
+def missing_source(source: Source, need: str) -> SourceClosed:
+    return SourceClosed(need, f"add {source} to REPROMATRIX_SOURCES", source=source.value)
 
 
 # A study that someone else wrote has no say in where we write or what we may reach.

@@ -12,6 +12,7 @@ from repromatrix.diagnosis.check import Check
 from repromatrix.executors.protocol import Task
 from repromatrix.inputs.snapshot import Snapshot
 from repromatrix.package_lists.installed import InstalledEnvironment
+from repromatrix.problems import Problem
 from repromatrix.resolve.lock import Lock
 from repromatrix.resolve.sources import Sources
 from repromatrix.store.gc import CacheItem
@@ -156,7 +157,7 @@ class Backend(ABC):
         """Say what this host lacks to build any environment, and name the remedy."""
         return None
 
-    def why_unavailable(self, job: Job) -> str | None:
+    def why_unavailable(self, job: Job) -> Problem | str | None:
         """Say what this host lacks to run a job, and name the remedy."""
         return self.why_cannot_build()
 

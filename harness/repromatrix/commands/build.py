@@ -78,7 +78,7 @@ def _build(
     if isinstance(resolved, Unresolved):
         return Built(resolved.outcome, resolved.reason)
     if isinstance(resolved.plan, Runnable) and resolved.plan.closed_source:
-        return Built(Outcome.NOT_RUN, resolved.plan.closed_source)
+        return Built(Outcome.NOT_RUN, str(resolved.plan.closed_source))
     if reason := backend.why_cannot_build():
         return Built(Outcome.NOT_RUN, reason)
     evaluator.attempts.source_builds.before_installing(resolved.build.lock)

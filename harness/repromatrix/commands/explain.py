@@ -12,7 +12,6 @@ from repromatrix.commands.shared.console import JsonFlag, print_json, say, show_
 from repromatrix.diagnosis.catalogue import UNKNOWN, Entry
 from repromatrix.diagnosis.expectation import expect_block
 from repromatrix.diagnosis.explanation import Explained, all_findings, explain_text
-from repromatrix.diagnosis.general import TRY_CHECK
 from repromatrix.diagnosis.logtext import read_log, refuse_if_too_large
 from repromatrix.diagnosis.missing_names import is_own_module, missing_name
 from repromatrix.diagnosis.stated_versions import stated_version
@@ -41,7 +40,7 @@ def explain(
 ) -> None:
     """Find the failures in a log, and say what causes them."""
     text = _read(log)
-    explained = explain_text(text, _entries_of(study) if study else ())
+    explained = explain_text(text, _entries_of(study) if study else (), is_checked=check)
     spans = _check(explained, text, backend) if check else [None] * len(explained)
     if json:
         failures = list(map(_as_document, explained, spans))
@@ -56,10 +55,6 @@ def explain(
     for number, (each, span) in enumerate(zip(explained, spans, strict=True), start=1):
         heading = f"Failure {number} of {len(explained)}: " * (len(explained) > 1)
         shown = [finding for finding in each.findings if each.error or finding != UNKNOWN]
-        if span:
-            shown = [
-                x.model_copy(update={"remedy": x.remedy.removesuffix(TRY_CHECK)}) for x in shown
-            ]
         sections += [heading + _describe_error(each.error), *map(_describe_finding, shown)]
         sections += [_paragraph("Check", span.in_words())] if span else []
         if each.error:

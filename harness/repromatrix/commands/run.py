@@ -22,6 +22,7 @@ from repromatrix.errors import ExitCode, InputError, suggest
 from repromatrix.inputs.git import Git
 from repromatrix.inputs.origins import describe_checkouts
 from repromatrix.listener import Listener
+from repromatrix.problems import Obstacle
 from repromatrix.report.compare import compare, describe
 from repromatrix.report.document import dump_run, load_run
 from repromatrix.report.folder import REPORT_FILES, ReportFolder
@@ -198,7 +199,8 @@ def _last_plan(evaluation: Evaluation, chooser: PythonChooser) -> Plan:
         result.outcome is Outcome.INSTALL_FAILED
         and chooser.fit(job.cell.python, job.environment, job.cell.packages).obstacles
     )
-    return Blocked(job, result.outcome, result.reason) if is_for_python else evaluation.plan
+    problem = result.problem if is_for_python else None
+    return Blocked(job, result.outcome, problem) if problem else evaluation.plan
 
 
 def _check_files(folder: ReportFolder, jobs: Sequence[Job], *, in_images: bool) -> None:
@@ -302,8 +304,8 @@ def _write_files(
 
 def _unfinished(plan: Plan) -> Evaluation:
     if isinstance(plan, Runnable):
-        plan = plan.prevented("the run was interrupted; rerun to resume")
-    return not_attempted(plan, plan.outcome, plan.reason)
+        plan = plan.prevented(Obstacle("the run was interrupted", "rerun to resume"))
+    return not_attempted(plan, plan.outcome, plan.problem)
 
 
 def _document(opened: OpenStudy, selection: Selection, evaluations: Sequence[Evaluation]) -> Run:

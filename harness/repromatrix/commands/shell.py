@@ -37,7 +37,7 @@ def shell(
         if not isinstance(plan, Runnable):
             say(f"note: {plan.reason}")
         elif plan.closed_source:
-            raise refusal(job, Outcome.NOT_RUN, plan.closed_source)
+            raise refusal(job, Outcome.NOT_RUN, str(plan.closed_source))
         gpus = plan.gpus if isinstance(plan, Runnable) else ()
         # With no GPU to give, the container must not ask for one.
         program, files = (

@@ -149,11 +149,14 @@ def diagnose(
     log: str,
     extra: Sequence[Entry] = (),
     version_of: VersionOf | None = None,
+    *,
+    is_checked: bool = False,
 ) -> list[Finding]:
     """Return the causes (or `unknown`), likeliest first, then other problems, then noise.
 
     An entry in `extra` comes before the built-in ones, and replaces any with its id. Versions are
-    read from the log, unless `version_of` knows them.
+    read from the log, unless `version_of` knows them. With `is_checked`, no remedy advises
+    `explain --check`.
     """
     failure, version_of = (
         _SearchableFailure(error, log),
@@ -184,7 +187,7 @@ def diagnose(
     found = list(map(finding, causes))
     if error and all(entry.general and entry.id not in own for entry in causes):
         removed_in = next((each.removed_in[1] for each in ruled_out if each.removed_in), None)
-        general = general_finding(error, log, version_of, removed_in)
+        general = general_finding(error, log, version_of, removed_in, is_checked=is_checked)
         found = [general] if general else found
     # A warning that is harmless alone may be why the error came.
     harmless = {x: x.harmless and not set(x.leads_to) & {c.id for c in causes} for x in others}

@@ -26,7 +26,7 @@ def curated(module: str) -> list[str]:
     for name in (".".join(parts[:2]), parts[0]):
         if found := _tables()["renamed"].get(name):
             return [found] if isinstance(found, str) else found
-    return [canonicalize_name(parts[0])] * (parts[0] in _tables()["same"])
+    return [canonicalize_name(parts[0])] if parts[0] in _tables()["same"] else []
 
 
 def for_command(command: str) -> list[str]:

@@ -22,14 +22,17 @@ class Explained:
     """The part of the text that is about this failure."""
 
 
-def explain_text(text: str, extra: Sequence[Entry] = ()) -> list[Explained]:
+def explain_text(
+    text: str, extra: Sequence[Entry] = (), *, is_checked: bool = False
+) -> list[Explained]:
     """Return each distinct failure in order, or one entry with no error if there is none."""
 
     def explained(error: Failure | None, part: str) -> Explained:
         def version_of(package: str) -> Version | None:
             return stated_version(package, part) or stated_version(package, text)
 
-        return Explained(error, diagnose(error or NOTHING_RAISED, part, extra, version_of), part)
+        found = diagnose(error or NOTHING_RAISED, part, extra, version_of, is_checked=is_checked)
+        return Explained(error, found, part)
 
     parts = [(error, part) for part in split_failures(text) if (error := find_exception(part))]
     # Each rank of a job prints the same failure.

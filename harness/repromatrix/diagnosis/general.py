@@ -16,11 +16,9 @@ from repromatrix.results import Failure, Finding
 
 VersionOf = Callable[[str], Version | None]
 
-TRY_CHECK = " `repromatrix explain --check` finds the releases that have it."
-
 
 def general_finding(
-    error: Failure, log: str, version_of: VersionOf, removed_in: Version | None = None
+    error: Failure, log: str, version_of: VersionOf, removed_in: Version | None, *, is_checked: bool
 ) -> Finding | None:
     """Say who wanted what of which package, and which way to move that package.
 
@@ -55,8 +53,9 @@ def general_finding(
             f"If it is newer than this {name}, upgrade {name}{start}."
         )
     kind = "keyword" if missing.keyword else "name" if missing.name else "module"
-    check = TRY_CHECK * (holder != "python")
-    return Finding(id=f"{kind}-missing", cause=cause, remedy=remedy + check)
+    if holder != "python" and not is_checked:
+        remedy += " `repromatrix explain --check` finds the releases that have it."
+    return Finding(id=f"{kind}-missing", cause=cause, remedy=remedy)
 
 
 def _this(name: str, version: Version | None) -> str:

@@ -70,8 +70,8 @@ def _check_stack(frameworks: Sequence[Framework], python: Path, cuda: str) -> Ch
     if found.ok:
         versions = ", ".join(f"{name} {x}" for name, x in sorted(found.libraries.items()))
         return Check("stack", "ok", f"{found.reason} ({versions})")
-    finding, _, fix = found.reason.partition("; ")
-    return Check("stack", "problem", finding, fix or f"install '{frameworks[0].gpu_requirement}'")
+    fix = f"mend that, or reinstall '{frameworks[0].gpu_requirement}'"
+    return Check("stack", "problem", found.reason, fix)
 
 
 def _check_device(framework: Framework, python: Path, gpus: Sequence[Gpu]) -> Check:

@@ -8,6 +8,7 @@ from packaging.version import Version
 
 from repromatrix.cuda.runtime import CudaRequest, CudaRuntime
 from repromatrix.diagnosis.check import Check
+from repromatrix.problems import Problem
 from repromatrix.resolve.conda import CondaPin
 from repromatrix.resolve.environment import Requirements
 from repromatrix.resolve.index import Index, LinksPage
@@ -40,7 +41,7 @@ class Stack:
     """The unpinned packages to which the date cut-off must not apply."""
     pages: tuple[LinksPage, ...] = ()
     conda: CondaPin | None = None
-    missing: str | None = None
+    missing: Problem | None = None
     """Why this host cannot lock it, though a Dockerfile for it can still be written."""
     if_locked: tuple[str, ...] = ()
     """The pins to plan again with, if the lock has another version of one of these packages."""

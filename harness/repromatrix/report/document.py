@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from repromatrix.errors import InputError
 from repromatrix.results import RESULTS_FORMAT, Run
+from repromatrix.store.migrations.problems import with_problems
 from repromatrix.system.textfile import read_text
 from repromatrix.text import one_line
 
@@ -36,7 +37,7 @@ def load_run(path: str | Path) -> Run:
     if document["format"] < 1 or "results" not in document:
         raise InputError(f"{path}: is not a results file of repromatrix. {_WHERE_FROM}")
     try:
-        return Run.model_validate(document)
+        return with_problems(Run.model_validate(document))
     except ValidationError as error:
         first = error.errors()[0]
         field = one_line(".".join(str(step) for step in first["loc"]), 100)

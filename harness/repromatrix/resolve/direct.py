@@ -13,12 +13,12 @@ from packaging.utils import canonicalize_name
 
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError, UnavailableError
+from repromatrix.problems import GitFailed
 from repromatrix.resolve.addresses import Address, local_path, read_address, shown, why_no_package
 from repromatrix.resolve.environment import EnvironmentSpec, applying_to, name_of, parse
 from repromatrix.resolve.local import LocalFiles, all_files
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target
-from repromatrix.resolve.uv import is_git_failure
 from repromatrix.settings import Source
 
 
@@ -85,7 +85,7 @@ def _why_git_fails(url: str, sources: Sources) -> str | None:
             _compile_alone(url, Path(folder), sources)
         except (HostError, InstallError, UnavailableError) as error:
             # Whether it builds is for the lock to find.
-            return str(error).partition(". Check ")[0] if is_git_failure(error) else None
+            return error.problem.cause if isinstance(error.problem, GitFailed) else None
     return None
 
 

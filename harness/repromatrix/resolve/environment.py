@@ -44,7 +44,8 @@ LeaderOf = Callable[[str], Leader | None]
 def with_version(requirement: str, version: object) -> str:
     """Return a requirement with its extras, pinned to a version, or to none."""
     extras = ",".join(sorted(parse(requirement).extras))
-    return name_of(requirement) + f"[{extras}]" * bool(extras) + f"=={version}" * bool(version)
+    name = f"{name_of(requirement)}[{extras}]" if extras else name_of(requirement)
+    return f"{name}=={version}" if version else name
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from repromatrix.errors import HostError, InstallError, UnavailableError
+from repromatrix.problems import NeedsPython
 from repromatrix.resolve.conda import Conda, python_spec
 from repromatrix.resolve.uv import Uv
 from repromatrix.settings import Settings, Source
@@ -67,7 +68,7 @@ class Pythons:
     def uv_can_get(self, wanted: str) -> bool:
         return self._settings.allows(Source.PYTHON_BUILDS) and self._uv_has(wanted)
 
-    def why_unavailable(self, wanted: str) -> str | None:
+    def why_unavailable(self, wanted: str) -> NeedsPython | None:
         if self._settings.allows(Source.CONDA_FORGE) or self.uv_can_get(wanted):
             return None
         return None if self.find(wanted) else self._not_here(wanted)
@@ -91,9 +92,9 @@ class Pythons:
     def _uv_has(self, wanted: str) -> bool:
         return any(f"{each.base_version}.".startswith(f"{wanted}.") for each in self._downloads)
 
-    def _not_here(self, wanted: str) -> str:
+    def _not_here(self, wanted: str) -> NeedsPython:
         lack = f"Python {wanted} is not on this machine, and no open source has it"
-        return f"{lack}; {self.remedy(wanted, 'install it')}"
+        return NeedsPython(lack, self.remedy(wanted, "install it"))
 
     def _download(self, wanted: str) -> None:
         conda_allowed = self._settings.allows(Source.CONDA_FORGE)
@@ -102,7 +103,7 @@ class Pythons:
                 self._uv.run("python", "install", "--no-bin", f"cpython@{wanted}")
                 return
             except HostError as error:
-                if not conda_allowed and "No download found" not in str(error):
+                if not conda_allowed and not isinstance(error.problem, NeedsPython):
                     raise
         if conda_allowed:
             try:

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import tomllib
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from email.message import Message
 from functools import partial
@@ -18,6 +18,8 @@ from typing import Any
 from packaging.version import Version
 
 from repromatrix.errors import HostError, InstallError, UnavailableError
+from repromatrix.problems import BuildFailed
+from repromatrix.resolve import uv_output
 from repromatrix.resolve.addresses import local_path, without_folders
 from repromatrix.resolve.build_tools import lock_build_tools
 from repromatrix.resolve.entries import Entries
@@ -27,14 +29,9 @@ from repromatrix.resolve.index import Index
 from repromatrix.resolve.links import hashed_page, write_index
 from repromatrix.resolve.lock import Dates, Grounds, Lock, Locked, LockRequest, only_binary
 from repromatrix.resolve.sources import Sources
-from repromatrix.resolve.uv import Finished, absent_packages
+from repromatrix.resolve.uv import Finished
 from repromatrix.settings import missing_source
 
-_HIDDEN_BY_DATE = re.compile(r"`([\w.-]+)` was filtered by `exclude-newer")
-# Packages' names are in lower case, which leaves out what uv calls "Python".
-_UNMATCHED = re.compile(r"^DEBUG No compatible version found for: ([a-z0-9-]+)", re.MULTILINE)
-_UNREADABLE = re.compile(r"^WARN `([\w.-]+)==(\S+)` has (?:an )?invalid ", re.MULTILINE)
-_NO_WHEEL = re.compile(r"([\w.-]+)(?:\[\S+\])?(?:[<>!~]\S+)? ha(?:s|ve) no wheels with a matching")
 _MAX_MOVES = 60
 
 
@@ -58,13 +55,14 @@ def resolve_lock(request: LockRequest, sources: Sources, project: Path | None = 
         try:
             lock = _resolve(request, sources, compiler, requirements)
         except InstallError as error:
-            names = {*absent_packages(error.log), *compiler.absent}
+            names = {*uv_output.absent_packages(error.log), *compiler.absent}
             absent = {name: compiler.fingerprint(name) for name in sorted(names)}
             failure = _explained(error, absent, sources)
             if request.reads_this_machine:
-                failure = InstallError(without_folders(str(failure)), without_folders(failure.log))
-            built = dict(filter(None, [failed_build(error)]))
-            own_build = project if not built and "Failed to build" in str(error) else None
+                failure = _without_folders(failure)
+            built = dict(filter(None, [uv_output.release_that_broke(error.log)]))
+            is_own = isinstance(error.problem, BuildFailed) and not error.problem.version
+            own_build = project if is_own and not built else None
             tools = lock_build_tools(built, own_build, request, request.dates, sources)
             return Resolution(failure, Grounds(absent=absent), tools)
     built = {x.name: x.version for x in lock.packages if x.from_source and not x.url}
@@ -92,8 +90,15 @@ def _explained(error: InstallError, absent: Mapping[str, str], sources: Sources)
         if other:
             key = "indexes" if other.is_index else "find_links"
             advice = f"{other} has other releases of {name}; to use them, write {name}=ADDRESS"
-            return InstallError(f"{error}. {advice} under `{key}`", error.log)
+            return InstallError(replace(error.problem, remedy=f"{advice} under `{key}`"), error.log)
     return error
+
+
+def _without_folders(error: InstallError) -> InstallError:
+    problem = replace(error.problem, cause=without_folders(error.problem.cause))
+    if isinstance(problem, BuildFailed):
+        problem = replace(problem, message=without_folders(problem.message))
+    return InstallError(problem, without_folders(error.log))
 
 
 def _resolve(
@@ -150,11 +155,6 @@ def _resolve(
         build_constraints=request.build_constraints,
         only_dated_tools=request.only_dated_tools,
     )
-
-
-def failed_build(error: InstallError) -> tuple[str, str] | None:
-    match = re.search(r"Failed to build `([\w.-]+)==([\w.+!]+)`", error.log)
-    return (match[1], match[2]) if match else None
 
 
 class Compiler:
@@ -218,10 +218,10 @@ class Compiler:
             try:
                 return self._once(requirements, dates, alone)
             except InstallError as error:
-                if self._copies and "conflicting URLs" in error.log:
+                if self._copies and uv_output.has_two_addresses(error.log):
                     self._copies = {}  # another package names the same folder
                     continue
-                failed = failed_build(error)
+                failed = uv_output.release_that_broke(error.log)
                 if not failed or not dates.as_of or failed in self._built_undated:
                     raise
                 # uv dates a build's tools with all the rest, so build apart and tell it the result.
@@ -238,17 +238,17 @@ class Compiler:
                 if self.fingerprint(name) and (place := self._index.place_of(name)):
                     self.served.setdefault(name, place)
             done = self._call(requirements, dates, alone, doubts)
-        for name, version in _UNREADABLE.findall(done.trace):
+        for name, version in uv_output.passed_over(done.trace):
             self.unreadable.setdefault(name, version)
         if done.failure:
-            for name in absent_packages(done.failure.log, or_releases=False):
-                if f"{name} was not found" in done.failure.log and self.fingerprint(name):
+            for name in uv_output.not_on_the_index(done.failure.log):
+                if self.fingerprint(name):
                     raise HostError(f"the package index lists {name} only at times. Rerun.")
             raise done.failure
         packages = _packages_in(done.output, self._scratch / "call")
         own = [entry for entry in packages if _folder_of(entry) == self.project_copy]
         if own:
-            self.declared = _dependencies_of([entry["name"] for entry in own], done.trace)
+            self.declared = uv_output.dependencies_of([entry["name"] for entry in own], done.trace)
         return [self._entries.locked(self._with_version(x)) for x in packages if x not in own]
 
     def _with_version(self, entry: dict[str, Any]) -> dict[str, Any]:
@@ -343,19 +343,10 @@ def _served_from_the_start(request: LockRequest, index: CombinedIndex) -> dict[s
 
 def _doubts(done: Finished) -> set[str]:
     """Return the packages that uv may have given up on because of a bad answer from the index."""
-    unmatched = set(_UNMATCHED.findall(done.trace))
-    if done.failure:
-        unmatched -= set(_HIDDEN_BY_DATE.findall(done.failure.log))
-    elif unmatched:
+    unmatched = uv_output.unmatched_in(done.trace)
+    if unmatched and not done.failure:
         unmatched -= {entry["name"] for entry in tomllib.loads(done.output).get("packages", [])}
-    return unmatched | {name for name, _ in _UNREADABLE.findall(done.trace)}
-
-
-def _dependencies_of(names: Sequence[str], trace: str) -> tuple[str, ...]:
-    """Return what uv read in these packages' metadata, less their extras' links to themselves."""
-    own = rf"(?:{'|'.join(map(re.escape, names))})(?![\w.-])"
-    found = re.findall(rf"Adding transitive dependency for {own}.*?: (?!{own})(.+)", trace)
-    return tuple(sorted(set(found)))
+    return unmatched | {name for name, _ in uv_output.passed_over(done.trace)}
 
 
 def _as_setting(metadata: Message) -> str:
@@ -401,10 +392,11 @@ class DatedResolver:
                 return self._resolve(dates), dates
             except InstallError as error:
                 before = dates
-                if (failed := failed_build(error)) and (day := self._first_wheel(*failed, dates)):
+                if (failed := uv_output.release_that_broke(error.log)) and (
+                    day := self._first_wheel(*failed, dates)
+                ):
                     dates = dates.moving(failed[0], day)
-                too_early = (*_HIDDEN_BY_DATE.findall(error.log), *_NO_WHEEL.findall(error.log))
-                for name in dict.fromkeys(too_early):
+                for name in uv_output.too_new_for_the_date(error.log):
                     if self._lacks_dates(name):
                         if all(map(self._lacks_dates, self._requested)):
                             return self._resolve(Dates()), Dates()

@@ -188,7 +188,9 @@ class Attempts:
                 check_copy_sufficed(attempt, ending, log)
                 observation = observe(attempt, ending, log)
         except InstallError as error:
-            failure = InstallFailure(reason=str(error), log=excerpt(error.log))
+            failure = InstallFailure(
+                reason=str(error), log=excerpt(error.log), problem=error.problem
+            )
             entry = StoredAttempt(finished=_now(), hardware=executor.host, failure=failure)
             return with_dependencies(on_gpus(request.key, []), {}), entry, {}
         states = find_dependencies(request.files, ending, is_remote=executor.is_remote)

@@ -14,6 +14,7 @@ from repromatrix.diagnosis.catalogue import Entry, diagnose
 from repromatrix.diagnosis.signature import failure_of
 from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.observation import Observation
+from repromatrix.problems import Problem
 from repromatrix.resolve.lock import PROJECT, Lock, LockRequest
 from repromatrix.results import Outcome, Preflight, Result, Sample, text_key
 from repromatrix.runner.attempts import FoundAttempt
@@ -38,10 +39,14 @@ class Resolved:
 class Unresolved:
     plan: Plan
     outcome: Outcome
-    reason: str
+    problem: Problem
     log: str = ""
     found: FoundLock | None = None
     """When the packages were found to conflict, if they do."""
+
+    @property
+    def reason(self) -> str:
+        return str(self.problem)
 
 
 Resolution: TypeAlias = Resolved | Unresolved
@@ -68,25 +73,25 @@ class Evaluation:
 
 
 def not_attempted(
-    plan: Plan, outcome: Outcome, reason: str, build: BuildSpec | None = None
+    plan: Plan, outcome: Outcome, problem: Problem, build: BuildSpec | None = None
 ) -> Evaluation:
-    return _evaluation(plan, _result(plan, Verdict(outcome, reason), build), build)
+    return _evaluation(plan, _result(plan, Verdict.of(outcome, problem), build), build)
 
 
 def of_preflight(
     plan: NotRunnable, build: BuildSpec | None, found: Preflight, log: str
 ) -> Evaluation:
-    result = _result(plan, Verdict(plan.outcome, plan.reason), build)
+    result = _result(plan, Verdict.of(plan.outcome, plan.problem), build)
     return _evaluation(plan, _updated(result, preflight=found), build, excerpt(log))
 
 
 def of_unresolved(unresolved: Unresolved, diagnoses: Sequence[Entry]) -> Evaluation:
     plan, found, spec = unresolved.plan, unresolved.found, unresolved.plan.job.repro.spec
-    verdict, log = Verdict(unresolved.outcome, unresolved.reason), excerpt(unresolved.log)
+    verdict, log = Verdict.of(unresolved.outcome, unresolved.problem), excerpt(unresolved.log)
     if found is None:
-        return not_attempted(plan, verdict.outcome, verdict.reason)
+        return not_attempted(plan, unresolved.outcome, unresolved.problem)
     if spec.resolve_only:
-        verdict = judge_conflict(unresolved.reason, spec)
+        verdict = judge_conflict(unresolved.problem, spec)
     request = plan.packages if isinstance(plan, Described) else None
     result = _resolved_at(_result(plan, verdict, None), found)
     result = _updated(
@@ -129,7 +134,7 @@ def of_attempts(
         )
 
     if failure := next((each.entry.failure for each in attempts if each.entry.failure), None):
-        result = result_of(Verdict(Outcome.INSTALL_FAILED, failure.reason), failure.log)
+        result = result_of(Verdict.of(Outcome.INSTALL_FAILED, failure.problem), failure.log)
         return _evaluation(plan, result, build, failure.log)
     observed = [each.entry.observation for each in attempts if each.entry.observation]
     verdicts = [judge(each, spec, wants_gpu=on_gpu) for each in observed]
@@ -219,6 +224,7 @@ def _result(plan: Plan, verdict: Verdict, build: BuildSpec | None) -> Result:
         outcome=verdict.outcome,
         latest=sorted(job.latest),
         reason=verdict.reason,
+        problem=verdict.problem,
         error=verdict.failure,
         notes=[*departures, *(described.notes if described else ()), *(lock.notes if lock else ())],
         departures=departures,
@@ -276,9 +282,8 @@ def _went_on(seen: Observation) -> list[str]:
 
 
 def _not_isolated(seen: Observation) -> list[str]:
-    return [
-        "it could reach the network, which this host does not let us cut off"
-    ] * seen.had_network
+    note = "it could reach the network, which this host does not let us cut off"
+    return [note] if seen.had_network else []
 
 
 def _built_undated(seen: Observation) -> list[str]:

@@ -8,13 +8,22 @@ from repromatrix.diagnosis.catalogue import Entry
 from repromatrix.errors import HostError, RepromatrixError, UnavailableError
 from repromatrix.inputs.snapshot import Snapshot, Snapshots
 from repromatrix.listener import Listener
+from repromatrix.problems import Obstacle, Problem
 from repromatrix.resolve.lock import Lock, LockRequest
 from repromatrix.results import Outcome
 from repromatrix.runner import evaluation
 from repromatrix.runner.attempts import Attempts
 from repromatrix.runner.evaluation import Evaluation, Resolution, Resolved, Unresolved
 from repromatrix.runner.locks import FoundLock, Locks
-from repromatrix.runner.plan import Blocked, Described, NotRunnable, Plan, Planner, Runnable
+from repromatrix.runner.plan import (
+    Blocked,
+    Described,
+    NotRunnable,
+    Plan,
+    Planner,
+    Runnable,
+    outcome_of,
+)
 from repromatrix.study.job import Job
 
 
@@ -36,14 +45,14 @@ class Evaluator:
             return plan
         offline = self.offline_planner.plan(job)
         if isinstance(offline, Runnable):
-            offline = replace(offline, closed_source=plan.reason)
+            offline = replace(offline, closed_source=plan.problem)
             return offline if self.is_stored(offline) else plan
         return offline if offline.outcome is Outcome.IMPOSSIBLE else plan
 
     def resolve(self, plan: Plan) -> Resolution:
         """Return the job's lock with its final plan, or else why it has none."""
         if isinstance(plan, Blocked) or (isinstance(plan, NotRunnable) and not plan.lockable):
-            return Unresolved(plan, plan.outcome, plan.reason)
+            return Unresolved(plan, plan.outcome, plan.problem)
         job = plan.job
         self.listener.stage(job.label, "locking")
         try:
@@ -55,14 +64,12 @@ class Evaluator:
             ):
                 self.attempts.source_builds.before_locking(plan.packages)
             found = self.locks.get(plan.packages, to_lock, closed_source)
-        except UnavailableError as error:
-            return Unresolved(plan, Outcome.NOT_RUN, str(error))
-        except (HostError, OSError) as error:
-            return Unresolved(plan, Outcome.ERROR, str(error))
+        except (UnavailableError, HostError, OSError) as error:
+            return Unresolved(plan, outcome_of(error), _problem_of(error))
         if note := found.age_note(plan.packages):
             plan = replace(plan, notes=(*plan.notes, note))
         if not isinstance(lock := found.outcome, Lock):
-            return Unresolved(plan, Outcome.INSTALL_FAILED, lock.reason, lock.log, found)
+            return Unresolved(plan, Outcome.INSTALL_FAILED, lock.problem, lock.log, found)
         return self._complete(plan, found, BuildSpec(plan.base, lock, project), note)
 
     def _complete(
@@ -103,13 +110,13 @@ class Evaluator:
         attempt that is made, and may raise to prevent it.
         """
         if not isinstance(plan, Runnable):
-            return evaluation.not_attempted(plan, plan.outcome, plan.reason)
+            return evaluation.not_attempted(plan, plan.outcome, plan.problem)
         resolved = self.resolve(plan)
         if isinstance(resolved, Unresolved):
             return evaluation.of_unresolved(resolved, self.diagnoses)
         final, build = resolved.plan, resolved.build
         if not isinstance(final, Runnable):
-            return evaluation.not_attempted(final, final.outcome, final.reason)
+            return evaluation.not_attempted(final, final.outcome, final.problem)
         if final.job.repro.spec.resolve_only:
             return evaluation.of_resolving_alone(resolved)
         try:
@@ -117,10 +124,8 @@ class Evaluator:
                 self.attempts.get(final, build, source, x, fresh=fresh, charge=charge)
                 for x in _seeds(final.job, round_)
             ]
-        except UnavailableError as error:
-            return evaluation.not_attempted(final, Outcome.NOT_RUN, str(error), build)
-        except (HostError, OSError) as error:
-            return evaluation.not_attempted(final, Outcome.ERROR, str(error), build)
+        except (UnavailableError, HostError, OSError) as error:
+            return evaluation.not_attempted(final, outcome_of(error), _problem_of(error), build)
         backend = self.attempts.backend.name
         return evaluation.of_attempts(final, build, found, backend, self.diagnoses)
 
@@ -158,6 +163,10 @@ def _adds_only(pins: Sequence[str], old: Described, new: Described, lock: Lock) 
     is_locked = set(pins) <= {f"{name}=={version}" for name, version in lock.versions.items()}
     rest = replace(after, requirements=before.requirements, exempt=before.exempt)
     return is_locked and added <= set(pins) and rest == before
+
+
+def _problem_of(error: RepromatrixError | OSError) -> Problem:
+    return error.problem if isinstance(error, RepromatrixError) else Obstacle(str(error))
 
 
 def _may_lack_source(plan: Blocked | NotRunnable) -> bool:

@@ -7,12 +7,13 @@ from datetime import UTC, datetime
 
 from repromatrix.errors import HostError, InstallError, UnavailableError
 from repromatrix.inputs.snapshot import Snapshot
+from repromatrix.problems import Problem
 from repromatrix.resolve.further import Place
 from repromatrix.resolve.listings import how_old
 from repromatrix.resolve.lock import Lock, LockRequest
 from repromatrix.resolve.resolver import Resolution, resolve_lock
 from repromatrix.resolve.sources import Sources
-from repromatrix.resolve.uv import could_be_an_outage
+from repromatrix.resolve.uv_output import could_be_an_outage
 from repromatrix.secrets.addresses import without_login
 from repromatrix.secrets.door import note_addresses
 from repromatrix.settings import Source
@@ -83,7 +84,7 @@ class Locks:
         return FoundLock(entry.failure, entry.resolved, cached=True)
 
     def get(
-        self, request: LockRequest | Lock, project: Snapshot | None, closed_source: str | None
+        self, request: LockRequest | Lock, project: Snapshot | None, closed_source: Problem | None
     ) -> FoundLock:
         if isinstance(request, Lock):
             return FoundLock(request, None, cached=False)
@@ -122,8 +123,9 @@ class Locks:
             raise
         grounds = new.grounds.model_copy(update={"project": project and project.key})
         if isinstance(new.outcome, InstallError):
+            error = new.outcome
             failure = InstallFailure(
-                reason=str(new.outcome), log=new.outcome.log, build_tools=new.build_tools
+                reason=str(error), log=error.log, problem=error.problem, build_tools=new.build_tools
             )
             conflict = keys.conflict_key(key, self._sources.settings.index)
             # Nothing would tell that a local package or a repository had been mended.

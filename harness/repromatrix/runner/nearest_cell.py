@@ -7,6 +7,7 @@ from packaging.version import Version
 
 from repromatrix.errors import HostError
 from repromatrix.frameworks import FRAMEWORKS, framework_of
+from repromatrix.problems import NeedsPython
 from repromatrix.resolve.environment import requirements_in_cell
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target, platform_for
@@ -27,7 +28,7 @@ def nearest_cell_advice(
     """Name the nearest cell that can run, if none of these can for its Python or its versions."""
     if any(isinstance(plan, Runnable) for plan in plans):
         return None
-    starts = [plan.job for plan in plans if _is_for_versions(plan, sources)]
+    starts = [plan.job for plan in plans if _is_for_versions(plan)]
     if len(starts) > _MAX_STARTS:
         starts = starts[:: len(starts) // _MAX_STARTS]
     chooser = PythonChooser(sources)
@@ -44,9 +45,9 @@ def nearest_cell_advice(
     return None
 
 
-def _is_for_versions(plan: Plan, sources: Sources) -> bool:
+def _is_for_versions(plan: Plan) -> bool:
     if isinstance(plan, NotRunnable):
-        return plan.reason == sources.pythons.why_unavailable(plan.job.cell.python)
+        return isinstance(plan.problem, NeedsPython)
     return isinstance(plan, Blocked) and plan.outcome is not Outcome.ERROR
 
 

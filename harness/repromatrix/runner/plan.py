@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import TypeAlias
@@ -18,6 +18,7 @@ from repromatrix.frameworks import FRAMEWORKS, framework_of
 from repromatrix.frameworks.cuda_extras import without_cuda_extras
 from repromatrix.frameworks.protocol import Stack, StackRequest
 from repromatrix.package_lists.installed import InstalledEnvironment
+from repromatrix.problems import NeedsGpu, Obstacle, Problem
 from repromatrix.resolve.addresses import shown
 from repromatrix.resolve.direct import why_dead, with_addresses_named
 from repromatrix.resolve.environment import (
@@ -34,6 +35,7 @@ from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target, platform_for
 from repromatrix.results import Outcome
 from repromatrix.settings import Source, missing_source
+from repromatrix.study.axes import PYTHON
 from repromatrix.study.job import Job
 from repromatrix.study.schema import end_of_day
 
@@ -50,7 +52,11 @@ class Blocked:
     job: Job
     outcome: Outcome
     """`impossible`, `not-run`, or `error` where the index did not answer."""
-    reason: str
+    problem: Problem
+
+    @property
+    def reason(self) -> str:
+        return str(self.problem)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,33 +91,35 @@ class Described:
 class Runnable(Described):
     gpus: tuple[Gpu, ...] = ()
     """The GPUs that can run it."""
-    closed_source: str | None = None
+    closed_source: Problem | None = None
     """Why only the store can answer for it, where it needs a source that is closed."""
 
-    def prevented(self, reason: str, *, lockable: bool = True) -> "NotRunnable":
-        return NotRunnable(
-            job=self.job,
-            base=self.base,
-            packages=self.packages,
-            notes=self.notes,
-            departures=self.departures,
-            unpinned=self.unpinned,
-            if_locked=self.if_locked,
-            reason=reason,
-            lockable=lockable,
-        )
+    def prevented(self, problem: Problem, *, lockable: bool = True) -> "NotRunnable":
+        described = {each.name: getattr(self, each.name) for each in fields(Described)}
+        return NotRunnable(**described, problem=problem, lockable=lockable)
 
 
 @dataclass(frozen=True, kw_only=True)
 class NotRunnable(Described):
     """A job that this host cannot run, though it can write its Dockerfile."""
 
-    reason: str
+    problem: Problem
     lockable: bool = True
     outcome: Outcome = Outcome.NOT_RUN
 
+    @property
+    def reason(self) -> str:
+        return str(self.problem)
+
 
 Plan: TypeAlias = Runnable | NotRunnable | Blocked
+
+
+def outcome_of(error: Exception) -> Outcome:
+    """Return the outcome of a job that an error kept from being planned, locked or attempted."""
+    if isinstance(error, ImpossibleError):
+        return Outcome.IMPOSSIBLE
+    return Outcome.NOT_RUN if isinstance(error, UnavailableError) else Outcome.ERROR
 
 
 @dataclass(frozen=True)
@@ -126,29 +134,36 @@ class Site:
     no_gpu_access: str | None = None
     """Why the backend cannot give attempts the GPUs, where it was found that it cannot."""
 
-    def fit_gpus(self, job: Job, runtime: CudaRuntime | None) -> tuple[tuple[Gpu, ...], str | None]:
+    def fit_gpus(
+        self, job: Job, runtime: CudaRuntime | None
+    ) -> tuple[tuple[Gpu, ...], NeedsGpu | None]:
         """Return the GPUs that a job may use, or else why there are none."""
         devices = job.repro.spec.devices
         if runtime is None or (self.skip_gpu_check and not self.gpus):
             return (), None
         if not self.gpus:
-            return (), "no NVIDIA GPU is visible; run it on a host with one"
+            return (), NeedsGpu("no NVIDIA GPU is visible", "run it on a host with one")
         fit = [gpu for gpu in self.gpus if self.skip_gpu_check or not runtime.why_unfit(gpu)]
         if not fit:
-            return (), f"{runtime.why_unfit(self.gpus[0])}; --skip-gpu-check tries it anyway"
+            return (), NeedsGpu(
+                str(runtime.why_unfit(self.gpus[0])), "--skip-gpu-check tries it anyway"
+            )
         # CUDA shows a process only one MIG instance.
         fit = [gpu for gpu in fit if devices == 1 or gpu.mig_index is None]
         if len(fit) < devices:
-            return (), f"it needs {devices} GPUs, and this host has {len(fit)} that suit it"
-        return ((), self.no_gpu_access) if self.no_gpu_access else (tuple(fit), None)
+            return (), NeedsGpu(
+                f"it needs {devices} GPUs, and this host has {len(fit)} that suit it"
+            )
+        return ((), NeedsGpu(self.no_gpu_access)) if self.no_gpu_access else (tuple(fit), None)
 
-    def why_unavailable(self, job: Job) -> str | None:
+    def why_unavailable(self, job: Job) -> Problem | None:
         source = job.repro.spec.source
         if source and source not in self.checkouts:
-            return f"it needs a checkout; give --source {source}=PATH_OR_GIT_URL"
+            return Obstacle("it needs a checkout", f"give --source {source}=PATH_OR_GIT_URL")
         if source and not self.checkouts[source]:
             return missing_source(Source.GIT, f"the checkout {source} must be fetched")
-        return None if job.repro.spec.resolve_only else self.backend.why_unavailable(job)
+        lack = None if job.repro.spec.resolve_only else self.backend.why_unavailable(job)
+        return Obstacle(lack) if isinstance(lack, str) else lack
 
 
 class Planner:
@@ -176,12 +191,8 @@ class Planner:
             spec = job.environment
             places = (spec.indexes, spec.find_links, spec.optional_places)
             return (self._serving(*places) if any(places) else self)._plan(job)
-        except ImpossibleError as error:
-            return Blocked(job, Outcome.IMPOSSIBLE, str(error))
-        except UnavailableError as error:
-            return Blocked(job, Outcome.NOT_RUN, str(error))
-        except HostError as error:
-            return Blocked(job, Outcome.ERROR, str(error))
+        except (ImpossibleError, UnavailableError, HostError) as error:
+            return Blocked(job, outcome_of(error), error.problem)
 
     def _plan(self, job: Job) -> Plan:
         cell, spec, site, settings = job.cell, job.environment, self._site, self._settings
@@ -246,9 +257,9 @@ class Planner:
                 *job.repro.notes,
                 *wanted.notes,
                 *date_notes,
-                *(missing_source(x.source, f"{x} is not used") for x in self._index.closed),
+                *(str(missing_source(x.source, f"{x} is not used")) for x in self._index.closed),
                 *(runtime.notes if runtime else ()),
-                *(_FOR_ANOTHER_HOST,) * is_for_another_host,
+                *([_FOR_ANOTHER_HOST] if is_for_another_host else []),
                 *filter(None, map(self._index.why_outdated, cell.packages)),
             ),
             departures=(*wanted.departures, *left_out),
@@ -260,8 +271,8 @@ class Planner:
             if_locked=stack.if_locked,
             gpus=gpus,
         )
-        reason = no_gpu or stack.missing or site.why_unavailable(job)
-        return plan.prevented(reason, lockable=not stack.missing) if reason else plan
+        problem = no_gpu or stack.missing or site.why_unavailable(job)
+        return plan.prevented(problem, lockable=not stack.missing) if problem else plan
 
     def _stack(
         self,
@@ -283,7 +294,12 @@ class Planner:
             request = StackRequest(
                 version, stack.requirements, excludes, target, cuda, follows, resolve_only
             )
-            stack = stack.followed_by(self._stack_planners[name](request))
+            try:
+                more = self._stack_planners[name](request)
+            except (ImpossibleError, UnavailableError) as error:
+                raise type(error)(replace(error.problem, packages=(name, PYTHON))) from None
+            missing = more.missing and replace(more.missing, packages=(name, PYTHON))
+            stack = stack.followed_by(replace(more, missing=missing))
         if resolve_only and not cuda and not typed.freed:
             # Forcing a mismatched pair to lock would hide the very conflict that is asked about.
             unforced = replace(stack.requirements, overrides=typed.overrides)
@@ -312,15 +328,16 @@ class Planner:
             return
         release = self._index.releases(name).get(version)
         files = [f for f in release.files if target.meets(f.requires_python)] if release else []
+        about = (canonicalize_name(name), PYTHON)
         if release and not files:
             needs = _in_words(release.files[0].requires_python or "")
-            raise ImpossibleError(f"{name} {version} needs Python {needs}")
+            raise ImpossibleError(Obstacle(f"{name} {version} needs Python {needs}", "", about))
         if files and all(file.is_wheel and not target.takes(file) for file in files):
             if any(target.takes(file, on_any_platform=True) for file in files):
-                raise UnavailableError(
-                    f"{name} {version} has no build for {target.platform}; use another host"
-                )
-            raise ImpossibleError(f"{name} {version} has no build for Python {target.minor}")
+                lack = f"{name} {version} has no build for {target.platform}"
+                raise UnavailableError(Obstacle(lack, "use another host", about[:1]))
+            lack = f"{name} {version} has no build for Python {target.minor}"
+            raise ImpossibleError(Obstacle(lack, "", about))
         self._checked.add((name, version, target))
 
     def _date(self, job: Job) -> tuple[datetime | None, list[str]]:
@@ -370,10 +387,9 @@ def _typed_requirements(job: Job, target: Target) -> Requirements:
     broken = [] if target.meets(spec.requires_python) else [f"Python {spec.requires_python}"]
     broken += spec.broken_bounds(versions, target)
     if broken and not spec.try_unsupported:
-        raise UnavailableError(
-            f"unsupported: {job.repro.name} declares {' and '.join(broken)}; "
-            "--try-unsupported runs it anyway"
-        )
+        cause = f"unsupported: {job.repro.name} declares {' and '.join(broken)}"
+        names = tuple(map(name_of, broken))
+        raise UnavailableError(Obstacle(cause, "--try-unsupported runs it anyway", names))
     return requirements_in_cell(spec, versions, target, framework_of)
 
 
@@ -381,10 +397,10 @@ def _plan_as_installed(job: Job, installed: InstalledEnvironment, site: Site) ->
     """Plan a job in an existing environment, noting where that is not what the repro asks for."""
     cell, spec, has = job.cell, job.environment, installed.packages
     if job.repro.spec.resolve_only:
-        raise UnavailableError("it only resolves, and --in-env resolves nothing; drop that flag")
+        raise UnavailableError("it only resolves, and --in-env resolves nothing", "drop that flag")
     if cell.wants_gpu and installed.cuda not in (None, cell.cuda):
         raise UnavailableError(
-            f"the installed packages are for CUDA {installed.cuda}; give --cuda {installed.cuda}"
+            f"the installed packages are for CUDA {installed.cuda}", f"give --cuda {installed.cuda}"
         )
     notes = list(job.repro.notes)
     target = Target(installed.version, platform_for(container=False))
@@ -409,8 +425,8 @@ def _plan_as_installed(job: Job, installed: InstalledEnvironment, site: Site) ->
     )
     base = BaseSystem(cell.python, cell.cuda)
     plan = Runnable(job=job, base=base, packages=lock, notes=tuple(notes), gpus=gpus)
-    reason = no_gpu or site.why_unavailable(job)
-    return plan.prevented(reason) if reason else plan
+    problem = no_gpu or site.why_unavailable(job)
+    return plan.prevented(problem) if problem else plan
 
 
 def _in_words(specifiers: str) -> str:

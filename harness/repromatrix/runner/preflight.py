@@ -8,6 +8,8 @@ from repromatrix.backends.protocol import BuildSpec
 from repromatrix.errors import HostError, InstallError, RepromatrixError, UnavailableError
 from repromatrix.frameworks import FRAMEWORKS, framework_of, frameworks_among, preflight
 from repromatrix.frameworks.protocol import Framework
+from repromatrix.problems import Obstacle, Problem
+from repromatrix.quantities import format_seconds
 from repromatrix.results import Outcome, Preflight
 from repromatrix.runner import evaluation
 from repromatrix.runner.evaluation import Evaluation, Resolved, Unresolved
@@ -37,18 +39,19 @@ class Preflights:
     def add_to(self, done: Evaluation) -> Evaluation:
         """Return a CUDA cell that was not run with its check, and any other job as it is."""
         job = done.plan.job
-        is_due = job.cell.wants_gpu and done.result.outcome is Outcome.NOT_RUN
-        if not is_due or job.repro.spec.resolve_only:
+        why_not_run = done.result.problem if done.result.outcome is Outcome.NOT_RUN else None
+        if not (why_not_run and job.cell.wants_gpu) or job.repro.spec.resolve_only:
             return done
         try:
             with self._checking:
-                return self._check(job, done.result.reason)
+                return self._check(job, why_not_run)
         except UnavailableError as error:
             return _unchecked(done, str(error))
         except (HostError, OSError) as error:
-            return evaluation.not_attempted(done.plan, Outcome.ERROR, f"in the preflight: {error}")
+            problem = Obstacle(f"in the preflight: {error}")
+            return evaluation.not_attempted(done.plan, Outcome.ERROR, problem)
 
-    def _check(self, job: Job, why_not_run: str) -> Evaluation:
+    def _check(self, job: Job, why_not_run: Problem) -> Evaluation:
         # Only the program needs its checkout.
         spec = job.repro.spec.model_copy(update={"source": None})
         plan = self._evaluator.planner.plan(replace(job, repro=replace(job.repro, spec=spec)))
@@ -56,7 +59,7 @@ class Preflights:
         plan, build = _runnable(resolved.plan), None
         try:
             if isinstance(resolved, Unresolved):
-                raise _as_error(resolved.outcome, resolved.reason, resolved.log)
+                raise _as_error(resolved.outcome, resolved.problem, resolved.log)
             build, key = resolved.build, _stack(resolved)
             if key not in self._checked:
                 self._checked[key] = self._run(plan, build)
@@ -82,10 +85,12 @@ class Preflights:
                 self._evaluator.listener.finished(job.label, None)
             if entry.observation is None:
                 assert entry.failure
-                raise InstallError(entry.failure.reason, entry.failure.log)
+                raise InstallError(entry.failure.problem, entry.failure.log)
             verdict = judge(entry.observation, job.repro.spec, wants_gpu=False)
-            if verdict.outcome in (Outcome.ERROR, Outcome.TIMEOUT):
-                raise HostError(verdict.reason.partition("; raise `timeout`")[0])
+            if verdict.outcome is Outcome.TIMEOUT:
+                raise HostError(f"still running after {format_seconds(preflight.TIME_LIMIT)}")
+            if verdict.outcome is Outcome.ERROR:
+                raise HostError(verdict.reason)
             logs.append(entry.observation.log)
             answers.append(preflight.read_answer(framework, logs[-1], verdict.reason))
         found = preflight.conclude(answers)
@@ -107,14 +112,14 @@ class Preflights:
 
 def _runnable(plan: Plan) -> Runnable:
     if not isinstance(plan, Runnable):
-        raise _as_error(plan.outcome, plan.reason)
+        raise _as_error(plan.outcome, plan.problem)
     return plan
 
 
-def _as_error(outcome: Outcome, reason: str, log: str = "") -> RepromatrixError:
+def _as_error(outcome: Outcome, problem: Problem, log: str = "") -> RepromatrixError:
     if outcome is Outcome.INSTALL_FAILED:
-        return InstallError(reason, log)
-    return HostError(reason) if outcome is Outcome.ERROR else UnavailableError(reason)
+        return InstallError(problem, log)
+    return HostError(problem) if outcome is Outcome.ERROR else UnavailableError(problem)
 
 
 def _search_paths(job: Job) -> dict[str, str]:

@@ -250,7 +250,7 @@ class PythonChooser:
                 try:
                     departures += self._stack_planners[name](request).requirements.departures
                 except (ImpossibleError, UnavailableError) as error:
-                    obstacles.append(str(error).partition(";")[0])
+                    obstacles.append(error.problem.cause)
                 except HostError:
                     continue
         dropped = self._dropped(spec, target, typed)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from repromatrix.diagnosis.signature import headline
 from repromatrix.observation import Metric, Observation, Raised
+from repromatrix.problems import Problem
 from repromatrix.quantities import format_seconds
 from repromatrix.results import Failure, Outcome
 from repromatrix.study.schema import Bound, Expect, ReproSpec
@@ -46,6 +47,11 @@ class Verdict:
     outcome: Outcome
     reason: str = ""
     failure: Failure | None = None
+    problem: Problem | None = None
+
+    @classmethod
+    def of(cls, outcome: Outcome, problem: Problem) -> "Verdict":
+        return cls(outcome, str(problem), problem=problem)
 
 
 def judge(seen: Observation, spec: ReproSpec, *, wants_gpu: bool) -> Verdict:
@@ -56,9 +62,10 @@ def judge(seen: Observation, spec: ReproSpec, *, wants_gpu: bool) -> Verdict:
         ran = "it ran on the CPU" if seen.device else "it proves nothing"
         reason = f"no GPU was visible to this CUDA cell, so {ran}; see `repromatrix doctor`"
         return Verdict(Outcome.ERROR, reason)
+    failure = verdict.failure
     for pattern, reason in _GPU_TROUBLE.items():
         # The log has it too where a framework gave up on the GPU, and went on without it.
-        found = pattern.search(seen.log) or pattern.search(verdict.reason)
+        found = pattern.search(seen.log) or (failure and pattern.search(failure.message))
         if found and verdict.outcome is not Outcome.REPRODUCED:
             return Verdict(Outcome.ERROR, f"{reason} ({found[0].rstrip(':')})")
     if seen.device is None and verdict.outcome is not Outcome.PASS:
@@ -68,15 +75,13 @@ def judge(seen: Observation, spec: ReproSpec, *, wants_gpu: bool) -> Verdict:
     return _against(spec.expect, [fallback], seen.log)
 
 
-def judge_conflict(reason: str, spec: ReproSpec) -> Verdict:
+def judge_conflict(problem: Problem, spec: ReproSpec) -> Verdict:
     """Judge a resolve-only repro's conflict, which may be the very failure that it is known for."""
-    conflict = Raised(types=("ResolutionConflict",), message=reason)
+    conflict = Raised(types=("ResolutionConflict",), message=str(problem))
     verdict = _against(spec.expect, [conflict], "")
-    return (
-        verdict
-        if verdict.outcome is Outcome.REPRODUCED
-        else Verdict(Outcome.INSTALL_FAILED, reason)
-    )
+    if verdict.outcome is Outcome.REPRODUCED:
+        return replace(verdict, problem=problem)
+    return Verdict.of(Outcome.INSTALL_FAILED, problem)
 
 
 def judge_hidden(seen: Observation) -> Verdict | None:
@@ -187,9 +192,8 @@ def _signal_name(status: int) -> str | None:
 
 def _exit_status(seen: Observation) -> Raised:
     last = "".join(strip_terminal_codes(seen.log).strip().splitlines()[-1:])[-500:]
-    return Raised(
-        types=("ExitStatus",), message=f"exit code {seen.status}" + f": {last}" * bool(last)
-    )
+    status = f"exit code {seen.status}"
+    return Raised(types=("ExitStatus",), message=f"{status}: {last}" if last else status)
 
 
 def _out_of_bounds(metrics: Mapping[str, Metric], bounds: Mapping[str, Bound]) -> list[Raised]:

@@ -4,19 +4,24 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from repromatrix.observation import Observation
+from repromatrix.problems import Problem
 from repromatrix.resolve.lock import Grounds, Lock
 from repromatrix.results import Hardware, Record, SearchSummary
+from repromatrix.store.migrations.problems import failure_with_problem
 from repromatrix.study.job import Program
 
 
 class InstallFailure(Record):
     reason: str
     log: str
+    problem: Problem
     build_tools: dict[str, dict[str, str]] = Field(default_factory=dict)
     """The tools of the build that ended a resolution, if one did."""
+
+    _upgraded = model_validator(mode="before")(failure_with_problem)
 
 
 class StoredLock(Record):

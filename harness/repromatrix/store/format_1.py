@@ -13,7 +13,7 @@ from repromatrix.cuda.gpus import Gpu
 from repromatrix.digest import digest
 from repromatrix.inputs.snapshot import Inputs
 from repromatrix.resolve.lock import Lock, LockRequest
-from repromatrix.resolve.uv import could_be_an_outage
+from repromatrix.resolve.uv_output import could_be_an_outage
 from repromatrix.store.entries import StoredAttempt
 from repromatrix.study.job import Job
 

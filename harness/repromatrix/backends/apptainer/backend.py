@@ -83,8 +83,8 @@ class ApptainerBackend(Backend):
         names = list(
             dict.fromkeys(self._settings.base_image.replace("{python}", x) for x in pythons)
         )
-        if reason := next(filter(None, map(self._bases.why_not_had, names)), None):
-            return reason.partition(";")[0]
+        if problem := next(filter(None, map(self._bases.why_not_had, names)), None):
+            return problem.cause
         starts, said = self._try(names[0]) if names else (True, "")
         return None if starts else said
 
@@ -102,9 +102,9 @@ class ApptainerBackend(Backend):
             return
         version = run_program([self._program, "--version"], self.context.stop).stdout.strip()
         name = self._settings.base_image.replace("{python}", "3.11")
-        if reason := self._bases.why_not_had(name):
-            finding, _, fix = reason.partition("; ")
-            yield Check(self.name, "problem", f"{version}: {finding}", fix or "mend that")
+        if problem := self._bases.why_not_had(name):
+            finding = f"{version}: {problem.cause}"
+            yield Check(self.name, "problem", finding, problem.remedy or "mend that")
             return
         starts, said = self._try(name)
         if not starts:

@@ -10,6 +10,7 @@ from pathlib import Path
 from repromatrix.backends.protocol import BackendContext
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, UnavailableError
+from repromatrix.problems import Problem
 from repromatrix.settings import Source, is_image_file
 from repromatrix.system.folders import hold
 from repromatrix.system.process import run_program
@@ -32,8 +33,8 @@ class Bases:
         if is_image_file(name):
             if not Path(name).is_file():
                 raise UnavailableError(
-                    f"there is no base image {name}; make it with `apptainer pull`, or mend the "
-                    "setting that names it"
+                    f"there is no base image {name}",
+                    "make it with `apptainer pull`, or mend the setting that names it",
                 )
             yield Path(name)
             return
@@ -56,12 +57,12 @@ class Bases:
                         write_atomically(kept, hashlib.file_digest(file, "sha256").hexdigest())
             return f"sha256:{kept.read_text()}"
 
-    def why_not_had(self, name: str) -> str | None:
+    def why_not_had(self, name: str) -> Problem | None:
         try:
             with self.use(name):
                 return None
         except (HostError, UnavailableError) as error:
-            return str(error)
+            return error.problem
 
     def is_gone(self, name: str) -> bool:
         """Tell whether a base is known not to exist, without pulling gigabytes to find out."""
@@ -75,7 +76,7 @@ class Bases:
         context.sources.settings.require(Source.REGISTRY, f"the image {name} must be pulled")
         advice = "name another image, or a SIF file, in base_image or cuda_base_image"
         if name in self._gone or self._program is None:
-            raise UnavailableError(f"Apptainer cannot get the image {name}; {advice}")
+            raise UnavailableError(f"Apptainer cannot get the image {name}", advice)
         with tempfile.TemporaryDirectory(dir=context.scratch) as folder:
             # Apptainer's own cache is in the home folder, where a quota would soon be met.
             argv = [str(self._program), "pull", "--disable-cache", "base.sif", f"docker://{name}"]
@@ -83,7 +84,7 @@ class Bases:
             said = one_line(done.stderr.strip().rpartition("FATAL:")[2])
             if done.returncode and _GONE.search(done.stderr):
                 self._gone.add(name)
-                raise UnavailableError(f"Apptainer cannot get the image {name}; {advice}")
+                raise UnavailableError(f"Apptainer cannot get the image {name}", advice)
             if done.returncode:
                 raise HostError(f"Apptainer did not get {name} ({said}). Check the network.")
             Path(folder, "base.sif").rename(image)

@@ -17,7 +17,7 @@ from repromatrix.backends.local_packages import copy_local_packages
 from repromatrix.backends.protocol import DEFINITION, BackendContext, BuildLog, BuildSpec
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError, RepromatrixError, UnavailableError
-from repromatrix.resolve.uv import blame_failure, blame_install
+from repromatrix.resolve.uv_output import blame_failure, blame_install
 from repromatrix.settings import Source
 from repromatrix.system.folders import hold, remove_tree
 from repromatrix.system.process import run_program

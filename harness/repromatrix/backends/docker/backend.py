@@ -29,7 +29,7 @@ from repromatrix.cuda.gpus import Gpu
 from repromatrix.diagnosis.check import Check
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError, RepromatrixError, UnavailableError
-from repromatrix.resolve.uv import blame_failure, blame_install
+from repromatrix.resolve.uv_output import blame_failure, blame_install
 from repromatrix.settings import Source, is_image_file
 from repromatrix.store import format_1
 from repromatrix.store.gc import CacheItem

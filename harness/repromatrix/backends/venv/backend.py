@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from repromatrix.problems import Problem
 from repromatrix.system.textfile import write_text
 from repromatrix.backends.host_process import HostEnvironment, why_host_cannot
 from repromatrix.backends.local_packages import copy_local_packages
@@ -29,7 +30,7 @@ from repromatrix.executors.protocol import Task
 from repromatrix.guest import GUEST
 from repromatrix.resolve.local import FOLDER as LOCAL
 from repromatrix.resolve.lock import BUILT_UNDATED, PROJECT, Lock, hash_flags
-from repromatrix.resolve.uv import blame_install
+from repromatrix.resolve.uv_output import blame_install
 from repromatrix.store import format_1
 from repromatrix.store.gc import CacheItem
 from repromatrix.store.keys import Identity
@@ -80,7 +81,7 @@ class VenvBackend(Backend):
         former = digest(lock.key, python and format_1.interpreter(*python), project)
         return Identity(self.name, digest(fields), former=None if is_built else former)
 
-    def why_unavailable(self, job: Job) -> str | None:
+    def why_unavailable(self, job: Job) -> Problem | str | None:
         return why_host_cannot(job) or self._sources.pythons.why_unavailable(job.cell.python)
 
     def host_paths(self, pythons: Iterable[str]) -> list[Path]:

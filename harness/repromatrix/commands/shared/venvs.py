@@ -49,7 +49,7 @@ def leave_venv(
     check_venv_path(path)
     maker, repro, folder = StandaloneVenv(opened.backend.context), job.repro, real_path(path)
     if reason := opened.sources.pythons.why_unavailable(job.cell.python):
-        raise refusal(job, Outcome.NOT_RUN, reason)
+        raise refusal(job, Outcome.NOT_RUN, str(reason))
     project = repro.project.resolve() if repro.project else None
     import_path = [project] if project and not repro.installs_project else []
     checkout = opened.snapshots.checkout_of(repro)

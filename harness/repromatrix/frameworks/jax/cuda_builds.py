@@ -103,7 +103,7 @@ def _recipes(jax: Version, request: CudaRequest) -> list[CudaRecipe]:
         return [recipe(build=None, notes=(note,))]
     if jax < facts.oldest():
         raise UnavailableError(
-            f"CUDA recipes start at jax {facts.oldest()}; use that or a later one"
+            f"CUDA recipes start at jax {facts.oldest()}", "use that or a later one"
         )
     builds = [build for build in facts.builds(jax) if build.cuda.major == wanted.major]
     if not builds:
@@ -123,8 +123,8 @@ def _recipes(jax: Version, request: CudaRequest) -> list[CudaRecipe]:
     ]
     if not (on_images or on_wheels):
         raise UnavailableError(
-            f"jax {jax} cannot load CUDA {cuda} from wheels; "
-            "use Docker, with cuda_libraries set to image and cuda to 11, 11.4 or 11.8"
+            f"jax {jax} cannot load CUDA {cuda} from wheels",
+            "use Docker, with cuda_libraries set to image and cuda to 11, 11.4 or 11.8",
         )
     return on_images + on_wheels
 

@@ -78,8 +78,8 @@ class JaxlibFinder:
             return max(older, key=lambda jaxlib: jaxlib.version)
         span = str(wanted) if oldest == wanted else f"{oldest} to {wanted}"
         raise UnavailableError(
-            f"no reachable source has jaxlib {span} for Python {target.minor}"
-            + "".join(f"; {remedy}" for remedy in self._remedies()),
+            f"no reachable source has jaxlib {span} for Python {target.minor}",
+            "; ".join(self._remedies()),
         )
 
     def conda_pin(self, jaxlib: Version, target: Target) -> CondaPin:

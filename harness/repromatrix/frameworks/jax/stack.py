@@ -17,6 +17,7 @@ from repromatrix.frameworks.jax.cuda_builds import (
 )
 from repromatrix.frameworks.jax.jaxlibs import JaxlibFinder, archive_page
 from repromatrix.frameworks.protocol import Stack, StackRequest
+from repromatrix.problems import Obstacle, Problem
 from repromatrix.resolve.environment import Requirements, name_of, parse
 from repromatrix.resolve.index import LinksPage
 from repromatrix.resolve.sources import Sources
@@ -139,7 +140,7 @@ class JaxStackPlanner:
             newest = max(self._index.releases(recipe.plugin), default=None)
             if newest and newest < jaxlib and newest.release[:2] == jaxlib.release[:2]:
                 raise UnavailableError(
-                    f"the index has no {recipe.plugin} {jaxlib} yet; try jax {newest}"
+                    f"the index has no {recipe.plugin} {jaxlib} yet", f"try jax {newest}"
                 )
             raise ImpossibleError(why_unsupported(recipe.jax, recipe.major))
         pin, has_own_plugin = recipe.jaxlib_pin(jaxlib), recipe.plugin in wanted.bounded
@@ -168,19 +169,21 @@ class JaxStackPlanner:
         missing = self._why_not_in_archive(Version(pin.partition("==")[2]), page, target)
         return Stack(wanted, recipe, exempt, (page,), missing=missing)
 
-    def _why_not_in_archive(self, build: Version, page: LinksPage, target: Target) -> str | None:
+    def _why_not_in_archive(
+        self, build: Version, page: LinksPage, target: Target
+    ) -> Problem | None:
         need = f"only jax's archive has jaxlib {build}"
         if not self._settings.allows(Source.JAX_ARCHIVE):
             return missing_source(Source.JAX_ARCHIVE, need)
         try:
             release = self._index.linked_releases(page).get(build)
         except HostError:
-            return f"{need}, and it did not answer; check the network, or the setting jax_archive"
+            remedy = "check the network, or the setting jax_archive"
+            return Obstacle(f"{need}, and it did not answer", remedy)
         if release and any(map(target.takes, release.files)):
             return None
-        return (
-            f"jax's archive lists no jaxlib {build} for Python {target.minor}; try another Python"
-        )
+        lack = f"jax's archive lists no jaxlib {build} for Python {target.minor}"
+        return Obstacle(lack, "try another Python")
 
 
 def _other_builds(typed: Requirements, wanted: Requirements) -> Iterator[str]:

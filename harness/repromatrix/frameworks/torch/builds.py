@@ -9,6 +9,7 @@ from repromatrix.cuda.runtime import CudaRequest, CudaRuntime
 from repromatrix.errors import HostError, ImpossibleError, UnavailableError
 from repromatrix.frameworks.torch import facts
 from repromatrix.frameworks.torch.indexes import TorchIndexes
+from repromatrix.problems import Obstacle, Problem
 from repromatrix.resolve.target import Target
 from repromatrix.settings import Source, missing_source
 
@@ -38,7 +39,7 @@ class Build:
     """Which of torch's indexes has it, or None for the package index's own build."""
     runtime: TorchRuntime | None = None
     notes: tuple[str, ...] = ()
-    missing: str | None = None
+    missing: Problem | None = None
     """Why this host cannot get it."""
 
 
@@ -46,7 +47,7 @@ def cpu_build(torch: Version, target: Target, indexes: TorchIndexes) -> Build:
     """Return the CPU build if it can be reached, and otherwise the index's, which also runs."""
     if "linux" not in target.platform or torch < facts.oldest():
         return Build()
-    why = missing_source(Source.TORCH_INDEXES, "its CPU build is on torch's own indexes")
+    why = str(missing_source(Source.TORCH_INDEXES, "its CPU build is on torch's own indexes"))
     if indexes.are_open:
         try:
             if indexes.has("torch", Version(f"{torch}+{facts.CPU_TAG}"), target):
@@ -68,7 +69,7 @@ def cuda_build(
     if torch < facts.oldest():
         raise ImpossibleError(_why_none(torch, cuda.cuda, []))
     if "linux" not in target.platform:
-        raise UnavailableError("torch's CUDA builds are for Linux; use a Linux host")
+        raise UnavailableError("torch's CUDA builds are for Linux", "use a Linux host")
     known = facts.builds(torch) if _is_x86(target) else None
     builds = known or facts.Builds(
         indexes.cuda_on_index(torch, target), _likely_builds(torch, cuda.cuda)
@@ -95,10 +96,12 @@ def cuda_build(
         tried.append(Build(tag, runtime, (f"{note}, from torch's own index",), missing))
         if not missing:
             return tried[-1]
-    if not known:
+    if not known and (missing := tried[0].missing):
         # Nothing says that such a build exists, so no Dockerfile should name it.
         on_index = f"for CUDA {builds.on_index}" if builds.on_index else "not for CUDA"
-        raise UnavailableError(f"the index's torch {torch} is {on_index}, and {tried[0].missing}")
+        raise UnavailableError(
+            f"the index's torch {torch} is {on_index}, and {missing.cause}", missing.remedy
+        )
     return tried[0]
 
 
@@ -113,7 +116,7 @@ def _likely_builds(torch: Version, cuda: str) -> tuple[Version, ...]:
     return (*usual, Version(cuda)) if "." in cuda else usual
 
 
-def _why_missing(build: Version, target: Target, indexes: TorchIndexes) -> str | None:
+def _why_missing(build: Version, target: Target, indexes: TorchIndexes) -> Problem | None:
     need = f"torch {build} can only come from torch's own indexes"
     if not indexes.are_open:
         return missing_source(Source.TORCH_INDEXES, need)
@@ -121,8 +124,10 @@ def _why_missing(build: Version, target: Target, indexes: TorchIndexes) -> str |
         if indexes.has("torch", build, target):
             return None
     except HostError:
-        return f"{need}, which did not answer; check the network, or the setting torch_indexes"
-    return f"torch's indexes list no torch {build} for Python {target.minor}; try another Python"
+        remedy = "check the network, or the setting torch_indexes"
+        return Obstacle(f"{need}, which did not answer", remedy)
+    lack = f"torch's indexes list no torch {build} for Python {target.minor}"
+    return Obstacle(lack, "try another Python")
 
 
 def _why_none(torch: Version, cuda: str, others: list[Version]) -> str:

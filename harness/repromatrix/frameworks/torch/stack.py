@@ -11,6 +11,7 @@ from repromatrix.frameworks.protocol import Stack, StackRequest
 from repromatrix.frameworks.torch import facts
 from repromatrix.frameworks.torch.builds import Build, cpu_build, cuda_build
 from repromatrix.frameworks.torch.indexes import TorchIndexes
+from repromatrix.problems import Obstacle, Problem
 from repromatrix.resolve.environment import (
     Requirements,
     exact_version,
@@ -90,7 +91,7 @@ class TorchStackPlanner:
             build = cuda_build(torch, tag, major, target, self._indexes)
             why = build.missing
         except (ImpossibleError, UnavailableError) as error:
-            why = str(error)
+            why = error.problem
         if not why:
             return replace(build, runtime=None), []
         build = cpu_build(torch, target, self._indexes)
@@ -125,16 +126,16 @@ class TorchStackPlanner:
             (x.version for x in others if x.ordinary and x.date and x.date <= day), default=None
         )
 
-    def _why_missing(self, linked: dict[str, Version], request: StackRequest) -> str | None:
+    def _why_missing(self, linked: dict[str, Version], request: StackRequest) -> Problem | None:
         for name, build in linked.items():
             try:
                 if not self._indexes.has(name, build, request.target):
-                    return (
-                        f"torch's indexes list no {name} {build} for Python "
-                        f"{request.target.minor}; try another Python, CUDA or torch"
+                    return Obstacle(
+                        f"torch's indexes list no {name} {build} for Python {request.target.minor}",
+                        "try another Python, CUDA or torch",
                     )
             except HostError as error:
-                return str(error)
+                return error.problem
         return None
 
 

@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 from packaging.version import Version
 
 from repromatrix.frameworks import leader_of
+from repromatrix.problems import Obstacle
 from repromatrix.resolve.environment import EnvironmentSpec, applying_to
 from repromatrix.resolve.index import Release
 from repromatrix.resolve.target import Target, platform_for
@@ -109,7 +110,9 @@ class Environments:
         plan = self.space.plan(cell, self._spec(pins, setting.day))
         label = ", ".join(f"{name} {version}" for name, version in pins.items())
         if not suited:
-            plan = Blocked(plan.job, Outcome.IMPOSSIBLE, f"no one Python has wheels of {label}")
+            plan = Blocked(
+                plan.job, Outcome.IMPOSSIBLE, Obstacle(f"no one Python has wheels of {label}")
+            )
         return Trial(f"{label or 'as declared'} ({setting})", plan), setting
 
     def _spec(self, pins: Pins, day: date | None) -> EnvironmentSpec:

@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 
 from repromatrix.diagnosis.distributions import holder_among
+from repromatrix.problems import NeedsGpu
 from repromatrix.results import Outcome
 from repromatrix.search.revive.evidence import Evidence
 from repromatrix.search.revive.remedies import Failed
@@ -44,7 +45,7 @@ def what_is_left(failed: Failed, evidence: Evidence) -> str | None:
         return _after_timeout(failed, evidence)
     if result.outcome is Outcome.FLAKY:
         return "The program fails only at times. Make it steady, or drop --repeat."
-    if result.outcome is Outcome.NOT_RUN and "GPU" in result.reason:
+    if isinstance(result.problem, NeedsGpu):
         return "Rerun on a host whose GPU suits it, or without --cuda."
     if result.error is None:
         return None

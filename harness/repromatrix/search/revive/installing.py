@@ -12,13 +12,13 @@ from packaging.version import Version
 
 from repromatrix.diagnosis import distributions
 from repromatrix.errors import HostError, InputError
-from repromatrix.frameworks import FRAMEWORKS, framework_of
+from repromatrix.frameworks import FRAMEWORKS, framework_of, leader_of
 from repromatrix.listener import Listener
+from repromatrix.problems import BuildFailed, Conflict, Problem, UnreadableMetadata
 from repromatrix.resolve.environment import EnvironmentSpec, exact_version, name_of, parse
 from repromatrix.resolve.index import Release
 from repromatrix.resolve.lock import Lock
 from repromatrix.resolve.sources import Sources
-from repromatrix.resolve.uv import absent_packages
 from repromatrix.results import Outcome
 from repromatrix.runner.evaluation import Resolution, Resolved, Unresolved
 from repromatrix.runner.evaluator import Evaluator
@@ -42,8 +42,6 @@ from repromatrix.study.load import build_study
 from repromatrix.text import one_line
 
 _GPU_ONLY = re.compile(r"nvidia-.*-cu\d+|nvidia-cu.*|jax-cuda.*|cupy-cuda.*|libtpu.*")
-_FAILED_BUILD = re.compile(r"Failed to (?:download and )?build `([\w.-]+)(?:==([\w.+!]+)| @ )")
-_UNREADABLE = re.compile(r"Metadata for `([\w.-]+)` \(v(\S+)\) could not be parsed")
 _NEAREST_FRAMEWORKS, _OTHER_PYTHONS = 3, 4
 # A change of Python counts for as much as a framework that is this much further off.
 _DAYS_FOR_A_PYTHON = 90
@@ -117,22 +115,22 @@ class Installer:
         versions = first.lock.versions
         return self._resolved(candidate, {x: versions[x] for x in FRAMEWORKS if x in versions})
 
-    def relaxed(self, prepared: Prepared, reason: str, log: str) -> Iterator[Candidate]:
+    def relaxed(self, prepared: Prepared, problem: Problem) -> Iterator[Candidate]:
         """Yield the ways round a failure to lock or install, the smallest first."""
-        built = _FAILED_BUILD.search(f"{reason}\n{log}") or _UNREADABLE.search(log)
-        is_locked = bool(built and prepared.lock and name_of(built[1]) in prepared.lock.versions)
+        built = problem if isinstance(problem, BuildFailed | UnreadableMetadata) else None
+        is_locked = bool(built and prepared.lock and built.package in prepared.lock.versions)
         if prepared.lock and prepared.job.repro.installs_project and not is_locked:
-            because, root = one_line(reason, 200), self._evidence.package_root
+            because, root = _because(problem), self._evidence.package_root
             yield prepared.candidate.changed(
                 Change(Action.NO_INSTALL, because=because, scope=Scope.DATE),
                 Change(Action.VARIABLE, "PYTHONPATH", root, "it is not installed", Scope.DATE),
             )
-        elif built:
-            yield from self._without_build(prepared.candidate, name_of(built[1]), built[2], reason)
+        elif built and built.packages:
+            yield from self._without_build(prepared.candidate, built)
         elif isinstance(prepared.resolution.plan, Blocked | NotRunnable):
-            yield from self._other_frameworks(prepared, reason)
+            yield from self._other_frameworks(prepared, problem)
         else:
-            yield from self._without_conflict(prepared.candidate, reason, log)
+            yield from self._without_conflict(prepared.candidate, problem)
 
     def moved(
         self, candidate: Candidate, package: str, ranges: str, because: str, scope: Scope
@@ -270,9 +268,10 @@ class Installer:
         return releases.nearest_first(ready, near)
 
     def _without_build(
-        self, candidate: Candidate, package: str, version: str | None, reason: str
+        self, candidate: Candidate, problem: BuildFailed | UnreadableMetadata
     ) -> Iterator[Candidate]:
-        because, evidence = one_line(reason, 200), self._evidence
+        package, version = problem.package, problem.version
+        because, evidence = _because(problem), self._evidence
         is_required = package in declared_lists(evidence, candidate).names
         if package in evidence.request.held:
             return
@@ -293,12 +292,12 @@ class Installer:
             action = Action.DROP if is_required else Action.EXCLUDE
             yield candidate.changed(Change(action, package, "", because))
 
-    def _other_frameworks(self, prepared: Prepared, reason: str) -> Iterator[Candidate]:
+    def _other_frameworks(self, prepared: Prepared, problem: Problem) -> Iterator[Candidate]:
         """Yield the nearest releases of a framework whose whole stack can be had."""
-        candidate, because = prepared.candidate, one_line(reason.partition("; ")[0], 200)
+        candidate, because = prepared.candidate, _because(problem)
         lists = declared_lists(self._evidence, candidate)
         for name, framework in FRAMEWORKS.items():
-            known = self._index.releases(name) if name in because else {}
+            known = self._index.releases(name) if name in map(leader_of, problem.packages) else {}
             if not known or name in self._evidence.fixed:
                 continue
             ranges = lists.range_of(name)
@@ -345,18 +344,19 @@ class Installer:
         document = study_document(self._evidence, candidate, {framework: str(version)})
         return not isinstance(self._evaluator.plan(job_of(document, self._evidence)), Blocked)
 
-    def _without_conflict(self, candidate: Candidate, reason: str, log: str) -> Iterator[Candidate]:
-        because = one_line(reason.removeprefix("the packages conflict. "), 200)
+    def _without_conflict(self, candidate: Candidate, problem: Problem) -> Iterator[Candidate]:
+        because = _because(problem)
         lists, held = declared_lists(self._evidence, candidate), self._evidence.request.held
-        if loosened := self._loosened(candidate, reason, because):
+        if loosened := self._loosened(candidate, problem):
             yield loosened
-        named = [x for x in lists.names if _mentions(reason, x) and x not in held]
-        for name in sorted(absent_packages(log, or_releases=False) - set(lists.names))[:1]:
+        named = [x for x in lists.names if x in problem.packages and x not in held]
+        absent = problem.absent if isinstance(problem, Conflict) else ()
+        for name in sorted(set(absent) - set(lists.names))[:1]:
             yield candidate.changed(Change(Action.EXCLUDE, name_of(name), "", because))
         for name in (name for name in named if not self.is_imported(name)):
             yield candidate.changed(Change(Action.DROP, name, "", because))
 
-    def _loosened(self, start: Candidate, reason: str, because: str) -> Candidate | None:
+    def _loosened(self, start: Candidate, problem: Problem) -> Candidate | None:
         """Free the pins that conflicts name until there is a lock, then take back what can be."""
         declared, candidate = declared_lists(self._evidence, start), start
         bounded = {
@@ -367,18 +367,18 @@ class Installer:
         freed: dict[str, str] = {}
         lock = None
         while not lock:
-            named = [x for x in sorted(bounded) if _mentions(reason, x) and x not in freed]
+            named = [x for x in sorted(bounded) if x in problem.packages and x not in freed]
             if not named:
                 return None
+            because = _because(problem)
             freed |= dict.fromkeys(named, because)
             candidate = candidate.changed(*(Change(Action.REPIN, x, "", because) for x in named))
             prepared = self.lock(candidate)
             lock = prepared.lock
             if isinstance(found := prepared.resolution, Unresolved):
-                if isinstance(found.plan, Blocked) or _FAILED_BUILD.search(found.reason):
+                if isinstance(found.plan, Blocked) or isinstance(found.problem, BuildFailed):
                     return candidate
-                reason = found.reason
-                because = one_line(reason.removeprefix("the packages conflict. "), 200)
+                problem = found.problem
         # What the program imports matters most, so it is pinned again first.
         for name in sorted(freed, key=lambda each: not self.is_imported(each)):
             others = (x for x in candidate.changes if x not in candidate.of(Action.REPIN, name))
@@ -429,5 +429,5 @@ def _certain(action: Action, package: str, value: str, because: str) -> Change:
     return Change(action, package, value, because, is_certain=True)
 
 
-def _mentions(text: str, package: str) -> bool:
-    return bool(re.search(rf"(?<![\w.-]){re.escape(package)}(?![\w-])", text))
+def _because(problem: Problem) -> str:
+    return one_line(problem.cause, 200)

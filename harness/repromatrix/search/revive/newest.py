@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from repromatrix.listener import Listener
 from repromatrix.results import Outcome, Result
+from repromatrix.runner.evaluation import Unresolved
 from repromatrix.search.core.algorithms import Status, find_boundary
 from repromatrix.search.revive.attempts import CandidateRuns
 from repromatrix.search.revive.candidate import Action, Change, Scope, declared_lists
@@ -35,9 +36,8 @@ def go_to_newest(
 
     def status(at: int) -> Status:
         prepared = installer.prepare(base.on_day(days[at]))
-        if prepared and not prepared.lock:
-            failure = attempts.run(prepared).result
-            relaxed = next(installer.relaxed(prepared, failure.reason, ""), None)
+        if prepared and isinstance(prepared.resolution, Unresolved):
+            relaxed = next(installer.relaxed(prepared, prepared.resolution.problem), None)
             prepared = installer.prepare(relaxed) if relaxed else prepared
         if prepared is None:
             return Status.SKIP

@@ -30,7 +30,7 @@ Probe = Callable[[MissingName, str, str | None, Version | None], bool | None]
 
 # Code is mostly older than its last commit, and now and then ahead of its dependencies' releases.
 _DAYS_AWAY = (-365, -1095, -180, 365, -730, 180, 1095)
-_NO_COMMAND = re.compile(r"([\w.-]+): (?:command )?not found|no (?:command|program) '([\w.-]+)'")
+_NO_COMMAND = re.compile(r"([\w.-]+): (?:command )?not found")
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,8 @@ class Remedies:
         fixes = {entry.id: entry.fixes for entry in built_in_entries()}
         for finding in (x for x in failed.result.diagnosis if not x.harmless):
             yield from filter(None, (self._fixed(failed, x) for x in fixes.get(finding.id, ())))
-        if not failed.result.outcome.ran:
-            yield from self._installer.relaxed(failed.prepared, failed.result.reason, failed.log)
+        if problem := failed.result.problem:
+            yield from self._installer.relaxed(failed.prepared, problem)
         elif failed.result.skips and not tests_run(failed.result):
             for modules in wanted_modules(failed.result, self._evidence):
                 yield from self.for_skipped(failed.candidate, modules)
@@ -296,8 +296,11 @@ class Remedies:
         evidence, candidate, error = self._evidence, failed.candidate, failed.result.error
         if error is None:
             return
-        if found := _NO_COMMAND.search(error.message):
-            names = distributions.for_command(found[1] or found[2])
+        absent = _NO_COMMAND.findall(error.message)
+        if error.type == "CommandNotFound":
+            absent = [*failed.prepared.job.program().command[:1]]
+        if absent:
+            names = distributions.for_command(absent[0])
             added = (Change(Action.ADD, x, "", failed.because, Scope.ALWAYS, True) for x in names)
             yield from [candidate.changed(*added)] if names else []
         if error.type in ("SyntaxError", "IndentationError"):

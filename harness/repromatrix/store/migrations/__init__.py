@@ -1,0 +1,1 @@
+"""All that knows an older format of what users have stored."""
