@@ -75,11 +75,54 @@ def test_the_printed_command_runs_it_in_the_environment_that_is_left(user, index
         (("--max-attempts=0", *TRAIN), "--max-attempts: give 1 or more"),
         (("--venv=.", *TRAIN), "--venv"),
         (("--axis=lib=1.0,2.0", *TRAIN), "one value"),
+        (("--exclude=python=3.9", *TRAIN), "--exclude python=3.9"),
     ],
 )
 def test_a_mistake_is_refused_before_anything_runs(user, old, words, said):
     assert said in user.cli("revive", *words, code=2).stderr
     assert not (user.folder / "matrix.yaml").exists()
+
+
+def test_the_flags_hold_in_the_attempts_and_in_the_study(user, index):
+    index.add("tool", "1", "2019-01-01")
+    index.add("tool", "2", "2020-01-01")
+    index.add("unwanted", "1")
+    index.add_history("base", ["", ""])
+    build = "import tool; assert tool.VERSION == '1'"
+    index.add_source("lib", "1.0", build_requires=["tool"], build_code=build)
+    index.add("other", "1.0", requires=["unwanted", "base>=2"])
+    user.write("requirements.txt", "lib\nother\n")
+    user.write("train.py", "import lib; print('metric: loss=1')")
+    answer = repromatrix.revive(
+        command=["python", "train.py"],
+        backend="venv",
+        build_constraint=["tool<2"],
+        override=["base==1.0"],
+        exclude=["unwanted"],
+        bound=["loss<=2"],
+        repeat=2,
+    )
+    assert (answer.revived, answer.changes) == (True, [])
+    assert answer.packages == {"base": "1.0", "lib": "1.0", "other": "1.0"}
+    result = user.one()
+    assert (result.outcome, result.cached, result.attempts) == ("pass", True, 2)
+    assert result.build_tools == {"lib": {"tool": "1"}}
+    assert "max: 2" in (user.folder / "matrix.yaml").read_text()
+
+
+def test_an_extra_is_installed_and_only_the_others_are_said_to_be_left_out(user, index):
+    index.add("plots", "1.0")
+    index.add("sphinx", "1.0")
+    files = buildable_files("mine", "1")
+    files["pyproject.toml"] += (
+        "\n[project.optional-dependencies]\nviz = ['plots']\ndoc = ['sphinx']"
+    )
+    for name, text in (files | {"train.py": "import mine"}).items():
+        user.write(name, text)
+    answer = repromatrix.revive(command=["python", "train.py"], backend="venv", extra=["viz"])
+    assert answer.packages == {"plots": "1.0"}
+    (left_out,) = (sentence for sentence in answer.used if "left out" in sentence)
+    assert "doc" in left_out
 
 
 def test_a_requirement_that_would_break_a_study_is_left_out(user, index):

@@ -3,16 +3,16 @@
 import os
 import shlex
 from dataclasses import replace
-from datetime import date
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from repromatrix.commands.shared.console import JsonFlag, print_json, say, show_progress
+from repromatrix.commands.shared.console import JsonFlag, show_progress
 from repromatrix.commands.shared.flags import Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
 from repromatrix.commands.shared.repository import folder_and_program
+from repromatrix.commands.shared.searching import deliver
 from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study
 from repromatrix.commands.shared.venvs import check_venv_path, leave_venv
 from repromatrix.errors import ExitCode, InputError
@@ -20,9 +20,12 @@ from repromatrix.listener import Listener
 from repromatrix.package_lists.discovery import output_folder
 from repromatrix.report.folder import ReportFolder
 from repromatrix.resolve.direct import named_requirement
+from repromatrix.runner.python_choice import PythonChooser
 from repromatrix.search.core.budget import Budget
-from repromatrix.search.revive.answer import Revival, as_text
-from repromatrix.search.revive.evidence import Request, gather, today
+from repromatrix.search.core.experiment import Experiment
+from repromatrix.search.names.search import NameProbes
+from repromatrix.search.revive.answer import Revival
+from repromatrix.search.revive.evidence import Evidence, gather
 from repromatrix.search.revive.files import (
     lock_file,
     repro_name,
@@ -30,11 +33,15 @@ from repromatrix.search.revive.files import (
     write_lock,
     write_study,
 )
-from repromatrix.search.revive.revival import revive as search
-from repromatrix.search.revive.search import Passed
+from repromatrix.search.revive.installing import Installer
+from repromatrix.search.revive.remedies import Remedies
+from repromatrix.search.revive.revival import revive as run_search
+from repromatrix.search.revive.search import Search
 from repromatrix.search.revive.secrets import without_secrets
+from repromatrix.search.revive.tried import Tried
 from repromatrix.study.axes import PYTHON
 from repromatrix.study.flags import Selection, choose_study
+from repromatrix.study.job import Job
 
 MAX_ATTEMPTS, BUDGET = 30, "20m"
 # Shorter than a study's, since the search stops at a program that never ends.
@@ -78,16 +85,7 @@ def revive(
             budget=budget,
             out=out,
         )
-    if as_json:
-        print_json(answer.model_dump(mode="json"))
-    else:
-        print(as_text(answer))
-    if not answer.revived:
-        if as_json:
-            say(f"{answer.summary} {answer.left_to_do}")
-        raise typer.Exit(ExitCode.GATE)
-    if venv and not as_json:
-        print(f"\nTo run it:\n  {answer.to_run}")
+    deliver(answer, as_json)
 
 
 def run_revive(
@@ -113,13 +111,14 @@ def run_revive(
     ReportFolder(out).check([lock_file(name)])
     study = replace(choose_study(selection), folder=folder, file=study_file(folder))
     with open_study(selection, execution, listener, out=out, is_search=True, study=study) as opened:
-        request = _request(name, selection, opened, network=network)
-        evidence = gather(folder, request, opened.snapshots.list_folder, opened.git, opened.sources)
+        given, pythons = _given_job(name, opened, network=network), _given_pythons(opened)
+        evidence = gather(given, pythons, opened.snapshots.list_folder, opened.git, opened.sources)
         for sentence in evidence.used:
             listener.say(sentence)
-        parts = (opened.sources, opened.evaluator, listener, opened.stop)
-        answer, passed = search(evidence, *parts, limits, newest=newest)
-        if passed:
+        search = _start(evidence, opened, listener, limits)
+        answer = run_search(search, newest=newest)
+        if passed := search.passed:
+            venv = venv if answer.exit_code is ExitCode.DONE else None
             answer = _write(passed, answer, folder, out, venv)
             if venv:
                 listener.say(f"wrote {answer.files['study']} and {answer.files['lock']}")
@@ -128,51 +127,50 @@ def run_revive(
         return redactor_for(opened.jobs).answer(answer).model_copy(update=to_use)
 
 
-def _request(name: str, selection: Selection, opened: OpenStudy, *, network: bool) -> Request:
-    cells = {job.cell.without([PYTHON]) for job in opened.jobs}
-    if len(cells) > 1:
+def _given_job(name: str, opened: OpenStudy, *, network: bool) -> Job:
+    """Return the job that the flags describe, moved into the repository."""
+    if len({job.cell.without([PYTHON]) for job in opened.jobs}) > 1:
         raise InputError("revive finds one environment. Give each axis but Python one value.")
-    repro = opened.jobs[0].repro
-    spec, environment = repro.spec, repro.environment
-    script = [os.path.relpath(repro.script, opened.study.folder)] if repro.script else []
-    keys: dict[str, Any] = {
-        "script": "".join(script),
-        "command": list(spec.command),
-        "args": list(spec.args),
-        "pass_after": spec.pass_after,
+    job, folder = opened.jobs[0], opened.study.folder
+    spec, script, old = job.repro.spec, job.repro.script, job.environment
+    keys = {
+        "project": ".",
+        "script": script and os.path.relpath(script, folder),
         "timeout": spec.timeout or (None if spec.pass_after else _TIMEOUT),
-        "repeat": spec.repeat > 1 and spec.repeat,
         "network": network,
-        "env": spec.env,
-        "bounds": {k: x.model_dump(exclude_none=True) for k, x in spec.bounds.items()},
-        "overrides": list(environment.overrides),
-        "excludes": list(environment.excludes),
-        "indexes": list(environment.indexes),
-        "find_links": list(environment.find_links),
     }
-    has_python = any(axis.name == PYTHON and axis.is_from_flag for axis in opened.study.matrix.axes)
-    as_of, addresses = environment.as_of, (*environment.unnamed, *environment.direct)
-    by_address = [named_requirement(each, opened.sources) for each in addresses]
-    return Request(
-        name=name,
-        keys={key: value for key, value in keys.items() if value},
-        command=(*script, *spec.command, *spec.args),
-        requires=(*environment.requires, *by_address),
-        constraints=environment.constraints,
-        extras=environment.declared,
-        cell=cells.pop(),
-        pythons=tuple(job.cell.python for job in opened.jobs) if has_python else (),
-        day={"release": None, "today": today()}[as_of]
-        if as_of.isalpha()
-        else date.fromisoformat(as_of),
-    )
+    repro = replace(job.repro, name=name, folder=folder, spec=spec.model_copy(update=keys))
+    named = (named_requirement(each, opened.sources) for each in (*old.unnamed, *old.direct))
+    environment = replace(old, requires=(*old.requires, *named), unnamed=(), direct=())
+    return Job(repro, job.cell, environment)
 
 
-def _write(passed: Passed, answer: Revival, folder: Path, out: Path, venv: Path | None) -> Revival:
+def _given_pythons(opened: OpenStudy) -> tuple[str, ...]:
+    matrix = opened.study.matrix
+    if any(axis.name == PYTHON and axis.is_from_flag for axis in matrix.axes):
+        return tuple(job.cell.python for job in opened.jobs)
+    for rule in (rule for rule in matrix.exclude if PYTHON in rule.values):
+        raise InputError(f"{rule.where}: name the Pythons that revive may try with --python.")
+    return ()
+
+
+def _start(evidence: Evidence, opened: OpenStudy, listener: Listener, budget: Budget) -> Search:
+    sources, evaluator = opened.sources, opened.evaluator
+    experiment = Experiment(evaluator, listener, budget, opened.parallel, opened.stop)
+    chooser = PythonChooser(sources, can_use_conda=opened.backend.capabilities.conda_packages)
+    installer = Installer(evidence, sources.index, evaluator, chooser, listener)
+    empty = sources.settings.cache / "empty"
+    empty.mkdir(exist_ok=True)
+    probes = NameProbes(evaluator, sources, listener, empty)
+    remedies = Remedies(evidence, sources, installer, probes.has_name)
+    return Search(evidence, installer, remedies, experiment)
+
+
+def _write(passed: Tried, answer: Revival, folder: Path, out: Path, venv: Path | None) -> Revival:
     """Write the study and the lock. Return the answer that says so."""
     job, lock = passed.prepared.job, passed.prepared.lock
     assert lock
-    public = without_secrets(passed.prepared.document, job)
+    public = without_secrets(job)
     redactor = redactor_for([job])
     files = {
         "study": os.path.relpath(write_study(folder, public.document, answer.changes, redactor)),

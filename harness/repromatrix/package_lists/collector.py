@@ -88,6 +88,7 @@ class Collector:
         self._conda_cuda: dict[str, str] = {}
         self._skipped: list[str] = []
         self._lines_taken: list[str] = []
+        self._if_unused: list[str] = []
 
     def is_listed(self, name: str, file: str) -> bool:
         """Tell whether this file, or one that was included, has named the package."""
@@ -162,6 +163,16 @@ class Collector:
         self.note(f"{place}: {quoted(text)} {why}, so it is left out.")
         if can_be_installed:
             self._if_not_installed.append(self._skipped[-1])
+
+    def skip_extra(self, name: str, place: SourceLine) -> None:
+        self.skip(name, "is an optional extra", place)
+        self.optional(name, is_extra=True)._if_unused += self._skipped[-1:]
+
+    def take_extra(self, name: str) -> None:
+        """Require an extra's packages, and no longer say that it is left out."""
+        if part := self.metadata.extras.get(canonicalize_name(name)):
+            self._skipped = [note for note in self._skipped if note not in part._if_unused]
+            self.merge(part)
 
     def add_source(
         self, text: str, location: str, place: SourceLine, folder: Path | None, *, is_index: bool

@@ -39,7 +39,7 @@ def read_poetry(file: TomlFile, folder: Path | None, collector: Collector) -> No
             name: given for name, given in dependencies.items() if canonicalize_name(name) in names
         }
         _add_table(file, table, folder, collector.optional(extra, is_extra=True))
-        collector.skip(extra, "is an optional extra", file.place_of_key(extra))
+        collector.skip_extra(extra, file.place_of_key(extra))
     groups = [
         (name, file.get(file.checked(group, dict, name), "dependencies", dict))
         for name, group in file.get(poetry, "group", dict).items()

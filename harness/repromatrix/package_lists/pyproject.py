@@ -105,7 +105,10 @@ def _read_optional_parts(file: TomlFile, folder: Path | None, collector: Collect
     ):
         for name, given in file.get(file.root, path, dict).items():
             place = file.place(f"{name} = [", name)
-            collector.skip(name, f"is an optional {kind}", place)
+            if kind == "extra":
+                collector.skip_extra(name, place)
+            else:
+                collector.skip(name, "is an optional group", place)
             part = collector.optional(name, is_extra=kind == "extra")
             with part.entry():
                 if isinstance(given, dict):

@@ -59,7 +59,9 @@ class Packaging:
     """This is false where only running the build would tell which dependencies apply."""
 
 
-def read_repository(folder: Path, near: Sequence[Path] = ()) -> Repository:
+def read_repository(
+    folder: Path, near: Sequence[Path] = (), extras: Sequence[str] = ()
+) -> Repository:
     """Read a repository. A list beside one of the `near` files, or above it, is required too."""
     reader = _Reader(Path(os.path.abspath(folder)))
     homes = _homes(reader.root, near)
@@ -68,7 +70,8 @@ def read_repository(folder: Path, near: Sequence[Path] = ()) -> Repository:
     reader.read_lock(locks)
     main = _read_required(reader, homes, lists)
     collector = reader.collector
-    _add_own_extras(collector)
+    for extra in dict.fromkeys(map(canonicalize_name, (*collector.own_extras, *extras))):
+        collector.take_extra(extra)
     python = _choose_python(reader, homes, main)
     collector.python = python
     reader.lock.python = python or reader.lock.python
@@ -256,12 +259,6 @@ def _read_home(reader: _Reader, home: Path, lists: list[ListFile]) -> list[ListF
             if (kind is Kind.REQUIREMENTS and reader.is_stale(file)) or reader.require(file.path):
                 break
     return chosen
-
-
-def _add_own_extras(collector: Collector) -> None:
-    for extra in dict.fromkeys(map(canonicalize_name, collector.own_extras)):
-        if part := collector.metadata.extras.get(extra):
-            collector.merge(part)
 
 
 def _choose_python(reader: _Reader, homes: list[Path], main: list[ListFile]) -> str | None:

@@ -98,9 +98,7 @@ def _read_call(call: SetupCall, name: str, folder: Path | None, collector: Colle
         # The old way to write a marker is after the extra's name, which may be empty.
         extra, _, marker = key.partition(":")
         if extra:
-            collector.skip(
-                extra, "is an optional extra", SourceLine(name, call.lines.get(key, call.line))
-            )
+            collector.skip_extra(extra, SourceLine(name, call.lines.get(key, call.line)))
         if extra or marker:
             add(value, collector.optional(extra, is_extra=True) if extra else collector, marker)
     add(arguments.get("tests_require"), collector.optional("test", is_extra=False))

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Protocol
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
@@ -81,6 +82,18 @@ class EnvironmentSpec:
     """A package list's addresses. One that cannot be used here is left out, as a departure."""
     optional_places: tuple[str, ...] = ()
     """The `indexes` and `find_links` that only a package list names, and which may be dead."""
+
+    @property
+    def names(self) -> list[str]:
+        """The canonical names of `requires`."""
+        return list(dict.fromkeys(map(name_of, self.requires)))
+
+    def range_of(self, package: str) -> SpecifierSet:
+        """Return all that is asked of a package's version, or just a pin that meets it all."""
+        texts = [x for x in (*self.requires, *self.constraints) if name_of(x) == package]
+        ranges = SpecifierSet(",".join(str(parse(text).specifier) for text in texts))
+        pins = (pin for pin in map(exact_version, texts) if pin and pin in ranges)
+        return next((SpecifierSet(f"=={pin}") for pin in pins), ranges)
 
     def broken_bounds(self, versions: Mapping[str, str], target: Target) -> list[str]:
         """Return the declared ranges that these versions, by canonical name, lie outside."""

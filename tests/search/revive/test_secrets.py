@@ -10,7 +10,7 @@ def public(folder, axes=None, **keys):
     cell = {"python": "3.11", **(axes or {})}
     document = {"matrix": {axis: [x] for axis, x in cell.items()}, "repros": {"r": keys}}
     (repro,) = build_study(document, folder, lambda *_: "").repros
-    return without_secrets(document, Job(repro, Cell(cell), repro.environment))
+    return without_secrets(Job(repro, Cell(cell), repro.environment))
 
 
 @pytest.mark.parametrize(

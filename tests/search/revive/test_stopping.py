@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+from repromatrix.listener import Listener
+
 
 @pytest.fixture
 def releases(index):
@@ -72,3 +74,17 @@ def test_the_budget_of_time_stops_an_attempt_that_is_under_way(repo):
     started = time.monotonic()
     assert "raise --budget" in repo.revive(budget="2s").left_to_do
     assert time.monotonic() - started < 50
+
+
+def test_ctrl_c_after_a_pass_still_writes_it(repo, index, user):
+    class Impatient(Listener):
+        def say(self, text):
+            if "whether this is needed" in text:
+                raise KeyboardInterrupt
+
+    index.add_history("lib", ["old = 1", ""])
+    repo.commit("import lib; lib.old", ["lib"])
+    answer = repo.revive(listener=Impatient(), venv="env")
+    assert (answer.revived, answer.exit_code, list(answer.files)) == (True, 130, ["study", "lock"])
+    assert "may be needless" in answer.notes[0]
+    assert user.one().packages == {"lib": "1.0"}

@@ -1,11 +1,11 @@
-"""What `revive` found, as a document, as text for the terminal, and as Markdown."""
+"""What `revive` found, as a document and as text for the terminal."""
 
 from datetime import date
 
 from pydantic import Field
 
 from repromatrix.results import Failure, Record
-from repromatrix.search.core.answer import TrialRecord
+from repromatrix.search.core.answer import Answer, TrialRecord
 from repromatrix.text import counted, one_line
 
 
@@ -14,10 +14,8 @@ class Departure(Record):
     because: str
 
 
-class Revival(Record):
-    format: int = 1
+class Revival(Answer):
     revived: bool = False
-    summary: str = ""
     python: str | None = None
     """With `as_of`, `packages` and `changes`: of the pass, or else of the furthest point."""
     as_of: date | None = None
@@ -35,24 +33,28 @@ class Revival(Record):
     """With `--newest`: what keeps it from going further."""
     used: list[str] = Field(default_factory=list)
     """What was read of the repository."""
-    notes: list[str] = Field(default_factory=list)
     tried: list[TrialRecord] = Field(default_factory=list)
     files: dict[str, str] = Field(default_factory=dict)
     """The paths of the `study`, the `lock` and the `venv`, where they were written."""
     to_run: str = Field(default="", exclude=True)
     """The shell's line that runs the program. It holds this machine's paths."""
 
+    @property
+    def is_success(self) -> bool:
+        return self.revived
 
-def as_text(answer: Revival) -> str:
-    sections = {
-        "Changes from what is declared": [f"{x.change}: {x.because}" for x in answer.changes],
-        "Guessed names, to check": answer.guesses,
-        "What blocks newer versions": answer.blockers,
-        "Notes": answer.notes,
-        "Left to do": [answer.left_to_do] if answer.left_to_do else [],
-        "Written": [f"{path} (the {kind})" for kind, path in answer.files.items()],
-    }
-    lines = [f"{answer.summary} ({counted(answer.attempts, 'attempt')})"]
-    for title, items in sections.items():
-        lines += ["", f"{title}:", *(f"  {one_line(x, 400)}" for x in items)] if items else []
-    return "\n".join(lines)
+    def as_text(self) -> str:
+        sections = {
+            "Changes from what is declared": [f"{x.change}: {x.because}" for x in self.changes],
+            "Guessed names, to check": self.guesses,
+            "What blocks newer versions": self.blockers,
+            "Notes": self.notes,
+            "Left to do": [self.left_to_do] if self.left_to_do else [],
+            "Written": [f"{path} (the {kind})" for kind, path in self.files.items()],
+        }
+        lines = [f"{self.summary} ({counted(self.attempts, 'attempt')})"]
+        for title, items in sections.items():
+            lines += ["", f"{title}:", *(f"  {one_line(x, 400)}" for x in items)] if items else []
+        if "venv" in self.files:
+            lines += ["", "To run it:", f"  {self.to_run}"]
+        return "\n".join(lines)

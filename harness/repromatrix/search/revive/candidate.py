@@ -1,24 +1,32 @@
 """An environment to try: what is declared, a date, a Python, and the changes made to it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import Enum, IntEnum, auto
-from typing import Any
+from itertools import chain
 
 from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 
 from repromatrix.frameworks import FRAMEWORKS, leader_of
 from repromatrix.resolve.environment import (
+    EnvironmentSpec,
     applying_to,
     exact_version,
     name_of,
     parse,
     with_version,
 )
+from repromatrix.resolve.index import Index, Release
 from repromatrix.resolve.target import Target, platform_for
+from repromatrix.search.core.releases import within
 from repromatrix.search.revive.evidence import Evidence
 from repromatrix.study.axes import CPU, CUDA, PYTHON
+from repromatrix.study.cells import Cell
+from repromatrix.study.job import Job
+from repromatrix.study.written import as_written
+from repromatrix.text import counted
 
 
 class Action(Enum):
@@ -82,7 +90,8 @@ class Candidate:
     changes: tuple[Change, ...] = ()
 
     def __str__(self) -> str:
-        return f"Python {self.python} as of {self.day}"
+        start = f"Python {self.python} as of {self.day}"
+        return f"{start}, {counted(len(self.changes), 'change')}" if self.changes else start
 
     @property
     def target(self) -> Target:
@@ -115,31 +124,18 @@ class Candidate:
         """Return the range that failures have shown a package must lie in."""
         return SpecifierSet(",".join(x.value for x in self.of(Action.BOUND, package)))
 
-
-@dataclass(frozen=True)
-class Lists:
-    requires: tuple[str, ...]
-    constraints: tuple[str, ...]
-
-    @property
-    def names(self) -> list[str]:
-        return list(dict.fromkeys(map(name_of, self.requires)))
-
-    def range_of(self, package: str) -> SpecifierSet:
-        """Return all that is asked of a package's version, or just a pin that meets it all."""
-        texts = [x for x in (*self.requires, *self.constraints) if name_of(x) == package]
-        ranges = SpecifierSet(",".join(str(parse(text).specifier) for text in texts))
-        pins = (pin for pin in map(exact_version, texts) if pin and pin in ranges)
-        return next((SpecifierSet(f"=={pin}") for pin in pins), ranges)
+    def releases_of(self, package: str, index: Index) -> list[Release]:
+        """Return the ordinary releases in that range."""
+        return [x for x in within(index.releases(package), self.bounds_on(package)) if x.ordinary]
 
 
-def declared_lists(evidence: Evidence, candidate: Candidate) -> Lists:
+def declared(evidence: Evidence, candidate: Candidate) -> EnvironmentSpec:
     """Return what the repository declares, as far as the changes have left it."""
     added = (x.subject + x.value for x in candidate.of(Action.ADD))
     gone = {x.subject for x in (*candidate.of(Action.DROP), *candidate.of(Action.EXCLUDE))}
-    gone |= set(evidence.request.keys.get("excludes", ()))
+    gone |= set(map(canonicalize_name, evidence.given.environment.excludes))
     pins = {x.subject: x.value for x in candidate.of(Action.REPIN)}
-    pins |= dict.fromkeys(evidence.request.held, "")
+    pins |= dict.fromkeys(evidence.held, "")
 
     def applied(texts: Iterable[str]) -> Iterable[str]:
         for text in applying_to(candidate.target, texts) if candidate.python else texts:
@@ -153,78 +149,75 @@ def declared_lists(evidence: Evidence, candidate: Candidate) -> Lists:
                 yield text
             else:
                 lifted = _floors(requirement.specifier) if candidate.of(Action.UNPIN) else ranges
-                marker = f"; {requirement.marker}" * bool(
-                    requirement.marker and not candidate.python
-                )
+                is_open = requirement.marker and not candidate.python
+                marker = f"; {requirement.marker}" if is_open else ""
                 yield with_version(text, None) + lifted + marker
 
-    requires = tuple(dict.fromkeys(applied((*evidence.requires, *added))))
+    requires = _once(applied((*evidence.requires, *added)))
     others = (name + pin for name, pin in pins.items() if name not in map(name_of, requires))
     constraints = (x for x in (*applied(evidence.constraints), *others) if parse(x).specifier)
-    return Lists(requires, tuple(x for x in dict.fromkeys(constraints) if x not in requires))
+    return EnvironmentSpec(requires, _once(x for x in constraints if x not in requires))
 
 
-def all_lists(evidence: Evidence, candidate: Candidate) -> Lists:
-    """Add the user's own requirements, and the ranges that failures have shown."""
-    declared, request = declared_lists(evidence, candidate), evidence.request
-    bounds = (x.subject + x.value for x in candidate.of(Action.BOUND))
-    return Lists(
-        tuple(dict.fromkeys((*declared.requires, *request.requires))),
-        tuple(dict.fromkeys((*declared.constraints, *request.constraints, *bounds))),
+def environment_of(evidence: Evidence, candidate: Candidate) -> EnvironmentSpec:
+    """Add to the user's own environment what is declared, and what failures have shown."""
+    given, own = evidence.given.environment, declared(evidence, candidate)
+    requires = _once(own.requires, given.requires)
+    bounds = [x.subject + x.value for x in candidate.of(Action.BOUND)]
+    # Another package may ask the index for a name that is the repository's own.
+    private = sorted(evidence.private - {name_of(x) for x in requires if parse(x).url})
+    excluded = (x.subject for x in candidate.of(Action.EXCLUDE))
+    guessed = (x.subject for x in candidate.changes if x.wheels_only)
+    is_declared = not candidate.python or candidate.target.meets(evidence.requires_python)
+    return replace(
+        given,
+        requires=requires,
+        constraints=_once(own.constraints, given.constraints, bounds),
+        excludes=_once(given.excludes, excluded, private),
+        wheels_only=_once(given.wheels_only, guessed),
+        indexes=_once(given.indexes, evidence.indexes),
+        find_links=_once(given.find_links, evidence.find_links),
+        extras=(),  # their packages are among those declared
+        as_of=str(candidate.day),
+        # Bounds that were only found here must not keep a later bisection from crossing them.
+        try_unsupported=bool(bounds) or not is_declared,
     )
 
 
-def study_document(
-    evidence: Evidence, candidate: Candidate, frameworks: dict[str, str] | None
-) -> dict[str, Any]:
-    """Return the study that a candidate is. What is tried is just what is written in the end.
+def job_of(evidence: Evidence, candidate: Candidate, frameworks: Mapping[str, str] | None) -> Job:
+    """Return the user's job in a candidate's environment, just as its study would give it.
 
-    `frameworks` are the versions for the axes. With None, the study leaves out the frameworks'
+    `frameworks` are the versions for the axes. With None, the job leaves out the frameworks'
     runtimes, so that its lock shows which versions the requirements lead to.
     """
-    request, lists = evidence.request, all_lists(evidence, candidate)
+    given, environment = evidence.given, environment_of(evidence, candidate)
     runtimes = [x.runtime for x in FRAMEWORKS.values() if x.runtime]
 
     def is_kept(text: str) -> bool:
         # A framework's stack finds its runtime, unless one release of that is asked for.
         return name_of(text) not in runtimes or bool(frameworks and exact_version(text))
 
-    def portable(text: str) -> str:
-        return text.replace(f" @ {home}", " @ ./") if " @ " in text else text.replace(home, "./")
-
-    home = f"{evidence.folder.as_uri()}/"
+    free = (x for x in environment.constraints if name_of(x) not in (frameworks or ()))
+    environment = replace(
+        environment,
+        requires=tuple(filter(is_kept, environment.requires)),
+        constraints=tuple(filter(is_kept, free)),
+    )
+    cell = Cell({**(frameworks or {}), **given.cell, PYTHON: candidate.target.python})
+    if frameworks is None:
+        cell |= {CUDA: CPU}
+        environment = replace(environment, excludes=_once(environment.excludes, runtimes))
     is_installed = evidence.repository.is_package and not candidate.of(Action.NO_INSTALL)
-    excluded = [x.subject for x in candidate.of(Action.EXCLUDE)] + runtimes * (frameworks is None)
-    # Another package may ask the index for a name that is the repository's own.
-    excluded += sorted(evidence.private - {name_of(x) for x in lists.requires if parse(x).url})
-    variables = {x.subject: x.value for x in candidate.of(Action.VARIABLE)}
     keys = {
-        "project": ".",
         "install": "alone" if is_installed else "none",
-        **request.keys,
-        "env": variables | request.keys.get("env", {}),
-        "requires": [portable(x) for x in lists.requires if is_kept(x)],
-        **{
-            key: list(map(portable, (*request.keys.get(key, ()), *places)))
-            for key, places in evidence.places.items()
-        },
-        "constraints": [
-            x for x in lists.constraints if is_kept(x) and name_of(x) not in (frameworks or ())
-        ],
-        "excludes": list(dict.fromkeys((*request.keys.get("excludes", ()), *excluded))),
-        "wheels_only": [x.subject for x in candidate.changes if x.wheels_only],
+        "env": {x.subject: x.value for x in candidate.of(Action.VARIABLE)} | given.repro.spec.env,
     }
-    # Bounds that were only found here must not keep a later bisection from crossing them.
-    is_declared = candidate.target.meets(evidence.repository.required.requires_python)
-    keys["try_unsupported"] = bool(candidate.of(Action.BOUND)) or not is_declared
-    axes = {PYTHON: candidate.python, **(frameworks or {}), **(request.cell or {})}
-    if frameworks is None or axes.get(CUDA) == CPU:
-        axes.pop(CUDA, None)
-    return {
-        "as_of": str(candidate.day),
-        "matrix": {axis: [value] for axis, value in axes.items()},
-        "repros": {request.name: {key: value for key, value in keys.items() if value}},
-    }
+    repro = replace(given.repro, spec=given.repro.spec.model_copy(update=keys))
+    return as_written(Job(repro, cell, environment))
+
+
+def _once(*lists: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(chain(*lists)))
 
 
 def _floors(ranges: SpecifierSet) -> str:

@@ -10,7 +10,7 @@ from repromatrix.diagnosis.distributions import holder_among
 from repromatrix.problems import NeedsGpu
 from repromatrix.results import Outcome
 from repromatrix.search.revive.evidence import Evidence
-from repromatrix.search.revive.remedies import Failed
+from repromatrix.search.revive.tried import Tried
 from repromatrix.text import listed, plain
 
 _NO_GPU = re.compile(
@@ -38,7 +38,7 @@ _NOT_FROM_THE_INDEX = (
 _NOISE = re.compile(r"warn|error|^\s|^[IWE]\d{4}|^--- cell", re.IGNORECASE)
 
 
-def what_is_left(failed: Failed, evidence: Evidence) -> str | None:
+def what_is_left(failed: Tried, evidence: Evidence) -> str | None:
     """Return what the user must do, if the failure is not one of versions."""
     result = failed.result
     if result.outcome is Outcome.TIMEOUT:
@@ -56,7 +56,7 @@ def what_is_left(failed: Failed, evidence: Evidence) -> str | None:
     if failed.missing:
         return None
     if _NO_NETWORK.search(f"{kind} {message}"):
-        if evidence.request.keys.get("network"):
+        if evidence.given.repro.spec.network:
             return "It cannot download what it needs. Check the address, or fetch that by hand."
         return "It downloads something. Fetch that by hand, or rerun with --network."
     if (kind == "FileNotFoundError" or _NO_FILE.search(message)) and not re.search(
@@ -76,7 +76,7 @@ def what_is_left(failed: Failed, evidence: Evidence) -> str | None:
     return None
 
 
-def own_bug(failed: Failed) -> str:
+def own_bug(failed: Tried) -> str:
     frame = failed.result.error and failed.result.error.frame
     place = f" at {frame}" if frame else ""
     return f"This looks like the program's own bug{place}, which no version mends. Mend it there."
@@ -97,15 +97,17 @@ def no_distribution(module: str, evidence: Evidence) -> str:
 
 
 def _after_missing_file(message: str, evidence: Evidence) -> str:
-    scripts = (Path(word) for word in evidence.request.command if word.endswith((".py", ".ipynb")))
+    spec = evidence.given.repro.spec
+    words = (spec.script or "", *spec.command, *spec.args)
+    scripts = (Path(word) for word in words if word.endswith((".py", ".ipynb")))
     for script, wanted in product(scripts, re.findall(r"'([^'/][^']*)'", message)):
         if script.parent.name and os.path.exists(evidence.folder / script.parent / wanted):
             return f"It looks for {wanted} beside its script. Rerun from {script.parent}."
     return "It needs a file that is not there, such as a data set. Put that in place, and rerun."
 
 
-def _after_timeout(failed: Failed, evidence: Evidence) -> str:
-    awaited = evidence.request.keys.get("pass_after")
+def _after_timeout(failed: Tried, evidence: Evidence) -> str:
+    awaited = evidence.given.repro.spec.pass_after
     if isinstance(awaited, str):
         return f"It had not printed {awaited!r} by then. Check that text, or raise --timeout."
     lines = [x for x in plain(failed.log).splitlines() if x.strip() and not _NOISE.search(x)]

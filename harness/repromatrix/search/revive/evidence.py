@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
 
+from repromatrix.diagnosis.distributions import holder_among
 from repromatrix.errors import HostError, InstallError, UnavailableError
 from repromatrix.inputs.git import Git
 from repromatrix.package_lists import addresses
@@ -22,6 +22,7 @@ from repromatrix.resolve.environment import name_of, parse
 from repromatrix.resolve.sources import Sources
 from repromatrix.search.revive.imports import Imports, OwnModules
 from repromatrix.settings import split_place
+from repromatrix.study.job import Job
 from repromatrix.study.schema import is_name
 
 _CODE = (".py", ".ipynb", ".pyx")
@@ -29,34 +30,11 @@ _DATED = (*_CODE, "requirements*.txt", ".toml", ".lock", ".cfg", "environment*.y
 
 
 @dataclass(frozen=True)
-class Request:
-    """What the user asked for. The search departs from none of it."""
-
-    name: str
-    keys: Mapping[str, Any]
-    """The repro's keys in a study: its program, limits and variables."""
-    command: tuple[str, ...]
-    """The program's words, with its script first if it is one."""
-    requires: tuple[str, ...] = ()
-    constraints: tuple[str, ...] = ()
-    extras: tuple[str, ...] = ()
-    """The requirements of the project's extras that were named."""
-    cell: Mapping[str, str] | None = None
-    """The values of every axis but Python."""
-    pythons: tuple[str, ...] = ()
-    day: date | None = None
-
-    @property
-    def held(self) -> set[str]:
-        """The packages whose versions the user chose."""
-        bounded = (x for x in (*self.requires, *self.constraints) if x != name_of(x))
-        return {*map(name_of, bounded), *(self.cell or ())}
-
-
-@dataclass(frozen=True)
 class Evidence:
-    folder: Path
-    request: Request
+    given: Job
+    """The program with the user's flags, in the repository. The search departs from none of it."""
+    pythons: tuple[str, ...]
+    """The Pythons that the user allows. If they named none, any will do."""
     repository: Repository
     modules: OwnModules
     imports: Imports
@@ -70,14 +48,34 @@ class Evidence:
     """Why each of the others cannot, by its name or address."""
     private: frozenset[str]
     """The packages that it takes from an address or a folder. The index's are somebody else's."""
-    places: Mapping[str, list[str]]
-    """The `indexes` and `find_links` that it names, and that this host may ask."""
+    indexes: tuple[str, ...]
+    """With `find_links`: those that it names, and that this host may ask."""
+    find_links: tuple[str, ...]
     used: tuple[str, ...]
     """Where all this comes from, as sentences."""
 
     @property
+    def folder(self) -> Path:
+        return self.given.repro.folder
+
+    @property
+    def given_day(self) -> date | None:
+        as_of = self.given.environment.as_of
+        if as_of == "release":
+            return None
+        return today() if as_of == "today" else date.fromisoformat(as_of)
+
+    @property
+    def held(self) -> set[str]:
+        """The packages whose versions the user chose."""
+        spec = self.given.environment
+        bounded = (x for x in (*spec.requires, *spec.constraints) if x != name_of(x))
+        return {*map(name_of, bounded), *self.given.cell.packages}
+
+    @property
     def requires(self) -> tuple[str, ...]:
-        declared = (*self.repository.required.requirements, *self.request.extras, *self.direct)
+        extras = self.given.environment.declared
+        declared = (*self.repository.required.requirements, *extras, *self.direct)
         return tuple(x for x in declared if name_of(x) != self.repository.name)
 
     @property
@@ -89,7 +87,7 @@ class Evidence:
     @property
     def fixed(self) -> set[str]:
         """The packages for which the search may choose no release from the index."""
-        return self.request.held | self.not_from_index
+        return self.held | self.not_from_index
 
     @property
     def not_from_index(self) -> set[str]:
@@ -99,7 +97,16 @@ class Evidence:
 
     @property
     def python(self) -> str | None:
-        return self.repository.python or self.repository.required.python
+        repository = self.repository
+        return self.given.repro.named_python or repository.python or repository.required.python
+
+    @property
+    def requires_python(self) -> str | None:
+        ranges = (self.given.environment.requires_python, self.repository.required.requires_python)
+        return ",".join(dict.fromkeys(filter(None, ranges))) or None
+
+    def is_imported(self, package: str) -> bool:
+        return any(holder_among(module, [package]) for module in self.imports.certain)
 
     @property
     def package_root(self) -> str:
@@ -112,20 +119,21 @@ def today() -> date:
 
 
 def gather(
-    folder: Path,
-    request: Request,
+    given: Job,
+    pythons: tuple[str, ...],
     list_folder: Callable[[Path], Sequence[str]],
     git: Git,
     sources: Sources,
 ) -> Evidence:
+    folder, spec = given.repro.folder, given.repro.spec
     # Many scripts must be run from their own folder, deep inside the repository.
     is_project = any((folder / name).is_file() for name in ("pyproject.toml", "setup.py"))
     root = folder if is_project else git.root_tracking(folder) or folder
     files = list_folder(root)
     modules = OwnModules(root, files, os.path.relpath(folder, root))
-    programs = modules.program_files(request.command)
+    programs = modules.program_files([*filter(None, [spec.script]), *spec.command, *spec.args])
     near = [root / name for name in programs] or [folder / "__main__.py"]
-    repository = read_repository(root, near)
+    repository = read_repository(root, near, spec.extras)
     repository = replace(repository, is_package=repository.is_package and root == folder)
     changed = git.last_change(root, [f"*{ending}" for ending in _DATED])
     program_changed = git.last_change(root, programs) if changed and programs else None
@@ -139,11 +147,10 @@ def gather(
     why = "the repository takes it from a folder or an address that cannot be used here"
     left_out = dict.fromkeys(sorted(filter(None, lost)), why) | left_out
     private = {*map(name_of, direct), *filter(is_name, left_out)}
-    private -= {*map(name_of, request.requires), *(request.cell or ())}
-    skipped = (x for x in required.skipped if x not in required.if_not_installed)
+    private -= {*given.environment.names, *given.cell.packages}
     return Evidence(
-        folder=folder,
-        request=request,
+        given=given,
+        pythons=pythons,
         repository=repository,
         modules=modules,
         imports=modules.imports(programs),
@@ -152,11 +159,9 @@ def gather(
         direct=direct,
         left_out=left_out,
         private=frozenset(private),
-        places={
-            key: [x for x in getattr(required, key) if _is_open(x, sources)]
-            for key in ("indexes", "find_links")
-        },
-        used=(*repository.used, *skipped, f"{how} on {day}."),
+        indexes=tuple(x for x in required.indexes if _is_open(x, sources)),
+        find_links=tuple(x for x in required.find_links if _is_open(x, sources)),
+        used=(*repository.used, *required.notes_if_installed, f"{how} on {day}."),
     )
 
 

@@ -1,53 +1,44 @@
 """From an environment that works, go on to the latest date that does, and name what blocks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 
-from repromatrix.listener import Listener
 from repromatrix.results import Outcome, Result
 from repromatrix.runner.evaluation import Unresolved
 from repromatrix.search.core.algorithms import Status, find_boundary
-from repromatrix.search.revive.attempts import CandidateRuns
-from repromatrix.search.revive.candidate import Action, Change, Scope, declared_lists
-from repromatrix.search.revive.evidence import Evidence, today
-from repromatrix.search.revive.installing import Installer
-from repromatrix.search.revive.search import Passed
+from repromatrix.search.revive.candidate import Action, Change, Scope, declared
+from repromatrix.search.revive.evidence import today
+from repromatrix.search.revive.search import Search
+from repromatrix.search.revive.tried import Tried
 from repromatrix.text import listed, one_line
 
 _STRIDE = timedelta(days=7)
 
 
-def go_to_newest(
-    start: Passed,
-    evidence: Evidence,
-    installer: Installer,
-    attempts: CandidateRuns,
-    listener: Listener,
-    keep: Callable[[Passed], None],
-) -> list[str]:
-    """Hand each later pass to `keep`. Return what blocks the next, as sentences."""
-    first = start.prepared.candidate
+def go_to_newest(search: Search, start: Tried) -> list[str]:
+    """Make each later pass the search's own. Return what blocks the next, as sentences."""
+    evidence, installer, first = search.evidence, search.installer, start.candidate
     lifted = first.changed(Change(Action.UNPIN, "", "", "--newest asks for it", Scope.ALWAYS, True))
-    has_pins = declared_lists(evidence, lifted) != declared_lists(evidence, first)
+    has_pins = declared(evidence, lifted) != declared(evidence, first)
     base = lifted if has_pins else first
     weeks = (today() - first.day) // _STRIDE
     days = [first.day, *(today() - _STRIDE * n for n in reversed(range(max(weeks, has_pins))))]
-    results = {0: start.evaluation.result}
+    results = {0: start.result}
 
     def status(at: int) -> Status:
         prepared = installer.prepare(base.on_day(days[at]))
         if prepared and isinstance(prepared.resolution, Unresolved):
-            relaxed = next(installer.relaxed(prepared, prepared.resolution.problem), None)
+            relaxed = next(
+                search.remedies.relaxations.of(prepared, prepared.resolution.problem), None
+            )
             prepared = installer.prepare(relaxed) if relaxed else prepared
         if prepared is None:
             return Status.SKIP
-        done = attempts.run(prepared)
-        results[at] = result = done.result
-        why = "" if result.outcome is Outcome.PASS else f", {one_line(result.reason, 120)}"
-        listener.say(f"{prepared.candidate}: {result.outcome}{why}")
-        if result.outcome is not Outcome.PASS:
+        tried = search.run(prepared)
+        results[at] = tried.result
+        if tried.result.outcome is not Outcome.PASS:
             return Status.BAD
-        keep(Passed(prepared, done))
+        search.passed = tried
         return Status.GOOD
 
     def statuses(chosen: Sequence[int]) -> list[Status]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
@@ -10,20 +10,20 @@ from packaging.version import Version
 
 from repromatrix.diagnosis import distributions
 from repromatrix.diagnosis.catalogue import Fix, built_in_entries
-from repromatrix.diagnosis.missing_names import MissingName, installed_modules_in, missing_name
+from repromatrix.diagnosis.missing_names import MissingName, installed_modules_in
 from repromatrix.frameworks import leader_of
 from repromatrix.resolve.environment import name_of, parse
 from repromatrix.resolve.sources import Sources
-from repromatrix.results import Result
 from repromatrix.runner.plan import SETTLING_TIME
 from repromatrix.search.core.releases import has_wheel
 from repromatrix.search.names.guesses import guess
 from repromatrix.search.names.search import nearest_with_name
-from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope, all_lists
+from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope, environment_of
 from repromatrix.search.revive.evidence import Evidence, today, usable_addresses
-from repromatrix.search.revive.installing import Installer, Prepared
+from repromatrix.search.revive.installing import Installer
+from repromatrix.search.revive.relaxing import Relaxations
 from repromatrix.search.revive.skipped import tests_run, wanted_modules
-from repromatrix.text import one_line
+from repromatrix.search.revive.tried import Tried
 
 Probe = Callable[[MissingName, str, str | None, Version | None], bool | None]
 """Tells whether a name is there: on a Python, or in a package's release near that Python."""
@@ -31,34 +31,6 @@ Probe = Callable[[MissingName, str, str | None, Version | None], bool | None]
 # Code is mostly older than its last commit, and now and then ahead of its dependencies' releases.
 _DAYS_AWAY = (-365, -1095, -180, 365, -730, 180, 1095)
 _NO_COMMAND = re.compile(r"([\w.-]+): (?:command )?not found")
-
-
-@dataclass(frozen=True)
-class Failed:
-    """A candidate that did not pass."""
-
-    prepared: Prepared
-    result: Result
-    log: str
-
-    @property
-    def candidate(self) -> Candidate:
-        return self.prepared.candidate
-
-    @property
-    def because(self) -> str:
-        return one_line(self.result.reason, 200)
-
-    @property
-    def missing(self) -> MissingName | None:
-        return missing_name(self.result.error, self.log) if self.result.error else None
-
-    def is_in_own_code(self, evidence: Evidence) -> bool:
-        """Tell whether no library's code was under way, but for one refusing a name."""
-        wanted = self.missing.top_level if self.missing else None
-        libraries = (x.partition(".")[0] for x in installed_modules_in(self.log))
-        runners = ("IPython", "_pytest", "pluggy", "absl", "click", "fire", "hydra")
-        return all(x == wanted or x in runners or evidence.modules.homes(x) for x in libraries)
 
 
 class Remedies:
@@ -69,21 +41,22 @@ class Remedies:
         self._sources = sources
         self._installer = installer
         self._probe = probe
+        self.relaxations = Relaxations(evidence, sources.index, installer)
 
     def starts(self) -> Iterator[Candidate]:
         """Yield what is declared, then and now. Where nothing is, the imports stand in for it."""
-        evidence, request = self._evidence, self._evidence.request
-        added = [] if evidence.requires else self._undeclared(set(map(name_of, request.requires)))
-        for day in [request.day] if request.day else [evidence.day, today()]:
+        evidence = self._evidence
+        added = [] if evidence.requires else self._undeclared(set(evidence.given.environment.names))
+        for day in [evidence.given_day] if evidence.given_day else [evidence.day, today()]:
             yield Candidate(day).changed(*added)
 
-    def known(self, failed: Failed) -> Iterator[Candidate]:
+    def known(self, failed: Tried) -> Iterator[Candidate]:
         """Yield the changes that the failure itself points to."""
         fixes = {entry.id: entry.fixes for entry in built_in_entries()}
         for finding in (x for x in failed.result.diagnosis if not x.harmless):
             yield from filter(None, (self._fixed(failed, x) for x in fixes.get(finding.id, ())))
         if problem := failed.result.problem:
-            yield from self._installer.relaxed(failed.prepared, problem)
+            yield from self.relaxations.of(failed.prepared, problem)
         elif failed.result.skips and not tests_run(failed.result):
             for modules in wanted_modules(failed.result, self._evidence):
                 yield from self.for_skipped(failed.candidate, modules)
@@ -108,28 +81,28 @@ class Remedies:
         if changes:
             yield candidate.changed(*changes)
 
-    def blind(self, failed: Failed) -> Iterator[Candidate]:
+    def blind(self, failed: Tried) -> Iterator[Candidate]:
         """Yield other dates and Pythons, for a failure that points nowhere."""
         evidence, candidate = self._evidence, failed.candidate
-        if evidence.request.day is None:
+        if evidence.given_day is None:
             days = [evidence.day + timedelta(days=away) for away in _DAYS_AWAY]
             if evidence.program_day and (evidence.day - evidence.program_day).days > 60:
                 days.insert(0, evidence.program_day)
             yield from (candidate.on_day(day) for day in days if day < today())
-        for python in self._installer.pythons(candidate.on_another_python())[:3]:
+        for python in self._installer.pythons.of(candidate)[:3]:
             yield replace(candidate.on_another_python(), python=python)
         unpinned = Change(Action.UNPIN, because=failed.because, scope=Scope.ALWAYS)
         yield candidate.on_another_python().changed(unpinned)
 
-    def _scope(self, failed: Failed) -> Scope:
+    def _scope(self, failed: Tried) -> Scope:
         """What the repository's own code wants, it wants at any date."""
         return Scope.ALWAYS if failed.is_in_own_code(self._evidence) else Scope.DATE
 
-    def _fixed(self, failed: Failed, fix: Fix) -> Candidate | None:
+    def _fixed(self, failed: Tried, fix: Fix) -> Candidate | None:
         """Apply a remedy of the catalogue, unless it holds already."""
         candidate, because, has = failed.candidate, failed.because, failed.result.packages
-        scope, required = self._scope(failed), all_lists(self._evidence, candidate).names
-        if not set(fix.drop) <= set(required) - self._evidence.request.held:
+        scope, required = self._scope(failed), environment_of(self._evidence, candidate).names
+        if not set(fix.drop) <= set(required) - self._evidence.held:
             return None
         changes = [Change(Action.DROP, name, "", because, scope) for name in fix.drop]
         changes += [
@@ -146,16 +119,16 @@ class Remedies:
                 moved = self._installer.moved(moved, name, str(ranges), because, scope)
         return None if moved == candidate else moved
 
-    def _in_the_librarys_time(self, failed: Failed) -> Iterator[Candidate]:
+    def _in_the_librarys_time(self, failed: Tried) -> Iterator[Candidate]:
         """Move the date up to a failing library that is later, and so ahead of its dependencies."""
         has, candidate = failed.result.packages, failed.candidate
         holders = {distributions.holder_among(x, has) for x in installed_modules_in(failed.log)}
         listed = (self._sources.index.releases(x).get(Version(has[x])) for x in holders if x)
         latest = max((x.date.date() for x in listed if x and x.date), default=candidate.day)
-        if latest > candidate.day and self._evidence.request.day is None:
+        if latest > candidate.day and self._evidence.given_day is None:
             yield replace(candidate, day=min(latest + SETTLING_TIME, today()))
 
-    def _with_name(self, failed: Failed, missing: MissingName) -> Iterator[Candidate]:
+    def _with_name(self, failed: Tried, missing: MissingName) -> Iterator[Candidate]:
         homes = self._evidence.modules.homes(missing.top_level)
         holder = distributions.holder_among(missing.dotted, failed.result.packages)
         is_at_top = self._evidence.modules.is_at_top(missing.top_level)
@@ -170,7 +143,7 @@ class Remedies:
         if not is_at_top:
             yield from self._on_path(failed, homes)
 
-    def _on_path(self, failed: Failed, homes: list[str]) -> Iterator[Candidate]:
+    def _on_path(self, failed: Tried, homes: list[str]) -> Iterator[Candidate]:
         given = failed.candidate.of(Action.VARIABLE, "PYTHONPATH")
         paths = given[0].value.split(":") if given else []
         for home in [home for home in homes if home not in paths][:2]:
@@ -178,10 +151,10 @@ class Remedies:
             change = Change(Action.VARIABLE, "PYTHONPATH", value, failed.because, Scope.ALWAYS)
             yield failed.candidate.changed(change)
 
-    def _other_python(self, failed: Failed, missing: MissingName) -> Iterator[Candidate]:
+    def _other_python(self, failed: Tried, missing: MissingName) -> Iterator[Candidate]:
         candidate = failed.candidate
         now = Version(candidate.target.minor)
-        others = set(map(Version, self._installer.pythons(candidate.on_another_python()))) - {now}
+        others = set(map(Version, self._installer.pythons.of(candidate))) - {now}
         for python in sorted(others, key=lambda x: (x > now, abs(x.minor - now.minor))):
             if self._probe(missing, str(python), None, None):
                 bound = f"<{python.major}.{python.minor + 1}" if python < now else f">={python}"
@@ -190,7 +163,7 @@ class Remedies:
                 return
 
     def _other_release(
-        self, failed: Failed, missing: MissingName, holder: str
+        self, failed: Tried, missing: MissingName, holder: str
     ) -> Iterator[Candidate]:
         # A companion cannot move alone.
         package = leader_of(holder) if leader_of(holder) in failed.result.packages else holder
@@ -216,7 +189,7 @@ class Remedies:
         if moved := self._installer.moved(candidate, package, bound, because, scope):
             yield moved
             # The other packages may have to go back to that release's time as well.
-            if (released := known[having].date) and self._evidence.request.day is None:
+            if (released := known[having].date) and self._evidence.given_day is None:
                 day = min(released.date() + SETTLING_TIME, today())
                 then = self._installer.moved(
                     replace(candidate.on_day(day), python=candidate.python),
@@ -225,7 +198,7 @@ class Remedies:
                 yield from [replace(then, python=None)] if then else []
 
     def _added(
-        self, failed: Failed, missing: MissingName, *, may_guess: bool
+        self, failed: Tried, missing: MissingName, *, may_guess: bool
     ) -> Iterator[Candidate]:
         """Add the module's distribution, and the known ones of the program's other imports."""
         evidence, candidate, scope = self._evidence, failed.candidate, self._scope(failed)
@@ -247,7 +220,7 @@ class Remedies:
         evidence = self._evidence
         # Nothing tells which modules a package that cannot be had would have held.
         dropped = {x.subject for x in candidate.of(Action.DROP)}
-        given = set(map(name_of, evidence.request.requires))
+        given = set(evidence.given.environment.names)
         lost = (evidence.left_out.keys() | (evidence.private & dropped)) - given
         if lost or self._is_private(module):
             return
@@ -292,7 +265,7 @@ class Remedies:
         guess = how and f"{name} for `import {top_level}`: {how}"
         return Change(Action.ADD, name, ranges, because, scope, is_own, guess)
 
-    def _for_other_errors(self, failed: Failed) -> Iterator[Candidate]:
+    def _for_other_errors(self, failed: Tried) -> Iterator[Candidate]:
         evidence, candidate, error = self._evidence, failed.candidate, failed.result.error
         if error is None:
             return

@@ -12,6 +12,7 @@ from repromatrix.secrets.addresses import CREDENTIALS, without_credentials
 from repromatrix.secrets.door import hide
 from repromatrix.secrets.names import is_secret_name, secret_arguments
 from repromatrix.study.job import Job
+from repromatrix.study.written import study_of
 
 _ADDRESS_KEYS = ("requires", "overrides", "indexes", "find_links")
 _LABEL = re.compile(r"""(?<![\w.-])([\w.-]+)[=: "']+(?:Bearer |Basic )?$""")
@@ -30,9 +31,10 @@ class PublicStudy:
     """Whether the address of a package or an index had some."""
 
 
-def without_secrets(document: Mapping[str, Any], job: Job) -> PublicStudy:
+def without_secrets(job: Job) -> PublicStudy:
     """Return the study of one job with no secret in its variables, arguments or addresses."""
-    program, keys = job.program(), dict(document["repros"][job.repro.name])
+    program, document = job.program(), study_of(job)
+    keys = document["repros"][job.repro.name]
     script = keys.get("script")
     starter = ["ipython" if script.endswith(".ipynb") else "python", script] if script else []
     words = [*starter, *program.command, *program.args]

@@ -1,0 +1,67 @@
+"""A candidate once it is locked, and once it has been tried."""
+
+from dataclasses import dataclass
+
+from repromatrix.diagnosis.missing_names import MissingName, installed_modules_in, missing_name
+from repromatrix.resolve.lock import Lock
+from repromatrix.results import Result
+from repromatrix.runner.evaluation import Evaluation, Resolution, Resolved
+from repromatrix.search.core.trial import Trial
+from repromatrix.search.revive.candidate import Candidate
+from repromatrix.search.revive.evidence import Evidence
+from repromatrix.study.job import Job
+from repromatrix.text import one_line
+
+
+@dataclass(frozen=True)
+class Prepared:
+    candidate: Candidate
+    trial: Trial
+    resolution: Resolution
+
+    @property
+    def job(self) -> Job:
+        return self.trial.plan.job
+
+    @property
+    def lock(self) -> Lock | None:
+        return self.resolution.build.lock if isinstance(self.resolution, Resolved) else None
+
+    @property
+    def identity(self) -> object:
+        """What is equal for two locked candidates that would run just alike."""
+        spec = self.job.repro.spec
+        return self.lock and self.lock.key, spec.install, tuple(sorted(spec.env.items()))
+
+
+@dataclass(frozen=True)
+class Tried:
+    prepared: Prepared
+    evaluation: Evaluation
+
+    @property
+    def result(self) -> Result:
+        return self.evaluation.result
+
+    @property
+    def log(self) -> str:
+        return self.evaluation.texts.get(self.result.files.get("log", ""), "")
+
+    @property
+    def candidate(self) -> Candidate:
+        return self.prepared.candidate
+
+    @property
+    def because(self) -> str:
+        return one_line(self.result.reason, 200)
+
+    @property
+    def missing(self) -> MissingName | None:
+        return missing_name(self.result.error, self.log) if self.result.error else None
+
+    def is_in_own_code(self, evidence: Evidence) -> bool:
+        """Tell whether no library's code was under way, but for one refusing a name."""
+        wanted = self.missing.top_level if self.missing else None
+        libraries = (x.partition(".")[0] for x in installed_modules_in(self.log))
+        runners = ("IPython", "_pytest", "pluggy", "absl", "click", "fire", "hydra")
+        return all(x == wanted or x in runners or evidence.modules.homes(x) for x in libraries)
