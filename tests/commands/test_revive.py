@@ -114,9 +114,12 @@ def test_an_extra_is_installed_and_only_the_others_are_said_to_be_left_out(user,
     index.add("plots", "1.0")
     index.add("sphinx", "1.0")
     files = buildable_files("mine", "1")
-    files["pyproject.toml"] += (
-        "\n[project.optional-dependencies]\nviz = ['plots']\ndoc = ['sphinx']"
-    )
+    files["pyproject.toml"] += """
+        [project]
+        name = "mine"
+        version = "1"
+        optional-dependencies = {viz = ["plots"], doc = ["sphinx"]}
+    """
     for name, text in (files | {"train.py": "import mine"}).items():
         user.write(name, text)
     answer = repromatrix.revive(command=["python", "train.py"], backend="venv", extra=["viz"])

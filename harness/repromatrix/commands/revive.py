@@ -12,7 +12,7 @@ from repromatrix.commands.shared.console import JsonFlag, show_progress
 from repromatrix.commands.shared.flags import Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
 from repromatrix.commands.shared.repository import folder_and_program
-from repromatrix.commands.shared.searching import deliver
+from repromatrix.commands.shared.searching import deliver, experiment_in, space_of
 from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study
 from repromatrix.commands.shared.venvs import check_venv_path, leave_venv
 from repromatrix.errors import ExitCode, InputError
@@ -63,7 +63,7 @@ def revive(
     ] = False,
     network: Annotated[bool, typer.Option("--network", help="Let the program download.")] = False,
     max_attempts: Annotated[
-        int, typer.Option(metavar="N", help="The most environments to try.")
+        int, typer.Option(metavar="N", help="The most attempts to make.")
     ] = MAX_ATTEMPTS,
     budget: Annotated[str, typer.Option(metavar="TIME", help="The time for it all.")] = BUDGET,
     out: Annotated[
@@ -110,12 +110,15 @@ def run_revive(
     name = repro_name(folder)
     ReportFolder(out).check([lock_file(name)])
     study = replace(choose_study(selection), folder=folder, file=study_file(folder))
-    with open_study(selection, execution, listener, out=out, is_search=True, study=study) as opened:
+    with (
+        open_study(selection, execution, listener, out=out, is_search=True, study=study) as opened,
+        experiment_in(opened, listener, limits) as experiment,
+    ):
         given, pythons = _given_job(name, opened, network=network), _given_pythons(opened)
         evidence = gather(given, pythons, opened.snapshots.list_folder, opened.git, opened.sources)
         for sentence in evidence.used:
             listener.say(sentence)
-        search = _start(evidence, opened, listener, limits)
+        search = _start(evidence, opened, listener, experiment)
         answer = run_search(search, newest=newest)
         if passed := search.passed:
             venv = venv if answer.exit_code is ExitCode.DONE else None
@@ -154,14 +157,13 @@ def _given_pythons(opened: OpenStudy) -> tuple[str, ...]:
     return ()
 
 
-def _start(evidence: Evidence, opened: OpenStudy, listener: Listener, budget: Budget) -> Search:
+def _start(
+    evidence: Evidence, opened: OpenStudy, listener: Listener, experiment: Experiment
+) -> Search:
     sources, evaluator = opened.sources, opened.evaluator
-    experiment = Experiment(evaluator, listener, budget, opened.parallel, opened.stop)
     chooser = PythonChooser(sources, can_use_conda=opened.backend.capabilities.conda_packages)
     installer = Installer(evidence, sources.index, evaluator, chooser, listener)
-    empty = sources.settings.cache / "empty"
-    empty.mkdir(exist_ok=True)
-    probes = NameProbes(evaluator, sources, listener, empty)
+    probes = NameProbes(space_of(opened, listener), experiment)
     remedies = Remedies(evidence, sources, installer, probes.has_name)
     return Search(evidence, installer, remedies, experiment)
 

@@ -213,6 +213,15 @@ def strictly(done: Evaluation) -> Evaluation:
     return replace(done, result=result).with_text("log", seen.log)
 
 
+def may_hide_something(done: Evaluation) -> bool:
+    """Tell whether a stored pass shows a traceback or a skip that was not recorded with it."""
+    return done.result.outcome is Outcome.PASS and any(
+        seen.hidden is None
+        and ("Traceback" in seen.log or "skipped" in (seen.tests or {}).values())
+        for seen in done.observed
+    )
+
+
 def _result(plan: Plan, verdict: Verdict, build: BuildSpec | None) -> Result:
     """Return the fields of a result that hold whether or not anything ran."""
     job, lock = plan.job, build.lock if build else None

@@ -84,7 +84,7 @@ def test_ctrl_c_after_a_pass_still_writes_it(repo, index, user):
 
     index.add_history("lib", ["old = 1", ""])
     repo.commit("import lib; lib.old", ["lib"])
-    answer = repo.revive(listener=Impatient(), venv="env")
-    assert (answer.revived, answer.exit_code, list(answer.files)) == (True, 130, ["study", "lock"])
-    assert "may be needless" in answer.notes[0]
+    with pytest.raises(KeyboardInterrupt):
+        repo.revive(listener=Impatient(), venv="env")
+    assert not (user.folder / "env").exists()
     assert user.one().packages == {"lib": "1.0"}
