@@ -10,7 +10,9 @@ from typing import Literal, TypeAlias
 @dataclass(frozen=True)
 class _Problem:
     cause: str
+    """What is wrong."""
     remedy: str = ""
+    """What the user can do about it, if that is known."""
     packages: tuple[str, ...] = ()
     """The canonical names of the packages that it is about, with `python` for the interpreter."""
 
@@ -51,7 +53,9 @@ class UnreadableMetadata(_Problem):
 
     kind: Literal["UnreadableMetadata"] = "UnreadableMetadata"
     package: str
+    """Its name."""
     version: str | None = None
+    """The release, or the first of them, where uv names one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +86,7 @@ class SourceClosed(_Problem):
 
     kind: Literal["SourceClosed"] = "SourceClosed"
     source: str
+    """The source's name in that setting."""
 
 
 @dataclass(frozen=True)

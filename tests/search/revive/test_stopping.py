@@ -82,9 +82,11 @@ def test_ctrl_c_after_a_pass_still_writes_it(repo, index, user):
             if "whether this is needed" in text:
                 raise KeyboardInterrupt
 
-    index.add_history("lib", ["old = 1", ""])
+    index.add("six", "1.0")
+    index.add("lib", "1.0", code="old = 1")
+    index.add("lib", "2.0", "2021-01-01", code="import six")
     repo.commit("import lib; lib.old", ["lib"])
     with pytest.raises(KeyboardInterrupt):
         repo.revive(listener=Impatient(), venv="env")
     assert not (user.folder / "env").exists()
-    assert user.one().packages == {"lib": "1.0"}
+    assert user.one().packages == {"lib": "1.0", "six": "1.0"}

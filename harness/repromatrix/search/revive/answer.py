@@ -1,5 +1,6 @@
 """What `revive` found, as a document and as text for the terminal."""
 
+import json
 from datetime import date
 
 from pydantic import Field
@@ -42,6 +43,10 @@ class Revival(Answer):
     @property
     def is_success(self) -> bool:
         return self.revived
+
+    def as_json(self) -> str:
+        # pydantic cannot write a path whose bytes are not UTF-8.
+        return json.dumps(self.model_dump(mode="json"), indent=2)
 
     def as_text(self) -> str:
         sections = {

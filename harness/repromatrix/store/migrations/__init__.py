@@ -1,1 +1,1 @@
-"""All that knows an older format of what users have stored."""
+"""All that knows an older format."""

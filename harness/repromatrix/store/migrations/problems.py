@@ -27,13 +27,8 @@ def failure_with_problem(fields: Any) -> Any:
     return fields
 
 
-def with_problems(run: Run) -> Run:
-    """Give its problem to each failed install that lacks one."""
-
-    def completed(result: Result) -> Result:
-        if result.problem or result.outcome is not Outcome.INSTALL_FAILED:
-            return result
-        problem = problem_of(result.reason, run.text(result, "log") or "")
-        return result.model_copy(update={"problem": problem})
-
-    return run.model_copy(update={"results": list(map(completed, run.results))})
+def result_with_problem(result: Result, run: Run) -> Result:
+    if result.problem or result.outcome is not Outcome.INSTALL_FAILED:
+        return result
+    problem = problem_of(result.reason, run.text(result, "log") or "")
+    return result.model_copy(update={"problem": problem})
