@@ -60,6 +60,6 @@ class Revival(Answer):
         lines = [f"{self.summary} ({counted(self.attempts, 'attempt')})"]
         for title, items in sections.items():
             lines += ["", f"{title}:", *(f"  {one_line(x, 400)}" for x in items)] if items else []
-        if "venv" in self.files:
+        if self.files.get("venv"):
             lines += ["", "To run it:", f"  {self.to_run}"]
         return "\n".join(lines)
