@@ -114,7 +114,7 @@ def revive(
 ) -> Revival:
     """Find an environment in which `command` runs in a repository, and write its study there."""
     selection, execution = _split(target, options)
-    return run_revive(
+    answer = run_revive(
         selection,
         execution,
         listener or Listener(),
@@ -125,6 +125,7 @@ def revive(
         budget=budget,
         out=Path(out) if out else None,
     )
+    return _whole(answer)
 
 
 def floors(

@@ -83,7 +83,7 @@ def _build(job: Job, opened: OpenStudy, listener: Listener) -> BuiltJob:
     if isinstance(resolved, Unresolved):
         return _entry(job, resolved.outcome, resolved.reason)
     if isinstance(resolved.plan, Runnable) and resolved.plan.closed_source:
-        return _entry(job, Outcome.NOT_RUN, resolved.plan.closed_source)
+        return _entry(job, Outcome.NOT_RUN, str(resolved.plan.closed_source))
     if reason := backend.why_cannot_build():
         return _entry(job, Outcome.NOT_RUN, reason)
     evaluator.attempts.source_builds.before_installing(resolved.build.lock)

@@ -94,6 +94,7 @@ class Collector:
         self._constraints: dict[str, list[_Item]] = defaultdict(list)
         self._conda_cuda: dict[str, str] = {}
         self.notes: list[Note] = []
+        self._if_unused: list[Note] = []
 
     def is_listed(self, name: str, file: str) -> bool:
         """Tell whether this file, or one that was included, has named the package."""
@@ -181,6 +182,16 @@ class Collector:
             self.add_location(name, spelled, place, folder)
         else:
             self.add(with_marker(name + extras + specifiers, marker), place)
+
+    def skip_extra(self, name: str, place: SourceLine) -> None:
+        self.skip(name, "is an optional extra", place)
+        self.optional(name, is_extra=True)._if_unused += self.notes[-1:]
+
+    def take_extra(self, name: str) -> None:
+        """Require an extra's packages, and no longer say that it is left out."""
+        if part := self.metadata.extras.get(canonicalize_name(name)):
+            self.notes = [note for note in self.notes if note not in part._if_unused]
+            self.merge(part)
 
     def add_source(
         self,

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Protocol
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
@@ -44,7 +45,8 @@ LeaderOf = Callable[[str], Leader | None]
 def with_version(requirement: str, version: object) -> str:
     """Return a requirement with its extras, pinned to a version, or to none."""
     extras = ",".join(sorted(parse(requirement).extras))
-    return name_of(requirement) + f"[{extras}]" * bool(extras) + f"=={version}" * bool(version)
+    name = f"{name_of(requirement)}[{extras}]" if extras else name_of(requirement)
+    return f"{name}=={version}" if version else name
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,18 @@ class EnvironmentSpec:
     """A package list's addresses. One that cannot be used here is left out, as a departure."""
     optional_places: tuple[str, ...] = ()
     """The `indexes` and `find_links` that only a package list names, and which may be dead."""
+
+    @property
+    def names(self) -> list[str]:
+        """The canonical names of `requires`."""
+        return list(dict.fromkeys(map(name_of, self.requires)))
+
+    def range_of(self, package: str) -> SpecifierSet:
+        """Return all that is asked of a package's version, or just a pin that meets it all."""
+        texts = [x for x in (*self.requires, *self.constraints) if name_of(x) == package]
+        ranges = SpecifierSet(",".join(str(parse(text).specifier) for text in texts))
+        pins = (pin for pin in map(exact_version, texts) if pin and pin in ranges)
+        return next((SpecifierSet(f"=={pin}") for pin in pins), ranges)
 
     def broken_bounds(self, versions: Mapping[str, str], target: Target) -> list[str]:
         """Return the declared ranges that these versions, by canonical name, lie outside."""

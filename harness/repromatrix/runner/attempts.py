@@ -184,7 +184,9 @@ class Attempts:
                 written = attempt.written(job.outputs)
                 outputs = {name: self.store.write_output(path) for name, path in written.items()}
         except InstallError as error:
-            failure = InstallFailure(reason=str(error), log=excerpt(error.log))
+            failure = InstallFailure(
+                reason=str(error), log=excerpt(error.log), problem=error.problem
+            )
             entry = StoredAttempt(finished=_now(), hardware=executor.host, failure=failure)
             return with_dependencies(on_gpus(request.key, []), {}), entry, {}
         states = find_dependencies(request.files, ending, is_remote=executor.is_remote)

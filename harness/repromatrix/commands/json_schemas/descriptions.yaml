@@ -299,3 +299,5 @@ PlannedJob:
   as_of: The moment as of which the packages would be chosen.
   cuda_libraries: "`image` or `wheels`, on a CUDA cell."
   notes: Remarks, including how the job would differ from what was asked for.
+_Problem:
+  kind: The name of this type.

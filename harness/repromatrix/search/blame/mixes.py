@@ -1,12 +1,10 @@
 """Try environments that lie between a good and a bad one, and keep them installable."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
-from packaging.utils import canonicalize_name
-
+from repromatrix.problems import Conflict
 from repromatrix.search.blame.environment_diff import EnvironmentDiff
 from repromatrix.search.core.algorithms import Status
 from repromatrix.search.core.criteria import Criterion
@@ -94,14 +92,10 @@ class Mixes:
         if conflict is None:
             return None
 
-        def changes_among(names: Collection[str]) -> set[str]:
-            leaders = (self.diff.moves_with(canonicalize_name(x).strip("-")) for x in names)
-            return set(self.diff.changes).intersection(leaders)
-
-        self.dependencies.update(
-            changes_among(re.findall(r"depends? on ([\w.-]+)", conflict.reason))
-        )
-        return changes_among(re.findall(r"[A-Za-z0-9][\w.-]*", conflict.reason))
+        problem, changes = conflict.problem, set(self.diff.changes)
+        if isinstance(problem, Conflict):
+            self.dependencies.update(map(self.diff.moves_with, problem.depended_on))
+        return changes.intersection(map(self.diff.moves_with, problem.packages))
 
     def _label(self, applied: Collection[str]) -> str:
         names = sorted(applied)

@@ -70,6 +70,9 @@ class Answer(Record):
     def is_success(self) -> bool:
         raise NotImplementedError
 
+    def as_json(self) -> str:
+        return self.model_dump_json(indent=2)
+
     def as_text(self) -> str:
         raise NotImplementedError
 

@@ -9,7 +9,13 @@ from repromatrix.diagnosis.signature import failed_build_of
 from repromatrix.listener import Listener
 from repromatrix.quantities import format_seconds
 from repromatrix.results import Outcome
-from repromatrix.runner.evaluation import Evaluation, Unresolved, of_unresolved, strictly
+from repromatrix.runner.evaluation import (
+    Evaluation,
+    Unresolved,
+    may_hide_something,
+    of_unresolved,
+    strictly,
+)
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.plan import Plan, Runnable
 from repromatrix.search.core.algorithms import Status
@@ -177,7 +183,7 @@ class Experiment:
             if not isinstance(found, Unresolved):
                 if isinstance(final := found.plan, Runnable):
                     return None
-                return Unresolved(final, final.outcome, final.reason)
+                return Unresolved(final, final.outcome, final.problem)
             # An attempt is what reports the host's trouble, and a build may be what is sought.
             is_build = failed_build_of(of_unresolved(found, ()).result)
             return None if is_build or found.outcome is Outcome.ERROR else found
@@ -242,6 +248,8 @@ class Experiment:
             return cut
         finally:
             self._listener.finished(trial.plan.job.label, None)
+        if trial.is_strict and not fresh and may_hide_something(done):
+            return self._evaluate(trial, round_, fresh=True, counts=False)
         return strictly(done) if trial.is_strict else done
 
     def _record(self, trial: Trial, done: Evaluation) -> None:
