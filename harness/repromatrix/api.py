@@ -10,10 +10,9 @@ from repromatrix.commands.blame import run_blame
 from repromatrix.commands.floors import run_floors
 from repromatrix.commands.revive import BUDGET, MAX_ATTEMPTS, run_revive
 from repromatrix.commands.run import run_study
-from repromatrix.commands.shared.baseline import baseline_to_blame
+from repromatrix.commands.shared.baseline import load_baseline, to_blame
 from repromatrix.commands.shared.setup import Execution
 from repromatrix.listener import Listener
-from repromatrix.report.document import load_run
 from repromatrix.results import Run
 from repromatrix.search.bisect.answer import Bisection
 from repromatrix.search.bisect.subject import Question
@@ -35,7 +34,10 @@ def run(
     shard: str | None = None,
     preflight: bool = False,
     baseline: Run | Path | str | None = None,
+    ignore_test: str | Sequence[str] = (),
     blame: bool = False,
+    max_attempts: int | None = None,
+    budget: str | float | None = None,
     venv: Path | str | None = None,
     listener: Listener | None = None,
     **options: Any,
@@ -46,7 +48,7 @@ def run(
     """
     selection, execution = _split(target, options)
     folder = Path(out) if out else None
-    old = load_run(baseline) if isinstance(baseline, Path | str) else baseline
+    old = load_baseline(baseline, [ignore_test] if isinstance(ignore_test, str) else ignore_test)
     done = run_study(
         selection,
         execution,
@@ -55,7 +57,7 @@ def run(
         shard,
         preflight=preflight,
         venv=Path(venv) if venv else None,
-        blame_since=baseline_to_blame(old, blame),
+        blame_since=to_blame(old, blame, max_attempts, budget),
     ).run
     if done.interrupted:
         raise KeyboardInterrupt

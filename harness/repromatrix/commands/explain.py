@@ -4,25 +4,33 @@ import sys
 import textwrap
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from repromatrix.commands.shared.console import JsonFlag, print_json, say, show_progress
+from repromatrix.commands.json_schemas.explanation import explanation_of
+from repromatrix.commands.shared.console import (
+    JsonFlag,
+    MaxAttempts,
+    TimeBudget,
+    print_json,
+    say,
+    show_progress,
+)
 from repromatrix.diagnosis.catalogue import UNKNOWN, Entry
 from repromatrix.diagnosis.expectation import expect_block
 from repromatrix.diagnosis.explanation import Explained, explain_text
 from repromatrix.diagnosis.logtext import read_log, refuse_if_too_large
-from repromatrix.diagnosis.missing_names import is_own_module, missing_name
+from repromatrix.diagnosis.missing_names import NameSpan, is_own_module, missing_name
 from repromatrix.diagnosis.stated_versions import stated_version
 from repromatrix.errors import InputError
 from repromatrix.results import Failure, Finding
-
-if TYPE_CHECKING:
-    from repromatrix.search.names.search import NameSpan
+from repromatrix.search.core.answer import Answer, StoppedBy
+from repromatrix.search.core.budget import Budget
 
 _WIDTH = 100
 _MESSAGE_LINES = 6
+_NOTHING_TO_CHECK = "--check: no failure here is about a name that a published package may have."
 
 
 def explain(
@@ -37,55 +45,74 @@ def explain(
     backend: Annotated[
         str, typer.Option(metavar="NAME", help="Where --check imports a well-known package.")
     ] = "venv",
+    max_attempts: MaxAttempts = None,
+    budget: TimeBudget = None,
 ) -> None:
     """Find the failures in a log, and say what causes them."""
+    limits = Budget.of_flags(max_attempts, budget, only_with=None if check else "--check")
     text = _read(log)
     explained = explain_text(text, _entries_of(study) if study else (), is_checked=check)
-    spans = _check(explained, text, backend) if check else [None] * len(explained)
+    if not json:  # at once, since a check takes a while
+        _print(_describe(explained))
+    spans, stopped_by = _check(explained, text, backend, limits) if check else ({}, None)
     if json:
-        from repromatrix.commands.json_schemas.explanation import explanation_of
+        print_json(explanation_of(explained, spans, stopped_by).model_dump())
+    elif spans:
+        _print(["", *(_paragraph("Check", span.in_words()) for span in spans.values())], "\n")
+    if stopped_by:
+        raise typer.Exit(Answer(stopped_by=stopped_by).exit_code)
 
-        print_json(explanation_of(explained, spans).model_dump())
-        return
+
+def _describe(explained: list[Explained]) -> list[str]:
     sections = []
-    for number, (each, span) in enumerate(zip(explained, spans, strict=True), start=1):
-        heading = f"Failure {number} of {len(explained)}: " * (len(explained) > 1)
+    for number, each in enumerate(explained, start=1):
+        heading = f"Failure {number} of {len(explained)}: " if explained[1:] else ""
         shown = [finding for finding in each.findings if each.error or finding != UNKNOWN]
         sections += [heading + _describe_error(each.error), *map(_describe_finding, shown)]
-        sections += [_paragraph("Check", span.in_words())] if span else []
         if each.error:
             sections.append(f"# To paste into a repro:\n{expect_block(each.error).rstrip()}")
+    return sections
+
+
+def _print(sections: list[str], between: str = "\n\n") -> None:
     encoding = sys.stdout.encoding or "utf-8"
-    print("\n\n".join(sections).encode(encoding, "backslashreplace").decode(encoding))
+    print(between.join(sections).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
-def _check(explained: list[Explained], text: str, backend: str) -> "list[NameSpan | None]":
+def _check(
+    explained: list[Explained], text: str, backend: str, budget: Budget
+) -> tuple[dict[int, NameSpan], StoppedBy | None]:
+    """Return the releases that have each missing name, by the number of its failure."""
     # Running takes the rest of the package, which is slow to import.
     from repromatrix.commands.shared.searching import experiment_in, space_of
     from repromatrix.commands.shared.setup import Execution, open_study
-    from repromatrix.search.core.budget import Budget
     from repromatrix.search.names.search import NameProbes, find_span, probe_study
     from repromatrix.study.flags import Selection
 
-    spans: list[NameSpan | None] = []
-    python = stated_version("python", text)
-    for each in explained:
-        is_of_package = each.error and not is_own_module(each.error)
-        if not (missing := each.error and is_of_package and missing_name(each.error, each.text)):
-            spans.append(None)
-            continue
-        with show_progress(wraps=True) as progress, TemporaryDirectory() as folder:
-            probes = probe_study(missing, Path(folder))
-            how = Execution(backend=backend)
-            with (
-                open_study(Selection(), how, progress, is_search=True, study=probes) as opened,
-                experiment_in(opened, progress, Budget()) as experiment,
-            ):
-                asker = NameProbes(space_of(opened, progress), experiment)
-                spans.append(find_span(missing, asker, python))
-    if not any(spans):
-        say("--check: no failure here is about a name that a published package may have.")
-    return spans
+    names = {
+        number: missing
+        for number, each in enumerate(explained)
+        if each.error and not is_own_module(each.error)
+        if (missing := missing_name(each.error, each.text))
+    }
+    spans: dict[int, NameSpan] = {}
+    if not names:
+        say(_NOTHING_TO_CHECK)
+        return spans, None
+    with show_progress(wraps=True) as progress, TemporaryDirectory() as folder:
+        study, how = probe_study(names[min(names)], Path(folder)), Execution(backend=backend)
+        with (
+            open_study(Selection(), how, progress, is_search=True, study=study) as opened,
+            experiment_in(opened, progress, budget) as experiment,
+            experiment.running(),
+        ):
+            probes = NameProbes(space_of(opened, progress), experiment)
+            for number, missing in names.items():
+                if span := find_span(missing, probes, stated_version("python", text)):
+                    spans[number] = span
+        if experiment.why_ended or not spans:
+            progress.say(experiment.why_ended or _NOTHING_TO_CHECK)
+    return spans, experiment.stopped_by
 
 
 def _entries_of(study: Path) -> tuple[Entry, ...]:
@@ -123,7 +150,7 @@ def _describe_error(error: Failure | None) -> str:
         return "No exception was found in the log. To capture one, run the program with 2>&1."
     lines = f"{error.type}: {error.message}".removesuffix(": ").split("\n")
     shown = [line if len(line) <= 3 * _WIDTH else f"{line[: 3 * _WIDTH]}..." for line in lines]
-    return "\n  ".join(shown[:_MESSAGE_LINES] + ["..."] * (len(shown) > _MESSAGE_LINES))
+    return "\n  ".join([*shown[:_MESSAGE_LINES], "..."] if shown[_MESSAGE_LINES:] else shown)
 
 
 def _describe_finding(finding: Finding) -> str:

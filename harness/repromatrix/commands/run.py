@@ -12,8 +12,15 @@ import typer
 
 from repromatrix.commands.diff import IgnoreTest
 from repromatrix.commands.gc import keep_to_budget
-from repromatrix.commands.shared.baseline import baseline_to_blame, blame_regressions
-from repromatrix.commands.shared.console import JsonFlag, console, say, show_progress
+from repromatrix.commands.shared.baseline import ToBlame, blame_regressions, load_baseline, to_blame
+from repromatrix.commands.shared.console import (
+    JsonFlag,
+    MaxAttempts,
+    TimeBudget,
+    console,
+    say,
+    show_progress,
+)
 from repromatrix.commands.shared.dockerfiles import DockerfileWriter, build_folder
 from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
@@ -24,8 +31,8 @@ from repromatrix.inputs.git import Git
 from repromatrix.inputs.origins import describe_checkouts
 from repromatrix.listener import Listener
 from repromatrix.problems import Obstacle
-from repromatrix.report.compare import compare, without_tests
-from repromatrix.report.document import dump_run, load_run
+from repromatrix.report.compare import compare
+from repromatrix.report.document import dump_run
 from repromatrix.report.folder import ReportFolder
 from repromatrix.report.formats import regressions
 from repromatrix.report.formats.comparison import describe
@@ -44,7 +51,6 @@ from repromatrix.runner.evaluation import Evaluation, not_attempted
 from repromatrix.runner.plan import Blocked, Described, Plan, Planner, Runnable
 from repromatrix.runner.preflight import Preflights
 from repromatrix.runner.python_choice import PythonChooser
-from repromatrix.search.core.budget import Budget
 from repromatrix.store import keys
 from repromatrix.store.entries import Timing
 from repromatrix.study.cells import slug
@@ -78,6 +84,8 @@ def run(
     blame: Annotated[
         bool, typer.Option("--blame", help="With --baseline, name the culprit of each regression.")
     ] = False,
+    max_attempts: MaxAttempts = None,
+    budget: TimeBudget = None,
     inject: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Refresh the tables in this Markdown file.")
     ] = None,
@@ -93,10 +101,8 @@ def run(
     gates = {_outcome(word.strip()) for listed in fail_on or () for word in listed.split(",")}
     if STACK_BROKEN.key in gates and not preflight:
         raise InputError(f"--fail-on {STACK_BROKEN.key}: no stack is checked. Add --preflight.")
-    if ignore_test and not baseline:
-        raise InputError("--ignore-test: no tests are compared. Add --baseline old/results.json.")
-    old = without_tests(load_run(baseline), ignore_test or ()) if baseline else None
-    blame_since = baseline_to_blame(old, blame)
+    old = load_baseline(baseline, ignore_test or ())
+    blame_since = to_blame(old, blame, max_attempts, budget)
     if inject:
         check_markers(inject)
     with show_progress(verbose) as progress:
@@ -145,7 +151,7 @@ def run_study(
     *,
     preflight: bool = False,
     venv: Path | None = None,
-    blame_since: Run | None = None,
+    blame_since: ToBlame | None = None,
 ) -> StudyRun:
     """Run a study. After Ctrl-C, the run holds what finished and is marked `interrupted`."""
     if blame_since and selection.in_env:
@@ -190,7 +196,6 @@ def run_study(
                     evaluations,
                     listener,
                     causes,
-                    Budget(),
                 )
         except KeyboardInterrupt:
             interrupted = True

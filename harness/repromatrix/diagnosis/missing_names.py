@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from repromatrix.diagnosis.distributions import curated
 from repromatrix.diagnosis.logtext import plain_text
 from repromatrix.diagnosis.tracebacks import exception_chain
-from repromatrix.results import Failure
+from repromatrix.results import Failure, Record
 
 _DOTTED = r"[A-Za-z_]\w*(?:\.\w+)*"
 _NO_MODULE = re.compile(rf"No module named '?({_DOTTED})")
@@ -131,3 +131,27 @@ def _named_in(failure: Failure, log: str) -> MissingName | None:
     # A bare name is refused by its own module's `__getattr__`.
     module = _ALIASES.get(module, module) or "".join(installed_modules_in(log)[-1:])
     return MissingName(module, name, release) if module else None
+
+
+class NameSpan(Record):
+    """The releases of a package that were found to have a name."""
+
+    package: str
+    name: str
+    first: str | None = None
+    """Null, like `last`, where none was found."""
+    last: str | None = None
+    """Null where the newest release that could be asked has it."""
+    exact: bool = False
+    """False if a release just beyond `first` or `last` could not be asked."""
+
+    def in_words(self) -> str:
+        if self.first is None:
+            return f"No release of {self.package} was found to have {self.name}."
+        if self.last:
+            found = f"{self.first} to {self.last}, which is the last"
+            pin = f">={self.first},<={self.last}"
+        else:
+            found, pin = f"from {self.first} on", f">={self.first}"
+        doubt = "" if self.exact else " Some releases beyond these could not be asked here."
+        return f"{self.name} is in {self.package} {found}. Use '{self.package}{pin}'.{doubt}"

@@ -234,7 +234,7 @@ Measurement:
   ratio: "`bad` divided by `good`."
   jumps: The sudden changes that were found.
   drifts: The changes that are spread over many steps.
-Move:
+MetricChange:
   last_good: The step on the good side.
   first_bad: The step on the bad side.
   good: The value at `last_good`.

@@ -1,11 +1,12 @@
 """The document of `explain --json`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from repromatrix.diagnosis.expectation import expect_block
 from repromatrix.diagnosis.explanation import Explained, all_findings
+from repromatrix.diagnosis.missing_names import NameSpan
 from repromatrix.results import Finding, Record
-from repromatrix.search.names.search import NameSpan
+from repromatrix.search.core.answer import StoppedBy
 
 
 class LoggedError(Record):
@@ -31,22 +32,27 @@ class Explanation(LoggedFailure):
 
     failures: list[LoggedFailure]
     """Each distinct failure in the log, up to the last ten."""
+    stopped_by: StoppedBy | None
+    """What cut `--check` short, if anything did."""
 
 
-def explanation_of(explained: Sequence[Explained], spans: Sequence[NameSpan | None]) -> Explanation:
+def explanation_of(
+    explained: Sequence[Explained], spans: Mapping[int, NameSpan], stopped_by: StoppedBy | None
+) -> Explanation:
     failures = [
         LoggedFailure(
             error=LoggedError(**each.error.model_dump()) if each.error else None,
             findings=list(each.findings),
             expect=expect_block(each.error) if each.error else None,
-            name=span,
+            name=spans.get(number),
         )
-        for each, span in zip(explained, spans, strict=True)
+        for number, each in enumerate(explained)
     ]
     return Explanation(
         error=failures[-1].error,
         findings=all_findings(explained),
         expect=failures[-1].expect,
-        name=next(filter(None, reversed(spans)), None),
+        name=next(reversed(list(spans.values())), None),
+        stopped_by=stopped_by,
         failures=failures if failures[-1].error else [],
     )

@@ -1,13 +1,15 @@
 """Carry out `run --baseline FILE --blame`: start a search for each cell that has regressed."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from repromatrix.commands.shared.setup import OpenStudy
 from repromatrix.errors import InputError
 from repromatrix.listener import Listener
-from repromatrix.report.compare import compare
+from repromatrix.report.compare import compare, without_tests
 from repromatrix.report.coordinates import cell_key
+from repromatrix.report.document import load_run
 from repromatrix.report.merge import merge_causes
 from repromatrix.results import Blamed, Run
 from repromatrix.runner.evaluation import Evaluation
@@ -15,20 +17,35 @@ from repromatrix.search.core.answer import StoppedBy
 from repromatrix.search.core.budget import Budget
 
 
-def baseline_to_blame(baseline: Run | None, blame: bool) -> Run | None:
+@dataclass(frozen=True)
+class ToBlame:
+    baseline: Run
+    budget: Budget
+
+
+def load_baseline(baseline: Run | Path | str | None, ignored_tests: Sequence[str]) -> Run | None:
+    if ignored_tests and not baseline:
+        raise InputError("--ignore-test: no tests are compared. Add --baseline old/results.json.")
+    run = load_run(baseline) if isinstance(baseline, Path | str) else baseline
+    return without_tests(run, ignored_tests) if run else None
+
+
+def to_blame(
+    baseline: Run | None, blame: bool, max_attempts: int | None, time: str | float | None
+) -> ToBlame | None:
     if blame and not baseline:
         raise InputError("--blame needs results to compare with. Add --baseline old/results.json.")
-    return baseline if blame else None
+    budget = Budget.of_flags(max_attempts, time, only_with=None if blame else "--blame")
+    return ToBlame(baseline, budget) if baseline and blame else None
 
 
 def blame_regressions(
     opened: OpenStudy,
-    baseline: Run,
+    asked: ToBlame,
     published: Run,
     evaluations: Sequence[Evaluation],
     listener: Listener,
     causes: list[Blamed],
-    budget: Budget,
 ) -> None:
     """Add the causes of each regression as they are found, so that Ctrl-C loses none."""
     # Every run imports this module, and few of them search.
@@ -37,8 +54,8 @@ def blame_regressions(
 
     # The baseline is redacted, so it is compared with the results as they will be published.
     unredacted = dict(zip(map(cell_key, published.results), evaluations, strict=True))
-    changes = {cell_key(x.subject): x.old for x in compare(baseline, published).regressions}
-    with experiment_in(opened, listener, budget) as experiment:
+    changes = {cell_key(x.subject): x.old for x in compare(asked.baseline, published).regressions}
+    with experiment_in(opened, listener, asked.budget) as experiment:
         with experiment.running():
             for key, old in changes.items():
                 assert old

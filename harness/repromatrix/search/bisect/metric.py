@@ -120,8 +120,8 @@ class MetricSearch:
             self._unit = unit_of(self._name, result.metrics)
             for text in (x.unreadable[self._name] for x in samples if self._name in x.unreadable):
                 raise NoAnswer(
-                    f"At {label}, the last value of {self._name} is not a number: {text!r}. To find "
-                    f"where that began, give --bound {self._name}=MIN..MAX in place of --metric."
+                    f"At {label}, the last value of {self._name} is not a number: {text!r}. "
+                    "To find where that began, give --bound in place of --metric."
                 )
             if not self._unit and self._name not in result.metrics:
                 known = [*result.metrics, TIME, MEMORY]

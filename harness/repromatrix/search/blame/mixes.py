@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
+from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.problems import Conflict
 from repromatrix.search.blame.environment_diff import EnvironmentDiff
 from repromatrix.search.core.algorithms import Status
@@ -12,7 +13,7 @@ from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.releases import release_day
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
-from repromatrix.study.axes import PACKAGE_KIND, kind_of
+from repromatrix.study.axes import PACKAGE_KIND, PYTHON, kind_of
 from repromatrix.study.cells import quote_value
 
 
@@ -95,7 +96,9 @@ class Mixes:
         problem, changes = conflict.problem, set(self.diff.changes)
         if isinstance(problem, Conflict):
             self.dependencies.update(map(self.diff.moves_with, problem.depended_on))
-        return changes.intersection(map(self.diff.moves_with, problem.packages))
+        # A framework's stack refuses a Python without naming either.
+        named = problem.packages or (PYTHON, *FRAMEWORKS)
+        return changes.intersection(map(self.diff.moves_with, named))
 
     def _label(self, applied: Collection[str]) -> str:
         names = sorted(applied)

@@ -68,13 +68,13 @@ class Answer(Record):
 
     @property
     def is_success(self) -> bool:
-        raise NotImplementedError
+        return False
 
     def as_json(self) -> str:
         return self.model_dump_json(indent=2)
 
     def as_text(self) -> str:
-        raise NotImplementedError
+        return self.summary
 
     @property
     def exit_code(self) -> ExitCode:

@@ -15,7 +15,12 @@ class Budget:
     seconds: float | None = None
 
     @classmethod
-    def of_flags(cls, attempts: int | None, time: str | float | None) -> "Budget":
+    def of_flags(
+        cls, attempts: int | None, time: str | float | None, *, only_with: str | None = None
+    ) -> "Budget":
+        """`only_with` is a flag that was not given, and without which nothing is searched."""
+        if only_with and (attempts, time) != (None, None):
+            raise InputError(f"--max-attempts and --budget limit a search. Add {only_with}.")
         if attempts is not None and attempts < 1:
             raise InputError("--max-attempts: give 1 or more.")
         try:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from itertools import count
 
 from repromatrix.diagnosis.signature import failed_build_of
+from repromatrix.errors import HostError
 from repromatrix.listener import Listener
 from repromatrix.quantities import format_seconds
 from repromatrix.results import Outcome
@@ -25,7 +26,7 @@ from repromatrix.search.core.criteria import Criterion
 from repromatrix.search.core.progress import TrialProgress
 from repromatrix.search.core.trial import Trial
 from repromatrix.system.process import Stop, Stopped, in_parallel, map_in_parallel
-from repromatrix.text import counted
+from repromatrix.text import counted, sentence
 
 # Two sides that fail equally often get through one more attempt each at most 1 time in 4.
 CONFIRMATIONS = 4
@@ -95,6 +96,8 @@ class Experiment:
             self.why_ended = str(why)
         except CutShort as cut:
             self._note(cut)
+        except HostError as error:  # the index is also asked between trials
+            self._note(CutShort(StoppedBy.HOST, sentence(str(error))))
         except KeyboardInterrupt:
             self._note(CutShort(StoppedBy.INTERRUPT, "It was interrupted. Rerun to resume."))
         except Stopped:

@@ -9,12 +9,12 @@ from pathlib import Path
 from packaging.version import Version
 
 from repromatrix.diagnosis import distributions
-from repromatrix.diagnosis.missing_names import MissingName
+from repromatrix.diagnosis.missing_names import MissingName, NameSpan
 from repromatrix.frameworks import comes_with, leader_of
 from repromatrix.resolve.index import Release
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target, platform_for
-from repromatrix.results import Outcome, Record
+from repromatrix.results import Outcome
 from repromatrix.runner.python_choice import DEFAULT_PYTHON
 from repromatrix.search.core.algorithms import COARSE, Boundary, Status, find_boundary, step_back
 from repromatrix.search.core.experiment import Experiment
@@ -122,30 +122,6 @@ class NameProbes:
     def _say(self, label: str, missing: MissingName, found: bool | None) -> None:
         said = {True: "has", False: "lacks", None: "cannot be asked for"}
         self.experiment.say(f"  {label} {said[found]} {missing}")
-
-
-class NameSpan(Record):
-    """The releases of a package that were found to have a name."""
-
-    package: str
-    name: str
-    first: str | None = None
-    """Null, like `last`, where none was found."""
-    last: str | None = None
-    """Null where the newest release that could be asked has it."""
-    exact: bool = False
-    """False if a release just beyond `first` or `last` could not be asked."""
-
-    def in_words(self) -> str:
-        if self.first is None:
-            return f"No release of {self.package} was found to have {self.name}."
-        if self.last:
-            found = f"{self.first} to {self.last}, which is the last"
-            pin = f">={self.first},<={self.last}"
-        else:
-            found, pin = f"from {self.first} on", f">={self.first}"
-        doubt = "" if self.exact else " Some releases beyond these could not be asked here."
-        return f"{self.name} is in {self.package} {found}. Use '{self.package}{pin}'.{doubt}"
 
 
 def find_span(missing: MissingName, probes: NameProbes, python: Version | None) -> NameSpan | None:

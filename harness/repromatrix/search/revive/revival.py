@@ -1,10 +1,8 @@
 """Run the stages of the search in order, and say what came of it."""
 
 from repromatrix.diagnosis.catalogue import UNKNOWN
-from repromatrix.errors import HostError
 from repromatrix.report.skips import skips_in_words
 from repromatrix.resolve.environment import name_of, parse
-from repromatrix.search.core.answer import CutShort, StoppedBy
 from repromatrix.search.revive.answer import Departure, Revival
 from repromatrix.search.revive.candidate import Action, Candidate, declared
 from repromatrix.search.revive.evidence import today
@@ -22,17 +20,14 @@ def revive(search: Search, *, newest: bool) -> Revival:
     experiment.expects_noise = True  # a flaky program is a dead end, with advice of its own
     blockers: list[str] = []
     with experiment.running():
-        try:
-            search.find()
-            experiment.so_far = lambda: "Some of these changes may be needless."
-            search.supply_skipped()
+        search.find()
+        experiment.so_far = lambda: "Some of these changes may be needless."
+        search.supply_skipped()
+        search.prune()
+        if newest and search.passed:
+            experiment.so_far = lambda: "Newer versions may work too."
+            blockers = go_to_newest(search, search.passed)
             search.prune()
-            if newest and search.passed:
-                experiment.so_far = lambda: "Newer versions may work too."
-                blockers = go_to_newest(search, search.passed)
-                search.prune()
-        except HostError as error:  # the index is also asked between trials
-            raise CutShort(StoppedBy.HOST, sentence(str(error))) from None
     used, records = list(search.evidence.used), experiment.probes
     if not (best := search.passed or search.furthest):
         return Revival(
