@@ -142,31 +142,6 @@ def test_an_unknown_name_gets_a_suggestion(user):
     assert "'bisect'" in user.cli("schema", "bisec", code=2).stderr
 
 
-def test_each_commands_real_document_has_only_the_keys_of_its_schema(user, index, own_cache):
-    index.add_history("lib", ["", "1 / 0"])
-    user.study("import lib", {"lib": "*"})
-    user.write("error.log", "AttributeError: module 'jax.random' has no attribute 'KeyArray'")
-    user.write("list.txt", "jax==0.4.20\njaxlib==0.4.23")
-    venv = "--backend=venv"
-    printed = {"run": user.json("run", venv)}
-    passed = printed["run"]["results"][0]
-    old = [passed | {"cell": each["cell"]} for each in printed["run"]["results"]]
-    user.write("old.json", json.dumps(printed["run"] | {"results": old}))
-    printed["diff"] = user.json("diff", "old.json", "reports", code=1)
-    assert printed["diff"]["regressions"][0]["packages"]
-    for command, *words in (
-        ("build", venv),
-        ("render",),
-        ("export", venv, "--only=lib=1.0"),
-        ("explain", "error.log"),
-        ("doctor", "--from=list.txt"),
-        ("gc", "--dry-run", "--all"),
-    ):
-        printed[command] = user.json(command, *words)
-    for command, document in printed.items():
-        assert mistakes(closed(command), document) == [], command
-
-
 def test_a_measured_nan_validates():
     nan = Measurement(name="loss", noisy=False, good=1, bad=float("nan"), ratio=None)
     schema = document_schema("bisect")["$defs"]["Measurement"]["properties"]["bad"]

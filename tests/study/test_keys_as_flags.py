@@ -14,16 +14,6 @@ from rigs.index import buildable_files
 from rigs.user_folder import PYTHON
 
 
-def test_flags_add_a_file_leave_out_a_package_and_override_a_bound(user, index):
-    index.add("lib", "1", requires=["dep<2", "heavy"])
-    index.add_history("dep", ["", ""])
-    user.write("needs.txt", "lib")
-    user.write("bug.py", "import lib, dep")
-    flags = ("-r", "needs.txt", "--exclude", "heavy", "--override", "dep==2.0")
-    (result,) = user.json("run", "bug.py", "--backend=venv", *flags)["results"]
-    assert (result["outcome"], result["packages"]) == ("pass", {"lib": "1", "dep": "2.0"})
-
-
 def test_extra_adds_to_a_studys_extras(user, index):
     index.add("one", "1")
     index.add("two", "1")

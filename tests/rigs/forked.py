@@ -1,0 +1,70 @@
+"""Start the command in a process of its own, without paying for its imports each time.
+
+It is forked from a server that has imported every command. So it has real streams and real signals,
+which a call in the tests' own process would lack.
+"""
+
+import json
+import multiprocessing
+import os
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from tempfile import NamedTemporaryFile
+
+from repromatrix import cli
+
+_SERVER = multiprocessing.get_context("forkserver")
+_SERVER.set_forkserver_preload(
+    [
+        *("pytest", "pynvml", "pypi_simple"),
+        "repromatrix.cli",
+        "repromatrix.report.formats.heatmap.drawing",
+        *(f"repromatrix.commands.{name}" for name in cli.COMMANDS),
+    ]
+)
+
+
+@dataclass
+class Finished:
+    code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def output(self):
+        return self.stdout + self.stderr
+
+    @cached_property
+    def document(self):
+        return json.loads(self.stdout)
+
+
+class Forked:
+    """`repromatrix WORDS`, with the present folder and variables."""
+
+    def __init__(self, words):
+        self._streams = [NamedTemporaryFile("w+", encoding="utf-8") for _ in range(2)]  # noqa: SIM115
+        arguments = (list(map(str, words)), dict(os.environ), [x.name for x in self._streams])
+        self.process = _SERVER.Process(target=_main, args=arguments)
+        self.process.start()
+
+    def finish(self, seconds=120):
+        self.process.join(seconds)
+        code = self.process.exitcode
+        if code is None:
+            self.process.kill()
+        with self._streams[0] as stdout, self._streams[1] as stderr:
+            done = Finished(code, stdout.read(), stderr.read())
+        assert code is not None, f"still running after {seconds} s\n{done.output}"
+        assert "Traceback (most recent call last)" not in done.stderr, done.stderr
+        return done
+
+
+def _main(words, variables, files):
+    os.environ.clear()
+    os.environ.update(variables)
+    for descriptor, file in enumerate(files, start=1):
+        os.dup2(os.open(file, os.O_WRONLY), descriptor)
+    sys.argv = ["repromatrix", *words]
+    cli.main()
