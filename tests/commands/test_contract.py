@@ -390,6 +390,14 @@ def a_number_is_bisected(bench, command):
     assert (metric["good"], metric["bad"]) == (2, 3)
 
 
+@shows("floors --max-releases")
+def only_so_many_releases_are_run(bench, command):
+    for version in ("2.1", "2.2"):
+        bench.index.add("lib", version, "2018-02-15")
+    done = bench.call(command, "--max-releases=1", arguments=["--no-call"], codes=(0,))
+    assert len({seen["packages"]["lib"] for seen in done.runs} & {"2.1", "2.2", "3.0"}) <= 1
+
+
 @shows("revive --newest")
 def it_goes_on_to_newer_releases(bench, command):
     done = bench.call(command, "--as-of=2018-02-15", "--newest")
@@ -579,6 +587,7 @@ BAD_VALUES = {
     "--jobs": "0",
     "--repeat": "0",
     "--max-attempts": "0",
+    "--max-releases": "0",
     "--pass-after": "0s",
     "--expect": "SIGNONE",
     "--ignore-test": None,
