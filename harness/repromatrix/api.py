@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from repromatrix.commands.bisect import run_bisect
 from repromatrix.commands.blame import run_blame
-from repromatrix.commands.floors import run_floors
+from repromatrix.commands.floors import MAX_RELEASES, run_floors
 from repromatrix.commands.revive import BUDGET, MAX_ATTEMPTS, run_revive
 from repromatrix.commands.run import run_study
 from repromatrix.commands.shared.baseline import baseline_to_blame
@@ -131,13 +131,17 @@ def floors(
     target: Path | str | None = None,
     *,
     package: str | Sequence[str] = (),
+    max_releases: int = MAX_RELEASES,
+    max_attempts: int | None = None,
+    budget: str | float | None = None,
     listener: Listener | None = None,
     **options: Any,
 ) -> Floors:
     """Find the oldest release of each of a project's dependencies with which `command` passes."""
     selection, execution = _split(target, options)
     packages = [package] if isinstance(package, str) else package
-    return run_floors(selection, execution, listener or Listener(), packages)
+    limits, listener = Budget.of_flags(max_attempts, budget), listener or Listener()
+    return _whole(run_floors(selection, execution, listener, packages, max_releases, limits))
 
 
 def _whole(answer: _Answer) -> _Answer:

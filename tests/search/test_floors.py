@@ -6,6 +6,7 @@ import pytest
 from packaging.version import Version
 
 import repromatrix
+from repromatrix.listener import Listener
 from repromatrix.search.floors.declared import Dependency
 from rigs.index import buildable_files
 from rigs.user_folder import PYTHON
@@ -136,6 +137,131 @@ def test_it_starts_from_an_earlier_day_where_the_newest_packages_fail(user, inde
     answer = floors()
     assert found(answer) == {"lib": ("2", "2.0", True, "true")}
     assert "ZeroDivisionError" in answer.notes[0]
+    assert (answer.declared_hold, answer.exit_code) == (False, 1)
+    assert [(x.package, x.last_good, x.first_bad) for x in answer.culprits] == [
+        ("lib", "2.0", "3.0")
+    ]
+    assert "The culprit is lib 2.0 → 3.0." in answer.summary
+
+
+def listing(user, code, *lines):
+    """A project that needs no build."""
+    user.write("requirements.txt", "\n".join(lines))
+    user.write("check.py", code)
+
+
+def tried(answer):
+    return {probe.version.partition(" (")[0] for probe in answer.probes} - {"as declared"}
+
+
+class Transcript(Listener):
+    def __init__(self, interrupt_at=None):
+        self.lines, self._interrupt_at = [], interrupt_at
+
+    def say(self, message):
+        self.lines.append(message)
+        if self._interrupt_at and self._interrupt_at in message:
+            raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize(("declared", "verdict"), [("5.0", "too-high"), ("1.0", "false")])
+def test_no_bound_is_lowered_or_upheld_over_a_broken_release(user, index, declared, verdict):
+    index.add_history("lib", ["", "", "1 / 0", "", ""])
+    listing(user, "import lib", f"lib>={declared}")
+    (lib,) = floors(python=PYTHON).floors
+    assert (lib.verdict, lib.requirement, lib.last_failing) == (verdict, "lib>=4.0", "3.0")
+
+
+def test_a_long_history_is_claimed_only_as_far_as_it_was_run(user, index):
+    index.add_history("lib", ["1 / 0"] * 3 + [""] * 4)
+
+    def search(declared):
+        listing(user, "import lib", f"lib>={declared}")
+        (lib,) = floors(python=PYTHON, max_releases=1).floors
+        return lib.verdict, lib.requirement, lib.exact, lib.unproven
+
+    assert search("7.0") == ("too-high", "lib>=6.0", False, [])
+    assert search("5.0") == ("unproven", "lib>=5.0", False, ["6.0"])
+    assert search("1.0") == ("false", "lib>=4.0", True, ["6.0", "5.0"])
+
+
+SKIPPING = """
+import unittest, lib
+class Tests(unittest.TestCase):
+    def test_old(self): pass
+    @unittest.skipIf(lib.VERSION == '2.0', 'too old')
+    def test_new(self): pass
+if lib.VERSION == '1.0': del Tests.test_new
+setattr(Tests, 'test_' + lib.VERSION[0], lambda self: None)
+unittest.main()
+"""
+
+
+@pytest.mark.parametrize(("declared", "verdict"), [("3.0", "true"), ("1.0", "unproven")])
+def test_a_run_on_fewer_tests_is_no_pass(user, index, declared, verdict):
+    index.add_history("lib", [""] * 4)
+    listing(user, SKIPPING, f"lib>={declared}")
+    answer = floors(python=PYTHON)
+    (lib,) = answer.floors
+    assert (lib.floor, lib.verdict, lib.requirement) == ("3.0", verdict, f"lib>={declared}")
+    assert "2.0 skips or lacks" in lib.summary
+    assert answer.declared_hold
+
+
+def test_a_bound_that_an_extra_raises_is_not_judged_below_that(user, index):
+    index.add_history("lib", ["1 / 0", "1 / 0", ""])
+    more = '[project.optional-dependencies]\nfast = ["lib>=3.0"]\n'
+    project(user, "import lib", ["lib>=1.0"], more=more)
+    answer = floors(".[fast]")
+    assert [(x.extra, x.verdict, x.requirement) for x in answer.floors] == [
+        (None, "untested", "lib>=1.0"),
+        ("fast", "true", "lib>=3.0"),
+    ]
+    assert (answer.declared_hold, tried(answer)) == (True, {"lib 2.0", "lib 3.0"})
+
+
+def test_it_goes_no_further_down_than_a_release_that_cannot_be_installed(user, index):
+    index.add("lib", "1.0", "2018-01-01")
+    index.add("lib", "2.0", "2018-02-01", requires=["absent"])
+    index.add("lib", "3.0", "2018-03-01")
+    listing(user, "import lib", "lib>=3.0")
+    answer = floors(python=PYTHON)
+    assert found(answer) == {"lib": ("3.0", "3.0", False, "true")}
+    assert "lib 1.0" not in tried(answer)
+
+
+def test_releases_that_fail_together_above_the_floors_refute_the_declarations(user, index):
+    for name in "ab":
+        index.add_history(name, [""] * 3)
+    listing(user, "import a, b; assert not a.VERSION == b.VERSION == '2.0'", "a>=1", "b>=1")
+    answer = floors(python=PYTHON)
+    assert not answer.declared_hold
+    assert "a 2.0 and b 2.0 fail together" in answer.summary
+
+
+def test_thirty_dependencies_share_their_runs(user, index):
+    names = [f"package{number}" for number in range(30)]
+    for name in names:
+        index.add_history(name, [""] * 3)
+    listing(user, f"import {', '.join(names)}", *(f"{name}>=2.0" for name in names))
+    transcript = Transcript()
+    answer = floors(python=PYTHON, listener=transcript)
+    assert {each.floor for each in answer.floors} == {"1.0"}
+    assert len(answer.probes) == 3
+    assert max(len(x) for x in transcript.lines if "(Python" in x) <= 80
+
+
+def test_a_search_that_is_cut_short_gives_the_floors_that_it_finished(user, index):
+    index.add_history("short", ["", ""])
+    index.add_history("long", ["1 / 0", "", "", ""])
+    listing(user, "import short, long", "short>=1.0", "long>=1.0")
+    transcript = Transcript()
+    answer = floors(python=PYTHON, max_attempts=2, listener=transcript)
+    assert [each.verdict for each in answer.floors] == ["true", "untested"]
+    assert (answer.stopped_by, answer.answered, answer.exit_code) == ("budget", False, 1)
+    assert any(line.startswith("short: The declared 1.0 is right.") for line in transcript.lines)
+    with pytest.raises(KeyboardInterrupt):
+        floors(python=PYTHON, listener=Transcript(interrupt_at="long 2.0"))
 
 
 def test_a_command_that_never_passes_has_no_floors(user, index):
@@ -160,6 +286,7 @@ def test_a_failure_that_does_not_come_again_is_no_false_floor(user, index):
     [
         (["lib"], {"package": "lob"}, "declares no 'lob'"),
         (["lib"], {"target": ".[tset]"}, "no extra 'tset'"),
+        (["lib"], {"max_releases": 0}, "--max-releases: give 1 or more"),
         ([], {}, "declares no dependencies"),
     ],
 )

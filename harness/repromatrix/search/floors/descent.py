@@ -1,88 +1,160 @@
-"""Go down one package's releases, from one that passes to the oldest that does."""
+"""Go down one package's releases from one that passes, and say what they show of its bound."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 from packaging.version import Version
 
-from repromatrix.search.core.algorithms import COARSE, Oracle, Status, find_boundary
-from repromatrix.search.core.answer import Disagreement
+from repromatrix.search.core.algorithms import COARSE, Status, find_boundary
+from repromatrix.search.core.criteria import SameFailure, how_it_fails
+from repromatrix.search.core.experiment import CONFIRMATIONS
+from repromatrix.search.floors.answer import Floor, FloorVerdict
+from repromatrix.search.floors.declared import Dependency
 from repromatrix.search.floors.environments import Environments, Pins, Probe, Setting
+from repromatrix.text import counted, listed, one_line, sentence
+
+# What keeps this many releases in a row from installing will keep the older ones too.
+_UNINSTALLABLE_IN_A_ROW = 3
 
 
-@dataclass(frozen=True)
 class Descent:
-    floor: Version
-    passed: Probe
-    failing: tuple[Version, Probe] | None
-    """The newest release below the floor that runs and fails."""
-    unrunnable: dict[Version, str]
-    """Why each release that was tried could not be installed or run."""
+    def __init__(
+        self, line: Dependency, others: Sequence[Dependency], environments: Environments, limit: int
+    ) -> None:
+        """`others` are the package's lines that hold beside this one, none with a higher bound."""
+        assert environments.start
+        self.name, self.line = line.name, line
+        self._environments, self._limit = environments, limit
+        self._top = Version(Version(environments.start.result.packages[self.name]).public)
+        self.seen = {self._top: environments.start}
+        ranges = line.with_floor(None).allowed
+        self._others_allow = line.with_floor(None).allowed
+        for other in others:
+            ranges &= other.with_floor(None).allowed
+            if other.floor != line.floor:
+                self._others_allow &= other.allowed
+        listed = list(ranges.filter(reversed(environments.releases(self.name))))
+        self._has_newer = any(x > self._top for x in listed)
+        self._older = [x for x in listed if x < self._top]
+        allowed = line.allowed.filter(self._older)
+        self._candidates = [x for x in allowed if environments.can_install({self.name: x})]
 
+    @property
+    def failing(self) -> Version | None:
+        return max((x for x, seen in self.seen.items() if seen.status is Status.BAD), default=None)
 
-def descend(
-    environments: Environments,
-    name: str,
-    releases: Sequence[Version],
-    top: Probe,
-    *,
-    first: Version | None,
-    held: Pins,
-) -> Descent:
-    """Search releases, newest first, of which the first passed in `top`. Try `first` first.
+    @property
+    def passing(self) -> list[Version]:
+        """The releases that passed, newest first, as far down as the first that failed."""
+        passed, failing = (x for x, seen in self.seen.items() if seen.passed), self.failing
+        return sorted((x for x in passed if not failing or x > failing), reverse=True)
 
-    Each release is tried with the other packages of its own day. But there another package may be
-    too old, so a release counts as failing only if it also fails where the one above it passed.
-    """
-    passed, unrunnable, bottom = {0: top}, {}, len(releases)
-    start = releases.index(first) if first else 0
-    good = 0
-    like: Setting | None = None
-    tried: dict[int, Probe] = {}
+    def trying(self, version: Version) -> tuple[Pins, Setting]:
+        """Return a release, with the setting in which the nearest one above it passed."""
+        return {self.name: version}, self.seen[min(x for x in self.passing if x > version)].setting
 
-    def oracle(positions: Sequence[int]) -> list[Status]:
-        found = environments.probe([{**held, name: releases[at]} for at in positions], like)
-        for at, probe in zip(positions, found, strict=True):
-            tried[at] = probe
-            if probe.passed:
-                passed[at] = probe
-            elif probe.status is Status.SKIP:
-                unrunnable[releases[at]] = probe.result.reason
-        return [probe.status for probe in found]
+    def walk(self) -> Iterator[Version]:
+        """Yield the releases to run, newest first. Each must be in `seen` before the next."""
+        count, misses = min(len(self._candidates), self._limit), 0
+        for step in range(1, count + 1):
+            if misses < _UNINSTALLABLE_IN_A_ROW or (step == count and self.line.floor):
+                yield (version := self._candidates[len(self._candidates) * step // count - 1])
+                if self.failing:
+                    return
+                misses = misses + 1 if self.seen[version].status is Status.SKIP else 0
+        for version in [x for x in self._older if x not in self.line.allowed][: self._limit]:
+            if self._unproven(version) or version not in self._others_allow:
+                return
+            yield version
 
-    while True:
-        good, bad = _boundary(good, start, bottom, oracle, environments.trials.parallel)
-        if bad == bottom:
-            return Descent(releases[good], passed[good], None, unrunnable)
-        failed = tried[bad]
-        like = None if like else passed[good].setting
-        if oracle([bad]) != [Status.GOOD]:
-            # Its failure beside the same packages as the floor's is the one that says most.
-            failed = tried[bad] if like and tried[bad].status is Status.BAD else failed
-            _confirm(failed, environments)
-            return Descent(releases[good], passed[good], (releases[bad], failed), unrunnable)
-        good = bad
+    def settle(self) -> None:
+        """Narrow a failure that the walk reached by a stride, and repeat it to rule out chance."""
+        if not (failing := self.failing):
+            return
+        between = [x for x in self._candidates if failing < x < self.passing[-1]]
 
+        def oracle(positions: Sequence[int]) -> list[Status]:
+            versions = [between[at] for at in positions]
+            found = self._environments.attempt(list(map(self.trying, versions)))
+            self.seen.update(zip(versions, found, strict=True))
+            return [self.seen[x].status for x in versions]
 
-def _boundary(good: int, start: int, bottom: int, oracle: Oracle, width: int) -> tuple[int, int]:
-    """Return the last position that passes, and the next that fails or else `bottom`."""
-    statuses = {good: Status.GOOD}
-    if start > good:
-        (statuses[start],) = oracle([start])
-    stride = 1
-    # Most floors are near the declared one, so the strides start short.
-    while Status.BAD not in statuses.values() and max(statuses) < bottom - 1:
-        at = min(max(statuses) + stride, bottom - 1)
-        (statuses[at],) = oracle([at])
-        stride *= 2
-    found = find_boundary(statuses | {bottom: Status.BAD}, oracle, width, COARSE)
-    return found.last_good, found.signature_from
+        find_boundary({-1: Status.GOOD, len(between): Status.BAD}, oracle, resolution=COARSE)
+        trial = self.seen[self.failing or failing].trial
+        times = CONFIRMATIONS if failing in self.line.allowed else 1
+        self._environments.experiment.confirm([trial], SameFailure(), times)
 
-
-def _confirm(failed: Probe, environments: Environments) -> None:
-    (again,) = environments.trials.run([failed.trial], round_=1)
-    if Probe(failed.trial, failed.setting, again.result).passed:
-        raise Disagreement(
-            f"The command is flaky: with {failed.trial.label} it failed, and then passed. "
-            "Leave out the tests that fail by chance."
+    def floor(self, line: Dependency) -> Floor:
+        """Return what was found, for this line or another with the same bound."""
+        floor, failing, verdict = self.passing[-1], self.failing, self._verdict()
+        below = next((x for x in self._older if x < floor), None)
+        python, unproven = self.seen[floor].setting.python, self._unproven(floor)
+        bound = f"The declared {line.floor}"
+        opening = {
+            FloorVerdict.TRUE: f"{bound} is right.",
+            FloorVerdict.FALSE: f"{bound} is false." if line.floor else "It needs a lower bound.",
+            FloorVerdict.TOO_HIGH: f"{bound} is higher than it need be.",
+            FloorVerdict.MISSING: "It has no lower bound.",
+            FloorVerdict.UNINSTALLABLE: f"{bound} cannot be installed, so it is not tested.",
+            FloorVerdict.UNPROVEN: f"{bound} is neither proven nor refuted.",
+        }
+        sentences = [opening[verdict], f"{floor} passes on Python {python}."]
+        sentences += map(self._fate, dict.fromkeys(filter(None, (below, failing))))
+        if unproven:
+            sentences.append(f"Not shown to pass above it: {listed(list(map(str, unproven)))}.")
+            sentences.append(self._fate(unproven[0]))
+        if self._has_newer:
+            sentences.append(f"Releases after {self._top} are not covered.")
+        if not failing and verdict in (FloorVerdict.TOO_HIGH, FloorVerdict.MISSING):
+            sentences.append("No release failed, so check that the command uses it.")
+        is_kept = verdict in (FloorVerdict.TRUE, FloorVerdict.UNPROVEN)
+        return Floor(
+            package=self.name,
+            declared=str(line.floor) if line.floor else None,
+            floor=str(floor),
+            exact=below == failing,
+            verdict=verdict,
+            summary=" ".join(sentences),
+            python=python,
+            last_failing=str(failing) if failing else None,
+            unproven=list(map(str, unproven)),
+            extra=line.extra,
+            requirement=(line if is_kept else line.with_floor(floor)).requirement,
         )
+
+    def _unproven(self, low: Version) -> list[Version]:
+        """Return the releases above one that were not run, or not on all the tests."""
+        passing = self.passing
+        return [x for x in self._older if x > low and x not in passing]
+
+    def _verdict(self) -> FloorVerdict:
+        floor, allowed = self.passing[-1], self.line.allowed
+        if self.failing and self.failing in allowed:
+            return FloorVerdict.FALSE
+        if self.line.floor is None:
+            return FloorVerdict.MISSING
+        if floor not in allowed:
+            return FloorVerdict.TOO_HIGH
+        if not (below := [x for x in allowed.filter(self._older) if x < floor]):
+            return FloorVerdict.UNPROVEN if self._unproven(floor) else FloorVerdict.TRUE
+        has_run = any(self.seen[x].status is Status.OTHER for x in below if x in self.seen)
+        return FloorVerdict.UNPROVEN if has_run else FloorVerdict.UNINSTALLABLE
+
+    def _fate(self, version: Version) -> str:
+        """Say why a release is not among those that pass."""
+        if probe := self.seen.get(version):
+            return sentence(f"{version} {how_it_went(probe)}")
+        if version not in self._others_allow:
+            return f"{version} was not run, since another line rules it out."
+        if not self._environments.can_install({self.name: version}):
+            return f"{version} cannot be tried: it has no wheel for the project's Pythons."
+        is_long = max(len(self._candidates), len(self.seen) - 1) >= self._limit
+        return f"{version} was not run{'; raise --max-releases for that' if is_long else ''}."
+
+
+def how_it_went(probe: Probe) -> str:
+    """Return a predicate for a probe that did not pass."""
+    if probe.status is Status.OTHER:
+        return f"skips or lacks {counted(len(probe.lost), 'test')}: {listed(probe.lost, 2)}"
+    if probe.status is Status.SKIP:
+        return f"cannot be tried: {one_line(probe.result.reason, 200)}"
+    return one_line(how_it_fails(probe.result), 200)

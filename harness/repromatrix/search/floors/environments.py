@@ -1,17 +1,18 @@
 """The environments that a search for floors tries: some releases, on a Python, as of a day."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 
 from packaging.version import Version
 
 from repromatrix.frameworks import leader_of
-from repromatrix.resolve.environment import EnvironmentSpec, applying_to
-from repromatrix.resolve.index import Release
+from repromatrix.resolve.environment import applying_to
+from repromatrix.resolve.index import Releases
 from repromatrix.resolve.target import Target, platform_for
 from repromatrix.results import Outcome, Result
 from repromatrix.runner.plan import SETTLING_TIME, Blocked
+from repromatrix.runner.python_choice import nearest_first
 from repromatrix.search.core.algorithms import Status
 from repromatrix.search.core.criteria import has_failed
 from repromatrix.search.core.experiment import Experiment
@@ -20,8 +21,12 @@ from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.floors.declared import Dependency
 from repromatrix.study.axes import PYTHON
+from repromatrix.study.job import Job
+from repromatrix.text import listed
 
 Pins = Mapping[str, Version]
+_BEST_FIRST = (Status.GOOD, Status.OTHER, Status.BAD, Status.SKIP)
+_PLATFORM = platform_for(container=False)
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Setting:
     """The other packages are the newest of this day, or of today if it is None."""
 
     def __str__(self) -> str:
-        return f"Python {self.python}, as of {self.day or 'today'}"
+        return f"Python {self.python}, {self.day or 'today'}"
 
 
 @dataclass(frozen=True)
@@ -41,11 +46,14 @@ class Probe:
     trial: Trial
     setting: Setting
     result: Result
+    lost: Sequence[str]
+    """The tests that passed at the start of the search, and that were not run here."""
 
     @property
     def status(self) -> Status:
+        """OTHER stands for a pass on fewer tests, which neither proves nor refutes a bound."""
         if self.result.outcome is Outcome.PASS:
-            return Status.GOOD
+            return Status.OTHER if self.lost else Status.GOOD
         return Status.BAD if has_failed(self.result, installs_count=False) else Status.SKIP
 
     @property
@@ -56,73 +64,109 @@ class Probe:
 @dataclass(frozen=True)
 class Environments:
     space: SearchSpace
-    trials: Experiment
-    dependencies: Sequence[Dependency]
+    experiment: Experiment
+    lines: dict[Dependency, Dependency]
+    """What is installed for each declaration. A false bound is raised here once it is known."""
     pythons: Sequence[str]
     """The Pythons to choose from, oldest first."""
+    start: Probe | None = None
+    """Where the command passes with the dependencies as they are declared."""
 
-    def on(self, pythons: Sequence[str]) -> "Environments":
-        return replace(self, pythons=pythons)
-
-    def pythons_for(self, dependency: Dependency) -> list[str]:
+    def pythons_of(self, dependency: Dependency) -> tuple[str, ...]:
         """Return the Pythons on which a dependency's marker holds."""
-        return [x for x in self.pythons if applying_to(_target(x), [dependency.requirement])]
+        return tuple(x for x in self.pythons if applying_to(target(x), [dependency.requirement]))
 
-    def releases(self, name: str) -> dict[Version, Release]:
+    def releases(self, name: str) -> Releases:
         listed = self.space.sources.index.releases(name, fresh=True)
         return {version: release for version, release in listed.items() if release.ordinary}
 
-    def can_install(self, release: Release) -> bool:
-        return any(is_usable(release, _target(python)) for python in self.pythons)
+    def can_install(self, pins: Pins) -> list[str]:
+        """Return the Pythons on which none of these releases needs a long build."""
+        releases = [self.space.sources.index.releases(k).get(x) for k, x in pins.items()]
+        return [x for x in self.pythons if all(is_usable(r, target(x)) for r in releases if r)]
 
     def day_of(self, pins: Pins) -> date | None:
         """Return the day a week after the newest of some releases, as a cell of a matrix has it."""
-        releases = (self.releases(name).get(version) for name, version in pins.items())
-        moment = max(filter(None, (x.date for x in releases if x)), default=None)
+        releases = (self.space.sources.index.releases(k).get(x) for k, x in pins.items())
+        moment = max((x.date for x in releases if x and x.date), default=None)
         is_past = moment and moment + SETTLING_TIME < datetime.now(UTC)
         return (moment + SETTLING_TIME).date() if moment and is_past else None
 
-    def suited_pythons(self, pins: Pins) -> list[str]:
-        """Return the Pythons that can have these releases: those with wheels, if any has."""
-        releases = list(filter(None, (self.releases(k).get(x) for k, x in pins.items())))
-        spec, versions = self._spec(pins, None), {k: str(x) for k, x in pins.items()}
-        usable = (x for x in self.pythons if all(is_usable(r, _target(x)) for r in releases))
-        fits = [self.space.chooser.fit(python, spec, versions) for python in usable]
-        possible = [fit for fit in fits if not fit.obstacles] or fits
-        return [fit.python for fit in [x for x in possible if not x.source_builds] or possible]
+    def lowest(self) -> dict[str, Version]:
+        """Return the oldest release that the bounds allow, of each package that has one."""
+        bounded = (x for x in self.lines.values() if x.floor and self.pythons_of(x))
+        oldest = ((x.name, next(x.allowed.filter(self.releases(x.name)), None)) for x in bounded)
+        return dict(sorted((name, version) for name, version in oldest if version))
 
-    def probe(self, sets: Sequence[Pins], like: Setting | None = None) -> list[Probe]:
-        """Try each set of releases in its own time, or else as near to a setting as it can be."""
-        planned = [self._plan(pins, like) for pins in sets]
-        done = self.trials.run([trial for trial, _ in planned])
-        return [Probe(*plan, each.result) for plan, each in zip(planned, done, strict=True)]
-
-    def _plan(self, pins: Pins, like: Setting | None) -> tuple[Trial, Setting]:
-        suited = self.suited_pythons(pins)
-        pythons = suited or self.pythons
-        if like:
-            nearer = [x for x in pythons if Version(x) <= Version(like.python)]
-            setting = Setting((nearer or pythons[:1])[-1], like.day)
-        else:
-            setting = Setting(pythons[0], self.day_of(pins))
-        versions = {name: str(version) for name, version in pins.items()}
-        cell = self.space.cells[0] | {PYTHON: setting.python} | versions
-        plan = self.space.plan(cell, self._spec(pins, setting.day))
-        label = ", ".join(f"{name} {version}" for name, version in pins.items())
-        if not suited:
-            plan = Blocked(plan.job, Outcome.IMPOSSIBLE, f"no one Python has wheels of {label}")
-        return Trial(f"{label or 'as declared'} ({setting})", plan), setting
-
-    def _spec(self, pins: Pins, day: date | None) -> EnvironmentSpec:
+    def job(self, pins: Pins, day: date | None = None) -> Job:
         # jax cannot go below its floor unless jaxlib goes with it.
         free = set(map(leader_of, pins))
         lines = (
             (each.with_floor(None) if leader_of(each.name) in free else each).requirement
-            for each in self.dependencies
+            for each in self.lines.values()
+        )
+        # The resolver would move the date for each of these, at several calls of uv apiece.
+        too_late = (
+            f"{name}=={version}"
+            for name, version in self.lowest().items()
+            if self.start and day and day != self.start.setting.day
+            if name == leader_of(name) and name not in free
+            if (self.day_of({name: version}) or date.max) - SETTLING_TIME > day
+            if self.pythons[0] in self.can_install({name: version})
         )
         spec = self.space.repro.environment
-        return replace(spec, requires=(*lines, *spec.requires), as_of=str(day or "today"))
+        spec = replace(
+            spec,
+            requires=(*lines, *spec.requires),
+            constraints=(*spec.constraints, *too_late),
+            as_of=str(day or "today"),
+        )
+        cell = self.space.cells[0] | {name: str(version) for name, version in pins.items()}
+        return self.space.jobs[0].at(cell, spec)
+
+    def attempt(self, asked: Sequence[tuple[Pins, Setting]]) -> Iterator[Probe]:
+        """Yield the best that each set of releases does, in its own time or in a known setting.
+
+        In a release's own time another package may be too old, so that alone refutes nothing.
+        """
+        assert self.start
+        for (pins, known), own in zip(asked, self.run([(x, None) for x, _ in asked]), strict=True):
+            tried = [own]
+            if not own.passed:
+                tried += self.run([(pins, known)])
+            if tried[-1].status is Status.SKIP:
+                tried += self.run([(pins, self.start.setting)])
+            yield min(reversed(tried), key=lambda each: _BEST_FIRST.index(each.status))
+
+    def run(self, asked: Sequence[tuple[Pins, Setting | None]]) -> list[Probe]:
+        """Run each set of releases as near to a setting as it can be, or else in its own time."""
+        planned = [self._plan(*each) for each in asked]
+        done = self.experiment.run([trial for trial, _ in planned])
+        return [
+            Probe(*plan, each.result, self._lost(each.result))
+            for plan, each in zip(planned, done, strict=True)
+        ]
+
+    def _plan(self, pins: Pins, like: Setting | None) -> tuple[Trial, Setting]:
+        day = like.day if like else self.day_of(pins)
+        job, usable = self.job(pins, day), self.can_install(pins)
+        among = nearest_first(usable, like.python) if like else usable
+        python = next(self.space.pythons_for([job], among), (among or self.pythons)[0])
+        plan = self.space.on_python(job, python)
+        if not usable:
+            job = replace(job, cell=job.cell | {PYTHON: python})
+            plan = Blocked(job, Outcome.IMPOSSIBLE, "no one of the project's Pythons has a wheel")
+        label = listed([f"{name} {version}" for name, version in pins.items()], 2)
+        setting = Setting(python, day)
+        return Trial(f"{label or 'as declared'} ({setting})", plan), setting
+
+    def _lost(self, result: Result) -> list[str]:
+        before = self.start.result.tests if self.start else {}
+        passed = [test for test, outcome in before.items() if outcome == "passed"]
+        # An absent test may just have another id, as when a version is among its parameters.
+        absent = "passed" if list(result.tests.values()).count("passed") >= len(passed) else None
+        return [test for test in passed if result.tests.get(test, absent) != "passed"]
 
 
-def _target(python: str) -> Target:
-    return Target(python, platform_for(container=False))
+def target(python: str) -> Target:
+    return Target(python, _PLATFORM)

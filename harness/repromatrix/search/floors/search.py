@@ -1,263 +1,242 @@
 """Find where the project passes, then each dependency's floor, then whether they hold together."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from packaging.version import Version
 
 from repromatrix.errors import InputError
+from repromatrix.frameworks import leader_of
 from repromatrix.resolve.environment import parse
-from repromatrix.runner.python_choice import DEFAULT_PYTHON
+from repromatrix.search.blame.answer import Cause, further, numbered_culprits
+from repromatrix.search.blame.causes import find_causes
+from repromatrix.search.blame.environment_diff import EnvironmentDiff
+from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.core.algorithms import Status
 from repromatrix.search.core.answer import NoAnswer
-from repromatrix.search.core.criteria import how_it_fails
+from repromatrix.search.core.criteria import SameFailure, how_it_fails
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.floors.answer import Floor, Floors, FloorVerdict
 from repromatrix.search.floors.declared import Dependency
-from repromatrix.search.floors.descent import Descent, descend
-from repromatrix.search.floors.environments import Environments, Probe, Setting
-from repromatrix.search.floors.together import Together, check_together
-from repromatrix.text import counted, one_line, sentence
+from repromatrix.search.floors.descent import Descent, how_it_went
+from repromatrix.search.floors.environments import Environments, Pins, Probe, target
+from repromatrix.search.floors.start import find_start
+from repromatrix.search.floors.together import Clash, at_once, find_clash, raised_out_of
+from repromatrix.text import counted, sentence
 
-_YEARS_BACK = (1, 2, 4)
+_UNFINISHED = "Its search did not come to an end."
 
 
 def find_floors(
     space: SearchSpace,
-    trials: Experiment,
+    experiment: Experiment,
     dependencies: Sequence[Dependency],
     packages: Collection[str],
+    max_releases: int,
 ) -> Floors:
     """Search the named packages, or else all but those that an extra lists with no lower bound."""
-    spec, chooser = space.repro.environment, space.chooser
+    needed = space.repro.environment.requires_python
     pythons = list(dict.fromkeys(cell.python for cell in space.cells))
     if space.python_is_free:
-        pythons = [x for x in chooser.pythons if not chooser.fit(x, spec).obstacles]
+        pythons = [x for x in space.chooser.pythons if target(x).meets(needed)]
     if not pythons:
         raise InputError(
-            f"this host can get no Python that meets the project's {spec.requires_python}. "
+            f"this host can get no Python that meets the project's {needed}. "
             "Install one, or add conda-forge to REPROMATRIX_SOURCES."
         )
-    search = _Search(Environments(space, trials, dependencies, pythons))
     chosen = [
         x for x in dependencies if (x.name in packages if packages else x.floor or not x.extra)
     ]
-    try:
-        answer = search.run(chosen)
-    except NoAnswer as why:
-        answer = Floors(summary=str(why), floors=list(search.floors.values()))
-    notes = trials.with_departures(search.notes)
-    return answer.model_copy(update={"probes": trials.probes, "notes": notes})
-
-
-@dataclass(frozen=True)
-class _Start:
-    """Where the command passes with the dependencies as they are declared."""
-
-    probe: Probe
-    pythons: Sequence[str]
-    """The Pythons from its own on."""
+    search = _Search(experiment, chosen, max_releases)
+    with experiment.running():
+        search.run(Environments(space, experiment, {x: x for x in dependencies}, pythons))
+    return search.answer()
 
 
 class _Search:
-    def __init__(self, environments: Environments) -> None:
-        self._environments = environments
-        self._declared = environments.dependencies
-        self._starts: dict[tuple[str, ...], _Start] = {}
-        self.floors: dict[Dependency, Floor] = {}
-        self.notes: list[str] = []
+    """Keeps all that it learns as it goes, so that there is an answer wherever it is cut short."""
 
-    def run(self, chosen: Sequence[Dependency]) -> Floors:
-        start = self._start(self._environments.pythons)
-        self._environments = self._environments.on(start.pythons)
-        self._starts[tuple(start.pythons)] = start
-        for each in self._declared:
-            self.floors[each] = self._floor(each) if each in chosen else _untested(each)
-            self._raise_bounds()
+    def __init__(self, experiment: Experiment, chosen: Sequence[Dependency], limit: int) -> None:
+        self._experiment, self._chosen, self._limit = experiment, chosen, limit
+        self._floors: dict[Dependency, Floor] = {}
+        self._descents: dict[Dependency, Descent] = {}
+        self._failed_at_once: list[Pins] = []
+        self._broken: tuple[Environments, Probe] | None = None
+        """A start, and a later day or another Python on which the declared project fails."""
+        self._causes: list[Cause] = []
+        self._clashes: list[Clash] = []
+        self._declared_clash: Clash | None = None
+        self._raised: dict[str, Version] = {}
+        self._all_pass = False
+        self._notes: list[str] = []
+
+    def run(self, environments: Environments) -> None:
+        main = self._start(environments)
+        for line in main.lines:
+            why = f"It was not searched; `--package {line.name}` does that."
+            self._floors[line] = _untested(line, _UNFINISHED if line in self._chosen else why)
+        for pythons in dict.fromkeys(map(main.pythons_of, self._chosen)):
+            lines = [x for x in self._chosen if main.pythons_of(x) == pythons]
+            if not pythons:
+                why = "Its marker holds on none of the Pythons tried here."
+                self._floors |= {x: _untested(x, why) for x in lines}
+            elif pythons[0] == main.pythons[0]:
+                self._descend(replace(main, pythons=pythons), lines)
+            else:
+                self._descend(self._start(replace(main, pythons=pythons, start=None)), lines)
+        self._check_together(main)
+        if self._broken:
+            self._blame(*self._broken)
+
+    def _start(self, environments: Environments) -> Environments:
+        started, failures = find_start(environments)
+        assert started.start
+        if failures:
+            self._notes.append(
+                f"with the dependencies as declared ({failures[0].setting}) it "
+                f"{how_it_fails(failures[0].result)}. So the search starts from "
+                f"{started.start.setting}"
+            )
+        # An older Python counts only if the project says that it works there.
+        is_promised = environments.space.repro.environment.requires_python
+        failed = [x for x in failures if x.status is Status.BAD]
+        later = [x for x in failed if x.setting.python in started.pythons]
+        if broken := later or (failed if is_promised else []):
+            self._broken = self._broken or (started, broken[0])
+        return started
+
+    def _descents_of(
+        self, environments: Environments, lines: Sequence[Dependency]
+    ) -> Iterator[tuple[Dependency, Descent]]:
+        """Yield the descent that judges each line. Lines with one bound share one."""
+        assert environments.start
+        python, made = environments.pythons[0], dict[str, Descent]()
+        holding = [x for x in self._floors if python in environments.pythons_of(x)]
+        for line in lines:
+            others = [x for x in holding if x.name == line.name and x != line]
+            higher = [x for x in others if x.floor and not (line.floor and line.floor >= x.floor)]
+            if parse(line.requirement).url:
+                why = "It comes from an address, which has no releases."
+            elif line.name not in environments.start.result.packages:
+                why = "It is left out of the environment."
+            elif higher:
+                where = f" of the extra {higher[0].extra}" if higher[0].extra else ""
+                why = f"The line {higher[0].requirement}{where} rules out its oldest releases."
+            else:
+                descent = Descent(line, others, environments, self._limit)
+                yield line, made.setdefault(line.name, descent)
+                continue
+            self._floors[line] = _untested(line, why)
+
+    def _descend(self, environments: Environments, lines: Sequence[Dependency]) -> None:
+        """Take all the packages down in step, since one pass then speaks for a release of each."""
+        self._descents |= dict(self._descents_of(environments, lines))
+        walks = {x: x.walk() for line, x in self._descents.items() if line in lines}
+        wanted: dict[Descent, Version] = {}
+
+        def advance(descent: Descent) -> None:
+            if version := next(walks[descent], None):
+                wanted[descent] = version
+                return
+            wanted.pop(descent, None)
+            descent.settle()
+            for line in (x for x in lines if self._descents.get(x) is descent):
+                floor = self._floors[line] = descent.floor(line)
+                self._experiment.say(f"{line.name}: {floor.summary}")
+                if floor.verdict is FloorVerdict.FALSE:  # keep its failure out of the other trials
+                    environments.lines[line] = line.with_floor(descent.passing[-1])
+
+        for descent in walks:
+            advance(descent)
+        while step := dict(wanted):
+            # A framework brings the companions that suit it.
+            batch = {x: version for x, version in step.items() if x.name == leader_of(x.name)}
+            pins = {x.name: version for x, version in batch.items()}
+            whole = at_once(environments, pins) if len(pins) > 1 else None
+            known = dict.fromkeys(batch, whole) if whole and whole.passed else {}
+            alone = environments.attempt([x.trying(step[x]) for x in step if x not in known])
+            for descent, version in step.items():
+                descent.seen[version] = known.get(descent) or next(alone)
+                advance(descent)
+            is_allowed = all(v in x.line.allowed and x.seen[v].passed for x, v in batch.items())
+            if whole and whole.status is Status.BAD and is_allowed:
+                self._failed_at_once.append(pins)
+
+    def _check_together(self, environments: Environments) -> None:
         # A dependency of later Pythons only is not installed beside the others.
-        python = start.probe.setting.python
-        found = {
-            each: Version(floor.floor)
-            for each, floor in self.floors.items()
-            if floor.floor and python in self._environments.pythons_for(each)
+        python = environments.pythons[0]
+        found = {k: x for k, x in self._descents.items() if python in environments.pythons_of(k)}
+        passing = {x.name: x.passing for x in found.values()}
+        allowed = {
+            x.name: min(x.line.allowed.filter(x.passing), default=x.passing[0])
+            for x in found.values()
         }
-        together = check_together(self._environments, found, start.probe)
-        floors = [
-            _with_line(each, floor, together.raised.get(each.name) if each in found else None)
-            for each, floor in self.floors.items()
-        ]
-        is_false = any(each.verdict is FloorVerdict.FALSE for each in floors)
+        for pins in filter(None, (allowed, *self._failed_at_once)):
+            if not self._declared_clash and at_once(environments, pins).status is Status.BAD:
+                self._declared_clash = find_clash(environments, pins)
+        floors = {name: versions[-1] for name, versions in passing.items()}
+        while clash := find_clash(environments, floors | self._raised):
+            self._clashes.append(clash)
+            if not (raised := raised_out_of(clash, environments, passing)):
+                return
+            self._raised |= raised
+        self._all_pass = True
+        for line in (x for x in found if x.name in self._raised):
+            text = line.with_floor(self._raised[line.name]).requirement
+            self._floors[line] = self._floors[line].model_copy(update={"requirement": text})
+
+    def _blame(self, environments: Environments, failed: Probe) -> None:
+        assert environments.start
+        space, bad = environments.space, failed.result
+        diff = EnvironmentDiff(failed.trial.plan.job.environment, environments.start.result, bad)
+        self._experiment.confirm([failed.trial], SameFailure(), times=1)
+        try:
+            criterion = SameFailure.like(bad, space.repro.spec)
+            for cause in find_causes(Mixes(diff, space, self._experiment), criterion):
+                self._causes.append(cause)
+        except NoAnswer as why:
+            self._notes.append(f"the cause of that failure was not found. {why}")
+
+    def answer(self) -> Floors:
+        experiment, floors = self._experiment, list(self._floors.values())
+        false = dict.fromkeys(x.package for x in floors if x.verdict is FloorVerdict.FALSE)
+        found = sum(bool(each.floor) for each in floors)
+        sentences = [f"Found {counted(found, 'floor')}."] if self._descents else []
+        if false:
+            sentences.append(f"What is declared is false for {', '.join(false)}.")
+        elif not experiment.why_ended:
+            sentences.append("No declared floor fails on its own.")
+        sentences += dict.fromkeys(map(str, filter(None, (self._declared_clash, *self._clashes))))
+        if self._all_pass and self._raised:
+            raised = ", ".join(f"{name} {version}" for name, version in self._raised.items())
+            sentences.append(f"With {raised}, all hold together.")
+        elif self._all_pass and found > 1:
+            sentences.append("The floors that were found hold together.")
+        if self._broken:
+            failed = self._broken[1]
+            sentences.append(sentence(f"As declared ({failed.setting}) it {how_it_went(failed)}"))
+            sentences += [*(each.verdict for each in self._causes[:1]), *further(self._causes)]
+        has_failed = false or self._declared_clash or self._broken
         return Floors(
-            answered=True,
-            summary=_summary(floors, together),
+            answered=not experiment.why_ended,
+            summary=" ".join([*sentences, experiment.why_ended]).strip(),
+            stopped_by=experiment.stopped_by,
             floors=floors,
-            hold_together=not together.clashes,
-            fail_together=[list(clash.pins) for clash in together.clashes],
-            declared_hold=not (is_false or together.declared_fail),
-        )
-
-    def _raise_bounds(self) -> None:
-        """Keep the releases that are known to fail away from the searches still to come."""
-        lines = [
-            each.with_floor(Version(floor.floor))
-            if (floor := self.floors.get(each))
-            and floor.floor
-            and floor.verdict is FloorVerdict.FALSE
-            else each
-            for each in self._declared
-        ]
-        self._environments = replace(self._environments, dependencies=lines)
-
-    def _start(self, pythons: Sequence[str]) -> _Start:
-        if tuple(pythons) not in self._starts:
-            self._starts[tuple(pythons)] = self._find_start(self._environments.on(pythons))
-        return self._starts[tuple(pythons)]
-
-    def _find_start(self, environments: Environments) -> _Start:
-        """Find the latest day on which the command passes, and the oldest Python that it does."""
-        pythons, failures = environments.suited_pythons({}), []
-        usual = [x for x in pythons if Version(x) <= Version(DEFAULT_PYTHON)] or pythons[:1]
-
-        def attempt(python: str, day: date | None) -> Probe:
-            return environments.probe([{}], Setting(python, day))[0]
-
-        for day in self._days():
-            failures.append(found := attempt(pythons[0], day))
-            if not found.passed and len(usual) > 1 and (newer := attempt(usual[-1], day)).passed:
-                between = (attempt(python, day) for python in usual[1:-1])
-                found = next((each for each in between if each.passed), newer)
-            if found.passed:
-                if not (first := failures[0]).passed:
-                    self.notes.append(
-                        f"with the dependencies as declared ({first.setting}) it "
-                        f"{how_it_fails(first.result)}. So the search starts from {found.setting}"
-                    )
-                oldest = environments.pythons.index(found.setting.python)
-                return _Start(found, environments.pythons[oldest:])
-        raise NoAnswer(
-            f"The command passes in none of the environments tried, back to {failures[-1].setting}"
-            f". With the newest it {one_line(how_it_fails(failures[0].result))}. If it needs more "
-            "packages, name them, as in `floors '.[test]'` or with --with."
-        )
-
-    def _days(self) -> list[date | None]:
-        """Return today, and earlier days for a project that today's packages have broken."""
-        as_of = self._environments.space.repro.environment.as_of
-        if as_of != "release":
-            return [None if as_of == "today" else date.fromisoformat(as_of)]
-        oldest = {x.name: low for x in self._declared if x.floor and (low := self._lowest(x))}
-        last = self._environments.day_of(oldest)
-        today = datetime.now(UTC).date()
-        earlier = (today - timedelta(days=365 * years) for years in _YEARS_BACK)
-        return [None, *(day for day in earlier if not last or day > last), *filter(None, [last])]
-
-    def _lowest(self, dependency: Dependency) -> Version | None:
-        """Return the oldest release that a declaration allows."""
-        releases = self._environments.releases(dependency.name)
-        return min(dependency.allowed.filter(releases), default=None)
-
-    def _floor(self, dependency: Dependency) -> Floor:
-        name, pythons = dependency.name, self._environments.pythons_for(dependency)
-        if parse(dependency.requirement).url:
-            return _untested(dependency, "It comes from an address, which has no releases.")
-        if not pythons:
-            return _untested(dependency, "Its marker holds on none of the Pythons tried here.")
-        start = self._start(pythons)
-        environments = self._environments.on(start.pythons)
-        if name not in start.probe.result.packages:
-            return _untested(dependency, "It is left out of the environment.")
-        top = Version(Version(start.probe.result.packages[name]).public)
-        listed = environments.releases(name)
-        older = sorted(dependency.with_floor(None).allowed.filter(x for x in listed if x < top))
-        usable = [top, *(x for x in reversed(older) if environments.can_install(listed[x]))]
-        first = min(dependency.allowed.filter(usable), default=None) if dependency.floor else None
-        found = descend(environments, name, usable, start.probe, first=first, held={})
-        below = max((x for x in older if x < found.floor), default=None)
-        verdict = _verdict(dependency, found, self._lowest(dependency))
-        last_failing = found.failing[0] if found.failing else None
-        return Floor(
-            package=name,
-            declared=str(dependency.floor) if dependency.floor else None,
-            floor=str(found.floor),
-            exact=below == last_failing,
-            verdict=verdict,
-            summary=_finding(dependency, verdict, found, below),
-            python=found.passed.setting.python,
-            last_failing=str(last_failing) if last_failing else None,
-            extra=dependency.extra,
-            requirement=dependency.requirement,
+            hold_together=self._all_pass and not self._clashes,
+            fail_together=[list(clash.pins) for clash in self._clashes],
+            declared_hold=not (has_failed or experiment.why_ended),
+            culprits=numbered_culprits(self._causes),
+            probes=experiment.probes,
+            notes=experiment.with_departures(self._notes),
         )
 
 
-def _untested(dependency: Dependency, why: str = "") -> Floor:
+def _untested(dependency: Dependency, why: str) -> Floor:
     return Floor(
         package=dependency.name,
         declared=str(dependency.floor) if dependency.floor else None,
-        summary=why or f"It was not searched; `--package {dependency.name}` does that.",
+        summary=why,
         extra=dependency.extra,
         requirement=dependency.requirement,
     )
-
-
-def _verdict(dependency: Dependency, found: Descent, lowest: Version | None) -> FloorVerdict:
-    if found.failing and found.failing[0] in dependency.allowed:
-        return FloorVerdict.FALSE
-    if dependency.floor is None:
-        return FloorVerdict.MISSING
-    if found.floor not in dependency.allowed:
-        return FloorVerdict.TOO_HIGH
-    return FloorVerdict.UNINSTALLABLE if lowest and lowest < found.floor else FloorVerdict.TRUE
-
-
-def _finding(
-    dependency: Dependency, verdict: FloorVerdict, found: Descent, below: Version | None
-) -> str:
-    bound = f"The declared {dependency.floor}"
-    opening = {
-        FloorVerdict.TRUE: f"{bound} is right.",
-        FloorVerdict.FALSE: f"{bound} is false." if dependency.floor else "It needs a lower bound.",
-        FloorVerdict.TOO_HIGH: f"{bound} is higher than it need be.",
-        FloorVerdict.MISSING: "It has no lower bound.",
-        FloorVerdict.UNINSTALLABLE: f"{bound} cannot be installed, so it is not tested.",
-    }
-    sentences = [opening[verdict], f"{found.floor} passes on Python {found.passed.setting.python}."]
-    if below and not (found.failing and found.failing[0] == below):
-        why = found.unrunnable.get(below, "it has no wheel for the project's Pythons")
-        sentences.append(sentence(f"{below} cannot be tried: {one_line(why, 200)}"))
-    if found.failing:
-        version, probe = found.failing
-        sentences.append(sentence(f"{version} {one_line(how_it_fails(probe.result), 200)}"))
-    elif verdict is not FloorVerdict.TRUE:
-        sentences.append("No release failed, so check that the command uses it.")
-    return " ".join(sentences)
-
-
-def _with_line(dependency: Dependency, floor: Floor, raised: Version | None) -> Floor:
-    if floor.floor is None or (floor.verdict is FloorVerdict.TRUE and not raised):
-        return floor
-    line = dependency.with_floor(raised or Version(floor.floor)).requirement
-    return floor.model_copy(update={"requirement": line})
-
-
-def _summary(floors: Sequence[Floor], together: Together) -> str:
-    false = [each.package for each in floors if each.verdict is FloorVerdict.FALSE]
-    found = sum(bool(each.floor) for each in floors)
-    sentences = [
-        f"Found {counted(found, 'floor')}.",
-        f"What is declared is false for {', '.join(false)}."
-        if false
-        else "No declared floor fails on its own.",
-    ]
-    for clash in together.clashes:
-        names = " and ".join(f"{name} {version}" for name, version in clash.pins.items())
-        verb = "fail" if clash.probe.status is Status.BAD else "cannot be installed"
-        why = one_line(clash.probe.result.reason, 200)
-        sentences.append(sentence(f"{names} {verb} together: {why}"))
-    raised = ", ".join(f"{name} {version}" for name, version in together.raised.items())
-    if raised:
-        sentences.append(f"With {raised}, all hold together.")
-    elif found > 1:
-        sentences.append("The floors that were found hold together.")
-    return " ".join(sentences)
