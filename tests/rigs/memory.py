@@ -12,6 +12,7 @@ from packaging.version import Version
 
 from repromatrix.backends.protocol import BaseSystem
 from repromatrix.listener import Listener
+from repromatrix.problems import Conflict
 from repromatrix.resolve.environment import name_of, parse
 from repromatrix.resolve.index import File, Release
 from repromatrix.results import Failure, Outcome, Result, Sample
@@ -69,7 +70,8 @@ class World(Listener):
         self.resolves += 1
         if not (pair := self.needs(_versions(plan.job))):
             return SimpleNamespace(plan=plan)
-        return Unresolved(plan, Outcome.INSTALL_FAILED, "{} depends on {}".format(*pair))
+        conflict = Conflict("{} depends on {}".format(*pair), packages=pair, depended_on=pair[1:])
+        return Unresolved(plan, Outcome.INSTALL_FAILED, conflict)
 
     def evaluate(self, plan, *, source, round_, fresh, charge):
         versions = _versions(plan.job)

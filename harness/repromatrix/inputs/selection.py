@@ -14,11 +14,11 @@ from repromatrix.inputs.git import Git
 from repromatrix.report_files import LISTING as REPORT_LISTING
 from repromatrix.report_files import is_report_name
 from repromatrix.resolve.git_versions import GIT
+from repromatrix.system.imports import top_level_imports
 
 _NEVER = {GIT, ".repromatrix", "__pycache__", ".nox", ".tox"}
 _GENERATED_FILES, _GENERATED_BYTES = 3000, 64 << 20
 _MARKS_OF_CLUTTER = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
-_IMPORT = re.compile(r"(?:^|[;:\"])[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.M)
 _QUOTED = re.compile(r"""(?=["'](?:\{\w*\}/|\./|/)?([^"'/\\\n]{1,200}))""")
 
 
@@ -82,7 +82,7 @@ def script_and_its_files(script: Path, words: Iterable[str], skip: Skip) -> list
     mentioned = {word.rpartition("=")[2].removeprefix("./").partition("/")[0] for word in words}
     beside = set(os.listdir(folder))
     while pending:
-        mentioned |= _mentions(pending.pop().read_text("utf-8", errors="replace"))
+        mentioned |= _mentions(pending.pop())
         for name in sorted(mentioned & beside):
             beside.remove(name)
             new = set(_walk(folder / name, folder, skip)) - found
@@ -113,10 +113,8 @@ def tree_listing(root: Path) -> list[tuple[str, int, int]]:
     return found
 
 
-def _mentions(source: str) -> set[str]:
-    words = {match[1] for match in _QUOTED.finditer(source)}
-    for package, modules in _IMPORT.findall(source):
-        words |= set(re.findall(r"\w+", package or modules))
+def _mentions(file: Path) -> set[str]:
+    words = {*_QUOTED.findall(file.read_text("utf-8", "replace")), *top_level_imports(file)}
     stems = {word.partition(".")[0] for word in words}
     return words | stems | {f"{stem}.py" for stem in stems}
 

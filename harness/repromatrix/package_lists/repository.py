@@ -11,16 +11,16 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from repromatrix.package_lists import addresses, pyproject
+from repromatrix.package_lists import pyproject
 from repromatrix.package_lists.collector import Collector, Metadata
 from repromatrix.package_lists.formats import collect
 from repromatrix.package_lists.layout import Kind, ListFile, find_lists, is_for_a_side_task
 from repromatrix.package_lists.model import PackageList, printable
-from repromatrix.package_lists.toml_document import Table, TomlFile
+from repromatrix.package_lists.toml_document import TomlFile
+from repromatrix.resolve.addresses import split_address
+from repromatrix.resolve.project import Declared, is_installable
 from repromatrix.system.textfile import read_text
 from repromatrix.text import listed
-
-GIVES_OPTIONAL = "gives optional packages."
 
 _LOCKS = ("uv.lock", "pylock.toml", "poetry.lock", "pdm.lock", "Pipfile.lock", "pixi.lock")
 _VERSION_FILES = (".python-version", "runtime.txt", "binder/runtime.txt", ".tool-versions")
@@ -46,20 +46,13 @@ class Repository:
     classifier_pythons: tuple[str, ...]
     used: tuple[str, ...]
     """Each file that was used has a sentence here, and so has each that could not be read."""
+    used_for_required: tuple[str, ...]
+    """The same, less the sentences about optional lists."""
 
 
-@dataclass(frozen=True)
-class Packaging:
-    """What the packaging metadata alone declares."""
-
-    name: str | None
-    dependencies: PackageList
-    extras: Mapping[str, tuple[str, ...]]
-    is_certain: bool
-    """This is false where only running the build would tell which dependencies apply."""
-
-
-def read_repository(folder: Path, near: Sequence[Path] = ()) -> Repository:
+def read_repository(
+    folder: Path, near: Sequence[Path] = (), extras: Sequence[str] = ()
+) -> Repository:
     """Read a repository. A list beside one of the `near` files, or above it, is required too."""
     reader = _Reader(Path(os.path.abspath(folder)))
     homes = _homes(reader.root, near)
@@ -68,12 +61,14 @@ def read_repository(folder: Path, near: Sequence[Path] = ()) -> Repository:
     reader.read_lock(locks)
     main = _read_required(reader, homes, lists)
     collector = reader.collector
-    _add_own_extras(collector)
+    for extra in dict.fromkeys(map(canonicalize_name, (*collector.own_extras, *extras))):
+        collector.take_extra(extra)
     python = _choose_python(reader, homes, main)
     collector.python = python
     reader.lock.python = python or reader.lock.python
     lock = reader.lock.finish()
-    optional = _read_optional(reader, lists)
+    optional, optional_files = _read_optional(reader, lists)
+    used = tuple(map(printable, dict.fromkeys(reader.used)))
     name = collector.metadata.name if reader.is_package else None
     name = canonicalize_name(name) if name and re.fullmatch(r"[\w.-]+", name) else None
     required = _at_locked_commits(_tidied(collector.finish(), name), lock)
@@ -91,17 +86,28 @@ def read_repository(folder: Path, near: Sequence[Path] = ()) -> Repository:
         locked={package: version for package, version in lock.pins.items() if package != name},
         python=python,
         classifier_pythons=tuple(sorted(minors, key=lambda minor: int(minor[2:]))),
-        used=tuple(map(printable, dict.fromkeys(reader.used))),
+        used=(*used, *(f"{printable(x)} gives optional packages." for x in optional_files)),
+        used_for_required=used,
     )
 
 
-def read_packaging(folder: Path) -> Packaging:
-    """Read a project's pyproject.toml, setup.cfg and setup.py, and the lists that they name."""
+def estimate_declared(folder: Path, stated: Declared) -> Declared:
+    """Fill in what `[project]` leaves to the build, from other tools' tables and files."""
     reader = _Reader(Path(os.path.abspath(folder)))
     reader.read_metadata(_TOP)
-    metadata = reader.collector.metadata
-    extras = {name: part.finish().requirements for name, part in metadata.extras.items()}
-    return Packaging(metadata.name, reader.collector.finish(), extras, metadata.is_certain)
+    metadata, found = reader.collector.metadata, reader.collector.finish()
+    dependencies, extras = stated.dependencies, stated.extras
+    # A bound that was guessed could mark a cell as unsupported that is not.
+    if metadata.is_certain:
+        dependencies = dependencies or found.requirements
+        if "optional-dependencies" in stated.dynamic:
+            extras = {name: x.finish().requirements for name, x in metadata.extras.items()} | extras
+    return Declared(
+        dependencies=dependencies,
+        extras=extras,
+        requires_python=stated.requires_python or found.requires_python,
+        dynamic=stated.dynamic,
+    )
 
 
 class _Reader:
@@ -125,7 +131,7 @@ class _Reader:
         """Turn a file's fault into a sentence of `used`."""
         with (faults := self.new_collector()).entry():
             yield
-        self.used += faults.finish().skipped
+        self.used += (note.text for note in faults.notes)
 
     def has(self, path: Path) -> bool:
         return os.path.isfile(self.root / path)
@@ -197,14 +203,6 @@ class _Reader:
         self.is_package |= is_package and home == _TOP
 
 
-def is_installable(tables: Table) -> bool:
-    """Tell whether a pyproject.toml makes its folder a package."""
-    match tables:
-        case {"tool": {"poetry": {"package-mode": False}}}:
-            return False
-    return "build-system" in tables or "project" in tables
-
-
 def _homes(root: Path, near: Sequence[Path]) -> list[Path]:
     """Return the folders from each near file up to the top, the deepest first."""
     homes = {_TOP}
@@ -258,12 +256,6 @@ def _read_home(reader: _Reader, home: Path, lists: list[ListFile]) -> list[ListF
     return chosen
 
 
-def _add_own_extras(collector: Collector) -> None:
-    for extra in dict.fromkeys(map(canonicalize_name, collector.own_extras)):
-        if part := collector.metadata.extras.get(extra):
-            collector.merge(part)
-
-
 def _choose_python(reader: _Reader, homes: list[Path], main: list[ListFile]) -> str | None:
     named: dict[Path, str] = {}
     for path in (home / name for home in homes for name in _VERSION_FILES):
@@ -290,18 +282,19 @@ def _choose_python(reader: _Reader, homes: list[Path], main: list[ListFile]) -> 
 
 def _at_locked_commits(required: PackageList, lock: PackageList) -> PackageList:
     """Replace each git branch with the commit that the lock has for it."""
-    locked = {x.name: x.location for x in map(addresses.parse, lock.direct)}
+    locked = {x.name: x.location for x in map(split_address, lock.direct)}
 
     def at_commit(text: str) -> str:
-        given = addresses.parse(text)
+        given = split_address(text)
         commit = locked.get(given.name, "") if given.name else ""
-        is_git = commit.startswith("git+") and given.location.startswith("git+")
+        is_git = given.is_git and commit.startswith("git+")
         return text.replace(given.location, commit) if is_git else text
 
     return replace(required, direct=tuple(map(at_commit, required.direct)))
 
 
-def _read_optional(reader: _Reader, lists: list[ListFile]) -> list[str]:
+def _read_optional(reader: _Reader, lists: list[ListFile]) -> tuple[list[str], list[str]]:
+    """Return the requirements that are not installed at first, and the files that list them."""
     metadata = reader.collector.metadata
     parts = [*metadata.extras.values(), *metadata.groups.values()]
     names = [part.name_of(path) for part in parts for path in part.included]
@@ -310,12 +303,11 @@ def _read_optional(reader: _Reader, lists: list[ListFile]) -> list[str]:
         if reader.read(file.path, part := reader.new_collector()) and part.entries:
             parts.append(part)
             names.append(str(file.path))
-    reader.used += [f"{name} {GIVES_OPTIONAL}" for name in names]
-    return [text for part in parts for text in _hints(part.finish())]
+    return [text for part in parts for text in _hints(part.finish())], list(dict.fromkeys(names))
 
 
 def _hints(part: PackageList) -> Iterable[str]:
-    return (*part.requirements, *(text for text in part.direct if re.match(r"\S+ @ ", text)))
+    return (*part.requirements, *(text for text in part.direct if split_address(text).name))
 
 
 def _tidied(required: PackageList, own_name: str | None) -> PackageList:
@@ -331,6 +323,8 @@ def _tidied(required: PackageList, own_name: str | None) -> PackageList:
         required,
         requirements=tuple(str(each) for each in joined.values() if each.name != own_name),
         pins={name: version for name, version in required.pins.items() if name != own_name},
-        direct=tuple(x for x in required.direct if re.split(r"[\[ ]", x)[0] != own_name),
-        skipped=tuple(dict.fromkeys(required.skipped)),
+        direct=tuple(
+            x for x in required.direct if not own_name or split_address(x).name != own_name
+        ),
+        notes=tuple(dict.fromkeys(required.notes)),
     )

@@ -5,11 +5,13 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from repromatrix.errors import HostError, InstallError, UnavailableError
+from repromatrix.errors import HostError, InputError, InstallError, UnavailableError
 from repromatrix.inputs.snapshot import Snapshot
-from repromatrix.resolve.further import Place
+from repromatrix.problems import Problem
+from repromatrix.resolve.further import ExtraIndex
 from repromatrix.resolve.listings import how_old
 from repromatrix.resolve.lock import Lock, LockRequest
+from repromatrix.resolve.project import ProjectFiles
 from repromatrix.resolve.resolver import Resolution, resolve_lock
 from repromatrix.resolve.sources import Sources
 from repromatrix.secrets.addresses import without_login
@@ -19,9 +21,6 @@ from repromatrix.store import keys
 from repromatrix.store.database import Store
 from repromatrix.store.entries import InstallFailure, StoredLock
 from repromatrix.store.migrations import locks as migrations
-from repromatrix.system.documents import load_toml
-
-_READ_FOR_A_LOCK = {"dependencies", "optional-dependencies", "requires-python"}
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Locks:
         self._refresh = refresh
         self._force = force
         self._now: dict[tuple[str, str | None], FoundLock] = {}
-        self._fingerprints: dict[tuple[str, tuple[Place, ...]], str | None] = {}
+        self._fingerprints: dict[tuple[str, tuple[ExtraIndex, ...]], str | None] = {}
         self._resolving: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def stored(self, request: LockRequest | Lock, project: Snapshot | None) -> FoundLock | None:
@@ -79,7 +78,7 @@ class Locks:
         return FoundLock(entry.failure, entry.resolved, cached=True)
 
     def get(
-        self, request: LockRequest | Lock, project: Snapshot | None, closed_source: str | None
+        self, request: LockRequest | Lock, project: Snapshot | None, closed_source: Problem | None
     ) -> FoundLock:
         if isinstance(request, Lock):
             return FoundLock(request, None, cached=False)
@@ -118,8 +117,9 @@ class Locks:
             raise
         inputs = new.inputs.model_copy(update={"project": project and project.key})
         if isinstance(new.outcome, InstallError):
+            error = new.outcome
             failure = InstallFailure(
-                reason=str(new.outcome), log=new.outcome.log, build_tools=new.build_tools
+                reason=str(error), log=error.log, problem=error.problem, build_tools=new.build_tools
             )
             conflict = keys.conflict_key(key, self._sources.settings.index)
             # Nothing would tell that a local package or a repository had been mended.
@@ -202,9 +202,8 @@ def _may_declare_otherwise(entry: StoredLock, project: Snapshot | None) -> bool:
     if project is None or (entry.inputs and entry.inputs.project == project.key):
         return False
     try:
-        table = load_toml((project.path / "pyproject.toml").read_text("utf-8"))["project"]
-        dynamic = set(table.get("dynamic", ()))
-    except (OSError, ValueError, KeyError):
+        declared = ProjectFiles.read(project.path).declared
+    except InputError:
         return True
     # Any dynamic field takes a build to read, and a failure may be that build's.
-    return bool(dynamic if entry.failure else dynamic & _READ_FOR_A_LOCK)
+    return bool(declared.dynamic) if entry.failure else not declared.is_static

@@ -2,18 +2,23 @@
 
 from datetime import datetime
 
-from pydantic import AliasChoices, Field
+from pydantic import AliasChoices, Field, model_validator
 
 from repromatrix.observation import Observation
+from repromatrix.problems import Problem
 from repromatrix.resolve.lock import CacheInputs, Lock
 from repromatrix.results import Hardware, Record, SearchSummary
+from repromatrix.store.migrations.problems import failure_with_problem
 
 
 class InstallFailure(Record):
     reason: str
     log: str
+    problem: Problem
     build_tools: dict[str, dict[str, str]] = Field(default_factory=dict)
     """The tools of the build that ended a resolution, if one did."""
+
+    _upgraded = model_validator(mode="before")(failure_with_problem)
 
 
 class StoredLock(Record):

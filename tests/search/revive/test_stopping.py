@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+from repromatrix.listener import Listener
+
 
 @pytest.fixture
 def releases(index):
@@ -72,3 +74,19 @@ def test_the_budget_of_time_stops_an_attempt_that_is_under_way(repo):
     started = time.monotonic()
     assert "raise --budget" in repo.revive(budget="2s").left_to_do
     assert time.monotonic() - started < 50
+
+
+def test_ctrl_c_after_a_pass_still_writes_it(repo, index, user):
+    class Impatient(Listener):
+        def say(self, text):
+            if "whether this is needed" in text:
+                raise KeyboardInterrupt
+
+    index.add("six", "1.0")
+    index.add("lib", "1.0", code="old = 1")
+    index.add("lib", "2.0", "2021-01-01", code="import six")
+    repo.commit("import lib; lib.old", ["lib"])
+    with pytest.raises(KeyboardInterrupt):
+        repo.revive(listener=Impatient(), venv="env")
+    assert not (user.folder / "env").exists()
+    assert user.one().packages == {"lib": "1.0", "six": "1.0"}

@@ -42,7 +42,7 @@ def space_of(opened: OpenStudy, listener: Listener) -> SearchSpace:
 
 def deliver(answer: Answer, as_json: bool) -> None:
     """Print an answer, and exit with its code unless that is 0."""
-    print(answer.model_dump_json(indent=2) if as_json else answer.as_text())
+    print(answer.as_json() if as_json else answer.as_text())
     if answer.exit_code:
         if as_json:
             say(answer.summary)

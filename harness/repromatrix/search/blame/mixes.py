@@ -1,12 +1,11 @@
 """Try environments that lie between a good and a bad one, and keep them installable."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
-from packaging.utils import canonicalize_name
-
+from repromatrix.frameworks import FRAMEWORKS
+from repromatrix.problems import Conflict
 from repromatrix.search.blame.environment_diff import EnvironmentDiff
 from repromatrix.search.core.algorithms import Status
 from repromatrix.search.core.criteria import Criterion
@@ -14,7 +13,7 @@ from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.releases import release_day
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
-from repromatrix.study.axes import PACKAGE_KIND, kind_of
+from repromatrix.study.axes import PACKAGE_KIND, PYTHON, kind_of
 from repromatrix.study.cells import quote_value
 
 
@@ -94,14 +93,12 @@ class Mixes:
         if conflict is None:
             return None
 
-        def changes_among(names: Collection[str]) -> set[str]:
-            leaders = (self.diff.moves_with(canonicalize_name(x).strip("-")) for x in names)
-            return set(self.diff.changes).intersection(leaders)
-
-        self.dependencies.update(
-            changes_among(re.findall(r"depends? on ([\w.-]+)", conflict.reason))
-        )
-        return changes_among(re.findall(r"[A-Za-z0-9][\w.-]*", conflict.reason))
+        problem, changes = conflict.problem, set(self.diff.changes)
+        if isinstance(problem, Conflict):
+            self.dependencies.update(map(self.diff.moves_with, problem.depended_on))
+        # A framework's stack refuses a Python without naming either.
+        named = problem.packages or (PYTHON, *FRAMEWORKS)
+        return changes.intersection(map(self.diff.moves_with, named))
 
     def _label(self, applied: Collection[str]) -> str:
         names = sorted(applied)

@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 from packaging.version import Version
 
 from repromatrix.frameworks import leader_of
+from repromatrix.problems import Obstacle
 from repromatrix.resolve.environment import applying_to
 from repromatrix.resolve.index import Releases
 from repromatrix.resolve.target import Target, platform_for
@@ -155,7 +156,8 @@ class Environments:
         plan = self.space.on_python(job, python)
         if not usable:
             job = replace(job, cell=job.cell | {PYTHON: python})
-            plan = Blocked(job, Outcome.IMPOSSIBLE, "no one of the project's Pythons has a wheel")
+            why = Obstacle("none of the project's Pythons has the wheels")
+            plan = Blocked(job, Outcome.IMPOSSIBLE, why)
         label = listed([f"{name} {version}" for name, version in pins.items()], 2)
         setting = Setting(python, day)
         return Trial(f"{label or 'as declared'} ({setting})", plan), setting

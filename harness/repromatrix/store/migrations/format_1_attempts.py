@@ -11,7 +11,7 @@ from repromatrix.digest import digest
 from repromatrix.errors import InputError
 from repromatrix.inputs.snapshot import Inputs, Snapshot, Snapshots
 from repromatrix.resolve.lock import Lock
-from repromatrix.resolve.uv import could_be_an_outage
+from repromatrix.resolve.uv_output import could_be_an_outage
 from repromatrix.store.database import Store
 from repromatrix.store.entries import StoredAttempt
 from repromatrix.store.keys import Identity, Key

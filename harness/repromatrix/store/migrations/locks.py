@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from repromatrix.errors import InstallError
 from repromatrix.resolve.lock import Lock, LockRequest
-from repromatrix.resolve.uv import could_be_an_outage
+from repromatrix.resolve.uv_output import could_be_an_outage
 from repromatrix.store.entries import StoredLock
 
 

@@ -4,6 +4,7 @@ import re
 from itertools import pairwise, takewhile
 
 from repromatrix.results import CheckoutInfo, Failure, ReproInfo, Run, SearchSummary
+from repromatrix.store.migrations.problems import result_with_problem
 
 _AXIS_VALUE = r'([^\s=]+)=(?:"((?:[^"]|"")*)"|([^\s"]+))'
 _HELD = re.compile(rf"(?:\. This is a range, .*)?\. Held at ((?:{_AXIS_VALUE} ?)+)\.$")
@@ -21,7 +22,8 @@ def upgrade_run(run: Run) -> Run:
             checkouts = [CheckoutInfo(name=name, role="source") for name in names]
             repros[result.repro] = info.model_copy(update={"checkouts": checkouts})
     searches = list(map(upgrade_search, run.searches))
-    return run.model_copy(update={"repros": repros, "searches": searches})
+    results = [result_with_problem(result, run) for result in run.results]
+    return run.model_copy(update={"repros": repros, "results": results, "searches": searches})
 
 
 def upgrade_search(search: SearchSummary) -> SearchSummary:
