@@ -3,7 +3,6 @@
 import sys
 import textwrap
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -84,6 +83,7 @@ def _check(
 ) -> tuple[dict[int, NameSpan], StoppedBy | None]:
     """Return the releases that have each missing name, by the number of its failure."""
     # Running takes the rest of the package, which is slow to import.
+    from repromatrix.commands.shared.cache import settings_with_cache
     from repromatrix.commands.shared.searching import experiment_in, space_of
     from repromatrix.commands.shared.setup import Execution, open_study
     from repromatrix.search.names.search import NameProbes, find_span, probe_study
@@ -99,14 +99,16 @@ def _check(
     if not names:
         say(_NOTHING_TO_CHECK)
         return spans, None
-    with show_progress(wraps=True) as progress, TemporaryDirectory() as folder:
-        study, how = probe_study(names[min(names)], Path(folder)), Execution(backend=backend)
+    # A log belongs to no study, so what the releases answered is stored in the cache.
+    (folder := settings_with_cache().cache / "names").mkdir(exist_ok=True)
+    study, how = probe_study(names[min(names)], folder), Execution(backend=backend)
+    with show_progress(wraps=True) as progress:
         with (
             open_study(Selection(), how, progress, is_search=True, study=study) as opened,
             experiment_in(opened, progress, budget) as experiment,
             experiment.running(),
         ):
-            probes = NameProbes(space_of(opened, progress), experiment)
+            probes = NameProbes(space_of(opened, progress), experiment, counts=True)
             for number, missing in names.items():
                 if span := find_span(missing, probes, stated_version("python", text)):
                     spans[number] = span

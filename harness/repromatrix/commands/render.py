@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from repromatrix.backends import BACKENDS
+from repromatrix.backends import AUTO, BACKENDS
 from repromatrix.backends.protocol import DEFINITION, DOCKERFILE
 from repromatrix.commands.shared.console import JsonFlag, print_json, show_progress
 from repromatrix.commands.shared.dockerfiles import DockerfileWriter, build_folder
@@ -41,7 +41,7 @@ def render(
     """Lock each job and write its Dockerfile, or its Apptainer definition. Nothing is built."""
     check_out_folder(out)
     with_images = [name for name, each in BACKENDS.items() if each.capabilities.containers]
-    if execution.backend not in with_images:
+    if execution.backend in {AUTO, *BACKENDS} - set(with_images):
         execution = replace(execution, backend=with_images[0])
     with (
         show_progress() as progress,

@@ -56,8 +56,8 @@ class Progress(Listener):
 
     def say(self, message: str) -> None:
         text = plain(message)
-        if self._wraps:  # hidden first, since a line may be broken in the middle of a secret
-            text = "\n".join(map(_wrapped, hide(text).splitlines()))
+        if self._wraps:
+            text = wrapped(text)
         self._screen.print(text)
 
     def expect(self, seconds_by_job: dict[str, float | None], parallel: int) -> None:
@@ -118,8 +118,10 @@ class Progress(Listener):
         return f"about {format_seconds(seconds)} left"
 
 
-def _wrapped(line: str) -> str:
-    return textwrap.fill(line, _WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+def wrapped(text: str) -> str:
+    # Hidden first, since a line may be broken in the middle of a secret.
+    wrapper = textwrap.TextWrapper(_WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, hide(text).splitlines()))
 
 
 @contextmanager

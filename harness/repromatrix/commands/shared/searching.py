@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import typer
 
-from repromatrix.commands.shared.console import say
+from repromatrix.commands.shared.console import say, wrapped
 from repromatrix.commands.shared.setup import OpenStudy, cpu_only_notice
 from repromatrix.listener import Listener
 from repromatrix.runner.default_python import names_python
@@ -45,5 +45,5 @@ def deliver(answer: Answer, as_json: bool) -> None:
     print(answer.as_json() if as_json else answer.as_text())
     if answer.exit_code:
         if as_json:
-            say(answer.summary)
+            say(wrapped(answer.summary))
         raise typer.Exit(answer.exit_code)

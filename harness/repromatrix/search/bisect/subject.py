@@ -1,5 +1,6 @@
 """What a bisection is over: the releases, days or commits, and the cell that is held still."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -48,7 +49,7 @@ class Question:
         given = {"--all": self.try_all, "--flaky": self.flaky, "--metric": self.metric is not None}
         if len(flags := [flag for flag, is_given in given.items() if is_given]) > 1:
             raise InputError(f"{' and '.join(flags)} are different searches. Give one of them.")
-        if self.metric == "":
+        if self.metric is not None and not re.fullmatch(r"[\w.-]{1,80}", self.metric, re.ASCII):
             raise InputError("--metric: give a name that the program prints, or time or memory.")
 
 

@@ -193,7 +193,7 @@ class Experiment:
 
         return map_in_parallel(conflict, plans, self.parallel, self._stop)
 
-    def charge(self) -> None:
+    def _charge(self) -> None:
         """Count one attempt against the budget, or raise if that is spent."""
         self._stop.check()
         with self._lock:
@@ -245,7 +245,7 @@ class Experiment:
                 source=trial.source,
                 round_=round_,
                 fresh=fresh,
-                charge=self.charge if counts else None,
+                charge=self._charge if counts else None,
             )
         except CutShort as cut:
             return cut

@@ -79,6 +79,8 @@ class NameProbes:
 
     space: SearchSpace
     experiment: Experiment
+    counts: bool = False
+    """Whether the imports count as attempts, as they do where no other program is run."""
 
     def has_name(
         self, missing: MissingName, python: str, package: str | None, version: Version | None
@@ -97,7 +99,7 @@ class NameProbes:
             return None
         label = f"{package} {version}" if package else f"Python {chosen}"
         trial = Trial(label, self.space.on_python(job, chosen))
-        result = self.experiment.peek(trial, counts=False).result
+        result = self.experiment.peek(trial, counts=self.counts).result
         found = result.numbers["has"] == 1 if result.outcome is Outcome.PASS else None
         self._say(label, missing, found)
         return found
@@ -106,7 +108,6 @@ class NameProbes:
         self, missing: MissingName, python: str, package: str, version: Version
     ) -> bool | None:
         """Read a release's wheel. Import it only if that is unclear, and we know the package."""
-        self.experiment.charge()
         sources, found = self.space.sources, None
         release = sources.index.releases(package)[version]
         with (
