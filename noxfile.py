@@ -61,6 +61,13 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session
+def quick(session: nox.Session) -> None:
+    """The tests that install nothing and need no engine."""
+    install(session, "test")
+    session.run("pytest", "-m", "quick", "--numprocesses=2", *session.posargs)
+
+
+@nox.session
 def lint(session: nox.Session) -> None:
     """ruff on everything; mypy and the import rules on the source."""
     install(session, "lint")
@@ -126,6 +133,7 @@ def bench(session: nox.Session) -> None:
     """Time repromatrix beside tox and nox, and its watching, large studies and bisections."""
     install(session, "bench", "test")
     session.run("python", "benchmarks/against_peers.py", *session.posargs)
+    session.run("python", "benchmarks/searches.py")
     session.run("python", "benchmarks/scaling.py")
     session.run("python", "benchmarks/watching.py")
     session.run("python", "benchmarks/search_on_docker.py")

@@ -16,6 +16,9 @@ from rigs.podman import copy_images, podman_service
 from rigs.released import Release
 from rigs.user_folder import UserFolder
 
+# A test with none of these runs in memory, or on a few files.
+SLOW_FIXTURES = {"user", "released", "browser"}
+
 
 def pytest_configure():
     # Under nohup or `&`, children would inherit an ignored signal, and the tests that send it
@@ -23,6 +26,14 @@ def pytest_configure():
     for number in (signal.SIGHUP, signal.SIGINT):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        marks = {mark.name for mark in item.iter_markers()}
+        if not (marks & {"docker", "registry", "heavy"} or SLOW_FIXTURES & set(item.fixturenames)):
+            item.add_marker("quick")
 
 
 @pytest.fixture(scope="session")
