@@ -32,7 +32,7 @@ for name, python in {pythons!r}.items():
 OURS = ["repromatrix", "run", "--backend=venv", "-j2"]
 TOX = ["tox", "-p", "2"]
 NO_NETWORK = {"HTTPS_PROXY": "http://127.0.0.1:1", "https_proxy": "http://127.0.0.1:1"}
-TARGETS = [("new environments", 0.7), ("unchanged", 0.25)]
+TARGETS = [("new environments", 0.6), ("unchanged", 0.25)]
 
 
 class Bench:

@@ -5,41 +5,61 @@ import gc
 import signal
 import sys
 from importlib import import_module
-from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
 import typer
+from typer.core import TyperGroup
 
-from repromatrix.commands.shared.console import say
 from repromatrix.commands.shared.streams import guard_streams
 from repromatrix.errors import ExitCode, RepromatrixError
 from repromatrix.secrets.door import note_arguments
 
+
+class Listed(NamedTuple):
+    """A command's line in `--help`, which imports no command."""
+
+    group: str
+    summary: str
+
+
+_FIND, _RUN, _SHARE, _SET_UP = "Find out", "Run a study", "Share results", "Set up"
+
 # Each is the function of that name in `commands/NAME.py`.
-COMMANDS = (
-    "revive",
-    "run",
-    "plan",
-    "render",
-    "build",
-    "bisect",
-    "blame",
-    "floors",
-    "report",
-    "diff",
-    "merge",
-    "export",
-    "explain",
-    "init",
-    "doctor",
-    "shell",
-    "schema",
-    "gc",
-)
+COMMANDS = {
+    "revive": Listed(_FIND, "Find an environment in which an old repository runs."),
+    "bisect": Listed(_FIND, "Find the release, date or commit that broke a program."),
+    "blame": Listed(_FIND, "Find which differences between two environments matter."),
+    "floors": Listed(_FIND, "Find the oldest release of each dependency that works."),
+    "explain": Listed(_FIND, "Say what causes the failures in a log."),
+    "run": Listed(_RUN, "Run the repros in every cell, and write the reports."),
+    "plan": Listed(_RUN, "Show which jobs can run here, and why the rest cannot."),
+    "render": Listed(_RUN, "Write each job's Dockerfile or Apptainer definition."),
+    "build": Listed(_RUN, "Build each job's image or environment, and run nothing."),
+    "shell": Listed(_RUN, "Open a shell in one cell, with the repro's files."),
+    "report": Listed(_SHARE, "Write the reports again from a results file."),
+    "diff": Listed(_SHARE, "Compare two runs."),
+    "merge": Listed(_SHARE, "Join results from several shards or machines."),
+    "export": Listed(_SHARE, "Write a folder that reproduces one cell on its own."),
+    "init": Listed(_SET_UP, "Start a study."),
+    "doctor": Listed(_SET_UP, "Check this host, an environment or a package list."),
+    "schema": Listed(_SET_UP, "Print the JSON Schema of a study or of a command's output."),
+    "gc": Listed(_SET_UP, "Free disk in the cache."),
+}
+
+
+class _Grouped(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for group in dict.fromkeys(each.group for each in COMMANDS.values()):
+            with formatter.section(group):
+                names = (name for name, each in COMMANDS.items() if each.group == group)
+                formatter.write_dl([(name.ljust(width), COMMANDS[name].summary) for name in names])
 
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(f"repromatrix {version('repromatrix')}")
         raise typer.Exit
 
@@ -52,8 +72,10 @@ def _root(
     """Run a program across Python, jax and CUDA versions, and find where it breaks."""
 
 
-def build_app(first_word: str) -> typer.Typer:
+def build_app(only: str | None = "") -> typer.Typer:
+    """Return the app with every command; with one, given its name; or with none, given None."""
     app = typer.Typer(
+        cls=_Grouped,
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -61,9 +83,15 @@ def build_app(first_word: str) -> typer.Typer:
         callback=_root,
     )
     # Importing only the command asked for keeps start-up short.
-    for name in [first_word] if first_word in COMMANDS else COMMANDS:
+    for name in (x for x in COMMANDS if only in (x, "")):
         app.command(name)(getattr(import_module(f"repromatrix.commands.{name}"), name))
     return app
+
+
+def _command_to_load(words: list[str]) -> str | None:
+    if not words or words[0] in ("--help", "--version"):
+        return None
+    return words[0] if words[0] in COMMANDS else ""  # all of them, to suggest the nearest
 
 
 def main() -> None:
@@ -76,12 +104,12 @@ def main() -> None:
     note_arguments(sys.argv[1:])
     guard_streams()
     try:
-        build_app(sys.argv[1] if len(sys.argv) > 1 else "")(prog_name="repromatrix")
+        build_app(_command_to_load(sys.argv[1:]))(prog_name="repromatrix")
     except RepromatrixError as error:
-        say(f"error: {error}")
+        print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
     except OSError as error:
-        say(f"error: {error}. Check the free space and the permissions there.")
+        print(f"error: {error}. Check the free space and the permissions there.", file=sys.stderr)
         sys.exit(ExitCode.HOST_ERROR)
     except KeyboardInterrupt:
         sys.exit(ExitCode.INTERRUPTED)

@@ -113,3 +113,16 @@ def test_a_host_that_cannot_measure_memory_says_so(user):
     words = [*hide, sys.executable, "-m", "repromatrix", "run", "--in-env=env", "--json"]
     run = json.loads(subprocess.check_output(words))
     assert "cannot enforce `memory`" in run["texts"][run["results"][0]["files"]["log"]]
+
+
+@pytest.mark.parametrize("name", ["plain", "with a space", "it's", "long" * 30])
+def test_a_wheels_script_starts_the_environments_python(user, index, tmp_path, monkeypatch, name):
+    monkeypatch.setenv("REPROMATRIX_CACHE", str(tmp_path / name))
+    also = {
+        "lib-1.0.dist-info/entry_points.txt": "[console_scripts]\nentry = lib:main\n",
+        "lib-1.0.data/scripts/plain": "#!python\nimport lib\n",
+        "lib-1.0.data/scripts/shell": "#!/bin/sh\nexit 0\n",
+    }
+    index.add("lib", "1.0", code="def main(): pass", also=also)
+    user.study(None, {"lib": "1.0"}, command="entry && plain && shell")
+    assert user.one().outcome == "pass"

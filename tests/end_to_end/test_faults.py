@@ -233,17 +233,3 @@ def test_gc_never_removes_an_environment_in_use(user, second_cell_hangs, own_cac
     finally:
         process.terminate()
         process.communicate()
-
-
-def test_a_run_keeps_to_the_disk_budget_by_evicting_the_least_recently_used(
-    user, index, own_cache, monkeypatch
-):
-    index.add_history("lib", ["#" * (1 << 20)] * 3)
-    user.study("", {"lib": "*"})
-    for version in ("2.0", "1.0", "3.0"):
-        user.run(only=f"lib={version}")
-    monkeypatch.setenv("REPROMATRIX_DISK_BUDGET", "2.8M")
-    os.utime(own_cache / "measured", (0, 0))
-    assert all(result.cached for result in user.run())
-    kept = [path.read_text().split()[0] for path in own_cache.glob("environments/*/*/lock.txt")]
-    assert sorted(kept) == ["lib==1.0", "lib==3.0"]

@@ -37,5 +37,6 @@ def choose_backend(
         reason = backend.why_not_chosen(pythons, needs_gpu=needs_gpu)
         if reason is None:
             return backend, "; ".join(reasons) or backend.why_chosen
-        reasons += [reason] * bool(reason)
+        if reason:
+            reasons.append(reason)
     raise InputError(f"no backend suits this host: {'; '.join(reasons)}. Name one with --backend.")

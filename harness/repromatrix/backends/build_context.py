@@ -129,7 +129,7 @@ def render_context(
         builds=bool(builds),
         own_layers=own,
         built_undated=f"{PREFIX}/{BUILT_UNDATED}",
-        project_built=[PROJECT] * bool(lock and PROJECT in lock.build_tools),
+        project_built=[PROJECT] if lock and PROJECT in lock.build_tools else [],
         project_tries=project
         and (lock.project_flags() if lock else [only_binary(packages.wheels_only)]),
     )

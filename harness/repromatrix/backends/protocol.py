@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Protocol
 
@@ -57,9 +57,6 @@ class BaseSystem:
     def wants_gpu(self) -> bool:
         return self.cuda != CPU
 
-    def on_image(self, image: str) -> "BaseSystem":
-        return replace(self, image=image)
-
 
 @dataclass(frozen=True)
 class BuildSpec:
@@ -83,6 +80,8 @@ class BackendContext:
     """Lists the files of a project's folder, less what git ignores and our own output."""
     is_search: bool = False
     """Whether most environments will be used once, so that they should be cheap to make."""
+    note_build: Callable[[int], None] = lambda size: None
+    """Is given the bytes that each build adds to the cache, and evicts to keep the disk budget."""
 
 
 @dataclass(frozen=True)

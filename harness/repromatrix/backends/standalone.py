@@ -11,9 +11,10 @@ from repromatrix.backends.editable import ProjectCopy, project_copy
 from repromatrix.backends.protocol import BuildLog, BuildSpec
 from repromatrix.backends.venv import sharing
 from repromatrix.backends.venv.backend import VenvBackend
+from repromatrix.backends.venv.folders import site_packages
 from repromatrix.errors import InstallError
-from repromatrix.resolve.conda import run_rattler
 from repromatrix.resolve.lock import PROJECT, Lock
+from repromatrix.store.gc import blocks_under
 from repromatrix.system.folders import hold, remove_tree
 
 _OWN_PYTHON = "base"
@@ -34,11 +35,12 @@ class StandaloneVenv(VenvBackend):
         self, spec: BuildSpec, prefix: Path, final: Path, import_path: Sequence[Path], log: BuildLog
     ) -> None:
         """Install the lock in the empty folder `prefix`, which will be moved to `final`."""
-        site = _site_packages(prefix, spec.lock)
-        with hold(self._cache / "uv.use", shared=True):
+        site = site_packages(prefix, spec.lock.minor)
+        with self._keeping_base(spec.lock), hold(self._cache / "uv.use", shared=True):
             self._install_unedited(spec, prefix, site, log)
             self._bring_python(spec.lock, prefix, final)
             _copy_shared_files(prefix)
+        self.context.note_build(sum(blocks_under(site).values()))
         if import_path:
             (site / "project.pth").write_text("".join(map(_path_line, import_path)), "utf-8")
 
@@ -51,7 +53,7 @@ class StandaloneVenv(VenvBackend):
         say: Callable[[str], None],
     ) -> None:
         """Install the project as editable, or as a copy where that fails, or `try_out` raises."""
-        site = _site_packages(prefix, lock)
+        site = site_packages(prefix, lock.minor)
         with project_copy(project.snapshot, self._scratch) as copy:
             self._install_project(copy, lock, prefix)
             of_the_wheel = copy.files_in(site)
@@ -69,7 +71,7 @@ class StandaloneVenv(VenvBackend):
 
     def _install_project(self, copy: ProjectCopy, lock: Lock, prefix: Path, *flags: str) -> None:
         with hold(self._cache / "uv.use", shared=True):
-            if earlier := copy.installed_in(_site_packages(prefix, lock)):
+            if earlier := copy.installed_in(site_packages(prefix, lock.minor)):
                 python = f"--python={prefix}/bin/python"
                 self._sources.uv.run("pip", "uninstall", python, earlier.name)
             copy.reset()
@@ -87,9 +89,8 @@ class StandaloneVenv(VenvBackend):
             for setting in prefix.glob("*.toml"):  # left from source builds
                 setting.unlink()
             with hold(self._cache / "seal.lock"):
-                sharing.stamp(site)
-            if not sharing.inspect(site).edited:
-                return
+                if not sharing.stamp(site).edited:
+                    return
 
     def _bring_python(self, lock: Lock, prefix: Path, final: Path) -> None:
         """Give the environment its own copy of a Python that lives in the cache."""
@@ -98,7 +99,7 @@ class StandaloneVenv(VenvBackend):
             return
         base, own = python.parents[1], prefix / _OWN_PYTHON
         if (base / "conda-meta").is_dir():
-            _clone_conda_prefix(base, own, final / _OWN_PYTHON, self._cache / "conda/packages")
+            self._sources.conda.clone(base, own, final / _OWN_PYTHON)
         else:
             shutil.copytree(base, own, symlinks=True)
         for link in (x for x in prefix.glob("bin/python*") if x.is_symlink()):
@@ -107,10 +108,6 @@ class StandaloneVenv(VenvBackend):
         self._sources.uv.run(
             "venv", "--no-project", "--allow-existing", *flags, f"--python={own}/bin/python", prefix
         )
-
-
-def _site_packages(prefix: Path, lock: Lock) -> Path:
-    return prefix / f"lib/python{lock.minor}/site-packages"
 
 
 def _path_line(folder: Path) -> str:
@@ -124,24 +121,6 @@ def _with_newer_setuptools(lock: Lock) -> Lock:
         return lock
     dates = lock.dates.moving("setuptools", _EDITABLE_SETUPTOOLS)
     return lock.model_copy(update={"dates": dates, "build_tools": {}})
-
-
-def _clone_conda_prefix(old: Path, new: Path, final: Path, packages: Path) -> None:
-    """Install the same packages again, since conda writes a prefix's path into its files."""
-    import rattler
-
-    async def install() -> None:
-        records = [rattler.PrefixRecord.from_path(x) for x in old.glob("conda-meta/*.json")]
-        await rattler.install(
-            list(records),
-            new,
-            cache_dir=packages,
-            execute_link_scripts=False,
-            show_progress=False,
-            alternative_target_prefix=final,
-        )
-
-    run_rattler(install)
 
 
 def _copy_shared_files(prefix: Path) -> None:

@@ -10,7 +10,6 @@ from typing import Annotated
 
 import typer
 
-from repromatrix.commands.gc import keep_to_budget
 from repromatrix.commands.shared.baseline import baseline_to_blame, blame_regressions
 from repromatrix.commands.shared.console import JsonFlag, console, say, show_progress
 from repromatrix.commands.shared.dockerfiles import DockerfileWriter, build_folder
@@ -193,8 +192,6 @@ def run_study(
         # After the reports, so that a failure here loses no result.
         if venv and kept and not interrupted:
             leave_venv(opened, kept, venv, listener, done.get(kept.label))
-        if opened.backend.capabilities.installs and not interrupted:
-            keep_to_budget(opened.sources, listener)
     return document
 
 

@@ -13,6 +13,7 @@ from repromatrix.diagnosis.catalogue import UNKNOWN, diagnose
 from repromatrix.diagnosis.check import Check
 from repromatrix.diagnosis.tracebacks import find_exception
 from repromatrix.frameworks import FRAMEWORKS, default_framework, frameworks_among, preflight
+from repromatrix.frameworks.fact_table import BadMix
 from repromatrix.frameworks.protocol import Framework
 from repromatrix.package_lists import PackageList, parse_package_list
 from repromatrix.package_lists.installed import read_installed
@@ -28,7 +29,7 @@ def check_packages(listed: PackageList) -> list[Check]:
     for framework in frameworks:
         problems += framework.check_packages(pins, listed.local_tags)
     if problems:
-        return problems
+        return [Check("packages", "problem", finding, fix) for finding, fix in problems]
     if not frameworks:
         finding = f"no exact {' or '.join(FRAMEWORKS)} is listed"
         return [Check("packages", "note", finding, "give the output of `pip freeze`")]
@@ -53,12 +54,11 @@ def check_environment(python: str, gpus: Sequence[Gpu]) -> Iterator[Check]:
         yield _check_device(framework, installed.python, gpus)
 
 
-def _cuda_majors(listed: PackageList) -> Iterator[Check]:
+def _cuda_majors(listed: PackageList) -> Iterator[BadMix]:
     examples = {major: name for name, major in sorted(listed.cuda_by_package.items(), reverse=True)}
     if len(examples) > 1:
         sides = " beside ".join(f"CUDA {major} ({x})" for major, x in sorted(examples.items()))
-        fix = "their files overwrite each other; reinstall with one major version"
-        yield Check("packages", "problem", sides, fix)
+        yield sides, "their files overwrite each other; reinstall with one major version"
 
 
 def _check_stack(frameworks: Sequence[Framework], python: Path, cuda: str) -> Check:
@@ -70,8 +70,8 @@ def _check_stack(frameworks: Sequence[Framework], python: Path, cuda: str) -> Ch
     if found.ok:
         versions = ", ".join(f"{name} {x}" for name, x in sorted(found.libraries.items()))
         return Check("stack", "ok", f"{found.reason} ({versions})")
-    finding, _, fix = found.reason.partition("; ")
-    return Check("stack", "problem", finding, fix or f"install '{frameworks[0].gpu_requirement}'")
+    fix = f"mend that, or install '{frameworks[0].gpu_requirement}' afresh"
+    return Check("stack", "problem", found.reason, fix)
 
 
 def _check_device(framework: Framework, python: Path, gpus: Sequence[Gpu]) -> Check:

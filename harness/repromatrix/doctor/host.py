@@ -53,12 +53,8 @@ def _gpus(gpus: Sequence[Gpu]) -> Iterator[Check]:
         if usable:
             yield Check("driver", "ok", f"{finding}; runs CUDA {', '.join(usable)}")
         else:
-            yield Check(
-                "driver",
-                "problem",
-                f"{finding}; too old for CUDA 11",
-                "update the driver or the GPU",
-            )
+            fix = "update the driver or the GPU"
+            yield Check("driver", "problem", f"{finding}; too old for CUDA 11", fix)
 
 
 def _pythons(sources: Sources) -> Check:
@@ -74,15 +70,15 @@ def _pythons(sources: Sources) -> Check:
 def _sources(sources: Sources) -> Iterator[Check]:
     settings = sources.settings
     questions: dict[Source, Callable[[], object]] = {
-        Source.INDEX: lambda: sources.index.ask(default_framework().name),
+        Source.INDEX: lambda: sources.index.require_answer(default_framework().name),
         Source.CONDA_FORGE: lambda: sources.conda.solve(["zlib"], None),
     }
     for page in (page for each in FRAMEWORKS.values() for page in each.links_pages(sources)):
-        questions[page.source] = partial(sources.index.ask_page, page)
-    for source, ask in questions.items():
+        questions[page.source] = partial(sources.index.require_page, page)
+    for source, request in questions.items():
         if settings.allows(source):
             try:
-                ask()
+                request()
                 yield Check("sources", "ok", f"{source} answers")
             except HostError as error:
                 fix = f"mend that, or leave {source} out of REPROMATRIX_SOURCES"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from repromatrix.cuda import gpus as nvml
 from repromatrix.cuda.gpus import Gpu
-from repromatrix.executors.protocol import Allocation, perform
+from repromatrix.executors.protocol import Allocation, perform, scheduler_variables
 from repromatrix.executors.slurm_queue import SURVEY, TASK
 from repromatrix.system.machine import this_host
 from repromatrix.system.process import Stop, Stopped
@@ -30,7 +30,7 @@ def _survey(folder: Path) -> None:
 
 def _perform(folder: Path) -> None:
     task, wants_gpu = pickle.loads((folder / TASK).read_bytes())
-    names = ["SLURMD_NODENAME", *["CUDA_VISIBLE_DEVICES"] * wants_gpu]
+    names = scheduler_variables(wants_gpu=wants_gpu)
     variables, stop = {name: os.environ[name] for name in names if name in os.environ}, Stop()
     # So that a cancelled job still removes its container.
     signal.signal(signal.SIGTERM, lambda *_: stop.set())

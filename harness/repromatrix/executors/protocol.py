@@ -34,6 +34,11 @@ class Allocation:
     """The scheduler's variables, which the program should see too."""
 
 
+def scheduler_variables(*, wants_gpu: bool) -> list[str]:
+    """Name those of a node's variables that a program gets. The second keeps it to its own GPUs."""
+    return ["SLURMD_NODENAME", "CUDA_VISIBLE_DEVICES"] if wants_gpu else ["SLURMD_NODENAME"]
+
+
 class Task(Protocol):
     """Starts one attempt's supervisor and waits for it. It must be picklable."""
 

@@ -112,7 +112,8 @@ class SlurmExecutor(Executor):
         if not (folder / _SENT).exists():
             script = self._script(task, folder, program)
             (folder / _SENT).touch()
-            self._submit(folder, program.devices * program.wants_gpu, program.time_limit, script)
+            devices = program.devices if program.wants_gpu else 0
+            self._submit(folder, devices, program.time_limit, script)
         state = self._wait(folder, "ending.json")
         ending = folder / "ending.json"
         is_whole = ending.exists() and json.loads(ending.read_bytes())["how"] != "stopped"
@@ -154,7 +155,7 @@ class SlurmExecutor(Executor):
 
     def _wait(self, folder: Path, record: str) -> str:
         state = self._queue.wait(folder)
-        deadline = time.monotonic() + _FILE_DELAY * (state == "COMPLETED")
+        deadline = time.monotonic() + (_FILE_DELAY if state == "COMPLETED" else 0)
         while record not in (x.name for x in folder.iterdir()) and time.monotonic() < deadline:
             time.sleep(1)
         return state
@@ -173,6 +174,5 @@ def _read_description(text: str) -> tuple[Hardware, tuple[Gpu, ...]]:
             index, uuid, name, driver, capability = row
             major, minor = map(int, capability.split("."))
             gpus.append(Gpu(int(index), uuid, name, driver, (major, minor)))
-    return Hardware(platform=platform, cpu=cpu or platform.split()[-1], cores=int(cores)), tuple(
-        gpus
-    )
+    host = Hardware(platform=platform, cpu=cpu or platform.split()[-1], cores=int(cores))
+    return host, tuple(gpus)

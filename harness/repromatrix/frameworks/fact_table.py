@@ -1,12 +1,17 @@
 """Read a framework's `facts.yaml`, whose rows each hold for a range of its releases."""
 
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
 
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from repromatrix.data_files import read_beside
+
+BadMix = tuple[str, str]
+"""What is wrong with a combination of packages, and the fix."""
 
 
 class FactTable:
@@ -29,12 +34,15 @@ class FactTable:
     def newest(self) -> Version:
         return Version(self["newest"])
 
-    def compare_page(self, old: str, new: str) -> str:
-        return str(self["compare_page"]).format(old=old, new=new)
-
     def bounds(self, release: Version) -> list[str]:
         """Return the requirements that a release has, and does not declare."""
         return [row["requirement"] for row in self.rows_for("bounds", release)]
+
+    def broken_bounds(self, release: Version, pins: Mapping[str, Version]) -> Iterator[BadMix]:
+        for bound in map(Requirement, self.bounds(release)):
+            if (version := pins.get(bound.name)) and not bound.specifier.contains(version, True):
+                finding = f"{self._framework} {release} does not work with {bound.name} {version}"
+                yield finding, f"install '{bound}'"
 
     def switches(self, old: Version, new: Version) -> list[tuple[str, str]]:
         before = self.rows_for("switches", old)

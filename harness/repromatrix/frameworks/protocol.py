@@ -1,13 +1,13 @@
 """What planning, locking, images, searches and `doctor` ask of a framework."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.version import Version
 
 from repromatrix.cuda.runtime import CudaRequest, CudaRuntime
-from repromatrix.diagnosis.check import Check
+from repromatrix.frameworks.fact_table import BadMix, FactTable
 from repromatrix.resolve.conda import CondaPin
 from repromatrix.resolve.environment import Requirements
 from repromatrix.resolve.index import Index, LinksPage
@@ -89,6 +89,8 @@ class Framework:
     variable_prefixes: tuple[str, ...] = ()
     """How the names of the environment variables that configure it begin."""
     example: Example | None = None
+    table: FactTable | None = None
+    """Its `facts.yaml`, which gives the link to its changes and its switches."""
     runtime: str | None = None
     """The companion that it cannot run without, and whose release its stack chooses."""
     builds_without_compiler = False
@@ -109,7 +111,7 @@ class Framework:
         return False
 
     def needs_companions(self, excludes: Collection[str]) -> bool:
-        """Tell whether a lock that holds it unpinned must be planned again for that version."""
+        """Tell whether its stack depends on its release, and so waits for a lock to choose one."""
         return False
 
     def stack_planner(self, sources: Sources, *, can_use_conda: bool) -> StackPlanner:
@@ -132,17 +134,17 @@ class Framework:
         return {}
 
     def changes_link(self, old: str, new: str) -> str | None:
-        return None
+        return self.table["compare_page"].format(old=old, new=new) if self.table else None
 
     def switches(self, old: Version, new: Version) -> list[tuple[str, str]]:
         """Return each variable and value that brings back a default which changed in between.
 
         A value that begins with `--` is a flag, to add to those that the variable has.
         """
-        return []
+        return self.table.switches(old, new) if self.table else []
 
     def check_packages(
         self, pins: Mapping[str, Version], local_tags: Mapping[str, str]
-    ) -> list[Check]:
+    ) -> Iterable[BadMix]:
         """Return the known-bad combinations in a package list that pins the framework."""
         return []

@@ -4,7 +4,8 @@ import asyncio
 import json
 import shutil
 import threading
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -61,85 +62,50 @@ class CondaPin:
     build_prefix: str
 
 
-_Ask = Callable[[], Coroutine[Any, Any, list[CondaPackage]]]
-
-
 class Conda:
     def __init__(self, settings: Settings, listings: Listings) -> None:
         self._listings = listings
         self._cache = settings.cache / "conda"
         self._one_at_a_time = threading.RLock()
-        self._builds: dict[str, list[CondaPackage]] = {}
-        self._for_images: dict[str, list[CondaPackage] | HostError | InstallError] = {}
+        self._known: dict[str, list[CondaPackage] | HostError | InstallError] = {}
 
     def builds(self, name: str) -> list[CondaPackage]:
         """Return every build of a package for this platform."""
-
-        async def query() -> list[CondaPackage]:
-            from rattler import Subdir
-
-            found = await self._gateway().query([_CHANNEL], [Subdir.current()], [name], False)
-            return [_package(record) for each in found for record in each]
-
-        with self._one_at_a_time:
-            if name not in self._builds:
-                self._builds[name] = self._listed(name, 86400, query)
-            return self._builds[name]
+        return self._listed(name, 86400, lambda: self._query(name, None))
 
     def python_for_image(self, python: str, subdir: str) -> list[CondaPackage]:
         """Return a Python and its libraries for a Linux image, whatever this host is."""
 
-        async def solve() -> list[CondaPackage]:
+        def solve() -> "Sequence[RepoDataRecord]":
             from rattler import BuildString, GenericVirtualPackage, PackageName, Subdir, Version
-            from rattler import solve as solve_specs
 
             system = [
                 GenericVirtualPackage(PackageName(name), Version(version), BuildString("0"))
                 for name, version in _IMAGE_SYSTEM.items()
             ]
-            records = await solve_specs(
-                [_CHANNEL],
-                [python_spec(python)],
-                gateway=self._gateway(),
-                platforms=[Subdir(subdir), Subdir("noarch")],
-                virtual_packages=system,
-            )
-            return list(_native_part("python", tuple(map(_package, records))))
+            platforms = [Subdir(subdir), Subdir("noarch")]
+            return self._solve([python_spec(python)], platforms=platforms, virtual_packages=system)
 
-        return self._for_image(f"python {python} for {subdir}", solve)
+        solved = self._listed(f"python {python} for {subdir}", _IMAGE_LISTS_AGE, solve)
+        return list(_native_part("python", tuple(solved)))
 
     def installer_for_image(self, subdir: str) -> CondaPackage:
         """Return the newest micromamba whose archive a bare base image can unpack."""
 
-        async def query() -> list[CondaPackage]:
-            from rattler import Subdir
+        def newest() -> "Sequence[RepoDataRecord]":
+            found = self._query("micromamba >=2,<3", subdir)
+            usable = [record for record in found if record.file_name.endswith(".tar.bz2")]
+            return sorted(usable, key=lambda record: (record.version, record.build_number))[-1:]
 
-            spec = "micromamba >=2,<3"
-            found = await self._gateway().query([_CHANNEL], [Subdir(subdir)], [spec], False)
-            usable = [x for each in found for x in each if x.file_name.endswith(".tar.bz2")]
-            usable.sort(key=lambda record: (record.version, record.build_number))
-            return [_package(record) for record in usable[-1:]]
-
-        if found := self._for_image(f"micromamba for {subdir}", query):
+        if found := self._listed(f"micromamba for {subdir}", _IMAGE_LISTS_AGE, newest):
             return found[0]
         raise HostError(f"conda-forge lists no micromamba 2 for {subdir}. Check its mirror.")
 
     def solve(self, specs: Sequence[str], as_of: datetime | None) -> tuple[CondaPackage, ...]:
-        async def solve() -> "list[RepoDataRecord]":
-            import rattler
+        from rattler import VirtualPackage
 
-            return await rattler.solve(
-                [_CHANNEL],
-                specs,
-                gateway=self._gateway(),
-                virtual_packages=rattler.VirtualPackage.detect(),
-                exclude_newer=as_of,
-            )
-
-        with self._one_at_a_time:
-            return tuple(
-                sorted(map(_package, run_rattler(solve)), key=lambda package: package.name)
-            )
+        solved = self._solve(specs, virtual_packages=VirtualPackage.detect(), exclude_newer=as_of)
+        return tuple(sorted(map(_package, solved), key=lambda package: package.name))
 
     def solve_pin(
         self, pin: CondaPin, python: str, as_of: datetime | None
@@ -164,47 +130,88 @@ class Conda:
             note = f"{pin.name}'s libraries are today's, since {lack}"
             return _native_part(pin.name, self.solve(specs, None)), [note]
 
+    def folder_for(self, packages: Sequence[CondaPackage]) -> Path:
+        return self._cache / "prefixes" / digest(sorted(each.sha256 for each in packages))
+
     def prefix(self, packages: Sequence[CondaPackage]) -> Path:
         """Return a folder that has exactly these packages, making it if need be."""
-        prefix = self._cache / "prefixes" / digest(sorted(each.sha256 for each in packages))
-
-        async def install() -> None:
-            import rattler
-
-            await rattler.install(
-                [_record(package) for package in packages],
-                prefix,
-                cache_dir=self._cache / "packages",
-                execute_link_scripts=False,
-                show_progress=False,
-            )
-
+        prefix = self.folder_for(packages)
         with hold(prefix.with_suffix(".lock")):
             if not (prefix / ".complete").exists() or not (prefix / "bin/python").exists():
                 shutil.rmtree(prefix, ignore_errors=True)
-                with self._one_at_a_time:
-                    run_rattler(install)
+                self._install(map(_record, packages), prefix, None)
                 (prefix / ".complete").touch()
         return prefix
 
-    def _for_image(self, name: str, ask: _Ask) -> list[CondaPackage]:
-        """Ask once in a run, even in vain, since each of hundreds of Dockerfiles needs it."""
+    def clone(self, old: Path, new: Path, final: Path) -> None:
+        """Install a prefix's packages again, since conda writes the `final` path into its files."""
+        from rattler import PrefixRecord
+
+        self._install(map(PrefixRecord.from_path, old.glob("conda-meta/*.json")), new, final)
+
+    def _listed(
+        self, name: str, max_age: float, fetch: "Callable[[], Sequence[RepoDataRecord]]"
+    ) -> list[CondaPackage]:
+        """Fetch once in a run, even in vain, since each of hundreds of cells may need it."""
+
+        def as_rows(_: bool) -> list[dict[str, Any]]:
+            return [vars(_package(record)) for record in fetch()]
+
         with self._one_at_a_time:
-            if name not in self._for_images:
+            if name not in self._known:
+                cached = self._cache / "lists" / f"{digest((1, name))}.json"
                 try:
-                    self._for_images[name] = self._listed(name, _IMAGE_LISTS_AGE, ask)
+                    rows = self._listings.get(Source.CONDA_FORGE, name, cached, max_age, as_rows)
+                    self._known[name] = [
+                        CondaPackage(**row | {"depends": tuple(row["depends"])}) for row in rows
+                    ]
                 except (HostError, InstallError) as error:
-                    self._for_images[name] = error
-        if isinstance(found := self._for_images[name], Exception):
+                    self._known[name] = error
+        if isinstance(found := self._known[name], Exception):
             raise found
         return found
 
-    def _listed(self, name: str, max_age: float, ask: _Ask) -> list[CondaPackage]:
-        cached = self._cache / "lists" / f"{digest((1, name))}.json"
-        rows = self._listings.get(
-            Source.CONDA_FORGE, name, cached, max_age, lambda _: list(map(vars, run_rattler(ask)))
-        )
-        return [CondaPackage(**row | {"depends": tuple(row["depends"])}) for row in rows]
+    def _query(self, spec: str, subdir: str | None) -> "list[RepoDataRecord]":
+        from rattler import Subdir
+
+        subdirs = [Subdir(subdir) if subdir else Subdir.current()]
+        found = self._run(lambda: self._gateway().query([_CHANNEL], subdirs, [spec], False))
+        return [record for records in found for record in records]
+
+    def _solve(self, specs: Sequence[str], **options: Any) -> "list[RepoDataRecord]":
+        from rattler import solve
+
+        return self._run(lambda: solve([_CHANNEL], specs, gateway=self._gateway(), **options))
+
+    def _install(
+        self, records: "Iterable[RepoDataRecord]", prefix: Path, final: Path | None
+    ) -> None:
+        from rattler import install
+
+        with hold(self._cache / "packages.use", shared=True):  # which keeps `gc` from them
+            self._run(
+                lambda: install(
+                    list(records),
+                    prefix,
+                    cache_dir=self._cache / "packages",
+                    execute_link_scripts=False,
+                    show_progress=False,
+                    alternative_target_prefix=final,
+                )
+            )
+
+    def _run(self, work: Callable[[], Coroutine[Any, Any, _T]]) -> _T:
+        from rattler.exceptions import SolverError
+
+        try:
+            # A thread of its own, since a notebook that calls us already runs an event loop.
+            with self._one_at_a_time, ThreadPoolExecutor(1) as thread:
+                return thread.submit(lambda: asyncio.run(work())).result()
+        except SolverError as error:
+            raise InstallError("conda-forge's packages conflict", str(error)) from None
+        except Exception as error:  # rattler's errors have no common base
+            said = f"conda-forge failed ({error}). Check the network and the disk."
+            raise HostError(said) from None
 
     def _gateway(self) -> "Gateway":
         from rattler import Gateway
@@ -235,21 +242,6 @@ def _native_part(name: str, solved: tuple[CondaPackage, ...]) -> tuple[CondaPack
             kept[package.name] = package
             pending += package.dependency_names
     return tuple(package for package in solved if package.name in kept)
-
-
-def run_rattler(work: Callable[[], Coroutine[Any, Any, _T]]) -> _T:
-    from concurrent.futures import ThreadPoolExecutor
-
-    from rattler.exceptions import SolverError
-
-    try:
-        # A thread of its own, since a notebook that calls us already runs an event loop.
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(lambda: asyncio.run(work())).result()
-    except SolverError as error:
-        raise InstallError("conda-forge's packages conflict", str(error)) from None
-    except Exception as error:  # rattler's errors have no common base
-        raise HostError(f"conda-forge failed ({error}). Check the network and the disk.") from None
 
 
 def _package(record: "RepoDataRecord") -> CondaPackage:

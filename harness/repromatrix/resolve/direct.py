@@ -59,15 +59,15 @@ def why_dead(url: str, sources: Sources) -> str | None:
     if path and not is_git:
         return None
 
-    def ask(patient: bool) -> dict[str, str | None]:
+    def ask(retrying: bool) -> dict[str, str | None]:
         if is_git:
             why = _why_git_fails(url, sources)
         else:
-            fault = sources.index.why_not_served(url, patient)
+            fault = sources.index.why_not_served(url, retrying)
             why = fault and f"{shown(url)} cannot be fetched, as {fault}"
         if why and not path:
             # With no network this raises, so the last answer stands and stored results are found.
-            sources.index.ask("pip")
+            sources.index.require_answer("pip")
         return {"why": why}
 
     kept = sources.settings.cache / "index" / f"{digest(url)}.alive.json"

@@ -61,8 +61,8 @@ class CombinedIndex(Index):
             return self.main.releases(name, fresh=fresh)
         return self._releases_at(place, canonicalize_name(name), fresh=fresh)
 
-    def fingerprint(self, name: str, *, patient: bool = True) -> str:
-        if not self._assigned(name) and (found := self.main.fingerprint(name, patient=patient)):
+    def fingerprint(self, name: str, *, retrying: bool = True) -> str:
+        if not self._assigned(name) and (found := self.main.fingerprint(name, retrying=retrying)):
             return found
         place = self.place_of(name)
         files = sorted(link.file.name for link in self.links_at(place, name)) if place else []
@@ -93,7 +93,7 @@ class CombinedIndex(Index):
 
     def links_at(self, place: Place, name: str) -> list[Link]:
         """Return the files of a package that a place lists now."""
-        return as_links(self._offered(place, name, patient=True))
+        return as_links(self._offered(place, name, retrying=True))
 
     def _assigned(self, name: str) -> Place | None:
         return next((x for x in self.places if canonicalize_name(name) in x.packages), None)
@@ -109,31 +109,31 @@ class CombinedIndex(Index):
             return {}
 
     def _releases_at(self, place: Place, name: str, *, fresh: bool = False) -> Releases:
-        def rows(patient: bool) -> list[list[Any]]:
-            return rows_of(self._offered(place, name, patient))
+        def rows(retrying: bool) -> list[list[Any]]:
+            return rows_of(self._offered(place, name, retrying))
 
         if local_path(place.url):
             return group(rows(True))
         return self._page(place.source, f"{name} at {place}", 0 if fresh else HOUR, rows)
 
-    def _offered(self, place: Place, name: str, patient: bool) -> "list[DistributionPackage]":
+    def _offered(self, place: Place, name: str, retrying: bool) -> "list[DistributionPackage]":
         if not self._settings.allows(place.source):
             raise HostError(missing_source(place.source, f"{name} comes from {place}"))
         with self._asking[place.url]:
             if (place, name) not in self._offers:
-                offered = self._ask(place, name, patient)
+                offered = self._ask(place, name, retrying)
                 for each in offered:
                     each.url = with_login_of(place.url, each.url)
                 self._offers[place, name] = offered
             return self._offers[place, name]
 
-    def _ask(self, place: Place, name: str, patient: bool) -> "list[DistributionPackage]":
+    def _ask(self, place: Place, name: str, retrying: bool) -> "list[DistributionPackage]":
         if path := local_path(place.url):
             return _in_folder(path / name if place.is_index else path, name)
         if place.is_index:
-            return self._packages(place.url, name, patient, str(place), "indexes") or []
+            return self._packages(place.url, name, retrying, str(place), "indexes") or []
         if place.url not in self._pages:
-            self._pages[place.url] = self._download(place.url, patient, str(place), "find_links")
+            self._pages[place.url] = self._download(place.url, retrying, str(place), "find_links")
         return _on_page(self._pages[place.url], place.url, name)
 
 

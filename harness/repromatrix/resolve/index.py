@@ -6,7 +6,7 @@ import re
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
@@ -114,74 +114,57 @@ class Index:
         """Return the wheels that a page links to now. It is asked once a run."""
         with self._asking[page.url]:
             if page.url not in self._links:
-                self._links[page.url] = as_links(self._linked_wheels(page, patient=True))
+                self._links[page.url] = as_links(self._linked_wheels(page, retrying=True))
             return self._links[page.url]
 
     def download_hash(self, url: str, title: str, setting: str) -> str:
         """Download a wheel or a source archive, and return its SHA-256."""
-        import requests
-
         found, start, name = hashlib.sha256(), b"", unquote(urlsplit(url).path.rpartition("/")[2])
         kind = "a wheel" if name.endswith(".whl") else "an archive"
-        try:
-            for chunk in self._stream(url):
+        with self._get(url, True, f"{title} did not send {name}", setting) as response:
+            for chunk in response.iter_content(1 << 20):
                 start = start or chunk[:2]
                 found.update(chunk)
             if start not in _ARCHIVE_STARTS:
                 raise ValueError(f"its answer is not {kind}")
-        except (requests.RequestException, ValueError) as error:
-            raise _unreachable(f"{title} did not send {name}", error, setting) from None
         return found.hexdigest()
 
     def download_source(self, name: str, version: Version, target: Path) -> bool:
         """Save a release's source archive, and tell whether the index has one."""
-        import requests
-
-        listed = self._listed(canonicalize_name(name), patient=True) or ()
-        sources = (each for each in listed if each.package_type == "sdist" and each.version)
-        found = next(
-            (
-                x
-                for x in sources
-                if canonicalize_version(x.version or "") == canonicalize_version(version)
-            ),
-            None,
-        )
-        if found is None:
-            return False
-        url = with_login_of(self._settings.index or "", found.url)
-        try:
-            with target.open("wb") as file:
-                file.writelines(self._stream(url))
-        except requests.RequestException as error:
-            what = f"the package index did not send {found.filename}"
-            raise _unreachable(what, error, "index") from None
-        return True
+        wanted = canonicalize_version(version)
+        for each in self._listed(canonicalize_name(name), retrying=True) or ():
+            if each.package_type == "sdist" and canonicalize_version(each.version or "") == wanted:
+                url = with_login_of(self._settings.index or "", each.url)
+                failure = f"the package index did not send {each.filename}"
+                with self._get(url, True, failure, "index") as response, target.open("wb") as file:
+                    file.writelines(response.iter_content(1 << 20))
+                return True
+        return False
 
     def why_outdated(self, name: str) -> str | None:
         """Say how old a package's page is, if it was asked for `fresh` and could not be had."""
         return self._listings.why_outdated(Source.INDEX, canonicalize_name(name))
 
-    def fingerprint(self, name: str, *, patient: bool = True) -> str:
+    def fingerprint(self, name: str, *, retrying: bool = True) -> str:
         """Digest the files that the index lists now. It is empty if the index has none."""
-        rows = self._project_page(canonicalize_name(name), patient)
+        rows = self._project_page(canonicalize_name(name), retrying)
         return digest(sorted(row[1] for row in rows)) if rows else ""
 
-    def ask(self, name: str) -> None:
+    def require_answer(self, name: str) -> None:
         """Raise unless the index answers now; a remembered page does not count."""
-        self._project_page(name, patient=False)
+        self._project_page(name, retrying=False)
 
-    def ask_page(self, page: LinksPage) -> None:
+    def require_page(self, page: LinksPage) -> None:
         """Raise unless a find-links page answers now."""
-        self._links_page(page, patient=False)
+        self._links_page(page, retrying=False)
 
-    def why_not_served(self, url: str, patient: bool) -> str | None:
+    def why_not_served(self, url: str, retrying: bool) -> str | None:
         """Say why a file cannot be downloaded now, without downloading it."""
         import requests
 
         try:
-            with self._http(patient) as http:
-                response = http.get(url, timeout=_timeout(patient), stream=True)
+            with self._http(retrying) as http:
+                response = http.get(url, timeout=_timeout(retrying), stream=True)
         except (requests.RequestException, ValueError):
             return "its host does not answer"
         with response:
@@ -203,78 +186,83 @@ class Index:
             raise HostError(str(known))
         return known
 
-    def _project_page(self, name: str, patient: bool) -> list[list[Any]] | None:
-        packages = self._listed(name, patient)
+    def _project_page(self, name: str, retrying: bool) -> list[list[Any]] | None:
+        packages = self._listed(name, retrying)
         return None if packages is None else rows_of(packages)
 
-    def _listed(self, name: str, patient: bool) -> "list[DistributionPackage] | None":
+    def _listed(self, name: str, retrying: bool) -> "list[DistributionPackage] | None":
         from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
         endpoint = self._settings.index or PYPI_SIMPLE_ENDPOINT
-        return self._packages(endpoint, name, patient, "the package index", "index")
+        return self._packages(endpoint, name, retrying, "the package index", "index")
 
     def _packages(
-        self, endpoint: str, name: str, patient: bool, title: str, setting: str
+        self, endpoint: str, name: str, retrying: bool, title: str, setting: str
     ) -> "list[DistributionPackage] | None":
         import pypi_simple
-        import requests
 
-        try:
-            with pypi_simple.PyPISimple(endpoint, session=self._http(patient)) as client:
-                page = client.get_project_page(name, timeout=_timeout(patient))
+        with self._session(retrying, f"{title} did not list {name}", setting) as http:
+            client = pypi_simple.PyPISimple(endpoint, session=http)
+            try:
+                page = client.get_project_page(name, timeout=_timeout(retrying))
+            except pypi_simple.NoSuchProjectError:
+                return None
+            except pypi_simple.UnsupportedRepoVersionError as error:
+                raise ValueError(error) from None
             if not (page.repository_version or any(each.version for each in page.packages)):
                 raise ValueError("its answer is not a list of files")
-        except pypi_simple.NoSuchProjectError:
-            return None
-        except (
-            requests.RequestException,
-            pypi_simple.UnsupportedRepoVersionError,
-            ValueError,
-        ) as error:
-            raise _unreachable(f"{title} did not list {name}", error, setting) from None
         return page.packages
 
-    def _links_page(self, page: LinksPage, patient: bool) -> list[list[Any]]:
-        return rows_of(self._linked_wheels(page, patient))
+    def _links_page(self, page: LinksPage, retrying: bool) -> list[list[Any]]:
+        return rows_of(self._linked_wheels(page, retrying))
 
-    def _linked_wheels(self, page: LinksPage, patient: bool) -> "list[DistributionPackage]":
+    def _linked_wheels(self, page: LinksPage, retrying: bool) -> "list[DistributionPackage]":
         from pypi_simple import DistributionPackage, RepositoryPage
 
-        html = self._download(page.url, patient, page.title, page.setting)
+        html = self._download(page.url, retrying, page.title, page.setting)
         links = RepositoryPage.from_html(html, page.url).links
         for link in links:
             link.text = link.text.rpartition("/")[2]
         wheels = (link for link in links if link.text.startswith(f"{page.package}-"))
         return [DistributionPackage.from_link(link, page.package) for link in wheels]
 
-    def _download(self, url: str, patient: bool, title: str, setting: str) -> bytes:
+    def _download(self, url: str, retrying: bool, title: str, setting: str) -> bytes:
         """Return a find-links page."""
+        with self._get(url, retrying, f"{title} did not answer", setting) as response:
+            if not re.search(rb"(?i)href=[^>]*\.(?:whl|tar\.gz|zip)", response.content):
+                raise ValueError("its answer is not a list of files")
+            return response.content
+
+    @contextmanager
+    def _get(
+        self, url: str, retrying: bool, failure: str, setting: str
+    ) -> "Iterator[requests.Response]":
+        with self._session(retrying, failure, setting) as http:
+            response = http.get(url, timeout=_timeout(retrying), stream=True)
+            response.raise_for_status()
+            yield response
+
+    @contextmanager
+    def _session(self, retrying: bool, failure: str, setting: str) -> "Iterator[requests.Session]":
+        """Yield a session. A failed request, or a ValueError for a bad answer, is the host's."""
         import requests
 
         try:
-            with self._http(patient) as http:
-                response = http.get(url, timeout=_timeout(patient))
-                response.raise_for_status()
-            if not re.search(rb"(?i)href=[^>]*\.(?:whl|tar\.gz|zip)", response.content):
-                raise ValueError("its answer is not a list of files")
+            with self._http(retrying) as http:
+                yield http
         except (requests.RequestException, ValueError) as error:
-            raise _unreachable(f"{title} did not answer", error, setting) from None
-        return response.content
+            cause = re.sub(r"(?<=//)[^/\s]*@|\?\S*", "", str(error))
+            advice = f"Check the network, or the setting {setting}."
+            raise HostError(f"{failure} ({cause}). {advice}") from None
 
-    def _stream(self, url: str) -> Iterator[bytes]:
-        with self._http(True) as http:
-            response = http.get(url, timeout=_timeout(True), stream=True)
-            response.raise_for_status()
-            yield from response.iter_content(1 << 20)
-
-    def _http(self, patient: bool) -> "requests.Session":
+    def _http(self, retrying: bool) -> "requests.Session":
         import requests
         from requests.adapters import HTTPAdapter, Retry
 
         http = requests.Session()
         http.hooks["response"].append(_refuse_half_a_page)
         retry = Retry(
-            total=int(os.environ.get("UV_HTTP_RETRIES", 3)) if patient else 0,
+            total=int(os.environ.get("UV_HTTP_RETRIES", 3)) if retrying else 0,
             backoff_factor=0.5,
             status_forcelist=(429, 500, 502, 503, 504),
             respect_retry_after_header=False,
@@ -306,13 +294,8 @@ def _refuse_half_a_page(response: "requests.Response", **_: object) -> None:
             raise ValueError("its page breaks off")
 
 
-def _timeout(patient: bool) -> float:
-    return float(os.environ.get("UV_HTTP_TIMEOUT", 30)) if patient else 5.0
-
-
-def _unreachable(what: str, error: Exception, setting: str) -> HostError:
-    cause = re.sub(r"(?<=//)[^/\s]*@|\?\S*", "", str(error))
-    return HostError(f"{what} ({cause}). Check the network, or the setting {setting}.")
+def _timeout(retrying: bool) -> float:
+    return float(os.environ.get("UV_HTTP_TIMEOUT", 30)) if retrying else 5.0
 
 
 def rows_of(packages: Iterable["DistributionPackage"]) -> list[list[Any]]:

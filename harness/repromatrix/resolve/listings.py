@@ -87,7 +87,7 @@ class Listings:
 
 def how_old(moment: datetime) -> str:
     days = (datetime.now(UTC) - moment).days
-    ago = f", {days} day{'s' * (days > 1)} ago" if days > 0 else ""
+    ago = f", {days} {'days' if days > 1 else 'day'} ago" if days > 0 else ""
     return f"on {moment:%Y-%m-%d at %H:%M} UTC{ago}"
 
 

@@ -249,7 +249,8 @@ class Lock(Record):
         chosen = list(self.packages if packages is None else packages)
         linked = [each.name for each in chosen if each.name in self.links]
         text = "".join(f"{each.private_line if private else each.line}\n" for each in chosen)
-        text = _ABOUT_LOCAL * any(each.is_local for each in chosen) + text
+        if any(each.is_local for each in chosen):
+            text = _ABOUT_LOCAL + text
         if not linked:
             return text
         # Beside the page, a plain == would also take a +cuda build, and prefer it.
@@ -276,7 +277,7 @@ class Lock(Record):
 
     def _tries(self, built: Iterable[str], dates: Dates) -> list[list[str]]:
         def constraining(lines: Sequence[str]) -> list[str]:
-            return [f"--build-constraints={_file_of(lines)}"] * bool(lines)
+            return [f"--build-constraints={_file_of(lines)}"] if lines else []
 
         dated = undated_pins(dates, self.build_constraints).uv_flags()
         locked = [*dated, *constraining(self._held_tools(built))]

@@ -37,7 +37,7 @@ class Pythons:
         self._uv = uv
         self._conda = conda
         self._found: dict[str, Interpreter | None] = {}
-        self._getting: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._getting: dict[str, threading.RLock] = defaultdict(threading.RLock)
 
     @cached_property
     def _downloads(self) -> set[Version]:
@@ -58,11 +58,12 @@ class Pythons:
         return sorted({OLDEST, *(Version(f"{v.major}.{v.minor}") for v in self.released)})
 
     def find(self, wanted: str) -> Interpreter | None:
-        if wanted not in self._found:
-            paths = dict.fromkeys(path.resolve() for path in self._candidates(wanted))
-            found = [each for path in paths if (each := _inspect(path, wanted))]
-            self._found[wanted] = max(found, key=lambda each: Version(each.version), default=None)
-        return self._found[wanted]
+        with self._getting[wanted]:  # or else each thread would start every candidate
+            if wanted not in self._found:
+                paths = dict.fromkeys(path.resolve() for path in self._candidates(wanted))
+                found = [each for path in paths if (each := _inspect(path, wanted))]
+                self._found[wanted] = max(found, key=lambda x: Version(x.version), default=None)
+            return self._found[wanted]
 
     def uv_can_get(self, wanted: str) -> bool:
         return self._settings.allows(Source.PYTHON_BUILDS) and self._uv_has(wanted)

@@ -185,7 +185,7 @@ class Locks:
         for name, then in entry.grounds.absent.items():
             if (asked := (name, request.places)) not in self._fingerprints:
                 try:
-                    self._fingerprints[asked] = index.fingerprint(name, patient=False)
+                    self._fingerprints[asked] = index.fingerprint(name, retrying=False)
                 except HostError:
                     self._fingerprints[asked] = None
             if self._fingerprints[asked] and self._fingerprints[asked] != then:

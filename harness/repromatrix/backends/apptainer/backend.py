@@ -4,8 +4,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
-from pathlib import Path
+from dataclasses import replace
 
 from repromatrix.backends.apptainer.bases import Bases
 from repromatrix.backends.apptainer.building import Builder, find_built
@@ -24,9 +23,9 @@ from repromatrix.cuda.gpus import Gpu
 from repromatrix.diagnosis.check import Check
 from repromatrix.digest import digest
 from repromatrix.errors import UnavailableError
-from repromatrix.store.gc import CacheItem, blocks_under
+from repromatrix.store.gc import CacheItem, blocks_under, in_use, item_at
 from repromatrix.store.keys import Identity
-from repromatrix.system.folders import hold, remove_tree, scratch_folder
+from repromatrix.system.folders import hold, scratch_folder
 from repromatrix.system.process import run_program
 from repromatrix.text import one_line
 
@@ -50,7 +49,7 @@ class ApptainerBackend(Backend):
     def identify(self, spec: BuildSpec) -> Identity:
         base = self._bases.digest(spec.base.image or "")
         # The base counts by its content, wherever its file lies.
-        anywhere, sources = spec.base.on_image("/base.sif"), self.context.sources
+        anywhere, sources = replace(spec.base, image="/base.sif"), self.context.sources
         context = render_context(
             anywhere, spec.lock, spec.project, sources, DEFINITION, for_key=True
         )
@@ -64,15 +63,15 @@ class ApptainerBackend(Backend):
         if self._program is None:
             raise UnavailableError(_NOT_INSTALLED)
         stem = self._folder / self.identify(spec).digest
-        with (
-            self._bases.use(spec.base.image or "") as base,
-            hold(stem.with_suffix(".use"), shared=True),
-        ):
-            stem.with_suffix(".use").touch()
+        with self._bases.use(spec.base.image or "") as base, in_use(stem.with_suffix(".use")):
             apptainer = Apptainer(self._program, self.context.scratch, base)
             with hold(stem.with_suffix(".making")):
-                while not (built := find_built(stem, base)):
+                if not (built := find_built(stem, base)):
                     self._builder.build(spec, apptainer, stem, log)
+                    built = find_built(stem, base)
+                    assert built
+                    size = sum(blocks_under(built.mounted or built.image).values())
+                    self.context.note_build(size)
             yield ApptainerEnvironment(built, spec, apptainer, self.context)
 
     def why_not_chosen(self, pythons: Sequence[str], *, needs_gpu: bool) -> str | None:
@@ -80,11 +79,9 @@ class ApptainerBackend(Backend):
             return ""  # most hosts have none, and need not hear of it
         if reason := self.why_cannot_build():
             return reason
-        names = list(
-            dict.fromkeys(self._settings.base_image.replace("{python}", x) for x in pythons)
-        )
-        if reason := next(filter(None, map(self._bases.why_not_had, names)), None):
-            return reason.partition(";")[0]
+        names = [self._settings.base_image.replace("{python}", python) for python in pythons]
+        if lacking := next(filter(self._bases.why_not_had, names), None):
+            return f"Apptainer cannot get the image {lacking}"
         starts, said = self._try(names[0]) if names else (True, "")
         return None if starts else said
 
@@ -103,8 +100,7 @@ class ApptainerBackend(Backend):
         version = run_program([self._program, "--version"], self.context.stop).stdout.strip()
         name = self._settings.base_image.replace("{python}", "3.11")
         if reason := self._bases.why_not_had(name):
-            finding, _, fix = reason.partition("; ")
-            yield Check(self.name, "problem", f"{version}: {finding}", fix or "mend that")
+            yield Check(self.name, "problem", f"{version} cannot get the image {name}", reason)
             return
         starts, said = self._try(name)
         if not starts:
@@ -125,16 +121,8 @@ class ApptainerBackend(Backend):
         for path in self._folder.glob("*"):
             ours = _OURS.fullmatch(path.name)
             if ours and (mark := self._folder / f"{ours[1]}.use").exists():
-                is_folder, status = path.is_dir(), path.stat()
-                blocks = blocks_under(path) if is_folder else {status.st_ino: status.st_size}
-                yield CacheItem(
-                    f"Apptainer image {path.name}",
-                    mark.stat().st_mtime,
-                    dict(blocks.items()),
-                    mark,
-                    partial(_remove, path),
-                    is_download=path.name.startswith("base-"),
-                )
+                is_base = path.name.startswith("base-")
+                yield item_at(f"Apptainer image {path.name}", path, mark, is_download=is_base)
 
     def _try(self, name: str) -> tuple[bool, str]:
         """Start a base image, and return the flags that it took, or else why it did not start."""
@@ -143,12 +131,3 @@ class ApptainerBackend(Backend):
             apptainer = Apptainer(self._program, scratch, base)
             starts, said = self._builder.shell(apptainer, 'echo "$way,$offline"', scratch)
         return starts, one_line(said)
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        # Out of sight first, so that a kill leaves no half of an environment to be used.
-        remove_tree(path.with_suffix(".removing"))
-        remove_tree(path.rename(path.with_suffix(".removing")))
-    else:
-        path.unlink()

@@ -11,6 +11,7 @@ from repromatrix.backends.protocol import BackendContext
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, UnavailableError
 from repromatrix.settings import Source, is_image_file
+from repromatrix.store.gc import in_use
 from repromatrix.system.folders import hold
 from repromatrix.system.process import run_program
 from repromatrix.system.textfile import write_atomically
@@ -37,12 +38,12 @@ class Bases:
                 )
             yield Path(name)
             return
-        image = self._pulled(name)
-        with hold(image.with_suffix(".use"), shared=True):
-            image.with_suffix(".use").touch()
+        image = self._folder / f"base-{digest(name)}.sif"
+        with in_use(image.with_suffix(".use")):
             with hold(image.with_suffix(".making")):
                 if not image.exists():
                     self._pull(name, image)
+                    self._context.note_build(image.stat().st_size)
             yield image
 
     def digest(self, name: str) -> str:
@@ -66,9 +67,6 @@ class Bases:
     def is_gone(self, name: str) -> bool:
         """Tell whether a base is known not to exist, without pulling gigabytes to find out."""
         return not Path(name).is_file() if is_image_file(name) else name in self._gone
-
-    def _pulled(self, name: str) -> Path:
-        return self._folder / f"base-{digest(name)}.sif"
 
     def _pull(self, name: str, image: Path) -> None:
         context = self._context

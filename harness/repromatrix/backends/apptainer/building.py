@@ -6,6 +6,7 @@ import shlex
 import shutil
 import tempfile
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 from repromatrix.backends.apptainer.command import UNPACKS, Apptainer, exec_line
@@ -13,12 +14,11 @@ from repromatrix.backends.apptainer.environment import Built
 from repromatrix.backends.attempt_mounts import Bind
 from repromatrix.backends.build_context import PREFIX, render_context
 from repromatrix.backends.host_git import lend_git
+from repromatrix.backends.image_builds import blame_step, build_variables, lacks_python
 from repromatrix.backends.local_packages import copy_local_packages
 from repromatrix.backends.protocol import DEFINITION, BackendContext, BuildLog, BuildSpec
 from repromatrix.digest import digest
-from repromatrix.errors import HostError, InstallError, RepromatrixError, UnavailableError
-from repromatrix.resolve.uv import blame_failure, blame_install
-from repromatrix.settings import Source
+from repromatrix.errors import HostError, RepromatrixError, UnavailableError
 from repromatrix.system.folders import hold, remove_tree
 from repromatrix.system.process import run_program
 from repromatrix.text import one_line, strip_terminal_codes
@@ -76,17 +76,14 @@ class Builder:
         from uv import find_uv_bin
 
         context, settings = self._context, self._context.sources.settings
-        on_file = spec.base.on_image(str(base))
+        on_file = replace(spec.base, image=str(base))
         render_context(on_file, spec.lock, spec.project, context.sources, DEFINITION).write(folder)
         copy_local_packages(spec, folder, context)
         shutil.copy(find_uv_bin(), folder / "uv")
         lend_git(folder)  # a read-only base cannot install it
         # The image keeps its definition, so what may hold credentials goes in a file that it drops.
         variables = {name: x for name, x in os.environ.items() if _PASSED.fullmatch(name)}
-        if settings.index:
-            variables["UV_DEFAULT_INDEX"] = settings.index
-        if not settings.allows(Source.PYTHON_BUILDS):
-            variables["UV_PYTHON_DOWNLOADS"] = "never"
+        variables |= build_variables(settings)
         lines = (f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
         (folder / "site.sh").write_text("".join(lines))
 
@@ -164,21 +161,15 @@ class Builder:
                 f"this host allows no %post step, so apt cannot add {lacking[1]} to {base.image}; "
                 "name a base image that has it"
             )
-        if (absent := re.search(r"E: Unable to locate package (\S+)", step)) and (
-            "Failed to fetch" not in step
-        ):
-            return InstallError(f"apt has no package {absent[1]}", step)
-        if step.startswith("Python "):
+        blamed, setting = blame_step(step), "base_image or cuda_base_image"
+        if step.startswith("Python "):  # uv's failure to find one is no package's
             has_tried_conda = re.search(r"^(?:E:|\w+ +libmamba) ", step, re.MULTILINE)
-            if not has_tried_conda and re.search("No interpreter found|No download found", step):
-                remedy = "name one that has it in the setting base_image or cuda_base_image"
-                return UnavailableError(
-                    f"the image {base.image} has no Python {base.python}, and its build got none; "
-                    + self._context.sources.pythons.remedy(base.python, remedy)
-                )
-        elif "\nerror: " in step:
-            return blame_install(blame_failure(step))
-        return HostError(
+            blamed = (
+                None
+                if has_tried_conda
+                else lacks_python(step, base, setting, self._context.sources)
+            )
+        return blamed or HostError(
             f"the image did not build ({_last_words(output)}). Check the network, the setting "
             "ca_bundle, and the free space in APPTAINER_TMPDIR."
         )

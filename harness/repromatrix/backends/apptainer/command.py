@@ -78,6 +78,8 @@ def exec_line(
 def mount_option(bind: Bind, *more: str) -> str:
     """Write a mount as a row of CSV, the one form that takes a comma or a colon in a path."""
     fields = ["type=bind", f"source={bind.host}", f"destination={bind.target}", *more]
+    if not bind.writable:
+        fields.append("ro")
     row = io.StringIO()
-    csv.writer(row, lineterminator="").writerow([*fields, *["ro"] * (not bind.writable)])
+    csv.writer(row, lineterminator="").writerow(fields)
     return row.getvalue()

@@ -16,7 +16,7 @@ from repromatrix.backends.build_context import PREFIX
 from repromatrix.backends.host_process import run_supervisor
 from repromatrix.backends.protocol import HAD_NETWORK, Attempt, BackendContext, BuildSpec, CellView
 from repromatrix.cuda.gpus import Gpu, confining_variables
-from repromatrix.executors.protocol import Allocation, ShellTask, Task
+from repromatrix.executors.protocol import Allocation, ShellTask, Task, scheduler_variables
 from repromatrix.system.machine import default_memory_limit
 
 _CERTIFICATES = f"{ROOT}/ca-bundle.crt"
@@ -34,7 +34,7 @@ class Built:
     def mounts(self) -> list[str]:
         if self.mounted is None:
             return []
-        inside = ["image-src=/environment"] * (self.mounted.suffix == ".squashfs")
+        inside = ["image-src=/environment"] if self.mounted.suffix == ".squashfs" else []
         return [mount_option(Bind(self.mounted, PREFIX), *inside)]
 
 
@@ -80,8 +80,9 @@ class ApptainerEnvironment:
         }
         (folder / "launch.json").write_text(json.dumps(order))
         (folder / "container-tmp").mkdir(exist_ok=True)
-        flags = [shlex.quote(f"--workdir={folder}/container-tmp"), *["--nv"] * program.wants_gpu]
-        lines = []
+        flags, lines = [shlex.quote(f"--workdir={folder}/container-tmp")], []
+        if program.wants_gpu:
+            flags.append("--nv")
         if not program.network:
             flags.append("$offline")
             lines.append(f'[ -n "$offline" ] || touch {shlex.quote(str(folder / HAD_NETWORK))}')
@@ -90,8 +91,7 @@ class ApptainerEnvironment:
             *self._built.mounts,
             *attempt_mounts(attempt, self._spec.lock.minor),
         ]
-        # --nv shows every card of the node, so the variable is what keeps the job to its own.
-        passed = ["SLURMD_NODENAME", *["CUDA_VISIBLE_DEVICES"] * program.wants_gpu]
+        passed = scheduler_variables(wants_gpu=program.wants_gpu)
         from_node = "".join(f' ${{{name}+"{name}=${name}"}}' for name in passed)
         lines.append(exec_line(self._built.image, binds, flags, launch) + from_node)
         script.write_bytes(os.fsencode(self._apptainer.script("\n".join(lines))))

@@ -3,7 +3,7 @@
 import re
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,27 +12,24 @@ from pathlib import Path
 from repromatrix.backends.build_context import BuildContext, render_context
 from repromatrix.backends.conda_layer import spare_python
 from repromatrix.backends.docker.container import remove_abandoned_containers
-from repromatrix.backends.docker.engine import LABEL, BuildFailed, Engine
+from repromatrix.backends.docker.engine import LABEL, BuildFailed
 from repromatrix.backends.docker.environment import ContainerEnvironment, MountedEnvironment
-from repromatrix.backends.docker.host_checks import HostChecks
+from repromatrix.backends.docker.host_checks import EngineBackend
 from repromatrix.backends.docker.mounted import CannotMount, WheelMounter
+from repromatrix.backends.image_builds import blame_step, build_variables, lacks_python
 from repromatrix.backends.local_packages import copy_local_packages
 from repromatrix.backends.protocol import (
-    Backend,
     BackendContext,
     BaseSystem,
     BuildLog,
     BuildSpec,
     Capabilities,
 )
-from repromatrix.cuda.gpus import Gpu
-from repromatrix.diagnosis.check import Check
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError, RepromatrixError, UnavailableError
-from repromatrix.resolve.uv import blame_failure, blame_install
 from repromatrix.settings import Source, is_image_file
 from repromatrix.store import format_1
-from repromatrix.store.gc import CacheItem
+from repromatrix.store.gc import CacheItem, blocks_under, in_use
 from repromatrix.store.keys import Identity
 from repromatrix.system.folders import hold
 from repromatrix.text import strip_terminal_codes
@@ -48,7 +45,7 @@ class _Image:
     """Where a search keeps what it found in the image."""
 
 
-class DockerBackend(Backend):
+class DockerBackend(EngineBackend):
     name = "docker"
     # conda-forge's packages are locked for the host's system, and an image is Linux.
     capabilities = Capabilities(containers=True, conda_packages=sys.platform == "linux")
@@ -56,9 +53,6 @@ class DockerBackend(Backend):
 
     def __init__(self, context: BackendContext) -> None:
         super().__init__(context)
-        self._settings = context.sources.settings
-        self._engine = Engine(self._settings, context.stop)
-        self._host = HostChecks(self._engine, context)
         self._mounter = WheelMounter(self._engine, context)
         self._marks = self._settings.cache.resolve() / "images"
         self._digests: dict[str, str] = {}
@@ -90,21 +84,6 @@ class DockerBackend(Backend):
                 image = stack.enter_context(self._built(spec, log))
                 yield ContainerEnvironment(image.tag, image.archive, spec.lock.minor, self.context)
 
-    def why_not_chosen(self, pythons: Sequence[str], *, needs_gpu: bool) -> str | None:
-        return self._host.why_not_chosen(pythons, needs_gpu=needs_gpu)
-
-    def why_cannot_build(self) -> str | None:
-        return self._host.why_cannot_build()
-
-    def why_no_gpu_access(self, gpus: Sequence[Gpu]) -> str | None:
-        return self._host.why_no_gpu_access(gpus)
-
-    def lacks_image(self, name: str) -> bool:
-        return self._host.lacks_image(name)
-
-    def check_host(self, gpus: Sequence[Gpu]) -> Iterator[Check]:
-        return self._host.check_host(gpus)
-
     def cache_items(self) -> Iterator[CacheItem]:
         if not self._marks.exists() or self._engine.version is None:
             return
@@ -114,18 +93,10 @@ class DockerBackend(Backend):
                     mark = self._marks / f"{tag.rpartition(':')[2]}.use"
                     if not mark.exists():
                         continue  # it belongs to another user's cache
-                    history = client.api.history(tag)
-                    blocks = {e["Id"]: e["Size"] for e in history if e["Id"] != "<missing>"}
-                    if (archive := mark.with_suffix(".tar")).exists():
-                        blocks[archive] = archive.stat().st_size
-                    remove = partial(self._remove, tag, archive)
-                    yield CacheItem(f"image {tag}", mark.stat().st_mtime, blocks, mark, remove)
-
-    def _remove(self, tag: str, archive: Path) -> None:
-        archive.unlink(missing_ok=True)
-        with self._engine.client() as client:
-            client.api.remove_image(tag)
-        archive.with_suffix(".json").unlink(missing_ok=True)
+                    files = [mark.with_suffix(".tar"), mark.with_suffix(".json")]
+                    blocks = self._engine.layer_sizes(tag) | blocks_under(files[0])
+                    used, remove = mark.stat().st_mtime, partial(self._engine.remove, tag)
+                    yield CacheItem(f"image {tag}", used, blocks, mark, files, remove)
 
     def _mounted(
         self, spec: BuildSpec, log: BuildLog, stack: ExitStack
@@ -153,19 +124,20 @@ class DockerBackend(Backend):
         key = self.identify(spec).digest
         tag, mark = f"{REPOSITORY}:{key}", self._marks / f"{key}.use"
         description = mark.with_suffix(".json")
-        with hold(mark, shared=True):
-            mark.touch()
+        with in_use(mark):
             if not self._engine.image_digest(tag):
                 # Builds that run side by side would each make their own copy of a common layer.
                 with hold(self._marks / f"{digest(spec.base.image, spec.lock.python)}.making"):
                     if not self._engine.image_digest(tag):
                         description.unlink(missing_ok=True)
                         self._build(spec, tag, log)
+                self.context.note_build(sum(self._engine.layer_sizes(tag).values()))
             archive = mark.with_suffix(".tar") if self.context.is_remote else None
             if archive:
                 with hold(mark.with_suffix(".saving")):
                     if not archive.exists():
                         self._engine.save(tag, archive)
+                        self.context.note_build(archive.stat().st_size)
             yield _Image(tag, archive, description)
 
     def _render(self, spec: BuildSpec, *, for_key: bool = False) -> BuildContext:
@@ -183,11 +155,7 @@ class DockerBackend(Backend):
         return self._digests[name]
 
     def _build(self, spec: BuildSpec, tag: str, log: BuildLog) -> None:
-        settings = self._settings
-        spec.lock.require_sources(settings)
-        arguments = {"UV_DEFAULT_INDEX": settings.index} if settings.index else {}
-        if not settings.allows(Source.PYTHON_BUILDS):
-            arguments["UV_PYTHON_DOWNLOADS"] = "never"
+        spec.lock.require_sources(self._settings)
         last_step: list[str] = []
 
         def keep(text: str) -> None:
@@ -200,14 +168,12 @@ class DockerBackend(Backend):
             self._render(spec).write(Path(folder))
             copy_local_packages(spec, Path(folder), self.context)
             try:
-                self._engine.build(Path(folder), tag, arguments, keep)
+                self._engine.build(Path(folder), tag, build_variables(self._settings), keep)
             except BuildFailed as error:
-                step = "".join(last_step)
-                blamed = self._blame_python(spec, step, str(error))
-                raise blamed or _blame(step, str(error)) from None
+                raise self._blame(spec, "".join(last_step), str(error)) from None
 
-    def _blame_python(self, spec: BuildSpec, step: str, error: str) -> RepromatrixError | None:
-        """Return the error for a build that could not get its Python, if that is what failed."""
+    def _blame(self, spec: BuildSpec, step: str, error: str) -> RepromatrixError:
+        """Return the error for a failed build, from the output of its last step."""
         sources, base = self.context.sources, spec.base
         setting = self._setting_of(base)
         if "conda.sh: the base image has no apt" in step:
@@ -227,31 +193,17 @@ class DockerBackend(Backend):
                 "build_network and ca_bundle, or take python-builds out of REPROMATRIX_SOURCES "
                 "to use conda-forge's."
             )
-        if not re.search("No interpreter found|No download found", step):
-            return None
-        if self._settings.allows(Source.CONDA_FORGE):
+        if lacking := lacks_python(step, base, setting, sources):
             try:
-                spare_python(base, sources)
+                if self._settings.allows(Source.CONDA_FORGE):
+                    spare_python(base, sources)
             except HostError as outage:
                 return outage
             except InstallError:
                 pass  # conda-forge has no such Python either
-        remedy = f"name one that has it in the setting {setting}"
-        return UnavailableError(
-            f"the image {base.image} has no Python {base.python}, and its build got none; "
-            + sources.pythons.remedy(base.python, remedy)
+            return lacking
+        last = step.strip().rpartition("\n")[2]
+        return blame_step(step) or HostError(
+            f"the image did not build ({error}; {last}). "
+            "Check the settings build_network and ca_bundle."
         )
-
-
-def _blame(step: str, error: str) -> RepromatrixError:
-    if "E: Unable to locate package" in step and "Failed to fetch" not in step:
-        return InstallError(
-            f"apt has no package {step.rpartition('locate package ')[2].split()[0]}", step
-        )
-    if "\nerror: " in step:
-        return blame_install(blame_failure(step))
-    last = step.strip().rpartition("\n")[2]
-    return HostError(
-        f"the image did not build ({error}; {last}). "
-        "Check the settings build_network and ca_bundle."
-    )

@@ -24,6 +24,7 @@ from repromatrix.settings import Settings
 from repromatrix.study.job import Program
 from repromatrix.system.folders import is_held
 from repromatrix.system.machine import default_memory_limit
+from repromatrix.system.process import Stop
 
 
 def owner_labels(alive: Path) -> dict[str, str]:
@@ -44,6 +45,17 @@ def remove_abandoned_containers(engine: Engine) -> None:
                     client.api.remove_container(container["Id"], force=True)
 
 
+def run_to_end(container: Any, stop: Stop) -> tuple[dict[str, Any], str]:
+    """Start a container, and return its final state and the last line that it printed."""
+    container.start()
+    container.reload()
+    while container.attrs["State"]["Running"]:
+        stop.wait(0.05)
+        stop.check()
+        container.reload()
+    return container.attrs["State"], container.logs(tail=1).decode(errors="replace").strip()
+
+
 @dataclass(frozen=True)
 class ContainerTask:
     image: str
@@ -60,14 +72,7 @@ class ContainerTask:
 
     def run(self, allocation: Allocation) -> None:
         with self.container(allocation) as container:
-            container.start()
-            container.reload()
-            while container.attrs["State"]["Running"]:
-                allocation.stop.wait(0.1)
-                allocation.stop.check()
-                container.reload()
-            state = container.attrs["State"]
-            said = container.logs(tail=1).decode(errors="replace").strip()
+            state, said = run_to_end(container, allocation.stop)
         ending = self.folder / "ending.json"
         seen = json.loads(ending.read_bytes()) if ending.exists() else None
         ran_out = state["OOMKilled"] or (seen and seen.get("oom_killed"))

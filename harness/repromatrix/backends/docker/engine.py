@@ -175,21 +175,31 @@ class Engine:
                 for event in client.api.pull(name, stream=True, decode=True):
                     self._stop.check()
                     if "error" in event:
-                        raise HostError(f"pulling {name} failed ({event['error']}); rerun")
-        except HostError as error:
+                        raise EngineError(event["error"])
+        except EngineError as error:
             trouble = self._per_thread.credentials.trouble
-            if trouble and re.search("denied|unauthorized|auth", str(error), re.I):
+            if trouble and re.search("denied|unauthorized|auth", error.said, re.I):
                 raise HostError(
                     f"the registry wants a login for {name}, and {trouble}; mend that helper, "
                     "or take it out of Docker's config.json and log in again"
                 ) from None
-            if _GONE.search(str(error)):
+            if _GONE.search(error.said):
                 raise UnavailableError(
                     f"the registry has no image {name}, and NVIDIA does delete old tags; "
                     f"name another in the setting {setting}"
                 ) from None
-            raise
+            remedy = error.remedy or "check the network, then rerun"
+            raise HostError(f"pulling {name} failed ({error.said}); {remedy}") from None
         return self.image_digest(name) or ""
+
+    def layer_sizes(self, tag: str) -> dict[object, int]:
+        """Return the sizes of the layers that were built here, and not pulled."""
+        with self.client() as client:
+            return {x["Id"]: x["Size"] for x in client.api.history(tag) if x["Id"] != "<missing>"}
+
+    def remove(self, tag: str) -> None:
+        with self.client() as client:
+            client.api.remove_image(tag)
 
     def save(self, tag: str, archive: Path) -> None:
         """Write an image to a file, whole or not at all."""

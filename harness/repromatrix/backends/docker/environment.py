@@ -79,9 +79,9 @@ class MountedEnvironment(ContainerEnvironment):
         yield self._task(attempt)
         log = attempt.folder / "log"
         # In an image, root may write among the packages, and others get another error.
-        was_refused = log.exists() and b"read-only file system" in log.read_bytes().lower()
-        if was_refused or not self._wheels.folder.is_intact():
+        if log.exists() and b"read-only file system" in log.read_bytes().lower():
             raise EnvironmentChanged
+        self._wheels.folder.require_intact()
 
     def _mounts(self, attempt: Attempt) -> list[dict[str, object]]:
         prefix = self._wheels.folder.prefix

@@ -33,6 +33,8 @@ class GpuTrial:
     started: bool
     problem: str | None = None
     remedy: str | None = None
+    is_set_up: bool = True
+    """Whether the engine has a driver for this style of request."""
 
 
 def requests_for(
@@ -66,7 +68,7 @@ def try_requests(engine: Engine, image: str, requests: Sequence[GpuRequest]) -> 
             return trial
         failed.append(trial)
     # That one style is not set up says less than how another went wrong.
-    return min(failed, key=lambda each: (not each.started, "could not select" in str(each.problem)))
+    return min(failed, key=lambda each: (not each.started, not each.is_set_up))
 
 
 def _try(engine: Engine, image: str, request: GpuRequest) -> GpuTrial:
@@ -83,10 +85,9 @@ def _try(engine: Engine, image: str, request: GpuRequest) -> GpuTrial:
             listing = container.logs().decode(errors="replace")
     except EngineError as error:
         said = " ".join(error.said.split())[-300:]
-        remedy = error.remedy or TOOLKIT_REMEDY
-        return GpuTrial(
-            request, False, f"the engine cannot give a container a GPU ({said})", remedy
-        )
+        problem = f"the engine cannot give a container a GPU ({said})"
+        remedy, is_set_up = error.remedy or TOOLKIT_REMEDY, "could not select" not in said
+        return GpuTrial(request, False, problem, remedy, is_set_up)
     if _DEVICE_FILE.search(listing):
         return GpuTrial(request, True)
     problem = f"a container sees no GPU with gpu_request {request.style}"

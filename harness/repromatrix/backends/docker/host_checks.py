@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from repromatrix.backends.docker.engine import Availability, Engine
 from repromatrix.backends.docker.gpu_access import GpuTrial, requests_for, try_requests
-from repromatrix.backends.protocol import BackendContext
+from repromatrix.backends.protocol import Backend, BackendContext
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.diagnosis.check import Check
 from repromatrix.errors import HostError, UnavailableError
@@ -17,17 +17,19 @@ from repromatrix.settings import is_image_file
 _ROOM_FOR_CPU, _ROOM_FOR_CUDA = 5 << 30, 20 << 30
 
 
-class HostChecks:
-    def __init__(self, engine: Engine, context: BackendContext) -> None:
-        self._engine = engine
-        self._context = context
+class EngineBackend(Backend):
+    """The part of the Docker backend that builds nothing."""
+
+    def __init__(self, context: BackendContext) -> None:
+        super().__init__(context)
+        self._engine = Engine(context.sources.settings, context.stop)
         self._settings = context.sources.settings
         self._small_image = self._settings.base_image.replace("{python}", "3.11")
         self._asking = threading.Lock()
         self._availability: dict[str, Availability] = {}
 
     def why_no_gpu_access(self, gpus: Sequence[Gpu]) -> str | None:
-        if self._context.is_remote:
+        if self.context.is_remote:
             return None  # the GPUs belong to the nodes, whose engines are tried by each attempt
         trial = self._try_gpus(gpus)
         return f"{trial.problem}; {trial.remedy}" if trial and trial.problem else None
@@ -37,7 +39,7 @@ class HostChecks:
 
     def why_not_chosen(self, pythons: Sequence[str], *, needs_gpu: bool) -> str | None:
         settings = self._settings
-        if self._context.is_remote:
+        if self.context.is_remote:
             return "compute nodes seldom have a container engine"
         if sys.platform == "darwin":
             return "on macOS a container would test Linux, in a virtual machine"
@@ -65,11 +67,8 @@ class HostChecks:
             )
             yield Check("engine", "note", "none answers, so cells run in local environments", fix)
             return
-        yield Check(
-            "engine",
-            "ok",
-            f"{'Podman' if engine.is_podman else 'Docker'} {engine.version['Version']}",
-        )
+        kind = "Podman" if engine.is_podman else "Docker"
+        yield Check("engine", "ok", f"{kind} {engine.version['Version']}")
         images = {"base_image": self._small_image, "uv_image": self._settings.uv_image}
         for setting, image in images.items():
             if not is_image_file(image) and self._look_up(image) is not Availability.AVAILABLE:

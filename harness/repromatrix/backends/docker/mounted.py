@@ -17,12 +17,15 @@ from pathlib import Path
 from typing import Any
 
 from repromatrix.backends.build_context import PREFIX
-from repromatrix.backends.docker.container import owner_labels
+from repromatrix.backends.docker.container import owner_labels, run_to_end
 from repromatrix.backends.docker.engine import Engine
+from repromatrix.backends.docker.gpu_access import NO_REQUEST, container_with
 from repromatrix.backends.protocol import BackendContext, BuildLog
-from repromatrix.backends.venv.folders import SharedFolder, SharedFolders
+from repromatrix.backends.venv import sharing
+from repromatrix.backends.venv.folders import SharedFolder, SharedFolders, site_packages
+from repromatrix.backends.venv.wheels import install_wheels
 from repromatrix.digest import digest
-from repromatrix.errors import HostError, InstallError, RepromatrixError
+from repromatrix.errors import HostError, InstallError
 from repromatrix.guest import GUEST
 from repromatrix.resolve.lock import Lock
 from repromatrix.system.folders import hold
@@ -77,8 +80,7 @@ class WheelMounter:
         wheels = lock.requirements((x for x in lock.packages if x.is_remote_wheel), private=True)
         key = digest("mounted", wheels, contents.python, contents.platform)
         install = partial(self._install, wheels, lock.minor, contents, log)
-        folders = SharedFolders(self._context.sources)
-        with folders.use(key, lock.minor, install, needs="lib") as folder:
+        with SharedFolders(self._context, lock.minor, needs="lib").use(key, install) as folder:
             # Another probe with these wheels must not see their bytecode half-written.
             with hold(folder.prefix.parent / "compiling"):
                 self._compile(folder, image, log)
@@ -99,29 +101,20 @@ class WheelMounter:
         log(f"installing wheels in {prefix}, to mount them\n")
         (prefix / "lib").mkdir()
         (prefix / "lib64").symlink_to("lib")  # some systems' Pythons use both
-        (prefix / "wheels.txt").write_text(wheels, "utf-8")
-        install = partial(
-            self._context.sources.uv.run,
-            *("pip", "install", "--no-deps", "--no-build", "--require-hashes", "-r", "wheels.txt"),
-            *("--prefix=.", f"--python={sys.executable}", f"--python-version={contents.python}"),
-            f"--python-platform={contents.platform}",
-            cwd=prefix,
-        )
+        uv, host = self._context.sources.uv, Path(sys.executable)
+        target = (f"--python-version={contents.python}", f"--python-platform={contents.platform}")
         try:
-            install("--offline")
-        except RepromatrixError:
-            try:
-                install()
-            except InstallError as error:
-                raise CannotMount(str(error)) from None
-        for name in ("lib64", "wheels.txt", ".lock"):
+            install_wheels(
+                uv, wheels, prefix, host, runs_in=Path(PREFIX), flags=("--no-build", *target)
+            )
+        except InstallError as error:
+            raise CannotMount(str(error)) from None
+        for name in ("lib64", ".lock"):
             (prefix / name).unlink(missing_ok=True)
         # uv lays the folder out for the Python that it is run with.
         for folder in [*prefix.glob("lib/python3*"), *prefix.glob("include/site/python3*")]:
             folder.rename(folder.with_name(f"python{minor}"))
-        (prefix / f"lib/python{minor}/site-packages").mkdir(parents=True, exist_ok=True)
-        for script in prefix.glob("bin/*"):
-            _point_at_image(script)
+        site_packages(prefix, minor).mkdir(parents=True, exist_ok=True)
 
     def _compile(self, folder: SharedFolder, image: str, log: BuildLog) -> None:
         """Compile what no environment has yet, since an attempt cannot write its bytecode."""
@@ -138,39 +131,34 @@ class WheelMounter:
                 listing.flush()
                 mounts = {"/site": (folder.site, True), "/sources": (Path(listing.name), False)}
                 bytecode.note_invalid(json.loads(self._run(image, ["compile", *mounts], mounts)))
-            bytecode.give()
+            bytecode.give(sharing.inspect(folder.site))
 
     def _run(
         self, image: str, words: Sequence[str], mounts: Mapping[str, tuple[Path, bool]]
     ) -> str:
         """Run guest/image_tools.py on the image's Python, and return what it prints."""
-        stop, program = self._context.stop, (GUEST / "image_tools.py").read_text()
-        alive = self._context.scratch / "tools-alive"
-        with hold(alive, shared=True), self._engine.client() as client:
-            container = client.containers.create(
-                image,
-                entrypoint=[f"{PREFIX}/bin/python", "-I", "-S", "-B", "-c", program, *words],
-                mounts=[bind(host, target, rw) for target, (host, rw) in mounts.items()],
-                user=self._engine.user,
-                network_mode="none",
-                labels=owner_labels(alive),
-            )
-            try:
-                container.start()
-                container.reload()
-                while container.attrs["State"]["Running"]:
-                    stop.wait(0.05)
-                    stop.check()
-                    container.reload()
-                if status := container.attrs["State"]["ExitCode"]:
-                    said = container.logs(tail=1).decode(errors="replace").strip()
-                    raise HostError(
-                        f"the image {image} could not {words[0]} its packages ({said or status}); "
-                        "check the disk and the memory, then rerun"
-                    )
-                return str(container.logs(stderr=False).decode())
-            finally:
-                container.remove(force=True)
+        program, alive = (
+            (GUEST / "image_tools.py").read_text(),
+            self._context.scratch / "tools-alive",
+        )
+        options = {
+            "entrypoint": [f"{PREFIX}/bin/python", "-I", "-S", "-B", "-c", program, *words],
+            "environment": {},
+            "mounts": [bind(host, target, rw) for target, (host, rw) in mounts.items()],
+            "network_mode": "none",
+            "labels": owner_labels(alive),
+        }
+        with (
+            hold(alive, shared=True),
+            container_with(self._engine, image, NO_REQUEST, options) as container,
+        ):
+            state, said = run_to_end(container, self._context.stop)
+            if status := state["ExitCode"]:
+                raise HostError(
+                    f"the image {image} could not {words[0]} its packages ({said or status}); "
+                    "check the disk and the memory, then rerun"
+                )
+            return str(container.logs(stderr=False).decode())
 
 
 def bind(host: Path, target: str, writable: bool) -> Any:
@@ -187,14 +175,3 @@ def _to_mount(prefix: Path, inside: str, in_image: Mapping[str, bool]) -> Iterat
             yield from _to_mount(prefix, path, in_image)
         else:
             raise CannotMount(f"both a wheel and the image have {path}")
-
-
-def _point_at_image(script: Path) -> None:
-    """Replace the host's Python in a script's first line, or in uv's form for awkward paths."""
-    host = re.escape(os.fsencode(os.path.dirname(sys.executable)))
-    header = rb"#!%s/python\S*|#!/bin/sh\n'''exec' .*\n' '''" % host
-    # uv writes a script anew. Any other program is a link into its cache, and may be huge.
-    if script.is_file() and script.stat().st_nlink == 1:
-        text = script.read_bytes()
-        if found := re.match(header, text):
-            script.write_bytes(f"#!{PREFIX}/bin/python".encode() + text[found.end() :])

@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from repromatrix.system.textfile import write_text
 from repromatrix.backends.host_process import HostEnvironment, why_host_cannot
 from repromatrix.backends.local_packages import copy_local_packages
 from repromatrix.backends.protocol import (
@@ -22,19 +21,21 @@ from repromatrix.backends.protocol import (
     EnvironmentChanged,
 )
 from repromatrix.backends.venv.cleanup import cache_items, sweep
-from repromatrix.backends.venv.folders import SharedFolder, SharedFolders
+from repromatrix.backends.venv.folders import SharedFolder, SharedFolders, site_packages
+from repromatrix.backends.venv.wheels import install_wheels
 from repromatrix.digest import digest
-from repromatrix.errors import HostError, InstallError, RepromatrixError
+from repromatrix.errors import HostError, InstallError
 from repromatrix.executors.protocol import Task
 from repromatrix.guest import GUEST
 from repromatrix.resolve.local import FOLDER as LOCAL
 from repromatrix.resolve.lock import BUILT_UNDATED, PROJECT, Lock, hash_flags
 from repromatrix.resolve.uv import blame_install
 from repromatrix.store import format_1
-from repromatrix.store.gc import CacheItem
+from repromatrix.store.gc import CacheItem, blocks_under, in_use
 from repromatrix.store.keys import Identity
 from repromatrix.study.job import Job
 from repromatrix.system.folders import remove_tree
+from repromatrix.system.textfile import write_text
 
 
 class SharedVenv(HostEnvironment):
@@ -49,9 +50,10 @@ class SharedVenv(HostEnvironment):
         bytecode = self._folder.bytecode()
         with super().task(attempt) as task:
             yield task
-        if not (self._folder.is_intact() and bytecode.is_intact()):
+        now = self._folder.require_intact()
+        if not bytecode.is_intact(now):
             raise EnvironmentChanged
-        bytecode.give()
+        bytecode.give(now)
 
 
 class VenvBackend(Backend):
@@ -90,24 +92,40 @@ class VenvBackend(Backend):
     def environment(
         self, spec: BuildSpec, log: BuildLog, *, private: bool = False
     ) -> Iterator[HostEnvironment]:
-        if private:
-            prefix = Path(tempfile.mkdtemp(dir=self._scratch))
-            try:
-                self._install(spec, prefix, log, private=True)
-                yield HostEnvironment(prefix, prefix / "bin/python", spec.lock.minor, self.context)
-            finally:
-                remove_tree(prefix)
-            return
-        key, minor = digest(self.identify(spec).digest, _probe_hook()), spec.lock.minor
-        install = partial(self._install, spec, log=log, private=False)
-        with SharedFolders(self._sources).use(key, minor, install, needs="bin/python") as folder:
-            yield SharedVenv(folder, minor, self.context)
+        minor = spec.lock.minor
+        with self._keeping_base(spec.lock):
+            if private:
+                prefix = Path(tempfile.mkdtemp(dir=self._scratch))
+                try:
+                    self._install(spec, prefix, log, private=True)
+                    yield HostEnvironment(prefix, prefix / "bin/python", minor, self.context)
+                finally:
+                    remove_tree(prefix)
+                return
+            key = digest(self.identify(spec).digest, _probe_hook())
+            install = partial(self._install, spec, log=log, private=False)
+            with SharedFolders(self.context, minor, needs="bin/python").use(key, install) as folder:
+                yield SharedVenv(folder, minor, self.context)
 
     def cache_items(self) -> Iterator[CacheItem]:
-        return cache_items(self._cache, self._sources.uv)
+        return cache_items(self._cache)
 
     def sweep(self) -> None:
         sweep(self._cache)
+
+    @contextmanager
+    def _keeping_base(self, lock: Lock) -> Iterator[None]:
+        """Install the lock's part from conda-forge, if it has one, and keep `gc` from that."""
+        if not lock.conda:
+            yield
+            return
+        base = self._sources.conda.folder_for(lock.conda)
+        with in_use(base.with_suffix(".use")):
+            if not base.exists():
+                self.context.note_build(
+                    sum(blocks_under(self._sources.conda.prefix(lock.conda)).values())
+                )
+            yield
 
     def _install(
         self,
@@ -129,17 +147,18 @@ class VenvBackend(Backend):
             uv.run("venv", "--no-project", f"--python={python}", prefix)
         write_text(prefix / "lock.txt", lock.requirements())
         copy_local_packages(spec, prefix, self.context)
-        wheels = [each for each in lock.packages if not each.from_source]
-        (prefix / "part.txt").write_text(lock.requirements(wheels, private=True), "utf-8")
-        locked = ("--require-hashes", "-r", "part.txt")
-        if private or not self._install_from_cache(prefix, *locked):
-            self._pip_install(prefix, [[]], *locked, private=private)
+        wheels = lock.requirements((x for x in lock.packages if not x.from_source), private=True)
+        python = (prefix / "bin/python").resolve()
+        try:
+            install_wheels(uv, wheels, prefix, python, runs_in=prefix, private=private)
+        except InstallError as error:
+            raise blame_install(error) from None
         for package in (each for each in lock.packages if each.from_source):
             (prefix / "part.txt").write_text(lock.requirements([package], private=True), "utf-8")
             tries = [_apart(package.name, flags, prefix) for flags in lock.install_flags([package])]
             what = (*hash_flags([package]), "-r", "part.txt")
             self._build(package.name, lock, prefix, tries, *what, private=private)
-        (prefix / "part.txt").unlink()
+        (prefix / "part.txt").unlink(missing_ok=True)
         remove_tree(prefix / LOCAL)
         if spec.project and with_project:
             # uv cuts a project's path at a "#", however it is quoted.
@@ -147,48 +166,32 @@ class VenvBackend(Backend):
             with tempfile.TemporaryDirectory(prefix="repromatrix-", dir=parent) as folder:
                 copy = shutil.copytree(spec.project.path, f"{folder}/project", symlinks=True)
                 self._build(PROJECT, lock, prefix, lock.project_flags(), copy, private=False)
-        site = next(prefix.glob("lib/python*/site-packages"), None)
-        if site is None:
+        site = site_packages(prefix, lock.minor)
+        if not site.exists():
             raise HostError(f"{prefix} was removed while it was being made; rerun")
         (site / "_repromatrix_probe.pth").write_text(_probe_hook())
-
-    def _install_from_cache(self, prefix: Path, *what: str) -> bool:
-        """Try to install offline, which hashes make safe for wheels but not for a build's tools."""
-        try:
-            self._pip_install(prefix, [["--offline"]], *what, private=False)
-        except RepromatrixError:
-            return False
-        return True
 
     def _build(
         self, name: str, lock: Lock, prefix: Path, tries: list[list[str]], *what: str, private: bool
     ) -> None:
-        """Install from source, and note in the environment if that took today's tools."""
+        """Install from source with each set of flags in turn, and note if the first failed."""
         files = lock.build_files([name])
         for file, text in files.items():
             (prefix / file).write_text(text, "utf-8")
-        if self._pip_install(prefix, tries, *what, private=private):
-            with (prefix / BUILT_UNDATED).open("a") as listing:
-                listing.write(f"{name}\n")
-        for file in files:
-            (prefix / file).unlink()
-
-    def _pip_install(self, prefix: Path, tries: list[list[str]], *what: str, private: bool) -> int:
-        """Try each set of flags in turn, and return how many failed."""
+        install = ("pip", "install", "--no-deps", f"--python={prefix}/bin/python")
         for failed, flags in enumerate(tries):
             try:
-                self._sources.uv.run(
-                    *("pip", "install", "--no-deps", f"--python={prefix}/bin/python"),
-                    *(*flags, *what),
-                    cwd=prefix,
-                    private_cache=private,
-                )
+                self._sources.uv.run(*install, *flags, *what, cwd=prefix, private_cache=private)
                 break
             except InstallError as error:
                 blamed = blame_install(error)
                 if blamed is not error or failed == len(tries) - 1:
                     raise blamed from None
-        return failed
+        if failed:
+            with (prefix / BUILT_UNDATED).open("a") as listing:
+                listing.write(f"{name}\n")
+        for file in files:
+            (prefix / file).unlink()
 
 
 def _apart(package: str, flags: list[str], folder: Path) -> list[str]:

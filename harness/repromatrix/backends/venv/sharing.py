@@ -8,10 +8,9 @@ import base64
 import csv
 import hashlib
 import os
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from repromatrix.digest import digest
@@ -25,33 +24,41 @@ class Inspection:
     listing: str
     """A digest of the names of all files."""
     edited: list[str]
+    bytecode: dict[str, os.stat_result]
+    """The files in `__pycache__` folders, which are neither listed nor held to be edited."""
+    own_size: int
+    """The bytes of the files that no other environment has."""
 
 
-def recorded_files(site: Path) -> Iterator[tuple[Path, list[list[str]]]]:
-    """Yield each distribution's metadata folder, and the rows of its RECORD."""
-    for record in site.glob("*.dist-info/RECORD"):
-        with record.open(newline="", encoding="utf-8") as file:
-            yield record.parent, [row for row in csv.reader(file) if row]
+def _recorded_files(metadata: Path) -> list[list[str]]:
+    """Return the rows of a distribution's RECORD."""
+    with (metadata / "RECORD").open(newline="", encoding="utf-8") as file:
+        return [row for row in csv.reader(file) if row]
 
 
-def stamp(site: Path) -> None:
+def _distributions(site: Path) -> list[Path]:
+    return [record.parent for record in site.glob("*.dist-info/RECORD")]
+
+
+def stamp(site: Path) -> Inspection:
     """Give new files the fixed time. Files stamped before are left, so that an edit still shows."""
     times = (INSTALLED_AT, INSTALLED_AT)
-    hashes: dict[str, set[str]] = defaultdict(set)
-    for metadata, rows in recorded_files(site):
-        for name, recorded, *_ in rows:
-            hashes[name].add(recorded)
+    for metadata in _distributions(site):
         marker = metadata / "METADATA"
         if marker.stat().st_mtime != INSTALLED_AT:
-            for path in (os.path.join(site, row[0]) for row in rows):
+            for path in (os.path.join(site, row[0]) for row in _recorded_files(metadata)):
                 if path != str(marker) and os.path.exists(path):
                     os.utime(path, times)
             os.utime(marker, times)
-    for name in inspect(site).edited:
-        file = site / name
+    found = inspect(site)
+    edited = [name for name in found.edited if (site / name).lstat().st_nlink > 1]
+    if edited:
         # Wheels can overlap, as on nvidia/__init__.py, so a stamped one may bring a fresh file.
-        if file.lstat().st_nlink == 1 or _recorded_hash(file) in hashes[name]:
-            os.utime(file, times, follow_symlinks=False)
+        recorded = {tuple(row[:2]) for x in _distributions(site) for row in _recorded_files(x)}
+        edited = [name for name in edited if (name, _recorded_hash(site / name)) not in recorded]
+    for name in set(found.edited).difference(edited):
+        os.utime(site / name, times, follow_symlinks=False)
+    return replace(found, edited=edited)
 
 
 def _recorded_hash(path: Path) -> str:
@@ -61,13 +68,22 @@ def _recorded_hash(path: Path) -> str:
 
 
 def inspect(site: Path) -> Inspection:
-    names, edited = [], []
+    names, edited, bytecode, own_size = [], [], {}, 0
     start = len(str(site)) + 1
     for entry in _files(str(site)):
+        if entry.is_dir(follow_symlinks=False):
+            with suppress(OSError), os.scandir(entry) as files:  # an attempt may be writing there
+                for file in files:
+                    with suppress(OSError):
+                        bytecode[file.path[start:]] = file.stat(follow_symlinks=False)
+            continue
         names.append(entry.path[start:])
-        if entry.stat(follow_symlinks=False).st_mtime != INSTALLED_AT:
-            edited.append(entry.path[start:])
-    return Inspection(digest(sorted(names)), edited)
+        status = entry.stat(follow_symlinks=False)
+        if status.st_mtime != INSTALLED_AT:
+            edited.append(names[-1])
+        if status.st_nlink <= 2:  # the other link is uv's
+            own_size += status.st_blocks * 512
+    return Inspection(digest(sorted(names)), edited, bytecode, own_size)
 
 
 def owners(site: Path, files: list[str]) -> list[str]:
@@ -75,18 +91,19 @@ def owners(site: Path, files: list[str]) -> list[str]:
     wanted = set(files)
     return [
         metadata.name.partition("-")[0]
-        for metadata, rows in recorded_files(site)
-        if any(row[0] in wanted for row in rows)
+        for metadata in _distributions(site)
+        if any(row[0] in wanted for row in _recorded_files(metadata))
     ]
 
 
 def _files(folder: str) -> Iterator[os.DirEntry[str]]:
+    """Yield every file, but in place of a `__pycache__` folder's, the folder itself."""
     with os.scandir(folder) as entries:
         for entry in entries:
-            if not entry.is_dir(follow_symlinks=False):
-                yield entry
-            elif entry.name != "__pycache__":
+            if entry.is_dir(follow_symlinks=False) and entry.name != "__pycache__":
                 yield from _files(entry.path)
+            else:
+                yield entry
 
 
 class SharedBytecode:
@@ -98,37 +115,37 @@ class SharedBytecode:
     """
 
     def __init__(self, pool: Path, site: Path, python: str) -> None:
-        self._pool = str(pool / python)
+        self._pool, self._site = str(pool / python), str(site)
         tag = "cpython-" + "".join(python.split(".")[:2])
         self._names: dict[str, str] = {}
-        """The name in the pool, by the path at which Python looks."""
+        """The name in the pool, by the path from `site` at which Python looks."""
         self._sources: dict[str, str] = {}
         self._taken: dict[str, int] = {}
         """The inode at each path that was stamped when the attempt began."""
-        for _, rows in recorded_files(site):
-            for path, source_hash, *_ in rows:
+        for metadata in _distributions(site):
+            for path, source_hash, *_ in _recorded_files(metadata):
                 if path.endswith(".py") and source_hash and not path.startswith(".."):
-                    folder, _, name = f"{site}/{path}".rpartition("/")
-                    compiled = f"{folder}/__pycache__/{name[:-3]}.{tag}.pyc"
+                    folder, slash, name = path.rpartition("/")
+                    compiled = f"{folder}{slash}__pycache__/{name[:-3]}.{tag}.pyc"
                     self._names[compiled] = source_hash.replace("/", "_")
                     self._sources[compiled] = path
         os.makedirs(self._pool, exist_ok=True)
 
-    def take(self) -> None:
+    def take(self, found: Inspection) -> None:
         """Link in what the pool has, and drop whatever is not stamped."""
         pooled = set(os.listdir(self._pool))
         for compiled, name in self._names.items():
+            if name not in pooled and compiled not in found.bytecode:
+                continue
+            path, in_pool = f"{self._site}/{compiled}", f"{self._pool}/{name}"
             with suppress(OSError):
-                if name in pooled and not os.path.exists(compiled):
-                    os.makedirs(os.path.dirname(compiled), exist_ok=True)
-                    os.link(f"{self._pool}/{name}", compiled)
-                status = os.stat(compiled)
+                status = found.bytecode.get(compiled) or _link(in_pool, path)
                 if status.st_mtime == INSTALLED_AT:
                     self._taken[compiled] = status.st_ino
                     continue
-                os.unlink(compiled)
-                if os.stat(f"{self._pool}/{name}").st_mtime != INSTALLED_AT:
-                    os.unlink(f"{self._pool}/{name}")
+                os.unlink(path)
+                if os.stat(in_pool).st_mtime != INSTALLED_AT:
+                    os.unlink(in_pool)
 
     def uncompiled(self) -> list[str]:
         """Return the sources for which `take` found no bytecode, less those that never compile."""
@@ -145,19 +162,28 @@ class SharedBytecode:
             if source in sources:
                 Path(self._pool, self._names[compiled] + _INVALID).touch()
 
-    def is_intact(self) -> bool:
+    def is_intact(self, now: Inspection) -> bool:
         """Tell whether no .pyc was written in place, which alone would reach other environments."""
-        for compiled, inode in self._taken.items():
-            with suppress(OSError):
-                status = os.stat(compiled)
-                if status.st_ino == inode and status.st_mtime != INSTALLED_AT:
-                    return False
-        return True
+        return not any(
+            status.st_ino == self._taken.get(compiled) and status.st_mtime != INSTALLED_AT
+            for compiled, status in now.bytecode.items()
+        )
 
-    def give(self) -> None:
+    def give(self, now: Inspection) -> None:
         """Add what the attempt compiled to the pool."""
-        for compiled in self._names.keys() - self._taken.keys():
+        for compiled in (now.bytecode.keys() & self._names.keys()) - self._taken.keys():
+            path = f"{self._site}/{compiled}"
             with suppress(OSError):
-                if os.stat(compiled).st_nlink == 1:
-                    os.utime(compiled, (INSTALLED_AT, INSTALLED_AT))
-                    os.link(compiled, f"{self._pool}/{self._names[compiled]}")
+                if os.stat(path).st_nlink == 1:
+                    os.utime(path, (INSTALLED_AT, INSTALLED_AT))
+                    os.link(path, f"{self._pool}/{self._names[compiled]}")
+
+
+def _link(source: str, path: str) -> os.stat_result:
+    with suppress(FileExistsError):
+        try:
+            os.link(source, path)
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            os.link(source, path)
+    return os.stat(path)

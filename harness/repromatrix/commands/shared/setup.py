@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from repromatrix.backends import AUTO, choose_backend
+from repromatrix.backends.disk_budget import DiskBudget
 from repromatrix.backends.protocol import Backend, BackendContext
 from repromatrix.commands.shared.cache import settings_with_cache
 from repromatrix.cuda.gpus import Gpu
@@ -137,7 +138,14 @@ def open_study(
             announce(cpu_only_notice(executor.gpus, installed.cuda if installed else None))
         pythons = list(dict.fromkeys(job.cell.python for job in jobs))
         context = BackendContext(
-            sources, scratch, stop, executor.is_remote, installed, snapshots.list_folder, is_search
+            sources,
+            scratch,
+            stop,
+            is_remote=executor.is_remote,
+            installed=installed,
+            list_project=snapshots.list_folder,
+            is_search=is_search,
+            note_build=DiskBudget(sources, stop, listener.say).note_build,
         )
         backend, why = choose_backend(
             execution.backend, context, pythons, needs_gpu=bool(executor.gpus and devices)
@@ -202,7 +210,8 @@ def sole_plan(jobs: Sequence[Job], evaluator: Evaluator) -> Runnable | NotRunnab
     """Plan the one job of a command that takes exactly one cell."""
     first = jobs[0]
     if len(jobs) > 1:
-        flags = [f"--repro {first.repro.name}"] * any(job.repro is not first.repro for job in jobs)
+        has_several = any(job.repro is not first.repro for job in jobs)
+        flags = [f"--repro {first.repro.name}"] if has_several else []
         flags += [
             f"--only {shlex.quote(f'{axis}={quote_value(axis, value)}')}"
             for axis, value in first.cell.items()

@@ -1,11 +1,10 @@
 """jax: its releases, its companions and its devices."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 
 from packaging.version import Version
 
-from repromatrix.diagnosis.check import Check
 from repromatrix.frameworks.jax import checks, facts
 from repromatrix.frameworks.jax.jaxlibs import archive_page
 from repromatrix.frameworks.jax.stack import JaxStackPlanner
@@ -30,6 +29,8 @@ class Jax(Framework):
     example = Example(_EXAMPLE, ("0.5.0", "0.6.0"), "{type: AttributeError, message: tree_map}")
     runtime = "jaxlib"
     builds_without_compiler = True
+    table = facts.TABLE
+    check_packages = staticmethod(checks.check_packages)
 
     def is_companion(self, package: str) -> bool:
         return facts.is_companion(package)
@@ -55,14 +56,3 @@ class Jax(Framework):
 
     def simulate_devices(self, count: int) -> dict[str, str]:
         return {"XLA_FLAGS": f"--xla_force_host_platform_device_count={count}"}
-
-    def changes_link(self, old: str, new: str) -> str | None:
-        return facts.compare_page(old, new)
-
-    def switches(self, old: Version, new: Version) -> list[tuple[str, str]]:
-        return facts.switches(old, new)
-
-    def check_packages(
-        self, pins: Mapping[str, Version], local_tags: Mapping[str, str]
-    ) -> list[Check]:
-        return checks.check_packages(pins, local_tags)

@@ -38,7 +38,9 @@ class CudaRecipe(CudaRuntime):
         if self.image or "." not in self.cuda:
             return None
         # Not nvcc: jax needs a newer ptxas than its oldest CUDA has.
-        parts = "cublas,cudart,cufft,cupti,cusolver,cusparse" + ",nvjitlink" * (self.major > 11)
+        parts = "cublas,cudart,cufft,cupti,cusolver,cusparse"
+        if self.major > 11:
+            parts += ",nvjitlink"
         return f"cuda-toolkit[{parts}]=={self.cuda}.*"
 
     def jaxlib_pin(self, jaxlib: Version) -> str:

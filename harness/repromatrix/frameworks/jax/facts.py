@@ -32,9 +32,8 @@ class Generation:
     """The bounds on NVIDIA's wheels for a jax between the two."""
 
 
-_TABLE = FactTable(__file__, "jax")
-oldest, newest, compare_page = _TABLE.oldest, _TABLE.newest, _TABLE.compare_page
-bounds, switches = _TABLE.bounds, _TABLE.switches
+TABLE = FactTable(__file__, "jax")
+oldest, newest = TABLE.oldest, TABLE.newest
 
 
 def is_companion(package: str) -> bool:
@@ -42,41 +41,41 @@ def is_companion(package: str) -> bool:
 
 
 def newest_python(jax: Version) -> Version:
-    return Version(_TABLE.rows_for("newest_python", jax)[0]["python"])
+    return Version(TABLE.rows_for("newest_python", jax)[0]["python"])
 
 
 def pinned_jaxlib(jax: Version) -> Version:
-    rows = _TABLE.rows_for("pinned_jaxlib", jax)
+    rows = TABLE.rows_for("pinned_jaxlib", jax)
     return Version(rows[0]["jaxlib"]) if rows else jax
 
 
 def minimum_jaxlib(jax: Version) -> Version:
-    rows = _TABLE.rows_for("minimum_jaxlib", jax)
+    rows = TABLE.rows_for("minimum_jaxlib", jax)
     return Version(rows[-1]["jaxlib"]) if rows else pinned_jaxlib(jax)
 
 
 def jaxlib_needs(jaxlib: Version) -> list[str]:
-    return [row["requirement"] for row in _TABLE.rows_for("jaxlib_needs", jaxlib)]
+    return [row["requirement"] for row in TABLE.rows_for("jaxlib_needs", jaxlib)]
 
 
 @cache
 def builds(jax: Version) -> tuple[Build, ...]:
     return tuple(
         Build(Version(row["cuda"]), Version(row["cudnn"]), row.get("tag"), row.get("extra"))
-        for row in _TABLE.rows_for("builds", jax)
+        for row in TABLE.rows_for("builds", jax)
     )
 
 
 def support(major: int) -> tuple[Version, Version] | None:
     """Return the first and last jax in the table with a build for a major version of CUDA."""
-    rows = [row for row in _TABLE["builds"] if Version(row["cuda"]).major == major]
+    rows = [row for row in TABLE["builds"] if Version(row["cuda"]).major == major]
     ends = [Version(each.version) for row in rows for each in SpecifierSet(row["jax"])]
     return (min(ends), max(ends)) if ends else None
 
 
 def generation(capability: Version) -> Generation | None:
     """Return what GPUs of this compute capability need of jax, where not every jax will do."""
-    for row in reversed(_TABLE["generations"]):
+    for row in reversed(TABLE["generations"]):
         if capability >= Version(row["capability"]):
             firsts = Version(row["compiles_from"]), Version(row["built_from"])
             return Generation(*firsts, tuple(row["wheels"]))

@@ -86,7 +86,7 @@ class JaxStackPlanner:
         bounded, users_jaxlib = typed.bounded, typed.pins.get("jaxlib")
         bounds = [
             text
-            for text in (*facts.bounds(jax), *(recipe.floors if recipe else ()))
+            for text in (*facts.TABLE.bounds(jax), *(recipe.floors if recipe else ()))
             # On the CPU, jax has no say in the NVIDIA wheels that torch may bring.
             if name_of(text) not in bounded and (recipe or not text.startswith("nvidia-"))
         ]

@@ -1,11 +1,10 @@
 """PyTorch: its builds, its companions and its devices."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 
 from packaging.version import Version
 
-from repromatrix.diagnosis.check import Check
 from repromatrix.frameworks.protocol import Framework, StackPlanner
 from repromatrix.frameworks.torch import checks, facts
 from repromatrix.frameworks.torch.indexes import TorchIndexes
@@ -21,6 +20,8 @@ class Torch(Framework):
     preflight = Path(__file__).with_name("preflight.py")
     variable_prefixes = ("TORCH_", "PYTORCH_")
     brings_companions = False
+    table = facts.TABLE
+    check_packages = staticmethod(checks.check_packages)
 
     def is_companion(self, package: str) -> bool:
         return package in facts.COMPANIONS
@@ -41,14 +42,3 @@ class Torch(Framework):
     def links_pages(self, sources: Sources) -> list[LinksPage]:
         indexes = TorchIndexes(sources)
         return [indexes.page(self.name, facts.CPU_TAG)] if indexes.are_open else []
-
-    def changes_link(self, old: str, new: str) -> str | None:
-        return facts.compare_page(old, new)
-
-    def switches(self, old: Version, new: Version) -> list[tuple[str, str]]:
-        return facts.switches(old, new)
-
-    def check_packages(
-        self, pins: Mapping[str, Version], local_tags: Mapping[str, str]
-    ) -> list[Check]:
-        return checks.check_packages(pins, local_tags)

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator, Mapping
 
-from packaging.requirements import Requirement
 from packaging.version import Version
 
-from repromatrix.diagnosis.check import Check
+from repromatrix.frameworks.fact_table import BadMix
 from repromatrix.frameworks.torch import facts
 
 
-def check_packages(pins: Mapping[str, Version], local_tags: Mapping[str, str]) -> list[Check]:
+def check_packages(pins: Mapping[str, Version], local_tags: Mapping[str, str]) -> Iterator[BadMix]:
     torch = pins["torch"]
-    problems = [*_releases(torch, pins), *_builds(torch, pins, local_tags), *_bounds(torch, pins)]
-    return [Check("packages", "problem", finding, fix) for finding, fix in problems]
+    yield from _releases(torch, pins)
+    yield from _builds(torch, pins, local_tags)
+    yield from facts.TABLE.broken_bounds(torch, pins)
 
 
-def _releases(torch: Version, pins: Mapping[str, Version]) -> Iterator[tuple[str, str]]:
+def _releases(torch: Version, pins: Mapping[str, Version]) -> Iterator[BadMix]:
     for name in (name for name in facts.COMPANIONS if name in pins):
         version, paired = pins[name], facts.paired(name, torch)
         oldest = facts.stable_from(name, version)
@@ -30,7 +30,7 @@ def _releases(torch: Version, pins: Mapping[str, Version]) -> Iterator[tuple[str
 
 def _builds(
     torch: Version, pins: Mapping[str, Version], tags: Mapping[str, str]
-) -> Iterator[tuple[str, str]]:
+) -> Iterator[BadMix]:
     """Compare only the tags that are given, since conda and some listings leave them out."""
     own = tags.get("torch")
     for name in (name for name in facts.COMPANIONS if name in pins):
@@ -47,10 +47,3 @@ def _builds(
             f"torch is built for CUDA {cuda}, and {wheel} {linker} is older",
             f"install '{wheel}>={cuda}'",
         )
-
-
-def _bounds(torch: Version, pins: Mapping[str, Version]) -> Iterator[tuple[str, str]]:
-    for bound in map(Requirement, facts.bounds(torch)):
-        version = pins.get(bound.name)
-        if version and not bound.specifier.contains(version, True):
-            yield f"torch {torch} does not work with {bound.name} {version}", f"install '{bound}'"

@@ -28,9 +28,8 @@ class Builds:
         return sorted(filter(None, {self.on_index, *self.elsewhere}))
 
 
-_TABLE = FactTable(__file__, "torch")
-oldest, newest, compare_page = _TABLE.oldest, _TABLE.newest, _TABLE.compare_page
-bounds, switches = _TABLE.bounds, _TABLE.switches
+TABLE = FactTable(__file__, "torch")
+oldest, newest = TABLE.oldest, TABLE.newest
 
 
 def tag_of(cuda: Version) -> str:
@@ -48,29 +47,29 @@ def is_gpu_library(package: str) -> bool:
 
 
 def builds(torch: Version) -> Builds | None:
-    for row in _TABLE.rows_for("builds", torch):
+    for row in TABLE.rows_for("builds", torch):
         return Builds(Version(row["index"]), tuple(map(Version, row["cuda"])))
     return None
 
 
 def latest_builds() -> tuple[Version, ...]:
-    return tuple(map(Version, _TABLE["builds"][-1]["cuda"]))
+    return tuple(map(Version, TABLE["builds"][-1]["cuda"]))
 
 
 def series_with(major: int) -> str | None:
     """Return the range of the table's releases that have a build for a major version of CUDA."""
-    rows = [x for x in _TABLE["builds"] if any(Version(y).major == major for y in x["cuda"])]
+    rows = [x for x in TABLE["builds"] if any(Version(y).major == major for y in x["cuda"])]
     if not rows:
         return None
     first, last = (SpecifierSet(row["torch"]) for row in (rows[0], rows[-1]))
     start = min(Version(each.version.removesuffix(".*")) for each in first)
-    if rows[-1] is _TABLE["builds"][-1]:
+    if rows[-1] is TABLE["builds"][-1]:
         return f"from {start}"
     return f"from {start} to {max(Version(each.version.removesuffix('.*')) for each in last)}"
 
 
 def oldest_gpu(torch: Version, cuda: Version) -> Version | None:
-    rows = [row for row in _TABLE.rows_for("capabilities", torch) if cuda >= Version(row["cuda"])]
+    rows = [row for row in TABLE.rows_for("capabilities", torch) if cuda >= Version(row["cuda"])]
     return Version(rows[-1]["capability"]) if rows else None
 
 
@@ -79,7 +78,7 @@ def paired(companion: str, torch: Version) -> Version | None:
     torch = Version(torch.public)
     if torch.is_prerelease or not oldest() <= torch <= newest():
         return None
-    row = _TABLE.rows_for(companion, torch)[0]
+    row = TABLE.rows_for(companion, torch)[0]
     return Version(
         row.get("version") or f"{row['major']}.{torch.minor + row['minor']}.{torch.micro}"
     )
@@ -87,10 +86,10 @@ def paired(companion: str, torch: Version) -> Version | None:
 
 def stable_from(companion: str, version: Version) -> Version | None:
     """Return the oldest torch of a companion's release that is not tied to one."""
-    row = _TABLE["stable_abi"][companion]
+    row = TABLE["stable_abi"][companion]
     return Version(row["torch"]) if version >= Version(row["version"]) else None
 
 
 def is_tagged(package: str, version: Version) -> bool:
-    untagged = map(Requirement, _TABLE["untagged"])
+    untagged = map(Requirement, TABLE["untagged"])
     return not any(each.name == package and version in each.specifier for each in untagged)

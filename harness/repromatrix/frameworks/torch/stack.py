@@ -153,8 +153,9 @@ def _pinned(wanted: Requirements, builds: dict[str, Version]) -> Requirements:
             if build is None or build == exact:
                 lines.append(text)
             else:
-                is_range = keeps_ranges and not exact and bool(parse(text).specifier)
-                lines += [text] * is_range + [with_version(text, build)]
+                if keeps_ranges and not exact and parse(text).specifier:
+                    lines.append(text)
+                lines.append(with_version(text, build))
         return tuple(lines)
 
     forced = [name for name in wanted.freed if name in builds]
