@@ -1,4 +1,4 @@
-"""Time a bisection beside a loop of `uv run`, and how `blame` and `floors` grow with their input."""
+"""Time a bisection beside a loop of `uv run`, and how `blame` and `floors` scale."""
 
 import argparse
 import json
@@ -121,7 +121,7 @@ def floors(folder: Path, index: LoopbackIndex, count: int) -> list[str]:
 
 
 def floored_rightly(answer: dict, count: int) -> bool:
-    return [each["floor"] for each in answer["dependencies"]] == ["3.0"] * count
+    return [each["floor"] for each in answer["floors"]] == ["3.0"] * count
 
 
 def time_search(

@@ -36,7 +36,7 @@ def test_a_search_stays_near_the_budget_throughout(user, index, own_cache, monke
 
     monkeypatch.setattr(disk_budget.DiskBudget, "note_build", watched)
     monkeypatch.setattr(disk_budget, "size_of", lambda x: measured.append(1) or size_of(x))
-    answer = repromatrix.bisect(backend="venv", good="1.0", bad="16.0", scan=True, jobs=1)
+    answer = repromatrix.bisect(backend="venv", good="1.0", bad="16.0", all=True, jobs=1)
     assert (answer.last_good, answer.first_bad) == ("9.0", "10.0")
     assert len(sizes) >= 16
     assert 6 * MEGABYTE < max(sizes) < 11 * MEGABYTE

@@ -8,6 +8,7 @@ from repromatrix.report.causes import Cause, group_causes
 from repromatrix.report.departures import departure_statements
 from repromatrix.report.grids import Panel, arrange_grids
 from repromatrix.report.recommend import Recommendation, recommend
+from repromatrix.report.skips import skip_statements
 from repromatrix.results import ReproInfo, Result, Run, SearchSummary
 from repromatrix.study.cells import Cell
 from repromatrix.text import one_line
@@ -19,7 +20,7 @@ ABOUT = (
 
 
 @dataclass(frozen=True)
-class Section:
+class ReproSection:
     """A section holds all that a report says about one repro."""
 
     name: str
@@ -32,6 +33,8 @@ class Section:
     searches: list[SearchSummary]
     departures: list[str]
     """Each is a sentence on how some cells differ from what was asked for."""
+    skips: list[str]
+    """Each is a sentence on the tests that some cells skipped."""
 
     @property
     def advice(self) -> str:
@@ -43,7 +46,7 @@ class Section:
 class Summary:
     run: Run
     title: str
-    sections: list[Section]
+    sections: list[ReproSection]
     causes: list[Cause]
     caveats: str
     """The caveats say whether anything ran on a GPU, and which results are missing."""
@@ -84,9 +87,9 @@ def summarise(run: Run) -> Summary:
     )
 
 
-def _section(run: Run, name: str, results: list[Result]) -> Section:
+def _section(run: Run, name: str, results: list[Result]) -> ReproSection:
     info = run.repros.get(name, ReproInfo())
-    return Section(
+    return ReproSection(
         name=one_line(name, 120),
         info=info,
         results=results,
@@ -96,4 +99,5 @@ def _section(run: Run, name: str, results: list[Result]) -> Section:
         recommendation=recommend(run, results),
         searches=[search for search in run.searches if search.repro == name],
         departures=departure_statements(results),
+        skips=skip_statements(results),
     )

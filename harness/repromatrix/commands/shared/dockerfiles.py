@@ -9,15 +9,14 @@ from repromatrix.backends.build_context import BuildContext, render_context
 from repromatrix.backends.protocol import DOCKERFILE
 from repromatrix.commands.shared.copies import Original, copy_redacted, files_in
 from repromatrix.commands.shared.outputs import redacted_files
+from repromatrix.commands.shared.setup import OpenStudy
 from repromatrix.errors import HostError, UnavailableError
-from repromatrix.inputs.snapshot import Snapshots
 from repromatrix.report.folder import ReportFolder
 from repromatrix.report.redact import Redactor
+from repromatrix.report_files import DOCKERFILES
 from repromatrix.resolve.lock import Lock, LockRequest
-from repromatrix.resolve.sources import Sources
 from repromatrix.results import Outcome
 from repromatrix.runner.evaluation import Resolved
-from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.plan import Blocked, NotRunnable, Plan
 from repromatrix.study.cells import slug
 from repromatrix.study.job import Job
@@ -38,20 +37,19 @@ class Rendered:
 
 @dataclass(frozen=True)
 class DockerfileWriter:
-    evaluator: Evaluator
-    snapshots: Snapshots
-    sources: Sources
+    opened: OpenStudy
     out: ReportFolder
     redactor: Redactor
 
     def write(self, plan: Plan) -> Rendered:
         job = plan.job
         folder = build_folder(job)
-        # The Dockerfile goes last, since it vouches for files that came with no list.
-        self.out.remove(sorted(self.out.files_under(folder), key=f"{folder}/Dockerfile".__eq__))
+        # Before anything is removed, so that a refusal leaves the folder whole.
+        self.out.check_build_folder(folder)
+        self.out.remove(self.out.files_under(folder))
         if reason := _why_no_image(plan):
             return Rendered(reason=reason)
-        resolved = self.evaluator.resolve(plan)
+        resolved = self.opened.evaluator.resolve(plan)
         plan = resolved.plan
         if (reason := _why_no_image(plan)) or isinstance(plan, Blocked):
             return Rendered(reason=reason)
@@ -65,10 +63,10 @@ class DockerfileWriter:
             reason = f"not locked, since this host cannot reach its {linked}"
         else:
             reason = f"not locked: {resolved.reason}"
-        project = self.snapshots.project(job.repro)
-        recipe = self.evaluator.attempts.backend.capabilities.recipe
+        project = self.opened.snapshots.project(job.repro)
+        recipe = self.opened.backend.capabilities.recipe
         try:
-            context = render_context(plan.base, packages, project, self.sources, recipe)
+            context = render_context(plan.base, packages, project, self.opened.sources, recipe)
         except (UnavailableError, HostError) as error:
             return Rendered(reason=str(error))
         redactor = self.redactor.keeping(packages.versions if isinstance(packages, Lock) else ())
@@ -97,7 +95,7 @@ class DockerfileWriter:
 
 
 def build_folder(job: Job) -> str:
-    return f"dockerfiles/{job.repro.name}/{slug(job.cell)}"
+    return f"{DOCKERFILES}/{job.repro.name}/{slug(job.cell)}"
 
 
 def _why_no_image(plan: Plan) -> str:
