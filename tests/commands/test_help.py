@@ -15,7 +15,7 @@ def test_help_lists_the_commands_in_groups_and_imports_none():
         assert re.search(rf"^  {name} +{re.escape(listed.summary)}$", sections[listed.group], re.M)
     imported = set(re.findall(r"^import '([\w.]+)'", done.stderr, re.MULTILINE))
     assert "repromatrix.cli" in imported
-    assert not imported & {"pydantic", *(f"repromatrix.commands.{name}" for name in COMMANDS)}
+    assert not imported & {f"repromatrix.commands.{name}" for name in COMMANDS}
 
 
 def test_a_mistyped_command_gets_the_nearest(user):

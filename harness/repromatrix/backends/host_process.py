@@ -15,7 +15,6 @@ from repromatrix.errors import HostError, UnavailableError
 from repromatrix.executors.protocol import Allocation, Task
 from repromatrix.study.job import Job
 from repromatrix.system.folders import remove_tree
-from repromatrix.system.machine import default_memory_limit
 from repromatrix.system.process import Stop
 from repromatrix.text import strip_terminal_codes
 
@@ -86,9 +85,7 @@ class HostEnvironment:
         own = {"PATH": f"{self.name}/bin:{_SYSTEM_PATH}", "VIRTUAL_ENV": self.name}
         if attempt.program.network and (bundle := self._context.sources.settings.ca_bundle):
             own["SSL_CERT_FILE"] = own["REQUESTS_CA_BUNDLE"] = str(bundle)
-        # A scheduler sets its own limit, and this machine's memory says nothing of a node's.
-        default = None if self._context.is_remote else default_memory_limit()
-        memory = attempt.program.memory or default
+        memory = self._context.memory_limit(attempt.program)
         # A Python in the cache comes from the lock, and gets new times when it is fetched again.
         base, cache = self._python.resolve().parents[1], self._context.sources.settings.cache
         covered = [self.name, str(base)] if base.is_relative_to(cache.resolve()) else None

@@ -18,6 +18,7 @@ from repromatrix.store.gc import CacheItem
 from repromatrix.store.keys import Identity
 from repromatrix.study.axes import CPU
 from repromatrix.study.job import Job, Program
+from repromatrix.system.machine import default_memory_limit
 from repromatrix.system.process import Stop
 
 BuildLog = Callable[[str], object]
@@ -82,6 +83,10 @@ class BackendContext:
     """Whether most environments will be used once, so that they should be cheap to make."""
     note_build: Callable[[int], None] = lambda size: None
     """Is given the bytes that each build adds to the cache, and evicts to keep the disk budget."""
+
+    def memory_limit(self, program: Program) -> int | None:
+        # A scheduler sets its own limit, and this machine's memory says nothing of a node's.
+        return program.memory or (None if self.is_remote else default_memory_limit())
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -20,12 +19,6 @@ from repromatrix.system.folders import hold, remove_tree
 _OWN_PYTHON = "base"
 # setuptools learnt the standard editable install in August 2022.
 _EDITABLE_SETUPTOOLS = datetime(2022, 12, 31, tzinfo=UTC)
-
-
-@dataclass(frozen=True)
-class Project:
-    checkout: Path
-    snapshot: Path
 
 
 class StandaloneVenv(VenvBackend):
@@ -46,7 +39,8 @@ class StandaloneVenv(VenvBackend):
 
     def add_project(
         self,
-        project: Project,
+        checkout: Path,
+        snapshot: Path,
         lock: Lock,
         prefix: Path,
         try_out: Callable[[], None],
@@ -54,16 +48,16 @@ class StandaloneVenv(VenvBackend):
     ) -> None:
         """Install the project as editable, or as a copy where that fails, or `try_out` raises."""
         site = site_packages(prefix, lock.minor)
-        with project_copy(project.snapshot, self._scratch) as copy:
+        with project_copy(snapshot, self._scratch) as copy:
             self._install_project(copy, lock, prefix)
             of_the_wheel = copy.files_in(site)
             try:
-                if not str(project.checkout).isprintable():
+                if not str(checkout).isprintable():
                     raise InstallError("its path cannot be written in a .pth file")
                 self._install_project(copy, _with_newer_setuptools(lock), prefix, "--editable")
                 copy.require_found(of_the_wheel, prefix / "bin/python", self.context.stop)
                 try_out()
-                copy.hand_over(site, project.checkout)
+                copy.hand_over(site, checkout)
             except InstallError as error:
                 self._install_project(copy, lock, prefix)
                 try_out()

@@ -39,7 +39,7 @@ from repromatrix.report.redact import names_in
 from repromatrix.report_files import LOGS, ReportFile
 from repromatrix.results import Blamed, Outcome, ReproInfo, Result, Run
 from repromatrix.runner.evaluation import Evaluation, not_attempted
-from repromatrix.runner.plan import Blocked, Described, Plan, Planner, Runnable
+from repromatrix.runner.plan import Blocked, Described, Plan, Runnable
 from repromatrix.runner.preflight import Preflights
 from repromatrix.runner.python_choice import PythonChooser
 from repromatrix.search.core.budget import Budget
@@ -245,10 +245,7 @@ def _outcome(word: str) -> str:
 
 
 def _preflights(opened: OpenStudy) -> Preflights:
-    any_gpu = replace(opened.site, gpus=(), skip_gpu_check=True)
-    evaluator = replace(
-        opened.evaluator, planner=Planner(opened.sources, any_gpu), offline_planner=None
-    )
+    evaluator = opened.evaluator_on(replace(opened.site, gpus=(), skip_gpu_check=True))
     return Preflights(evaluator, Path(tempfile.mkdtemp(dir=opened.backend.context.scratch)))
 
 

@@ -161,7 +161,7 @@ class Dates(Record):
         return Dates(as_of=self.as_of, moved=self.moved | {name: date})
 
 
-class Grounds(Record):
+class CacheInputs(Record):
     """What a lock or a conflict rests on, beyond its request."""
 
     absent: dict[str, str] = Field(default_factory=dict)

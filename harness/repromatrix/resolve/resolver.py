@@ -25,7 +25,7 @@ from repromatrix.resolve.environment import exact_version, name_of, parse
 from repromatrix.resolve.further import CombinedIndex, Place
 from repromatrix.resolve.index import Index
 from repromatrix.resolve.links import hashed_page, write_index
-from repromatrix.resolve.lock import Dates, Grounds, Lock, Locked, LockRequest, only_binary
+from repromatrix.resolve.lock import CacheInputs, Dates, Lock, Locked, LockRequest, only_binary
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.uv import Finished, absent_packages
 from repromatrix.settings import missing_source
@@ -41,7 +41,7 @@ _MAX_MOVES = 60
 @dataclass(frozen=True)
 class Resolution:
     outcome: Lock | InstallError
-    grounds: Grounds
+    grounds: CacheInputs
     build_tools: dict[str, dict[str, str]] = field(default_factory=dict)
     """The tools of the build that ended the resolution, if one did."""
 
@@ -66,13 +66,13 @@ def resolve_lock(request: LockRequest, sources: Sources, project: Path | None = 
             built = dict(filter(None, [failed_build(error)]))
             own_build = project if not built and "Failed to build" in str(error) else None
             tools = lock_build_tools(built, own_build, request, request.dates, sources)
-            return Resolution(failure, Grounds(absent=absent), tools)
+            return Resolution(failure, CacheInputs(absent=absent), tools)
     built = {x.name: x.version for x in lock.packages if x.from_source and not x.url}
     tools = lock_build_tools(built, project, request, lock.dates, sources)
     absent = dict.fromkeys(compiler.absent, "")
     return Resolution(
         lock.model_copy(update={"build_tools": tools}),
-        Grounds(absent=absent, declared=compiler.declared),
+        CacheInputs(absent=absent, declared=compiler.declared),
     )
 
 

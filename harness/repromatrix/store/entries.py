@@ -7,7 +7,7 @@ from datetime import datetime
 from pydantic import Field
 
 from repromatrix.observation import Observation
-from repromatrix.resolve.lock import Grounds, Lock
+from repromatrix.resolve.lock import CacheInputs, Lock
 from repromatrix.results import Hardware, Record, SearchSummary
 from repromatrix.study.job import Program
 
@@ -23,7 +23,7 @@ class StoredLock(Record):
     lock: Lock | None = None
     failure: InstallFailure | None = None
     resolved: datetime | None = None
-    grounds: Grounds | None = None
+    grounds: CacheInputs | None = None
     """Null in the entries of the first release, which did not record them."""
 
 

@@ -17,7 +17,6 @@ from repromatrix.backends.host_process import run_supervisor
 from repromatrix.backends.protocol import HAD_NETWORK, Attempt, BackendContext, BuildSpec, CellView
 from repromatrix.cuda.gpus import Gpu, confining_variables
 from repromatrix.executors.protocol import Allocation, ShellTask, Task, scheduler_variables
-from repromatrix.system.machine import default_memory_limit
 
 _CERTIFICATES = f"{ROOT}/ca-bundle.crt"
 
@@ -105,10 +104,8 @@ class ApptainerEnvironment:
         if self._spec.base.cuda_libraries == "wheels":
             own["LD_LIBRARY_PATH"] = ""  # the image's own libraries must not shadow the wheels'
         # An ordinary user cannot count on cgroups, so the supervisor watches the memory.
-        default = None if self._context.is_remote else default_memory_limit()
-        return CellView(
-            ROOT, PREFIX, f"{PREFIX}/bin/python", own, attempt.program.memory or default
-        )
+        memory = self._context.memory_limit(attempt.program)
+        return CellView(ROOT, PREFIX, f"{PREFIX}/bin/python", own, memory)
 
 
 def _host_variables(gpus: Sequence[Gpu]) -> dict[str, str]:

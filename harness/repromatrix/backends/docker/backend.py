@@ -5,7 +5,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -35,14 +35,6 @@ from repromatrix.system.folders import hold
 from repromatrix.text import strip_terminal_codes
 
 REPOSITORY = "repromatrix"
-
-
-@dataclass(frozen=True)
-class _Image:
-    tag: str
-    archive: Path | None
-    description: Path
-    """Where a search keeps what it found in the image."""
 
 
 class DockerBackend(EngineBackend):
@@ -81,8 +73,7 @@ class DockerBackend(EngineBackend):
             if may_mount and (mounted := self._mounted(spec, log, stack)):
                 yield mounted
             else:
-                image = stack.enter_context(self._built(spec, log))
-                yield ContainerEnvironment(image.tag, image.archive, spec.lock.minor, self.context)
+                yield stack.enter_context(self._built(spec, log))
 
     def cache_items(self) -> Iterator[CacheItem]:
         if not self._marks.exists() or self._engine.version is None:
@@ -111,25 +102,26 @@ class DockerBackend(EngineBackend):
                 raise
             return None  # a build may call a program that one of the wheels supplies
         try:
-            wheels = self._mounter.wheels(spec.lock, image.tag, image.description, log)
-            mounted = stack.enter_context(wheels)
+            described = self._marks / f"{image.name.rpartition(':')[2]}.json"
+            mounted = stack.enter_context(
+                self._mounter.wheels(spec.lock, image.name, described, log)
+            )
         except CannotMount as reason:
             log(f"building a whole image: {reason}\n")
             return None
-        return MountedEnvironment(image.tag, image.archive, mounted, self.context)
+        return MountedEnvironment(image.name, image.archive, mounted, self.context)
 
     @contextmanager
-    def _built(self, spec: BuildSpec, log: BuildLog) -> Iterator[_Image]:
+    def _built(self, spec: BuildSpec, log: BuildLog) -> Iterator[ContainerEnvironment]:
         """Yield the image, built if need be, and keep `gc` from it meanwhile."""
         key = self.identify(spec).digest
         tag, mark = f"{REPOSITORY}:{key}", self._marks / f"{key}.use"
-        description = mark.with_suffix(".json")
         with in_use(mark):
             if not self._engine.image_digest(tag):
                 # Builds that run side by side would each make their own copy of a common layer.
                 with hold(self._marks / f"{digest(spec.base.image, spec.lock.python)}.making"):
                     if not self._engine.image_digest(tag):
-                        description.unlink(missing_ok=True)
+                        mark.with_suffix(".json").unlink(missing_ok=True)  # its description
                         self._build(spec, tag, log)
                 self.context.note_build(sum(self._engine.layer_sizes(tag).values()))
             archive = mark.with_suffix(".tar") if self.context.is_remote else None
@@ -138,7 +130,7 @@ class DockerBackend(EngineBackend):
                     if not archive.exists():
                         self._engine.save(tag, archive)
                         self.context.note_build(archive.stat().st_size)
-            yield _Image(tag, archive, description)
+            yield ContainerEnvironment(tag, archive, spec.lock.minor, self.context)
 
     def _render(self, spec: BuildSpec, *, for_key: bool = False) -> BuildContext:
         sources = self.context.sources

@@ -21,7 +21,7 @@ from repromatrix.system.folders import hold
 class ContainerEnvironment:
     def __init__(self, tag: str, archive: Path | None, minor: str, context: BackendContext) -> None:
         self.name = tag
-        self._archive = archive
+        self.archive = archive
         self._minor = minor
         self._context = context
 
@@ -50,7 +50,7 @@ class ContainerEnvironment:
         argv, variables = attempt.prepare(CellView(ROOT, PREFIX, f"{PREFIX}/bin/python", own))
         return ContainerTask(
             image=self.name,
-            archive=self._archive,
+            archive=self.archive,
             minor=self._minor,
             folder=attempt.folder,
             cwd=f"{ROOT}/{attempt.cwd}",

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from repromatrix.backends import AUTO, choose_backend
@@ -80,6 +80,12 @@ class OpenStudy:
     chooser: PythonChooser
     parallel: int
     stop: Stop
+
+    def evaluator_on(self, site: Site) -> Evaluator:
+        """Return an evaluator for another backend, or for other GPUs."""
+        attempts = replace(self.evaluator.attempts, backend=site.backend)
+        planner = Planner(self.sources, site)
+        return replace(self.evaluator, planner=planner, offline_planner=None, attempts=attempts)
 
 
 @contextmanager

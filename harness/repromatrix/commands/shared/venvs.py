@@ -10,7 +10,7 @@ import typer
 
 from repromatrix.backends import AUTO, choose_backend
 from repromatrix.backends.protocol import BuildSpec
-from repromatrix.backends.standalone import Project, StandaloneVenv
+from repromatrix.backends.standalone import StandaloneVenv
 from repromatrix.commands.shared.setup import OpenStudy, refusal, sole_plan
 from repromatrix.commands.shared.venv_folder import check_venv_path, drafted, real_path
 from repromatrix.errors import HostError, InputError, InstallError, UnavailableError
@@ -22,7 +22,6 @@ from repromatrix.results import Outcome
 from repromatrix.runner.attempts import build_log
 from repromatrix.runner.evaluation import Evaluation, Resolved, Unresolved, strictly
 from repromatrix.runner.evaluator import Evaluator
-from repromatrix.runner.plan import Planner
 from repromatrix.study.job import Job
 
 __all__ = ["VenvFlag", "check_venv_path", "leave_venv", "venv_job"]
@@ -65,8 +64,8 @@ def leave_venv(
             maker.make(build, prefix, folder, import_path, build_log(job, opened.store, listener))
             try_out = partial(_try_out, opened, job, ran, prefix, listener)
             if project and build.project:
-                own = Project(project, build.project.path)
-                maker.add_project(own, build.lock, prefix, try_out, listener.say)
+                snapshot = build.project.path
+                maker.add_project(project, snapshot, build.lock, prefix, try_out, listener.say)
             else:
                 try_out()
     except InstallError as error:
@@ -91,12 +90,7 @@ def _try_out(
     installed = read_installed(str(prefix), "--venv")
     context = replace(opened.backend.context, installed=installed)
     backend, _ = choose_backend(AUTO, context, [job.cell.python], needs_gpu=job.cell.wants_gpu)
-    evaluator = replace(
-        opened.evaluator,
-        planner=Planner(opened.sources, replace(opened.site, backend=backend)),
-        offline_planner=None,
-        attempts=replace(opened.evaluator.attempts, backend=backend),
-    )
+    evaluator = opened.evaluator_on(replace(opened.site, backend=backend))
     done = evaluator.evaluate(evaluator.plan(job), fresh=True)
     result = (strictly(done) if strictly(ran).result.outcome is Outcome.PASS else done).result
     if result.outcome is Outcome.NOT_RUN:
@@ -124,10 +118,7 @@ def _build_for_host(
     if is_for_host and build.base.cuda_libraries != "image":
         return build
     listener.say("the job's lock is for an image, so its versions are locked again for this host")
-    site = replace(opened.site, backend=maker, skip_gpu_check=True)
-    evaluator = replace(
-        opened.evaluator, planner=Planner(opened.sources, site), offline_planner=None
-    )
+    evaluator = opened.evaluator_on(replace(opened.site, backend=maker, skip_gpu_check=True))
     pins = (f"{x.name}=={x.version.partition('+')[0]}" for x in build.lock.packages if not x.url)
     held = replace(job.environment, constraints=(*job.environment.constraints, *pins))
     return _resolve(evaluator, replace(job, environment=held)).build

@@ -19,7 +19,7 @@ class CudaRecipe(CudaRuntime):
     """CUDA's libraries together with the build of jax that uses them."""
 
     jax: Version
-    build: facts.Build | None
+    build: facts.GpuBuild | None
     """The row of the table, or None for a jax that is newer than the table."""
     floors: tuple[str, ...] = ()
     """The bounds on NVIDIA's wheels that this host's GPUs call for."""

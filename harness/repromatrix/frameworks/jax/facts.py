@@ -13,7 +13,7 @@ _COMPANION = re.compile(r"jaxlib|jax-cuda\d+-(plugin|pjrt)")
 
 
 @dataclass(frozen=True)
-class Build:
+class GpuBuild:
     """A GPU build of jaxlib, with the oldest CUDA and cuDNN that it runs on."""
 
     cuda: Version
@@ -59,9 +59,9 @@ def jaxlib_needs(jaxlib: Version) -> list[str]:
 
 
 @cache
-def builds(jax: Version) -> tuple[Build, ...]:
+def builds(jax: Version) -> tuple[GpuBuild, ...]:
     return tuple(
-        Build(Version(row["cuda"]), Version(row["cudnn"]), row.get("tag"), row.get("extra"))
+        GpuBuild(Version(row["cuda"]), Version(row["cudnn"]), row.get("tag"), row.get("extra"))
         for row in TABLE.rows_for("builds", jax)
     )
 
