@@ -5,12 +5,13 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from repromatrix.package_lists import addresses, pixi
-from repromatrix.package_lists.collector import Collector
+from repromatrix.package_lists import pixi
+from repromatrix.package_lists.collector import Collector, with_marker
 from repromatrix.package_lists.model import SourceLine
 from repromatrix.package_lists.poetry import read_poetry
 from repromatrix.package_lists.requirements_files import RequirementsReader
 from repromatrix.package_lists.toml_document import Table, TomlFile
+from repromatrix.resolve.addresses import location_in_table
 
 FREEZE_INSTEAD = "Give the output of `pip freeze` in its environment instead."
 
@@ -59,7 +60,8 @@ def _add_all(file: TomlFile, texts: list[str], folder: Path | None, collector: C
         why = "comes from a checkout or address in [tool.uv.sources]"
         if (source := sources.get(canonicalize_name(name))) is None:
             collector.add(text, place, folder)
-        elif spelled := addresses.from_table(name + extras, source, text.partition(";")[2]):
+        elif location := location_in_table(source):
+            spelled = with_marker(f"{name}{extras} @ {location}", text.partition(";")[2])
             collector.add_location(text, spelled, place, folder, why)
         else:
             collector.elsewhere.append(name)
@@ -123,15 +125,9 @@ def _read_optional_parts(file: TomlFile, folder: Path | None, collector: Collect
 def _read_sources(file: TomlFile, folder: Path | None, collector: Collector) -> None:
     uv = file.get(file.root, "tool.uv", dict)
     tables = [*file.each(uv, "index", dict), *file.each(file.root, "tool.pdm.source", dict)]
-    sources = [
-        *(
-            (file.get(x, "url", str), x.get("format") != "flat" and x.get("type") != "find_links")
-            for x in tables
-        ),
-        (file.get(uv, "index-url", str), True),
-        *((url, True) for url in file.each(uv, "extra-index-url", str)),
-        *((url, False) for url in file.each(uv, "find-links", str)),
-    ]
-    for url, is_index in sources:
-        if url:
-            collector.add_source(url, url, file.place(url), folder, is_index=is_index)
+    flat = [x for x in tables if x.get("format") == "flat" or x.get("type") == "find_links"]
+    indexes = [file.get(x, "url", str) for x in tables if x not in flat]
+    for url in (*indexes, file.get(uv, "index-url", str), *file.each(uv, "extra-index-url", str)):
+        collector.add_source(url, file.place(url), folder, is_index=True)
+    for url in (*(file.get(x, "url", str) for x in flat), *file.each(uv, "find-links", str)):
+        collector.add_source(url, file.place(url), folder, is_index=False)

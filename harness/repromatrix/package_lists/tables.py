@@ -6,11 +6,11 @@ This covers `uv pip list`, `micromamba list`, and conda's `--export` and `--expl
 import re
 from collections.abc import Iterator
 
-from packaging.version import Version
+from packaging.version import VERSION_PATTERN
 
 from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.conda import CondaEntry, add_conda_packages
-from repromatrix.package_lists.model import SourceLine, quoted
+from repromatrix.package_lists.model import NoteKind, SourceLine, quoted
 
 PIP_HEADING = re.compile(r"(?<!\S)Package[ \t]++Version(?!\S)", re.IGNORECASE)
 PIP_ROW = re.compile(r"[ \t]*+\w[\w.-]*+[ \t]++\d\S*+(?!\S)")
@@ -19,6 +19,7 @@ _PIP_COLUMN_TITLES = re.compile(
     r"(?:\s++(?:Editable project location|Location|Installer|Build|Latest|Type|-++)(?!\S))*+",
     re.IGNORECASE,
 )
+_VERSION = re.compile(VERSION_PATTERN, re.VERBOSE | re.IGNORECASE)
 _PATH = re.compile(r"[/~.]|[A-Za-z]:[\\/]|\\\\")
 _OTHER_PIP_CELLS = ("pip", "uv", "conda", "wheel", "sdist")
 
@@ -34,7 +35,6 @@ CONDA_ROW = re.compile(
 
 _CONDA_ARCHIVE = re.compile(r"/([^/]+)-([^-/]+)-([^-/]+)\.(?:conda|tar\.bz2)(?:#\S*)?$")
 
-ABOVE_HEADING = "stands above the table's heading"
 JSON_FIX = "Give the whole output of `pip list --format=json`, or of `pip freeze`."
 
 
@@ -51,7 +51,7 @@ def read_pip_table(text: str, name: str, collector: Collector) -> None:
         else:
             above, line = (line, "") if number < heading else ("", line)
         if above.strip():
-            collector.skip(above, ABOVE_HEADING, place)
+            collector.skip(above, "stands above the table's heading", place, NoteKind.PREFACE)
         for package, version, cells in _pip_rows(line.split(), place):
             _add_installed(package, version, _editable_location(cells), place, collector)
 
@@ -63,18 +63,10 @@ def _add_installed(
         collector.skip(f"{package} {version} {editable_at}", "is an editable install", place)
     elif package.startswith(("-", "~")):
         collector.skip(f"{package} {version}", "is what remains of a broken install", place)
-    elif not _is_version(version):
+    elif not _VERSION.fullmatch(version):
         collector.skip(f"{package} {version}", "has a version that no index would have", place)
     else:
         collector.add(f"{package}=={version}", place)
-
-
-def _is_version(text: str) -> bool:
-    try:
-        Version(text)
-    except ValueError:
-        return False
-    return True
 
 
 def _pip_rows(words: list[str], place: SourceLine) -> Iterator[tuple[str, str, list[str]]]:

@@ -5,7 +5,6 @@ loses only what cannot be one of its ordinary words. Names and versions lose not
 """
 
 import copy
-import json
 import os
 import re
 import socket
@@ -19,6 +18,7 @@ from repromatrix.results import Outcome, Record, Result, Run, text_key
 from repromatrix.secrets.door import FIELD_NAME, door, note_arguments, note_public
 from repromatrix.secrets.values import SecretValues
 from repromatrix.study.cells import Cell
+from repromatrix.system.textfile import encoding_of
 from repromatrix.text import plain
 
 HIDDEN_HOST = "redacted-host"
@@ -98,7 +98,7 @@ class Redactor:
 
     def file(self, content: bytes) -> bytes | None:
         """Redact a file in its own encoding. Return None for a binary file that holds a secret."""
-        encoding = json.detect_encoding(content)
+        encoding = encoding_of(content)
         with suppress(UnicodeError):  # a binary file may begin as UTF-16 does
             text = content.decode(encoding, "surrogateescape")
             if "\0" not in text and (redacted := self._data(text)) != text:

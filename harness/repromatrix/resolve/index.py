@@ -19,6 +19,7 @@ from packaging.version import InvalidVersion, Version
 
 from repromatrix.digest import digest
 from repromatrix.errors import HostError
+from repromatrix.resolve.addresses import shown
 from repromatrix.resolve.listings import Fetch, Listings
 from repromatrix.secrets.addresses import with_login_of, without_login
 from repromatrix.settings import Settings, Source
@@ -251,7 +252,7 @@ class Index:
             with self._http(retrying) as http:
                 yield http
         except (requests.RequestException, ValueError) as error:
-            cause = re.sub(r"(?<=//)[^/\s]*@|\?\S*", "", str(error))
+            cause = shown(str(error))
             advice = f"Check the network, or the setting {setting}."
             raise HostError(f"{failure} ({cause}). {advice}") from None
 

@@ -3,7 +3,8 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from repromatrix.search.revive.imports import MAX_SOURCE_BYTES, Imports, OwnModules
+from repromatrix.search.revive.imports import Imports, OwnModules
+from repromatrix.system.imports import MAX_SOURCE_BYTES
 
 
 def imports_of(folder, files, *command):
@@ -32,6 +33,12 @@ def test_a_notebook_is_read_cell_by_cell(tmp_path):
     cells = [{"cell_type": "code", "source": each.splitlines(True)} for each in sources]
     found = imports_of(tmp_path, {"a.ipynb": json.dumps({"cells": cells})}, "a.ipynb")
     assert found.certain == {"optax"}
+
+
+def test_a_file_for_another_python_still_shows_its_imports(tmp_path):
+    text = "import jax, six  # both\nfrom flax import (\n    linen,\n)\nprint 'old'"
+    found = imports_of(tmp_path, {"a.py": text}, "a.py")
+    assert found == Imports(possible={"jax", "six", "flax.linen"})
 
 
 def test_a_huge_file_is_not_parsed(tmp_path):
