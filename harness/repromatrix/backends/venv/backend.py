@@ -118,9 +118,9 @@ class VenvBackend(Backend):
         base = self._sources.conda.folder_for(lock.conda)
         with in_use(base.with_suffix(".use")):
             if not base.exists():
-                self.context.note_build(
-                    sum(blocks_under(self._sources.conda.prefix(lock.conda)).values())
-                )
+                self._sources.conda.prefix(lock.conda)
+                # Many of its files are copies, so the packages may take as much again.
+                self.context.note_build(2 * sum(blocks_under(base).values()))
             yield
 
     def _install(
