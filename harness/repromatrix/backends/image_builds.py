@@ -5,7 +5,7 @@ import re
 from repromatrix.backends.protocol import BaseSystem
 from repromatrix.errors import InstallError, RepromatrixError, UnavailableError
 from repromatrix.resolve.sources import Sources
-from repromatrix.resolve.uv import blame_failure, blame_install
+from repromatrix.resolve.uv_output import blame_failure, blame_install
 from repromatrix.settings import Settings, Source
 
 

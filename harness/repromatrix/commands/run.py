@@ -11,8 +11,15 @@ from typing import Annotated
 import typer
 
 from repromatrix.commands.diff import IgnoreTest
-from repromatrix.commands.shared.baseline import baseline_to_blame, blame_regressions
-from repromatrix.commands.shared.console import JsonFlag, console, say, show_progress
+from repromatrix.commands.shared.baseline import ToBlame, blame_regressions, load_baseline, to_blame
+from repromatrix.commands.shared.console import (
+    JsonFlag,
+    MaxAttempts,
+    TimeBudget,
+    console,
+    say,
+    show_progress,
+)
 from repromatrix.commands.shared.dockerfiles import DockerfileWriter, build_folder
 from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
@@ -22,8 +29,9 @@ from repromatrix.errors import ExitCode, InputError, suggest
 from repromatrix.inputs.git import Git
 from repromatrix.inputs.origins import describe_checkouts
 from repromatrix.listener import Listener
-from repromatrix.report.compare import compare, without_tests
-from repromatrix.report.document import dump_run, load_run
+from repromatrix.problems import Obstacle
+from repromatrix.report.compare import compare
+from repromatrix.report.document import dump_run
 from repromatrix.report.folder import ReportFolder
 from repromatrix.report.formats import regressions
 from repromatrix.report.formats.comparison import describe
@@ -42,7 +50,6 @@ from repromatrix.runner.evaluation import Evaluation, not_attempted
 from repromatrix.runner.plan import Blocked, Described, Plan, Runnable
 from repromatrix.runner.preflight import Preflights
 from repromatrix.runner.python_choice import PythonChooser
-from repromatrix.search.core.budget import Budget
 from repromatrix.store import keys
 from repromatrix.store.entries import Timing
 from repromatrix.study.cells import slug
@@ -76,6 +83,8 @@ def run(
     blame: Annotated[
         bool, typer.Option("--blame", help="With --baseline, name the culprit of each regression.")
     ] = False,
+    max_attempts: MaxAttempts = None,
+    budget: TimeBudget = None,
     inject: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Refresh the tables in this Markdown file.")
     ] = None,
@@ -91,10 +100,8 @@ def run(
     gates = {_outcome(word.strip()) for listed in fail_on or () for word in listed.split(",")}
     if STACK_BROKEN.key in gates and not preflight:
         raise InputError(f"--fail-on {STACK_BROKEN.key}: no stack is checked. Add --preflight.")
-    if ignore_test and not baseline:
-        raise InputError("--ignore-test: no tests are compared. Add --baseline old/results.json.")
-    old = without_tests(load_run(baseline), ignore_test or ()) if baseline else None
-    blame_since = baseline_to_blame(old, blame)
+    old = load_baseline(baseline, ignore_test or ())
+    blame_since = to_blame(old, blame, max_attempts, budget)
     if inject:
         check_markers(inject)
     with show_progress(verbose) as progress:
@@ -143,7 +150,7 @@ def run_study(
     *,
     preflight: bool = False,
     venv: Path | None = None,
-    blame_since: Run | None = None,
+    blame_since: ToBlame | None = None,
 ) -> StudyRun:
     """Run a study. After Ctrl-C, the run holds what finished and is marked `interrupted`."""
     if blame_since and selection.in_env:
@@ -188,7 +195,6 @@ def run_study(
                     evaluations,
                     listener,
                     causes,
-                    Budget(),
                 )
         except KeyboardInterrupt:
             interrupted = True
@@ -220,7 +226,8 @@ def _last_plan(evaluation: Evaluation, chooser: PythonChooser) -> Plan:
         result.outcome is Outcome.INSTALL_FAILED
         and chooser.fit(job.cell.python, job.environment, job.cell.packages).obstacles
     )
-    return Blocked(job, result.outcome, result.reason) if is_for_python else evaluation.plan
+    problem = result.problem if is_for_python else None
+    return Blocked(job, result.outcome, problem) if problem else evaluation.plan
 
 
 def _check_files(folder: ReportFolder, jobs: Sequence[Job], *, in_images: bool) -> None:
@@ -321,8 +328,8 @@ def _write_files(
 
 def _unfinished(plan: Plan) -> Evaluation:
     if isinstance(plan, Runnable):
-        plan = plan.prevented("the run was interrupted; rerun to resume")
-    return not_attempted(plan, plan.outcome, plan.reason)
+        plan = plan.prevented(Obstacle("the run was interrupted", "rerun to resume"))
+    return not_attempted(plan, plan.outcome, plan.problem)
 
 
 def _document(opened: OpenStudy, selection: Selection, evaluations: Sequence[Evaluation]) -> Run:

@@ -70,7 +70,7 @@ def _check_stack(frameworks: Sequence[Framework], python: Path, cuda: str) -> Ch
     if found.ok:
         versions = ", ".join(f"{name} {x}" for name, x in sorted(found.libraries.items()))
         return Check("stack", "ok", f"{found.reason} ({versions})")
-    fix = f"mend that, or install '{frameworks[0].gpu_requirement}' afresh"
+    fix = f"mend that, or reinstall '{frameworks[0].gpu_requirement}'"
     return Check("stack", "problem", found.reason, fix)
 
 

@@ -14,6 +14,7 @@ from packaging.utils import canonicalize_name
 
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError, UnavailableError
+from repromatrix.problems import GitFailed
 from repromatrix.resolve.addresses import (
     Address,
     local_path,
@@ -26,7 +27,6 @@ from repromatrix.resolve.environment import EnvironmentSpec, applying_to, name_o
 from repromatrix.resolve.local import LocalFiles, all_files
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target
-from repromatrix.resolve.uv import is_git_failure
 from repromatrix.settings import Source
 
 
@@ -98,7 +98,7 @@ def _why_git_fails(url: str, sources: Sources) -> str | None:
             _compile_alone(url, Path(folder), sources)
         except (HostError, InstallError, UnavailableError) as error:
             # Whether it builds is for the lock to find.
-            return str(error).partition(". Check ")[0] if is_git_failure(error) else None
+            return error.problem.cause if isinstance(error.problem, GitFailed) else None
     return None
 
 

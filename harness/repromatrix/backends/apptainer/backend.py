@@ -80,8 +80,8 @@ class ApptainerBackend(Backend):
         if reason := self.why_cannot_build():
             return reason
         names = [self._settings.base_image.replace("{python}", python) for python in pythons]
-        if lacking := next(filter(self._bases.why_not_had, names), None):
-            return f"Apptainer cannot get the image {lacking}"
+        if problem := next(filter(None, map(self._bases.why_not_had, names)), None):
+            return problem.cause
         starts, said = self._try(names[0]) if names else (True, "")
         return None if starts else said
 
@@ -99,8 +99,9 @@ class ApptainerBackend(Backend):
             return
         version = run_program([self._program, "--version"], self.context.stop).stdout.strip()
         name = self._settings.base_image.replace("{python}", "3.11")
-        if reason := self._bases.why_not_had(name):
-            yield Check(self.name, "problem", f"{version} cannot get the image {name}", reason)
+        if problem := self._bases.why_not_had(name):
+            finding = f"{version}: {problem.cause}"
+            yield Check(self.name, "problem", finding, problem.remedy or "mend that")
             return
         starts, said = self._try(name)
         if not starts:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from repromatrix.problems import Problem
 from repromatrix.backends.host_process import HostEnvironment, why_host_cannot
 from repromatrix.backends.local_packages import copy_local_packages
 from repromatrix.backends.protocol import (
@@ -29,7 +30,7 @@ from repromatrix.executors.protocol import Task
 from repromatrix.guest import GUEST
 from repromatrix.resolve.local import FOLDER as LOCAL
 from repromatrix.resolve.lock import BUILT_UNDATED, PROJECT, Lock, hash_flags
-from repromatrix.resolve.uv import blame_install
+from repromatrix.resolve.uv_output import blame_install
 from repromatrix.store.gc import CacheItem, blocks_under, in_use
 from repromatrix.store.keys import Identity
 from repromatrix.study.job import Job
@@ -78,7 +79,7 @@ class VenvBackend(Backend):
             fields["project_tools"] = held
         return Identity(self.name, digest(fields), parts=(fields,))
 
-    def why_unavailable(self, job: Job) -> str | None:
+    def why_unavailable(self, job: Job) -> Problem | str | None:
         return why_host_cannot(job) or self._sources.pythons.why_unavailable(job.cell.python)
 
     def host_paths(self, pythons: Iterable[str]) -> list[Path]:

@@ -234,7 +234,7 @@ Measurement:
   ratio: "`bad` divided by `good`."
   jumps: The sudden changes that were found.
   drifts: The changes that are spread over many steps.
-Move:
+MetricChange:
   last_good: The step on the good side.
   first_bad: The step on the bad side.
   good: The value at `last_good`.
@@ -299,3 +299,5 @@ PlannedJob:
   as_of: The moment as of which the packages would be chosen.
   cuda_libraries: "`image` or `wheels`, on a CUDA cell."
   notes: Remarks, including how the job would differ from what was asked for.
+_Problem:
+  kind: The name of this type.

@@ -6,10 +6,17 @@ from contextlib import contextmanager
 from itertools import count
 
 from repromatrix.diagnosis.signature import failed_build_of
+from repromatrix.errors import HostError
 from repromatrix.listener import Listener
 from repromatrix.quantities import format_seconds
 from repromatrix.results import Outcome
-from repromatrix.runner.evaluation import Evaluation, Unresolved, of_unresolved, strictly
+from repromatrix.runner.evaluation import (
+    Evaluation,
+    Unresolved,
+    may_hide_something,
+    of_unresolved,
+    strictly,
+)
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.plan import Plan, Runnable
 from repromatrix.search.core.algorithms import Status
@@ -19,7 +26,7 @@ from repromatrix.search.core.criteria import Criterion
 from repromatrix.search.core.progress import TrialProgress
 from repromatrix.search.core.trial import Trial
 from repromatrix.system.process import Stop, Stopped, in_parallel, map_in_parallel
-from repromatrix.text import counted
+from repromatrix.text import counted, sentence
 
 # Two sides that fail equally often get through one more attempt each at most 1 time in 4.
 CONFIRMATIONS = 4
@@ -89,6 +96,8 @@ class Experiment:
             self.why_ended = str(why)
         except CutShort as cut:
             self._note(cut)
+        except HostError as error:  # the index is also asked between trials
+            self._note(CutShort(StoppedBy.HOST, sentence(str(error))))
         except KeyboardInterrupt:
             self._note(CutShort(StoppedBy.INTERRUPT, "It was interrupted. Rerun to resume."))
         except Stopped:
@@ -177,7 +186,7 @@ class Experiment:
             if not isinstance(found, Unresolved):
                 if isinstance(final := found.plan, Runnable):
                     return None
-                return Unresolved(final, final.outcome, final.reason)
+                return Unresolved(final, final.outcome, final.problem)
             # An attempt is what reports the host's trouble, and a build may be what is sought.
             is_build = failed_build_of(of_unresolved(found, ()).result)
             return None if is_build or found.outcome is Outcome.ERROR else found
@@ -242,6 +251,8 @@ class Experiment:
             return cut
         finally:
             self._listener.finished(trial.plan.job.label, None)
+        if trial.is_strict and not fresh and may_hide_something(done):
+            return self._evaluate(trial, round_, fresh=True, counts=False)
         return strictly(done) if trial.is_strict else done
 
     def _record(self, trial: Trial, done: Evaluation) -> None:
