@@ -9,7 +9,7 @@ from repromatrix.cuda.runtime import CudaRequest, CudaRuntime
 from repromatrix.errors import HostError, ImpossibleError, UnavailableError
 from repromatrix.frameworks.torch import facts
 from repromatrix.frameworks.torch.indexes import TorchIndexes
-from repromatrix.problems import Obstacle, Problem
+from repromatrix.problems import Problem
 from repromatrix.resolve.target import Target
 from repromatrix.settings import Source, missing_source
 
@@ -92,7 +92,7 @@ def cuda_build(
         if version == builds.on_index:
             return Build(None, runtime, (note if known else f"{note}, by its own metadata",))
         tag = facts.tag_of(version)
-        missing = _why_missing(Version(f"{torch}+{tag}"), target, indexes)
+        missing = indexes.why_missing("torch", Version(f"{torch}+{tag}"), target)
         tried.append(Build(tag, runtime, (f"{note}, from torch's own index",), missing))
         if not missing:
             return tried[-1]
@@ -114,20 +114,6 @@ def _likely_builds(torch: Version, cuda: str) -> tuple[Version, ...]:
     row = facts.builds(torch)
     usual = row.elsewhere if row else facts.latest_builds()
     return (*usual, Version(cuda)) if "." in cuda else usual
-
-
-def _why_missing(build: Version, target: Target, indexes: TorchIndexes) -> Problem | None:
-    need = f"torch {build} can only come from torch's own indexes"
-    if not indexes.are_open:
-        return missing_source(Source.TORCH_INDEXES, need)
-    try:
-        if indexes.has("torch", build, target):
-            return None
-    except HostError:
-        remedy = "check the network, or the setting torch_indexes"
-        return Obstacle(f"{need}, which did not answer", remedy)
-    lack = f"torch's indexes list no torch {build} for Python {target.minor}"
-    return Obstacle(lack, "try another Python")
 
 
 def _why_none(torch: Version, cuda: str, others: list[Version]) -> str:

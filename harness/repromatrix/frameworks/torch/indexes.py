@@ -9,10 +9,11 @@ from packaging.version import Version
 
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError
+from repromatrix.problems import Obstacle, Problem
 from repromatrix.resolve.index import LinksPage
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target
-from repromatrix.settings import Source
+from repromatrix.settings import Source, missing_source
 
 _RUNTIME = re.compile(r"^nvidia-cuda-runtime(?:-cu\d+)?==(\d+\.\d+)", re.MULTILINE)
 
@@ -42,6 +43,19 @@ class TorchIndexes:
         page = self.page(package, build.local or "")
         release = self._sources.index.linked_releases(page).get(build)
         return bool(release and any(map(target.takes, release.files)))
+
+    def why_missing(self, package: str, build: Version, target: Target) -> Problem | None:
+        need = f"{package} {build} can only come from torch's own indexes"
+        if not self.are_open:
+            return missing_source(Source.TORCH_INDEXES, need)
+        try:
+            if self.has(package, build, target):
+                return None
+        except HostError:
+            remedy = "check the network, or the setting torch_indexes"
+            return Obstacle(f"{need}, which did not answer", remedy)
+        lack = f"torch's indexes list no {package} {build} for Python {target.minor}"
+        return Obstacle(lack, "try another Python, CUDA or torch")
 
     def cuda_on_index(self, torch: Version, target: Target) -> Version | None:
         """Return the CUDA of the index's build, as its dependencies show it."""

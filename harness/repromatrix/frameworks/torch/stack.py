@@ -6,12 +6,11 @@ from datetime import timedelta
 
 from packaging.version import Version
 
-from repromatrix.errors import HostError, ImpossibleError, UnavailableError
+from repromatrix.errors import ImpossibleError, UnavailableError
 from repromatrix.frameworks.protocol import Stack, StackRequest
 from repromatrix.frameworks.torch import facts
 from repromatrix.frameworks.torch.builds import Build, cpu_build, cuda_build
 from repromatrix.frameworks.torch.indexes import TorchIndexes
-from repromatrix.problems import Obstacle, Problem
 from repromatrix.resolve.environment import (
     Requirements,
     exact_version,
@@ -62,11 +61,12 @@ class TorchStackPlanner:
             named |= typed.installed
         chosen = {name: version for name, version in builds.items() if name in named}
         linked = {name: version for name, version in chosen.items() if version.local}
+        missing = (self._indexes.why_missing(name, x, request.target) for name, x in linked.items())
         return Stack(
             _pinned(wanted, chosen),
             build.runtime,
             pages=tuple(self._indexes.page(name, x.local or "") for name, x in linked.items()),
-            missing=build.missing or self._why_missing(linked, request),
+            missing=build.missing or next(filter(None, missing), None),
             if_locked=tuple(f"{name}=={x}" for name, x in builds.items() if name not in chosen),
         )
 
@@ -125,18 +125,6 @@ class TorchStackPlanner:
         return max(
             (x.version for x in others if x.ordinary and x.date and x.date <= day), default=None
         )
-
-    def _why_missing(self, linked: dict[str, Version], request: StackRequest) -> Problem | None:
-        for name, build in linked.items():
-            try:
-                if not self._indexes.has(name, build, request.target):
-                    return Obstacle(
-                        f"torch's indexes list no {name} {build} for Python {request.target.minor}",
-                        "try another Python, CUDA or torch",
-                    )
-            except HostError as error:
-                return error.problem
-        return None
 
 
 def _is_same(pin: Version, build: Build) -> bool:
