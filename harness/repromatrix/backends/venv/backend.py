@@ -118,8 +118,9 @@ class VenvBackend(Backend):
             return
         base = self._sources.conda.folder_for(lock.conda)
         with in_use(base.with_suffix(".use")):
-            if not base.exists():
-                self._sources.conda.prefix(lock.conda)
+            is_new = not base.exists()
+            self._sources.conda.prefix(lock.conda)
+            if is_new:
                 # Many of its files are copies, so the packages may take as much again.
                 self.context.note_build(2 * sum(blocks_under(base).values()))
             yield
@@ -137,7 +138,7 @@ class VenvBackend(Backend):
         lock.require_sources(self._sources.settings)
         log(f"installing {len(lock.packages)} packages in {prefix}\n")
         if lock.conda:
-            base = self._sources.conda.prefix(lock.conda) / "bin/python"
+            base = self._sources.conda.folder_for(lock.conda) / "bin/python"
             uv.run("venv", "--no-project", "--system-site-packages", f"--python={base}", prefix)
         else:
             python = self._sources.pythons.get(lock.python).path
