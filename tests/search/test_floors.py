@@ -218,17 +218,30 @@ def test_a_bound_that_an_extra_raises_is_not_judged_below_that(user, index):
         (None, "untested", "lib>=1.0"),
         ("fast", "true", "lib>=3.0"),
     ]
-    assert (answer.declared_hold, tried(answer)) == (True, {"lib 2.0", "lib 3.0"})
+    assert (answer.declared_hold, tried(answer)) == (True, {"lib 2.0"})
 
 
-def test_it_goes_no_further_down_than_a_release_that_cannot_be_installed(user, index):
+@pytest.mark.parametrize("is_source", [False, True])
+def test_it_goes_no_further_down_than_a_release_that_users_cannot_install(user, index, is_source):
     index.add("lib", "1.0", "2018-01-01")
-    index.add("lib", "2.0", "2018-02-01", requires=["absent"])
+    if is_source:
+        index.add_source("lib", "2.0", "2018-02-01")
+    else:
+        index.add("lib", "2.0", "2018-02-01", requires=["absent"])
     index.add("lib", "3.0", "2018-03-01")
     listing(user, "import lib", "lib>=3.0")
     answer = floors(python=PYTHON)
     assert found(answer) == {"lib": ("3.0", "3.0", False, "true")}
-    assert "lib 1.0" not in tried(answer)
+    assert tried(answer) == (set() if is_source else {"lib 2.0"})
+
+
+def test_below_a_bound_no_day_is_tried_that_is_older_than_one_that_failed(user, index):
+    index.add_history("lib", [""] * 3)
+    index.add_history("tool", ["1 / 0", "1 / 0", ""])
+    listing(user, "import lib, tool", "lib>=3.0", "tool")
+    answer = floors(python=PYTHON, package="lib")
+    assert answer.floors[0].floor == "1.0"
+    assert [probe.outcome for probe in answer.probes] == ["pass", "fail", "pass", "pass"]
 
 
 def test_releases_that_fail_together_above_the_floors_refute_the_declarations(user, index):

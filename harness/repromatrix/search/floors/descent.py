@@ -48,9 +48,12 @@ class Descent:
         passed, failing = (x for x, seen in self.seen.items() if seen.passed), self.failing
         return sorted((x for x in passed if not failing or x > failing), reverse=True)
 
-    def trying(self, version: Version) -> tuple[Pins, Setting]:
-        """Return a release, with the setting in which the nearest one above it passed."""
-        return {self.name: version}, self.seen[min(x for x in self.passing if x > version)].setting
+    def trying(self, version: Version) -> tuple[Pins, Setting | None, Setting]:
+        """Return a release, and where to attempt it: in its own time, or as the one above it."""
+        above = self.seen[min(x for x in self.passing if x > version)]
+        # A day older than one that was too old takes long to lock, and can refute no bound.
+        is_dated = above.is_in_own_time or version in self.line.allowed
+        return {self.name: version}, None if is_dated else above.setting, above.setting
 
     def walk(self) -> Iterator[Version]:
         """Yield the releases to run, newest first. Each must be in `seen` before the next."""
@@ -62,7 +65,7 @@ class Descent:
                     return
                 misses = misses + 1 if self.seen[version].status is Status.SKIP else 0
         for version in [x for x in self._older if x not in self.line.allowed][: self._limit]:
-            if self._unproven(version) or version not in self._others_allow:
+            if self._unproven(version) or self._why_not_lowered_to(version):
                 return
             yield version
 
@@ -126,6 +129,14 @@ class Descent:
         passing = self.passing
         return [x for x in self._older if x > low and x not in passing]
 
+    def _why_not_lowered_to(self, version: Version) -> str | None:
+        if version not in self._others_allow:
+            return "another line rules it out"
+        releases = self._environments.releases(self.name)
+        wheels = {x for x, release in releases.items() if any(f.is_wheel for f in release.files)}
+        # Old source archives seldom build with today's tools, so no user would gain by it.
+        return "it has no wheel" if self._top in wheels and version not in wheels else None
+
     def _verdict(self) -> FloorVerdict:
         floor, allowed = self.passing[-1], self.line.allowed
         if self.failing and self.failing in allowed:
@@ -143,8 +154,8 @@ class Descent:
         """Say why a release is not among those that pass."""
         if probe := self.seen.get(version):
             return sentence(f"{version} {how_it_went(probe)}")
-        if version not in self._others_allow:
-            return f"{version} was not run, since another line rules it out."
+        if version not in self.line.allowed and (why := self._why_not_lowered_to(version)):
+            return f"{version} was not run, since {why}."
         if not self._environments.can_install({self.name: version}):
             return f"{version} cannot be tried: it has no wheel for the project's Pythons."
         is_long = max(len(self._candidates), len(self.seen) - 1) >= self._limit

@@ -47,6 +47,7 @@ class Probe:
     trial: Trial
     setting: Setting
     result: Result
+    is_in_own_time: bool
     lost: Sequence[str]
     """The tests that passed at the start of the search, and that were not run here."""
 
@@ -125,16 +126,15 @@ class Environments:
         cell = self.space.cells[0] | {name: str(version) for name, version in pins.items()}
         return self.space.jobs[0].at(cell, spec)
 
-    def attempt(self, asked: Sequence[tuple[Pins, Setting]]) -> Iterator[Probe]:
-        """Yield the best that each set of releases does, in its own time or in a known setting.
+    def attempt(self, asked: Sequence[tuple[Pins, Setting | None, Setting]]) -> Iterator[Probe]:
+        """Yield the best that each set of releases does, in a first setting or a known one.
 
-        In a release's own time another package may be too old, so that alone refutes nothing.
+        The first is usually None, for their own time, in which another package may be too old.
         """
         assert self.start
-        for (pins, known), own in zip(asked, self.run([(x, None) for x, _ in asked]), strict=True):
-            tried = [own]
-            if not own.passed:
-                tried += self.run([(pins, known)])
+        firsts = self.run([(pins, like) for pins, like, _ in asked])
+        for (pins, _, known), first in zip(asked, firsts, strict=True):
+            tried = [first] if first.passed else [first, *self.run([(pins, known)])]
             if tried[-1].status is Status.SKIP:
                 tried += self.run([(pins, self.start.setting)])
             yield min(reversed(tried), key=lambda each: _BEST_FIRST.index(each.status))
@@ -144,8 +144,8 @@ class Environments:
         planned = [self._plan(*each) for each in asked]
         done = self.experiment.run([trial for trial, _ in planned])
         return [
-            Probe(*plan, each.result, self._lost(each.result))
-            for plan, each in zip(planned, done, strict=True)
+            Probe(*plan, each.result, not (pins and like), self._lost(each.result))
+            for (pins, like), plan, each in zip(asked, planned, done, strict=True)
         ]
 
     def _plan(self, pins: Pins, like: Setting | None) -> tuple[Trial, Setting]:

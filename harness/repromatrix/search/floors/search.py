@@ -172,7 +172,7 @@ class _Search:
             x.name: min(x.line.allowed.filter(x.passing), default=x.passing[0])
             for x in found.values()
         }
-        for pins in filter(None, (allowed, *self._failed_at_once)):
+        for pins in (allowed, *self._failed_at_once) if len(allowed) > 1 else ():
             if not self._declared_clash and at_once(environments, pins).status is Status.BAD:
                 self._declared_clash = find_clash(environments, pins)
         floors = {name: versions[-1] for name, versions in passing.items()}

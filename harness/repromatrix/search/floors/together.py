@@ -26,12 +26,12 @@ class Clash:
 
 def at_once(environments: Environments, pins: Pins) -> Probe:
     assert environments.start
-    return next(environments.attempt([(pins, environments.start.setting)]))
+    return next(environments.attempt([(pins, None, environments.start.setting)]))
 
 
 def find_clash(environments: Environments, pins: Pins) -> Clash | None:
     """Return the fewest of some releases that do as badly as all, or None if all pass."""
-    if not pins or (whole := at_once(environments, pins)).passed:
+    if len(pins) < 2 or (whole := at_once(environments, pins)).passed:
         return None
 
     def oracle(sets: Sequence[Changes]) -> list[Status]:
