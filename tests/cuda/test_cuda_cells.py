@@ -106,7 +106,7 @@ def test_gpus_are_chosen_by_the_flag_or_the_variable(pretend_gpus, monkeypatch):
 
 def test_each_gpu_has_one_job_at_a_time_and_all_are_used(pretend_gpus):
     gpus = pretend_gpus(A100, A100)
-    slots, locks = Slots(8, Stop()), {gpu: threading.Lock() for gpu in gpus}
+    slots, locks = Slots(8, Stop(), print), {gpu: threading.Lock() for gpu in gpus}
 
     def job(_):
         with slots.take(gpus, 1) as (gpu,):

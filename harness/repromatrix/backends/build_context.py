@@ -8,7 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from repromatrix.backends.conda_layer import CondaLayer, conda_layer
+from repromatrix.backends.conda_layer import conda_layer
 from repromatrix.backends.protocol import DEFINITION, DOCKERFILE, BaseSystem
 from repromatrix.errors import InputError, UnavailableError
 from repromatrix.frameworks import FRAMEWORKS, leader_of
@@ -86,20 +86,20 @@ def render_context(
     settings, lock = sources.settings, packages if isinstance(packages, Lock) else None
     if isinstance(packages, Lock):
         shared, own = _locked_layers(packages, private=not for_key)
+        builds = any(map(_needs_compiler, packages.packages))
         if project and (tools := packages.build_files([PROJECT])):
             own.append(Layer("The versions of the tools that build the project", tools, []))
     elif packages.reads_this_machine or any(place.packages for place in packages.places):
         raise UnavailableError("it needs a lock, since it has local packages or a further index")
     else:
         shared, own = [], _unlocked_layers(packages)
+        builds = any(" @ git+" in text for text in packages.addressed)
     files = {name: text for layer in (*shared, *own) for name, text in layer.files.items()}
     ca_bundle = None if for_others else settings.ca_bundle
     if ca_bundle and not for_key:
-        files["ca-bundle.crt"] = _read_bundle(ca_bundle)
-    builds: object = lock and any(map(_needs_compiler, lock.packages))
-    if not isinstance(packages, Lock):
-        builds = any(" @ git+" in text for text in packages.addressed)
-    builds = builds or (project and any(name.endswith(_COMPILED) for name in project.files))
+        files["ca-bundle.crt"] = ca_bundle.read_text("utf-8", errors="replace")
+    if project and any(name.endswith(_COMPILED) for name in project.files):
+        builds = True
     apt = set(base.apt)
     if builds:
         apt.add("build-essential")
@@ -126,7 +126,7 @@ def render_context(
         conda_prefix=conda_prefix,
         shared_layers=shared,
         apt=sorted(apt),
-        builds=bool(builds),
+        builds=builds,
         own_layers=own,
         built_undated=f"{PREFIX}/{BUILT_UNDATED}",
         project_built=[PROJECT] if lock and PROJECT in lock.build_tools else [],
@@ -138,7 +138,11 @@ def render_context(
     else:
         steps = files["install.sh"] = render("install.sh.j2", asked_of_apt=base.apt)
     if conda and "conda.txt" in steps:
-        files |= _conda_files(conda, conda_prefix, settings.templates)
+        files["conda.txt"] = "".join(f"{each.path}#{each.sha256}\n" for each in conda.packages)
+        if conda.installer:  # only this script names a host, and no report quotes it
+            files["conda.sh"] = render(
+                "conda.sh.j2", prefix=conda_prefix, channel=channel_url(), installer=conda.installer
+            )
     elif conda and conda.supplies == "packages":
         raise UnavailableError(
             f"it has packages from conda-forge, and the templates in {settings.templates} do not "
@@ -153,15 +157,6 @@ def render_context(
         build_files=[*files, "site.sh", "local", "project"],
     )
     return BuildContext({DEFINITION: definition, **files}, project)
-
-
-def _conda_files(conda: CondaLayer, prefix: str, templates: Path | None) -> dict[str, str]:
-    """Return the list and its script. Only the script names a host, and no report quotes it."""
-    files = {"conda.txt": "".join(f"{each.path}#{each.sha256}\n" for each in conda.packages)}
-    if conda.installer:
-        values = {"prefix": prefix, "channel": channel_url(), "installer": conda.installer}
-        files["conda.sh"] = _render(templates, "conda.sh.j2", **values)
-    return files
 
 
 def _needs_compiler(package: Locked) -> bool:
@@ -181,9 +176,8 @@ def _locked_layers(lock: Lock, *, private: bool) -> tuple[list[Layer], list[Laye
         built = [each.name for each in chosen if each.from_source]
         files |= lock.build_files(built) if built else {}
         noted = tuple(name for name in built if name in lock.build_tools)
-        return (
-            [Layer(title, files, tries, any(x.is_local for x in chosen), noted)] if chosen else []
-        )
+        has_local = any(each.is_local for each in chosen)
+        return [Layer(title, files, tries, has_local, noted)] if chosen else []
 
     # These go last, since they need git or are often edited.
     direct = [each for each in lock.packages if each.is_git or each.is_local]
@@ -211,24 +205,16 @@ def _unlocked_layers(request: LockRequest) -> list[Layer]:
     links = [f"--find-links {url}" for url in request.find_links]
     files = {"requirements.in": text([*links, *request.requirements])}
     flags = ["-r", "requirements.in"]
-    for kind in ("constraints", "overrides", "excludes"):
-        if lines := getattr(request, kind):
+    for kind in ("constraints", "overrides", "excludes", "build-constraints"):
+        if lines := getattr(request, kind.replace("-", "_")):
             files[f"{kind}.in"] = text(lines)
             flags.append(f"--{kind}={kind}.in")
-    if request.build_constraints:
-        files["build-constraints.in"] = text(request.build_constraints)
-        flags.append("--build-constraints=build-constraints.in")
     layers = [Layer("Resolved at build time", files, [[*flags, *dates]])]
     if request.no_deps:
         alone = {"no-deps.in": text(request.no_deps)}
         tries = [["--no-deps", "-r", "no-deps.in", *dates]]
         layers.append(Layer("Without their dependencies", alone, tries))
     return layers
-
-
-@cache
-def _read_bundle(path: Path) -> str:
-    return path.read_text("utf-8", errors="replace")
 
 
 def _render(overrides: Path | None, name: str, **values: Any) -> str:

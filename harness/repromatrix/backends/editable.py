@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib.metadata import Distribution
 from pathlib import Path
 
@@ -16,17 +17,17 @@ from repromatrix.system.process import Stop, run_program
 from repromatrix.text import listed
 
 
+@dataclass(frozen=True)
 class ProjectCopy:
     """The folder in which a project is built, and which stands in for the checkout until then."""
 
-    def __init__(self, snapshot: Path, parent: Path) -> None:
-        self._snapshot = snapshot
-        self.folder = parent / "project"
+    snapshot: Path
+    folder: Path
 
     def reset(self) -> None:
         """Drop whatever a build or a program has written."""
         remove_tree(self.folder)
-        shutil.copytree(self._snapshot, self.folder, symlinks=True)
+        shutil.copytree(self.snapshot, self.folder, symlinks=True)
 
     def installed_in(self, site: Path) -> Distribution | None:
         origins = site.glob("*.dist-info/direct_url.json")
@@ -65,4 +66,4 @@ def project_copy(snapshot: Path, scratch: Path) -> Iterator[ProjectCopy]:
     # The path must be spelt alike in a URL, a string literal and a .pth file.
     parent = scratch if re.fullmatch(r"[\w./-]+", str(scratch), re.ASCII) else None
     with tempfile.TemporaryDirectory(prefix="repromatrix-", dir=parent) as folder:
-        yield ProjectCopy(snapshot, Path(folder).resolve())
+        yield ProjectCopy(snapshot, Path(folder).resolve() / "project")

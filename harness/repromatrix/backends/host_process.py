@@ -3,20 +3,18 @@
 import shutil
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from repromatrix.backends.host_libraries import with_host_libraries
-from repromatrix.backends.protocol import Attempt, BackendContext, CellView
-from repromatrix.cuda.gpus import Gpu, confining_variables
-from repromatrix.errors import HostError, UnavailableError
-from repromatrix.executors.protocol import Allocation, Task
+from repromatrix.backends.protocol import CERTIFICATE_VARIABLES, Attempt, BackendContext, CellView
+from repromatrix.cuda.gpus import confining_variables
+from repromatrix.errors import UnavailableError
+from repromatrix.executors.protocol import Allocation, Task, run_supervisor
 from repromatrix.study.job import Job
 from repromatrix.system.folders import remove_tree
-from repromatrix.system.process import Stop
-from repromatrix.text import strip_terminal_codes
 
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
@@ -28,40 +26,18 @@ class ProcessTask:
     folder: Path
     wants_gpu: bool
 
-    def variables_here(self, gpus: Sequence[Gpu]) -> dict[str, str]:
-        """Add the variables that depend on the machine where the task runs."""
-        return with_host_libraries(
-            {**confining_variables(gpus), **self.variables},
-            self.folder / "libraries",
-            Path(self.argv[0]),
-            wants_gpu=self.wants_gpu,
-        )
-
     def run(self, allocation: Allocation) -> None:
-        variables = {**self.variables_here(allocation.gpus), **allocation.variables}
-        run_supervisor(self.argv, variables, allocation.stop)
+        run_supervisor(self.argv, self._variables_here(allocation), allocation.stop)
 
+    def attach(self, allocation: Allocation) -> int:
+        return subprocess.run(self.argv, env=self._variables_here(allocation)).returncode
 
-def run_supervisor(argv: Sequence[str], variables: Mapping[str, str], stop: Stop) -> None:
-    stop.check()
-    with subprocess.Popen(
-        argv,
-        env=variables,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,
-    ) as supervisor:
-        said = None
-        while said is None:
-            if stop.is_set():
-                supervisor.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                said = supervisor.communicate(timeout=0.2)[0]
-    stop.check()
-    if supervisor.returncode:
-        last = strip_terminal_codes(said.decode(errors="replace")).strip().rpartition("\n")[2]
-        raise HostError(f"the attempt's supervisor died ({last or supervisor.returncode}); rerun")
+    def _variables_here(self, allocation: Allocation) -> dict[str, str]:
+        """Add the variables that depend on the machine where the task runs."""
+        variables = {**confining_variables(allocation.gpus), **self.variables}
+        variables |= allocation.variables
+        links, python = self.folder / "libraries", Path(self.argv[0])
+        return with_host_libraries(variables, links, python, wants_gpu=self.wants_gpu)
 
 
 class HostEnvironment:
@@ -75,25 +51,6 @@ class HostEnvironment:
 
     @contextmanager
     def task(self, attempt: Attempt) -> Iterator[Task]:
-        yield self._task(attempt)
-
-    def shell(self, attempt: Attempt, gpus: Sequence[Gpu]) -> int:
-        task = self._task(attempt)
-        return subprocess.run(task.argv, env=task.variables_here(gpus)).returncode
-
-    def view(self, attempt: Attempt) -> CellView:
-        own = {"PATH": f"{self.name}/bin:{_SYSTEM_PATH}", "VIRTUAL_ENV": self.name}
-        if attempt.program.network and (bundle := self._context.sources.settings.ca_bundle):
-            own["SSL_CERT_FILE"] = own["REQUESTS_CA_BUNDLE"] = str(bundle)
-        memory = self._context.memory_limit(attempt.program)
-        # A Python in the cache comes from the lock, and gets new times when it is fetched again.
-        base, cache = self._python.resolve().parents[1], self._context.sources.settings.cache
-        covered = [self.name, str(base)] if base.is_relative_to(cache.resolve()) else None
-        return CellView(
-            str(attempt.folder), self.name, str(self._python), own, memory, covered=covered
-        )
-
-    def _task(self, attempt: Attempt) -> ProcessTask:
         base = self._python.resolve().parents[1]
         # The prefix of a system's Python, such as /usr, is in many other paths too.
         if len(Path(self.name).parts) > 3 or base != Path(self.name):
@@ -101,7 +58,19 @@ class HostEnvironment:
         attempt.aliases[f"{base}/lib/python{self._minor}/"] = "<python>/"
         _link_mounts(attempt)
         argv, variables = attempt.prepare(self.view(attempt))
-        return ProcessTask(argv, variables, attempt.folder, attempt.program.wants_gpu)
+        yield ProcessTask(argv, variables, attempt.folder, attempt.program.wants_gpu)
+
+    def view(self, attempt: Attempt) -> CellView:
+        own = {"PATH": f"{self.name}/bin:{_SYSTEM_PATH}", "VIRTUAL_ENV": self.name}
+        if attempt.program.network and (bundle := self._context.settings.ca_bundle):
+            own |= dict.fromkeys(CERTIFICATE_VARIABLES, str(bundle))
+        memory = self._context.memory_limit(attempt.program)
+        # A Python in the cache comes from the lock, and gets new times when it is fetched again.
+        base, cache = self._python.resolve().parents[1], self._context.settings.cache
+        covered = [self.name, str(base)] if base.is_relative_to(cache.resolve()) else None
+        return CellView(
+            str(attempt.folder), self.name, str(self._python), own, memory, covered=covered
+        )
 
 
 def why_host_cannot(job: Job) -> str | None:

@@ -27,7 +27,7 @@ def _export_commit(
 ) -> None:
     repository, commit = local_path(package.origin or "") or Path(), package.content_key
     try:
-        Git(context.sources.settings.cache, context.stop).export(repository, commit, destination)
+        Git(context.settings.cache, context.stop).export(repository, commit, destination)
     except (HostError, OSError):
         raise HostError(
             f"{shown(repository.as_uri())} no longer has the locked commit {commit}; "

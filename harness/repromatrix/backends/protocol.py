@@ -15,6 +15,7 @@ from repromatrix.package_lists.installed import InstalledEnvironment
 from repromatrix.problems import Problem
 from repromatrix.resolve.lock import Lock
 from repromatrix.resolve.sources import Sources
+from repromatrix.settings import Settings
 from repromatrix.store.gc import CacheItem
 from repromatrix.store.keys import Identity
 from repromatrix.study.axes import CPU
@@ -27,6 +28,7 @@ BuildLog = Callable[[str], object]
 DOCKERFILE, DEFINITION = "Dockerfile", "Apptainer.def"
 HAD_NETWORK = "had-network"
 """A task makes this file in an attempt's folder if it could not cut the network off."""
+CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
 
 
 class EnvironmentChanged(Exception):
@@ -85,6 +87,10 @@ class BackendContext:
     note_build: Callable[[int], None] = lambda size: None
     """Is given the bytes that each build adds to the cache, and evicts to keep the disk budget."""
 
+    @property
+    def settings(self) -> Settings:
+        return self.sources.settings
+
     def memory_limit(self, program: Program) -> int | None:
         # A scheduler sets its own limit, and this machine's memory says nothing of a node's.
         return program.memory or (None if self.is_remote else default_memory_limit())
@@ -130,9 +136,6 @@ class Environment(Protocol):
 
     def task(self, attempt: Attempt) -> AbstractContextManager[Task]:
         """Yield the task that runs an attempt, for an executor to run before the block ends."""
-
-    def shell(self, attempt: Attempt, gpus: Sequence[Gpu]) -> int:
-        """Run an attempt on this terminal, and return its exit code."""
 
 
 class Backend(ABC):

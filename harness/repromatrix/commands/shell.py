@@ -10,6 +10,7 @@ import typer
 from repromatrix.commands.shared.console import Progress, console, say
 from repromatrix.commands.shared.flags import shared_flags
 from repromatrix.commands.shared.setup import Execution, open_study, refusal, sole_plan
+from repromatrix.executors.protocol import Allocation
 from repromatrix.inputs.working_copy import WorkingCopy
 from repromatrix.results import Outcome
 from repromatrix.runner.attempt_folder import AttemptFolder
@@ -57,6 +58,6 @@ def shell(
                 words = ("python", os.path.relpath(files.script, files.cwd))
             if not line:
                 say(f"{job.label}\nthe repro is: {shlex.join([*words, *program.args])}")
-            with serving(folder, copy):
-                status = environment.shell(attempt, gpus[: program.devices])
+            with environment.task(attempt) as task, serving(folder, copy):
+                status = task.attach(Allocation(gpus[: program.devices], opened.stop))
     raise typer.Exit(status)

@@ -76,12 +76,10 @@ class CudaRuntime:
         exact = self.image.cuda if self.image else Version(self.cuda)
         toolkit = exact if len(exact.release) > 1 else Version(f"{self.major}.99")
         for needs in reversed(_facts()["generations"]):
-            if capability >= Version(needs["capability"]) and (
-                toolkit < Version(needs["cuda"]) or driver < Version(needs["driver"])
-            ):
-                fix = (
-                    "use a later CUDA" if toolkit < Version(needs["cuda"]) else "update the driver"
-                )
+            is_too_old = toolkit < Version(needs["cuda"])
+            is_newer_gpu = capability >= Version(needs["capability"])
+            if is_newer_gpu and (is_too_old or driver < Version(needs["driver"])):
+                fix = "use a later CUDA" if is_too_old else "update the driver"
                 return (
                     f"the {gpu.name} needs CUDA ≥ {needs['cuda']} and "
                     f"driver ≥ {needs['driver']}; {fix}"

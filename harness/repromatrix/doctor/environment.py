@@ -13,7 +13,6 @@ from repromatrix.diagnosis.catalogue import UNKNOWN, diagnose
 from repromatrix.diagnosis.check import Check
 from repromatrix.diagnosis.tracebacks import find_exception
 from repromatrix.frameworks import FRAMEWORKS, default_framework, frameworks_among, preflight
-from repromatrix.frameworks.fact_table import BadMix
 from repromatrix.frameworks.protocol import Framework
 from repromatrix.package_lists import PackageList, parse_package_list
 from repromatrix.package_lists.installed import read_installed
@@ -25,7 +24,11 @@ _SELF_TEST = f"\nimport json\nprint({_ANSWER!r} + json.dumps(self_test()))\n"
 def check_packages(listed: PackageList) -> list[Check]:
     """Find known-bad combinations in a package list, without installing anything."""
     pins = {name: Version(version) for name, version in listed.pins.items()}
-    problems, frameworks = list(_cuda_majors(listed)), frameworks_among(pins)
+    problems, frameworks = [], frameworks_among(pins)
+    examples = {major: name for name, major in sorted(listed.cuda_by_package.items(), reverse=True)}
+    if len(examples) > 1:
+        mix = " beside ".join(f"CUDA {major} ({x})" for major, x in sorted(examples.items()))
+        problems.append((mix, "their files overwrite each other; reinstall with one major version"))
     for framework in frameworks:
         problems += framework.check_packages(pins, listed.local_tags)
     if problems:
@@ -54,13 +57,6 @@ def check_environment(python: str, gpus: Sequence[Gpu]) -> Iterator[Check]:
         yield _check_device(framework, installed.python, gpus)
 
 
-def _cuda_majors(listed: PackageList) -> Iterator[BadMix]:
-    examples = {major: name for name, major in sorted(listed.cuda_by_package.items(), reverse=True)}
-    if len(examples) > 1:
-        sides = " beside ".join(f"CUDA {major} ({x})" for major, x in sorted(examples.items()))
-        yield sides, "their files overwrite each other; reinstall with one major version"
-
-
 def _check_stack(frameworks: Sequence[Framework], python: Path, cuda: str) -> Check:
     answers = []
     for framework in (each for each in frameworks if each.preflight):
@@ -76,29 +72,23 @@ def _check_stack(frameworks: Sequence[Framework], python: Path, cuda: str) -> Ch
 
 def _check_device(framework: Framework, python: Path, gpus: Sequence[Gpu]) -> Check:
     name = framework.name
-    device, log = _self_test(framework, python)
+    out, log = _run(python, ["-c", framework.guest.read_text("utf-8") + _SELF_TEST])
+    _, answered, answer = out.rpartition(_ANSWER)
     failure = find_exception(log)
     cause = diagnose(failure, log)[0]
     known_fix = None if cause == UNKNOWN else f"{cause.cause} {cause.remedy}"
-    if not device:
+    if not answered:
         opening = failure and failure.message.strip().partition("\n")[0]
         what = f"{failure.type}: {opening}" if failure else "it crashed or hung"
         fix = known_fix or f"mend the packages above, or reinstall {name}"
         return Check(name, "problem", f"a small computation fails ({what})", fix)
-    platform, model = device
+    platform, model = json.loads(answer.partition("\n")[0])
     if platform != "cpu":
         return Check(name, "ok", f"it computes on the {model}")
     if gpus:
         fix = known_fix or f"install '{framework.gpu_requirement}' there"
         return Check(name, "problem", f"it computes on the CPU, beside the {gpus[0].name}", fix)
     return Check(name, "ok", "it computes on the CPU; this host shows no GPU")
-
-
-def _self_test(framework: Framework, python: Path) -> tuple[list[str], str]:
-    """Return the device's platform and model, if the computation ended, and its error output."""
-    out, err = _run(python, ["-c", framework.guest.read_text("utf-8") + _SELF_TEST])
-    _, answered, answer = out.rpartition(_ANSWER)
-    return json.loads(answer.partition("\n")[0]) if answered else [], err
 
 
 def _run(python: Path, arguments: Sequence[str]) -> tuple[str, str]:

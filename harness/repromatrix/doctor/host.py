@@ -32,8 +32,12 @@ def check_host(sources: Sources, gpus: Sequence[Gpu]) -> Iterator[Check]:
     yield _pythons(sources)
     yield from _sources(sources)
     yield _disk(cache)
-    yield from _memory()
-    yield from _watching()
+    if not can_measure_memory():
+        finding = "this host has neither /proc nor a working ps, so venv cannot enforce `memory`"
+        yield Check("memory", "note", finding, "mount /proc, install ps, or use Docker")
+    if not seccomp.is_allowed():
+        finding = "this kernel does not show which files a program uses, so results are not reused"
+        yield Check("watching", "note", finding, "see docs/reference/files.md")
 
 
 def _gpus(gpus: Sequence[Gpu]) -> Iterator[Check]:
@@ -86,18 +90,6 @@ def _sources(sources: Sources) -> Iterator[Check]:
     if closed := [source for source in Source if not settings.allows(source)]:
         fix = "add them to REPROMATRIX_SOURCES, if this network reaches them"
         yield Check("sources", "note", f"jobs that need {', '.join(closed)} will be not-run", fix)
-
-
-def _memory() -> Iterator[Check]:
-    if not can_measure_memory():
-        finding = "this host has neither /proc nor a working ps, so venv cannot enforce `memory`"
-        yield Check("memory", "note", finding, "mount /proc, install ps, or use Docker")
-
-
-def _watching() -> Iterator[Check]:
-    if not seccomp.is_allowed():
-        finding = "this kernel does not show which files a program uses, so results are not reused"
-        yield Check("watching", "note", finding, "see docs/reference/files.md")
 
 
 def _disk(cache: Path) -> Check:

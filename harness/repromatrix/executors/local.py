@@ -30,7 +30,7 @@ class LocalExecutor(Executor):
         self.gpus = nvml.choose_gpus(self._installed, options.gpus)
         # XLA compiles on many threads and takes gigabytes, so a big host gets fewer than its cores.
         default = max(1, len(self.gpus), min(usable_cores(), 8, total_memory() >> 31))
-        self.slots = Slots(options.parallel or default, options.stop, say=options.say)
+        self.slots = Slots(options.parallel or default, options.stop, options.say)
 
     def survey(self, gpus_wanted: int, paths: Sequence[Path]) -> None:
         if self._installed and gpus_wanted and not self.gpus:

@@ -1,20 +1,25 @@
 """What every executor offers, and the tasks that backends hand to it."""
 
+import os
+import subprocess
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import ClassVar, Protocol
 
 from repromatrix.cuda.gpu_locks import try_lock
-from repromatrix.cuda.gpus import Gpu
+from repromatrix.cuda.gpus import Gpu, confining_variables
+from repromatrix.errors import HostError
 from repromatrix.results import Hardware
 from repromatrix.settings import Settings
 from repromatrix.study.job import Program
 from repromatrix.system.folders import hold
-from repromatrix.system.process import Stop
+from repromatrix.system.process import Stop, run_program
+from repromatrix.text import strip_terminal_codes
 
 ALIVE = "alive"
 """The file in an attempt's folder that is locked while its task runs. The supervisor watches it."""
@@ -44,15 +49,31 @@ class Task(Protocol):
 
     def run(self, allocation: Allocation) -> None: ...
 
+    def attach(self, allocation: Allocation) -> int:
+        """Run it on this terminal, and return its exit code."""
+
 
 @dataclass(frozen=True)
-class ShellTask(ABC):
+class ShellTask:
     """A task that is a bash script, which a machine can run with no Python of ours."""
 
     script: Path
 
-    @abstractmethod
-    def run(self, allocation: Allocation) -> None: ...
+    def run(self, allocation: Allocation) -> None:
+        variables = os.environ | confining_variables(allocation.gpus)
+        run_supervisor(["bash", str(self.script)], variables, allocation.stop)
+
+    def attach(self, allocation: Allocation) -> int:
+        variables = os.environ | confining_variables(allocation.gpus)
+        return subprocess.run(["bash", self.script], env=variables).returncode
+
+
+def run_supervisor(argv: Sequence[str], variables: Mapping[str, str], stop: Stop) -> None:
+    done = run_program(argv, stop, variables, cleans_up=True)
+    stop.check()
+    if done.returncode:
+        last = strip_terminal_codes(done.stderr).strip().rpartition("\n")[2]
+        raise HostError(f"the attempt's supervisor died ({last or done.returncode}); rerun")
 
 
 def perform(task: Task, folder: Path, allocation: Allocation) -> None:
@@ -105,12 +126,7 @@ class Slots:
     """
 
     def __init__(
-        self,
-        count: int,
-        stop: Stop,
-        *,
-        exclusive_gpus: bool = True,
-        say: Callable[[str], None] | None = None,
+        self, count: int, stop: Stop, say: Callable[[str], None], *, exclusive_gpus: bool = True
     ) -> None:
         self.count = count
         self._free = count
@@ -118,8 +134,7 @@ class Slots:
         self._exclusive = exclusive_gpus
         self._changed = threading.Condition()
         self._stop = stop
-        self._say = say
-        self._told_of: set[Gpu] = set()
+        self._say_once = cache(say)
 
     @contextmanager
     def take(self, candidates: Sequence[Gpu], wanted: int) -> Iterator[list[Gpu]]:
@@ -153,7 +168,5 @@ class Slots:
             return gpus
         locks.close()
         for gpu in taken:
-            if self._say and gpu not in self._told_of:
-                self._told_of.add(gpu)
-                self._say(f"waiting for GPU {gpu.number}, which another run is using")
+            self._say_once(f"waiting for GPU {gpu.number}, which another run is using")
         return None

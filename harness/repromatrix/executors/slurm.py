@@ -57,7 +57,8 @@ class SlurmExecutor(Executor):
         if not shutil.which("sbatch"):
             raise InputError("--executor slurm needs sbatch. Run this on the cluster's login node.")
         self.gpus = ()
-        self.slots = Slots(options.parallel or _QUEUED_AT_ONCE, options.stop, exclusive_gpus=False)
+        count = options.parallel or _QUEUED_AT_ONCE
+        self.slots = Slots(count, options.stop, options.say, exclusive_gpus=False)
         self._settings = options.settings
         self._queue = Queue(self._settings.slurm_options, options.stop, options.say)
         self._why_no_python: str | None = None

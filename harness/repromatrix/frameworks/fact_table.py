@@ -43,8 +43,3 @@ class FactTable:
             if (version := pins.get(bound.name)) and not bound.specifier.contains(version, True):
                 finding = f"{self._framework} {release} does not work with {bound.name} {version}"
                 yield finding, f"install '{bound}'"
-
-    def switches(self, old: Version, new: Version) -> list[tuple[str, str]]:
-        before = self.rows_for("switches", old)
-        rows = (row for row in self.rows_for("switches", new) if row not in before)
-        return [(row["variable"], row["value"]) for row in rows]

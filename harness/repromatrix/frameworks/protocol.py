@@ -142,7 +142,10 @@ class Framework:
 
         A value that begins with `--` is a flag, to add to those that the variable has.
         """
-        return self.table.switches(old, new) if self.table else []
+        if self.table is None:
+            return []
+        before, after = (self.table.rows_for("switches", each) for each in (old, new))
+        return [(row["variable"], row["value"]) for row in after if row not in before]
 
     def check_packages(
         self, pins: Mapping[str, Version], local_tags: Mapping[str, str]

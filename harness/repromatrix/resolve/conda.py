@@ -66,8 +66,7 @@ class Conda:
     def __init__(self, settings: Settings, listings: Listings) -> None:
         self._listings = listings
         self._cache = settings.cache / "conda"
-        self._one_at_a_time = threading.RLock()
-        self._known: dict[str, list[CondaPackage] | HostError | InstallError] = {}
+        self._one_at_a_time = threading.Lock()
 
     def builds(self, name: str) -> list[CondaPackage]:
         """Return every build of a package for this platform."""
@@ -152,24 +151,13 @@ class Conda:
     def _listed(
         self, name: str, max_age: float, fetch: "Callable[[], Sequence[RepoDataRecord]]"
     ) -> list[CondaPackage]:
-        """Fetch once in a run, even in vain, since each of hundreds of cells may need it."""
-
         def as_rows(_: bool) -> list[dict[str, Any]]:
             return [vars(_package(record)) for record in fetch()]
 
-        with self._one_at_a_time:
-            if name not in self._known:
-                cached = self._cache / "lists" / f"{digest((1, name))}.json"
-                try:
-                    rows = self._listings.get(Source.CONDA_FORGE, name, cached, max_age, as_rows)
-                    self._known[name] = [
-                        CondaPackage(**row | {"depends": tuple(row["depends"])}) for row in rows
-                    ]
-                except (HostError, InstallError) as error:
-                    self._known[name] = error
-        if isinstance(found := self._known[name], Exception):
-            raise found
-        return found
+        def parse(rows: Any) -> list[CondaPackage]:
+            return [CondaPackage(**row | {"depends": tuple(row["depends"])}) for row in rows]
+
+        return self._listings.once(Source.CONDA_FORGE, name, max_age, as_rows, parse)
 
     def _query(self, spec: str, subdir: str | None) -> "list[RepoDataRecord]":
         from rattler import Subdir

@@ -114,7 +114,8 @@ class CombinedIndex(Index):
 
         if local_path(place.url):
             return group(rows(True))
-        return self._page(place.source, f"{name} at {place}", 0 if fresh else HOUR, rows)
+        max_age = 0 if fresh else HOUR
+        return self._listings.once(place.source, f"{name} at {place}", max_age, rows, group)
 
     def _offered(self, place: ExtraIndex, name: str, retrying: bool) -> "list[DistributionPackage]":
         if not self._settings.allows(place.source):
@@ -131,7 +132,7 @@ class CombinedIndex(Index):
         if path := local_path(place.url):
             return _in_folder(path / name if place.is_index else path, name)
         if place.is_index:
-            return self._packages(place.url, name, retrying, str(place), "indexes") or []
+            return self._packages(place.url, name, retrying, str(place), "indexes")
         if place.url not in self._pages:
             self._pages[place.url] = self._download(place.url, retrying, str(place), "find_links")
         return _on_page(self._pages[place.url], place.url, name)

@@ -20,7 +20,7 @@ from packaging.version import InvalidVersion, Version
 from repromatrix.digest import digest
 from repromatrix.errors import HostError
 from repromatrix.resolve.addresses import shown
-from repromatrix.resolve.listings import Fetch, Listings
+from repromatrix.resolve.listings import Listings
 from repromatrix.secrets.addresses import with_login_of, without_login
 from repromatrix.settings import Settings, Source
 
@@ -95,7 +95,6 @@ class Index:
     def __init__(self, settings: Settings, listings: Listings) -> None:
         self._settings = settings
         self._listings = listings
-        self._known: dict[tuple[str, float], Releases | HostError] = {}
         self._links: dict[str, list[Link]] = {}
         self._asking: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -103,13 +102,16 @@ class Index:
         """Return a package's releases in version order, if any. `fresh` asks the index again."""
         name = canonicalize_name(name)
         fetch = partial(self._project_page, name)
-        return self._page(Source.INDEX, name, 0 if fresh else HOUR, fetch)
+        return self._listings.once(Source.INDEX, name, 0 if fresh else HOUR, fetch, group)
 
     def release(self, name: str, version: Version) -> Release | None:
         return self.releases(name).get(version) or self.releases(name, fresh=True).get(version)
 
     def linked_releases(self, page: LinksPage) -> Releases:
-        return self._page(page.source, page.url, 24 * HOUR, partial(self._links_page, page))
+        def fetch(retrying: bool) -> list[list[Any]]:
+            return rows_of(self._linked_wheels(page, retrying))
+
+        return self._listings.once(page.source, page.url, 24 * HOUR, fetch, group)
 
     def links(self, page: LinksPage) -> list[Link]:
         """Return the wheels that a page links to now. It is asked once a run."""
@@ -133,7 +135,7 @@ class Index:
     def download_source(self, name: str, version: Version, target: Path) -> bool:
         """Save a release's source archive, and tell whether the index has one."""
         wanted = canonicalize_version(version)
-        for each in self._listed(canonicalize_name(name), retrying=True) or ():
+        for each in self._listed(canonicalize_name(name), retrying=True):
             if each.package_type == "sdist" and canonicalize_version(each.version or "") == wanted:
                 url = with_login_of(self._settings.index or "", each.url)
                 failure = f"the package index did not send {each.filename}"
@@ -157,7 +159,7 @@ class Index:
 
     def require_page(self, page: LinksPage) -> None:
         """Raise unless a find-links page answers now."""
-        self._links_page(page, retrying=False)
+        self._linked_wheels(page, retrying=False)
 
     def why_not_served(self, url: str, retrying: bool) -> str | None:
         """Say why a file cannot be downloaded now, without downloading it."""
@@ -171,27 +173,10 @@ class Index:
         with response:
             return None if response.ok else f"its host answers {response.status_code}"
 
-    def _page(self, source: Source, name: str, max_age: float, fetch: Fetch) -> Releases:
-        """Ask for a page once a run, whether the answer is a listing or a failure."""
-        with self._asking[name]:
-            known = self._known.get((name, 0), self._known.get((name, max_age)))
-            if known is None:
-                try:
-                    file = f"index/{digest((1, self._settings.index, name))}.json"
-                    cached = self._settings.cache / file
-                    known = group(self._listings.get(source, name, cached, max_age, fetch) or [])
-                except HostError as error:
-                    known = error
-                self._known[name, max_age] = known
-        if isinstance(known, HostError):
-            raise HostError(str(known))
-        return known
+    def _project_page(self, name: str, retrying: bool) -> list[list[Any]]:
+        return rows_of(self._listed(name, retrying))
 
-    def _project_page(self, name: str, retrying: bool) -> list[list[Any]] | None:
-        packages = self._listed(name, retrying)
-        return None if packages is None else rows_of(packages)
-
-    def _listed(self, name: str, retrying: bool) -> "list[DistributionPackage] | None":
+    def _listed(self, name: str, retrying: bool) -> "list[DistributionPackage]":
         from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
         endpoint = self._settings.index or PYPI_SIMPLE_ENDPOINT
@@ -199,7 +184,7 @@ class Index:
 
     def _packages(
         self, endpoint: str, name: str, retrying: bool, title: str, setting: str
-    ) -> "list[DistributionPackage] | None":
+    ) -> "list[DistributionPackage]":
         import pypi_simple
 
         with self._session(retrying, f"{title} did not list {name}", setting) as http:
@@ -207,15 +192,12 @@ class Index:
             try:
                 page = client.get_project_page(name, timeout=_timeout(retrying))
             except pypi_simple.NoSuchProjectError:
-                return None
+                return []
             except pypi_simple.UnsupportedRepoVersionError as error:
                 raise ValueError(error) from None
             if not (page.repository_version or any(each.version for each in page.packages)):
                 raise ValueError("its answer is not a list of files")
         return page.packages
-
-    def _links_page(self, page: LinksPage, retrying: bool) -> list[list[Any]]:
-        return rows_of(self._linked_wheels(page, retrying))
 
     def _linked_wheels(self, page: LinksPage, retrying: bool) -> "list[DistributionPackage]":
         from pypi_simple import DistributionPackage, RepositoryPage
@@ -331,8 +313,6 @@ def group(rows: list[list[Any]]) -> Releases:
         by_text[text].append(File(*details))
     files: dict[Version, list[File]] = defaultdict(list)
     for text, listed in by_text.items():
-        try:
+        with suppress(InvalidVersion):  # it predates PEP 440, and no installer takes it
             files[Version(text)] += listed
-        except InvalidVersion:
-            continue  # predates PEP 440; no installer takes it
     return {version: Release(version, tuple(files[version])) for version in sorted(files)}

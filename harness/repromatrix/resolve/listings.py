@@ -2,17 +2,20 @@
 
 import json
 import os
+import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from repromatrix.digest import digest
-from repromatrix.errors import HostError
+from repromatrix.errors import HostError, InstallError
 from repromatrix.settings import Settings, Source, missing_source
 from repromatrix.system.textfile import write_atomically
 
+_T = TypeVar("_T")
 Fetch = Callable[[bool], Any]
 """Asks a source. Its argument says whether to retry, which it does if no older answer is kept."""
 
@@ -35,6 +38,33 @@ class Listings:
         self._used: dict[Path, Path] = {}
         self._outdated: dict[tuple[Source, str], str] = {}
         self._silent: set[Source] = set()
+        self._answers: dict[tuple[Source, str, float], Any] = {}
+        self._asking: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def once(
+        self,
+        source: Source,
+        name: str,
+        max_age: float,
+        fetch: Fetch,
+        parse: Callable[[Any], _T],
+    ) -> _T:
+        """Return a listing parsed. It is asked for once a run, even in vain."""
+        # A listing that was fetched afresh serves every later question.
+        key = (source, name, 0 if (source, name, 0) in self._answers else max_age)
+        cached = self._settings.cache / f"index/{digest((1, self._settings.index, name))}.json"
+        if source is Source.CONDA_FORGE:
+            cached = self._settings.cache / f"conda/lists/{digest((1, name))}.json"
+        with self._asking[name]:
+            if key not in self._answers:
+                try:
+                    self._answers[key] = parse(self.get(source, name, cached, max_age, fetch) or [])
+                except (HostError, InstallError) as error:
+                    self._answers[key] = error
+        answer: _T | Exception = self._answers[key]
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
 
     def get(self, source: Source, name: str, cached: Path, max_age: float, fetch: Fetch) -> Any:
         """Return a source's listing of `name`, from the file `cached` if that is young enough."""

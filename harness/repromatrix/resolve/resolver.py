@@ -8,10 +8,11 @@ import sys
 import tempfile
 import tomllib
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from email.message import Message
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -36,24 +37,20 @@ _MAX_MOVES = 60
 
 
 @dataclass(frozen=True)
-class Resolution:
+class LockAnswer:
     outcome: Lock | InstallError
     inputs: CacheInputs
     build_tools: dict[str, dict[str, str]] = field(default_factory=dict)
     """The tools of the build that ended the resolution, if one did."""
 
 
-def resolve_lock(request: LockRequest, sources: Sources, project: Path | None = None) -> Resolution:
+def resolve_lock(request: LockRequest, sources: Sources, project: Path | None = None) -> LockAnswer:
     """Return a lock or a conflict. Raise where the fault is the index's or this host's."""
-    sources, requirements = sources.with_places(request.places), request.requirements
+    sources = sources.with_places(request.places)
     with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
         compiler = Compiler(request, sources, project, Path(folder).resolve())
-        if project:
-            own = compiler.project_copy.as_uri()
-            extras = f"[{','.join(request.extras)}]" if request.extras else ""
-            requirements = (*requirements, own + extras)
         try:
-            lock = _resolve(request, sources, compiler, requirements)
+            lock = _resolve(request, sources, compiler)
         except InstallError as error:
             names = {*uv_output.absent_packages(error.log), *compiler.absent}
             absent = {name: compiler.fingerprint(name) for name in sorted(names)}
@@ -64,14 +61,11 @@ def resolve_lock(request: LockRequest, sources: Sources, project: Path | None = 
             is_own = isinstance(error.problem, BuildFailed) and not error.problem.version
             own_build = project if is_own and not built else None
             tools = lock_build_tools(built, own_build, request, request.dates, sources)
-            return Resolution(failure, CacheInputs(absent=absent), tools)
+            return LockAnswer(failure, CacheInputs(absent=absent), tools)
     built = {x.name: x.version for x in lock.packages if x.from_source and not x.url}
     tools = lock_build_tools(built, project, request, lock.dates, sources)
-    absent = dict.fromkeys(compiler.absent, "")
-    return Resolution(
-        lock.model_copy(update={"build_tools": tools}),
-        CacheInputs(absent=absent, declared=compiler.declared),
-    )
+    inputs = CacheInputs(absent=dict.fromkeys(compiler.absent, ""), declared=compiler.declared)
+    return LockAnswer(lock.model_copy(update={"build_tools": tools}), inputs)
 
 
 def _explained(error: InstallError, absent: Mapping[str, str], sources: Sources) -> InstallError:
@@ -82,15 +76,15 @@ def _explained(error: InstallError, absent: Mapping[str, str], sources: Sources)
                 need = f"the index lacks what is needed of {name}, which {place} may have"
                 raise UnavailableError(missing_source(place.source, need))
         other = sources.index.held_back(name)
-        for place in () if other else sources.index.silent:
-            if not (listed and place.is_index):
-                raise UnavailableError(
-                    f"the index lacks what is needed of {name}, and {place} does not answer"
-                )
         if other:
             key = "indexes" if other.is_index else "find_links"
             advice = f"{other} has other releases of {name}; to use them, write {name}=ADDRESS"
             return InstallError(replace(error.problem, remedy=f"{advice} under `{key}`"), error.log)
+        for place in sources.index.silent:
+            if not (listed and place.is_index):
+                raise UnavailableError(
+                    f"the index lacks what is needed of {name}, and {place} does not answer"
+                )
     return error
 
 
@@ -101,16 +95,15 @@ def _without_folders(error: InstallError) -> InstallError:
     return InstallError(problem, without_folders(error.log))
 
 
-def _resolve(
-    request: LockRequest, sources: Sources, compiler: "Compiler", requirements: Sequence[str]
-) -> Lock:
+def _resolve(request: LockRequest, sources: Sources, compiler: "Compiler") -> Lock:
     dates = request.dates
     packages: dict[str, Locked] = {}
-    for listed, alone in ((requirements, False), (request.no_deps, True)):
+    for listed, alone in ((compiler.requirements, False), (request.no_deps, True)):
         if listed:
             once = partial(compiler.compile, listed, alone=alone)
-            found, dates = DatedResolver(once, sources.index, request)(dates)
-            packages |= {package.name: package for package in found}
+            resolver = DatedResolver(once, sources.index, request, dates)
+            packages |= {package.name: package for package in resolver.resolve()}
+            dates = resolver.dates
     notes = [
         f"the date moved to {day:%Y-%m-%d} for {name} {packages[name].version}, "
         "since nothing earlier suits this cell"
@@ -167,22 +160,24 @@ class Compiler:
         self._sources = sources
         self._scratch = scratch
         # Reading a folder's metadata may build in it, so uv is given copies.
-        self.project_copy = scratch / "project"
+        self._project_copy = scratch / "project"
         self._copies = _copy_folders(request, scratch)
         originals = {copy: local_path(url) or copy for url, copy in self._copies.items()}
+        self.requirements = list(request.requirements)
         if project:
-            shutil.copytree(project, self.project_copy, symlinks=True)
-            originals[self.project_copy] = project
+            extras = f"[{','.join(request.extras)}]" if request.extras else ""
+            self.requirements.append(self._project_copy.as_uri() + extras)
+            shutil.copytree(project, self._project_copy, symlinks=True)
+            originals[self._project_copy] = project
         self.served = _served_from_the_start(request, sources.index)
         """The further place of each package that comes from one."""
         self._entries = Entries(request, sources, project, originals, self.served)
-        self._versions: dict[str, str] = {}
+        self._built_version = cache(self._build_for_version)
         self._build_flags = only_binary(request.wheels_only)
         if request.build_constraints:
             (scratch / "build.txt").write_text("\n".join(request.build_constraints), "utf-8")
             self._build_flags.append(f"--build-constraints={(scratch / 'build.txt').as_uri()}")
         self._uv = sources.uv
-        self._index = sources.index
         self._links = hashed_page(request, sources.index, sources.settings.cache)
         # Source archives are built for their metadata, best on the Python that will run them.
         interpreter = sources.pythons.find(request.target.python)
@@ -208,7 +203,7 @@ class Compiler:
 
     def fingerprint(self, name: str) -> str:
         if name not in self._fingerprints:
-            self._fingerprints[name] = self._index.fingerprint(name)
+            self._fingerprints[name] = self._sources.index.fingerprint(name)
         return self._fingerprints[name]
 
     def compile(
@@ -235,7 +230,7 @@ class Compiler:
         while doubts := _doubts(done) - self._doubted:
             self._doubted |= doubts
             for name in sorted(doubts):
-                if self.fingerprint(name) and (place := self._index.place_of(name)):
+                if self.fingerprint(name) and (place := self._sources.index.place_of(name)):
                     self.served.setdefault(name, place)
             done = self._call(requirements, dates, alone, doubts)
         for name, version in uv_output.passed_over(done.trace):
@@ -246,7 +241,7 @@ class Compiler:
                     raise HostError(f"the package index lists {name} only at times. Rerun.")
             raise done.failure
         packages = _packages_in(done.output, self._scratch / "call")
-        own = [entry for entry in packages if _folder_of(entry) == self.project_copy]
+        own = [entry for entry in packages if _folder_of(entry) == self._project_copy]
         if own:
             self.declared = uv_output.dependencies_of([entry["name"] for entry in own], done.trace)
         return [self._entries.locked(self._with_version(x)) for x in packages if x not in own]
@@ -255,13 +250,13 @@ class Compiler:
         """Add the version of a folder that works it out when it is built, which uv leaves out."""
         if "version" in entry or not (folder := _folder_of(entry)):
             return entry
-        if entry["name"] not in self._versions:
-            with tempfile.TemporaryDirectory(prefix="repromatrix-") as scratch:
-                self._request.files.copy(folder, copy := Path(scratch, "package"))
-                flags = self._build_flags
-                metadata = self._uv.metadata_of(str(copy), self._python, "--no-sources", *flags)
-            self._versions[entry["name"]] = metadata["Version"]
-        return entry | {"version": self._versions[entry["name"]]}
+        return entry | {"version": self._built_version(folder)}
+
+    def _build_for_version(self, folder: Path) -> str:
+        with tempfile.TemporaryDirectory(prefix="repromatrix-") as scratch:
+            self._request.files.copy(folder, copy := Path(scratch, "package"))
+            flags = ("--no-sources", *self._build_flags)
+            return self._uv.metadata_of(str(copy), self._python, *flags)["Version"]
 
     def _from_copy(self, requirement: str) -> str:
         for url, copy in self._copies.items():
@@ -273,7 +268,7 @@ class Compiler:
     ) -> Finished:
         request = self._request
         for name, place in self.served.items():
-            if not all(link.file.uploaded for link in self._index.links_at(place, name)):
+            if not all(link.file.uploaded for link in self._sources.index.links_at(place, name)):
                 dates = dates.moving(name, None)
         lists = {"requirements": requirements, "overrides": request.overrides}
         if not alone:
@@ -360,115 +355,103 @@ def _as_setting(metadata: Message) -> str:
     return "[[dependency-metadata]]\n" + "".join(lines)
 
 
+@dataclass
 class DatedResolver:
     """Resolves as of a date, moving it for single packages where it must, and no further."""
 
-    def __init__(
-        self,
-        resolve: Callable[[Dates], list[Locked]],
-        index: Index,
-        request: LockRequest,
-    ) -> None:
-        self._resolve = resolve
-        self._index = index
-        self._target = request.target
-        self._pure = request.pure
-        self._requested = [name_of(text) for text in request.requested if not parse(text).url]
+    compile: Callable[[Dates], list[Locked]]
+    index: Index
+    request: LockRequest
+    dates: Dates
+    """The dates so far. In the end they are those of the packages that `resolve` returns."""
 
-    def __call__(self, start: Dates) -> tuple[list[Locked], Dates]:
-        if start.as_of is None:
-            return self._resolve(start), start
-        packages, dates = self._move_until_solved(start)
-        for name in [name for name in dates.moved if name not in start.moved]:
-            packages, dates = self._move_back(name, packages, dates)
+    def resolve(self) -> list[Locked]:
+        if self.dates.as_of is None:
+            return self.compile(self.dates)
+        exempt = set(self.dates.moved)
+        packages = self._move_until_solved()
+        for name in [name for name in self.dates.moved if name not in exempt]:
+            packages = self._move_back(name, packages)
         for package in [each for each in packages if each.from_source]:
-            packages, dates = self._prefer_wheels(package, packages, dates)
-        return packages, dates
+            packages = self._with_wheel_of(package) or packages
+        return packages
 
-    def _move_until_solved(self, dates: Dates) -> tuple[list[Locked], Dates]:
+    def _move_until_solved(self) -> list[Locked]:
+        requested = [name_of(text) for text in self.request.requested if not parse(text).url]
         strides: dict[str, int] = {}
         while True:
             try:
-                return self._resolve(dates), dates
+                return self.compile(self.dates)
             except InstallError as error:
-                before = dates
-                if (failed := uv_output.release_that_broke(error.log)) and (
-                    day := self._first_wheel(*failed, dates)
-                ):
-                    dates = dates.moving(failed[0], day)
+                before, failed = self.dates, uv_output.release_that_broke(error.log)
+                if failed and (day := self._first_wheel(*failed)):
+                    self.dates = self.dates.moving(failed[0], day)
                 for name in uv_output.too_new_for_the_date(error.log):
                     if self._lacks_dates(name):
-                        if all(map(self._lacks_dates, self._requested)):
-                            return self._resolve(Dates()), Dates()
-                        dates = dates.moving(name, None)
-                    elif later := self._stops(name, _cutoff(dates, name), None):
+                        if all(map(self._lacks_dates, requested)):
+                            self.dates = Dates()
+                            return self.compile(self.dates)
+                        self.dates = self.dates.moving(name, None)
+                    elif later := self._stops(name, self._cutoff(name), None):
                         # Doubling strides reach a distant release in few tries.
                         stride = strides[name] = strides.get(name, 0) * 2 or 1
-                        dates = dates.moving(name, later[:stride][-1])
-                if dates == before or len(strides) > _MAX_MOVES:
+                        self.dates = self.dates.moving(name, later[:stride][-1])
+                if self.dates == before or len(strides) > _MAX_MOVES:
                     raise
 
     def _lacks_dates(self, name: str) -> bool:
-        return not any(release.date for release in self._index.releases(name).values())
+        return not any(release.date for release in self.index.releases(name).values())
 
-    def _move_back(
-        self, name: str, packages: list[Locked], dates: Dates
-    ) -> tuple[list[Locked], Dates]:
+    def _cutoff(self, name: str) -> datetime | None:
+        return self.dates.moved.get(name, self.dates.as_of)
+
+    def _move_back(self, name: str, packages: list[Locked]) -> list[Locked]:
         """Bisect for the earliest date that still resolves."""
-        stops = [dates.as_of, *self._stops(name, dates.as_of, dates.moved[name])]
+        stops = [self.dates.as_of, *self._stops(name, self.dates.as_of, self._cutoff(name))]
         low, high = 0, len(stops) - 1
         while low < high:
             middle = (low + high) // 2
-            trial = dates.moving(name, stops[middle])
+            trial = self.dates.moving(name, stops[middle])
             try:
-                packages, dates, high = self._resolve(trial), trial, middle
+                packages, self.dates, high = self.compile(trial), trial, middle
             except InstallError:
                 low = middle + 1
-        return packages, dates
+        return packages
 
-    def _prefer_wheels(
-        self, package: Locked, packages: list[Locked], dates: Dates
-    ) -> tuple[list[Locked], Dates]:
-        day = self._first_wheel(package.name, package.version, dates)
-        if day is None:
-            return packages, dates
-        moved = dates.moving(package.name, day)
-        try:
-            trial = self._resolve(moved)
-        except InstallError:
-            return packages, dates
-        helped = any(each.name == package.name and not each.from_source for each in trial)
-        return (trial, moved) if helped else (packages, dates)
+    def _with_wheel_of(self, package: Locked) -> list[Locked] | None:
+        """Move a package's date to its first wheel, if it then needs no build."""
+        if day := self._first_wheel(package.name, package.version):
+            moved = self.dates.moving(package.name, day)
+            with suppress(InstallError):
+                packages = self.compile(moved)
+                if any(each.name == package.name and not each.from_source for each in packages):
+                    self.dates = moved
+                    return packages
+        return None
 
-    def _first_wheel(self, name: str, version: str, dates: Dates) -> datetime | None:
-        if name in self._pure:
+    def _first_wheel(self, name: str, version: str) -> datetime | None:
+        cutoff = self._cutoff(name)
+        if name in self.request.pure or cutoff is None:
             return None
-        cutoff = _cutoff(dates, name)
         uploads = (
-            file.uploaded
-            for release in (self._index.releases(name).values() if cutoff else ())
+            _just_after(file.uploaded)
+            for release in self.index.releases(name).values()
             if release.ordinary and release.version >= Version(version)
             for file in release.files
-            if file.uploaded and cutoff and file.uploaded > cutoff and self._target.takes(file)
+            if file.uploaded and file.uploaded > cutoff and self.request.target.takes(file)
         )
-        first = min(uploads, default=None)
-        return first and _just_after(first)
+        return min(uploads, default=None)
 
     def _stops(self, name: str, after: datetime | None, until: datetime | None) -> list[datetime]:
         """Return the moments at which another release becomes installable here."""
         stops = set()
-        for release in self._index.releases(name).values() if after else ():
-            usable = [file for file in release.files if self._target.takes(file)] or [
-                file for file in release.files if not file.is_wheel
-            ]
+        for release in self.index.releases(name).values() if after else ():
+            wheels = list(filter(self.request.target.takes, release.files))
+            usable = wheels or [file for file in release.files if not file.is_wheel]
             first = min((file.uploaded for file in usable if file.uploaded), default=None)
             if first and after and first > after and not release.yanked:
                 stops.add(_just_after(first))
         return sorted(stop for stop in stops if until is None or stop <= until)
-
-
-def _cutoff(dates: Dates, name: str) -> datetime | None:
-    return dates.moved.get(name, dates.as_of)
 
 
 def _just_after(moment: datetime) -> datetime:

@@ -12,7 +12,7 @@ from repromatrix.resolve.further import ExtraIndex
 from repromatrix.resolve.listings import how_old
 from repromatrix.resolve.lock import Lock, LockRequest
 from repromatrix.resolve.project import ProjectFiles
-from repromatrix.resolve.resolver import Resolution, resolve_lock
+from repromatrix.resolve.resolver import LockAnswer, resolve_lock
 from repromatrix.resolve.sources import Sources
 from repromatrix.secrets.addresses import without_login
 from repromatrix.secrets.door import note_addresses
@@ -146,7 +146,7 @@ class Locks:
         self._store.put(key, entry)
 
     def _still_suits(
-        self, before: StoredLock, new: Resolution, request: LockRequest, project: Snapshot
+        self, before: StoredLock, new: LockAnswer, request: LockRequest, project: Snapshot
     ) -> bool:
         """Tell whether an edited project depends on what it did when it was locked."""
         if before.inputs:

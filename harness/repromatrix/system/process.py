@@ -35,7 +35,10 @@ def run_program(
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     stdin: IO[bytes] | int = subprocess.DEVNULL,
+    *,
+    cleans_up: bool = False,
 ) -> subprocess.CompletedProcess[str]:
+    """Run a program to its end. On a stop it is killed, or if it `cleans_up`, asked to end."""
     stop.check()
     with subprocess.Popen(
         argv,
@@ -56,7 +59,10 @@ def run_program(
                     return subprocess.CompletedProcess(argv, process.returncode, out, err)
                 stop.check()
         finally:
-            if process.poll() is None:
+            if cleans_up and process.poll() is None:
+                process.terminate()
+                process.communicate()
+            elif process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
 
 

@@ -1,14 +1,17 @@
 """Keep one Apptainer image for each distinct lock and base, named by its content."""
 
 import re
+import shutil
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from repromatrix.backends.apptainer.bases import Bases
-from repromatrix.backends.apptainer.building import Builder, find_built
-from repromatrix.backends.apptainer.command import UNPACKS, Apptainer, find_program
+from repromatrix.backends.apptainer.building import ImageBuild
+from repromatrix.backends.apptainer.command import UNPACKS, Apptainer
 from repromatrix.backends.apptainer.environment import ApptainerEnvironment
 from repromatrix.backends.build_context import render_context
 from repromatrix.backends.protocol import (
@@ -40,11 +43,14 @@ class ApptainerBackend(Backend):
 
     def __init__(self, context: BackendContext) -> None:
         super().__init__(context)
-        self._settings = context.sources.settings
-        self._program = find_program() if sys.platform == "linux" else None
+        self._settings = context.settings
+        found = shutil.which("apptainer") or shutil.which("singularity")
+        self._program = found if sys.platform == "linux" else None
         self._folder = self._settings.cache.resolve() / "apptainer"
         self._bases = Bases(self._program, self._folder, context)
-        self._builder = Builder(context)
+        self._may_run_post = True
+        # A cluster run has dozens of jobs under way, and its login node is shared.
+        self._builds_at_once = threading.Semaphore(2)
 
     def identify(self, spec: BuildSpec) -> Identity:
         base = self._bases.digest(spec.base.image or "")
@@ -64,14 +70,11 @@ class ApptainerBackend(Backend):
             raise UnavailableError(_NOT_INSTALLED)
         stem = self._folder / self.identify(spec).digest
         with self._bases.use(spec.base.image or "") as base, in_use(stem.with_suffix(".use")):
-            apptainer = Apptainer(self._program, self.context.scratch, base)
+            apptainer = Apptainer(self._program, self.context.scratch, base, self.context.stop)
             with hold(stem.with_suffix(".making")):
-                if not (built := find_built(stem, base)):
-                    self._builder.build(spec, apptainer, stem, log)
-                    built = find_built(stem, base)
-                    assert built
-                    size = sum(blocks_under(built.mounted or built.image).values())
-                    self.context.note_build(size)
+                forms = map(stem.with_suffix, (".sif", ".squashfs", ".mounted"))
+                built = next(filter(Path.exists, forms), None)
+                built = built or self._build(spec, apptainer, stem, log)
             yield ApptainerEnvironment(built, spec, apptainer, self.context)
 
     def why_not_chosen(self, pythons: Sequence[str], *, needs_gpu: bool) -> str | None:
@@ -125,10 +128,23 @@ class ApptainerBackend(Backend):
                 is_base = path.name.startswith("base-")
                 yield item_at(f"Apptainer image {path.name}", path, mark, is_download=is_base)
 
+    def _build(self, spec: BuildSpec, apptainer: Apptainer, stem: Path, log: BuildLog) -> Path:
+        """Put the environment in the cache, whole or not at all, in a form that the site allows."""
+        spec.lock.require_sources(self._settings)
+        with self._builds_at_once, scratch_folder(self._settings.cache) as work:
+            build = ImageBuild(spec, apptainer, self.context, work, log)
+            build.write_context()
+            if not (self._may_run_post and (made := build.as_image())):
+                self._may_run_post = False
+                made = build.as_mount()
+            built = made.rename(stem.with_suffix(made.suffix))
+        self.context.note_build(sum(blocks_under(built).values()))
+        return built
+
     def _try(self, name: str) -> tuple[bool, str]:
         """Start a base image, and return the flags that it took, or else why it did not start."""
         assert self._program
         with self._bases.use(name) as base, scratch_folder(self._settings.cache) as scratch:
-            apptainer = Apptainer(self._program, scratch, base)
-            starts, said = self._builder.shell(apptainer, 'echo "$way,$offline"', scratch)
+            apptainer = Apptainer(self._program, scratch, base, self.context.stop)
+            starts, said = apptainer.run('echo "$way,$offline"', scratch)
         return starts, one_line(said)

@@ -22,7 +22,7 @@ _GONE = re.compile(r"MANIFEST_UNKNOWN|manifest unknown|NAME_UNKNOWN|DENIED|UNAUT
 
 
 class Bases:
-    def __init__(self, program: Path | None, folder: Path, context: BackendContext) -> None:
+    def __init__(self, program: str | None, folder: Path, context: BackendContext) -> None:
         self._program = program
         self._folder = folder
         self._context = context
@@ -71,13 +71,13 @@ class Bases:
 
     def _pull(self, name: str, image: Path) -> None:
         context = self._context
-        context.sources.settings.require(Source.REGISTRY, f"the image {name} must be pulled")
+        context.settings.require(Source.REGISTRY, f"the image {name} must be pulled")
         advice = "name another image, or a SIF file, in base_image or cuda_base_image"
         if name in self._gone or self._program is None:
             raise UnavailableError(f"Apptainer cannot get the image {name}", advice)
         with tempfile.TemporaryDirectory(dir=context.scratch) as folder:
             # Apptainer's own cache is in the home folder, where a quota would soon be met.
-            argv = [str(self._program), "pull", "--disable-cache", "base.sif", f"docker://{name}"]
+            argv = [self._program, "pull", "--disable-cache", "base.sif", f"docker://{name}"]
             done = run_program(argv, context.stop, cwd=Path(folder))
             said = one_line(done.stderr.strip().rpartition("FATAL:")[2])
             if done.returncode and _GONE.search(done.stderr):

@@ -4,72 +4,48 @@ import json
 import os
 import shlex
 import shutil
-import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from repromatrix.backends.apptainer.command import Apptainer, exec_line, mount_option
+from repromatrix.backends.apptainer.command import Apptainer, exec_line
 from repromatrix.backends.attempt_mounts import ROOT, Bind, attempt_mounts
 from repromatrix.backends.build_context import PREFIX
-from repromatrix.backends.host_process import run_supervisor
-from repromatrix.backends.protocol import HAD_NETWORK, Attempt, BackendContext, BuildSpec, CellView
-from repromatrix.cuda.gpus import Gpu, confining_variables
-from repromatrix.executors.protocol import Allocation, ShellTask, Task, scheduler_variables
-
-_CERTIFICATES = f"{ROOT}/ca-bundle.crt"
+from repromatrix.backends.protocol import (
+    CERTIFICATE_VARIABLES,
+    HAD_NETWORK,
+    Attempt,
+    BackendContext,
+    BuildSpec,
+    CellView,
+)
+from repromatrix.executors.protocol import ShellTask, Task, scheduler_variables
 
 
 @dataclass(frozen=True)
-class Built:
-    """An image that has the environment, or a base image with the environment to mount in it."""
-
-    image: Path
-    mounted: Path | None = None
-    """A folder, or the image file that holds it."""
+class ApptainerEnvironment:
+    built: Path
+    """An image that has the environment, or a folder or file of it to mount in the base image."""
+    spec: BuildSpec
+    apptainer: Apptainer
+    context: BackendContext
 
     @property
-    def mounts(self) -> list[str]:
-        if self.mounted is None:
-            return []
-        inside = ["image-src=/environment"] if self.mounted.suffix == ".squashfs" else []
-        return [mount_option(Bind(self.mounted, PREFIX), *inside)]
-
-
-@dataclass(frozen=True)
-class ApptainerTask(ShellTask):
-    def run(self, allocation: Allocation) -> None:
-        run_supervisor(
-            ["bash", str(self.script)], _host_variables(allocation.gpus), allocation.stop
-        )
-
-
-class ApptainerEnvironment:
-    def __init__(
-        self, built: Built, spec: BuildSpec, apptainer: Apptainer, context: BackendContext
-    ) -> None:
-        self.name = str(built.mounted or built.image)
-        self._built = built
-        self._spec = spec
-        self._apptainer = apptainer
-        self._context = context
+    def name(self) -> str:
+        return str(self.built)
 
     @contextmanager
     def task(self, attempt: Attempt) -> Iterator[Task]:
-        yield ApptainerTask(self._write_script(attempt))
-
-    def shell(self, attempt: Attempt, gpus: Sequence[Gpu]) -> int:
-        script = self._write_script(attempt)
-        return subprocess.run(["bash", script], env=_host_variables(gpus)).returncode
-
-    def _write_script(self, attempt: Attempt) -> Path:
-        folder, program = attempt.folder, attempt.program
-        script = folder / "start.sh"
+        script = attempt.folder / "start.sh"
         attempt.aliases = {PREFIX: "<environment>"}
         argv, variables = attempt.prepare(self._view(attempt))
-        if script.exists():  # a job that a lost run sent may be reading it
-            return script
+        if not script.exists():  # else a job that a lost run sent may be reading it
+            script.write_bytes(os.fsencode(self._script(attempt, argv, variables)))
+        yield ShellTask(script)
+
+    def _script(self, attempt: Attempt, argv: list[str], variables: dict[str, str]) -> str:
+        folder, program = attempt.folder, attempt.program
         order = {
             "argv": argv,
             "variables": variables,
@@ -86,27 +62,21 @@ class ApptainerEnvironment:
             flags.append("$offline")
             lines.append(f'[ -n "$offline" ] || touch {shlex.quote(str(folder / HAD_NETWORK))}')
         launch = [argv[0], "-I", "-S", "-B", f"{ROOT}/guest/launch.py", f"{ROOT}/launch.json"]
-        binds: list[Bind | str] = [
-            *self._built.mounts,
-            *attempt_mounts(attempt, self._spec.lock.minor),
-        ]
+        image, binds = self.built, attempt_mounts(attempt, self.spec.lock.minor)
+        if self.built.suffix != ".sif":
+            image, binds = self.apptainer.base, [Bind(self.built, PREFIX), *binds]
         passed = scheduler_variables(wants_gpu=program.wants_gpu)
         from_node = "".join(f' ${{{name}+"{name}=${name}"}}' for name in passed)
-        lines.append(exec_line(self._built.image, binds, flags, launch) + from_node)
-        script.write_bytes(os.fsencode(self._apptainer.script("\n".join(lines))))
-        return script
+        lines.append(exec_line(image, binds, flags, launch) + from_node)
+        return self.apptainer.script("\n".join(lines))
 
     def _view(self, attempt: Attempt) -> CellView:
-        own, bundle = {}, self._context.sources.settings.ca_bundle
+        own, bundle = {}, self.context.settings.ca_bundle
         if attempt.program.network and bundle:
             shutil.copyfile(bundle, attempt.folder / "ca-bundle.crt")
-            own = dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"), _CERTIFICATES)
-        if self._spec.base.cuda_libraries == "wheels":
+            own = dict.fromkeys(CERTIFICATE_VARIABLES, f"{ROOT}/ca-bundle.crt")
+        if self.spec.base.cuda_libraries == "wheels":
             own["LD_LIBRARY_PATH"] = ""  # the image's own libraries must not shadow the wheels'
         # An ordinary user cannot count on cgroups, so the supervisor watches the memory.
-        memory = self._context.memory_limit(attempt.program)
+        memory = self.context.memory_limit(attempt.program)
         return CellView(ROOT, PREFIX, f"{PREFIX}/bin/python", own, memory)
-
-
-def _host_variables(gpus: Sequence[Gpu]) -> dict[str, str]:
-    return {**os.environ, **confining_variables(gpus)}

@@ -6,14 +6,14 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
-from repromatrix.backends.build_context import BuildContext, render_context
+from repromatrix.backends.build_context import render_context
 from repromatrix.backends.conda_layer import spare_python
 from repromatrix.backends.docker.container import remove_abandoned_containers
-from repromatrix.backends.docker.engine import LABEL, BuildFailed
-from repromatrix.backends.docker.environment import ContainerEnvironment, MountedEnvironment
+from repromatrix.backends.docker.engine import LABEL
+from repromatrix.backends.docker.environment import ContainerEnvironment
 from repromatrix.backends.docker.host_checks import EngineBackend
 from repromatrix.backends.docker.mounted import CannotMount, WheelMounter
 from repromatrix.backends.image_builds import blame_step, build_variables, lacks_python
@@ -44,17 +44,17 @@ class DockerBackend(EngineBackend):
 
     def __init__(self, context: BackendContext) -> None:
         super().__init__(context)
-        self._mounter = WheelMounter(self._engine, context)
         self._marks = self._settings.cache.resolve() / "images"
-        self._digests: dict[str, str] = {}
-        self._swept = False
+        self._pull = cache(self._engine.get)
+        self._sweep_once = cache(partial(remove_abandoned_containers, self._engine))
 
     def identify(self, spec: BuildSpec) -> Identity:
         if is_image_file(spec.base.image or ""):
             raise UnavailableError(f"{spec.base.image} is a SIF file; use --backend apptainer")
-        base = self._image(spec.base.image or "", self._setting_of(spec.base))
-        uv = self._image(self._settings.uv_image, "uv_image")
-        files = self._render(spec, for_key=True).files
+        base = self._pull(spec.base.image or "", self._setting_of(spec.base))
+        uv = self._pull(self._settings.uv_image, "uv_image")
+        sources = self.context.sources
+        files = render_context(spec.base, spec.lock, spec.project, sources, for_key=True).files
         parts = (files, spec.project and spec.project.key, base, uv)
         return Identity(self.name, digest(*parts), base, parts)
 
@@ -62,16 +62,12 @@ class DockerBackend(EngineBackend):
     def environment(
         self, spec: BuildSpec, log: BuildLog, *, private: bool = False
     ) -> Iterator[ContainerEnvironment]:
-        if not self._swept:
-            self._swept = True
-            remove_abandoned_containers(self._engine)
+        self._sweep_once()
         # The steps of a user's own template may use the packages, or change them.
         may_mount = self.context.is_search and not private and not self._settings.templates
         with ExitStack() as stack:
-            if may_mount and (mounted := self._mounted(spec, log, stack)):
-                yield mounted
-            else:
-                yield stack.enter_context(self._built(spec, log))
+            mounted = self._mounted(spec, log, stack) if may_mount else None
+            yield mounted or stack.enter_context(self._built(spec, log))
 
     def cache_items(self) -> Iterator[CacheItem]:
         if not self._marks.exists() or self._engine.version is None:
@@ -89,7 +85,7 @@ class DockerBackend(EngineBackend):
 
     def _mounted(
         self, spec: BuildSpec, log: BuildLog, stack: ExitStack
-    ) -> MountedEnvironment | None:
+    ) -> ContainerEnvironment | None:
         """Build all but the wheels, and mount those. Return None if only a whole image will do."""
         built = tuple(each for each in spec.lock.packages if not each.is_remote_wheel)
         rest = replace(spec, lock=spec.lock.model_copy(update={"packages": built}))
@@ -99,15 +95,13 @@ class DockerBackend(EngineBackend):
             if not (built or spec.project):
                 raise
             return None  # a build may call a program that one of the wheels supplies
+        described = self._marks / f"{image.name.rpartition(':')[2]}.json"
+        mounter = WheelMounter(self._engine, self.context, image.name, spec.lock, log)
         try:
-            described = self._marks / f"{image.name.rpartition(':')[2]}.json"
-            mounted = stack.enter_context(
-                self._mounter.wheels(spec.lock, image.name, described, log)
-            )
+            return replace(image, wheels=stack.enter_context(mounter.wheels(described)))
         except CannotMount as reason:
             log(f"building a whole image: {reason}\n")
             return None
-        return MountedEnvironment(image.name, image.archive, mounted, self.context)
 
     @contextmanager
     def _built(self, spec: BuildSpec, log: BuildLog) -> Iterator[ContainerEnvironment]:
@@ -130,19 +124,10 @@ class DockerBackend(EngineBackend):
                         self.context.note_build(archive.stat().st_size)
             yield ContainerEnvironment(tag, archive, spec.lock.minor, self.context)
 
-    def _render(self, spec: BuildSpec, *, for_key: bool = False) -> BuildContext:
-        sources = self.context.sources
-        return render_context(spec.base, spec.lock, spec.project, sources, for_key=for_key)
-
     def _setting_of(self, base: BaseSystem) -> str:
         """Name the setting that a cell's base image came from."""
         is_plain = base.image == self._settings.base_image.replace("{python}", base.python)
         return "base_image" if is_plain and base.cuda_libraries != "image" else "cuda_base_image"
-
-    def _image(self, name: str, setting: str) -> str:
-        if name not in self._digests:
-            self._digests[name] = self._engine.get(name, setting)
-        return self._digests[name]
 
     def _build(self, spec: BuildSpec, tag: str, log: BuildLog) -> None:
         spec.lock.require_sources(self._settings)
@@ -154,13 +139,12 @@ class DockerBackend(EngineBackend):
             last_step.append(strip_terminal_codes(text))
             log(last_step[-1])
 
-        with tempfile.TemporaryDirectory(dir=self.context.scratch) as folder:
-            self._render(spec).write(Path(folder))
-            copy_local_packages(spec, Path(folder), self.context)
-            try:
-                self._engine.build(Path(folder), tag, build_variables(self._settings), keep)
-            except BuildFailed as error:
-                raise self._blame(spec, "".join(last_step), str(error)) from None
+        with tempfile.TemporaryDirectory(dir=self.context.scratch) as scratch:
+            folder = Path(scratch)
+            render_context(spec.base, spec.lock, spec.project, self.context.sources).write(folder)
+            copy_local_packages(spec, folder, self.context)
+            if error := self._engine.build(folder, tag, build_variables(self._settings), keep):
+                raise self._blame(spec, "".join(last_step), error)
 
     def _blame(self, spec: BuildSpec, step: str, error: str) -> RepromatrixError:
         """Return the error for a failed build, from the output of its last step."""

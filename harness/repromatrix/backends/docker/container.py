@@ -2,7 +2,10 @@
 
 import json
 import os
+import shutil
 import socket
+import subprocess
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,11 +21,11 @@ from repromatrix.backends.docker.gpu_access import (
     try_requests,
 )
 from repromatrix.cuda.gpus import Gpu
-from repromatrix.errors import HostError
+from repromatrix.errors import HostError, InputError
 from repromatrix.executors.protocol import ALIVE, Allocation
 from repromatrix.settings import Settings
 from repromatrix.study.job import Program
-from repromatrix.system.folders import is_held
+from repromatrix.system.folders import hold, is_held
 from repromatrix.system.machine import default_memory_limit
 from repromatrix.system.process import Stop
 
@@ -63,15 +66,13 @@ class ContainerTask:
     """A saved copy of the image, where the task runs on a node with an engine of its own."""
     minor: str
     folder: Path
-    cwd: str
     program: Program
-    argv: Sequence[str]
-    variables: Mapping[str, str]
-    mounts: Sequence[Any]
     settings: Settings
+    options: Mapping[str, Any]
+    """What the container starts and mounts, as the SDK's `containers.create` takes it."""
 
     def run(self, allocation: Allocation) -> None:
-        with self.container(allocation) as container:
+        with self._container(allocation) as container:
             state, said = run_to_end(container, allocation.stop)
         ending = self.folder / "ending.json"
         seen = json.loads(ending.read_bytes()) if ending.exists() else None
@@ -86,8 +87,19 @@ class ContainerTask:
                 "must run on this machine and be able to mount REPROMATRIX_CACHE"
             )
 
+    def attach(self, allocation: Allocation) -> int:
+        client = shutil.which("docker") or shutil.which("podman")
+        if not client:
+            raise InputError("a shell in a container needs the docker command. Install it.")
+        with (
+            hold(self.folder / ALIVE),
+            self._container(allocation, stdin_open=True, tty=sys.stdin.isatty()) as container,
+        ):
+            argv = [client, "start", "--attach", "--interactive", container.id]
+            return subprocess.run(argv).returncode
+
     @contextmanager
-    def container(self, allocation: Allocation, **options: Any) -> Iterator[Any]:
+    def _container(self, allocation: Allocation, **options: Any) -> Iterator[Any]:
         engine, program = Engine(self.settings, allocation.stop), self.program
         if self.archive:
             remove_abandoned_containers(engine)
@@ -98,10 +110,8 @@ class ContainerTask:
         passed = {k: x for k, x in allocation.variables.items() if k != "CUDA_VISIBLE_DEVICES"}
         memory = program.memory or default_memory_limit()
         options |= {
-            "entrypoint": list(self.argv),
-            "environment": {**self.variables, **passed},
-            "working_dir": self.cwd,
-            "mounts": list(self.mounts),
+            **self.options,
+            "environment": self.options["environment"] | passed,
             "network_mode": self.settings.build_network if program.network else "none",
             "mem_limit": memory,
             "memswap_limit": memory,

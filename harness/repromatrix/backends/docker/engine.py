@@ -4,8 +4,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from enum import Enum, auto
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -38,10 +37,6 @@ _REMEDIES = {
 }
 
 
-class BuildFailed(Exception):
-    """A step of the Dockerfile failed."""
-
-
 class EngineError(HostError):
     """A call to the engine failed."""
 
@@ -53,13 +48,6 @@ class EngineError(HostError):
 
     def __reduce__(self) -> tuple[type["EngineError"], tuple[str]]:
         return EngineError, (self.said,)  # a Slurm node pickles what it raises
-
-
-class Availability(Enum):
-    AVAILABLE = auto()
-    GONE = auto()
-    """The registry answered that it has no such image."""
-    UNKNOWN = auto()
 
 
 class Engine:
@@ -97,15 +85,10 @@ class Engine:
         import docker
 
         try:
-            client = docker.from_env(timeout=10)
-        except docker.errors.DockerException:
-            return None
-        try:
-            return dict(client.version())
+            with closing(docker.from_env(timeout=10)) as client:
+                return dict(client.version())
         except (docker.errors.DockerException, OSError):
             return None
-        finally:
-            client.close()
 
     @cached_property
     def info(self) -> dict[str, Any]:
@@ -140,17 +123,17 @@ class Engine:
                 return None
         return str((image.get("RepoDigests") or [image["Id"]])[0]).rpartition("@")[2]
 
-    def look_up(self, name: str) -> Availability:
-        """Tell whether the engine holds an image or could pull it, without pulling it."""
+    def can_get(self, name: str) -> bool | None:
+        """Tell whether the engine holds an image or could pull it, or None if nothing says."""
         if self.version is None:
-            return Availability.UNKNOWN
+            return None
         try:
             if self.image_digest(name):
-                return Availability.AVAILABLE
+                return True
         except EngineError:
-            return Availability.UNKNOWN
+            return None
         if not self._settings.allows(Source.REGISTRY):
-            return Availability.UNKNOWN
+            return None
         try:
             with self.client() as client:
                 if self.is_podman:
@@ -159,11 +142,11 @@ class Engine:
                     client.api.inspect_distribution(name)
         except EngineError as error:
             if "manifest list" in error.said:
-                return Availability.AVAILABLE  # Podman found it, and wanted one for many platforms
+                return True  # Podman found it, and wanted one for many platforms
             # A refusal may be for want of a login, and a bare 404 may be a proxy's.
             is_gone = re.search(r"manifest unknown|\S: not found$", error.said)
-            return Availability.GONE if is_gone else Availability.UNKNOWN
-        return Availability.AVAILABLE
+            return False if is_gone else None
+        return True
 
     def get(self, name: str, setting: str) -> str:
         """Pull an image if need be, and return its digest."""
@@ -216,7 +199,8 @@ class Engine:
 
     def build(
         self, folder: Path, tag: str, arguments: Mapping[str, str], log: Callable[[str], object]
-    ) -> None:
+    ) -> str | None:
+        """Build an image. Return the engine's complaint if a step fails."""
         with self.client() as client:
             events = client.api.build(
                 path=str(folder),
@@ -232,4 +216,5 @@ class Engine:
                 self._stop.check()
                 log(event.get("stream", ""))
                 if "error" in event:  # a failed build is an event, not an exception
-                    raise BuildFailed(event["error"])
+                    return str(event["error"])
+        return None

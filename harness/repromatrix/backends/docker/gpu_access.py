@@ -92,9 +92,8 @@ def _try(engine: Engine, image: str, request: GpuRequest) -> GpuTrial:
         return GpuTrial(request, True)
     problem = f"a container sees no GPU with gpu_request {request.style}"
     is_forced = request.style == "none" or (engine.is_podman and request.style == "classic")
-    return GpuTrial(
-        request, True, problem, "set gpu_request to auto" if is_forced else TOOLKIT_REMEDY
-    )
+    remedy = "set gpu_request to auto" if is_forced else TOOLKIT_REMEDY
+    return GpuTrial(request, True, problem, remedy)
 
 
 @contextmanager

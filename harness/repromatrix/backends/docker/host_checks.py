@@ -2,10 +2,10 @@
 
 import shutil
 import sys
-import threading
 from collections.abc import Iterator, Sequence
+from functools import cache
 
-from repromatrix.backends.docker.engine import Availability, Engine
+from repromatrix.backends.docker.engine import Engine
 from repromatrix.backends.docker.gpu_access import GpuTrial, requests_for, try_requests
 from repromatrix.backends.protocol import Backend, BackendContext
 from repromatrix.cuda.gpus import Gpu
@@ -22,11 +22,10 @@ class EngineBackend(Backend):
 
     def __init__(self, context: BackendContext) -> None:
         super().__init__(context)
-        self._engine = Engine(context.sources.settings, context.stop)
-        self._settings = context.sources.settings
+        self._engine = Engine(context.settings, context.stop)
+        self._settings = context.settings
         self._small_image = self._settings.base_image.replace("{python}", "3.11")
-        self._asking = threading.Lock()
-        self._availability: dict[str, Availability] = {}
+        self._can_get = cache(self._engine.can_get)
 
     def why_no_gpu_access(self, gpus: Sequence[Gpu]) -> str | None:
         if self.context.is_remote:
@@ -35,7 +34,7 @@ class EngineBackend(Backend):
         return f"{trial.problem}; {trial.remedy}" if trial and trial.problem else None
 
     def lacks_image(self, name: str) -> bool:
-        return not is_image_file(name) and self._look_up(name) is Availability.GONE
+        return not is_image_file(name) and self._can_get(name) is False
 
     def why_not_chosen(self, pythons: Sequence[str], *, needs_gpu: bool) -> str | None:
         settings = self._settings
@@ -49,7 +48,7 @@ class EngineBackend(Backend):
             return "no container engine answers"
         bases = [settings.base_image.replace("{python}", python) for python in pythons]
         for image in dict.fromkeys([*bases, settings.uv_image]):
-            if self._look_up(image) is not Availability.AVAILABLE:
+            if not self._can_get(image):
                 return f"the container engine cannot get the image {image}"
         self._small_image = next(iter(bases), self._small_image)
         trial = self._try_gpus(()) if needs_gpu else None
@@ -71,17 +70,11 @@ class EngineBackend(Backend):
         yield Check("engine", "ok", f"{kind} {engine.version['Version']}")
         images = {"base_image": self._small_image, "uv_image": self._settings.uv_image}
         for setting, image in images.items():
-            if not is_image_file(image) and self._look_up(image) is not Availability.AVAILABLE:
+            if not is_image_file(image) and not self._can_get(image):
                 fix = f"pull it, or name a mirror in the setting {setting}"
                 yield Check("engine", "problem", f"it cannot get the image {image}", fix)
         yield self._check_toolkit(gpus)
         yield self._check_disk(_ROOM_FOR_CUDA if gpus else _ROOM_FOR_CPU)
-
-    def _look_up(self, image: str) -> Availability:
-        with self._asking:
-            if image not in self._availability:
-                self._availability[image] = self._engine.look_up(image)
-            return self._availability[image]
 
     def _try_gpus(self, gpus: Sequence[Gpu]) -> GpuTrial | None:
         """Start a small container with these GPUs. Return None if there is no image to start."""

@@ -14,8 +14,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+from repromatrix.backends.attempt_mounts import Bind
 from repromatrix.backends.build_context import PREFIX
 from repromatrix.backends.docker.container import owner_labels, run_to_end
 from repromatrix.backends.docker.engine import Engine
@@ -60,48 +60,48 @@ class ImageContents:
 @dataclass(frozen=True)
 class MountedWheels:
     folder: SharedFolder
-    paths: Sequence[str]
-    """What to mount, each at the same place in the image's environment."""
+    binds: Sequence[Bind]
 
 
+@dataclass(frozen=True)
 class WheelMounter:
-    def __init__(self, engine: Engine, context: BackendContext) -> None:
-        self._engine = engine
-        self._context = context
-        self._cache = context.sources.settings.cache.resolve()
+    engine: Engine
+    context: BackendContext
+    image: str
+    lock: Lock
+    log: BuildLog
 
     @contextmanager
-    def wheels(self, lock: Lock, image: str, kept: Path, log: BuildLog) -> Iterator[MountedWheels]:
-        """Yield the lock's wheels, installed for an image whose description is in `kept`."""
-        if os.statvfs(self._cache).f_flag & getattr(os, "ST_NOEXEC", 0):
+    def wheels(self, kept: Path) -> Iterator[MountedWheels]:
+        """Yield the lock's wheels, installed for the image, whose description is in `kept`."""
+        lock, settings = self.lock, self.context.settings
+        if os.statvfs(settings.cache).f_flag & getattr(os, "ST_NOEXEC", 0):
             raise CannotMount("the cache is on a disk that is mounted noexec")
-        contents = self._describe(image, kept)
-        lock.require_sources(self._context.sources.settings)
+        contents = self._describe(kept)
+        lock.require_sources(settings)
         wheels = lock.requirements((x for x in lock.packages if x.is_remote_wheel), private=True)
         key = digest("mounted", wheels, contents.python, contents.platform)
-        install = partial(self._install, wheels, lock.minor, contents, log)
-        with SharedFolders(self._context, lock.minor, needs="lib").use(key, install) as folder:
+        install = partial(self._install, wheels, contents)
+        with SharedFolders(self.context, lock.minor, needs="lib").use(key, install) as folder:
             # Another probe with these wheels must not see their bytecode half-written.
             with hold(folder.prefix.parent / "compiling"):
-                self._compile(folder, image, log)
+                self._compile(folder)
                 paths = list(_to_mount(folder.prefix, "", contents.paths))
-            yield MountedWheels(folder, paths)
+            yield MountedWheels(folder, [Bind(folder.prefix / x, f"{PREFIX}/{x}") for x in paths])
 
-    def _describe(self, image: str, kept: Path) -> ImageContents:
+    def _describe(self, kept: Path) -> ImageContents:
         with hold(kept.with_suffix(".describing")):
             with suppress(OSError, ValueError, TypeError):
                 return ImageContents(**json.loads(kept.read_bytes()))
-            text = self._run(image, ["describe", PREFIX], {})
+            text = self._run("describe", PREFIX)
             write_atomically(kept, text)
         return ImageContents(**json.loads(text))
 
-    def _install(
-        self, wheels: str, minor: str, contents: ImageContents, log: BuildLog, prefix: Path
-    ) -> None:
-        log(f"installing wheels in {prefix}, to mount them\n")
+    def _install(self, wheels: str, contents: ImageContents, prefix: Path) -> None:
+        self.log(f"installing wheels in {prefix}, to mount them\n")
         (prefix / "lib").mkdir()
         (prefix / "lib64").symlink_to("lib")  # some systems' Pythons use both
-        uv, host = self._context.sources.uv, Path(sys.executable)
+        uv, host = self.context.sources.uv, Path(sys.executable)
         target = (f"--python-version={contents.python}", f"--python-platform={contents.platform}")
         try:
             install_wheels(
@@ -113,10 +113,10 @@ class WheelMounter:
             (prefix / name).unlink(missing_ok=True)
         # uv lays the folder out for the Python that it is run with.
         for folder in [*prefix.glob("lib/python3*"), *prefix.glob("include/site/python3*")]:
-            folder.rename(folder.with_name(f"python{minor}"))
-        site_packages(prefix, minor).mkdir(parents=True, exist_ok=True)
+            folder.rename(folder.with_name(f"python{self.lock.minor}"))
+        site_packages(prefix, self.lock.minor).mkdir(parents=True, exist_ok=True)
 
-    def _compile(self, folder: SharedFolder, image: str, log: BuildLog) -> None:
+    def _compile(self, folder: SharedFolder) -> None:
         """Compile what no environment has yet, since an attempt cannot write its bytecode."""
         if not folder.bytecode().uncompiled():
             return
@@ -125,34 +125,31 @@ class WheelMounter:
             bytecode = folder.bytecode()
             if not (sources := bytecode.uncompiled()):
                 return
-            log(f"compiling {len(sources)} files\n")
-            with tempfile.NamedTemporaryFile("w", dir=self._context.scratch) as listing:
+            self.log(f"compiling {len(sources)} files\n")
+            with tempfile.NamedTemporaryFile("w", dir=self.context.scratch) as listing:
                 json.dump(sources, listing)
                 listing.flush()
-                mounts = {"/site": (folder.site, True), "/sources": (Path(listing.name), False)}
-                bytecode.note_invalid(json.loads(self._run(image, ["compile", *mounts], mounts)))
+                binds = [Bind(folder.site, "/site", True), Bind(Path(listing.name), "/sources")]
+                invalid = self._run("compile", "/site", "/sources", binds=binds)
+            bytecode.note_invalid(json.loads(invalid))
             bytecode.give(sharing.inspect(folder.site))
 
-    def _run(
-        self, image: str, words: Sequence[str], mounts: Mapping[str, tuple[Path, bool]]
-    ) -> str:
+    def _run(self, *words: str, binds: Sequence[Bind] = ()) -> str:
         """Run guest/image_tools.py on the image's Python, and return what it prints."""
-        program, alive = (
-            (GUEST / "image_tools.py").read_text(),
-            self._context.scratch / "tools-alive",
-        )
+        program = (GUEST / "image_tools.py").read_text()
+        image, alive = self.image, self.context.scratch / "tools-alive"
         options = {
             "entrypoint": [f"{PREFIX}/bin/python", "-I", "-S", "-B", "-c", program, *words],
             "environment": {},
-            "mounts": [bind(host, target, rw) for target, (host, rw) in mounts.items()],
+            "mounts": list(map(docker_mount, binds)),
             "network_mode": "none",
             "labels": owner_labels(alive),
         }
         with (
             hold(alive, shared=True),
-            container_with(self._engine, image, NO_REQUEST, options) as container,
+            container_with(self.engine, image, NO_REQUEST, options) as container,
         ):
-            state, said = run_to_end(container, self._context.stop)
+            state, said = run_to_end(container, self.context.stop)
             if status := state["ExitCode"]:
                 raise HostError(
                     f"the image {image} could not {words[0]} its packages ({said or status}); "
@@ -161,7 +158,8 @@ class WheelMounter:
             return str(container.logs(stderr=False).decode())
 
 
-def bind(host: Path, target: str, writable: bool) -> Any:
+def docker_mount(bind: Bind) -> dict[str, object]:
+    host, target, writable = bind
     return {"Type": "bind", "Source": str(host), "Target": target, "ReadOnly": not writable}
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
 from packaging.version import InvalidVersion, Version
 
 from repromatrix.errors import HostError, UnavailableError
 from repromatrix.frameworks.jax import facts
 from repromatrix.resolve.conda import CondaPin
-from repromatrix.resolve.index import LinksPage, Releases
+from repromatrix.resolve.index import LinksPage
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target
 from repromatrix.settings import Settings, Source
@@ -20,12 +21,6 @@ class JaxlibSource:
     name: str
     source: Source
     page: LinksPage | None = None
-
-
-@dataclass(frozen=True)
-class Jaxlib:
-    version: Version
-    place: JaxlibSource
 
 
 def archive_page(settings: Settings, *, cuda: bool) -> LinksPage:
@@ -57,25 +52,34 @@ class JaxlibFinder:
         self._sources = sources
         places = _places(sources.settings, conda=conda)
         self._open = [place for place in places if sources.settings.allows(place.source)]
-        self._offers: dict[tuple[JaxlibSource, Target], set[Version]] = {}
+        self._offered = cache(self._list)
         self._unreachable: set[str] = set()
 
     def pinned(self, jax: Version) -> Version:
         if jax <= facts.newest():
             return facts.pinned_jaxlib(jax)
-        releases = self._sources.index.releases("jaxlib", fresh=jax not in self._on_index())
+        index = self._sources.index
+        releases = index.releases("jaxlib", fresh=jax not in index.releases("jaxlib"))
         return max((version for version in releases if version <= jax), default=jax)
 
-    def find(self, wanted: Version, oldest: Version, target: Target) -> Jaxlib:
+    def find(
+        self, wanted: Version, oldest: Version, target: Target
+    ) -> tuple[Version, JaxlibSource]:
         """Return the wanted jaxlib; failing that, the newest older one from `oldest` on."""
         older = []
         for place in self._open:
-            offered = self._offered(place, target)
+            try:
+                offered = set() if place.name in self._unreachable else self._offered(place, target)
+            except HostError:
+                if place.source is Source.INDEX:
+                    raise
+                self._unreachable.add(place.name)
+                continue
             if wanted in offered:
-                return Jaxlib(wanted, place)
-            older += [Jaxlib(version, place) for version in offered if oldest <= version < wanted]
+                return wanted, place
+            older += [(version, place) for version in offered if oldest <= version < wanted]
         if older:
-            return max(older, key=lambda jaxlib: jaxlib.version)
+            return max(older, key=lambda found: found[0])
         span = str(wanted) if oldest == wanted else f"{oldest} to {wanted}"
         raise UnavailableError(
             f"no reachable source has jaxlib {span} for Python {target.minor}",
@@ -97,21 +101,6 @@ class JaxlibFinder:
         if settings.allows(Source.JAX_ARCHIVE) and not settings.jaxlib_index:
             yield "set jaxlib_index to the index of old jaxlibs that jax's install page names"
 
-    def _on_index(self) -> Releases:
-        return self._sources.index.releases("jaxlib")
-
-    def _offered(self, place: JaxlibSource, target: Target) -> set[Version]:
-        if place.name in self._unreachable:
-            return set()
-        if (place, target) not in self._offers:
-            try:
-                self._offers[place, target] = self._list(place, target)
-            except HostError:
-                if place.source is Source.INDEX:
-                    raise
-                self._unreachable.add(place.name)
-        return self._offers.get((place, target), set())
-
     def _list(self, place: JaxlibSource, target: Target) -> set[Version]:
         if place.source is Source.CONDA_FORGE:
             versions = set()
@@ -121,7 +110,7 @@ class JaxlibFinder:
                         versions.add(Version(each.version))
             return versions
         index = self._sources.index
-        releases = index.linked_releases(place.page) if place.page else self._on_index()
+        releases = index.linked_releases(place.page) if place.page else index.releases("jaxlib")
         return {
             version
             for version, release in releases.items()

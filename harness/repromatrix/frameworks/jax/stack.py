@@ -32,19 +32,17 @@ class JaxStackPlanner:
         self._finder = JaxlibFinder(sources, conda=can_use_conda)
 
     def __call__(self, request: StackRequest) -> Stack:
-        stack = self._complete(request)
+        jax, typed = request.version, request.requirements
+        has_archive = self._settings.allows(Source.JAX_ARCHIVE)
+        recipe = choose_recipe(jax, request.cuda, archive=has_archive) if request.cuda else None
         if "jaxlib" in request.excludes:
-            return stack
+            return Stack(typed, recipe)
+        stack = self._complete(request, recipe)
         wanted = stack.requirements
-        forced = self._forced(request, wanted)
-        return replace(
-            stack,
-            requirements=replace(
-                wanted,
-                overrides=(*wanted.overrides, *forced),
-                departures=(*wanted.departures, *_other_builds(request.requirements, wanted)),
-            ),
-        )
+        overrides = (*wanted.overrides, *self._forced(request, wanted))
+        departures = (*wanted.departures, *_other_builds(typed, wanted))
+        wanted = replace(wanted, overrides=overrides, departures=departures)
+        return replace(stack, requirements=wanted)
 
     def _forced(self, request: StackRequest, wanted: Requirements) -> list[str]:
         """Return the overrides that install companions which jax or the project would refuse.
@@ -78,12 +76,8 @@ class JaxStackPlanner:
             forced.append(f"{with_extras}{chosen or f'=={version}'}")
         return forced
 
-    def _complete(self, request: StackRequest) -> Stack:
+    def _complete(self, request: StackRequest, recipe: CudaRecipe | None) -> Stack:
         jax, typed, target = request.version, request.requirements, request.target
-        has_archive = self._settings.allows(Source.JAX_ARCHIVE)
-        recipe = choose_recipe(jax, request.cuda, archive=has_archive) if request.cuda else None
-        if "jaxlib" in request.excludes:
-            return Stack(typed, recipe)
         bounded, users_jaxlib = typed.bounded, typed.pins.get("jaxlib")
         bounds = [
             text
@@ -114,23 +108,21 @@ class JaxStackPlanner:
     def _for_cpu(
         self, wanted: Requirements, jaxlib: Version, oldest: Version, target: Target
     ) -> Stack:
-        found, notes = self._finder.find(jaxlib, oldest, target), list(wanted.notes)
-        if found.version != jaxlib:
+        found, place = self._finder.find(jaxlib, oldest, target)
+        if found != jaxlib:
             substitute = (
-                f"no reachable source has jaxlib {jaxlib}, so this uses {found.version}, "
+                f"no reachable source has jaxlib {jaxlib}, so this uses {found}, "
                 "the newest reachable one that this jax accepts"
             )
             wanted = replace(wanted, departures=(*wanted.departures, substitute))
-        if found.place.source is not Source.INDEX:
-            notes.append(f"jaxlib {found.version} comes from {found.place.name}")
-        wanted = replace(wanted, notes=tuple(notes))
-        if page := found.place.page:
+        if place.source is Source.INDEX:
+            return Stack(_with_jaxlib(wanted, [f"jaxlib=={found}"]))
+        wanted = replace(wanted, notes=(*wanted.notes, f"jaxlib {found} comes from {place.name}"))
+        if place.page:
             # A plain == would also take a +cuda build, and prefer it.
-            return Stack(_with_jaxlib(wanted, [f"jaxlib==={found.version}"]), pages=(page,))
-        if found.place.source is Source.CONDA_FORGE:
-            pin = self._finder.conda_pin(found.version, target)
-            return Stack(_with_jaxlib(wanted, facts.jaxlib_needs(found.version)), conda=pin)
-        return Stack(_with_jaxlib(wanted, [f"jaxlib=={found.version}"]))
+            return Stack(_with_jaxlib(wanted, [f"jaxlib==={found}"]), pages=(place.page,))
+        pin = self._finder.conda_pin(found, target)
+        return Stack(_with_jaxlib(wanted, facts.jaxlib_needs(found)), conda=pin)
 
     def _for_gpu(
         self, wanted: Requirements, jaxlib: Version, recipe: CudaRecipe, target: Target

@@ -22,10 +22,7 @@ class TorchIndexes:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
         self._root = sources.settings.torch_indexes
-
-    @property
-    def are_open(self) -> bool:
-        return self._sources.settings.allows(Source.TORCH_INDEXES)
+        self.are_open = sources.settings.allows(Source.TORCH_INDEXES)
 
     def page(self, package: str, tag: str) -> LinksPage:
         """Return a package's page on one index. No other package is ever taken from there."""

@@ -34,9 +34,7 @@ class TorchStackPlanner:
             return Stack(typed)
         if self._is_users_own(request):
             note = "torch is the build that was named, whatever the cell's CUDA"
-            return (
-                Stack(replace(typed, notes=(*typed.notes, note))) if request.cuda else Stack(typed)
-            )
+            return Stack(replace(typed, notes=(*typed.notes, note)) if request.cuda else typed)
         build, departures = self._choose(request, torch)
         versions = {"torch": torch} | self._companions(torch, typed, request.excludes)
         builds = {
@@ -141,9 +139,9 @@ def _pinned(wanted: Requirements, builds: dict[str, Version]) -> Requirements:
             build, exact = builds.get(name_of(text)), exact_version(text)
             if build is None or build == exact:
                 lines.append(text)
+            elif keeps_ranges and not exact and parse(text).specifier:
+                lines += [text, with_version(text, build)]
             else:
-                if keeps_ranges and not exact and parse(text).specifier:
-                    lines.append(text)
                 lines.append(with_version(text, build))
         return tuple(lines)
 
