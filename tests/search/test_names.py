@@ -1,17 +1,10 @@
-from datetime import date, timedelta
-
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from packaging.version import Version
 
-from repromatrix.resolve.index import File, Release
 from repromatrix.search.names.search import nearest_with_name
 
-MONTHLY = [
-    Release(Version(f"0.{n}"), (File("x.whl", f"{day}T00:00:00Z", None, False, 1),))
-    for n in range(80)
-    for day in [date(2018, 1, 1) + timedelta(days=30 * n)]
-]
+VERSIONS = [Version(f"0.{n}") for n in range(80)]
 
 
 @settings(derandomize=True, database=None)
@@ -24,19 +17,18 @@ def test_the_nearest_release_is_found_on_either_side_in_few_probes(last, gap, wa
         asked.append(version)
         return (version.minor <= last) == was_removed
 
-    pair = (Version(f"0.{last}"), Version(f"0.{last + 1}"))
-    found = nearest_with_name(MONTHLY, Version(f"0.{lacking}"), has_name)
-    assert found == (pair if was_removed else pair[::-1])
+    found = nearest_with_name(VERSIONS, Version(f"0.{lacking}"), has_name)
+    assert found.minor == (last if was_removed else last + 1)
     assert len(asked) == len(set(asked)) <= 16
 
 
 def test_the_release_that_a_message_blames_is_asked_first():
     asked = []
     found = nearest_with_name(
-        MONTHLY, Version("0.70"), lambda x: asked.append(x.minor) or x.minor < 20, "0.20"
+        VERSIONS, Version("0.70"), lambda x: asked.append(x.minor) or x.minor < 20, "0.20"
     )
-    assert (found[0].minor, asked) == (19, [19, 20])
+    assert (found.minor, asked) == (19, [19, 20])
 
 
 def test_a_name_that_no_release_has_is_not_found():
-    assert nearest_with_name(MONTHLY, Version("0.40"), lambda _: False) is None
+    assert nearest_with_name(VERSIONS, Version("0.40"), lambda _: False) is None

@@ -1,7 +1,6 @@
 """`repromatrix revive`: find an environment in which a repository's program runs, and keep it."""
 
 import os
-import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -20,25 +19,13 @@ from repromatrix.listener import Listener
 from repromatrix.package_lists.discovery import output_folder
 from repromatrix.report.folder import ReportFolder
 from repromatrix.resolve.direct import named_requirement
-from repromatrix.runner.python_choice import PythonChooser
 from repromatrix.search.core.budget import Budget
-from repromatrix.search.core.experiment import Experiment
-from repromatrix.search.names.search import NameProbes
 from repromatrix.search.revive.answer import Revival
-from repromatrix.search.revive.evidence import Evidence, gather
-from repromatrix.search.revive.files import (
-    lock_file,
-    repro_name,
-    study_file,
-    write_lock,
-    write_study,
-)
+from repromatrix.search.revive.evidence import RepositoryEvidence
+from repromatrix.search.revive.files import lock_file, repro_name, study_file, write_revival
 from repromatrix.search.revive.installing import Installer
-from repromatrix.search.revive.remedies import Remedies
-from repromatrix.search.revive.revival import revive as run_search
+from repromatrix.search.revive.revival import run_search
 from repromatrix.search.revive.search import Search
-from repromatrix.search.revive.secrets import without_secrets
-from repromatrix.search.revive.tried import Tried
 from repromatrix.study.axes import PYTHON
 from repromatrix.study.flags import Selection, choose_study
 from repromatrix.study.job import Job
@@ -115,17 +102,18 @@ def run_revive(
         experiment_in(opened, listener, limits) as experiment,
     ):
         given, pythons = _given_job(name, opened, network=network), _given_pythons(opened)
-        evidence = gather(given, pythons, opened.snapshots.list_folder, opened.git, opened.sources)
+        list_folder = opened.snapshots.list_folder
+        evidence = RepositoryEvidence(given, pythons, list_folder, opened.git, opened.sources)
         for sentence in evidence.used:
             listener.say(sentence)
-        search = _start(evidence, opened, listener, experiment)
-        answer = run_search(search, newest=newest)
+        search = Search(Installer(space_of(opened, listener), experiment))
+        answer = run_search(search, evidence, newest=newest)
         if passed := search.passed:
             venv = venv if answer.exit_code is ExitCode.DONE else None
-            answer = _write(passed, answer, folder, out, venv)
+            answer = write_revival(passed, answer, out, venv, redactor_for([passed.job]))
             if venv:
                 listener.say(f"wrote {answer.files['study']} and {answer.files['lock']}")
-                leave_venv(opened, passed.prepared.job, venv, listener, passed.evaluation)
+                leave_venv(opened, passed.job, venv, listener, passed.evaluation)
         to_use = {"files": answer.files, "to_run": answer.to_run}
         return redactor_for(opened.jobs).answer(answer).model_copy(update=to_use)
 
@@ -155,38 +143,3 @@ def _given_pythons(opened: OpenStudy) -> tuple[str, ...]:
     for rule in (rule for rule in matrix.exclude if PYTHON in rule.values):
         raise InputError(f"{rule.where}: name the Pythons that revive may try with --python.")
     return ()
-
-
-def _start(
-    evidence: Evidence, opened: OpenStudy, listener: Listener, experiment: Experiment
-) -> Search:
-    sources, evaluator = opened.sources, opened.evaluator
-    chooser = PythonChooser(sources, can_use_conda=opened.backend.capabilities.conda_packages)
-    installer = Installer(evidence, sources.index, evaluator, chooser, listener)
-    probes = NameProbes(space_of(opened, listener), experiment)
-    remedies = Remedies(evidence, sources, installer, probes.has_name)
-    return Search(evidence, installer, remedies, experiment)
-
-
-def _write(passed: Tried, answer: Revival, folder: Path, out: Path, venv: Path | None) -> Revival:
-    """Write the study and the lock. Return the answer that says so."""
-    job, lock = passed.prepared.job, passed.prepared.lock
-    assert lock
-    public = without_secrets(job)
-    redactor = redactor_for([job])
-    files = {
-        "study": os.path.relpath(write_study(folder, public.document, answer.changes, redactor)),
-        "lock": os.path.relpath(write_lock(out, job.repro.name, lock, redactor)),
-    }
-    notes, steps = list(answer.notes), []
-    if public.secrets:
-        notes.append(f"The study holds no secret. Export {', '.join(public.secrets)} to run it.")
-    if public.lost_credentials:
-        notes.append("The study's addresses have no credentials. Put those in ~/.netrc to run it.")
-    if venv:
-        files["venv"] = str(venv)
-        steps.append(f". {shlex.quote(os.path.expanduser(venv / 'bin/activate'))}")
-    if folder != Path.cwd():
-        steps.append(f"cd {shlex.quote(os.path.relpath(folder))}")
-    to_run = " && ".join([*steps, public.shell_line])
-    return answer.model_copy(update={"files": files, "notes": notes, "to_run": to_run})

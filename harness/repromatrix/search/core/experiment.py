@@ -12,6 +12,7 @@ from repromatrix.quantities import format_seconds
 from repromatrix.results import Outcome
 from repromatrix.runner.evaluation import (
     Evaluation,
+    Resolution,
     Unresolved,
     may_hide_something,
     of_unresolved,
@@ -177,12 +178,16 @@ class Experiment:
     def is_stored(self, trial: Trial) -> bool:
         return self._evaluator.is_stored(trial.plan)
 
+    def resolve(self, plan: Plan) -> Resolution:
+        found = self._evaluator.resolve(plan)
+        self._listener.finished(plan.job.label, None)
+        return found
+
     def conflicts(self, plans: Sequence[Plan]) -> list[Unresolved | None]:
         """Say for each plan why its packages cannot be had together, without installing them."""
 
         def conflict(plan: Plan) -> Unresolved | None:
-            found = self._evaluator.resolve(plan)
-            self._listener.finished(plan.job.label, None)
+            found = self.resolve(plan)
             if not isinstance(found, Unresolved):
                 if isinstance(final := found.plan, Runnable):
                     return None

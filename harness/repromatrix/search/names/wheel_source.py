@@ -1,4 +1,4 @@
-"""Tell from a wheel's files whether it has a name. None of its code is run."""
+"""Tell from a wheel's files whether it has a module or a name. None of its code is run."""
 
 import ast
 import builtins
@@ -9,8 +9,12 @@ import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import date
 from pathlib import Path
 
+from packaging.version import Version
+
+from repromatrix.diagnosis.distributions import spellings
 from repromatrix.diagnosis.missing_names import MissingName
 from repromatrix.errors import InstallError
 from repromatrix.resolve.index import Release
@@ -52,6 +56,27 @@ def unpacked(package: str, release: Release, sources: Sources) -> Iterator[Path]
         except InstallError:
             raise Unclear from None
         yield Path(folder)
+
+
+def guess(
+    module: str, day: date, target: Target, sources: Sources
+) -> Iterator[tuple[str, Version]]:
+    """Yield each likely name whose last release by that day has a wheel with the module in it."""
+    for name in spellings(module):
+        of_the_time = [
+            release
+            for release in sources.index.releases(name).values()
+            if release.ordinary
+            and any(
+                x.uploaded and x.uploaded.date() <= day and target.takes(x) for x in release.files
+            )
+        ]
+        for release in of_the_time[-1:]:
+            is_there = False
+            with suppress(Unclear), unpacked(name, release, sources) as root:
+                is_there = has_module(root, module.partition(".")[0])
+            if is_there:
+                yield name, release.version
 
 
 def has_module(root: Path, module: str) -> bool:

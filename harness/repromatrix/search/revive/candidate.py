@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import Enum, IntEnum, auto
+from functools import cached_property
 from itertools import chain
 
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from repromatrix.frameworks import FRAMEWORKS, leader_of
 from repromatrix.resolve.environment import (
@@ -18,10 +20,10 @@ from repromatrix.resolve.environment import (
     parse,
     with_version,
 )
-from repromatrix.resolve.index import Index, Release
+from repromatrix.resolve.index import Release
 from repromatrix.resolve.target import Target, platform_for
-from repromatrix.search.core.releases import within
-from repromatrix.search.revive.evidence import Evidence
+from repromatrix.search.core import releases
+from repromatrix.search.revive.evidence import RepositoryEvidence
 from repromatrix.study.axes import CPU, CUDA, PYTHON
 from repromatrix.study.cells import Cell
 from repromatrix.study.job import Job
@@ -84,6 +86,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Candidate:
+    evidence: RepositoryEvidence = field(repr=False)
     day: date
     python: str | None = None
     """None until one is chosen."""
@@ -110,110 +113,142 @@ class Candidate:
         )
         return replace(self, changes=tuple(dict.fromkeys((*kept, *new))))
 
-    def without(self, change: Change) -> "Candidate":
-        return replace(self, changes=tuple(x for x in self.changes if x != change))
+    def repinned(self, package: str, version: Version | None, because: str) -> "Candidate":
+        """Replace what is declared of a package's version. With None, any will do."""
+        return self.changed(
+            Change(Action.REPIN, package, f"=={version}" if version else "", because)
+        )
 
-    def on_another_python(self) -> "Candidate":
+    def bounded(self, bound: Change) -> "Candidate | None":
+        """Keep a package in a range, giving up what is declared of it only if that lies outside."""
+        candidate, package = self.changed(bound), bound.subject
+        inside, wished = candidate.releases_of(package), candidate.declared.range_of(package)
+        if not inside or package in self.evidence.fixed:
+            return None
+        if any(each.version in wished for each in inside):
+            return candidate
+        near = candidate.nearest_to_declared(package, candidate.usable(package) or inside)
+        why = f"{package}{wished} is declared, and {bound.because}"
+        return candidate.changed(Change(Action.REPIN, package, f"=={near}", why, bound.scope))
+
+    def on_another_python(self, python: str | None = None) -> "Candidate":
         kept = tuple(x for x in self.changes if x.scope > Scope.INSTALL)
-        return Candidate(self.day, None, kept)
+        return replace(self, python=python, changes=kept)
 
     def on_day(self, day: date) -> "Candidate":
-        return Candidate(day, None, tuple(x for x in self.changes if x.scope is Scope.ALWAYS))
+        kept = tuple(x for x in self.changes if x.scope is Scope.ALWAYS)
+        return replace(self, day=day, python=None, changes=kept)
 
-    def bounds_on(self, package: str) -> SpecifierSet:
-        """Return the range that failures have shown a package must lie in."""
-        return SpecifierSet(",".join(x.value for x in self.of(Action.BOUND, package)))
+    def releases_of(self, package: str) -> list[Release]:
+        """Return the ordinary releases in the range that failures have shown it must lie in."""
+        bounds = SpecifierSet(",".join(x.value for x in self.of(Action.BOUND, package)))
+        listed = self.evidence.sources.index.releases(package)
+        return [x for x in releases.within(listed, bounds) if x.ordinary]
 
-    def releases_of(self, package: str, index: Index) -> list[Release]:
-        """Return the ordinary releases in that range."""
-        return [x for x in within(index.releases(package), self.bounds_on(package)) if x.ordinary]
+    def usable(self, package: str) -> list[Release]:
+        """Return those of them that can be had on its Python with no long build."""
+        return [x for x in self.releases_of(package) if releases.is_usable(x, self.target)]
 
+    def nearest_to_declared(self, package: str, choices: Iterable[Release]) -> Version:
+        listed = self.evidence.sources.index.releases(package)
+        wished = releases.wished_for(listed, self.declared.range_of(package))
+        return releases.nearest_first(choices, wished)[0].version
 
-def declared(evidence: Evidence, candidate: Candidate) -> EnvironmentSpec:
-    """Return what the repository declares, as far as the changes have left it."""
-    added = (x.subject + x.value for x in candidate.of(Action.ADD))
-    gone = {x.subject for x in (*candidate.of(Action.DROP), *candidate.of(Action.EXCLUDE))}
-    gone |= set(map(canonicalize_name, evidence.given.environment.excludes))
-    pins = {x.subject: x.value for x in candidate.of(Action.REPIN)}
-    pins |= dict.fromkeys(evidence.held, "")
+    def with_wheels(self, package: str, near: Version) -> list[Release]:
+        """Return a package's other releases that have a wheel, the nearest first."""
+        others = (x for x in self.releases_of(package) if x.version != near)
+        return releases.nearest_first(
+            (x for x in others if releases.has_wheel(x, self.target)), near
+        )
 
-    def applied(texts: Iterable[str]) -> Iterable[str]:
-        for text in applying_to(candidate.target, texts) if candidate.python else texts:
-            name, requirement = name_of(text), parse(text)
-            ranges = str(requirement.specifier)
-            if name in gone or (name in evidence.private and not requirement.url):
-                continue
-            if name not in evidence.private and (name in pins or leader_of(name) in pins):
-                yield with_version(text, None) + pins.get(name, "")
-            elif requirement.url:
-                yield text
-            else:
-                lifted = _floors(requirement.specifier) if candidate.of(Action.UNPIN) else ranges
-                is_open = requirement.marker and not candidate.python
-                marker = f"; {requirement.marker}" if is_open else ""
-                yield with_version(text, None) + lifted + marker
+    @cached_property
+    def declared(self) -> EnvironmentSpec:
+        """What the repository declares, as far as the changes have left it."""
+        evidence = self.evidence
+        added = (x.subject + x.value for x in self.of(Action.ADD))
+        gone = {x.subject for x in (*self.of(Action.DROP), *self.of(Action.EXCLUDE))}
+        gone |= set(map(canonicalize_name, evidence.given.environment.excludes))
+        pins = {x.subject: x.value for x in self.of(Action.REPIN)}
+        pins |= dict.fromkeys(evidence.held, "")
 
-    requires = _once(applied((*evidence.requires, *added)))
-    others = (name + pin for name, pin in pins.items() if name not in map(name_of, requires))
-    constraints = (x for x in (*applied(evidence.constraints), *others) if parse(x).specifier)
-    return EnvironmentSpec(requires, _once(x for x in constraints if x not in requires))
+        def applied(texts: Iterable[str]) -> Iterable[str]:
+            for text in applying_to(self.target, texts) if self.python else texts:
+                name, requirement = name_of(text), parse(text)
+                ranges = str(requirement.specifier)
+                if name in gone or (name in evidence.private and not requirement.url):
+                    continue
+                if name not in evidence.private and (name in pins or leader_of(name) in pins):
+                    yield with_version(text, None) + pins.get(name, "")
+                elif requirement.url:
+                    yield text
+                else:
+                    lifted = _floors(requirement.specifier) if self.of(Action.UNPIN) else ranges
+                    is_open = requirement.marker and not self.python
+                    marker = f"; {requirement.marker}" if is_open else ""
+                    yield with_version(text, None) + lifted + marker
 
+        requires = _once(applied((*evidence.requires, *added)))
+        others = (name + pin for name, pin in pins.items() if name not in map(name_of, requires))
+        constraints = (x for x in (*applied(evidence.constraints), *others) if parse(x).specifier)
+        return EnvironmentSpec(requires, _once(x for x in constraints if x not in requires))
 
-def environment_of(evidence: Evidence, candidate: Candidate) -> EnvironmentSpec:
-    """Add to the user's own environment what is declared, and what failures have shown."""
-    given, own = evidence.given.environment, declared(evidence, candidate)
-    requires = _once(own.requires, given.requires)
-    bounds = [x.subject + x.value for x in candidate.of(Action.BOUND)]
-    # Another package may ask the index for a name that is the repository's own.
-    private = sorted(evidence.private - {name_of(x) for x in requires if parse(x).url})
-    excluded = (x.subject for x in candidate.of(Action.EXCLUDE))
-    guessed = (x.subject for x in candidate.changes if x.wheels_only)
-    is_declared = not candidate.python or candidate.target.meets(evidence.requires_python)
-    return replace(
-        given,
-        requires=requires,
-        constraints=_once(own.constraints, given.constraints, bounds),
-        excludes=_once(given.excludes, excluded, private),
-        wheels_only=_once(given.wheels_only, guessed),
-        indexes=_once(given.indexes, evidence.indexes),
-        find_links=_once(given.find_links, evidence.find_links),
-        extras=(),  # their packages are among those declared
-        as_of=str(candidate.day),
-        # Bounds that were only found here must not keep a later bisection from crossing them.
-        try_unsupported=bool(bounds) or not is_declared,
-    )
+    @cached_property
+    def environment(self) -> EnvironmentSpec:
+        """The user's own environment, with what is declared and what failures have shown."""
+        evidence, given = self.evidence, self.evidence.given.environment
+        requires = _once(self.declared.requires, given.requires)
+        bounds = [x.subject + x.value for x in self.of(Action.BOUND)]
+        # Another package may ask the index for a name that is the repository's own.
+        private = sorted(evidence.private - {name_of(x) for x in requires if parse(x).url})
+        is_declared = not self.python or self.target.meets(evidence.requires_python)
+        return replace(
+            given,
+            requires=requires,
+            constraints=_once(self.declared.constraints, given.constraints, bounds),
+            excludes=_once(given.excludes, (x.subject for x in self.of(Action.EXCLUDE)), private),
+            wheels_only=_once(
+                given.wheels_only, (x.subject for x in self.changes if x.wheels_only)
+            ),
+            indexes=_once(given.indexes, evidence.indexes),
+            find_links=_once(given.find_links, evidence.find_links),
+            extras=(),  # their packages are among those declared
+            as_of=str(self.day),
+            # Bounds that were only found here must not keep a later bisection from crossing them.
+            try_unsupported=bool(bounds) or not is_declared,
+        )
 
+    @property
+    def variables(self) -> dict[str, str]:
+        return {x.subject: x.value for x in self.of(Action.VARIABLE)}
 
-def job_of(evidence: Evidence, candidate: Candidate, frameworks: Mapping[str, str] | None) -> Job:
-    """Return the user's job in a candidate's environment, just as its study would give it.
+    def job(self, frameworks: Mapping[str, str] | None) -> Job:
+        """Return the user's job in this environment, just as its study would give it.
 
-    `frameworks` are the versions for the axes. With None, the job leaves out the frameworks'
-    runtimes, so that its lock shows which versions the requirements lead to.
-    """
-    given, environment = evidence.given, environment_of(evidence, candidate)
-    runtimes = [x.runtime for x in FRAMEWORKS.values() if x.runtime]
+        `frameworks` are the versions for the axes. With None, the job leaves out the frameworks'
+        runtimes, so that its lock shows which versions the requirements lead to.
+        """
+        given = self.evidence.given
+        runtimes = [x.runtime for x in FRAMEWORKS.values() if x.runtime]
 
-    def is_kept(text: str) -> bool:
-        # A framework's stack finds its runtime, unless one release of that is asked for.
-        return name_of(text) not in runtimes or bool(frameworks and exact_version(text))
+        def is_kept(text: str) -> bool:
+            # A framework's stack finds its runtime, unless one release of that is asked for.
+            return name_of(text) not in runtimes or bool(frameworks and exact_version(text))
 
-    free = (x for x in environment.constraints if name_of(x) not in (frameworks or ()))
-    environment = replace(
-        environment,
-        requires=tuple(filter(is_kept, environment.requires)),
-        constraints=tuple(filter(is_kept, free)),
-    )
-    cell = Cell({**(frameworks or {}), **given.cell, PYTHON: candidate.target.python})
-    if frameworks is None:
-        cell |= {CUDA: CPU}
-        environment = replace(environment, excludes=_once(environment.excludes, runtimes))
-    is_installed = evidence.repository.is_package and not candidate.of(Action.NO_INSTALL)
-    keys = {
-        "install": "alone" if is_installed else "none",
-        "env": {x.subject: x.value for x in candidate.of(Action.VARIABLE)} | given.repro.spec.env,
-    }
-    repro = replace(given.repro, spec=given.repro.spec.model_copy(update=keys))
-    return as_written(Job(repro, cell, environment))
+        free = (x for x in self.environment.constraints if name_of(x) not in (frameworks or ()))
+        environment = replace(
+            self.environment,
+            requires=tuple(filter(is_kept, self.environment.requires)),
+            constraints=tuple(filter(is_kept, free)),
+        )
+        cell = Cell({**(frameworks or {}), **given.cell, PYTHON: self.target.python})
+        if frameworks is None:
+            cell |= {CUDA: CPU}
+            environment = replace(environment, excludes=_once(environment.excludes, runtimes))
+        is_installed = self.evidence.is_package and not self.of(Action.NO_INSTALL)
+        env = self.variables | given.repro.spec.env
+        keys = {"install": "alone" if is_installed else "none", "env": env}
+        repro = replace(given.repro, spec=given.repro.spec.model_copy(update=keys))
+        return as_written(Job(repro, cell, environment))
 
 
 def _once(*lists: Iterable[str]) -> tuple[str, ...]:

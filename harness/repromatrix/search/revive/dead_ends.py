@@ -9,7 +9,7 @@ from pathlib import Path
 from repromatrix.diagnosis.distributions import holder_among
 from repromatrix.problems import NeedsGpu
 from repromatrix.results import Outcome
-from repromatrix.search.revive.evidence import Evidence
+from repromatrix.search.revive.evidence import RepositoryEvidence
 from repromatrix.search.revive.tried import Tried
 from repromatrix.text import listed, plain
 
@@ -38,11 +38,11 @@ _NOT_FROM_THE_INDEX = (
 _NOISE = re.compile(r"warn|error|^\s|^[IWE]\d{4}|^--- cell", re.IGNORECASE)
 
 
-def what_is_left(failed: Tried, evidence: Evidence) -> str | None:
+def what_is_left(failed: Tried) -> str | None:
     """Return what the user must do, if the failure is not one of versions."""
-    result = failed.result
+    result, evidence = failed.result, failed.candidate.evidence
     if result.outcome is Outcome.TIMEOUT:
-        return _after_timeout(failed, evidence)
+        return _after_timeout(failed)
     if result.outcome is Outcome.FLAKY:
         return "The program fails only at times. Make it steady, or drop --repeat."
     if isinstance(result.problem, NeedsGpu):
@@ -50,7 +50,7 @@ def what_is_left(failed: Tried, evidence: Evidence) -> str | None:
     if result.error is None:
         return None
     kind, message = result.error.type, result.error.message
-    is_own = failed.is_in_own_code(evidence)
+    is_own = failed.is_in_own_code
     if kind not in ("AttributeError", "TypeError") and _NO_GPU.search(message):
         return "It needs a GPU. Rerun with --cuda 12 on a host that has one."
     if failed.missing:
@@ -82,7 +82,7 @@ def own_bug(failed: Tried) -> str:
     return f"This looks like the program's own bug{place}, which no version mends. Mend it there."
 
 
-def no_distribution(module: str, evidence: Evidence) -> str:
+def no_distribution(module: str, evidence: RepositoryEvidence) -> str:
     if name := holder_among(module, evidence.left_out):
         return f"It needs {name}: {evidence.left_out[name]}. {_NOT_FROM_THE_INDEX}"
     if name := holder_among(module, evidence.not_from_index):
@@ -96,7 +96,7 @@ def no_distribution(module: str, evidence: Evidence) -> str:
     )
 
 
-def _after_missing_file(message: str, evidence: Evidence) -> str:
+def _after_missing_file(message: str, evidence: RepositoryEvidence) -> str:
     spec = evidence.given.repro.spec
     words = (spec.script or "", *spec.command, *spec.args)
     scripts = (Path(word) for word in words if word.endswith((".py", ".ipynb")))
@@ -106,8 +106,8 @@ def _after_missing_file(message: str, evidence: Evidence) -> str:
     return "It needs a file that is not there, such as a data set. Put that in place, and rerun."
 
 
-def _after_timeout(failed: Tried, evidence: Evidence) -> str:
-    awaited = evidence.given.repro.spec.pass_after
+def _after_timeout(failed: Tried) -> str:
+    awaited = failed.job.repro.spec.pass_after
     if isinstance(awaited, str):
         return f"It had not printed {awaited!r} by then. Check that text, or raise --timeout."
     lines = [x for x in plain(failed.log).splitlines() if x.strip() and not _NOISE.search(x)]

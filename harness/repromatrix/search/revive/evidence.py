@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -14,12 +14,13 @@ from packaging.utils import canonicalize_name
 from repromatrix.diagnosis.distributions import holder_among
 from repromatrix.errors import HostError, InstallError, UnavailableError
 from repromatrix.inputs.git import Git
-from repromatrix.package_lists.repository import Repository, read_repository
+from repromatrix.package_lists.repository import read_repository
 from repromatrix.resolve.addresses import local_path, read_address, shown, split_address
 from repromatrix.resolve.direct import named_requirement
 from repromatrix.resolve.environment import name_of, parse
 from repromatrix.resolve.sources import Sources
-from repromatrix.search.revive.imports import Imports, OwnModules
+from repromatrix.runner.plan import SETTLING_TIME
+from repromatrix.search.revive.imports import OwnModules
 from repromatrix.settings import split_place
 from repromatrix.study.job import Job
 from repromatrix.study.schema import is_name
@@ -28,34 +29,55 @@ _CODE = (".py", ".ipynb", ".pyx")
 _DATED = (*_CODE, "requirements*.txt", ".toml", ".lock", ".cfg", "environment*.y*ml")
 
 
-@dataclass(frozen=True)
-class Evidence:
-    given: Job
-    """The program with the user's flags, in the repository. The search departs from none of it."""
-    pythons: tuple[str, ...]
-    """The Pythons that the user allows. If they named none, any will do."""
-    repository: Repository
-    modules: OwnModules
-    imports: Imports
-    day: date
-    """When its code last changed."""
-    program_day: date | None
-    """When the program's own file last changed, if git knows."""
-    direct: tuple[str, ...]
-    """The requirements given by address that can be had, each as `name @ URL`."""
-    left_out: Mapping[str, str]
-    """Why each of the others cannot, by its name or address."""
-    private: frozenset[str]
-    """The packages that it takes from an address or a folder. The index's are somebody else's."""
-    indexes: tuple[str, ...]
-    """With `find_links`: those that it names, and that this host may ask."""
-    find_links: tuple[str, ...]
-    used: tuple[str, ...]
-    """Where all this comes from, as sentences."""
+class RepositoryEvidence:
+    def __init__(
+        self,
+        given: Job,
+        pythons: tuple[str, ...],
+        list_folder: Callable[[Path], Sequence[str]],
+        git: Git,
+        sources: Sources,
+    ) -> None:
+        self.given = given
+        """The program with the user's flags. The search departs from none of it."""
+        self.pythons = pythons
+        """The Pythons that the user allows. If they named none, any will do."""
+        self.sources = sources
+        self.folder = folder = given.repro.folder
+        # Many scripts must be run from their own folder, deep inside the repository.
+        is_project = any((folder / name).is_file() for name in ("pyproject.toml", "setup.py"))
+        root = folder if is_project else git.root_tracking(folder) or folder
+        files, spec = list_folder(root), given.repro.spec
+        self.modules = OwnModules(root, files, os.path.relpath(folder, root))
+        programs = self.modules.program_files([spec.script or "", *spec.command, *spec.args])
+        self.imports = self.modules.imports(programs)
+        near = [root / name for name in programs] or [folder / "__main__.py"]
+        self.repository = read_repository(root, near, spec.extras)
+        self.is_package = self.repository.is_package and root == folder
 
-    @property
-    def folder(self) -> Path:
-        return self.given.repro.folder
+        changed = git.last_change(root, [f"*{ending}" for ending in _DATED])
+        self.program_changed = git.last_change(root, programs) if changed and programs else None
+        """When the program's own file last changed, if git knows."""
+        # An unpacked archive keeps its files' times. The program may be the user's own, of today.
+        code = [x for x in files if x.endswith(_CODE) and x not in programs] or programs
+        self.day = min((changed or _last_written(root, code)).date(), today())
+        """When its code last changed."""
+        how = "By git, its code last changed" if changed else "Its code's files were last written"
+        required = self.repository.required
+        self.used = [*self.repository.used, *required.notes_if_installed, f"{how} on {self.day}."]
+        """Where all this comes from, as sentences."""
+
+        self.direct, unusable = usable_addresses(required.direct, sources)
+        had = set(map(name_of, self.direct))
+        lost = set(map(_likely_name, required.elsewhere)) - {self.repository.name, *had}
+        why = "the repository takes it from a folder or an address that cannot be used here"
+        self.left_out = dict.fromkeys(sorted(filter(None, lost)), why) | unusable
+        """Why each requirement by address that is not in `direct` cannot be had."""
+        asked = {*given.environment.names, *given.cell.packages}
+        self.private = {*had, *filter(is_name, self.left_out)} - asked
+        """The packages that it takes from an address or a folder. The index's are a stranger's."""
+        self.indexes = [x for x in required.indexes if _is_open(x, sources)]
+        self.find_links = [x for x in required.find_links if _is_open(x, sources)]
 
     @property
     def given_day(self) -> date | None:
@@ -117,51 +139,9 @@ def today() -> date:
     return datetime.now(UTC).date()
 
 
-def gather(
-    given: Job,
-    pythons: tuple[str, ...],
-    list_folder: Callable[[Path], Sequence[str]],
-    git: Git,
-    sources: Sources,
-) -> Evidence:
-    folder, spec = given.repro.folder, given.repro.spec
-    # Many scripts must be run from their own folder, deep inside the repository.
-    is_project = any((folder / name).is_file() for name in ("pyproject.toml", "setup.py"))
-    root = folder if is_project else git.root_tracking(folder) or folder
-    files = list_folder(root)
-    modules = OwnModules(root, files, os.path.relpath(folder, root))
-    programs = modules.program_files([*filter(None, [spec.script]), *spec.command, *spec.args])
-    near = [root / name for name in programs] or [folder / "__main__.py"]
-    repository = read_repository(root, near, spec.extras)
-    repository = replace(repository, is_package=repository.is_package and root == folder)
-    changed = git.last_change(root, [f"*{ending}" for ending in _DATED])
-    program_changed = git.last_change(root, programs) if changed and programs else None
-    # An unpacked archive keeps its files' times. The program may be the user's own, of today.
-    code = [x for x in files if x.endswith(_CODE) and x not in programs] or programs
-    day = min((changed or _last_written(root, code)).date(), today())
-    how = "By git, its code last changed" if changed else "Its code's files were last written"
-    direct, left_out = usable_addresses(repository.required.direct, sources)
-    required = repository.required
-    lost = set(map(_likely_name, required.elsewhere)) - {repository.name, *map(name_of, direct)}
-    why = "the repository takes it from a folder or an address that cannot be used here"
-    left_out = dict.fromkeys(sorted(filter(None, lost)), why) | left_out
-    private = {*map(name_of, direct), *filter(is_name, left_out)}
-    private -= {*given.environment.names, *given.cell.packages}
-    return Evidence(
-        given=given,
-        pythons=pythons,
-        repository=repository,
-        modules=modules,
-        imports=modules.imports(programs),
-        day=day,
-        program_day=program_changed.date() if program_changed else None,
-        direct=direct,
-        left_out=left_out,
-        private=frozenset(private),
-        indexes=tuple(x for x in required.indexes if _is_open(x, sources)),
-        find_links=tuple(x for x in required.find_links if _is_open(x, sources)),
-        used=(*repository.used, *required.notes_if_installed, f"{how} on {day}."),
-    )
+def settled(released: date) -> date:
+    """Return the date at which a release of that day has dependencies of its own time."""
+    return min(released + SETTLING_TIME, today())
 
 
 def usable_addresses(

@@ -2,18 +2,18 @@
 
 import os
 import re
-from collections.abc import Sequence
+import shlex
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from repromatrix.report.folder import ReportFolder
 from repromatrix.report.redact import Redactor
 from repromatrix.report.seal import is_sealed, sealed
-from repromatrix.resolve.lock import Lock
-from repromatrix.search.revive.answer import Departure
+from repromatrix.search.revive.answer import Revival
+from repromatrix.search.revive.secrets import without_secrets
+from repromatrix.search.revive.tried import Tried
 from repromatrix.system.textfile import write_atomically
 from repromatrix.text import one_line
 
@@ -35,21 +35,34 @@ def lock_file(name: str) -> str:
     return f"revive-{name}.txt"
 
 
-def write_study(
-    folder: Path, document: dict[str, Any], changes: Sequence[Departure], redactor: Redactor
-) -> Path:
-    reasons = (redactor.text(f"{x.change}: {x.because}") for x in changes)
+def write_revival(
+    passed: Tried, answer: Revival, out: Path, venv: Path | None, redactor: Redactor
+) -> Revival:
+    """Write the study and the lock. Return the answer that says so, and how to run the program."""
+    repro, lock, public = passed.job.repro, passed.lock, without_secrets(passed.job)
+    assert lock
+    reasons = (redactor.text(f"{x.change}: {x.because}") for x in answer.changes)
     text = "".join(f"# - {one_line(reason)}\n" for reason in reasons)
-    text += yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
-    write_atomically(file := study_file(folder), sealed(text))
-    return file
+    text += yaml.safe_dump(public.document, sort_keys=False, allow_unicode=True)
+    write_atomically(study := study_file(repro.folder), sealed(text))
 
-
-def write_lock(out: Path, name: str, lock: Lock, redactor: Redactor) -> Path:
     header = f"# For Python {lock.python}."
     if from_conda := [f"{x.name}={x.version}" for x in lock.conda if x.is_python_package]:
         header += f" It also needs conda-forge's {' '.join(from_conda)}."
     folder, pins = ReportFolder(out), sealed(redactor.lock(lock.requirements()))
-    written = folder.write(lock_file(name), f"{header}\n{pins}")
+    written = folder.write(lock_file(repro.name), f"{header}\n{pins}")
     folder.tidy()
-    return written
+
+    files = {"study": os.path.relpath(study), "lock": os.path.relpath(written)}
+    notes, steps = list(answer.notes), []
+    if public.secrets:
+        notes.append(f"The study holds no secret. Export {', '.join(public.secrets)} to run it.")
+    if public.lost_credentials:
+        notes.append("The study's addresses have no credentials. Put those in ~/.netrc to run it.")
+    if venv:
+        files["venv"] = str(venv)
+        steps.append(f". {shlex.quote(os.path.expanduser(venv / 'bin/activate'))}")
+    if repro.folder != Path.cwd():
+        steps.append(f"cd {shlex.quote(os.path.relpath(repro.folder))}")
+    to_run = " && ".join([*steps, public.shell_line])
+    return answer.model_copy(update={"files": files, "notes": notes, "to_run": to_run})

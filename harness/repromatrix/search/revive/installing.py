@@ -1,74 +1,62 @@
 """Give a candidate its Python and its lock, having changed what the listings alone rule out."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
+from repromatrix.diagnosis.distributions import curated
 from repromatrix.errors import HostError
 from repromatrix.frameworks import FRAMEWORKS, framework_of
-from repromatrix.listener import Listener
-from repromatrix.resolve.environment import exact_version, name_of, parse
-from repromatrix.resolve.index import Index, Release
+from repromatrix.resolve.environment import EnvironmentSpec, exact_version, name_of, parse
+from repromatrix.resolve.index import Release
 from repromatrix.results import Outcome
 from repromatrix.runner.evaluation import Unresolved
-from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.plan import Blocked
-from repromatrix.runner.python_choice import PythonChooser
 from repromatrix.search.core import releases
+from repromatrix.search.core.experiment import Experiment
+from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
-from repromatrix.search.revive.candidate import (
-    Action,
-    Candidate,
-    Change,
-    Scope,
-    declared,
-    environment_of,
-    job_of,
-)
-from repromatrix.search.revive.evidence import Evidence
-from repromatrix.search.revive.pythons import AllowedPythons
+from repromatrix.search.revive.candidate import Action, Candidate, Change
+from repromatrix.search.revive.evidence import today
 from repromatrix.search.revive.tried import Prepared
 
 _GPU_ONLY = re.compile(r"nvidia-.*-cu\d+|nvidia-cu.*|jax-cuda.*|cupy-cuda.*|libtpu.*")
 
 
+@dataclass(frozen=True)
 class Installer:
-    def __init__(
-        self,
-        evidence: Evidence,
-        index: Index,
-        evaluator: Evaluator,
-        chooser: PythonChooser,
-        listener: Listener,
-    ) -> None:
-        self.pythons = AllowedPythons(evidence, index, chooser)
-        self._evidence = evidence
-        self._index = index
-        self._evaluator = evaluator
-        self._listener = listener
+    space: SearchSpace
+    experiment: Experiment
+
+    def pythons(self, candidate: Candidate, pins: Sequence[str] = ()) -> list[str]:
+        """Return those that the user and the failures so far allow, in the chooser's order."""
+        anew, asked = candidate.on_another_python(), candidate.evidence.pythons
+        named = None if anew.of(Action.UNPIN) else candidate.evidence.python
+        ranked = [fit.python for fit in self.space.chooser.rank(_likely(anew, pins), None, named)]
+        allowed = (x for x in dict.fromkeys((*ranked, *asked)) if x in (asked or ranked))
+        return [x for x in allowed if _is_in_bounds(replace(anew, python=x))]
 
     def prepare(self, candidate: Candidate) -> Prepared | None:
-        """Choose a Python, relax what the index shows to be hopeless, and lock. None: no Python."""
-        if self.pythons.can_stay(candidate):
+        """Get a Python, relax what the index shows to be hopeless, and lock. None: no Python."""
+        if self._keeps_python(candidate):
             return self._on_its_python(candidate)
-        candidate = candidate.on_another_python()
-        if not (pythons := self.pythons.of(candidate)):
+        if not (pythons := self.pythons(candidate)):
             return None
-        first = self._on_its_python(replace(candidate, python=pythons[0]))
+        first = self._on_its_python(candidate.on_another_python(pythons[0]))
         # Only the lock shows what the dependencies' own dependencies would have to compile.
-        compiled = self._compiled(first) if pythons[0] != self._evidence.python else []
-        for other in (replace(candidate, python=x) for x in pythons[1:3] if compiled):
-            if all(releases.has_wheel(release, other.target) for _, release in compiled):
-                second = self._on_its_python(other)
-                is_better = second.lock and len(self._compiled(second)) < len(compiled)
-                return second if is_better else first
-        return first
+        compiled = [f"{name}=={release.version}" for name, release in _compiled(first)]
+        if not compiled or pythons[0] == candidate.evidence.python:
+            return first
+        second = self._on_its_python(
+            candidate.on_another_python(self.pythons(candidate, compiled)[0])
+        )
+        return second if second.lock and len(_compiled(second)) < len(compiled) else first
 
     def lock(self, candidate: Candidate) -> Prepared:
         """Lock a candidate as it is, with the frameworks that it leads to as its axes."""
-        lists = environment_of(self._evidence, candidate)
+        lists = candidate.environment
         for name in (name for name in FRAMEWORKS if name in lists.names):
             # Resolving can take a minute, and is in vain beside a stack that cannot be had.
             pin = exact_version(f"{name}{lists.range_of(name)}")
@@ -80,107 +68,97 @@ class Installer:
         versions = first.lock.versions
         return self._resolved(candidate, {x: versions[x] for x in FRAMEWORKS if x in versions})
 
-    def moved(
-        self, candidate: Candidate, package: str, ranges: str, because: str, scope: Scope
-    ) -> Candidate | None:
-        """Keep a package in a range, giving up what is declared of it only if that lies outside."""
-        candidate = candidate.changed(Change(Action.BOUND, package, ranges, because, scope))
-        inside = candidate.releases_of(package, self._index)
-        if not inside or package in self._evidence.fixed:
-            return None
-        known = self._index.releases(package)
-        wished = declared(self._evidence, candidate).range_of(package)
-        if any(each.version in wished for each in inside):
-            return candidate
-        usable = [x for x in inside if releases.is_usable(x, candidate.target)] or inside
-        near = releases.nearest_first(usable, releases.wished_for(known, wished))[0]
-        why = f"{package}{wished} is declared, and {because}"
-        return candidate.changed(Change(Action.REPIN, package, f"=={near.version}", why, scope))
+    def can_plan(self, candidate: Candidate, framework: str, version: Version) -> bool:
+        plan = self.space.plan_job(candidate.job({framework: str(version)}))
+        return not isinstance(plan, Blocked)
+
+    def _keeps_python(self, candidate: Candidate) -> bool:
+        """Tell whether it has a Python, and no range that failures have shown needs another."""
+        if not (candidate.python and _is_in_bounds(candidate)):
+            return False
+        fit, anew = self.space.chooser.fit, candidate.on_another_python()
+        if candidate.of(Action.BOUND) and fit(candidate.python, _likely(candidate)).obstacles:
+            return all(fit(python, _likely(anew)).obstacles for python in self.pythons(anew))
+        return True
 
     def _on_its_python(self, candidate: Candidate) -> Prepared:
-        candidate = self._within_bounds(candidate)
-        prepared = self.lock(candidate.changed(*self._hopeless(candidate)))
-        if spared := list(self._long_builds(prepared)):
+        # A new Python may have brought back a declared pin that a failure ruled out.
+        for bound in candidate.of(Action.BOUND):
+            wished = candidate.declared.range_of(bound.subject)
+            if not any(each.version in wished for each in candidate.releases_of(bound.subject)):
+                candidate = candidate.bounded(bound) or candidate
+        prepared = self.lock(candidate.changed(*_hopeless(candidate)))
+        if spared := list(_long_builds(prepared)):
             with_wheels = self.lock(prepared.candidate.changed(*spared))
             return with_wheels if with_wheels.lock else prepared
         return prepared
 
-    def _within_bounds(self, candidate: Candidate) -> Candidate:
-        """Move again each declared pin that a failure ruled out, and a new Python brought back."""
-        for bound in candidate.of(Action.BOUND):
-            name = bound.subject
-            wished = declared(self._evidence, candidate).range_of(name)
-            if not any(each.version in wished for each in candidate.releases_of(name, self._index)):
-                moved = self.moved(candidate, name, bound.value, bound.because, bound.scope)
-                candidate = moved or candidate
-        return candidate
-
     def _resolved(self, candidate: Candidate, frameworks: dict[str, str] | None) -> Prepared:
-        job = job_of(self._evidence, candidate, frameworks)
-        trial = Trial(str(candidate), self._evaluator.plan(job), is_strict=True)
-        resolution = self._evaluator.resolve(trial.plan)
-        self._listener.finished(job.label, None)
+        plan = self.space.plan_job(candidate.job(frameworks))
+        resolution = self.experiment.resolve(plan)
         if isinstance(resolution, Unresolved) and resolution.outcome is Outcome.ERROR:
             raise HostError(resolution.problem)
-        return Prepared(candidate, trial, resolution)
-
-    def _hopeless(self, candidate: Candidate) -> Iterator[Change]:
-        """Yield a change for each declared requirement that the listings alone rule out."""
-        lists, target = declared(self._evidence, candidate), candidate.target
-        on_cpu = not self._evidence.given.cell.wants_gpu
-        by_url = {name_of(text) for text in lists.requires if parse(text).url}
-        for name in dict.fromkeys(map(name_of, (*lists.requires, *lists.constraints))):
-            owner, is_required = framework_of(name), name in lists.names
-            if on_cpu and is_required and _GPU_ONLY.fullmatch(name):
-                yield _certain(Action.DROP, name, "", "it is only for a GPU, and this is the CPU")
-                continue
-            if name in by_url or (owner and owner.is_released_elsewhere(name)):
-                continue
-            known, ranges = self._index.releases(name), lists.range_of(name)
-            inside = releases.within(known, ranges)
-            if name in self._evidence.held or any(
-                releases.is_usable(each, target) for each in inside
-            ):
-                continue
-            lack = f"has no wheel for Python {target.minor}" if inside else "is not on the index"
-            because = f"{name}{ranges} {lack}"
-            usable = [
-                x for x in candidate.releases_of(name, self._index) if releases.is_usable(x, target)
-            ]
-            if usable:
-                near = releases.nearest_first(usable, releases.wished_for(known, ranges))[0]
-                yield _certain(Action.REPIN, name, f"=={near.version}", because)
-            elif is_required and not (inside and self._evidence.is_imported(name)):
-                yield _certain(Action.DROP, name, "", because)
-
-    def _compiled(self, prepared: Prepared) -> list[tuple[str, Release]]:
-        """Return the locked releases that have wheels for other Pythons, and none for this."""
-        built = (x for x in prepared.lock.packages if x.from_source) if prepared.lock else ()
-        return [
-            (each.name, release)
-            for each in built
-            if not each.url
-            and (release := self._index.releases(each.name).get(Version(each.version)))
-            and releases.is_compiled(release)
-        ]
-
-    def _long_builds(self, prepared: Prepared) -> Iterator[Change]:
-        candidate = prepared.candidate
-        for name, release in self._compiled(prepared):
-            if releases.is_long_build(release) and name not in self._evidence.held:
-                because = f"{name} {release.version} has no wheel for Python {candidate.python}"
-                for near in self.with_wheels(candidate, name, release.version)[:1]:
-                    yield _certain(Action.REPIN, name, f"=={near.version}", because)
-
-    def with_wheels(self, candidate: Candidate, package: str, near: Version) -> list[Release]:
-        listed = candidate.releases_of(package, self._index)
-        ready = (x for x in listed if x.version != near and releases.has_wheel(x, candidate.target))
-        return releases.nearest_first(ready, near)
-
-    def can_plan(self, candidate: Candidate, framework: str, version: Version) -> bool:
-        job = job_of(self._evidence, candidate, {framework: str(version)})
-        return not isinstance(self._evaluator.plan(job), Blocked)
+        return Prepared(candidate, Trial(str(candidate), plan, is_strict=True), resolution)
 
 
-def _certain(action: Action, package: str, value: str, because: str) -> Change:
-    return Change(action, package, value, because, is_certain=True)
+def _likely(candidate: Candidate, pins: Sequence[str] = ()) -> EnvironmentSpec:
+    """Describe for the chooser what the program is likely to end up with."""
+    evidence, lists = candidate.evidence, replace(candidate, python=None).environment
+    known = {x for each in evidence.imports.certain for x in curated(each)[:1]}
+    known |= {x.subject for x in candidate.of(Action.BOUND)}
+    # Old code meets fewer surprises on the usual Python than on today's newest.
+    is_usual = candidate.day == today() and not candidate.of(Action.UNPIN)
+    return EnvironmentSpec(
+        requires=(*lists.requires, *sorted(known - set(lists.names)), *pins),
+        constraints=lists.constraints,
+        requires_python=evidence.requires_python,
+        as_of="today" if is_usual else str(candidate.day),
+    )
+
+
+def _is_in_bounds(candidate: Candidate) -> bool:
+    """Tell whether its Python suits every range that failures have shown."""
+    is_allowed = all(candidate.target.meets(x.value) for x in candidate.of(Action.PYTHON))
+    return is_allowed and all(candidate.usable(x.subject) for x in candidate.of(Action.BOUND))
+
+
+def _hopeless(candidate: Candidate) -> Iterator[Change]:
+    """Yield a change for each declared requirement that the listings alone rule out."""
+    evidence, lists, target = candidate.evidence, candidate.declared, candidate.target
+    by_url = {name_of(text) for text in lists.requires if parse(text).url}
+    for name in dict.fromkeys(map(name_of, (*lists.requires, *lists.constraints))):
+        owner, is_required = framework_of(name), name in lists.names
+        if is_required and _GPU_ONLY.fullmatch(name) and not evidence.given.cell.wants_gpu:
+            because = "it is only for a GPU, and this is the CPU"
+            yield Change(Action.DROP, name, "", because, is_certain=True)
+            continue
+        if name in by_url | evidence.held or (owner and owner.is_released_elsewhere(name)):
+            continue
+        ranges = lists.range_of(name)
+        inside = releases.within(evidence.sources.index.releases(name), ranges)
+        if any(releases.is_usable(each, target) for each in inside):
+            continue
+        lack = f"has no wheel for Python {target.minor}" if inside else "is not on the index"
+        because = f"{name}{ranges} {lack}"
+        if usable := candidate.usable(name):
+            near = candidate.nearest_to_declared(name, usable)
+            yield Change(Action.REPIN, name, f"=={near}", because, is_certain=True)
+        elif is_required and not (inside and evidence.is_imported(name)):
+            yield Change(Action.DROP, name, "", because, is_certain=True)
+
+
+def _compiled(prepared: Prepared) -> list[tuple[str, Release]]:
+    """Return the locked releases that have wheels for other Pythons, and none for this."""
+    index = prepared.candidate.evidence.sources.index
+    built = (x for x in prepared.lock.packages if x.from_source) if prepared.lock else ()
+    found = ((x.name, index.releases(x.name).get(Version(x.version))) for x in built if not x.url)
+    return [(name, release) for name, release in found if release and releases.is_compiled(release)]
+
+
+def _long_builds(prepared: Prepared) -> Iterator[Change]:
+    candidate = prepared.candidate
+    for name, release in _compiled(prepared):
+        if releases.is_long_build(release) and name not in candidate.evidence.held:
+            because = f"{name} {release.version} has no wheel for Python {candidate.python}"
+            for near in candidate.with_wheels(name, release.version)[:1]:
+                yield Change(Action.REPIN, name, f"=={near.version}", because, is_certain=True)

@@ -1,7 +1,7 @@
 """Turn a failure into the environments to try next, the likeliest first."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -13,275 +13,195 @@ from repromatrix.diagnosis.catalogue import Fix, built_in_entries
 from repromatrix.diagnosis.missing_names import MissingName, installed_modules_in
 from repromatrix.frameworks import leader_of
 from repromatrix.resolve.environment import name_of, parse
-from repromatrix.resolve.sources import Sources
-from repromatrix.runner.plan import SETTLING_TIME
-from repromatrix.search.core.releases import has_wheel
-from repromatrix.search.names.guesses import guess
-from repromatrix.search.names.search import nearest_with_name
-from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope, environment_of
-from repromatrix.search.revive.evidence import Evidence, today, usable_addresses
+from repromatrix.runner.python_choice import nearest_first
+from repromatrix.search.core.releases import has_wheel, release_day
+from repromatrix.search.names.search import NameProbes, nearest_with_name
+from repromatrix.search.revive import additions
+from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope
+from repromatrix.search.revive.evidence import RepositoryEvidence, settled, today
 from repromatrix.search.revive.installing import Installer
-from repromatrix.search.revive.relaxing import Relaxations
-from repromatrix.search.revive.skipped import tests_run, wanted_modules
+from repromatrix.search.revive.relaxing import relaxations
 from repromatrix.search.revive.tried import Tried
-
-Probe = Callable[[MissingName, str, str | None, Version | None], bool | None]
-"""Tells whether a name is there: on a Python, or in a package's release near that Python."""
 
 # Code is mostly older than its last commit, and now and then ahead of its dependencies' releases.
 _DAYS_AWAY = (-365, -1095, -180, 365, -730, 180, 1095)
 _NO_COMMAND = re.compile(r"([\w.-]+): (?:command )?not found")
 
 
+def starts(evidence: RepositoryEvidence) -> Iterator[Candidate]:
+    """Yield what is declared, then and now. Where nothing is, the imports stand in for it."""
+    given = set(evidence.given.environment.names)
+    added = [] if evidence.requires else additions.undeclared(evidence, given)
+    for day in [evidence.given_day] if evidence.given_day else [evidence.day, today()]:
+        yield Candidate(evidence, day).changed(*added)
+
+
 class Remedies:
-    def __init__(
-        self, evidence: Evidence, sources: Sources, installer: Installer, probe: Probe
-    ) -> None:
-        self._evidence = evidence
-        self._sources = sources
+    """The remedies for one failure."""
+
+    def __init__(self, failed: Tried, installer: Installer) -> None:
+        self._failed = failed
         self._installer = installer
-        self._probe = probe
-        self.relaxations = Relaxations(evidence, sources.index, installer)
+        self._candidate = failed.candidate
+        self._evidence = failed.candidate.evidence
+        self._packages = failed.result.packages
+        self._has_name = NameProbes(installer.space, installer.experiment).has_name
+        # What the repository's own code wants, it wants at any date.
+        self._scope = Scope.ALWAYS if failed.is_in_own_code else Scope.DATE
 
-    def starts(self) -> Iterator[Candidate]:
-        """Yield what is declared, then and now. Where nothing is, the imports stand in for it."""
-        evidence = self._evidence
-        added = [] if evidence.requires else self._undeclared(set(evidence.given.environment.names))
-        for day in [evidence.given_day] if evidence.given_day else [evidence.day, today()]:
-            yield Candidate(day).changed(*added)
-
-    def known(self, failed: Tried) -> Iterator[Candidate]:
+    def known(self) -> Iterator[Candidate]:
         """Yield the changes that the failure itself points to."""
+        result, missing = self._failed.result, self._failed.missing
         fixes = {entry.id: entry.fixes for entry in built_in_entries()}
-        for finding in (x for x in failed.result.diagnosis if not x.harmless):
-            yield from filter(None, (self._fixed(failed, x) for x in fixes.get(finding.id, ())))
-        if problem := failed.result.problem:
-            yield from self.relaxations.of(failed.prepared, problem)
-        elif failed.result.skips and not tests_run(failed.result):
-            for modules in wanted_modules(failed.result, self._evidence):
-                yield from self.for_skipped(failed.candidate, modules)
-        elif missing := failed.missing:
-            yield from self._in_the_librarys_time(failed)
-            yield from self._with_name(failed, missing)
-            if missing.keyword:
-                yield from self._for_other_errors(failed)
+        for finding in (x for x in result.diagnosis if not x.harmless):
+            yield from filter(None, map(self._fixed, fixes.get(finding.id, ())))
+        if result.problem:
+            yield from relaxations(self._failed, result.problem, self._installer)
+        elif result.skips and not additions.tests_run(result):
+            for modules in additions.wanted_by_skipped(result, self._evidence):
+                yield from additions.for_skipped(self._candidate, modules)
         else:
-            yield from self._for_other_errors(failed)
+            if missing:
+                yield from self._in_the_librarys_time()
+                yield from self._with_name(missing)
+            if not missing or missing.keyword:
+                yield from self._for_other_errors()
 
-    def for_skipped(self, candidate: Candidate, modules: Sequence[str]) -> Iterator[Candidate]:
-        """Yield the candidate with the modules that tests were skipped for, if any can be had."""
-        changes = [
-            replace(change, because=f"tests are skipped without {module.partition('.')[0]}")
-            for module in modules
-            if (
-                change := self._known_distribution(module, Scope.ALWAYS)
-                or next(self._guesses(module, candidate, Scope.ALWAYS), None)
-            )
-        ]
-        if changes:
-            yield candidate.changed(*changes)
-
-    def blind(self, failed: Tried) -> Iterator[Candidate]:
+    def blind(self) -> Iterator[Candidate]:
         """Yield other dates and Pythons, for a failure that points nowhere."""
-        evidence, candidate = self._evidence, failed.candidate
+        evidence, candidate = self._evidence, self._candidate
         if evidence.given_day is None:
             days = [evidence.day + timedelta(days=away) for away in _DAYS_AWAY]
-            if evidence.program_day and (evidence.day - evidence.program_day).days > 60:
-                days.insert(0, evidence.program_day)
+            if (changed := evidence.program_changed) and (evidence.day - changed.date()).days > 60:
+                days.insert(0, changed.date())
             yield from (candidate.on_day(day) for day in days if day < today())
-        for python in self._installer.pythons.of(candidate)[:3]:
-            yield replace(candidate.on_another_python(), python=python)
-        unpinned = Change(Action.UNPIN, because=failed.because, scope=Scope.ALWAYS)
+        yield from map(candidate.on_another_python, self._installer.pythons(candidate)[:3])
+        unpinned = self._change(Action.UNPIN, scope=Scope.ALWAYS)
         yield candidate.on_another_python().changed(unpinned)
 
-    def _scope(self, failed: Tried) -> Scope:
-        """What the repository's own code wants, it wants at any date."""
-        return Scope.ALWAYS if failed.is_in_own_code(self._evidence) else Scope.DATE
+    def _change(
+        self, action: Action, subject: str = "", value: str = "", scope: Scope | None = None
+    ) -> Change:
+        return Change(action, subject, value, self._failed.because, scope or self._scope)
 
-    def _fixed(self, failed: Tried, fix: Fix) -> Candidate | None:
+    def _fixed(self, fix: Fix) -> Candidate | None:
         """Apply a remedy of the catalogue, unless it holds already."""
-        candidate, because, has = failed.candidate, failed.because, failed.result.packages
-        scope, required = self._scope(failed), environment_of(self._evidence, candidate).names
-        if not set(fix.drop) <= set(required) - self._evidence.held:
+        candidate, has = self._candidate, self._packages
+        if not set(fix.drop) <= set(candidate.environment.names) - self._evidence.held:
             return None
-        changes = [Change(Action.DROP, name, "", because, scope) for name in fix.drop]
-        changes += [
-            Change(Action.ADD, name_of(x), str(parse(x).specifier), because, scope) for x in fix.add
-        ]
+        changes = [self._change(Action.DROP, name) for name in fix.drop]
+        changes += [self._change(Action.ADD, name_of(x), str(parse(x).specifier)) for x in fix.add]
         for name, _, value in (text.partition("=") for text in fix.env):
-            changes.append(Change(Action.VARIABLE, name, value, because, scope))
+            changes.append(self._change(Action.VARIABLE, name, value))
         if fix.python and not candidate.target.meets(fix.python):
-            changes.append(Change(Action.PYTHON, "", fix.python, because, scope))
+            changes.append(self._change(Action.PYTHON, "", fix.python))
         moved: Candidate | None = candidate.changed(*changes)
         for text in fix.bounds:
             name, ranges = name_of(text), parse(text).specifier
             if moved and name in has and not ranges.contains(has[name], prereleases=True):
-                moved = self._installer.moved(moved, name, str(ranges), because, scope)
+                moved = moved.bounded(self._change(Action.BOUND, name, str(ranges)))
         return None if moved == candidate else moved
 
-    def _in_the_librarys_time(self, failed: Tried) -> Iterator[Candidate]:
+    def _in_the_librarys_time(self) -> Iterator[Candidate]:
         """Move the date up to a failing library that is later, and so ahead of its dependencies."""
-        has, candidate = failed.result.packages, failed.candidate
-        holders = {distributions.holder_among(x, has) for x in installed_modules_in(failed.log)}
-        listed = (self._sources.index.releases(x).get(Version(has[x])) for x in holders if x)
-        latest = max((x.date.date() for x in listed if x and x.date), default=candidate.day)
-        if latest > candidate.day and self._evidence.given_day is None:
-            yield replace(candidate, day=min(latest + SETTLING_TIME, today()))
+        has, index = self._packages, self._evidence.sources.index
+        modules = installed_modules_in(self._failed.log)
+        holders = filter(None, {distributions.holder_among(x, has) for x in modules})
+        latest = max(filter(None, (release_day(index, x, has[x]) for x in holders)), default=None)
+        if latest and latest > self._candidate.day and self._evidence.given_day is None:
+            yield replace(self._candidate, day=settled(latest))
 
-    def _with_name(self, failed: Tried, missing: MissingName) -> Iterator[Candidate]:
+    def _with_name(self, missing: MissingName) -> Iterator[Candidate]:
         homes = self._evidence.modules.homes(missing.top_level)
-        holder = distributions.holder_among(missing.dotted, failed.result.packages)
         is_at_top = self._evidence.modules.is_at_top(missing.top_level)
         if is_at_top:
-            yield from self._on_path(failed, homes)
+            yield from self._on_path(homes)
         if missing.top_level in distributions.STANDARD_LIBRARY and not homes:
-            yield from self._other_python(failed, missing)
-        elif holder:
-            yield from self._other_release(failed, missing, holder)
+            yield from self._other_python(missing)
+        elif holder := distributions.holder_among(missing.dotted, self._packages):
+            yield from self._other_release(missing, holder)
         elif missing.name is None:
-            yield from self._added(failed, missing, may_guess=not homes)
+            yield from self._added(missing, may_guess=not homes)
         if not is_at_top:
-            yield from self._on_path(failed, homes)
+            yield from self._on_path(homes)
 
-    def _on_path(self, failed: Tried, homes: list[str]) -> Iterator[Candidate]:
-        given = failed.candidate.of(Action.VARIABLE, "PYTHONPATH")
-        paths = given[0].value.split(":") if given else []
+    def _on_path(self, homes: list[str]) -> Iterator[Candidate]:
+        given = self._candidate.variables.get("PYTHONPATH")
+        paths = given.split(":") if given else []
         for home in [home for home in homes if home not in paths][:2]:
-            value = ":".join([*paths, home])
-            change = Change(Action.VARIABLE, "PYTHONPATH", value, failed.because, Scope.ALWAYS)
-            yield failed.candidate.changed(change)
+            change = self._change(
+                Action.VARIABLE, "PYTHONPATH", ":".join([*paths, home]), Scope.ALWAYS
+            )
+            yield self._candidate.changed(change)
 
-    def _other_python(self, failed: Tried, missing: MissingName) -> Iterator[Candidate]:
-        candidate = failed.candidate
-        now = Version(candidate.target.minor)
-        others = set(map(Version, self._installer.pythons.of(candidate))) - {now}
-        for python in sorted(others, key=lambda x: (x > now, abs(x.minor - now.minor))):
-            if self._probe(missing, str(python), None, None):
-                bound = f"<{python.major}.{python.minor + 1}" if python < now else f">={python}"
-                scope = self._scope(failed)
-                yield candidate.changed(Change(Action.PYTHON, "", bound, failed.because, scope))
+    def _other_python(self, missing: MissingName) -> Iterator[Candidate]:
+        now = self._candidate.target.minor
+        for python in nearest_first(set(self._installer.pythons(self._candidate)) - {now}, now):
+            if self._has_name(missing, python):
+                found = Version(python)
+                bound = f"<3.{found.minor + 1}" if found < Version(now) else f">={python}"
+                yield self._candidate.changed(self._change(Action.PYTHON, "", bound))
                 return
 
-    def _other_release(
-        self, failed: Tried, missing: MissingName, holder: str
-    ) -> Iterator[Candidate]:
+    def _other_release(self, missing: MissingName, holder: str) -> Iterator[Candidate]:
         # A companion cannot move alone.
-        package = leader_of(holder) if leader_of(holder) in failed.result.packages else holder
-        candidate, known = failed.candidate, self._sources.index.releases(package)
+        package = leader_of(holder) if leader_of(holder) in self._packages else holder
         if not self._evidence.fixed.isdisjoint((package, holder)):
             return
+        candidate, known = self._candidate, self._evidence.sources.index.releases(package)
         # A package whose name was guessed is never built.
         is_guessed = any(x.wheels_only for x in candidate.of(Action.ADD, package))
         listed = (x for x in known.values() if not is_guessed or has_wheel(x, candidate.target))
-        found = nearest_with_name(
-            [each for each in listed if each.ordinary],
-            Version(failed.result.packages[package]),
-            partial(self._probe, missing, candidate.target.minor, package),
-            missing.removed_in,
+        versions, lacking = (
+            [x.version for x in listed if x.ordinary],
+            Version(self._packages[package]),
         )
-        if found is None:
+        has_name = partial(self._has_name, missing, candidate.target.minor, package)
+        if not (having := nearest_with_name(versions, lacking, has_name, missing.removed_in)):
             return
-        having, lacking = found
-        bound = f"<={having}" if having < lacking else f">={having}"
-        which = "last" if having < lacking else "first"
+        which, ranges = ("last", f"<={having}") if having < lacking else ("first", f">={having}")
         because = f"{package} {having} is the {which} that was found to have {missing}"
-        scope = self._scope(failed)
-        if moved := self._installer.moved(candidate, package, bound, because, scope):
+        bound = Change(Action.BOUND, package, ranges, because, self._scope)
+        if moved := candidate.bounded(bound):
             yield moved
             # The other packages may have to go back to that release's time as well.
             if (released := known[having].date) and self._evidence.given_day is None:
-                day = min(released.date() + SETTLING_TIME, today())
-                then = self._installer.moved(
-                    replace(candidate.on_day(day), python=candidate.python),
-                    *(package, bound, because, scope),
-                )
-                yield from [replace(then, python=None)] if then else []
+                then = candidate.on_day(settled(released.date()))
+                yield then.changed(bound, *moved.of(Action.REPIN, package))
 
-    def _added(
-        self, failed: Tried, missing: MissingName, *, may_guess: bool
-    ) -> Iterator[Candidate]:
+    def _added(self, missing: MissingName, *, may_guess: bool) -> Iterator[Candidate]:
         """Add the module's distribution, and the known ones of the program's other imports."""
-        evidence, candidate, scope = self._evidence, failed.candidate, self._scope(failed)
+        evidence, candidate = self._evidence, self._candidate
         imported = sorted(evidence.imports.certain)
         # A namespace such as `google` is missing as a whole.
         module = next((x for x in imported if f"{x}.".startswith(f"{missing}.")), str(missing))
         taken = {x.subject for x in candidate.changes if x.action in (Action.DROP, Action.EXCLUDE)}
-        others = self._undeclared({*failed.result.packages, *taken})
-        known = self._known_distribution(module, scope)
+        others = additions.undeclared(evidence, {*self._packages, *taken})
+        known = additions.known(module, evidence, self._scope)
         if known and known.subject not in taken:
             yield candidate.changed(known, *others)
         if known or not may_guess:
             return
-        for change in self._guesses(module, candidate, scope):
+        for change in additions.guessed(module, candidate, self._scope):
             kept = tuple(x for x in candidate.changes if x.subject != change.subject)
             yield replace(candidate, changes=kept).changed(change, *others)
 
-    def _guesses(self, module: str, candidate: Candidate, scope: Scope) -> Iterator[Change]:
-        evidence = self._evidence
-        # Nothing tells which modules a package that cannot be had would have held.
-        dropped = {x.subject for x in candidate.of(Action.DROP)}
-        given = set(evidence.given.environment.names)
-        lost = (evidence.left_out.keys() | (evidence.private & dropped)) - given
-        if lost or self._is_private(module):
-            return
-        day = evidence.day if scope is Scope.ALWAYS else candidate.day
-        for name, version in guess(module, day, candidate.target, self._sources):
-            how = f"its wheel of {version} holds that module"
-            yield replace(self._addition(module, name, "", how, scope), wheels_only=True)
-
-    def _is_private(self, module: str) -> bool:
-        names = (*distributions.curated(module), *distributions.spellings(module))
-        return not self._evidence.not_from_index.isdisjoint(names)
-
-    def _undeclared(self, present: set[str]) -> list[Change]:
-        """Return an addition for each known import of the program that these packages lack."""
-        return [
-            change
-            for module in sorted(self._evidence.imports.certain)
-            if not distributions.holder_among(module, present)
-            and not self._evidence.modules.homes(module.partition(".")[0])
-            and (change := self._known_distribution(module, Scope.ALWAYS))
-        ]
-
-    def _known_distribution(self, module: str, scope: Scope) -> Change | None:
-        repository = self._evidence.repository
-        optional = {name_of(text): text for text in repository.optional}
-        if name := distributions.holder_among(module, optional.keys() | repository.locked.keys()):
-            listed = parse(optional.get(name, name))
-            if listed.url and usable_addresses([str(listed)], self._sources)[0]:
-                return self._addition(module, name, f" @ {listed.url}", None, scope)
-            if not listed.url and name not in self._evidence.private:
-                return self._addition(module, name, str(listed.specifier), None, scope)
-        for name in () if self._is_private(module) else distributions.curated(module)[:1]:
-            return self._addition(module, name, "", "the built-in map says so", scope)
-        return None
-
-    def _addition(
-        self, module: str, name: str, ranges: str, how: str | None, scope: Scope
-    ) -> Change:
-        top_level, is_own = module.partition(".")[0], scope is Scope.ALWAYS
-        where = "nothing declares it" if how else "it is declared only as optional"
-        because = f"{'the program' if is_own else 'a library'} imports {top_level}, and {where}"
-        guess = how and f"{name} for `import {top_level}`: {how}"
-        return Change(Action.ADD, name, ranges, because, scope, is_own, guess)
-
-    def _for_other_errors(self, failed: Tried) -> Iterator[Candidate]:
-        evidence, candidate, error = self._evidence, failed.candidate, failed.result.error
+    def _for_other_errors(self) -> Iterator[Candidate]:
+        candidate, error = self._candidate, self._failed.result.error
         if error is None:
             return
         absent = _NO_COMMAND.findall(error.message)
         if error.type == "CommandNotFound":
-            absent = [*failed.prepared.job.program().command[:1]]
-        if absent:
-            names = distributions.for_command(absent[0])
-            added = (Change(Action.ADD, x, "", failed.because, Scope.ALWAYS, True) for x in names)
-            yield from [candidate.changed(*added)] if names else []
+            absent = [*self._failed.job.program().command[:1]]
+        if absent and (names := distributions.for_command(absent[0])):
+            because = self._failed.because
+            added = (Change(Action.ADD, x, "", because, Scope.ALWAYS, True) for x in names)
+            yield candidate.changed(*added)
         if error.type in ("SyntaxError", "IndentationError"):
             now = Version(candidate.target.minor)
             for minor in (now.minor + 1, now.minor + 3):
-                newer = Change(Action.PYTHON, "", f">=3.{minor}", failed.because, Scope.DATE)
-                yield candidate.changed(newer)
+                yield candidate.changed(self._change(Action.PYTHON, "", f">=3.{minor}", Scope.DATE))
         # A package's build may leave out files that its checkout has.
         installed = re.findall(r"site-packages/(\w+)/", error.message)
-        if any(map(evidence.modules.homes, installed)):
-            yield from self._on_path(failed, [evidence.package_root])
+        if any(map(self._evidence.modules.homes, installed)):
+            yield from self._on_path([self._evidence.package_root])

@@ -1,12 +1,15 @@
 """Run the stages of the search in order, and say what came of it."""
 
+from dataclasses import replace
+
 from repromatrix.diagnosis.catalogue import UNKNOWN
 from repromatrix.report.skips import skips_in_words
 from repromatrix.resolve.environment import name_of, parse
 from repromatrix.search.revive.answer import Departure, Revival
-from repromatrix.search.revive.candidate import Action, Candidate, declared
-from repromatrix.search.revive.evidence import today
+from repromatrix.search.revive.candidate import Action
+from repromatrix.search.revive.evidence import RepositoryEvidence, today
 from repromatrix.search.revive.newest import go_to_newest
+from repromatrix.search.revive.remedies import starts
 from repromatrix.search.revive.search import Search
 from repromatrix.search.revive.tried import Tried
 from repromatrix.text import one_line, sentence
@@ -15,12 +18,12 @@ _NO_PYTHON = "No Python that suits it can be had; `repromatrix doctor` says why.
 _NOTHING_LEFT = "Nothing is left to try. `repromatrix explain` may say more."
 
 
-def revive(search: Search, *, newest: bool) -> Revival:
-    experiment = search.experiment
+def run_search(search: Search, evidence: RepositoryEvidence, *, newest: bool) -> Revival:
+    experiment = search.installer.experiment
     experiment.expects_noise = True  # a flaky program is a dead end, with advice of its own
     blockers: list[str] = []
     with experiment.running():
-        search.find()
+        search.find(starts(evidence), may_go_blind=True)
         experiment.so_far = lambda: "Some of these changes may be needless."
         search.supply_skipped()
         search.prune()
@@ -28,16 +31,15 @@ def revive(search: Search, *, newest: bool) -> Revival:
             experiment.so_far = lambda: "Newer versions may work too."
             blockers = go_to_newest(search, search.passed)
             search.prune()
-    used, records = list(search.evidence.used), experiment.probes
     if not (best := search.passed or search.furthest):
         return Revival(
             summary="Not revived: no environment was tried.",
             left_to_do=experiment.why_ended or _NO_PYTHON,
             stopped_by=experiment.stopped_by,
-            used=used,
+            used=evidence.used,
         )
     result, candidate = best.result, best.candidate
-    packages = "".join(f", {name} {x}" for name, x in best.prepared.job.cell.packages.items())
+    packages = "".join(f", {name} {x}" for name, x in best.job.cell.packages.items())
     where = f"Python {candidate.python}{packages}, with the releases of {candidate.day}"
     if search.passed:
         summary = f"It runs on {where}{f': it {result.reason}' if result.reason else ''}"
@@ -58,22 +60,21 @@ def revive(search: Search, *, newest: bool) -> Revival:
         packages=result.packages,
         changes=_departures(search, best, is_newest=newest and bool(search.passed)),
         guesses=[x.guess for x in candidate.changes if x.guess],
-        env={x.subject: x.value for x in candidate.of(Action.VARIABLE)},
+        env=candidate.variables,
         error=result.error,
         left_to_do=left,
         blockers=blockers,
         notes=notes,
         stopped_by=experiment.stopped_by,
-        attempts=len(records),
-        tried=records,
-        used=used,
+        attempts=len(experiment.probes),
+        tried=experiment.probes,
+        used=evidence.used,
     )
 
 
 def _departures(search: Search, best: Tried, *, is_newest: bool) -> list[Departure]:
     """Return each way in which an environment differs from what is declared."""
-    evidence, candidate, result = search.evidence, best.candidate, best.result
-    behind = [each for each in search.behind if each is not best]
+    evidence, candidate, result = best.candidate.evidence, best.candidate, best.result
     changes = [
         Departure(change=str(x), because=x.because)
         for x in candidate.changes
@@ -82,7 +83,9 @@ def _departures(search: Search, best: Tried, *, is_newest: bool) -> list[Departu
     for name, why in evidence.left_out.items():
         instead = f"take the {name} that was given" if name in result.packages else f"drop {name}"
         changes.append(Departure(change=instead, because=why))
-    last_failure = behind[-1].because if behind else "it suits the requirements better"
+    last_failure = (
+        search.behind[-1].because if search.behind else "it suits the requirements better"
+    )
     named = evidence.python
     is_asked = evidence.pythons or candidate.of(Action.PYTHON)
     is_declared = candidate.target.meets(evidence.requires_python)
@@ -95,7 +98,7 @@ def _departures(search: Search, best: Tried, *, is_newest: bool) -> list[Departu
         changes.append(Departure(change=moved, because=last_failure))
     # A companion follows its framework, whatever is declared of it.
     said = {x.subject for x in candidate.changes} | evidence.held
-    lists = declared(evidence, Candidate(candidate.day, candidate.python))
+    lists = replace(candidate, changes=()).declared
     for text in () if candidate.of(Action.UNPIN) else lists.requires:
         name, has = name_of(text), result.packages.get(name_of(text))
         if has and name not in said and not parse(text).specifier.contains(has, prereleases=True):

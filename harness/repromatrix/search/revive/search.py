@@ -1,21 +1,18 @@
 """Try the likeliest environment next, until one passes; then take back each needless change."""
 
-import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from itertools import count, takewhile
+from dataclasses import dataclass, replace
+from itertools import chain, takewhile
 
 from repromatrix.diagnosis.distributions import STANDARD_LIBRARY
 from repromatrix.diagnosis.signature import signature
 from repromatrix.results import Outcome
-from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.revive import dead_ends
+from repromatrix.search.revive.additions import for_skipped, tests_run, wanted_by_skipped
 from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope
-from repromatrix.search.revive.evidence import Evidence
 from repromatrix.search.revive.installing import Installer
 from repromatrix.search.revive.remedies import Remedies
-from repromatrix.search.revive.skipped import tests_run, wanted_modules
 from repromatrix.search.revive.tried import Prepared, Tried
 from repromatrix.text import listed, sentence
 
@@ -28,80 +25,71 @@ _MAX_CANDIDATES = 200
 _RECURRENCES = {True: 4, False: 6}
 
 
-@dataclass(order=True)
+@dataclass(frozen=True)
 class _Lead:
     """Candidates that have not been tried yet, and the failures on the way to them."""
 
     cost: float
-    number: int
-    candidates: Iterator[Candidate] = field(compare=False)
-    next_cost: float = field(compare=False)
-    behind: tuple[Tried, ...] = field(compare=False, default=())
-    is_remedy: bool = field(compare=False, default=False)
-    """Whether the first candidate is still to come, from a failure's own remedies."""
+    candidates: Iterator[Candidate]
+    next_cost: float
+    behind: tuple[Tried, ...] = ()
 
 
-@dataclass
 class Search:
     """Holds the best so far, which is still there when the experiment is cut short."""
 
-    evidence: Evidence
-    installer: Installer
-    remedies: Remedies
-    experiment: Experiment
-    _trials: dict[object, Trial] = field(default_factory=dict)
-    """The trial that stands for all the candidates of one identity."""
-
-    def __post_init__(self) -> None:
-        self._leads: list[_Lead] = []
-        self._numbers = count()
-        self._recurrences: dict[object, int] = {}
-        self._progress = (False, False, -1)
-        self._is_blind_allowed = True
-        self.unsupplied: list[str] = []
-        """Why tests are still skipped, though what they lack was found."""
+    def __init__(self, installer: Installer) -> None:
+        self.installer = installer
         self.passed: Tried | None = None
         self.furthest: Tried | None = None
-        self.left_to_do: str | None = None
         self.behind: tuple[Tried, ...] = ()
         """The failures on the way to the pass, or to the furthest point."""
+        self.left_to_do: str | None = None
+        self.unsupplied: list[str] = []
+        """Why tests are still skipped, though what they lack was found."""
+        self._experiment = installer.experiment
+        self._trials: dict[object, Trial] = {}
+        """The trial that stands for all the candidates of one identity."""
+        self._recurrences: dict[object, int] = {}
+        self._progress = (False, False, -1)
 
-    def find(self, starts: Iterator[Candidate] | None = None) -> None:
-        """Search until a candidate passes, a dead end is met, or nothing is left to try.
-
-        From `starts`, it follows only the remedies that failures point to.
-        """
+    def find(self, starts: Iterator[Candidate], *, may_go_blind: bool = False) -> None:
+        """Search until a candidate passes, a dead end is met, or nothing is left to try."""
         seen: set[Candidate] = set()
-        self._is_blind_allowed = starts is None
-        self._follow(0, starts or self.remedies.starts(), _TODAY, ())
-        while self._leads and len(seen) < _MAX_CANDIDATES and not (self.passed or self.left_to_do):
-            lead = heapq.heappop(self._leads)
-            candidate = next(lead.candidates, None)
+        leads = [_Lead(0, starts, _TODAY)]
+        while leads and len(seen) < _MAX_CANDIDATES and not (self.passed or self.left_to_do):
+            lead = min(leads, key=lambda each: each.cost)
+            candidate = next((x for x in lead.candidates if x not in seen), None)
             if candidate is None:
-                self._note_no_remedy(lead)
+                leads.remove(lead)
                 continue
-            is_new = candidate not in seen
             seen.add(candidate)
-            prepared = self.installer.prepare(candidate) if is_new else None
-            if prepared and not (prepared.lock and prepared.identity in self._trials):
-                self._follow(
-                    lead.cost + lead.next_cost, lead.candidates, lead.next_cost, lead.behind
-                )
-                self._try(prepared, lead)
-            else:
-                heapq.heappush(self._leads, replace(lead, is_remedy=False))
+            prepared = self.installer.prepare(candidate)
+            if not prepared or (prepared.lock and prepared.identity in self._trials):
+                continue
+            leads.remove(lead)
+            leads.append(replace(lead, cost=lead.cost + lead.next_cost))
+            if failed := self._try(prepared, lead.behind):
+                remedies, behind = Remedies(failed, self.installer), (*lead.behind, failed)
+                cost = lead.cost + _STEP + (_NO_PROGRESS if _is_repeat(failed, lead.behind) else 0)
+                leads.append(_Lead(cost, self._known(remedies, behind), _NEXT_REMEDY, behind))
+                if may_go_blind:
+                    leads.append(_Lead(cost + _BLIND, remedies.blind(), _NEXT_BLIND, behind))
 
     def supply_skipped(self) -> None:
         """Add what tests were skipped for, wherever the command then still passes."""
         asked = set()
         while now := self.passed:
             result = now.result
-            wanted = (x for x in wanted_modules(result, self.evidence) if x not in asked)
+            wanted = (
+                x for x in wanted_by_skipped(result, now.candidate.evidence) if x not in asked
+            )
             if not (modules := next(wanted, None)):
                 return
             asked.add(modules)
-            further = replace(self)  # the same parts and trials, with no leads
-            further.find(self.remedies.for_skipped(now.candidate, modules))
+            further = Search(self.installer)
+            further._trials = self._trials
+            further.find(for_skipped(now.candidate, modules))
             if further.passed:
                 after = further.passed.result
                 if after.skips != result.skips and tests_run(after) >= tests_run(result):
@@ -114,23 +102,22 @@ class Search:
     def prune(self) -> None:
         """Drop each change without which the program passes too."""
         for change in self.passed.candidate.changes if self.passed else ():
-            assert self.passed
-            now = self.passed.prepared
-            if change not in now.candidate.changes or not _may_be_needless(change, now):
+            now = self.passed
+            assert now
+            changes = now.candidate.changes
+            if change not in changes or not _may_be_needless(change, now):
                 continue
-            fewer = now.candidate.without(change)
+            fewer = replace(now.candidate, changes=tuple(x for x in changes if x != change))
             if change.action is Action.PYTHON:
                 prepared = self.installer.prepare(fewer.on_another_python())
             else:
                 prepared = self.installer.lock(fewer)
-            if not (prepared and prepared.lock):
-                continue
-            if len(prepared.candidate.changes) >= len(now.candidate.changes):
+            if not (prepared and prepared.lock and len(prepared.candidate.changes) < len(changes)):
                 continue
             if prepared.identity not in self._trials:
-                self.experiment.say(f"checking whether this is needed: {change}")
+                self._experiment.say(f"checking whether this is needed: {change}")
             tried = self.run(prepared)
-            runs_as_many = tests_run(tried.result) >= tests_run(self.passed.result)
+            runs_as_many = tests_run(tried.result) >= tests_run(now.result)
             if tried.result.outcome is Outcome.PASS and runs_as_many:
                 self.passed = tried
 
@@ -138,64 +125,46 @@ class Search:
         """Try a candidate. One that has no lock is shown, and is not counted as an attempt."""
         trial = prepared.trial
         if prepared.lock:
-            (done,) = self.experiment.run([self._trials.setdefault(prepared.identity, trial)])
+            (done,) = self._experiment.run([self._trials.setdefault(prepared.identity, trial)])
         else:
-            done = self.experiment.peek(trial)
-            self.experiment.progress.show(trial.label, done.result)
-        return Tried(prepared, done)
+            done = self._experiment.peek(trial)
+            self._experiment.progress.show(trial.label, done.result)
+        return Tried(prepared.candidate, trial, prepared.resolution, done)
 
-    def _follow(
-        self,
-        cost: float,
-        candidates: Iterator[Candidate],
-        next_cost: float,
-        behind: tuple[Tried, ...],
-        *,
-        is_remedy: bool = False,
-    ) -> None:
-        lead = _Lead(cost, next(self._numbers), candidates, next_cost, behind, is_remedy)
-        heapq.heappush(self._leads, lead)
-
-    def _try(self, prepared: Prepared, lead: _Lead) -> None:
-        before = lead.behind[-1].candidate.changes if lead.behind else ()
+    def _try(self, prepared: Prepared, behind: tuple[Tried, ...]) -> Tried | None:
+        """Note how far a candidate gets, and return it if it fails."""
+        before = behind[-1].candidate.changes if behind else ()
         if new := [str(x) for x in prepared.candidate.changes if x not in before]:
-            self.experiment.say(f"next: {listed(new, 3)}")
+            self._experiment.say(f"next: {listed(new, 3)}")
         tried = self.run(prepared)
         if tried.result.outcome is Outcome.PASS:
-            self.passed, self.behind = tried, lead.behind
-        else:
-            self._follow_failure(tried, lead)
-
-    def _follow_failure(self, failed: Tried, lead: _Lead) -> None:
-        result = failed.result
-        behind = (*lead.behind, failed)
-        self.left_to_do = dead_ends.what_is_left(failed, self.evidence) or self._recurred(failed)
-        is_past_imports = result.outcome.ran and not failed.missing
-        progress = (result.outcome.ran, is_past_imports, len(set(map(_kind, behind))))
+            self.passed, self.behind = tried, behind
+            return None
+        self.left_to_do = dead_ends.what_is_left(tried) or self._recurred(tried)
+        ran = tried.result.outcome.ran
+        progress = (ran, ran and not tried.missing, len(set(map(_kind, (*behind, tried)))))
         if self.left_to_do or progress > self._progress:
-            self._progress, self.furthest, self.behind = progress, failed, behind
-        cost = lead.cost + _STEP + (_NO_PROGRESS if _is_repeat(failed, lead.behind) else 0)
-        self._follow(cost, self.remedies.known(failed), _NEXT_REMEDY, behind, is_remedy=True)
-        if self._is_blind_allowed:
-            self._follow(cost + _BLIND, self.remedies.blind(failed), _NEXT_BLIND, behind)
+            self._progress, self.furthest, self.behind = progress, tried, behind
+        return tried
 
-    def _note_no_remedy(self, lead: _Lead) -> None:
-        """Remember a failure that points nowhere. End the search if it is a module of nobody's."""
-        if not (lead.is_remedy and lead.behind[-1].result.outcome.ran):
-            return
-        failed, evidence = lead.behind[-1], self.evidence
-        self._recurrences.setdefault(_kind(failed), 1)
-        module = str(failed.missing or ".")
-        if "." not in module and module not in STANDARD_LIBRARY and failed.is_in_own_code(evidence):
-            self.left_to_do = dead_ends.no_distribution(module, evidence)
-            self.furthest, self.behind = failed, lead.behind
+    def _known(self, remedies: Remedies, path: tuple[Tried, ...]) -> Iterator[Candidate]:
+        """Yield the remedies of the last failure on a path, or else remember that it has none."""
+        candidates, failed = remedies.known(), path[-1]
+        if first := next(candidates, None):
+            yield from chain([first], candidates)
+        elif failed.result.outcome.ran:
+            self._recurrences.setdefault(_kind(failed), 1)
+            module = str(failed.missing or ".")
+            if "." not in module and module not in STANDARD_LIBRARY and failed.is_in_own_code:
+                self.left_to_do = dead_ends.no_distribution(module, failed.candidate.evidence)
+                self.furthest, self.behind = failed, path[:-1]
 
     def _recurred(self, failed: Tried) -> str | None:
         """Say that a failure with no remedy is the program's own, once it has recurred enough."""
         if (kind := _kind(failed)) not in self._recurrences:
             return None
         self._recurrences[kind] += 1
-        if self._recurrences[kind] < _RECURRENCES[failed.is_in_own_code(self.evidence)]:
+        if self._recurrences[kind] < _RECURRENCES[failed.is_in_own_code]:
             return None
         return (
             f"It fails alike in {self._recurrences[kind]} environments. {dead_ends.own_bug(failed)}"

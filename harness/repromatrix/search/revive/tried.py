@@ -8,7 +8,6 @@ from repromatrix.results import Result
 from repromatrix.runner.evaluation import Evaluation, Resolution, Resolved
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.revive.candidate import Candidate
-from repromatrix.search.revive.evidence import Evidence
 from repromatrix.study.job import Job
 from repromatrix.text import one_line
 
@@ -35,8 +34,7 @@ class Prepared:
 
 
 @dataclass(frozen=True)
-class Tried:
-    prepared: Prepared
+class Tried(Prepared):
     evaluation: Evaluation
 
     @property
@@ -48,10 +46,6 @@ class Tried:
         return self.evaluation.texts.get(self.result.files.get("log", ""), "")
 
     @property
-    def candidate(self) -> Candidate:
-        return self.prepared.candidate
-
-    @property
     def because(self) -> str:
         return one_line(self.result.reason, 200)
 
@@ -59,9 +53,11 @@ class Tried:
     def missing(self) -> MissingName | None:
         return missing_name(self.result.error, self.log) if self.result.error else None
 
-    def is_in_own_code(self, evidence: Evidence) -> bool:
-        """Tell whether no library's code was under way, but for one refusing a name."""
+    @property
+    def is_in_own_code(self) -> bool:
+        """Whether no library's code was under way, but for one refusing a name."""
         wanted = self.missing.top_level if self.missing else None
         libraries = (x.partition(".")[0] for x in installed_modules_in(self.log))
         runners = ("IPython", "_pytest", "pluggy", "absl", "click", "fire", "hydra")
-        return all(x == wanted or x in runners or evidence.modules.homes(x) for x in libraries)
+        homes = self.candidate.evidence.modules.homes
+        return all(x == wanted or x in runners or homes(x) for x in libraries)
