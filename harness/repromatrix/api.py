@@ -120,12 +120,11 @@ def revive(
         selection,
         execution,
         listener or Listener(),
-        venv=Path(venv) if venv else None,
+        Budget.of_flags(max_attempts, budget),
+        Path(venv) if venv else None,
+        Path(out) if out else None,
         newest=newest,
         network=network,
-        max_attempts=max_attempts,
-        budget=budget,
-        out=Path(out) if out else None,
     )
     return _whole(answer)
 

@@ -19,7 +19,7 @@ from repromatrix.commands.shared.console import (
 from repromatrix.diagnosis.catalogue import UNKNOWN, Entry
 from repromatrix.diagnosis.expectation import expect_block
 from repromatrix.diagnosis.explanation import Explained, explain_text
-from repromatrix.diagnosis.logtext import read_log, refuse_if_too_large
+from repromatrix.diagnosis.logtext import read_log
 from repromatrix.diagnosis.missing_names import NameSpan, is_own_module, missing_name
 from repromatrix.diagnosis.stated_versions import stated_version
 from repromatrix.errors import InputError
@@ -132,7 +132,6 @@ def _read(name: str) -> str:
         text = read_log(sys.stdin.buffer, name)
     else:
         try:
-            refuse_if_too_large(Path(name).stat().st_size, name)
             with Path(name).open("rb") as stream:
                 text = read_log(stream, name)
         except OSError as error:

@@ -60,17 +60,10 @@ def revive(
     verbose: Verbose = False,
 ) -> None:
     """Find an environment in which an old repository's program runs."""
+    limits = Budget.of_flags(max_attempts, budget)
     with show_progress(verbose) as progress:
         answer = run_revive(
-            selection,
-            execution,
-            progress,
-            venv=venv,
-            newest=newest,
-            network=network,
-            max_attempts=max_attempts,
-            budget=budget,
-            out=out,
+            selection, execution, progress, limits, venv, out, newest=newest, network=network
         )
     deliver(answer, as_json)
 
@@ -79,16 +72,14 @@ def run_revive(
     selection: Selection,
     execution: Execution,
     listener: Listener,
+    limits: Budget,
+    venv: Path | None,
+    out: Path | None,
     *,
-    venv: Path | None = None,
-    newest: bool = False,
-    network: bool = False,
-    max_attempts: int = MAX_ATTEMPTS,
-    budget: str | float = BUDGET,
-    out: Path | None = None,
+    newest: bool,
+    network: bool,
 ) -> Revival:
     folder, selection = folder_and_program(selection, "revive")
-    limits = Budget.of_flags(max_attempts, budget)
     out = out or output_folder("reports", folder)
     check_out_folder(folder)
     check_out_folder(out)

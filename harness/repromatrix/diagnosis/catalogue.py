@@ -52,21 +52,11 @@ def _as_list(given: object) -> object:
     return [given] if isinstance(given, str) else given
 
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-OneOrMore = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
-
-
-def _check_range(text: str) -> str:
-    return str(SpecifierSet(text))
-
-
-def _check_requirement(text: str) -> str:
-    return str(Requirement(text))
-
-
-Requirements = Annotated[
-    tuple[Annotated[Text, AfterValidator(_check_requirement)], ...], BeforeValidator(_as_list)
-]
+_Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_Phrases = Annotated[tuple[_Phrase, ...], BeforeValidator(_as_list)]
+_Range = Annotated[_Phrase, AfterValidator(lambda text: str(SpecifierSet(text)))]
+_Requirement = Annotated[_Phrase, AfterValidator(lambda text: str(Requirement(text)))]
+_Requirements = Annotated[tuple[_Requirement, ...], BeforeValidator(_as_list)]
 
 
 class Fix(BaseModel):
@@ -74,11 +64,11 @@ class Fix(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    bounds: Requirements = ()
+    bounds: _Requirements = ()
     """The ranges to keep packages in, where they are installed."""
-    add: Requirements = ()
-    drop: OneOrMore = ()
-    python: Annotated[Text, AfterValidator(_check_range)] | None = None
+    add: _Requirements = ()
+    drop: _Phrases = ()
+    python: _Range | None = None
     env: tuple[Annotated[str, StringConstraints(pattern=r"^\w+=")], ...] = ()
     """Variables, each as NAME=VALUE."""
 
@@ -88,27 +78,27 @@ class Entry(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    id: Text
-    type: OneOrMore = ()
+    id: _Phrase
+    type: _Phrases = ()
     """The error is of one of these types."""
-    message: OneOrMore = ()
+    message: _Phrases = ()
     """One of these fragments is in the error's message."""
-    log: OneOrMore = ()
+    log: _Phrases = ()
     """One of these fragments is anywhere in the log, which suffices in place of `message`."""
-    also: OneOrMore = ()
+    also: _Phrases = ()
     """All of these fragments must be in the log too."""
-    explains: OneOrMore = ()
+    explains: _Phrases = ()
     """An entry that is found only in the log is a cause of these types of error alone."""
-    only_on: Annotated[Text, AfterValidator(_check_requirement)] | None = None
+    only_on: _Requirement | None = None
     """The releases that have this cause. Where the version is known to be another, it is none."""
     general: bool = False
     """A general entry is offered only where no more specific entry is a cause."""
     harmless: bool = False
-    leads_to: OneOrMore = ()
+    leads_to: _Phrases = ()
     """A harmless entry is not harmless where one of these entries is the cause."""
-    cause: Text
-    remedy: Text
-    if_mentioned: tuple[tuple[Text, Text], ...] = ()
+    cause: _Phrase
+    remedy: _Phrase
+    if_mentioned: tuple[tuple[_Phrase, _Phrase], ...] = ()
     """Pairs of a fragment, and a sentence to add to the remedy where the log has that fragment."""
     fixes: tuple[Fix, ...] = ()
     """Each is one way to apply the remedy, the best first."""
@@ -158,10 +148,8 @@ def diagnose(
     read from the log, unless `version_of` knows them. With `is_checked`, no remedy advises
     `explain --check`.
     """
-    failure, version_of = (
-        _SearchableFailure(error, log),
-        version_of or partial(stated_version, text=log),
-    )
+    failure = _SearchableFailure(error, log)
+    version_of = version_of or partial(stated_version, text=log)
     own = {entry.id: entry for entry in extra}
     entries = [*own.values(), *(entry for entry in built_in_entries() if entry.id not in own)]
     depths = {entry: depth for entry in entries if (depth := failure.depth(entry)) is not None}

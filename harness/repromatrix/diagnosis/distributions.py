@@ -38,14 +38,6 @@ def holder_among(module: str, names: Collection[str]) -> str | None:
     return next((x for x in curated(module) or spellings(module) if x in names), None)
 
 
-def likely_holder(module: str) -> str:
-    """Return the usual distribution of an installed module, which may be `python` itself."""
-    top_level = module.partition(".")[0]
-    if top_level in STANDARD_LIBRARY:
-        return "python"
-    return next(iter(curated(module)), canonicalize_name(top_level))
-
-
 def spellings(module: str) -> list[str]:
     name = canonicalize_name(module.partition(".")[0]).strip("-")
     return [name, f"python-{name}", f"py{name}", f"{name}-py"] if name.isascii() and name else []

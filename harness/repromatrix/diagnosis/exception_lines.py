@@ -2,32 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
 from itertools import dropwhile
 
-from repromatrix.data_files import read_beside
 from repromatrix.results import Failure
 
-
-@dataclass(frozen=True)
-class TracebackQuirks:
-    """Holds the quirks of all libraries together. The data file explains each field."""
-
-    wrappers: tuple[str, ...] = ()
-    notices: tuple[str, ...] = ()
-    after_message: tuple[str, ...] = ()
-    survived: tuple[str, ...] = ()
-
-
-@cache
-def traceback_quirks() -> TracebackQuirks:
-    merged: dict[str, tuple[str, ...]] = {}
-    for library in read_beside(__file__, "entries/traceback_quirks.yaml").values():
-        for field, texts in library.items():
-            merged[field] = (*merged.get(field, ()), *texts)
-    return TracebackQuirks(**merged)
-
+# These classes of jax's repeat the real exception, as in "Wrapper: TypeError: ...".
+_WRAPPERS = ("JaxStackTraceBeforeTransformation", "UnfilteredStackTrace")
+# This one carries only a notice, and is never the failure.
+_NOTICE = "SimplifiedTraceback"
 
 MESSAGE_CHARACTERS = 4000
 MESSAGE_LINES = 40
@@ -39,10 +21,11 @@ _WORD_OUTSIDE_STRINGS = re.compile(_WORD.pattern + r"""|"[^"\n]{0,300}+"|'[^'\n]
 _EXCEPTION_SUFFIX = re.compile(r"(?:.Error|Exception|ExceptionGroup|Interrupt|Exit|StopIteration)$")
 _FRAME = re.compile(r'File "[^"\n]{1,500}+", line \d|-> ?\d++ |╯')
 _SOURCE_BEFORE = re.compile(r"\b(?:except\*?|raise|as|import|class|is|from) +$")
-_AFTER_MESSAGE = (
-    r"-{20}(?!\S)|The above exception was the direct|During handling of the above"
+_AFTER_MESSAGE = re.compile(
+    r"(?<!\S)(?:-{20}(?!\S)|The above exception was the direct|During handling of the above"
     r"|Exception ignored |Exception in thread |\+-\+-|={10}|```"
     r"|g?make(?:\[\d++\])?: \*\*\*"
+    r"|For simplicity, JAX has removed|The stack trace below|The preceding stack trace)"
 )
 OTHER_OUTPUT = re.compile(
     r"\s*+$|\[?\d{4}-\d\d-\d\d|\[?\d\d:\d\d:\d\d|[IWEF]\d{4} |(?:INFO|WARNING|ERROR|DEBUG)\b"
@@ -120,7 +103,7 @@ def _class_name(dotted: str) -> str:
 
 
 def _is_exception_name(name: str) -> bool:
-    return bool(_EXCEPTION_SUFFIX.search(name)) or name in traceback_quirks().wrappers
+    return bool(_EXCEPTION_SUFFIX.search(name)) or name in _WRAPPERS
 
 
 def _could_be_class(dotted: str) -> bool:
@@ -130,16 +113,10 @@ def _could_be_class(dotted: str) -> bool:
     return name.lstrip("_")[:1].isupper() and not name.isupper()
 
 
-@cache
-def _end_of_message() -> re.Pattern[str]:
-    endings = [_AFTER_MESSAGE, *map(re.escape, traceback_quirks().after_message)]
-    return re.compile(rf"(?<!\S)(?:{'|'.join(endings)})")
-
-
 def _failure(name: str, lines: Sequence[str]) -> Failure | None:
-    if name in traceback_quirks().notices:
+    if name == _NOTICE:
         return None
-    if name in traceback_quirks().wrappers:
+    if name in _WRAPPERS:
         inner = _LINE.match(lines[0])
         if not inner:
             return None
@@ -149,5 +126,5 @@ def _failure(name: str, lines: Sequence[str]) -> Failure | None:
         if OTHER_OUTPUT.match(line):
             break
         kept.append(line[:MESSAGE_CHARACTERS].rstrip())
-    message = _end_of_message().split("\n".join(kept), maxsplit=1)[0]
+    message = _AFTER_MESSAGE.split("\n".join(kept), maxsplit=1)[0]
     return Failure(type=name, message=message[:MESSAGE_CHARACTERS].strip())

@@ -7,9 +7,13 @@ import yaml
 
 from repromatrix.results import Failure
 
-_SHORTEST, _LONGEST = 20, 80
+_SHORTEST = 20
 # A word with a path, an address, a shape or a number in it differs from run to run.
-_VARYING_WORD = re.compile(r"[/\\]|0x[0-9a-f]|(?<![A-Za-z_\d])\d|\.\.\.|…")
+_VARYING_WORD = r"(?<!\S)\S*?(?:[/\\]|0x[0-9a-f]|(?<![A-Za-z_\d])\d|\.\.\.|…)\S*"
+# So may a very long word, and any gap but one space.
+_VARYING = re.compile(rf"{_VARYING_WORD}|\S{{81,}}|\s{{2,}}|[^\S ]")
+# In a collapsed log, the end of a clause may once have been the end of a line.
+_OPENING = re.compile(r"(?:.{19,79}?[.:;,]|.{0,80})(?!\S)")
 
 
 def expect_block(failure: Failure) -> str:
@@ -24,22 +28,7 @@ def expect_block(failure: Failure) -> str:
 
 def stable_fragment(message: str) -> str:
     """Return a short piece of the message's first line that other runs will repeat."""
-    line = message.partition("\n")[0]
-    runs: list[str] = []
-    start = end = None
-    for word in re.finditer(r"\S+", line):
-        if _VARYING_WORD.search(word[0]) or len(word[0]) > _LONGEST:
-            start = None
-            continue
-        if start is None or line[end : word.start()] != " ":
-            start = word.start()
-            runs.append("")
-        end = word.end()
-        if end - start > _LONGEST:
-            break
-        runs[-1] = line[start:end]
-        # In a collapsed log, the end of a clause may once have been the end of a line.
-        if end - start >= _SHORTEST and word[0].endswith((".", ":", ";", ",")):
-            break
+    runs = [run.strip() for run in _VARYING.split(message.partition("\n")[0])]
     long_enough = (run for run in runs if len(run) >= _SHORTEST)
-    return next(long_enough, max(runs, key=len, default="")).rstrip(".:;,")
+    opening = _OPENING.match(next(long_enough, max(runs, key=len)))
+    return opening[0].rstrip(".:;,") if opening else ""

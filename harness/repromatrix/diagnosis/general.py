@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from repromatrix.diagnosis import distributions
@@ -31,14 +32,17 @@ def general_finding(
     if is_own_module(error):
         return None
     wanter = wanted_by(log, missing)
-    is_whole = missing.name is None and missing.module == missing.top_level
-    if is_whole and missing.top_level not in distributions.STANDARD_LIBRARY:
+    if missing.top_level in distributions.STANDARD_LIBRARY:
+        holder, name = "python", "Python"
+    elif missing.dotted == missing.top_level:
         return _not_installed(missing, wanter, version_of)
-    holder = distributions.likely_holder(missing.module)
+    else:
+        known = distributions.curated(missing.module)
+        holder = name = known[0] if known else canonicalize_name(missing.top_level)
     version = version_of(holder)
-    name = "Python" if holder == "python" else holder
     removed_in = removed_in or (Version(missing.removed_in) if missing.removed_in else None)
-    cause = f"{wanter or 'The code'} wants {missing}, which {_this(name, version)} lacks."
+    release = f"{name} {version}" if version else f"this {name}"
+    cause = f"{wanter or 'The code'} wants {missing}, which {release} lacks."
     updated = f"upgrade {wanter}" if wanter and not wanter.endswith(".py") else "change the call"
     if version and removed_in and version < removed_in:
         cause += f" It is too old: the name came later, and was removed in {removed_in}."
@@ -56,10 +60,6 @@ def general_finding(
     if holder != "python" and not is_checked:
         remedy += " `repromatrix explain --check` finds the releases that have it."
     return Finding(id=f"{kind}-missing", cause=cause, remedy=remedy)
-
-
-def _this(name: str, version: Version | None) -> str:
-    return f"{name} {version}" if version else f"this {name}"
 
 
 def _not_installed(missing: MissingName, wanter: str | None, version_of: VersionOf) -> Finding:

@@ -26,21 +26,17 @@ _BOXED_SOURCE = re.compile(r"\n│ {1,8}+\d++ [^\n]*+")
 
 def read_log(stream: BinaryIO, name: str) -> str:
     data = stream.read(MAX_LOG_BYTES + 1)
-    refuse_if_too_large(len(data), name)
+    if len(data) > MAX_LOG_BYTES:
+        raise InputError(
+            f"{name}: is larger than the limit of {MAX_LOG_BYTES >> 20} MB. "
+            "Give its end: tail -c 100000000 LOG | repromatrix explain -"
+        )
     if data.startswith((b"\x1f\x8b", b"PK\x03\x04", b"\x89PNG", b"\xff\xd8\xff", b"%PDF")):
         raise InputError(f"{name}: is an archive, image or PDF. Give the log itself, as text.")
     # A log that was rotated while open begins with a hole, which would pass for UTF-32.
     data = re.sub(rb"\A\0{4,}+", b"", data)
     # A crash often leaves broken bytes in a log that is otherwise worth reading.
     return decode(data)
-
-
-def refuse_if_too_large(size: int, name: str) -> None:
-    if size > MAX_LOG_BYTES:
-        raise InputError(
-            f"{name}: is larger than the limit of {MAX_LOG_BYTES >> 20} MB. "
-            "Give its end: tail -c 100000000 LOG | repromatrix explain -"
-        )
 
 
 def plain_text(log: str) -> str:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import islice, pairwise, takewhile
 
 from repromatrix.diagnosis import exception_lines
-from repromatrix.diagnosis.exception_lines import traceback_quirks
 from repromatrix.diagnosis.logtext import plain_text, prefix_pattern
 from repromatrix.results import Failure
 
@@ -26,6 +25,7 @@ _SURVIVED = (
     "Error in atexit",
     "--- Logging error ---",
     "Error in sys.excepthook",
+    "Jax plugin configuration error",
 )
 _DIRECT_CAUSE = "was the direct cause of the following exception"
 _WHILE_HANDLING = "During handling of the above exception"
@@ -122,10 +122,13 @@ def exception_chain(plain: str) -> list[Failure]:
 
 
 def _tracebacks_from_last(log: str) -> Iterator[_Traceback]:
-    signs_of_survival = (*_SURVIVED, *traceback_quirks().survived)
     group = log.rfind(f"+ {_GROUP}{_HEADING}")
     bars_before_group = _line_before(log, max(group, 0)).count("|")
-    for start, end in islice(_spans_from_last(log), _MAX_TRACEBACKS):
+    start = len(log)
+    for _ in range(_MAX_TRACEBACKS):
+        start, end = log.rfind(_HEADING, 0, start), start
+        if start < 0:
+            return
         prefix = _line_before(log, start)
         # A group's members are drawn behind one more bar than the group itself.
         barred = prefix.endswith(("| ", f"| {_GROUP}")) and prefix.count("|") > bars_before_group
@@ -135,15 +138,8 @@ def _tracebacks_from_last(log: str) -> Iterator[_Traceback]:
         if failure := _read_traceback(prefix, body):
             before = log[max(0, start - 3 * _MAX_PREFIX) : start].rpartition(_HEADING)[2]
             heading_and_line_above = "".join(re.split(r"\n+", before)[-2:])
-            survived = any(phrase in heading_and_line_above for phrase in signs_of_survival)
+            survived = any(phrase in heading_and_line_above for phrase in _SURVIVED)
             yield _Traceback(start, failure, before, survived)
-
-
-def _spans_from_last(log: str) -> Iterator[tuple[int, int]]:
-    end = len(log)
-    while (start := log.rfind(_HEADING, 0, end)) >= 0:
-        yield start, end
-        end = start
 
 
 def _line_before(log: str, position: int, limit: int = _MAX_PREFIX) -> str:

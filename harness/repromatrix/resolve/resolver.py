@@ -225,7 +225,7 @@ class Compiler:
                 if not failed or not dates.as_of or failed in self._built_undated:
                     raise
                 # uv dates a build's tools with all the rest, so build apart and tell it the result.
-                metadata = self._uv.metadata(*failed, self._python, *self._build_flags)
+                metadata = self._uv.metadata_of("==".join(failed), self._python, *self._build_flags)
                 self._built_undated[failed] = self._known_undated[failed] = _as_setting(metadata)
 
     def _once(self, requirements: Sequence[str], dates: Dates, alone: bool) -> list[Locked]:

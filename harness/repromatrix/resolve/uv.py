@@ -46,33 +46,22 @@ class Uv:
         self.built_undated: dict[object, dict[tuple[str, str], str]] = {}
         """For each Python and date, the metadata of the sources that only today's tools build."""
 
-    def run(self, *words: str | Path, cwd: Path | None = None, private_cache: bool = False) -> str:
+    def run(self, *words: str | Path, cwd: Path | None = None) -> str:
         """Run uv, and return its standard output."""
-        done = self.trace(*words, cwd=cwd, private_cache=private_cache)
+        done = self.trace(*words, cwd=cwd)
         if done.failure:
             raise done.failure
         return done.output
 
-    def trace(
-        self, *words: str | Path, cwd: Path | None = None, private_cache: bool = False
-    ) -> Finished:
+    def trace(self, *words: str | Path, cwd: Path | None = None) -> Finished:
         """Run uv, and raise only for what is not the packages' fault."""
-        from uv import find_uv_bin  # an existing environment is run in with no uv at all
-
-        argv = [find_uv_bin(), "--no-config", "--color=never", "--no-progress", *words]
-        env = self._environment()
-        if private_cache:
-            env["UV_NO_CACHE"] = "1"
         with self._at_once:
-            done = run_program(argv, self._stop, env, cwd)
+            done = run_program([*_uv(), *words], self._stop, self._environment(), cwd)
         failure = failure_in(done.stderr, has_failed=bool(done.returncode))
         return Finished(done.stdout, done.stderr, failure)
 
-    def metadata(self, name: str, version: str, python: str | Path, *flags: str) -> Message:
-        """Return a release's metadata. A source archive is built with today's tools."""
-        return self.metadata_of(f"{name}=={version}", python, *flags)
-
     def metadata_of(self, requirement: str, python: str | Path, *flags: str) -> Message:
+        """Return a package's metadata. A source archive is built with today's tools."""
         with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
             wanted = ("--no-deps", f"--target={folder}", f"--python={python}", requirement)
             self.run("pip", "install", *flags, *wanted)
@@ -81,22 +70,16 @@ class Uv:
 
     @cached_property
     def torch_indexes(self) -> str:
-        """The folder of torch's own indexes, as uv knows it."""
-        return self.first_address("torch", "--torch-backend=cpu").rstrip("/").rsplit("/", 2)[0]
-
-    def first_address(self, package: str, *flags: str) -> str:
-        """Return the page on which uv would look for a package, without fetching it."""
-        from uv import find_uv_bin
-
+        """The folder of torch's own indexes, from where uv would look. Nothing is fetched."""
         with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
-            Path(folder, "wanted.txt").write_text(package, "utf-8")
-            argv = [find_uv_bin(), "--no-config", "--color=never", "--offline", "--no-cache"]
-            argv += ["pip", "compile", "wanted.txt", f"--python={sys.executable}", *flags]
+            Path(folder, "wanted.txt").write_text("torch", "utf-8")
+            argv = [*_uv(), "--offline", "--no-cache", "pip", "compile", "wanted.txt"]
+            argv += [f"--python={sys.executable}", "--torch-backend=cpu"]
             env = self._environment() | {"RUST_LOG": "uv_client=debug"}
             said = run_program(argv, self._stop, env, Path(folder)).stderr
         if not (found := _REQUESTED.search(said)):
-            raise HostError(f"uv did not say where it looks for {package}")
-        return found[1]
+            raise HostError("uv did not say where it looks for torch")
+        return found[1].rstrip("/").rsplit("/", 2)[0]
 
     def _environment(self) -> dict[str, str]:
         env = {
@@ -121,3 +104,9 @@ class Uv:
         if self._settings.ca_bundle:
             env["SSL_CERT_FILE"] = str(self._settings.ca_bundle)
         return env
+
+
+def _uv() -> list[str]:
+    from uv import find_uv_bin  # an existing environment is run in with no uv at all
+
+    return [find_uv_bin(), "--no-config", "--color=never", "--no-progress"]

@@ -176,9 +176,9 @@ class VenvBackend(Backend):
             try:
                 self._sources.uv.run(
                     *("pip", "install", "--no-deps", f"--python={prefix}/bin/python"),
+                    *(["--no-cache"] if private else []),
                     *(*flags, *what),
                     cwd=prefix,
-                    private_cache=private,
                 )
                 break
             except InstallError as error:

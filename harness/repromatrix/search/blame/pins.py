@@ -65,8 +65,8 @@ def _project_links(
         return []
     interpreter = sources.pythons.find(python)
     try:
-        metadata = sources.uv.metadata(
-            package, version, interpreter.path if interpreter else sys.executable
+        metadata = sources.uv.metadata_of(
+            f"{package}=={version}", interpreter.path if interpreter else sys.executable
         )
     except RepromatrixError:
         return []

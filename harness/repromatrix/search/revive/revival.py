@@ -8,7 +8,6 @@ from repromatrix.resolve.environment import name_of, parse
 from repromatrix.search.revive.answer import Departure, Revival
 from repromatrix.search.revive.candidate import Action
 from repromatrix.search.revive.evidence import RepositoryEvidence, today
-from repromatrix.search.revive.newest import go_to_newest
 from repromatrix.search.revive.remedies import starts
 from repromatrix.search.revive.search import Search
 from repromatrix.search.revive.tried import Tried
@@ -19,7 +18,7 @@ _NOTHING_LEFT = "Nothing is left to try. `repromatrix explain` may say more."
 
 
 def run_search(search: Search, evidence: RepositoryEvidence, *, newest: bool) -> Revival:
-    experiment = search.installer.experiment
+    experiment = search.experiment
     experiment.expects_noise = True  # a flaky program is a dead end, with advice of its own
     blockers: list[str] = []
     with experiment.running():
@@ -29,7 +28,7 @@ def run_search(search: Search, evidence: RepositoryEvidence, *, newest: bool) ->
         search.prune()
         if newest and search.passed:
             experiment.so_far = lambda: "Newer versions may work too."
-            blockers = go_to_newest(search, search.passed)
+            blockers = search.go_to_newest(search.passed)
             search.prune()
     if not (best := search.passed or search.furthest):
         return Revival(
