@@ -49,7 +49,7 @@ def run(
     selection, execution = _split(target, options)
     folder = Path(out) if out else None
     old = load_baseline(baseline, [ignore_test] if isinstance(ignore_test, str) else ignore_test)
-    done = run_study(
+    done, _ = run_study(
         selection,
         execution,
         listener or Listener(),
@@ -58,7 +58,7 @@ def run(
         preflight=preflight,
         venv=Path(venv) if venv else None,
         blame_since=to_blame(old, blame, max_attempts, budget),
-    ).run
+    )
     if done.interrupted:
         raise KeyboardInterrupt
     return done

@@ -172,13 +172,17 @@ def unit_of(name: str, metrics: Container[str]) -> str:
     return "" if name in metrics else {TIME: "seconds", MEMORY: "bytes"}.get(name, "")
 
 
+def as_number(text: str) -> float:
+    # A float would drop the last digits of a long integer.
+    return int(text) if text.lstrip("-").isdigit() else float(text)
+
+
 def _numbers(metrics: dict[str, str], seconds: float | None, peak: int | None) -> dict[str, float]:
     """Return the metrics, then the time and the memory unless a metric has their name."""
     found = {}
     for name, text in metrics.items():
         with suppress(ValueError):  # another program may have written the results
-            # A float would drop the last digits of a long integer.
-            found[name] = int(text) if text.lstrip("-").isdigit() else float(text)
+            found[name] = as_number(text)
     built_in = {TIME: seconds, MEMORY: peak}
     return found | {k: float(x) for k, x in built_in.items() if x is not None and k not in metrics}
 
@@ -295,6 +299,9 @@ class Run(Record):
     blamed: list[Blamed] = Field(default_factory=list)
     """The causes of the regressions, from `run --baseline FILE --blame`."""
     texts: dict[str, str] = Field(default_factory=dict)
+
+    def info(self, repro: str) -> ReproInfo:
+        return self.repros.get(repro) or ReproInfo()
 
     def text(self, result: Result, name: str) -> str | None:
         return self.texts.get(result.files.get(name, ""))

@@ -10,7 +10,7 @@ from report.samples import canonical, gpu, result, run_of
 from report.shell import in_a_shell
 from repromatrix.report.advice import RuleFinder
 from repromatrix.report.publish import publish
-from repromatrix.report.summary import summarise
+from repromatrix.report.summary import Summary
 from repromatrix.results import ReproInfo, text_key
 from repromatrix.text import shell_command
 
@@ -18,7 +18,7 @@ VERSIONS = ("0.4.9", "0.4.10", "0.4.30", "0.4.34", "0.5.0")
 
 
 def section(*results, **fields):
-    return summarise(run_of(*results, **fields)).sections[0]
+    return Summary(run_of(*results, **fields)).sections[0]
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_every_rule_on_a_small_grid_is_exactly_true():
 
 
 def test_the_canonical_study_is_advised_only_on_what_ran():
-    agent, checkout, jvp, sac = summarise(canonical()).sections
+    agent, checkout, jvp, sac = Summary(canonical()).sections
     assert agent.verdict.startswith("Reproduces on jax ≥ 0.4.13 with dreamerv3 1.1.0")
     assert "Python 3.11, jax 0.5.0, dreamerv3 1.5.0, CPU" in agent.advice
     assert "on every Python tested with it (3.10, 3.11)" in jvp.verdict
@@ -141,7 +141,7 @@ def test_a_shell_reads_a_command_as_the_words_it_was_made_from():
 def test_a_package_from_after_the_cut_off_is_named_if_only_failures_have_it():
     late = {"packages": {"markupsafe": "2.1.2"}, "moved": ["markupsafe"]}
     failing, passing = result("fail", **late), result(python="3.10")
-    summary = summarise(run_of(failing, passing))
+    summary = Summary(run_of(failing, passing))
     assert "Only failing cells have markupsafe 2.1.2" in summary.sections[0].verdict
     assert "or later" in summary.provenance
     assert "markupsafe" not in section(failing, result(python="3.10", **late)).verdict

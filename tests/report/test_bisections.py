@@ -4,7 +4,7 @@ import pytest
 
 from report.samples import JVP, result, run_of
 from repromatrix.report.document import load_run
-from repromatrix.report.summary import summarise
+from repromatrix.report.summary import Summary
 from repromatrix.results import Failure, SearchProbe, SearchSummary
 from repromatrix.store.migrations.results import upgrade_search
 
@@ -32,7 +32,7 @@ def search(probes="+3 x13 x4", good=3, bad=4, **fields):
 
 
 def summary(*searches, cells=CELLS):
-    return summarise(run_of(*cells, searches=list(searches)))
+    return Summary(run_of(*cells, searches=list(searches)))
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_a_real_search_sharpens_the_advice_even_as_the_first_release_stored_it(u
     first_fields = {"repro", "package", "summary", "last_good", "first_bad", "exact", "probes"}
     older = SearchSummary(**run.searches[0].model_dump(include=first_fields))
     for each in (run, run.model_copy(update={"searches": [upgrade_search(older)]})):
-        made = summarise(each)
+        made = Summary(each)
         assert made.sections[0].advice.startswith("Fails on lib ≥ 3.0. ")
         assert made.sections[0].advice.endswith(
             "lib 1.0, CPU. In a bisection, it also passed with lib 2.0."

@@ -2,14 +2,14 @@ import pytest
 
 from report.samples import DELETED, gpu, result, run_of
 from repromatrix.report.compare import compare, without_tests
-from repromatrix.report.formats.comparison import Diff, describe
+from repromatrix.report.formats.comparison import describe
 from repromatrix.results import Failure, text_key
 
 CONTROL = result(control=True)
 
 
 def kinds(old, new):
-    document = Diff.of(compare(run_of(*old), run_of(*new))).model_dump(exclude={"uncompared"})
+    document = compare(run_of(*old), run_of(*new)).model_dump(exclude={"uncompared"})
     return [kind for kind, found in document.items() if found]
 
 

@@ -7,12 +7,12 @@ from rich.console import Console
 from report.samples import result, run_of
 from repromatrix.commands.shared.console import Progress
 from repromatrix.report.compare import compare
-from repromatrix.report.formats.comparison import Diff, describe
+from repromatrix.report.formats.comparison import describe
 from repromatrix.report.formats.heatmap.layout import lay_out_heatmap
 from repromatrix.report.formats.markdown import readme_part
 from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.publish import publish
-from repromatrix.report.summary import summarise
+from repromatrix.report.summary import Summary
 
 SWAP = "jaxlib 0.4.9 stands in for 0.4.8"
 
@@ -24,7 +24,7 @@ def departed(**fields):
 def test_every_report_says_it_and_none_recommends_it(tmp_path):
     run = run_of(departed())
     publish(run, tmp_path)
-    summary, screen, unchanged = summarise(run), io.StringIO(), compare(run, run)
+    summary, screen, unchanged = Summary(run), io.StringIO(), compare(run, run)
     print_grid(run, Console(file=screen))
     names = ("compatibility.md", "index.html", "results.csv", "junit.xml", "badge.svg")
     texts = [(tmp_path / name).read_text() for name in names]
@@ -36,11 +36,11 @@ def test_every_report_says_it_and_none_recommends_it(tmp_path):
         assert "uv pip install" not in text
     assert not (tmp_path / "recommended").exists()
     assert f"still: {SWAP}" in describe(unchanged)
-    assert Diff.of(unchanged).model_dump()["departures"][0]["new"]["departures"] == [SWAP]
+    assert unchanged.model_dump()["departures"][0]["new"]["departures"] == [SWAP]
 
 
 def test_the_best_clean_pass_is_recommended():
-    (section,) = summarise(run_of(departed(), result(jax="0.4.30"), result(jax="0.4.3"))).sections
+    (section,) = Summary(run_of(departed(), result(jax="0.4.30"), result(jax="0.4.3"))).sections
     assert "that ran as asked: Python 3.11, jax 0.4.30" in section.advice
     assert "jax==0.4.30" in section.recommendation.files["recommended/bug.txt"]
 
@@ -56,5 +56,5 @@ def test_progress_says_each_once():
 def test_no_package_is_accused_without_a_pass_to_compare_with():
     failure = result("fail", moved=["numpy"])
     green = result(jax="0.4.30", packages={"numpy": "1.0"})
-    verdicts = [summarise(run_of(failure, *rest)).sections[0].verdict for rest in ([], [green])]
+    verdicts = [Summary(run_of(failure, *rest)).sections[0].verdict for rest in ([], [green])]
     assert ["Only failing cells" in verdict for verdict in verdicts] == [False, True]

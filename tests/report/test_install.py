@@ -12,13 +12,13 @@ from repromatrix.report.formats.markdown import full_report
 from repromatrix.report.inject import END, START, inject
 from repromatrix.report.merge import merge_runs
 from repromatrix.report.rerun import study_commands
-from repromatrix.report.summary import summarise
+from repromatrix.report.summary import Summary
 from rigs.index import wheel_bytes
 from rigs.user_folder import PYTHON
 
 
 def recommendation(run):
-    return summarise(run).sections[0].recommendation
+    return Summary(run).sections[0].recommendation
 
 
 def test_a_readme_elsewhere_links_to_a_lock_that_installs_twice(user, index, tmp_path):
@@ -44,7 +44,7 @@ def test_no_link_is_made_where_it_could_not_lead_to_the_lock(tmp_path, monkeypat
     (readme := tmp_path / "site/README.md").parent.mkdir()
     readme.write_text(f"{START}\n{END}\n")
     inject(run_of(result()), readme, tmp_path / "ada/reports")
-    for text in (readme.read_text(), full_report(summarise(run_of(result())), reports=None)):
+    for text in (readme.read_text(), full_report(Summary(run_of(result())), reports=None)):
         assert "save the lock `recommended/bug.txt` from the run's reports" in text
         assert "](" not in text
 
@@ -64,7 +64,7 @@ def test_a_lock_that_is_not_enough_gets_a_command_that_builds_the_cell(user, ind
 def test_a_conda_cell_is_never_offered_as_its_lock_alone():
     conda = {"_openmp_mutex": "4.5", "jax": "0.5.0"}
     run = run_of(result(conda_packages=conda))
-    text = full_report(summarise(run))
+    text = full_report(Summary(run))
     assert "conda-forge pass (jax 0.5.0)" in text
     assert "repromatrix build --venv .venv-bug --repro bug --only jax=0.5.0" in text
     assert "uv pip install" not in text
@@ -106,7 +106,7 @@ def test_an_older_file_still_says_that_a_checkout_is_needed(tmp_path):
     rerun = ["repromatrix", "run", "--source", "up=PATH_OR_GIT_URL"]
     document = json.loads(dump_run(run_of(result(rerun=rerun))))
     (tmp_path / "results.json").write_text(json.dumps(document | {"repros": {"bug": {}}}))
-    text = full_report(summarise(load_run(tmp_path)))
+    text = full_report(Summary(load_run(tmp_path)))
     assert "a checkout of up on PYTHONPATH" in text
     assert "Its commit was not recorded." in text
     assert "with your checkout in place of PATH_OR_GIT_URL" in text

@@ -9,7 +9,7 @@ from repromatrix.report.coordinates import cell_key
 from repromatrix.report.formats.page import cell_link
 from repromatrix.report.merge import merge_runs
 from repromatrix.report.publish import publish
-from repromatrix.report.summary import summarise
+from repromatrix.report.summary import Summary
 from repromatrix.results import Run
 
 
@@ -33,7 +33,7 @@ def test_a_missing_shard_is_named_until_it_arrives():
     first, second, third = shards()
     partial = merge_runs([first, third])
     assert partial.warnings == ["Incomplete: shard 2/3 is missing."]
-    assert "shard 2/3 is missing" in summarise(partial.run).caveats
+    assert "shard 2/3 is missing" in Summary(partial.run).caveats
     assert merge_runs([partial.run, second]).warnings == []
 
 
@@ -73,7 +73,7 @@ def from_two_platforms():
 def test_different_platforms_stay_apart_in_every_format(tmp_path):
     merged = merge_runs(from_two_platforms())
     assert merged.warnings == []
-    (section,) = summarise(merged.run).sections
+    (section,) = Summary(merged.run).sections
     assert {g.device: sorted(r.outcome for r in g.cells.values()) for g in section.panel.grids} == {
         "CPU, Darwin arm64": ["fail", "impossible"],
         "CPU, linux-x86_64": ["impossible", "pass", "pass"],
@@ -109,7 +109,7 @@ def test_different_gpus_stay_apart_in_every_format(tmp_path):
         run_of(result("not-run", cuda="12"), result("impossible", "0.3.25", cuda="12")),
     ]
     merged = merge_runs(runs).run
-    grids = summarise(merged).sections[0].panel.grids
+    grids = Summary(merged).sections[0].panel.grids
     assert {grid.device: sorted(r.outcome for r in grid.cells.values()) for grid in grids} == {
         "CUDA 12, Alpha (driver 550.54)": ["impossible", "pass"],
         "CUDA 12, Beta (driver 550.54)": ["impossible", "reproduced"],

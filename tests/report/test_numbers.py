@@ -7,7 +7,7 @@ import pytest
 from rich.console import Console
 
 from repromatrix.report.compare import compare
-from repromatrix.report.formats.comparison import Diff, describe
+from repromatrix.report.formats.comparison import describe
 from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.publish import publish
 from repromatrix.results import Result, Run
@@ -73,7 +73,16 @@ def test_diff_reports_a_number_that_moved_beyond_its_noise(new, said):
     comparison = compare(Run(results=[result()]), Run(results=[new]))
     assert (comparison.regressions, comparison.unchanged) == ([], 1)
     assert re.findall(r"\w+ went .*", describe(comparison)) == [said] * bool(said)
-    assert len(Diff.of(comparison).model_dump()["moved"]) == bool(said)
+    assert len(comparison.model_dump()["moved"]) == bool(said)
+
+
+@pytest.mark.parametrize("is_repeated", [False, True])
+def test_integers_that_a_float_cannot_tell_apart_have_moved(is_repeated):
+    def run(low):
+        ranges = {"loss": (str(low - 1), str(low))} if is_repeated else {}
+        return Run(results=[result(loss=str(low), ranges=ranges)])
+
+    assert f"went from {2**60} to {2**60 + 2}" in describe(compare(run(2**60), run(2**60 + 2)))
 
 
 def test_a_real_attempt_has_its_peak_memory_on_each_backend(user, index, backend):

@@ -1,7 +1,7 @@
 from report.samples import result, run_of
 from repromatrix.report.merge import merge_runs
 from repromatrix.report.publish import publish
-from repromatrix.report.summary import summarise
+from repromatrix.report.summary import Summary
 
 AS_INSTALLED = "packages were as installed in an existing environment."
 EXISTING = run_of(result(repro="here", backend="existing", as_of=None, files={}), as_of="installed")
@@ -20,7 +20,7 @@ def test_an_existing_environment_has_no_date_and_no_install_command(tmp_path):
 def test_a_merge_says_where_each_part_got_its_packages():
     merged = merge_runs([merge_runs([run_of(result()), EXISTING]).run, EXISTING]).run
     assert merged.as_of == "release or installed"
-    summary = summarise(merged)
+    summary = Summary(merged)
     assert summary.provenance.endswith(
         "Dependencies as of each cell's release date (cut-off 2025-01-24). "
         f"For 1 result, the {AS_INSTALLED}"

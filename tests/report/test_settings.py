@@ -24,7 +24,7 @@ from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.merge import merge_runs
 from repromatrix.report.publish import publish
 from repromatrix.report.redact import Redactor
-from repromatrix.report.summary import summarise
+from repromatrix.report.summary import Summary
 from repromatrix.text import one_line
 
 LOOKALIKES = [
@@ -39,7 +39,7 @@ CELLS = len(ALIKE.results)
 
 
 def section(*results):
-    return summarise(run_of(*results)).sections[0]
+    return Summary(run_of(*results)).sections[0]
 
 
 def distinct(labels):
@@ -121,7 +121,7 @@ def test_a_setting_is_not_blamed_alone_where_a_version_fits_as_well():
 
 
 def test_the_newest_pass_with_the_fewest_settings_is_recommended():
-    precision, devices = summarise(with_settings()).sections
+    precision, devices = Summary(with_settings()).sections
     assert precision.recommendation.words.endswith(
         "Python 3.11, jax 0.5.0, JAX_ENABLE_X64 unset, --batch unset, CPU."
     )
@@ -178,7 +178,7 @@ def test_the_page_has_a_row_a_link_and_a_filter_for_each_cell(report):
 
 
 def test_the_heatmap_has_a_labelled_row_for_each_cell():
-    layout = lay_out_heatmap(summarise(ALIKE))
+    layout = lay_out_heatmap(Summary(ALIKE))
     assert len({tile.y for tile in layout.tiles[1:]}) == CELLS
     heading = next(label for label in layout.labels if label.text == "XLA_FLAGS")
     assert distinct(label.text for label in layout.labels if label.x == heading.x) == CELLS + 1

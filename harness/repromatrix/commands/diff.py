@@ -8,7 +8,7 @@ import typer
 from repromatrix.commands.shared.console import JsonFlag, print_json
 from repromatrix.report.compare import compare, without_tests
 from repromatrix.report.document import load_run
-from repromatrix.report.formats.comparison import Diff, describe
+from repromatrix.report.formats.comparison import describe
 
 IgnoreTest = Annotated[
     list[str] | None,
@@ -25,7 +25,7 @@ def diff(
     """Compare two runs. Exits 1 on a regression, or on what could not be compared."""
     comparison = compare(without_tests(load_run(old), ignore_test or ()), load_run(new))
     if as_json:
-        print_json(Diff.of(comparison).model_dump())
+        print_json(comparison.model_dump())
     else:
         print(describe(comparison))
     raise typer.Exit(comparison.exit_code)

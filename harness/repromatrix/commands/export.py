@@ -4,33 +4,17 @@ from pathlib import Path
 
 from repromatrix.commands.exporting.folder import write_export
 from repromatrix.commands.shared.console import JsonFlag, print_json, say, show_progress
-from repromatrix.commands.shared.copies import files_in
 from repromatrix.commands.shared.flags import Out, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder
 from repromatrix.commands.shared.setup import Execution, open_study, refusal, sole_plan
 from repromatrix.errors import HostError, InputError
-from repromatrix.report.departures import departures_of
 from repromatrix.report.redact import Redactor
-from repromatrix.results import Outcome, Record
+from repromatrix.report.remarks import departures_of
+from repromatrix.results import Outcome
 from repromatrix.runner.evaluation import Unresolved
 from repromatrix.study.flags import Selection
 from repromatrix.system.process import map_in_parallel
 from repromatrix.text import one_line
-
-
-class Export(Record):
-    folder: str
-    """The folder that was written."""
-    outcome: Outcome
-    """The outcome of the exported job."""
-    files: list[str]
-    """The files in the folder."""
-    left_out: dict[str, str]
-    """Each file that was left out, with the reason."""
-    redacted: list[str]
-    """The files from which private values were removed."""
-    departures: list[str]
-    """How what ran differs from what was asked for."""
 
 
 @shared_flags(without=("jobs", "executor"))
@@ -60,30 +44,20 @@ def export(
         result = evaluation.result
         if result.outcome is Outcome.ERROR:
             raise HostError(result.reason)
-        copied = write_export(opened, evaluation, resolved.build, out)
+        written = write_export(opened, evaluation, resolved.build, out)
     for departure in departures_of(result):
         say(f"not as asked: {departure}")
-    for name, reason in copied.left_out.items():
+    for name, reason in written.left_out.items():
         say(f"left out {one_line(name)}: {reason}")
-    if copied.left_out:
+    if written.left_out:
         say("the export may fail without them; to take a file, name it under the repro's `files`")
     if Redactor().data(start := (out / "start.sh").read_text("utf-8")) != start:
         say("start.sh keeps a home folder or a host's name that the program is given; check it")
-    files = list(files_in(out))
     if as_json:
-        document = Export(
-            folder=str(out),
-            outcome=result.outcome,
-            files=files,
-            left_out=copied.left_out,
-            redacted=copied.changed,
-            departures=result.departures,
-        )
-        print_json(document.model_dump())
+        print_json(written.model_dump())
         return
     print(f"{out}: {result.outcome}. {out / 'run.sh'} runs it; README.md is the report's text.")
     print("It holds:")
-    for name in files:
-        print(
-            f"  {one_line(name)}" + (" (private values removed)" if name in copied.changed else "")
-        )
+    for name in written.files:
+        remark = " (private values removed)" if name in written.redacted else ""
+        print(f"  {one_line(name)}{remark}")

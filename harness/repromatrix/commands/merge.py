@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from repromatrix.commands.shared.console import JsonFlag, console, say
-from repromatrix.commands.shared.default_folder import safe_by_default
-from repromatrix.commands.shared.outputs import check_out_folder
+from repromatrix.commands.shared.outputs import check_out_folder, safe_by_default
 from repromatrix.report.document import dump_run, load_run
 from repromatrix.report.folder import check_results_file
 from repromatrix.report.formats.terminal import print_grid

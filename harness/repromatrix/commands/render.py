@@ -4,26 +4,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from repromatrix.backends import BACKENDS
-from repromatrix.backends.protocol import DEFINITION, DOCKERFILE
 from repromatrix.commands.shared.console import JsonFlag, print_json, show_progress
-from repromatrix.commands.shared.dockerfiles import DockerfileWriter, build_folder
+from repromatrix.commands.shared.dockerfiles import DockerfileWriter, Rendering, build_folder
 from repromatrix.commands.shared.flags import Out, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
 from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.report.folder import ReportFolder
-from repromatrix.results import Record, ReproCell
+from repromatrix.results import Record
 from repromatrix.study.flags import Selection
 from repromatrix.study.job import Job
 from repromatrix.system.process import map_in_parallel
-
-
-class Rendering(ReproCell):
-    dockerfile: str | None
-    """The Dockerfile's path, if one was written."""
-    definition: str | None
-    """The Apptainer definition's path, if one was written."""
-    reason: str
-    """Why nothing was written, or why it is not locked."""
 
 
 class Renderings(Record):
@@ -55,13 +45,7 @@ def render(
         def work(job: Job) -> Rendering:
             rendered = writer.write(opened.evaluator.plan(job))
             progress.finished(job.label, None)
-            return Rendering(
-                repro=job.repro.name,
-                cell=dict(job.cell),
-                dockerfile=rendered.path_of(DOCKERFILE),
-                definition=rendered.path_of(DEFINITION),
-                reason=rendered.reason,
-            )
+            return rendered
 
         done = map_in_parallel(work, jobs, opened.parallel, opened.stop)
         folder.tidy()

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from repromatrix.commands.shared.console import JsonFlag, console, say
-from repromatrix.commands.shared.default_folder import safe_by_default
+from repromatrix.commands.shared.outputs import safe_by_default
 from repromatrix.errors import InputError
 from repromatrix.report import inject as injection
 from repromatrix.report.document import dump_run, load_run, results_file
@@ -45,7 +45,8 @@ def report(
         file = results_file(file)
         out = file.parent
         beside = out / ReportFile.RESULTS
-        if beside.exists() and not beside.samefile(file) and not _holds(beside, dump_run(run)):
+        is_another = beside.is_file() and not beside.samefile(file)
+        if is_another and beside.read_bytes() != dump_run(run).encode():
             raise InputError(
                 f"{beside}: holds another run, which the report of {file.name} would replace. "
                 f"Choose a folder with --out (--out {out} to replace it)."
@@ -60,7 +61,3 @@ def report(
     else:
         print_grid(run, console())
     say(f"Reports are in {out}; open {out / ReportFile.PAGE}.")
-
-
-def _holds(path: Path, text: str) -> bool:
-    return path.is_file() and path.read_bytes() == text.encode()

@@ -3,7 +3,7 @@
 import re
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -60,13 +60,6 @@ from repromatrix.study.rerun import rerun_command
 from repromatrix.system.process import Stop, in_parallel
 
 
-@dataclass(frozen=True)
-class StudyRun:
-    run: Run
-    other_shards: Run | None
-    """With a shard, a `not-run` result for each job that was left to the others."""
-
-
 @shared_flags()
 def run(
     selection: Selection,
@@ -106,17 +99,9 @@ def run(
     if inject:
         check_markers(inject)
     with show_progress(verbose) as progress:
-        finished = run_study(
-            selection,
-            execution,
-            progress,
-            out,
-            shard,
-            preflight=preflight,
-            venv=venv,
-            blame_since=blame_since,
+        done, other_shards = run_study(
+            selection, execution, progress, out, shard, preflight, venv, blame_since
         )
-    done = finished.run
     if as_json:
         print(dump_run(done))
     else:
@@ -130,7 +115,7 @@ def run(
     outcomes = {word for x in done.results for word in (x.outcome.value, mark_of(x).key)}
     if tripped := gates & outcomes:
         say(f"--fail-on: some results are {', '.join(sorted(tripped))}")
-    comparison = compare(old, done, finished.other_shards) if old else None
+    comparison = compare(old, done, other_shards) if old else None
     if comparison:
         say(describe(comparison))
     if done.blamed:
@@ -147,13 +132,15 @@ def run_study(
     execution: Execution,
     listener: Listener,
     out: Path | None,
-    shard: str | None = None,
-    *,
-    preflight: bool = False,
-    venv: Path | None = None,
-    blame_since: ToBlame | None = None,
-) -> StudyRun:
-    """Run a study. After Ctrl-C, the run holds what finished and is marked `interrupted`."""
+    shard: str | None,
+    preflight: bool,
+    venv: Path | None,
+    blame_since: ToBlame | None,
+) -> tuple[Run, Run | None]:
+    """Return the run and, with a shard, a `not-run` result for each job of the other shards.
+
+    After Ctrl-C, the run holds what finished and is marked `interrupted`.
+    """
     if blame_since and selection.in_env:
         raise InputError(
             "--blame installs other packages, and --in-env installs nothing. Drop one."
@@ -189,14 +176,8 @@ def run_study(
         causes: list[Blamed] = []
         try:
             if blame_since and not interrupted:
-                blame_regressions(
-                    opened,
-                    blame_since,
-                    redactor.run(document),
-                    evaluations,
-                    listener,
-                    causes,
-                )
+                published = redactor.run(document)
+                blame_regressions(opened, blame_since, published, evaluations, listener, causes)
         except KeyboardInterrupt:
             interrupted = True
         more = {"interrupted": interrupted, "shard": shard, "blamed": merge_causes(causes)}
@@ -204,14 +185,15 @@ def run_study(
         if folder:
             folder.tidy()
             publish(document, folder.path)
-        final = [_last_plan(each, opened.chooser) for each in evaluations]
-        if not interrupted and (advice := way_out(final, opened.evaluator)):
-            listener.say(advice)
-        # After the reports, so that a failure here loses no result.
-        if venv and kept and not interrupted:
-            leave_venv(opened, kept, venv, listener, done.get(kept.label))
-        if opened.backend.capabilities.installs and not interrupted:
-            keep_to_budget(opened.sources, listener)
+        if not interrupted:
+            final = [_last_plan(each, opened.chooser) for each in evaluations]
+            if advice := way_out(final, opened.evaluator):
+                listener.say(advice)
+            # After the reports, so that a failure here loses no result.
+            if venv and kept:
+                leave_venv(opened, kept, venv, listener, done.get(kept.label))
+            if opened.backend.capabilities.installs:
+                keep_to_budget(opened.sources, listener)
     others = [
         Result(
             repro=x.repro.name, cell=dict(x.cell), latest=sorted(x.latest), outcome=Outcome.NOT_RUN
@@ -219,7 +201,7 @@ def run_study(
         for number, x in enumerate(opened.jobs)
         if number % parts != part - 1
     ]
-    return StudyRun(document, Run(results=others) if shard else None)
+    return document, Run(results=others) if shard else None
 
 
 def _last_plan(evaluation: Evaluation, chooser: PythonChooser) -> Plan:
@@ -323,7 +305,7 @@ def _write_files(
             writer.out.remove([_log_file(job)])
         if not ran_in_image and not (job.cell.wants_gpu and isinstance(plan, Described)):
             return evaluation
-        dockerfile = writer.write(plan).dockerfile
+        dockerfile = writer.write(plan).text
     except OSError as error:
         listener.say(f"{job.label}: its log or Dockerfile was not written ({error})")
         return evaluation

@@ -6,7 +6,7 @@ Where a bisection ran releases between the cells, the rule's range ends where th
 
 from collections.abc import Sequence
 
-from repromatrix.report.bisections import Bisected, find_boundaries
+from repromatrix.report.bisections import Bisected
 from repromatrix.report.coordinates import (
     GPU,
     axis_name,
@@ -18,7 +18,7 @@ from repromatrix.report.coordinates import (
 from repromatrix.report.grids import why_nothing_ran
 from repromatrix.report.marks import CONTROL, PASS, Mark, mark_of, measured, tally
 from repromatrix.report.rules import Clause, Range, RuleFinder, bisected_range
-from repromatrix.results import Outcome, Result, SearchSummary
+from repromatrix.results import Outcome, Result
 from repromatrix.study.axes import CUDA, PYTHON
 from repromatrix.text import counted, listed, one_line
 
@@ -32,7 +32,7 @@ _VERBS = {
 
 
 def verdict(
-    results: Sequence[Result], searches: Sequence[SearchSummary] = (), *, has_known_failure: bool
+    results: Sequence[Result], boundaries: list[Bisected], *, has_known_failure: bool
 ) -> str:
     """Return sentences on where each outcome was found, and on what bisections add to that."""
     tried = [result for result in results if measured(result)]
@@ -40,7 +40,6 @@ def verdict(
         return why_nothing_ran(results)
     marks = tally(tried)
     finder = RuleFinder([coordinates_of(result) for result in tried])
-    boundaries = find_boundaries(searches, tried)
     verbs = _VERBS
     if has_known_failure or any(mark.key == "reproduced" for mark in marks):
         verbs = _VERBS | {"fail": "Fails in another way"}

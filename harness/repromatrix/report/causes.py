@@ -1,8 +1,9 @@
 """Group results by what went wrong, so that forty red cells read as two causes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from packaging.version import Version
 
@@ -19,7 +20,7 @@ _Line = tuple[str, Machine, Hashable]
 
 
 @dataclass(frozen=True)
-class Cause:
+class CauseGroup:
     mark: Mark
     title: str
     results: list[Result]
@@ -49,7 +50,9 @@ def failure_signature(result: Result) -> Signature:
     return signature(result.error or Failure(type=result.outcome, message=result.reason))
 
 
-def group_causes(results: Sequence[Result], searches: Sequence[SearchSummary] = ()) -> list[Cause]:
+def group_causes(
+    results: Sequence[Result], searches: Sequence[SearchSummary] = ()
+) -> list[CauseGroup]:
     """Group the results that did not pass, ordered by outcome and then by size."""
     groups: dict[Hashable, list[Result]] = defaultdict(list)
     for result in results:
@@ -60,13 +63,22 @@ def group_causes(results: Sequence[Result], searches: Sequence[SearchSummary] = 
             # Two repros can meet one error on different lines; a bare `assert` has only its line.
             found = failure_signature(result)
             groups[result.outcome, found.type, found.message or found.frame].append(result)
-    boundaries, passes = find_boundaries(searches, results), _Passes(results)
+
+    @cache
+    def passes(axis: str) -> dict[_Line, list[Version]]:
+        lines = defaultdict(list)
+        for each in results:
+            if mark_of(each) is PASS and (version := as_version(each.cell.get(axis, ""))):
+                lines[_line(each, axis)].append(version)
+        return lines
+
+    boundaries = find_boundaries(searches, results)
     causes = [
-        Cause(
+        CauseGroup(
             mark_of(group[0]),
             explanation(group[0], 300) or "no reason recorded",
             group,
-            _bisected(group, boundaries) or _first_tested(group, passes) or _oldest(group, passes),
+            _bisected(group, boundaries) or _first_tested(group, passes),
         )
         for group in groups.values()
     ]
@@ -74,32 +86,8 @@ def group_causes(results: Sequence[Result], searches: Sequence[SearchSummary] = 
     return sorted(causes, key=lambda cause: (kinds.index(cause.mark.key), -len(cause.results)))
 
 
-class _Passes:
-    """Finds the passes that differ from a result on one axis alone."""
-
-    def __init__(self, results: Sequence[Result]) -> None:
-        self._passes = [result for result in results if mark_of(result) is PASS]
-        self._by_axis: dict[str, dict[_Line, list[Version]]] = {}
-
-    def _lines(self, axis: str) -> dict[_Line, list[Version]]:
-        if axis not in self._by_axis:
-            lines = self._by_axis[axis] = defaultdict(list)
-            for each in self._passes:
-                if version := as_version(each.cell.get(axis, "")):
-                    lines[self._line(each, axis)].append(version)
-        return self._by_axis[axis]
-
-    def beside(self, result: Result, axis: str) -> list[Version]:
-        return self._lines(axis).get(self._line(result, axis), [])
-
-    def oldest(self, repros: Collection[str], axis: str) -> Version | None:
-        """Return the oldest release that passes in any cell of these repros."""
-        lines = self._lines(axis).items()
-        return min((min(x) for (repro, _, _), x in lines if repro in repros), default=None)
-
-    @staticmethod
-    def _line(result: Result, axis: str) -> _Line:
-        return result.repro, machine_of(result), line_of(result.cell, axis)
+def _line(result: Result, axis: str) -> _Line:
+    return result.repro, machine_of(result), line_of(result.cell, axis)
 
 
 def _bisected(group: Sequence[Result], boundaries: Sequence[Bisected]) -> str:
@@ -115,33 +103,28 @@ def _bisected(group: Sequence[Result], boundaries: Sequence[Bisected]) -> str:
     return " with ".join(found.values())
 
 
-def _first_tested(group: Sequence[Result], passes: _Passes) -> str:
-    """Name the oldest release with the failure, on each axis where an older one passes."""
+def _first_tested(group: list[Result], passes: Callable[[str], dict[_Line, list[Version]]]) -> str:
+    """Name the oldest release with the failure, on each axis where an older one passes.
+
+    If there is no such axis, name it for a package that passes only in newer releases.
+    """
     if not failed(group[0]):
         return ""
-    found = []
+    after_a_pass, before_any_pass = [], []
+    repros = {result.repro for result in group}
     packages = dict.fromkeys(axis for result in group for axis in Cell(result.cell).packages)
     for axis in (*packages, PYTHON):
         failures = [(v, x) for x in group if (v := as_version(x.cell.get(axis, "")))]
         if not failures:
             continue
-        first = min(version for version, _ in failures)
-        beside = (x for v, result in failures if v == first for x in passes.beside(result, axis))
+        first, lines = min(version for version, _ in failures), passes(axis)
+        beside = (x for v, each in failures if v == first for x in lines.get(_line(each, axis), []))
+        anywhere = [min(versions) for (repro, _, _), versions in lines.items() if repro in repros]
         if older := [version for version in beside if version < first]:
-            found.append(_release(axis, first, max(older)))
-    return " with ".join(found)
-
-
-def _oldest(group: Sequence[Result], passes: _Passes) -> str:
-    """Name the oldest release with the failure, for a package that passes only in newer ones."""
-    if not failed(group[0]):
-        return ""
-    for axis in dict.fromkeys(axis for result in group for axis in Cell(result.cell).packages):
-        first = min(filter(None, (as_version(x.cell.get(axis, "")) for x in group)), default=None)
-        first_pass = passes.oldest({result.repro for result in group}, axis)
-        if first and first_pass and first < first_pass:
-            return f"{axis_name(axis)} {first} (no older release passed)"
-    return ""
+            after_a_pass.append(_release(axis, first, max(older)))
+        elif axis in packages and anywhere and first < min(anywhere):
+            before_any_pass.append(f"{axis_name(axis)} {first} (no older release passed)")
+    return " with ".join(after_a_pass or before_any_pass[:1])
 
 
 def _release(axis: str, version: Version, tested_before: Version | None) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from os.path import commonprefix
 
 from repromatrix.results import Result, text_key
 from repromatrix.study.axes import (
@@ -126,18 +127,13 @@ def setting_labels(axis: str, values: Sequence[AxisValue]) -> dict[AxisValue, st
 
 def _around_first_difference(text: str, others: list[str]) -> str:
     """Return the stretch of the text in which it parts from the most similar of the others."""
-    shared = max((_common_length(text, other) for other in others), default=0)
+    shared = max((len(commonprefix([text, x])) for x in others), default=0)  # noqa: RUF071
     word_end = shared + 1 + len(re.split(r"[ ,]", text[shared + 1 :], maxsplit=1)[0])
     end = max(_LONGEST_LABEL, min(word_end, shared + _LONGEST_LABEL * 3 // 4, len(text)))
     start = end - _LONGEST_LABEL
     if start and (space := text.rfind(" ", start - 1, shared)) >= 0:
         start = space + 1
     return ("…" if start else "") + text[start:end].strip() + ("…" if end < len(text) else "")
-
-
-def _common_length(first: str, second: str) -> int:
-    differences = (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differences, min(len(first), len(second)))
 
 
 def _without_shared_words(text: str, others: list[str]) -> str:

@@ -13,7 +13,6 @@ from repromatrix.system.textfile import read_text
 from repromatrix.text import one_line
 
 _MAX_BYTES = 1 << 30
-_WHERE_FROM = f"Give the {ReportFile.RESULTS} that `repromatrix run` wrote."
 
 
 def results_file(path: Path) -> Path:
@@ -24,42 +23,39 @@ def results_file(path: Path) -> Path:
 def load_run(path: str | Path) -> Run:
     """Read a run from a `results.json`, or from the folder that holds one."""
     path = results_file(Path(path))
+
+    def refusal(problem: str) -> InputError:
+        return InputError(f"{path}: {problem}. Give the results.json that `repromatrix run` wrote.")
+
     if not path.exists():
-        raise InputError(f"{path}: does not exist. {_WHERE_FROM}")
-    document = _parse(path, read_text(path, _MAX_BYTES))
+        raise refusal("does not exist")
+    text = read_text(path, _MAX_BYTES)
+    try:
+        document = json.loads(text)
+    except json.JSONDecodeError as error:
+        if not text.lstrip().startswith("{"):
+            raise refusal("is not JSON" if text.strip() else "is empty") from None
+        raise InputError(
+            f"{path}:{error.lineno}: is truncated or damaged JSON ({error.msg}). "
+            "Copy it again, or write it anew with `repromatrix run`."
+        ) from None
+    except (RecursionError, ValueError):
+        raise refusal("is not a results file of repromatrix") from None
     if not isinstance(document, dict) or type(document.get("format")) is not int:
-        raise InputError(f"{path}: is not a results file: it has no format number. {_WHERE_FROM}")
+        raise refusal("is not a results file: it has no format number")
     if document["format"] > RESULTS_FORMAT:
         raise InputError(
             f"{path}: is in format {document['format']}, newer than format {RESULTS_FORMAT}, "
             "which this repromatrix reads. Upgrade repromatrix."
         )
     if document["format"] < 1 or "results" not in document:
-        raise InputError(f"{path}: is not a results file of repromatrix. {_WHERE_FROM}")
+        raise refusal("is not a results file of repromatrix")
     try:
         return upgrade_run(Run.model_validate(document))
     except ValidationError as error:
         first = error.errors()[0]
         field = one_line(".".join(str(step) for step in first["loc"]), 100)
-        raise InputError(
-            f"{path}: is not a valid results file, at {field}: {first['msg']}. {_WHERE_FROM}"
-        ) from None
-
-
-def _parse(path: Path, text: str) -> object:
-    if not text.strip():
-        raise InputError(f"{path}: is empty. {_WHERE_FROM}")
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        if text.lstrip().startswith("{"):
-            raise InputError(
-                f"{path}:{error.lineno}: is truncated or damaged JSON ({error.msg}). "
-                "Copy it again, or write it anew with `repromatrix run`."
-            ) from None
-        raise InputError(f"{path}: is not JSON. {_WHERE_FROM}") from None
-    except (RecursionError, ValueError):
-        raise InputError(f"{path}: is not a results file of repromatrix. {_WHERE_FROM}") from None
+        raise refusal(f"is not a valid results file, at {field}: {first['msg']}") from None
 
 
 def dump_run(run: Run) -> str:

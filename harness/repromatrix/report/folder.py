@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from repromatrix.digest import digest as digest_of
 from repromatrix.errors import InputError
 from repromatrix.report.document import load_run
-from repromatrix.report.seal import is_sealed
 from repromatrix.report_files import (
     BUILD_FILE,
     FOLDERS,
@@ -27,6 +27,7 @@ from repromatrix.system.folders import hold
 from repromatrix.system.textfile import write_atomically
 
 _HEADER = "# repromatrix wrote these files, and replaces them while their digests match.\n"
+_SEAL = "# `repromatrix revive` wrote this, and replaces it until you edit it ({}).\n"
 
 
 class ReportFolder:
@@ -176,6 +177,16 @@ def check_results_file(path: Path) -> None:
     """Refuse to write results over anything but other results."""
     if os.path.lexists(path) and not _results_in(path):
         raise _refusal(path)
+
+
+def sealed(text: str) -> str:
+    """Mark a file that is meant to be committed, so that any clone can tell if it was edited."""
+    return _SEAL.format(digest_of(text.encode(errors="surrogateescape").hex())[:8]) + text
+
+
+def is_sealed(content: bytes) -> bool:
+    text = content.decode(errors="surrogateescape")
+    return text == sealed(text.partition("\n")[2])
 
 
 def _is_sealed_lock(path: Path) -> bool:

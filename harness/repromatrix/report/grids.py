@@ -22,7 +22,7 @@ from repromatrix.study.cells import Cell
 from repromatrix.text import listed, sentence
 
 Row = tuple[AxisValue, ...]
-_Slot = tuple[Row, AxisValue]
+_Cells = dict[tuple[Row, AxisValue], Result]
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Grid:
     """A grid holds one repro's results on one device."""
 
     device: str
-    cells: dict[_Slot, Result]
+    cells: _Cells
     """The results are keyed by row and column, and an excluded cell is absent."""
 
     @property
@@ -47,17 +47,32 @@ class Grid:
         return any(measured(result) or result.preflight for result in self.cells.values())
 
 
-@dataclass(frozen=True)
 class Panel:
     """A panel holds one repro's grids, and the rows and columns that they share."""
 
-    row_axes: list[str]
-    rows: list[Row]
-    column_axis: str
-    columns: list[AxisValue]
-    grids: list[Grid]
-    setting_labels: dict[str, dict[AxisValue, str]]
-    """Each variable and argument axis maps its values to short, distinct labels."""
+    def __init__(self, results: Sequence[Result]) -> None:
+        values = axis_values(result.cell for result in results)
+        packages = [axis for axis in values if kind_of(axis) is PACKAGE_KIND]
+        settings = list(filter(is_setting, values))
+        across = max(packages, key=lambda axis: len(values[axis]), default=PYTHON)
+        if len(values.get(across, ())) == 1 and len(values.get(PYTHON, ())) > 1:
+            across = PYTHON
+        self.column_axis, self.columns = across, values.get(across, [None])
+        self.row_axes = [x for x in (*packages, PYTHON, *settings) if x in values and x != across]
+        self.setting_labels = {axis: setting_labels(axis, values[axis]) for axis in settings}
+        """Each variable and argument axis maps its values to short, distinct labels."""
+
+        devices: dict[str, dict[Machine, _Cells]] = defaultdict(lambda: defaultdict(dict))
+        ranks = {}
+        # Where a file holds one cell twice, the failure is the one to show.
+        for result in sorted(results, key=lambda result: (measured(result), failed(result))):
+            row = tuple(result.cell.get(axis) for axis in self.row_axes)
+            ranks[row] = [values[axis].index(result.cell.get(axis)) for axis in self.row_axes]
+            slot = row, result.cell.get(across)
+            devices[Cell(result.cell).cuda][machine_of(result)][slot] = result
+        self.rows = sorted(ranks, key=lambda row: ranks[row])
+        cudas = sorted(devices, key=lambda cuda: sort_key(CUDA, cuda))
+        self.grids = [grid for cuda in cudas for grid in _grids(cuda, devices[cuda])]
 
     @property
     def is_shown(self) -> bool:
@@ -74,39 +89,7 @@ class Panel:
         )
 
 
-def arrange_grids(results: Sequence[Result]) -> Panel:
-    values = axis_values(result.cell for result in results)
-    packages = [axis for axis in values if kind_of(axis) is PACKAGE_KIND]
-    settings = list(filter(is_setting, values))
-    column_axis = max(packages, key=lambda axis: len(values[axis]), default=PYTHON)
-    if len(values.get(column_axis, ())) == 1 and len(values.get(PYTHON, ())) > 1:
-        column_axis = PYTHON
-    row_axes = [
-        axis for axis in (*packages, PYTHON, *settings) if axis in values and axis != column_axis
-    ]
-
-    devices: dict[str, dict[Machine, dict[_Slot, Result]]] = defaultdict(lambda: defaultdict(dict))
-    rows = set()
-    # Where a file holds one cell twice, the failure is the one to show.
-    for result in sorted(results, key=lambda result: (measured(result), failed(result))):
-        row = tuple(result.cell.get(axis) for axis in row_axes)
-        rows.add(row)
-        slot = row, result.cell.get(column_axis)
-        devices[Cell(result.cell).cuda][machine_of(result)][slot] = result
-
-    rank = {axis: {value: i for i, value in enumerate(values[axis])} for axis in row_axes}
-    cudas = sorted(devices, key=lambda cuda: sort_key(CUDA, cuda))
-    return Panel(
-        row_axes,
-        sorted(rows, key=lambda row: [rank[a][v] for a, v in zip(row_axes, row, strict=True)]),
-        column_axis,
-        values.get(column_axis, [None]),
-        [grid for cuda in cudas for grid in _grids(cuda, devices[cuda])],
-        {axis: setting_labels(axis, values[axis]) for axis in settings},
-    )
-
-
-def _grids(cuda: str, by_machine: dict[Machine, dict[_Slot, Result]]) -> list[Grid]:
+def _grids(cuda: str, by_machine: dict[Machine, _Cells]) -> list[Grid]:
     grids = []
     # What never reached a GPU or a machine (impossible, not run) holds for each of them.
     exact = [x for x in sorted(by_machine) if not any(stands_for(x, y) for y in by_machine)]

@@ -7,9 +7,9 @@ from pathlib import Path
 from repromatrix.errors import InputError
 from repromatrix.report.formats.markdown import readme_part
 from repromatrix.report.redact import Redactor
-from repromatrix.report.summary import summarise
+from repromatrix.report.summary import Summary
 from repromatrix.results import Run
-from repromatrix.system.textfile import encoding_of, write_atomically
+from repromatrix.system.textfile import decode_reversibly, write_atomically
 
 START = "<!-- repromatrix:start -->"
 END = "<!-- repromatrix:end -->"
@@ -18,18 +18,16 @@ _FENCE = re.compile(r"`{3,}(?!.*`)|~{3,}")
 
 def check_markers(readme: Path) -> None:
     """Raise any error that `inject` would, so that a long run can refuse before it starts."""
-    _find_markers(readme, _read(readme)[0])
+    _read(readme)
 
 
 def inject(run: Run, readme: Path, reports: Path | None = None) -> None:
     """Write the tables, with links to the locks in the folder `reports`."""
-    lines, encoding = _read(readme)
-    start, end = _find_markers(readme, lines)
-    newline = "\r\n" if lines[start].endswith("\r\n") else lines[start][-1]
+    before, after, encoding = _read(readme)
+    newline = "\r\n" if before.endswith("\r\n") else before[-1]
     target = readme.resolve()
     way = _way_to(reports.resolve(), target.parent) if reports else None
-    tables = f"\n{readme_part(summarise(Redactor().run(run)), way)}\n".replace("\n", newline)
-    before, after = "".join(lines[: start + 1]), "".join(lines[end:])
+    tables = f"\n{readme_part(Summary(Redactor().run(run)), way)}\n".replace("\n", newline)
     content = (before + tables + after).encode(encoding, "surrogateescape")
     if content != target.read_bytes():
         mode = target.stat().st_mode
@@ -45,23 +43,18 @@ def _way_to(reports: Path, start: Path) -> str | None:
     return Path(os.path.relpath(reports, start)).as_posix()
 
 
-def _read(readme: Path) -> tuple[list[str], str]:
+def _read(readme: Path) -> tuple[str, str, str]:
+    """Return the text before the tables and after them, markers included, and its encoding."""
     try:
-        data = readme.read_bytes()
-        encoding = encoding_of(data)
-        text = data.decode(encoding, "surrogateescape")
+        text, encoding = decode_reversibly(readme.read_bytes())
     except OSError as error:
         raise InputError(f"{readme}: cannot be read ({error.strerror}). Check the path.") from None
     except UnicodeDecodeError:
         raise InputError(f"{readme}: is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
-    return text.splitlines(keepends=True), encoding
-
-
-def _find_markers(readme: Path, lines: list[str]) -> tuple[int, int]:
-    found = []
+    lines, found = text.splitlines(keepends=True), []
     fence = ""
     # Markers in a code block are the README's own documentation.
-    for number, line in enumerate(line.strip() for line in lines):
+    for number, line in enumerate(line.lstrip("\ufeff").strip() for line in lines):
         if fence:
             if line.startswith(fence) and not line.strip(fence[0]):
                 fence = ""
@@ -75,4 +68,5 @@ def _find_markers(readme: Path, lines: list[str]) -> tuple[int, int]:
             f"{readme}: {problem}. Put these two lines, once, where the tables belong:\n"
             f"{START}\n{END}"
         )
-    return found[0][1], found[1][1]
+    (_, start), (_, end) = found
+    return "".join(lines[: start + 1]), "".join(lines[end:]), encoding

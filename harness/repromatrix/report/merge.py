@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from repromatrix.report.coordinates import (
     CellKey,
@@ -61,9 +61,7 @@ def merge_runs(runs: Sequence[Run]) -> Merged:
         warnings.append(f"The runs have different date rules: {one_line(', '.join(date_rules))}.")
     merged = Run(
         title=next((run.title for run in runs if run.title), ""),
-        created=max(
-            (run.created for run in runs if run.created), key=_comparable_time, default=None
-        ),
+        created=max((run.created for run in runs), key=_comparable_time),
         as_of=DATE_RULE_SEPARATOR.join(date_rules),
         interrupted=any(run.interrupted for run in runs),
         shard=_partial_shards(runs),
@@ -87,9 +85,8 @@ def merge_causes(found: Iterable[Blamed]) -> list[Blamed]:
     return sorted(causes.values(), key=lambda cause: not cause.culprits)
 
 
-def _comparable_time(time: datetime | None) -> datetime:
-    time = time or datetime.min
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
+def _comparable_time(time: datetime | None) -> float:
+    return time.timestamp() if time else 0
 
 
 def _best(candidates: list[Result], warnings: list[str]) -> Result:

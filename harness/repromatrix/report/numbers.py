@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 
-from repromatrix.quantities import format_move, format_number
-from repromatrix.results import MEMORY, TIME, Outcome, Result, unit_of
+from repromatrix.quantities import format_number
+from repromatrix.results import MEMORY, TIME, Outcome, Result, as_number, unit_of
 from repromatrix.text import one_line
 
 # Less than both this ratio and this amount is what two runs of one program often differ by.
@@ -30,20 +29,9 @@ def numbers_in_words(result: Result, limit: int = 12) -> str:
     return ", ".join(f"{one_line(name, 80)}={number_text(result, name)}" for name in names)
 
 
-@dataclass(frozen=True)
-class Moved:
-    name: str
-    old: float
-    new: float
-    unit: str
-
-    def __str__(self) -> str:
-        return f"{one_line(self.name, 80)} went {format_move(self.old, self.new, self.unit)}"
-
-
-def moved_numbers(old: Result, new: Result) -> list[Moved]:
-    """Return the numbers that differ by more than their repeats do."""
-    before, after, moved = old.numbers, new.numbers, []
+def moved_numbers(old: Result, new: Result) -> dict[str, tuple[float, float]]:
+    """Return the old and the new value of each number that differs by more than its repeats do."""
+    before, after, moved = old.numbers, new.numbers, {}
     for name in (name for name in after if name in before):
         unit = unit_of(name, new.metrics)
         if unit != unit_of(name, old.metrics) or repr(before[name]) == repr(after[name]):
@@ -54,17 +42,15 @@ def moved_numbers(old: Result, new: Result) -> list[Moved]:
             if not _ran_alike(old, new) or bottom < top * ratio or bottom - top < amount:
                 continue
         if bottom > top or math.isnan(before[name]) or math.isnan(after[name]):
-            moved.append(Moved(name, before[name], after[name], unit))
+            moved[name] = before[name], after[name]
     return moved
 
 
-def _range(result: Result, name: str) -> tuple[float, float]:
-    value = result.numbers[name]
+def _range(result: Result, name: str) -> list[float]:
     try:
-        low, high = map(float, result.ranges.get(name, (value, value)))
-    except ValueError:  # another program may have written the results
-        return value, value
-    return low, high
+        return list(map(as_number, result.ranges[name]))
+    except (KeyError, ValueError):
+        return [result.numbers[name]] * 2
 
 
 def _ran_alike(old: Result, new: Result) -> bool:

@@ -95,10 +95,10 @@ def shards_present(labels: Iterable[str | None]) -> dict[int, set[int]]:
     return dict(present)
 
 
-def missing_shards(labels: Iterable[str | None]) -> list[str]:
+def missing_shards(label: str | None) -> list[str]:
     return [
         f"{part}/{total}"
-        for total, parts in sorted(shards_present(labels).items())
+        for total, parts in sorted(shards_present([label]).items())
         for part in range(1, total + 1)
         if part not in parts
     ]
@@ -106,7 +106,7 @@ def missing_shards(labels: Iterable[str | None]) -> list[str]:
 
 def incompleteness_notes(run: Run) -> list[str]:
     found = ["The run was interrupted, so these results are incomplete."] if run.interrupted else []
-    if missing := missing_shards([run.shard]):
+    if missing := missing_shards(run.shard):
         which = "shard {} is" if len(missing) == 1 else "shards {} are"
         found.append(f"Incomplete: {which.format(listed(missing, 30))} missing.")
     return found

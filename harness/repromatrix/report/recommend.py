@@ -2,29 +2,36 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 from packaging.version import Version
 
-from repromatrix.report.bisections import Bisected, find_boundaries
+from repromatrix.report.bisections import Bisected
 from repromatrix.report.coordinates import axis_name, cell_in_words, cell_key, sort_key
-from repromatrix.report.install import (
-    Install,
-    checkout_statements,
-    command_in_reports,
-    has_local_packages,
-    install_steps,
-    lock_is_enough,
-)
 from repromatrix.report.marks import PASS, failed, mark_of
 from repromatrix.report.provenance import gpu_statement, provenance_statement
+from repromatrix.report.rerun import PLACEHOLDER, checkout_statements, rerun_words
 from repromatrix.report_files import RECOMMENDED, generated_header
-from repromatrix.results import ReproInfo, Result, Run, text_key
+from repromatrix.results import Result, Run, text_key
 from repromatrix.study.axes import CPU, CUDA, PYTHON, UNSET
 from repromatrix.study.cells import Cell
-from repromatrix.text import listed, one_line
+from repromatrix.text import listed, one_line, shell_command
 
 _PIN = re.compile(r"[A-Za-z0-9][\w.-]*==[\w.+!-]+")
+_LOCAL_PACKAGE = " @ ./local/"
+
+
+@dataclass(frozen=True)
+class Install:
+    """How to get the environment of the recommended cell."""
+
+    lock_file: str | None
+    """The lock's path in the reports folder. It is None where the lock alone is not enough."""
+    command: str
+    """With a lock, this runs beside a saved copy of it. Otherwise it runs in the study's folder."""
+    notes: list[str]
+    """Each is a sentence on what the command makes, or on what else is needed."""
 
 
 @dataclass(frozen=True)
@@ -32,21 +39,21 @@ class Recommendation:
     result: Result | None
     """The result is None if every pass departs from what was asked for."""
     words: str
-    command: str | None
+    command: str | None = None
     """The install command runs in the reports folder, and is None if no lock rebuilds the cell."""
-    files: dict[str, str]
+    files: dict[str, str] = field(default_factory=dict)
     """The contents of the lock and the constraints are keyed by path in the reports folder."""
     install: Install | None = None
     """These steps are for a reader who does not have the reports folder."""
 
 
-def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
+def recommend(run: Run, results: list[Result], boundaries: list[Bisected]) -> Recommendation | None:
     passes = [result for result in results if mark_of(result) is PASS]
     if not passes:
         return None
     if all(result.departures for result in passes):
         why = "No combination is recommended, since no cell that passes ran as it was asked to."
-        return Recommendation(None, why, None, {})
+        return Recommendation(None, why)
     axes = dict.fromkeys(axis for result in passes for axis in Cell(result.cell).packages)
     failing = {cell_key(result) for result in results if failed(result)}
 
@@ -67,20 +74,18 @@ def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
     best = max(
         clean, key=lambda result: (usability(result), newness(result), -settings_needed(result))
     )
-    qualifier, place = "", "machine" if best.platform else "GPU"
+    qualifiers, place = [], "machine" if best.platform else "GPU"
     if newness(best) != newness(newest) and newest.departures:
-        qualifier = " that ran as asked"
+        qualifiers.append(" that ran as asked")
         newest = max(clean, key=newness)
     if newness(best) != newness(newest):
-        if qualifier:
-            qualifier += " and"
         by_lock = usability(best)[:2] != usability(newest)[:2]
         passes_everywhere = f" that passes on every {place} tried"
-        qualifier += " that installs from a lock" if by_lock else passes_everywhere
-    words = [f"Newest working combination{qualifier}: {cell_in_words(best)}."]
-    if run.repros.get(best.repro, ReproInfo()).resolve_only:
+        qualifiers.append(" that installs from a lock" if by_lock else passes_everywhere)
+    words = [f"Newest working combination{' and'.join(qualifiers)}: {cell_in_words(best)}."]
+    if run.info(best.repro).resolve_only:
         words = [f"Newest combination that resolves, though it was not run: {cell_in_words(best)}."]
-    if newer := _newer_passes(best, find_boundaries(run.searches, results)):
+    if newer := _newer_passes(best, boundaries):
         words.append(f"In a bisection, it also passed with {', and with '.join(newer)}.")
     if cell_key(best) in failing:
         words.append(f"It does not pass on every {place} tried.")
@@ -95,31 +100,62 @@ def recommend(run: Run, results: Sequence[Result]) -> Recommendation | None:
             f"Only cells with packages from conda-forge pass ({conda}), "
             "so the lock alone does not rebuild it."
         )
-
-    lock_file, constraints_file = recommended_files(best.repro)
-    lock = run.text(best, "lock")
-    if has_local_packages(lock or ""):
+    lock, lock_file = run.text(best, "lock"), recommended_files(best.repro)[0]
+    if _LOCAL_PACKAGE in (lock or ""):
         words.append(
             "Its lock has packages that no index has, so install it with "
             "`repromatrix build --venv` or `repromatrix export`."
         )
-    about = f"# {one_line(best.repro)} passed on {cell_in_words(best)}.\n"
-    about += f"# {provenance_statement([best], run.as_of)} {gpu_statement([best])}\n"
-    about += "".join(f"# {line}\n" for line in checkout_statements(run, best))
+    command = install = None
+    saved, needs = PurePosixPath(lock_file), checkout_statements(run, best)
+    # A name of its own, so that making it afresh cannot destroy the reader's .venv.
+    venv = f".venv-{saved.stem}"
+    if lock is not None and not (best.conda_packages or _LOCAL_PACKAGE in lock):
+        # The reports folder may hold a .venv of the user's own, so nothing in it is deleted.
+        command = _uv_command(best, lock, lock_file, ".venv", "--allow-existing")
+        made = f"The command needs uv, and makes {venv} afresh each time."
+        if best.hardware:
+            made += f" The lock is for {one_line(best.hardware.platform, 60)}."
+        afresh = _uv_command(best, lock, saved.name, venv, "--clear")
+        install = Install(lock_file, afresh, [made, *needs])
+    elif lock is not None and best.rerun[:2] == ["repromatrix", "run"]:
+        build = ["repromatrix", "build", "--venv", venv, *rerun_words(run, best)[2:]]
+        if any(PLACEHOLDER in word for word in build):
+            needs.append(f"Put your checkout in place of {PLACEHOLDER}.")
+        install = Install(None, shell_command(build), needs)
+    return Recommendation(best, " ".join(words), command, _files(run, best), install)
+
+
+def _files(run: Run, best: Result) -> dict[str, str]:
+    about = [
+        f"{one_line(best.repro)} passed on {cell_in_words(best)}.",
+        f"{provenance_statement([best], run.as_of)} {gpu_statement([best])}",
+        *checkout_statements(run, best),
+    ]
     if best.conda_packages:
-        about += (
-            "# It also had packages from conda-forge, so this file alone does not rebuild it.\n"
+        about.append(
+            "It also had packages from conda-forge, so this file alone does not rebuild it."
         )
-    bodies = {} if lock is None else {lock_file: lock}
-    pins = [f"{name}=={version}" for name, version in sorted(best.packages.items())]
-    if pins := [pin for pin in pins if _PIN.fullmatch(pin)]:
-        bodies[constraints_file] = "\n".join(pins) + "\n"
-    files = {path: generated_header(path) + about + body for path, body in bodies.items()}
-    if lock is None:
-        return Recommendation(best, " ".join(words), None, files)
-    command = command_in_reports(best, lock, lock_file) if lock_is_enough(best, lock) else None
-    install = install_steps(run, best, lock, lock_file)
-    return Recommendation(best, " ".join(words), command, files, install)
+    pins = (f"{name}=={version}" for name, version in sorted(best.packages.items()))
+    constraints = "".join(f"{pin}\n" for pin in pins if _PIN.fullmatch(pin))
+    bodies = run.text(best, "lock"), constraints or None
+    return {
+        path: generated_header(path) + "".join(f"# {line}\n" for line in about) + body
+        for path, body in zip(recommended_files(best.repro), bodies, strict=True)
+        if body is not None
+    }
+
+
+def _uv_command(result: Result, lock: str, path: str, venv: str, if_it_exists: str) -> str:
+    python = one_line(result.cell.get(PYTHON) or result.python or "", 40)
+    lines = [line.strip() for line in lock.replace("\\\n", " ").splitlines()]
+    requirements = [line for line in lines if line and not line.startswith(("#", "--"))]
+    # A git or folder requirement has no hash, and uv would refuse the whole file.
+    hashes = ["--require-hashes"] if all("--hash=" in line for line in requirements) else []
+    create = ["uv", "venv", if_it_exists, *(["--python", python] if python else []), venv]
+    # Without --python, uv would install into whichever environment is active.
+    install = ["uv", "pip", "install", "--python", venv, *hashes, "--no-deps", "-r", path]
+    return f"{shell_command(create)} && {shell_command(install)}"
 
 
 def _newer_passes(best: Result, boundaries: Sequence[Bisected]) -> list[str]:
@@ -135,11 +171,8 @@ def _newer_passes(best: Result, boundaries: Sequence[Bisected]) -> list[str]:
 
 def recommended_files(repro: str) -> tuple[str, str]:
     """Return the paths of a repro's lock and constraints in the reports folder."""
-    stem = f"{RECOMMENDED}/{_file_name(repro)}"
-    return f"{stem}.txt", f"{stem}.constraints.txt"
-
-
-def _file_name(repro: str) -> str:
     # Lower case only, since two names must stay two files on a Mac.
-    safe = re.sub(r"[^a-z0-9_-]", "-", repro.lower()).lstrip("-")[:80]
-    return safe if safe and safe == repro else f"{safe}_{text_key(repro)[:8]}"
+    stem = re.sub(r"[^a-z0-9_-]", "-", repro.lower()).lstrip("-")[:80]
+    if not stem or stem != repro:
+        stem += f"_{text_key(repro)[:8]}"
+    return f"{RECOMMENDED}/{stem}.txt", f"{RECOMMENDED}/{stem}.constraints.txt"

@@ -4,7 +4,6 @@ Free text, such as a log, loses every private value. Data, such as a lock, a cel
 loses only what cannot be one of its ordinary words. Names and versions lose nothing.
 """
 
-import copy
 import os
 import re
 import socket
@@ -18,7 +17,7 @@ from repromatrix.results import Outcome, Record, Result, Run, text_key
 from repromatrix.secrets.door import FIELD_NAME, door, note_arguments, note_public
 from repromatrix.secrets.values import SecretValues
 from repromatrix.study.cells import Cell
-from repromatrix.system.textfile import encoding_of
+from repromatrix.system.textfile import decode_reversibly
 from repromatrix.text import plain
 
 HIDDEN_HOST = "redacted-host"
@@ -51,31 +50,25 @@ class _Rule(NamedTuple):
 class Redactor:
     """Removes what the door does, and also what is private without being secret."""
 
-    def __init__(self, *, settings: Iterable[str] = ()) -> None:
+    def __init__(self, *, settings: Iterable[str] = (), names: Iterable[str] = ()) -> None:
         """`settings` holds the values of the host's variables that go from free text alone."""
-        self._settings = set(settings)
-        self._host = socket.gethostname()
-        self._home_rules = _home_rules(os.path.expanduser("~"))
-        self._keep(frozenset())
-
-    def keeping(self, names: Iterable[str]) -> "Redactor":
-        """Return a redactor that knows these names and versions, which are published anyway."""
-        other = copy.copy(self)
-        other._keep(self._names | set(filter(_NAME.fullmatch, names)))
-        return other
-
-    def _keep(self, names: frozenset[str]) -> None:
-        note_public(names)
-        self._names = names
+        self._settings, self._names = set(settings), set(filter(_NAME.fullmatch, names))
+        note_public(self._names)
         self._door = door()
-        known = " ".join(names)
+        known = " ".join(self._names)
 
         def is_in_a_name(word: str) -> bool:
             return bool(re.search(rf"(?i)(?<![^\W_]){re.escape(word)}(?![^\W_])", known))
 
         self._private = SecretValues(x for x in self._settings if not is_in_a_name(x))
-        self._host_rules = _host_rules(self._host)
+        self._home_rules = _home_rules(os.path.expanduser("~"))
+        self._host_rules = _host_rules(socket.gethostname())
         self._host_rules_for_data = [r for r in self._host_rules if not is_in_a_name(r.substring)]
+        self._value = cache(self.data)  # a run has the same few values thousands of times
+
+    def keeping(self, names: Iterable[str]) -> "Redactor":
+        """Return a redactor that knows these names and versions, which are published anyway."""
+        return Redactor(settings=self._settings, names=[*self._names, *names])
 
     def text(self, text: str) -> str:
         """Redact free text, first removing terminal codes, which could split a secret."""
@@ -98,9 +91,8 @@ class Redactor:
 
     def file(self, content: bytes) -> bytes | None:
         """Redact a file in its own encoding. Return None for a binary file that holds a secret."""
-        encoding = encoding_of(content)
         with suppress(UnicodeError):  # a binary file may begin as UTF-16 does
-            text = content.decode(encoding, "surrogateescape")
+            text, encoding = decode_reversibly(content)
             if "\0" not in text and (redacted := self._data(text)) != text:
                 return redacted.encode(encoding, "surrogateescape")
         # Nothing can be cut from a binary file without breaking it.
@@ -125,7 +117,7 @@ class Redactor:
         return self.keeping(names)._run(run)
 
     def _run(self, run: Run) -> Run:
-        data = cache(self.data)
+        data = self._value
         by_kind = {"lock": self.lock, "dockerfile": self.data}
         kinds = {key: kind for result in run.results for kind, key in result.files.items()}
         texts = {k: by_kind.get(kinds.get(k, ""), self.text)(x) for k, x in run.texts.items()}
@@ -136,7 +128,7 @@ class Redactor:
         document["repros"] = {data(k): self._fields(v.model_dump()) for k, v in run.repros.items()}
         document["texts"] = {new_keys[key]: content for key, content in texts.items()}
         document["results"] = [
-            self._fields(result.model_dump(exclude={"files", "cell", "rerun"}), data)
+            self._fields(result.model_dump(exclude={"files", "cell", "rerun"}))
             | {"rerun": list(map(data, self._door.document(result.rerun)))}
             | {"cell": {data(a): settings.get((a, x)) or data(x) for a, x in result.cell.items()}}
             | {"files": {plain(k): new_keys[v] for k, v in result.files.items() if v in new_keys}}
@@ -144,19 +136,17 @@ class Redactor:
         ]
         return Run.model_validate(document)
 
-    def _fields(self, value: Any, data: Callable[[str], str] | None = None) -> Any:
+    def _fields(self, value: Any) -> Any:
         """Redact a record, whose fields are data unless they are known to hold free text."""
-        data = data or self.data
-        if isinstance(value, dict):
-            return {
-                _key(key, data): map_strings(item, self._prose)
-                if key in _FREE_TEXT
-                else self._fields(item, data)
-                for key, item in value.items()
-            }
         if isinstance(value, list):
-            return [self._fields(item, data) for item in value]
-        return map_strings(value, data)
+            return list(map(self._fields, value))
+        if not isinstance(value, dict):
+            return map_strings(value, self._value)
+        fields = {}
+        for key, item in value.items():
+            item = map_strings(item, self._prose) if key in _FREE_TEXT else self._fields(item)
+            fields[key if FIELD_NAME.fullmatch(key) else self._value(key)] = item
+        return fields
 
     def _prose(self, text: str) -> str:
         """Redact one of our own sentences, which name packages and may quote a program."""
@@ -168,10 +158,6 @@ class Redactor:
     def _data(self, text: str) -> str:
         text = _apply(self._home_rules, self._door.text(text))
         return _apply(self._host_rules_for_data, text)
-
-
-def _key(key: str, redact: Callable[[str], str]) -> str:
-    return key if FIELD_NAME.fullmatch(key) else redact(key)
 
 
 def names_in(result: Result) -> set[str]:

@@ -2,24 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
-from repromatrix.results import CheckoutInfo, ReproInfo, Result, Run
-from repromatrix.text import shell_command
+from repromatrix.results import CheckoutInfo, Result, Run
+from repromatrix.text import one_line, shell_command
 
 PLACEHOLDER = "PATH_OR_GIT_URL"
 """Stands in a stored command for the place of a checkout."""
 
 
-def checkouts_of(run: Run, result: Result) -> list[CheckoutInfo]:
-    """Return the code that a result needs besides its lock."""
-    return run.repros.get(result.repro, ReproInfo()).checkouts
-
-
 def rerun_words(run: Run, result: Result) -> list[str]:
     """Return the result's command, with what is known of its source's address and commit."""
     known = {}
-    for each in checkouts_of(run, result):
+    for each in run.info(result.repro).checkouts:
         if each.role == "source" and each.commit:
             # An address stands for a whole repository, and never for a folder in it.
             place = each.url if each.url and not each.folder else PLACEHOLDER
@@ -27,39 +21,42 @@ def rerun_words(run: Run, result: Result) -> list[str]:
     return [known.get(word, word) for word in result.rerun]
 
 
-@dataclass
-class _Choices:
-    """What the commands of several cells choose, gathered for one command that runs them all."""
+def checkout_statements(run: Run, result: Result) -> list[str]:
+    """Return a sentence for each checkout that the result needs besides its lock."""
+    return list(map(_checkout_statement, run.info(result.repro).checkouts))
 
-    repros: dict[str, None] = field(default_factory=dict)
-    sources: dict[str, None] = field(default_factory=dict)
-    axes: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
-    preflight: bool = False
+
+def _checkout_statement(checkout: CheckoutInfo) -> str:
+    name = one_line(checkout.name, 80)
+    what = f"the project {name}" if checkout.role == "project" else f"{name} on PYTHONPATH"
+    words = f"You also need a checkout of {what}, which the lock does not hold."
+    if not checkout.commit:
+        return f"{words} Its commit was not recorded."
+    words += f" The run used commit {one_line(checkout.commit, 64)[:12]}"
+    if checkout.url:
+        words += f" of {one_line(checkout.url)}"
+    if checkout.folder:
+        words += f" (folder {one_line(checkout.folder)})"
+    return words + (", with edits that were not committed." if checkout.edited else ".")
 
 
 def study_commands(run: Run) -> list[str]:
     """Return the commands that run every cell again. That is one, unless runs were merged."""
-    groups: dict[tuple[tuple[str, ...], tuple[str, ...]], _Choices] = defaultdict(_Choices)
+    # What the cells choose, by the words that their commands share before and from `--`.
+    groups: dict[tuple[tuple[str, ...], ...], list[tuple[str, str]]] = defaultdict(list)
     for result in (each for each in run.results if each.rerun):
-        flags, program = _split(rerun_words(run, result))
-        shared, chosen = [], []
-        words = iter(flags)
-        for word in words:
-            if word in ("--repro", "--only", "--axis", "--source"):
-                chosen.append((word, next(words, "")))
-            elif word != "--preflight":
+        words = rerun_words(run, result)
+        end = words.index("--") if "--" in words else len(words)
+        shared, chosen, flags = [], [], iter(words[:end])
+        for word in flags:
+            if word in ("--repro", "--only", "--axis", "--source", "--preflight"):
+                chosen.append((word, "" if word == "--preflight" else next(flags, "")))
+            else:
                 shared.append(word)
-        choices = groups[tuple(shared), tuple(program)]
-        choices.preflight |= "--preflight" in flags
-        for flag, value in chosen:
-            if flag == "--axis":
-                axis, _, version = value.partition("=")
-                choices.axes[axis][version] = None
-            elif flag != "--only":
-                (choices.repros if flag == "--repro" else choices.sources)[value] = None
+        groups[tuple(shared), tuple(words[end:])] += chosen
     return [
-        shell_command([*shared, *_flags(choices, name_repros=len(groups) > 1), *program])
-        for (shared, program), choices in groups.items()
+        shell_command([*shared, *_flags(chosen, name_repros=len(groups) > 1), *program])
+        for (shared, program), chosen in groups.items()
     ]
 
 
@@ -71,18 +68,15 @@ def rerun_instruction(commands: str) -> str:
     return f"{words}:"
 
 
-def _flags(choices: _Choices, *, name_repros: bool) -> Iterable[str]:
-    for repro in choices.repros if name_repros else ():
-        yield from ("--repro", repro)
-    for axis, values in choices.axes.items():
-        yield from ("--axis", f"{axis}={','.join(values)}")
-    for source in choices.sources:
-        yield from ("--source", source)
-    if choices.preflight:
+def _flags(chosen: list[tuple[str, str]], *, name_repros: bool) -> Iterable[str]:
+    """Yield the flags that choose at once what these pairs of a flag and its value choose."""
+    values, axes = defaultdict(list), defaultdict(list)
+    for flag, value in dict.fromkeys(chosen):
+        values[flag].append(value)
+    for axis, _, version in (value.partition("=") for value in values["--axis"]):
+        axes[axis].append(version)
+    values["--axis"] = [f"{axis}={','.join(versions)}" for axis, versions in axes.items()]
+    for flag in ("--repro", "--axis", "--source") if name_repros else ("--axis", "--source"):
+        yield from (word for value in values[flag] for word in (flag, value))
+    if values["--preflight"]:
         yield "--preflight"
-
-
-def _split(words: list[str]) -> tuple[list[str], list[str]]:
-    """Return our own words, and the program's from `--` on."""
-    end = words.index("--") if "--" in words else len(words)
-    return words[:end], words[end:]

@@ -59,13 +59,12 @@ class RuleFinder:
 
     def rule(self, chosen: Sequence[bool]) -> list[Clause] | None:
         """Return a few clauses that hold at exactly the chosen points, or None if none do."""
-        wanted = _mask(chosen)
+        wanted = sum(1 << index for index, is_chosen in enumerate(chosen) if is_chosen)
         clauses: list[Clause] = []
         left = wanted
         while left:
-            clause = self._smallest_clause(left, wanted) or self._widest_clause(
-                left & -left, wanted
-            )
+            first = left & -left
+            clause = self._smallest_clause(left, wanted) or self._widest_clause(first, wanted)
             if not clause or len(clauses) == _MOST_CLAUSES:
                 return None
             clauses.append(self._close_gaps(clause, wanted))
@@ -170,10 +169,6 @@ class RuleFinder:
             if len(chosen) > 2 and not is_setting(axis) and self._fits(closed, wanted):
                 clause = closed
         return clause
-
-
-def _mask(chosen: Sequence[bool]) -> int:
-    return int("0" + "".join("1" if flag else "0" for flag in reversed(chosen)), 2)
 
 
 def bisected_range(

@@ -1,15 +1,15 @@
 """Work out once what every format shows."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 
-from repromatrix.report import advice, provenance
-from repromatrix.report.causes import Cause, group_causes
-from repromatrix.report.departures import departure_statements
-from repromatrix.report.grids import Panel, arrange_grids
-from repromatrix.report.recommend import Recommendation, recommend
-from repromatrix.report.skips import skip_statements
-from repromatrix.results import ReproInfo, Result, Run, SearchSummary
+from repromatrix.report import provenance
+from repromatrix.report.advice import coverage, verdict
+from repromatrix.report.bisections import find_boundaries
+from repromatrix.report.causes import group_causes
+from repromatrix.report.grids import Panel
+from repromatrix.report.recommend import recommend
+from repromatrix.report.remarks import departure_statements, skip_statements
+from repromatrix.results import Result, Run
 from repromatrix.study.cells import Cell
 from repromatrix.text import one_line
 
@@ -19,22 +19,22 @@ ABOUT = (
 )
 
 
-@dataclass(frozen=True)
 class ReproSection:
     """A section holds all that a report says about one repro."""
 
-    name: str
-    info: ReproInfo
-    results: list[Result]
-    panel: Panel
-    verdict: str
-    coverage: str
-    recommendation: Recommendation | None
-    searches: list[SearchSummary]
-    departures: list[str]
-    """Each is a sentence on how some cells differ from what was asked for."""
-    skips: list[str]
-    """Each is a sentence on the tests that some cells skipped."""
+    def __init__(self, run: Run, repro: str, results: list[Result]) -> None:
+        self.repro = repro
+        self.name = one_line(repro, 120)
+        self.info = run.info(repro)
+        self.results = results
+        self.searches = [search for search in run.searches if search.repro == repro]
+        self.panel = Panel(results)
+        boundaries = find_boundaries(self.searches, results)
+        self.verdict = verdict(results, boundaries, has_known_failure=self.info.expect is not None)
+        self.coverage = coverage(results)
+        self.recommendation = recommend(run, results, boundaries)
+        self.departures = departure_statements(results)
+        self.skips = skip_statements(results)
 
     @property
     def advice(self) -> str:
@@ -42,18 +42,22 @@ class ReproSection:
         return " ".join(filter(None, (self.verdict, recommended)))
 
 
-@dataclass(frozen=True)
 class Summary:
-    run: Run
-    title: str
-    sections: list[ReproSection]
-    causes: list[Cause]
-    caveats: str
-    """The caveats say whether anything ran on a GPU, and which results are missing."""
-    incomplete: bool
-    provenance: str
-    other_searches: list[SearchSummary]
-    """These are the bisections of programs that have no results in this run."""
+    def __init__(self, run: Run) -> None:
+        self.run = run = flag_controls(run)
+        self.title = one_line(run.title, 80) or "Compatibility"
+        by_repro: dict[str, list[Result]] = defaultdict(list)
+        for result in run.results:
+            by_repro[result.repro].append(result)
+        self.sections = [ReproSection(run, name, results) for name, results in by_repro.items()]
+        self.other_searches = [search for search in run.searches if search.repro not in by_repro]
+        """These are the bisections of programs that have no results in this run."""
+        self.causes = group_causes(run.results, run.searches)
+        self.gaps = provenance.incompleteness_notes(run)
+        on_gpus = provenance.gpu_statement(run.results), provenance.preflight_statement(run.results)
+        self.caveats = " ".join(filter(None, [*on_gpus, *self.gaps]))
+        """The caveats say whether anything ran on a GPU, and which results are missing."""
+        self.provenance = provenance.provenance_statement(run.results, run.as_of)
 
 
 def flag_controls(run: Run) -> Run:
@@ -66,38 +70,3 @@ def flag_controls(run: Run) -> Run:
         for result in run.results
     ]
     return run.model_copy(update={"results": results})
-
-
-def summarise(run: Run) -> Summary:
-    run = flag_controls(run)
-    by_repro: dict[str, list[Result]] = defaultdict(list)
-    for result in run.results:
-        by_repro[result.repro].append(result)
-    gaps = provenance.incompleteness_notes(run)
-    on_gpus = provenance.gpu_statement(run.results), provenance.preflight_statement(run.results)
-    return Summary(
-        run=run,
-        title=one_line(run.title, 80) or "Compatibility",
-        sections=[_section(run, name, results) for name, results in by_repro.items()],
-        causes=group_causes(run.results, run.searches),
-        caveats=" ".join(filter(None, [*on_gpus, *gaps])),
-        incomplete=bool(gaps),
-        provenance=provenance.provenance_statement(run.results, run.as_of),
-        other_searches=[search for search in run.searches if search.repro not in by_repro],
-    )
-
-
-def _section(run: Run, name: str, results: list[Result]) -> ReproSection:
-    info = run.repros.get(name, ReproInfo())
-    return ReproSection(
-        name=one_line(name, 120),
-        info=info,
-        results=results,
-        panel=arrange_grids(results),
-        verdict=advice.verdict(results, run.searches, has_known_failure=info.expect is not None),
-        coverage=advice.coverage(results),
-        recommendation=recommend(run, results),
-        searches=[search for search in run.searches if search.repro == name],
-        departures=departure_statements(results),
-        skips=skip_statements(results),
-    )

@@ -1,5 +1,6 @@
 """Read text as people save it, and write files whole or not at all."""
 
+import codecs
 import json
 import os
 import uuid
@@ -16,6 +17,14 @@ def encoding_of(data: bytes) -> str:
 
 def decode(data: bytes, errors: str = "replace") -> str:
     return data.decode(encoding_of(data), errors)
+
+
+def decode_reversibly(data: bytes) -> tuple[str, str]:
+    """Return the text, and the encoding that with `surrogateescape` gives these bytes back."""
+    encoding = encoding_of(data)
+    if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
+        encoding += "-be"  # the mark then stays in the text; or else Python would turn it round
+    return data.decode(encoding, "surrogateescape"), encoding
 
 
 def read_text(path: Path, max_bytes: int = 4 << 20) -> str:

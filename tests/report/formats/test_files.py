@@ -7,7 +7,7 @@ import pytest
 
 from report.samples import canonical, result, run_of
 from repromatrix.report.formats.badge import render_badge
-from repromatrix.report.summary import summarise
+from repromatrix.report.summary import Summary
 
 
 def csv_rows(report):
@@ -56,7 +56,7 @@ def test_junit_counts_agree_with_its_cases(canonical_report):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_the_badge_counts_only_what_ran(run, message):
-    badge = ElementTree.fromstring(render_badge(summarise(run)))
+    badge = ElementTree.fromstring(render_badge(Summary(run)))
     assert badge.findall(".//{*}text")[1].text == message
 
 

@@ -12,7 +12,7 @@ from repromatrix.report.document import dump_run
 from repromatrix.report.formats.heatmap.layout import lay_out_heatmap
 from repromatrix.report.marks import MARKS
 from repromatrix.report.publish import publish
-from repromatrix.report.summary import summarise
+from repromatrix.report.summary import Summary
 
 
 def test_an_unchanged_picture_imports_no_drawing_library(tmp_path):
@@ -40,7 +40,7 @@ def test_a_changed_or_missing_picture_is_drawn_again(tmp_path):
 
 
 def test_each_cell_of_the_picture_has_its_marks_colour(canonical_report):
-    layout = lay_out_heatmap(summarise(canonical()))
+    layout = lay_out_heatmap(Summary(canonical()))
     image = imread(canonical_report / "heatmap.png")
     scale = image.shape[1] / layout.width
     # Five in the legend, and none for the 84 cells of the repro that never ran.
@@ -52,7 +52,7 @@ def test_each_cell_of_the_picture_has_its_marks_colour(canonical_report):
 
 @pytest.mark.parametrize("run", [five_axes(), large(1)], ids=["five axes", "wide"])
 def test_no_cell_hides_another_or_leaves_the_picture(run):
-    summary = summarise(run)
+    summary = Summary(run)
     layout = lay_out_heatmap(summary)
     legend = len({tile.mark for tile in layout.tiles})
     assert len({(tile.x, tile.y) for tile in layout.tiles}) == len(run.results) + legend

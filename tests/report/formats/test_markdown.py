@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 
 from report.samples import result, run_of
 from repromatrix.report.formats.markdown import escape, full_report
-from repromatrix.report.summary import summarise
+from repromatrix.report.summary import Summary
 from repromatrix.results import SearchProbe, SearchSummary
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -28,13 +28,13 @@ def test_markdown_has_tables_in_version_order_under_the_advice(canonical_report)
 def test_a_bisection_without_results_is_shown_and_its_controls_are_not_passes():
     probes = [SearchProbe(version="0.4.30", outcome="pass", control=True)]
     search = SearchSummary(repro="lone.py", package="jax", summary="No answer", probes=probes)
-    text = full_report(summarise(run_of(searches=[search])))
+    text = full_report(Summary(run_of(searches=[search])))
     assert "**Bisection of jax in lone.py:** No answer. Tried: 0.4.30 control." in text
 
 
 def test_an_excluded_cell_is_blank():
     run = run_of(result(jax="0.4.30"), result(), result(python="3.10"))
-    assert "| Python 3.10 |  | ✅ pass |" in full_report(summarise(run))
+    assert "| Python 3.10 |  | ✅ pass |" in full_report(Summary(run))
 
 
 @pytest.mark.parametrize(
@@ -67,10 +67,10 @@ def test_hostile_text_leaves_markdown_inert(hostile_report):
 def test_probes_are_listed_in_order_where_they_have_one(tried, shown):
     probes = [SearchProbe(version=step, outcome="pass") for step in tried.split()]
     search = SearchSummary(repro="bug", package="jax", summary="No answer", probes=probes)
-    text = full_report(summarise(run_of(searches=[search])))
+    text = full_report(Summary(run_of(searches=[search])))
     assert f"Tried: {' pass, '.join(shown.split())} pass." in text
 
 
 def test_a_cause_has_its_first_release():
-    text = full_report(summarise(run_of(result(jax="0.4.3"), result("reproduced", "0.4.13"))))
+    text = full_report(Summary(run_of(result(jax="0.4.3"), result("reproduced", "0.4.13"))))
     assert "1 cell of bug, first seen in jax 0.4.13" in text

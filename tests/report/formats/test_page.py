@@ -13,7 +13,7 @@ from report.shell import in_a_shell
 from repromatrix.report.formats.page import cell_link, render_page
 from repromatrix.report.marks import MARKS
 from repromatrix.report.publish import publish
-from repromatrix.report.summary import summarise
+from repromatrix.report.summary import Summary
 from repromatrix.results import Preflight, SearchProbe, SearchSummary, text_key
 
 QUIET = [
@@ -63,7 +63,7 @@ def show(visit, tmp_path):
     """Opens the page of a run, with none of the other files beside it."""
 
     def open_run(run, suffix="", **options):
-        (tmp_path / "index.html").write_text(render_page(summarise(run)), "utf-8")
+        (tmp_path / "index.html").write_text(render_page(Summary(run)), "utf-8")
         return visit(suffix, tmp_path, **options)
 
     return open_run

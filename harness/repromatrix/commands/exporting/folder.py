@@ -9,7 +9,7 @@ from pathlib import Path
 from repromatrix.backends.build_context import BuildContext, render_context
 from repromatrix.backends.local_packages import copy_local_packages
 from repromatrix.backends.protocol import DOCKERFILE, BuildSpec
-from repromatrix.commands.exporting.readme import readme
+from repromatrix.commands.exporting.readme import Export, readme
 from repromatrix.commands.exporting.scripts import (
     NOTEBOOK_RUNNER,
     run_script,
@@ -17,8 +17,9 @@ from repromatrix.commands.exporting.scripts import (
     starting_the_program,
 )
 from repromatrix.commands.shared.console import say
-from repromatrix.commands.shared.copies import Copied, Original, copy_redacted, files_in
-from repromatrix.commands.shared.outputs import redacted_files, redactor_for
+from repromatrix.commands.shared.copies import Original, copy_redacted, files_in
+from repromatrix.commands.shared.dockerfiles import redacted_files
+from repromatrix.commands.shared.outputs import redactor_for
 from repromatrix.commands.shared.setup import OpenStudy
 from repromatrix.errors import HostError, UnavailableError
 from repromatrix.guest import GUEST
@@ -32,23 +33,23 @@ from repromatrix.study.job import Job
 from repromatrix.system.textfile import write_text
 
 
-def write_export(opened: OpenStudy, evaluation: Evaluation, build: BuildSpec, out: Path) -> Copied:
+def write_export(opened: OpenStudy, evaluation: Evaluation, build: BuildSpec, out: Path) -> Export:
     job = evaluation.plan.job
     inputs = opened.snapshots.inputs(job)
     context = _build_context(build, opened)
     read = find_files_read(evaluation.dependencies, opened.copies.of_repro(job.repro), inputs)
     redactor = redactor_for([job]).keeping([*names_in(evaluation.result), *build.lock.versions])
-    copied = Copied(left_out=dict(read.left_out))
+    redacted, left_out = [], dict(read.left_out)
     for name, path, original in list(_folders(job, inputs, build, opened, read)):
         if path.exists():
-            done = copy_redacted(path, original, out / name, redactor)
-            copied.changed += [f"{name}/{file}" for file in done.changed]
-            copied.left_out |= {f"{name}/{file}": why for file, why in done.left_out.items()}
+            changed, reasons = copy_redacted(path, original, out / name, redactor)
+            redacted += [f"{name}/{file}" for file in changed]
+            left_out |= {f"{name}/{file}": why for file, why in reasons.items()}
     folders = [name for name in ("work", "source", "repro") if (out / name).exists()]
-    start = start_script(job.program(), inputs, read.work)
+    start, secrets = start_script(job.program(), inputs, read.work)
     files = {
         "requirements.txt": redactor.lock(build.lock.requirements()),
-        "start.sh": start.text,
+        "start.sh": start,
         "run.sh": run_script(build),
     }
     files |= build.lock.build_files(each.name for each in build.lock.packages if each.from_source)
@@ -63,12 +64,19 @@ def write_export(opened: OpenStudy, evaluation: Evaluation, build: BuildSpec, ou
         )
         if context.recipe == DOCKERFILE:
             files[".dockerignore"] = ".venv\n"
-    held = sorted({*files_in(out), *files, "README.md"})
-    files["README.md"] = readme(evaluation, build, redactor, held, copied, start.secrets)
+    export = Export(
+        folder=str(out),
+        outcome=evaluation.result.outcome,
+        files=sorted({*files_in(out), *files, "README.md"}, key=Path),
+        left_out=left_out,
+        redacted=redacted,
+        departures=evaluation.result.departures,
+    )
+    files["README.md"] = readme(evaluation, build, export, redactor, secrets)
     for name, text in files.items():
         write_text(out / name, text)
     (out / "run.sh").chmod(0o755)
-    return copied
+    return export
 
 
 def _build_context(build: BuildSpec, opened: OpenStudy) -> BuildContext | None:

@@ -1,23 +1,33 @@
-"""Write an export's README.md, which is the text for a bug report."""
+"""Describe an export: as a record, and in its README.md, which is the text for a bug report."""
 
 from repromatrix.backends.protocol import DEFINITION, DOCKERFILE, BuildSpec
-from repromatrix.commands.shared.copies import Copied
-from repromatrix.report.departures import departures_of
 from repromatrix.report.formats.markdown import code_block, escape
 from repromatrix.report.redact import Redactor
+from repromatrix.report.remarks import departures_of
+from repromatrix.results import Outcome, Record
 from repromatrix.runner.evaluation import Evaluation
 
 
+class Export(Record):
+    folder: str
+    """The folder that was written."""
+    outcome: Outcome
+    """The outcome of the exported job."""
+    files: list[str]
+    """The files in the folder."""
+    left_out: dict[str, str]
+    """Each file that was left out, with the reason."""
+    redacted: list[str]
+    """The files from which private values were removed."""
+    departures: list[str]
+    """How what ran differs from what was asked for."""
+
+
 def readme(
-    evaluation: Evaluation,
-    build: BuildSpec,
-    redactor: Redactor,
-    held: list[str],
-    copied: Copied,
-    secrets: list[str],
+    evaluation: Evaluation, build: BuildSpec, export: Export, redactor: Redactor, secrets: list[str]
 ) -> str:
     result, job = evaluation.result, evaluation.plan.job
-    spec, changed = job.repro.spec, copied.changed
+    spec, held = job.repro.spec, sorted(export.files)
     verdict = f"**{result.outcome}**: {escape(redactor.text(result.reason))}".removesuffix(": ")
     gpus, nv = (" --gpus all", " --nv") if job.cell.wants_gpu else ("", "")
     blocks = [
@@ -43,11 +53,11 @@ def readme(
     needs += [f"the Debian package {name}" for name in spec.apt]
     if needs:
         blocks.append(f"It also needs {escape(redactor.data(', '.join(needs)))}.")
-    if changed:
-        blocks.append(f"Private values were removed from {escape(', '.join(changed))}.")
+    if export.redacted:
+        blocks.append(f"Private values were removed from {escape(', '.join(export.redacted))}.")
     versions = "\n".join(f"{name}=={version}" for name, version in build.lock.versions.items())
     blocks += ["## Files", code_block("\n".join(held))]
-    if left_out := [f"- {escape(name)}: {why}" for name, why in copied.left_out.items()]:
+    if left_out := [f"- {escape(name)}: {why}" for name, why in export.left_out.items()]:
         blocks += ["These were left out, though the verdict was reached with them:"]
         blocks += ["\n".join(left_out)]
     blocks += ["## Packages", code_block(versions)]

@@ -1,7 +1,6 @@
 """Write the scripts that install an export and start its program, and the end of its recipe."""
 
 import shlex
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
@@ -17,10 +16,6 @@ from repromatrix.study.job import Program
 
 NOTEBOOK_RUNNER = "run_notebook.py"
 _LOGIN = "\0"
-_IN_THE_IMAGE = """
-COPY {parts} /work/
-{folders}CMD ["sh", "/work/start.sh"]
-"""
 _IN_THE_DEFINITION = """
 %files
 {copies}
@@ -30,27 +25,13 @@ _IN_THE_DEFINITION = """
 """
 
 
-@dataclass(frozen=True)
-class StartScript:
-    text: str
-    secrets: list[str]
-    """The variables that the reader must set."""
-
-
-def start_script(program: Program, inputs: Inputs, work: Path) -> StartScript:
+def start_script(program: Program, inputs: Inputs, work: Path) -> tuple[str, list[str]]:
+    """Return the script, and the variables that the reader must set."""
     name, argv, up = inputs.script_name, list(program.command), "../" * (len(work.parts) + 1)
     if name:
         runner = [up + NOTEBOOK_RUNNER] if name.endswith(".ipynb") else []
-        argv = [
-            "python",
-            *runner,
-            f"{up}repro/{name}" if inputs.script and inputs.work else f"./{name}",
-        ]
-    lines = [
-        "#!/bin/sh",
-        "# Start the program, in an environment that is already active.",
-        "set -eu",
-    ]
+        script = f"{up}repro/{name}" if inputs.script and inputs.work else f"./{name}"
+        argv = ["python", *runner, script]
     numbers, secrets = count(1), []
 
     def quoted(word: str) -> str:
@@ -60,7 +41,8 @@ def start_script(program: Program, inputs: Inputs, work: Path) -> StartScript:
         secrets.extend(names)
         return shell_word(parts, names, "set it yourself")
 
-    lines.append('cd "$(dirname "$0")/work"')
+    lines = ["#!/bin/sh", "# Start the program, in an environment that is already active."]
+    lines += ["set -eu", 'cd "$(dirname "$0")/work"']
     if work.parts:
         lines.append(f"cd {shlex.quote(f'./{work}')}")
     lines += [f"unset {variable}" for variable in sorted(program.unset)]
@@ -74,7 +56,7 @@ def start_script(program: Program, inputs: Inputs, work: Path) -> StartScript:
         lines.append(f'export PYTHONPATH="$PWD/{up}source:$PWD/{up}source/src"')
     words = [_marking_logins(word) for word in (*argv, *program.args)]
     command = " ".join(map(quoted, door().document(words)))
-    return StartScript("\n".join([*lines, f"exec {command}", ""]), secrets)
+    return "\n".join([*lines, f"exec {command}", ""]), secrets
 
 
 def _marking_logins(text: str) -> str:
@@ -117,5 +99,5 @@ def starting_the_program(recipe: str, text: str, scripts: list[str], folders: li
         copies = "".join(f"    {name} /work/{name}\n" for name in (*scripts, *folders))
         return text + _IN_THE_DEFINITION.format(copies=copies)
     copies = "".join(f"COPY {name} /work/{name}\n" for name in folders)
-    ending = _IN_THE_IMAGE.format(parts=" ".join(scripts), folders=copies)
+    ending = f'\nCOPY {" ".join(scripts)} /work/\n{copies}CMD ["sh", "/work/start.sh"]\n'
     return text.removesuffix('CMD ["python"]\n') + ending

@@ -6,13 +6,13 @@ from pydantic_core import core_schema
 
 from repromatrix.commands.build import BuiltJobs
 from repromatrix.commands.doctor import Checkup
-from repromatrix.commands.export import Export
+from repromatrix.commands.exporting.readme import Export
 from repromatrix.commands.init import NewFiles
 from repromatrix.commands.json_schemas.described import DescribingGenerator
 from repromatrix.commands.json_schemas.explanation import Explanation
 from repromatrix.commands.plan import PlanDocument
 from repromatrix.commands.render import Renderings
-from repromatrix.report.formats.comparison import Diff
+from repromatrix.report.compare import Diff
 from repromatrix.results import Run
 from repromatrix.search.bisect.answer import Bisection
 from repromatrix.search.blame.answer import Blame

@@ -3,16 +3,15 @@
 import os
 import re
 import shutil
-import subprocess
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from repromatrix.errors import HostError
 from repromatrix.report.redact import Redactor
 from repromatrix.resolve.git_versions import GIT, STAND_IN
-from repromatrix.system.process import git_variables
+from repromatrix.system.git import run_git
 
 _SECRET_PATH = re.compile(
     r"(?:^|/)(?:"
@@ -27,15 +26,6 @@ _SECRET_PATH = re.compile(
     re.IGNORECASE,
 )
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----(?:\s|\\n)+\w")
-
-
-@dataclass
-class Copied:
-    """What became of some files, by their paths in the copy."""
-
-    changed: list[str] = field(default_factory=list)
-    left_out: dict[str, str] = field(default_factory=dict)
-    """The reason, by path."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +46,15 @@ def files_in(folder: Path) -> Iterator[str]:
             yield str(path.relative_to(folder))
 
 
-def copy_redacted(snapshot: Path, original: Original, copy: Path, redactor: Redactor) -> Copied:
-    """Copy a snapshot, less what git ignores or what looks like a secret, unless that is named."""
+def copy_redacted(
+    snapshot: Path, original: Original, copy: Path, redactor: Redactor
+) -> tuple[list[str], dict[str, str]]:
+    """Copy a snapshot, less what git ignores or what looks like a secret, unless that is named.
+
+    Return the files that lost private values, and the reason for each that was left out.
+    """
     names = [name for name in files_in(snapshot) if GIT not in name.split("/")]
-    folder, done = original.folder.resolve(), Copied()
+    folder, changed, left_out = original.folder.resolve(), [], {}
     matched = {path for pattern in original.patterns for path in folder.glob(pattern)}
     # A folder or a bare wildcard asks for data, but does not name a secret that lies among it.
     named = {
@@ -94,7 +89,7 @@ def copy_redacted(snapshot: Path, original: Original, copy: Path, redactor: Reda
                 (copy / place.parent).mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path / STAND_IN, copy / place.parent / STAND_IN)
             if any(each.is_relative_to(folder / place) for each in matched):
-                done.left_out[str(place)] = "it is the repository's history"
+                left_out[str(place)] = "it is the repository's history"
         elif GIT in place.parts or path.is_symlink():
             continue
         elif path.is_dir() and not any(path.iterdir()):
@@ -103,9 +98,9 @@ def copy_redacted(snapshot: Path, original: Original, copy: Path, redactor: Reda
         source, target = snapshot / name, copy / name
         content = b"" if source.is_symlink() else source.read_bytes()
         if reason := why_private(name, content):
-            done.left_out[name] = reason
+            left_out[name] = reason
         elif (redacted := redactor.file(content)) is None:
-            done.left_out[name] = "it is binary, and holds the value of a secret"
+            left_out[name] = "it is binary, and holds the value of a secret"
         else:
             target.parent.mkdir(parents=True, exist_ok=True)
             if source.is_symlink():
@@ -114,24 +109,22 @@ def copy_redacted(snapshot: Path, original: Original, copy: Path, redactor: Reda
             target.write_bytes(redacted)
             shutil.copymode(source, target)
             if redacted != content:
-                done.changed.append(name)
-    return done
+                changed.append(name)
+    return changed, left_out
 
 
 def _ignored_by_git(paths: Iterable[Path]) -> set[Path]:
     by_repository = defaultdict(list)
     for path in paths:
         if root := next((each for each in path.parents if (each / ".git").exists()), None):
-            by_repository[root].append(b"./" + os.fsencode(path.relative_to(root)))
-    env = git_variables()
+            by_repository[root].append(f"./{path.relative_to(root)}")
     ignored = set()
     for root, names in by_repository.items():
         if not shutil.which("git"):
             raise HostError(f"{root} is a git repository. Install git, to tell what it ignores.")
-        argv = ["git", "check-ignore", "-z", "--stdin"]
-        done = subprocess.run(argv, input=b"\0".join(names), cwd=root, env=env, capture_output=True)
-        if done.returncode > 1:
-            said = " ".join(done.stderr.decode(errors="replace").split())
-            raise HostError(f"git cannot tell what {root} ignores ({said}). Mend that, and rerun.")
-        ignored |= {root / os.fsdecode(name) for name in done.stdout.split(b"\0") if name}
+        try:
+            found = run_git(root, "check-ignore", "-z", "--stdin", text="\0".join(names), ok=(0, 1))
+        except HostError as error:
+            raise HostError(f"git cannot tell what {root} ignores ({error}). Mend that.") from None
+        ignored |= {root / name for name in found.split("\0") if name}
     return ignored

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from repromatrix.backends import AUTO, BACKENDS
-from repromatrix.commands.shared.default_folder import safe_by_default
+from repromatrix.commands.shared.outputs import safe_by_default
 from repromatrix.commands.shared.setup import Execution
 from repromatrix.errors import InputError
 from repromatrix.executors import EXECUTORS

@@ -1,11 +1,13 @@
-"""Write folders that are meant to be published, with nothing private in them."""
+"""Prepare a command's output: a folder that is safe to write in, and what to keep out of it."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from repromatrix.backends.build_context import BuildContext
+import typer
+
 from repromatrix.errors import InputError
+from repromatrix.package_lists.discovery import output_folder
 from repromatrix.report.redact import Redactor
 from repromatrix.secrets.names import could_be_a_setting
 from repromatrix.study.job import Job
@@ -24,11 +26,9 @@ def redactor_for(jobs: Sequence[Job]) -> Redactor:
     return Redactor(settings=filter(could_be_a_setting, passed)).keeping(names)
 
 
-def redacted_files(context: BuildContext, redactor: Redactor) -> dict[str, str]:
-    """Return the recipe and the requirements and certificates that lie beside it."""
-    return {
-        name: text
-        if name.endswith(".crt")
-        else (redactor.data if name in (context.recipe, "install.sh") else redactor.lock)(text)
-        for name, text in context.files.items()
-    }
+def safe_by_default(context: typer.Context, parameter: typer.CallbackParam, path: Path) -> Path:
+    """Return a flag's path as it was typed, or its default under a name that breaks no build."""
+    source = context.get_parameter_source(parameter.name or "")
+    if source and source.name != "DEFAULT":
+        return path
+    return output_folder(path.parts[0]).joinpath(*path.parts[1:])

@@ -2,9 +2,9 @@
 
 from html import escape
 
-from repromatrix.report.departures import first_few
 from repromatrix.report.marks import CONTROL, PASS, REPRODUCED, failed, tally
 from repromatrix.report.provenance import ran_on_gpu
+from repromatrix.report.remarks import first_few
 from repromatrix.report.summary import Summary
 from repromatrix.results import Outcome
 
@@ -22,7 +22,7 @@ def _message(summary: Summary) -> tuple[str, str]:
     message = f"{passes} of {passes + failures} pass"
     if not any(map(ran_on_gpu, results)):
         message += ", CPU only"
-    if summary.incomplete or any(result.outcome is Outcome.ERROR for result in results):
+    if summary.gaps or any(result.outcome is Outcome.ERROR for result in results):
         return f"{message}, incomplete", _AMBER if passes else REPRODUCED.fill
     return message, _GREEN if not failures else _AMBER if passes else REPRODUCED.fill
 

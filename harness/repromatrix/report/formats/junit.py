@@ -4,8 +4,8 @@ from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from repromatrix.report.coordinates import cell_as_flags
-from repromatrix.report.departures import departures_of
 from repromatrix.report.marks import PASS, explanation, failed, mark_of
+from repromatrix.report.remarks import departures_of
 from repromatrix.report.summary import Summary
 from repromatrix.results import Outcome, Result
 from repromatrix.text import one_line, plain, sentence

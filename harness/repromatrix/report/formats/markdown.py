@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from repromatrix.report.bisections import probes_in_order
-from repromatrix.report.causes import Cause
+from repromatrix.report.causes import CauseGroup
 from repromatrix.report.coordinates import axis_name, cell_in_words, value_in_words
 from repromatrix.report.formats.plots import charts_of
 from repromatrix.report.grids import Grid, Panel, why_nothing_ran
@@ -146,8 +146,8 @@ def _install(section: ReproSection, reports: str | None) -> Iterator[str]:
         # The file's name has only letters, digits, dashes and underscores.
         lock = f"`{install.lock_file}` from the run's reports"
         if reports is not None:
-            path = quote(os.fsencode(PurePosixPath(reports, install.lock_file)))
-            lock = f"[`{install.saved_as}`]({path})"
+            path = PurePosixPath(reports, install.lock_file)
+            lock = f"[`{path.name}`]({quote(os.fsencode(path))})"
         yield f"To install what was tested, save the lock {lock} and run this beside it:"
     yield code_block(install.command, "sh")
     yield escape(" ".join(install.notes))
@@ -168,7 +168,7 @@ def _search(search: SearchSummary) -> str:
     return f"**Bisection of {escape(subject)}:** {escape(sentence(search.summary) + tried)}"
 
 
-def _causes(heading: str, causes: list[Cause]) -> list[str]:
+def _causes(heading: str, causes: list[CauseGroup]) -> list[str]:
     lines = []
     for cause in causes[:_MOST_CAUSES]:
         where = f"{counted(len(cause.results), 'cell')} of {listed(cause.repros, 5)}"

@@ -1,9 +1,9 @@
 """Show the causes of regressions, as Markdown for an issue and as text for a terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from repromatrix.report.formats.markdown import code_block, escape
-from repromatrix.results import Blamed, ReproCell
+from repromatrix.results import Blamed
 from repromatrix.study.cells import Cell
 from repromatrix.text import counted, listed, one_line
 
@@ -21,11 +21,11 @@ def as_markdown(causes: Sequence[Blamed]) -> str:
 
 
 def as_text(causes: Sequence[Blamed]) -> str:
-    def lines(cause: Blamed) -> Iterator[str]:
-        yield one_line(cause.summary, 400)
-        yield from (f"  {name + ':':<10}{one_line(text, 400)}" for name, text in _facts(cause))
-
-    return "\n\n".join("\n".join(lines(cause)) for cause in causes)
+    blocks = []
+    for cause in causes:
+        facts = (f"  {name + ':':<10}{one_line(text, 400)}" for name, text in _facts(cause))
+        blocks.append("\n".join([one_line(cause.summary, 400), *facts]))
+    return "\n\n".join(blocks)
 
 
 def _title(cause: Blamed) -> str:
@@ -35,14 +35,10 @@ def _title(cause: Blamed) -> str:
 
 def _facts(cause: Blamed) -> list[tuple[str, str]]:
     pins = " or ".join(each.pin for each in cause.culprits if each.pin)
-    places = listed(list(map(_place, cause.places)), _PLACES, "; ")
+    places = listed([f"{x.repro} {Cell(x.cell)}" for x in cause.places], _PLACES, "; ")
     return [
         *([("Pin", pins)] if pins else []),
         ("Seen in", f"{counted(len(cause.places), 'cell')}: {places}"),
         *(("Changes", each.link) for each in cause.culprits if each.link),
         *(("Note", note) for note in cause.notes),
     ]
-
-
-def _place(place: ReproCell) -> str:
-    return f"{place.repro} {Cell(place.cell)}"

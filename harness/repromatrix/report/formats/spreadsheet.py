@@ -12,8 +12,8 @@ from repromatrix.report.coordinates import (
     is_setting,
     spell_setting,
 )
-from repromatrix.report.departures import departures_of
 from repromatrix.report.marks import explanation, mark_of, preflight_of
+from repromatrix.report.remarks import departures_of
 from repromatrix.report.summary import Summary
 from repromatrix.results import Result
 from repromatrix.text import one_line
@@ -54,7 +54,7 @@ def _axis_field(result: Result, axis: str) -> str:
 
 def _columns(summary: Summary) -> dict[str, Callable[[Result], str | None]]:
     """Return what gives each column's field, by its heading."""
-    advice = {section.results[0].repro: section.advice for section in summary.sections}
+    advice = {section.repro: section.advice for section in summary.sections}
     return {
         "outcome": lambda x: x.outcome if preflight_of(x) else mark_of(x).key,
         "reason": lambda x: explanation(x, 1000),

@@ -9,9 +9,8 @@ from typing import Any
 
 import yaml
 
-from repromatrix.report.folder import ReportFolder
+from repromatrix.report.folder import ReportFolder, is_sealed, sealed
 from repromatrix.report.redact import Redactor
-from repromatrix.report.seal import is_sealed, sealed
 from repromatrix.resolve.lock import Lock
 from repromatrix.search.revive.answer import Departure
 from repromatrix.system.textfile import write_atomically

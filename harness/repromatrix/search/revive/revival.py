@@ -1,7 +1,7 @@
 """Run the stages of the search in order, and say what came of it."""
 
 from repromatrix.diagnosis.catalogue import UNKNOWN
-from repromatrix.report.skips import skips_in_words
+from repromatrix.report.remarks import skips_in_words
 from repromatrix.resolve.environment import name_of, parse
 from repromatrix.search.revive.answer import Departure, Revival
 from repromatrix.search.revive.candidate import Action, Candidate, declared

@@ -6,9 +6,9 @@ from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
 from repromatrix.report.coordinates import AxisValue, axis_name
-from repromatrix.report.departures import first_few
 from repromatrix.report.grids import Grid, Panel
 from repromatrix.report.marks import mark_of, tally
+from repromatrix.report.remarks import first_few
 from repromatrix.report.summary import ReproSection, Summary
 from repromatrix.text import one_line
 

@@ -27,10 +27,14 @@ from repromatrix.report.coordinates import (
 )
 from repromatrix.report.formats.chart import render_charts
 from repromatrix.report.formats.plots import charts_of
-from repromatrix.report.install import checkout_statements
 from repromatrix.report.marks import MARKS, explanation, mark_of, tally
 from repromatrix.report.numbers import names_of_numbers, number_text
-from repromatrix.report.rerun import rerun_instruction, rerun_words, study_commands
+from repromatrix.report.rerun import (
+    checkout_statements,
+    rerun_instruction,
+    rerun_words,
+    study_commands,
+)
 from repromatrix.report.summary import ABOUT, Summary
 from repromatrix.results import Result, text_key
 from repromatrix.study.cells import slug
@@ -133,7 +137,7 @@ def _entries(summary: Summary) -> tuple[list[dict[str, Any]], list[object]]:
     package_sets: dict[tuple[tuple[str, str], ...], int] = {}
     entries = []
     run = summary.run
-    no_log = {each.results[0].repro: _why_no_log(each.results) for each in summary.sections}
+    no_log = {each.repro: _why_no_log(each.results) for each in summary.sections}
     for result in run.results:
         packages = tuple(sorted(result.packages.items()))
         lacks_log = result.outcome.ran and "log" not in result.files
