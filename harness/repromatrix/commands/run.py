@@ -11,7 +11,6 @@ from typing import Annotated
 import typer
 
 from repromatrix.commands.diff import IgnoreTest
-from repromatrix.commands.gc import keep_to_budget
 from repromatrix.commands.shared.baseline import ToBlame, blame_regressions, load_baseline, to_blame
 from repromatrix.commands.shared.console import (
     JsonFlag,
@@ -48,7 +47,7 @@ from repromatrix.report.redact import names_in
 from repromatrix.report_files import LOGS, ReportFile
 from repromatrix.results import Blamed, Outcome, ReproInfo, Result, Run
 from repromatrix.runner.evaluation import Evaluation, not_attempted
-from repromatrix.runner.plan import Blocked, Described, Plan, Planner, Runnable
+from repromatrix.runner.plan import Blocked, Described, Plan, Runnable
 from repromatrix.runner.preflight import Preflights
 from repromatrix.runner.python_choice import PythonChooser
 from repromatrix.store import keys
@@ -192,8 +191,6 @@ def run_study(
             # After the reports, so that a failure here loses no result.
             if venv and kept:
                 leave_venv(opened, kept, venv, listener, done.get(kept.label))
-            if opened.backend.capabilities.installs:
-                keep_to_budget(opened.sources, listener)
     others = [
         Result(
             repro=x.repro.name, cell=dict(x.cell), latest=sorted(x.latest), outcome=Outcome.NOT_RUN
@@ -238,10 +235,7 @@ def _outcome(word: str) -> str:
 
 
 def _preflights(opened: OpenStudy) -> Preflights:
-    any_gpu = replace(opened.site, gpus=(), skip_gpu_check=True)
-    evaluator = replace(
-        opened.evaluator, planner=Planner(opened.sources, any_gpu), offline_planner=None
-    )
+    evaluator = opened.evaluator_on(replace(opened.site, gpus=(), skip_gpu_check=True))
     return Preflights(evaluator, Path(tempfile.mkdtemp(dir=opened.backend.context.scratch)))
 
 
