@@ -12,13 +12,13 @@ from packaging.utils import canonicalize_name
 from platformdirs import user_cache_path
 from pydantic import (
     AfterValidator,
+    BaseModel,
     BeforeValidator,
     Field,
     TypeAdapter,
     ValidationError,
     ValidationInfo,
 )
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from repromatrix.errors import InputError, UnavailableError, suggest
 from repromatrix.problems import SourceClosed
@@ -44,7 +44,7 @@ class Source(StrEnum):
     URLS = "urls"
 
 
-def _parsed(parse: Callable[[str], object]) -> BeforeValidator:
+def from_text(parse: Callable[[str], object]) -> BeforeValidator:
     return BeforeValidator(lambda value: parse(value) if isinstance(value, str) else value)
 
 
@@ -132,17 +132,13 @@ _Resource = Annotated[
 ]
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix=_PREFIX, env_ignore_empty=True, enable_decoding=False, frozen=True
-    )
-
+class Settings(BaseModel, frozen=True, validate_default=True):
     cache: Annotated[Path, _place()] = Field(default_factory=lambda: user_cache_path("repromatrix"))
-    sources: Annotated[frozenset[Source], _parsed(_sources)] = frozenset(Source)
-    disk_budget: Annotated[int, _parsed(parse_size)] = 50 << 30
+    sources: Annotated[frozenset[Source], from_text(_sources)] = frozenset(Source)
+    disk_budget: Annotated[int, from_text(parse_size)] = 50 << 30
     index: _Url | None = None
     extra_indexes: Annotated[
-        tuple[Annotated[str, AfterValidator(check_place)], ...], _parsed(str.split)
+        tuple[Annotated[str, AfterValidator(check_place)], ...], from_text(str.split)
     ] = ()
     jax_archive: _Url = "https://storage.googleapis.com/jax-releases"
     jaxlib_index: _Url | None = None
@@ -157,20 +153,9 @@ class Settings(BaseSettings):
     slurm_partition: Annotated[str, _form(r"\w[\w.,-]*", "the name of a partition")] | None = None
     slurm_account: Annotated[str, _form(r"\w[\w.@-]*", "the name of an account")] | None = None
     slurm_gpus: _Resource = "gpu"
-    slurm_time: Annotated[float, _parsed(parse_seconds)] | None = None
-    slurm_setup: Annotated[tuple[str, ...], _parsed(str.splitlines)] = ()
-    slurm_options: Annotated[tuple[str, ...], _parsed(_sbatch_options)] = ()
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return env_settings, init_settings
+    slurm_time: Annotated[float, from_text(parse_seconds)] | None = None
+    slurm_setup: Annotated[tuple[str, ...], from_text(str.splitlines)] = ()
+    slurm_options: Annotated[tuple[str, ...], from_text(_sbatch_options)] = ()
 
     def allows(self, source: Source) -> bool:
         return source in self.sources
@@ -200,19 +185,17 @@ def parse_setting(name: str, text: str, folder: Path) -> Any:
 
 
 def load_settings(from_study: Mapping[str, Any] | None = None) -> Settings:
-    borrowed = {
-        name: variable
-        for name, variables in _BORROWED.items()
-        for variable in reversed(variables)
-        if os.environ.get(variable)
-    }
-    values: dict[str, Any] = {name: os.environ[variable] for name, variable in borrowed.items()}
+    values = dict(from_study or {})
+    variables = {}
+    for name in Settings.model_fields:
+        borrowed = () if name in values else _BORROWED.get(name, ())
+        if variable := next(filter(os.environ.get, (_PREFIX + name.upper(), *borrowed)), None):
+            values[name], variables[name] = os.environ[variable], variable
     try:
-        return Settings(**{**values, **(from_study or {})})
+        return Settings(**values)
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
-        own = _PREFIX + name.upper()
-        variable = own if os.environ.get(own) else borrowed.get(name, own)
+        variable = variables.get(name, _PREFIX + name.upper())
         raise InputError(f"the variable {variable}: {_problem(error)}") from None
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
 from repromatrix.package_lists.repository import read_repository
-from repromatrix.study.project import Project, read_project
+from repromatrix.study.project import ProjectNeeds, read_project
 from repromatrix.study.schema import ReproSpec
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -62,7 +62,7 @@ def test_metadata_and_the_main_lists_are_merged(read):
     )
     assert {"rich", "cupy", "pytest", "tqdm"} <= set(repository.optional)
     assert "my-walker[x]" not in repository.optional
-    assert (repository.python, required.python) == ("3.9", "3.9")
+    assert required.python == "3.9"
     assert repository.classifier_pythons == ("3.9", "3.10")
     assert repository.used[:4] == (
         "setup.py gives requirements.",
@@ -115,7 +115,7 @@ def test_which_list_is_the_main_one(read, files, required):
 def test_a_lock_gives_versions_and_commits_and_outranks_an_old_export(read):
     files = {name: FILES[name] for name in ("pyproject.toml", "poetry.lock")}
     repository = read({**files, "requirements.txt": "jax==0.2.0\nsix==1.0"})
-    assert (repository.locked, repository.python) == ({"jax": "0.4.30"}, "3.10")
+    assert (repository.locked, repository.required.python) == ({"jax": "0.4.30"}, "3.10")
     assert repository.required.direct == ("arena @ git+https://code.example/arena.git@0a1b2c3",)
     assert "six" not in repository.required.pins
     assert "requirements.txt disagrees with poetry.lock, which is followed." in repository.used
@@ -131,7 +131,7 @@ def test_a_lock_gives_versions_and_commits_and_outranks_an_old_export(read):
     ],
 )
 def test_the_python_that_the_files_name(read, files, python):
-    assert read(files).python == python
+    assert read(files).required.python == python
 
 
 def test_what_is_faulty_is_left_out_with_a_sentence(read, tmp_path):
@@ -192,7 +192,7 @@ def test_a_project_declares_its_dependencies_in_any_form(tmp_path, name):
 
 def test_a_bound_that_depends_on_a_condition_is_not_declared(tmp_path):
     code = "setup(install_requires=['jax<0.4'] if OLD else ['jax>=0.4'])"
-    assert project_of(tmp_path, {"setup.py": code}) == Project(is_installed=True)
+    assert project_of(tmp_path, {"setup.py": code}) == ProjectNeeds(is_installed=True)
 
 
 def test_a_folder_that_is_no_package_offers_its_lists(tmp_path):
@@ -207,4 +207,4 @@ def test_a_folder_that_is_no_package_offers_its_lists(tmp_path):
         ".python-version names Python 3.9.",
     )
     for keys in ({"requires": "six"}, {"requirements": "requirements.txt"}, {"install": "alone"}):
-        assert project_of(tmp_path, files, **keys) == Project()
+        assert project_of(tmp_path, files, **keys) == ProjectNeeds()

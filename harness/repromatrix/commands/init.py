@@ -16,10 +16,7 @@ from packaging.version import Version
 from repromatrix.commands.json_schemas.study import study_schema
 from repromatrix.commands.shared.cache import settings_with_cache
 from repromatrix.commands.shared.console import JsonFlag, print_json, show_progress
-from repromatrix.errors import (
-    HostError,
-    InputError,
-)
+from repromatrix.errors import HostError, InputError
 from repromatrix.frameworks import comes_with, default_framework, framework_of
 from repromatrix.listener import Listener
 from repromatrix.package_lists import PackageList
@@ -65,29 +62,6 @@ def init(
     as_json: JsonFlag = False,
 ) -> None:
     """Start a study, with its noxfile and a schema for your editor."""
-    sources = open_sources(settings_with_cache())
-    with show_progress() as progress:
-        written = _start_study(
-            folder, reported, script, package, github=github, sources=sources, listener=progress
-        )
-    if as_json:
-        print_json(NewFiles(written=list(map(str, written))).model_dump())
-        return
-    for path in written:
-        print(f"wrote {path}")
-    print("Next: `repromatrix run`, or `nox -s matrix`.")
-
-
-def _start_study(
-    folder: Path,
-    reported: Path | None,
-    script: Path | None,
-    package: str | None,
-    *,
-    github: bool,
-    sources: Sources,
-    listener: Listener,
-) -> list[Path]:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is a file. Name a folder.")
     if script and not script.is_file():
@@ -98,41 +72,46 @@ def _start_study(
             f"{folder / 'matrix.yaml'} exists already. Edit it, or name another folder."
         )
     framework = default_framework()
+    has_program = reported or script or (folder / "repro.py").exists()
     values: dict[str, Any] = {
         "origin": _origin(),
         "interpreter": sys.executable,
         "script": os.path.relpath(script, folder) if script else "repro.py",
-        "example": None
-        if reported or script or (folder / "repro.py").exists()
-        else framework.example,
+        "example": None if has_program else framework.example,
         "python": "3.11",
         "package": framework.name,
         "versions": framework.example.versions if framework.example else ["latest"],
         "cuda": [CPU],
         "pinned": None,
     }
-    files = {}
-    if reported:
-        listed = read_given(reported, "--from")
-        for sentence in listed.notes_if_installed:
-            listener.say(sentence)
-        values |= _around(listed, script, package, sources, listener)
-        files[_PINNED] = _requirements_file(listed)
-        if listed.constraints:
-            files[_CONSTRAINTS] = "".join(f"{line}\n" for line in listed.constraints)
-    names = [] if has_study else ["matrix.yaml", "noxfile.py", *([] if script else ["repro.py"])]
-    files |= {name: _render(name, values) for name in names}
-    if not has_study:
-        files["matrix.schema.json"] = json.dumps(study_schema(), indent=2) + "\n"
-    if github:
-        is_reachable = re.search(r"https?://", values["origin"] or "")
-        files[WORKFLOW] = _render(
-            "workflow.yml", values | ({} if is_reachable else {"origin": None})
-        )
-        if not is_reachable:
-            listener.say(
-                f"this repromatrix came from a local path, so set REPROMATRIX in {WORKFLOW}"
-            )
+    files: dict[str, str] = {}
+    sources = open_sources(settings_with_cache())
+    with show_progress() as progress:
+        if reported:
+            listed = read_given(reported, "--from")
+            values |= _around(listed, script, package, sources, progress)
+            files |= _requirements_files(listed)
+        if not has_study:
+            names = ["matrix.yaml", "noxfile.py", *([] if script else ["repro.py"])]
+            files |= {name: _render(name, values) for name in names}
+            files["matrix.schema.json"] = json.dumps(study_schema(), indent=2) + "\n"
+        if github:
+            if not re.search(r"https?://", values["origin"] or ""):
+                values["origin"] = None
+                progress.say(
+                    f"this repromatrix came from a local path, so set REPROMATRIX in {WORKFLOW}"
+                )
+            files[WORKFLOW] = _render("workflow.yml", values)
+        written = _write_new(folder, files, progress)
+    if as_json:
+        print_json(NewFiles(written=written).model_dump())
+        return
+    for path in written:
+        print(f"wrote {path}")
+    print("Next: `repromatrix run`, or `nox -s matrix`.")
+
+
+def _write_new(folder: Path, files: dict[str, str], listener: Listener) -> list[str]:
     written = []
     for path, text in ((folder / name, text) for name, text in files.items()):
         if path.exists():
@@ -143,7 +122,7 @@ def _start_study(
             listener.say(
                 f"{path} leaves out the credentials of its addresses; put them in ~/.netrc"
             )
-        written.append(path)
+        written.append(str(path))
     return written
 
 
@@ -154,6 +133,8 @@ def _around(
     sources: Sources,
     listener: Listener,
 ) -> dict[str, Any]:
+    for sentence in listed.notes_if_installed:
+        listener.say(sentence)
     name = canonicalize_name(package or default_framework().name)
     reported = listed.pins.get(name)
     if package and not reported:
@@ -191,12 +172,15 @@ def _choose_python(listed: PackageList, sources: Sources, listener: Listener) ->
     return python
 
 
-def _requirements_file(listed: PackageList) -> str:
+def _requirements_files(listed: PackageList) -> dict[str, str]:
     lines = [f"--extra-index-url {url}" for url in listed.indexes]
     lines += [f"--find-links {url}" for url in listed.find_links]
     if listed.constraints:
         lines.append(f"-c {_CONSTRAINTS}")
-    return "".join(f"{line}\n" for line in (*lines, *listed.requirements, *listed.direct))
+    files = {_PINNED: "".join(f"{x}\n" for x in (*lines, *listed.requirements, *listed.direct))}
+    if listed.constraints:
+        files[_CONSTRAINTS] = "".join(f"{line}\n" for line in listed.constraints)
+    return files
 
 
 def _other_than_cuda(requirement: str) -> list[str]:

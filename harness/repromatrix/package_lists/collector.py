@@ -3,9 +3,10 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -64,7 +65,7 @@ class Metadata:
     name: str | None = None
     classifiers: list[str] = field(default_factory=list)
     extras: dict[str, "Collector"] = field(default_factory=dict)
-    groups: dict[str, "Collector"] = field(default_factory=dict)
+    groups: list["Collector"] = field(default_factory=list)
     is_certain: bool = True
     """This is false where only running the build would tell which dependencies apply."""
 
@@ -92,7 +93,7 @@ class Collector:
         self._find_links: list[str] = []
         self._requirements: dict[str, list[_Item]] = defaultdict(list)
         self._constraints: dict[str, list[_Item]] = defaultdict(list)
-        self._conda_cuda: dict[str, str] = {}
+        self.conda_cuda: dict[str, str] = {}
         self.notes: list[Note] = []
         self._if_unused: list[Note] = []
 
@@ -116,45 +117,48 @@ class Collector:
             problem = str(error).replace(f"{self.repository}{os.sep}", "")
             self.note(f"{problem} It is left out.")
 
-    def optional(self, name: str, *, is_extra: bool) -> "Collector":
-        """Return the collector of an extra or a group, whose faults never refuse the list."""
-        parts = self.metadata.extras if is_extra else self.metadata.groups
-        return parts.setdefault(canonicalize_name(name), Collector(self.repository, tolerant=True))
+    def group(self) -> "Collector":
+        """Return a collector for optional packages, whose faults never refuse the list."""
+        self.metadata.groups.append(part := Collector(self.repository, tolerant=True))
+        return part
 
-    def add(
-        self, text: str, place: SourceLine, folder: Path | None = None, *, constraint: bool = False
-    ) -> None:
-        """Add a requirement. A path in it starts from `folder`, which is None for pasted text."""
+    def extra(self, name: str, place: SourceLine) -> "Collector":
+        """Say that an extra is left out, and return the collector of its packages."""
+        new = Collector(self.repository, tolerant=True)
+        part = self.metadata.extras.setdefault(canonicalize_name(name), new)
+        self.skip(name, "is an optional extra", place)
+        part._if_unused.append(self.notes[-1])
+        return part
+
+    def take_extra(self, name: str) -> None:
+        """Require an extra's packages, and no longer say that it is left out."""
+        if part := self.metadata.extras.get(canonicalize_name(name)):
+            self.notes = [note for note in self.notes if note not in part._if_unused]
+            self._direct = part._direct | self._direct
+            for item in chain(*part._requirements.values()):
+                if not self._gives_way(item, str(item.requirement)):
+                    self._requirements[item.requirement.name].append(item)
+
+    def add(self, text: str, place: SourceLine, *, constraint: bool = False) -> None:
         with self.entry():
-            self._add(text, place, folder, constraint)
-
-    def _add(self, text: str, place: SourceLine, folder: Path | None, constraint: bool) -> None:
-        if is_location(text):
-            self.add_location(text, text, place, folder, constraint=constraint)
-            return
-        if self.tolerant and (mended := _ONE_EQUALS_SIGN.sub(r"\1==", text)) != text:
-            self._add(mended, place, folder, constraint)
-            self.note(f"{place}: {quoted(text)} is read as {quoted(mended)}.")
-            return
-        requirement = _parse(text, place)
-        if requirement.url:
-            self.add_location(text, text, place, folder, constraint=constraint)
-        elif requirement.name == "python":
-            self.limit_python(str(requirement.specifier), place)
-            self.skip(text, "names the interpreter, which is not a package", place)
-        else:
-            item = _normalised(requirement, text, place)
-            self.entries += not constraint
-            if self.later_wins:
-                self._drop_replaced(item)
-            if not (self.tolerant and self._gives_way(item, text)):
-                _append((self._constraints if constraint else self._requirements), item)
-
-    def merge(self, other: "Collector") -> None:
-        for item in (item for same in other._requirements.values() for item in same):
-            if not self._gives_way(item, str(item.requirement)):
-                self._requirements[item.requirement.name].append(item)
-        self._direct = other._direct | self._direct
+            if is_location(text):
+                self.add_location(text, text, place, constraint=constraint)
+            elif self.tolerant and (mended := _ONE_EQUALS_SIGN.sub(r"\1==", text)) != text:
+                _parse(mended, place)  # or else it is left out, and not read as anything
+                self.add(mended, place, constraint=constraint)
+                self.note(f"{place}: {quoted(text)} is read as {quoted(mended)}.")
+            elif (requirement := _parse(text, place)).url:
+                self.add_location(text, text, place, constraint=constraint)
+            elif requirement.name == "python":
+                self.limit_python(str(requirement.specifier), place)
+                self.skip(text, "names the interpreter, which is not a package", place)
+            else:
+                item = _normalised(requirement, text, place)
+                self.entries += not constraint
+                if self.later_wins:
+                    self._drop_replaced(item)
+                if not (self.tolerant and self._gives_way(item, text)):
+                    _append((self._constraints if constraint else self._requirements), item)
 
     def note(self, sentence: str, kind: NoteKind = NoteKind.LEFT_OUT) -> None:
         self.notes.append(Note(sentence, kind))
@@ -169,44 +173,26 @@ class Collector:
         name: str,
         table: Mapping[str, object],
         specifiers: str,
-        markers: Iterable[object],
+        markers: list[str],
         place: SourceLine,
-        folder: Path | None,
     ) -> None:
         """Add a package that a table describes, as Poetry, Pipenv and pixi write one."""
         listed = table.get("extras")
         extras = f"[{','.join(map(str, listed))}]" if listed and isinstance(listed, list) else ""
         marker = " and ".join(f"({each})" for each in markers if each)
         if location := location_in_table(table):
-            spelled = with_marker(f"{name}{extras} @ {location}", marker)
-            self.add_location(name, spelled, place, folder)
+            self.add_location(name, with_marker(f"{name}{extras} @ {location}", marker), place)
         else:
             self.add(with_marker(name + extras + specifiers, marker), place)
 
-    def skip_extra(self, name: str, place: SourceLine) -> None:
-        self.skip(name, "is an optional extra", place)
-        self.optional(name, is_extra=True)._if_unused += self.notes[-1:]
-
-    def take_extra(self, name: str) -> None:
-        """Require an extra's packages, and no longer say that it is left out."""
-        if part := self.metadata.extras.get(canonicalize_name(name)):
-            self.notes = [note for note in self.notes if note not in part._if_unused]
-            self.merge(part)
-
     def add_source(
-        self,
-        location: str,
-        place: SourceLine,
-        folder: Path | None,
-        *,
-        is_index: bool,
-        text: str = "",
+        self, location: str, place: SourceLine, *, is_index: bool, text: str = ""
     ) -> None:
         """Add an index, or else a page or folder of wheels. Messages quote `text`, if given."""
         if not (text or location):
             return
         bare = location.strip().strip("\"'")
-        path = self._existing(bare, folder)
+        path = self._existing(bare, place.folder)
         url = bare if bare.startswith(WEB) and _is_safe_url(bare) else path and path.as_uri()
         if url:
             (self.indexes if is_index else self._find_links).append(url)
@@ -227,19 +213,13 @@ class Collector:
             raise place.error(
                 f"{quoted(specifiers)} is not a range of Python versions. Write it as >=3.10."
             ) from None
-        minors = [
-            minor for minor in _PYTHONS if any(f"{minor}.{patch}" in allowed for patch in range(40))
-        ]
+        minors = [minor for minor in _PYTHONS if allows_minor(allowed, minor)]
         if len(minors) == 1:
             self.python = minors[0]
         return str(allowed)
 
-    def note_conda_build(self, name: str, version: str, build: str) -> None:
-        if major := cuda_major(name, version, [build]):
-            self._conda_cuda[name] = major
-
     def finish(self) -> PackageList:
-        pins, local_tags, majors = {}, {}, dict(self._conda_cuda)
+        pins, local_tags, majors = {}, {}, dict(self.conda_cuda)
         for name in {**self._requirements, **self._constraints}:
             items = [*self._requirements.get(name, ()), *self._constraints.get(name, ())]
             items = [item for item in items if self._applies(item.requirement.marker)]
@@ -269,18 +249,11 @@ class Collector:
         )
 
     def add_location(
-        self,
-        text: str,
-        spelled: str,
-        place: SourceLine,
-        folder: Path | None,
-        why: str | None = None,
-        *,
-        constraint: bool = False,
+        self, text: str, spelled: str, place: SourceLine, why: str = "", *, constraint: bool = False
     ) -> None:
         """Add what is `spelled` as pip takes an address or a path. Messages quote `text`."""
         given = split_address(spelled)
-        location, name = given.location, given.listed_name
+        location, name, folder = given.location, given.listed_name, place.folder
         # Builds that the index lacks are often named by address, and tell both axes.
         wheel = _WHEEL.search(re.sub("%2[bB]", "+", location))
         if wheel and (owner := framework_of(wheel[1])) and owner.is_released_elsewhere(wheel[1]):
@@ -356,6 +329,10 @@ class Collector:
             return any(all(marker.evaluate(each) for marker in markers) for each in environments)
         except (UndefinedComparison, UndefinedEnvironmentName, InvalidVersion, KeyError):
             return True
+
+
+def allows_minor(allowed: SpecifierSet, minor: str) -> bool:
+    return any(f"{minor}.{patch}" in allowed for patch in range(40))
 
 
 def with_marker(requirement: str, marker: str) -> str:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from fnmatch import translate
 from functools import cache
 from itertools import starmap
-from pathlib import Path
 from typing import Any
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -14,12 +13,13 @@ from packaging.utils import canonicalize_name
 
 from repromatrix.data_files import read_beside
 from repromatrix.package_lists.collector import Collector
-from repromatrix.package_lists.model import SourceLine, printable, quoted
+from repromatrix.package_lists.cuda import cuda_major
+from repromatrix.package_lists.model import ListText, SourceLine, printable, quoted
 from repromatrix.package_lists.requirements_files import RequirementsReader
 from repromatrix.system.yaml_text import KeyPath, parse_yaml
 
 _PYTHON_BUILD = re.compile(r"py(?:\d|h|_|$)")
-
+_NAMES = "conda_names.yaml"
 _USUAL_CHANNELS = ("conda-forge", "defaults", "nodefaults")
 
 
@@ -31,14 +31,6 @@ class CondaEntry:
     build: str
     text: str
     place: SourceLine
-
-
-@dataclass(frozen=True)
-class _NameMapping:
-    renamed: dict[str, str]
-    conda_only: re.Pattern[str]
-    on_pypi: frozenset[str]
-    longer_versions: frozenset[str]
 
 
 def parse_spec(text: str, place: SourceLine) -> CondaEntry:
@@ -61,21 +53,23 @@ def parse_spec(text: str, place: SourceLine) -> CondaEntry:
 
 def add_conda_packages(packages: list[CondaEntry], collector: Collector) -> None:
     """Add conda packages as PyPI requirements. Add pip's first, since they replace conda's."""
-    names = _name_mapping()
+    renamed = read_beside(__file__, _NAMES)["renamed"]
     # conda may hold both `pytorch` and `pytorch-gpu`, or a C library and its Python binding.
     added: dict[str, str] = {}
     for package in packages:
         text, place = package.text, package.place
-        collector.note_conda_build(package.name, package.versions.lstrip("="), package.build)
-        name = canonicalize_name(names.renamed.get(package.name, package.name))
+        if major := cuda_major(package.name, package.versions.lstrip("="), [package.build]):
+            collector.conda_cuda[package.name] = major
+        name = canonicalize_name(renamed.get(package.name, package.name))
         specifiers = _specifiers(package.versions)
-        if name in names.longer_versions and re.fullmatch(r"==\d+\.\d+\.\d+", specifiers or ""):
+        is_exact = re.fullmatch(r"==\d+\.\d+\.\d+", specifiers or "")
+        if is_exact and _listed_as("longer_versions_on_pypi").match(name):
             specifiers = f"{specifiers}.*"
         if package.name == "python" and specifiers is not None:
             allowed = collector.limit_python(specifiers, place)
             if not collector.python and allowed.startswith(("<", ">")):
                 collector.require_python(allowed, place)
-        elif package.name not in names.renamed and _is_conda_only(package):
+        elif package.name not in renamed and _is_conda_only(package):
             collector.skip(text, "is a conda package with no counterpart on PyPI", place)
         elif specifiers is None:
             collector.skip(text, "has a version that pip cannot express", place)
@@ -89,13 +83,12 @@ def add_conda_packages(packages: list[CondaEntry], collector: Collector) -> None
 
 
 def _is_conda_only(package: CondaEntry) -> bool:
-    names = _name_mapping()
-    if package.name in names.on_pypi:
+    if _listed_as("on_pypi_despite_the_patterns").match(package.name):
         return False
     whole_build = package.build and "*" not in package.build
     if whole_build and not _PYTHON_BUILD.search(package.build):
         return True
-    return bool(names.conda_only.match(package.name))
+    return bool(_listed_as("conda_only").match(package.name))
 
 
 def _specifiers(versions: str) -> str | None:
@@ -113,18 +106,13 @@ def _specifiers(versions: str) -> str | None:
 
 
 @cache
-def _name_mapping() -> _NameMapping:
-    data = read_beside(__file__, "conda_names.yaml")
-    return _NameMapping(
-        renamed=data["renamed"],
-        conda_only=re.compile("|".join(map(translate, data["conda_only"].split()))),
-        on_pypi=frozenset(data["on_pypi_despite_the_patterns"].split()),
-        longer_versions=frozenset(data["longer_versions_on_pypi"].split()),
-    )
+def _listed_as(key: str) -> re.Pattern[str]:
+    """Return a pattern for the names and wildcards under a key of the file of names."""
+    return re.compile("|".join(map(translate, read_beside(__file__, _NAMES)[key].split())))
 
 
-def read_environment(text: str, name: str, folder: Path | None, collector: Collector) -> None:
-    document = parse_yaml(text.expandtabs(2), printable(name))
+def read_environment(source: ListText, collector: Collector) -> None:
+    document = parse_yaml(source.text.expandtabs(2), printable(source.name))
 
     def items(table: object, word: str, *above: str | int) -> Iterator[tuple[object, KeyPath]]:
         """Yield the items of the list that a mapping has under a key, in any letter case."""
@@ -136,7 +124,7 @@ def read_environment(text: str, name: str, folder: Path | None, collector: Colle
             yield from ((item, (*above, key, n)) for n, item in enumerate(value or []))
 
     def place(*keys: str | int) -> SourceLine:
-        return SourceLine(name, document.line(*keys))
+        return source.at(document.line(*keys))
 
     def words(item: object, keys: KeyPath) -> tuple[str, SourceLine]:
         if not isinstance(item, str) or not item.strip():
@@ -155,7 +143,7 @@ def read_environment(text: str, name: str, folder: Path | None, collector: Colle
                 packages.append(parse_spec(*words(item, keys)))
             for line in items(item, "pip", *keys):
                 with collector.entry():
-                    pip.read_line(*words(*line), folder)
+                    pip.read_line(*words(*line))
     add_conda_packages(packages, collector)
 
 

@@ -4,18 +4,18 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import replace
 
 from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.conda import add_conda_packages, parse_spec
-from repromatrix.package_lists.model import SourceLine
+from repromatrix.package_lists.model import ListText, SourceLine
 from repromatrix.package_lists.requirements_files import (
     FIND_LINKS_OPTIONS,
     INDEX_OPTIONS,
     RequirementsReader,
+    logical_lines,
 )
 
-MAX_DOCKERFILE_CHARACTERS = 1 << 20
 _MAX_INSTRUCTION_CHARACTERS = 1 << 15
 _PYTHON_IN_IMAGE = re.compile(r"(?:python[:-]?|\bpy)(3\.\d{1,2})(?!\d)|\bpy(3)(\d{1,2})\b")
 _CUDA_IN_IMAGE = re.compile(r"cuda(?:gl)?[:-]?(1\d)\.\d")
@@ -33,41 +33,31 @@ _OPTIONS_WITH_A_VALUE = (
 )
 
 
-def read_dockerfile(text: str, name: str, folder: Path | None, collector: Collector) -> None:
-    if len(text) > MAX_DOCKERFILE_CHARACTERS:
-        raise SourceLine(name, 1).error(
-            "is larger than the limit of 1 MB. Give a requirements file."
-        )
+def read_dockerfile(source: ListText, collector: Collector) -> None:
     variables: dict[str, str] = {}
     collector.later_wins = True
-    for number, keyword, rest in _instructions(text):
-        place = SourceLine(name, number)
+    for place, keyword, rest in _instructions(source):
         if keyword not in ("FROM", "ARG", "ENV", "RUN"):
             continue
         with collector.entry():
-            rest = _expanded(rest, variables, place)
+            if len(rest) > _MAX_INSTRUCTION_CHARACTERS:
+                raise place.error("this instruction is too long. Split it.")
+            rest = _VARIABLE.sub(lambda x: variables.get(x[1] or x[2]) or x[3] or x[0], rest)
             if keyword == "FROM":
                 _read_image(rest.lower(), collector)
             elif keyword == "RUN":
                 for words in _commands(rest, place, collector):
-                    _read_command(words, place, folder, collector)
+                    _read_command(words, place, collector)
             else:
-                variables |= _assignments(rest)
+                variables.update(_assignments(rest))
 
 
-def _instructions(text: str) -> Iterator[tuple[int, str, str]]:
+def _instructions(source: ListText) -> Iterator[tuple[SourceLine, str, str]]:
     """Yield each instruction with its first line. A RUN's here-document gives one for each line."""
-    pieces: list[str] = []
-    first, heredoc_end = 0, None
-    for number, line in enumerate([*text.split("\n"), "\0"], start=1):
-        line = line.strip()
-        if not line or line.startswith("#"):
-            continue
-        first = first if pieces else number
-        pieces.append(line.removesuffix("\\").removesuffix("\0"))
-        if line.endswith("\\"):
-            continue
-        joined, pieces = " ".join(pieces).expandtabs(1), []
+    heredoc_end = None
+    filled = ((place, x) for place, x in source.lines() if x.strip()[:1] not in ("", "#"))
+    for first, line in logical_lines(filled):
+        joined = line.expandtabs(1)
         keyword, _, rest = joined.partition(" ")
         if heredoc_end:
             heredoc_end = None if joined == heredoc_end else heredoc_end
@@ -76,12 +66,6 @@ def _instructions(text: str) -> Iterator[tuple[int, str, str]]:
             heredoc_end = heredoc[1]
         else:
             yield first, keyword.upper(), rest.strip()
-
-
-def _expanded(text: str, variables: dict[str, str], place: SourceLine) -> str:
-    if len(text) > _MAX_INSTRUCTION_CHARACTERS:
-        raise place.error("this instruction is too long. Split it.")
-    return _VARIABLE.sub(lambda x: variables.get(x[1] or x[2]) or x[3] or x[0], text)
 
 
 def _assignments(text: str) -> dict[str, str]:
@@ -123,14 +107,12 @@ def _commands(line: str, place: SourceLine, collector: Collector) -> Iterator[li
             words.append(token)
 
 
-def _read_command(
-    words: list[str], place: SourceLine, folder: Path | None, collector: Collector
-) -> None:
+def _read_command(words: list[str], place: SourceLine, collector: Collector) -> None:
     verb = next((n for n, word in enumerate(words) if word in ("install", "create")), 0)
     programs = {word.rpartition("/")[2].rstrip("0123456789.") for word in words[:verb]}
     arguments = words[verb + 1 :]
     if "pip" in programs:
-        _read_pip(arguments, place, folder, collector)
+        _read_pip(arguments, place, collector)
     elif programs & {"conda", "mamba", "micromamba"}:
         packages = []
         for option, value in _arguments(arguments, ("-c",)):
@@ -143,19 +125,17 @@ def _read_command(
             collector.python = python[1]
 
 
-def _read_pip(
-    words: list[str], place: SourceLine, folder: Path | None, collector: Collector
-) -> None:
+def _read_pip(words: list[str], place: SourceLine, collector: Collector) -> None:
     reader = RequirementsReader(collector)
     for option, value in _arguments(words, _PIP_OPTIONS_READ):
         if (option and option not in _PIP_OPTIONS_READ) or not _is_known(value, place, collector):
             continue
         if option in _INCLUDES:
-            _include(reader, value, option in _INCLUDES[2:], place, folder)
+            _include(reader, value, option in _INCLUDES[2:], place)
         elif option:
-            reader.read_line(f"{option} {value}", place, folder)
+            reader.read_line(f"{option} {value}", place)
         elif value not in ("pip", "setuptools", "wheel"):
-            collector.add(value, place, folder)
+            collector.add(value, place)
 
 
 def _arguments(words: list[str], with_a_value: tuple[str, ...]) -> Iterator[tuple[str, str]]:
@@ -178,19 +158,15 @@ def _is_known(value: str, place: SourceLine, collector: Collector) -> bool:
     return not is_computed
 
 
-def _include(
-    reader: RequirementsReader,
-    target: str,
-    constraint: bool,
-    place: SourceLine,
-    folder: Path | None,
-) -> None:
+def _include(reader: RequirementsReader, target: str, constraint: bool, place: SourceLine) -> None:
     """Read a file that the image holds, by the end of its path, since COPY has moved it."""
     parts = [part for part in target.split("/") if part not in ("", "..")][-8:]
+    folder = place.folder
     bases = (folder, reader.collector.repository or folder.parent) if folder else ()
     for start in range(len(parts)):
         for base in bases:
             if os.path.isfile(base.joinpath(*parts[start:])):
-                reader.include("/".join(parts[start:]), place, base, constraint)
+                name = "/".join(parts[start:])
+                reader.include(name, replace(place, folder=base), constraint=constraint)
                 return
     reader.collector.skip(target, "is another list, out of reach from here", place)

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from repromatrix.errors import InputError
@@ -11,10 +12,10 @@ from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.conda import read_environment
 from repromatrix.package_lists.dockerfile import read_dockerfile
 from repromatrix.package_lists.layout import is_dockerfile_name
-from repromatrix.package_lists.model import NoteKind, PackageList, SourceLine
+from repromatrix.package_lists.model import ListText, NoteKind, PackageList
 from repromatrix.package_lists.requirements_files import RequirementsReader
 from repromatrix.package_lists.setuptools_files import read_setup_cfg, read_setup_py
-from repromatrix.package_lists.toml_document import TomlFile
+from repromatrix.package_lists.toml_document import Table, parse_toml
 from repromatrix.system.textfile import decode, read_text
 
 # A lock lists every wheel's address and hash.
@@ -46,31 +47,34 @@ def _standard_input() -> str:
 
 def parse_package_list(text: str, name: str) -> PackageList:
     """Parse a pasted list, called `name` in messages. Its includes are reported as skipped."""
-    _parse(text, name, None, collector := Collector())
+    _parse(ListText(text, name), collector := Collector())
     return collector.finish()
 
 
 def collect(path: Path, collector: Collector) -> None:
-    _parse(read_text(path, MAX_LIST_BYTES), collector.name_of(path), path.parent, collector)
+    text = read_text(path, MAX_LIST_BYTES)
+    _parse(ListText(text, collector.name_of(path), path.parent), collector)
 
 
-def _parse(raw: str, name: str, folder: Path | None, collector: Collector) -> None:
-    raw = pasted.plain_characters(raw)
-    text = pasted.without_surroundings(raw)
-    if not text.strip():
+def _parse(given: ListText, collector: Collector) -> None:
+    raw = pasted.plain_characters(given.text)
+    source = replace(given, text=pasted.without_surroundings(raw))
+    if not source.text.strip():
         if collector.tolerant:
             return
-        raise SourceLine(name, 1).error("holds no list. Save the output of `pip freeze` in it.")
+        raise source.at(1).error("holds no list. Save the output of `pip freeze` in it.")
     collector.python = pasted.python_mentioned(raw)
 
     def parse(part: str, target: Collector) -> None:
-        _parse_format(part, part, name, folder, target)
+        _parse_format(part, replace(source, text=part), target)
 
-    if not (collector.tolerant or _has_telling_name(name)) and reports.is_more_than_a_list(text):
-        is_whole = _reads_whole(raw, text, name, folder)
-        if not is_whole and reports.read_longer_text(raw, text, name, parse, collector):
-            return
-    _parse_format(raw, text, name, folder, collector)
+    is_searched = (
+        not (collector.tolerant or _has_telling_name(source.name))
+        and reports.is_more_than_a_list(source.text)
+        and not _reads_whole(raw, source)
+    )
+    if not (is_searched and reports.read_longer_text(raw, source, parse, collector)):
+        _parse_format(raw, source, collector)
 
 
 def _has_telling_name(name: str) -> bool:
@@ -81,90 +85,78 @@ def _has_telling_name(name: str) -> bool:
     return is_requirements or has_suffix or path.name == "pipfile" or is_dockerfile_name(path.name)
 
 
-def _reads_whole(raw: str, text: str, name: str, folder: Path | None) -> bool:
+def _reads_whole(raw: str, source: ListText) -> bool:
     try:
-        _parse_format(raw, text, name, folder, trial := Collector())
+        _parse_format(raw, source, trial := Collector())
     except InputError:
         return False
     # The parsers of Dockerfiles and of pip's table pass over sentences.
-    has_preface = any(note.kind is NoteKind.PREFACE for note in trial.notes)
-    return not (has_preface or (_DOCKERFILE.search(text) and "```" in raw.strip().strip("`")))
+    if _DOCKERFILE.search(source.text) and "```" in raw.strip().strip("`"):
+        return False
+    return not any(note.kind is NoteKind.PREFACE for note in trial.notes)
 
 
-def _parse_format(
-    raw: str, text: str, name: str, folder: Path | None, collector: Collector
-) -> None:
-    suffix = Path(name).suffix.lower()
+def _parse_format(raw: str, source: ListText, collector: Collector) -> None:
+    text, suffix = source.text, Path(source.name).suffix.lower()
+    entries = [x for x in map(str.strip, text.split("\n")) if x and not x.startswith("#")]
     if suffix == ".py" or _SETUP_PY.search(text):
-        read_setup_py(_cleaned_at_ends(raw, text), name, folder, collector)
+        read_setup_py(_small(_cleaned_at_ends(raw, source)), collector)
     elif suffix == ".cfg" or ("[options]" in text and _SETUP_CFG.search(text)):
-        read_setup_cfg(text, name, folder, collector)
-    elif is_dockerfile_name(Path(name).name) or _DOCKERFILE.search(text):
-        read_dockerfile(_cleaned_at_ends(raw, text), name, folder, collector)
+        read_setup_cfg(_small(source), collector)
+    elif is_dockerfile_name(Path(source.name).name) or _DOCKERFILE.search(text):
+        read_dockerfile(_small(_cleaned_at_ends(raw, source)), collector)
     elif suffix == ".toml" or _TOML.search(text):
-        _read_toml(TomlFile(_cleaned_at_ends(raw, text), name), folder, collector)
+        _read_toml(parse_toml(_cleaned_at_ends(raw, source)), collector)
     elif _PIXI_LOCK.search(text):
-        pixi.read_lock(text, name, folder, collector)
+        pixi.read_lock(source, collector)
     elif suffix in (".yml", ".yaml") or _YAML.search(text):
-        read_environment(text, name, folder, collector)
+        read_environment(source, collector)
     elif _JSON.match(text):
-        _read_json(text, name, folder, collector)
-    elif _is_pip_table(text):
-        tables.read_pip_table(text, name, collector)
+        _read_json(source, collector)
+    elif any(map(tables.PIP_HEADING.search, entries)):
+        tables.read_pip_table(source, collector)
     elif tables.CONDA_HEADING.search(text) or tables.CONDA_ROW.search(text):
-        tables.read_conda_table(text, name, collector)
-    elif tables.PIP_ROW.match(_first_entry(text)):
-        tables.read_pip_table(text, name, collector)
+        tables.read_conda_table(source, collector)
+    elif entries and tables.PIP_ROW.match(entries[0]):
+        tables.read_pip_table(source, collector)
     else:
-        RequirementsReader(collector).read(text, name, folder)
+        RequirementsReader(collector).read(source)
 
 
-def _read_toml(file: TomlFile, folder: Path | None, collector: Collector) -> None:
-    if lock_files.is_lock(file):
-        lock_files.read_lock(file, folder, collector)
-    elif pipenv.is_pipfile(file):
-        pipenv.read_pipfile(file, folder, collector)
-    elif pixi.is_manifest(file):
-        pixi.read_manifest(file, file.root, folder, collector)
-    elif not pyproject.has_metadata(file):
-        raise file.place().error(
-            f"has no [project] table, and is not a lock file. {pyproject.FREEZE_INSTEAD}"
-        )
-    elif pyproject.leaves_dependencies_to_the_build(file) and not collector.tolerant:
-        raise file.place("dynamic").error(
-            f"leaves its dependencies to the build. {pyproject.FREEZE_INSTEAD}"
-        )
+def _read_toml(root: Table, collector: Collector) -> None:
+    if lock_files.is_lock(root):
+        lock_files.read_lock(root, collector)
+    elif pipenv.is_pipfile(root):
+        pipenv.read_pipfile(root, collector)
+    elif pixi.is_manifest(root):
+        pixi.read_manifest(root, collector)
     else:
-        pyproject.read_pyproject(file, folder, collector)
+        pyproject.read_pyproject(root, collector)
 
 
-def _read_json(text: str, name: str, folder: Path | None, collector: Collector) -> None:
+def _read_json(source: ListText, collector: Collector) -> None:
     try:
-        document = json.loads(text)
+        document = json.loads(source.text)
     except (ValueError, RecursionError) as error:
-        raise SourceLine(name, getattr(error, "lineno", 1)).error(
-            f"is not valid JSON. {tables.JSON_FIX}"
-        ) from None
+        place = source.at(getattr(error, "lineno", 1))
+        raise place.error(f"is not valid JSON. {tables.JSON_FIX}") from None
     if isinstance(document, dict) and "_meta" in document:
-        pipenv.read_pipfile_lock(document, text, name, folder, collector)
+        pipenv.read_pipfile_lock(Table(document, source), collector)
     else:
-        tables.read_json_list(document, text, name, collector)
+        tables.read_json_list(document, source, collector)
 
 
-def _is_pip_table(text: str) -> bool:
-    lines = (line for line in text.split("\n") if not line.lstrip().startswith("#"))
-    return any(map(tables.PIP_HEADING.search, lines))
+def _small(source: ListText) -> ListText:
+    """Refuse a large file of a format that is slow to read."""
+    if len(source.text) > 1 << 20:
+        raise source.at(1).error(f"is larger than the limit of 1 MB. {pyproject.FREEZE_INSTEAD}")
+    return source
 
 
-def _first_entry(text: str) -> str:
-    lines = (line.strip() for line in text.split("\n"))
-    return next((line for line in lines if line and not line.startswith("#")), "")
-
-
-def _cleaned_at_ends(raw: str, cleaned: str) -> str:
+def _cleaned_at_ends(raw: str, cleaned: ListText) -> ListText:
     """Return the text cleaned only at its ends, since a TOML string may look like a prompt."""
-    lines, kept = raw.split("\n"), cleaned.split("\n")
+    lines, kept = raw.split("\n"), cleaned.text.split("\n")
     filled = [index for index, line in enumerate(kept) if line.strip()]
     if filled:
         kept[filled[0] + 1 : filled[-1]] = lines[filled[0] + 1 : filled[-1]]
-    return "\n".join(kept)
+    return replace(cleaned, text="\n".join(kept))

@@ -2,14 +2,13 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from itertools import chain, repeat
-from pathlib import Path
+from typing import Any
 from urllib.parse import parse_qs
 
 from repromatrix.package_lists import poetry
 from repromatrix.package_lists.collector import Collector, with_marker
 from repromatrix.package_lists.model import SourceLine, quoted
-from repromatrix.package_lists.toml_document import Table, TomlFile
+from repromatrix.package_lists.toml_document import Table
 from repromatrix.resolve.addresses import location_in_table
 
 _OUTSIDE_THE_INDEX = {
@@ -29,122 +28,97 @@ _Condition = frozenset[str]
 """A condition is a set of markers that must all hold."""
 
 
-def is_lock(file: TomlFile) -> bool:
-    keys = {key.lower(): value for key, value in file.root.items()}
+def is_lock(root: Table) -> bool:
+    keys = {key.lower(): value for key, value in root.items()}
     # pixi.toml has a [package] table, where a lock has a list of them.
     return "lock-version" in keys or isinstance(keys.get("package"), list)
 
 
-def read_lock(file: TomlFile, folder: Path | None, collector: Collector) -> None:
-    metadata = file.get(file.root, "metadata", dict)
-    if file.get(file.root, "lock-version", str):
-        _read_pylock(file, folder, collector)
-    elif "content_hash" in metadata or "lock_version" in metadata:
-        _read_pdm_lock(file, folder, collector)
-    elif "metadata" in file.root:
-        _read_poetry_lock(file, folder, collector)
+def read_lock(root: Table, collector: Collector) -> None:
+    collector.require_python(root.text("requires-python"), root.place("requires-python"))
+    if root.text("lock-version"):
+        _read_pylock(root, collector)
+    elif root.table("metadata").keys() & {"content_hash", "lock_version"}:
+        _read_pdm_lock(root, collector)
+    elif "metadata" in root:
+        _read_poetry_lock(root, collector)
     else:
-        _read_uv_lock(file, folder, collector)
+        _read_uv_lock(root, collector)
 
 
-def _read_poetry_lock(file: TomlFile, folder: Path | None, collector: Collector) -> None:
-    poetry.require_python(
-        file.get(file.root, "metadata.python-versions", str),
-        file.place("[metadata]"),
-        collector,
-    )
-    for package, place in _locked_packages(file, "package", collector):
-        source = file.get(package, "source", dict)
-        kind, url = file.get(source, "type", str), file.get(source, "url", str)
+def _read_poetry_lock(root: Table, collector: Collector) -> None:
+    allowed = root.text("metadata.python-versions")
+    poetry.require_python(allowed, root.place("[metadata]"), collector)
+    for package, place in root.placed_tables("package"):
+        given = package.table("source")
+        kind, url = given.text("type"), given.text("url")
         if kind == "legacy" and url not in collector.indexes:
-            collector.add_source(url, place, folder, is_index=True)
+            collector.add_source(url, place, is_index=True)
         key = {"git": "git", "url": "url", "directory": "directory", "file": "path"}.get(kind)
-        commit = source.get("resolved_reference") or source.get("reference")
-        source = (
-            {key: url, "rev": commit, "subdirectory": source.get("subdirectory")} if key else {}
-        )
-        _add_locked(file, package, source, _poetry_marker(file, package), place, folder, collector)
+        commit = given.get("resolved_reference") or given.get("reference")
+        source = {key: url, "rev": commit, "subdirectory": given.get("subdirectory")} if key else {}
+        _add_locked(package, source, _poetry_marker(package), place, collector)
 
 
-def _poetry_marker(file: TomlFile, package: Table) -> str:
+def _poetry_marker(package: Table) -> str:
     given = package.get("markers", package.get("marker", ""))
     # A table has one marker for each group, and a group that it lacks always needs the package.
+    groups = package.texts("groups") if isinstance(given, dict) else ["main"]
     by_group = given if isinstance(given, dict) else {"main": given}
-    groups = file.each(package, "groups", str) if isinstance(given, dict) else ["main"]
-    markers = [file.checked(by_group.get(group, ""), str, "markers") for group in groups]
+    markers = [package.checked(by_group.get(group, ""), str, "markers") for group in groups]
     if not all(markers):
         return ""
     return poetry.without_extras(" or ".join(f"({each})" for each in dict.fromkeys(markers)))
 
 
-def _read_pdm_lock(file: TomlFile, folder: Path | None, collector: Collector) -> None:
-    targets = file.each(file.root, "metadata.targets", dict)
-    if len(targets) == 1:
-        allowed = file.get(targets[0], "requires_python", str)
-        collector.require_python(allowed, file.place("requires_python"))
-    for package, place in _locked_packages(file, "package", collector):
+def _read_pdm_lock(root: Table, collector: Collector) -> None:
+    if len(targets := root.tables("metadata.targets")) == 1:
+        collector.require_python(targets[0].text("requires_python"), root.place("requires_python"))
+    for package, place in root.placed_tables("package"):
         # PDM lists a package again for each of its extras.
         if not package.get("extras"):
-            marker = file.get(package, "marker", str)
-            _add_locked(file, package, package, marker, place, folder, collector)
+            _add_locked(package, package, package.text("marker"), place, collector)
 
 
-def _read_pylock(file: TomlFile, folder: Path | None, collector: Collector) -> None:
-    for package, place in _locked_packages(file, "packages", collector):
+def _read_pylock(root: Table, collector: Collector) -> None:
+    for package, place in root.placed_tables("packages"):
         source = {
             kind: table.get("url") or table.get("path")
             for kind in ("vcs", "directory", "archive")
-            if (table := file.get(package, kind, dict))
+            if (table := package.table(kind))
         }
-        if (vcs := file.get(package, "vcs", dict)).get("type") == "git":
+        if (vcs := package.table("vcs")).get("type") == "git":
             source = {**vcs, "git": source["vcs"], "rev": vcs.get("commit-id")}
-        marker = file.get(package, "marker", str)
-        _add_locked(file, package, source, marker, place, folder, collector)
+        _add_locked(package, source, package.text("marker"), place, collector)
 
 
-def _read_uv_lock(file: TomlFile, folder: Path | None, collector: Collector) -> None:
-    if file.get(file.root, "conflicts", list):
-        raise file.place("conflicts").error(
+def _read_uv_lock(root: Table, collector: Collector) -> None:
+    if root.value("conflicts", list):
+        raise root.place("conflicts").error(
             "locks extras or groups that exclude each other. Choose among them with "
             "`uv export --extra NAME`, and give that output instead."
         )
-    packages = _locked_packages(file, "package", collector)
-    needed_when = _conditions(file, [package for package, _ in packages])
-    for index, (package, place) in enumerate(packages):
-        forks = file.each(package, "resolution-markers", str)
+    needed_when = _conditions(root.tables("package"))
+    for index, (package, place) in enumerate(root.placed_tables("package")):
+        forks = package.texts("resolution-markers")
         conditions = needed_when.get((index, "")) or [frozenset([fork]) for fork in forks]
-        source = file.get(package, "source", dict)
-        if git := file.get(source, "git", str):
+        source = package.value("source", dict)
+        if git := package.text("source.git"):
             address, _, commit = git.partition("#")
             address, _, query = address.partition("?")
             (inside, *_) = parse_qs(query).get("subdirectory", [""])
             source = {"git": address, "rev": commit, "subdirectory": inside}
-        _add_locked(file, package, source, _marker(conditions), place, folder, collector)
-
-
-def _locked_packages(
-    file: TomlFile, key: str, collector: Collector
-) -> list[tuple[Table, SourceLine]]:
-    place = file.place("requires-python")
-    collector.require_python(file.get(file.root, "requires-python", str), place)
-    places = chain(file.places_of_tables(key), repeat(file.place(key)))
-    return list(zip(file.each(file.root, key, dict), places, strict=False))
+        _add_locked(package, source, _marker(conditions), place, collector)
 
 
 def _add_locked(
-    file: TomlFile,
-    package: Table,
-    source: Table,
-    marker: str,
-    place: SourceLine,
-    folder: Path | None,
-    collector: Collector,
+    package: Table, source: dict[str, Any], marker: str, place: SourceLine, collector: Collector
 ) -> None:
-    name, version = file.get(package, "name", str), file.get(package, "version", str)
+    name, version = package.text("name"), package.text("version")
     why = next((why for key, why in _OUTSIDE_THE_INDEX.items() if key in source), None)
     if why and (location := location_in_table(source)):
         spelled = with_marker(f"{name} @ {location}", marker)
-        collector.add_location(f"{name} {version}", spelled, place, folder, why)
+        collector.add_location(f"{name} {version}", spelled, place, why)
     elif why:
         collector.skip(f"{name} {version}", why, place)
     elif not name or not version:
@@ -153,19 +127,19 @@ def _add_locked(
         collector.add(with_marker(f"{name}=={version}", marker), place)
 
 
-def _conditions(file: TomlFile, packages: list[Table]) -> dict[tuple[int, str], list[_Condition]]:
+def _conditions(packages: list[Table]) -> dict[tuple[int, str], list[_Condition]]:
     """Return the conditions under which each package is needed, by its index and extra.
 
     uv writes markers on the edges between packages, so they are carried down from the project.
     """
     by_name = defaultdict(list)
     for index, package in enumerate(packages):
-        by_name[file.get(package, "name", str)].append(index)
+        by_name[package.text("name")].append(index)
     pending: deque[tuple[int, str, _Condition]] = deque(
         (index, extra, frozenset())
         for index, package in enumerate(packages)
-        if _is_project(file, package)
-        for extra in ("", *file.get(package, "optional-dependencies", dict))
+        if package.table("source").keys() & {"editable", "virtual"}
+        for extra in ("", *package.table("optional-dependencies"))
     )
     found: dict[tuple[int, str], list[_Condition]] = defaultdict(list)
     arrivals: dict[tuple[int, str], int] = defaultdict(int)
@@ -178,31 +152,26 @@ def _conditions(file: TomlFile, packages: list[Table]) -> dict[tuple[int, str], 
         if arrivals[index, extra] > _MAX_CONDITIONS:
             condition = frozenset()
         known[:] = [*(other for other in known if not condition <= other), condition]
-        for edge in _edges(file, packages[index], extra):
-            marker, version = file.get(edge, "marker", str), file.get(edge, "version", str)
+        for edge in _edges(packages[index], extra):
+            marker, version = edge.text("marker"), edge.text("version")
             onward = condition | {marker} if marker else condition
             pending.extend(
                 (target, wanted, onward)
-                for target in by_name[file.get(edge, "name", str)]
+                for target in by_name[edge.text("name")]
                 if version in ("", packages[target].get("version"))
-                for wanted in ("", *file.each(edge, "extra", str))
+                for wanted in ("", *edge.texts("extra"))
             )
     return found
 
 
-def _is_project(file: TomlFile, package: Table) -> bool:
-    return not {"editable", "virtual"}.isdisjoint(file.get(package, "source", dict))
-
-
-def _edges(file: TomlFile, package: Table, extra: str) -> Iterator[Table]:
+def _edges(package: Table, extra: str) -> Iterator[Table]:
     if extra:
-        lists = [file.get(package, "optional-dependencies", dict).get(extra, [])]
+        lists = [package.table("optional-dependencies").get(extra, [])]
     else:
-        groups = file.get(package, "dev-dependencies", dict)
-        lists = [file.get(package, "dependencies", list), *groups.values()]
+        lists = [package.value("dependencies", list), *package.table("dev-dependencies").values()]
     for edges in lists:
-        for edge in file.checked(edges, list, "dependencies"):
-            yield file.checked(edge, dict, "dependencies")
+        for edge in package.checked(edges, list, "dependencies"):
+            yield package.as_table(edge, "dependencies")
 
 
 def _marker(conditions: list[_Condition]) -> str:

@@ -1,8 +1,9 @@
 """Define the package list that every format is read into, and how messages quote its source."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from pathlib import Path
 
 from repromatrix.errors import InputError
 from repromatrix.secrets.door import hide
@@ -68,12 +69,29 @@ class SourceLine:
 
     file: str
     line: int
+    folder: Path | None = None
+    """Where the paths on that line start from. Pasted text has none."""
 
     def __str__(self) -> str:
         return f"{printable(self.file)}:{self.line}"
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self}: {problem}")
+
+
+@dataclass(frozen=True)
+class ListText:
+    """The text of a list, with its name in messages and, unless it was pasted, its folder."""
+
+    text: str
+    name: str
+    folder: Path | None = None
+
+    def at(self, line: int) -> SourceLine:
+        return SourceLine(self.name, line, self.folder)
+
+    def lines(self) -> Iterator[tuple[SourceLine, str]]:
+        return ((self.at(n), line) for n, line in enumerate(self.text.split("\n"), start=1))
 
 
 def printable(text: str) -> str:

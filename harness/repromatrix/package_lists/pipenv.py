@@ -1,88 +1,54 @@
 """Read Pipenv's Pipfile and Pipfile.lock."""
 
-from pathlib import Path
-
 from packaging.markers import default_environment
 
 from repromatrix.package_lists.collector import Collector
-from repromatrix.package_lists.model import SourceLine, quoted
-from repromatrix.package_lists.toml_document import Table, TomlFile
+from repromatrix.package_lists.toml_document import Table
 
 _SETTINGS = ("source", "requires", "scripts", "pipenv", "packages")
 
 
-def is_pipfile(file: TomlFile) -> bool:
-    return any(isinstance(file.root.get(key), dict) for key in ("packages", "dev-packages"))
+def is_pipfile(root: Table) -> bool:
+    return any(isinstance(root.get(key), dict) for key in ("packages", "dev-packages"))
 
 
-def read_pipfile(file: TomlFile, folder: Path | None, collector: Collector) -> None:
-    sources = file.each(file.root, "source", dict)
-    requires = file.get(file.root, "requires", dict)
-    _read_settings(sources, requires, file.place("[[source]]"), folder, collector)
-    for name, given in file.get(file.root, "packages", dict).items():
-        add_package(name, given, file.place_of_key(name), folder, collector)
-    for group, table in file.root.items():
+def read_pipfile(root: Table, collector: Collector) -> None:
+    _read_settings(root, root.tables("source"), collector)
+    add_packages(root.table("packages"), collector)
+    for group, table in root.items():
         if group not in _SETTINGS and isinstance(table, dict) and table:
-            collector.skip(group, "is an optional group", file.place(f"[{group}]"))
-            optional = collector.optional(group, is_extra=False)
-            for name, given in table.items():
-                add_package(name, given, file.place_of_key(name), folder, optional)
+            collector.skip(group, "is an optional group", root.place(f"[{group}]"))
+            add_packages(root.as_table(table, group), collector.group())
 
 
-def read_pipfile_lock(
-    root: Table, text: str, name: str, folder: Path | None, collector: Collector
-) -> None:
-    def table(parent: Table, key: str) -> Table:
-        if not isinstance(value := parent.get(key, {}), dict):
-            raise SourceLine(name, 1).error(
-                f"{quoted(key)} is not as Pipenv writes it. Lock it again."
-            )
-        return value
-
-    meta = table(root, "_meta")
-    sources = meta.get("sources")
-    sources = [x for x in sources if isinstance(x, dict)] if isinstance(sources, list) else []
-    _read_settings(sources, table(meta, "requires"), SourceLine(name, 1), folder, collector)
-    lines = {line.strip(' \t":{'): number for number, line in enumerate(text.split("\n"), 1)}
+def read_pipfile_lock(root: Table, collector: Collector) -> None:
+    _read_settings(root.table("_meta"), root.tables("_meta.sources"), collector)
+    packages = Table({}, root.source)
     # The groups are locked apart, so they may disagree. The default one wins.
-    packages = {
-        package: given
-        for group in sorted(root.keys() - {"_meta"}, key=lambda group: (group == "default", group))
-        for package, given in table(root, group).items()
-    }
-    for package, given in packages.items():
-        add_package(package, given, SourceLine(name, lines.get(package, 1)), folder, collector)
+    for group in sorted(root.keys() - {"_meta"}, key=lambda group: (group == "default", group)):
+        packages.update(root.as_table(root[group], group))
+    add_packages(packages, collector)
 
 
-def add_package(
-    name: str, given: object, place: SourceLine, folder: Path | None, collector: Collector
-) -> None:
-    """Add `name = "range"` or `name = {...}`, as Pipenv and pixi write a package from the index."""
-    with collector.entry():
-        keys = {"version": given} if isinstance(given, str) else given
-        if not isinstance(keys, dict) or not isinstance(version := keys.get("version", ""), str):
-            raise place.error(
-                f'{quoted(name)} has no range of versions. Write it as "==1.2" or "*".'
-            )
-        markers = [f"{key} {keys[key]}" for key in default_environment() if key in keys]
-        version = version.strip()
-        specifiers = "" if version == "*" else f"=={version}" if version[:1].isdigit() else version
-        collector.add_table(name, keys, specifiers, [*markers, keys.get("markers")], place, folder)
-
-
-def _read_settings(
-    sources: list[Table],
-    requires: Table,
-    place: SourceLine,
-    folder: Path | None,
-    collector: Collector,
-) -> None:
-    if python := requires.get("python_full_version") or requires.get("python_version"):
+def add_packages(packages: Table, collector: Collector) -> None:
+    """Add each `name = "range"` or `name = {...}`, as Pipenv and pixi write PyPI's packages."""
+    for name, given in packages.items():
         with collector.entry():
-            collector.limit_python(
-                f"=={python}.*" if str(python)[0].isdigit() else str(python), place
-            )
+            keys = packages.as_package(given, name)
+            markers = [f"{key} {keys[key]}" for key in default_environment() if key in keys]
+            markers.append(str(keys.get("markers") or ""))
+            version = keys.text("version").strip()
+            allowed = "" if version == "*" else f"=={version}" if version[:1].isdigit() else version
+            collector.add_table(name, keys, allowed, markers, packages.place_of_key(name))
+
+
+def _read_settings(settings: Table, sources: list[Table], collector: Collector) -> None:
+    requires, place = settings.table("requires"), settings.place("[[source]]")
+    if python := str(requires.get("python_full_version") or requires.get("python_version") or ""):
+        with collector.entry():
+            collector.limit_python(f"=={python}.*" if python[0].isdigit() else python, place)
     for source in sources:
         # Every Pipfile names the usual index, as "pypi".
-        if source.get("name") != "pypi" and (url := str(source.get("url", ""))):
-            collector.add_source(url, place, folder, is_index=not url.endswith(".html"))
+        if source.get("name") != "pypi":
+            url = source.text("url")
+            collector.add_source(url, place, is_index=not url.endswith(".html"))

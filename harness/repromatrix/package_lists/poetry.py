@@ -1,7 +1,6 @@
 """Read Poetry's tables in a pyproject.toml. Its own library translates the version ranges."""
 
 import re
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -9,7 +8,7 @@ from packaging.utils import canonicalize_name
 
 from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.model import SourceLine, quoted
-from repromatrix.package_lists.toml_document import Table, TomlFile
+from repromatrix.package_lists.toml_document import Table
 
 if TYPE_CHECKING:
     from poetry.core.constraints.version import VersionConstraint
@@ -18,38 +17,33 @@ _MAX_RANGE_CHARACTERS = 500
 _EXTRA = re.compile(r"""\bextra *+[=!]= *+["'][^"']*+["']""")
 
 
-def read_poetry(file: TomlFile, folder: Path | None, collector: Collector) -> None:
-    poetry = file.get(file.root, "tool.poetry", dict)
+def read_poetry(root: Table, collector: Collector) -> None:
+    poetry = root.table("tool.poetry")
     metadata = collector.metadata
-    metadata.name = metadata.name or file.get(poetry, "name", str) or None
-    metadata.classifiers += file.each(poetry, "classifiers", str)
-    dependencies = dict(file.get(poetry, "dependencies", dict))
-    python = file.checked(dependencies.pop("python", ""), str, "python")
-    require_python(python, file.place_of_key("python"), collector)
+    metadata.name = metadata.name or poetry.text("name") or None
+    metadata.classifiers += poetry.texts("classifiers")
+    dependencies = poetry.table("dependencies")
+    python = root.checked(dependencies.pop("python", ""), str, "python")
+    require_python(python, root.place_of_key("python"), collector)
 
     # Where [project] has the dependencies, Poetry's table only says more about locking them.
-    if not file.get(file.root, "project.dependencies", list):
-        wanted = {name: x for name, x in dependencies.items() if not _is_optional(x)}
-        _add_table(file, wanted, folder, collector)
-    extras = file.get(poetry, "extras", dict)
-    for extra in extras:
-        names = {canonicalize_name(str(name)) for name in file.checked(extras[extra], list, extra)}
-        table = {
-            name: given for name, given in dependencies.items() if canonicalize_name(name) in names
-        }
-        _add_table(file, table, folder, collector.optional(extra, is_extra=True))
-        collector.skip_extra(extra, file.place_of_key(extra))
+    if not root.value("project.dependencies", list):
+        wanted = [name for name, given in dependencies.items() if not _is_optional(given)]
+        _add(dependencies, wanted, collector)
+    for extra, listed in poetry.table("extras").items():
+        names = {canonicalize_name(str(name)) for name in root.checked(listed, list, extra)}
+        part = collector.extra(extra, root.place_of_key(extra))
+        _add(dependencies, [x for x in dependencies if canonicalize_name(x) in names], part)
     groups = [
-        (name, file.get(file.checked(group, dict, name), "dependencies", dict))
-        for name, group in file.get(poetry, "group", dict).items()
+        (name, root.as_table(group, name).table("dependencies"))
+        for name, group in poetry.table("group").items()
     ]
-    for name, table in [("dev", file.get(poetry, "dev-dependencies", dict)), *groups]:
+    for name, table in [("dev", poetry.table("dev-dependencies")), *groups]:
         if table:
-            _add_table(file, table, folder, collector.optional(name, is_extra=False))
-            collector.skip(name, "is an optional group", file.place(f"group.{name}", "dev-dep"))
-    for source in file.each(poetry, "source", dict):
-        url = file.get(source, "url", str)
-        collector.add_source(url, file.place(url), folder, is_index=not url.endswith(".html"))
+            _add(table, list(table), collector.group())
+            collector.skip(name, "is an optional group", root.place(f"group.{name}", "dev-dep"))
+    for url in (source.text("url") for source in poetry.tables("source")):
+        collector.add_source(url, root.place(url), is_index=not url.endswith(".html"))
 
 
 def require_python(constraint: str, place: SourceLine, collector: Collector) -> None:
@@ -69,30 +63,20 @@ def _is_optional(given: object) -> bool:
     return all(isinstance(choice, dict) and choice.get("optional") for choice in choices)
 
 
-def _add_table(file: TomlFile, table: Table, folder: Path | None, collector: Collector) -> None:
-    for name, given in table.items():
-        place = file.place_of_key(name)
-        for choice in given if isinstance(given, list) else [given]:
+def _add(table: Table, names: list[str], collector: Collector) -> None:
+    """Add these of a table's packages, each of which may have several sets of keys."""
+    for name in names:
+        place = table.place_of_key(name)
+        for choice in table[name] if isinstance(table[name], list) else [table[name]]:
             with collector.entry():
-                keys = {"version": choice} if isinstance(choice, str) else choice
-                _add(file, name, file.checked(keys, dict, name), place, folder, collector)
-
-
-def _add(
-    file: TomlFile,
-    name: str,
-    keys: Table,
-    place: SourceLine,
-    folder: Path | None,
-    collector: Collector,
-) -> None:
-    markers = [without_extras(file.get(keys, "markers", str))]
-    if python := file.get(keys, "python", str):
-        markers.append(_python_marker(python, place))
-    if platform := file.get(keys, "platform", str):
-        markers.append(f'sys_platform == "{platform}"')
-    specifiers = _specifiers(file.get(keys, "version", str), place)
-    collector.add_table(name, keys, specifiers, markers, place, folder)
+                keys = table.as_package(choice, name)
+                markers = [without_extras(keys.text("markers"))]
+                if python := keys.text("python"):
+                    markers.append(_python_marker(python, place))
+                if platform := keys.text("platform"):
+                    markers.append(f'sys_platform == "{platform}"')
+                specifiers = _specifiers(keys.text("version"), place)
+                collector.add_table(name, keys, specifiers, markers, place)
 
 
 def _parse(constraint: str, place: SourceLine) -> "VersionConstraint":

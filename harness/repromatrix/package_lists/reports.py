@@ -12,9 +12,9 @@ from repromatrix.errors import InputError
 from repromatrix.frameworks import framework_of
 from repromatrix.package_lists import tables
 from repromatrix.package_lists.collector import Collector
-from repromatrix.package_lists.model import NoteKind, SourceLine, printable
+from repromatrix.package_lists.model import ListText, NoteKind, printable
 
-Parser = Callable[[str, Collector], None]
+_Parser = Callable[[str, Collector], None]
 _Rows = dict[int, str]
 """Rows are the lines of one list by their numbers, each as a parser of that list takes it."""
 
@@ -47,20 +47,18 @@ _PYTHONS = (
     re.compile(r"\bpython(?: version)?[ :=v]{0,3}(3\.\d{1,2})(?!\d)", re.IGNORECASE),
 )
 _CUDA = re.compile(r"\bcuda(?: version| used to build \w++)?[ :=v]{0,3}(1\d)\b", re.IGNORECASE)
+# The kinds of row, each one letter, so that a pattern can find their runs.
+_FREEZE, _PIP, _CONDA, _BARE_NAME, _COMMENT, _OTHER = "fpcn#-"
+# A bare name is a package only between two pins, since "Thanks" looks the same.
+_RUN = re.compile(f"{_FREEZE}++(?:{_BARE_NAME}++{_FREEZE}++)*+|{_PIP}++|{_CONDA}++")
 
 
 @dataclass(frozen=True)
-class _Candidate:
+class _FoundList:
     text: str
     first: int
     last: int
     pins: dict[str, str]
-
-    @property
-    def lines(self) -> str:
-        return (
-            f"lines {self.first} to {self.last}" if self.last > self.first else f"line {self.last}"
-        )
 
 
 def is_more_than_a_list(text: str) -> bool:
@@ -70,12 +68,23 @@ def is_more_than_a_list(text: str) -> bool:
     return has_prose or any(_reports(lines))
 
 
-def read_longer_text(raw: str, text: str, name: str, parse: Parser, collector: Collector) -> bool:
-    """Read the writer's own list, and tell whether there is one. `text` has no prompts."""
-    lines = [line.strip() for line in text.split("\n")]
-    found: list[_Candidate] = []
-    for source in (_fenced(raw, text), _reports(lines), _runs(lines)):
-        for rows in islice(source, _MAX_CANDIDATES):
+def read_longer_text(raw: str, source: ListText, parse: _Parser, collector: Collector) -> bool:
+    """Read the writer's own list, and tell whether there is one. `source` has no prompts."""
+
+    def say(what: str) -> None:
+        collector.note(f"{printable(source.name)}: {what}.", NoteKind.LINES_TAKEN)
+
+    def mention(what: str, *patterns: re.Pattern[str]) -> str | None:
+        for match in filter(None, (pattern.search(raw) for pattern in patterns)):
+            line = raw.count("\n", 0, match.start(1)) + 1
+            say(f"{what} {match[1]} is taken from line {line}")
+            return match[1]
+        return None
+
+    lines = [line.strip() for line in source.text.split("\n")]
+    found: list[_FoundList] = []
+    for candidates in (_fenced(raw, source.text), _reports(lines), _runs(lines)):
+        for rows in islice(candidates, _MAX_CANDIDATES):
             is_new = not any(each.first <= min(rows) <= each.last for each in found)
             if is_new and (candidate := _tried(rows, parse)):
                 found.append(candidate)
@@ -86,38 +95,22 @@ def read_longer_text(raw: str, text: str, name: str, parse: Parser, collector: C
     main = max(found, key=lambda each: (len(each.pins) > 1, any(map(framework_of, each.pins))))
     pins: dict[str, str] = {}
     for each in (main, *(other for other in found if other is not main)):
+        first, last = each.first, each.last
+        span = f"lines {first} to {last}" if last > first else f"line {last}"
         shared = pins.keys() & each.pins.keys()
         if each is main or (shared and all(pins[key] == each.pins[key] for key in shared)):
-            collector.note(
-                f"{printable(name)}: the packages are taken from {each.lines}.",
-                NoteKind.LINES_TAKEN,
-            )
+            say(f"the packages are taken from {span}")
             parse(each.text, collector)
             pins |= each.pins
         else:
-            collector.note(
-                f"{SourceLine(name, each.first)}: another list, {each.lines}, is left out."
-            )
-    if not collector.python:
-        mentions = (_mention(pattern, raw, "Python", name, collector) for pattern in _PYTHONS)
-        collector.python = next(filter(None, mentions), None)
+            collector.note(f"{source.at(first)}: another list, {span}, is left out.")
+    collector.python = collector.python or mention("Python", *_PYTHONS)
     if not collector.finish().cuda_by_package:
-        collector.cuda = _mention(_CUDA, raw, "CUDA", name, collector)
+        collector.cuda = mention("CUDA", _CUDA)
     return True
 
 
-def _mention(
-    pattern: re.Pattern[str], text: str, what: str, name: str, collector: Collector
-) -> str | None:
-    if not (match := pattern.search(text)):
-        return None
-    line = text.count("\n", 0, match.start(1)) + 1
-    sentence = f"{printable(name)}: {what} {match[1]} is taken from line {line}."
-    collector.note(sentence, NoteKind.LINES_TAKEN)
-    return match[1]
-
-
-def _tried(rows: _Rows, parse: Parser) -> _Candidate | None:
+def _tried(rows: _Rows, parse: _Parser) -> _FoundList | None:
     text = "\n".join(rows.get(number, "") for number in range(1, max(rows) + 1))
     try:
         parse(text, trial := Collector())
@@ -125,7 +118,7 @@ def _tried(rows: _Rows, parse: Parser) -> _Candidate | None:
         return None
     pins = dict(trial.finish().pins)
     is_list = pins and not all(map(_NOT_A_PACKAGE.fullmatch, pins))
-    return _Candidate(text, min(rows), max(rows), pins) if is_list else None
+    return _FoundList(text, min(rows), max(rows), pins) if is_list else None
 
 
 def _fenced(raw: str, text: str) -> Iterator[_Rows]:
@@ -134,9 +127,7 @@ def _fenced(raw: str, text: str) -> Iterator[_Rows]:
     fences = [n for n, line in enumerate(raw.split("\n"), 1) if line.lstrip().startswith("```")]
     for start, end in zip(fences[::2], fences[1::2], strict=False):
         rows = {n: lines[n - 1] for n in range(start, end) if lines[n - 1].strip()}
-        if rows and not any(
-            _NOT_A_PACKAGE.fullmatch(row.split()[0]) for row in islice(rows.values(), 1)
-        ):
+        if rows and not _NOT_A_PACKAGE.fullmatch(rows[min(rows)].split()[0]):
             yield rows
 
 
@@ -194,28 +185,18 @@ def _split_at_repeats(rows: _Rows) -> Iterator[_Rows]:
 
 def _runs(lines: list[str]) -> Iterator[_Rows]:
     """Yield each run of lines that are rows of one kind."""
-    rows: list[tuple[int, str, str]] = []
+    rows: list[tuple[int, str]] = []
+    kinds: list[str] = []
     for number, line in enumerate(lines, start=1):
-        kind, text = _row(line, rows[-1][1] if rows else "")
-        if kind != "comment" and line.strip("- \t"):
-            rows.append((number, kind, text))
-    # A bare name is a package only between two pins, since "Thanks" looks the same.
-    groups = [(kind, list(run)) for kind, run in groupby(rows, key=lambda row: row[1])]
-    for (before, _), (kind, between), (after, _) in zip(
-        groups, groups[1:], groups[2:], strict=False
-    ):
-        if (before, kind, after) == ("freeze", "name", "freeze"):
-            between[:] = [(number, "freeze", text) for number, _, text in between]
-    for kind, run in groupby((row for _, same in groups for row in same), key=lambda row: row[1]):
-        if kind in ("", "name"):
-            continue
-        found = {number: text for number, _, text in run}
-        first = found[min(found)]
+        kind, text = _row(line, kinds[-1] if kinds else _OTHER)
+        if kind != _COMMENT and line.strip("- \t"):
+            rows.append((number, text))
+            kinds.append(kind)
+    for run in _RUN.finditer("".join(kinds)):
+        found = dict(rows[run.start() : run.end()])
         # Two words in a sentence of their own, such as "Figure 2.1", look like a row too.
-        if kind == "pip" and not tables.PIP_HEADING.match(first):
-            found = {
-                n: row for n, row in found.items() if not _NOT_A_PACKAGE.fullmatch(row.split()[0])
-            }
+        if _PIP in run[0] and not tables.PIP_HEADING.match(found[min(found)]):
+            found = {n: x for n, x in found.items() if not _NOT_A_PACKAGE.fullmatch(x.split()[0])}
             if not any(framework_of(row.split()[0].lower()) for row in found.values()):
                 continue
         yield found
@@ -225,15 +206,15 @@ def _row(line: str, before: str) -> tuple[str, str]:
     """Return the kind of list that a line belongs to, if any, and its part of that list."""
     if heading := tables.PIP_HEADING.search(line):
         joined = _JOINED_ROWS.match(line, heading.end())
-        return "pip", line[heading.start() : joined.end() if joined else heading.end()]
+        return _PIP, line[heading.start() : joined.end() if joined else heading.end()]
     if heading := tables.CONDA_HEADING.search(line):
-        return "conda", line[heading.start() :]
+        return _CONDA, line[heading.start() :]
     if line.startswith("#"):
-        return "comment", ""
-    if tables.CONDA_ROW.match(line) or (before == "conda" and _ANY_CONDA_ROW.fullmatch(line)):
-        return "conda", line
+        return _COMMENT, ""
+    if tables.CONDA_ROW.match(line) or (before == _CONDA and _ANY_CONDA_ROW.fullmatch(line)):
+        return _CONDA, line
     if row := _FROZEN.fullmatch(line):
-        return "freeze", row[1]
+        return _FREEZE, row[1]
     if re.fullmatch(r"[a-z][\w.-]*+", line):
-        return "name", line
-    return ("pip", row[1]) if (row := _PIP_ROW.fullmatch(line)) else ("", "")
+        return _BARE_NAME, line
+    return (_PIP, row[1]) if (row := _PIP_ROW.fullmatch(line)) else (_OTHER, "")

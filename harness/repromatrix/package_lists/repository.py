@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,11 +12,11 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from repromatrix.package_lists import pyproject
-from repromatrix.package_lists.collector import Collector, Metadata
+from repromatrix.package_lists.collector import Collector, Metadata, allows_minor
 from repromatrix.package_lists.formats import collect
 from repromatrix.package_lists.layout import Kind, ListFile, find_lists, is_for_a_side_task
-from repromatrix.package_lists.model import PackageList, printable
-from repromatrix.package_lists.toml_document import TomlFile
+from repromatrix.package_lists.model import ListText, PackageList, printable
+from repromatrix.package_lists.toml_document import parse_toml
 from repromatrix.resolve.addresses import split_address
 from repromatrix.resolve.project import Declared, is_installable
 from repromatrix.system.textfile import read_text
@@ -37,12 +37,10 @@ class Repository:
     """This is true where pip could install it."""
     name: str | None
     required: PackageList
-    """What a user who followed the repository would install."""
+    """What a user who followed the repository would install, with the Python that it names."""
     optional: tuple[str, ...]
     """What its extras, groups and other lists hold, as hints for an import that is missing."""
     locked: Mapping[str, str]
-    python: str | None
-    """The minor version that its files name."""
     classifier_pythons: tuple[str, ...]
     used: tuple[str, ...]
     """Each file that was used has a sentence here, and so has each that could not be read."""
@@ -63,9 +61,8 @@ def read_repository(
     collector = reader.collector
     for extra in dict.fromkeys(map(canonicalize_name, (*collector.own_extras, *extras))):
         collector.take_extra(extra)
-    python = _choose_python(reader, homes, main)
-    collector.python = python
-    reader.lock.python = python or reader.lock.python
+    collector.python = _choose_python(reader, homes, main)
+    reader.lock.python = collector.python or reader.lock.python
     lock = reader.lock.finish()
     optional, optional_files = _read_optional(reader, lists)
     used = tuple(map(printable, dict.fromkeys(reader.used)))
@@ -84,7 +81,6 @@ def read_repository(
             if text not in required.requirements and Requirement(text).name != name
         ),
         locked={package: version for package, version in lock.pins.items() if package != name},
-        python=python,
         classifier_pythons=tuple(sorted(minors, key=lambda minor: int(minor[2:]))),
         used=(*used, *(f"{printable(x)} gives optional packages." for x in optional_files)),
         used_for_required=used,
@@ -186,13 +182,13 @@ class _Reader:
         names = ["setup.cfg", "setup.py"]
         if self.has(path := home / "pyproject.toml"):
             with self.noting_faults():
-                file = TomlFile(read_text(self.root / path), str(path))
-                is_package |= is_installable(file.root)
-                if pyproject.has_metadata(file):
+                root = parse_toml(ListText(read_text(self.root / path), str(path)))
+                is_package |= is_installable(root)
+                if pyproject.has_metadata(root):
                     self.require(path)
                 # The build then takes no dependencies from setuptools' older files.
-                is_poetry = "poetry" in file.get(file.root, "build-system.build-backend", str)
-                if is_poetry or "dependencies" in file.get(file.root, "project", dict):
+                is_poetry = "poetry" in root.text("build-system.build-backend")
+                if is_poetry or "dependencies" in root.table("project"):
                     names = []
         for path in (home / name for name in names):
             with self.noting_faults():
@@ -226,12 +222,8 @@ def _read_required(reader: _Reader, homes: list[Path], lists: list[ListFile]) ->
         shallowest = [x for x in others if len(x.parts) == min(len(y.parts) for y in others)]
         if len(shallowest) == 1:
             main += _read_home(reader, shallowest[0], lists)
-    last_resorts = [
-        *filter(None, [reader.lock_path]),
-        *(file.path for file in main if file.kind is Kind.DOCKERFILE),
-    ]
-    for path in last_resorts:
-        if not reader.collector.entries:
+    for path in (reader.lock_path, *(file.path for file in main if file.kind is Kind.DOCKERFILE)):
+        if path and not reader.collector.entries:
             reader.require(path)
     return main
 
@@ -242,7 +234,7 @@ def _read_home(reader: _Reader, home: Path, lists: list[ListFile]) -> list[ListF
     reader.read_metadata(home)
     # The name and the classifiers are those of the top, and the optional parts are everyone's.
     kept, other = (collector.metadata, own) if home == _TOP else (own, collector.metadata)
-    kept.groups |= {f"{home} {name}": x for name, x in (other.groups | other.extras).items()}
+    kept.groups += [*other.groups, *other.extras.values()]
     collector.metadata = kept
     here = [file for file in lists if file.home == home and not file.is_optional]
     chosen = []
@@ -273,7 +265,7 @@ def _choose_python(reader: _Reader, homes: list[Path], main: list[ListFile]) -> 
         reader.pythons[reader.lock_path] = reader.lock.python
     allowed = SpecifierSet(reader.collector.requires_python or "")
     for path, python in (named | reader.pythons).items():
-        if any(f"{python}.{patch}" in allowed for patch in range(40)):
+        if allows_minor(allowed, python):
             reader.used.append(f"{path} names Python {python}.")
             return python
         reader.used.append(f"{path} names Python {python}, which is outside {allowed}.")
@@ -296,18 +288,17 @@ def _at_locked_commits(required: PackageList, lock: PackageList) -> PackageList:
 def _read_optional(reader: _Reader, lists: list[ListFile]) -> tuple[list[str], list[str]]:
     """Return the requirements that are not installed at first, and the files that list them."""
     metadata = reader.collector.metadata
-    parts = [*metadata.extras.values(), *metadata.groups.values()]
+    parts = [*metadata.extras.values(), *metadata.groups]
     names = [part.name_of(path) for part in parts for path in part.included]
     reader.done |= set(map(Path, names))
     for file in [file for file in lists if file.path not in reader.done][:_MAX_OPTIONAL_FILES]:
         if reader.read(file.path, part := reader.new_collector()) and part.entries:
             parts.append(part)
             names.append(str(file.path))
-    return [text for part in parts for text in _hints(part.finish())], list(dict.fromkeys(names))
-
-
-def _hints(part: PackageList) -> Iterable[str]:
-    return (*part.requirements, *(text for text in part.direct if split_address(text).name))
+    hints: list[str] = []
+    for each in (part.finish() for part in parts):
+        hints += (*each.requirements, *(x for x in each.direct if split_address(x).name))
+    return hints, list(dict.fromkeys(names))
 
 
 def _tidied(required: PackageList, own_name: str | None) -> PackageList:

@@ -10,7 +10,7 @@ from packaging.version import VERSION_PATTERN
 
 from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.conda import CondaEntry, add_conda_packages
-from repromatrix.package_lists.model import NoteKind, SourceLine, quoted
+from repromatrix.package_lists.model import ListText, NoteKind, SourceLine, quoted
 
 PIP_HEADING = re.compile(r"(?<!\S)Package[ \t]++Version(?!\S)", re.IGNORECASE)
 PIP_ROW = re.compile(r"[ \t]*+\w[\w.-]*+[ \t]++\d\S*+(?!\S)")
@@ -33,23 +33,21 @@ CONDA_ROW = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 
-_CONDA_ARCHIVE = re.compile(r"/([^/]+)-([^-/]+)-([^-/]+)\.(?:conda|tar\.bz2)(?:#\S*)?$")
+CONDA_ARCHIVE = re.compile(r"/([^/]+)-([^-/]+)-([^-/]+)\.(?:conda|tar\.bz2)(?:#\S*)?$")
 
 JSON_FIX = "Give the whole output of `pip list --format=json`, or of `pip freeze`."
 
 
-def read_pip_table(text: str, name: str, collector: Collector) -> None:
-    lines = text.split("\n")
-    heading = next((number for number, line in enumerate(lines, 1) if PIP_HEADING.search(line)), 0)
-    for number, line in enumerate(lines, start=1):
-        place = SourceLine(name, number)
+def read_pip_table(source: ListText, collector: Collector) -> None:
+    heading = next((place.line for place, line in source.lines() if PIP_HEADING.search(line)), 0)
+    for place, line in source.lines():
         if line.lstrip().startswith("#") or not line.strip(" \t-\u2014"):
             continue
         if titles := PIP_HEADING.search(line):
             rest = _PIP_COLUMN_TITLES.match(line, titles.end())
             above, line = line[: titles.start()], line[rest.end() if rest else titles.end() :]
         else:
-            above, line = (line, "") if number < heading else ("", line)
+            above, line = (line, "") if place.line < heading else ("", line)
         if above.strip():
             collector.skip(above, "stands above the table's heading", place, NoteKind.PREFACE)
         for package, version, cells in _pip_rows(line.split(), place):
@@ -109,10 +107,9 @@ def _not_a_pip_row(words: list[str], place: SourceLine) -> Exception:
     )
 
 
-def read_conda_table(text: str, name: str, collector: Collector) -> None:
+def read_conda_table(source: ListText, collector: Collector) -> None:
     packages = []
-    for number, line in enumerate(text.split("\n"), start=1):
-        place = SourceLine(name, number)
+    for place, line in source.lines():
         if heading := CONDA_HEADING.search(line):
             line = line[heading.end() :]
         elif line.lstrip().lower().startswith(("#", "@explicit", "packages in environment")):
@@ -123,10 +120,8 @@ def read_conda_table(text: str, name: str, collector: Collector) -> None:
             elif build.lower() in ("pypi_0", "<pip>"):
                 _add_installed(package, version, None, place, collector)
             else:
-                row = f"{package} {version}"
-                packages.append(
-                    CondaEntry(package.lower(), f"=={version}", build.lower(), row, place)
-                )
+                name, row = package.lower(), f"{package} {version}"
+                packages.append(CondaEntry(name, f"=={version}", build.lower(), row, place))
     add_conda_packages(packages, collector)
 
 
@@ -139,7 +134,7 @@ def _conda_rows(words: list[str], place: SourceLine) -> Iterator[tuple[str, str,
     index = 0
     while index < len(words):
         word = words[index]
-        if archive := _CONDA_ARCHIVE.search(word[-500:]):
+        if archive := CONDA_ARCHIVE.search(word[-500:]):
             cells, index = list(archive.groups()), index + 1
         elif word.count("=") == 2:
             cells, index = word.split("="), index + 1
@@ -159,7 +154,7 @@ def _conda_rows(words: list[str], place: SourceLine) -> Iterator[tuple[str, str,
         yield cells[0], cells[1], cells[2], channel
 
 
-def read_json_list(rows: object, text: str, name: str, collector: Collector) -> None:
+def read_json_list(rows: object, source: ListText, collector: Collector) -> None:
     if isinstance(rows, dict):  # micromamba's form
         rows = rows.get("packages")
     packages = []
@@ -168,14 +163,13 @@ def read_json_list(rows: object, text: str, name: str, collector: Collector) -> 
         fields = row if isinstance(row, dict) else {}
         package, version = fields.get("name"), fields.get("version")
         if not (isinstance(package, str) and isinstance(version, str)):
-            raise SourceLine(name, line).error(f"is not a list of names and versions. {JSON_FIX}")
-        found = max(position, text.find('"name"', position))
-        position, line = found + 1, line + text.count("\n", position, found)
-        place, build = SourceLine(name, line), str(fields.get("build_string", "pypi_0"))
+            raise source.at(line).error(f"is not a list of names and versions. {JSON_FIX}")
+        found = max(position, source.text.find('"name"', position))
+        position, line = found + 1, line + source.text.count("\n", position, found)
+        place, build = source.at(line), str(fields.get("build_string", "pypi_0"))
         if build == "pypi_0":
-            _add_installed(
-                package, version, fields.get("editable_project_location"), place, collector
-            )
+            editable_at = fields.get("editable_project_location")
+            _add_installed(package, version, editable_at, place, collector)
         else:
             packages.append(CondaEntry(package, f"=={version}", build, package, place))
     add_conda_packages(packages, collector)

@@ -12,6 +12,7 @@ from repromatrix.study.axes import (
     PYTHON,
     UNSET,
     SortKey,
+    argument_words,
     kind_of,
 )
 from repromatrix.study.cells import Cell, quote_value
@@ -161,7 +162,7 @@ def value_in_words(axis: str, value: AxisValue, label: str | None = None) -> str
             return f"{name} {value or 'not varied'}"
         shown = label or spell_setting(axis, value)
         if _is_option(axis):
-            return " ".join(ARGUMENT_KIND.words(name, shown if value else ""))
+            return " ".join(argument_words(name, shown if value else ""))
         return f"{name}={shown}"
     if (axis, value) == (CUDA, CPU):
         return "CPU"

@@ -93,12 +93,11 @@ def why_dead(url: str, sources: Sources) -> str | None:
 
 
 def _why_git_fails(url: str, sources: Sources) -> str | None:
-    with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
-        try:
-            _compile_alone(url, Path(folder), sources)
-        except (HostError, InstallError, UnavailableError) as error:
-            # Whether it builds is for the lock to find.
-            return error.problem.cause if isinstance(error.problem, GitFailed) else None
+    try:
+        _lock_alone(url, sources)
+    except (HostError, InstallError, UnavailableError) as error:
+        # Whether it builds is for the lock to find.
+        return error.problem.cause if isinstance(error.problem, GitFailed) else None
     return None
 
 
@@ -157,13 +156,20 @@ def _name_of_wheel(url: str) -> str | None:
     return canonicalize_name(file.partition("-")[0]) if file.endswith(".whl") else None
 
 
-def _compile_alone(wanted: str, folder: Path, sources: Sources) -> str:
-    (folder / "wanted.txt").write_text(wanted, "utf-8")
-    return sources.uv.run(
-        *("pip", "compile", "wanted.txt", "--no-deps", "--no-sources"),
-        *("--format=pylock.toml", f"--python={sys.executable}"),
-        cwd=folder,
-    )
+def _lock_alone(url: str, sources: Sources, files: LocalFiles | None = None) -> str:
+    """Return uv's lock of just this address. `files` is for a folder, which is read as a copy."""
+    with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
+        path = local_path(url)
+        if files and path and path.is_dir():
+            # Reading a folder's metadata may build in it.
+            files.copy(path, Path(folder, "package"))
+            url = "./package"
+        Path(folder, "wanted.txt").write_text(url, "utf-8")
+        return sources.uv.run(
+            *("pip", "compile", "wanted.txt", "--no-deps", "--no-sources"),
+            *("--format=pylock.toml", f"--python={sys.executable}"),
+            cwd=Path(folder),
+        )
 
 
 def _applies(entry: str, target: Target) -> bool:
@@ -177,18 +183,12 @@ def _name_at(address: Address, sources: Sources, files: LocalFiles) -> str:
         return name
 
     def ask_uv(_: bool) -> str:
-        with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
-            wanted = url
-            if path and path.is_dir() and not address.is_git:
-                # Reading a folder's metadata may build in it.
-                files.copy(path, Path(folder, "package"))
-                wanted = "./package"
-            try:
-                locked = _compile_alone(wanted, Path(folder), sources)
-            except InstallError as error:
-                raise UnavailableError(
-                    f"the name of {shown(url)} cannot be read ({error}); write it as NAME @ URL"
-                ) from None
+        try:
+            locked = _lock_alone(url, sources, None if address.is_git else files)
+        except InstallError as error:
+            raise UnavailableError(
+                f"the name of {shown(url)} cannot be read ({error}); write it as NAME @ URL"
+            ) from None
         return str(tomllib.loads(locked)["packages"][0]["name"])
 
     content = files.key(path) if path and not address.is_git else None

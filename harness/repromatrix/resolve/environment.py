@@ -95,29 +95,19 @@ class EnvironmentSpec:
         pins = (pin for pin in map(exact_version, texts) if pin and pin in ranges)
         return next((SpecifierSet(f"=={pin}") for pin in pins), ranges)
 
+    def bounds(self, target: Target) -> list[str]:
+        """Return the declared ranges. A pin is where the user happened to be, so it is not one."""
+        typed = (text for text in (*self.requires, *self.constraints) if not exact_version(text))
+        return applying_to(target, (*typed, *self.declared))
+
     def broken_bounds(self, versions: Mapping[str, str], target: Target) -> list[str]:
         """Return the declared ranges that these versions, by canonical name, lie outside."""
-        typed = (text for text in (*self.requires, *self.constraints) if not exact_version(text))
         overridden = set(map(name_of, applying_to(target, self.overrides)))
         return [
             text
-            for text in applying_to(target, (*typed, *self.declared))
+            for text in self.bounds(target)
             if name_of(text) in versions.keys() - overridden
             and not parse(text).specifier.contains(versions[name_of(text)], prereleases=True)
-        ]
-
-    def bounds_on_companions(
-        self, versions: Mapping[str, str], target: Target, leader_of: LeaderOf
-    ) -> list[str]:
-        """Return the declared ranges that keep a companion from following its leader's version."""
-        held = {*versions, *map(name_of, self.overrides)}
-        typed = (text for text in (*self.requires, *self.constraints) if not exact_version(text))
-        return [
-            text
-            for text in applying_to(target, (*typed, *self.declared))
-            if name_of(text) not in held
-            and (version := _paired_version(name_of(text), versions, leader_of))
-            and not parse(text).specifier.contains(version, prereleases=True)
         ]
 
 
@@ -156,10 +146,7 @@ class Requirements:
 
 
 def requirements_in_cell(
-    spec: EnvironmentSpec,
-    versions: Mapping[str, str],
-    target: Target,
-    leader_of: LeaderOf,
+    spec: EnvironmentSpec, versions: Mapping[str, str], target: Target, leader_of: LeaderOf
 ) -> Requirements:
     """Apply a cell's versions. They replace pins, since a pin is where the user happened to be.
 
@@ -172,12 +159,14 @@ def requirements_in_cell(
         if (name := name_of(text)) in versions
         and exact_version(text) not in (None, Version(versions[name]))
     }
-    lifted = spec.bounds_on_companions(versions, target, leader_of) if spec.try_unsupported else []
-    notes = [
-        f"{text} is lifted, to follow the {leader.name} axis"
-        for text in lifted
-        if (leader := leader_of(name_of(text)))
-    ]
+    lifted, notes = [], []
+    held = {*versions, *map(name_of, spec.overrides)}
+    for text in spec.bounds(target) if spec.try_unsupported else ():
+        name, leader = name_of(text), leader_of(name_of(text))
+        paired = None if name in held else _paired_version(name, versions, leader)
+        if leader and paired and not parse(text).specifier.contains(paired, prereleases=True):
+            lifted.append(text)
+            notes.append(f"{text} is lifted, to follow the {leader.name} axis")
     requires = [name_of(text) if text in lifted else text for text in requires]
     constraints = [text for text in constraints if text not in lifted]
 
@@ -200,9 +189,9 @@ def requirements_in_cell(
                 and not leader.brings_companions
                 and (leader.name in moved or leader.name in versions.keys() - pinned)
                 and (exact := exact_version(text))
-                and Version(exact.public) != _paired_version(name, versions, leader_of)
+                and Version(exact.public) != _paired_version(name, versions, leader)
             ):
-                kept.append(with_version(text, _paired_version(name, versions, leader_of)))
+                kept.append(with_version(text, _paired_version(name, versions, leader)))
                 notes.append(f"{text} is moved, since it follows the {leader.name} axis")
             else:
                 kept.append(text)
@@ -223,9 +212,10 @@ def requirements_in_cell(
     )
 
 
-def _paired_version(name: str, versions: Mapping[str, str], leader_of: LeaderOf) -> Version | None:
+def _paired_version(
+    name: str, versions: Mapping[str, str], leader: Leader | None
+) -> Version | None:
     """Return the version of a companion that goes with its leader's in a cell, if it is known."""
-    leader = leader_of(name)
     if leader is None or leader.name not in versions:
         return None
     return leader.companion_version(name, Version(versions[leader.name]))
@@ -233,8 +223,7 @@ def _paired_version(name: str, versions: Mapping[str, str], leader_of: LeaderOf)
 
 def applying_to(target: Target, listed: Iterable[str]) -> list[str]:
     """Return the requirements whose markers hold on this target."""
-    full = target.python if target.python != target.minor else f"{target.minor}.99"
-    environment = {"python_version": target.minor, "python_full_version": full, "extra": ""}
+    environment = {"python_version": target.minor, "python_full_version": target.full, "extra": ""}
     if "linux" in target.platform:
         environment |= {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
     return [

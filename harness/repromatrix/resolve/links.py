@@ -4,14 +4,14 @@ For a link with no hash, uv downloads the whole wheel each time that it compiles
 is hashed once for this host, and uv is shown a page of our own.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from html import escape
 from pathlib import Path
 
 from repromatrix.digest import digest
 from repromatrix.resolve.environment import exact_version, name_of
 from repromatrix.resolve.further import ExtraIndex
-from repromatrix.resolve.index import Index, Link, LinksPage
+from repromatrix.resolve.index import Link
 from repromatrix.resolve.lock import LockRequest
 from repromatrix.resolve.sources import Sources
 from repromatrix.secrets.addresses import with_login_of
@@ -19,22 +19,19 @@ from repromatrix.system.folders import hold
 from repromatrix.system.textfile import write_atomically
 
 
-def hashed_page(request: LockRequest, index: Index, cache: Path) -> str:
+def hashed_page(request: LockRequest, sources: Sources) -> str:
     """Return a find-links page of the linked wheels that a request could lock."""
+    listed = (*request.requirements, *request.no_deps, *request.overrides, *request.constraints)
     anchors = []
     for page in request.pages:
-        for link in _lockable(page, request, index):
-            found = link.sha256 or _kept_hash(link.url, page.title, page.setting, index, cache)
-            url = f"{link.url}#sha256={found}"
-            anchors.append(f'<a href="{escape(url)}">{escape(link.file.name)}</a>\n')
+        # A package is only ever linked at a pinned version.
+        pins = {exact_version(text) for text in listed if name_of(text) == page.package}
+        for link in sources.index.links(page):
+            if link.version in pins and request.target.takes(link.file):
+                found = link.sha256 or _kept_hash(link.url, page.title, page.setting, sources)
+                url = f"{link.url}#sha256={found}"
+                anchors.append(f'<a href="{escape(url)}">{escape(link.file.name)}</a>\n')
     return f"<html><body>\n{''.join(anchors)}</body></html>\n"
-
-
-def _lockable(page: LinksPage, request: LockRequest, index: Index) -> Iterator[Link]:
-    """Yield a page's wheels for the target. A package is only ever linked at a pinned version."""
-    listed = (*request.requirements, *request.no_deps, *request.overrides, *request.constraints)
-    pins = {exact_version(text) for text in listed if name_of(text) == page.package}
-    return (x for x in index.links(page) if x.version in pins and request.target.takes(x.file))
 
 
 def write_index(
@@ -65,14 +62,13 @@ def _anchor(link: Link) -> str:
 
 def hash_on_index(url: str, sources: Sources) -> str:
     """Return the SHA-256 of a file for which the index gives only a weaker hash."""
-    settings = sources.settings
-    url = with_login_of(settings.index or "", url)
-    return _kept_hash(url, "the package index", "index", sources.index, settings.cache)
+    url = with_login_of(sources.settings.index or "", url)
+    return _kept_hash(url, "the package index", "index", sources)
 
 
-def _kept_hash(url: str, title: str, setting: str, index: Index, cache: Path) -> str:
-    kept = cache / "index" / f"{digest(url)}.sha256"
+def _kept_hash(url: str, title: str, setting: str, sources: Sources) -> str:
+    kept = sources.settings.cache / "index" / f"{digest(url)}.sha256"
     with hold(kept.with_suffix(".hashing")):
         if not kept.exists():
-            write_atomically(kept, index.download_hash(url, title, setting))
+            write_atomically(kept, sources.index.download_hash(url, title, setting))
         return kept.read_text("utf-8")

@@ -183,7 +183,7 @@ class Compiler:
             self._build_flags.append(f"--build-constraints={(scratch / 'build.txt').as_uri()}")
         self._uv = sources.uv
         self._index = sources.index
-        self._links = hashed_page(request, sources.index, sources.settings.cache)
+        self._links = hashed_page(request, sources)
         # Source archives are built for their metadata, best on the Python that will run them.
         interpreter = sources.pythons.find(request.target.python)
         self._python = interpreter.path if interpreter else Path(sys.executable)

@@ -37,6 +37,9 @@ class SetupCall:
     lines: dict[str, int]
     """Each text in the file is here, with the line where it first appears."""
 
+    def line_of(self, text: str) -> int:
+        return self.lines.get(text, self.line)
+
     def texts(self, key: str) -> list[str]:
         """Return the lines that are known of an argument, with no comments."""
         known = "\n".join(x for x in flattened(self.arguments.get(key)) if isinstance(x, str))

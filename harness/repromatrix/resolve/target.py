@@ -26,11 +26,14 @@ class Target:
     def minor(self) -> str:
         return ".".join(self.python.split(".")[:2])
 
+    @property
+    def full(self) -> str:
+        """The Python's three numbers. A bare minor stands for its late patch releases."""
+        return self.python if self.python != self.minor else f"{self.minor}.99"
+
     def meets(self, requires_python: str | None) -> bool:
-        # A bare minor stands for its late patch releases.
-        python = self.python if self.python != self.minor else f"{self.minor}.99"
         try:
-            return SpecifierSet(requires_python or "").contains(python)
+            return SpecifierSet(requires_python or "").contains(self.full)
         except InvalidSpecifier:
             return True
 

@@ -5,6 +5,7 @@ An axis's name tells its kind: `python`, `cuda`, `env:NAME`, `arg:--flag`, or el
 
 import math
 import re
+from dataclasses import dataclass
 from functools import cache
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -24,63 +25,35 @@ VARIABLE_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 SortKey = tuple[int, Version | float, str]
 
 
+@dataclass(frozen=True)
 class AxisKind:
-    """An axis whose values are versions. Subclasses say how they differ from that."""
+    """An axis with no prefix holds versions. One with a prefix holds `unset` or any text."""
 
-    position = 1
+    position: int
     """Where the kind's axes stand in a cell."""
-    prefix = ""
-    pattern = NAME
+    prefix: str = ""
+    pattern: str = NAME
     """The form of an axis's name after the prefix."""
-    changes_lock = True
-    """False where the value only changes how the program is started."""
 
-    def identity(self, axis: str) -> str:
-        """Return what all spellings of one axis's name have in common."""
-        return canonicalize_name(axis)
+    @property
+    def changes_lock(self) -> bool:
+        """False where the value only changes how the program is started."""
+        return not self.prefix
 
     def value_identity(self, value: str) -> object:
         """Return what all spellings of one value have in common."""
-        return value
+        # 0.5 and 0.5.0 are one release, whereas Python 3.10 and 3.10.0 are different requests.
+        return as_version(value) if self is PACKAGE_KIND else value
 
     def selects(self, selector: str, value: str) -> bool:
         """Tell whether a value of `exclude` or `--only` matches a cell's value."""
-        return selects_version(selector, value)
+        return selects_version(selector, value) if self.changes_lock else selector == value
 
     def sort_key(self, value: str) -> SortKey:
-        """Order words such as `cpu` first, and then versions."""
-        version = as_version(value)
-        return (0, 0.0, value) if version is None else (1, version, value)
-
-
-class PythonKind(AxisKind):
-    position = 0
-
-
-class CudaKind(AxisKind):
-    position = 3
-
-
-class PackageKind(AxisKind):
-    def value_identity(self, value: str) -> object:
-        # 0.5 and 0.5.0 are one release, whereas Python 3.10 and 3.10.0 are different requests.
-        return as_version(value)
-
-
-class SettingKind(AxisKind):
-    """An axis whose values are free text, taken exactly as typed, or `unset`."""
-
-    position = 2
-    changes_lock = False
-
-    def identity(self, axis: str) -> str:
-        return axis
-
-    def selects(self, selector: str, value: str) -> bool:
-        return selector == value
-
-    def sort_key(self, value: str) -> SortKey:
-        """Order `unset` first, then words, then numbers by size."""
+        """Order `unset` first, then words such as `cpu`, and then versions or numbers."""
+        if self.changes_lock:
+            version = as_version(value)
+            return (0, 0.0, value) if version is None else (1, version, value)
         try:
             number = float(value)
         except ValueError:
@@ -88,31 +61,11 @@ class SettingKind(AxisKind):
         return (1, number, value) if math.isfinite(number) else (0, float(value != UNSET), value)
 
 
-class VariableKind(SettingKind):
-    prefix = "env:"
-    pattern = VARIABLE_NAME
-
-
-class ArgumentKind(SettingKind):
-    prefix = "arg:"
-    pattern = r"[-+]{0,2}[A-Za-z0-9_][A-Za-z0-9_./@-]{0,79}"
-
-    def words(self, axis: str, value: str) -> list[str]:
-        """Return the words that give the argument this value on a command line."""
-        name = axis.removeprefix(self.prefix)
-        if value == UNSET:
-            return []
-        if not value and name.startswith("-"):
-            return [name]
-        # Parsers take the `=` after a one-letter option for part of its value.
-        return [name, value] if re.fullmatch("-[^-]", name) else [f"{name}={value}"]
-
-
-PYTHON_KIND = PythonKind()
-CUDA_KIND = CudaKind()
-PACKAGE_KIND = PackageKind()
-VARIABLE_KIND = VariableKind()
-ARGUMENT_KIND = ArgumentKind()
+PYTHON_KIND = AxisKind(0)
+PACKAGE_KIND = AxisKind(1)
+VARIABLE_KIND = AxisKind(2, "env:", VARIABLE_NAME)
+ARGUMENT_KIND = AxisKind(2, "arg:", r"[-+]{0,2}[A-Za-z0-9_][A-Za-z0-9_./@-]{0,79}")
+CUDA_KIND = AxisKind(3)
 
 _PREFIXED = (VARIABLE_KIND, ARGUMENT_KIND)
 AXIS_NAME = "(?:" + "|".join(k.prefix + k.pattern for k in (*_PREFIXED, PACKAGE_KIND)) + ")"
@@ -130,7 +83,18 @@ def kind_of(axis: str) -> AxisKind:
 @cache
 def axis_identity(axis: str) -> str:
     """Return what all spellings of this axis's name have in common."""
-    return kind_of(axis).identity(axis)
+    return canonicalize_name(axis) if kind_of(axis).changes_lock else axis
+
+
+def argument_words(axis: str, value: str) -> list[str]:
+    """Return the words that give an argument axis this value on a command line."""
+    name = axis.removeprefix(ARGUMENT_KIND.prefix)
+    if value == UNSET:
+        return []
+    if not value and name.startswith("-"):
+        return [name]
+    # Parsers take the `=` after a one-letter option for part of its value.
+    return [name, value] if re.fullmatch("-[^-]", name) else [f"{name}={value}"]
 
 
 @cache

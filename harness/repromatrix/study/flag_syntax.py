@@ -5,13 +5,7 @@ import re
 from contextlib import suppress
 
 from repromatrix.errors import InputError
-from repromatrix.study.axes import (
-    AXIS_NAME,
-    NAME,
-    VARIABLE_KIND,
-    VARIABLE_NAME,
-    kind_of,
-)
+from repromatrix.study.axes import AXIS_NAME, NAME, VARIABLE_KIND, VARIABLE_NAME, kind_of
 from repromatrix.study.load import axis_name
 from repromatrix.study.model import Axis, UserText
 from repromatrix.study.versions import check_setting

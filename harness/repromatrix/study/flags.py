@@ -7,21 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from packaging.requirements import Requirement
-from pydantic import ValidationError
 
 from repromatrix.errors import InputError
 from repromatrix.resolve.addresses import read_address
-from repromatrix.resolve.environment import name_of
+from repromatrix.resolve.environment import EnvironmentSpec, name_of
 from repromatrix.secrets.addresses import without_credentials
-from repromatrix.study.axes import (
-    CUDA,
-    PYTHON,
-    VARIABLE_KIND,
-    axis_identity,
-    kind_of,
-)
+from repromatrix.study.axes import CUDA, PYTHON, VARIABLE_KIND, axis_identity, kind_of
 from repromatrix.study.flag_syntax import parse_axis, parse_bound, parse_cell, parse_variable
-from repromatrix.study.load import build_study, first_mistake, load_study
+from repromatrix.study.load import build_study, load_study, with_keys
 from repromatrix.study.matrix import REPRO
 from repromatrix.study.model import Axis, Combination, Repro, Study, UserText
 from repromatrix.study.project import split_extras
@@ -83,24 +76,16 @@ def choose_study(selection: Selection) -> Study:
         )
     else:
         study = load_study(target or Path("matrix.yaml"), extras)
-    typed = _requirements_of(selection.requires, "--with")
-    added, unnamed = located(typed, Path.cwd(), lambda _: "--with")
-    try:
-        as_of = selection.as_of and parse_as_of(selection.as_of)
-    except ValueError as error:
-        raise InputError(f"--as-of: {error}.") from None
+    more = _environment_of(selection)
     variables = dict(map(parse_variable, selection.env))
-    study = with_axes(study, _axes_of_flags(selection, study, added, variables))
+    study = with_axes(study, _axes_of_flags(selection, study, more.requires, variables))
     if selection.extra and not any(repro.project for repro in study.repros):
         raise InputError("--extra: extras are those of a project, so add `--project .`.")
-    repros = (
-        _with_keys(_with_packages(repro, selection, unnamed), selection, added, variables, as_of)
-        for repro in study.repros
-    )
+    repros = tuple(_with_flags(repro, selection, more, variables) for repro in study.repros)
     cells = [x for x in selection.exclude if "=" in x]
     left_out = (Combination(parse_cell(x, "--exclude"), f"--exclude {x}") for x in cells)
     matrix = replace(study.matrix, exclude=(*study.matrix.exclude, *left_out))
-    return replace(study, matrix=matrix, repros=tuple(repros), as_of=as_of or study.as_of)
+    return replace(study, matrix=matrix, repros=repros, as_of=more.as_of or study.as_of)
 
 
 def with_axes(study: Study, axes: Sequence[Axis]) -> Study:
@@ -206,41 +191,53 @@ def _flag_for(key: str = "") -> str:
     return f"--{key.replace('_', '-')}" if is_flag else "the command line"
 
 
-def _with_packages(repro: Repro, selection: Selection, unnamed: Sequence[str]) -> Repro:
-    """Apply the flags that choose packages, and the bare addresses of `--with`."""
-    for file in selection.requirement_files:
-        repro = with_list_file(repro, file)
-    old, typed = repro.environment, _requirements_of(selection.override, "--override")
-    overrides = all_named(typed, Path.cwd(), lambda *_: "--override")
-    excludes = _names_of((text for text in selection.exclude if "=" not in text), "--exclude")
-    replaced = set(map(name_of, overrides))
+def _environment_of(selection: Selection) -> EnvironmentSpec:
+    """Return what the flags add to each repro's environment. With no `--as-of`, that is empty."""
+    requires = _requirements_of(selection.requires, "--with")
+    named, unnamed = located(requires, Path.cwd(), lambda _: "--with")
+    try:
+        as_of = parse_as_of(selection.as_of) if selection.as_of else ""
+    except ValueError as error:
+        raise InputError(f"--as-of: {error}.") from None
+    overrides = _requirements_of(selection.override, "--override")
     tools = _requirements_of(selection.build_constraint, "--build-constraint")
     if addressed := next(filter(read_address, tools), None):
         raise InputError(
             f"--build-constraint {without_credentials(addressed)}: give a range, as in 'cython<3'."
         )
-    return replace(
-        repro,
-        environment=replace(
-            old,
-            unnamed=(*old.unnamed, *unnamed),
-            excludes=(*old.excludes, *excludes),
-            build_constraints=(*old.build_constraints, *tools),
-            overrides=(*(x for x in old.overrides if name_of(x) not in replaced), *overrides),
-        ),
-        to_verify=(*repro.to_verify, *(UserText(text, "--override") for text in overrides)),
+    return EnvironmentSpec(
+        requires=named,
+        unnamed=unnamed,
+        overrides=all_named(overrides, Path.cwd(), lambda *_: "--override"),
+        excludes=tuple(_names_of((x for x in selection.exclude if "=" not in x), "--exclude")),
+        build_constraints=tools,
+        as_of=as_of,
     )
 
 
-def _with_keys(
-    repro: Repro,
-    selection: Selection,
-    added: Sequence[str],
-    variables: dict[str, str],
-    as_of: str | None,
+def _with_flags(
+    repro: Repro, selection: Selection, more: EnvironmentSpec, variables: dict[str, str]
 ) -> Repro:
-    """Apply the flags that stand for keys of a repro."""
-    spec, environment = repro.spec, repro.environment
+    for file in selection.requirement_files:
+        repro = with_list_file(repro, file)
+    old, replaced = repro.environment, set(map(name_of, more.overrides))
+    environment = replace(
+        old,
+        requires=old.requires + more.requires,
+        unnamed=old.unnamed + more.unnamed,
+        excludes=old.excludes + more.excludes,
+        build_constraints=old.build_constraints + more.build_constraints,
+        overrides=(*(x for x in old.overrides if name_of(x) not in replaced), *more.overrides),
+        as_of=more.as_of or old.as_of,
+        try_unsupported=selection.try_unsupported or old.try_unsupported,
+    )
+    typed = [UserText(text, "--override") for text in more.overrides]
+    typed += [UserText(text, "--with") for text in more.requires]
+    spec = _changed_spec(repro.spec, selection, variables)
+    return replace(repro, spec=spec, environment=environment, to_verify=(*repro.to_verify, *typed))
+
+
+def _changed_spec(spec: ReproSpec, selection: Selection, variables: dict[str, str]) -> ReproSpec:
     changes: dict[str, Any] = {
         name: str(value)
         for name in ("timeout", "pass_after", "repeat")
@@ -260,19 +257,4 @@ def _with_keys(
         changes["expect"] = (
             {key: kind, "message": message} if is_class else {"message": selection.expect}
         )
-    try:
-        if changes:
-            spec = ReproSpec.model_validate(spec.model_dump(exclude_unset=True) | changes)
-    except ValidationError as error:
-        raise first_mistake(error, lambda *place: _flag_for(*place[:1])) from None
-    return replace(
-        repro,
-        spec=spec,
-        environment=replace(
-            environment,
-            requires=(*environment.requires, *added),
-            as_of=as_of or environment.as_of,
-            try_unsupported=selection.try_unsupported or environment.try_unsupported,
-        ),
-        to_verify=(*repro.to_verify, *(UserText(text, "--with") for text in added)),
-    )
+    return with_keys(spec, changes, lambda *place: _flag_for(*place[:1])) if changes else spec

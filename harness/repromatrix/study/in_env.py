@@ -10,15 +10,7 @@ from repromatrix.errors import InputError
 from repromatrix.frameworks import frameworks_among
 from repromatrix.package_lists.installed import InstalledEnvironment
 from repromatrix.resolve.environment import name_of, parse
-from repromatrix.study.axes import (
-    CPU,
-    CUDA,
-    PACKAGE_KIND,
-    PYTHON,
-    PYTHON_KIND,
-    kind_of,
-    selects_version,
-)
+from repromatrix.study.axes import CPU, CUDA, PACKAGE_KIND, PYTHON, kind_of, selects_version
 from repromatrix.study.flags import Selection, with_axes
 from repromatrix.study.matrix import REPRO
 from repromatrix.study.model import IN_ENV, Axis, Combination, Matrix, Study
@@ -94,7 +86,7 @@ def fit_to_environment(
 
 
 def _is_installed_kind(axis: str) -> bool:
-    return kind_of(axis) in (PYTHON_KIND, PACKAGE_KIND)
+    return axis == PYTHON or kind_of(axis) is PACKAGE_KIND
 
 
 def _installed_version(axis: str, installed: InstalledEnvironment) -> str | None:

@@ -11,7 +11,7 @@ from repromatrix.errors import InputError
 from repromatrix.resolve.environment import EnvironmentSpec
 from repromatrix.secrets.door import note_arguments, note_public, note_secrets
 from repromatrix.secrets.names import could_be_a_setting, is_secret_name
-from repromatrix.study.axes import ARGUMENT_KIND, UNSET, VARIABLE_KIND, kind_of
+from repromatrix.study.axes import ARGUMENT_KIND, UNSET, VARIABLE_KIND, argument_words, kind_of
 from repromatrix.study.cells import Cell
 from repromatrix.study.model import Mount, Repro
 
@@ -83,7 +83,7 @@ class Job:
             if kind_of(axis) is VARIABLE_KIND:
                 variables.append((axis.removeprefix(VARIABLE_KIND.prefix), value))
             else:
-                words += ARGUMENT_KIND.words(axis, value)
+                words += argument_words(axis, value)
         passed = (os.environ[name] for name in spec.pass_env if name in os.environ)
         note_secrets(value for name, value in variables if is_secret_name(name))
         note_secrets(value for value in passed if not could_be_a_setting(value))
@@ -103,15 +103,16 @@ class Job:
         spec = self.repro.spec
         command, args, by_axis = spec.command, spec.args, {}
         for axis, value in self.cell.settings.items():
+            is_short = re.fullmatch(f"{ARGUMENT_KIND.prefix}-.", axis)
             if kind_of(axis) is VARIABLE_KIND:
                 by_axis[axis.removeprefix(VARIABLE_KIND.prefix)] = value
             elif (changed := _replace_argument(args, axis, value)) is not None:
                 args = changed
             # In a command, a one-letter option may be the interpreter's, as in `python -m`.
-            elif not _is_short(axis) and (changed := _replace_argument(command, axis, value)):
+            elif not is_short and (changed := _replace_argument(command, axis, value)):
                 command = changed
             else:
-                args = (*args, *ARGUMENT_KIND.words(axis, value))
+                args = (*args, *argument_words(axis, value))
         unset = frozenset(name for name, value in by_axis.items() if value == UNSET)
         return Program(
             command=command,
@@ -131,14 +132,9 @@ class Job:
         )
 
 
-def _is_short(axis: str) -> bool:
-    name = axis.removeprefix(ARGUMENT_KIND.prefix)
-    return len(name) == 2 and name.startswith("-")
-
-
 def _replace_argument(words: Sequence[str], axis: str, value: str) -> tuple[str, ...] | None:
     """Give an argument that is already among the words its new value; return None if it is not."""
-    name, new = axis.removeprefix(ARGUMENT_KIND.prefix), ARGUMENT_KIND.words(axis, value)
+    name, new = axis.removeprefix(ARGUMENT_KIND.prefix), argument_words(axis, value)
     for at, word in enumerate(words):
         end = at + 1
         if word == name and name.startswith("-"):

@@ -25,7 +25,7 @@ from repromatrix.study.schema import (
     WithCells,
 )
 from repromatrix.system.textfile import read_text
-from repromatrix.system.yaml_text import Document, KeyPath, parse_yaml
+from repromatrix.system.yaml_text import KeyPath, YamlDocument, parse_yaml
 
 Where = Callable[..., str]
 _WANTED = {
@@ -77,7 +77,7 @@ def build_study(
     try:
         spec = StudySpec.model_validate(data)
     except ValidationError as error:
-        raise first_mistake(error, where) from None
+        raise _first_mistake(error, where) from None
     repros = []
     for name, repro in spec.repros.items():
         inside: Where = partial(where, "repros", name)
@@ -107,19 +107,24 @@ def _blaming_extra_flag(where: Where, *keys: str | int) -> str:
     return "--extra" if keys == ("extras",) else where(*keys)
 
 
+def with_keys(repro: ReproSpec, keys: dict[str, Any], where: Where) -> ReproSpec:
+    """Return a repro with some of its keys replaced, and checked again."""
+    try:
+        return ReproSpec.model_validate(repro.model_dump(exclude_unset=True) | keys)
+    except ValidationError as error:
+        raise _first_mistake(error, where) from None
+
+
 def _with_extras(repro: ReproSpec, more: Sequence[str], folder: Path, where: str) -> ReproSpec:
     """Gather under `extras` those of a project such as `.[test]`, and these further ones."""
     path, extras = split_extras(repro.project or "", folder)
     if path == repro.project and not more:
         return repro
     keys = {"project": path, "extras": tuple(dict.fromkeys((*extras, *repro.extras, *more)))}
-    try:
-        return ReproSpec.model_validate(repro.model_dump(exclude_unset=True) | keys)
-    except ValidationError as error:
-        raise first_mistake(error, lambda *_: where) from None
+    return with_keys(repro, keys, lambda *_: where)
 
 
-def _lift_filters(document: Document, section: dict[str, Any], place: KeyPath) -> None:
+def _lift_filters(document: YamlDocument, section: dict[str, Any], place: KeyPath) -> None:
     """Accept include and exclude inside `matrix`, where GitHub Actions keeps them."""
     matrix = section.get("matrix")
     for key in ("include", "exclude"):
@@ -185,7 +190,7 @@ def _settings(spec: StudySpec, folder: Path, where: Where) -> dict[str, Any]:
     return settings
 
 
-def first_mistake(error: ValidationError, where: Callable[..., str]) -> InputError:
+def _first_mistake(error: ValidationError, where: Where) -> InputError:
     """Word a schema error for the person who made it."""
     # A misspelt key also makes its right spelling go missing; the first is the cause.
     details = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")

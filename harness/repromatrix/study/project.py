@@ -17,7 +17,7 @@ from repromatrix.study.schema import ReproSpec
 
 
 @dataclass(frozen=True)
-class Project:
+class ProjectNeeds:
     is_installed: bool = False
     declared: tuple[str, ...] = ()
     """The dependencies that installing it brings."""
@@ -41,9 +41,9 @@ def read_project(
     where: Callable[..., str],
     *,
     script_has_dependencies: bool = False,
-) -> Project:
+) -> ProjectNeeds:
     if folder is None or spec.install == "none":
-        return Project()
+        return ProjectNeeds()
     files = ProjectFiles.read(folder)
     if not files.is_package:
         if spec.extras:
@@ -51,13 +51,13 @@ def read_project(
                 f"{where('extras')}: the project is not a package, so it has no extras."
             )
         if spec.install != "all" or spec.requires or spec.requirements or script_has_dependencies:
-            return Project()
+            return ProjectNeeds()
         return _from_its_lists(folder, spec)
     declared = files.declared
     if declared.dynamic:
         declared = estimate_declared(folder, declared)
     if spec.install != "all":
-        return Project(True, (), declared.requires_python)
+        return ProjectNeeds(True, (), declared.requires_python)
     extras = (declared.of_extra(extra, f"{where('extras')}: it") for extra in spec.extras)
     try:
         texts = tuple(str(Requirement(text)) for text in chain(declared.dependencies, *extras))
@@ -66,14 +66,14 @@ def read_project(
         raise InputError(
             f"{where('project')}: mend the dependencies in pyproject.toml: {problem}."
         ) from None
-    return Project(True, texts, declared.requires_python)
+    return ProjectNeeds(True, texts, declared.requires_python)
 
 
-def _from_its_lists(folder: Path, spec: ReproSpec) -> Project:
+def _from_its_lists(folder: Path, spec: ReproSpec) -> ProjectNeeds:
     """Return what a folder that is not a package lists in its requirements files and the like."""
     named = (folder / word for word in (*spec.command, spec.script or ""))
     near = [path for path in named if os.path.isfile(path)]
     repository = read_repository(folder, near)
     listed = repository.required
     has_any = listed.requirements or listed.direct or listed.python
-    return Project(listed=listed if has_any else None, notes=repository.used_for_required)
+    return ProjectNeeds(listed=listed if has_any else None, notes=repository.used_for_required)

@@ -51,21 +51,14 @@ def build_repro(
     own = read_project(project, spec, where, script_has_dependencies=bool(inline))
     if own.listed:
         lists.append((own.listed, f"{where('project')}: in its files"))
+    root = project or (script.parent if script else folder)
     for number, pattern in enumerate(spec.files):
-        _check_files(
-            project or (script.parent if script else folder), pattern, where("files", number)
-        )
+        _check_files(root, pattern, where("files", number))
     requires, unnamed = located(spec.requires, folder, partial(where, "requires"))
     if script:
         more = located(inline, script.parent, lambda _: where("script"))
         requires, unnamed = (*requires, *more[0]), (*unnamed, *more[1])
-    places = {
-        key: tuple(
-            _extra_index(text, folder, where(key))
-            for text in getattr(spec, key) + getattr(study, key)
-        )
-        for key in ("indexes", "find_links")
-    }
+    indexes, find_links = spec.indexes + study.indexes, spec.find_links + study.find_links
     repro = Repro(
         name=name,
         spec=spec,
@@ -77,8 +70,8 @@ def build_repro(
         environment=EnvironmentSpec(
             requires=tuple(dict.fromkeys(requires)),
             unnamed=unnamed,
-            indexes=places["indexes"],
-            find_links=places["find_links"],
+            indexes=tuple(_extra_index(x, folder, where("indexes")) for x in indexes),
+            find_links=tuple(_extra_index(x, folder, where("find_links")) for x in find_links),
             overrides=all_named(spec.overrides, folder, partial(where, "overrides")),
             constraints=spec.constraints,
             build_constraints=spec.build_constraints,
@@ -98,9 +91,7 @@ def build_repro(
             for key in ("requires", "overrides", "no_deps")
             for number, text in enumerate(getattr(spec, key))
         ),
-        mounts=tuple(
-            _mount(text, folder, where("mounts", n)) for n, text in enumerate(spec.mounts)
-        ),
+        mounts=tuple(_mount(x, folder, where("mounts", n)) for n, x in enumerate(spec.mounts)),
     )
     for listed, place in lists:
         repro = with_list(repro, listed, place)

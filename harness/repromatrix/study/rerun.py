@@ -6,9 +6,7 @@ from pathlib import Path
 
 from repromatrix.resolve.addresses import local_path, read_address
 from repromatrix.secrets.addresses import without_credentials
-from repromatrix.study.axes import (
-    VARIABLE_KIND,
-)
+from repromatrix.study.axes import VARIABLE_KIND
 from repromatrix.study.cells import quote_value
 from repromatrix.study.flags import Selection
 from repromatrix.study.job import Job

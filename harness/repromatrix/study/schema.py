@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from repromatrix.diagnosis.catalogue import Entry
 from repromatrix.quantities import parse_seconds, parse_size
 from repromatrix.resolve.addresses import UNSAFE, WEB, read_address
-from repromatrix.settings import check_place
+from repromatrix.settings import check_place, from_text
 from repromatrix.study.axes import AXIS_NAME, NAME, VARIABLE_NAME
 
 STUDY_FORMAT = 1
@@ -89,10 +89,6 @@ def _time_or_line(value: Any) -> Any:
     raise ValueError("must be a number of seconds, or a line of the program's output")
 
 
-def _split_words(value: Any) -> Any:
-    return shlex.split(value) if isinstance(value, str) else value
-
-
 def _as_extra_indexes(value: Any) -> Any:
     """Take one place or a list, and `NAME: URL` for `NAME=URL`."""
     places = []
@@ -102,11 +98,7 @@ def _as_extra_indexes(value: Any) -> Any:
     return places
 
 
-def _as_text(parse: Any) -> BeforeValidator:
-    return BeforeValidator(lambda value: parse(value) if isinstance(value, str) else value)
-
-
-OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+OneOrMany = from_text(lambda value: [value])
 
 Name = Annotated[str, _shaped(NAME, "a name. Use letters, digits, dots, dashes and underscores")]
 AxisName = Annotated[
@@ -120,11 +112,11 @@ Requirements = Annotated[tuple[RequirementText, ...], OneOrMany]
 ExtraIndexes = Annotated[
     tuple[Annotated[str, AfterValidator(check_place)], ...], BeforeValidator(_as_extra_indexes)
 ]
-Words = Annotated[tuple[Text, ...], BeforeValidator(_split_words)]
+Words = Annotated[tuple[Text, ...], from_text(shlex.split)]
 AsOf = Annotated[str, AfterValidator(parse_as_of)]
 SignalName = Annotated[str, AfterValidator(_signal_name)]
-Seconds = Annotated[float, _as_text(parse_seconds)]
-Size = Annotated[int, _as_text(parse_size)]
+Seconds = Annotated[float, from_text(parse_seconds)]
+Size = Annotated[int, from_text(parse_size)]
 TimeOrLine = Annotated[float | str, BeforeValidator(_time_or_line)]
 
 

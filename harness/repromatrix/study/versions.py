@@ -11,13 +11,7 @@ from repromatrix.cuda.runtime import majors
 from repromatrix.errors import HostError, InputError, did_you_mean
 from repromatrix.frameworks import FRAMEWORKS, framework_of
 from repromatrix.resolve.addresses import read_address
-from repromatrix.resolve.environment import (
-    EnvironmentSpec,
-    applying_to,
-    exact_version,
-    name_of,
-    parse,
-)
+from repromatrix.resolve.environment import EnvironmentSpec, exact_version, name_of, parse
 from repromatrix.resolve.index import Releases
 from repromatrix.resolve.pythons import OLDEST
 from repromatrix.resolve.sources import Sources
@@ -26,7 +20,6 @@ from repromatrix.settings import Source
 from repromatrix.study.axes import (
     CPU,
     CUDA,
-    CUDA_KIND,
     LATEST,
     PYTHON,
     VARIABLE_KIND,
@@ -41,13 +34,12 @@ _OFTEN_MEANT = (PYTHON, CUDA, *FRAMEWORKS, "jaxlib", "numpy", "scipy", "flax")
 
 def axis_values(axis: str, typed: UserText, sources: Sources) -> list[str]:
     """Return the values that one typed value or selector stands for."""
-    kind = kind_of(axis)
     if typed.where == IN_ENV:
         return [typed.text]
-    if not kind.changes_lock:
+    if not kind_of(axis).changes_lock:
         check_setting(axis, typed)
         return [typed.text]
-    if kind is CUDA_KIND:
+    if axis == CUDA:
         return [_cuda(typed)]
     try:
         return _versions(axis, typed, sources)
@@ -64,9 +56,7 @@ def lowest_value(
         bounds = spec.requires_python
         known = [x for x in sources.pythons.minors if Target(str(x), platform).meets(bounds)]
     else:
-        # A pin says where the user happened to be, and an axis replaces it.
-        typed = (text for text in (*spec.requires, *spec.constraints) if not exact_version(text))
-        texts = applying_to(Target(python, platform), (*typed, *spec.declared))
+        texts = spec.bounds(Target(python, platform))
         bounds = ",".join(str(parse(x).specifier) for x in texts if name_of(x) == name_of(axis))
         releases = known_releases(axis, where, sources, fresh=True)
         known = [v for v, x in releases.items() if x.ordinary and v in SpecifierSet(bounds)]

@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_left
-from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
@@ -16,11 +15,13 @@ _MAX_CHARACTERS = 8 << 20
 _MAX_DEPTH = 20
 
 
-@dataclass
-class Document:
-    name: str
-    data: Any = None
-    lines: dict[KeyPath, int] = field(default_factory=dict)
+class YamlDocument:
+    def __init__(self, text: str, name: str) -> None:
+        self.name = name
+        self.data: Any = None
+        self.lines: dict[KeyPath, int] = {}
+        self._breaks = [found.start() for found in re.finditer("\n", text)]
+        self._nodes = self._characters = 0
 
     def line(self, *keys: str | int) -> int:
         """Return the line of a value, or of the nearest one around it."""
@@ -30,56 +31,6 @@ class Document:
 
     def where(self, *keys: str | int) -> str:
         return f"{self.name}:{self.line(*keys)}"
-
-
-def parse_yaml(text: str, name: str) -> Document:
-    """Parse a user's YAML, and refuse a small file whose aliases would take gigabytes to read."""
-    reader = _Reader(text, document := Document(name))
-    try:
-        root = yaml.compose(text, yaml.SafeLoader)
-    except yaml.MarkedYAMLError as error:
-        unclosed = error.context and any(word in error.context for word in ("flow", "quoted"))
-        mark = (error.context_mark if unclosed else None) or error.problem_mark
-        line, fix = _mend_syntax(text, reader.line_at(mark.index if mark else 0))
-        problem = one_line(str(error.problem))
-        raise InputError(f"{name}:{line}: is not valid YAML ({problem}). {fix}") from None
-    except yaml.reader.ReaderError as error:
-        line = reader.line_at(error.position)
-        raise InputError(f"{name}:{line}: holds a control character. Delete it.") from None
-    except RecursionError:
-        raise InputError(f"{name}:1: is nested too deeply. Flatten it.") from None
-    except (ValueError, OverflowError):
-        fix = "Correct its \\U escapes and its %YAML line."
-        raise InputError(f"{name}:1: holds a number that is out of range. {fix}") from None
-    if root is not None:
-        document.data = reader.read(root, ())
-    return document
-
-
-def _mend_syntax(text: str, line: int) -> tuple[int, str]:
-    """Return the line to mend, and how."""
-    typed = text.split("\n")[line - 1]
-    if "\t" in typed:
-        fix = "Indent with spaces, not tabs."
-    elif "\xa0" in text:
-        line = text.count("\n", 0, text.index("\xa0")) + 1
-        fix = "This line has a no-break space, as pasted from a web page. Retype it."
-    elif any(each in typed for each in "\x85\u2028\u2029"):
-        fix = "This line has a hidden line break, as pasted from a web page. Retype it."
-    elif typed.startswith("```"):
-        fix = "Delete the Markdown fences around it."
-    elif any(sign in typed for sign in ">*!") or typed.count(": ") > 1:
-        fix = "Put quotes around a value that starts with > * or !, or holds ': '."
-    else:
-        fix = "Check the indentation, brackets and quotes."
-    return line, fix
-
-
-class _Reader:
-    def __init__(self, text: str, document: Document) -> None:
-        self._breaks = [found.start() for found in re.finditer("\n", text)]
-        self._document = document
-        self._nodes = self._characters = 0
 
     def line_at(self, position: int) -> int:
         # YAML's own count of lines also takes U+2028 and the like for breaks, as no editor does.
@@ -95,7 +46,7 @@ class _Reader:
         ):
             limits = f"{_MAX_NODES:,} values or {_MAX_CHARACTERS >> 20} MB"
             raise self._error(node, f"expands past {limits}. Use fewer aliases.")
-        self._document.lines.setdefault(place, self.line_at(node.start_mark.index))
+        self.lines.setdefault(place, self.line_at(node.start_mark.index))
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, place)
         if isinstance(node, yaml.SequenceNode):
@@ -119,13 +70,56 @@ class _Reader:
                 continue
             here = (*place, key.value)
             if key.value in own:
-                first = self._document.lines[here]
+                first = self.lines[here]
                 problem = f"duplicate key {key.value!r}, first on line {first}. Keep one of them."
                 raise self._error(key, problem)
-            self._document.lines[here] = self.line_at(key.start_mark.index)
+            self.lines[here] = self.line_at(key.start_mark.index)
             self._characters += len(key.value)
             own[key.value] = self.read(value, here)
         return merged | own
 
     def _error(self, node: yaml.Node, problem: str) -> InputError:
-        return InputError(f"{self._document.name}:{self.line_at(node.start_mark.index)}: {problem}")
+        return InputError(f"{self.name}:{self.line_at(node.start_mark.index)}: {problem}")
+
+
+def parse_yaml(text: str, name: str) -> YamlDocument:
+    """Parse a user's YAML, and refuse a small file whose aliases would take gigabytes to read."""
+    document = YamlDocument(text, name)
+    try:
+        root = yaml.compose(text, yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        unclosed = error.context and any(word in error.context for word in ("flow", "quoted"))
+        mark = (error.context_mark if unclosed else None) or error.problem_mark
+        line, fix = _mend_syntax(text, document.line_at(mark.index if mark else 0))
+        problem = one_line(str(error.problem))
+        raise InputError(f"{name}:{line}: is not valid YAML ({problem}). {fix}") from None
+    except yaml.reader.ReaderError as error:
+        line = document.line_at(error.position)
+        raise InputError(f"{name}:{line}: holds a control character. Delete it.") from None
+    except RecursionError:
+        raise InputError(f"{name}:1: is nested too deeply. Flatten it.") from None
+    except (ValueError, OverflowError):
+        fix = "Correct its \\U escapes and its %YAML line."
+        raise InputError(f"{name}:1: holds a number that is out of range. {fix}") from None
+    if root is not None:
+        document.data = document.read(root, ())
+    return document
+
+
+def _mend_syntax(text: str, line: int) -> tuple[int, str]:
+    """Return the line to mend, and how."""
+    typed = text.split("\n")[line - 1]
+    if "\t" in typed:
+        fix = "Indent with spaces, not tabs."
+    elif "\xa0" in text:
+        line = text.count("\n", 0, text.index("\xa0")) + 1
+        fix = "This line has a no-break space, as pasted from a web page. Retype it."
+    elif any(each in typed for each in "\x85\u2028\u2029"):
+        fix = "This line has a hidden line break, as pasted from a web page. Retype it."
+    elif typed.startswith("```"):
+        fix = "Delete the Markdown fences around it."
+    elif any(sign in typed for sign in ">*!") or typed.count(": ") > 1:
+        fix = "Put quotes around a value that starts with > * or !, or holds ': '."
+    else:
+        fix = "Check the indentation, brackets and quotes."
+    return line, fix

@@ -96,8 +96,7 @@ class Evidence:
 
     @property
     def python(self) -> str | None:
-        repository = self.repository
-        return self.given.repro.named_python or repository.python or repository.required.python
+        return self.given.repro.named_python or self.repository.required.python
 
     @property
     def requires_python(self) -> str | None:
