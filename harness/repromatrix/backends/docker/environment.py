@@ -21,7 +21,7 @@ from repromatrix.system.folders import hold
 class ContainerEnvironment:
     def __init__(self, tag: str, archive: Path | None, minor: str, context: BackendContext) -> None:
         self.name = tag
-        self._archive = archive
+        self.archive = archive
         self._minor = minor
         self._context = context
 
@@ -50,7 +50,7 @@ class ContainerEnvironment:
         argv, variables = attempt.prepare(CellView(ROOT, PREFIX, f"{PREFIX}/bin/python", own))
         return ContainerTask(
             image=self.name,
-            archive=self._archive,
+            archive=self.archive,
             minor=self._minor,
             folder=attempt.folder,
             cwd=f"{ROOT}/{attempt.cwd}",
@@ -79,9 +79,9 @@ class MountedEnvironment(ContainerEnvironment):
         yield self._task(attempt)
         log = attempt.folder / "log"
         # In an image, root may write among the packages, and others get another error.
-        was_refused = log.exists() and b"read-only file system" in log.read_bytes().lower()
-        if was_refused or not self._wheels.folder.is_intact():
+        if log.exists() and b"read-only file system" in log.read_bytes().lower():
             raise EnvironmentChanged
+        self._wheels.folder.require_intact()
 
     def _mounts(self, attempt: Attempt) -> list[dict[str, object]]:
         prefix = self._wheels.folder.prefix
