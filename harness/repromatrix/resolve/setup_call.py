@@ -91,7 +91,7 @@ def parse_setup_py(source: str, folder: Path | None = None) -> SetupCall | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
-        reader = _Reader(tree, folder)
+        reader = _SetupReader(tree, folder)
         for body in (tree.body, *(x.body for x in reader.functions.values())):
             if not reader.found:
                 reader.read(body)
@@ -104,7 +104,7 @@ def parse_setup_py(source: str, folder: Path | None = None) -> SetupCall | None:
     return SetupCall(*reader.found, lines) if reader.found else None
 
 
-class _Reader:
+class _SetupReader:
     def __init__(self, tree: ast.Module, folder: Path | None) -> None:
         self.found: tuple[dict[str, Value], int] | None = None
         self.functions = {x.name: x for x in ast.walk(tree) if isinstance(x, ast.FunctionDef)}

@@ -108,7 +108,7 @@ Variable = Annotated[str, _shaped(VARIABLE_NAME, "the name of a variable")]
 AptPackage = Annotated[str, _shaped(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", "a Debian package's name")]
 Text = Annotated[str, _shaped(r"[^\0]*", "text: it holds a NUL character")]
 RequirementText = Annotated[str, AfterValidator(check_requirement)]
-Requirements = Annotated[tuple[RequirementText, ...], OneOrMany]
+RequirementList = Annotated[tuple[RequirementText, ...], OneOrMany]
 ExtraIndexes = Annotated[
     tuple[Annotated[str, AfterValidator(check_place)], ...], BeforeValidator(_as_extra_indexes)
 ]
@@ -178,13 +178,13 @@ class ReproSpec(WithCells):
     extras: Annotated[tuple[Name, ...], OneOrMany] = ()
     source: Name | None = None
 
-    requires: Requirements = ()
+    requires: RequirementList = ()
     requirements: Text | None = None
-    constraints: Requirements = ()
-    build_constraints: Requirements = ()
-    overrides: Requirements = ()
+    constraints: RequirementList = ()
+    build_constraints: RequirementList = ()
+    overrides: RequirementList = ()
     excludes: Annotated[tuple[Name, ...], OneOrMany] = ()
-    no_deps: Requirements = ()
+    no_deps: RequirementList = ()
     wheels_only: Annotated[tuple[Name, ...], OneOrMany] = ()
     indexes: ExtraIndexes = ()
     find_links: ExtraIndexes = ()
