@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Protocol
 
@@ -19,6 +19,7 @@ from repromatrix.store.gc import CacheItem
 from repromatrix.store.keys import Identity
 from repromatrix.study.axes import CPU
 from repromatrix.study.job import Job, Program
+from repromatrix.system.machine import default_memory_limit
 from repromatrix.system.process import Stop
 
 BuildLog = Callable[[str], object]
@@ -58,9 +59,6 @@ class BaseSystem:
     def wants_gpu(self) -> bool:
         return self.cuda != CPU
 
-    def on_image(self, image: str) -> "BaseSystem":
-        return replace(self, image=image)
-
 
 @dataclass(frozen=True)
 class BuildSpec:
@@ -84,6 +82,12 @@ class BackendContext:
     """Lists the files of a project's folder, less what git ignores and our own output."""
     is_search: bool = False
     """Whether most environments will be used once, so that they should be cheap to make."""
+    note_build: Callable[[int], None] = lambda size: None
+    """Is given the bytes that each build adds to the cache, and evicts to keep the disk budget."""
+
+    def memory_limit(self, program: Program) -> int | None:
+        # A scheduler sets its own limit, and this machine's memory says nothing of a node's.
+        return program.memory or (None if self.is_remote else default_memory_limit())
 
 
 @dataclass(frozen=True)

@@ -46,9 +46,10 @@ class Uv:
         self.built_undated: dict[object, dict[tuple[str, str], str]] = {}
         """For each Python and date, the metadata of the sources that only today's tools build."""
 
-    def run(self, *words: str | Path, cwd: Path | None = None) -> str:
+    def run(self, *words: str | Path, cwd: Path | None = None, private_cache: bool = False) -> str:
         """Run uv, and return its standard output."""
-        done = self.trace(*words, cwd=cwd)
+        flags = ["--no-cache"] if private_cache else []
+        done = self.trace(*flags, *words, cwd=cwd)
         if done.failure:
             raise done.failure
         return done.output

@@ -1,5 +1,7 @@
 """Each kind of obstacle, on the loopback index."""
 
+import platform
+
 import pytest
 
 from rigs.index import buildable_files
@@ -322,3 +324,13 @@ def test_a_pin_that_a_failure_ruled_out_does_not_return_on_another_python(
     answer = repo.revive(requires=["base==1.0"])
     assert (answer.python, answer.packages) == ("3.10", {"base": "1.0", "lib": "2.1"})
     assert "lib==1.0 and" not in " ".join(x.because for x in answer.changes)
+
+
+@pytest.mark.registry
+def test_a_python_on_which_a_dependency_would_be_compiled_is_left(repo, index, other_pythons):
+    index.add("lib", "1.0", requires=["fast"])
+    index.add("fast", "1.0", tag=f"cp310-cp310-manylinux2014_{platform.machine()}")
+    index.add_source("fast", "1.0")
+    repo.commit("import lib", ["lib"], day="2023-09-01")
+    answer = repo.revive()
+    assert (answer.revived, answer.python, answer.attempts) == (True, "3.10", 1)

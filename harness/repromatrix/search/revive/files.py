@@ -8,9 +8,8 @@ from pathlib import Path
 
 import yaml
 
-from repromatrix.report.folder import ReportFolder
+from repromatrix.report.folder import ReportFolder, is_sealed, sealed
 from repromatrix.report.redact import Redactor
-from repromatrix.report.seal import is_sealed, sealed
 from repromatrix.search.revive.answer import Revival
 from repromatrix.search.revive.secrets import without_secrets
 from repromatrix.search.revive.tried import Tried
