@@ -13,7 +13,6 @@ from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.listener import Listener
 from repromatrix.observation import Observation
 from repromatrix.store import keys
-from repromatrix.store.attempt_keys import attempt_key
 from repromatrix.store.entries import StoredAttempt
 from repromatrix.study.flags import Selection
 from repromatrix.system.machine import this_host
@@ -38,7 +37,7 @@ def measure(count: int) -> None:
         with open_study(Selection(target=study), Execution(backend="venv"), Listener()) as opened:
             plans = list(map(opened.evaluator.plan, opened.jobs))
             made_up = [
-                attempt_key(plan.job, keys.Identity("venv", plan.job.label), None, 0)
+                keys.attempt_key(plan.job, keys.Identity("venv", plan.job.label), None, 0)
                 for plan in plans
             ]
             for key in made_up:

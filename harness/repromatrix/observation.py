@@ -68,6 +68,3 @@ class Observation(Record):
     """The names of the program's temporary files that its exceptions mention."""
     log: str = ""
     """The start and the end of the output."""
-
-    def last(self, metric: str) -> str | None:
-        return self.metrics[metric].last if metric in self.metrics else None

@@ -9,7 +9,7 @@ from repromatrix.commands.shared.cache import settings_with_cache
 from repromatrix.package_lists import PackageList
 from repromatrix.resolve.environment import EnvironmentSpec
 from repromatrix.resolve.sources import open_sources
-from repromatrix.runner.python_choice import rank_pythons
+from repromatrix.runner.python_choice import PythonChooser
 from rigs.needs import need
 from rigs.user_folder import PYTHON
 
@@ -45,14 +45,14 @@ def planned(user, *words):
 )
 def test_a_python_fits_a_date_some_months_after_its_release(sources, day, python):
     need(sources.pythons.find(python), f"Python {python}")
-    best = rank_pythons(EnvironmentSpec(as_of=day), sources)[0]
-    assert (best.python, best.reason) == (python, f"it was in use on {day}")
+    best = PythonChooser(sources).rank(EnvironmentSpec(as_of=day))[0]
+    assert best.python == python
 
 
 def test_a_named_python_comes_first_unless_a_pin_rules_it_out(sources, index):
     index.add("lib", "1", python=f">={PYTHON}")
-    assert rank_pythons(EnvironmentSpec(), sources, named=f"{OLDER}.4")[0].python == OLDER
-    ranked = rank_pythons(EnvironmentSpec(("lib==1",)), sources, named=OLDER)
+    assert PythonChooser(sources).rank(EnvironmentSpec(), named=f"{OLDER}.4")[0].python == OLDER
+    ranked = PythonChooser(sources).rank(EnvironmentSpec(("lib==1",)), named=OLDER)
     assert ranked[0].python == PYTHON
     assert {fit.python: fit.reason for fit in ranked}[OLDER].startswith("lib 1 has no build")
 
@@ -60,7 +60,7 @@ def test_a_named_python_comes_first_unless_a_pin_rules_it_out(sources, index):
 def test_a_python_whose_wheels_came_after_the_date_is_second_best(sources, index):
     index.add("lib", "1", "2020-01-01", tag=tag(OLDER))
     index.add("lib", "2", "2026-06-01", tag=tag(PYTHON))
-    first, second = rank_pythons(EnvironmentSpec(("lib",), as_of="2026-05-01"), sources)[:2]
+    first, second = PythonChooser(sources).rank(EnvironmentSpec(("lib",), as_of="2026-05-01"))[:2]
     assert (first.python, second.python, second.late_wheels) == (OLDER, PYTHON, ("lib",))
 
 
@@ -68,7 +68,7 @@ def test_an_index_that_is_down_is_no_evidence(sources, index, monkeypatch):
     monkeypatch.setenv("UV_HTTP_RETRIES", "0")
     index.down = 503
     pins = tuple(f"p{number}==1" for number in range(100))
-    assert rank_pythons(EnvironmentSpec(pins), sources)[0].python == PYTHON
+    assert PythonChooser(sources).rank(EnvironmentSpec(pins))[0].python == PYTHON
     assert len(index.requests) < 20
 
 
@@ -83,7 +83,7 @@ def test_an_index_that_is_down_is_no_evidence(sources, index, monkeypatch):
     ],
 )
 def test_markers_move_the_python_only_where_they_drop_a_real_pin(sources, requires, python):
-    assert rank_pythons(EnvironmentSpec(tuple(requires)), sources)[0].python == python
+    assert PythonChooser(sources).rank(EnvironmentSpec(tuple(requires)))[0].python == python
 
 
 def test_only_the_cells_that_need_it_leave_the_usual_python(user, index):
@@ -186,5 +186,5 @@ def test_a_search_over_dates_takes_a_python_that_has_the_old_jaxlib(user, index)
 )
 def test_the_index_says_nothing_of_a_package_from_elsewhere(index, sources, elsewhere):
     add_compiled(index, "lib", "1", OLDER)
-    assert rank_pythons(EnvironmentSpec(("lib",)), sources)[0].python == OLDER
-    assert rank_pythons(EnvironmentSpec(("lib",), **elsewhere), sources)[0].python == PYTHON
+    assert PythonChooser(sources).rank(EnvironmentSpec(("lib",)))[0].python == OLDER
+    assert PythonChooser(sources).rank(EnvironmentSpec(("lib",), **elsewhere))[0].python == PYTHON

@@ -17,9 +17,9 @@ from repromatrix.resolve.lock import LockRequest
 from repromatrix.resolve.target import Target
 from repromatrix.results import Run
 from repromatrix.store import keys
-from repromatrix.store.attempt_keys import attempt_key, on_gpus
 from repromatrix.store.database import Store
 from repromatrix.store.entries import StoredAttempt
+from repromatrix.store.keys import attempt_key, on_gpus
 from repromatrix.store.migrations import format_1_attempts, revisions
 from repromatrix.store.migrations.results import upgrade_run
 from repromatrix.study.cells import Cell
@@ -258,9 +258,7 @@ def test_a_revision_of_the_probe_voids_only_the_attempts_that_it_could_affect(us
     index.add_history("lib", ["", "1 / 0"])
     user.study("import lib", {"lib": "*"})
     user.run()
-    revisions.REVISIONS.append(
-        revisions.Revision("exceptions are read anew", lambda _, seen, __: bool(seen.exceptions))
-    )
+    revisions.REVISIONS.append(lambda _, seen, __: bool(seen.exceptions))
     try:
         assert [result.cached for result in user.run()] == [True, False]
         assert [result.cached for result in user.run()] == [True, True]

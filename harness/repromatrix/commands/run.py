@@ -27,8 +27,8 @@ from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
 from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study, way_out
 from repromatrix.commands.shared.venvs import VenvFlag, check_venv_path, leave_venv, venv_job
 from repromatrix.errors import ExitCode, InputError, suggest
+from repromatrix.inputs.checkouts import describe_checkouts
 from repromatrix.inputs.git import Git
-from repromatrix.inputs.origins import describe_checkouts
 from repromatrix.listener import Listener
 from repromatrix.problems import Obstacle
 from repromatrix.report.compare import compare

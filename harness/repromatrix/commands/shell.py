@@ -42,7 +42,7 @@ def shell(
         gpus = plan.gpus if isinstance(plan, Runnable) else ()
         # With no GPU to give, the container must not ask for one.
         program = replace(job.program(), wants_gpu=bool(gpus))
-        files = opened.copies.of_repro(job.repro)
+        files = opened.snapshots.program_files(job.repro)
         opened.evaluator.attempts.source_builds.before_installing(resolved.build.lock)
         log = build_log(job, opened.store, progress)
         with (

@@ -55,14 +55,6 @@ def save() -> None:
         pass  # watching must never break the repro
 
 
-def load(name: str) -> dict[str, Any]:
-    """Run one of the guest's files, leaving no trace in `sys.modules`."""
-    namespace: dict[str, Any] = {"__name__": "_repromatrix_probe"}
-    with open(os.path.join(ROOT, "guest", name), "rb") as file:
-        exec(compile(file.read(), file.name, "exec"), namespace)
-    return namespace
-
-
 def own_frame(traceback: Any) -> str | None:
     """Return the innermost frame in the repro's own files."""
     found = None
@@ -114,9 +106,13 @@ def note_exception(error: BaseException | None, test: str | None = None) -> None
 
 
 def load_frameworks() -> dict[str, dict[str, Any]]:
-    """Load the file in which each framework says how to tell its device."""
-    names = sorted(os.listdir(os.path.join(ROOT, "guest", "frameworks")))
-    return {name[: -len(".py")]: load(f"frameworks/{name}") for name in names}
+    """Run the files in which frameworks say how to tell their device, with no trace of imports."""
+    folder, namespaces = os.path.join(ROOT, "guest", "frameworks"), {}
+    for name in sorted(os.listdir(folder)):
+        namespace = namespaces[name[: -len(".py")]] = {"__name__": "_repromatrix_probe"}
+        with open(os.path.join(folder, name), "rb") as file:
+            exec(compile(file.read(), file.name, "exec"), namespace)
+    return namespaces
 
 
 def look_at_device(initialize: bool = False) -> None:

@@ -22,20 +22,10 @@ import sys
 import time
 from typing import Any
 
-from . import seccomp
+from . import processes, seccomp
 from .accesses import Accesses
 from .lazy_copy import LazyCopy, Refused
 from .output import Output
-from .processes import (
-    adopt_orphans,
-    can_measure_memory,
-    descendants,
-    is_over,
-    kernel_killed_for_memory,
-    peak_memory,
-    reap_children,
-    signal_of_dead_child,
-)
 from .watcher import Watcher
 
 GRACE_SECONDS = 2.0
@@ -80,8 +70,8 @@ def end_tree(child: subprocess.Popen[bytes], output: Output) -> None:
     started = time.monotonic()
     sent = None
     while time.monotonic() - started < 30:
-        is_alone = child.poll() is not None and not reap_children()
-        alive = [] if is_alone else list(descendants())
+        is_alone = child.poll() is not None and not processes.reap_children()
+        alive = [] if is_alone else list(processes.descendants())
         sign = signal.SIGTERM if time.monotonic() - started < GRACE_SECONDS else signal.SIGKILL
         if sign != sent or sign == signal.SIGKILL:
             # Without /proc, the process group is all that can be found.
@@ -194,7 +184,7 @@ def supervise(
             checked = time.monotonic()
             if follows_starter and not is_locked("alive"):
                 return "stopped"
-            if order["memory"] and is_over(order["memory"]):
+            if order["memory"] and processes.is_over(order["memory"]):
                 return "memory"
             output.disk_was_full |= disk_is_full()
     if child.returncode == -signal.SIGTERM:
@@ -239,8 +229,6 @@ def attempt(order: dict[str, Any], watch: Watch, output: Output) -> dict[str, An
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     try:
         child = watch.start(order["argv"], start_new_session=True, **pipes)
-    except Refused as refusal:
-        return {"how": "refused", "reason": str(refusal)}
     except OSError as error:
         if error.errno and error.errno not in START_ADVICE:
             raise
@@ -252,15 +240,14 @@ def attempt(order: dict[str, Any], watch: Watch, output: Output) -> dict[str, An
         ending["seconds"] = watch.copy.clock() - started
         # What a program raises on being stopped is not its failure.
         if ending["how"] != "exited":
-            ending["child_signal"] = signal_of_dead_child()
+            ending["child_signal"] = processes.signal_of_dead_child()
             os.rename("record", "record-at-stop")
     finally:
         end_tree(child, output)
-    if isinstance(watch.failure, Refused):
-        return {"how": "refused", "reason": str(watch.failure)}
     if watch.failure:
         raise watch.failure
-    return {**ending, "pid": child.pid, "status": child.returncode, "peak_memory": peak_memory()}
+    ending.update(pid=child.pid, status=child.returncode, peak_memory=processes.peak_memory())
+    return ending
 
 
 def shell(order: dict[str, Any], watch: Watch) -> int | str:
@@ -284,15 +271,18 @@ def main(root: str) -> None:
     if os.path.isdir("guest/bin"):  # what the host lends to a container that lacks it
         os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), f"{root}/guest/bin"])
     watch = Watch(root, order)
-    adopt_orphans()
+    processes.adopt_orphans()
     if order["interactive"]:
         sys.exit(shell(order, watch))
     block_foreign_pythons(order["prefix"])
     packages = installed_packages(order["prefix"])
     output = Output("log", order["await"])
-    if order["memory"] and not can_measure_memory():
+    if order["memory"] and not processes.can_measure_memory():
         output.add(NO_MEMORY_LIMIT)
-    ending = attempt(order, watch, output)
+    try:
+        ending = attempt(order, watch, output)
+    except Refused as refusal:
+        ending = {"how": "refused", "reason": str(refusal)}
     output.close()
     now = installed_packages(order["prefix"])
     ending.update(
@@ -300,7 +290,7 @@ def main(root: str) -> None:
         python=sys.version.split()[0],
         gpu_visible=gpu_is_visible(),
         disk_was_full=output.disk_was_full or disk_is_full(),
-        oom_killed=kernel_killed_for_memory(),
+        oom_killed=processes.kernel_killed_for_memory(),
         packages_removed=sorted(packages - now),
         packages_added=sorted(now - packages),
         built_undated=built_undated(order["prefix"]),

@@ -30,7 +30,7 @@ class Git:
 
     def files(self, folder: Path) -> list[str] | None:
         """List what git tracks or does not ignore under a folder; None outside a repository."""
-        listing = self._try(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        listing = self.query(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
         return sorted(set(filter(None, listing.split("\0")))) if listing else None
 
     def mirror(self, url: str) -> Path:
@@ -59,7 +59,7 @@ class Git:
 
     def history(self, repository: Path, old: str | None, new: str) -> list[Commit]:
         """Return `old` and the first-parent line to `new`; nothing unless `old` is its ancestor."""
-        if old and self._try(repository, "merge-base", "--is-ancestor", old, new) is None:
+        if old and self.query(repository, "merge-base", old, new) != old:
             return []
         form = "--format=%H%x00%cI%x00%s%x00%P"
         log = ("log", form, "--no-show-signature", "--first-parent", "--reverse")
@@ -93,7 +93,10 @@ class Git:
 
     def query(self, folder: Path, *words: str) -> str:
         """Return what git prints, or "" if it cannot answer. Nothing is written in the folder."""
-        return (self._try(folder, *words) or "").strip()
+        try:
+            return self._run(folder, *words).rstrip("\n") if folder.is_dir() else ""
+        except (HostError, InputError):  # git refuses, or is not installed
+            return ""
 
     def export(self, repository: Path, sha: str, destination: Path) -> list[str]:
         """Write a commit's files through an index of our own; return those that the clone lacks."""
@@ -111,12 +114,6 @@ class Git:
                 raise
             return absent
         return []
-
-    def _try(self, folder: Path, *words: str) -> str | None:
-        try:
-            return self._run(folder, *words) if folder.is_dir() else None
-        except (HostError, InputError):  # git refuses, or is not installed
-            return None
 
     def _run(self, folder: Path, *words: str, index: Path | None = None) -> str:
         if not shutil.which("git"):

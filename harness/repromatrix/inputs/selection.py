@@ -6,6 +6,7 @@ import stat
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
@@ -23,17 +24,29 @@ _QUOTED = re.compile(r"""(?=["'](?:\{\w*\}/|\./|/)?([^"'/\\\n]{1,200}))""")
 
 
 @dataclass(frozen=True)
-class Own:
-    """The real paths at which this run writes."""
+class Skip:
+    """The real paths that are no input: where this run writes, and what only snapshots lack."""
 
     cache: Path | None = None
     out: Path | None = None
-
-
-@dataclass(frozen=True)
-class Skip:
-    own: Own
     paths: frozenset[Path] = frozenset()
+
+    def hides(self, path: Path) -> bool:
+        """Tell whether a path is an environment, a cache or our output."""
+        if (path.name in _NEVER and path.name != GIT) or path == self.cache:
+            return True
+        # This names a real worktree by its absolute path, in which git would then write.
+        if _is_report(path) or path.match(f"{GIT}/worktrees/*/gitdir"):
+            return True
+        return path.is_dir() and any(os.path.exists(path / name) for name in _MARKS_OF_CLUTTER)
+
+    def leaves_out(self, path: Path) -> bool:
+        """Tell whether a snapshot goes without a path."""
+        return path in self.paths or path.name in (GIT, "node_modules") or self.hides(path)
+
+    def holds_only_ours(self, folder: Path) -> bool:
+        is_for_reports = folder == self.out or os.path.exists(folder / REPORT_LISTING)
+        return is_for_reports and all(map(_is_report, folder.iterdir()))
 
 
 def whole_folder(folder: Path, git: Git, skip: Skip) -> list[str]:
@@ -41,16 +54,14 @@ def whole_folder(folder: Path, git: Git, skip: Skip) -> list[str]:
     listed = git.files(folder)
     if listed is None:
         return list(_walk(folder, folder, skip))
-    unwanted: dict[Path, bool] = {folder: False}
 
+    @cache
     def is_unwanted(path: Path) -> bool:
-        if path not in unwanted:
-            unwanted[path] = is_unwanted(path.parent) or _is_left_out(path, skip)
-        return unwanted[path]
+        return path != folder and (is_unwanted(path.parent) or skip.leaves_out(path))
 
     names = []
     for path in (folder / name for name in listed):
-        if is_unwanted(path.parent) or _is_left_out(path, skip):
+        if is_unwanted(path):
             continue
         if path.is_dir() and not path.is_symlink():  # a submodule
             names += [str(path.relative_to(folder) / n) for n in whole_folder(path, git, skip)]
@@ -93,7 +104,7 @@ def script_and_its_files(script: Path, words: Iterable[str], skip: Skip) -> list
 
 def matching(folder: Path, patterns: Iterable[str]) -> list[str]:
     paths = (path for pattern in patterns for path in folder.glob(pattern))
-    return [name for path in paths for name in _walk(path, folder, Skip(Own()))]
+    return [name for path in paths for name in _walk(path, folder, Skip())]
 
 
 def tree_listing(root: Path) -> list[tuple[str, int, int]]:
@@ -120,28 +131,13 @@ def _mentions(file: Path) -> set[str]:
 
 
 def _walk(path: Path, root: Path, skip: Skip) -> Iterator[str]:
-    if path != root and _is_left_out(path, skip):
+    if path != root and skip.leaves_out(path):
         return
     if path.is_file() or (path.is_dir() and path.is_symlink() and path != root):
         yield str(path.relative_to(root))
     elif path.is_dir():
         for child in sorted(path.iterdir()):
             yield from _walk(child, root, skip)
-
-
-def is_hidden(path: Path, own: Own) -> bool:
-    """Tell whether a path is an environment, a cache or our output."""
-    if (path.name in _NEVER and path.name != GIT) or path == own.cache:
-        return True
-    # This names a real worktree by its absolute path, in which git would then write.
-    if _is_report(path) or path.match(f"{GIT}/worktrees/*/gitdir"):
-        return True
-    return path.is_dir() and any(os.path.exists(path / name) for name in _MARKS_OF_CLUTTER)
-
-
-def holds_only_ours(folder: Path, own: Own) -> bool:
-    is_for_reports = folder == own.out or os.path.exists(folder / REPORT_LISTING)
-    return is_for_reports and all(map(_is_report, folder.iterdir()))
 
 
 def _is_report(path: Path) -> bool:
@@ -154,7 +150,3 @@ def _is_report(path: Path) -> bool:
     lines = (folder / REPORT_LISTING).read_text(errors="replace").splitlines()
     listed = {folder / unquote(line.partition("  ")[2]) for line in lines}
     return listed.issuperset(x for x in (path, *path.rglob("*")) if not x.is_dir())
-
-
-def _is_left_out(path: Path, skip: Skip) -> bool:
-    return path in skip.paths or path.name in (GIT, "node_modules") or is_hidden(path, skip.own)

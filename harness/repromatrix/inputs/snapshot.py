@@ -1,4 +1,4 @@
-"""Whole copies of a project, a commit or the files that a script names, to build or to export."""
+"""Take the user's files once in a run, so that all its jobs, builds and exports get the same."""
 
 import hashlib
 import os
@@ -7,14 +7,18 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
+from typing import TypeVar, cast
 
 from repromatrix.digest import digest
 from repromatrix.errors import InputError
 from repromatrix.inputs import selection
 from repromatrix.inputs.checkouts import Checkout
 from repromatrix.inputs.git import Git
+from repromatrix.inputs.program_files import ProgramFiles, find_program_files
+from repromatrix.inputs.user_files import UserFiles
 from repromatrix.quantities import format_size
 from repromatrix.resolve.git_versions import GIT, supply_version, version_key
 from repromatrix.study.job import Job, Overlay
@@ -22,6 +26,7 @@ from repromatrix.study.model import Repro
 from repromatrix.system.textfile import write_atomically
 
 MAX_BYTES = 1 << 30
+_Taken = TypeVar("_Taken")
 _PACKAGING = re.compile(r"pyproject\.toml|setup\.(py|cfg)|.*requirements.*\.(txt|in)")
 
 
@@ -66,14 +71,25 @@ class Snapshots:
         skip: selection.Skip,
         warn: Callable[[str], None],
     ) -> None:
-        self._warn = warn
-        self._absent: set[str] = set()
+        self._warn = cache(warn)  # each warning once
         self._scratch = scratch
         self._git = git
         self._checkouts = checkouts
         self._skip = skip
-        self._taken: dict[object, Snapshot] = {}
+        self._user_files = UserFiles(scratch, skip)
+        self._taken: dict[object, object] = {}
         self._taking = threading.RLock()
+
+    def program_files(
+        self, repro: Repro, commit: Snapshot | None = None, overlay: Overlay | None = None
+    ) -> ProgramFiles:
+        """Return what a repro's attempts may read. `commit` stands in for its checkout."""
+        checkout, commit = self.checkout_of(repro), commit or self.commit_of(repro)
+        source = commit.path if commit else checkout.folder if checkout else None
+        return self._once(
+            (repro.name, source, overlay or None),
+            lambda: find_program_files(repro, source, overlay, self._user_files),
+        )
 
     def inputs(self, job: Job, source: Snapshot | None = None) -> Inputs:
         """Return a job's files. `source` stands in for its repro's checkout."""
@@ -112,38 +128,25 @@ class Snapshots:
         edits = overlay.by_real_path(repro.working_folder)
         return self._once((work.path, overlay), lambda: self._edited(plain, checkout, edits))
 
-    def project_to_lock(self, repro: Repro, overlay: Overlay | None = None) -> Snapshot | None:
-        """Return that package, if its dependencies are installed with it."""
-        return self.project(repro, overlay) if repro.spec.install == "all" else None
-
     def of_repro(self, repro: Repro, words: tuple[str, ...], source: Snapshot | None) -> Inputs:
         """Return a repro's files, with those beside a lone script that `words` name."""
         spec, script, work = repro.spec, repro.script, self._working_folder(repro)
         if script is None:
             return Inputs(work=work, source=source)
-        if (
-            repro.project
-            and work
-            and (inside := os.path.relpath(script, repro.project)) in work.files
-        ):
+        inside = os.path.relpath(script, repro.project or repro.folder)
+        if repro.project and work and inside in work.files:
             return Inputs(None, inside, work, source)
-        folder, skip = script.parent.resolve(), self._skipping(repro)
-        beside = self._take(
-            (script, words, spec.files),
-            folder,
-            lambda: [
-                *selection.script_and_its_files(folder / script.name, words, skip),
-                *selection.matching(folder, () if work else spec.files),
-            ],
-        )
-        return Inputs(beside, script.name, work, source)
+        folder = script.parent.resolve()
+        names = selection.script_and_its_files(folder / script.name, words, self._skipping(repro))
+        names += selection.matching(folder, () if work else spec.files)
+        return Inputs(self.of_files(folder, names), script.name, work, source)
 
     def list_folder(self, folder: Path) -> list[str]:
         """List the files that a snapshot of this folder would have, without copying them."""
         return selection.whole_folder(folder, self._git, self._skip)
 
     def _skipping(self, repro: Repro) -> selection.Skip:
-        return selection.Skip(self._skip.own, self._skip.paths | {x.host for x in repro.mounts})
+        return replace(self._skip, paths=self._skip.paths | {x.host for x in repro.mounts})
 
     def _working_folder(self, repro: Repro) -> Snapshot | None:
         if not (repro.project or repro.spec.command):
@@ -153,43 +156,33 @@ class Snapshots:
 
     def _of_folder(self, folder: Path, also: tuple[str, ...], skip: selection.Skip) -> Snapshot:
         folder = folder.resolve()
-        return self._take(
-            (folder, also, skip),
-            folder,
-            lambda: [
-                *selection.whole_folder(folder, self._git, skip),
-                *selection.matching(folder, also),
-            ],
-        )
+
+        def take() -> Snapshot:
+            names = selection.whole_folder(folder, self._git, skip)
+            return self.of_files(folder, names + selection.matching(folder, also))
+
+        return self._once((folder, also, skip), take)
 
     def of_files(self, folder: Path, names: list[str]) -> Snapshot:
-        return self._take((folder, *names), folder, lambda: names)
+        # `files` may name some above the folder, which only an attempt's copy can hold.
+        wanted = sorted({name for name in names if ".." not in name.split("/")})
+        return self._once((folder, tuple(wanted)), lambda: self._copy(folder, wanted))
 
     def of_commit(self, repository: Path, sha: str) -> Snapshot:
-        if taken := self._taken.get((repository, sha)):
-            return taken
-        folder = Path(tempfile.mkdtemp(dir=self._scratch)) / "commit"
-        for name in sorted(set(self._git.export(repository, sha, folder)) - self._absent):
-            self._absent.add(name)
-            self._warn(f"the clone lacks the content of {name}, so attempts go without it")
-        paths = (x for x in folder.rglob("*") if x.is_file() or (x.is_symlink() and x.is_dir()))
-        names = [str(path.relative_to(folder)) for path in paths]
-        return self._take((repository, sha), folder, lambda: names)
+        def take() -> Snapshot:
+            folder = Path(tempfile.mkdtemp(dir=self._scratch)) / "commit"
+            for name in sorted(self._git.export(repository, sha, folder)):
+                self._warn(f"the clone lacks the content of {name}, so attempts go without it")
+            paths = (x for x in folder.rglob("*") if x.is_file() or (x.is_symlink() and x.is_dir()))
+            return self.of_files(folder, [str(path.relative_to(folder)) for path in paths])
 
-    def _once(self, key: object, make: Callable[[], Snapshot]) -> Snapshot:
+        return self._once((repository, sha), take)
+
+    def _once(self, key: object, make: Callable[[], _Taken]) -> _Taken:
         with self._taking:
             if key not in self._taken:
                 self._taken[key] = make()
-            return self._taken[key]
-
-    def _take(self, key: object, folder: Path, names: Callable[[], list[str]]) -> Snapshot:
-        def make() -> Snapshot:
-            # `files` may name some above the folder, which only an attempt's copy can hold.
-            wanted = sorted({name for name in names() if ".." not in name.split("/")})
-            # Cells whose arguments differ mostly name the same files, and then share a copy.
-            return self._once((folder, tuple(wanted)), lambda: self._copy(folder, wanted))
-
-        return self._once(key, make)
+            return cast(_Taken, self._taken[key])
 
     def _copy(self, folder: Path, names: list[str]) -> Snapshot:
         sizes = {name: (folder / name).stat().st_size for name in names}

@@ -7,13 +7,14 @@ import shutil
 import stat
 import tempfile
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from repromatrix.digest import digest
+from repromatrix.inputs.selection import Skip
 from repromatrix.resolve.git_versions import GIT
 
 # Sizes and times stand for the content of larger files.
@@ -39,15 +40,9 @@ class Route(NamedTuple):
 class UserFiles:
     """Paths are absolute strings. What is hidden does not exist, as far as attempts can tell."""
 
-    def __init__(
-        self,
-        scratch: Path,
-        is_hidden: Callable[[Path], bool],
-        holds_only_ours: Callable[[Path], bool],
-    ) -> None:
+    def __init__(self, scratch: Path, skip: Skip) -> None:
         self._scratch = scratch
-        self._is_hidden = is_hidden
-        self._holds_only_ours = holds_only_ours
+        self._skip = skip
         self._nodes: dict[str, Node | None] = {}
         self._copies: dict[str, str] = {}
         self._hashes: dict[str, str] = {}
@@ -153,7 +148,7 @@ class UserFiles:
     def _look_at(self, path: str) -> Node | None:
         try:
             status = os.lstat(path)
-            if self._is_hidden(Path(path)):
+            if self._skip.hides(Path(path)):
                 return None
             if stat.S_ISLNK(status.st_mode):
                 return Node("link", target=os.readlink(path))
@@ -176,7 +171,7 @@ class UserFiles:
                 (os.path.basename(path), node.kind, node.target)
                 for path in paths
                 if (node := self.node(path))
-                and not (node.kind == "folder" and self._holds_only_ours(Path(path)))
+                and not (node.kind == "folder" and self._skip.holds_only_ours(Path(path)))
             ]
         )
 

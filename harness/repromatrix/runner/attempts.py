@@ -11,23 +11,21 @@ from repromatrix.cuda.gpus import Gpu
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError, UnavailableError
 from repromatrix.executors.protocol import AttemptLost, Executor
-from repromatrix.inputs.program_files import ProgramFiles, WorkingCopies
+from repromatrix.inputs.program_files import ProgramFiles
 from repromatrix.inputs.snapshot import Snapshot, Snapshots
 from repromatrix.inputs.working_copy import WorkingCopy
 from repromatrix.listener import Listener
 from repromatrix.results import Hardware, Outcome
 from repromatrix.runner.attempt_folder import AttemptFolder
 from repromatrix.runner.copy_server import serving
-from repromatrix.runner.dependencies import find_dependencies, still_hold
-from repromatrix.runner.observe import Fields, excerpt, observe, read_ending
+from repromatrix.runner.dependencies import find_dependencies, still_hold, was_seen_whole
+from repromatrix.runner.observe import LAST_OUTPUT, excerpt, observe, read_ending
 from repromatrix.runner.plan import Runnable
 from repromatrix.runner.source_builds import SourceBuildWarnings
-from repromatrix.runner.suspects import check_copy_sufficed, was_disturbed, was_seen_whole
-from repromatrix.runner.verdict import judge
-from repromatrix.store.attempt_keys import AttemptKey, attempt_key, on_gpus, with_dependencies
+from repromatrix.runner.verdict import Verdict, judge
 from repromatrix.store.database import Store
 from repromatrix.store.entries import InstallFailure, StoredAttempt
-from repromatrix.store.keys import Identity
+from repromatrix.store.keys import AttemptKey, Identity, attempt_key, on_gpus, with_dependencies
 from repromatrix.store.migrations.format_1_attempts import former_attempts
 from repromatrix.store.migrations.revisions import REVISIONS, is_outdated
 from repromatrix.store.unfinished import Invocation
@@ -39,10 +37,11 @@ _MAX_LOSSES = 3
 @dataclass(frozen=True)
 class FoundAttempt:
     entry: StoredAttempt
+    verdict: Verdict
+    identity: Identity
     log: Path
     outputs: Mapping[str, Path]
     cached: bool
-    base_digest: str | None
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,7 @@ class _Request:
 
     plan: Runnable
     build: BuildSpec
+    commit: Snapshot | None
     files: ProgramFiles
     seed: int
     identity: Identity
@@ -62,7 +62,6 @@ class Attempts:
     backend: Backend
     executor: Executor
     store: Store
-    copies: WorkingCopies
     snapshots: Snapshots
     listener: Listener
     force: bool
@@ -101,34 +100,36 @@ class Attempts:
         self, plan: Runnable, build: BuildSpec, commit: Snapshot | None, seed: int
     ) -> _Request:
         job, identity = plan.job, self.backend.identify(build)
-        files = self.copies.of_repro(job.repro, commit, job.overlay)
-        key = attempt_key(job, identity, files.commit.key if files.commit else None, seed)
-        return _Request(plan, build, files, seed, identity, key)
+        commit = commit or self.snapshots.commit_of(job.repro)
+        files = self.snapshots.program_files(job.repro, commit, job.overlay)
+        key = attempt_key(job, identity, commit.key if commit else None, seed)
+        return _Request(plan, build, commit, files, seed, identity, key)
 
     def _found(
         self, request: _Request, name: str, entry: StoredAttempt, *, cached: bool
     ) -> FoundAttempt:
         outputs = {path: self.store.output_path(kept) for path, kept in entry.outputs.items()}
-        log = self.store.log_path(name)
-        return FoundAttempt(entry, log, outputs, cached, request.identity.base_digest)
+        verdict, log = _verdict(entry, request.plan.job), self.store.log_path(name)
+        return FoundAttempt(entry, verdict, request.identity, log, outputs, cached)
 
     def _stored(self, request: _Request) -> FoundAttempt | None:
         job, store, lock = request.plan.job, self.store, request.build.lock
         choices: list[Sequence[Gpu]] = [(), *zip(request.plan.gpus)]
         keys = dict.fromkeys(on_gpus(request.key, gpus) for gpus in choices)
         variants = [variant for key in keys for variant in store.variants(key)]
-        identity, commit, seed = request.identity, request.files.commit, request.seed
+        identity, commit, seed = request.identity, request.commit, request.seed
         former = former_attempts(store, self.snapshots, job, lock, identity, commit, seed, choices)
         for name, entry in variants or former:
             is_old = name not in self._made_now
-            if (self.force and is_old) or _is_outdated(entry, job):
+            if (self.force and is_old) or entry.only_for not in (None, self.invocation.name):
                 continue
-            if entry.only_for and entry.only_for != self.invocation.name:
-                continue
-            if still_hold(entry.dependencies, request.files):
-                found = self._found(request, name, entry, cached=is_old)
-                if all(path.exists() for path in found.outputs.values()):
-                    return found
+            found = self._found(request, name, entry, cached=is_old)
+            if (
+                not is_outdated(entry, job, passed=found.verdict.outcome is Outcome.PASS)
+                and still_hold(entry.dependencies, request.files)
+                and all(path.exists() for path in found.outputs.values())
+            ):
+                return found
         return None
 
     def _execute_until_sound(self, request: _Request) -> tuple[AttemptKey, StoredAttempt]:
@@ -137,11 +138,11 @@ class Attempts:
         private, watch, timed_out, losses = False, True, False, 0
         while True:
             try:
-                key, entry, ending = self._execute(request, private=private, watch=watch)
-                outcome = _outcome(entry, job)
+                key, entry, was_interrupted = self._execute(request, private=private, watch=watch)
+                outcome = _verdict(entry, job).outcome
                 if outcome is Outcome.TIMEOUT and not timed_out:
                     timed_out, why = True, "it ran out of time, which may be the host's stall"
-                elif outcome is Outcome.FAIL and was_disturbed(ending, entry):
+                elif outcome is Outcome.FAIL and was_interrupted:
                     watch, why = False, "a signal interrupted a system call that we were watching"
                 else:
                     return key, entry
@@ -158,7 +159,8 @@ class Attempts:
 
     def _execute(
         self, request: _Request, *, private: bool, watch: bool
-    ) -> tuple[AttemptKey, StoredAttempt, Fields]:
+    ) -> tuple[AttemptKey, StoredAttempt, bool]:
+        """Also tell whether a signal broke off a call that, unwatched, is too quick for that."""
         job, executor, backend = request.plan.job, self.executor, self.backend
         program = job.program()
         # Before the install, which may take minutes.
@@ -179,7 +181,6 @@ class Attempts:
                 with environment.task(attempt) as task, serving(folder, copy):
                     executor.execute(task, folder, program, gpus)
                 ending, log = read_ending(attempt)
-                check_copy_sufficed(attempt, ending, log)
                 observation = observe(attempt, ending, log)
                 written = attempt.written(job.outputs)
                 outputs = {name: self.store.write_output(path) for name, path in written.items()}
@@ -188,7 +189,7 @@ class Attempts:
                 reason=str(error), log=excerpt(error.log), problem=error.problem
             )
             entry = StoredAttempt(finished=_now(), hardware=executor.host, failure=failure)
-            return with_dependencies(on_gpus(request.key, []), {}), entry, {}
+            return with_dependencies(on_gpus(request.key, []), {}), entry, False
         states = find_dependencies(request.files, ending, is_remote=executor.is_remote)
         key = with_dependencies(on_gpus(request.key, gpus), states)
         self.store.write_log(key.digest, attempt.with_aliases(log))
@@ -208,7 +209,8 @@ class Attempts:
             revision=len(REVISIONS),
             only_for=None if is_final else self.invocation.remember(),
         )
-        return key, entry, ending
+        was_interrupted = "Interrupted system call" in observation.log[-LAST_OUTPUT:]
+        return key, entry, was_interrupted and bool(ending.get("watched"))
 
 
 def build_log(job: Job, store: Store, listener: Listener) -> BuildLog:
@@ -230,16 +232,11 @@ def _with_gpus(host: Hardware, gpus: Sequence[Gpu]) -> Hardware:
     return host.model_copy(update={"gpu": names, "driver": gpus[0].driver})
 
 
-def _outcome(entry: StoredAttempt, job: Job) -> Outcome:
-    if entry.observation is None:
-        return Outcome.INSTALL_FAILED
-    return judge(entry.observation, job.repro.spec, wants_gpu=job.cell.wants_gpu).outcome
-
-
-def _is_outdated(entry: StoredAttempt, job: Job) -> bool:
-    if entry.revision == len(REVISIONS):
-        return False
-    return is_outdated(entry, job.program(), passed=_outcome(entry, job) is Outcome.PASS)
+def _verdict(entry: StoredAttempt, job: Job) -> Verdict:
+    if entry.failure:
+        return Verdict.of(Outcome.INSTALL_FAILED, entry.failure.problem)
+    assert entry.observation
+    return judge(entry.observation, job.repro.spec, wants_gpu=job.cell.wants_gpu)
 
 
 def _would_hold_again(entry: StoredAttempt, job: Job) -> bool:
@@ -253,7 +250,7 @@ def _would_hold_again(entry: StoredAttempt, job: Job) -> bool:
         and not job.repro.spec.memory
     )
     is_on_unknown_gpu = on_gpu and not entry.hardware.gpu
-    is_error = _outcome(entry, job) is Outcome.ERROR
+    is_error = _verdict(entry, job).outcome is Outcome.ERROR
     return not (may_be_crowded_out or is_on_unknown_gpu or is_error)
 
 

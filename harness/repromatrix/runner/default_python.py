@@ -33,11 +33,7 @@ def with_chosen_pythons(
     study: Study, jobs: Sequence[Job], chooser: PythonChooser
 ) -> tuple[list[Job], dict[str, str]]:
     """Return the jobs, and by label why any of them has another Python than the usual one."""
-
-    @cache
-    def choose(spec: EnvironmentSpec, packages: Cell, named: str | None) -> tuple[str, str | None]:
-        return chooser.choose(spec, packages, named)
-
+    choose = cache(chooser.choose)
     free = {repro.name for repro in study.repros if not names_python(study, repro)}
     chosen, reasons = [], {}
     for job in jobs:

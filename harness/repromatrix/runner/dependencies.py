@@ -15,6 +15,7 @@ from repromatrix.inputs.program_files import ProgramFiles
 from repromatrix.resolve.git_versions import GIT
 from repromatrix.runner.observe import Fields
 from repromatrix.store.migrations import format_2
+from repromatrix.study.job import Program
 
 _LIMITS = ("AS", "DATA", "FSIZE", "NOFILE", "NPROC", "STACK")
 _MODULE_SUFFIX = re.compile(r"\.(?:py|pyc|(?:[\w-]+\.)?so)$")
@@ -52,6 +53,16 @@ def find_dependencies(files: ProgramFiles, ending: Fields, *, is_remote: bool) -
     return states
 
 
+def was_seen_whole(ending: Fields, program: Program, *, is_isolated: bool, passed: bool) -> bool:
+    """Tell whether an attempt's dependencies are all that its result rests on."""
+    is_online = program.network or not is_isolated
+    if ending.get("watched"):
+        return bool(ending["saw_all"]) and (passed or not (is_online and ending["used_network"]))
+    # A container sees nothing but its image, its mounts and the copy, all of which count then.
+    is_closed = is_isolated and not any(mount.writable for mount in program.mounts)
+    return "watched" in ending and is_closed and (passed or not is_online)
+
+
 def _all_of(files: ProgramFiles) -> Iterator[tuple[str, str]]:
     for path, node in files.files.walk([*files.folders.values(), *files.wanted], files.mounted):
         yield {"folder": "list", "file": "read", "link": "link"}[node.kind], path
@@ -65,8 +76,8 @@ def _state(dependency: str, files: ProgramFiles) -> str:
         return _limits()
     if kind.startswith("outside-"):
         return host_state(kind.removeprefix("outside-"), name)
-    if (former := format_2.state(kind, name)) is not None:
-        return former
+    if kind in format_2.KINDS:
+        return format_2.state(kind, name)
     return files.files.state(kind, files.path_of(name))
 
 

@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 from repromatrix.backends.protocol import BuildSpec
 from repromatrix.diagnosis.catalogue import Entry
 from repromatrix.errors import HostError, RepromatrixError, UnavailableError
-from repromatrix.inputs.snapshot import Snapshot, Snapshots
-from repromatrix.listener import Listener
+from repromatrix.inputs.snapshot import Snapshot
 from repromatrix.problems import Obstacle, Problem
 from repromatrix.resolve.lock import Lock, LockRequest
 from repromatrix.results import Outcome
 from repromatrix.runner import evaluation
 from repromatrix.runner.attempts import Attempts
 from repromatrix.runner.evaluation import Evaluation, Resolution, Resolved, Unresolved
-from repromatrix.runner.locks import FoundLock, Locks
+from repromatrix.runner.locks import Locks
 from repromatrix.runner.plan import (
     Blocked,
     Described,
@@ -34,9 +33,7 @@ class Evaluator:
     """Plans from kept listings as if no source were closed, to find what the store already has."""
     locks: Locks
     attempts: Attempts
-    snapshots: Snapshots
     diagnoses: Sequence[Entry]
-    listener: Listener
 
     def plan(self, job: Job) -> Plan:
         """Plan a job. One that needs a closed source is runnable if its result is stored."""
@@ -49,51 +46,32 @@ class Evaluator:
             return offline if self.is_stored(offline) else plan
         return offline if offline.outcome is Outcome.IMPOSSIBLE else plan
 
-    def resolve(self, plan: Plan) -> Resolution:
-        """Return the job's lock with its final plan, or else why it has none."""
+    def resolve(self, plan: Plan, first_age: str | None = None) -> Resolution:
+        """Return the job's lock with its final plan, or else why it has none.
+
+        Where the lock holds a framework or a companion that nothing pinned, the job is planned
+        again. The first lock chose that release, so `first_age` is the note on age to give.
+        """
         if isinstance(plan, Blocked) or (isinstance(plan, NotRunnable) and not plan.lockable):
             return Unresolved(plan, plan.outcome, plan.problem)
-        job = plan.job
-        self.listener.stage(job.label, "locking")
+        self.attempts.listener.stage(plan.job.label, "locking")
         try:
-            project = self.snapshots.project(job.repro, job.overlay)
-            closed_source = plan.closed_source if isinstance(plan, Runnable) else None
-            to_lock = self.snapshots.project_to_lock(job.repro, job.overlay)
-            if isinstance(plan.packages, LockRequest) and not self.locks.stored(
-                plan.packages, to_lock
-            ):
-                self.attempts.source_builds.before_locking(plan.packages)
-            found = self.locks.get(plan.packages, to_lock, closed_source)
+            project = self.attempts.snapshots.project(plan.job.repro, plan.job.overlay)
+            found = self.locks.get(plan, self.attempts.source_builds.before_locking)
         except (UnavailableError, HostError, OSError) as error:
             return Unresolved(plan, outcome_of(error), _problem_of(error))
-        if note := found.age_note(plan.packages):
-            plan = replace(plan, notes=(*plan.notes, note))
-        if not isinstance(lock := found.outcome, Lock):
-            return Unresolved(plan, Outcome.INSTALL_FAILED, lock.problem, lock.log, found)
-        return self._complete(plan, found, BuildSpec(plan.base, lock, project), note)
-
-    def _complete(
-        self, plan: Runnable | NotRunnable, found: FoundLock, build: BuildSpec, age: str | None
-    ) -> Resolution:
-        """Plan again where the lock holds a framework or a companion that nothing pinned."""
-        job, pins = plan.job, plan.missing_pins(build.lock)
-        requires = job.environment.requires
-        if set(pins) <= set(requires):
-            return Resolved(plan, build, found)
-        pinned = replace(job.environment, requires=(*requires, *pins))
-        next_plan = self.plan(replace(job, environment=pinned))
-        if not isinstance(next_plan, Blocked) and _adds_only(pins, plan, next_plan, build.lock):
-            notes = (*next_plan.notes, *filter(None, [age]))
-            kept = replace(next_plan, packages=plan.packages, notes=notes)
-            if isinstance(kept, Runnable) or kept.lockable:
-                return self._complete(kept, found, replace(build, base=kept.base), age)
-        again = self.resolve(next_plan)
-        if age and isinstance(again, Resolved):
-            # The first lock chose the framework's release, so its age is the one to give.
-            second = again.found.age_note(again.plan.packages)
-            notes = (*(each for each in again.plan.notes if each != second), age)
-            return replace(again, plan=replace(again.plan, notes=notes))
-        return again
+        lock, age = found.outcome, found.age_note(plan.packages)
+        if not isinstance(lock, Lock):
+            noted = _with_note(plan, age)
+            return Unresolved(noted, Outcome.INSTALL_FAILED, lock.problem, lock.log, found)
+        while not set(pins := plan.missing_pins(lock)) <= set(plan.job.environment.requires):
+            pinned = replace(plan.job.environment, requires=(*plan.job.environment.requires, *pins))
+            again = self.plan(replace(plan.job, environment=pinned))
+            if isinstance(again, Blocked) or not _adds_only(pins, plan, again, lock):
+                return self.resolve(again, first_age or age)
+            plan = replace(again, packages=plan.packages)
+        build = BuildSpec(plan.base, lock, project)
+        return Resolved(_with_note(plan, first_age or age), build, found)
 
     def evaluate(
         self,
@@ -126,20 +104,15 @@ class Evaluator:
             ]
         except (UnavailableError, HostError, OSError) as error:
             return evaluation.not_attempted(final, outcome_of(error), _problem_of(error), build)
-        backend = self.attempts.backend.name
-        return evaluation.of_attempts(final, build, found, backend, self.diagnoses)
+        return evaluation.of_attempts(final, build, found, self.diagnoses)
 
     def stored_lock(self, plan: Runnable) -> Lock | None:
-        project = self.snapshots.project_to_lock(plan.job.repro, plan.job.overlay)
-        found = self.locks.stored(plan.packages, project)
+        found = self.locks.stored(plan)
         return found.outcome if found and isinstance(found.outcome, Lock) else None
 
     def is_stored(self, plan: Plan) -> bool:
         """Tell whether `evaluate` would neither resolve nor run anything."""
-        if not isinstance(plan, Runnable):
-            return False
-        project = self.snapshots.project_to_lock(plan.job.repro, plan.job.overlay)
-        if not self.locks.stored(plan.packages, project):
+        if not (isinstance(plan, Runnable) and self.locks.stored(plan)):
             return False
         try:
             resolved = self.resolve(plan)
@@ -153,18 +126,24 @@ class Evaluator:
         except (RepromatrixError, OSError):
             return False
         finally:
-            self.listener.finished(plan.job.label, None)
+            self.attempts.listener.finished(plan.job.label, None)
 
 
 def _adds_only(pins: Sequence[str], old: Described, new: Described, lock: Lock) -> bool:
     """Tell whether a new plan asks for nothing more than versions that the lock already has."""
     before, after = old.packages, new.packages
+    if isinstance(new, NotRunnable) and not new.lockable:
+        return False
     if not (isinstance(before, LockRequest) and isinstance(after, LockRequest)):
         return False
     added = set(after.requirements) - set(before.requirements)
     is_locked = set(pins) <= {f"{name}=={version}" for name, version in lock.versions.items()}
     rest = replace(after, requirements=before.requirements, exempt=before.exempt)
     return is_locked and added <= set(pins) and rest == before
+
+
+def _with_note(plan: Runnable | NotRunnable, note: str | None) -> Runnable | NotRunnable:
+    return replace(plan, notes=(*plan.notes, note)) if note else plan
 
 
 def _problem_of(error: RepromatrixError | OSError) -> Problem:

@@ -2,18 +2,20 @@
 
 import threading
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cache, partial
 
 from repromatrix.errors import HostError, InputError, InstallError, UnavailableError
-from repromatrix.inputs.snapshot import Snapshot
-from repromatrix.problems import Problem
+from repromatrix.inputs.snapshot import Snapshot, Snapshots
 from repromatrix.resolve.further import ExtraIndex
 from repromatrix.resolve.listings import how_old
 from repromatrix.resolve.lock import Lock, LockRequest
 from repromatrix.resolve.project import ProjectFiles
-from repromatrix.resolve.resolver import Resolution, resolve_lock
+from repromatrix.resolve.resolver import resolve_lock
 from repromatrix.resolve.sources import Sources
+from repromatrix.runner.plan import Described, Runnable
 from repromatrix.secrets.addresses import without_login
 from repromatrix.secrets.door import note_addresses
 from repromatrix.settings import Source
@@ -21,6 +23,7 @@ from repromatrix.store import keys
 from repromatrix.store.database import Store
 from repromatrix.store.entries import InstallFailure, StoredLock
 from repromatrix.store.migrations import locks as migrations
+from repromatrix.study.job import Job
 
 
 @dataclass(frozen=True)
@@ -47,16 +50,20 @@ class FoundLock:
 
 
 class Locks:
-    def __init__(self, sources: Sources, store: Store, *, refresh: bool, force: bool) -> None:
+    def __init__(
+        self, sources: Sources, store: Store, snapshots: Snapshots, *, refresh: bool, force: bool
+    ) -> None:
         self._sources = sources
         self._store = store
+        self._snapshots = snapshots
         self._refresh = refresh
         self._force = force
         self._now: dict[tuple[str, str | None], FoundLock] = {}
-        self._fingerprints: dict[tuple[str, tuple[ExtraIndex, ...]], str | None] = {}
+        self._fingerprint = cache(partial(_fingerprint, sources))
         self._resolving: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
-    def stored(self, request: LockRequest | Lock, project: Snapshot | None) -> FoundLock | None:
+    def stored(self, plan: Described) -> FoundLock | None:
+        request, project = plan.packages, self._project(plan.job)
         if isinstance(request, Lock):
             return FoundLock(request, None, cached=False)
         key = self._key(request, project)
@@ -77,20 +84,25 @@ class Locks:
             return None
         return FoundLock(entry.failure, entry.resolved, cached=True)
 
-    def get(
-        self, request: LockRequest | Lock, project: Snapshot | None, closed_source: Problem | None
-    ) -> FoundLock:
+    def get(self, plan: Described, before_resolving: Callable[[LockRequest], None]) -> FoundLock:
+        request, project = plan.packages, self._project(plan.job)
         if isinstance(request, Lock):
             return FoundLock(request, None, cached=False)
         key = self._key(request, project)
         with self._resolving[key.digest]:
-            if found := self.stored(request, project):
+            if found := self.stored(plan):
                 return found
-            if closed_source:
-                raise UnavailableError(closed_source)
+            if isinstance(plan, Runnable) and plan.closed_source:
+                raise UnavailableError(plan.closed_source)
+            before_resolving(request)
             found = self._resolve(key, request, project)
             self._now[key.digest, project.key if project else None] = found
         return found
+
+    def _project(self, job: Job) -> Snapshot | None:
+        """Return the package that is installed with a job, if its dependencies are too."""
+        is_locked = job.repro.spec.install == "all"
+        return self._snapshots.project(job.repro, job.overlay) if is_locked else None
 
     def _key(self, request: LockRequest, project: Snapshot | None) -> keys.Key[StoredLock]:
         """Return a request's key, or that of a lock which its further places would not change."""
@@ -106,7 +118,7 @@ class Locks:
     def _resolve(
         self, key: keys.Key[StoredLock], request: LockRequest, project: Snapshot | None
     ) -> FoundLock:
-        now = datetime.now(UTC).replace(microsecond=0)
+        now: datetime | None = datetime.now(UTC).replace(microsecond=0)
         # A sound lock gets here only if its project has been edited.
         before = None if self._refresh else self._sound_lock(key, request, project)
         try:
@@ -116,47 +128,35 @@ class Locks:
                 return FoundLock(before.lock, before.resolved, cached=True)
             raise
         inputs = new.inputs.model_copy(update={"project": project and project.key})
+        conflict = keys.conflict_key(key, self._sources.settings.index)
         if isinstance(new.outcome, InstallError):
             error = new.outcome
             failure = InstallFailure(
                 reason=str(error), log=error.log, problem=error.problem, build_tools=new.build_tools
             )
-            conflict = keys.conflict_key(key, self._sources.settings.index)
             # Nothing would tell that a local package or a repository had been mended.
             if not (request.reads_this_machine or "git+" in failure.log):
-                entry = StoredLock(failure=failure, resolved=now, inputs=inputs)
-                self._store.put(conflict, entry)
+                self._store.put(conflict, StoredLock(failure=failure, resolved=now, inputs=inputs))
             if not before:  # otherwise undoing the edit brings the lock back
                 self._store.forget(key)
             return FoundLock(failure, now, cached=False)
-        self._store.forget(keys.conflict_key(key, self._sources.settings.index))
-        if project and before and before.lock and self._still_suits(before, new, request, project):
-            self._put(key, before.model_copy(update={"inputs": inputs}), request)
-            return FoundLock(before.lock, before.resolved, cached=True)
-        self._put(key, StoredLock(lock=new.outcome, resolved=now, inputs=inputs), request)
-        return FoundLock(new.outcome, now, cached=False)
-
-    def _put(self, key: keys.Key[StoredLock], entry: StoredLock, request: LockRequest) -> None:
-        if entry.lock:
-            # A place's login is in no key, so the lock must outlast a new password.
-            places = list(map(without_login, _places_with_logins(request)))
-            entry = entry.model_copy(update={"lock": entry.lock.with_logins_of(places)})
-            # Sealed and not cut out, or else the lock would come back with a broken address.
-            note_addresses(repr(entry.lock))
-        self._store.put(key, entry)
-
-    def _still_suits(
-        self, before: StoredLock, new: Resolution, request: LockRequest, project: Snapshot
-    ) -> bool:
-        """Tell whether an edited project depends on what it did when it was locked."""
-        if before.inputs:
-            return before.inputs.declared == new.inputs.declared
-        return before.lock is not None and migrations.still_resolves(
-            before.lock,
-            new.outcome,
-            request,
-            lambda pinned: resolve_lock(pinned, self._sources, project.path).outcome,
-        )
+        self._store.forget(conflict)
+        lock, resolved, is_kept = new.outcome, now, False
+        if project and before and before.lock:
+            if before.inputs:
+                is_kept = before.inputs.declared == inputs.declared
+            else:
+                is_kept = before.lock.versions == lock.versions or migrations.still_resolves(
+                    before.lock, request, self._sources, project.path
+                )
+            if is_kept:  # the edit changed nothing that the project depends on
+                lock, resolved = before.lock, before.resolved
+        # A place's login is in no key, so the lock must outlast a new password.
+        bare = lock.with_logins_of(list(map(without_login, _places_with_logins(request))))
+        # Sealed and not cut out, or else the lock would come back with a broken address.
+        note_addresses(repr(bare))
+        self._store.put(key, StoredLock(lock=bare, resolved=resolved, inputs=inputs))
+        return FoundLock(lock, resolved, cached=is_kept)
 
     def _sound_lock(
         self, key: keys.Key[StoredLock], request: LockRequest, project: Snapshot | None
@@ -173,16 +173,16 @@ class Locks:
         """Tell whether the index now lists something else for a package that it lacked."""
         if not (entry.inputs and self._sources.settings.allows(Source.INDEX)):
             return migrations.is_void(entry, request)
-        index = self._sources.with_places(request.places).index
-        for name, then in entry.inputs.absent.items():
-            if (asked := (name, request.places)) not in self._fingerprints:
-                try:
-                    self._fingerprints[asked] = index.fingerprint(name, patient=False)
-                except HostError:
-                    self._fingerprints[asked] = None
-            if self._fingerprints[asked] and self._fingerprints[asked] != then:
-                return True
-        return False
+        absent = entry.inputs.absent.items()
+        return any(self._fingerprint(x, request.places) not in ("", then) for x, then in absent)
+
+
+def _fingerprint(sources: Sources, name: str, places: tuple[ExtraIndex, ...]) -> str:
+    """Digest what the index lists for a package. It is empty too if the index does not answer."""
+    try:
+        return sources.with_places(places).index.fingerprint(name, patient=False)
+    except HostError:
+        return ""
 
 
 def _places_with_logins(request: LockRequest) -> list[str]:

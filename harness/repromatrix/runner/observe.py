@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
@@ -10,13 +11,16 @@ from typing import Any
 
 from repromatrix.backends.protocol import HAD_NETWORK
 from repromatrix.diagnosis.tracebacks import find_exception
-from repromatrix.errors import HostError
+from repromatrix.errors import HostError, UnavailableError
 from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.observation import Observation, Raised
 from repromatrix.runner.attempt_folder import AttemptFolder
 from repromatrix.text import strip_terminal_codes
 
 _HEAD, _TAIL = 4_000, 16_000
+LAST_OUTPUT = 4_000
+"""How much of the output's end is searched for what made a program fail."""
+_PATH = re.compile(r"[\w./@+-]+")
 _RELAYS = ("subprocess.CalledProcessError",)
 _MAX_HIDDEN = 10
 _PROCESS_CRASH = re.compile(r"^Process \S+:\n(?=Traceback)", re.MULTILINE)
@@ -27,7 +31,7 @@ _SUGGESTION = re.compile(r"\. Did you (?:mean|forget)\b.*\?$")
 
 Fields = Mapping[str, Any]
 """What the supervisor or a probe wrote down."""
-Chain = Sequence[Mapping[str, Any]]
+Chain = Sequence[Fields]
 
 
 def excerpt(text: str) -> str:
@@ -46,7 +50,35 @@ def read_ending(attempt: AttemptFolder) -> tuple[Fields, str]:
         raise HostError("the attempt left no record; check the free disk, then rerun") from None
     if ending["how"] == "stopped":
         raise HostError("something outside stopped the attempt; rerun")
+    _check_copy_sufficed(attempt, ending, log)
     return ending, log
+
+
+def _check_copy_sufficed(attempt: AttemptFolder, ending: Fields, log: str) -> None:
+    """Raise if an attempt could not be given a file that it needed."""
+    if ending["how"] == "refused":
+        raise UnavailableError(ending["reason"])
+    if ending.get("watched", True) or not ending.get("status"):
+        return
+    files, tail, why = (
+        attempt.files,
+        log[-LAST_OUTPUT:],
+        "this host does not let us watch a program",
+    )
+    if ending["shows_all"] and (denial := re.search(r".*Read-only file system.*", tail)):
+        raise UnavailableError(
+            f"{why}, so it may write only in its own folder ({denial[0].strip()[-200:]}); "
+            "name what it changes under `files`, or under `mounts` with `:rw`"
+        )
+    for word in () if ending["shows_all"] else _PATH.findall(tail):
+        is_in_copy = not word.startswith("/") or word.startswith(f"{attempt.root}/files/")
+        path = os.path.join(files.cwd, word.removeprefix(f"{attempt.root}/files"))
+        lacks = is_in_copy and not os.path.exists(f"{attempt.folder}/files{path}")
+        if lacks and "/" in word and files.files.route(path).end:
+            raise UnavailableError(
+                f"{why}, so its copy lacked {os.path.relpath(path, files.cwd)}; "
+                "name that under `files`"
+            )
 
 
 def observe(attempt: AttemptFolder, ending: Fields, log: str) -> Observation:
@@ -59,10 +91,11 @@ def observe(attempt: AttemptFolder, ending: Fields, log: str) -> Observation:
         chains = _ended_by(first, children, log, ending["status"], is_python=is_python)
     else:
         chains = _failed_before_stop(first, children, log, survived=ending["how"] == "survived")
-    exceptions = [
-        tuple(Raised.model_validate({**x, "message": aliased(x["message"])}) for x in chain)
-        for chain in chains
-    ]
+
+    def raised(link: Fields) -> Raised:
+        return Raised.model_validate({**link, "message": aliased(link["message"])})
+
+    exceptions = [tuple(map(raised, chain)) for chain in chains]
     said = " ".join(link.message for chain in exceptions for link in chain)
     suites = [
         record["tests"]
@@ -80,9 +113,7 @@ def observe(attempt: AttemptFolder, ending: Fields, log: str) -> Observation:
         {
             **ending,
             "exceptions": exceptions,
-            "hidden": [
-                {**x, "message": aliased(x["message"])} for x in islice(hidden, _MAX_HIDDEN)
-            ],
+            "hidden": list(map(raised, islice(hidden, _MAX_HIDDEN))),
             "had_network": (attempt.folder / HAD_NETWORK).exists(),
             "device": None if device == "cpu" and _is_startup_error(said) else device,
             "framework": next((name for record in everyone for name in record["devices"]), None),

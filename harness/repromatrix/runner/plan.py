@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from typing import TypeAlias
 
 from packaging.utils import canonicalize_name
@@ -17,6 +17,7 @@ from repromatrix.errors import HostError, ImpossibleError, UnavailableError
 from repromatrix.frameworks import FRAMEWORKS, framework_of
 from repromatrix.frameworks.cuda_extras import without_cuda_extras
 from repromatrix.frameworks.protocol import Stack, StackRequest
+from repromatrix.inputs.checkouts import Checkout
 from repromatrix.package_lists.installed import InstalledEnvironment
 from repromatrix.problems import NeedsGpu, Obstacle, Problem
 from repromatrix.resolve.addresses import shown
@@ -29,6 +30,7 @@ from repromatrix.resolve.environment import (
     parse,
     requirements_in_cell,
 )
+from repromatrix.resolve.further import CombinedIndex
 from repromatrix.resolve.local import LocalFiles
 from repromatrix.resolve.lock import Dates, Lock, Locked, LockRequest
 from repromatrix.resolve.sources import Sources
@@ -129,8 +131,8 @@ class Site:
     backend: Backend
     gpus: tuple[Gpu, ...] = ()
     skip_gpu_check: bool = False
-    checkouts: Mapping[str, bool] = field(default_factory=dict)
-    """For each checkout that was named, whether this host may fetch it."""
+    checkouts: Mapping[str, Checkout | None] = field(default_factory=dict)
+    """Each checkout that was named, with None for one that this host may not fetch."""
     no_gpu_access: str | None = None
     """Why the backend cannot give attempts the GPUs, where it was found that it cannot."""
 
@@ -182,7 +184,7 @@ class Planner:
         }
         self._platform = cache(platform_for)
         self._lacks_image = cache(site.backend.lacks_image)
-        self._checked: set[tuple[str, Version, Target]] = set()
+        self._check_python = cache(partial(_check_python, sources.index))
 
     def plan(self, job: Job) -> Plan:
         try:
@@ -319,27 +321,6 @@ class Planner:
     def _is_gone(self, tag: str) -> bool:
         return self._lacks_image(self._cuda_image(tag))
 
-    def _check_python(self, name: str, version: Version, target: Target) -> None:
-        """Raise where the index shows that a release does not suit this Python or platform."""
-        version = Version(version.public)
-        if (name, version, target) in self._checked:
-            return
-        if (framework := framework_of(name)) and framework.is_released_elsewhere(name):
-            return
-        release = self._index.releases(name).get(version)
-        files = [f for f in release.files if target.meets(f.requires_python)] if release else []
-        about = (canonicalize_name(name), PYTHON)
-        if release and not files:
-            needs = _in_words(release.files[0].requires_python or "")
-            raise ImpossibleError(Obstacle(f"{name} {version} needs Python {needs}", "", about))
-        if files and all(file.is_wheel and not target.takes(file) for file in files):
-            if any(target.takes(file, on_any_platform=True) for file in files):
-                lack = f"{name} {version} has no build for {target.platform}"
-                raise UnavailableError(Obstacle(lack, "use another host", about[:1]))
-            lack = f"{name} {version} has no build for Python {target.minor}"
-            raise ImpossibleError(Obstacle(lack, "", about))
-        self._checked.add((name, version, target))
-
     def _date(self, job: Job) -> tuple[datetime | None, list[str]]:
         """Return the date cut-off, or None for today, with notes on it."""
         rule, dates, notes = job.environment.as_of, [], []
@@ -360,6 +341,25 @@ class Planner:
             return end_of_day(rule), notes
         date = max(filter(None, dates)) + SETTLING_TIME
         return date.replace(microsecond=0) if date < datetime.now(UTC) else None, notes
+
+
+def _check_python(index: CombinedIndex, name: str, version: Version, target: Target) -> None:
+    """Raise where the index shows that a release does not suit this Python or platform."""
+    version = Version(version.public)
+    if (framework := framework_of(name)) and framework.is_released_elsewhere(name):
+        return
+    release = index.releases(name).get(version)
+    files = [f for f in release.files if target.meets(f.requires_python)] if release else []
+    about = (canonicalize_name(name), PYTHON)
+    if release and not files:
+        needs = _in_words(release.files[0].requires_python or "")
+        raise ImpossibleError(Obstacle(f"{name} {version} needs Python {needs}", "", about))
+    if files and all(file.is_wheel and not target.takes(file) for file in files):
+        if any(target.takes(file, on_any_platform=True) for file in files):
+            lack = f"{name} {version} has no build for {target.platform}"
+            raise UnavailableError(Obstacle(lack, "use another host", about[:1]))
+        lack = f"{name} {version} has no build for Python {target.minor}"
+        raise ImpossibleError(Obstacle(lack, "", about))
 
 
 def _machine(platform: str) -> str:

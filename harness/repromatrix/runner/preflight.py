@@ -11,11 +11,10 @@ from repromatrix.frameworks.protocol import Framework
 from repromatrix.problems import Obstacle, Problem
 from repromatrix.quantities import format_seconds
 from repromatrix.results import Outcome, Preflight
-from repromatrix.runner import evaluation
-from repromatrix.runner.evaluation import Evaluation, Resolved, Unresolved
+from repromatrix.runner.evaluation import Evaluation, Resolved, Unresolved, not_attempted
 from repromatrix.runner.evaluator import Evaluator
+from repromatrix.runner.observe import excerpt
 from repromatrix.runner.plan import Plan, Runnable
-from repromatrix.runner.verdict import judge
 from repromatrix.study.axes import PYTHON
 from repromatrix.study.cells import Cell
 from repromatrix.study.job import Job
@@ -46,10 +45,11 @@ class Preflights:
             with self._checking:
                 return self._check(job, why_not_run)
         except UnavailableError as error:
-            return _unchecked(done, str(error))
+            note = f"its stack was not checked: {error}"
+            return done.with_result(notes=[*done.result.notes, note])
         except (HostError, OSError) as error:
             problem = Obstacle(f"in the preflight: {error}")
-            return evaluation.not_attempted(done.plan, Outcome.ERROR, problem)
+            return not_attempted(done.plan, Outcome.ERROR, problem)
 
     def _check(self, job: Job, why_not_run: Problem) -> Evaluation:
         # Only the program needs its checkout.
@@ -69,7 +69,8 @@ class Preflights:
             found = Preflight(ok=False, reason=f"its packages do not install: {error}")
             log = error.log
         prevented = replace(plan, job=job).prevented(why_not_run)
-        return evaluation.of_preflight(prevented, build, found, log)
+        done = not_attempted(prevented, Outcome.NOT_RUN, why_not_run, build, excerpt(log))
+        return done.with_result(preflight=found)
 
     def _run(self, plan: Runnable, build: BuildSpec) -> tuple[Preflight, str]:
         attempts = self._evaluator.attempts
@@ -80,13 +81,13 @@ class Preflights:
         for framework in frameworks:
             job = self._job(plan, framework)
             try:
-                entry = attempts.get(replace(plan, job=job), build, None, 0).entry
+                attempt = attempts.get(replace(plan, job=job), build, None, 0)
             finally:
-                self._evaluator.listener.finished(job.label, None)
+                attempts.listener.finished(job.label, None)
+            entry, verdict = attempt.entry, attempt.verdict
             if entry.observation is None:
                 assert entry.failure
                 raise InstallError(entry.failure.problem, entry.failure.log)
-            verdict = judge(entry.observation, job.repro.spec, wants_gpu=False)
             if verdict.outcome is Outcome.TIMEOUT:
                 raise HostError(f"still running after {format_seconds(preflight.TIME_LIMIT)}")
             if verdict.outcome is Outcome.ERROR:
@@ -139,8 +140,3 @@ def _stack(resolved: Resolved) -> object:
         or name in _IMPORTED_WITH_A_FRAMEWORK
     )
     return resolved.build.base, packages, tuple(_search_paths(resolved.plan.job).items())
-
-
-def _unchecked(done: Evaluation, why: str) -> Evaluation:
-    notes = [*done.result.notes, f"its stack was not checked: {why}"]
-    return replace(done, result=done.result.model_copy(update={"notes": notes}))

@@ -60,11 +60,10 @@ class PythonFit:
     """The substitutes that it needs, such as an older jaxlib."""
     late_wheels: tuple[str, ...] = ()
     """The unpinned packages whose first wheel for it came after the environment's date."""
-    merit: str = "nothing speaks against it"
 
     @property
     def suits(self) -> bool:
-        return not (self.obstacles or self.dropped or self.source_builds)
+        return not any(self.faults)
 
     @property
     def faults(self) -> tuple[int, int, int]:
@@ -73,34 +72,12 @@ class PythonFit:
 
     @property
     def reason(self) -> str:
-        """The worst that is known of it, or else what speaks for it."""
+        """The worst of its faults, if it does not suit."""
         if self.obstacles:
             return self.obstacles[0]
         if self.dropped:
             return f"markers drop {listed(self.dropped, 3)}"
-        if self.source_builds:
-            return f"{listed(self.source_builds, 3)} would be built from source"
-        if self.departures:
-            return self.departures[0]
-        if self.late_wheels:
-            return f"{listed(self.late_wheels, 3)} had no wheel for it at the date"
-        return self.merit
-
-
-def rank_pythons(
-    spec: EnvironmentSpec,
-    sources: Sources,
-    *,
-    versions: Mapping[str, str] | None = None,
-    named: str | None = None,
-    can_use_conda: bool = True,
-) -> list[PythonFit]:
-    """Return the Pythons that this host can get, best first.
-
-    `versions` are a cell's packages, and `named` is a Python that some file names. The date is the
-    spec's `as_of`. To rank many environments, keep one `PythonChooser`.
-    """
-    return PythonChooser(sources, can_use_conda=can_use_conda).rank(spec, versions, named)
+        return f"{listed(self.source_builds, 3)} would be built from source"
 
 
 def release_day(python: str) -> date:
@@ -175,16 +152,12 @@ class PythonChooser:
         versions: Mapping[str, str] | None = None,
         named: str | None = None,
     ) -> list[PythonFit]:
-        """Return the Pythons that this host can get, best first."""
+        """Return the Pythons that this host can get, best first.
+
+        `versions` are a cell's packages, and `named` is a Python that some file names.
+        """
         day = self._date(spec, versions or {})
         named = named and ".".join(named.split(".")[:2])
-
-        def with_merit(fit: PythonFit) -> PythonFit:
-            if fit.python == named:
-                return replace(fit, merit="the files name it")
-            if day and release_day(fit.python) + _ADOPTION <= day:
-                return replace(fit, merit=f"it was in use on {day}")
-            return replace(fit, merit=f"it was not yet in use on {day}") if day else fit
 
         def badness(fit: PythonFit) -> tuple[object, ...]:
             minor, usual = Version(fit.python).minor, Version(named or DEFAULT_PYTHON).minor
@@ -201,7 +174,7 @@ class PythonChooser:
             )
 
         fits = (self.fit(python, spec, versions, thorough=True) for python in self.pythons)
-        return sorted(map(with_merit, fits), key=badness)
+        return sorted(fits, key=badness)
 
     def fit(
         self,

@@ -1,6 +1,7 @@
 """Say, before a package is built from source, that another Python has a wheel of it."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 
 from packaging.version import Version
 
@@ -13,8 +14,7 @@ from repromatrix.text import listed
 class SourceBuildWarnings:
     def __init__(self, chooser: PythonChooser, say: Callable[[str], None]) -> None:
         self._chooser = chooser
-        self._say = say
-        self._said: set[str] = set()
+        self._say_once = cache(say)
 
     def before_locking(self, request: LockRequest) -> None:
         """Warn of the pins, since reading a source archive's metadata may already build it."""
@@ -28,11 +28,8 @@ class SourceBuildWarnings:
 
     def _warn(self, pins: Mapping[str, Version], python: str) -> None:
         for name, others in self._chooser.wheels_elsewhere(pins, python).items():
-            warning = (
+            self._say_once(
                 f"{name} {pins[name]} has no wheel for Python {python}, so it is built from "
                 f"source, which may take long. It has wheels for {listed(others)}: "
                 f"try --python {others[0]}"
             )
-            if warning not in self._said:
-                self._said.add(warning)
-                self._say(warning)

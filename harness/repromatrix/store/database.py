@@ -78,7 +78,7 @@ class Store:
 
     def searches(self) -> list[StoredSearch]:
         query = "SELECT json FROM entries WHERE kind IN (?, ?) ORDER BY rowid"
-        rows = self._execute(query, ("search", format_1.KINDS["search"])) if self.exists else []
+        rows = self._select(query, ("search", format_1.KINDS["search"]))
         found = filter(None, (self._parse(StoredSearch, text) for (text,) in rows))
         return [x.model_copy(update={"summary": upgrade_search(x.summary)}) for x in found]
 

@@ -4,18 +4,21 @@ Changing what a key holds orphans users' stored results. If it must change, rais
 and keep a way to work out the old key, as `migrations/format_1.py` does.
 """
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
+from repromatrix.cuda.gpus import Gpu
 from repromatrix.digest import digest
+from repromatrix.inputs.selection import tree_listing
 from repromatrix.inputs.snapshot import Snapshot, Snapshots
 from repromatrix.resolve.lock import LockRequest
 from repromatrix.resolve.target import macos_version
 from repromatrix.secrets.addresses import without_login
-from repromatrix.store.entries import StoredLock, StoredSearch, Timing
+from repromatrix.store.entries import StoredAttempt, StoredLock, StoredSearch, Timing
 from repromatrix.study.job import Job
 from repromatrix.study.model import Repro
 
@@ -30,6 +33,9 @@ class Key(Generic[Stored]):
     digest: str
     parts: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
     """What the digest was made from, so that a migration can work out another."""
+
+
+AttemptKey = Key[StoredAttempt]
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,51 @@ def conflict_key(lock: Key[StoredLock], index: str | None) -> Key[StoredLock]:
     # A later macOS takes more wheels.
     fields = {"conflict_of": lock.digest, "index": index, "macos": macos_version()}
     return replace(make_key("lock", StoredLock, fields), parts={**lock.parts, **fields})
+
+
+def attempt_key(job: Job, identity: Identity, commit: str | None, seed: int) -> AttemptKey:
+    """Return what is known before an attempt. `on_gpus` and `with_dependencies` complete it."""
+    program, repro = job.program(), job.repro
+    fields = {
+        "backend": identity.backend,
+        "environment": identity.digest,
+        "apt": job.environment.apt,
+        "cuda": job.cell.cuda,
+        "script": repro.script and os.path.relpath(repro.script, repro.folder),
+        "project": repro.project and os.path.relpath(repro.project, repro.folder),
+        "source": repro.spec.source,
+        "commit": commit,
+        "command": program.command,
+        "args": program.args,
+        "variables": program.variables,
+        "passed": program.passed,
+        "unset": sorted(program.unset),
+        # Data is too big to hash. What is read from a writable mount is stored with the attempt.
+        "mounts": [
+            [str(x.host), x.target, x.writable or digest(tree_listing(x.host))]
+            for x in program.mounts
+        ],
+        "network": program.network,
+        "memory": program.memory,
+        "time_limit": float(program.time_limit),
+        "pass_after": program.pass_after,
+        "devices": program.devices,
+        "seed": seed,
+        "overlay": job.overlay.digests,
+        "outputs": job.outputs,
+    }
+    return make_key("attempt", StoredAttempt, fields)
+
+
+def on_gpus(attempt: AttemptKey, gpus: Sequence[Gpu]) -> AttemptKey:
+    """Complete an attempt's key with the model and driver of its GPUs, if it had any."""
+    fields = {"attempt": attempt.digest, "gpu": [[each.name, each.driver] for each in gpus[:1]]}
+    return make_key("attempt", StoredAttempt, fields)
+
+
+def with_dependencies(attempt: AttemptKey, states: Mapping[str, str]) -> AttemptKey:
+    """Return the key of one variant, so that an attempt is kept for each state of its files."""
+    return Key(attempt.kind, attempt.model, f"{attempt.digest}-{digest(states)}")
 
 
 def timing_key(job: Job) -> Key[Timing]:

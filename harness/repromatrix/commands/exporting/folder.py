@@ -36,7 +36,8 @@ def write_export(opened: OpenStudy, evaluation: Evaluation, build: BuildSpec, ou
     job = evaluation.plan.job
     inputs = opened.snapshots.inputs(job)
     context = _build_context(build, opened)
-    read = find_files_read(evaluation.dependencies, opened.copies.of_repro(job.repro), inputs)
+    readable = opened.snapshots.program_files(job.repro)
+    read = find_files_read(evaluation.dependencies, readable, inputs)
     redactor = redactor_for([job]).keeping([*names_in(evaluation.result), *build.lock.versions])
     copied = Copied(left_out=dict(read.left_out))
     for name, path, original in list(_folders(job, inputs, build, opened, read)):

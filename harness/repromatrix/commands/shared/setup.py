@@ -16,8 +16,7 @@ from repromatrix.executors import EXECUTORS
 from repromatrix.executors.protocol import Executor, ExecutorOptions
 from repromatrix.inputs.checkouts import Checkout, find_checkouts
 from repromatrix.inputs.git import Git
-from repromatrix.inputs.program_files import WorkingCopies
-from repromatrix.inputs.selection import Own, Skip
+from repromatrix.inputs.selection import Skip
 from repromatrix.inputs.snapshot import Snapshots
 from repromatrix.listener import Listener
 from repromatrix.package_lists.installed import read_installed
@@ -70,7 +69,6 @@ class OpenStudy:
     git: Git
     checkouts: Mapping[str, Checkout | None]
     snapshots: Snapshots
-    copies: WorkingCopies
     store: Store
     backend: Backend
     executor: Executor
@@ -126,10 +124,9 @@ def open_study(
         checkouts = find_checkouts(selection.source, known, git, settings)
         for repro in () if installed else {job.repro.name: job.repro for job in jobs}.values():
             verify_requirements(repro, sources)
-        own = Own(settings.cache.resolve(), out.resolve() if out else None)
-        skip = Skip(own, frozenset([study.file.resolve()] if study.file else []))
+        study_file = frozenset([study.file.resolve()] if study.file else [])
+        skip = Skip(settings.cache.resolve(), out.resolve() if out else None, study_file)
         snapshots = Snapshots(scratch, git, checkouts, skip, listener.say)
-        copies = WorkingCopies(scratch, snapshots, own)
 
         devices = max((job.repro.spec.devices for job in jobs if job.cell.wants_gpu), default=0)
         announce = Listener().say if runs_nothing else listener.say
@@ -145,30 +142,28 @@ def open_study(
         announce(f"backend: {backend.name} ({why})")
         executor.survey(devices, backend.host_paths(pythons) if executor.is_remote else [])
 
-        fetchable = {name: checkout is not None for name, checkout in checkouts.items()}
         uses_gpus = executor.gpus and devices and not (runs_nothing or execution.skip_gpu_check)
         no_access = backend.why_no_gpu_access(executor.gpus) if uses_gpus else None
-        site = Site(backend, executor.gpus, execution.skip_gpu_check, fetchable, no_access)
+        site = Site(backend, executor.gpus, execution.skip_gpu_check, checkouts, no_access)
         source_builds = SourceBuildWarnings(chooser, listener.say)
         invocation = Invocation(store.folder, digest(repr(selection), backend.name, is_search))
         evaluator = Evaluator(
             planner=Planner(sources, site),
             offline_planner=Planner(sources.as_if_all_open(), site) if may_have_stored else None,
-            locks=Locks(sources, store, refresh=execution.refresh, force=execution.force),
+            locks=Locks(
+                sources, store, snapshots, refresh=execution.refresh, force=execution.force
+            ),
             attempts=Attempts(
                 backend,
                 executor,
                 store,
-                copies,
                 snapshots,
                 listener,
                 execution.force,
                 source_builds,
                 invocation,
             ),
-            snapshots=snapshots,
             diagnoses=study.diagnoses,
-            listener=listener,
         )
         yield OpenStudy(
             study=study,
@@ -177,7 +172,6 @@ def open_study(
             git=git,
             checkouts=checkouts,
             snapshots=snapshots,
-            copies=copies,
             store=store,
             backend=backend,
             executor=executor,

@@ -9,13 +9,10 @@ from pathlib import Path
 from repromatrix.digest import digest
 from repromatrix.inputs.selection import tree_listing
 
-_KINDS = ("host-read", "host-stat", "host-list", "host-module", "host-tree")
+KINDS = ("host-read", "host-stat", "host-list", "host-module", "host-tree")
 
 
-def state(kind: str, path: str) -> str | None:
-    """Return a dependency's state, or None if it is not of a kind that the hook recorded."""
-    if kind not in _KINDS:
-        return None
+def state(kind: str, path: str) -> str:
     if kind == "host-tree":
         return digest(tree_listing(Path(path)))
     if kind == "host-module":

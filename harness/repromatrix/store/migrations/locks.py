@@ -1,10 +1,11 @@
 """Decide on the first release's locks and conflicts, which were stored with no `CacheInputs`."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
-from repromatrix.errors import InstallError
 from repromatrix.resolve.lock import Lock, LockRequest
+from repromatrix.resolve.resolver import resolve_lock
+from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.uv_output import could_be_an_outage
 from repromatrix.store.entries import StoredLock
 
@@ -23,14 +24,9 @@ def is_trusted_offline(entry: StoredLock) -> bool:
     return entry.inputs is None
 
 
-def still_resolves(
-    lock: Lock,
-    today: Lock | InstallError,
-    request: LockRequest,
-    resolve: Callable[[LockRequest], Lock | InstallError],
-) -> bool:
+def still_resolves(lock: Lock, request: LockRequest, sources: Sources, project: Path) -> bool:
     """Tell whether a lock suits its project, where what that once declared is not known."""
-    if not (isinstance(today, Lock) and today.versions == lock.versions):
-        pins = (f"{name}=={version}" for name, version in lock.versions.items())
-        today = resolve(replace(request, constraints=(*request.constraints, *pins)))
+    pins = (f"{name}=={version}" for name, version in lock.versions.items())
+    pinned = replace(request, constraints=(*request.constraints, *pins))
+    today = resolve_lock(pinned, sources, project).outcome
     return isinstance(today, Lock) and today.versions == lock.versions
