@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from packaging.version import Version
 
@@ -47,9 +47,6 @@ class Unresolved:
     @property
     def reason(self) -> str:
         return str(self.problem)
-
-
-Resolution: TypeAlias = Resolved | Unresolved
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from repromatrix.resolve.lock import Lock, LockRequest
 from repromatrix.results import Outcome
 from repromatrix.runner import evaluation
 from repromatrix.runner.attempts import Attempts
-from repromatrix.runner.evaluation import Evaluation, Resolution, Resolved, Unresolved
+from repromatrix.runner.evaluation import Evaluation, Resolved, Unresolved
 from repromatrix.runner.locks import Locks
 from repromatrix.runner.plan import (
     Blocked,
@@ -46,7 +46,7 @@ class Evaluator:
             return offline if self.is_stored(offline) else plan
         return offline if offline.outcome is Outcome.IMPOSSIBLE else plan
 
-    def resolve(self, plan: Plan, first_age: str | None = None) -> Resolution:
+    def resolve(self, plan: Plan, first_age: str | None = None) -> Resolved | Unresolved:
         """Return the job's lock with its final plan, or else why it has none.
 
         Where the lock holds a framework or a companion that nothing pinned, the job is planned

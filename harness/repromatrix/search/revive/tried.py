@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from repromatrix.diagnosis.missing_names import MissingName, installed_modules_in, missing_name
 from repromatrix.resolve.lock import Lock
 from repromatrix.results import Result
-from repromatrix.runner.evaluation import Evaluation, Resolution, Resolved
+from repromatrix.runner.evaluation import Evaluation, Resolved, Unresolved
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.revive.candidate import Candidate
 from repromatrix.search.revive.evidence import Evidence
@@ -17,7 +17,7 @@ from repromatrix.text import one_line
 class Prepared:
     candidate: Candidate
     trial: Trial
-    resolution: Resolution
+    resolution: Resolved | Unresolved
 
     @property
     def job(self) -> Job:
