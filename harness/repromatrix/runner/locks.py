@@ -180,7 +180,7 @@ class Locks:
 def _fingerprint(sources: Sources, name: str, places: tuple[ExtraIndex, ...]) -> str:
     """Digest what the index lists for a package. It is empty too if the index does not answer."""
     try:
-        return sources.with_places(places).index.fingerprint(name, patient=False)
+        return sources.with_places(places).index.fingerprint(name, retrying=False)
     except HostError:
         return ""
 

@@ -19,7 +19,7 @@ class CudaRecipe(CudaRuntime):
     """CUDA's libraries together with the build of jax that uses them."""
 
     jax: Version
-    build: facts.Build | None
+    build: facts.GpuBuild | None
     """The row of the table, or None for a jax that is newer than the table."""
     floors: tuple[str, ...] = ()
     """The bounds on NVIDIA's wheels that this host's GPUs call for."""
@@ -38,7 +38,9 @@ class CudaRecipe(CudaRuntime):
         if self.image or "." not in self.cuda:
             return None
         # Not nvcc: jax needs a newer ptxas than its oldest CUDA has.
-        parts = "cublas,cudart,cufft,cupti,cusolver,cusparse" + ",nvjitlink" * (self.major > 11)
+        parts = "cublas,cudart,cufft,cupti,cusolver,cusparse"
+        if self.major > 11:
+            parts += ",nvjitlink"
         return f"cuda-toolkit[{parts}]=={self.cuda}.*"
 
     def jaxlib_pin(self, jaxlib: Version) -> str:
