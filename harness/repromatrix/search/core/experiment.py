@@ -12,7 +12,7 @@ from repromatrix.quantities import format_seconds
 from repromatrix.results import Outcome
 from repromatrix.runner.evaluation import (
     Evaluation,
-    Resolution,
+    Resolved,
     Unresolved,
     may_hide_something,
     of_unresolved,
@@ -178,7 +178,7 @@ class Experiment:
     def is_stored(self, trial: Trial) -> bool:
         return self._evaluator.is_stored(trial.plan)
 
-    def resolve(self, plan: Plan) -> Resolution:
+    def resolve(self, plan: Plan) -> Resolved | Unresolved:
         found = self._evaluator.resolve(plan)
         self._listener.finished(plan.job.label, None)
         return found
