@@ -60,6 +60,8 @@ def test_what_the_last_releases_manual_shows_exists_or_has_an_upgrade_step():
 )
 def test_no_logic_elsewhere_compares_with_these_names(home, names):
     modules = [x for x in PACKAGE.rglob("*.py") if x.relative_to(PACKAGE).parts[0] != home]
+    # An old format is described as it was, with the backends that there were then.
+    modules = [x for x in modules if x.parent.name != "migrations"]
     found = [
         f"{module.name}:{node.lineno}"
         for module in modules
