@@ -49,7 +49,7 @@ def run(
     selection, execution = _split(target, options)
     folder = Path(out) if out else None
     old = load_baseline(baseline, [ignore_test] if isinstance(ignore_test, str) else ignore_test)
-    done = run_study(
+    done, _ = run_study(
         selection,
         execution,
         listener or Listener(),
@@ -58,7 +58,7 @@ def run(
         preflight=preflight,
         venv=Path(venv) if venv else None,
         blame_since=to_blame(old, blame, max_attempts, budget),
-    ).run
+    )
     if done.interrupted:
         raise KeyboardInterrupt
     return done
@@ -120,12 +120,11 @@ def revive(
         selection,
         execution,
         listener or Listener(),
-        venv=Path(venv) if venv else None,
+        Budget.of_flags(max_attempts, budget),
+        Path(venv) if venv else None,
+        Path(out) if out else None,
         newest=newest,
         network=network,
-        max_attempts=max_attempts,
-        budget=budget,
-        out=Path(out) if out else None,
     )
     return _whole(answer)
 

@@ -81,26 +81,24 @@ def perform(task: Task, folder: Path, allocation: Allocation) -> None:
         task.run(allocation)
 
 
-@dataclass(frozen=True)
-class ExecutorOptions:
+@dataclass
+class Executor(ABC):
     settings: Settings
     scratch: Path
     stop: Stop
     say: Callable[[str], None]
-    parallel: int | None = None
-    gpus: str | None = None
+    parallel: int | None
+    wanted_gpus: str | None
     """The value of `--gpus`."""
-
-
-class Executor(ABC):
     is_remote: ClassVar[bool]
     """Whether tasks run on other machines, which share this one's cache."""
-    host: Hardware
-    gpus: tuple[Gpu, ...]
-    slots: "Slots"
+    host: Hardware = field(init=False)
+    gpus: tuple[Gpu, ...] = field(init=False)
+    slots: "Slots" = field(init=False)
 
-    def __init__(self, options: ExecutorOptions) -> None:
-        self.options = options
+    @abstractmethod
+    def __post_init__(self) -> None:
+        """Refuse options that do not apply, and set `gpus` and `slots`."""
 
     @abstractmethod
     def survey(self, gpus_wanted: int, paths: Sequence[Path]) -> None:

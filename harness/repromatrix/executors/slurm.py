@@ -17,15 +17,7 @@ from pydantic import TypeAdapter
 
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.errors import HostError, InputError
-from repromatrix.executors.protocol import (
-    ALIVE,
-    AttemptLost,
-    Executor,
-    ExecutorOptions,
-    ShellTask,
-    Slots,
-    Task,
-)
+from repromatrix.executors.protocol import ALIVE, AttemptLost, Executor, ShellTask, Slots, Task
 from repromatrix.executors.slurm_queue import SURVEY, TAKEN_AWAY, TASK, Queue, last_words
 from repromatrix.results import Hardware
 from repromatrix.study.job import Program
@@ -50,22 +42,20 @@ _DESCRIBE = """\
 class SlurmExecutor(Executor):
     is_remote = True
 
-    def __init__(self, options: ExecutorOptions) -> None:
-        super().__init__(options)
-        if options.gpus:
+    def __post_init__(self) -> None:
+        if self.wanted_gpus:
             raise InputError("--gpus: Slurm picks the GPUs. Drop it, and set slurm_gpus.")
         if not shutil.which("sbatch"):
             raise InputError("--executor slurm needs sbatch. Run this on the cluster's login node.")
         self.gpus = ()
-        count = options.parallel or _QUEUED_AT_ONCE
-        self.slots = Slots(count, options.stop, options.say, exclusive_gpus=False)
-        self._settings = options.settings
-        self._queue = Queue(self._settings.slurm_options, options.stop, options.say)
+        count = self.parallel or _QUEUED_AT_ONCE
+        self.slots = Slots(count, self.stop, self.say, exclusive_gpus=False)
+        self._queue = Queue(self.settings.slurm_options, self.stop, self.say)
         self._why_no_python: str | None = None
 
     def survey(self, gpus_wanted: int, paths: Sequence[Path]) -> None:
-        self.options.say("a first small job looks at Slurm's nodes")
-        folder = self.options.scratch
+        self.say("a first small job looks at Slurm's nodes")
+        folder = self.scratch
         script = [
             f"cd {shlex.quote(str(folder))} || exit",
             f'for x in {shlex.join(map(str, paths))}; do [ -e "$x" ] || echo "$x"; done >unseen',
@@ -78,7 +68,7 @@ class SlurmExecutor(Executor):
         if not (folder / "surveyed").exists():
             raise HostError(
                 f"the first job ended {state} and wrote nothing ({last_words(folder)}). "
-                f"REPROMATRIX_CACHE ({self._settings.cache}) {shared}."
+                f"REPROMATRIX_CACHE ({self.settings.cache}) {shared}."
             )
         if unseen := (folder / "unseen").read_text().splitlines():
             raise HostError(
@@ -96,7 +86,7 @@ class SlurmExecutor(Executor):
     @contextmanager
     def attempt_folder(self, key: str) -> Iterator[tuple[Path, bool]]:
         """Take up the attempt that a lost run sent to the cluster, or else begin one."""
-        parent, prefix = self._settings.cache.resolve() / _FOLDER, key[:12]
+        parent, prefix = self.settings.cache.resolve() / _FOLDER, key[:12]
         parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             for folder in (mark.parent for mark in parent.glob(f"{prefix}*/{_SENT}")):
@@ -141,7 +131,7 @@ class SlurmExecutor(Executor):
         return _on_node("perform", folder)
 
     def _submit(self, folder: Path, gpus: int, seconds: float, script: str) -> None:
-        settings = self._settings
+        settings = self.settings
         values = {
             "nodes": 1,
             "partition": settings.slurm_partition,

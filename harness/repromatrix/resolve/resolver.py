@@ -178,7 +178,7 @@ class Compiler:
             (scratch / "build.txt").write_text("\n".join(request.build_constraints), "utf-8")
             self._build_flags.append(f"--build-constraints={(scratch / 'build.txt').as_uri()}")
         self._uv = sources.uv
-        self._links = hashed_page(request, sources.index, sources.settings.cache)
+        self._links = hashed_page(request, sources)
         # Source archives are built for their metadata, best on the Python that will run them.
         interpreter = sources.pythons.find(request.target.python)
         self._python = interpreter.path if interpreter else Path(sys.executable)
@@ -220,7 +220,7 @@ class Compiler:
                 if not failed or not dates.as_of or failed in self._built_undated:
                     raise
                 # uv dates a build's tools with all the rest, so build apart and tell it the result.
-                metadata = self._uv.metadata(*failed, self._python, *self._build_flags)
+                metadata = self._uv.metadata_of("==".join(failed), self._python, *self._build_flags)
                 self._built_undated[failed] = self._known_undated[failed] = _as_setting(metadata)
 
     def _once(self, requirements: Sequence[str], dates: Dates, alone: bool) -> list[Locked]:

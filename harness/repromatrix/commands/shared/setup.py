@@ -14,11 +14,10 @@ from repromatrix.cuda.gpus import Gpu
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, InputError, InstallError, RepromatrixError, suggest
 from repromatrix.executors import EXECUTORS
-from repromatrix.executors.protocol import Executor, ExecutorOptions
+from repromatrix.executors.protocol import Executor
 from repromatrix.inputs.checkouts import Checkout, find_checkouts
 from repromatrix.inputs.git import Git
-from repromatrix.inputs.program_files import WorkingCopies
-from repromatrix.inputs.selection import Own, Skip
+from repromatrix.inputs.selection import Skip
 from repromatrix.inputs.snapshot import Snapshots
 from repromatrix.listener import Listener
 from repromatrix.package_lists.installed import read_installed
@@ -71,7 +70,6 @@ class OpenStudy:
     git: Git
     checkouts: Mapping[str, Checkout | None]
     snapshots: Snapshots
-    copies: WorkingCopies
     store: Store
     backend: Backend
     executor: Executor
@@ -116,7 +114,7 @@ def open_study(
         stack.callback(store.close)
         scratch = stack.enter_context(scratch_folder(settings.cache))
         executor = EXECUTORS[execution.executor](
-            ExecutorOptions(settings, scratch, stop, listener.say, execution.jobs, execution.gpus)
+            settings, scratch, stop, listener.say, execution.jobs, execution.gpus
         )
         installed = read_installed(str(selection.in_env), IN_ENV) if selection.in_env else None
         if installed:
@@ -133,10 +131,9 @@ def open_study(
         checkouts = find_checkouts(selection.source, known, git, settings)
         for repro in () if installed else {job.repro.name: job.repro for job in jobs}.values():
             verify_requirements(repro, sources)
-        own = Own(settings.cache.resolve(), out.resolve() if out else None)
-        skip = Skip(own, frozenset([study.file.resolve()] if study.file else []))
+        study_file = frozenset([study.file.resolve()] if study.file else [])
+        skip = Skip(settings.cache.resolve(), out.resolve() if out else None, study_file)
         snapshots = Snapshots(scratch, git, checkouts, skip, listener.say)
-        copies = WorkingCopies(scratch, snapshots, own)
 
         devices = max((job.repro.spec.devices for job in jobs if job.cell.wants_gpu), default=0)
         announce = Listener().say if runs_nothing else listener.say
@@ -159,30 +156,28 @@ def open_study(
         announce(f"backend: {backend.name} ({why})")
         executor.survey(devices, backend.host_paths(pythons) if executor.is_remote else [])
 
-        fetchable = {name: checkout is not None for name, checkout in checkouts.items()}
         uses_gpus = executor.gpus and devices and not (runs_nothing or execution.skip_gpu_check)
         no_access = backend.why_no_gpu_access(executor.gpus) if uses_gpus else None
-        site = Site(backend, executor.gpus, execution.skip_gpu_check, fetchable, no_access)
+        site = Site(backend, executor.gpus, execution.skip_gpu_check, checkouts, no_access)
         source_builds = SourceBuildWarnings(chooser, listener.say)
         invocation = Invocation(store.folder, digest(repr(selection), backend.name, is_search))
         evaluator = Evaluator(
             planner=Planner(sources, site),
             offline_planner=Planner(sources.as_if_all_open(), site) if may_have_stored else None,
-            locks=Locks(sources, store, refresh=execution.refresh, force=execution.force),
+            locks=Locks(
+                sources, store, snapshots, refresh=execution.refresh, force=execution.force
+            ),
             attempts=Attempts(
                 backend,
                 executor,
                 store,
-                copies,
                 snapshots,
                 listener,
                 execution.force,
                 source_builds,
                 invocation,
             ),
-            snapshots=snapshots,
             diagnoses=study.diagnoses,
-            listener=listener,
         )
         yield OpenStudy(
             study=study,
@@ -191,7 +186,6 @@ def open_study(
             git=git,
             checkouts=checkouts,
             snapshots=snapshots,
-            copies=copies,
             store=store,
             backend=backend,
             executor=executor,
