@@ -81,7 +81,7 @@ def perform(task: Task, folder: Path, allocation: Allocation) -> None:
         task.run(allocation)
 
 
-@dataclass
+@dataclass(eq=False)
 class Executor(ABC):
     settings: Settings
     scratch: Path
