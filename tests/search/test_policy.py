@@ -200,3 +200,12 @@ def test_progress_and_the_chart_use_the_grids_marks_and_show_the_number():
     world = history((1, 0.5), (1, 2.5))
     world.bisect(metric="x")
     assert "✓ 2: pass, x=2.5" in world.said
+
+
+@pytest.mark.parametrize("jobs", [1, 2, 4])
+def test_the_good_end_is_run_only_if_nothing_after_it_passes(jobs):
+    world = history((60, None), (40, "Bug"))
+    assert boundary(world.bisect(jobs=jobs)) == (60, 61, True)
+    assert {"lib": 1} not in world.attempts
+    answer = history((100, "Bug")).bisect(jobs=jobs)
+    assert answer.summary.startswith("Both ends fail") and len(answer.probes) <= 2 * jobs + 2

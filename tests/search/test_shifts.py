@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from repromatrix.search.core.shifts import ExactScale, NoisyScale, Stretch, find_shifts, p_value
+from repromatrix.search.core.rank_tests import p_value
+from repromatrix.search.core.shifts import ExactScale, NoisyScale, Stretch, find_shifts
 
 
 def shifts_of(scale):

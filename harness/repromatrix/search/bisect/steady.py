@@ -1,6 +1,7 @@
 """Check the ends of a history, and decide which steady failure is sought."""
 
 from repromatrix.results import Outcome
+from repromatrix.search.core.algorithms import spread
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.core.criteria import SameFailure, check_ends, has_failed
 from repromatrix.search.core.history import History
@@ -12,13 +13,15 @@ def find_failure(
 ) -> tuple[SameFailure, int]:
     """Return the failure that the bad end has, and a step without it to search from."""
     steps, experiment = history.steps, history.experiment
+    history.recall()
+    if has_good_end and (start := _pass_within(history, spec)) is not None:
+        return check_ends(None, (steps[-1].label, history.results[history.last]), spec), start
     ends = [0, history.last] if has_good_end else [history.last]
     named = [(steps[at].label, x) for at, x in zip(ends, history.run(ends), strict=True)]
     if has_good_end and has_failed(named[0][1], installs_count=False):
         with experiment.checking():  # it may have failed by chance
             experiment.confirm(history.trials([0]), SameFailure.like(named[0][1], spec))
     criterion = check_ends(named[0] if has_good_end else None, named[-1], spec)
-    history.recall()
     experiment.so_far = lambda: f"So far, it fails at {steps[-1].label}, and nothing has passed."
     start = 0 if has_good_end else history.seek_good(criterion)
     if start is None:
@@ -28,6 +31,33 @@ def find_failure(
             f"a requirement (--with): {named[-1][1].reason}"
         )
     return criterion, start
+
+
+def _pass_within(history: History, spec: ReproSpec) -> int | None:
+    """Return a release after the good end that passes, while the bad end fails as it should.
+
+    That makes an attempt of the good end needless. Two rounds with no pass cast doubt on that end.
+    """
+    width, last = history.experiment.parallel, history.last
+    inner = [at for at in range(1, last) if at not in history.unrunnable]
+    if not history.of_releases or not inner or 0 in history.done or 0 in history.unrunnable:
+        return None
+    beside = [] if history.done else spread(inner, width - 1)
+    bad = history.run([last, *beside])[0]
+    if not has_failed(bad, spec.resolve_only) or (
+        spec.expect and bad.outcome is not Outcome.REPRODUCED
+    ):
+        return None
+
+    def first_pass() -> int | None:
+        return min(
+            (at for at, x in history.results.items() if x.outcome is Outcome.PASS), default=None
+        )
+
+    for _ in range(1 if beside else 2):
+        if first_pass() is None:
+            history.run(spread([at for at in inner if at < min(history.done)], width))
+    return first_pass()
 
 
 def find_failure_among_all(history: History, spec: ReproSpec) -> SameFailure:

@@ -86,7 +86,7 @@ def find_boundary(
         ]
         if not (gaps := gaps[:width]):
             return found
-        chosen = [at for gap in gaps for at in _spread(gap, width // len(gaps))]
+        chosen = [at for gap in gaps for at in spread(gap, width // len(gaps))]
         statuses.update(zip(chosen, oracle(chosen), strict=True))
 
 
@@ -103,7 +103,7 @@ def step_back(bad: int, known: Mapping[int, Status], oracle: Oracle) -> dict[int
         if untried := set(strides(earlier)) - statuses.keys():
             at = max(untried)
         elif gaps := _gaps_to_try(statuses, 0, bad, COARSE):
-            (at,) = _spread(gaps[0], 1)
+            (at,) = spread(gaps[0], 1)
         else:
             break
         (statuses[at],) = oracle([at])
@@ -126,7 +126,8 @@ def _gaps_to_try(
     return [*reversed(changing), *sorted(uniform, key=len, reverse=True)]
 
 
-def _spread(gap: range, count: int) -> list[int]:
+def spread(gap: Sequence[int], count: int) -> list[int]:
+    """Return up to `count` positions that cut a gap into equal parts."""
     count = min(count, len(gap))
     return [gap[len(gap) * (n + 1) // (count + 1)] for n in range(count)]
 

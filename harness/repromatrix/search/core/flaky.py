@@ -10,7 +10,7 @@ from repromatrix.search.core.algorithms import Boundary, Status
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.core.criteria import BySampling, signature_of
 from repromatrix.search.core.history import History, Located
-from repromatrix.search.core.rates import CONFIDENCE, Belief, Evidence, Tally, belief_in, find_rise
+from repromatrix.search.core.rates import CONFIDENCE, Belief, Evidence, Oracle, Tally, find_rise
 from repromatrix.search.core.trial import Trial
 from repromatrix.study.schema import ReproSpec
 from repromatrix.text import counted
@@ -53,8 +53,8 @@ class FlakySearch:
 
     def locate(self) -> Located:
         self._experiment.expects_noise = True
-        self._experiment.so_far = lambda: self._in_words(belief_in(self._length, self._evidence()))
-        belief = find_rise(self._length, self._evidence(), self._attempt, self._experiment.parallel)
+        self._experiment.so_far = lambda: self._in_words(self._belief(lambda _: None))
+        belief = self._belief(self._attempt)
         if belief is None or belief.confidence < CONFIDENCE:
             raise NoAnswer(self._in_words(belief))
         good, bad = belief.last_good + self._start, belief.first_bad + self._start
@@ -85,6 +85,9 @@ class FlakySearch:
             failure.error,
             belief.confidence,
         )
+
+    def _belief(self, oracle: Oracle) -> Belief | None:
+        return find_rise(self._length, self._evidence(), oracle, self._experiment.parallel)
 
     def _attempt(self, chosen: Sequence[int]) -> Evidence:
         self._sample([at + self._start for at in chosen])

@@ -73,7 +73,7 @@ class History:
         self.unrunnable: dict[int, str] = {}
         """The reason for each step that the plan rules out."""
         self._judged: dict[Criterion, dict[int, Status]] = {}
-        self._of_releases = of_releases
+        self.of_releases = of_releases
         self._skips_conflicts = skips_conflicts
         for at, step in enumerate(steps if of_releases else ()):
             plan = step.trial().plan
@@ -87,7 +87,7 @@ class History:
     @property
     def resolution(self) -> int:
         # Neighbouring days and commits differ less than releases, and there are far more of them.
-        return FINE if self._of_releases else COARSE
+        return FINE if self.of_releases else COARSE
 
     def trials(self, positions: Sequence[int]) -> list[Trial]:
         return [self.steps[at].trial() for at in positions]
@@ -104,7 +104,7 @@ class History:
 
     def recall(self) -> None:
         """Take in what a matrix run or an earlier search has stored."""
-        steps = enumerate(self.steps if self._of_releases else ())
+        steps = enumerate(self.steps if self.of_releases else ())
         self.run([at for at, step in steps if self.experiment.is_stored(step.trial())])
 
     def judge(self, criterion: Criterion, positions: Sequence[int]) -> list[Status]:
