@@ -5,7 +5,7 @@ from statistics import median
 
 import pytest
 
-from repromatrix.commands.bisect import MAX_SAMPLES
+from repromatrix.search.core.budget import SAMPLING
 from repromatrix.search.core.rates import CONFIDENCE, Evidence, Tally, find_rise
 
 
@@ -15,7 +15,7 @@ def search(seed, good, bad, skipped=(), first_bad=None, width=1):
     first_bad = first_bad or chance.randrange(1, 32)
 
     def oracle(positions):
-        if len(made) >= MAX_SAMPLES:
+        if len(made) >= SAMPLING.attempts:
             return None
         for at in positions:
             made.append(at)

@@ -16,6 +16,7 @@ from repromatrix.search.core.flaky import Rates
 from repromatrix.study.cells import Cell
 
 _BAR = 36
+_KEEPS_NAN = ConfigDict(ser_json_inf_nan="strings")
 
 
 class Transition(Record):
@@ -28,12 +29,10 @@ class Transition(Record):
     reason: str = ""
 
 
-class Numbers(Record):
-    model_config = ConfigDict(frozen=True, ser_json_inf_nan="strings")
-
-
-class MetricChange(Numbers):
+class MetricChange(Record):
     """A number's values at two steps. A noisy one's are medians of attempts made in turn."""
+
+    model_config = _KEEPS_NAN
 
     last_good: str
     first_bad: str
@@ -42,7 +41,9 @@ class MetricChange(Numbers):
     ratio: float | None
 
 
-class Measurement(Numbers):
+class Measurement(Record):
+    model_config = _KEEPS_NAN
+
     name: str
     unit: str = ""
     """`seconds` or `bytes` for the numbers that are built in."""
@@ -59,6 +60,8 @@ class Measurement(Numbers):
 
 class Bisection(Blame):
     """A boundary, and the blame of its two sides."""
+
+    model_config = _KEEPS_NAN
 
     kind: str = ""
     """`releases`, `dates` or `commits`."""

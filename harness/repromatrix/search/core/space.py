@@ -113,7 +113,9 @@ class SearchSpace:
         for job in ends if python != DEFAULT_PYTHON else ():
             if not any(self.pythons_for([job], [DEFAULT_PYTHON])):
                 plan = self.on_python(job, DEFAULT_PYTHON)
-                why = self._fit(plan.job).reason if isinstance(plan, Runnable) else plan.reason
+                why = (
+                    self._fit(plan.job).reason if isinstance(plan, Runnable) else plan.problem.cause
+                )
                 self.say(instead_of_default(python, why))
                 return
 
