@@ -273,3 +273,14 @@ def test_it_goes_on_to_the_releases_that_need_a_later_python(index, bisect):
     assert boundary(bisect(good="1")) == ("2", "3", "3", True)
     held = bisect(good="1", python=f"3.{sys.version_info[1] - 1}")
     assert not held.answered and "lib 3 cannot run at" in held.notes[0]
+
+
+@pytest.mark.parametrize("how", [{"good": "1.0"}, {"package": None, "good": "2018-01-15"}])
+def test_the_pin_is_tried_on_the_bad_end_which_a_later_release_broke_again(
+    user, index, bisect, how
+):
+    index.add_history("lib", ["", BUG, *[BUG] * 4])
+    index.add_history("other", [*[""] * 4, ELSE, ELSE])
+    user.write("r.py", "import lib, other")
+    answer = bisect(requires=["lib", "other"], jobs=2, **how)
+    assert [(x.pin, x.cause) for x in answer.culprits] == [("lib<2.0", 0), ("other<5.0", 1)]

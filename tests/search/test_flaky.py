@@ -34,7 +34,7 @@ def test_it_finds_where_the_rate_rose_and_a_repeat_runs_nothing(user, bisect):
 
 @pytest.mark.parametrize("repeat", [1, 3])
 def test_a_plain_search_turns_to_rates_when_attempts_disagree(bisect, repeat):
-    answer = bisect([0.4] * 3 + [1] * 2, flaky=False, repeat=repeat)
+    answer = bisect([0.4, 0.4, 0.55, 1, 1], flaky=False, repeat=repeat)
     assert (answer.first_bad, answer.confidence >= 0.99) == ("4.0", True)
     assert "as with --flaky" in answer.notes[0]
 

@@ -143,6 +143,15 @@ def test_it_starts_from_an_earlier_day_where_the_newest_packages_fail(user, inde
         ("lib", "2.0", "3.0")
     ]
     assert "The culprit is lib 2.0 → 3.0." in answer.summary
+    assert answer.floors[0].requirement == "lib<3.0,>=2"
+
+
+def test_a_release_that_only_a_later_python_gets_is_tried_too(user, index):
+    index.add("lib", "1.0", "2018-01-01")
+    index.add("lib", "2.0", "2019-01-01", code="1 / 0", python=f">={PYTHON}")
+    project(user, "import lib", ["lib>=1"], python=OLDER)
+    answer = floors()
+    assert (answer.exit_code, answer.floors[0].requirement) == (1, "lib<2.0,>=1")
 
 
 def listing(user, code, *lines):

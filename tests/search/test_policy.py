@@ -196,7 +196,7 @@ def test_the_time_budget_ends_a_search_between_attempts():
 def test_progress_and_the_chart_use_the_grids_marks_and_show_the_number():
     world = history((1, None), (1, HOLE), (2, "Bug"))
     assert world.bisect().strip == "1 ✓⊘!! 4"
-    assert "! 3: fail, as with 4" in world.said
+    assert "! 3: fail, error 1 again" in world.said
     world = history((1, 0.5), (1, 2.5))
     world.bisect(metric="x")
     assert "✓ 2: pass, x=2.5" in world.said

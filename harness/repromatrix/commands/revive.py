@@ -61,7 +61,7 @@ def revive(
 ) -> None:
     """Find an environment in which an old repository's program runs."""
     limits = Budget.of_flags(max_attempts, budget)
-    with show_progress(verbose) as progress:
+    with show_progress(verbose, wraps=True) as progress:
         answer = run_revive(
             selection, execution, progress, limits, venv, out, newest=newest, network=network
         )

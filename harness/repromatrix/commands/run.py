@@ -97,7 +97,7 @@ def run(
     blame_since = to_blame(old, blame, max_attempts, budget)
     if inject:
         check_markers(inject)
-    with show_progress(verbose) as progress:
+    with show_progress(verbose, wraps=blame) as progress:
         done, other_shards = run_study(
             selection, execution, progress, out, shard, preflight, venv, blame_since
         )

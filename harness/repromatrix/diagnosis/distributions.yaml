@@ -68,6 +68,7 @@ same: [
 
 # The distributions that a command needs.
 commands:
+  coverage: [coverage]
   jupyter: [nbconvert, ipykernel]
   papermill: [papermill, ipykernel]
   ipython: [ipython]

@@ -334,3 +334,13 @@ def test_a_python_on_which_a_dependency_would_be_compiled_is_left(repo, index, o
     repo.commit("import lib", ["lib"], day="2023-09-01")
     answer = repo.revive()
     assert (answer.revived, answer.python, answer.attempts) == (True, "3.10", 1)
+
+
+def test_a_program_that_the_code_starts_is_added_if_the_repository_lists_it(repo, index):
+    index.add("lib", "1.0")
+    index.add("helper", "1.0")
+    program = "import subprocess\ntry:\n    import helper\nexcept ImportError:\n    subprocess.run(['%s'])"
+    repo.commit(program % "helper", ["lib"], **{"requirements-dev.txt": "helper"})
+    assert repo.changes() == ["add helper"]
+    repo.commit(program % "unheard-of", ["lib"])
+    assert repo.revive().left_to_do.startswith("It needs the program unheard-of.")

@@ -146,8 +146,9 @@ class Bisection(Blame):
             for label, x in self.rates.steps.items():
                 rows[label] = x.failed / x.attempts, f"{x.failed} of {x.attempts} failed"
         elif self.strip:
-            seen = {probe.outcome.value for probe in self.probes} | {"not-run"}
-            legend = [f"{x.glyph} {x.meaning}" for key, x in MARKS.items() if key in seen]
+            legend = [
+                f"{x.glyph} {key}" for key, x in MARKS.items() if x.glyph in self.strip.split()[1]
+            ]
             return [self.strip, "  ".join([*legend, "· not tried"])]
         return _bars(rows)
 

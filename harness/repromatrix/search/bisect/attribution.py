@@ -8,6 +8,7 @@ from repromatrix.search.blame.causes import find_causes
 from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare
 from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.blame.pins import release_culprit
+from repromatrix.search.core.criteria import SameFailure, has_failed
 from repromatrix.search.core.history import History, Located
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.study.axes import PYTHON
@@ -36,9 +37,16 @@ class Attribution:
         environment = subject.steps[boundary.first_bad].trial().plan.job.environment
         diff = EnvironmentDiff(environment, good, bad)
         self.changed = diff.changed
-        for cause in find_causes(
-            Mixes(diff, space, history.experiment), located.criterion, suspects
+        # The user will put the pin on the bad end, which later releases may have broken again.
+        end, bad_end = history.results.get(history.last, bad), None
+        if (
+            isinstance(located.criterion, SameFailure)
+            and has_failed(end, True)
+            and can_compare(end)
         ):
+            bad_end = end
+        mixes = Mixes(diff, space, history.experiment)
+        for cause in find_causes(mixes, located.criterion, suspects, bad_end):
             if suspects and not self.causes:
                 # A removed package comes back wherever it is needed. So if it matters only
                 # together with the suspect, it is the suspect that stopped needing it.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from repromatrix.results import Culprit
+from repromatrix.results import Culprit, Result
 from repromatrix.search.blame.answer import Cause
 from repromatrix.search.blame.culprits import cause_seen_in, find_cause
 from repromatrix.search.blame.environment_diff import can_compare, change_name
@@ -16,10 +16,14 @@ from repromatrix.text import sentence
 
 
 def find_causes(
-    mixes: Mixes, criterion: Criterion, suspects: Sequence[Culprit] = ()
+    mixes: Mixes,
+    criterion: Criterion,
+    suspects: Sequence[Culprit] = (),
+    bad_end: Result | None = None,
 ) -> Iterator[Cause]:
     """Yield each cause once its pin was tried. A suspect that explains the failure needs no search.
 
+    Pins are tried on `bad_end`, if the bad side is only the first to fail on the way there.
     Where something still fails and its cause is not found, the last one has no culprit.
     """
     experiment, is_first = mixes.experiment, True
@@ -33,7 +37,11 @@ def find_causes(
             yield Cause([], sentence(f"It {how_it_fails(mixes.diff.bad)}") + f" {why}")
             return
         experiment.so_far = lambda found=cause: f"{found.summary} That is not yet tried as a fix."  # type: ignore[misc]
-        cause, held, status = _try_pins(cause, mixes, criterion)
+        if is_first and bad_end:
+            diff = replace(mixes.diff, bad=bad_end)
+            if all(change_name(each) in diff.changes for each in cause.culprits):
+                mixes = Mixes(diff, mixes.space, experiment)
+        cause, held, status = _try_pins(cause, mixes, criterion, is_first)
         yield cause
         experiment.so_far, is_first = lambda: "There may be a further cause.", False
         if held is None:
@@ -70,7 +78,7 @@ def _as_suspected(suspect: Culprit, mixes: Mixes, criterion: Criterion) -> Cause
 
 
 def _try_pins(
-    cause: Cause, mixes: Mixes, criterion: Criterion
+    cause: Cause, mixes: Mixes, criterion: Criterion, is_first: bool
 ) -> tuple[Cause, Trial | None, Status]:
     """Run the bad side with each culprit held back. Return the trial that did best, with how.
 
@@ -90,7 +98,8 @@ def _try_pins(
             notes.append(f"holding {culprit.package} back takes {', '.join(along)} back too")
         if applied - {change} or len(cause.culprits) > 1:  # or else it is the known good side
             at = {change: version} if version else None
-            trial = mixes.trial(applied, at, f"bad, with {culprit.pin or f'{change} undone'}")
+            label = f"bad, with {culprit.pin or f'{change} undone'}"
+            trial = mixes.trial(applied, at, label if is_first else f"{label} as well")
             tried[change] = trial, mixes.experiment.judge([trial], criterion)[0]
     order = (Status.GOOD, Status.OTHER, Status.BAD, Status.SKIP)
     held, best = min(tried.values(), key=lambda x: order.index(x[1]), default=(None, Status.GOOD))

@@ -44,11 +44,12 @@ def find_cause(mixes: Mixes, criterion: Criterion) -> Cause:
     minimal = minimize(changes, oracle, experiment.parallel, mixes.completed)
     failing = {*minimal.culprits, *minimal.prerequisites}
     sides = [mixes.trial(()), mixes.trial(failing)]
-    if experiment.judge(sides, criterion, round_=1) != [Status.GOOD, Status.BAD]:
+    if experiment.judge(sides, criterion) != [Status.GOOD, Status.BAD]:
         raise Disagreement(
-            f"The changes to {', '.join(minimal.culprits)} seemed to matter, but a second attempt "
+            f"The changes to {', '.join(minimal.culprits)} seemed to matter, but a further attempt "
             "disagreed. The program may be flaky."
         )
+    experiment.confirm(sides, criterion, times=1)
     needs = {each: mixes.completed(frozenset([each])) & failing for each in failing}
     # Packages that can only move together go by the one that asks for the others.
     followers = mixes.dependencies & {x for y in failing for x in needs[y] - {y} if y in needs[x]}

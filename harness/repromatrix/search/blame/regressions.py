@@ -54,7 +54,9 @@ def _what_broke(mixes: Mixes) -> SameFailure:
     if not again.result.outcome.ran:
         raise NoAnswer(f"The baseline's packages cannot be run again: {again.result.reason}")
     if criterion.judge(trial, again) is not Status.GOOD:
-        raise NoAnswer(f"It now fails with the baseline's packages too, so {elsewhere}")
+        what = f"The test {criterion.test} does not pass" if criterion.test else "It now fails"
+        too = "either" if criterion.test else "too"
+        raise NoAnswer(f"{what} with the baseline's packages {too}, so {elsewhere}")
     return criterion
 
 

@@ -64,6 +64,7 @@ class Experiment:
         self._budget = budget
         self._stop = stop
         self._attempts = 0
+        self._resumes = True
         self._lock = threading.Lock()
         self._timer: threading.Timer | None = None
         self._rounds = count(_FIRST_SAMPLED_ROUND)
@@ -100,11 +101,12 @@ class Experiment:
         except HostError as error:  # the index is also asked between trials
             self._note(CutShort(StoppedBy.HOST, sentence(str(error))))
         except KeyboardInterrupt:
-            self._note(CutShort(StoppedBy.INTERRUPT, "It was interrupted. Rerun to resume."))
+            advice = "Rerun to resume" if self._resumes else "A rerun measures it all anew"
+            self._note(CutShort(StoppedBy.INTERRUPT, f"It was interrupted. {advice}."))
         except Stopped:
             if not (self._timer and self._budget.seconds):
                 raise
-            self._note(_spent(format_seconds(self._budget.seconds), "--budget"))
+            self._note(self._spent(format_seconds(self._budget.seconds), "--budget"))
         finally:
             if self._timer:
                 self._timer.cancel()
@@ -160,6 +162,7 @@ class Experiment:
     def measure(self, trials: Sequence[Trial]) -> list[Evaluation]:
         """Attempt each now and alone, as a timing needs, and all with one new seed."""
         self._expect_sampling()
+        self._resumes = False
         round_ = next(self._rounds)
         return [self._run([(trial, round_)], fresh=True)[0] for trial in trials]
 
@@ -203,7 +206,7 @@ class Experiment:
         self._stop.check()
         with self._lock:
             if self._budget.attempts and self._attempts >= self._budget.attempts:
-                raise _spent(counted(self._budget.attempts, "attempt"), "--max-attempts")
+                raise self._spent(counted(self._budget.attempts, "attempt"), "--max-attempts")
             self._attempts += 1
 
     def _run(
@@ -290,10 +293,9 @@ class Experiment:
     def _note(self, cut: CutShort) -> None:
         self.stopped_by, self.why_ended = cut.by, f"{self.so_far()} {cut}".lstrip()
 
-
-def _spent(limit: str, flag: str) -> CutShort:
-    why = f"The budget of {limit} is spent. Rerun to resume, or raise {flag}."
-    return CutShort(StoppedBy.BUDGET, why)
+    def _spent(self, limit: str, flag: str) -> CutShort:
+        advice = f"Rerun to resume, or raise {flag}" if self._resumes else f"Raise {flag}"
+        return CutShort(StoppedBy.BUDGET, f"The budget of {limit} is spent. {advice}.")
 
 
 def _checked(trial: Trial, done: Evaluation | CutShort) -> Evaluation:

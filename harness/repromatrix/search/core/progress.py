@@ -16,7 +16,7 @@ class TrialProgress:
         self.number: str | None = None
         """The number that is searched, which is shown in place of all the metrics."""
         self._listener = listener
-        self._first_seen: dict[object, str] = {}
+        self._errors: list[object] = []
 
     def show(self, label: str, result: Result) -> None:
         line = f"{mark_of(result).glyph} {label}: {result.outcome}"
@@ -26,13 +26,13 @@ class TrialProgress:
             self._listener.say(", ".join([line, *self._numbers(result)]))
             return
         error = signature_of(result) if result.outcome.ran else result.reason
-        if first := self._first_seen.get(error):
-            self._listener.say(line if first == label else f"{line}, as with {first}")
+        if error in self._errors:
+            self._listener.say(f"{line}, error {self._errors.index(error) + 1} again")
             return
-        self._first_seen[error] = label
+        self._errors.append(error)
         # Hidden here, since the cut may fall in the middle of a secret.
         reason = shorten(hide(plain(result.reason)), 300, placeholder=" …")
-        self._listener.say(f"{line}\n    {reason}")
+        self._listener.say(f"{line}, error {len(self._errors)}\n    {reason}")
 
     def _numbers(self, result: Result) -> list[str]:
         names = [self.number] if self.number else list(result.metrics)[:3]

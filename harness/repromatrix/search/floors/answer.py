@@ -75,7 +75,7 @@ class Floors(Answer):
         lines += [f"  {each.package}: {one_line(each.summary, 1000)}" for each in self.floors]
         lines += [f"  Pin: {each.pin}" for each in self.culprits if each.pin]
         lines += [f"  Note: {one_line(note, 600)}" for note in self.notes]
-        if self.answered:
+        if self.answered or any(each.floor for each in self.floors):
             lines += ["", "For pyproject.toml:", "", *_as_toml(self.floors)]
         return "\n".join(lines).rstrip()
 

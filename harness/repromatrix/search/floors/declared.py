@@ -40,6 +40,12 @@ class Dependency:
         lower = (x for x in self.allowed if x.operator not in ("<", "<=", "!="))
         return max(filter(None, map(_version_of, lower)), default=None)
 
+    def within(self, bound: SpecifierSet) -> "Dependency":
+        """Return it with a further bound."""
+        parsed = Requirement(self.requirement)
+        parsed.specifier &= bound
+        return replace(self, requirement=str(parsed))
+
     def with_floor(self, floor: Version | None) -> "Dependency":
         """Return it with another lower bound, or with none. Its upper bounds stay."""
         parsed = Requirement(self.requirement)

@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from repromatrix.errors import InputError
 from repromatrix.frameworks import leader_of
-from repromatrix.resolve.environment import parse
+from repromatrix.resolve.environment import name_of, parse
 from repromatrix.search.blame.answer import Cause, further, numbered_culprits
 from repromatrix.search.blame.causes import find_causes
 from repromatrix.search.blame.environment_diff import EnvironmentDiff
@@ -23,7 +23,7 @@ from repromatrix.search.floors.descent import Descent, how_it_went
 from repromatrix.search.floors.environments import Environments, Pins, Probe, target
 from repromatrix.search.floors.start import find_start
 from repromatrix.search.floors.together import Clash, at_once, find_clash, raised_out_of
-from repromatrix.text import counted, sentence
+from repromatrix.text import counted, listed, sentence
 
 _UNFINISHED = "Its search did not come to an end."
 
@@ -195,10 +195,26 @@ class _Search:
             criterion = SameFailure.like(bad, space.repro.spec)
             for cause in find_causes(Mixes(diff, space, self._experiment), criterion):
                 self._causes.append(cause)
+                self._keep_out(cause)
         except NoAnswer as why:
             self._notes.append(f"the cause of that failure was not found. {why}")
 
+    def _keep_out(self, cause: Cause) -> None:
+        """Add the pin of a culprit that the project declares to its lines."""
+        declared = {line.name for line in self._floors}
+        for pin in [x.pin for x in cause.culprits if x.pin and x.package in declared][:1]:
+            for line, floor in self._floors.items():
+                if line.name == name_of(pin):
+                    text = Dependency(floor.requirement).within(parse(pin).specifier).requirement
+                    self._floors[line] = floor.model_copy(update={"requirement": text})
+
     def answer(self) -> Floors:
+        for line, descent in self._descents.items():
+            if self._floors[line].floor is None:
+                passed = listed(list(map(str, descent.passing)))
+                self._floors[line] = _untested(
+                    line, f"{_UNFINISHED} So far, it passes on {passed}."
+                )
         experiment, floors = self._experiment, list(self._floors.values())
         false = dict.fromkeys(x.package for x in floors if x.verdict is FloorVerdict.FALSE)
         found = sum(bool(each.floor) for each in floors)

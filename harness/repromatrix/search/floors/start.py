@@ -17,7 +17,7 @@ _YEARS_BACK = (1, 2, 4)
 def find_start(environments: Environments) -> tuple[Environments, list[Probe]]:
     """Start from the latest day on which the command passes, and the oldest Python that it does.
 
-    Also return the environments before that one, in which it did not pass.
+    Also return the environments that were tried, in which it did not pass.
     """
     among, failures = environments.pythons, []
     pythons = list(environments.space.pythons_for([environments.job({})], among)) or among
@@ -32,6 +32,9 @@ def find_start(environments: Environments) -> tuple[Environments, list[Probe]]:
     for day in _days(environments):
         if passing(usual[0], day) or passing(usual[-1], day):
             start = next(filter(None, (passing(python, day) for python in usual)))
+            # An old Python gets old releases, and so may hide what the newest ones break.
+            if start.setting.python != usual[-1]:
+                passing(usual[-1], day)
             later = among[among.index(start.setting.python) :]
             return replace(environments, pythons=later, start=start), failures
     raise NoAnswer(

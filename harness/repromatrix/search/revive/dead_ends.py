@@ -53,8 +53,10 @@ def what_is_left(failed: Tried) -> str | None:
     is_own = failed.is_in_own_code
     if kind not in ("AttributeError", "TypeError") and _NO_GPU.search(message):
         return "It needs a GPU. Rerun with --cuda 12 on a host that has one."
-    if failed.missing:
+    if failed.missing or failed.packages_for_program:
         return None
+    if kind == "FileNotFoundError" and (program := failed.absent_program):
+        return f"It needs the program {program}. Install it, or give its package with --with."
     if _NO_NETWORK.search(f"{kind} {message}"):
         if evidence.given.repro.spec.network:
             return "It cannot download what it needs. Check the address, or fetch that by hand."

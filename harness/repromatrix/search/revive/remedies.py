@@ -25,7 +25,6 @@ from repromatrix.search.revive.tried import Tried
 
 # Code is mostly older than its last commit, and now and then ahead of its dependencies' releases.
 _DAYS_AWAY = (-365, -1095, -180, 365, -730, 180, 1095)
-_NO_COMMAND = re.compile(r"([\w.-]+): (?:command )?not found")
 
 
 def starts(evidence: RepositoryEvidence) -> Iterator[Candidate]:
@@ -190,10 +189,7 @@ class Remedies:
         candidate, error = self._candidate, self._failed.result.error
         if error is None:
             return
-        absent = _NO_COMMAND.findall(error.message)
-        if error.type == "CommandNotFound":
-            absent = [*self._failed.job.program().command[:1]]
-        if absent and (names := distributions.for_command(absent[0])):
+        if names := self._failed.packages_for_program:
             because = self._failed.because
             added = (Change(Action.ADD, x, "", because, Scope.ALWAYS, True) for x in names)
             yield candidate.changed(*added)

@@ -1,8 +1,11 @@
 """A candidate once it is locked, and once it has been tried."""
 
+import re
 from dataclasses import dataclass
 
+from repromatrix.diagnosis import distributions
 from repromatrix.diagnosis.missing_names import MissingName, installed_modules_in, missing_name
+from repromatrix.resolve.environment import name_of
 from repromatrix.resolve.lock import Lock
 from repromatrix.results import Result
 from repromatrix.runner.evaluation import Evaluation, Resolved, Unresolved
@@ -52,6 +55,24 @@ class Tried(Prepared):
     @property
     def missing(self) -> MissingName | None:
         return missing_name(self.result.error, self.log) if self.result.error else None
+
+    @property
+    def absent_program(self) -> str | None:
+        """The program that the command, or something that it started, did not find."""
+        if not (error := self.result.error):
+            return None
+        if error.type == "CommandNotFound":
+            return next(iter(self.job.program().command), None)
+        if error.type == "FileNotFoundError" and "_execute_child" in self.log:
+            return next(iter(re.findall(r"directory: '([\w.-]+)'", error.message)), None)
+        return next(iter(re.findall(r"([\w.-]+): (?:command )?not found", error.message)), None)
+
+    @property
+    def packages_for_program(self) -> list[str]:
+        """The packages that are known to bring it, or that the repository lists by its name."""
+        optional = set(map(name_of, self.candidate.evidence.repository.optional))
+        name = self.absent_program or ""
+        return distributions.for_command(name) or sorted(optional & {name})
 
     @property
     def is_in_own_code(self) -> bool:
