@@ -168,3 +168,12 @@ def test_an_environment_is_a_side_with_its_own_python(user, index):
 def test_standard_input_is_one_side_at_most(user):
     user.write("r.py", "")
     assert "only one" in user.cli("blame", "r.py", "--good", "-", "--bad", "-", code=2).stderr
+
+
+def test_a_new_package_that_another_brings_in_leads_on_to_that_one(user, index):
+    index.add("plugin", "1", "2017-01-01")
+    index.add("app", "1")
+    index.add("app", "2", requires=["plugin"])
+    user.write("r.py", "import importlib.util as it; assert not it.find_spec('plugin')")
+    answer = blame(user, ["app==1"], ["app==2", "plugin==1"])
+    assert [each.pin for each in answer.culprits] == [None, "app<2"]

@@ -339,7 +339,7 @@ def test_a_python_on_which_a_dependency_would_be_compiled_is_left(repo, index, o
 def test_a_program_that_the_code_starts_is_added_if_the_repository_lists_it(repo, index):
     index.add("lib", "1.0")
     index.add("helper", "1.0")
-    program = "import subprocess\ntry:\n    import helper\nexcept ImportError:\n    subprocess.run(['%s'])"
+    program = "import subprocess\ntry: import helper\nexcept Exception: subprocess.run(['%s'])"
     repo.commit(program % "helper", ["lib"], **{"requirements-dev.txt": "helper"})
     assert repo.changes() == ["add helper"]
     repo.commit(program % "unheard-of", ["lib"])

@@ -56,6 +56,8 @@ def bisect(
                     space = space.with_only_dated_tools()
                 elif later := search.later_ends():
                     notes.append(f"{subject.name_at(-1)} passes at {subject.fixed_axes}")
+                    if later.bad != (newest := subject.newer[-1].label):
+                        notes.append(f"those after {later.bad}, up to {newest}, were not searched")
                     question = replace(question, ends=later)
                 else:
                     raise

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from repromatrix.results import Culprit, Result
 from repromatrix.search.blame.answer import Cause
@@ -36,14 +37,15 @@ def find_causes(
                 raise
             yield Cause([], sentence(f"It {how_it_fails(mixes.diff.bad)}") + f" {why}")
             return
-        experiment.so_far = lambda found=cause: f"{found.summary} That is not yet tried as a fix."  # type: ignore[misc]
+        experiment.so_far = partial(str, f"{cause.summary} That is not yet tried as a fix.")
         if is_first and bad_end:
             diff = replace(mixes.diff, bad=bad_end)
             if all(change_name(each) in diff.changes for each in cause.culprits):
                 mixes = Mixes(diff, mixes.space, experiment)
         cause, held, status = _try_pins(cause, mixes, criterion, is_first)
         yield cause
-        experiment.so_far, is_first = lambda: "There may be a further cause.", False
+        experiment.so_far = lambda: "There may be a further cause."
+        is_first = False
         if held is None:
             return
         result = experiment.run([held])[0].result
@@ -55,7 +57,11 @@ def find_causes(
             if not other or (other.test and not criterion.test) or not can_compare(result):
                 return
             criterion = other
-        mixes = Mixes(replace(mixes.diff, bad=result), mixes.space, experiment)
+        before, diff = mixes.diff.changed, replace(mixes.diff, bad=result)
+        # A new package stays for as long as another needs it, and that one is then to blame.
+        if diff.changed == before:
+            diff = replace(diff, brought_in=diff.brought_in.union(map(change_name, cause.culprits)))
+        mixes = Mixes(diff, mixes.space, experiment)
 
 
 def _as_suspected(suspect: Culprit, mixes: Mixes, criterion: Criterion) -> Cause | None:

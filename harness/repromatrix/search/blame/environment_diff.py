@@ -37,6 +37,8 @@ class EnvironmentDiff:
     """Whether to install the packages without asking if they agree."""
     addresses: Mapping[tuple[str, str], str] = field(default_factory=dict)
     """By name and version, the requirement of each package that a side lists by its address."""
+    brought_in: frozenset[str] = frozenset()
+    """The packages that come with another change, and cannot be left out on their own."""
 
     @cached_property
     def changed(self) -> dict[str, tuple[str | None, str | None]]:
@@ -70,7 +72,8 @@ class EnvironmentDiff:
     @cached_property
     def changes(self) -> list[str]:
         """The changes that can be made one by one. Companions move with their framework."""
-        return [name for name in self.changed if self.moves_with(name) == name]
+        own = (name for name in self.changed if name not in self.brought_in)
+        return [name for name in own if self.moves_with(name) == name]
 
     def between(
         self,
