@@ -309,8 +309,8 @@ def the_executor_is_told(bench, command):
     class Told(Exception):
         pass
 
-    def spy(options):
-        raise Told(options.parallel, options.gpus)
+    def spy(settings, scratch, stop, say, parallel, wanted_gpus):
+        raise Told(parallel, wanted_gpus)
 
     values = {"--jobs": 7, "--gpus": "5", "--executor": "slurm"}
     given = {flag: value for flag, value in values.items() if flag in flags_of(command)}
