@@ -50,6 +50,7 @@ def bench(user, index, tmp_path, monkeypatch, shared):
     bench = Bench(user, index, tmp_path, shared / "cache")
     monkeypatch.setenv("REPROMATRIX_CACHE", str(bench.cache))
     monkeypatch.setenv("REPROMATRIX_INDEX", bench.index_with_login)
+    shutil.rmtree(bench.cache / "names", ignore_errors=True)  # the store of `explain --check`
     if not (saved := shared / "results").exists():
         bench.call("run", TOKENS[0], f"--out={saved}", arguments=TOKENS[1:])
         shutil.rmtree(".repromatrix")

@@ -6,9 +6,10 @@ import signal
 import subprocess
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import IO, TypeVar
 
 from repromatrix.system.folders import check_while_waiting
@@ -94,7 +95,15 @@ def in_parallel(
             for pool, (items, _) in zip(pools, queues, strict=True):
                 for item in items:
                     pending[pool.submit(work, item)] = item
-            for future in as_completed(list(pending)):
+            finished: SimpleQueue[Future[_Done]] = SimpleQueue()
+            for future in pending:
+                future.add_done_callback(finished.put)
+            while pending:
+                try:
+                    # A Ctrl-C that comes just as an endless wait begins would never be seen.
+                    future = finished.get(timeout=0.2)
+                except Empty:
+                    continue
                 done = future.result()
                 collect(pending.pop(future), done)
         except BaseException:
