@@ -117,6 +117,7 @@ WITH_A_PROGRAM = {
     "--out": Effect("--out=../elsewhere", has_files("../elsewhere")),
     "--project": Effect("--project=app", installs("needed", "1.0")),
     "--extra": Effect("--extra=more", installs("plugin", "1.0")),
+    "--group": Effect("--group=tools", installs("plugin", "1.0")),
     "--python": Effect(f"--python={OLDER}", in_all(lambda seen: seen["python"] == OLDER)),
     "--axis": Effect("--axis=old=1.0", installs("old", "1.0")),
     "--env": Effect(TOKENS[0], sets("SEEN_TOKEN", TOKENS[0].rpartition("=")[2])),

@@ -99,6 +99,7 @@ class Bench:
             '[project]\nname = "app"\nversion = "1.0"\nrequires-python = ">=3.8"\n'
             'dependencies = ["lib>=2.0", "needed>=1.0"]\n'
             'optional-dependencies = {more = ["plugin"]}\n'
+            '[dependency-groups]\ntools = ["plugin"]\n'
         )
         files = {f"app/{name}": text for name, text in app.items()} | {
             "app/probe.py": recorder + PROGRAM,

@@ -65,14 +65,14 @@ class ProjectFiles:
 
     @property
     def is_package(self) -> bool:
-        return is_installable(self._pyproject) or "setup.py" in self.contents
+        return is_installable(self.pyproject) or "setup.py" in self.contents
 
     @property
     def declared(self) -> Declared:
         """What `[project]` states. With no such table, everything is dynamic."""
         nothing = {"dynamic": ["dependencies", "optional-dependencies", "requires-python"]}
         try:
-            return Declared.model_validate(self._pyproject.get("project") or nothing)
+            return Declared.model_validate(self.pyproject.get("project") or nothing)
         except ValidationError as error:
             key = ".".join(map(str, ("project", *error.errors()[0]["loc"][:1])))
             raise InputError(
@@ -84,7 +84,7 @@ class ProjectFiles:
         """The requirements of its build, other than addresses. A broken file states none."""
         stated = [text for call in self._setup_calls() for text in call.texts("setup_requires")]
         with suppress(InputError, TypeError, AttributeError):
-            stated[:0] = self._pyproject.get("build-system", {}).get("requires", _DEFAULT_TOOLS)
+            stated[:0] = self.pyproject.get("build-system", {}).get("requires", _DEFAULT_TOOLS)
         tools = []
         for text in stated:
             with suppress(ValueError, TypeError):
@@ -96,14 +96,14 @@ class ProjectFiles:
     def discovers_packages(self) -> bool:
         """Whether setuptools builds it, and is not told which of its folders are packages."""
         with suppress(InputError, TypeError, AttributeError):  # it does not build as it is
-            backend = self._pyproject.get("build-system", {}).get("build-backend", "setuptools")
-            keys = {*self._pyproject.get("tool", {}).get("setuptools", ())}
+            backend = self.pyproject.get("build-system", {}).get("build-backend", "setuptools")
+            keys = {*self.pyproject.get("tool", {}).get("setuptools", ())}
             keys.update(*(call.arguments for call in self._setup_calls()))
             return self.is_package and "setuptools" in backend and keys.isdisjoint(_NAMING_KEYS)
         return False
 
     @cached_property
-    def _pyproject(self) -> dict[str, Any]:
+    def pyproject(self) -> dict[str, Any]:
         try:
             return load_toml(decode(self.contents.get("pyproject.toml", b"")))
         except ValueError as error:

@@ -11,6 +11,7 @@ from packaging.requirements import Requirement
 from repromatrix.errors import InputError
 from repromatrix.resolve.addresses import read_address
 from repromatrix.resolve.environment import EnvironmentSpec, name_of
+from repromatrix.resolve.groups import read_groups
 from repromatrix.secrets.addresses import without_credentials
 from repromatrix.study.axes import CUDA, PYTHON, VARIABLE_KIND, axis_identity, kind_of
 from repromatrix.study.flag_syntax import parse_axis, parse_bound, parse_cell, parse_variable
@@ -42,6 +43,7 @@ class Selection:
     requires: Sequence[str] = ()
     requirements: Sequence[Path | str] | Path = ()
     extra: Sequence[str] = ()
+    group: Sequence[str] = ()
     exclude: Sequence[str] = ()
     """Packages to leave out, and cells such as `python=3.9,jax=0.5.0`."""
     override: Sequence[str] = ()
@@ -81,6 +83,8 @@ def choose_study(selection: Selection) -> Study:
     study = with_axes(study, _axes_of_flags(selection, study, more.requires, variables))
     if selection.extra and not any(repro.project for repro in study.repros):
         raise InputError("--extra: extras are those of a project, so add `--project .`.")
+    if selection.group and not any(repro.project for repro in study.repros):
+        raise InputError("--group: groups are those of a project, so add `--project .`.")
     repros = tuple(_with_flags(repro, selection, more, variables) for repro in study.repros)
     cells = [x for x in selection.exclude if "=" in x]
     left_out = (Combination(parse_cell(x, "--exclude"), f"--exclude {x}") for x in cells)
@@ -120,6 +124,11 @@ def _parse_filter(text: str, study: Study) -> Axis:
     if not kind_of(name).changes_lock and any(x.text == whole for a in axes for x in a.values):
         return Axis.of(name, [whole], f"--only {text}")
     return parse_axis(text, "--only")
+
+
+def groups_of(selection: Selection, project: Path) -> list[str]:
+    """Return the requirements that `--group` adds to a project."""
+    return read_groups(project, tuple(_names_of(selection.group, "--group")), "--group")
 
 
 def _requirements_of(texts: Sequence[str], flag: str) -> tuple[str, ...]:
@@ -221,9 +230,10 @@ def _with_flags(
     for file in selection.requirement_files:
         repro = with_list_file(repro, file)
     old, replaced = repro.environment, set(map(name_of, more.overrides))
+    grouped = groups_of(selection, repro.project) if repro.project else ()
     environment = replace(
         old,
-        requires=old.requires + more.requires,
+        requires=(*old.requires, *more.requires, *grouped),
         unnamed=old.unnamed + more.unnamed,
         excludes=old.excludes + more.excludes,
         build_constraints=old.build_constraints + more.build_constraints,

@@ -22,6 +22,7 @@ from repromatrix.resolve.addresses import (
     why_no_package,
 )
 from repromatrix.resolve.environment import EnvironmentSpec
+from repromatrix.resolve.groups import read_groups
 from repromatrix.settings import split_place
 from repromatrix.study.model import Matrix, Mount, Repro, UserText
 from repromatrix.study.project import read_project
@@ -58,6 +59,8 @@ def build_repro(
     if script:
         more = located(inline, script.parent, lambda _: where("script"))
         requires, unnamed = (*requires, *more[0]), (*unnamed, *more[1])
+    if project:
+        requires += tuple(read_groups(project, spec.groups, where("groups")))
     indexes, find_links = spec.indexes + study.indexes, spec.find_links + study.find_links
     repro = Repro(
         name=name,

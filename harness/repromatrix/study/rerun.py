@@ -30,6 +30,7 @@ def rerun_command(selection: Selection, study: Study, job: Job) -> list[str]:
         words += ["-r", os.path.relpath(file)]
     for flag, texts in (
         ("--extra", selection.extra if job.repro.project else ()),
+        ("--group", selection.group if job.repro.project else ()),
         ("--exclude", [text for text in selection.exclude if "=" not in text]),
         ("--override", map(_without_private_parts, selection.override)),
         ("--build-constraint", selection.build_constraint),

@@ -176,6 +176,7 @@ class ReproSpec(WithCells):
     project: Text | None = None
     install: Literal["all", "alone", "none"] = "all"
     extras: Annotated[tuple[Name, ...], OneOrMany] = ()
+    groups: Annotated[tuple[Name, ...], OneOrMany] = ()
     source: Name | None = None
 
     requires: RequirementList = ()
@@ -215,6 +216,8 @@ class ReproSpec(WithCells):
             raise ValueError("give exactly one of script, command and resolve_only")
         if self.extras and not self.project:
             raise ValueError("extras are those of a project, so add `project: .`")
+        if self.groups and not self.project:
+            raise ValueError("groups are those of a project, so add `project: .`")
         if self.install != "all" and not self.project:
             raise ValueError("`install` says how much of a project to install, so add `project: .`")
         if self.install != "all" and self.extras:

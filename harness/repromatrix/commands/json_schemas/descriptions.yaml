@@ -31,6 +31,7 @@ ReproSpec:
   project: The folder of your repository. The program runs in a copy of it, and a package is installed.
   install: How much of the project to install. `alone` leaves out its dependencies.
   extras: The project's extras to install.
+  groups: The project's dependency groups to install.
   source: A name for a checkout that you supply with `--source NAME=PATH_OR_GIT_URL[@REV]`.
   requires: Requirements, such as `flax>=0.8`. Git URLs, wheels and folders work too.
   requirements: A file that lists packages, such as requirements.txt or the output of `pip list`.

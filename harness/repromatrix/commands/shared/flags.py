@@ -47,6 +47,7 @@ _FLAGS = {
     "requires": _many("REQ", "Add a requirement.", "--with"),
     "requirements": _many("FILE", "Add a file's requirements.", "--requirements", "-r"),
     "extra": _many("NAME", "Install this extra of the project."),
+    "group": _many("NAME", "Install this dependency group of the project."),
     "exclude": _many("NAME|CELL", "Leave out a package, or the cells that match AXIS=V."),
     "override": _many("REQ", "Use this in place of what other packages ask for."),
     "build_constraint": _many("REQ", "Keep a tool that builds from source in this range."),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from repromatrix.errors import InputError
-from repromatrix.study.flags import PROGRAMS, Selection
+from repromatrix.study.flags import PROGRAMS, Selection, groups_of
 from repromatrix.study.project import split_extras
 
 
@@ -33,4 +33,6 @@ def folder_and_program(selection: Selection, asker: str) -> tuple[Path, Selectio
             raise InputError(f"there is no {command[1]} in {folder}. Paths start from there.")
         command[0] = "python"
     project = folder if extras else None
+    requires = [*selection.requires, *groups_of(selection, folder)]
+    selection = replace(selection, requires=requires, group=())
     return folder, replace(selection, target=script, command=command, project=project, extra=extras)
