@@ -15,11 +15,7 @@ from repromatrix.text import listed
 
 def names_python(study: Study, repro: Repro) -> bool:
     """Tell whether an axis, a rule or a flag says anything about a repro's Python."""
-    return any(
-        any(axis.name == PYTHON for axis in matrix.axes)
-        or any(PYTHON in rule.values for rule in (*matrix.include, *matrix.exclude))
-        for matrix in (study.matrix, repro.matrix)
-    )
+    return study.names_python(repro)
 
 
 def evidence_of(job: Job) -> EnvironmentSpec:

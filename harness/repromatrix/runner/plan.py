@@ -257,6 +257,7 @@ class Planner:
             ),
             notes=(
                 *job.repro.notes,
+                *job.notes,
                 *wanted.notes,
                 *date_notes,
                 *(str(missing_source(x.source, f"{x} is not used")) for x in self._index.closed),

@@ -28,6 +28,7 @@ from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target, platform_for
 from repromatrix.settings import Source, split_place
 from repromatrix.study.axes import PYTHON
+from repromatrix.study.ends import release_day
 from repromatrix.study.matrix import DEFAULTS
 from repromatrix.text import listed
 
@@ -78,12 +79,6 @@ class PythonFit:
         if self.dropped:
             return f"markers drop {listed(self.dropped, 3)}"
         return f"{listed(self.source_builds, 3)} would be built from source"
-
-
-def release_day(python: str) -> date:
-    """Return about when a Python came out. Since 3.8, that has been every October."""
-    minor = Version(python).minor
-    return date(2018, 6, 27) if minor == 7 else date(2011 + minor, 10, 15)
 
 
 def nearest_first(pythons: Iterable[str], python: str) -> list[str]:

@@ -69,6 +69,8 @@ class Job:
     """The axes whose value was asked for as `latest`."""
     lowest: frozenset[str] = frozenset()
     """The axes whose value was asked for as `lowest`."""
+    notes: tuple[str, ...] = ()
+    """Why `latest` or `lowest` is not the release that one would expect."""
     overlay: Overlay = field(default_factory=Overlay)
     """What attempts and the project's build see in place of the user's files."""
     outputs: tuple[str, ...] = ()

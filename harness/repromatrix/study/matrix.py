@@ -6,14 +6,16 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from repromatrix.errors import InputError, suggest
 from repromatrix.resolve.sources import Sources
 from repromatrix.study.axes import CPU, CUDA, LATEST, LOWEST, PYTHON, axis_identity, kind_of
 from repromatrix.study.cells import Cell, find_axis, in_cell_order, quote_value
+from repromatrix.study.ends import Ends
 from repromatrix.study.job import Job
 from repromatrix.study.model import IN_ENV, Axis, Combination, Repro, Study, UserText
-from repromatrix.study.versions import axis_values, lowest_value
+from repromatrix.study.versions import axis_values
 
 MAX_JOBS = 100_000
 DEFAULTS = {PYTHON: "{}.{}".format(*sys.version_info), CUDA: CPU}
@@ -68,9 +70,10 @@ class _Expansion:
         self.repro = repro
         self._shared = study.matrix
         self._sources = sources.serving(repro.environment.indexes, repro.environment.find_links)
-        self._latest: set[tuple[str, str]] = set()
-        self._lowest: dict[str, str] = {}
-        """For each axis that has the value `lowest`, where that was written."""
+        ends = Ends(repro.environment, self._sources, python_is_free=not study.names_python(repro))
+        self._end_of_python, self._end_of_package = cache(ends.of_python), cache(ends.of_package)
+        self._asked: dict[tuple[str, str], str] = {}
+        """Where each axis was given `lowest` or `latest`, which each cell works out for itself."""
         axes = {axis_identity(axis.name): axis for axis in (*study.matrix.axes, *repro.matrix.axes)}
         self.from_flags = {axis.name for axis in axes.values() if axis.is_from_flag}
         self._only_included = bool(study.matrix.include or repro.matrix.include) and all(
@@ -95,10 +98,20 @@ class _Expansion:
             added += self._include(entry, originals, [])
         jobs: dict[Cell, Job] = {}
         for job in (self._job(Cell(cell)) for cell in (*originals, *added)):
-            # `lowest` may turn out to be a release that the axis also names.
+            # `lowest` or `latest` may turn out to be a release that the axis also has.
             twin = jobs.get(job.cell, job)
-            jobs[job.cell] = replace(job, lowest=job.lowest | twin.lowest)
+            jobs[job.cell] = replace(
+                job,
+                lowest=job.lowest | twin.lowest,
+                latest=job.latest | twin.latest,
+                notes=tuple(dict.fromkeys((*twin.notes, *job.notes))),
+            )
         return list(jobs.values())
+
+    def values_in_cells(self, axis: str) -> set[str]:
+        """Return an axis's values, with all that `latest` stands for."""
+        cells = _product(self.values) if (axis, LATEST) in self._asked else ()
+        return {*self.values[axis], *(self._job(Cell(cell)).cell[axis] for cell in cells)}
 
     def _include(
         self, entry: Combination, originals: list[dict[str, str]], own_axes: Sequence[str]
@@ -110,41 +123,64 @@ class _Expansion:
         }
         for values in _product(choices):
             fixed = {axis: value for axis, value in values.items() if axis in self.values}
-            fitting = [cell for cell in originals if fixed.items() <= cell.items()]
+            fitting = [cell for cell in originals if self._agrees(cell, fixed)]
             for cell in fitting:
-                cell.update(values)
+                cell.update({a: x for a, x in values.items() if a not in fixed or x == LATEST})
             # A repro's own axes, and those given by flags, hold for new cells too.
             held = {axis: self.values[axis] for axis in (*own_axes, *sorted(self.from_flags))}
             if not fitting and all(values[a] in held[a] for a in held.keys() & values):
                 yield from (DEFAULTS | own | values for own in _product(held))
 
+    def _agrees(self, cell: dict[str, str], values: dict[str, str]) -> bool:
+        others = [(axis, x) for axis, x in values.items() if cell[axis] != x]
+        if not all(
+            (axis, x) in self._asked or (axis, cell[axis]) in self._asked for axis, x in others
+        ):
+            return False
+        return not others or self._job(Cell(cell)).cell == self._job(Cell(cell | values)).cell
+
     def _values(self, axis: Axis) -> list[str]:
         kind = kind_of(axis.name)
         found: dict[object, str] = {}
         for typed in axis.values:
-            if typed.text.lower() == LOWEST and kind.changes_lock and axis.name != CUDA:
-                # Markers make a bound depend on the Python, so each cell works out its own.
-                self._lowest[axis.name] = typed.where
-                found[LOWEST] = LOWEST
+            word = typed.text.lower()
+            if word in (LOWEST, LATEST) and kind.changes_lock and axis.name != CUDA:
+                if word == LATEST:  # refuses a package that has no release
+                    axis_values(axis.name, typed, self._sources)
+                self._asked[axis.name, word] = typed.where
+                found[word] = word
                 continue
             for value in axis_values(axis.name, typed, self._sources):
-                value = found.setdefault(kind.value_identity(value), value)
-                if kind.changes_lock and typed.text.lower() == LATEST:
-                    self._latest.add((axis.name, value))
-        return sorted(found.values(), key=kind.sort_key)
+                found.setdefault(kind.value_identity(value), value)
+        return sorted(
+            found.values(),
+            key=lambda x: ((axis.name, x) in self._asked and x == LATEST, kind.sort_key(x)),
+        )
 
     def _is_excluded(self, cell: Mapping[str, str], rule: Combination) -> bool:
         job = self._job(Cell(cell))
         return all(_matches(job, axis, selector) for axis, selector in rule.values.items())
 
     def _job(self, cell: Cell) -> Job:
-        latest = frozenset(axis for axis, value in self._latest if cell.get(axis) == value)
-        spec = self.repro.environment
-        lowest = [axis for axis in cell if axis in self._lowest and cell[axis] == LOWEST]
-        for axis in lowest:  # a cell's Python comes first
-            python = None if axis == PYTHON else cell.python
-            cell |= {axis: lowest_value(axis, spec, python, self._lowest[axis], self._sources)}
-        return Job(self.repro, cell, spec, latest, frozenset(lowest))
+        asked = {axis: x for axis, x in cell.items() if (axis, x) in self._asked}
+        notes = []
+        # The Python comes first. Where it is yet to be chosen, `latest` narrows it the most.
+        for axis in sorted(asked, key=lambda axis: (axis != PYTHON, asked[axis] != LATEST)):
+            versions, where = cell.without(cell.settings), self._asked[axis, asked[axis]]
+            if axis == PYTHON:
+                end = self._end_of_python(versions, where)
+            else:
+                end = self._end_of_package(axis, versions, where)
+            cell |= {axis: end.value}
+            notes += [end.note] if end.note else []
+        return Job(
+            self.repro,
+            cell,
+            self.repro.environment,
+            latest=frozenset(axis for axis in asked if asked[axis] == LATEST),
+            lowest=frozenset(axis for axis in asked if asked[axis] == LOWEST),
+            notes=tuple(notes),
+        )
 
 
 def _product(values: Mapping[str, Sequence[str]]) -> Iterator[dict[str, str]]:
@@ -178,7 +214,7 @@ def _check_exclude(rule: Combination, expansions: Sequence[_Expansion]) -> None:
         having = [(each, name) for each in expansions if (name := find_axis(each.values, typed))]
         if not having:
             raise _no_such_axis(rule.where, typed, (a for each in expansions for a in each.values))
-        values = [value for each, name in having for value in each.values[name]]
+        values = [value for each, name in having for value in each.values_in_cells(name)]
         lenient = selector == LATEST or LOWEST in values
         lenient |= any(name in each.from_flags for each, name in having)
         if not lenient and not any(kind.selects(selector, value) for value in values):

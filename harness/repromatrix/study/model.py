@@ -7,6 +7,7 @@ from typing import Any
 
 from repromatrix.diagnosis.catalogue import Entry
 from repromatrix.resolve.environment import EnvironmentSpec
+from repromatrix.study.axes import PYTHON
 from repromatrix.study.schema import ReproSpec
 
 IN_ENV = "--in-env"
@@ -97,3 +98,11 @@ class Study:
     def matrices(self) -> tuple[Matrix, ...]:
         """The shared matrix, and then each repro's own."""
         return (self.matrix, *(repro.matrix for repro in self.repros))
+
+    def names_python(self, repro: Repro) -> bool:
+        """Tell whether an axis, a rule or a flag says anything about a repro's Python."""
+        return any(
+            any(axis.name == PYTHON for axis in matrix.axes)
+            or any(PYTHON in rule.values for rule in (*matrix.include, *matrix.exclude))
+            for matrix in (self.matrix, repro.matrix)
+        )

@@ -43,6 +43,8 @@ def rerun_command(selection: Selection, study: Study, job: Job) -> list[str]:
     for name in ("as_of", "expect", "timeout", "pass_after", "repeat", "in_env"):
         if value := getattr(selection, name):
             words += [f"--{name.replace('_', '-')}", str(value)]
+    if job.latest & by_flag and job.environment.as_of == "release" and not selection.as_of:
+        words += ["--as-of", "today"]  # as `latest` had it, and the version in its place would not
     if selection.project:
         words += ["--project", os.path.relpath(selection.project)]
     if job.repro.spec.source:

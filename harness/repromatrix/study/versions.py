@@ -11,11 +11,10 @@ from repromatrix.cuda.runtime import majors
 from repromatrix.errors import HostError, InputError, did_you_mean
 from repromatrix.frameworks import FRAMEWORKS, framework_of
 from repromatrix.resolve.addresses import read_address
-from repromatrix.resolve.environment import EnvironmentSpec, exact_version, name_of, parse
+from repromatrix.resolve.environment import exact_version, name_of
 from repromatrix.resolve.index import Releases
 from repromatrix.resolve.pythons import OLDEST
 from repromatrix.resolve.sources import Sources
-from repromatrix.resolve.target import Target, platform_for
 from repromatrix.settings import Source
 from repromatrix.study.axes import (
     CPU,
@@ -45,27 +44,6 @@ def axis_values(axis: str, typed: UserText, sources: Sources) -> list[str]:
         return _versions(axis, typed, sources)
     except InputError as error:
         raise InputError(f"{error}{prefix_hint(axis)}") from None
-
-
-def lowest_value(
-    axis: str, spec: EnvironmentSpec, python: str | None, where: str, sources: Sources
-) -> str:
-    """Return the oldest Python, or the oldest release on a Python, that a repro's bounds allow."""
-    platform = platform_for(container=False)
-    if python is None:
-        bounds = spec.requires_python
-        known = [x for x in sources.pythons.minors if Target(str(x), platform).meets(bounds)]
-    else:
-        texts = spec.bounds(Target(python, platform))
-        bounds = ",".join(str(parse(x).specifier) for x in texts if name_of(x) == name_of(axis))
-        releases = known_releases(axis, where, sources, fresh=True)
-        known = [v for v, x in releases.items() if x.ordinary and v in SpecifierSet(bounds)]
-    if not known:
-        raise InputError(
-            f"{where}: {axis} has no lowest release, since none is within {bounds or 'the index'}. "
-            "Mend that range, or name a version."
-        )
-    return str(known[0])
 
 
 def prefix_hint(axis: str) -> str:

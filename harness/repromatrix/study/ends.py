@@ -1,0 +1,259 @@
+"""Choose what `lowest` and `latest` stand for in a cell: the ends of what it can really have."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from functools import cache, cached_property
+
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from repromatrix.cuda.runtime import CudaRequest
+from repromatrix.errors import HostError, ImpossibleError, InputError, UnavailableError
+from repromatrix.frameworks import FRAMEWORKS, framework_of
+from repromatrix.frameworks.protocol import StackRequest
+from repromatrix.resolve.environment import EnvironmentSpec, name_of, parse, requirements_in_cell
+from repromatrix.resolve.index import Release
+from repromatrix.resolve.sources import Sources
+from repromatrix.resolve.target import Target, platform_for
+from repromatrix.settings import Source
+from repromatrix.study.axes import CPU, LATEST, LOWEST, as_version
+from repromatrix.study.cells import Cell
+from repromatrix.study.versions import known_releases
+
+_PYTHON_DAYS = {
+    7: date(2018, 6, 27),
+    8: date(2019, 10, 14),
+    9: date(2020, 10, 5),
+    10: date(2021, 10, 4),
+    11: date(2022, 10, 24),
+    12: date(2023, 10, 2),
+    13: date(2024, 10, 7),
+}
+
+
+def release_day(python: str) -> date:
+    """Return the day that a Python came out. For a recent one, that is early in October."""
+    minor = Version(python).minor
+    return _PYTHON_DAYS.get(minor, date(2011 + minor, 10, 7))
+
+
+@dataclass(frozen=True)
+class End:
+    value: str
+    note: str | None = None
+    """Why it is not the release that one would expect."""
+
+
+class Ends:
+    """The ends of one repro's axes. `where`, in each method, is the place that asks for one."""
+
+    def __init__(self, spec: EnvironmentSpec, sources: Sources, *, python_is_free: bool) -> None:
+        self._spec = spec
+        self._sources = sources
+        self._python_is_free = python_is_free
+        is_dated = spec.as_of not in ("release", "today", "installed")
+        self._day = date.fromisoformat(spec.as_of) if is_dated else None
+        self._platform = platform_for(container=False)
+        # With the index closed only stored results count, so the cells must be the earlier ones.
+        is_offline = not sources.settings.allows(Source.INDEX)
+        stack_sources = sources.as_if_all_open() if is_offline else sources
+        self._stack_planners = {
+            name: framework.stack_planner(stack_sources, can_use_conda=True)
+            for name, framework in FRAMEWORKS.items()
+        }
+        self._obstacle = cache(self._find_obstacle)
+        self._is_compiled = cache(
+            lambda name: any(map(_has_compiled_wheel, sources.index.releases(name).values()))
+        )
+
+    def of_python(self, cell: Cell, where: str) -> End:
+        bounds = self._spec.requires_python
+        supported = self._supported_pythons
+        if not supported:
+            raise InputError(f"{where}: no Python is within {bounds}. Mend that range.")
+        if cell.python == LOWEST:
+            chosen = next(filter(self._can_get, supported), supported[0])
+            declared = f"the declared {bounds} also allows older Pythons, which are not tested here"
+            is_above = _has_floor(SpecifierSet(bounds or "")) and (
+                Target(f"3.{Version(chosen).minor - 1}", self._platform).meets(bounds)
+            )
+            note = f"lowest is Python {chosen}, the oldest that this host can get; {declared}"
+            return End(chosen, note if is_above else None)
+        released = [str(x) for x in reversed(self._sources.pythons.minors) if self._is_out(str(x))]
+        if not released:
+            raise InputError(f"{where}: no Python from 3.7 on was out by {self._day}. Name one.")
+        obstacles = []
+        for python in released:
+            if not (obstacle := self._why_not_python(python, cell, where)):
+                note = f"latest is Python {python}, since {obstacles[-1]}" if obstacles else None
+                return End(python, note)
+            obstacles.append(obstacle)
+        return End(next((x for x in released if x in supported), released[0]))
+
+    def of_package(self, axis: str, cell: Cell, where: str) -> End:
+        """Choose a release for an axis, given the Python and the versions that a cell has."""
+        name, end = canonicalize_name(axis), cell[axis]
+        releases, bounds = self._releases(axis, end, where), self._bounds(name, end, cell.python)
+        within = [x for x in releases if x.version in bounds]
+        if not within and end == LOWEST:
+            raise InputError(
+                f"{where}: {axis} has no lowest release, since none is within {bounds}"
+                f"{f' by {self._day}' if self._day else ''}. Mend that range, or name a version."
+            )
+        pythons = self._pythons_for(cell)
+        chosen = self._first_usable(name, end, within, pythons, cell)
+        if chosen is None:  # the plan will say why the cell cannot have it
+            return End(str((within or releases)[0].version))
+        reasons, next_to = [], within[max(within.index(chosen) - 1, 0)]
+        if next_to is not chosen:
+            python = cell.python if cell.python in pythons else pythons[0]
+            obstacle = self._obstacle(name, next_to.version, python, cell.cuda)
+            reasons.append(obstacle or f"{name} {next_to.version} has no wheel for Python {python}")
+        if end == LATEST and within[0] is not releases[0]:
+            reasons.append(f"{releases[0].version} is outside the declared {name}{bounds}")
+        note = f"{end} is {axis} {chosen.version}, since {' and '.join(reasons)}"
+        if end == LOWEST and _has_floor(bounds) and (reasons or _is_above(chosen, bounds)):
+            because = note if reasons else f"lowest is {axis} {chosen.version}"
+            return End(str(chosen.version), f"{because}; the bound {name}{bounds} is not tested")
+        return End(str(chosen.version), note if reasons else None)
+
+    def _releases(self, axis: str, end: str, where: str) -> list[Release]:
+        """Return the final releases that were out by the date, from that end on."""
+        known = known_releases(axis, where, self._sources, fresh=True).values()
+        # The index does not say when a release was yanked, so on a past day it counts as there.
+        counts_yanked = end == LATEST and self._day and self._day < date.today()
+        releases = [
+            release
+            for release in known
+            if not release.version.is_prerelease
+            and (counts_yanked or not release.yanked)
+            and not (self._day and release.date and release.date.date() > self._day)
+        ]
+        if not releases:
+            by_then = f" by {self._day}" if self._day else ""
+            raise InputError(
+                f"{where}: '{end}' selects no release of {axis}{by_then}. Name one exactly."
+            )
+        return releases if end == LOWEST else releases[::-1]
+
+    def _bounds(self, name: str, end: str, python: str) -> SpecifierSet:
+        spec = self._spec
+        if end == LATEST and (spec.try_unsupported or name in map(name_of, spec.overrides)):
+            return SpecifierSet()
+        texts = (x for x in spec.bounds(Target(python, self._platform)) if name_of(x) == name)
+        return SpecifierSet(",".join(str(parse(text).specifier) for text in texts))
+
+    def _first_usable(
+        self, name: str, end: str, releases: Sequence[Release], pythons: Sequence[str], cell: Cell
+    ) -> Release | None:
+        """Return the first release that needs no long build, or else the first that may build."""
+        framework = FRAMEWORKS.get(name)
+        has_floor = _has_floor(self._bounds(name, end, cell.python))
+
+        def is_quick_to_build(release: Release) -> bool:
+            if framework and framework.builds_without_compiler:
+                return True
+            if end == LATEST:
+                return not _has_compiled_wheel(release)
+            # With no bound to test, an archive from before wheels is most often for Python 2.
+            return has_floor and not self._is_compiled(name)
+
+        fallback = None
+        for release in releases:
+            usable = [x for x in pythons if not self._obstacle(name, release.version, x, cell.cuda)]
+            if usable and (is_quick_to_build(release) or self._with_wheel(release, usable)):
+                return release
+            if usable and fallback is None:
+                fallback = release
+        return fallback
+
+    def _find_obstacle(self, name: str, version: Version, python: str, cuda: str) -> str | None:
+        """Say why a release cannot be installed at all on a Python, with what it needs."""
+        target, spec = Target(python, self._platform), self._spec
+        files = self._sources.index.releases(name)[version].files
+        files = tuple(file for file in files if target.meets(file.requires_python))
+        if not files:
+            return f"{name} {version} does not support Python {python}"
+        may_build = name not in map(canonicalize_name, spec.wheels_only)
+        if not any(target.takes(file) if file.is_wheel else may_build for file in files):
+            return f"{name} {version} has no wheel for Python {python}"
+        if name not in FRAMEWORKS:
+            return None
+        typed = requirements_in_cell(spec, {name: str(version)}, target, framework_of)
+        gpu = CudaRequest(cuda, spec.cuda_libraries) if cuda != CPU else None
+        try:
+            stack = self._stack_planners[name](
+                StackRequest(version, typed, spec.excludes, target, gpu)
+            )
+        except (ImpossibleError, UnavailableError) as error:
+            return error.problem.cause
+        except HostError:  # no evidence either way
+            return None
+        return stack.missing.cause if stack.missing else None
+
+    def _with_wheel(self, release: Release, pythons: Iterable[str]) -> list[str]:
+        return [x for x in pythons if any(map(Target(x, self._platform).takes, release.files))]
+
+    def _pythons_for(self, cell: Cell) -> list[str]:
+        """Return the cell's Python or, where it is yet to be chosen, those that suit the cell."""
+        if not self._python_is_free:
+            return [cell.python]
+        pythons = [
+            x for x in self._supported_pythons if not self._sources.pythons.why_unavailable(x)
+        ]
+        for axis, value in cell.packages.items():
+            name, version = canonicalize_name(axis), as_version(value)
+            if version and (release := self._sources.index.releases(name).get(version)):
+                usable = [x for x in pythons if not self._obstacle(name, version, x, cell.cuda)]
+                pythons = self._with_wheel(release, usable) or usable or pythons
+        return pythons or [cell.python]
+
+    @cached_property
+    def _supported_pythons(self) -> list[str]:
+        minors = map(str, self._sources.pythons.minors)
+        return [x for x in minors if Target(x, self._platform).meets(self._spec.requires_python)]
+
+    def _is_out(self, python: str) -> bool:
+        return self._day is None or release_day(python) <= self._day
+
+    def _can_get(self, python: str) -> bool:
+        pythons = self._sources.pythons
+        if pythons.uv_can_get(python) or pythons.find(python):
+            return True
+        if not self._sources.settings.allows(Source.CONDA_FORGE):
+            return False
+        with suppress(HostError):
+            versions = (as_version(x.version) for x in self._sources.conda.builds("python"))
+            return any(x and x in SpecifierSet(f"=={python}.*", False) for x in versions)
+        return True
+
+    def _why_not_python(self, python: str, cell: Cell, where: str) -> str | None:
+        """Say why a Python cannot be the latest, as when a package has nothing for it yet."""
+        if python not in self._supported_pythons and not self._spec.try_unsupported:
+            return f"{python} is outside the declared {self._spec.requires_python}"
+        if not self._can_get(python):
+            return f"this host cannot get {python}"
+        for axis in (axis for axis, value in cell.packages.items() if value in (LOWEST, LATEST)):
+            name = canonicalize_name(axis)
+            bounds = self._bounds(name, LATEST, python)
+            within = [x for x in self._releases(axis, LATEST, where) if x.version in bounds]
+            if within and not self._first_usable(name, LATEST, within, [python], cell):
+                return f"no release of {axis} can be had on {python}"
+        return None
+
+
+def _has_compiled_wheel(release: Release) -> bool:
+    return any(file.is_wheel and not file.name.endswith("-any.whl") for file in release.files)
+
+
+def _has_floor(bounds: SpecifierSet) -> bool:
+    return any(each.operator in (">=", ">", "~=", "==") for each in bounds)
+
+
+def _is_above(release: Release, bounds: SpecifierSet) -> bool:
+    """Tell whether the range begins at a version before this one, such as one that is yanked."""
+    floors = (as_version(x.version) for x in bounds if x.operator in (">=", "~="))
+    return any(floor and floor in bounds and floor < release.version for floor in floors)
