@@ -93,6 +93,13 @@ def differential(session: nox.Session) -> None:
 
 
 @nox.session
+def corpus(session: nox.Session) -> None:
+    """Compare `init` and `run` with plain uv and pytest, on 25 real libraries."""
+    install(session, "test")
+    session.run("pytest", "-m", "heavy", "--numprocesses=2", "tests/corpus", *session.posargs)
+
+
+@nox.session
 def recipes(session: nox.Session) -> None:
     """Resolve every jax × CUDA × Python recipe whose wheels are on the index."""
     install(session, "test")

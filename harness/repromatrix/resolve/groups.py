@@ -32,7 +32,7 @@ def read_groups(folder: Path, names: tuple[str, ...], where: str) -> list[str]:
 
 def _tables(folder: Path) -> dict[str, list[Any]]:
     """Return every tool's groups in the standard form."""
-    tables = defaultdict(list)
+    tables: dict[str, list[Any]] = defaultdict(list)
     try:
         for name, entries in _written(ProjectFiles.read(folder).pyproject, folder):
             tables[str(canonicalize_name(name))] += [*entries]
