@@ -413,6 +413,12 @@ def the_study_may_download(bench, command):
     assert "network: true" in Path("app/matrix.yaml").read_text()
 
 
+@shows("init --command")
+def a_project_is_tested_with_that_command(bench, command):
+    assert Forked([command, "app", "--command=make check"]).finish().code == 0
+    assert 'command: "make check"' in Path("app/matrix.yaml").read_text()
+
+
 @shows("explain --study")
 def a_studys_diagnoses_are_used(bench, command):
     own = {"id": "our-own", "type": "KeyError", "cause": "c", "remedy": "r"}

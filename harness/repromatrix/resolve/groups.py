@@ -35,7 +35,9 @@ def _tables(folder: Path) -> dict[str, list[Any]]:
     tables: dict[str, list[Any]] = defaultdict(list)
     try:
         for name, entries in _written(ProjectFiles.read(folder).pyproject, folder):
-            tables[str(canonicalize_name(name))] += [*entries]
+            if isinstance(entries, str):
+                raise ValueError(f"'{name}' must be a list")
+            tables[str(canonicalize_name(name))] += entries
     except (AttributeError, TypeError, ValueError) as error:
         raise InputError(
             f"{folder / 'pyproject.toml'}: a dependency group is malformed ({error}). Mend it."

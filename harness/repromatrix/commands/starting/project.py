@@ -42,6 +42,8 @@ def project_study(
     package = package or _main_dependency(tree, declared)
     imported = tree.imports(tree.tests_under(named_paths(command, folder)))
     modules = [name for name in sorted(imported) if tree.is_from_outside(name)]
+    # The axis installs its package anyway, but `lowest` needs the bound that an extra gives it.
+    modules += [package] if package in FRAMEWORKS else []
     _add_missing(needs, modules, folder, declared, repository)
     if needs and not repository.is_package:  # its own lists count only where it is given none
         needs.requires[:0] = declared.dependencies
