@@ -99,8 +99,8 @@ def test_unittest_is_kept(tmp_path):
         (
             "optional-dependencies = {fast = ['a'], test = ['b']}",
             {
-                "tox.ini": "[testenv]\nextras = fast\ndeps =\n c>=1\n old: d<2\n -r{toxinidir}/t.txt"
-                "\ncommands = pytest",
+                "tox.ini": "[testenv]\nextras = fast\ndeps =\n c>=1\n old: d<2\n"
+                " -r{toxinidir}/t.txt\ncommands = pytest",
                 "t.txt": "e",
             },
             Needs(["fast"], [], "t.txt", ["c>=1"]),
