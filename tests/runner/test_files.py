@@ -8,6 +8,7 @@ import time
 import pytest
 
 from repromatrix.inputs import working_copy
+from rigs.index import buildable_files, wheel_bytes
 
 
 def test_links_empty_folders_and_unnamed_files_are_there(user, index, backend):
@@ -117,3 +118,20 @@ def test_a_failure_under_a_limit_of_the_hosts_does_not_outlive_it(user, index):
         (limited,) = json.loads(process.communicate()[0])["results"]
     assert (limited["outcome"], "open files" in limited["reason"]) == ("error", True)
     assert user.one().outcome == "pass"
+
+
+@pytest.mark.parametrize("home", ["", "src/"])
+def test_a_project_imported_from_its_source_has_what_its_build_made(user, index, backend, home):
+    plain, tree = wheel_bytes("own", "1"), buildable_files("own", "1")
+    fuller = wheel_bytes("own", "1", also=["own/made/version.py", "other/__init__.py"])
+    tree["backend.py"] = tree["backend.py"].replace(repr(plain), repr(fuller))
+    tree["pyproject.toml"] += '[project]\nname = "own"\nversion = "1"\n'
+    for name, text in (tree | {f"{home}own/__init__.py": "IS_SOURCE = 1"}).items():
+        user.write(f"own/{name}", text)
+    check = (
+        f"import os, sys; sys.path.insert(0, '{home}'); import own.made.version; own.IS_SOURCE; "
+        f"assert not os.path.exists('{home}other')"
+    )
+    user.study(project="own", command=["python", "-c", check])
+    assert user.one(backend=backend).outcome == "pass"
+    assert not (user.folder / f"own/{home}own/made").exists()

@@ -24,6 +24,7 @@ from typing import Any
 
 from . import processes, seccomp
 from .accesses import Accesses
+from .built_files import add_built_files
 from .lazy_copy import LazyCopy, Refused
 from .output import Output
 from .watcher import Watcher
@@ -121,6 +122,7 @@ class Watch:
 
     def start(self, argv: list[str], **options: Any) -> subprocess.Popen[bytes]:
         order = self._order
+        add_built_files(order["prefix"], order["cwd"], self.copy)
         if order["watch"] and seccomp.is_allowed():
             self._watcher = Watcher(Accesses(self._root, order, self.copy))
             self._look_for(argv[0], self._watcher.accesses)
