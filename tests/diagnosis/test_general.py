@@ -32,9 +32,9 @@ def first_finding(log):
             ["planner wants sklearn.x.Tree", "move scikit-learn back", "upgrade scikit-learn"],
         ),
         (
-            traceback("ModuleNotFoundError: No module named 'flax.optim'") + "\nflax==0.7.0",
+            traceback("ModuleNotFoundError: No module named 'gym.old'") + "\ngym==0.7.0",
             "module",
-            ["flax 0.7.0 lacks", "back from 0.7.0"],
+            ["gym 0.7.0 lacks", "back from 0.7.0"],
         ),
         (
             traceback("ModuleNotFoundError: No module named 'cv2'"),
@@ -83,8 +83,8 @@ def test_a_name_missing_from_the_users_own_file_is_no_versions_fault():
     ("versions", "advised", "not_advised"),
     [
         ("I have jax 0.2.12 and jaxlib 0.1.65", "Upgrade jax", "pin jax<"),
-        ("jax==0.4.30", "pin jax<0.4.24", "upgrade it instead"),
-        ("", "pin jax<0.4.24. If your jax is older than 0.4.24, upgrade it instead", "CrossQ"),
+        ("jax==0.4.30", "pin jax<0.4.24", "Releases before"),
+        ("", "pin jax<0.4.24. Releases before", "Upgrade jax"),
     ],
 )
 def test_the_versions_in_the_text_decide_which_way_to_move(versions, advised, not_advised):
@@ -99,6 +99,8 @@ def test_the_versions_in_the_text_decide_which_way_to_move(versions, advised, no
         ("jax:    0.4.30\n", "0.4.30"),
         ("JAX version: 0.3.25.", "0.3.25"),
         ("site-packages/jax-0.2.9-py3.8.egg/x.py", "0.2.9"),
+        ("the latest jax (0.5.1) fails", "0.5.1"),
+        ("Requirement already satisfied: jax in /e/site-packages (from a) (0.4.1)", "0.4.1"),
         ("x was removed in JAX v0.6.0", None),
         ("use jax.tree.map (jax v0.4.25 or newer)", None),
         ("jax 0.4.1, and later jax 0.5.0", None),

@@ -188,3 +188,16 @@ def test_the_expect_block_is_yaml_that_matches_its_failure(kind, message):
 )
 def test_the_expected_message_leaves_out_what_varies(message, fragment):
     assert stable_fragment(message) == fragment
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "RuntimeError: \nThe toolkit differs.\n",
+        "[rank0]: RuntimeError:\n[rank0]: The toolkit differs.\n",
+        "RuntimeError   Traceback (most recent call last)\n--> 1 f()\n\nRuntimeError: \n"
+        "The toolkit differs.\n",
+    ],
+)
+def test_a_message_may_begin_on_the_next_line(log):
+    assert find_exception(log).message == "The toolkit differs."

@@ -2,6 +2,8 @@
 
 import sys
 import textwrap
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -17,12 +19,18 @@ from repromatrix.commands.shared.console import (
     show_progress,
 )
 from repromatrix.diagnosis.catalogue import UNKNOWN, Entry
+from repromatrix.diagnosis.direction import Published, ReleaseDates
 from repromatrix.diagnosis.expectation import expect_block
 from repromatrix.diagnosis.explanation import Explained, explain_text
 from repromatrix.diagnosis.logtext import read_log
-from repromatrix.diagnosis.missing_names import NameSpan, is_own_module, missing_name
+from repromatrix.diagnosis.missing_names import (
+    NOTHING_RAISED,
+    NameSpan,
+    is_own_module,
+    missing_name,
+)
 from repromatrix.diagnosis.stated_versions import stated_version
-from repromatrix.errors import InputError
+from repromatrix.errors import HostError, InputError
 from repromatrix.results import Failure, Finding
 from repromatrix.search.core.answer import Answer, StoppedBy
 from repromatrix.search.core.budget import Budget
@@ -50,14 +58,25 @@ def explain(
     """Find the failures in a log, and say what causes them."""
     limits = Budget.of_flags(max_attempts, budget, only_with=None if check else "--check")
     text = _read(log)
-    explained = explain_text(text, _entries_of(study) if study else (), is_checked=check)
+    entries = _entries_of(study) if study else ()
+    published = Published(cache(_release_dates), is_checked=check)
+    explained = explain_text(text, entries, published)
     if not json:  # at once, since a check takes a while
         _print(_describe(explained))
     spans, stopped_by = _check(explained, text, backend, limits) if check else ({}, None)
+    revised = explained
+    if spans:
+        published = replace(published, spans={span.name: span for span in spans.values()})
+        revised = explain_text(text, entries, published)
     if json:
-        print_json(explanation_of(explained, spans, stopped_by).model_dump())
+        print_json(explanation_of(revised, spans, stopped_by).model_dump())
     elif spans:
-        _print(["", *(_paragraph("Check", span.in_words()) for span in spans.values())], "\n")
+        lines = [""]
+        for number, span in spans.items():
+            lines.append(_paragraph("Check", span.in_words()))
+            if (finding := revised[number].findings[0]) != explained[number].findings[0]:
+                lines.append(_paragraph("Remedy", finding.remedy))
+        _print(lines, "\n")
     if stopped_by:
         raise typer.Exit(Answer(stopped_by=stopped_by).exit_code)
 
@@ -92,8 +111,8 @@ def _check(
     names = {
         number: missing
         for number, each in enumerate(explained)
-        if each.error and not is_own_module(each.error)
-        if (missing := missing_name(each.error, each.text))
+        if not (each.error and is_own_module(each.error))
+        if (missing := missing_name(each.error or NOTHING_RAISED, each.text))
     }
     spans: dict[int, NameSpan] = {}
     if not names:
@@ -115,6 +134,17 @@ def _check(
         if experiment.why_ended or not spans:
             progress.say(experiment.why_ended or _NOTHING_TO_CHECK)
     return spans, experiment.stopped_by
+
+
+def _release_dates(package: str) -> ReleaseDates:
+    """Return a package's releases, or none if they cannot be had: the log is explained anyway."""
+    from repromatrix.commands.shared.cache import settings_with_cache
+    from repromatrix.search.names.release_dates import release_dates
+
+    try:
+        return release_dates(package, settings_with_cache())
+    except (HostError, InputError, OSError):
+        return {}
 
 
 def _entries_of(study: Path) -> tuple[Entry, ...]:

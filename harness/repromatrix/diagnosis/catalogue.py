@@ -17,15 +17,15 @@ from pydantic import (
 )
 
 from repromatrix.data_files import read_beside
-from repromatrix.diagnosis.general import VersionOf, general_finding
+from repromatrix.diagnosis.direction import Published, VersionOf
+from repromatrix.diagnosis.general import general_finding
+from repromatrix.diagnosis.histories import known_range
 from repromatrix.diagnosis.logtext import plain_text, searchable
-from repromatrix.diagnosis.missing_names import missing_name
+from repromatrix.diagnosis.missing_names import NOTHING_RAISED, missing_name
 from repromatrix.diagnosis.stated_versions import stated_version
 from repromatrix.diagnosis.tracebacks import exception_chain
+from repromatrix.diagnosis.unmet_requirements import unmet_requirement
 from repromatrix.results import Failure, Finding
-
-NOTHING_RAISED = Failure(type="NothingRaised", message="")
-"""This is the error of a pasted log with no exception, where a warning may be the complaint."""
 
 UNKNOWN = Finding(
     id="unknown",
@@ -89,7 +89,7 @@ class Entry(BaseModel):
     """All of these fragments must be in the log too."""
     explains: _Phrases = ()
     """An entry that is found only in the log is a cause of these types of error alone."""
-    only_on: _Requirement | None = None
+    only_on: _Requirements = ()
     """The releases that have this cause. Where the version is known to be another, it is none."""
     general: bool = False
     """A general entry is offered only where no more specific entry is a cause."""
@@ -113,16 +113,18 @@ class Entry(BaseModel):
         return self
 
     def applies(self, version_of: VersionOf) -> bool:
-        wanted = Requirement(self.only_on) if self.only_on else None
-        version = wanted and version_of(wanted.name)
-        return not (wanted and version) or wanted.specifier.contains(version, prereleases=True)
+        return all(
+            wanted.specifier.contains(version, prereleases=True)
+            for wanted in map(Requirement, self.only_on)
+            if (version := version_of(wanted.name))
+        )
 
-    @property
-    def removed_in(self) -> tuple[str, Version] | None:
-        """The package, and the release from which on it has this cause."""
-        wanted = Requirement(self.only_on or "none")
-        starts = (Version(each.version) for each in wanted.specifier if each.operator == ">=")
-        return next(((wanted.name, start) for start in starts), None)
+    def removed_in(self, package: str) -> Version | None:
+        """Return the release of a package from which on it has this cause."""
+        ranges = (x.specifier for x in map(Requirement, self.only_on) if x.name == package)
+        return next(
+            (Version(x.version) for each in ranges for x in each if x.operator == ">="), None
+        )
 
 
 @cache
@@ -139,14 +141,12 @@ def diagnose(
     log: str,
     extra: Sequence[Entry] = (),
     version_of: VersionOf | None = None,
-    *,
-    is_checked: bool = False,
+    published: Published | None = None,
 ) -> list[Finding]:
     """Return the causes (or `unknown`), likeliest first, then other problems, then noise.
 
     An entry in `extra` comes before the built-in ones, and replaces any with its id. Versions are
-    read from the log, unless `version_of` knows them. With `is_checked`, no remedy advises
-    `explain --check`.
+    read from the log, unless `version_of` knows them.
     """
     failure = _SearchableFailure(error, log)
     version_of = version_of or partial(stated_version, text=log)
@@ -160,13 +160,13 @@ def diagnose(
     causes = [entry for entry in matches if failure.is_explained_by(entry, depths[entry])]
     others = [entry for entry in matches if entry not in causes]
     causes = [entry for entry in causes if not entry.general] or causes[:1]
+    missing = missing_name(error, "") if error else None
 
     def finding(entry: Entry, *, harmless: bool = False) -> Finding:
         more = [sentence for fragment, sentence in entry.if_mentioned if failure.has(fragment)]
-        if entry.removed_in and failure.lacks_name:
-            package, release = entry.removed_in
-            if not version_of(package):
-                more.append(f"If your {package} is older than {release}, upgrade it instead.")
+        if missing and entry.removed_in(missing.holder) and not version_of(missing.holder):
+            firsts = (x.version for x in known_range(missing) or () if x.operator == ">=")
+            more += [f"Releases before {x} lack it too." for x in firsts if not missing.is_removed]
         remedy = " ".join([entry.remedy, *more])
         return Finding(
             id=entry.id, cause=entry.cause, remedy=remedy, source=entry.source, harmless=harmless
@@ -174,8 +174,10 @@ def diagnose(
 
     found = list(map(finding, causes))
     if error and all(entry.general and entry.id not in own for entry in causes):
-        removed_in = next((each.removed_in[1] for each in ruled_out if each.removed_in), None)
-        general = general_finding(error, log, version_of, removed_in, is_checked=is_checked)
+        removals = (each.removed_in(missing.holder) for each in ruled_out if missing)
+        removed_in = next(filter(None, removals), None)
+        general = general_finding(error, log, version_of, removed_in, published or Published())
+        general = general or unmet_requirement(error, version_of)
         found = [general] if general else found
     # A warning that is harmless alone may be why the error came.
     harmless = {x: x.harmless and not set(x.leads_to) & {c.id for c in causes} for x in others}
@@ -200,7 +202,6 @@ class _SearchableFailure:
         self._types = [link.type for link in chain]
         self._messages = [searchable(link.message) for link in chain]
         self._log = searchable(plain)
-        self.lacks_name = bool(error and missing_name(error, ""))
         self._pasted = error == NOTHING_RAISED
         self._has_exception = not {"ExitStatus", NOTHING_RAISED.type}.issuperset(self._types)
 

@@ -29,6 +29,12 @@ def curated(module: str) -> list[str]:
     return [canonicalize_name(parts[0])] if parts[0] in _tables()["same"] else []
 
 
+def distribution_of(module: str) -> str:
+    """Return the distribution that is known to hold a module, or else its namesake."""
+    known = curated(module)
+    return known[0] if known else canonicalize_name(module.partition(".")[0])
+
+
 def for_command(command: str) -> list[str]:
     return list(_tables()["commands"].get(command, ()))
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import dropwhile
 
+from repromatrix.diagnosis.logtext import prefix_pattern
 from repromatrix.results import Failure
 
 # These classes of jax's repeat the real exception, as in "Wrapper: TypeError: ...".
@@ -52,9 +53,9 @@ def from_lines(lines: Sequence[str], named: str | None = None) -> Failure | None
             found = not line[0].isspace() and not more_frames and _could_be_class(match[1])
         if found:
             message = [line[match.end() :], *lines[index + 1 : index + MESSAGE_LINES]]
-            # Only IPython writes a colon before an empty message; here it begins further down.
-            if ":" in line and not named:
-                message = list(dropwhile(lambda text: not text.strip(), message)) or [""]
+            # IPython writes a colon before an empty message too, so there a blank line ends it.
+            if ":" in line:
+                message = _from_first_words(message, blanks=0 if named else MESSAGE_LINES)
             return _failure(name, message)
     return None
 
@@ -67,8 +68,8 @@ def from_running_text(text: str, named: str | None = None) -> Failure | None:
     for pattern in (_WORD_OUTSIDE_STRINGS, _WORD):
         for match in pattern.finditer(text):
             if match[1] and _is_raised(match, text, named):
-                rest = text[match.end() :].partition("\n")[0] if match[2] else ""
-                return _failure(_class_name(match[1]), [rest])
+                rest = text[match.end() :].split("\n", 2)[:2] if match[2] else [""]
+                return _failure(_class_name(match[1]), _from_first_words(rest, blanks=0)[:1])
     return None
 
 
@@ -82,8 +83,19 @@ def from_fragment(lines: Sequence[str]) -> Failure | None:
             and not in_source
             and (match[2] or lines[0].strip() == match[1])
         ):
-            return _failure(name, [rest, *lines[1:MESSAGE_LINES]] if match[2] else [""])
+            margin = prefix_pattern(lines[0][: match.start()])
+            message = [rest, *(margin.sub("", line) for line in lines[1:MESSAGE_LINES])]
+            return _failure(name, _from_first_words(message, blanks=1) if match[2] else [""])
     return None
+
+
+def _from_first_words(message: list[str], blanks: int) -> list[str]:
+    """Return a message from where it begins, which may be below its class and some blank lines."""
+    if message[0].strip():
+        return message
+    below = list(dropwhile(lambda line: not line.strip(), message[1:]))
+    is_near = len(message) - 1 - len(below) <= blanks
+    return below if below and is_near and not OTHER_OUTPUT.match(below[0]) else [""]
 
 
 def _is_raised(match: re.Match[str], text: str, named: str | None) -> bool:

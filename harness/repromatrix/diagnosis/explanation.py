@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from repromatrix.diagnosis.catalogue import NOTHING_RAISED, UNKNOWN, Entry, diagnose
+from repromatrix.diagnosis.catalogue import UNKNOWN, Entry, diagnose
+from repromatrix.diagnosis.direction import Published
+from repromatrix.diagnosis.missing_names import NOTHING_RAISED
 from repromatrix.diagnosis.signature import signature
 from repromatrix.diagnosis.stated_versions import stated_version
 from repromatrix.diagnosis.tracebacks import find_exception, split_failures
@@ -23,7 +25,7 @@ class Explained:
 
 
 def explain_text(
-    text: str, extra: Sequence[Entry] = (), *, is_checked: bool = False
+    text: str, extra: Sequence[Entry] = (), published: Published | None = None
 ) -> list[Explained]:
     """Return each distinct failure in order, or one entry with no error if there is none."""
 
@@ -31,7 +33,7 @@ def explain_text(
         def version_of(package: str) -> Version | None:
             return stated_version(package, part) or stated_version(package, text)
 
-        found = diagnose(error or NOTHING_RAISED, part, extra, version_of, is_checked=is_checked)
+        found = diagnose(error or NOTHING_RAISED, part, extra, version_of, published)
         return Explained(error, found, part)
 
     parts = [(error, part) for part in split_failures(text) if (error := find_exception(part))]

@@ -1,25 +1,26 @@
 """Diagnose a missing module, name or keyword of any package, which no catalogue could list."""
 
-from collections.abc import Callable
-
-from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from repromatrix.diagnosis import distributions
+from repromatrix.diagnosis.direction import Direction, Published, VersionOf, Way, direction_for
+from repromatrix.diagnosis.frames import Caller, caller_in
+from repromatrix.diagnosis.histories import is_known_module, known_range
 from repromatrix.diagnosis.missing_names import (
     MissingName,
     is_own_module,
     missing_name,
     unexpected_keyword,
-    wanted_by,
 )
 from repromatrix.results import Failure, Finding
 
-VersionOf = Callable[[str], Version | None]
-
 
 def general_finding(
-    error: Failure, log: str, version_of: VersionOf, removed_in: Version | None, *, is_checked: bool
+    error: Failure,
+    log: str,
+    version_of: VersionOf,
+    removed_in: Version | None,
+    published: Published,
 ) -> Finding | None:
     """Say who wanted what of which package, and which way to move that package.
 
@@ -28,56 +29,84 @@ def general_finding(
     missing = missing_name(error, log)
     if missing is None:
         call = unexpected_keyword(error)
-        return call and _of_unknown_function(*call, wanted_by(log, None))
+        return call and _of_unknown_function(*call, caller_in(log, None, call[1]))
     if is_own_module(error):
         return None
-    wanter = wanted_by(log, missing)
-    if missing.top_level in distributions.STANDARD_LIBRARY:
-        holder, name = "python", "Python"
-    elif missing.dotted == missing.top_level:
-        return _not_installed(missing, wanter, version_of)
-    else:
-        known = distributions.curated(missing.module)
-        holder = name = known[0] if known else canonicalize_name(missing.top_level)
-    version = version_of(holder)
-    removed_in = removed_in or (Version(missing.removed_in) if missing.removed_in else None)
+    caller, holder = caller_in(log, missing.top_level, missing.keyword), missing.holder
+    if missing.dotted == missing.top_level and holder != "python":
+        return _not_installed(missing, caller, version_of)
+    name, version = "Python" if holder == "python" else holder, version_of(holder)
     release = f"{name} {version}" if version else f"this {name}"
-    cause = f"{wanter or 'The code'} wants {missing}, which {release} lacks."
-    updated = f"upgrade {wanter}" if wanter and not wanter.endswith(".py") else "change the call"
-    if version and removed_in and version < removed_in:
-        cause += f" It is too old: the name came later, and was removed in {removed_in}."
-        remedy = f"Upgrade {name}, to a release before {removed_in}."
-    elif removed_in:
-        cause += f" It was removed in {removed_in}."
-        remedy = f"Go back to {holder}<{removed_in}, or {updated}."
+    kind = f"{'keyword' if missing.keyword else 'name' if missing.name else 'module'}-missing"
+    cause = f"{caller.name} wants {missing}, which {release} lacks."
+    if (caller.name, holder) == ("jax", "jaxlib"):
+        cause += " The two are of different releases."
+        remedy = "Install the jaxlib with jax's version number."
+        return Finding(id=kind, cause=cause, remedy=remedy)
+    if direction := direction_for(missing, caller, version_of, removed_in, published):
+        if direction.way is Way.STAY:
+            cause = f"{caller.name} wants {missing}, which {release} should have."
+        cause += f" {direction.because}"
+        remedy = _one_way(direction, name, caller)
+        may_have_it = not version and direction.way is not Way.BACK
+        if may_have_it and error.type == "AttributeError" and is_known_module(missing):
+            remedy += f" If yours is such a release, add `import {missing}`."
+    elif str(missing) in published.spans:
+        remedy = f"Check the spelling, since no release of {name} was found to have it."
+    elif published.is_checked and holder != "python":
+        remedy = f"Move to a release of {name} that has it, or {_adapt(caller)}."
     else:
-        start = f" from {version}" if version else ""
-        remedy = (
-            f"If the name was removed, move {name} back{start}, or {updated}. "
-            f"If it is newer than this {name}, upgrade {name}{start}."
-        )
-    kind = "keyword" if missing.keyword else "name" if missing.name else "module"
-    if holder != "python" and not is_checked:
+        remedy = _either_way(name, version, caller)
+    is_bounded = bool(missing.removed_in or known_range(missing))
+    if holder != "python" and not (published.is_checked or is_bounded):
         remedy += " `repromatrix explain --check` finds the releases that have it."
-    return Finding(id=f"{kind}-missing", cause=cause, remedy=remedy)
+    return Finding(id=kind, cause=cause, remedy=remedy)
 
 
-def _not_installed(missing: MissingName, wanter: str | None, version_of: VersionOf) -> Finding:
+def _one_way(direction: Direction, name: str, caller: Caller) -> str:
+    pin = f"{name.lower()}{direction.bounds}" if direction.bounds else f"an older {name}"
+    match direction.way:
+        case Way.UP:
+            return f"Upgrade {name}, to {pin}."
+        case Way.BACK:
+            return f"Go back to {pin}, or {_adapt(caller)}."
+        case Way.INTO_RANGE:
+            return f"Pin {pin}, or {_adapt(caller)}."
+        case Way.STAY:
+            return (
+                f"Check that the program runs on that {name}, and that no file of yours hides the "
+                "module. If the name is a submodule, import it."
+            )
+
+
+def _either_way(name: str, version: Version | None, caller: Caller) -> str:
+    start = f" from {version}" if version else ""
+    return (
+        f"If the name was removed, move {name} back{start}, or {_adapt(caller)}. "
+        f"If it is newer than this {name}, upgrade {name}{start}."
+    )
+
+
+def _adapt(caller: Caller) -> str:
+    return f"upgrade {caller.name}" if caller.is_library else "change the call"
+
+
+def _not_installed(missing: MissingName, caller: Caller, version_of: VersionOf) -> Finding:
     known = distributions.curated(missing.module)
-    cause = f"{wanter or 'The code'} imports {missing}, which is not installed."
+    cause = f"{caller.name} imports {missing}, which is not installed."
     remedy = "Add the package that has it, whose name may differ, with --with or under `requires`."
     if known and (version := version_of(known[0])):
-        cause = f"{wanter or 'The code'} imports {missing}, which {known[0]} {version} should have."
+        cause = f"{caller.name} imports {missing}, which {known[0]} {version} should have."
         remedy = f"Check that this Python is the one that has {known[0]}, or try another release."
     elif known:
         remedy = f"Install {known[0]}: add it with --with, or under `requires`."
     return Finding(id="module-missing", cause=cause, remedy=remedy)
 
 
-def _of_unknown_function(function: str, keyword: str, wanter: str | None) -> Finding:
+def _of_unknown_function(function: str, keyword: str, caller: Caller) -> Finding:
     return Finding(
         id="keyword-missing",
-        cause=f"{wanter or 'The code'} calls {function}() with `{keyword}`, which it refuses.",
+        cause=f"{caller.name} calls {function}() with `{keyword}`, which it refuses.",
         remedy=(
             f"Check the spelling. If the keyword was removed, move the package that defines "
             f"{function} back; if it is newer than that package, upgrade it."

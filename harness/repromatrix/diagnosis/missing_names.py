@@ -1,10 +1,12 @@
-"""Read from a failure which module, name or keyword was missing, and whose code wanted it."""
+"""Read from a failure which module, name or keyword was missing."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from repromatrix.diagnosis.distributions import curated
+from repromatrix.diagnosis.distributions import STANDARD_LIBRARY, curated, distribution_of
+from repromatrix.diagnosis.frames import end_of, frames_in
 from repromatrix.diagnosis.logtext import plain_text
+from repromatrix.diagnosis.stated_versions import stated_version
 from repromatrix.diagnosis.tracebacks import exception_chain
 from repromatrix.results import Failure, Record
 
@@ -12,22 +14,28 @@ _DOTTED = r"[A-Za-z_]\w*(?:\.\w+)*"
 _NO_MODULE = re.compile(rf"No module named '?({_DOTTED})")
 _NO_NAME = (
     re.compile(rf"cannot import name '(?P<name>\w+)' from '(?P<module>{_DOTTED})'"),
-    re.compile(rf"^module '(?P<module>{_DOTTED})' has no attribute '(?P<name>\w+)'"),
+    re.compile(rf"\bmodule '(?P<module>{_DOTTED})' has no attribute '(?P<name>\w+)'"),
 )
+# Before Python 3.7, the message does not name the module.
+_NO_NAME_ALONE = re.compile(r"cannot import name '?(\w+)'?$")
+_SAME_SENTENCE = r"(?:[^.\n]|\.(?=\w))"
+_GONE = r"(?<!\bbe )(?:removed|deleted)\b"
 _REMOVED = re.compile(
-    rf"^\W*({_DOTTED})\W* (?:was|has been|is|were) (?:\w+ ){{0,8}}?(?:removed|deleted)"
+    rf"\W*(?:The (?:function |module |class )?)?\W?({_DOTTED})\W* (?:module |function |class )?"
+    rf"(?:was|has been|is|were) (?:{_SAME_SENTENCE}{{0,80}}?|deprecated{_SAME_SENTENCE}*\. It was )"
+    rf"{_GONE}"
 )
-_REMOVED_IN = re.compile(r"(?:removed|deleted)[^.\n]{0,60}?\bv?(\d+(?:\.\d+)+)")
+_REMOVED_IN = re.compile(rf"{_GONE}(?:(?!deprecated)[^.;\n]){{0,60}}?\bv?(\d+(?:\.\d+)+)")
 _NO_KEYWORD = re.compile(r"([\w.<>]{1,200})\(\) got an unexpected keyword argument '(\w+)'")
 _FROM_FILE = re.compile(r"cannot import name '\w+' from '[\w.]+' \((\S+\.py)\)")
 _ALIASES = {
     "np": "numpy", "jnp": "jax.numpy", "lax": "jax.lax", "tf": "tensorflow", "pd": "pandas",
     "plt": "matplotlib.pyplot", "hk": "haiku", "eqx": "equinox", "nnx": "flax.nnx",
 }  # fmt: skip
-# Python's own frames, and then pytest's.
-_FRAME = re.compile(r'File "([^"\n]{1,500})", line \d+|^(\S{1,500}\.py):\d+: ', re.MULTILINE)
-_INSTALLED = re.compile(r"(?:site|dist)-packages/(.+?)(?:/__init__)?\.py$")
-_TAIL = 50_000
+_CHAIN_CHARACTERS = 1_000_000
+
+NOTHING_RAISED = Failure(type="NothingRaised", message="")
+"""This is the error of a pasted log with no exception, where a warning may be the complaint."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,8 @@ class MissingName:
     """The release that the message blames, if it does."""
     keyword: str | None = None
     """The parameter that the name lacks, where the name itself is there."""
+    is_removed: bool = field(default=False, compare=False)
+    """Whether the message says that it was removed, with or without a release."""
 
     def __str__(self) -> str:
         return f"{self.dotted}({self.keyword}=)" if self.keyword else self.dotted
@@ -51,10 +61,17 @@ class MissingName:
     def top_level(self) -> str:
         return self.module.partition(".")[0]
 
+    @property
+    def holder(self) -> str:
+        """The distribution that should have it, or `python`."""
+        return "python" if self.top_level in STANDARD_LIBRARY else distribution_of(self.module)
+
 
 def missing_name(error: Failure, log: str) -> MissingName | None:
     """Return what is missing, whether the error says so itself or was raised from one that does."""
-    for failure in (error, *exception_chain(plain_text(log[-20 * _TAIL :]))):
+    if error == NOTHING_RAISED:  # the message may have been pasted without its class
+        return _lacked_by_module(end_of(log))
+    for failure in (error, *exception_chain(plain_text(log[-_CHAIN_CHARACTERS:]))):
         if found := _named_in(failure, log):
             return found
     return None
@@ -62,20 +79,7 @@ def missing_name(error: Failure, log: str) -> MissingName | None:
 
 def installed_modules_in(log: str) -> list[str]:
     """Return the installed modules that the last traceback passes through, innermost last."""
-    return [found[1].replace("/", ".") for x in _paths(log) if (found := _INSTALLED.search(x))]
-
-
-def wanted_by(log: str, missing: MissingName | None) -> str | None:
-    """Return the installed package, or else the user's file, that asked for what is missing."""
-    for path in reversed(_paths(log)):
-        if found := _INSTALLED.search(path):
-            top_level = found[1].partition("/")[0]
-            # A module's own `__getattr__` only passes the question on.
-            if not (missing and top_level == missing.top_level):
-                return top_level
-        elif path.endswith(".py") and not re.search(r"/lib/python[\d.]*/", path, re.IGNORECASE):
-            return path.rpartition("/")[2]
-    return None
+    return [frame.module for frame in frames_in(log) if frame.module]
 
 
 def is_own_module(error: Failure) -> bool:
@@ -91,25 +95,48 @@ def unexpected_keyword(error: Failure) -> tuple[str, str] | None:
     return (found[1].removesuffix(".__init__"), found[2]) if found else None
 
 
-def _last_traceback(log: str) -> str:
-    return plain_text(log[-_TAIL:]).rpartition("Traceback (most recent call last)")[2]
-
-
-def _paths(log: str) -> list[str]:
-    return [(a or b).replace("\\", "/") for a, b in _FRAME.findall(_last_traceback(log))]
-
-
 def _called(function: str, keyword: str, log: str) -> MissingName | None:
-    """Find in the traceback's source lines the module whose function was called."""
-    name = function.rpartition(".")[2]
+    """Find in the source lines that the log shows the module whose function was called."""
+    text, name = end_of(log), function.rpartition(".")[2]
     # Before Python 3.10, the message does not name the class.
     called = r"[A-Z]\w*" if name == "__init__" else re.escape(name)
-    pattern = rf"(?<![\w.])([A-Za-z_]\w{{0,60}})((?:\.\w{{1,60}}){{0,6}})\.({called})\((?!\))"
-    for root, rest, name in reversed(re.findall(pattern, _last_traceback(log))):
-        # Any other first word may be a variable, or an alias that the log does not explain.
-        if root in _ALIASES or curated(root) or f"-packages/{root}/" in log[-_TAIL:]:
-            return MissingName(_ALIASES.get(root, root) + rest, name, keyword=keyword)
+    calls = rf"(?<![\w.])((?:[A-Za-z_]\w{{0,60}}\.){{0,7}}{called})\((?!\))([^\n]{{0,300}})"
+    in_traceback = text.rpartition("Traceback (most recent call last)")[2]
+    shown = [x for x in re.findall(calls, text) if f"{keyword}=" in x[1]]
+    python = stated_version("python", text)
+    # A method would be named with its class, so what precedes any other name is a module.
+    is_qualified = python is not None and python.release >= (3, 10)
+    is_of_module = "." not in function and (
+        name[:1].isupper() or name == "__init__" or is_qualified
+    )
+    for call, arguments in reversed([*shown, *re.findall(calls, in_traceback)]):
+        # With no class in the message, another constructor in the traceback may be the one.
+        is_that_call = name != "__init__" or f"{keyword}=" in arguments
+        root, dot, rest = call.partition(".")
+        origin = _origin_of(root, text) if dot or "." not in function else None
+        # A short word may be an alias that the log does not explain.
+        may_be_module = dot and root.islower() and len(root) > 3 and root != "self"
+        if not origin and is_of_module and is_that_call and may_be_module:
+            origin = root
+        module, _, found = f"{origin or ''}{dot}{rest}".rpartition(".")
+        if origin and module:
+            return MissingName(module, found, keyword=keyword)
     return None
+
+
+def _origin_of(word: str, text: str) -> str | None:
+    """Return the dotted name that a word in the source stands for, if the text tells."""
+    if found := re.search(rf"\bfrom ({_DOTTED}) import [\w, ]{{0,200}}?(?<!as )\b{word}\b", text):
+        return f"{found[1]}.{word}"
+    if found := re.search(rf"(?:\bfrom ({_DOTTED}) )?\bimport ({_DOTTED}) as {word}\b", text):
+        return ".".join(filter(None, found.groups()))
+    is_module = curated(word) or re.search(rf"-packages/{word}/|\bimport {word}\b", text)
+    return _ALIASES.get(word, word if is_module else None)
+
+
+def _lacked_by_module(message: str) -> MissingName | None:
+    found = next(filter(None, (pattern.search(message) for pattern in _NO_NAME)), None)
+    return MissingName(found["module"], found["name"]) if found else None
 
 
 def _named_in(failure: Failure, log: str) -> MissingName | None:
@@ -118,19 +145,23 @@ def _named_in(failure: Failure, log: str) -> MissingName | None:
         return MissingName(found[1])
     if call := unexpected_keyword(failure):
         return _called(*call, log)
+    if found := _NO_NAME_ALONE.match(message):
+        origin = _origin_of(found[1], end_of(log)) or ""
+        return MissingName(origin.rpartition(".")[0], found[1]) if "." in origin else None
     blamed = _REMOVED_IN.search(message)
     release = blamed[1] if blamed else None
-    for pattern in _NO_NAME:
-        if found := pattern.search(message):
-            return MissingName(found["module"], found["name"], release)
-    if failure.type not in ("AttributeError", "ImportError") or not (
-        found := _REMOVED.match(message)
-    ):
+    if missing := _lacked_by_module(message):
+        return MissingName(missing.module, missing.name, release, is_removed=bool(release))
+    if not (found := _REMOVED.match(message)):
         return None
     module, _, name = found[1].rpartition(".")
+    is_about_a_name = failure.type in ("AttributeError", "ImportError", "ModuleNotFoundError")
+    if not (is_about_a_name or (module and release)):
+        return None
     # A bare name is refused by its own module's `__getattr__`.
-    module = _ALIASES.get(module, module) or "".join(installed_modules_in(log)[-1:])
-    return MissingName(module, name, release) if module else None
+    root, dot, rest = module.partition(".")
+    module = f"{_ALIASES.get(root, root)}{dot}{rest}" or "".join(installed_modules_in(log)[-1:])
+    return MissingName(module, name, release, is_removed=True) if module else None
 
 
 class NameSpan(Record):
@@ -145,13 +176,16 @@ class NameSpan(Record):
     exact: bool = False
     """False if a release just beyond `first` or `last` could not be asked."""
 
+    @property
+    def bounds(self) -> str:
+        return f">={self.first},<={self.last}" if self.last else f">={self.first}"
+
     def in_words(self) -> str:
         if self.first is None:
             return f"No release of {self.package} was found to have {self.name}."
+        found = f"from {self.first} on"
         if self.last:
             found = f"{self.first} to {self.last}, which is the last"
-            pin = f">={self.first},<={self.last}"
-        else:
-            found, pin = f"from {self.first} on", f">={self.first}"
         doubt = "" if self.exact else " Some releases beyond these could not be asked here."
-        return f"{self.name} is in {self.package} {found}. Use '{self.package}{pin}'.{doubt}"
+        pin = f"{self.package}{self.bounds}"
+        return f"{self.name} is in {self.package} {found}. Use '{pin}'.{doubt}"

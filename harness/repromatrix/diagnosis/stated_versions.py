@@ -9,6 +9,8 @@ _END = 200_000
 _OF_ANOTHER_RELEASE = re.compile(
     r"\b(?:removed|deleted|deprecated|added|since|until|requires?|needs?|works?|worked)\b[^.;]*$"
 )
+# torch's messages give CUDA's version as "PyTorch (11.7)".
+_ALSO_CALLED = {"torch": r"pytorch(?! \()", "scikit-learn": "sklearn"}
 _PYTHON_IN_PATH = re.compile(r"[/\\]python(3\.\d{1,2})[/\\]")
 
 
@@ -16,9 +18,12 @@ def stated_version(package: str, text: str) -> Version | None:
     """Return the one version that the text gives the package. With two, it returns neither."""
     text = (text if len(text) < 2 * _END else f"{text[:_END]}\n{text[-_END:]}").lower()
     name = "[-_.]".join(map(re.escape, package.split("-")))
+    name = f"(?:{name}|{_ALSO_CALLED[package]})" if package in _ALSO_CALLED else name
     pattern = (
         rf"(?<![\w.-]){name}(?:\[\w++\])?(?:\.__version__|\s++version)?"
-        r"(?:[ \t:=@|'\"`-]{1,80}+|\s++is\s++)v?(\d++(?:\.\d++)++(?:\.?(?:a|b|rc|dev|post)\d++)?+)"
+        r"(?:[ \t:=@|'\"`-]{1,80}+|\s++is\s++|\s++pinned (?:to|at) | \((?=[\w.]++\))"
+        r"| in \S[^\n]{0,300}-packages (?:\(from [^\n]{1,300}\) )?\()"  # pip's "already satisfied"
+        r"v?(\d++(?:\.\d++)++(?:\.?(?:a|b|rc|dev|post)\d++)?+)"
         r"(?!\+(?!\w)| (?:or|and) (?:newer|later|above|older|earlier|below))"
     )
     found = [

@@ -120,6 +120,54 @@ captured:
     command: pytest -q bug.py
     error: ValueError
     findings: [unknown]
+  numpy-overflow:
+    <<: &numpy-2-0 {python: "3.11", as_of: "2024-09-01", packages: numpy==2.0.2}
+    code: "import numpy as np; np.int8(1) + 300"
+    error: OverflowError
+    findings: [numpy-2-overflow]
+  numpy-copy:
+    <<: *numpy-2-0
+    code: "import numpy as np; np.array([1], copy=False)"
+    error: ValueError
+    findings: [numpy-2-copy]
+  numpy-allow-pickle:
+    <<: *numpy-2-0
+    code: "import numpy as np; np.save('a', {}); np.load('a.npy')"
+    error: ValueError
+    findings: [numpy-allow-pickle]
+  numpy-pickle:
+    python: "3.11"
+    as_of: "2024-09-01"
+    packages: numpy==1.26.4
+    # It is what numpy 2 refers to in the pickle of an array.
+    code: import pickle; pickle.loads(b"cnumpy._core.numeric\n_frombuffer\n.")
+    error: ModuleNotFoundError
+    findings: [numpy-2-pickle]
+  httpx-proxies:
+    python: "3.11"
+    as_of: "2024-12-10"
+    packages: openai==1.54.0 httpx==0.28.1
+    code: import openai; openai.OpenAI(api_key="none")
+    error: TypeError
+    findings: [httpx-proxies-removed]
+  equinox-closure:
+    python: "3.11"
+    as_of: "2024-09-18"
+    packages: jax==0.4.33 jaxlib==0.4.33 equinox==0.11.6
+    code: |
+      import equinox.internal as eqxi, jax, jax.numpy as jnp
+      def total(xs):
+          return eqxi.scan(lambda carry, x: (carry, x), 0, xs, kind="checkpointed")[1].sum()
+      jax.jit(jax.grad(total))(jnp.arange(4.0))
+    error: ValueError
+    findings: [equinox-closure-converted]
+  flax-trace-level:
+    python: "3.11"
+    as_of: "2024-12-10"
+    packages: jax==0.4.36 jaxlib==0.4.36 flax==0.9.0
+    code: "import flax.linen as nn, jax; nn.Dense(1).init(jax.random.key(0), jax.numpy.ones(1))"
+    error: AttributeError
+    findings: [flax-trace-level]
 
   flightning-jvp:
     <<: *jax-0-4-35
@@ -618,3 +666,24 @@ composed:
   wandb-needs-login:
     needs: a call to its service
     log: "wandb.errors.UsageError: api_key not configured (no-tty). call wandb.login(key=[your_api_key])"
+  pjrt-plugin-too-new:
+    needs: a GPU
+    log: >-
+      RuntimeError: Unable to initialize backend 'cuda': INVALID_ARGUMENT: Unexpected
+      PJRT_Client_Create_Args size: expected 96, got 88. The plugin is likely built with a later
+      version than the framework.
+  torch-extension-mismatch:
+    needs: gigabytes
+    log: "ImportError: /e/site-packages/ops.so: undefined symbol: _ZNK3c1010TensorImpl4sizeEl"
+  torch-mkl-too-new:
+    needs: gigabytes
+    log: "ImportError: /e/site-packages/torch/lib/libtorch_cpu.so: undefined symbol: iJIT_NotifyEvent"
+  torch-weights-only:
+    needs: torch
+    log: "_pickle.UnpicklingError: Weights only load failed. This file can still be loaded"
+  torch-toolkit-mismatch:
+    needs: a CUDA toolkit
+    log: |
+      RuntimeError:
+      The detected CUDA version (12.6) mismatches the version that was used to compile
+      PyTorch (11.7). Please make sure to use the same CUDA versions.

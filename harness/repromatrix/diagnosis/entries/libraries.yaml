@@ -55,3 +55,13 @@
   remedy: Call yaml.safe_load, or pin pyyaml<6.
   fixes: [{bounds: pyyaml<6}]
   source: PyYAML's CHANGES
+
+- id: httpx-proxies-removed
+  type: TypeError
+  message: got an unexpected keyword argument 'proxies'
+  also: _base_client.py
+  only_on: httpx>=0.28
+  cause: httpx 0.28 removed `proxies`, which older API clients such as openai and anthropic pass.
+  remedy: Upgrade the client in the last frames, or pin httpx<0.28.
+  fixes: [{bounds: httpx<0.28}]
+  source: "simonw/llm#709; run: openai 1.54.0, httpx 0.28.1"

@@ -20,6 +20,15 @@
   fixes: [{drop: jaxlib}]
   source: "run: jax 0.4.25, jaxlib 0.4.13"
 
+- id: pjrt-plugin-too-new
+  log: The plugin is likely built with a later version than the framework
+  explains: [XlaRuntimeError, JaxRuntimeError, RuntimeError, CpuFallback, SIGSEGV, SIGABRT]
+  cause: The device's plugin, such as jax-cuda12-pjrt or libtpu, is of a later release than jaxlib.
+  remedy: >-
+    Upgrade jax and jaxlib to the plugin's release, or pin the plugin back to jaxlib's. Installing
+    jax with its extra, as in jax[cuda12], keeps them together.
+  source: openxla/xla xla/pjrt/c/pjrt_c_api_helpers.cc
+
 - id: pjrt-plugin-mismatch
   log:
     - Mismatched PJRT plugin PJRT API version
@@ -73,7 +82,10 @@
 
 - id: numpy-name-removed
   type: AttributeError
-  message: [was removed in the NumPy 2.0 release, was a deprecated alias for the builtin]
+  message:
+    - was removed in the NumPy 2.0 release
+    - was removed from the ndarray class in NumPy 2.0
+    - was a deprecated alias for the builtin
   cause: The code uses a name that NumPy has removed.
   remedy: >-
     Use the replacement in the message, or pin numpy<2 (numpy<1.24 for np.int, np.float and
@@ -103,6 +115,64 @@
   remedy: Use its replacement, such as np.bool_ for np.bool8 and np.prod for np.product, or pin numpy<2.
   fixes: [{bounds: numpy<2}]
   source: "run: numpy 1.26.4 has each, and 2.0.2 does not"
+
+- id: numpy-2-overflow
+  type: OverflowError
+  message: [out of bounds for int, out of bounds for uint]
+  also: Python integer
+  cause: >-
+    numpy 2 refuses a Python integer that does not fit the array's type. numpy 1 wrapped it around,
+    or widened the result.
+  remedy: Use a wider type, as with .astype(np.int64), or pin numpy<2.
+  fixes: [{bounds: numpy<2}]
+  source: "run: numpy 1.26.4 passes; 2.0.2 fails"
+
+- id: numpy-2-copy
+  type: ValueError
+  message: Unable to avoid copy while creating an array as requested
+  cause: From numpy 2, copy=False forbids a copy. In numpy 1, it allowed one where it was needed.
+  remedy: Call np.asarray, or upgrade the library in the last frames, or pin numpy<2.
+  fixes: [{bounds: numpy<2}]
+  source: "run: numpy 1.26.4 passes; 2.0.2 fails"
+
+- id: numpy-2-pickle
+  type: [ModuleNotFoundError, ValueError]
+  # A missing numpy._core._multiarray_umath is more often a broken install.
+  message:
+    - No module named 'numpy._core'
+    - No module named 'numpy._core.multiarray'
+    - No module named 'numpy._core.numeric'
+    - No module named 'numpy.rec'
+    - "'> is not a known BitGenerator module"
+  cause: A pickle that was written by numpy 2, or code that needs numpy 2, is loaded with numpy 1.
+  remedy: Upgrade numpy, to numpy>=2.
+  fixes: [{bounds: numpy>=2}]
+  source: "run: written with numpy 2.0.2, read with 1.24.4 and 1.26.4"
+
+- id: numpy-allow-pickle
+  type: ValueError
+  message: Object arrays cannot be loaded when allow_pickle=False
+  cause: numpy 1.16.3 changed the default of np.load to allow_pickle=False.
+  remedy: If you trust the file, which can run any code, pass allow_pickle=True.
+  source: numpy 1.16.3's release notes
+
+- id: equinox-closure-converted
+  type: ValueError
+  message: Closure-converted function called with different dynamic arguments
+  only_on: [equinox<0.11.7, jax>=0.4.32]
+  cause: equinox before 0.11.7 trips over the weak types that jax reports from 0.4.32 on.
+  remedy: Upgrade equinox, to equinox>=0.11.7.
+  fixes: [{bounds: equinox>=0.11.7}, {bounds: jax<0.4.32}]
+  source: "jax-ml/jax#23690; run: equinox 0.11.6 fails on jax 0.4.33, and 0.11.7 passes"
+
+- id: flax-trace-level
+  type: AttributeError
+  message: "Trace' object has no attribute 'level'"
+  also: flax
+  cause: jax 0.4.36 took the level from its traces, and flax before 0.10 reads it.
+  remedy: Upgrade flax, to flax>=0.10.
+  fixes: [{bounds: flax>=0.10}, {bounds: jax<0.4.36}]
+  source: "run: flax 0.9.0 fails on jax 0.4.36, and 0.10.0 passes"
 
 - id: scipy-tril-removed
   message: "'scipy.linalg' has no attribute 'tril'"
