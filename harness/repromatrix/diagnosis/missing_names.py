@@ -32,6 +32,7 @@ _ALIASES = {
     "np": "numpy", "jnp": "jax.numpy", "lax": "jax.lax", "tf": "tensorflow", "pd": "pandas",
     "plt": "matplotlib.pyplot", "hk": "haiku", "eqx": "equinox", "nnx": "flax.nnx",
 }  # fmt: skip
+_MOST_CALLS = 50
 _CHAIN_CHARACTERS = 1_000_000
 
 NOTHING_RAISED = Failure(type="NothingRaised", message="")
@@ -100,7 +101,7 @@ def _called(function: str, keyword: str, log: str) -> MissingName | None:
     text, name = end_of(log), function.rpartition(".")[2]
     # Before Python 3.10, the message does not name the class.
     called = r"[A-Z]\w*" if name == "__init__" else re.escape(name)
-    calls = rf"(?<![\w.])((?:[A-Za-z_]\w{{0,60}}\.){{0,7}}{called})\((?!\))([^\n]{{0,300}})"
+    calls = rf"(?<![\w.])((?:[A-Za-z_]\w{{0,60}}\.){{0,7}}{called})\((?!\))(?=(.{{0,300}}))"
     in_traceback = text.rpartition("Traceback (most recent call last)")[2]
     shown = [x for x in re.findall(calls, text) if f"{keyword}=" in x[1]]
     python = stated_version("python", text)
@@ -109,7 +110,7 @@ def _called(function: str, keyword: str, log: str) -> MissingName | None:
     is_of_module = "." not in function and (
         name[:1].isupper() or name == "__init__" or is_qualified
     )
-    for call, arguments in reversed([*shown, *re.findall(calls, in_traceback)]):
+    for call, arguments in reversed([*shown, *re.findall(calls, in_traceback)][-_MOST_CALLS:]):
         # With no class in the message, another constructor in the traceback may be the one.
         is_that_call = name != "__init__" or f"{keyword}=" in arguments
         root, dot, rest = call.partition(".")
