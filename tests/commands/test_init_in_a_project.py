@@ -31,7 +31,7 @@ def write(folder, files):
     [
         ({}, "pytest tests"),
         ({"pytest.ini": "[pytest]\ntestpaths = tests"}, "pytest"),
-        ({"tests/test_b.py": "from tests.helpers import x"}, "python -m pytest tests"),
+        ({"tox.ini": "[pytest]\naddopts = -v\n  --cov=own"}, "pytest tests --no-cov"),
         (
             {"tox.ini": "[testenv]\ncommands = coverage run -m pytest -n 4 {posargs:-m fast own}"},
             "pytest -m fast own",
@@ -69,19 +69,19 @@ def write(folder, files):
 )
 def test_the_command_keeps_only_what_chooses_the_tests(tmp_path, files, expected):
     write(tmp_path, {"tests/test_a.py": "", "own/__init__.py": "", "docs/test_c.py": ""} | files)
-    command, _ = find_command(SourceTree(tmp_path), is_package=True)
-    assert shlex.join(command) == f"{expected} {GO_ON}"
+    command, _ = find_command(SourceTree(tmp_path))
+    assert shlex.join(command) == f"python -m {expected} {GO_ON}"
 
 
 def test_tests_inside_the_package_are_found_and_examples_are_not(tmp_path):
     write(tmp_path, {"own/_src/a_test.py": "", "examples/b_test.py": "", "env/pyvenv.cfg": ""})
     write(tmp_path, {"env/lib/test_theirs.py": ""})
-    assert find_command(SourceTree(tmp_path), is_package=True)[0] == ["pytest", "own", GO_ON]
+    assert find_command(SourceTree(tmp_path))[0][3:] == ["own", GO_ON]
 
 
 def test_unittest_is_kept(tmp_path):
     write(tmp_path, {"Makefile": "test:\n\tpython3 -m unittest discover -s t", "t/test_a.py": ""})
-    command, _ = find_command(SourceTree(tmp_path), is_package=True)
+    command, _ = find_command(SourceTree(tmp_path))
     assert shlex.join(command) == "python -m unittest discover -s t"
 
 
@@ -114,7 +114,7 @@ def test_unittest_is_kept(tmp_path):
 )
 def test_the_tests_requirements_are_named_where_they_stand(tmp_path, pyproject, files, expected):
     write(tmp_path, {"pyproject.toml": PROJECT + pyproject, "tests/test_a.py": ""} | files)
-    _, task = find_command(SourceTree(tmp_path), is_package=True)
+    _, task = find_command(SourceTree(tmp_path))
     assert find_needs(tmp_path, ProjectFiles.read(tmp_path).declared, task) == expected
 
 
@@ -208,3 +208,22 @@ def test_a_folder_that_is_no_package_keeps_its_own_list(user, index):
     repro = study_after_init(user)["repros"]["tests"]
     assert (repro["requires"], repro["requirements"]) == (["lib>=2"], "requirements-test.txt")
     assert repro["command"] == f"python -m pytest tests {GO_ON}"
+
+
+@pytest.mark.parametrize(
+    ("named", "expected"),
+    [((), ["3.11", "3.12"]), ((9,), ["3.11", "3.12"]), ((9, 11), ["3.9", "3.11"])],
+)
+def test_pythons_that_cannot_have_the_tests_are_left_out_unless_named(user, index, named, expected):
+    index.add("lib", "1", python=">=3.11")
+    index.add_source("tool", "1")
+    for tag in ("cp39", "cp311", "cp312"):
+        index.add("tool", "1", tag=f"{tag}-none-any")
+    project(
+        user,
+        f"classifiers = {[f'Programming Language :: Python :: 3.{x}' for x in named]}\n"
+        'dependencies = ["lib"]\nrequires-python = ">=3.9"\n'
+        '[tool.pdm.dev-dependencies]\ntest = ["tool"]',
+        {"tests/test_a.py": "", ".python-version": "3.12"},
+    )
+    assert study_after_init(user)["matrix"]["python"] == expected

@@ -26,7 +26,7 @@ pytestmark = [pytest.mark.heavy, pytest.mark.registry]
 
 
 @pytest.mark.parametrize("name", LIBRARIES)
-def test_init_and_run_agree_with_uv_and_pytest(name, user, tmp_path):
+def test_init_and_run_agree_with_uv_and_pytest(name, user, tmp_path, monkeypatch):
     library, sources = LIBRARIES[name], open_sources(settings_with_cache())
     assert sources.index.download_source(name, Version(library["version"]), tmp_path / "source")
     checkout = check_out(tmp_path / "source", user)
@@ -36,26 +36,32 @@ def test_init_and_run_agree_with_uv_and_pytest(name, user, tmp_path):
     user.git(checkout, "commit", "--message=Keep a slice of the tests")
     user.git(checkout, "tag", f"v{library['version']}")
 
+    study = (checkout / "matrix.yaml").read_text()
+    print(study)
+    versions = yaml.load(study, yaml.BaseLoader)["quick"]["python"]
+    pythons = {version: sources.pythons.get(version).path for version in versions}
+    # Plain uv cannot take an old jaxlib from conda-forge.
+    monkeypatch.setenv("REPROMATRIX_SOURCES", "index")
+
     run = json.loads(repromatrix(checkout, "run", "--quick", "--backend=venv", "--json"))
 
-    print((checkout / "matrix.yaml").read_text())
-    differences, passes = {}, 0
+    differences, passes = [], 0
     for result in run["results"]:
-        ours = {
-            dotted(test): outcome
-            for test, outcome in result["tests"].items()
-            if dotted(test).startswith(tuple(map(dotted, library["slice"])))
-        }
-        python = sources.pythons.get(result["cell"]["python"]).path
-        theirs = by_hand(checkout, library, result, python, tmp_path / "by-hand")
-        print(result["cell"], result["outcome"], result["reason"], f"{len(theirs)} tests")
+        cell, ours = result["cell"], {dotted(k): x for k, x in result["tests"].items()}
+        theirs = by_hand(checkout, library, result, pythons[cell["python"]], tmp_path / "by-hand")
+        print(cell, result["outcome"], result["reason"], f"{len(theirs)} tests")
         passes += [*theirs.values()].count("passed")
-        differences |= {
-            (str(result["cell"]), test): (ours.get(test), theirs.get(test))
-            for test in ours.keys() | theirs.keys()
+        # The project's own command may add tests, such as doctests, and those must not fail.
+        in_slice = tuple(map(dotted, library["slice"]))
+        compared = {x for x in ours if x.startswith(in_slice) or ours[x] == "failed"} | {*theirs}
+        differences += [
+            (cell, test, ours.get(test), theirs.get(test))
+            for test in sorted(compared)
             if ours.get(test) != theirs.get(test)
-        }
-    assert not differences
+        ]
+        if (result["outcome"] == "pass") != (bool(theirs) and "failed" not in theirs.values()):
+            differences.append((cell, result["outcome"]))
+    assert not differences, "\n".join(map(str, differences[:20]))
     assert passes
 
 
@@ -116,7 +122,9 @@ def by_hand(checkout, library, result, python, folder):
     options = ("-q", "--tb=line", "--continue-on-collection-errors", f"--junitxml={report}")
     call(venv / "bin/pytest", *options, *library["slice"])
     cases = ElementTree.parse(report).iter("testcase") if report.exists() else ()
-    return {f"{x.get('classname')}.{x.get('name')}".lstrip("."): outcome_of(x) for x in cases}
+    found = {f"{x.get('classname')}.{x.get('name')}".lstrip("."): outcome_of(x) for x in cases}
+    shutil.rmtree(folder)
+    return found
 
 
 def outcome_of(case):

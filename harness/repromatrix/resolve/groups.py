@@ -34,7 +34,7 @@ def _tables(folder: Path) -> dict[str, list[Any]]:
     """Return every tool's groups in the standard form."""
     tables: dict[str, list[Any]] = defaultdict(list)
     try:
-        for name, entries in _written(ProjectFiles.read(folder).pyproject, folder):
+        for name, entries in _written(ProjectFiles.read(folder).pyproject, folder.absolute()):
             if isinstance(entries, str):
                 raise ValueError(f"'{name}' must be a list")
             tables[str(canonicalize_name(name))] += entries

@@ -15,10 +15,11 @@ from repromatrix.errors import InputError, InstallError
 from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.listener import Listener
 from repromatrix.package_lists.repository import Repository, estimate_declared, read_repository
-from repromatrix.resolve.environment import name_of, parse
+from repromatrix.resolve.environment import EnvironmentSpec, name_of, parse
 from repromatrix.resolve.project import Declared, ProjectFiles, ask_the_build
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target, platform_for
+from repromatrix.runner.python_choice import DEFAULT_PYTHON, PythonChooser, nearest_first
 
 _MAINTAINED_PYTHONS = 5
 
@@ -35,19 +36,20 @@ def project_study(
     """Return the study file. `command` and `package` replace what would be found."""
     repository, tree = read_repository(folder), SourceTree(folder)
     declared = _declared(folder, repository, sources, listener)
-    found, task = find_command(tree, is_package=repository.is_package)
+    found, task = find_command(tree)
     command = list(command) or found
     needs = find_needs(folder, declared, task) if command else Needs()
     command = command or _import_check(tree, listener)
     package = package or _main_dependency(tree, declared)
-    imported = tree.imports(tree.tests_under(named_paths(command, folder)))
+    imported = tree.imports(tree.tests_under(named_paths(command[3:], folder)))
     modules = [name for name in sorted(imported) if tree.is_from_outside(name)]
     # The axis installs its package anyway, but `lowest` needs the bound that an extra gives it.
     modules += [package] if package in FRAMEWORKS else []
     _add_missing(needs, modules, folder, declared, repository)
     if needs and not repository.is_package:  # its own lists count only where it is given none
         needs.requires[:0] = declared.dependencies
-    pythons = _pythons(declared, repository, sources)
+    wanted = (*declared.dependencies, *needs.listed(folder, declared))
+    pythons = _pythons(declared, repository, wanted, sources, listener)
     listener.say(f"the tests run with `{shlex.join(command)}`, on Python {', '.join(pythons)}")
     values = {
         "name": declared.name or repository.name or folder.resolve().name,
@@ -70,7 +72,7 @@ def _declared(
     if declared.is_static:
         return declared
     declared = estimate_declared(folder, declared)
-    python = sources.pythons.get(_pythons(declared, repository, sources)[0])
+    python = sources.pythons.get(nearest_first(_allowed(declared, sources), DEFAULT_PYTHON)[0])
     try:
         return ask_the_build(folder, python.path, sources.uv)
     except InstallError as error:
@@ -78,19 +80,41 @@ def _declared(
         return declared
 
 
-def _pythons(declared: Declared, repository: Repository, sources: Sources) -> list[str]:
-    """Return those of its classifiers, or else those of its range."""
+def _allowed(declared: Declared, sources: Sources) -> list[str]:
     platform, minors = platform_for(container=False), list(map(str, sources.pythons.minors))
-    allowed = [x for x in minors if Target(x, platform).meets(declared.requires_python)]
-    if not allowed:
-        raise InputError(
-            f"the project requires Python {declared.requires_python}, and repromatrix runs "
-            f"{minors[0]} to {minors[-1]}. Mend `requires-python`."
-        )
-    stated = repository.classifier_pythons or [repository.required.python]
-    if named := [x for x in allowed if x in stated]:
+    if allowed := [x for x in minors if Target(x, platform).meets(declared.requires_python)]:
+        return allowed
+    raise InputError(
+        f"the project requires Python {declared.requires_python}, and repromatrix runs "
+        f"{minors[0]} to {minors[-1]}. Mend `requires-python`."
+    )
+
+
+def _pythons(
+    declared: Declared,
+    repository: Repository,
+    wanted: tuple[str, ...],
+    sources: Sources,
+    listener: Listener,
+) -> list[str]:
+    """Return those that it names, or else those of its range that its requirements suit."""
+    allowed = _allowed(declared, sources)
+    stated = (
+        repository.classifier_pythons if repository.is_package else [repository.required.python]
+    )
+    named = [python for python in allowed if python in stated]
+    chooser = PythonChooser(sources)
+    spec = EnvironmentSpec(declared=tuple(text for text in wanted if not parse(text).url))
+    fits = {python: chooser.fit(python, spec, thorough=True) for python in allowed}
+    # A Python that it names and cannot have belongs in the table, unless all are like that.
+    if any(not fits[python].obstacles for python in named):
         return named
-    return allowed if declared.requires_python else allowed[-_MAINTAINED_PYTHONS:]
+    usable = [x for x, fit in fits.items() if not (fit.obstacles or fit.source_builds)]
+    chosen = usable or [x for x, fit in fits.items() if not fit.obstacles] or allowed
+    expected = named or (allowed if declared.requires_python else allowed[-_MAINTAINED_PYTHONS:])
+    for python in (python for python in expected if python not in chosen):
+        listener.say(f"Python {python} is left out, since {fits[python].reason}")
+    return [python for python in chosen if python in expected] or chosen
 
 
 def _main_dependency(tree: SourceTree, declared: Declared) -> str | None:

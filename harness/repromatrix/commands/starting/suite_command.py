@@ -23,20 +23,19 @@ _DROPPED_WITH_VALUE = re.compile(r"-[npco]|--(cov.*|junit-?xml|rootdir|basetemp)
 _CONFIGURATIONS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 
 
-def find_command(tree: SourceTree, *, is_package: bool) -> tuple[list[str], Task | None]:
+def find_command(tree: SourceTree) -> tuple[list[str], Task | None]:
     """Return the command, with the task that it comes from. It is empty if there are no tests."""
     for task in tasks_of(tree.folder):
         for runner, words in _invocations(task):
             if runner["name"] != "unittest":
-                chosen = _selection(words, tree.folder)
-                return _pytest(tree, chosen, as_module=not is_package), task
+                return _pytest(tree, _selection(words, tree.folder)), task
             if runner["module"] and not re.search(r"[{$]", " ".join(words)):
                 return ["python", "-m", "unittest", *words], task
-    return (_pytest(tree, [], as_module=not is_package) if tree.tests else []), None
+    return (_pytest(tree, []) if tree.tests else []), None
 
 
-def named_paths(command: list[str], folder: Path) -> list[str]:
-    return [word for word in command[1:] if not word.startswith("-") and _exists(folder, word)]
+def named_paths(words: list[str], folder: Path) -> list[str]:
+    return [word for word in words if not word.startswith("-") and _exists(folder, word)]
 
 
 def _invocations(task: Task) -> Iterator[tuple[re.Match[str], list[str]]]:
@@ -65,23 +64,18 @@ def _selection(words: list[str], folder: Path) -> list[str]:
     return kept
 
 
-def _pytest(tree: SourceTree, words: list[str], *, as_module: bool) -> list[str]:
-    if not (named_paths(["pytest", *words], tree.folder) or _has_testpaths(tree.folder)):
+def _pytest(tree: SourceTree, words: list[str]) -> list[str]:
+    files = (path for name in _CONFIGURATIONS if (path := tree.folder / name).is_file())
+    settings = "\n".join(map(read_text, files))
+    has_paths = re.search(r"(?m)^\s*(\w+\.)*testpaths\s*[=:]", settings)
+    if not (has_paths or named_paths(words, tree.folder)):
         words = [*tree.test_paths, *words]
-    # Only `python -m` lets a test import its helpers by their path from the top.
-    as_module |= not tree.imports(tree.tests).keys().isdisjoint(_plain_folders(tree))
-    program = ["python", "-m", "pytest"] if as_module else ["pytest"]
-    # Otherwise one module that cannot be imported would leave a cell with no tests at all.
-    return [*program, *words, "--continue-on-collection-errors"]
-
-
-def _plain_folders(tree: SourceTree) -> list[str]:
-    return [x for x in tree.test_paths if not (tree.folder / x / "__init__.py").exists()]
-
-
-def _has_testpaths(folder: Path) -> bool:
-    files = (path for name in _CONFIGURATIONS if (path := folder / name).is_file())
-    return any(re.search(r"(?m)^\s*(\w+\.)*testpaths\s*[=:]", read_text(x)) for x in files)
+    # A cell is not to fail for its coverage, which differs from Python to Python.
+    if re.search(r"(?m)^\s*addopts\b.*(\n[ \t]+.*)*--cov\b", settings):
+        words = [*words, "--no-cov"]
+    # With `python -m`, tests that lie inside the package import it from beside them, and not as
+    # installed. Without the option, one module that cannot be imported would stop all the tests.
+    return ["python", "-m", "pytest", *words, "--continue-on-collection-errors"]
 
 
 def _exists(folder: Path, word: str) -> bool:
