@@ -239,3 +239,64 @@ def test_a_dash_is_standard_input(monkeypatch, encoding):
         sys, "stdin", io.TextIOWrapper(io.BytesIO("jax==0.5.0\r\n".encode(encoding)))
     )
     assert read_package_list(Path("-")).pins == {"jax": "0.5.0"}
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        "INSTALLED VERSIONS\n------\npython      : 3.11.4.final.0\nOS-release  : 22.6.0\n"
+        "libhdf5: 1.14.3\n\nnumpy       : 1.26.4\nsklearn     : 1.4.2\nnumba       : None",
+        "System:\n    python: 3.11.4 (main)\n   machine: Linux\n\nPython dependencies:\n"
+        "     numpy: 1.26.4\n   sklearn: 1.4.2\n\nthreadpoolctl info:\n   version: 0.3.21",
+        "- Python version: 3.11.4\n- `numpy` version (GPU?): 1.26.4 (False)\n"
+        "- Bazel version: 6.1.0\n- sklearn version: 1.4.2",
+        "---Version info---\nnumpy:    1.26.4\nPython:   3.11.4 (main)\n\n"
+        "----Optional dependencies----\naltair    <not installed>\nsklearn   1.4.2",
+    ],
+)
+def test_a_library_s_report_of_versions(report):
+    listed = parse_package_list(report, "report.txt")
+    assert (listed.pins, listed.python) == ({"numpy": "1.26.4", "scikit-learn": "1.4.2"}, "3.11")
+
+
+@pytest.mark.parametrize(
+    ("text", "python"),
+    [
+        ("jax 0.3.0 pyhd8ed1ab_0 conda-forge\njaxlib 0.3.0 py310h0000000_0 conda-forge", "3.10"),
+        ("pytorch 2.1.0 py3.9_cuda11.8_cudnn8.7.0_0 pytorch", "3.9"),
+        ("a=1.0=py39h1_0\nb=1.0=py312h1_0\njaxlib=0.4.23=cuda120py312h1_200", "3.12"),
+        ("a=1.0=py39h1_0\npython=3.11.4=h1_0_cpython", "3.11"),
+        ("a=1.0=py3_0\nb=1.0=pyh310abcd_0", None),
+        ("https://wheels.example/jaxlib-0.3.0-cp38-none-manylinux2010_x86_64.whl", "3.8"),
+    ],
+)
+def test_builds_name_the_python(text, python):
+    assert parse_package_list(text, "list").python == python
+
+
+def test_conda_s_names_are_translated_or_said_to_be_assumed():
+    listed = parse_package_list("dependencies: [numpy, dgl-cuda11.1, pyg, oddity]", "env.yml")
+    assert listed.requirements == ("numpy", "dgl", "torch-geometric", "oddity")
+    assert listed.notes_if_installed == (
+        "env.yml:1: conda's name is assumed to be PyPI's too for oddity. Check that.",
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[project]\ndependencies = ["jax==0.5.3"]\n[tool.uv]\n'
+        """override-dependencies = ["jax==0.6.0", "six; sys_platform == 'never'"]""",
+        '[project]\ndependencies = ["jax==0.5.3"]\n[tool.pdm.resolution]\n'
+        'excludes = ["six"]\noverrides = {jax = "0.6.0"}',
+        '# /// script\n# dependencies = ["jax"]\n# [tool.uv]\n'
+        '# override-dependencies = ["jax==0.6.0"]\n# exclude-dependencies = ["six"]\n# ///',
+        '[manifest]\noverrides = [{name = "jax", specifier = "==0.6.0"},\n'
+        """{name = "six", marker = "sys_platform == 'never'"}]\n"""
+        '[[package]]\nname = "jax"\nversion = "0.6.0"',
+    ],
+)
+def test_overrides_are_kept_and_decide_the_pins(text):
+    listed = parse_package_list(text, "list")
+    assert (listed.overrides, listed.excludes) == (("jax==0.6.0",), ("six",))
+    assert listed.pins == {"jax": "0.6.0"}

@@ -12,7 +12,9 @@ from typing import Any
 
 # The lock decides what is installed; `!pip` would reach for the host's Python.
 INSTALLS = re.compile(
-    r"^(\s*)[!%]\s*(?:python3? -m |uv )?(?:pip3?|conda|mamba|apt\S*) (?:.*\\\n)*.*$", re.M
+    r"^(\s*)(?:[!%]\s*(?:(?:python3?|\{sys\.executable\}) -m |uv )?(?:pip3?|conda|mamba|apt\S*)"
+    r"|pip install) (?:.*\\\n)*.*$",
+    re.M,
 )
 RUNS_PYTHON = re.compile(r"^\s*!.*\b(?:python3?|pytest)\b", re.M)
 

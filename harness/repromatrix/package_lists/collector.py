@@ -47,6 +47,7 @@ _STRAY_WILDCARD = re.compile(r"([<>]=? *+\d++(?:\.\d++)*+)\.?\*")
 _CONDA_BUILD = re.compile(r"_\d{10}|conda-bld|feedstock_root|/croot/|^file:///tmp/build/")
 _ONE_EQUALS_SIGN = re.compile(r"^([\w.-]++) ?= ?(?=\d)")
 _WHEEL = re.compile(r"(?:^|/)(\w++)-(\d[\w.+]*)-[\w.-]+\.whl")
+_WHEEL_PYTHON = re.compile(r"-cp3(\d{1,2})-(?:cp3\w++|none)-[\w.]{1,200}\.whl")
 _PROJECT_ROOT = re.compile(r"^file:/*+(?:\$\{PROJECT_ROOT\}|\{root:uri\})/|^\{root:uri\}/")
 
 
@@ -93,6 +94,8 @@ class Collector:
         self._find_links: list[str] = []
         self._requirements: dict[str, list[_Item]] = defaultdict(list)
         self._constraints: dict[str, list[_Item]] = defaultdict(list)
+        self._overrides: dict[str, list[_Item]] = defaultdict(list)
+        self.excludes: list[str] = []
         self.conda_cuda: dict[str, str] = {}
         self.notes: list[Note] = []
         self._if_unused: list[Note] = []
@@ -160,6 +163,17 @@ class Collector:
                 if not (self.tolerant and self._gives_way(item, text)):
                     _append((self._constraints if constraint else self._requirements), item)
 
+    def override(self, text: str, place: SourceLine) -> None:
+        with self.entry():
+            if (requirement := _parse(text, place)).url:
+                self.skip(text, "is an override by address", place)
+            else:
+                _append(self._overrides, _normalised(requirement, text, place))
+
+    def exclude(self, text: str, place: SourceLine) -> None:
+        with self.entry():
+            self.excludes.append(_parse(text, place).name)
+
     def note(self, sentence: str, kind: NoteKind = NoteKind.LEFT_OUT) -> None:
         self.notes.append(Note(sentence, kind))
 
@@ -220,10 +234,17 @@ class Collector:
 
     def finish(self) -> PackageList:
         pins, local_tags, majors = {}, {}, dict(self.conda_cuda)
+        overrides = {
+            name: [item for item in items if self._applies(item.requirement.marker)]
+            for name, items in self._overrides.items()
+        }
+        # An override whose marker never holds is uv's older way to leave a package out.
+        excludes = [*self.excludes, *(name for name, items in overrides.items() if not items)]
         for name in {**self._requirements, **self._constraints}:
             items = [*self._requirements.get(name, ()), *self._constraints.get(name, ())]
             items = [item for item in items if self._applies(item.requirement.marker)]
-            versions = {Version(item.exact): item.exact for item in items if item.exact}
+            deciding = overrides.get(name, items)
+            versions = {Version(item.exact): item.exact for item in deciding if item.exact}
             tags = [item.local_tag for item in items if item.local_tag]
             extras = [extra for item in items for extra in sorted(item.requirement.extras)]
             if items and (major := cuda_major(name, "", tags + extras)):
@@ -246,6 +267,8 @@ class Collector:
             elsewhere=tuple(self.elsewhere),
             indexes=tuple(x for x in dict.fromkeys(self.indexes) if not is_default_index(x)),
             find_links=tuple(dict.fromkeys(self._find_links)),
+            overrides=_strings(overrides),
+            excludes=tuple(dict.fromkeys(excludes)),
         )
 
     def add_location(
@@ -254,6 +277,8 @@ class Collector:
         """Add what is `spelled` as pip takes an address or a path. Messages quote `text`."""
         given = split_address(spelled)
         location, name, folder = given.location, given.listed_name, place.folder
+        if not given.marker and (built_for := _WHEEL_PYTHON.search(location)):
+            self.python = self.python or f"3.{built_for[1]}"
         # Builds that the index lacks are often named by address, and tell both axes.
         wheel = _WHEEL.search(re.sub("%2[bB]", "+", location))
         if wheel and (owner := framework_of(wheel[1])) and owner.is_released_elsewhere(wheel[1]):

@@ -1,9 +1,10 @@
 """Read conda's environment.yml, and turn conda packages into PyPI requirements."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fnmatch import translate
+from fnmatch import fnmatchcase, translate
 from functools import cache
 from itertools import starmap
 from typing import Any
@@ -12,13 +13,17 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from repromatrix.data_files import read_beside
+from repromatrix.diagnosis.distributions import curated
 from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.cuda import cuda_major
-from repromatrix.package_lists.model import ListText, SourceLine, printable, quoted
+from repromatrix.package_lists.model import ListText, NoteKind, SourceLine, printable, quoted
 from repromatrix.package_lists.requirements_files import RequirementsReader
 from repromatrix.system.yaml_text import KeyPath, parse_yaml
+from repromatrix.text import listed
 
 _PYTHON_BUILD = re.compile(r"py(?:\d|h|_|$)")
+# As in py310h06a4308_0, cuda118py39h1, py3.10_cuda11.8 and python_abi's 2_cp310.
+_MINOR_IN_BUILD = re.compile(r"(?:py|cp)3\.?(\d{1,2})(?!\d)")
 _NAMES = "conda_names.yaml"
 _USUAL_CHANNELS = ("conda-forge", "defaults", "nodefaults")
 
@@ -53,14 +58,15 @@ def parse_spec(text: str, place: SourceLine) -> CondaEntry:
 
 def add_conda_packages(packages: list[CondaEntry], collector: Collector) -> None:
     """Add conda packages as PyPI requirements. Add pip's first, since they replace conda's."""
-    renamed = read_beside(__file__, _NAMES)["renamed"]
     # conda may hold both `pytorch` and `pytorch-gpu`, or a C library and its Python binding.
     added: dict[str, str] = {}
+    assumed = []
     for package in packages:
         text, place = package.text, package.place
         if major := cuda_major(package.name, package.versions.lstrip("="), [package.build]):
             collector.conda_cuda[package.name] = major
-        name = canonicalize_name(renamed.get(package.name, package.name))
+        renamed = _renamed(package.name)
+        name = canonicalize_name(renamed or package.name)
         specifiers = _specifiers(package.versions)
         is_exact = re.fullmatch(r"==\d+\.\d+\.\d+", specifiers or "")
         if is_exact and _listed_as("longer_versions_on_pypi").match(name):
@@ -69,7 +75,7 @@ def add_conda_packages(packages: list[CondaEntry], collector: Collector) -> None
             allowed = collector.limit_python(specifiers, place)
             if not collector.python and allowed.startswith(("<", ">")):
                 collector.require_python(allowed, place)
-        elif package.name not in renamed and _is_conda_only(package):
+        elif not renamed and _is_conda_only(package):
             collector.skip(text, "is a conda package with no counterpart on PyPI", place)
         elif specifiers is None:
             collector.skip(text, "has a version that pip cannot express", place)
@@ -80,6 +86,30 @@ def add_conda_packages(packages: list[CondaEntry], collector: Collector) -> None
         else:
             added[name] = package.name
             collector.add(name + specifiers, place)
+            if not (renamed or package.build or _is_well_known(name)):
+                assumed.append(package)
+    if assumed:
+        names = listed([package.name for package in assumed], 40)
+        sentence = f"conda's name is assumed to be PyPI's too for {names}. Check that."
+        collector.note(f"{assumed[0].place}: {sentence}", NoteKind.ASSUMED)
+    if not collector.requires_python:
+        collector.python = collector.python or _python_of_builds(packages)
+
+
+def _renamed(name: str) -> str | None:
+    renamed: dict[str, str] = read_beside(__file__, _NAMES)["renamed"]
+    return next((new for pattern, new in renamed.items() if fnmatchcase(name, pattern)), None)
+
+
+def _is_well_known(name: str) -> bool:
+    return name in curated(name.replace("-", "_")) or bool(_listed_as("same_on_pypi").match(name))
+
+
+def _python_of_builds(packages: list[CondaEntry]) -> str | None:
+    """Return the Python that most builds name. One for the stable ABI names an older one."""
+    found = (_MINOR_IN_BUILD.search(package.build) for package in packages)
+    minors = Counter(int(match[1]) for match in found if match)
+    return f"3.{max(minors, key=lambda minor: (minors[minor], minor))}" if minors else None
 
 
 def _is_conda_only(package: CondaEntry) -> bool:
@@ -94,6 +124,7 @@ def _is_conda_only(package: CondaEntry) -> bool:
 def _specifiers(versions: str) -> str | None:
     clauses = []
     for clause in filter(None, versions.split(",")):
+        clause = re.sub(r"[._+]cu\d++(?:\.\*)?$", "", clause)  # as in dgl's 1.1.2.cu118
         # In conda, `jax=0.4.19` is a prefix, but whoever writes three numbers means that release.
         if whole := re.fullmatch(r"(\d+\.\d+\.\d[\w.]*)\.\*", clause):
             clause = whole[1]

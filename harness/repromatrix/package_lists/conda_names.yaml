@@ -1,13 +1,20 @@
 # How conda's package names relate to PyPI's.
 
+# The keys are shell patterns.
 renamed:
   brotli-python: brotli
+  cupy-core: cupy
+  dask-core: dask
+  dgl-cuda*: dgl
   docker-py: docker
+  faiss: faiss-cpu
+  ignite: pytorch-ignite
   matplotlib-base: matplotlib
   msgpack-python: msgpack
   opencv: opencv-python
   py-opencv: opencv-python
-  py-xgboost: xgboost
+  py-xgboost*: xgboost
+  pyg: torch-geometric
   pyarrow-core: pyarrow
   pytables: tables
   python-blosc: blosc
@@ -20,8 +27,15 @@ renamed:
   python-tzdata: tzdata
   python-xxhash: xxhash
   pytorch: torch
+  pytorch-cluster: torch-cluster
   pytorch-cpu: torch
+  pytorch[-_]geometric: torch-geometric
   pytorch-gpu: torch
+  pytorch-scatter: torch-scatter
+  pytorch-sparse: torch-sparse
+  pytorch-spline-conv: torch-spline-conv
+  ray-core: ray
+  ray-default: ray
   mujoco-python: mujoco
   ruamel_yaml: ruamel-yaml
   seaborn-base: seaborn
@@ -44,6 +58,13 @@ conda_only: >-
   openjdk openjpeg openmpi openssl pandoc pcre pcre2 perl pixman pkg-config pthread-stubs pybind11-abi
   pyqt python_abi pytorch-cuda re2 readline rust sleef snappy sqlite tbb tk tzdata ucrt unzip vc
   vc14_runtime vs2015_runtime wget x264 x265 xz yaml yaml-cpp zeromq zlib zlib-ng zstd
+  hhsuite hmmer kalign2 kalign3 mmseqs2
+
+# These need no word of warning, and nor do the names in diagnosis/distributions.yaml.
+same_on_pypi: >-
+  absl-py biopython black cython dm-haiku dm-tree flake8 ipykernel ipython ipywidgets jupyter
+  jupyterlab mypy netcdf4 notebook pillow pip pre-commit protobuf pyarrow pytest-cov pyyaml ruff
+  scikit-image scikit-learn sphinx tensorflow wheel
 
 on_pypi_despite_the_patterns: >-
   cuda-bindings cuda-python libarchive-c libcst libpysal librosa libtmux

@@ -7,7 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from repromatrix.errors import InputError
-from repromatrix.package_lists import lock_files, pasted, pipenv, pixi, pyproject, reports, tables
+from repromatrix.package_lists import (
+    lock_files,
+    pasted,
+    pipenv,
+    pixi,
+    programs,
+    pyproject,
+    reports,
+    shell,
+    tables,
+)
 from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.conda import read_environment
 from repromatrix.package_lists.dockerfile import read_dockerfile
@@ -25,6 +35,8 @@ _TOML = re.compile(r"^[ \t]*+(?:\[\[?[\w.-]++\]\]?[ \t]*+(?:#|$)|lock-version *=
 _YAML = re.compile(r"""^[ \t]*+["']?dependencies["']? *+:""", re.IGNORECASE | re.MULTILINE)
 _JSON = re.compile(r'\s*+(?:\[\s*+[{\]]|\{\s*+")')
 _SETUP_PY = re.compile(r"^(?:from|import) (?:setuptools|distutils)\b", re.MULTILINE)
+_SETUP_CALL = re.compile(r"\bsetup ?\(")
+_PINNED_ROW = re.compile(r"^[ \t]*+[\w.-]++ ?[=<>~]= ?\d", re.MULTILINE)
 _SETUP_CFG = re.compile(r"^install[_-]requires *+[=:]", re.MULTILINE)
 _DOCKERFILE = re.compile(r"^FROM (?:--\S++ )?\S++(?: [Aa][Ss] \S++)?[ \t]*+$", re.MULTILINE)
 _PIXI_LOCK = re.compile(r"^version: \d++\s++(?:environments|platforms):", re.MULTILINE)
@@ -59,7 +71,11 @@ def collect(path: Path, collector: Collector) -> None:
 def _parse(given: ListText, collector: Collector) -> None:
     raw = pasted.plain_characters(given.text)
     source = replace(given, text=pasted.without_surroundings(raw))
-    if not source.text.strip():
+    is_pasted = not (collector.tolerant or _has_telling_name(source.name))
+    # A list says what was installed, so commands count only where there is none.
+    may_be_commands = is_pasted and not _PINNED_ROW.search(source.text)
+    has_commands = may_be_commands and shell.has_commands(replace(given, text=raw))
+    if not (source.text.strip() or has_commands):
         if collector.tolerant:
             return
         raise source.at(1).error("holds no list. Save the output of `pip freeze` in it.")
@@ -68,30 +84,35 @@ def _parse(given: ListText, collector: Collector) -> None:
     def parse(part: str, target: Collector) -> None:
         _parse_format(part, replace(source, text=part), target)
 
-    is_searched = (
-        not (collector.tolerant or _has_telling_name(source.name))
-        and reports.is_more_than_a_list(source.text)
-        and not _reads_whole(raw, source)
-    )
-    if not (is_searched and reports.read_longer_text(raw, source, parse, collector)):
-        _parse_format(raw, source, collector)
+    is_longer = is_pasted and reports.is_more_than_a_list(source.text)
+    if (is_longer or has_commands) and not _reads_whole(raw, source):
+        if reports.read_longer_text(raw, source, parse, collector):
+            return
+        if has_commands:
+            shell.read_commands_in_text(_small(replace(given, text=raw)), collector)
+            return
+    _parse_format(raw, source, collector)
 
 
 def _has_telling_name(name: str) -> bool:
     """Tell whether a file is meant for a tool, so that a sentence in it is a mistake."""
     path = Path(name.lower())
     is_requirements = path.name.startswith(("requirements", "constraints"))
-    has_suffix = path.suffix in (".py", ".cfg", ".toml", ".yml", ".yaml", ".lock", ".json", ".in")
+    suffixes = (".py", ".ipynb", ".cfg", ".toml", ".yml", ".yaml", ".lock", ".json", ".in")
+    has_suffix = path.suffix in (*suffixes, *shell.SUFFIXES)
     return is_requirements or has_suffix or path.name == "pipfile" or is_dockerfile_name(path.name)
 
 
 def _reads_whole(raw: str, source: ListText) -> bool:
+    if not source.text.strip():
+        return False
     try:
         _parse_format(raw, source, trial := Collector())
     except InputError:
         return False
-    # The parsers of Dockerfiles and of pip's table pass over sentences.
-    if _DOCKERFILE.search(source.text) and "```" in raw.strip().strip("`"):
+    # The parsers of Dockerfiles, of scripts and of pip's table pass over sentences.
+    is_code = _DOCKERFILE.search(source.text) or programs.HEADER.search(source.text)
+    if is_code and "```" in raw.strip().strip("`"):
         return False
     return not any(note.kind is NoteKind.PREFACE for note in trial.notes)
 
@@ -99,8 +120,15 @@ def _reads_whole(raw: str, source: ListText) -> bool:
 def _parse_format(raw: str, source: ListText, collector: Collector) -> None:
     text, suffix = source.text, Path(source.name).suffix.lower()
     entries = [x for x in map(str.strip, text.split("\n")) if x and not x.startswith("#")]
-    if suffix == ".py" or _SETUP_PY.search(text):
+    is_setup = _SETUP_PY.search(text) or (suffix == ".py" and _SETUP_CALL.search(text))
+    if suffix == ".ipynb":
+        _read_json(replace(source, text=raw), collector)
+    elif suffix in shell.SUFFIXES or shell.SHEBANG.match(text):
+        shell.read_shell_script(_small(replace(source, text=raw)), collector)
+    elif Path(source.name).name == "setup.py" or (is_setup and not programs.HEADER.search(text)):
         read_setup_py(_small(_cleaned_at_ends(raw, source)), collector)
+    elif suffix == ".py" or programs.HEADER.search(text):
+        programs.read_script(_small(replace(source, text=raw)), collector)
     elif suffix == ".cfg" or ("[options]" in text and _SETUP_CFG.search(text)):
         read_setup_cfg(_small(source), collector)
     elif is_dockerfile_name(Path(source.name).name) or _DOCKERFILE.search(text):
@@ -139,9 +167,12 @@ def _read_json(source: ListText, collector: Collector) -> None:
         document = json.loads(source.text)
     except (ValueError, RecursionError) as error:
         place = source.at(getattr(error, "lineno", 1))
-        raise place.error(f"is not valid JSON. {tables.JSON_FIX}") from None
+        fix = "Save it again from Jupyter." if source.name.endswith(".ipynb") else tables.JSON_FIX
+        raise place.error(f"is not valid JSON. {fix}") from None
     if isinstance(document, dict) and "_meta" in document:
         pipenv.read_pipfile_lock(Table(document, source), collector)
+    elif isinstance(document, dict) and "cells" in document:
+        programs.read_notebook(document, source, collector)
     else:
         tables.read_json_list(document, source, collector)
 

@@ -58,7 +58,7 @@ class ListFile:
     def home(self) -> Path:
         """Return the folder whose code the list is for."""
         folder = self.path.parent
-        while _SETUP_FOLDER.fullmatch(folder.name):
+        while is_setup_folder(folder):
             folder = folder.parent
         return folder
 
@@ -73,6 +73,11 @@ class ListFile:
         is_for_elsewhere = any(map(_ELSEWHERE.match, words))
         depth, is_source = len(self.path.parts), self.path.suffix == ".in"
         return is_for_elsewhere, bool(words), "cpu" not in words, depth, is_source, len(words)
+
+
+def is_setup_folder(folder: Path) -> bool:
+    """Tell whether the lists in a folder are about the one above it."""
+    return bool(_SETUP_FOLDER.fullmatch(folder.name))
 
 
 def is_for_a_side_task(folder: Path) -> bool:
@@ -92,7 +97,7 @@ def find_lists(root: Path, also: Iterable[Path] = ()) -> list[ListFile]:
         for entry in _entries(root / folder):
             path = folder / entry.name
             if entry.is_dir(follow_symlinks=False):
-                is_in_reach = len(path.parts) <= _MAX_DEPTH or _SETUP_FOLDER.fullmatch(path.name)
+                is_in_reach = len(path.parts) <= _MAX_DEPTH or is_setup_folder(path)
                 if is_in_reach and _is_its_own(root / path):
                     pending.append(path)
             elif (kind := _kind(root, path)) is not None and os.path.isfile(root / path):

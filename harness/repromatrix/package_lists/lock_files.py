@@ -98,6 +98,11 @@ def _read_uv_lock(root: Table, collector: Collector) -> None:
             "locks extras or groups that exclude each other. Choose among them with "
             "`uv export --extra NAME`, and give that output instead."
         )
+    # Without its overrides, a lock's versions conflict.
+    for each in root.tables("manifest.overrides"):
+        text = with_marker(each.text("name") + each.text("specifier"), each.text("marker"))
+        if each.keys() <= {"name", "specifier", "marker", "extras", "index"}:
+            collector.override(text, root.place("overrides"))
     needed_when = _conditions(root.tables("package"))
     for index, (package, place) in enumerate(root.placed_tables("package")):
         forks = package.texts("resolution-markers")

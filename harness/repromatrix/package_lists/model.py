@@ -19,6 +19,8 @@ class NoteKind(Enum):
     """Text above a table's heading."""
     LINES_TAKEN = auto()
     """Which lines of a longer text were read."""
+    ASSUMED = auto()
+    """conda's names that were taken for PyPI's."""
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,14 @@ class PackageList:
     """The addresses of the further indexes that the list names."""
     find_links: tuple[str, ...] = ()
     """The pages and folders of wheels that the list names, as URLs."""
+    overrides: tuple[str, ...] = ()
+    """Requirements that replace whatever any package asks of the same name."""
+    excludes: tuple[str, ...] = ()
+    """The packages that are left out even where another depends on them."""
 
     @property
     def skipped(self) -> tuple[str, ...]:
-        return tuple(note.text for note in self.notes)
+        return tuple(note.text for note in self.notes if note.kind is not NoteKind.ASSUMED)
 
     @property
     def notes_if_installed(self) -> tuple[str, ...]:

@@ -50,10 +50,31 @@ def read_pyproject(root: Table, collector: Collector) -> None:
         _include(root, files, place, collector)
     read_poetry(root, collector)
     pixi.read_manifest(root.table("tool.pixi"), collector)
-    for text in root.texts("tool.uv.constraint-dependencies"):
-        collector.add(text.strip(), root.place(text), constraint=True)
+    _read_resolver_settings(root, collector)
     _read_optional_parts(root, collector)
     _read_sources(root, collector)
+
+
+def read_script_metadata(root: Table, collector: Collector) -> None:
+    """Read the TOML of a script's header, which takes uv's tables as a project does."""
+    collector.require_python(root.text("requires-python"), root.place("requires-python"))
+    _add_all(root, root.texts("dependencies"), collector)
+    _read_resolver_settings(root, collector)
+    _read_sources(root, collector)
+
+
+def _read_resolver_settings(root: Table, collector: Collector) -> None:
+    for text in root.texts("tool.uv.constraint-dependencies"):
+        collector.add(text.strip(), root.place(text), constraint=True)
+    for text in root.texts("tool.uv.override-dependencies"):
+        collector.override(text.strip(), root.place(text))
+    for name, given in root.table("tool.pdm.resolution.overrides").items():
+        versions = root.checked(given, str, name)
+        operator = "==" if versions[:1].isdigit() else " @ " if "://" in versions else ""
+        collector.override(name + operator + versions, root.place_of_key(name))
+    for path in ("tool.uv.exclude-dependencies", "tool.pdm.resolution.excludes"):
+        for name in root.texts(path):
+            collector.exclude(name, root.place(name))
 
 
 def _add_all(root: Table, texts: list[str], collector: Collector) -> None:
@@ -97,7 +118,7 @@ def _read_optional_parts(root: Table, collector: Collector) -> None:
                 else:
                     texts = [x for x in root.checked(given, list, name) if isinstance(x, str)]
                     _add_all(root, texts, part)
-    for key in ("override-dependencies", "dev-dependencies"):
+    for key in ("build-constraint-dependencies", "dev-dependencies"):
         if root.value(f"tool.uv.{key}", list):
             collector.skip(f"tool.uv.{key}", "is a setting of uv's", root.place(f"uv.{key}", key))
     _add_all(root, root.texts("tool.uv.dev-dependencies"), collector.group())

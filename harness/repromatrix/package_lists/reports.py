@@ -1,6 +1,7 @@
 """Find the package list in a longer text: a whole issue, `pip show`, or a framework's report.
 
-A report is what `jax.print_environment_info()` or torch's `collect_env` prints.
+A report is what `jax.print_environment_info()`, torch's `collect_env` or a library's
+`show_versions()` prints.
 """
 
 import re
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
 
+from repromatrix.diagnosis.distributions import curated
 from repromatrix.errors import InputError
 from repromatrix.frameworks import framework_of
 from repromatrix.package_lists import tables
@@ -24,11 +26,19 @@ _VERSION = r"\d++(?:\.\d++)*+(?:\.?(?:a|b|rc|post|dev)\d++)*+(?:\+[a-z\d]++(?:\.
 _DOTTED = rf"(?=\d++\.\d){_VERSION}"
 _NOT_A_PACKAGE = re.compile(
     r"python\d?|cuda|cudnn|nccl|driver|ubuntu|debian|centos|fedora|windows|macos|os|linux|kernel"
-    r"|gcc|clang|conda|version|platform|loss|epoch|step|time",
+    r"|gcc|clang|conda|version|platform|loss|epoch|step|time|(?:os-)?release|commit|git|docker|node"
+    r"|libhdf5|libnetcdf|geos|gdal|proj|mkl|(?:open)?blas|llvm|rocm|glibc",
     re.IGNORECASE,
 )
 _PROSE = re.compile(r"(?:^|\s)[A-Za-z']++,?(?: [A-Za-z']++,?){3}|^Traceback \(|^[A-Z][\w ]++:$")
-_FIELD = re.compile(rf"(?:[-*] )?({_NAME})( version)?: ++v?({_DOTTED})", re.IGNORECASE)
+# As in "numpy   : 1.26.4", "- `flax` version: 0.8.2" and "PyTorch version (GPU?): 2.2.1 (True)".
+_ASIDE = r"(?: \([^()]{0,40}+\))?"
+_FIELD = re.compile(
+    rf"(?:[-*] )?[`*]{{0,2}}({_NAME})[`*]{{0,2}}( version)?{_ASIDE}\s*+:\s++v?({_DOTTED}){_ASIDE}",
+    re.IGNORECASE,
+)
+_IN_LONG_FORM = ("bitsandbytes", "diffusers", "huggingface_hub", "peft", "safetensors", "xformers")
+_POLARS_HEADING = re.compile(r"-++Optional dependencies-++")
 _TAGGED = re.compile(r"\[(pip3?|conda)\] ++([\w.-]++==\S++$|\S++ ++\d.*)")
 _SHOWN = re.compile(r"(name|version|editable project location): ++(\S.*)", re.IGNORECASE)
 _FROZEN = re.compile(
@@ -43,7 +53,7 @@ _JOINED_ROWS = re.compile(
 )
 _ANY_CONDA_ROW = re.compile(r"[\w.-]++[ \t]++\d\S*+[ \t]++\S++(?:[ \t]++\S++)?")
 _PYTHONS = (
-    re.compile(r"^\W{0,3}python(?: version)?: *+(3\.\d{1,2})\b", re.IGNORECASE | re.MULTILINE),
+    re.compile(r"(?im)^[^\w\n]{0,20}+python(?: version)?[ \t]*+:[ \t]*+(3\.\d{1,2})\b"),
     re.compile(r"\bpython(?: version)?[ :=v]{0,3}(3\.\d{1,2})(?!\d)", re.IGNORECASE),
 )
 _CUDA = re.compile(r"\bcuda(?: version| used to build \w++)?[ :=v]{0,3}(1\d)\b", re.IGNORECASE)
@@ -136,22 +146,34 @@ def _reports(lines: list[str]) -> Iterator[_Rows]:
     pip = {n: match[2] for n, match in tagged if match[1] != "conda"}
     conda = {n: match[2] for n, match in tagged if match[1] == "conda"}
     yield from filter(None, [pip or conda])
-    for rows in _split_at_repeats(dict(_fields(lines))):
-        if any(framework_of(row.partition("==")[0]) for row in rows.values()):
-            yield rows
+    yield from _split_at_repeats(dict(_fields(lines)))
     yield from _split_at_repeats(_shown(lines))
 
 
 def _fields(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """Yield lines such as `jax: 0.4.30` and `PyTorch version: 2.2.0`."""
-    for filled, run in groupby(enumerate(lines, 1), key=lambda x: ":" in x[1] or not x[1]):
-        fields = [(n, match) for n, line in run if filled and (match := _FIELD.fullmatch(line))]
-        names = [match[1].lower().replace("pytorch", "torch") for _, match in fields]
-        if any(map(framework_of, names)):
-            for name, (number, match) in zip(names, fields, strict=True):
-                # The reports give the versions of compilers and drivers in the longer form.
-                if framework_of(name) or not (match[2] or _NOT_A_PACKAGE.fullmatch(name)):
-                    yield number, f"{name}=={match[3]}"
+    """Yield lines such as `jax: 0.4.30` and `PyTorch version: 2.2.0`, as pins."""
+    if any(map(_POLARS_HEADING.fullmatch, lines)):
+        lines = [x if ":" in x else re.sub(r"  ++|$", ": ", x, count=1) for x in lines]
+    for _, group in groupby(enumerate(lines, 1), key=lambda x: ":" in x[1] or not x[1].strip("-=")):
+        run = dict(group)
+        fields = {n: match for n, line in run.items() if (match := _FIELD.fullmatch(line))}
+        names = {n: name for n, match in fields.items() if (name := _package_in(match))}
+        has_python = any(map(_PYTHONS[0].match, run.values()))
+        # Any `key: 1.0` looks like a field, so something must show that these are packages.
+        is_report = has_python or sum(bool(curated(fields[n][1])) for n in names) > 1
+        if is_report or any(map(framework_of, names.values())):
+            yield from ((n, f"{name}=={fields[n][3]}") for n, name in names.items())
+
+
+def _package_in(field: re.Match[str]) -> str | None:
+    """Return the package that a field names, which most reports call by its module."""
+    name = re.sub("^pytorch$", "torch", field[1].lower())
+    if _NOT_A_PACKAGE.fullmatch(name):
+        return None
+    if known := curated(field[1]) or curated(name):
+        return known[0]
+    # The reports give the versions of compilers and drivers in the longer form.
+    return name if framework_of(name) or name in _IN_LONG_FORM or not field[2] else None
 
 
 def _shown(lines: list[str]) -> _Rows:

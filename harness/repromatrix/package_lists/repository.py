@@ -16,6 +16,7 @@ from repromatrix.package_lists.collector import Collector, Metadata, allows_mino
 from repromatrix.package_lists.formats import collect
 from repromatrix.package_lists.layout import Kind, ListFile, find_lists, is_for_a_side_task
 from repromatrix.package_lists.model import ListText, PackageList, printable
+from repromatrix.package_lists.programs import HEADER
 from repromatrix.package_lists.toml_document import parse_toml
 from repromatrix.resolve.addresses import split_address
 from repromatrix.resolve.project import Declared, is_installable
@@ -57,7 +58,7 @@ def read_repository(
     lists = find_lists(reader.root, homes)
     locks = [home / name for home in homes for name in _LOCKS if reader.has(home / name)]
     reader.read_lock(locks)
-    main = _read_required(reader, homes, lists)
+    main = _read_required(reader, homes, lists, near)
     collector = reader.collector
     for extra in dict.fromkeys(map(canonicalize_name, (*collector.own_extras, *extras))):
         collector.take_extra(extra)
@@ -158,6 +159,18 @@ class _Reader:
             self.used.append(f"{path} lists no requirements.")
         return has_listed
 
+    def read_program(self, path: Path) -> None:
+        """Require what a notebook installs, or a script's header lists."""
+        if path.suffix not in (".py", ".ipynb") or path.name == "setup.py":
+            return
+        with (trial := self.new_collector()).entry():
+            if path.suffix == ".ipynb" or HEADER.search(read_text(self.root / path)):
+                collect(self.root / path, trial)
+        if trial.entries or trial.elsewhere:
+            self.require(path)
+            # The files that are read next give way to it.
+            self.collector.later_wins = False
+
     def read_lock(self, paths: list[Path]) -> None:
         """Read the first of the locks that can be read."""
         for path in paths:
@@ -213,17 +226,23 @@ def _homes(root: Path, near: Sequence[Path]) -> list[Path]:
     return sorted(homes, key=lambda home: (-len(home.parts), home))
 
 
-def _read_required(reader: _Reader, homes: list[Path], lists: list[ListFile]) -> list[ListFile]:
+def _read_required(
+    reader: _Reader, homes: list[Path], lists: list[ListFile], near: Sequence[Path]
+) -> list[ListFile]:
     """Read what a user would install, and return the lists that were chosen for it."""
+    for program in near:
+        reader.read_program(Path(os.path.relpath(reader.root / program, reader.root)))
+    # A notebook often installs only what its host lacks, so the search for lists goes on.
+    of_programs = reader.collector.entries
     main = [file for home in homes for file in _read_home(reader, home, lists)]
-    if not reader.collector.entries:
+    if reader.collector.entries == of_programs:
         # All the code may be in one folder below the top.
         others = {file.home for file in lists if not is_for_a_side_task(file.home)} - {*homes}
         shallowest = [x for x in others if len(x.parts) == min(len(y.parts) for y in others)]
         if len(shallowest) == 1:
             main += _read_home(reader, shallowest[0], lists)
     for path in (reader.lock_path, *(file.path for file in main if file.kind is Kind.DOCKERFILE)):
-        if path and not reader.collector.entries:
+        if path and reader.collector.entries == of_programs:
             reader.require(path)
     return main
 
