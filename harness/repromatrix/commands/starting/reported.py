@@ -1,11 +1,13 @@
 """A study around the package list of a bug report."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from repromatrix.diagnosis.distributions import STANDARD_LIBRARY, holder_among
 from repromatrix.errors import HostError, InputError
 from repromatrix.frameworks import comes_with, default_framework, framework_of
 from repromatrix.listener import Listener
@@ -13,10 +15,10 @@ from repromatrix.package_lists import PackageList
 from repromatrix.resolve.environment import EnvironmentSpec, name_of, parse
 from repromatrix.resolve.sources import Sources
 from repromatrix.runner.default_python import instead_of_default
-from repromatrix.runner.python_choice import PythonChooser
+from repromatrix.runner.python_choice import DEFAULT_PYTHON, PythonChooser
 from repromatrix.settings import Source
 from repromatrix.study.axes import CPU
-from repromatrix.system.imports import top_level_imports
+from repromatrix.system.imports import imports_in
 
 _PINNED = "reported-requirements.txt"
 _CONSTRAINTS = "reported-constraints.txt"
@@ -39,30 +41,55 @@ def around(
         )
     if not reported:
         listener.say(f"the list pins no {name}; --package NAME makes another package the axis")
-    imported = set(map(canonicalize_name, top_level_imports(script))) if script else set()
     # The cuda axis chooses the GPU build, which differs from release to release.
     extras = {name_of(text): _other_than_cuda(text) for text in listed.requirements}
     with_extras = {x: f'"{x}[{",".join(own)}]"' for x, own in extras.items() if own}
+    imported = _imported(script, extras.keys()) if script else set()
+    axis: dict[str, str] = {name: reported} if reported else {}
     return {
         "pinned": _PINNED,
-        "python": listed.python or _choose_python(listed, sources, listener),
+        "python": listed.python or _choose_python(listed, axis, sources, listener),
         "package": reported and name,
         "reported": reported,
         "versions": _neighbours(name, Version(reported), sources) if reported else [],
         "cuda": [CPU, *([listed.cuda] if listed.cuda else [])],
+        "overrides": list(listed.overrides),
+        "excludes": list(listed.excludes),
         "requires": sorted(
             with_extras.get(x, x)
-            for x in imported & listed.pins.keys() | with_extras.keys() & {name}
+            for x in imported | with_extras.keys() & {name}
             if not comes_with(x, name) or x in with_extras
         ),
     }
 
 
-def _choose_python(listed: PackageList, sources: Sources, listener: Listener) -> str:
+def _imported(script: Path, packages: Collection[str]) -> set[str]:
+    """Return those of the packages that hold a module which a script imports."""
+    found = set()
+    for module, level, _ in imports_in(script):
+        top_level = module.partition(".")[0]
+        if not level and top_level not in STANDARD_LIBRARY:
+            found.add(holder_among(module, packages) or canonicalize_name(top_level))
+    return found.intersection(packages)
+
+
+def _choose_python(
+    listed: PackageList, axis: dict[str, str], sources: Sources, listener: Listener
+) -> str:
     spec = EnvironmentSpec(
-        listed.requirements, listed.constraints, requires_python=listed.requires_python
+        listed.requirements,
+        listed.constraints,
+        overrides=listed.overrides,
+        excludes=listed.excludes,
+        requires_python=listed.requires_python,
     )
-    python, why = PythonChooser(sources).choose(spec)
+    chooser = PythonChooser(sources)
+    python, why = chooser.choose(spec, axis)
+    if not why and not (usual := chooser.fit(DEFAULT_PYTHON, spec, axis)).suits:
+        # No Python will do on this host, but the study is also for hosts with other sources.
+        best = next(iter(chooser.rank(spec, axis)), usual)
+        if best.faults < usual.faults or Version(best.python) < Version(DEFAULT_PYTHON):
+            python, why = best.python, usual.reason
     choice = instead_of_default(python, why) if why else f"the study has {python}; check that"
     listener.say(f"the list names no Python, so {choice}")
     return python

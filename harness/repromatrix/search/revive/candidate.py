@@ -201,11 +201,22 @@ class Candidate:
         # Another package may ask the index for a name that is the repository's own.
         private = sorted(evidence.private - {name_of(x) for x in requires if parse(x).url})
         is_declared = not self.python or self.target.meets(evidence.requires_python)
+        # The repository's overrides and excludes hold until the user or a failure says otherwise.
+        listed = evidence.repository.required
+        decided = {*evidence.fixed, *map(name_of, given.overrides)}
+        decided |= {x.subject for x in self.changes if x.action is not Action.ADD}
+        overrides = [x for x in listed.overrides if name_of(x) not in decided]
+        if self.of(Action.UNPIN):
+            overrides = [with_version(x, None) + _floors(parse(x).specifier) for x in overrides]
+        excluded = [x.subject for x in self.of(Action.EXCLUDE)]
+        wanted = {*given.names, *(x.subject for x in self.of(Action.ADD))}
+        excluded += (x for x in listed.excludes if x not in decided | wanted)
         return replace(
             given,
             requires=requires,
             constraints=_once(self.declared.constraints, given.constraints, bounds),
-            excludes=_once(given.excludes, (x.subject for x in self.of(Action.EXCLUDE)), private),
+            overrides=_once(given.overrides, overrides),
+            excludes=_once(given.excludes, excluded, private),
             wheels_only=_once(
                 given.wheels_only, (x.subject for x in self.changes if x.wheels_only)
             ),
