@@ -25,6 +25,13 @@ def test_the_study_has_the_list_s_overrides(user, index):
     assert (result.outcome, result.packages) == ("pass", {"lib": "1.0", "dep": "2.0"})
 
 
+def test_an_old_framework_gets_a_python_of_its_time_though_the_usual_would_do(user, index):
+    index.add("torch", "1.8.1", "2021-04-01")
+    user.write("list.txt", "torch==1.8.1")
+    user.cli("init", "study", "--from=list.txt", "--package=torch")
+    assert study(user)["matrix"]["python"] == [3.8]
+
+
 def test_the_nearby_repro_has_the_packages_that_the_script_imports(user, index):
     index.add("lib", "1.0")
     user.write("list.txt", "lib==1.0\nPyYAML==6.0\nopencv-python\nprotobuf\npyrandom\nunused==1")

@@ -16,6 +16,8 @@ from repromatrix.resolve.environment import EnvironmentSpec, name_of, parse
 from repromatrix.resolve.sources import Sources
 from repromatrix.runner.default_python import instead_of_default
 from repromatrix.runner.python_choice import DEFAULT_PYTHON, PythonChooser
+from repromatrix.runner.python_choice import release_day as python_release_day
+from repromatrix.search.core.releases import release_day
 from repromatrix.settings import Source
 from repromatrix.study.axes import CPU
 from repromatrix.system.imports import imports_in
@@ -90,6 +92,12 @@ def _choose_python(
         best = next(iter(chooser.rank(spec, axis)), usual)
         if best.faults < usual.faults or Version(best.python) < Version(DEFAULT_PYTHON):
             python, why = best.python, usual.reason
+    for name, version in axis.items():
+        # An index that is out of reach shows no obstacle, but a framework's age still does.
+        day = None if why or not framework_of(name) else release_day(sources.index, name, version)
+        if day and day < python_release_day(DEFAULT_PYTHON):
+            python = next((fit.python for fit in chooser.rank(spec, axis)), python)
+            why = None if python == DEFAULT_PYTHON else f"{name} {version} is older than the Python"
     choice = instead_of_default(python, why) if why else f"the study has {python}; check that"
     listener.say(f"the list names no Python, so {choice}")
     return python
