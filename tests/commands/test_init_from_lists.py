@@ -45,3 +45,12 @@ def test_an_old_jax_gets_a_python_of_its_time_though_no_source_has_its_jaxlib(us
     user.write("list.txt", "jax==0.2.12")
     user.cli("init", "study", "--from=list.txt")
     assert study(user)["matrix"]["python"] == [3.8]
+
+
+def test_a_list_s_overrides_hold_with_r_too(user, index):
+    index.add("lib", "1.0", requires=["dep<2", "absent"])
+    index.add_history("dep", ["1 / 0", ""])
+    user.write("list.toml", OVERRIDING)
+    user.write("bug.py", "import dep")
+    (result,) = user.json("run", "bug.py", "-r", "list.toml", "--backend=venv")["results"]
+    assert (result["outcome"], result["packages"]) == ("pass", {"lib": "1.0", "dep": "2.0"})

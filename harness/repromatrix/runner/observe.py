@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from repromatrix.backends.protocol import HAD_NETWORK
+from repromatrix.diagnosis.not_started import NEVER_STARTED
 from repromatrix.diagnosis.tracebacks import find_exception
 from repromatrix.errors import HostError, UnavailableError
 from repromatrix.frameworks import FRAMEWORKS
@@ -165,6 +166,11 @@ def _deaths(first: Fields | None, children: Sequence[Fields], log: str) -> Itera
             yield from child["exceptions"][:1]
     if not suites:
         yield from _printed_crashes(_PROCESS_CRASH, log)
+        # Python raises nothing where it cannot find what it is to run.
+        for module, file in NEVER_STARTED.findall(log):
+            kind = "builtins.ModuleNotFoundError" if module else "builtins.FileNotFoundError"
+            message = f"No module named '{module}'" if module else f"No such file: '{file}'"
+            yield [{"types": [kind], "message": message}]
 
 
 def _was_handled(record: Fields, ending: Fields) -> bool:

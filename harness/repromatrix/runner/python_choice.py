@@ -124,7 +124,10 @@ class PythonChooser:
         is_of_its_time = not day or release_day(DEFAULT_PYTHON) + _ADOPTION <= day
         near = named or (DEFAULT_PYTHON if is_of_its_time else None)
         for fit in self.rank(spec, versions, near):
-            if not fit.obstacles and self.fit(fit.python, spec, versions).faults < usual.faults:
+            # Where no Python will do on this host, the best is still the one to report on.
+            faults = self.fit(fit.python, spec, versions).faults
+            is_named = fit.python == named != DEFAULT_PYTHON
+            if faults < usual.faults or (is_named and faults == usual.faults):
                 return fit.python, usual.reason
         return DEFAULT_PYTHON, None
 

@@ -21,7 +21,7 @@ from repromatrix.resolve.addresses import (
     split_address,
     why_no_package,
 )
-from repromatrix.resolve.environment import EnvironmentSpec
+from repromatrix.resolve.environment import EnvironmentSpec, name_of
 from repromatrix.resolve.groups import read_groups
 from repromatrix.settings import split_place
 from repromatrix.study.model import Matrix, Mount, Repro, UserText
@@ -129,10 +129,11 @@ def with_list(repro: Repro, listed: PackageList, where: str) -> Repro:
 def with_addresses(
     spec: EnvironmentSpec, listed: PackageList, project: Path | None
 ) -> EnvironmentSpec:
-    """Add a package list's addresses, further indexes and find-links pages to an environment."""
+    """Add a package list's addresses, further indexes, overrides and excludes to an environment."""
     # The project's `install` key says how much of it is installed, whatever `-e .` says.
     own = project and project.resolve()
     direct = (text for text in listed.direct if not own or _folder_named(text) != own)
+    decided = {*map(name_of, (*spec.overrides, *spec.excludes))}
     known = (*spec.indexes, *spec.find_links)
     new = (url for url in (*listed.indexes, *listed.find_links) if url not in known)
     return replace(
@@ -141,6 +142,8 @@ def with_addresses(
         indexes=tuple(dict.fromkeys((*spec.indexes, *listed.indexes))),
         find_links=tuple(dict.fromkeys((*spec.find_links, *listed.find_links))),
         optional_places=(*spec.optional_places, *new),
+        overrides=(*spec.overrides, *(x for x in listed.overrides if name_of(x) not in decided)),
+        excludes=(*spec.excludes, *(x for x in listed.excludes if x not in decided)),
     )
 
 

@@ -27,12 +27,20 @@ FORK = "import multiprocessing as m; m.Process(target=__import__, args=['train']
         ["sh", "-c", "python train.py 2>&1 | tee log"],
         ["python", "-c", "import os; os.system('python train.py 2>/dev/null')"],
         ["python", "-c", FORK],
+        ["sh", "-c", "python -m helper.__init__ | tee log"],
     ],
 )
 def test_a_hidden_exception_is_mended(repo, index, command):
     index.add("helper", "1.0")
     repo.commit("import helper")
     assert repo.changes(command=command) == ["add helper"]
+
+
+@pytest.mark.parametrize("words", ["-m missing", "-m missing.part", "missing.py"])
+def test_a_python_that_finds_nothing_to_run_is_no_pass(repo, words):
+    repo.commit("")
+    answer = repo.revive(command=["sh", "-c", f"python {words} | tee log"])
+    assert not answer.revived and "missing" in answer.error.message
 
 
 def test_a_hidden_bug_is_no_pass_but_run_only_notes_it(repo, user):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from repromatrix.diagnosis.not_started import NEVER_STARTED
 from repromatrix.guest.output import EXACT_INTEGERS
 from repromatrix.observation import Observation
 from repromatrix.store.entries import StoredAttempt
@@ -23,6 +24,8 @@ REVISIONS: list[Callable[[Program, Observation, bool], bool]] = [
         name in seen.unreadable_metrics or abs(float(metric.last or 0)) >= EXACT_INTEGERS
         for name, metric in seen.metrics.items()
     ),
+    # A Python that found no module or file to run is a process that died.
+    lambda program, seen, passed: passed and bool(NEVER_STARTED.search(seen.log)),
 ]
 
 
