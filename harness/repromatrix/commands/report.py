@@ -7,8 +7,8 @@ import typer
 
 from repromatrix.commands.shared.console import JsonFlag, console, say
 from repromatrix.commands.shared.outputs import safe_by_default
+from repromatrix.commands.shared.readme import InjectFlag, check_readme, refresh_readme
 from repromatrix.errors import InputError
-from repromatrix.report import inject as injection
 from repromatrix.report.document import dump_run, load_run, results_file
 from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.publish import publish
@@ -26,9 +26,7 @@ def report(
     out: Annotated[
         Path | None, typer.Option(help="Where to write the reports. Default: beside the file.")
     ] = None,
-    inject: Annotated[
-        Path | None, typer.Option(help="A Markdown file whose marked tables are refreshed.")
-    ] = None,
+    inject: InjectFlag = None,
     without_logs: Annotated[
         list[str] | None,
         typer.Option(metavar="REPRO", help="Leave out its logs, which quote its code. Repeatable."),
@@ -52,10 +50,10 @@ def report(
                 f"Choose a folder with --out (--out {out} to replace it)."
             )
     if inject:
-        injection.check_markers(inject)
+        check_readme(inject, out)
     publish(run, out)
     if inject:
-        injection.inject(run, inject, out)
+        refresh_readme(run, inject, out)
     if as_json:
         print(dump_run(run), end="")
     else:

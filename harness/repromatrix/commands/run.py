@@ -23,6 +23,7 @@ from repromatrix.commands.shared.console import (
 from repromatrix.commands.shared.dockerfiles import DockerfileWriter, build_folder
 from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
+from repromatrix.commands.shared.readme import InjectFlag, check_readme, refresh_readme
 from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study, way_out
 from repromatrix.commands.shared.venvs import VenvFlag, check_venv_path, leave_venv, venv_job
 from repromatrix.errors import ExitCode, InputError, suggest
@@ -37,8 +38,6 @@ from repromatrix.report.formats import regressions
 from repromatrix.report.formats.comparison import describe
 from repromatrix.report.formats.heatmap import prepare_to_draw
 from repromatrix.report.formats.terminal import print_grid
-from repromatrix.report.inject import check_markers
-from repromatrix.report.inject import inject as inject_table
 from repromatrix.report.marks import STACK_BROKEN, mark_of
 from repromatrix.report.merge import merge_causes
 from repromatrix.report.publish import publish, report_names
@@ -78,9 +77,7 @@ def run(
     ] = False,
     max_attempts: MaxAttempts = None,
     budget: TimeBudget = None,
-    inject: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Refresh the tables in this Markdown file.")
-    ] = None,
+    inject: InjectFlag = None,
     preflight: Annotated[
         bool,
         typer.Option("--preflight", help="Check the stacks of CUDA cells that cannot run here."),
@@ -96,7 +93,7 @@ def run(
     old = load_baseline(baseline, ignore_test or ())
     blame_since = to_blame(old, blame, max_attempts, budget)
     if inject:
-        check_markers(inject)
+        check_readme(inject, out)
     with show_progress(verbose, wraps=blame) as progress:
         done, other_shards = run_study(
             selection, execution, progress, out, shard, preflight, venv, blame_since
@@ -110,7 +107,7 @@ def run(
         say("interrupted; the same command resumes")
         raise typer.Exit(ExitCode.INTERRUPTED)
     if inject:
-        inject_table(done, inject, out)
+        refresh_readme(done, inject, out)
     outcomes = {word for x in done.results for word in (x.outcome.value, mark_of(x).key)}
     if tripped := gates & outcomes:
         say(f"--fail-on: some results are {', '.join(sorted(tripped))}")

@@ -14,6 +14,7 @@ from repromatrix.text import counted, listed, one_line
 DATE_RULE_SEPARATOR = " or "
 """A merged run's `as_of` holds the date rules of its parts, joined by this separator."""
 
+_GPU_PACKAGES = frozenset({"jax", "torch", "tensorflow", "cupy", "numba", "triton", "onnxruntime"})
 _INSTALLED = "installed"
 _DATE_RULES = {
     "release": "each cell's release date",
@@ -26,6 +27,14 @@ def ran_on_gpu(result: Result) -> bool:
         return False
     # A crash can come before the device is known; a fall-back to the CPU is known.
     return result.device == "gpu" or (result.device is None and bool(gpu_label(result)))
+
+
+def could_use_a_gpu(run: Run) -> bool:
+    """Tell whether a reader might take the results to hold on a GPU."""
+    return any(info.gpu_only for info in run.repros.values()) or any(
+        Cell(result.cell).wants_gpu or _GPU_PACKAGES.intersection([*result.cell, *result.packages])
+        for result in run.results
+    )
 
 
 def gpu_statement(results: Sequence[Result]) -> str:

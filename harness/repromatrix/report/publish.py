@@ -3,11 +3,15 @@
 import os
 from pathlib import Path
 
+from repromatrix.digest import digest
 from repromatrix.errors import InputError
+from repromatrix.report.coordinates import cell_key
 from repromatrix.report.folder import ReportFolder
 from repromatrix.report.formats import FORMATS, markdown, regressions
+from repromatrix.report.formats.badge import render_badge
 from repromatrix.report.formats.heatmap import heatmap_files
-from repromatrix.report.redact import Redactor
+from repromatrix.report.marks import failed
+from repromatrix.report.redact import Redactor, drop_logs
 from repromatrix.report.summary import Summary
 from repromatrix.report_files import RECOMMENDED, ReportFile
 from repromatrix.results import Run
@@ -18,13 +22,50 @@ _STEP_SUMMARY_BYTES = 900_000
 
 def publish(run: Run, out: Path) -> list[Path]:
     """Write the report into a folder and return its files, with `results.json` first."""
+    summary = Summary(Redactor().run(run))
+    written = _write_all(summary, out)
+    _append_step_summary(summary)
+    return written
+
+
+def publish_for_readme(summary: Summary, out: Path, block: str) -> None:
+    """Write what a README's block links to, with no logs, unless it already shows these outcomes.
+
+    A folder that holds a whole report keeps a whole one, so that no file in it is stale.
+    """
+    folder = ReportFolder(out)
+    seal = f"\n<!-- outcomes: {digest(block, _failures(summary.run))} -->\n".encode()
+    report = out / ReportFile.MARKDOWN
+    if (out / ReportFile.BADGE).exists() and report.exists() and seal in report.read_bytes():
+        return
+    if is_whole := (out / ReportFile.RESULTS).exists():
+        _write_all(Summary(drop_logs(summary.run, {x.repro for x in summary.sections})), out)
+        folder = ReportFolder(out)
+    text = markdown.full_report(summary, with_pictures=is_whole, reports="." if is_whole else None)
+    folder.write(ReportFile.BADGE, render_badge(summary).encode(errors="replace"))
+    folder.write(ReportFile.MARKDOWN, text.encode(errors="replace") + seal)
+    folder.tidy()
+
+
+def _failures(run: Run) -> list[str]:
+    """Return a digest of how each cell fails, which a block is too brief to show."""
+    return sorted(
+        digest(
+            cell_key(result),
+            result.error and result.error.type,
+            sorted(test for test, outcome in result.tests.items() if outcome == "failed"),
+        )
+        for result in filter(failed, run.results)
+    )
+
+
+def _write_all(summary: Summary, out: Path) -> list[Path]:
     if any(folder.exists() and not folder.is_dir() for folder in (out, *out.parents)):
         raise InputError(f"{out}: is a file, or lies under one. Give --out a folder.")
-    summary = Summary(Redactor().run(run))
     folder = ReportFolder(out)
     recommendations = filter(None, (section.recommendation for section in summary.sections))
     recommended = {name: text for each in recommendations for name, text in each.files.items()}
-    folder.check([*report_names(with_regressions=bool(run.blamed)), *recommended])
+    folder.check([*report_names(with_regressions=bool(summary.run.blamed)), *recommended])
     written = []
     for name in (*FORMATS, *recommended):
         if text := recommended.get(name) or FORMATS[name](summary):
@@ -35,7 +76,6 @@ def publish(run: Run, out: Path) -> list[Path]:
     written += [folder.write(name, image) for name, image in heatmap_files(summary, out).items()]
     folder.remove(name for name in folder.files_under(RECOMMENDED) if name not in recommended)
     folder.tidy()
-    _append_step_summary(summary)
     return written
 
 

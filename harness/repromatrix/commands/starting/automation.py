@@ -1,32 +1,68 @@
-"""The noxfile and the workflow, which install repromatrix and run the study."""
+"""The noxfile and the workflow, which install repromatrix and run the study.
 
-import re
-import sys
+Each function returns its files by their paths from the study's folder.
+"""
+
+import os
 from importlib.metadata import distribution
 from pathlib import Path
 
+from repromatrix.commands.shared.cache import settings_with_cache
+from repromatrix.commands.starting.origin import public_requirement, wheel_of
 from repromatrix.commands.starting.rendering import render
+from repromatrix.inputs.git import Git
 from repromatrix.listener import Listener
-from repromatrix.package_lists.given import installed_from
+from repromatrix.system.process import Stop
 
 WORKFLOW = ".github/workflows/compatibility.yml"
+_COMMITTED_WHEEL = ".github/repromatrix"
+_IGNORED_WHEEL = ".nox/wheel"
 
 
-def noxfile_files(folder: Path, listener: Listener) -> dict[str, str]:
-    return {
-        "noxfile.py": render("noxfile.py", {"origin": _origin(), "interpreter": sys.executable})
-    }
+def noxfile_files(folder: Path, listener: Listener) -> dict[str, str | bytes]:
+    if (folder / "noxfile.py").exists():
+        listener.say(f"{folder / 'noxfile.py'} exists, and is left as it is")
+        return {}
+    settings, installed = settings_with_cache(), distribution("repromatrix")
+    requirement = public_requirement(installed, settings)
+    top = _repository_top(folder, Git(settings.cache, Stop()))
+    wheel_folders = [_IGNORED_WHEEL, os.path.relpath(top / _COMMITTED_WHEEL, folder.resolve())]
+    values = {"requirement": requirement, "wheel_folders": wheel_folders}
+    files: dict[str, str | bytes] = {"noxfile.py": render("noxfile.py", values)}
+    if not requirement:
+        name, wheel = wheel_of(installed)
+        files |= {f"{_IGNORED_WHEEL}/{name}": wheel, f"{_IGNORED_WHEEL}/.gitignore": "*\n"}
+    return files
 
 
-def workflow_files(folder: Path, listener: Listener) -> dict[str, str]:
-    origin = _origin()
-    if not re.search(r"https?://", origin or ""):
-        origin = None
-        listener.say(f"this repromatrix came from a local path, so set REPROMATRIX in {WORKFLOW}")
-    return {WORKFLOW: render("workflow.yml", {"origin": origin})}
+def workflow_files(folder: Path, listener: Listener) -> dict[str, str | bytes]:
+    settings, installed = settings_with_cache(), distribution("repromatrix")
+    git = Git(settings.cache, Stop())
+    top = _repository_top(folder, git)
+    if (top / WORKFLOW).exists():
+        listener.say(f"{os.path.relpath(top / WORKFLOW)} exists, and is left as it is")
+        return {}
+    files: dict[str, str | bytes] = {}
+    requirement = public_requirement(installed, settings)
+    if not requirement:
+        name, wheel = wheel_of(installed)
+        requirement = f"./{_COMMITTED_WHEEL}/{name}"
+        files[requirement] = wheel
+        files[f"{_COMMITTED_WHEEL}/.gitignore"] = "# The workflow installs this.\n!*.whl\n"
+        listener.say(
+            "this repromatrix has no public address, so the workflow installs a wheel of it: "
+            f"commit {_COMMITTED_WHEEL}/ too"
+        )
+    default = git.query(top, "symbolic-ref", "--short", "refs/remotes/origin/HEAD")
+    branches = [default.removeprefix("origin/")] if default else ["main", "master"]
+    study = folder.resolve().relative_to(top).as_posix()
+    values = {"requirement": requirement, "study": study, "branches": branches}
+    files[WORKFLOW] = render("workflow.yml", values)
+    return {os.path.relpath(top / name, folder.resolve()): x for name, x in files.items()}
 
 
-def _origin() -> str | None:
-    """Return a requirement for this same repromatrix, whose bare name might be a stranger's."""
-    address = installed_from(distribution("repromatrix"))
-    return address and f"repromatrix @ {address}"
+def _repository_top(folder: Path, git: Git) -> Path:
+    """Return the top of the repository that holds the folder, or else the folder itself."""
+    folder = folder.resolve()
+    existing = next(each for each in (folder, *folder.parents) if each.is_dir())
+    return Path(git.query(existing, "rev-parse", "--show-toplevel") or folder)

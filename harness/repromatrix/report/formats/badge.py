@@ -3,10 +3,11 @@
 from html import escape
 
 from repromatrix.report.marks import CONTROL, PASS, REPRODUCED, failed, tally
-from repromatrix.report.provenance import ran_on_gpu
+from repromatrix.report.provenance import could_use_a_gpu, ran_on_gpu
 from repromatrix.report.remarks import first_few
 from repromatrix.report.summary import Summary
 from repromatrix.results import Outcome
+from repromatrix.study.cells import Cell
 
 _LABEL = "compatibility"
 # Each is dark enough for white text.
@@ -20,11 +21,17 @@ def _message(summary: Summary) -> tuple[str, str]:
     if not passes + failures:
         return "CPU controls only" if CONTROL in marks else "nothing run", _GREY
     message = f"{passes} of {passes + failures} pass"
-    if not any(map(ran_on_gpu, results)):
+    if not_run := sum(x.outcome is Outcome.NOT_RUN and not Cell(x.cell).wants_gpu for x in results):
+        message += f", {not_run} not run"
+    if could_use_a_gpu(summary.run) and not any(map(ran_on_gpu, results)):
         message += ", CPU only"
     if summary.gaps or any(result.outcome is Outcome.ERROR for result in results):
         return f"{message}, incomplete", _AMBER if passes else REPRODUCED.fill
     return message, _GREEN if not failures else _AMBER if passes else REPRODUCED.fill
+
+
+def badge_words(summary: Summary) -> str:
+    return f"{_LABEL}: {_message(summary)[0]}"
 
 
 def render_badge(summary: Summary) -> str:
@@ -34,7 +41,7 @@ def render_badge(summary: Summary) -> str:
     advice += first_few(
         [f"{s.name}: {each}" for s in summary.sections for each in s.departures], 10
     )
-    title = "\n".join([f"{_LABEL}: {message}", *advice, summary.caveats, summary.provenance])
+    title = "\n".join([badge_words(summary), *advice, summary.caveats, summary.provenance])
     return f"""\
 <svg xmlns="http://www.w3.org/2000/svg" width="{left + right}" height="20" role="img">
 <title>{escape(title)}</title>

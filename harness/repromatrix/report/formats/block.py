@@ -1,0 +1,131 @@
+"""Render the block for a README: the badge, the table, one line and a link.
+
+It holds no date, time or machine, so it changes only when an outcome or a version does.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from repromatrix.report.coordinates import value_in_words
+from repromatrix.report.formats import markdown
+from repromatrix.report.formats.badge import badge_words
+from repromatrix.report.grids import Grid, Panel
+from repromatrix.report.marks import CONTROL, PASS, failed, mark_of, measured
+from repromatrix.report.provenance import could_use_a_gpu, ran_on_gpu
+from repromatrix.report.summary import Summary
+from repromatrix.results import Outcome, Result
+from repromatrix.text import counted, one_line
+
+_Table = list[list[str]]
+"""Rows of plain text, of which the first is the header."""
+_DEPARTED = "†"
+_LINK = "Full report"
+_RST_MARKUP = re.compile(r"[\\`*|:@]|_(?![^\W_])")
+_RST_OPENING = re.compile(r"^(?=[!-/;-?\[\]^{}~•]|\w+[.)](?: |$))")
+
+
+@dataclass(frozen=True)
+class Links:
+    """Addresses, or quoted paths from the README's folder."""
+
+    badge: str
+    report: str
+
+
+def markdown_block(summary: Summary, links: Links) -> str:
+    parts = [f"[![{markdown.escape(badge_words(summary))}]({links.badge})]({links.report})"]
+    for header, *rows in _tables(summary):
+        lines = [list(map(markdown.escape, line)) for line in (header, *rows)]
+        lines.insert(1, [":--"] + [":-:"] * len(header[1:]))
+        parts.append(markdown._rows(lines))
+    parts.append(f"{markdown.escape(_line(summary))} [{_LINK}]({links.report})")
+    return "\n\n".join(parts) + "\n"
+
+
+def rst_block(summary: Summary, links: Links) -> str:
+    # An address that ends in an underscore would be read as the name of another link.
+    report = links.report.replace("_", "%5F") if links.report.endswith("_") else links.report
+    parts = [f".. image:: {links.badge}\n   :alt: {badge_words(summary)}\n   :target: {report}"]
+    for table in _tables(summary):
+        lines = [
+            f"   {' ' if column else '*'} - {_escape_rst(text)}".rstrip()
+            for row in table
+            for column, text in enumerate(row)
+        ]
+        parts += [".. list-table::\n   :header-rows: 1", "\n".join(lines)]
+    parts.append(f"{_escape_rst(_line(summary))} `{_LINK} <{report}>`__")
+    return "\n\n".join(parts) + "\n"
+
+
+def _escape_rst(text: str) -> str:
+    return _RST_OPENING.sub(r"\\", _RST_MARKUP.sub(r"\\\g<0>", one_line(text, 8000)))
+
+
+def _tables(summary: Summary) -> Iterator[_Table]:
+    """Yield one table for all the repros and devices that have the same columns."""
+    shown = [(x, grid) for x in summary.sections for grid in _grids_to_show(x.panel)]
+    names_devices = any(grid.device != "CPU" for _, grid in shown)
+    by_columns = defaultdict(list)
+    for section, grid in shown:
+        names = [section.name] if summary.sections[1:] else []
+        if names_devices:
+            names.append(grid.device)
+        panel = section.panel
+        columns = tuple(value_in_words(panel.column_axis, x) for x in panel.columns)
+        by_columns[columns].append((names, panel, grid))
+    for columns, parts in by_columns.items():
+        # What all the rows have in common goes in the corner.
+        shared = [x for x in parts[0][0] if all(x in names for names, _, _ in parts)]
+        table = [[", ".join(shared), *columns]]
+        for names, panel, grid in parts:
+            for row in panel.rows_of(grid):
+                label = [*(x for x in names if x not in shared), panel.row_in_words(row)]
+                cells = [_cell(grid.cells.get((row, column))) for column in panel.columns]
+                table.append([", ".join(filter(None, label)), *cells])
+        yield table
+
+
+def _grids_to_show(panel: Panel) -> list[Grid]:
+    """Leave out the devices on which nothing ran, but never a whole repro."""
+    return [grid for grid in panel.grids if grid.measured] or panel.grids[:1]
+
+
+def _cell(result: Result | None) -> str:
+    if result is None:
+        return ""
+    if result.outcome is Outcome.IMPOSSIBLE:
+        return "n/a"
+    if not measured(result):
+        return "not run"
+    mark = mark_of(result)
+    words = f"{mark.emoji} {mark.key}"
+    return f"{words} {_DEPARTED}" if result.departures else words
+
+
+def _line(summary: Summary) -> str:
+    results = summary.run.results
+    marks = list(map(mark_of, results))
+    passes, controls = marks.count(PASS), marks.count(CONTROL)
+    tried = passes + sum(map(failed, results))
+    not_run = sum(x.outcome in (Outcome.NOT_RUN, Outcome.ERROR) for x in results)
+    counts = [f"{passes:,} of {counted(tried, 'combination')} tested {_verb(passes)}"]
+    sentences = []
+    if not_run:
+        counts.append(f"{not_run:,} more {'was' if not_run == 1 else 'were'} not run")
+    if tried or controls:
+        sentences.append(f"{'; '.join(counts)}.")
+    else:
+        sentences.append("Nothing was run.")
+    if could_use_a_gpu(summary.run) and not any(map(ran_on_gpu, results)):
+        sentences.append("Nothing ran on a GPU.")
+    if controls:
+        sentences.append("A control ran on the CPU, which says nothing of a failure on a GPU.")
+    if any(result.departures and measured(result) for result in results):
+        sentences.append(f"{_DEPARTED} Not run exactly as asked.")
+    return " ".join([*sentences, *summary.gaps])
+
+
+def _verb(passes: int) -> str:
+    return "passes" if passes == 1 else "pass"
