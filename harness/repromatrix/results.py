@@ -5,6 +5,7 @@ from collections.abc import Container
 from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -47,6 +48,19 @@ class Failure(Record):
     """The id of the test that failed with it."""
     temporary: tuple[str, ...] = Field(default=(), exclude=True)
     """The names in the message that differ from run to run, which a signature ignores."""
+
+
+class FailedTests(Record):
+    """One failure, with every test that had it."""
+
+    type: str
+    message: str
+    """Its start, where it is long. The log has the rest."""
+    frame: str | None = None
+    """The repro's innermost frame, as `file:line`."""
+    when: Literal["collection", "setup", "call", "teardown"] = "call"
+    """A failure outside `call` is what pytest counts as an error."""
+    tests: list[str]
 
 
 class Finding(Record):
@@ -95,6 +109,8 @@ class Result(Record):
 
     latest: list[str] = Field(default_factory=list)
     """The axes whose value was asked for as `latest`."""
+    lowest: list[str] = Field(default_factory=list)
+    """The axes whose value was asked for as `lowest`."""
     control: bool = False
     """The known failure needs a GPU and this ran on the CPU, so a pass says nothing of it."""
     diagnosis: list[Finding] = Field(default_factory=list)
@@ -128,6 +144,14 @@ class Result(Record):
     """Each test's outcome (`passed`, `failed`, `skipped`, `xfailed`) by its id."""
     skips: dict[str, str] = Field(default_factory=dict)
     """The reason that each skipped test gave, by its id."""
+    test_failures: list[FailedTests] = Field(default_factory=list)
+    """Why tests failed, in any attempt. Results of earlier releases have none."""
+    xpassed_tests: list[str] = Field(default_factory=list)
+    """The tests that passed though they were expected to fail."""
+    flaky_tests: list[str] = Field(default_factory=list)
+    """The tests that failed in one attempt and passed in another."""
+    unfinished_tests: list[str] = Field(default_factory=list)
+    """The tests that were collected and have no outcome, as after `-x` or a crash."""
     metrics: dict[str, str] = Field(default_factory=dict)
     """Numbers that the repro reported, as text so that NaN survives JSON."""
     ranges: dict[str, tuple[str, str]] = Field(default_factory=dict)

@@ -9,6 +9,7 @@ from repromatrix.report.causes import group_causes
 from repromatrix.report.grids import Panel
 from repromatrix.report.recommend import recommend
 from repromatrix.report.remarks import departure_statements, skip_statements
+from repromatrix.report.suites import suite_of
 from repromatrix.results import Result, Run
 from repromatrix.study.cells import Cell
 from repromatrix.text import one_line
@@ -35,6 +36,7 @@ class ReproSection:
         self.recommendation = recommend(run, results, boundaries)
         self.departures = departure_statements(results)
         self.skips = skip_statements(results)
+        self.suite = suite_of(results)
 
     @property
     def advice(self) -> str:

@@ -201,6 +201,7 @@ def _evaluation(plan: Plan, verdict: Verdict, build: BuildSpec | None, log: str 
         cell=dict(job.cell),
         outcome=verdict.outcome,
         latest=sorted(job.latest),
+        lowest=sorted(job.lowest),
         reason=verdict.reason,
         problem=verdict.problem,
         error=verdict.failure,
