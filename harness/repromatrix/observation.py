@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from repromatrix.results import Record
+from repromatrix.results import FailedTests, Record
 
 
 class Raised(Record):
@@ -49,6 +49,11 @@ class Observation(Record):
     tests: dict[str, str] | None = None
     skips: dict[str, str] = Field(default_factory=dict)
     """Why each skipped test was skipped."""
+    test_failures: tuple[FailedTests, ...] = ()
+    xpassed_tests: tuple[str, ...] = ()
+    unfinished_tests: tuple[str, ...] = ()
+    running_tests: tuple[str, ...] = ()
+    """The unfinished tests that were under way when their process ended."""
     metrics: dict[str, Metric] = Field(default_factory=dict)
     unreadable_metrics: dict[str, str] = Field(default_factory=dict)
     """For each metric, the last of its printed values that is not one number."""

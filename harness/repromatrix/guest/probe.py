@@ -30,8 +30,8 @@ UNWATCHED_FOLDER = 0x7FFF0001
 
 record: dict[str, Any] = {
     "exceptions": [],
-    "tests": None,
-    "skips": {},
+    "runs_tests": False,
+    "is_in_a_test": not IS_FIRST and "PYTEST_CURRENT_TEST" in os.environ,
     "devices": {},
     "has_cuda_context": False,
     "libraries": [],
@@ -41,6 +41,21 @@ record: dict[str, Any] = {
     "spawned": 0,
 }
 distinct: set[tuple[str, str]] = set()
+journal = bytearray()
+"""What has happened to tests, and is yet to be written. `runner/journal.py` reads it."""
+
+
+def write_journal() -> None:
+    # It is opened each time, since a test may close a descriptor, or take over its number.
+    flags = posix.O_WRONLY | posix.O_CREAT | posix.O_APPEND
+    try:
+        file = posix.open(f"{ROOT}/record/{posix.getpid()}.tests", flags, 0o666)
+        try:
+            del journal[: posix.write(file, bytes(journal))]
+        finally:
+            posix.close(file)
+    except OSError:
+        pass  # the next call writes it
 
 
 def save() -> None:
@@ -133,7 +148,7 @@ def look_at_device(initialize: bool = False) -> None:
 
 def look_for_exception() -> None:
     # rich and others replace the hook, but the interpreter always leaves the exception here.
-    if not record["exceptions"] and record["tests"] is None:
+    if not record["exceptions"] and not record["runs_tests"]:
         note_exception(getattr(sys, "last_value", None))
 
 
@@ -158,7 +173,7 @@ def watch() -> None:
 
 
 def on_uncaught(hook: Any, kind: Any, error: BaseException, traceback: Any) -> None:
-    if not record["exceptions"] or record["tests"] is not None:
+    if not record["exceptions"] or record["runs_tests"]:
         note_exception(error)
     if WANTS_GPU:
         look_at_device()
@@ -167,10 +182,12 @@ def on_uncaught(hook: Any, kind: Any, error: BaseException, traceback: Any) -> N
 
 def on_exit() -> None:
     look_for_exception()
+    if journal:
+        write_journal()
     if WANTS_GPU:
         # A repro that only imports its framework must still show that it would use the GPU.
         look_at_device(IS_FIRST and not record["exceptions"] and not record["devices"])
-    if WANTS_GPU or record["exceptions"] or record["tests"] is not None:
+    if WANTS_GPU or record["exceptions"] or record["runs_tests"]:
         save()
 
 
@@ -182,51 +199,88 @@ def on_temporary(path: Any) -> None:
     record["temporary"] = [*record["temporary"][-99:], os.path.basename(os.fsdecode(path))]
 
 
-def note_test(test: str, outcome: str, error: BaseException | None = None) -> None:
-    if record["tests"].get(test) != "failed":
-        record["tests"][test] = outcome
-    note_exception(error, test)
-    if outcome == "failed" and WILL_STOP:
+def note(*event: Any) -> None:
+    journal.extend(f"{event!a}\n".encode())
+
+
+def start_suite(runner: str) -> None:
+    runners.append(runner)
+    if not record["runs_tests"]:
+        record["runs_tests"] = True
         save()
 
 
-def note_skip(test: str, reason: Any) -> None:
-    # pytest gives a file and a line before the reason.
-    record["skips"][test] = str(reason[-1] if isinstance(reason, tuple) else reason)[:300]
+def finish_suite() -> None:
+    del runners[-1:]
+    if not runners:
+        note("finished")
+        write_journal()
+
+
+def start_test(test: str) -> None:
+    # This test may end the process, so all that came before it is written now.
+    note("started", test)
+    write_journal()
+
+
+def note_raised(test: str, when: str, error: BaseException) -> None:
+    note("raised", test, when, describe(error, None))
+    write_journal()
+    note_exception(error, test)
+    if WILL_STOP:
+        save()
 
 
 def pytest_sessionstart() -> None:
-    record["tests"] = record["tests"] or {}
-    runners.append("pytest")
+    start_suite("pytest")
 
 
 def pytest_sessionfinish() -> None:
-    runners.pop()
+    finish_suite()
+
+
+def pytest_collection_finish(session: Any) -> None:
+    # A session inside another is a test's own business.
+    if len(runners) == 1:
+        note("collected", [item.nodeid for item in session.items])
+
+
+def pytest_runtest_logstart(nodeid: str) -> None:
+    if len(runners) == 1:
+        start_test(nodeid)
 
 
 def pytest_runtest_logreport(report: Any) -> None:
-    # A session inside another is a test's own business.
-    if len(runners) == 1 and (report.when == "call" or not report.passed):
-        is_expected = report.skipped and hasattr(report, "wasxfail")
-        note_test(report.nodeid, "xfailed" if is_expected else report.outcome)
-        if report.skipped and not is_expected:
-            note_skip(report.nodeid, report.longrepr)
+    if len(runners) != 1:
+        return
+    test, when, why = report.nodeid or ".", getattr(report, "when", "collect"), report.longrepr
+    is_expected = hasattr(report, "wasxfail")
+    if report.failed:
+        # Some failures raise nothing in this process: a strict xpass, or a worker's crash.
+        said = getattr(getattr(why, "reprcrash", None), "message", why)
+        note("failed", test, when, str(said)[:8000])
+        write_journal()
+    elif type(report).__name__.lower() == "subtestreport":
+        pass  # the test's own report follows
+    elif report.skipped and is_expected:
+        note("xfailed", test)
+    elif report.skipped:
+        # pytest gives a file and a line before the reason.
+        note("skipped", test, str(why[-1] if isinstance(why, (tuple, list)) else why)[:300])
+    elif report.passed and when == "call":
+        note("xpassed" if is_expected else "passed", test)
 
 
 def pytest_collectreport(report: Any) -> None:
-    # A whole file is skipped while it is collected, as by `importorskip`.
-    if len(runners) == 1 and report.skipped:
-        note_test(report.nodeid, "skipped")
-        note_skip(report.nodeid, report.longrepr)
+    # A whole file fails while it is collected, or is skipped, as by `importorskip`.
+    pytest_runtest_logreport(report)
 
 
 def pytest_exception_interact(node: Any, call: Any) -> None:
     if len(runners) == 1 and call.excinfo is not None:
         error = call.excinfo.value
         cause = type(error).__name__ == "CollectError" and error.__cause__
-        note_exception(cause or error, node.nodeid)
-        if WILL_STOP:
-            save()
+        note_raised(node.nodeid or ".", call.when, cause or error)
 
 
 def watch_unittest(result_class: Any) -> None:
@@ -237,32 +291,29 @@ def watch_unittest(result_class: Any) -> None:
 
         def method(self: Any, *args: Any, **options: Any) -> Any:
             if hasattr(self, "printErrorList"):
-                react(*args)
+                react(*args, *options.values())
             return original(self, *args, **options)
 
         setattr(result_class, name, method)
 
-    def on_start() -> None:
-        record["tests"] = record["tests"] or {}
-        runners.append("unittest")
+    def watch_test(name: str, react: Any) -> None:
+        watch_method(name, lambda test, *rest: runners == ["unittest"] and react(test.id(), *rest))
 
-    def noting(outcome: str) -> Any:
-        def react(test: Any, *rest: Any) -> None:
-            raised = rest[-1] if outcome == "failed" and rest else None
-            if runners == ["unittest"] and (raised or not rest or outcome != "failed"):
-                note_test(test.id(), outcome, raised[1] if raised else None)
-                if outcome == "skipped" and rest:
-                    note_skip(test.id(), rest[0])
+    def on_failure(test: str, raised: Any) -> None:
+        if raised:  # a subtest that passes has none
+            note("failed", test, "call", "")
+            note_raised(test, "call", raised[1])
 
-        return react
-
-    watch_method("startTestRun", on_start)
-    watch_method("stopTestRun", lambda: runners and runners.pop())
-    watch_method("addSuccess", noting("passed"))
-    watch_method("addSkip", noting("skipped"))
-    watch_method("addExpectedFailure", noting("xfailed"))
-    for name in ("addError", "addFailure", "addSubTest", "addUnexpectedSuccess"):
-        watch_method(name, noting("failed"))
+    watch_method("startTestRun", lambda: start_suite("unittest"))
+    watch_method("stopTestRun", finish_suite)
+    watch_test("startTest", start_test)
+    watch_test("addSuccess", lambda test: note("passed", test))
+    watch_test("addSkip", lambda test, reason="": note("skipped", test, str(reason)[:300]))
+    watch_test("addExpectedFailure", lambda test, *_: note("xfailed", test))
+    watch_test("addUnexpectedSuccess", lambda x: note("failed", x, "call", "unexpected success"))
+    watch_test("addError", on_failure)
+    watch_test("addFailure", on_failure)
+    watch_test("addSubTest", lambda test, _, raised: on_failure(test, raised))
 
 
 def before_import(name: str) -> None:

@@ -65,6 +65,7 @@ class Redactor:
         self._host_rules = _host_rules(socket.gethostname())
         self._host_rules_for_data = [r for r in self._host_rules if not is_in_a_name(r.substring)]
         self._value = cache(self.data)  # a run has the same few values thousands of times
+        self._sentence = cache(self._prose)
 
     def keeping(self, names: Iterable[str]) -> "Redactor":
         """Return a redactor that knows these names and versions, which are published anyway."""
@@ -144,7 +145,12 @@ class Redactor:
             return map_strings(value, self._value)
         fields = {}
         for key, item in value.items():
-            item = map_strings(item, self._prose) if key in _FREE_TEXT else self._fields(item)
+            if key == "skips" and isinstance(item, dict):
+                item = {self._value(test): self._sentence(why) for test, why in item.items()}
+            elif key in _FREE_TEXT:
+                item = map_strings(item, self._sentence)
+            else:
+                item = self._fields(item)
             fields[key if FIELD_NAME.fullmatch(key) else self._value(key)] = item
         return fields
 

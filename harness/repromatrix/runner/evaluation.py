@@ -16,12 +16,13 @@ from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.observation import Observation
 from repromatrix.problems import Problem
 from repromatrix.resolve.lock import PROJECT, Lock, LockRequest
-from repromatrix.results import Outcome, Result, Sample, text_key
+from repromatrix.results import FailedTests, Outcome, Result, Sample, text_key
 from repromatrix.runner.attempts import FoundAttempt
+from repromatrix.runner.journal import joined
 from repromatrix.runner.locks import FoundLock
 from repromatrix.runner.observe import excerpt
 from repromatrix.runner.plan import Described, NotRunnable, Plan, Runnable
-from repromatrix.runner.verdict import Verdict, combine, judge_conflict, judge_hidden
+from repromatrix.runner.verdict import Verdict, combine, judge_conflict, judge_hidden, signal_name
 from repromatrix.study.axes import PYTHON, as_version
 from repromatrix.study.job import Program
 from repromatrix.system.machine import this_host
@@ -146,8 +147,7 @@ def of_attempts(
         failed_attempts=len(failed),
         hardware=attempts[shown].entry.hardware,
         loaded_libraries=loaded_libraries(seen.libraries, build.lock.versions),
-        tests=seen.tests or {},
-        skips=seen.skips,
+        **_tests(observed, shown),
         metrics=samples[shown].metrics,
         ranges=_ranges(samples),
         build_tools={
@@ -241,6 +241,38 @@ def _sample(verdict: Verdict, seen: Observation) -> Sample:
     )
 
 
+def _tests(observed: Sequence[Observation], shown: int) -> dict[str, object]:
+    """Return a result's fields about tests: the shown attempt's outcomes, and every failure."""
+    observed = list(map(_with_fatal_test, observed))
+    seen = observed[shown]
+    outcomes = [pair for each in observed for pair in (each.tests or {}).items()]
+    failed = {test for test, outcome in outcomes if outcome == "failed"}
+    flaky = (test for test, outcome in outcomes if outcome == "passed" and test in failed)
+    return {
+        "tests": seen.tests or {},
+        "skips": seen.skips,
+        "test_failures": joined(x for each in (seen, *observed) for x in each.test_failures),
+        "xpassed_tests": list(seen.xpassed_tests),
+        "flaky_tests": list(dict.fromkeys(flaky)),
+        "unfinished_tests": list(seen.unfinished_tests),
+    }
+
+
+def _with_fatal_test(seen: Observation) -> Observation:
+    """Fail the test in which the program died, unless several were under way."""
+    if not (seen.how == "exited" and seen.status and len(seen.running_tests) == 1):
+        return seen
+    (test,) = seen.running_tests
+    kind = signal_name(seen.status) or "ExitStatus"
+    fatal = FailedTests(type=kind, message="the process ended during this test", tests=[test])
+    fields = {
+        "tests": {**(seen.tests or {}), test: "failed"},
+        "test_failures": (*seen.test_failures, fatal),
+        "unfinished_tests": tuple(x for x in seen.unfinished_tests if x != test),
+    }
+    return seen.model_copy(update=fields)
+
+
 def _departures(program: Program, observed: Sequence[Observation]) -> Iterator[str]:
     """Say which variables would have changed a framework, and which packages were changed."""
     prefixes = tuple(prefix for each in FRAMEWORKS.values() for prefix in each.variable_prefixes)
@@ -260,6 +292,8 @@ def _notes(seen: Observation) -> Iterator[str]:
         yield f"it went on after a Python process died of {verdict.reason}"
     if names := ["the project" if name == PROJECT else name for name in seen.built_undated]:
         yield f"the locked tools could not build {listed(names)}, so today's did"
+    if seen.running_tests and not (seen.how == "exited" and seen.status):
+        yield f"it ended during {listed(seen.running_tests, 3)}"
     if seen.had_network:
         yield "it could reach the network, which this host does not let us cut off"
 

@@ -15,6 +15,7 @@ from repromatrix.errors import HostError, UnavailableError
 from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.observation import Observation, Raised
 from repromatrix.runner.attempt_folder import AttemptFolder
+from repromatrix.runner.journal import Journal, observed_tests
 from repromatrix.text import strip_terminal_codes
 
 _HEAD, _TAIL = 4_000, 16_000
@@ -97,17 +98,14 @@ def observe(attempt: AttemptFolder, ending: Fields, log: str) -> Observation:
 
     exceptions = [tuple(map(raised, chain)) for chain in chains]
     said = " ".join(link.message for chain in exceptions for link in chain)
-    suites = [
-        record["tests"]
-        for record in everyone
-        if record["tests"] is not None and not _was_handled(record, ending)
-    ]
+    # A suite that a test started is that test's own business.
+    suites = [x for x in everyone if x["runs_tests"] and not x["is_in_a_test"]]
+    journals = [x["journal"] for x in suites if not _was_handled(x, ending)]
     hidden = (
         chain[0]
         for chain in _deaths(first, children, log)
         if chain not in chains and not chain[0]["types"][0].endswith(_STOPPED)
     )
-    tests = _merged(suites) if suites else None
     device = device_of(everyone)
     return Observation.model_validate(
         {
@@ -118,13 +116,7 @@ def observe(attempt: AttemptFolder, ending: Fields, log: str) -> Observation:
             "device": None if device == "cpu" and _is_startup_error(said) else device,
             "framework": next((name for record in everyone for name in record["devices"]), None),
             "libraries": sorted({aliased(path) for r in everyone for path in r["libraries"]}),
-            "tests": tests,
-            "skips": {
-                test: aliased(reason.removeprefix("Skipped: "))
-                for record in everyone
-                for test, reason in record["skips"].items()
-                if tests and tests.get(test) == "skipped"
-            },
+            **(observed_tests(journals, aliased) if journals else {}),
             "temporary": [name for r in everyone for name in r["temporary"] if name in said],
             "log": excerpt(aliased(log)),
         }
@@ -151,17 +143,26 @@ def _is_startup_error(message: str) -> bool:
 def _records(folder: Path) -> dict[str, Fields]:
     """Return the probes' records by process id, the last written first."""
     paths = sorted(folder.glob("record*/*.txt"), key=lambda path: -path.stat().st_mtime_ns)
-    return {x.stem: {**ast.literal_eval(x.read_text()), "saved": x.stat().st_mtime} for x in paths}
+    return {path.stem: _record(path) for path in paths}
+
+
+def _record(path: Path) -> Fields:
+    journal = path.with_suffix(".tests")
+    files = [path, journal] if journal.exists() else [path]
+    return {
+        **ast.literal_eval(path.read_text()),
+        "saved": max(file.stat().st_mtime for file in files),
+        "journal": Journal(journal.read_text() if journal in files else ""),
+    }
 
 
 def _deaths(first: Fields | None, children: Sequence[Fields], log: str) -> Iterator[Chain]:
     """Yield what child processes died of, but for those that a test suite started."""
-    suites = [x for x in (first, *children) if x and x["tests"] is not None]
+    suites = [x for x in (first, *children) if x and x["runs_tests"]]
     for child in reversed(children):
         if any(x is not child and x["started"] <= child["started"] <= x["saved"] for x in suites):
             continue
-        has_failed = child["tests"] is None or "failed" in child["tests"].values()
-        if has_failed:
+        if not child["runs_tests"] or child["journal"].failed:
             yield from child["exceptions"][:1]
     if not suites:
         yield from _printed_crashes(_PROCESS_CRASH, log)
@@ -170,12 +171,7 @@ def _deaths(first: Fields | None, children: Sequence[Fields], log: str) -> Itera
 def _was_handled(record: Fields, ending: Fields) -> bool:
     """Tell whether a suite failed under a Python parent that went on to succeed."""
     succeeded = ending["how"] == "exited" and ending["status"] == 0
-    return bool(succeeded and record["is_nested"] and "failed" in record["tests"].values())
-
-
-def _merged(suites: Sequence[Mapping[str, str]]) -> dict[str, str]:
-    outcomes = [pair for suite in suites for pair in suite.items()]
-    return dict(outcomes) | {name: outcome for name, outcome in outcomes if outcome == "failed"}
+    return bool(succeeded and record["is_nested"] and record["journal"].failed)
 
 
 def _ended_by(
@@ -186,7 +182,7 @@ def _ended_by(
         return _with_relayed(first, children)
     if status <= 0:
         return []
-    if tested := [x for child in children if child["tests"] for x in child["exceptions"]]:
+    if tested := [x for child in children if child["runs_tests"] for x in child["exceptions"]]:
         return tested
     failed = [child for child in children if child["exceptions"]]
     # A Python parent that prints more has a failure of its own; `make` always adds a line or two.
@@ -219,7 +215,7 @@ def _failed_before_stop(
     chains: list[Chain] = []
     text = " ".join(strip_terminal_codes(log).split())
     for record in filter(None, (first, *children)):
-        if record["tests"] is not None:
+        if record["runs_tests"]:
             chains += record["exceptions"] if survived else []
         else:
             # A child whose traceback nobody saw had it captured, and so was handled.

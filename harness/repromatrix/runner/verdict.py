@@ -148,9 +148,9 @@ def _failures(seen: Observation, spec: ReproSpec) -> list[Raised]:
     if seen.how == "not-found":
         return [Raised(types=("CommandNotFound",), message=seen.log.strip())]
     if seen.how == "exited" and seen.status:
-        if name := _signal_name(seen.status):
+        if name := signal_name(seen.status):
             return [_crash(name)]
-        if raised or seen.tests != {}:
+        if raised or seen.tests != {} or seen.running_tests:
             return [*(raised or [_exit_status(seen)]), *out_of_bounds]
     if seen.how != "exited" and raised:
         return raised  # it crashed, and then hung on its way out
@@ -183,7 +183,7 @@ def _crash(name: str) -> Raised:
     return Raised(types=(name,), message=signal.strsignal(signal.Signals[name]) or "")
 
 
-def _signal_name(status: int) -> str | None:
+def signal_name(status: int) -> str | None:
     # A shell reports a child's crash as 128 plus the signal.
     crashes = (signal.SIGSEGV, signal.SIGABRT, signal.SIGILL, signal.SIGBUS, signal.SIGFPE)
     number = status - 128 if status - 128 in crashes else -status
