@@ -10,6 +10,7 @@ from repromatrix.study.axes import (
     CPU,
     CUDA,
     LATEST,
+    LOWEST,
     PYTHON,
     UNSET,
     SortKey,
@@ -72,10 +73,10 @@ def is_setting(axis: str) -> bool:
     return not kind_of(axis).changes_lock
 
 
-def sort_key(axis: str, value: AxisValue) -> tuple[bool, bool, SortKey]:
-    """Order values as the axis's kind does, with None first and the version `latest` last."""
-    is_latest = value == LATEST and not is_setting(axis)
-    return value is not None, is_latest, kind_of(axis).sort_key(value or "")
+def sort_key(axis: str, value: AxisValue) -> tuple[bool, int, SortKey]:
+    """Order values as the axis's kind does, but with None and `lowest` first and `latest` last."""
+    end = 0 if is_setting(axis) else {LOWEST: -1, LATEST: 1}.get(value or "", 0)
+    return value is not None, end, kind_of(axis).sort_key(value or "")
 
 
 def axis_values(points: Iterable[Mapping[str, str]]) -> dict[str, list[AxisValue]]:
@@ -126,6 +127,36 @@ def setting_labels(axis: str, values: Sequence[AxisValue]) -> dict[AxisValue, st
     return labels
 
 
+def version_labels(values: Sequence[AxisValue], limit: int = 24) -> dict[AxisValue, str]:
+    """Return a distinct label for each version, folder or address. A long one keeps its end."""
+    whole = {x: one_line(x or "", _LONGEST_VALUE) for x in values}
+    for room in (limit, _LONGEST_LABEL):
+        short = {x: _last_parts(text, room) for x, text in whole.items()}
+        if len(set(short.values())) == len(short):
+            return short
+    return {
+        value: _around_first_difference(text, [other for x, other in whole.items() if x != value])
+        for value, text in whole.items()
+    }
+
+
+def _last_parts(address: str, room: int) -> str:
+    if len(address) <= room:
+        return address
+    end = address[1 - room :]
+    if "/" in end.rstrip("/"):
+        return "…" + end[end.index("/") :]
+    # A wheel's name says the most at its start.
+    name = address.rpartition("/")[2]
+    return one_line(name, room) if name.endswith(".whl") else f"…{end}"
+
+
+def ends_of(result: Result, axis: str) -> list[str]:
+    """Return the words, `lowest` or `latest`, by which a result's value was asked for."""
+    asked = {LOWEST: result.lowest, LATEST: result.latest}
+    return [word for word, axes in asked.items() if axis in axes]
+
+
 def _around_first_difference(text: str, others: list[str]) -> str:
     """Return the stretch of the text in which it parts from the most similar of the others."""
     shared = max((len(commonprefix([text, x])) for x in others), default=0)  # noqa: RUF071
@@ -150,7 +181,7 @@ def _is_option(axis: str) -> bool:
 def value_in_words(axis: str, value: AxisValue, label: str | None = None) -> str:
     """Name an axis with its value, as in `jax 0.5.0`, `CPU`, `--batch=64` or `XLA_FLAGS unset`.
 
-    A label from `setting_labels` is shown in place of a setting's whole value.
+    A label is shown in place of the whole value.
     """
     name = axis_name(axis)
     if is_setting(axis):
@@ -164,7 +195,9 @@ def value_in_words(axis: str, value: AxisValue, label: str | None = None) -> str
         return "CPU"
     if not value:
         return "no GPU" if axis == GPU else f"default {name}"
-    return one_line(value, 80) if axis in (GPU, PLATFORM) else f"{name} {one_line(value, 40)}"
+    if axis in (GPU, PLATFORM):
+        return one_line(value, 80)
+    return f"{name} {label or one_line(value, _LONGEST_VALUE)}"
 
 
 def cell_in_words(result: Result) -> str:
@@ -173,6 +206,27 @@ def cell_in_words(result: Result) -> str:
         for axis, value in coordinates_of(result).items()
         if value or is_setting(axis)
     )
+
+
+def cells_in_brief(results: Sequence[Result]) -> list[str]:
+    """Name each of these results' cells by only the axes in which they differ."""
+    points = list(map(coordinates_of, results))
+    labels = {
+        axis: setting_labels(axis, values) if is_setting(axis) else version_labels(values)
+        for axis, values in axis_values(points).items()
+        if len(values) > 1 and axis != GPU
+    }
+    if len({point[GPU] for point in points} - {""}) > 1:
+        labels[GPU] = {}
+    return [
+        ", ".join(
+            value_in_words(axis, point.get(axis), known.get(point.get(axis)))
+            for axis, known in labels.items()
+            if axis != GPU or point[GPU]
+        )
+        or cell_in_words(result)
+        for result, point in zip(results, points, strict=True)
+    ]
 
 
 def cell_as_flags(result: Result) -> str:

@@ -8,18 +8,29 @@ from repromatrix.report.coordinates import (
     AxisValue,
     Machine,
     axis_values,
+    ends_of,
     is_setting,
     machine_of,
     setting_labels,
     sort_key,
     stands_for,
     value_in_words,
+    version_labels,
 )
 from repromatrix.report.marks import explanation, failed, measured, tally_line
 from repromatrix.results import Outcome, Result
-from repromatrix.study.axes import CUDA, PACKAGE_KIND, PYTHON, kind_of
+from repromatrix.study.axes import (
+    CUDA,
+    LATEST,
+    LOWEST,
+    PACKAGE_KIND,
+    PYTHON,
+    as_version,
+    axis_identity,
+    kind_of,
+)
 from repromatrix.study.cells import Cell
-from repromatrix.text import listed, sentence
+from repromatrix.text import listed, one_line, sentence
 
 Row = tuple[AxisValue, ...]
 _Cells = dict[tuple[Row, AxisValue], Result]
@@ -32,6 +43,11 @@ class Grid:
     device: str
     cells: _Cells
     """The results are keyed by row and column, and an excluded cell is absent."""
+
+    @property
+    def results(self) -> list[Result]:
+        """Each result once, though it may stand both under `latest` and under its version."""
+        return list({id(result): result for result in self.cells.values()}.values())
 
     @property
     def measured(self) -> bool:
@@ -57,19 +73,28 @@ class Panel:
         across = max(packages, key=lambda axis: len(values[axis]), default=PYTHON)
         if len(values.get(across, ())) == 1 and len(values.get(PYTHON, ())) > 1:
             across = PYTHON
-        self.column_axis, self.columns = across, values.get(across, [None])
+        self.column_axis = across
+        placed = _in_columns(results, across)
+        self.columns = sorted({x for _, x in placed} or {None}, key=lambda x: sort_key(across, x))
+        """The values of the column axis. One may be `lowest` or `latest`; see `version_in`."""
         self.row_axes = [x for x in (*packages, PYTHON, *settings) if x in values and x != across]
         self.setting_labels = {axis: setting_labels(axis, values[axis]) for axis in settings}
         """Each variable and argument axis maps its values to short, distinct labels."""
+        self.column_labels = _labels(across, placed)
+        self.row_labels = {
+            axis: self.setting_labels.get(axis)
+            or _labels(axis, [(result, result.cell.get(axis)) for result in results])
+            for axis in self.row_axes
+        }
+        self._versions = version_labels(values.get(across, []))
 
         devices: dict[str, dict[Machine, _Cells]] = defaultdict(lambda: defaultdict(dict))
         ranks = {}
         # Where a file holds one cell twice, the failure is the one to show.
-        for result in sorted(results, key=lambda result: (measured(result), failed(result))):
+        for result, column in sorted(placed, key=lambda x: (measured(x[0]), failed(x[0]))):
             row = tuple(result.cell.get(axis) for axis in self.row_axes)
             ranks[row] = [values[axis].index(result.cell.get(axis)) for axis in self.row_axes]
-            slot = row, result.cell.get(across)
-            devices[Cell(result.cell).cuda][machine_of(result)][slot] = result
+            devices[Cell(result.cell).cuda][machine_of(result)][row, column] = result
         self.rows = sorted(ranks, key=lambda row: ranks[row])
         cudas = sorted(devices, key=lambda cuda: sort_key(CUDA, cuda))
         self.grids = [grid for cuda in cudas for grid in _grids(cuda, devices[cuda])]
@@ -84,9 +109,51 @@ class Panel:
 
     def row_in_words(self, row: Row) -> str:
         return ", ".join(
-            value_in_words(axis, value, self.setting_labels.get(axis, {}).get(value))
+            value_in_words(axis, value, self.row_labels[axis][value])
             for axis, value in zip(self.row_axes, row, strict=True)
         )
+
+    def column_in_words(self, column: AxisValue) -> str:
+        return value_in_words(self.column_axis, column, self.column_labels[column])
+
+    def version_in(self, result: Result | None, column: AxisValue) -> str:
+        """Return the version that a cell must show, since its column's heading does not."""
+        value = result.cell.get(self.column_axis) if result else column
+        return "" if value == column else self._versions[value]
+
+
+def _in_columns(results: Sequence[Result], axis: str) -> list[tuple[Result, AxisValue]]:
+    """Pair results with their columns. A `latest` that differs by row is still one column."""
+    varying = [
+        word
+        for word in (LOWEST, LATEST)
+        if len({x.cell.get(axis) for x in results if word in ends_of(x, axis)}) > 1
+    ]
+    words = [[word for word in ends_of(result, axis) if word in varying] for result in results]
+    named = {x.cell.get(axis) for x, own in zip(results, words, strict=True) if not own}
+    return [
+        (result, column)
+        for result, own in zip(results, words, strict=True)
+        for column in (*own, *{result.cell.get(axis)} & named)
+    ]
+
+
+def _labels(axis: str, placed: Sequence[tuple[Result, AxisValue]]) -> dict[AxisValue, str]:
+    """Label each value with what it stands for, as in `0.5.0 (latest)` or `../lib (1.3.dev0)`."""
+    by_value = defaultdict(list)
+    for result, value in placed:
+        by_value[value].append(result)
+    labels = version_labels(list(by_value))
+    for value, results in by_value.items():
+        if value in (None, LOWEST, LATEST):
+            continue
+        remarks = [x for x in (LOWEST, LATEST) if all(x in ends_of(r, axis) for r in results)]
+        if not as_version(value):
+            built = {result.packages.get(axis_identity(axis)) for result in results} - {None}
+            remarks += [one_line(x, 20) for x in built if x and len(built) == 1 and x not in value]
+        if remarks:
+            labels[value] += f" ({', '.join(remarks)})"
+    return labels
 
 
 def _grids(cuda: str, by_machine: dict[Machine, _Cells]) -> list[Grid]:

@@ -5,12 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
+from functools import cache, cached_property
 
 from repromatrix.diagnosis.signature import headline, signature
 from repromatrix.report.coordinates import axis_values, coordinates_of
+from repromatrix.report.marks import tally_line
 from repromatrix.results import FailedTests, Failure, Result
-from repromatrix.text import one_line
+from repromatrix.text import counted, one_line
 
 # unittest makes up these ids for a module that does not import, and for a fixture that fails.
 _UNITTEST_GROUP = re.compile(r"unittest\.loader\.\w+\.(.+)|(?:setUp|tearDown)\w+ \((.+)\)")
@@ -50,6 +51,11 @@ GLYPHS = {
     State.OTHER_CAUSE: "f",
 }
 """These are pytest's letters, where it has one."""
+MEANINGS = {state: state.value for state in State} | {
+    State.NOT_RUN: "not run or not finished",
+    State.COLLECTED: "collected without error",
+    State.OTHER_CAUSE: "fails with another cause",
+}
 
 
 @dataclass(frozen=True)
@@ -62,11 +68,19 @@ class SuiteRow:
 
     @property
     def names(self) -> list[str]:
-        """The tests' ids, with the cases of a parametrised test as one: `test_a[…] (12)`."""
+        return self.first_names(len(self.tests))[0]
+
+    def first_names(self, most: int) -> tuple[list[str], int]:
+        """Return the first ids, and how many tests they leave out.
+
+        The cases of a parametrised test have one name, with their number: `test_a[…] (12)`.
+        """
         cases = defaultdict(list)
         for test in self.tests:
             cases[_without_parameters(test)].append(test)
-        return [f"{name}[…] ({len(x):,})" if x[1:] else x[0] for name, x in cases.items()]
+        shown = list(cases.items())[:most]
+        names = [f"{name}[…] ({len(x):,})" if x[1:] else x[0] for name, x in shown]
+        return names, len(self.tests) - sum(len(tests) for _, tests in shown)
 
 
 @dataclass(frozen=True)
@@ -75,10 +89,13 @@ class SuiteCause:
     """The first of its failures, whose numbers and paths may vary. None if none was recorded."""
     rows: list[SuiteRow]
     """The largest first."""
+    messages: int = 1
+    """How many different first lines its failures have."""
 
     @property
     def title(self) -> str:
-        return failure_in_words(self.failure)
+        words = failure_in_words(self.failure)
+        return f"{words} (one of {self.messages:,} messages)" if self.messages > 1 else words
 
     @property
     def size(self) -> int:
@@ -90,9 +107,10 @@ class SuiteColumn:
 
     def __init__(self, result: Result, known: Iterable[str], groups: Mapping[str, str]) -> None:
         self.result = result
+        self.distinct_failures = _failures_of(result)
         self.failures: dict[str, list[FailedTests]] = defaultdict(list)
         """Each failing test's failures, where they were recorded."""
-        for failure in _failures_of(result):
+        for failure in self.distinct_failures:
             for test in failure.tests:
                 self.failures[test].append(failure)
         self.states = dict.fromkeys(known, State.NOT_RUN)
@@ -101,21 +119,26 @@ class SuiteColumn:
             parents = _parents_of([*result.tests, *result.unfinished_tests])
             self.states |= {x: State.COLLECTED for x, name in groups.items() if name in parents}
         self.states |= {x: _RECORDED.get(said, State.NOT_RUN) for x, said in result.tests.items()}
+        self.states |= dict.fromkeys(result.xpassed_tests, State.XPASSED)
         for test, failures in self.failures.items():
             in_call = any(failure.when == "call" for failure in failures)
             self.states[test] = State.FAILED if in_call else State.ERROR
-        self.states |= dict.fromkeys(result.xpassed_tests, State.XPASSED)
         self.states |= dict.fromkeys(result.flaky_tests, State.FLAKY)
         # A file that only another cell reports is no test that this one lacks.
-        self.tests = [x for x in self.states if x not in groups or x in result.tests]
+        self.tests = [
+            x for x in self.states if x not in groups or x in result.tests or x in self.failures
+        ]
         counts = Counter(map(self.states.__getitem__, self.tests))
         self.counts = {state: counts[state] for state in State if counts[state]}
 
     @property
     def counts_in_words(self) -> str:
-        return ", ".join(
-            f"{count:,} {'errors' if state is State.ERROR and count > 1 else state}"
-            for state, count in self.counts.items()
+        return (
+            ", ".join(
+                f"{count:,} {'errors' if state is State.ERROR and count > 1 else state}"
+                for state, count in self.counts.items()
+            )
+            or "no tests"
         )
 
 
@@ -145,13 +168,12 @@ class Suite:
     @cached_property
     def causes(self) -> list[SuiteCause]:
         """The causes of failure, with the one that has the most tests first."""
-        keys: dict[int, object] = {}
-        examples: dict[object, FailedTests | None] = {None: None}
-        for column in self.columns:
-            for failure in (x for failures in column.failures.values() for x in failures):
-                if id(failure) not in keys:  # a failure holds a list, and so cannot be a key
-                    keys[id(failure)] = key = _cause_key(failure)
-                    examples.setdefault(key, failure)
+        failures = [failure for column in self.columns for failure in column.distinct_failures]
+        # A failure holds a list, and so cannot be a key itself.
+        keys = dict(zip(map(id, failures), _cause_keys(failures), strict=True))
+        alike = defaultdict(list)
+        for failure in failures:
+            alike[keys[id(failure)]].append(failure)
         rows: dict[object, dict[tuple[State, ...], list[str]]] = defaultdict(dict)
         for test in self.failing:
             states = [column.states[test] for column in self.columns]
@@ -166,8 +188,37 @@ class Suite:
                     for index, state in enumerate(states)
                 )
                 rows[key].setdefault(pattern, []).append(test)
-        causes = [SuiteCause(examples[key], _largest_first(found)) for key, found in rows.items()]
+        causes = [
+            SuiteCause(
+                next(iter(alike[key]), None),
+                _largest_first(found),
+                len({headline(failure.message) for failure in alike[key]}),
+            )
+            for key, found in rows.items()
+        ]
         return sorted(causes, key=lambda cause: (cause.failure is None, -cause.size))
+
+    def alike_columns(self, most: int) -> list[list[int]]:
+        """Group the columns by index. Beyond `most`, those that no row tells apart are joined."""
+        if len(self.columns) <= most:
+            return [[index] for index in range(len(self.columns))]
+        patterns = {row.states: None for cause in self.causes for row in cause.rows}
+        alike = defaultdict(list)
+        for index in range(len(self.columns)):
+            alike[tuple(states[index] for states in patterns)].append(index)
+        return list(alike.values())
+
+    @property
+    def in_words(self) -> str:
+        """A sentence on how many tests fail, and on the cells that have no column."""
+        words = "No test failed."
+        if self.failing:
+            where = " in one cell or more" if self.columns[1:] else ""
+            words = f"{counted(len(self.failing), 'test')} failed{where}."
+        if self.left_out:
+            cells = counted(len(self.left_out), "other cell")
+            words += f" There are no tests from {cells} ({tally_line(self.left_out)})."
+        return words
 
 
 def suite_of(results: Sequence[Result]) -> Suite | None:
@@ -203,9 +254,18 @@ def _failures_of(result: Result) -> list[FailedTests]:
     return [FailedTests(**fields, tests=[error.test])]
 
 
-def _cause_key(failure: FailedTests) -> object:
-    found = signature(Failure(type=failure.type, message=headline(failure.message)))
-    return failure.when, found.type, found.message or failure.frame
+def _cause_keys(failures: Sequence[FailedTests]) -> Iterator[object]:
+    """Yield a key for each failure, which those with one cause share."""
+    gist = cache(lambda message: signature(Failure(type="", message=headline(message))).message)
+    at_frame = defaultdict(set)
+    for failure in failures:
+        if failure.frame and failure.type == "AssertionError":
+            at_frame[failure.type, failure.frame].add(gist(failure.message))
+    for failure in failures:
+        # One assertion quotes other values in each case of a parametrised test.
+        varies = len(at_frame[failure.type, failure.frame or ""]) > 1
+        said = "" if varies else gist(failure.message)
+        yield failure.when, failure.type, said or (failure.frame,)
 
 
 def _largest_first(rows: Mapping[tuple[State, ...], list[str]]) -> list[SuiteRow]:

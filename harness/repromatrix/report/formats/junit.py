@@ -1,20 +1,27 @@
-"""Render the results as JUnit XML, with a suite for each repro and a case for each cell."""
+"""Render the results as JUnit XML, with a suite for each repro and a case for each cell.
 
-from collections import Counter
+A cell that ran tests also has a suite of its own, with a case for each test.
+"""
+
+import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from repromatrix.report.coordinates import cell_as_flags
-from repromatrix.report.marks import PASS, explanation, failed, mark_of
+from repromatrix.report.marks import CONTROL, PASS, explanation, failed, mark_of
 from repromatrix.report.remarks import departures_of
+from repromatrix.report.suites import FAILING, State, SuiteColumn, failure_in_words
 from repromatrix.report.summary import Summary
-from repromatrix.results import Outcome, Result
+from repromatrix.results import FailedTests, Outcome, Result
 from repromatrix.text import one_line, plain, sentence
+
+# Thousands of tests may share a failure, and only the first few repeat its whole message.
+_WHOLE_MESSAGES = 10
 
 
 def render_junit(summary: Summary) -> str:
-    root = Element("testsuites", _totals(summary.run.results), name=summary.title)
+    root = Element("testsuites")
     for section in summary.sections:
-        suite = SubElement(root, "testsuite", _totals(section.results), name=section.name)
+        suite = SubElement(root, "testsuite")
         properties = SubElement(suite, "properties")
         for name, value in (
             ("advice", section.advice),
@@ -28,6 +35,12 @@ def render_junit(summary: Summary) -> str:
             if value:
                 SubElement(properties, "property", name=name, value=value)
         suite.extend(_case(section.name, result) for result in section.results)
+        seconds = sum(result.seconds or 0 for result in section.results)
+        suite.attrib = _totals(suite) | {"time": f"{seconds:.3f}", "name": section.name}
+        for column in section.suite.columns if section.suite else ():
+            root.append(_suite_of_tests(section.name, column))
+    seconds = sum(result.seconds or 0 for result in summary.run.results)
+    root.attrib = _totals(root) | {"time": f"{seconds:.3f}", "name": summary.title}
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 
@@ -41,15 +54,9 @@ def _status(result: Result) -> str | None:
     return "failure" if failed(result) else "skipped"
 
 
-def _totals(results: list[Result]) -> dict[str, str]:
-    counts = Counter(map(_status, results))
-    return {
-        "tests": str(len(results)),
-        "failures": str(counts["failure"]),
-        "errors": str(counts["error"]),
-        "skipped": str(counts["skipped"]),
-        "time": f"{sum(result.seconds or 0 for result in results):.3f}",
-    }
+def _totals(element: Element) -> dict[str, str]:
+    tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    return {name: str(len(list(element.iter(tag)))) for name, tag in tags.items()}
 
 
 def _case(repro: str, result: Result) -> Element:
@@ -66,3 +73,58 @@ def _case(repro: str, result: Result) -> Element:
     if departures := departures_of(result):
         SubElement(case, "system-out").text = "\n".join(f"Not as asked: {x}" for x in departures)
     return case
+
+
+def _suite_of_tests(repro: str, column: SuiteColumn) -> Element:
+    result, cell = column.result, cell_as_flags(column.result)
+    is_control = mark_of(result) is CONTROL
+    suite = Element("testsuite")
+    properties = SubElement(suite, "properties")
+    SubElement(properties, "property", name="counts", value=column.counts_in_words)
+    for test in column.tests:
+        state = column.states[test]
+        # JUnit has no word for a test that was not run, which must not pass for a skipped one.
+        if state is State.NOT_RUN:
+            continue
+        group, name = _split(test)
+        # Viewers take cases with one class and name for repeats, whatever their suites.
+        classname = f"{repro}.{group}" if group else repro
+        case = SubElement(suite, "testcase", classname=classname, name=f"{name} [{cell}]")
+        if state in FAILING:
+            case.append(_failure(test, state, column.failures.get(test, [])))
+        elif state is State.SKIPPED:
+            SubElement(case, "skipped", message=one_line(result.skips.get(test, "")))
+        elif state is State.XFAILED:
+            SubElement(case, "skipped", type="pytest.xfail", message="expected failure")
+        elif is_control:
+            SubElement(case, "skipped", message=f"{CONTROL.key}: {explanation(result)}")
+    suite.attrib = _totals(suite) | {"name": f"{repro} [{cell}]"}
+    return suite
+
+
+def _split(test: str) -> tuple[str, str]:
+    """Split a test's id into a dotted class and a name, as pytest's own JUnit file does."""
+    path, *parameters = re.split(r"(\[| \()", one_line(test, 1000), maxsplit=1)
+    if "::" in path or path.endswith(".py"):
+        file, *names = path.split("::")
+        *groups, name = file.removesuffix(".py").replace("/", "."), *names
+    else:
+        *groups, name = path.split(".")
+    return ".".join(groups), "".join((name, *parameters))
+
+
+def _failure(test: str, state: State, failures: list[FailedTests]) -> Element:
+    first = next(iter(failures), None)
+    message = failure_in_words(first)
+    detail = Element("error" if state is State.ERROR else "failure")
+    detail.set("message", f"flaky: {message}" if state is State.FLAKY else message)
+    if first:
+        detail.set("type", one_line(first.type))
+    texts = [
+        "\n".join(filter(None, (f"{each.type}: {each.message}", each.frame)))
+        if test in each.tests[:_WHOLE_MESSAGES]
+        else failure_in_words(each)
+        for each in failures
+    ]
+    detail.text = plain("\n\n".join(texts)) or message
+    return detail

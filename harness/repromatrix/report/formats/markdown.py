@@ -9,12 +9,13 @@ from urllib.parse import quote
 
 from repromatrix.report.bisections import probes_in_order
 from repromatrix.report.causes import CauseGroup
-from repromatrix.report.coordinates import axis_name, cell_in_words, value_in_words
+from repromatrix.report.coordinates import AxisValue, axis_name, cell_in_words, cells_in_brief
 from repromatrix.report.formats.plots import charts_of
 from repromatrix.report.grids import Grid, Panel, why_nothing_ran
 from repromatrix.report.marks import mark_of
 from repromatrix.report.numbers import names_of_numbers, number_text, numbers_in_words
 from repromatrix.report.rerun import rerun_instruction, study_commands
+from repromatrix.report.suites import FAILING, State, Suite
 from repromatrix.report.summary import ABOUT, ReproSection, Summary
 from repromatrix.report_files import ReportFile
 from repromatrix.results import Result, SearchSummary
@@ -24,6 +25,8 @@ from repromatrix.text import counted, listed, one_line, plain, sentence
 _MARKUP = re.compile(r"[\\`*\[\]|~${}#]|(?<![^\W_])_|_(?![^\W_])")
 _LIST_OPENING = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?= |$))")
 _MOST_CAUSES, _MOST_METRICS = 50, 12
+_MOST_TEST_CAUSES, _MOST_TEST_ROWS, _MOST_TEST_NAMES = 20, 10, 5
+_MOST_NAMED_COLUMNS = 8
 
 
 def escape(text: str) -> str:
@@ -48,6 +51,7 @@ def full_report(summary: Summary, *, with_pictures: bool = False, reports: str |
             blocks += [*_tables(section.panel), escape(section.coverage)]
             blocks += _install(section, reports)
             blocks += [_numbers(section.results), *map(_search, section.searches)]
+            blocks += _tests(section.suite) if section.suite else []
     if with_pictures and any(map(charts_of, summary.sections)):
         blocks += [
             "## Numbers across versions",
@@ -104,24 +108,65 @@ def _tables(panel: Panel, *, brief: bool = False) -> Iterator[str]:
         if grid.measured or (grid.is_shown and not brief):
             yield _table(panel, grid)
         elif grid.is_shown or (panel.is_shown and not brief):
-            yield f"{escape(grid.device)}: {escape(why_nothing_ran(list(grid.cells.values())))}"
+            yield f"{escape(grid.device)}: {escape(why_nothing_ran(grid.results))}"
 
 
 def _table(panel: Panel, grid: Grid) -> str:
-    columns = (value_in_words(panel.column_axis, column) for column in panel.columns)
+    columns = map(panel.column_in_words, panel.columns)
     header = list(map(escape, (grid.device, *columns)))
     lines = [header, [":--"] + [":-:"] * len(panel.columns)]
     for row in panel.rows_of(grid):
-        cells = [_cell(grid.cells.get((row, column))) for column in panel.columns]
+        cells = [_cell(panel, grid.cells.get((row, column)), column) for column in panel.columns]
         lines.append([escape(panel.row_in_words(row)), *cells])
     return _rows(lines)
 
 
-def _cell(result: Result | None) -> str:
+def _cell(panel: Panel, result: Result | None, column: AxisValue) -> str:
     if result is None:
         return ""
-    mark = mark_of(result)
-    return f"{mark.emoji} {mark.key}" if mark.emoji else f"*{mark.meaning}*"
+    mark, version = mark_of(result), panel.version_in(result, column)
+    words = f"{mark.emoji} {mark.key}" if mark.emoji else f"*{mark.meaning}*"
+    return f"{words} ({escape(version)})" if version else words
+
+
+def _tests(suite: Suite) -> Iterator[str]:
+    """Yield each cell's counts, and a grid of the failing tests for each cause."""
+    names = [escape(x) for x in cells_in_brief([column.result for column in suite.columns])]
+    groups = suite.alike_columns(_MOST_NAMED_COLUMNS)
+    is_numbered = bool(suite.causes) and len(names) > _MOST_NAMED_COLUMNS
+    states = suite.counted_states
+    lines = [["column", "cell", *states], ["--:", ":--"] + ["--:"] * len(states)]
+    for number, group in enumerate(groups, 1):
+        for index in group:
+            column = suite.columns[index]
+            cell = f"{mark_of(column.result).emoji} {names[index]}"
+            lines.append([str(number), cell, *(f"{column.counts.get(x, 0):,}" for x in states)])
+    yield "### Tests"
+    yield escape(suite.in_words)
+    yield _rows(lines if is_numbered else (line[1:] for line in lines))
+    headings = [str(n) for n, _ in enumerate(groups, 1)] if is_numbered else names
+    shown = suite.causes[:_MOST_TEST_CAUSES]
+    for cause in shown:
+        lines = [["test", *headings], [":--"] + [":-:"] * len(groups)]
+        for row in cause.rows[:_MOST_TEST_ROWS]:
+            tests, rest = row.first_names(_MOST_TEST_NAMES)
+            label = [escape(one_line(test, 200)) for test in tests]
+            label += [f"and {rest:,} more"] if rest else []
+            lines.append(["<br>".join(label), *(_state(row.states[x[0]]) for x in groups)])
+        yield f"**{counted(cause.size, 'test')}:** {escape(cause.title)}"
+        yield _rows(lines)
+        if rest := sum(len(row.tests) for row in cause.rows[_MOST_TEST_ROWS:]):
+            yield f"And {counted(rest, 'more test')} with this cause."
+    if rest := len(suite.causes[_MOST_TEST_CAUSES:]):
+        yield f"And {counted(rest, 'more cause')}."
+    if shown:
+        yield f"`{ReportFile.JUNIT}` and the HTML report have every test."
+
+
+def _state(state: State) -> str:
+    if state in FAILING:
+        return f"{'🎲' if state is State.FLAKY else '❌'} {state}"
+    return "✅" if state is State.PASSED else f"*{state}*"
 
 
 def _numbers(results: list[Result]) -> str:

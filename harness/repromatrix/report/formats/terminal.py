@@ -1,6 +1,7 @@
 """Print the report as coloured grids on a terminal, or as plain lines for a pipe."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from rich.cells import cell_len, set_cell_size
@@ -8,7 +9,8 @@ from rich.console import Console
 from rich.text import Text
 
 from repromatrix.report.causes import CauseGroup
-from repromatrix.report.coordinates import axis_name, cell_as_flags
+from repromatrix.report.coordinates import axis_name, cell_as_flags, cells_in_brief, ends_of
+from repromatrix.report.formats.terminal_tests import SuiteGrid
 from repromatrix.report.grids import Grid, Panel, why_nothing_ran
 from repromatrix.report.marks import (
     CONTROL,
@@ -21,12 +23,14 @@ from repromatrix.report.marks import (
 )
 from repromatrix.report.numbers import names_of_numbers, number_text, numbers_in_words
 from repromatrix.report.summary import Summary
-from repromatrix.results import Outcome, Run
+from repromatrix.results import Outcome, Result, Run
 from repromatrix.text import ASCII_SIGNS, counted, listed, one_line, sentence
 
 _MOST_CAUSES, _MOST_METRICS = 12, 6
 _DIAGNOSES_IN_BRIEF = 3
 _LINES_OF_AN_ERROR = 2
+_MOST_REASONS, _REASONS_IN_BRIEF = 8, 3
+_NOT_TRIED = (Outcome.IMPOSSIBLE, Outcome.NOT_RUN)
 
 
 def print_grid(run: Run, console: Console) -> None:
@@ -46,7 +50,7 @@ class _Report:
 
     def lines(self) -> list[Text]:
         results = self._grids() if self._console.is_terminal else self._plain()
-        lines = [*results, *self._causes(), *self._advice()]
+        lines = [*results, *self._causes(), *self._tests(), *self._advice()]
         if self._brief:
             notice = "Shortened for this screen. The HTML report has it all."
             lines += self._wrap(Text(notice, "dim"))
@@ -60,8 +64,9 @@ class _Report:
                 continue
             yield from self._wrap(Text(section.name, "bold"))
             has_verdicts = any(grid.measured for grid in panel.grids)
+            explained: set[str] = set()
             for grid in panel.grids:
-                results, device = list(grid.cells.values()), one_line(grid.device)
+                results, device = grid.results, one_line(grid.device)
                 has_no_finding = not (grid.measured or STACK_BROKEN in tally(results))
                 if not grid.is_shown:
                     line = Text(f"{device}: {why_nothing_ran(results)}", "dim")
@@ -71,7 +76,8 @@ class _Report:
                     yield from self._wrap(line, indent=2, hang=2)
                 else:
                     yield from self._wrap(Text(device), indent=2)
-                    yield from self._grid(panel, grid)
+                    yield from self._grid(panel, grid, explained)
+                    yield from self._obstacles(results, explained)
             yield Text()
         yield from self._legend()
 
@@ -85,9 +91,11 @@ class _Report:
                 lines.append(entry)
         return lines
 
-    def _grid(self, panel: Panel, grid: Grid) -> Iterator[Text]:
+    def _grid(self, panel: Panel, grid: Grid, explained: set[str]) -> Iterator[Text]:
+        """Yield the lines, and add to `explained` each reason that fits beside its row."""
         rows = {row: panel.row_in_words(row) for row in panel.rows_of(grid)}
-        names = {column: one_line(column or "", 20) for column in panel.columns}
+        names = panel.column_labels
+        versions = {slot: panel.version_in(result, slot[1]) for slot, result in grid.cells.items()}
         corner = one_line(axis_name(panel.column_axis), 30)
         numbers = {
             name: f"  {one_line(name, 20)}"
@@ -95,26 +103,72 @@ class _Report:
             if not self._brief or any(name in result.metrics for result in grid.cells.values())
         }
         values = (number_text(result, name) for result in grid.cells.values() for name in numbers)
-        each = max(5, *map(cell_len, [*names.values(), *values]))
+        # A heading's remark, such as `(latest)`, goes under it, so as not to widen every column.
+        heads = {column: name.partition(" (") for column, name in names.items()}
+        headings = [{x: head[0] for x, head in heads.items()}]
+        if any(head[1] for head in heads.values()):
+            headings.append({x: f"({head[2]}" if head[1] else "" for x, head in heads.items()})
+        texts = [name for heading in headings for name in heading.values()]
+        texts += [f" x {version} " for version in versions.values()]
+        each = max(5, *map(cell_len, [*texts, *values]))
         # A label that leaves no room for a column gets a line of its own, above its cells.
         beside = [label for label in rows.values() if cell_len(label) + 3 + each <= self._width]
         left = max(map(cell_len, [corner, *beside, *numbers.values()]))
         fitting = max(1, (self._width - left - 2) // (each + 1))
         for start in range(0, len(panel.columns), fitting):
             columns = panel.columns[start : start + fitting]
-            heads = " ".join(names[column].center(each) for column in columns)
-            yield Text(f"  {corner:>{left}} {heads}", "dim")
+            for heading, opening in zip(headings, (corner, ""), strict=False):
+                if (line := " ".join(heading[x].center(each) for x in columns)).strip() or opening:
+                    yield Text(f"  {opening:>{left}} {line}", "dim")
             for row, label in rows.items():
                 if cell_len(label) > left:
                     yield from self._wrap(Text(label), indent=2, hang=2)
                 results = [grid.cells.get((row, column)) for column in columns]
-                cells = [_swatch(mark_of(r), each) if r else Text(" " * each) for r in results]
+                cells = [
+                    _swatch(mark_of(r), each, versions[row, column]) if r else Text(" " * each)
+                    for r, column in zip(results, columns, strict=True)
+                ]
                 opening = set_cell_size(label if cell_len(label) <= left else "", left)
-                yield Text(" ").join([Text(f"  {opening}"), *cells])
+                marks = Text(" ").join([Text(f"  {opening}"), *cells])
+                yield self._with_reason(marks, filter(None, results), explained)
                 for name, heading in numbers.items():
                     if any(texts := [number_text(result, name) for result in results]):
                         line = " ".join(text.center(each) for text in texts)
                         yield Text(f"  {set_cell_size(heading, left)} {line}", "dim")
+
+    def _with_reason(self, row: Text, results: Iterable[Result], explained: set[str]) -> Text:
+        """Put beside a row why some of its cells did not run, if one reason says it and fits."""
+        reasons = {explanation(x, 1000) for x in results if mark_of(x).key in _NOT_TRIED}
+        beside = Text.assemble(row, "  ", (" ".join(reasons), "dim"))
+        if len(reasons) != 1 or _encodable(beside, self._console).cell_len > self._width:
+            return row
+        explained |= reasons
+        return beside
+
+    def _obstacles(self, results: list[Result], explained: set[str]) -> Iterator[Text]:
+        """Yield the reasons for a grid's cells that did not run, but for those already given."""
+        cells: dict[tuple[Mark, str], list[str]] = defaultdict(list)
+        for result, name in zip(results, cells_in_brief(results), strict=True):
+            if mark_of(result).key in _NOT_TRIED:
+                cells[mark_of(result), explanation(result, 1000)].append(name)
+        fresh = [(mark, reason) for mark, reason in cells if reason and reason not in explained]
+        most = _REASONS_IN_BRIEF if self._brief else _MOST_REASONS
+        for mark, reason in fresh[:most]:
+            explained.add(reason)
+            first, *others = cells[mark, reason]
+            where = counted(len(others) + 1, "cell") if others else first
+            yield from self._wrap(Text(f"{mark.glyph} {where}: {reason}", "dim"), indent=2, hang=2)
+        if more := len(fresh[most:]):
+            line = Text(f"and {counted(more, 'more reason')}, in the HTML report", "dim")
+            yield from self._wrap(line, indent=4)
+
+    def _tests(self) -> Iterator[Text]:
+        width = self._width if self._console.is_terminal else None
+        for section in self._summary.sections:
+            if section.suite:
+                yield Text()
+                grid = SuiteGrid(section.suite, width, self._wrap, brief=self._brief)
+                yield from grid.lines(section.name)
 
     def _plain(self) -> Iterator[Text]:
         """Yield a line for each result that was tried, which points to its cause by number."""
@@ -122,9 +176,11 @@ class _Report:
         # Results hold dictionaries and so cannot be keys themselves.
         numbers = {id(result): number for number, cause in shown for result in cause.results}
         for result in self._summary.run.results:
-            if result.outcome in (Outcome.IMPOSSIBLE, Outcome.NOT_RUN):
+            if result.outcome in _NOT_TRIED:
                 continue
             line = f"{mark_of(result).key:<14} {one_line(result.repro)} {cell_as_flags(result)}"
+            if ends := [f"{word} {x}" for x in result.cell for word in ends_of(result, x)]:
+                line += f" ({one_line(', '.join(ends))})"
             why = "" if mark_of(result) is CONTROL else explanation(result)
             if id(result) in numbers:
                 why = f"cause {numbers[id(result)]}"
@@ -209,9 +265,9 @@ def _distinct_failures(summary: Summary) -> list[CauseGroup]:
     return list(by_title.values())
 
 
-def _swatch(mark: Mark, width: int) -> Text:
+def _swatch(mark: Mark, width: int, version: str = "") -> Text:
     style = f"bold {mark.ink} on {mark.fill}" if mark.emoji else "dim"
-    return Text(mark.glyph.center(width), style)
+    return Text(f"{mark.glyph} {version}".strip().center(width), style)
 
 
 def _encodable(text: Text, console: Console) -> Text:

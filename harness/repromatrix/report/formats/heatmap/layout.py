@@ -72,18 +72,21 @@ def _text_width(text: str, size: float, *, bold: bool = False) -> float:
     return max(ems, 0.1) * size * (1.14 if bold else 1)
 
 
-def _short(value: AxisValue) -> str:
-    return one_line(value or "", 24) or "default"
-
-
 class _PanelGeometry:
     """Holds the widths and heights of one panel's parts, in points."""
 
     def __init__(self, panel: Panel) -> None:
         self.panel = panel
-        longest = max(_text_width(_short(column), _SMALL) for column in panel.columns)
+        longest = max(_text_width(self.column_label(column), _SMALL) for column in panel.columns)
         self.dense = len(panel.columns) * len(panel.grids) > _MOST_WIDE_COLUMNS
         self.column = _ROW if self.dense else max(28.0, longest + 5)
+        self.asides: dict[AxisValue, float] = {}
+        """The room beside the tiles of `lowest` or `latest`, for the version that each was."""
+        for grid in panel.grids:
+            for (_, column), result in grid.cells.items():
+                if version := panel.version_in(result, column):
+                    room = _text_width(version, _SMALL) + _GAP / 2
+                    self.asides[column] = max(room, self.asides.get(column, 0))
         self.header = 17 + (longest if self.dense else _SMALL + 2)
         self.label_widths = [
             _GAP / 2
@@ -112,14 +115,20 @@ class _PanelGeometry:
         return bands
 
     def row_label(self, axis: str, value: AxisValue) -> str:
-        labels = self.panel.setting_labels.get(axis)
-        return labels[value] if labels else _short(value)
+        return self.panel.row_labels[axis][value] or "default"
+
+    def column_label(self, column: AxisValue) -> str:
+        return self.panel.column_labels[column] or "default"
+
+    def column_edges(self, columns: list[AxisValue]) -> list[float]:
+        return list(accumulate((self.column + self.asides.get(x, 0) for x in columns), initial=0.0))
 
     def heading(self, grid: Grid) -> str:
         return f"{axis_name(self.panel.column_axis)} on {one_line(grid.device, 80)}"
 
     def block_width(self, grid: Grid, columns: list[AxisValue]) -> float:
-        return max(len(columns) * self.column, _text_width(self.heading(grid), _SMALL, bold=True))
+        heading = _text_width(self.heading(grid), _SMALL, bold=True)
+        return max(self.column_edges(columns)[-1], heading)
 
     def band_width(self, band: list[tuple[Grid, list[AxisValue]]]) -> float:
         return sum(self.block_width(*block) + _GAP for block in band) - _GAP
@@ -219,15 +228,17 @@ def _grid(
     layout.labels.append(
         Label(left + 1, top - geometry.header + 11, heading, _SMALL, _INK, bold=True)
     )
-    for index, column in enumerate(columns):
-        x = left + index * geometry.column
+    for column, edge in zip(columns, geometry.column_edges(columns), strict=False):
+        x, name = left + edge, geometry.column_label(column)
         middle = x + geometry.column / 2
         if geometry.dense:
-            label = Label(middle + 2.5, top - 2, _short(column), _SMALL, _INK, upright=True)
+            label = Label(middle + 2.5, top - 2, name, _SMALL, _INK, upright=True)
         else:
-            label = Label(middle, top - 3, _short(column), _SMALL, _INK, align="center")
+            label = Label(middle, top - 3, name, _SMALL, _INK, align="center")
         layout.labels.append(label)
         for number, row in enumerate(geometry.panel.rows):
             if result := grid.cells.get((row, column)):
                 y = top + geometry.row_tops[number]
                 layout.tiles.append(Tile(x, y, geometry.column, _ROW, mark_of(result).key))
+                if version := geometry.panel.version_in(result, column):
+                    layout.labels.append(Label(x + geometry.column + 2, y + 9.5, version, _SMALL))
