@@ -67,7 +67,8 @@ def test_a_night_a_pull_request_and_a_release_that_breaks(user, index, github):
 
 @pytest.mark.heavy
 def test_no_change_proposes_nothing_and_a_partial_run_is_not_kept(user, github):
-    user.commit(".", {"my study/matrix.yaml": "repros: {a: {script: r.py}, b: {script: r.py}}"})
+    study = "repros: {a: {script: r.py}, b: {script: r.py, requires: [lib]}}"
+    user.commit(".", {"my study/matrix.yaml": study})
     user.git(".", "push", github.origin, "main")
     assert "readme" not in ran(github.run("schedule", lost_part=2))
     assert not github.cache.exists()
@@ -76,7 +77,7 @@ def test_no_change_proposes_nothing_and_a_partial_run_is_not_kept(user, github):
     user.git(".", "push", github.origin, "main")
     assert set(ran(github.run("workflow_dispatch")).values()) == {"success"}
     assert user.git(github.origin, "branch", "--list", "compatibility-table") == ""
-    # It fails on the default branch too, so it is no worse.
+    # `a` fails on the default branch too, so it is no worse.
     assert set(ran(github.run("pull_request")).values()) == {"success"}
 
 

@@ -26,7 +26,7 @@ def test_report_rewrites_the_reports_folder_and_injects(tmp_path, command):
     assert json.loads(done.stdout) == json.loads((tmp_path / "reports/results.json").read_text())
     assert (tmp_path / "reports/index.html").exists()
     assert "✅ pass" in (tmp_path / "README.md").read_text()
-    assert "](reports/recommended/" in (tmp_path / "README.md").read_text()
+    assert "](reports/compatibility.md)" in (tmp_path / "README.md").read_text()
 
 
 def test_report_does_not_replace_another_runs_results_unasked(tmp_path, command, saved):

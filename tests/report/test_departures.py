@@ -9,7 +9,6 @@ from repromatrix.commands.shared.console import Progress
 from repromatrix.report.compare import compare
 from repromatrix.report.formats.comparison import describe
 from repromatrix.report.formats.heatmap.layout import lay_out_heatmap
-from repromatrix.report.formats.markdown import readme_part
 from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.publish import publish
 from repromatrix.report.summary import Summary
@@ -28,7 +27,7 @@ def test_every_report_says_it_and_none_recommends_it(tmp_path):
     print_grid(run, Console(file=screen))
     names = ("compatibility.md", "index.html", "results.csv", "junit.xml", "badge.svg")
     texts = [(tmp_path / name).read_text() for name in names]
-    texts += [readme_part(summary), screen.getvalue()]
+    texts += [screen.getvalue()]
     texts += [" ".join(label.text for label in lay_out_heatmap(summary).labels)]
     for text in texts:
         assert SWAP in text

@@ -9,7 +9,7 @@ from report.samples import result, run_of
 from report.shell import in_a_shell
 from repromatrix.report.document import dump_run, load_run
 from repromatrix.report.formats.markdown import full_report
-from repromatrix.report.inject import END, START, inject
+from repromatrix.report.inject import END, START
 from repromatrix.report.merge import merge_runs
 from repromatrix.report.rerun import study_commands
 from repromatrix.report.summary import Summary
@@ -27,26 +27,22 @@ def test_a_readme_elsewhere_links_to_a_lock_that_installs_twice(user, index, tmp
     reports = user.folder / "out (new)"
     readme = user.write("docs/README.md", f"{START}\n{END}\n")
     user.cli("run", "--backend=venv", "--out", reports, "--inject", readme)
-    assert "[`r.txt`](../out%20%28new%29/recommended/r.txt)" in readme.read_text()
+    assert "(../out%20%28new%29/compatibility.md)" in readme.read_text()
     assert "[`r.txt`](recommended/r.txt)" in (reports / "compatibility.md").read_text()
 
     (elsewhere := tmp_path / "elsewhere").mkdir()
     shutil.copy(reports / "recommended/r.txt", elsewhere)
-    command = re.search("```sh\n(.*)", readme.read_text())[1]
+    command = re.search("```sh\n(.*)", (reports / "compatibility.md").read_text())[1]
     in_reports = recommendation(load_run(reports)).command
     for script, folder, venv in ((command, elsewhere, ".venv-r"), (in_reports, reports, ".venv")):
         check = f"{venv}/bin/python -c 'import lib; print(lib.VERSION)'"
         assert in_a_shell(f"{script} && {script} && {check}", folder, index) == "2.0\n"
 
 
-def test_no_link_is_made_where_it_could_not_lead_to_the_lock(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path / "ada"))
-    (readme := tmp_path / "site/README.md").parent.mkdir()
-    readme.write_text(f"{START}\n{END}\n")
-    inject(run_of(result()), readme, tmp_path / "ada/reports")
-    for text in (readme.read_text(), full_report(Summary(run_of(result())), reports=None)):
-        assert "save the lock `recommended/bug.txt` from the run's reports" in text
-        assert "](" not in text
+def test_no_link_is_made_where_it_could_not_lead_to_the_lock():
+    text = full_report(Summary(run_of(result())), reports=None)
+    assert "save the lock `recommended/bug.txt` from the run's reports" in text
+    assert "](" not in text
 
 
 def test_a_lock_that_is_not_enough_gets_a_command_that_builds_the_cell(user, index):

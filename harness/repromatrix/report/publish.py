@@ -33,17 +33,24 @@ def publish_for_readme(summary: Summary, out: Path, block: str) -> None:
 
     A folder that holds a whole report keeps a whole one, so that no file in it is stale.
     """
-    folder = ReportFolder(out)
-    seal = f"\n<!-- outcomes: {digest(block, _failures(summary.run))} -->\n".encode()
+    seal = f"\n<!-- outcomes: {digest(block, _failures(summary.run))} -->\n"
     report = out / ReportFile.MARKDOWN
-    if (out / ReportFile.BADGE).exists() and report.exists() and seal in report.read_bytes():
+    is_there = report.is_file() and (out / ReportFile.BADGE).is_file()
+    if is_there and report.read_text("utf-8", "replace").endswith(seal):
         return
     if is_whole := (out / ReportFile.RESULTS).exists():
         _write_all(Summary(drop_logs(summary.run, {x.repro for x in summary.sections})), out)
-        folder = ReportFolder(out)
-    text = markdown.full_report(summary, with_pictures=is_whole, reports="." if is_whole else None)
-    folder.write(ReportFile.BADGE, render_badge(summary).encode(errors="replace"))
-    folder.write(ReportFile.MARKDOWN, text.encode(errors="replace") + seal)
+    files = {ReportFile.BADGE.value: render_badge(summary)}
+    for advice in filter(None, (section.recommendation for section in summary.sections)):
+        if lock := advice.install and advice.install.lock_file:
+            files[lock] = advice.files[lock]
+    files[ReportFile.MARKDOWN] = markdown.full_report(summary, with_pictures=is_whole) + seal
+    folder = ReportFolder(out)
+    folder.check(files)
+    if not is_whole:
+        folder.remove(name for name in folder.files_under(RECOMMENDED) if name not in files)
+    for name, text in files.items():
+        folder.write(name, text.encode(errors="replace"))
     folder.tidy()
 
 

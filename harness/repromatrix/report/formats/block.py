@@ -5,21 +5,23 @@ It holds no date, time or machine, so it changes only when an outcome or a versi
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from repromatrix.report.coordinates import value_in_words
 from repromatrix.report.formats import markdown
 from repromatrix.report.formats.badge import badge_words
 from repromatrix.report.grids import Grid, Panel
 from repromatrix.report.marks import CONTROL, PASS, failed, mark_of, measured
 from repromatrix.report.provenance import could_use_a_gpu, ran_on_gpu
-from repromatrix.report.summary import Summary
+from repromatrix.report.suites import State
+from repromatrix.report.summary import ReproSection, Summary
 from repromatrix.results import Outcome, Result
-from repromatrix.text import counted, one_line
+from repromatrix.text import counted, listed, one_line
 
 _Table = list[list[str]]
 """Rows of plain text, of which the first is the header."""
+_NamedRow = tuple[list[str], list[str]]
+"""The parts of a row's label, and its cells."""
 _DEPARTED = "†"
 _LINK = "Full report"
 _RST_MARKUP = re.compile(r"[\\`*|:@]|_(?![^\W_])")
@@ -38,7 +40,7 @@ def markdown_block(summary: Summary, links: Links) -> str:
     parts = [f"[![{markdown.escape(badge_words(summary))}]({links.badge})]({links.report})"]
     for header, *rows in _tables(summary):
         lines = [list(map(markdown.escape, line)) for line in (header, *rows)]
-        lines.insert(1, [":--"] + [":-:"] * len(header[1:]))
+        lines.insert(1, [":--"] * len(header))
         parts.append(markdown._rows(lines))
     parts.append(f"{markdown.escape(_line(summary))} [{_LINK}]({links.report})")
     return "\n\n".join(parts) + "\n"
@@ -72,19 +74,28 @@ def _tables(summary: Summary) -> Iterator[_Table]:
         names = [section.name] if summary.sections[1:] else []
         if names_devices:
             names.append(grid.device)
-        panel = section.panel
-        columns = tuple(value_in_words(panel.column_axis, x) for x in panel.columns)
-        by_columns[columns].append((names, panel, grid))
-    for columns, parts in by_columns.items():
+        columns = tuple(map(section.panel.column_in_words, section.panel.columns))
+        by_columns[columns] += _rows(section, grid, names)
+    for columns, rows in by_columns.items():
         # What all the rows have in common goes in the corner.
-        shared = [x for x in parts[0][0] if all(x in names for names, _, _ in parts)]
+        shared = [x for x in rows[0][0][:-1] if all(x in names[:-1] for names, _ in rows)]
         table = [[", ".join(shared), *columns]]
-        for names, panel, grid in parts:
-            for row in panel.rows_of(grid):
-                label = [*(x for x in names if x not in shared), panel.row_in_words(row)]
-                cells = [_cell(grid.cells.get((row, column))) for column in panel.columns]
-                table.append([", ".join(filter(None, label)), *cells])
-        yield table
+        table += [[", ".join(x for x in names if x and x not in shared), *c] for names, c in rows]
+        yield table if any(row[0] for row in table) else [row[1:] for row in table]
+
+
+def _rows(section: ReproSection, grid: Grid, names: list[str]) -> Iterator[_NamedRow]:
+    panel = section.panel
+    counts = {id(x.result): x.counts for x in section.suite.columns} if section.suite else {}
+    for row in panel.rows_of(grid):
+        cells = []
+        for column in panel.columns:
+            result = grid.cells.get((row, column))
+            words = _outcome(result, counts.get(id(result), {})) if result else ""
+            if version := panel.version_in(result, column):
+                words += f" ({version})"
+            cells.append(f"{words} {_DEPARTED}" if result and _departs(result) else words)
+        yield [*names, panel.row_in_words(row)], cells
 
 
 def _grids_to_show(panel: Panel) -> list[Grid]:
@@ -92,16 +103,23 @@ def _grids_to_show(panel: Panel) -> list[Grid]:
     return [grid for grid in panel.grids if grid.measured] or panel.grids[:1]
 
 
-def _cell(result: Result | None) -> str:
-    if result is None:
-        return ""
+def _outcome(result: Result, tests: Mapping[State, int]) -> str:
     if result.outcome is Outcome.IMPOSSIBLE:
         return "n/a"
     if not measured(result):
         return "not run"
     mark = mark_of(result)
-    words = f"{mark.emoji} {mark.key}"
-    return f"{words} {_DEPARTED}" if result.departures else words
+    if result.outcome is Outcome.FAIL:
+        # A file that cannot be collected is one error, however many tests it has.
+        failures, errors = tests.get(State.FAILED, 0), tests.get(State.ERROR, 0)
+        found = [f"{counted(failures, 'test')} failed"] if failures else []
+        found += [counted(errors, "error")] if errors else []
+        return f"{mark.emoji} {', '.join(found) or mark.key}"
+    return f"{mark.emoji} {mark.key if mark is CONTROL else mark.meaning}"
+
+
+def _departs(result: Result) -> bool:
+    return measured(result) and bool(result.departures)
 
 
 def _line(summary: Summary) -> str:
@@ -110,22 +128,17 @@ def _line(summary: Summary) -> str:
     passes, controls = marks.count(PASS), marks.count(CONTROL)
     tried = passes + sum(map(failed, results))
     not_run = sum(x.outcome in (Outcome.NOT_RUN, Outcome.ERROR) for x in results)
-    counts = [f"{passes:,} of {counted(tried, 'combination')} tested {_verb(passes)}"]
-    sentences = []
-    if not_run:
-        counts.append(f"{not_run:,} more {'was' if not_run == 1 else 'were'} not run")
-    if tried or controls:
-        sentences.append(f"{'; '.join(counts)}.")
-    else:
-        sentences.append("Nothing was run.")
+    sentences = [] if tried or controls else ["Nothing was run."]
+    if tried:
+        sentences.append(f"Passes in {passes:,} of {counted(tried, 'combination')} tested.")
+    if not_run and (tried or controls):
+        sentences.append(f"{not_run:,} more {'was' if not_run == 1 else 'were'} not run.")
+    if names := [x.name for x in summary.sections if x.info.resolve_only]:
+        sentences.append(f"For {listed(names)}, packages were only resolved.")
     if could_use_a_gpu(summary.run) and not any(map(ran_on_gpu, results)):
         sentences.append("Nothing ran on a GPU.")
     if controls:
         sentences.append("A control ran on the CPU, which says nothing of a failure on a GPU.")
-    if any(result.departures and measured(result) for result in results):
+    if any(map(_departs, results)):
         sentences.append(f"{_DEPARTED} Not run exactly as asked.")
     return " ".join([*sentences, *summary.gaps])
-
-
-def _verb(passes: int) -> str:
-    return "passes" if passes == 1 else "pass"
