@@ -70,7 +70,7 @@ def _is_public(address: str, settings: Settings) -> bool | None:
 def wheel_of(installed: Distribution) -> tuple[str, bytes]:
     """Return the name and content of a wheel of the code that is running."""
     stem = f"repromatrix-{installed.version}"
-    files = {f"repromatrix/{name}": content for name, content in _package_files().items()}
+    files = {f"repromatrix/{name}": content for name, content in sorted(_package_files().items())}
     for name in ("METADATA", "WHEEL", "entry_points.txt", "licenses/LICENSE"):
         files[f"{stem}.dist-info/{name}"] = (installed.read_text(name) or "").encode()
     record = f"{stem}.dist-info/RECORD"

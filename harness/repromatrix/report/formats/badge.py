@@ -7,7 +7,6 @@ from repromatrix.report.provenance import could_use_a_gpu, ran_on_gpu
 from repromatrix.report.remarks import first_few
 from repromatrix.report.summary import Summary
 from repromatrix.results import Outcome
-from repromatrix.study.cells import Cell
 
 _LABEL = "compatibility"
 # Each is dark enough for white text.
@@ -21,8 +20,6 @@ def _message(summary: Summary) -> tuple[str, str]:
     if not passes + failures:
         return "CPU controls only" if CONTROL in marks else "nothing run", _GREY
     message = f"{passes} of {passes + failures} pass"
-    if not_run := sum(x.outcome is Outcome.NOT_RUN and not Cell(x.cell).wants_gpu for x in results):
-        message += f", {not_run} not run"
     if could_use_a_gpu(summary.run) and not any(map(ran_on_gpu, results)):
         message += ", CPU only"
     if summary.gaps or any(result.outcome is Outcome.ERROR for result in results):

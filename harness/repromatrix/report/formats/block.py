@@ -24,6 +24,7 @@ _NamedRow = tuple[list[str], list[str]]
 """The parts of a row's label, and its cells."""
 _DEPARTED = "†"
 _LINK = "Full report"
+_RST_BADGE = "|repromatrix badge|"
 _RST_MARKUP = re.compile(r"[\\`*|:@]|_(?![^\W_])")
 _RST_OPENING = re.compile(r"^(?=[!-/;-?\[\]^{}~•]|\w+[.)](?: |$))")
 
@@ -49,7 +50,9 @@ def markdown_block(summary: Summary, links: Links) -> str:
 def rst_block(summary: Summary, links: Links) -> str:
     # An address that ends in an underscore would be read as the name of another link.
     report = links.report.replace("_", "%5F") if links.report.endswith("_") else links.report
-    parts = [f".. image:: {links.badge}\n   :alt: {badge_words(summary)}\n   :target: {report}"]
+    # By itself, an image is no paragraph, and would touch the table.
+    image = f"image:: {links.badge}\n   :alt: {badge_words(summary)}\n   :target: {report}"
+    parts = [_RST_BADGE, f".. {_RST_BADGE} {image}"]
     for table in _tables(summary):
         lines = [
             f"   {' ' if column else '*'} - {_escape_rst(text)}".rstrip()
