@@ -148,9 +148,10 @@ def _labels(axis: str, placed: Sequence[tuple[Result, AxisValue]]) -> dict[AxisV
         if value in (None, LOWEST, LATEST):
             continue
         remarks = [x for x in (LOWEST, LATEST) if all(x in ends_of(r, axis) for r in results)]
-        if not as_version(value):
+        # A wheel's name has its version.
+        if not as_version(value) and not value.endswith(".whl"):
             built = {result.packages.get(axis_identity(axis)) for result in results} - {None}
-            remarks += [one_line(x, 20) for x in built if x and len(built) == 1 and x not in value]
+            remarks += [one_line(x, 20) for x in built if x and len(built) == 1]
         if remarks:
             labels[value] += f" ({', '.join(remarks)})"
     return labels

@@ -128,6 +128,9 @@ Result:
   base_digest: The digest of the base image, if the job ran in a container.
 Failure:
   message: The error's message.
+FailedTests:
+  type: The exception's class, a signal, or `Failed` where nothing was raised.
+  tests: The ids of the tests.
 Finding:
   id: The name of the catalogue's entry, or `unknown`.
   cause: What went wrong.

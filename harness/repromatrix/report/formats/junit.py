@@ -104,7 +104,7 @@ def _suite_of_tests(repro: str, column: SuiteColumn) -> Element:
 
 def _split(test: str) -> tuple[str, str]:
     """Split a test's id into a dotted class and a name, as pytest's own JUnit file does."""
-    path, *parameters = re.split(r"(\[| \()", one_line(test, 1000), maxsplit=1)
+    path, *parameters = re.split(r"(\[| \()", plain(test), maxsplit=1)
     if "::" in path or path.endswith(".py"):
         file, *names = path.split("::")
         *groups, name = file.removesuffix(".py").replace("/", "."), *names

@@ -166,7 +166,7 @@ def _tests(suite: Suite) -> Iterator[str]:
 def _state(state: State) -> str:
     if state in FAILING:
         return f"{'🎲' if state is State.FLAKY else '❌'} {state}"
-    return "✅" if state is State.PASSED else f"*{state}*"
+    return {State.PASSED: "✅", State.OTHER_CAUSE: f"❌ *{state}*"}.get(state, f"*{state}*")
 
 
 def _numbers(results: list[Result]) -> str:
