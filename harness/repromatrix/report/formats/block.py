@@ -72,7 +72,7 @@ def _tables(summary: Summary) -> Iterator[_Table]:
     """Yield one table for all the repros and devices that have the same columns."""
     shown = [(x, grid) for x in summary.sections for grid in _grids_to_show(x.panel)]
     names_devices = any(grid.device != "CPU" for _, grid in shown)
-    by_columns = defaultdict(list)
+    by_columns: dict[tuple[str, ...], list[_NamedRow]] = defaultdict(list)
     for section, grid in shown:
         names = [section.name] if summary.sections[1:] else []
         if names_devices:
