@@ -11,6 +11,7 @@ import shutil
 import signal
 import sys
 import time
+import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -142,7 +143,7 @@ WITH_A_PROGRAM = {
     "init --from": Effect("--from=freeze.txt", lambda _: "needed==1.0" in all_text("new")),
     "init --package": Effect("--package=lib", lambda _: " lib: [" in all_text("new")),
     "init --script": Effect("--script=app/probe.py", lambda _: "app/probe.py" in all_text("new")),
-    "init --github": Effect("--github", has_files("new/.github/workflows")),
+    "init --github": Effect("--github", has_files(".github/workflows")),
 }
 WITH_A_STUDY = {
     "--only": Effect("--only=env:SEEN_ONLY=b", sets("SEEN_ONLY", "b")),
@@ -198,12 +199,20 @@ def schema_errors(command, document):
     return [x.message for x in validators.validator_for(schema)(schema).iter_errors(document)]
 
 
+def content_of(path):
+    """Return a file's bytes, unpacked, since compressed ones hold any short word by chance."""
+    if path.suffix != ".whl" or not zipfile.is_zipfile(path):
+        return path.read_bytes()
+    with zipfile.ZipFile(path) as wheel:
+        return b"".join(map(wheel.read, wheel.namelist()))
+
+
 def check_nothing_leaks(bench, command, done):
     written = [bench.user.folder / name for name in bench.changes()]
     for folder in (bench.cache, Path("../kept"), Path("../elsewhere")):
         written += (path for path in folder.rglob("*") if path.is_file())
     assert SECRET not in done.output
-    assert [x for x in written if SECRET.encode() in os.fsencode(x) + x.read_bytes()] == []
+    assert [x for x in written if SECRET.encode() in os.fsencode(x) + content_of(x)] == []
     assert [x for x in bench.changes() if not x.startswith(SCENARIOS[command].writes)] == []
 
 

@@ -251,7 +251,10 @@ SCENARIOS = {
     "export": Scenario(writes=(STORE, "export/")),
     "explain": Scenario(("--check",), ("error.log",), bad_targets=("missing.log", "empty.log")),
     "init": Scenario(
-        ("--from=freeze.txt", "--package=lib"), ("new",), ("new/",), bad_targets=("needs.txt",)
+        ("--from=freeze.txt", "--package=lib"),
+        ("new",),
+        ("new/", ".github/"),
+        bad_targets=("needs.txt",),
     ),
     "doctor": Scenario(("--from=freeze.txt",)),
     "shell": Scenario((SHELL_LINE,), writes=(STORE,)),

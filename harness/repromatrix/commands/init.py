@@ -25,7 +25,7 @@ from repromatrix.results import Record
 from repromatrix.secrets.addresses import without_credentials
 from repromatrix.study.axes import CPU, LATEST
 from repromatrix.study.schema import is_name
-from repromatrix.system.textfile import write_text
+from repromatrix.system.textfile import write_atomically, write_text
 
 
 class NewFiles(Record):
@@ -56,7 +56,7 @@ def init(
             metavar="NAME", help="The axis. Default: jax, or a project's main dependency."
         ),
     ] = None,
-    github: Annotated[bool, typer.Option("--github", help="Add a nightly workflow.")] = False,
+    github: Annotated[bool, typer.Option("--github", help="Add a GitHub workflow.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Start a study: of a project's tests, a bug report or a script."""
@@ -71,7 +71,7 @@ def init(
         raise InputError(
             f"{folder / 'matrix.yaml'} exists already. Edit it, or name another folder."
         )
-    files: dict[str, str] = {}
+    files: dict[str, str | bytes] = {}
     with show_progress() as progress:
         if not has_study:
             sources = open_sources(settings_with_cache())
@@ -134,14 +134,19 @@ def _script_study(
     return files | {name: render(name, values) for name in names}
 
 
-def _write_new(folder: Path, files: dict[str, str], listener: Listener) -> list[str]:
+def _write_new(folder: Path, files: dict[str, str | bytes], listener: Listener) -> list[str]:
     written = []
-    for path, text in ((folder / name, text) for name, text in files.items()):
+    for path, text in (
+        (Path(os.path.normpath(folder / name)), text) for name, text in files.items()
+    ):
         if path.exists():
             listener.say(f"{path} exists, and is left as it is")
             continue
-        write_text(path, text)
-        if without_credentials(text) != text:
+        if isinstance(text, bytes):
+            write_atomically(path, text)
+        else:
+            write_text(path, text)
+        if isinstance(text, str) and without_credentials(text) != text:
             listener.say(
                 f"{path} leaves out the credentials of its addresses; put them in ~/.netrc"
             )

@@ -42,7 +42,7 @@ def markdown_block(summary: Summary, links: Links) -> str:
     for header, *rows in _tables(summary):
         lines = [list(map(markdown.escape, line)) for line in (header, *rows)]
         lines.insert(1, [":--"] * len(header))
-        parts.append(markdown._rows(lines))
+        parts.append(markdown.table_rows(lines))
     parts.append(f"{markdown.escape(_line(summary))} [{_LINK}]({links.report})")
     return "\n\n".join(parts) + "\n"
 

@@ -64,17 +64,6 @@ def full_report(summary: Summary, *, with_pictures: bool = False, reports: str |
     return _join([*blocks, *_about(summary)])
 
 
-def readme_part(summary: Summary, reports: str | None = None) -> str:
-    """Return the advice and tables with no headings, so that they fit anywhere in a README."""
-    blocks = []
-    for section in summary.sections:
-        blocks.append(f"**{escape(section.name)}**: {escape(section.advice)}")
-        blocks.append("\n".join(f"- {escape(each)}" for each in section.departures + section.skips))
-        blocks += _tables(section.panel, brief=True)
-        blocks += _install(section, reports)
-    return _join([*blocks, _conditions(summary)])
-
-
 def advice_only(summary: Summary) -> str:
     return _join([f"# {escape(summary.title)}", *_advice(summary)])
 
@@ -83,7 +72,7 @@ def _join(blocks: Iterable[str]) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _rows(lines: Iterable[list[str]]) -> str:
+def table_rows(lines: Iterable[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
@@ -102,12 +91,12 @@ def _conditions(summary: Summary) -> str:
     )
 
 
-def _tables(panel: Panel, *, brief: bool = False) -> Iterator[str]:
-    """Yield a table or a sentence for each grid. If `brief`, checks alone get the sentence."""
+def _tables(panel: Panel) -> Iterator[str]:
+    """Yield a table or a sentence for each grid."""
     for grid in panel.grids:
-        if grid.measured or (grid.is_shown and not brief):
+        if grid.is_shown:
             yield _table(panel, grid)
-        elif grid.is_shown or (panel.is_shown and not brief):
+        elif panel.is_shown:
             yield f"{escape(grid.device)}: {escape(why_nothing_ran(grid.results))}"
 
 
@@ -118,7 +107,7 @@ def _table(panel: Panel, grid: Grid) -> str:
     for row in panel.rows_of(grid):
         cells = [_cell(panel, grid.cells.get((row, column)), column) for column in panel.columns]
         lines.append([escape(panel.row_in_words(row)), *cells])
-    return _rows(lines)
+    return table_rows(lines)
 
 
 def _cell(panel: Panel, result: Result | None, column: AxisValue) -> str:
@@ -143,7 +132,7 @@ def _tests(suite: Suite) -> Iterator[str]:
             lines.append([str(number), cell, *(f"{column.counts.get(x, 0):,}" for x in states)])
     yield "### Tests"
     yield escape(suite.in_words)
-    yield _rows(lines if is_numbered else (line[1:] for line in lines))
+    yield table_rows(lines if is_numbered else (line[1:] for line in lines))
     headings = [str(n) for n, _ in enumerate(groups, 1)] if is_numbered else names
     shown = suite.causes[:_MOST_TEST_CAUSES]
     for cause in shown:
@@ -154,7 +143,7 @@ def _tests(suite: Suite) -> Iterator[str]:
             label += [f"and {rest:,} more"] if rest else []
             lines.append(["<br>".join(label), *(_state(row.states[x[0]]) for x in groups)])
         yield f"**{counted(cause.size, 'test')}:** {escape(cause.title)}"
-        yield _rows(lines)
+        yield table_rows(lines)
         if rest := sum(len(row.tests) for row in cause.rows[_MOST_TEST_ROWS:]):
             yield f"And {counted(rest, 'more test')} with this cause."
     if rest := len(suite.causes[_MOST_TEST_CAUSES:]):
@@ -178,7 +167,7 @@ def _numbers(results: list[Result]) -> str:
     names = names_of_numbers(results, _MOST_METRICS)
     lines = [["cell", *map(escape, names)], [":--"] + ["--:"] * len(names)]
     lines += [[cell, *(number_text(result, name) for name in names)] for cell, result in cells]
-    return _rows(lines)
+    return table_rows(lines)
 
 
 def _install(section: ReproSection, reports: str | None) -> Iterator[str]:
