@@ -121,7 +121,7 @@ def server(user, monkeypatch):
 
 def test_only_what_a_runner_can_fetch_is_named(requirement, server):
     git = {"vcs_info": {"vcs": "git", "commit_id": "abc"}}
-    assert requirement() == "repromatrix==1.2"
+    assert requirement() is None
     assert requirement(f"{server}/open.git", **git) == f"repromatrix @ git+{server}/open.git@abc"
     assert requirement(f"{server}/private.git", **git) is None
     assert requirement("ssh://git@127.0.0.1/open.git", **git) is None

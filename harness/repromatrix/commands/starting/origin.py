@@ -24,9 +24,8 @@ _SSH = re.compile(r"^(?:ssh://git@([\w.-]+)/|git@([\w.-]+):/?)")
 
 def public_requirement(installed: Distribution, settings: Settings) -> str | None:
     """Return a requirement that needs no login and no file of this machine, if there is one."""
-    # The name might be a stranger's, so it is only for those who installed by name.
-    if installed.read_text("direct_url.json") is None:
-        return f"repromatrix=={installed.version}"
+    # Never the bare name: nothing records which index it came from, and on another it may be a
+    # stranger's.
     address = installed_from(installed) or ""
     if address.startswith("file:"):
         found = _pushed_commit(Path(unquote(urlsplit(address).path)), settings)
