@@ -107,10 +107,10 @@ def _split(test: str) -> tuple[str, str]:
     path, *parameters = re.split(r"(\[| \()", plain(test), maxsplit=1)
     if "::" in path or path.endswith(".py"):
         file, *names = path.split("::")
-        *groups, name = file.removesuffix(".py").replace("/", "."), *names
+        names.insert(0, file.removesuffix(".py").replace("/", "."))
     else:
-        *groups, name = path.split(".")
-    return ".".join(groups), "".join((name, *parameters))
+        names = path.split(".")
+    return ".".join(names[:-1]), "".join((names[-1], *parameters))
 
 
 def _failure(test: str, state: State, failures: list[FailedTests]) -> Element:

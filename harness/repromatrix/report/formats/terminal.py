@@ -131,10 +131,10 @@ class _Report:
                 opening = set_cell_size(label if cell_len(label) <= left else "", left)
                 marks = Text(" ").join([Text(f"  {opening}"), *cells])
                 yield self._with_reason(marks, filter(None, results), explained)
-                for name, heading in numbers.items():
+                for name, title in numbers.items():
                     if any(texts := [number_text(result, name) for result in results]):
                         line = " ".join(text.center(each) for text in texts)
-                        yield Text(f"  {set_cell_size(heading, left)} {line}", "dim")
+                        yield Text(f"  {set_cell_size(title, left)} {line}", "dim")
 
     def _with_reason(self, row: Text, results: Iterable[Result], explained: set[str]) -> Text:
         """Put beside a row why some of its cells did not run, if one reason says it and fits."""
