@@ -168,3 +168,10 @@ def test_a_binary_file_is_whole_or_withheld(on_host):
     redactor, binary = on_host(HF_TOKEN="hf_abcDEF123"), b"\x80\x04\0\0\0/home/bob/x "
     assert redactor.file(binary) == binary
     assert redactor.file(binary + b"hf_abcDEF123") is None
+
+
+def test_a_tests_id_loses_only_our_own_home(on_host):
+    tests = {"t[/home/a]": "failed", "t[/home/b]": "passed", "t[/nfs/people/ada/x]": "passed"}
+    run = canonical()
+    run = run.model_copy(update={"results": [run.results[0].model_copy(update={"tests": tests})]})
+    assert [*on_host().run(run).results[0].tests] == ["t[/home/a]", "t[/home/b]", "t[~/x]"]

@@ -190,7 +190,11 @@ def run_study(
                 leave_venv(opened, kept, venv, listener, done.get(kept.label))
     others = [
         Result(
-            repro=x.repro.name, cell=dict(x.cell), latest=sorted(x.latest), outcome=Outcome.NOT_RUN
+            repro=x.repro.name,
+            cell=dict(x.cell),
+            latest=sorted(x.latest),
+            lowest=sorted(x.lowest),
+            outcome=Outcome.NOT_RUN,
         )
         for number, x in enumerate(opened.jobs)
         if number % parts != part - 1

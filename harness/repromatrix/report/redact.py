@@ -37,6 +37,7 @@ _FREE_TEXT = frozenset(
     {"title", "description", "summary", "reason", "message", "notes", "departures", "metrics"}
     | {"cause", "remedy", "because", "left_to_do", "blockers"}
 )
+_TEST_IDS = frozenset({"test", "tests", "xpassed_tests", "flaky_tests", "unfinished_tests"})
 _Record = TypeVar("_Record", bound=Record)
 
 
@@ -61,11 +62,13 @@ class Redactor:
             return bool(re.search(rf"(?i)(?<![^\W_]){re.escape(word)}(?![^\W_])", known))
 
         self._private = SecretValues(x for x in self._settings if not is_in_a_name(x))
-        self._home_rules = _home_rules(os.path.expanduser("~"))
+        self._home_rules = _home_rules(os.path.expanduser("~"), _ANY_HOME)
+        self._own_home_rules = _home_rules(os.path.expanduser("~"))
         self._host_rules = _host_rules(socket.gethostname())
         self._host_rules_for_data = [r for r in self._host_rules if not is_in_a_name(r.substring)]
         self._value = cache(self.data)  # a run has the same few values thousands of times
         self._sentence = cache(self._prose)
+        self._test = cache(self._test_id)
 
     def keeping(self, names: Iterable[str]) -> "Redactor":
         """Return a redactor that knows these names and versions, which are published anyway."""
@@ -146,13 +149,20 @@ class Redactor:
         fields = {}
         for key, item in value.items():
             if key == "skips" and isinstance(item, dict):
-                item = {self._value(test): self._sentence(why) for test, why in item.items()}
+                item = {self._test(test): self._sentence(why) for test, why in item.items()}
+            elif key in _TEST_IDS:
+                item = map_strings(item, self._test)
             elif key in _FREE_TEXT:
                 item = map_strings(item, self._sentence)
             else:
                 item = self._fields(item)
             fields[key if FIELD_NAME.fullmatch(key) else self._value(key)] = item
         return fields
+
+    def _test_id(self, text: str) -> str:
+        """Keep other homes, which here are a suite's own examples and tell its tests apart."""
+        text = _apply(self._own_home_rules, self._door.text(plain(text)))
+        return _apply(self._host_rules_for_data, text)
 
     def _prose(self, text: str) -> str:
         """Redact one of our own sentences, which name packages and may quote a program."""
@@ -225,10 +235,12 @@ def map_strings(value: object, change: Callable[[str], str]) -> object:
     return value
 
 
-def _home_rules(home: str) -> list[_Rule]:
+def _home_rules(home: str, *others: str) -> list[_Rule]:
     own = {path.rstrip("/") for path in (home, os.path.realpath(home))} - {""}
     ordered = sorted(own, key=len, reverse=True)
-    any_home = rf"(?:{'|'.join([*map(re.escape, ordered), _ANY_HOME])})(?![\w-]|\.\w)"
+    if not (patterns := [*map(re.escape, ordered), *others]):
+        return []
+    any_home = rf"(?:{'|'.join(patterns)})(?![\w-]|\.\w)"
     as_path = re.compile(rf"(?:(?<![\w.~}}-])|(?<=-[IL])){any_home}")
     substrings = dict.fromkeys(["/home/", "users", "/root", *(path.lower() for path in ordered)])
     nested = [path for path in ordered if path.count("/") > 1]

@@ -1,5 +1,6 @@
 """Tell which stored attempts a later change to the probe or the supervisor has outdated."""
 
+import re
 from collections.abc import Callable
 
 from repromatrix.diagnosis.not_started import NEVER_STARTED
@@ -7,6 +8,8 @@ from repromatrix.guest.output import EXACT_INTEGERS
 from repromatrix.observation import Observation
 from repromatrix.store.entries import StoredAttempt
 from repromatrix.study.job import Job, Program
+
+_FAILED_TESTS = re.compile(r"\b\d+ (?:failed|errors?)\b|FAILED \(")
 
 # For each change that could alter a verdict, a test of whether an earlier attempt, which passed or
 # did not, might now be judged differently. Append only, since stored attempts count these.
@@ -26,6 +29,8 @@ REVISIONS: list[Callable[[Program, Observation, bool], bool]] = [
     ),
     # A Python that found no module or file to run is a process that died.
     lambda program, seen, passed: passed and bool(NEVER_STARTED.search(seen.log)),
+    # Errors of collection count, and a test's failure outlives `os._exit`.
+    lambda program, seen, passed: passed and bool(_FAILED_TESTS.search(seen.log)),
 ]
 
 
