@@ -44,7 +44,7 @@ def test_the_rule_is_the_shortest_that_fits(old_python, new_python, rule):
         for python, row in (("3.9", old_python), ("3.10", new_python))
         for jax, letter in zip(VERSIONS, row, strict=True)
     ]
-    assert section(*results).verdict.startswith(f"Reproduces {rule}")
+    assert section(*results).verdict.startswith(f"Fails in the known way {rule}")
 
 
 def test_every_rule_on_a_small_grid_is_exactly_true():
@@ -61,7 +61,7 @@ def test_every_rule_on_a_small_grid_is_exactly_true():
 
 def test_the_canonical_study_is_advised_only_on_what_ran():
     agent, checkout, jvp, sac = Summary(canonical()).sections
-    assert agent.verdict.startswith("Reproduces on jax ≥ 0.4.13 with dreamerv3 1.1.0")
+    assert agent.verdict.startswith("Fails in the known way on jax ≥ 0.4.13 with dreamerv3 1.1.0")
     assert "Python 3.11, jax 0.5.0, dreamerv3 1.5.0, CPU" in agent.advice
     assert "on every Python tested with it (3.10, 3.11)" in jvp.verdict
     assert "Python 3.11, jax 0.4.30, CPU" in jvp.advice
@@ -76,7 +76,7 @@ def test_a_control_is_never_recommended_even_when_only_its_repro_says_so():
         result("pass"), result("reproduced", cuda="12"), repros={"bug": ReproInfo(gpu_only=True)}
     )
     assert found.recommendation is None
-    assert found.verdict.startswith("Reproduces on CUDA 12.")
+    assert found.verdict.startswith("Fails in the known way on CUDA 12.")
     assert "Passes" not in found.verdict
 
 

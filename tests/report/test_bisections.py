@@ -10,7 +10,7 @@ from repromatrix.store.migrations.results import upgrade_search
 
 OUTCOMES = {"+": "pass", "x": "reproduced", "!": "fail", "?": "not-run"}
 CELLS = [result(jax="0.4.3"), result("reproduced", "0.4.13"), result("reproduced", "0.4.30")]
-FROM_CELLS = "Reproduces on jax ≥ 0.4.13. Passes in the other cell tried."
+FROM_CELLS = "Fails in the known way on jax ≥ 0.4.13. Passes in the other cell tried."
 
 
 def search(probes="+3 x13 x4", good=3, bad=4, **fields):
@@ -69,7 +69,7 @@ def summary(*searches, cells=CELLS):
 def test_a_range_ends_where_the_probes_do(found, rule, turn, first_release):
     made = summary(found)
     assert made.sections[0].verdict == (
-        f"Reproduces on jax {rule}. Passes in the other cell tried. {turn} (bisected)."
+        f"Fails in the known way on jax {rule}. Passes in the other cell tried. {turn} (bisected)."
     )
     assert made.causes[0].first_release == first_release
 
@@ -96,7 +96,7 @@ def test_a_search_of_something_else_or_one_that_the_cells_contradict_is_not_used
 def test_a_search_on_one_python_says_nothing_of_the_others():
     others = [x.model_copy(update={"cell": x.cell | {"python": "3.10"}}) for x in CELLS]
     assert summary(search(), cells=CELLS + others).sections[0].verdict == (
-        "Reproduces on jax ≥ 0.4.4, and from jax 0.4.13 on every Python tested. Passes in the "
+        "Fails in the known way on jax ≥ 0.4.4, and from jax 0.4.13 on every Python tested. Passes in the "
         "other 2 cells tried. Broke in jax 0.4.4 (bisected on Python 3.11)."
     )
 

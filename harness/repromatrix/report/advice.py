@@ -23,7 +23,8 @@ from repromatrix.study.axes import CUDA, PYTHON
 from repromatrix.text import counted, listed, one_line
 
 _VERBS = {
-    "reproduced": "Reproduces",
+    # Not "reproduces", which people who are choosing a version read as "works".
+    "reproduced": "Fails in the known way",
     "fail": "Fails",
     "timeout": "Times out",
     "flaky": "Is flaky",

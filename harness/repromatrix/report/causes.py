@@ -1,8 +1,8 @@
 """Group results by what went wrong, so that forty red cells read as two causes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 
 from packaging.version import Version
@@ -17,6 +17,10 @@ from repromatrix.study.cells import Cell
 
 _Line = tuple[str, Machine, Hashable]
 """Results lie on one line if they share a repro, a machine and every axis but one."""
+_Lines = dict[_Line, list[tuple[Version, Mark]]]
+"""What ran on each line, by its version on the axis that varies."""
+
+TITLE_LENGTH = 300
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,10 @@ class CauseGroup:
 
     It is `jax 0.4.4` where a bisection found it. From the cells alone it is
     `jax 0.4.13 (the first tested after 0.4.3)`, or `jax 0.4.3 (no older release passed)`.
+    A failure of old Pythons alone has `Python 3.8 (no longer seen in 3.9)`.
     """
+    first_releases: dict[str, str] = field(default_factory=dict)
+    """The same for each repro, from its own results."""
 
     @property
     def is_failure(self) -> bool:
@@ -65,29 +72,32 @@ def group_causes(
             groups[result.outcome, found.type, found.message or found.frame].append(result)
 
     @cache
-    def passes(axis: str) -> dict[_Line, list[Version]]:
-        lines = defaultdict(list)
+    def lines(axis: str) -> _Lines:
+        found = defaultdict(list)
         for each in results:
-            if mark_of(each) is PASS and (version := as_version(each.cell.get(axis, ""))):
-                lines[_line(each, axis)].append(version)
-        return lines
+            if each.outcome.ran and (version := _version_on(each, axis)):
+                found[_line(each, axis)].append((version, mark_of(each)))
+        return found
 
-    boundaries = find_boundaries(searches, results)
-    causes = [
-        CauseGroup(
-            mark_of(group[0]),
-            explanation(group[0], 300) or "no reason recorded",
-            group,
-            _bisected(group, boundaries) or _first_tested(group, passes),
-        )
-        for group in groups.values()
-    ]
+    def first_release(group: list[Result]) -> str:
+        return _bisected(group, boundaries) or _first_tested(group, lines)
+
+    boundaries, causes = find_boundaries(searches, results), []
+    for group in groups.values():
+        repros = dict.fromkeys(result.repro for result in group)
+        own = {name: first_release([x for x in group if x.repro == name]) for name in repros}
+        title = explanation(group[0], TITLE_LENGTH) or "no reason recorded"
+        causes.append(CauseGroup(mark_of(group[0]), title, group, first_release(group), own))
     kinds = list(MARKS)
     return sorted(causes, key=lambda cause: (kinds.index(cause.mark.key), -len(cause.results)))
 
 
 def _line(result: Result, axis: str) -> _Line:
     return result.repro, machine_of(result), line_of(result.cell, axis)
+
+
+def _version_on(result: Result, axis: str) -> Version | None:
+    return as_version(result.cell.get(axis, ""))
 
 
 def _bisected(group: Sequence[Result], boundaries: Sequence[Bisected]) -> str:
@@ -103,10 +113,10 @@ def _bisected(group: Sequence[Result], boundaries: Sequence[Bisected]) -> str:
     return " with ".join(found.values())
 
 
-def _first_tested(group: list[Result], passes: Callable[[str], dict[_Line, list[Version]]]) -> str:
+def _first_tested(group: list[Result], lines: Callable[[str], _Lines]) -> str:
     """Name the oldest release with the failure, on each axis where an older one passes.
 
-    If there is no such axis, name it for a package that passes only in newer releases.
+    If there is no such axis, name a package whose upgrade alone cures it, or else the Python.
     """
     if not failed(group[0]):
         return ""
@@ -114,17 +124,33 @@ def _first_tested(group: list[Result], passes: Callable[[str], dict[_Line, list[
     repros = {result.repro for result in group}
     packages = dict.fromkeys(axis for result in group for axis in Cell(result.cell).packages)
     for axis in (*packages, PYTHON):
-        failures = [(v, x) for x in group if (v := as_version(x.cell.get(axis, "")))]
+        failures = [(v, x) for x in group if (v := _version_on(x, axis))]
         if not failures:
             continue
-        first, lines = min(version for version, _ in failures), passes(axis)
-        beside = (x for v, each in failures if v == first for x in lines.get(_line(each, axis), []))
-        anywhere = [min(versions) for (repro, _, _), versions in lines.items() if repro in repros]
+        first = min(version for version, _ in failures)
+        own_lines = {_line(each, axis) for version, each in failures if version == first}
+        beside = _passes(lines(axis), own_lines)
         if older := [version for version in beside if version < first]:
             after_a_pass.append(_release(axis, first, max(older)))
-        elif axis in packages and anywhere and first < min(anywhere):
-            before_any_pass.append(f"{axis_name(axis)} {first} (no older release passed)")
-    return " with ".join(after_a_pass or before_any_pass[:1])
+        elif axis in packages and beside:
+            anywhere = _passes(lines(axis), (line for line in lines(axis) if line[0] in repros))
+            if first < min(anywhere):
+                before_any_pass.append(f"{axis_name(axis)} {first} (no older release passed)")
+    return " with ".join(after_a_pass or before_any_pass[:1]) or _old_python(group, lines(PYTHON))
+
+
+def _passes(lines: _Lines, chosen: Iterable[_Line]) -> list[Version]:
+    return [version for line in chosen for version, mark in lines.get(line, []) if mark is PASS]
+
+
+def _old_python(group: list[Result], lines: _Lines) -> str:
+    """Name the oldest Python with the failure, if the same cells lack it on a newer one."""
+    pythons = [version for result in group if (version := _version_on(result, PYTHON))]
+    if not pythons:
+        return ""
+    beside = {version for each in group for version, _ in lines.get(_line(each, PYTHON), [])}
+    newer = [version for version in beside if version > max(pythons)]
+    return f"Python {min(pythons)} (no longer seen in {min(newer)})" if newer else ""
 
 
 def _release(axis: str, version: Version, tested_before: Version | None) -> str:

@@ -3,12 +3,19 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from packaging.version import Version
 
 from repromatrix.report.bisections import Bisected
-from repromatrix.report.coordinates import axis_name, cell_in_words, cell_key, sort_key
+from repromatrix.report.coordinates import (
+    axis_name,
+    cell_in_words,
+    cell_key,
+    sort_key,
+    value_in_words,
+)
 from repromatrix.report.marks import PASS, failed, mark_of
 from repromatrix.report.provenance import gpu_statement, provenance_statement
 from repromatrix.report.rerun import PLACEHOLDER, checkout_statements, rerun_words
@@ -24,7 +31,7 @@ _LOCAL_PACKAGE = " @ ./local/"
 
 @dataclass(frozen=True)
 class Install:
-    """How to get the environment of the recommended cell."""
+    """How to get the environment of a cell."""
 
     lock_file: str | None
     """The lock's path in the reports folder. It is None where the lock alone is not enough."""
@@ -82,7 +89,8 @@ def recommend(run: Run, results: list[Result], boundaries: list[Bisected]) -> Re
         by_lock = usability(best)[:2] != usability(newest)[:2]
         passes_everywhere = f" that passes on every {place} tried"
         qualifiers.append(" that installs from a lock" if by_lock else passes_everywhere)
-    words = [f"Newest working combination{' and'.join(qualifiers)}: {cell_in_words(best)}."]
+    which = f"the newest working combination{' and'.join(qualifiers)}"
+    words = [f"Install {which}: {cell_in_words(best)}."]
     if run.info(best.repro).resolve_only:
         words = [f"Newest combination that resolves, though it was not run: {cell_in_words(best)}."]
     if newer := _newer_passes(best, boundaries):
@@ -106,24 +114,35 @@ def recommend(run: Run, results: list[Result], boundaries: list[Bisected]) -> Re
             "Its lock has packages that no index has, so install it with "
             "`repromatrix build --venv` or `repromatrix export`."
         )
-    command = install = None
-    saved, needs = PurePosixPath(lock_file), checkout_statements(run, best)
-    # A name of its own, so that making it afresh cannot destroy the reader's .venv.
-    venv = f".venv-{saved.stem}"
-    if lock is not None and not (best.conda_packages or _LOCAL_PACKAGE in lock):
+    install, command = install_steps(run, best, lock_file), None
+    if lock is not None and install and install.lock_file:
         # The reports folder may hold a .venv of the user's own, so nothing in it is deleted.
         command = _uv_command(best, lock, lock_file, ".venv", "--allow-existing")
-        made = f"The command needs uv, and makes {venv} afresh each time."
-        if best.hardware:
-            made += f" The lock is for {one_line(best.hardware.platform, 60)}."
-        afresh = _uv_command(best, lock, saved.name, venv, "--clear")
-        install = Install(lock_file, afresh, [made, *needs])
-    elif lock is not None and best.rerun[:2] == ["repromatrix", "run"]:
-        build = ["repromatrix", "build", "--venv", venv, *rerun_words(run, best)[2:]]
-        if any(PLACEHOLDER in word for word in build):
-            needs.append(f"Put your checkout in place of {PLACEHOLDER}.")
-        install = Install(None, shell_command(build), needs)
     return Recommendation(best, " ".join(words), command, _files(run, best), install)
+
+
+def install_steps(run: Run, result: Result, lock_file: str) -> Install | None:
+    """Return how to install a cell whose lock is saved as this file, or None if nothing does."""
+    lock = run.text(result, "lock")
+    if lock is None:
+        return None
+    saved, needs = PurePosixPath(lock_file), checkout_statements(run, result)
+    # A name of its own, so that making it afresh cannot destroy the reader's .venv.
+    venv = f".venv-{saved.stem}"
+    if not (result.conda_packages or _LOCAL_PACKAGE in lock):
+        device = value_in_words(CUDA, Cell(result.cell).cuda)
+        platform = f" on {one_line(result.hardware.platform, 60)}" if result.hardware else ""
+        made = f"The command needs uv, and makes {venv} afresh each time."
+        notes = [f"{made} The lock is for {device}{platform}.", *needs]
+        return Install(lock_file, _uv_command(result, lock, saved.name, venv, "--clear"), notes)
+    if result.rerun[:2] != ["repromatrix", "run"]:
+        return None
+    flags = rerun_words(run, result)[2:]
+    if result.preflight and "--preflight" in flags:
+        flags.remove("--preflight")
+    if any(PLACEHOLDER in word for word in flags):
+        needs.append(f"Put your checkout in place of {PLACEHOLDER}.")
+    return Install(None, shell_command(["repromatrix", "build", "--venv", venv, *flags]), needs)
 
 
 def _files(run: Run, best: Result) -> dict[str, str]:
@@ -148,14 +167,18 @@ def _files(run: Run, best: Result) -> dict[str, str]:
 
 def _uv_command(result: Result, lock: str, path: str, venv: str, if_it_exists: str) -> str:
     python = one_line(result.cell.get(PYTHON) or result.python or "", 40)
-    lines = [line.strip() for line in lock.replace("\\\n", " ").splitlines()]
-    requirements = [line for line in lines if line and not line.startswith(("#", "--"))]
     # A git or folder requirement has no hash, and uv would refuse the whole file.
-    hashes = ["--require-hashes"] if all("--hash=" in line for line in requirements) else []
+    hashes = ["--require-hashes"] if _is_hashed(lock) else []
     create = ["uv", "venv", if_it_exists, *(["--python", python] if python else []), venv]
     # Without --python, uv would install into whichever environment is active.
     install = ["uv", "pip", "install", "--python", venv, *hashes, "--no-deps", "-r", path]
     return f"{shell_command(create)} && {shell_command(install)}"
+
+
+@lru_cache(maxsize=256)  # many cells share a lock
+def _is_hashed(lock: str) -> bool:
+    lines = [line.strip() for line in lock.replace("\\\n", " ").splitlines()]
+    return all("--hash=" in line for line in lines if line and not line.startswith(("#", "--")))
 
 
 def _newer_passes(best: Result, boundaries: Sequence[Bisected]) -> list[str]:

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from repromatrix.results import CheckoutInfo, Result, Run
+from repromatrix.results import CheckoutInfo, Result, Run, SearchSummary
+from repromatrix.study.cells import quote_value
 from repromatrix.text import one_line, shell_command
 
 PLACEHOLDER = "PATH_OR_GIT_URL"
@@ -19,6 +20,26 @@ def rerun_words(run: Run, result: Result) -> list[str]:
             place = each.url if each.url and not each.folder else PLACEHOLDER
             known[f"{each.name}={PLACEHOLDER}"] = f"{each.name}={place}@{each.commit}"
     return [known.get(word, word) for word in result.rerun]
+
+
+def step_words(run: Run, search: SearchSummary, step: str) -> list[str]:
+    """Return the command that runs one step of a search of releases or dates, if it is known."""
+    like = next((x for x in run.results if x.repro == search.repro and x.rerun), None)
+    if like is None or search.cell is None or search.kind not in ("releases", "dates"):
+        return []
+    by_date = search.kind == "dates"
+    replaced = ("--only", "--axis", "--as-of") if by_date else ("--only", "--axis")
+    words = rerun_words(run, like)
+    end = words.index("--") if "--" in words else len(words)
+    kept, flags = [], iter(words[:end])
+    for word in flags:
+        if word in replaced:
+            next(flags, None)
+        elif word != "--preflight":
+            kept.append(word)
+    for axis, value in (search.cell if by_date else search.cell | {search.package: step}).items():
+        kept += ["--axis", f"{axis}={quote_value(axis, value)}"]
+    return [*kept, *(["--as-of", step] if by_date else []), *words[end:]]
 
 
 def checkout_statements(run: Run, result: Result) -> list[str]:

@@ -2,19 +2,31 @@ import os
 import re
 import shutil
 import threading
+import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from report.samples import JVP, XLA_FLAGS, result, run_of, with_settings
+from report.samples import HOSTILE, JVP, XLA_FLAGS, result, run_of, with_settings
 from report.shell import in_a_shell
-from repromatrix.report.formats.page import cell_link, render_page
+from repromatrix.report.document import load_run
+from repromatrix.report.formats.page import render_page
+from repromatrix.report.formats.page.entries import cell_link
+from repromatrix.report.formats.plots import render_plots
 from repromatrix.report.marks import MARKS
 from repromatrix.report.publish import publish
 from repromatrix.report.summary import Summary
-from repromatrix.results import Preflight, SearchProbe, SearchSummary, text_key
+from repromatrix.results import (
+    FailedTests,
+    Failure,
+    Finding,
+    Preflight,
+    SearchProbe,
+    SearchSummary,
+    text_key,
+)
 
 QUIET = [
     "--disable-gpu",
@@ -85,7 +97,7 @@ def python_filter(page):
 
 def copy_by_keyboard(page, place):
     """Tab to the Copy button inside `place`, press it, and return what can then be pasted."""
-    button = place.locator(".command button")
+    button = place.locator(".command button").first
     for _ in range(40):
         page.keyboard.press("Tab")
         if button.evaluate("button => button === document.activeElement"):
@@ -370,7 +382,7 @@ def test_the_focus_goes_round_inside_the_panel(visit, key):
         reached.append(page.evaluate("document.querySelector('dialog :focus')?.textContent"))
         page.keyboard.press(key)
     assert None not in reached
-    assert reached.count("Lock") >= 2
+    assert reached.count("Lock, and how to install it") >= 2
 
 
 def test_a_phone_folds_grids_with_nothing_run_unless_they_are_asked_for(visit):
@@ -447,6 +459,221 @@ def test_an_unknown_link_and_an_empty_filter_are_explained(visit):
     page.get_by_label("Outcome", exact=True).select_option("pass")
     expect(nothing).to_be_visible()
     expect(page.locator("#notice")).to_be_empty()
+
+
+def test_the_advice_opens_with_what_to_install(visit):
+    expect(visit("?repro=jvp").locator(".advice:visible")).to_have_text(
+        re.compile(r"^Install .*jax 0.4.30, CPU\. Fails in the known way on jax ≥ 0.4.34")
+    )
+
+
+def test_a_cuda_filter_leaves_nothing_of_the_cpu_without_a_label(show):
+    search = SearchSummary(repro="bug", package="jax", summary="Broke", cell={"cuda": "cpu"})
+    on_cpu = result(jax="0.4.3"), result()
+    page = show(run_of(*on_cpu, result("not-run", cuda="12"), searches=[search]))
+    expect(page.locator(".install")).to_contain_text("To install Python 3.11, jax 0.5.0, CPU")
+    expect(page.locator(".plots .series")).to_have_text(["CPU, Python 3.11"])
+    parts = page.locator(".install:visible, .plots:visible, .search:visible")
+    expect(parts).to_have_count(3)
+    page.get_by_label("CUDA", exact=True).select_option("12")
+    expect(parts).to_have_count(0)
+    expect(page.get_by_text("lock is for Python 3.11, jax 0.5.0, CPU, which")).to_be_visible()
+    expect(page.get_by_text("whatever the filters")).to_be_visible()
+    page.get_by_role("button", name="Clear").click()
+    expect(parts).to_have_count(3)
+
+
+def test_plots_follow_the_filters_and_say_how_rough_they_are(visit):
+    page = visit("?repro=jvp&axis.python=3.11")
+    plots = page.locator(".plots:visible")
+    plots.locator("summary").click()
+    expect(plots).to_contain_text("Rough: each point is one attempt")
+    expect(plots.locator(".series:visible")).to_have_text(["CPU, Python 3.11"])
+    expect(plots.locator("circle:visible")).to_have_count(4)
+    expect(plots.locator(".segment:not([hidden])")).to_have_count(3)
+    page.get_by_label("jax", exact=True).select_option("0.4.13")
+    expect(plots.locator("circle:visible")).to_have_count(1)
+    expect(plots.locator(".segment:not([hidden])")).to_have_count(0)
+
+
+def test_a_plot_of_repeats_does_not_call_them_one_attempt():
+    picture = render_plots(Summary(run_of(result(attempts=3), result(jax="0.4.3", attempts=3))))
+    assert "each point is the mean of 3 attempts" in picture
+
+
+def test_a_cuda_cell_that_was_not_run_says_how_its_versions_do_on_the_cpu(show):
+    broken, fine = (
+        result("not-run", jax, cuda="12", preflight=Preflight(ok=True))
+        for jax in ("0.5.0", "0.4.3")
+    )
+    elsewhere = result("fail", "0.4.3", "3.10"), result("fail", "0.4.3", repro="other")
+    run = run_of(broken, fine, result("reproduced"), result(jax="0.4.3"), *elsewhere)
+    page = show(run, "?axis.cuda=12")
+    expect(page.locator(".cell.fails-on-cpu")).to_have_attribute("href", f"#{cell_link(broken)}")
+    expect(page.locator("#legend")).to_contain_text("fails on the CPU 1")
+    panel = page.get_by_role("dialog")
+    cell(page, cell_link(fine)).click()
+    expect(panel).to_contain_text("The same versions on the CPU✓ pass")
+    page.keyboard.press("Escape")
+    cell(page, cell_link(broken)).click()
+    expect(panel).to_contain_text("The same versions fail on the CPU")
+    expect(panel).to_contain_text(JVP.message)
+    panel.get_by_role("link", name="Python 3.11, jax 0.5.0, CPU").click()
+    expect(panel).to_contain_text("Ran on")
+
+
+def test_a_filtered_cause_has_only_its_own_message_remedy_and_release(show):
+    results = []
+    for name, rows, jax in (("one", 1, "0.4.13"), ("two", 2, "0.5.0")):
+        error = Failure(type="ValueError", message=f"it has {rows} rows")
+        finding = Finding(id=name, cause="Too few", remedy=f"Mend {name}.")
+        failed = result("fail", jax, repro=name, error=error, diagnosis=[finding])
+        results += [result(jax="0.4.3", repro=name), failed]
+    page = show(run_of(*results))
+    cause = page.locator(".cause")
+    cause.locator("summary").click()
+    expect(cause.locator(".members p")).to_contain_text(["1 rows", "2 rows"])
+    page.get_by_label("Repro", exact=True).select_option("two")
+    for own in ("it has 2 rows", "Mend two.", "first seen in jax 0.5.0"):
+        expect(cause).to_contain_text(own)
+    expect(cause).not_to_contain_text(re.compile(r"1 rows|Mend one|0\.4\.13"))
+
+
+def test_a_bisections_step_opens_and_its_command_runs_it(user, index, served, visit):
+    index.add_history("lib", ["", "", *["raise ValueError('gone')"] * 3])
+    user.study("import lib", {"lib": ["1.0", "5.0"]})
+    user.cli("bisect", "--backend=venv", "--package=lib", "--good=1.0", "--bad=5.0")
+    user.cli("run", "--backend=venv")
+    page = visit(report=served)
+    panel, steps = page.get_by_role("dialog"), page.locator(".search")
+    steps.get_by_role("link", name="5.0").click()
+    panel.locator("div", has_text="has the log").last.get_by_role("link").click()
+    expect(panel).to_contain_text("Traceback")
+    page.keyboard.press("Escape")
+    expect(steps.get_by_role("link", name="5.0")).to_be_focused()
+
+    steps.get_by_role("link", name="3.0").click()
+    page.reload()
+    expect(panel).to_contain_text("the bad side of the boundary")
+    expect(panel.locator("pre").first).to_have_text("ValueError: gone")
+    user.cli(*copy_by_keyboard(page, panel).split()[1:], "--backend=venv")
+    [again] = load_run("reports").results
+    assert (again.packages["lib"], again.outcome) == ("3.0", "fail")
+
+
+def test_any_cells_lock_comes_with_a_command_that_installs_it(user, index, served, visit, tmp_path):
+    index.add_history("lib", ["", ""])
+    user.study("import lib", {"lib": ["1.0", "2.0"]})
+    user.cli("run", "--backend=venv")
+    page = visit(report=served)
+    page.locator(".cell").first.click()
+    page.get_by_text("Lock, and how to install it").click()
+    command = copy_by_keyboard(page, page.locator(".lock"))
+    saved = download(page, "Download this lock", tmp_path)
+    check = f".venv-{saved.stem}/bin/python -c 'import lib; print(lib.VERSION)'"
+    assert in_a_shell(f"{command} && {check}", tmp_path, index) == "1.0\n"
+
+
+def with_tests(failures, names=("a", "b", "c", "d"), skipped=(), **fields):
+    """A cell's result, where `failures` has the failing tests of each message."""
+    failing = {test for tests in failures.values() for test in tests}
+    states = {x: "failed" if x in failing else "passed" for x in names}
+    return result(
+        "fail" if failures else "pass",
+        tests=states | dict.fromkeys(skipped, "skipped"),
+        skips=dict.fromkeys(skipped, "needs a GPU"),
+        test_failures=[FailedTests(type="Oops", message=k, tests=x) for k, x in failures.items()],
+        **fields,
+    )
+
+
+SUITE = (
+    with_tests({}, jax="0.4.3", skipped=["d"]),
+    with_tests({"has 1 rows": ["a"]}, jax="0.4.13"),
+    with_tests({"has 2 rows": ["a", "b"], "no such name": ["c"]}),
+)
+
+
+def rows_in(page, part):
+    return [" ".join(row.split()) for row in page.locator(f".tests {part} tr").all_inner_texts()]
+
+
+def test_tests_are_a_grid_by_cause_that_follows_the_filters(show):
+    page = show(run_of(*SUITE))
+    assert rows_in(page, "thead")[0] == "jax 0.4.3 0.4.13 0.5.0"
+    assert rows_in(page, ".counts") == ["passed 3 3 1", "failed 0 1 3", "skipped 1 0 0"]
+    assert rows_in(page, ".test-cause") == [
+        *("Oops: has 1 rows 2 tests", "a ✓ F F", "b ✓ ✓ F"),
+        *("Oops: no such name 1 test", "c ✓ ✓ F"),
+    ]
+    page.get_by_role("button", name="Show them").click()
+    assert rows_in(page, ".test-others")[1:] == ["d s ✓ ✓"]
+    jax = page.get_by_label("jax", exact=True)
+    jax.select_option("0.5.0")
+    assert rows_in(page, ".test-cause")[:3] == ["Oops: has 2 rows 2 tests", "a F", "b F"]
+    jax.select_option("0.4.3")
+    assert rows_in(page, ".test-cause") == []
+    expect(page.locator(".tests output")).to_have_text("4 tests, and none fails in this cell.")
+
+
+@pytest.mark.parametrize(
+    ("sought", "found"),
+    [
+        ("D", ["No failure in these cells 1 test", "d s ✓ ✓"]),
+        ("such name", ["Oops: no such name 1 test", "c ✓ ✓ F"]),
+        ("2 rows", ["Oops: has 2 rows 2 tests", "a ✓ F F", "b ✓ ✓ F"]),
+        ("(nothing", []),
+    ],
+)
+def test_tests_are_searched_by_id_and_by_error(show, sought, found):
+    page = show(run_of(*SUITE))
+    page.get_by_role("searchbox").fill(sought)
+    assert rows_in(page, "tbody") == found
+
+
+def test_a_cell_names_its_failing_tests_and_a_letter_opens_its_own_error(show):
+    page = show(run_of(*SUITE), f"#{cell_link(SUITE[2])}")
+    panel = page.get_by_role("dialog")
+    expect(panel).to_contain_text("1 passed, 3 failed.Oops: has 2 rowsabOops: no such namec")
+    page.keyboard.press("Escape")
+    page.locator(".test-cause .is-failed").last.click()
+    expect(panel.locator("pre").first).to_have_text("Oops: no such name")
+    page.keyboard.press("Escape")
+    page.get_by_role("searchbox").fill("d")
+    page.locator(".test-others .is-skipped").click()
+    expect(panel).to_contain_text("skipped: needs a GPU")
+
+
+def test_a_tests_id_and_error_stay_text(show):
+    text = HOSTILE.replace("\udcff", "")
+    page = show(run_of(with_tests({text: [text]}, names=[text])))
+    expect(page.locator("th.test")).to_contain_text("<script>window.hacked=1</script>")
+    page.locator("td .is-failed").click()
+    assert (page.evaluate("window.hacked"), page.locator("img").count()) == (None, 0)
+
+
+def test_ten_thousand_tests_are_few_rows_and_every_one_can_be_reached(show):
+    names = [f"tests/test_{n % 50}.py::test_a_long_name_of_a_case[{n}]" for n in range(10_000)]
+    spelled = {n: "".join(chr(ord("g") + int(x)) for x in str(n)) for n in range(500)}
+    rare = {f"lost {word}": [names[n]] for n, word in spelled.items()}
+    cells = [
+        with_tests(rare | {"gone": names[5000:]} if n else {}, names, jax=f"0.{n}")
+        for n in range(8)
+    ]
+    page = show(run_of(*cells), viewport=PHONE)
+    expect(page.locator(".tests output")).to_contain_text("10,000 tests, of which 5,500 fail")
+    assert page.locator(".tests tr").count() < 50
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.get_by_role("button", name="Show 4,997 more tests").click()
+    expect(page.locator(".test-cause").first.locator("th.test")).to_have_count(103)
+    page.get_by_role("button", name="Show 486 more causes").click()
+    expect(page.locator(".test-cause")).to_have_count(115)
+    started = time.monotonic()
+    page.get_by_role("searchbox").fill("[9999]")
+    expect(page.locator("th.test")).to_have_text([names[-1]])
+    assert time.monotonic() - started < 5
+    page.locator("td .is-failed").first.click()
+    assert page.get_by_role("dialog").locator("li").count() < 40
 
 
 def contrast(*colours):

@@ -21,6 +21,8 @@ class Series:
     name: str
     values: Sequence[Sequence[float]]
     """What was measured at each of the chart's labels. The line joins the medians."""
+    keys: Sequence[str] = ()
+    """A name for each label's point, by which a page can hide it."""
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,13 @@ class Chart:
     unit: str
     labels: Sequence[str]
     series: Sequence[Series]
+    notes: Sequence[str] = ()
+    """Short lines on how the numbers were measured."""
 
     @property
     def height(self) -> int:
         named = sum(bool(each.name) for each in self.series[: _MOST_SERIES + 1])
-        return _TOP + _PLOT + _BELOW + _LINE * named
+        return _TOP + _PLOT + _BELOW + _LINE * (len(self.notes) + named)
 
 
 def render_charts(charts: Sequence[Chart]) -> str:
@@ -73,35 +77,43 @@ def _draw(chart: Chart) -> Iterator[str]:
     yield _text(10, 18, chart.title, 56, 'font-size="12" font-weight="bold"')
     for tick in dict.fromkeys((low, low / 2 + high / 2 if low * high == 0 else 0, high)):
         y = y_of(tick)
-        yield f'<path d="M{_LEFT} {y}H{_WIDTH - _RIGHT}" stroke="#d1d9e0"/>'
+        yield f'<path class="rule" d="M{_LEFT} {y}H{_WIDTH - _RIGHT}" stroke="#d1d9e0"/>'
         yield _text(_LEFT - 6, y + 4, format_number(tick, chart.unit, 3), 12, 'text-anchor="end"')
     for at in range(0, len(chart.labels), -(-len(chart.labels) // _MOST_LABELS)):
         x, y = x_of(at), _TOP + _PLOT + 14
         turned = f'text-anchor="end" transform="rotate(-35 {x} {y})"'
         yield _text(x, y, chart.labels[at], 12, turned if step < 70 else 'text-anchor="middle"')
+    for number, note in enumerate(chart.notes):
+        yield _text(10, _TOP + _PLOT + _BELOW + _LINE * number, note, 64)
     for number, series in enumerate(shown):
         colour, dashes = _COLOURS[number % len(_COLOURS)], _DASHES[number // len(_COLOURS)]
         pen = f'fill="none" stroke="{colour}" stroke-width="1.5" stroke-dasharray="{dashes}"'
-        line, is_joined = "", False
+        keys, last = series.keys or [""] * len(series.values), ""
         for at, values in enumerate(series.values):
             drawn = list(filter(math.isfinite, values))
+            point = f"{x_of(at)} {y_of(median_low(drawn))}" if drawn else ""
             # A gap stays a gap: no line crosses a version that has no value.
-            line += (
-                f"{'L' if is_joined else 'M'}{x_of(at)} {y_of(median_low(drawn))}" if drawn else ""
-            )
-            is_joined = bool(drawn)
+            if last and point:
+                yield _keyed("segment", keys[at - 1 : at + 1], f'<path d="M{last}L{point}" {pen}/>')
+            last = point
             ink = f'r="3" fill="{colour}" opacity="{1 if len(drawn) == 1 else 0.4}"'
-            yield from (f'<circle cx="{x_of(at)}" cy="{y_of(x)}" {ink}/>' for x in drawn)
+            marks = [f'<circle cx="{x_of(at)}" cy="{y_of(x)}" {ink}/>' for x in drawn]
             if odd := [x for x in values if not math.isfinite(x)]:
-                yield _text(
-                    x_of(at), _TOP - 3, str(odd[0]), 4, f'text-anchor="middle" fill="{colour}"'
-                )
-        yield f'<path d="{line}" {pen}/>'
+                style = f'text-anchor="middle" fill="{colour}"'
+                marks.append(_text(x_of(at), _TOP - 3, str(odd[0]), 4, style))
+            if marks:
+                yield _keyed("point", [keys[at]], "".join(marks))
         if series.name:
-            y = _TOP + _PLOT + _BELOW + _LINE * number
-            yield f'<path d="M{_LEFT} {y - 4}h18" {pen}/>' + _text(_LEFT + 24, y, series.name, 50)
+            y = _TOP + _PLOT + _BELOW + _LINE * (len(chart.notes) + number)
+            key = f'<path d="M{_LEFT} {y - 4}h18" {pen}/>' + _text(_LEFT + 24, y, series.name, 50)
+            yield _keyed("series", keys, key)
     if left_out := len(chart.series) - len(shown):
         yield _text(_LEFT + 24, chart.height - _LINE, f"and {left_out} more, not drawn", 50)
+
+
+def _keyed(kind: str, keys: Sequence[str], drawing: str) -> str:
+    named = escape(" ".join(filter(None, keys)))
+    return f'<g class="{kind}" data-keys="{named}">{drawing}</g>' if named else drawing
 
 
 def _text(x: float, y: float, text: str, limit: int, attributes: str = "") -> str:

@@ -1,34 +1,51 @@
 """Plot each repro's numbers across the versions of its grid's columns."""
 
+from collections.abc import Callable
+
 from repromatrix.report.coordinates import axis_name
 from repromatrix.report.formats.chart import Chart, Series, render_charts
 from repromatrix.report.numbers import names_of_numbers
 from repromatrix.report.summary import ReproSection, Summary
-from repromatrix.results import Outcome, Result, unit_of
+from repromatrix.results import TIME, Outcome, Result, unit_of
 
 _MOST_METRICS = 10
 
 
-def charts_of(section: ReproSection) -> list[Chart]:
-    """Return a chart for each number that two or more columns have."""
+def charts_of(section: ReproSection, key_of: Callable[[Result], str] = lambda _: "") -> list[Chart]:
+    """Return a chart for each number that two or more columns have. `key_of` names the points."""
     panel, charts = section.panel, []
-    grids = [grid for grid in panel.grids if grid.measured]
-    devices = [grid.device if len(grids) > 1 else "" for grid in grids]
+    rows = [(grid, row) for grid in panel.grids if grid.measured for row in panel.rows_of(grid)]
     for name in names_of_numbers(section.results, _MOST_METRICS):
         unit = unit_of(name, {each for result in section.results for each in result.metrics})
-        lines = [
-            Series(
-                ", ".join(filter(None, (device, panel.row_in_words(row)))),
-                [_values(grid.cells.get((row, column)), name, unit) for column in panel.columns],
-            )
-            for grid, device in zip(grids, devices, strict=True)
-            for row in panel.rows_of(grid)
-        ]
-        lines = [line for line in lines if any(line.values)]
+        lines, plotted = [], []
+        for grid, row in rows:
+            results = [grid.cells.get((row, column)) for column in panel.columns]
+            values = [_values(result, name, unit) for result in results]
+            points = [x if found else None for x, found in zip(results, values, strict=True)]
+            if any(values):
+                label = ", ".join(filter(None, (grid.device, panel.row_in_words(row))))
+                lines.append(Series(label, values, [key_of(x) if x else "" for x in points]))
+                plotted += filter(None, points)
         if sum(map(any, zip(*(line.values for line in lines), strict=True))) > 1:
             title = f"{name} in {section.name}, by {axis_name(panel.column_axis)}"
-            charts.append(Chart(title, unit, [x or "default" for x in panel.columns], lines))
+            labels = [x or "default" for x in panel.columns]
+            charts.append(Chart(title, unit, labels, lines, _notes(name, plotted) if unit else []))
     return charts
+
+
+def _notes(name: str, plotted: list[Result]) -> list[str]:
+    """Say how much a point of time or memory is worth."""
+    most = max(result.attempts for result in plotted)
+    what = "one attempt"
+    if most > 1:
+        count = most if all(result.attempts == most for result in plotted) else f"up to {most}"
+        what = f"the {'mean' if name == TIME else 'highest'} of {count} attempts"
+    if name == TIME:
+        return [
+            f"Rough: each point is {what}, with imports,",
+            "and other cells may have run beside it.",
+        ]
+    return [f"Rough: each point is {what}."]
 
 
 def _values(result: Result | None, name: str, unit: str) -> list[float]:

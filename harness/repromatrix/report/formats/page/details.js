@@ -1,4 +1,4 @@
-// The panel for one cell. Text only ever enters the page as text nodes.
+// The panel for one cell, or for one step of a bisection. Text only ever enters the page as text nodes.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 
@@ -6,6 +6,10 @@ function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children.filter(Boolean));
   return made;
+}
+
+function counted(count, noun) {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 function linkTo(result, text) {
@@ -44,23 +48,31 @@ async function copy(source) {
   }
 }
 
-function addCopyButton(command) {
+function addCopyButton(holder) {
   const button = element("button", { type: "button", ariaLive: "polite" }, "Copy");
   button.addEventListener("click", async () => {
-    button.textContent = (await copy(command.querySelector("pre"))) ? "Copied" : "Press Ctrl+C";
+    button.textContent = (await copy(holder.querySelector("pre"))) ? "Copied" : "Press Ctrl+C";
     setTimeout(() => (button.textContent = "Copy"), 3000);
   });
-  command.append(button);
-  return command;
+  holder.append(button);
+  return holder;
 }
 
-function rerun(result) {
-  if (!result.rerun) return null;
+function command(text) {
+  return addCopyButton(element("div", { className: "command" }, element("pre", {}, text)));
+}
+
+function note(text) {
+  return element("p", { className: "muted" }, text);
+}
+
+function rerun(entry) {
+  if (!entry.rerun) return null;
   return titled(
     "Run it again",
-    element("p", { className: "muted" }, "With repromatrix installed, in the study's folder:"),
-    addCopyButton(element("div", { className: "command" }, element("pre", {}, result.rerun))),
-    ...result.needs.map((line) => element("p", { className: "muted" }, line)),
+    note("With repromatrix installed, in the study's folder:"),
+    command(entry.rerun),
+    ...(entry.needs ?? []).map(note),
   );
 }
 
@@ -74,9 +86,39 @@ function lock(result) {
   const text = data.texts[result.files?.lock];
   if (!text) return null;
   const href = `data:text/plain;charset=utf-8,${encodeURIComponent(text)}`;
-  const link = element("a", { href, download: `${result.link}.txt` }, "Download this lock");
-  const caveat = result.conda_packages && " It leaves out the packages from conda-forge.";
-  return folded("Lock", element("div", {}, element("p", {}, link, ".", caveat), listing(text)));
+  const link = element("a", { href, download: result.lockFile }, "Download this lock");
+  const { install } = result;
+  let how = ".";
+  if (install?.lock_file) how = ` as ${result.lockFile}, and run this beside it:`;
+  else if (install) how = ". It cannot rebuild the cell alone, so run this in the study's folder:";
+  const parts = [
+    element("p", {}, link, how),
+    install && command(install.command),
+    ...(install?.notes ?? []).map(note),
+    result.conda_packages && note("The lock leaves out the packages from conda-forge."),
+    result.cuda_libraries === "image" && note("The CUDA libraries come from the base image."),
+    !result.measured && note("The program was not run with this lock."),
+    listing(text),
+  ];
+  return folded("Lock, and how to install it", element("div", { className: "lock" }, ...parts));
+}
+
+function verdict({ mark }) {
+  const { glyph, meaning } = data.marks[mark];
+  const swatch = element("span", { className: `swatch ${mark}`, ariaHidden: "true" }, glyph);
+  return element("p", {}, swatch, " ", element("b", {}, meaning));
+}
+
+function onCpu(result) {
+  const twin = data.results[result.onCpu];
+  if (!twin) return null;
+  const passes = twin.mark === "pass" || twin.mark === "control";
+  return titled(
+    passes ? "The same versions on the CPU" : "The same versions fail on the CPU",
+    verdict(twin),
+    twin.why && element("p", {}, twin.why),
+    element("p", {}, linkTo(twin, twin.words)),
+  );
 }
 
 // Fewest axes changed, then fewest steps along them. A CPU control is not green.
@@ -109,7 +151,8 @@ function differences(result) {
   if (!green) return null;
   const [theirs, ours] = [green, result].map(versionsOf);
   const link = element("p", {}, "It passes on ", linkTo(green, green.words), ".");
-  if (!theirs.size || !ours.size) return titled("Nearest passing cell", link);
+  // Packages explain nothing of a cell that was not tried.
+  if (!result.measured || !theirs.size || !ours.size) return titled("Nearest passing cell", link);
   const changed = [...new Set([...theirs.keys(), ...ours.keys()])]
     .sort()
     // The packages that the study varies are the likeliest cause, so they come first.
@@ -119,15 +162,15 @@ function differences(result) {
   if (green.python && result.python && green.python !== result.python) {
     changed.unshift(["Python", green.python, result.python]);
   }
-  const heading = (scope) => (text) => element("th", { scope }, text);
+  const th = (scope) => (text) => element("th", { scope }, text);
   const columns = ["Package", "Passing cell", `This cell (${data.marks[result.mark].meaning})`];
   const rows = changed.map(([name, ...versions]) =>
-    element("tr", {}, heading("row")(name), ...versions.map((text) => element("td", {}, text))),
+    element("tr", {}, th("row")(name), ...versions.map((text) => element("td", {}, text))),
   );
   const table = element(
     "table",
     { className: "differences" },
-    element("thead", {}, element("tr", {}, ...columns.map(heading("col")))),
+    element("thead", {}, element("tr", {}, ...columns.map(th("col")))),
     element("tbody", {}, ...rows),
   );
   const same = element("p", {}, "Both have the same Python packages.");
@@ -172,34 +215,77 @@ function buildTools(result) {
   return facts(builds.map(([name, tools]) => [name === "." ? "the project" : name, pins(tools)]));
 }
 
-function describe(result) {
-  const { glyph, meaning } = data.marks[result.mark];
-  const swatch = element("span", { className: `swatch ${result.mark}`, ariaHidden: "true" }, glyph);
-  const table = (name) => facts(Object.entries(result[name] ?? {}));
-  const { error } = result;
+function numbers(result) {
+  const isTimed = result.seconds && !Object.hasOwn(result.metrics ?? {}, "time");
+  const of = result.attempts > 1 ? `the mean of ${result.attempts} attempts` : "one attempt";
+  const caveat = isTimed && note(`The time is rough: it is ${of}, with imports.`);
+  return titled("Numbers", facts(result.numbers), caveat);
+}
+
+function heading(entry) {
+  return [
+    element("h2", { id: "details-title", tabIndex: -1 }, entry.repro),
+    element("p", {}, linkTo(entry, entry.words)),
+    verdict(entry),
+  ];
+}
+
+// The reason is left out where it is only the start of the error.
+function reasonAndError(reason, error, between = []) {
   const message = error && element("pre", {}, `${error.type}: ${error.message}`);
   const words = (text) => text?.replace(/\s+/g, " ");
-  const repeatsError = message && words(message.textContent).startsWith(words(result.reason));
-  const reason = result.mark === "control" ? `It ${result.why}.` : !repeatsError && result.reason;
+  const repeatsError = message && words(message.textContent).startsWith(words(reason));
   return [
-    element("h2", { id: "details-title", tabIndex: -1 }, result.repro),
-    element("p", {}, linkTo(result, result.words)),
-    element("p", {}, swatch, " ", element("b", {}, meaning)),
-    ...[reason, ...(result.notes ?? [])].map((line) => line && element("p", {}, line)),
-    error && titled("Error", message, facts([["In", error.frame]])),
+    reason && !repeatsError && element("p", {}, reason),
+    ...between,
+    error && titled("Error", message, facts([["Test", error.test], ["In", error.frame]])),
+  ];
+}
+
+function describe(result, test) {
+  const table = (name) => facts(Object.entries(result[name] ?? {}));
+  const reason = result.mark === "control" ? `It ${result.why}.` : result.reason;
+  const notes = (result.notes ?? []).map((line) => element("p", {}, line));
+  const ownTest = oneTest(result, test);
+  return [
+    ...heading(result),
+    // The cell's error is that of its first failing test, which may not be the one asked for.
+    ...reasonAndError(reason, !ownTest && result.error, [...notes, ownTest]),
+    onCpu(result),
     result.preflight && preflight(result.preflight),
+    testsOf(result),
     titled("Diagnosis", ...(result.diagnosis ?? []).map(finding)),
     differences(result),
-    titled("Numbers", facts(result.numbers)),
+    numbers(result),
     rerun(result),
+    lock(result),
     titled("Conditions", conditions(result)),
     log(result),
-    folded("Tests", table("tests")),
     folded("Packages", facts(data.packageSets[result.packages])),
     folded("From conda-forge", table("conda_packages")),
     folded("Build tools", buildTools(result)),
     folded("Loaded libraries", table("loaded_libraries")),
-    lock(result),
     folded("Dockerfile", listing(data.texts[result.files?.dockerfile])),
-  ].filter(Boolean);
+  ];
+}
+
+function describeStep(step) {
+  const samples = step.samples ?? [];
+  const error = samples.find((sample) => sample.error)?.error ?? step.sought;
+  const failures = samples.filter((sample) => sample.outcome !== "pass").length;
+  const cell = data.results[step.sameCell];
+  const side = step.side ? ` It is the ${step.side} side of the boundary.` : "";
+  return [
+    ...heading(step),
+    element("p", {}, `This is a step of a bisection.${side}`),
+    ...reasonAndError(step.reason, error),
+    !cell && !error && !step.reason && step.outcome !== "pass" && note("Its error was not kept."),
+    facts([
+      ["Attempts", samples.length > 1 && `${failures} of ${samples.length} failed`],
+      ...Object.entries(samples[0]?.metrics ?? {}),
+    ]),
+    cell && titled("The cell with these versions", verdict(cell), element("p", {}, linkTo(cell, cell.words), " has the log and the lock.")),
+    titled("What the bisection found", element("p", {}, step.summary)),
+    rerun(step),
+  ];
 }

@@ -1,12 +1,9 @@
-// Filters, the panel and the keyboard. Follows details.js in one script.
+// The address, the panel and the keyboard.
 // The address holds the filters and the open cell, and `followAddress` makes the page match it.
 
 const dialog = document.getElementById("details");
-const filters = document.getElementById("filters");
 const notice = document.getElementById("notice");
-const cells = [...document.querySelectorAll(".cell")];
-const resultOf = (cell) => data.results[cell.dataset.result];
-const byLink = new Map(data.results.map((result) => [result.link, result]));
+const byLink = new Map([...data.results, ...data.steps].map((entry) => [entry.link, entry]));
 
 // The address and the history
 
@@ -71,6 +68,7 @@ document.addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='#']");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
+  clicked = { link, test: "test" in link.dataset ? Number(link.dataset.test) : null };
   visit(null, link.hash.slice(1));
 });
 
@@ -78,21 +76,24 @@ document.addEventListener("click", (event) => {
 
 let opened = null;
 let opener = null;
+let clicked = null;
 
 function showPanel(result) {
   if (result && result !== opened) {
-    if (!opened) opener = document.activeElement;
-    document.getElementById("details-body").replaceChildren(...describe(result));
+    if (!opened) opener = clicked?.link;
+    const parts = result.place ? describe(result, clicked?.test ?? null) : describeStep(result);
+    document.getElementById("details-body").replaceChildren(...parts.filter(Boolean));
     if (!dialog.open) dialog.showModal();
     document.getElementById("details-title").focus();
     dialog.scrollTop = 0;
   } else if (!result && opened) {
     dialog.close();
-    // A reader who came from a cause's list keeps their place in it.
-    if (opener?.closest(".members") && opener.checkVisibility()) opener.focus();
+    // A reader who came from outside the grids keeps their place.
+    if (opener?.matches(":not(.cell)") && opener.checkVisibility()) opener.focus();
     else focusCell(cells.find((cell) => resultOf(cell) === opened));
   }
   opened = result ?? null;
+  clicked = null;
 }
 
 function focusCell(cell) {
@@ -144,93 +145,6 @@ document.addEventListener("keydown", (event) => {
   if (event.target !== from && event.target !== dialog && dialog.contains(event.target)) return;
   event.preventDefault();
   to.focus();
-});
-
-// Filters
-
-function chosenFilters() {
-  return [...new FormData(filters)].filter(([, value]) => value);
-}
-
-function valueOf(result, name) {
-  if (name.startsWith("axis.")) return result.place[name.slice("axis.".length)];
-  return name === "repro" ? result.repro : result.mark;
-}
-
-let applied = null;
-let matching = new Set();
-
-function applyFilters() {
-  const chosen = chosenFilters();
-  if (applied === JSON.stringify(chosen)) return;
-  applied = JSON.stringify(chosen);
-  const matches = (result) => chosen.every(([name, value]) => valueOf(result, name) === value);
-  matching = new Set(data.results.filter(matches));
-  filterGrids(chosen.length > 0);
-  filterCauses();
-  for (const entry of document.querySelectorAll("#legend li")) {
-    const count = [...matching].filter((result) => result.mark === entry.dataset.mark).length;
-    entry.querySelector(".count").textContent = count;
-  }
-  document.getElementById("shown").value = `${matching.size} of ${data.results.length} cells`;
-  document.getElementById("no-match").hidden = matching.size > 0 || !chosen.length;
-}
-
-function filterGrids(isNarrowed) {
-  for (const cell of cells) cell.classList.toggle("filtered", !matching.has(resultOf(cell)));
-  for (const part of document.querySelectorAll(".grid tbody tr, .grid, .repro")) {
-    part.hidden = !part.querySelector(".cell:not(.filtered)");
-  }
-  for (const table of document.querySelectorAll(".grid table")) {
-    setTabStop(table, table.querySelector(".cell:not(.filtered)"));
-  }
-  // A grid in which nothing ran unfolds where it costs no height, or where the filters leave no other.
-  const isWide = matchMedia("(min-width: 1000px)").matches;
-  for (const grid of document.querySelectorAll("details.grid")) {
-    const isBesideResults = grid.parentNode.querySelector("div.grid:not([hidden])");
-    const hasChecks = grid.querySelector(".stack-loads, .stack-broken");
-    grid.open = isBesideResults ? isWide : isNarrowed || (isWide && hasChecks);
-  }
-}
-
-function membersOf(cause) {
-  const all = cause.dataset.results.trim().split(" ").map((number) => data.results[number]);
-  return all.filter((result) => matching.has(result));
-}
-
-function filterCauses() {
-  for (const cause of document.querySelectorAll(".cause")) {
-    const members = membersOf(cause);
-    const repros = [...new Set(members.map((result) => result.repro))].join(", ");
-    const count = `${members.length.toLocaleString("en")} cell${members.length === 1 ? "" : "s"}`;
-    cause.hidden = !members.length;
-    cause.querySelector(".where").textContent = `${count} of ${repros}`;
-    listMembers(cause);
-  }
-  for (const section of document.querySelectorAll(".causes")) {
-    section.hidden = !section.querySelector(".cause:not([hidden])");
-  }
-}
-
-// Only an open cause gets its list, since a report may have thousands of cells.
-function listMembers(cause) {
-  const items = (cause.open ? membersOf(cause) : []).map((result) =>
-    element("li", {}, linkTo(result, `${result.repro}: ${result.words}`)),
-  );
-  cause.querySelector(".members").replaceChildren(...items);
-}
-
-for (const cause of document.querySelectorAll(".cause")) {
-  cause.addEventListener("toggle", () => listMembers(cause));
-}
-
-filters.addEventListener("change", () => {
-  const query = String(new URLSearchParams(chosenFilters()));
-  visit(query && `?${query}`);
-});
-filters.addEventListener("reset", (event) => {
-  event.preventDefault();
-  visit("");
 });
 
 // The grids

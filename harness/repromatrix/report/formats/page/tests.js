@@ -1,0 +1,311 @@
+// The grid of test by cell, and the tests in a cell's panel.
+// Only what is on show is ever made, so that a suite of any size stays quick.
+
+const FIRST = { causes: 15, patterns: 6, tests: 3, inPanel: 8 };
+const MORE = 100;
+
+const columnsByResult = new Map();
+for (const suite of data.suites.filter(Boolean)) {
+  for (const [at, column] of suite.columns.entries()) {
+    Object.assign(column, { at, suite });
+    columnsByResult.set(data.results[column.result], column);
+  }
+}
+
+// The nodes of the first items, and a button that adds more. `wrap` puts the button in a row.
+function paged(items, first, nodesOf, wordsFor, wrap) {
+  // A button that hides one item would take as much room as the item.
+  if (first && items.length <= first + 1) first = items.length;
+  const nodes = items.slice(0, first).flatMap(nodesOf);
+  const rest = items.slice(first);
+  if (!rest.length) return nodes;
+  const button = element("button", { type: "button", className: "more" }, wordsFor(rest.length));
+  const holder = wrap(button);
+  button.addEventListener("click", () => {
+    const added = paged(rest, MORE, nodesOf, wordsFor, wrap);
+    holder.replaceWith(...added);
+    added[0].tabIndex = -1;
+    added[0].focus({ preventScroll: true });
+  });
+  return [...nodes, holder];
+}
+
+function addTo(groups, key, ...items) {
+  if (!groups.has(key)) groups.set(key, []);
+  groups.get(key).push(...items);
+}
+
+// Each test's failures in a column, and the reason of each skip.
+function remarksIn(column) {
+  if (column.remarks) return column.remarks;
+  column.remarks = { failures: new Map(), skips: new Map() };
+  for (const [failure, tests] of column.failures) {
+    for (const test of tests) addTo(column.remarks.failures, test, column.suite.failures[failure]);
+  }
+  for (const [reason, tests] of column.skips) {
+    for (const test of tests) column.remarks.skips.set(test, reason);
+  }
+  return column.remarks;
+}
+
+function stateSwatch(letter) {
+  return element("span", { className: `state is-${data.states[letter].name}` }, letter);
+}
+
+// The grid
+
+class TestGrid {
+  constructor(place) {
+    this.place = place;
+    this.suite = data.suites[place.dataset.suite];
+    this.lowerCaseTests = this.suite.tests.map((test) => test.toLowerCase());
+    this.search = place.querySelector("input");
+    this.search.addEventListener("input", () => this.draw());
+  }
+
+  showCells(matching) {
+    this.columns = this.suite.columns.filter((column) => matching.has(data.results[column.result]));
+    this.place.hidden = !this.columns.length;
+    if (this.columns.length) this.draw();
+  }
+
+  draw() {
+    this.sought = this.search.value.trim().toLowerCase();
+    const causes = this.suite.causes.map((cause) => this.narrow(cause)).filter(Boolean);
+    causes.sort((a, b) => b.size - a.size);
+    const failing = new Set(causes.flatMap(({ patterns }) => [...patterns.values()].flat()));
+    const others = this.testsThatDoNotFail();
+    const more = (count) => `Show ${counted(count, "more cause")}`;
+    const inBody = (button) => element("tbody", {}, this.wideRow("td", button));
+    const parts = [
+      this.head(),
+      !this.sought && this.counts(),
+      ...paged(causes, FIRST.causes, (cause) => this.causeRows(cause), more, inBody),
+      others.size && this.otherRows(others),
+    ];
+    this.place.querySelector(".scroll").replaceChildren(element("table", {}, ...parts));
+    this.place.querySelector("output").value = this.inWords(failing.size, sizeOf(others));
+    this.drawLegend([...causes.map((cause) => cause.patterns), others]);
+  }
+
+  inWords(failing, others) {
+    const cells = counted(this.columns.length, "cell");
+    const where = this.columns.length > 1 ? `at least one of these ${cells}` : "this cell";
+    const found = `${counted(failing + others, "test")}${this.sought ? " found" : ""}`;
+    if (!failing && !others) return this.sought ? "No test or error has this text." : "No test ran.";
+    if (!failing) return `${found}, and none fails in ${this.columns.length > 1 ? `these ${cells}` : where}.`;
+    return `${found}, of which ${failing.toLocaleString("en")} fail${failing === 1 ? "s" : ""} in ${where}.`;
+  }
+
+  // Keeps the part of a cause that the filters and the search leave, and quotes that part.
+  narrow(cause) {
+    const example = this.suite.failures[cause.failure];
+    const patterns = new Map();
+    let title = null;
+    for (const [states, tests] of cause.rows) {
+      const failsIn = this.columns.filter((column) => data.states[states[column.at]].fails);
+      if (!failsIn.length) continue;
+      const pattern = this.columns.map((column) => states[column.at]).join("");
+      for (const test of tests) {
+        const failures = failsIn.map((column) => failureLike(example, column, test));
+        const failure = this.isSought(test) ? failures[0] : failures.find((x) => this.mentions(x));
+        if (!failure) continue;
+        title ??= failure.title;
+        addTo(patterns, pattern, test);
+      }
+    }
+    return patterns.size ? { title, patterns, size: sizeOf(patterns) } : null;
+  }
+
+  isSought(test) {
+    return this.lowerCaseTests[test].includes(this.sought);
+  }
+
+  mentions(failure) {
+    failure.lowerCase ??= `${failure.title}\n${failure.message ?? ""}`.toLowerCase();
+    return failure.lowerCase.includes(this.sought);
+  }
+
+  testsThatDoNotFail() {
+    const patterns = new Map();
+    for (const test of this.suite.tests.keys()) {
+      if (!this.isSought(test)) continue;
+      addTo(patterns, this.columns.map((column) => column.states[test]).join(""), test);
+    }
+    for (const pattern of patterns.keys()) {
+      const states = [...pattern].map((letter) => data.states[letter]);
+      // What none of these cells has is a test of other cells, or the file of their tests.
+      const isAbsent = states.every(({ name }) => name === "collected");
+      if (isAbsent || states.some((state) => state.fails)) patterns.delete(pattern);
+    }
+    return patterns;
+  }
+
+  // A row for each axis on which the suite's cells differ, and one of links to the cells.
+  head() {
+    const results = this.columns.map((column) => data.results[column.result]);
+    const all = this.suite.columns.map((column) => data.results[column.result]);
+    const rows = [];
+    let above = results.map(() => "");
+    for (const [axis, , name] of data.axes) {
+      const labelOf = (result) => result.labels[axis] ?? "";
+      if (new Set(all.map(labelOf)).size < 2) continue;
+      above = results.map((result, at) => `${above[at]}\n${labelOf(result)}`);
+      const row = element("tr", {}, element("th", { scope: "row", className: "axis" }, name));
+      for (const [at, result] of results.entries()) {
+        if (above[at] === above[at - 1]) row.lastChild.colSpan += 1;
+        else row.append(element("th", { scope: "col", title: labelOf(result) }, labelOf(result)));
+      }
+      rows.push(row);
+    }
+    const links = results.map((result) => {
+      const { glyph, meaning } = data.marks[result.mark];
+      const label = `${result.words}: ${meaning}`;
+      const link = Object.assign(linkTo(result, glyph), { ariaLabel: label, title: label });
+      link.className = `swatch ${result.mark}`;
+      return element("th", { scope: "col" }, link);
+    });
+    const corner = element("th", { scope: "row", className: "axis" }, "the whole cell");
+    return element("thead", {}, ...rows, element("tr", {}, corner, ...links));
+  }
+
+  counts() {
+    const rows = this.suite.counted.map((letter) => {
+      const { words, fails } = data.states[letter];
+      const numbers = this.columns.map(({ counts }) => {
+        const className = counts[letter] ? (fails ? "failures" : "") : "none";
+        return element("td", { className }, (counts[letter] ?? 0).toLocaleString("en"));
+      });
+      return element("tr", {}, element("th", { scope: "row", className: "axis" }, words), ...numbers);
+    });
+    return element("tbody", { className: "counts" }, ...rows);
+  }
+
+  causeRows({ title, patterns, size }) {
+    const heading = this.heading(title, counted(size, "test"));
+    return element("tbody", { className: "test-cause" }, heading, ...this.rows(patterns));
+  }
+
+  otherRows(patterns) {
+    const heading = this.heading("No failure in these cells", counted(sizeOf(patterns), "test"));
+    const show = () => "Show them";
+    const inRow = (button) => this.wideRow("td", button);
+    const rows = paged([patterns], this.sought ? 1 : 0, (all) => this.rows(all), show, inRow);
+    return element("tbody", { className: "test-others" }, heading, ...rows);
+  }
+
+  // Tests with the same states in every cell stand together, and the first few speak for the rest.
+  rows(patterns) {
+    const inRow = (button) => this.wideRow("td", button);
+    const alike = (count) => `Show ${counted(count, "more test")} with the same results`;
+    const unlike = () => "Show tests with other results";
+    const rowsOf = ([pattern, tests]) =>
+      paged(tests, FIRST.tests, (test) => this.row(test, pattern), alike, inRow);
+    const largestFirst = [...patterns].sort((a, b) => b[1].length - a[1].length);
+    return paged(largestFirst, FIRST.patterns, rowsOf, unlike, inRow);
+  }
+
+  row(test, pattern) {
+    const slots = this.columns.map((column, at) => {
+      const result = data.results[column.result];
+      const { name, words } = data.states[pattern[at]];
+      const label = `${result.words}: ${words}`;
+      const properties = { className: `state is-${name}`, ariaLabel: label, title: label };
+      // The keyboard opens the cells from the heading, and is spared a stop at every letter.
+      const link = Object.assign(linkTo(result, pattern[at]), properties, { tabIndex: -1 });
+      link.dataset.test = test;
+      return element("td", {}, link);
+    });
+    const name = element("th", { scope: "row", className: "test" }, this.suite.tests[test]);
+    return element("tr", {}, name, ...slots);
+  }
+
+  heading(title, size) {
+    const count = element("span", { className: "muted" }, size);
+    return this.wideRow("th", element("b", {}, title), " ", count);
+  }
+
+  wideRow(tag, ...content) {
+    const slot = element(tag, { colSpan: this.columns.length + 1, className: "wide" });
+    slot.append(element("div", {}, ...content));
+    return element("tr", {}, slot);
+  }
+
+  drawLegend(groups) {
+    const used = new Set(groups.flatMap((patterns) => [...patterns.keys()]).join(""));
+    const entries = Object.entries(data.states)
+      .filter(([letter]) => used.has(letter))
+      .map(([letter, { words }]) => element("li", {}, stateSwatch(letter), ` ${words}`));
+    this.place.querySelector(".chips").replaceChildren(...entries);
+  }
+}
+
+function sizeOf(patterns) {
+  return [...patterns.values()].reduce((size, tests) => size + tests.length, 0);
+}
+
+// A test can fail twice, as in its call and its teardown, and each has a cause of its own.
+function failureLike(example, column, test) {
+  const failures = remarksIn(column).failures.get(test);
+  if (failures.includes(example)) return example;
+  return failures.find((x) => x.type === example.type && x.when === example.when) ?? failures[0];
+}
+
+const testGrids = [...document.querySelectorAll(".tests")].map((place) => new TestGrid(place));
+
+// The panel
+
+function testList(suite, tests) {
+  const inItem = (content) => element("li", {}, content);
+  const more = (count) => `Show ${counted(count, "more test")}`;
+  const items = paged(tests, FIRST.inPanel, (test) => inItem(suite.tests[test]), more, inItem);
+  return element("ul", { className: "test-list" }, ...items);
+}
+
+function testGroups(suite, groups, noun) {
+  const largestFirst = [...groups].sort((a, b) => b[1].length - a[1].length);
+  const group = ([title, tests]) =>
+    element("div", {}, element("p", {}, title), testList(suite, tests));
+  const more = (count) => `Show ${counted(count, `more ${noun}`)}`;
+  const nodes = paged(largestFirst, FIRST.inPanel, group, more, (x) => element("p", {}, x));
+  return nodes.length ? element("div", {}, ...nodes) : null;
+}
+
+// What became of the test whose letter was clicked.
+function oneTest(result, test) {
+  const column = columnsByResult.get(result);
+  if (!column || test === null) return null;
+  const { failures, skips } = remarksIn(column);
+  const letter = column.states[test];
+  const state = [data.states[letter].words, skips.get(test)].filter(Boolean).join(": ");
+  const errors = (failures.get(test) ?? []).flatMap(({ title, type, message, frame, when }) => [
+    element("pre", {}, type ? `${type}: ${message}` : title),
+    facts([["In", frame], ["During", when !== "call" && when]]),
+  ]);
+  const line = element("p", {}, stateSwatch(letter), ` ${state}`);
+  return titled(column.suite.tests[test], line, ...errors);
+}
+
+function testsOf(result) {
+  const column = columnsByResult.get(result);
+  if (!column) return null;
+  const { suite } = column;
+  const failures = new Map();
+  for (const [failure, tests] of column.failures) {
+    for (const test of tests) addTo(failures, suite.failures[failure].title, test);
+  }
+  const skips = column.skips.map(([reason, tests]) => [reason || "No reason was given", tests]);
+  const listed = Object.entries(data.states)
+    .filter(([letter, { name, fails }]) => column.counts[letter] && !fails && name !== "skipped")
+    .map(([letter, { words }]) => {
+      const tests = [...suite.tests.keys()].filter((test) => column.states[test] === letter);
+      return folded(words[0].toUpperCase() + words.slice(1), testList(suite, tests));
+    });
+  return titled(
+    "Tests",
+    element("p", {}, `${column.countsInWords || "None ran"}.`),
+    testGroups(suite, failures, "error"),
+    folded("Skipped", testGroups(suite, skips, "reason")),
+    ...listed,
+  );
+}
