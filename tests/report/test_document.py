@@ -31,7 +31,7 @@ def test_the_fields_of_the_interface_are_enough(tmp_path):
     path.write_text(json.dumps({"format": 1, "results": [entry], "more": 1}), encoding="utf-16")
     publish(load_run(path), tmp_path)
     report = (tmp_path / "compatibility.md").read_text()
-    assert "Newest working combination: Python 3.10, jax 0.5.0, CPU." in report
+    assert "Install the newest working combination: Python 3.10, jax 0.5.0, CPU." in report
     assert "at an unrecorded time on unrecorded hardware" in report
     assert "uv pip install" not in report
 

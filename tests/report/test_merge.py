@@ -6,7 +6,7 @@ import pytest
 from report.samples import FINISHED, MACHINE, canonical, gpu, result, run_of
 from repromatrix.report.compare import compare
 from repromatrix.report.coordinates import cell_key
-from repromatrix.report.formats.page import cell_link
+from repromatrix.report.formats.page.entries import cell_link
 from repromatrix.report.merge import merge_runs
 from repromatrix.report.publish import publish
 from repromatrix.report.summary import Summary

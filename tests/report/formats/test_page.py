@@ -603,7 +603,7 @@ def test_tests_are_a_grid_by_cause_that_follows_the_filters(show):
     assert rows_in(page, "thead")[0] == "jax 0.4.3 0.4.13 0.5.0"
     assert rows_in(page, ".counts") == ["passed 3 3 1", "failed 0 1 3", "skipped 1 0 0"]
     assert rows_in(page, ".test-cause") == [
-        *("Oops: has 1 rows 2 tests", "a ✓ F F", "b ✓ ✓ F"),
+        *("Oops: has 1 rows 2 tests, with 1 similar message", "a ✓ F F", "b ✓ ✓ F"),
         *("Oops: no such name 1 test", "c ✓ ✓ F"),
     ]
     page.get_by_role("button", name="Show them").click()
@@ -674,6 +674,35 @@ def test_ten_thousand_tests_are_few_rows_and_every_one_can_be_reached(show):
     assert time.monotonic() - started < 5
     page.locator("td .is-failed").first.click()
     assert page.get_by_role("dialog").locator("li").count() < 40
+
+
+def test_latest_shows_its_release_on_each_python_and_can_be_filtered(show):
+    newest = [
+        result(jax=x, python=y, latest=["jax"]) for x, y in (("0.4.30", "3.9"), ("0.5.0", "3.11"))
+    ]
+    page = show(run_of(result(jax="0.4.3", lowest=["jax"]), *newest))
+    expect(page.locator(".grid thead span")).to_have_text(["0.4.3 (lowest)", "latest"])
+    page.get_by_label("jax", exact=True).select_option("latest")
+    expect(page.locator(".cell:visible")).to_have_text(["✓ 0.4.30", "✓ 0.5.0"])
+    page.locator(".cell:visible").first.click()
+    expect(page.get_by_role("dialog")).to_contain_text("Asked for asjax latest")
+
+
+@pytest.mark.parametrize(
+    "candidate",
+    ["../lib", "dist/lib-2.0-py3-none-any.whl", f"git+https://example.org/{'long/' * 9}lib@fix#x"],
+)
+def test_a_folder_a_wheel_or_an_address_is_a_value_like_any_other(show, candidate):
+    released, ours = (
+        with_tests(x, axes={"lib": y}) for x, y in (({}, "1.0"), ({"no": ["a"]}, candidate))
+    )
+    page = show(run_of(released, ours), viewport=PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.get_by_label("lib", exact=True).select_option(candidate)
+    page.locator(".cell:visible").click()
+    page.reload()
+    expect(page.get_by_role("dialog")).to_contain_text(f"lib {candidate}")
+    expect(page.locator("#shown")).to_have_text("1 of 2 cells")
 
 
 def contrast(*colours):

@@ -28,7 +28,7 @@ def charts_of(section: ReproSection, key_of: Callable[[Result], str] = lambda _:
                 plotted += filter(None, points)
         if sum(map(any, zip(*(line.values for line in lines), strict=True))) > 1:
             title = f"{name} in {section.name}, by {axis_name(panel.column_axis)}"
-            labels = [x or "default" for x in panel.columns]
+            labels = [panel.column_labels[x] or "default" for x in panel.columns]
             charts.append(Chart(title, unit, labels, lines, _notes(name, plotted) if unit else []))
     return charts
 

@@ -15,9 +15,11 @@ from repromatrix.report.coordinates import (
     axis_name,
     axis_values,
     coordinates_of,
+    ends_of,
     is_setting,
     setting_labels,
     value_in_words,
+    version_labels,
 )
 from repromatrix.report.formats.chart import render_charts
 from repromatrix.report.formats.page.entries import filter_value, result_entries, search_entry
@@ -75,7 +77,7 @@ def render_page(summary: Summary) -> str:
         marks=MARKS,
         legend=tally(results),
         filters={
-            axis: _filter_options(axis, values)
+            axis: _filter_options(axis, values, results)
             for axis, values in axes.items()
             if len(values) > 1 and (axis != GPU or len(values) > 2)
         },
@@ -97,12 +99,13 @@ def render_page(summary: Summary) -> str:
     )
 
 
-def _filter_options(axis: str, values: list[AxisValue]) -> dict[str, str]:
+def _filter_options(axis: str, values: list[AxisValue], results: list[Result]) -> dict[str, str]:
     """Return the text of each choice in an axis's filter, by the choice's value."""
-    labels = setting_labels(axis, values) if is_setting(axis) else {}
+    labels = setting_labels(axis, values) if is_setting(axis) else version_labels(values)
+    ends = sorted({end for result in results for end in ends_of(result, axis)})
     return {
         chosen: value_in_words(axis, value, labels.get(value))
-        for value in values
+        for value in (*values, *ends)
         if (chosen := filter_value(axis, value))
     }
 

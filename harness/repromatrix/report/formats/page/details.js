@@ -187,7 +187,9 @@ function finding({ cause, remedy, source, harmless }) {
 function conditions(result) {
   const machine = result.hardware;
   const failures = `${result.failed_attempts ?? 0} of ${result.attempts} failed`;
+  const ends = Object.entries(result.ends).map(([axis, words]) => `${axis} ${words.join(" and ")}`);
   return facts([
+    ["Asked for as", ends.join(", ")],
     ["Ran on", result.device?.toUpperCase()],
     ["Machine", machine && `${machine.cpu}, ${machine.cores} cores, ${machine.platform}`],
     ["GPU", result.place.GPU],
@@ -274,6 +276,7 @@ function describeStep(step) {
   const error = samples.find((sample) => sample.error)?.error ?? step.sought;
   const failures = samples.filter((sample) => sample.outcome !== "pass").length;
   const cell = data.results[step.sameCell];
+  const toCell = cell && element("p", {}, linkTo(cell, cell.words), " has the log and the lock.");
   const side = step.side ? ` It is the ${step.side} side of the boundary.` : "";
   return [
     ...heading(step),
@@ -284,7 +287,7 @@ function describeStep(step) {
       ["Attempts", samples.length > 1 && `${failures} of ${samples.length} failed`],
       ...Object.entries(samples[0]?.metrics ?? {}),
     ]),
-    cell && titled("The cell with these versions", verdict(cell), element("p", {}, linkTo(cell, cell.words), " has the log and the lock.")),
+    cell && titled("The cell with these versions", verdict(cell), toCell),
     titled("What the bisection found", element("p", {}, step.summary)),
     rerun(step),
   ];

@@ -14,11 +14,13 @@ from repromatrix.report.coordinates import (
     cell_in_words,
     cell_key,
     coordinates_of,
+    ends_of,
     is_setting,
     machine_label,
     setting_labels,
     spell_setting,
     value_in_words,
+    version_labels,
 )
 from repromatrix.report.marks import explanation, failed, mark_of, measured
 from repromatrix.report.numbers import names_of_numbers, number_text
@@ -55,8 +57,10 @@ def result_entries(summary: Summary) -> tuple[list[ScriptData], list[object]]:
     entries = []
     run = summary.run
     no_log = {each.repro: _why_no_log(each.results) for each in summary.sections}
-    axes = axis_values(map(coordinates_of, run.results))
-    labels = {a: setting_labels(a, axes[a]) if is_setting(a) else {} for a in axes}
+    labels = {
+        axis: setting_labels(axis, values) if is_setting(axis) else version_labels(values)
+        for axis, values in axis_values(map(coordinates_of, run.results)).items()
+    }
     for result, on_cpu in zip(run.results, _on_cpu(run.results), strict=True):
         packages = tuple(sorted(result.packages.items()))
         lacks_log = result.outcome.ran and "log" not in result.files
@@ -71,7 +75,8 @@ def result_entries(summary: Summary) -> tuple[list[ScriptData], list[object]]:
                 "link": link,
                 "mark": mark_of(result).key,
                 "place": {a: filter_value(a, x) for a, x in coordinates_of(result).items()},
-                "labels": {a: labels[a].get(x, x) for a, x in coordinates_of(result).items()},
+                "labels": {a: labels[a][x] for a, x in coordinates_of(result).items()},
+                "ends": {a: ends for a in result.cell if (ends := ends_of(result, a))},
                 "words": cell_in_words(result),
                 "why": explanation(result, TITLE_LENGTH),
                 "measured": measured(result),

@@ -8,9 +8,11 @@ function chosenFilters() {
   return [...new FormData(filters)].filter(([, value]) => value);
 }
 
-function valueOf(result, name) {
-  if (name.startsWith("axis.")) return result.place[name.slice("axis.".length)];
-  return name === "repro" ? result.repro : result.mark;
+function fits(entry, [name, value]) {
+  if (name === "repro") return entry.repro === value;
+  if (name === "outcome") return entry.mark === value;
+  const axis = name.slice("axis.".length);
+  return entry.place[axis] === value || entry.ends?.[axis]?.includes(value);
 }
 
 let applied = null;
@@ -20,7 +22,7 @@ function applyFilters() {
   const chosen = chosenFilters();
   if (applied === JSON.stringify(chosen)) return;
   applied = JSON.stringify(chosen);
-  const matches = (result) => chosen.every(([name, value]) => valueOf(result, name) === value);
+  const matches = (result) => chosen.every((filter) => fits(result, filter));
   matching = new Set(data.results.filter(matches));
   filterGrids(chosen.length > 0);
   filterCauses();
@@ -81,9 +83,8 @@ function closeLegend(plot) {
 // Advice cannot be narrowed, so it says that. A lock or a bisection of other cells goes.
 function filterAdvice(chosen) {
   for (const note of document.querySelectorAll(".unfiltered")) note.hidden = !chosen.length;
-  const wanted = chosen.filter(([name]) => name.startsWith("axis."));
-  const isElsewhere = (entry) =>
-    wanted.some(([name, value]) => (valueOf(entry, name) ?? value) !== value);
+  const isHeld = (entry, [name]) => Object.keys(entry.place).some((axis) => name === `axis.${axis}`);
+  const isElsewhere = (entry) => chosen.some((each) => isHeld(entry, each) && !fits(entry, each));
   for (const block of document.querySelectorAll(".recommended")) {
     block.querySelector(".install").hidden = isElsewhere(resultOf(block));
     block.querySelector(".elsewhere").hidden = !isElsewhere(resultOf(block));
@@ -106,7 +107,8 @@ function filterCauses() {
     const repros = [...new Set(members.map((result) => result.repro))];
     // The cells of one cause may word it differently, so it quotes one that is on show.
     cause.querySelector(".title").textContent = members[0].why || "no reason recorded";
-    cause.querySelector(".where").textContent = `${counted(members.length, "cell")} of ${repros.join(", ")}`;
+    const where = `${counted(members.length, "cell")} of ${repros.join(", ")}`;
+    cause.querySelector(".where").textContent = where;
     cause.querySelector(".first").textContent = firstSeen(JSON.parse(cause.dataset.first), repros);
     listMembers(cause);
   }

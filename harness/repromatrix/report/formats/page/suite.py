@@ -4,13 +4,21 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from repromatrix.report.formats.page.entries import ScriptData
-from repromatrix.report.suites import FAILING, GLYPHS, State, Suite, SuiteColumn, failure_in_words
+from repromatrix.report.suites import (
+    FAILING,
+    GLYPHS,
+    MEANINGS,
+    State,
+    Suite,
+    SuiteColumn,
+    failure_in_words,
+)
 from repromatrix.results import FailedTests, Result
 
 STATES = {
     GLYPHS[state]: {
         "name": state.name.lower(),
-        "words": "fails from another cause" if state is State.OTHER_CAUSE else state.value,
+        "words": MEANINGS[state],
         "fails": state in FAILING,
     }
     for state in State
@@ -46,6 +54,7 @@ class SuiteEncoder:
             "tests": suite.tests,
             "counted": [GLYPHS[state] for state in suite.counted_states],
             "columns": columns,
+            "leftOut": list(map(self._number_of, suite.left_out)),
             "causes": causes,
             "failures": list(map(dict, self._failures)),
         }

@@ -65,6 +65,7 @@ class TestGrid {
 
   showCells(matching) {
     this.columns = this.suite.columns.filter((column) => matching.has(data.results[column.result]));
+    this.leftOut = this.suite.leftOut.filter((number) => matching.has(data.results[number])).length;
     this.place.hidden = !this.columns.length;
     if (this.columns.length) this.draw();
   }
@@ -89,32 +90,32 @@ class TestGrid {
   }
 
   inWords(failing, others) {
-    const cells = counted(this.columns.length, "cell");
-    const where = this.columns.length > 1 ? `at least one of these ${cells}` : "this cell";
-    const found = `${counted(failing + others, "test")}${this.sought ? " found" : ""}`;
     if (!failing && !others) return this.sought ? "No test or error has this text." : "No test ran.";
-    if (!failing) return `${found}, and none fails in ${this.columns.length > 1 ? `these ${cells}` : where}.`;
-    return `${found}, of which ${failing.toLocaleString("en")} fail${failing === 1 ? "s" : ""} in ${where}.`;
+    const found = `${counted(failing + others, "test")}${this.sought ? " found" : ""}`;
+    const verb = failing === 1 ? "fails" : "fail";
+    const fail = failing ? `of which ${failing.toLocaleString("en")} ${verb}` : "and none fails";
+    const cells = `${failing ? "one or more of " : ""}these ${this.columns.length} cells`;
+    const rest = this.leftOut ? ` Nothing ran in ${counted(this.leftOut, "other cell")}.` : "";
+    return `${found}, ${fail} in ${this.columns.length > 1 ? cells : "this cell"}.${rest}`;
   }
 
   // Keeps the part of a cause that the filters and the search leave, and quotes that part.
   narrow(cause) {
     const example = this.suite.failures[cause.failure];
     const patterns = new Map();
-    let title = null;
+    const titles = new Set();
     for (const [states, tests] of cause.rows) {
       const failsIn = this.columns.filter((column) => data.states[states[column.at]].fails);
       if (!failsIn.length) continue;
       const pattern = this.columns.map((column) => states[column.at]).join("");
       for (const test of tests) {
         const failures = failsIn.map((column) => failureLike(example, column, test));
-        const failure = this.isSought(test) ? failures[0] : failures.find((x) => this.mentions(x));
-        if (!failure) continue;
-        title ??= failure.title;
-        addTo(patterns, pattern, test);
+        const found = this.isSought(test) ? failures : failures.filter((x) => this.mentions(x));
+        for (const failure of found) titles.add(failure.title);
+        if (found.length) addTo(patterns, pattern, test);
       }
     }
-    return patterns.size ? { title, patterns, size: sizeOf(patterns) } : null;
+    return patterns.size ? { titles, patterns, size: sizeOf(patterns) } : null;
   }
 
   isSought(test) {
@@ -134,9 +135,9 @@ class TestGrid {
     }
     for (const pattern of patterns.keys()) {
       const states = [...pattern].map((letter) => data.states[letter]);
-      // What none of these cells has is a test of other cells, or the file of their tests.
-      const isAbsent = states.every(({ name }) => name === "collected");
-      if (isAbsent || states.some((state) => state.fails)) patterns.delete(pattern);
+      // A file that failed to import elsewhere is no test of these cells.
+      const isFile = states.some(({ name }) => name === "collected");
+      if (isFile || states.some((state) => state.fails)) patterns.delete(pattern);
     }
     return patterns;
   }
@@ -148,9 +149,9 @@ class TestGrid {
     const rows = [];
     let above = results.map(() => "");
     for (const [axis, , name] of data.axes) {
-      const labelOf = (result) => result.labels[axis] ?? "";
-      if (new Set(all.map(labelOf)).size < 2) continue;
-      above = results.map((result, at) => `${above[at]}\n${labelOf(result)}`);
+      if (new Set(all.map((result) => result.place[axis])).size < 2) continue;
+      const labelOf = (result) => [result.labels[axis], ...(result.ends[axis] ?? [])].join("\n");
+      above = results.map((result, at) => `${above[at]}|${labelOf(result)}`);
       const row = element("tr", {}, element("th", { scope: "row", className: "axis" }, name));
       for (const [at, result] of results.entries()) {
         if (above[at] === above[at - 1]) row.lastChild.colSpan += 1;
@@ -181,8 +182,10 @@ class TestGrid {
     return element("tbody", { className: "counts" }, ...rows);
   }
 
-  causeRows({ title, patterns, size }) {
-    const heading = this.heading(title, counted(size, "test"));
+  causeRows({ titles, patterns, size }) {
+    const [title] = titles;
+    const alike = titles.size > 1 ? `, with ${counted(titles.size - 1, "similar message")}` : "";
+    const heading = this.heading(title, counted(size, "test") + alike);
     return element("tbody", { className: "test-cause" }, heading, ...this.rows(patterns));
   }
 
@@ -303,7 +306,7 @@ function testsOf(result) {
     });
   return titled(
     "Tests",
-    element("p", {}, `${column.countsInWords || "None ran"}.`),
+    element("p", {}, `${column.countsInWords}.`),
     testGroups(suite, failures, "error"),
     folded("Skipped", testGroups(suite, skips, "reason")),
     ...listed,
