@@ -664,9 +664,9 @@ def test_ten_thousand_tests_are_few_rows_and_every_one_can_be_reached(show):
     expect(page.locator(".tests output")).to_contain_text("10,000 tests, of which 5,500 fail")
     assert page.locator(".tests tr").count() < 50
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    page.get_by_role("button", name="Show 4,997 more tests").click()
+    page.get_by_role("button", name="Show 100 of 4,997 more tests").click()
     expect(page.locator(".test-cause").first.locator("th.test")).to_have_count(103)
-    page.get_by_role("button", name="Show 486 more causes").click()
+    page.get_by_role("button", name="Show 100 of 486 more causes").click()
     expect(page.locator(".test-cause")).to_have_count(115)
     started = time.monotonic()
     page.get_by_role("searchbox").fill("[9999]")

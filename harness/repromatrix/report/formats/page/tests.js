@@ -30,9 +30,18 @@ function paged(items, first, nodesOf, wordsFor, wrap) {
   return [...nodes, holder];
 }
 
-function addTo(groups, key, ...items) {
+function showMore(count, noun) {
+  return `Show ${count > MORE + 1 ? `${MORE} of ` : ""}${counted(count, `more ${noun}`)}`;
+}
+
+// A long id wraps between its parts.
+function breakable(id) {
+  return id.split(/(?<=::|\/)|(?=\[)/).flatMap((part) => [part, element("wbr")]);
+}
+
+function addTo(groups, key, item) {
   if (!groups.has(key)) groups.set(key, []);
-  groups.get(key).push(...items);
+  groups.get(key).push(item);
 }
 
 // Each test's failures in a column, and the reason of each skip.
@@ -76,7 +85,7 @@ class TestGrid {
     causes.sort((a, b) => b.size - a.size);
     const failing = new Set(causes.flatMap(({ patterns }) => [...patterns.values()].flat()));
     const others = this.testsThatDoNotFail();
-    const more = (count) => `Show ${counted(count, "more cause")}`;
+    const more = (count) => showMore(count, "cause");
     const inBody = (button) => element("tbody", {}, this.wideRow("td", button));
     const parts = [
       this.head(),
@@ -84,7 +93,9 @@ class TestGrid {
       ...paged(causes, FIRST.causes, (cause) => this.causeRows(cause), more, inBody),
       others.size && this.otherRows(others),
     ];
-    this.place.querySelector(".scroll").replaceChildren(element("table", {}, ...parts));
+    const box = this.place.querySelector(".scroll");
+    box.replaceChildren(element("table", {}, ...parts));
+    this.place.querySelector(".wider").hidden = box.scrollWidth <= box.clientWidth + 1;
     this.place.querySelector("output").value = this.inWords(failing.size, sizeOf(others));
     this.drawLegend([...causes.map((cause) => cause.patterns), others]);
   }
@@ -200,7 +211,7 @@ class TestGrid {
   // Tests with the same states in every cell stand together, and the first few speak for the rest.
   rows(patterns) {
     const inRow = (button) => this.wideRow("td", button);
-    const alike = (count) => `Show ${counted(count, "more test")} with the same results`;
+    const alike = (count) => `${showMore(count, "test")} with the same results`;
     const unlike = () => "Show tests with other results";
     const rowsOf = ([pattern, tests]) =>
       paged(tests, FIRST.tests, (test) => this.row(test, pattern), alike, inRow);
@@ -219,7 +230,8 @@ class TestGrid {
       link.dataset.test = test;
       return element("td", {}, link);
     });
-    const name = element("th", { scope: "row", className: "test" }, this.suite.tests[test]);
+    const id = breakable(this.suite.tests[test]);
+    const name = element("th", { scope: "row", className: "test" }, ...id);
     return element("tr", {}, name, ...slots);
   }
 
@@ -260,7 +272,7 @@ const testGrids = [...document.querySelectorAll(".tests")].map((place) => new Te
 
 function testList(suite, tests) {
   const inItem = (content) => element("li", {}, content);
-  const more = (count) => `Show ${counted(count, "more test")}`;
+  const more = (count) => showMore(count, "test");
   const items = paged(tests, FIRST.inPanel, (test) => inItem(suite.tests[test]), more, inItem);
   return element("ul", { className: "test-list" }, ...items);
 }
@@ -269,7 +281,7 @@ function testGroups(suite, groups, noun) {
   const largestFirst = [...groups].sort((a, b) => b[1].length - a[1].length);
   const group = ([title, tests]) =>
     element("div", {}, element("p", {}, title), testList(suite, tests));
-  const more = (count) => `Show ${counted(count, `more ${noun}`)}`;
+  const more = (count) => showMore(count, noun);
   const nodes = paged(largestFirst, FIRST.inPanel, group, more, (x) => element("p", {}, x));
   return nodes.length ? element("div", {}, ...nodes) : null;
 }
