@@ -117,6 +117,7 @@ WITH_A_PROGRAM = {
     "--out": Effect("--out=../elsewhere", has_files("../elsewhere")),
     "--project": Effect("--project=app", installs("needed", "1.0")),
     "--extra": Effect("--extra=more", installs("plugin", "1.0")),
+    "--group": Effect("--group=tools", installs("plugin", "1.0")),
     "--python": Effect(f"--python={OLDER}", in_all(lambda seen: seen["python"] == OLDER)),
     "--axis": Effect("--axis=old=1.0", installs("old", "1.0")),
     "--env": Effect(TOKENS[0], sets("SEEN_TOKEN", TOKENS[0].rpartition("=")[2])),
@@ -410,6 +411,12 @@ def the_study_may_download(bench, command):
     """tests/backends/test_docker.py shows what the key does."""
     bench.call(command, "--network")
     assert "network: true" in Path("app/matrix.yaml").read_text()
+
+
+@shows("init --command")
+def a_project_is_tested_with_that_command(bench, command):
+    assert Forked([command, "app", "--command=make check"]).finish().code == 0
+    assert 'command: "make check"' in Path("app/matrix.yaml").read_text()
 
 
 @shows("explain --study")

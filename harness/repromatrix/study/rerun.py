@@ -30,6 +30,7 @@ def rerun_command(selection: Selection, study: Study, job: Job) -> list[str]:
         words += ["-r", os.path.relpath(file)]
     for flag, texts in (
         ("--extra", selection.extra if job.repro.project else ()),
+        ("--group", selection.group if job.repro.project else ()),
         ("--exclude", [text for text in selection.exclude if "=" not in text]),
         ("--override", map(_without_private_parts, selection.override)),
         ("--build-constraint", selection.build_constraint),
@@ -42,6 +43,8 @@ def rerun_command(selection: Selection, study: Study, job: Job) -> list[str]:
     for name in ("as_of", "expect", "timeout", "pass_after", "repeat", "in_env"):
         if value := getattr(selection, name):
             words += [f"--{name.replace('_', '-')}", str(value)]
+    if job.latest & by_flag and job.environment.as_of == "release" and not selection.as_of:
+        words += ["--as-of", "today"]  # as `latest` had it, and the version in its place would not
     if selection.project:
         words += ["--project", os.path.relpath(selection.project)]
     if job.repro.spec.source:
