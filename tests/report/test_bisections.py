@@ -96,8 +96,8 @@ def test_a_search_of_something_else_or_one_that_the_cells_contradict_is_not_used
 def test_a_search_on_one_python_says_nothing_of_the_others():
     others = [x.model_copy(update={"cell": x.cell | {"python": "3.10"}}) for x in CELLS]
     assert summary(search(), cells=CELLS + others).sections[0].verdict == (
-        "Fails in the known way on jax ≥ 0.4.4, and from jax 0.4.13 on every Python tested. Passes in the "
-        "other 2 cells tried. Broke in jax 0.4.4 (bisected on Python 3.11)."
+        "Fails in the known way on jax ≥ 0.4.4, and from jax 0.4.13 on every Python tested. "
+        "Passes in the other 2 cells tried. Broke in jax 0.4.4 (bisected on Python 3.11)."
     )
 
 

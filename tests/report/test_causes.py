@@ -30,6 +30,17 @@ def test_a_failure_of_an_old_python_is_not_put_down_to_the_only_release_it_can_i
     ]
 
 
+def test_a_test_that_still_fails_behind_another_error_is_not_put_down_to_python():
+    results = [
+        result("fail", python=python, error=Failure(type=test, message="", test=test), tests=tests)
+        for python, test, tests in (
+            ("3.11", "a", {"a": "failed", "b": "passed"}),
+            ("3.13", "b", {"a": "failed", "b": "failed"}),
+        )
+    ]
+    assert [cause.first_release for cause in Summary(run_of(*results)).causes] == ["", ""]
+
+
 def test_a_release_is_not_named_where_the_pass_differs_in_a_setting_too():
     failing = result("fail", "0.4.13", axes={"env:X": "1"})
     [cause] = Summary(run_of(failing, result(axes={"env:X": "0"}))).causes

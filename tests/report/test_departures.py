@@ -33,7 +33,8 @@ def test_every_report_says_it_and_none_recommends_it(tmp_path):
     for text in texts:
         assert SWAP in text
         assert "No combination is recommended" in text
-        assert "uv pip install" not in text
+        # The page's data has the command of every cell's lock, for the cell's own panel.
+        assert "uv pip install" not in text.partition('<script type="application/json"')[0]
     assert not (tmp_path / "recommended").exists()
     assert f"still: {SWAP}" in describe(unchanged)
     assert unchanged.model_dump()["departures"][0]["new"]["departures"] == [SWAP]

@@ -40,7 +40,7 @@ def test_the_files_show_them_with_a_plot(tmp_path):
     loss, *_ = ElementTree.parse(tmp_path / "numbers.svg").findall("{*}g")
     first, last = (float(dot.get("cy")) for dot in loss.findall("{*}circle"))
     assert first > last and "nan" in "".join(loss.itertext())
-    assert re.fullmatch("M[^LM]+M[^LM]+", loss.findall("{*}path")[-2].get("d"))
+    assert not any("L" in path.get("d") for path in loss.findall("{*}path"))
     publish(Run(results=RUN.results[:1]), tmp_path)
     assert not (tmp_path / "numbers.svg").exists()
 

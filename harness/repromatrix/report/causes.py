@@ -17,7 +17,7 @@ from repromatrix.study.cells import Cell
 
 _Line = tuple[str, Machine, Hashable]
 """Results lie on one line if they share a repro, a machine and every axis but one."""
-_Lines = dict[_Line, list[tuple[Version, Mark]]]
+_Lines = dict[_Line, list[tuple[Version, Result]]]
 """What ran on each line, by its version on the axis that varies."""
 
 TITLE_LENGTH = 300
@@ -76,7 +76,7 @@ def group_causes(
         found = defaultdict(list)
         for each in results:
             if each.outcome.ran and (version := _version_on(each, axis)):
-                found[_line(each, axis)].append((version, mark_of(each)))
+                found[_line(each, axis)].append((version, each))
         return found
 
     def first_release(group: list[Result]) -> str:
@@ -140,7 +140,7 @@ def _first_tested(group: list[Result], lines: Callable[[str], _Lines]) -> str:
 
 
 def _passes(lines: _Lines, chosen: Iterable[_Line]) -> list[Version]:
-    return [version for line in chosen for version, mark in lines.get(line, []) if mark is PASS]
+    return [version for line in chosen for version, x in lines.get(line, []) if mark_of(x) is PASS]
 
 
 def _old_python(group: list[Result], lines: _Lines) -> str:
@@ -148,9 +148,13 @@ def _old_python(group: list[Result], lines: _Lines) -> str:
     pythons = [version for result in group if (version := _version_on(result, PYTHON))]
     if not pythons:
         return ""
-    beside = {version for each in group for version, _ in lines.get(_line(each, PYTHON), [])}
-    newer = [version for version in beside if version > max(pythons)]
-    return f"Python {min(pythons)} (no longer seen in {min(newer)})" if newer else ""
+    beside = (pair for line in {_line(x, PYTHON) for x in group} for pair in lines.get(line, []))
+    newer = [(version, result) for version, result in beside if version > max(pythons)]
+    # A cell shows the error of one test, behind which this one may still fail.
+    tests = {result.error.test for result in group if result.error and result.error.test}
+    if not newer or any(x.tests.get(test) != "passed" for _, x in newer for test in tests):
+        return ""
+    return f"Python {min(pythons)} (no longer seen in {min(version for version, _ in newer)})"
 
 
 def _release(axis: str, version: Version, tested_before: Version | None) -> str:

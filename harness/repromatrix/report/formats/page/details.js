@@ -251,8 +251,8 @@ function describe(result, test) {
   const ownTest = oneTest(result, test);
   return [
     ...heading(result),
-    // The cell's error is that of its first failing test, which may not be the one asked for.
-    ...reasonAndError(reason, !ownTest && result.error, [...notes, ownTest]),
+    // The cell's error is that of one failing test, which may not be the one that was clicked.
+    ...(ownTest ? [ownTest, ...notes] : reasonAndError(reason, result.error, notes)),
     onCpu(result),
     result.preflight && preflight(result.preflight),
     testsOf(result),
