@@ -17,7 +17,8 @@ def charts_of(section: ReproSection, key_of: Callable[[Result], str] = lambda _:
     rows = [(grid, row) for grid in panel.grids if grid.measured for row in panel.rows_of(grid)]
     for name in names_of_numbers(section.results, _MOST_METRICS):
         unit = unit_of(name, {each for result in section.results for each in result.metrics})
-        lines, plotted = [], []
+        lines = []
+        plotted: list[Result] = []
         for grid, row in rows:
             results = [grid.cells.get((row, column)) for column in panel.columns]
             values = [_values(result, name, unit) for result in results]

@@ -1,7 +1,7 @@
 """Turn a repro's tests into what the page's script reads, with each id written once."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from repromatrix.report.formats.page.entries import ScriptData
 from repromatrix.report.suites import (
@@ -66,7 +66,8 @@ class SuiteEncoder:
             if state is State.SKIPPED:
                 skips[column.result.skips.get(test, "")].append(self._tests[test])
             elif state in FAILING:
-                for failure in column.failures.get(test) or [None]:
+                own: Sequence[FailedTests | None] = column.failures.get(test, ())
+                for failure in own or [None]:
                     if id(failure) not in numbers:
                         numbers[id(failure)] = self._failure(failure)
                     failures[numbers[id(failure)]].append(self._tests[test])
