@@ -239,6 +239,8 @@ class SearchProbe(Record):
     version: str
     outcome: Outcome
     control: bool = False
+    reason: str = ""
+    samples: list[Sample] = Field(default_factory=list)
 
 
 class SearchSummary(Record):

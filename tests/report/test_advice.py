@@ -71,6 +71,14 @@ def test_the_canonical_study_is_advised_only_on_what_ran():
     assert checkout.recommendation is sac.recommendation is None
 
 
+@pytest.mark.parametrize(
+    "name", ["compatibility.md", "results.csv", "junit.xml", "index.html", "heatmap.svg"]
+)
+def test_every_format_says_what_to_install_before_what_fails(canonical_report, name):
+    text = (canonical_report / name).read_text()
+    assert text.index("Install the newest working") < text.index("Fails in the known way")
+
+
 def test_a_control_is_never_recommended_even_when_only_its_repro_says_so():
     found = section(
         result("pass"), result("reproduced", cuda="12"), repros={"bug": ReproInfo(gpu_only=True)}

@@ -127,8 +127,8 @@ def test_a_real_search_sharpens_the_advice_even_as_the_first_release_stored_it(u
     older = SearchSummary(**run.searches[0].model_dump(include=first_fields))
     for each in (run, run.model_copy(update={"searches": [upgrade_search(older)]})):
         made = Summary(each)
-        assert made.sections[0].advice.startswith("Fails on lib ≥ 3.0. ")
-        assert made.sections[0].advice.endswith(
-            "lib 1.0, CPU. In a bisection, it also passed with lib 2.0."
+        assert (
+            "lib 1.0, CPU. In a bisection, it also passed with lib 2.0. Fails on lib ≥ 3.0. "
+            in (made.sections[0].advice)
         )
         assert made.causes[0].first_release == "lib 3.0"

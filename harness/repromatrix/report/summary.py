@@ -41,7 +41,7 @@ class ReproSection:
     @property
     def advice(self) -> str:
         recommended = self.recommendation.words if self.recommendation else ""
-        return " ".join(filter(None, (self.verdict, recommended)))
+        return " ".join(filter(None, (recommended, self.verdict)))
 
 
 class Summary:

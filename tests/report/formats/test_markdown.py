@@ -15,7 +15,7 @@ MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 def test_markdown_has_tables_in_version_order_under_the_advice(canonical_report):
     text = (canonical_report / "compatibility.md").read_text()
     table = text.split("## jvp")[1].split("## ")[0]
-    assert text.index("Reproduces on jax ≥ 0.4.34") < text.index("| CPU |")
+    assert text.index("Fails in the known way on jax ≥ 0.4.34") < text.index("| CPU |")
     assert "| CPU | jax 0.3.25 | jax 0.4.3 | jax 0.4.13 | jax 0.4.25 |" in table
     assert re.findall(r"\| Python (\S+)", table) == ["3.8", "3.9", "3.10", "3.11"]
     assert f"| Python 3.11 | *not run* | {'✅ pass | ' * 4}{'❌ reproduced | ' * 2}"[:-1] in table

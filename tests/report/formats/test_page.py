@@ -547,6 +547,7 @@ def test_a_bisections_step_opens_and_its_command_runs_it(user, index, served, vi
     page = visit(report=served)
     panel, steps = page.get_by_role("dialog"), page.locator(".search")
     steps.get_by_role("link", name="5.0").click()
+    expect(panel.locator("pre").first).to_have_text("ValueError: gone")
     panel.locator("div", has_text="has the log").last.get_by_role("link").click()
     expect(panel).to_contain_text("Traceback")
     page.keyboard.press("Escape")

@@ -53,7 +53,7 @@ def test_the_terminal_obeys_nothing_in_hostile_text(terminal):
 def test_an_ascii_terminal_gets_ascii():
     console = Console(file=io.TextIOWrapper(io.BytesIO(), "ascii"), force_terminal=False)
     print_grid(canonical(), console)
-    assert b"Reproduces on jax >= 0.4.34" in console.file.buffer.getvalue()
+    assert b"known way on jax >= 0.4.34" in console.file.buffer.getvalue()
 
 
 @pytest.mark.parametrize("width", [50, 80])

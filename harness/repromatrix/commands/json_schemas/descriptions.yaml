@@ -173,6 +173,8 @@ SearchProbe:
   version: The release, date or commit.
   outcome: Its outcome.
   control: Whether a repro whose known failure needs a GPU ran on the CPU.
+  reason: Why it did not pass.
+  samples: What each attempt gave. Searches of earlier releases have none.
 
 # Searches
 

@@ -182,12 +182,14 @@ def _section(
     _divider(layout)
     name_width = _text_width(section.name, 9.5, bold=True) + 8
     layout.paragraph(section.name or " ", 9.5, _INK, bold=True)
-    if name_width + _text_width(section.verdict, _BODY) < layout.width - 2 * _MARGIN:
-        layout.labels.append(Label(_MARGIN + name_width, layout.height, section.verdict, _BODY))
+    recommended = section.recommendation.words if section.recommendation else ""
+    lead, *rest = filter(None, (recommended, section.verdict))
+    if name_width + _text_width(lead, _BODY) < layout.width - 2 * _MARGIN:
+        layout.labels.append(Label(_MARGIN + name_width, layout.height, lead, _BODY))
     else:
-        layout.paragraph(section.verdict, _BODY, _MUTED)
-    if section.recommendation:
-        layout.paragraph(section.recommendation.words, _BODY, _MUTED)
+        layout.paragraph(lead, _BODY, _MUTED)
+    for words in rest:
+        layout.paragraph(words, _BODY, _MUTED)
     for departure in first_few(section.departures):
         layout.paragraph(departure, _BODY, _INK)
     if geometry:
