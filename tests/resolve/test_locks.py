@@ -63,16 +63,6 @@ def test_the_date_moves_to_the_first_release_for_this_python(user, index):
     assert (result.packages, result.moved) == ({"compiled": "2.0"}, ["compiled"])
 
 
-def test_the_date_moves_from_a_source_archive_to_the_first_wheel(user, index):
-    index.add("lib", "1.0", "2020-01-01", requires=["dep"])
-    index.add_source("dep", "1", "2019-01-01")
-    index.add("dep", "2", "2020-06-01", tag="cp27-cp27mu-manylinux1_x86_64")
-    index.add("dep", "3", "2021-01-01")
-    index.add("dep", "4", "2022-01-01")
-    user.study("import dep", {"lib": "1.0"})
-    assert user.one().packages["dep"] == "3"
-
-
 @pytest.mark.parametrize("builds_with", ["1", "2"], ids=["its day's tools", "today's tools"])
 def test_a_source_build_tries_the_locks_date_and_then_none(user, index, backend, builds_with):
     index.add("tool", "1", "2019-01-01")

@@ -90,11 +90,12 @@ class LoopbackIndex:
         data = wheel_bytes(name, version, **options)
         self._list(name, file, data, day, options.get("python"), yanked)
 
-    def add_source(self, name, version, day="2020-01-01", **options):
+    def add_source(self, name, version, day="2020-01-01", also=(), **options):
         stem = f"{name.replace('-', '_')}-{version}"
+        files = buildable_files(name, version, **options) | dict.fromkeys(also, "")
         buffer = io.BytesIO()
         with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
-            for path, text in buildable_files(name, version, **options).items():
+            for path, text in files.items():
                 member = tarfile.TarInfo(f"{stem}/{path}")
                 member.size = len(text.encode())
                 archive.addfile(member, io.BytesIO(text.encode()))

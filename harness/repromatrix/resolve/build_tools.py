@@ -1,24 +1,28 @@
 """Lock the tools that build a source archive or a project, without running any of its code."""
 
-import json
 import sys
-import tarfile
 import tempfile
-import zipfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from packaging.version import Version
-
-from repromatrix.digest import digest
 from repromatrix.errors import InstallError, UnavailableError
-from repromatrix.resolve.environment import exact_version, name_of
+from repromatrix.resolve import uv_output
 from repromatrix.resolve.lock import PROJECT, Dates, LockRequest, only_binary, undated_pins
-from repromatrix.resolve.project import PACKAGING_FILES, ProjectFiles
+from repromatrix.resolve.project import ProjectFiles
+from repromatrix.resolve.source_archives import read_source_archive
 from repromatrix.resolve.sources import Sources
-from repromatrix.system.textfile import write_atomically
+from repromatrix.resolve.uv import Finished
+from repromatrix.resolve.yanks import Yanks
+
+
+@dataclass(frozen=True)
+class BuildTools:
+    versions: dict[str, dict[str, str]]
+    """For each package that is built, the versions of its tools."""
+    yanked: list[uv_output.Yanked]
 
 
 def lock_build_tools(
@@ -27,66 +31,48 @@ def lock_build_tools(
     request: LockRequest,
     dates: Dates,
     sources: Sources,
-) -> dict[str, dict[str, str]]:
-    """Return the tools' versions for each of these releases and the project, where they resolve."""
-    wanted = {name: _of_release(name, version, sources) for name, version in built.items()}
+) -> BuildTools:
+    """Return the tools of each of these releases and the project, where they resolve."""
+    archives = {name: read_source_archive(name, x, sources) for name, x in built.items()}
+    wanted = {name: archive.build_tools for name, archive in archives.items() if archive}
     if project:
         wanted[PROJECT] = ProjectFiles.read(project).build_tools
-    locked = {name: _resolve(tools, request, dates, sources) for name, tools in wanted.items()}
-    return {name: versions for name, versions in locked.items() if versions}
+    versions, yanked = {}, []
+    for name, tools in wanted.items():
+        if tools and (done := _resolve(tools, request, dates, sources)):
+            entries = tomllib.loads(done.output).get("packages", [])
+            if pins := {x["name"]: x["version"] for x in entries if _is_from_an_index(x)}:
+                versions[name] = pins
+            yanked += uv_output.yanked_in(done.trace)
+    return BuildTools(versions, list(dict.fromkeys(yanked)))
 
 
-def _of_release(name: str, version: str, sources: Sources) -> list[str]:
-    """Read a release's source archive, once for this host."""
-    settings = sources.settings
-    kept = settings.cache / "index" / f"{digest(settings.index, name, version)}.tools"
-    with suppress(OSError, ValueError):
-        return list(json.loads(kept.read_bytes()))
-    with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
-        archive = Path(folder, "archive")
-        if not sources.index.download_source(name, Version(version), archive):
-            return []
-        try:
-            files = {x: read() for x, read in _members(archive) if x in PACKAGING_FILES}
-        except (tarfile.TarError, zipfile.BadZipFile, EOFError):
-            return []  # uv says what is wrong with it
-    tools = ProjectFiles(files).build_tools
-    write_atomically(kept, json.dumps(tools))
-    return tools
-
-
-def _members(archive: Path) -> Iterator[tuple[str, Callable[[], bytes]]]:
-    """Yield each file's path within the archive's one folder, with the means to read it."""
-    if zipfile.is_zipfile(archive):
-        with zipfile.ZipFile(archive) as packed:
-            yield from ((x.partition("/")[2], partial(packed.read, x)) for x in packed.namelist())
-        return
-    with tarfile.open(archive) as tar:
-        for member in tar:
-            if member.isfile() and (file := tar.extractfile(member)):
-                yield member.name.partition("/")[2], file.read
+def _is_from_an_index(entry: Mapping[str, object]) -> bool:
+    return "wheels" in entry or "sdist" in entry
 
 
 def _resolve(
     tools: list[str], request: LockRequest, dates: Dates, sources: Sources
-) -> dict[str, str]:
-    if not tools:
-        return {}
+) -> Finished | None:
+    """Return None where they do not resolve: the build says why, or today's tools make it."""
     interpreter = sources.pythons.find(request.target.python)
+    dates = undated_pins(dates, request.build_constraints)
     with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
         Path(folder, "tools.txt").write_text("\n".join(tools), "utf-8")
         Path(folder, "held.txt").write_text("\n".join(request.build_constraints), "utf-8")
+        call = partial(
+            sources.uv.trace,
+            *("pip", "compile", "tools.txt", "--no-header", "--format=pylock.toml"),
+            *(["--constraints=held.txt"] if request.build_constraints else []),
+            f"--python={interpreter.path if interpreter else sys.executable}",
+            f"--python-version={interpreter.version if interpreter else request.target.python}",
+            f"--python-platform={request.target.platform}",
+            *dates.uv_flags(),
+            *only_binary(request.wheels_only),
+            cwd=Path(folder),
+        )
         try:
-            pins = sources.uv.run(
-                *("pip", "compile", "tools.txt", "--no-header", "--no-annotate"),
-                *(["--constraints=held.txt"] if request.build_constraints else []),
-                f"--python={interpreter.path if interpreter else sys.executable}",
-                f"--python-version={interpreter.version if interpreter else request.target.python}",
-                f"--python-platform={request.target.platform}",
-                *undated_pins(dates, request.build_constraints).uv_flags(),
-                *only_binary(request.wheels_only),
-                cwd=Path(folder),
-            )
+            done = Yanks(request, sources.index).compile(call, dates, Path(folder))
         except (InstallError, UnavailableError):
-            return {}  # the build says why, or today's tools make it
-    return {name_of(x): str(exact_version(x)) for x in pins.splitlines() if exact_version(x)}
+            return None
+    return None if done.failure else done

@@ -44,6 +44,7 @@ class Entries:
             from_source=not entry.get("wheels") and not address.endswith(".whl"),
             size=max(file.get("size", 0) for file in files),
             url=address if direct else None,
+            uploaded=max((x["upload-time"] for x in files if "upload-time" in x), default=None),
         )
         if (direct or place) and (path := local_path(address)):
             return self._from_this_machine(package, path)

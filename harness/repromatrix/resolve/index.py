@@ -45,6 +45,10 @@ class File:
         return self.name.endswith(".whl")
 
     @property
+    def is_pure_wheel(self) -> bool:
+        return self.name.endswith("-any.whl")
+
+    @property
     def uploaded(self) -> datetime | None:
         return datetime.fromisoformat(self.uploaded_text) if self.uploaded_text else None
 
@@ -61,6 +65,10 @@ class Release:
     @property
     def yanked(self) -> bool:
         return all(file.yanked for file in self.files)
+
+    @property
+    def is_compiled(self) -> bool:
+        return any(file.is_wheel and not file.is_pure_wheel for file in self.files)
 
     @property
     def ordinary(self) -> bool:

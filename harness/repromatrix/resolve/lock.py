@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from os.path import commonpath
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -25,6 +25,7 @@ from repromatrix.secrets.addresses import with_login_of, without_login
 from repromatrix.settings import Settings, Source
 
 LOCK_FORMAT = 1
+END_OF_DAY = time(23, 59, 59)
 PROJECT = "."
 """What stands for the project among the names of the packages that are built."""
 BUILT_UNDATED = "built-undated.txt"
@@ -56,11 +57,20 @@ class LockRequest:
     wheels_only: tuple[str, ...] = ()
     build_constraints: tuple[str, ...] = ()
     only_dated_tools: bool = False
+    skips_yanked: bool = False
+    """Whether to do without yanked releases even on a past day, as advice must."""
     places: tuple[ExtraIndex, ...] = ()
     """The further indexes and find-links pages that the user named."""
     addressed: tuple[str, ...] = ()
     """The requirements that have a URL, the project's own among them. No key holds these."""
     files: LocalFiles = field(default=LocalFiles(all_files), compare=False, repr=False)
+
+    @property
+    def takes_yanked(self) -> bool:
+        """Whether the cut-off is the end of a past day, whose releases may be yanked now."""
+        if self.as_of is None or self.skips_yanked:
+            return False
+        return self.as_of.time() == END_OF_DAY and self.as_of < datetime.now(UTC)
 
     @property
     def reads_this_machine(self) -> bool:
@@ -99,6 +109,8 @@ class Locked(Record):
     """Where it is really got, with credentials or a path of this machine."""
     source: Source | None = None
     """The source that must be open to fetch it, where that is not the index."""
+    uploaded: datetime | None = None
+    """When the latest of its locked files was uploaded, if the index tells."""
 
     @property
     def is_local(self) -> bool:
@@ -182,6 +194,8 @@ class Lock(Record):
     """The find-links page of each package that comes from one."""
     conda: tuple[CondaPackage, ...] = ()
     notes: tuple[str, ...] = ()
+    yanked: tuple[str, ...] = ()
+    """The packages whose locked release had been yanked when the lock was made."""
     wheels_only: tuple[str, ...] = ()
     """The packages that no build may take from source as one of its tools."""
     build_tools: dict[str, dict[str, str]] = Field(default_factory=dict)
@@ -255,7 +269,7 @@ class Lock(Record):
         built = [x.name for x in (self.packages if packages is None else packages) if x.from_source]
         if not built:
             return [[]]
-        day = self.resolved.astimezone(UTC).replace(hour=23, minute=59, second=59)
+        day = datetime.combine(self.resolved.astimezone(UTC), END_OF_DAY, UTC)
         return self._tries(built, self.dates if self.dates.as_of else Dates(as_of=day))
 
     def project_flags(self) -> list[list[str]]:

@@ -1,4 +1,4 @@
-"""Resolve a request into a lock with uv, as of a date that moves only where it must."""
+"""Resolve a request into a lock with uv."""
 
 import json
 import os
@@ -7,33 +7,31 @@ import shutil
 import sys
 import tempfile
 import tomllib
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from email.message import Message
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
-
-from packaging.version import Version
 
 from repromatrix.errors import HostError, InstallError, UnavailableError
 from repromatrix.problems import BuildFailed
 from repromatrix.resolve import uv_output
 from repromatrix.resolve.addresses import local_path, without_folders
 from repromatrix.resolve.build_tools import lock_build_tools
+from repromatrix.resolve.dated import DatedResolver, final_dates
 from repromatrix.resolve.entries import Entries
 from repromatrix.resolve.environment import exact_version, name_of, parse
 from repromatrix.resolve.further import CombinedIndex, ExtraIndex
-from repromatrix.resolve.index import Index
 from repromatrix.resolve.links import hashed_page, write_index
 from repromatrix.resolve.lock import CacheInputs, Dates, Lock, Locked, LockRequest, only_binary
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.uv import Finished
+from repromatrix.resolve.yanks import Yanks
 from repromatrix.settings import missing_source
-
-_MAX_MOVES = 60
+from repromatrix.text import one_line
 
 
 @dataclass(frozen=True)
@@ -60,12 +58,27 @@ def resolve_lock(request: LockRequest, sources: Sources, project: Path | None = 
             built = dict(filter(None, [uv_output.release_that_broke(error.log)]))
             is_own = isinstance(error.problem, BuildFailed) and not error.problem.version
             own_build = project if is_own and not built else None
-            tools = lock_build_tools(built, own_build, request, request.dates, sources)
-            return LockAnswer(failure, CacheInputs(absent=absent), tools)
+            dates = Dates(as_of=request.as_of)
+            tools = lock_build_tools(built, own_build, request, dates, sources)
+            return LockAnswer(failure, CacheInputs(absent=absent), tools.versions)
     built = {x.name: x.version for x in lock.packages if x.from_source and not x.url}
     tools = lock_build_tools(built, project, request, lock.dates, sources)
     inputs = CacheInputs(absent=dict.fromkeys(compiler.absent, ""), declared=compiler.declared)
-    return LockAnswer(lock.model_copy(update={"build_tools": tools}), inputs)
+    notes = (*lock.notes, *(f"the build tool {_about_yank(x)}" for x in tools.yanked))
+    update = {"build_tools": tools.versions, "notes": notes}
+    return LockAnswer(lock.model_copy(update=update), inputs)
+
+
+def _about_move(package: Locked, dates: Dates, request: LockRequest) -> str:
+    why, day = "nothing earlier suits this cell", dates.later[package.name]
+    if package.name in request.exempt:
+        why = "that version is needed, and no earlier file of it suits this cell"
+    return f"the date moved to {day:%Y-%m-%d} for {package.name} {package.version}, since {why}"
+
+
+def _about_yank(release: uv_output.Yanked) -> str:
+    reason = f" ({one_line(release.reason.strip(), 120)})" if release.reason else ""
+    return f"{release.name} {release.version} has since been yanked{reason}"
 
 
 def _explained(error: InstallError, absent: Mapping[str, str], sources: Sources) -> InstallError:
@@ -101,20 +114,22 @@ def _resolve(request: LockRequest, sources: Sources, compiler: "Compiler") -> Lo
     for listed, alone in ((compiler.requirements, False), (request.no_deps, True)):
         if listed:
             once = partial(compiler.compile, listed, alone=alone)
-            resolver = DatedResolver(once, sources.index, request, dates)
+            resolver = DatedResolver(once, compiler.builds, sources, request, dates)
             packages |= {package.name: package for package in resolver.resolve()}
             dates = resolver.dates
-    notes = [
-        f"the date moved to {day:%Y-%m-%d} for {name} {packages[name].version}, "
-        "since nothing earlier suits this cell"
-        for name, day in dates.later.items()
-        if name in packages
-    ]
-    notes += [
-        f"{name} {packages[name].version} comes from {place}"
-        for name, place in compiler.served.items()
-        if name in packages and name not in map(name_of, request.addressed)
-    ]
+    dates = final_dates(dates, request, packages.values())
+    notes = [_about_move(x, dates, request) for x in packages.values() if x.name in dates.later]
+    yanked = {
+        x.name: x
+        for x in compiler.yanked
+        if x.name in packages and packages[x.name].version == x.version
+    }
+    if request.takes_yanked:
+        notes += map(_about_yank, yanked.values())
+    for name, place in compiler.served.items():
+        if name in packages and name not in map(name_of, request.addressed):
+            undated = ", which gives no date" if dates.as_of and not packages[name].uploaded else ""
+            notes.append(f"{name} {packages[name].version} comes from {place}{undated}")
     notes += [f"{place} did not answer, so it is not used" for place in sources.index.silent]
     if request.as_of and not dates.as_of:
         notes.append("the index gives no upload dates, so this resolves as of today")
@@ -136,6 +151,13 @@ def _resolve(request: LockRequest, sources: Sources, compiler: "Compiler") -> Lo
         if request.conda
         else ((), [])
     )
+    uploads = [datetime.fromisoformat(each.uploaded) for each in conda if each.uploaded]
+    if request.conda and dates.as_of and (last := max(uploads, default=dates.as_of)) > dates.as_of:
+        dates = dates.moving(request.conda.name, last)
+        notes.append(
+            f"the date moved to {last:%Y-%m-%d} for {request.conda.name} and its libraries, "
+            "since conda-forge has nothing earlier that suits this cell"
+        )
     return Lock(
         python=request.target.python,
         packages=tuple(packages[name] for name in sorted(packages)),
@@ -144,6 +166,7 @@ def _resolve(request: LockRequest, sources: Sources, compiler: "Compiler") -> Lo
         links={page.package: page.url for page in request.pages if page.package in packages},
         conda=conda,
         notes=(*notes, *conda_notes),
+        yanked=tuple(sorted(yanked)),
         wheels_only=request.wheels_only,
         build_constraints=request.build_constraints,
         only_dated_tools=request.only_dated_tools,
@@ -189,6 +212,9 @@ class Compiler:
             (alike, request.build_constraints), {}
         )
         self._built_undated = dict(self._known_undated)
+        self._yanks = Yanks(request, sources.index)
+        self.yanked: set[uv_output.Yanked] = set()
+        """The yanked releases that any of its resolutions took."""
         self._fingerprints: dict[str, str] = {}
         self._doubted: set[str] = set()
         self.unreadable: dict[str, str] = {}
@@ -223,6 +249,31 @@ class Compiler:
                 metadata = self._uv.metadata_of("==".join(failed), self._python, *self._build_flags)
                 self._built_undated[failed] = self._known_undated[failed] = _as_setting(metadata)
 
+    def builds(self, requirement: str) -> bool:
+        """Tell whether a source archive builds as it would be installed: dated, or else undated."""
+        dated = Dates(as_of=self._request.as_of).uv_flags()
+        # Left to itself, uv would take a wheel of the same release that came later.
+        flags = (f"--no-binary={name_of(requirement)}", *self._build_flags)
+
+        python = self._python
+        with suppress(UnavailableError):  # an archive may build on one Python and not on another
+            python = self._sources.pythons.get(self._request.target.python).path
+
+        def builds_with(tools: Sequence[str]) -> bool:
+            try:
+                self._uv.metadata_of(requirement, python, *flags, *tools)
+            except (InstallError, UnavailableError):
+                return False
+            return True
+
+        known, key = (
+            self._uv.tried_builds,
+            (python, *dated, *self._request.build_constraints, requirement),
+        )
+        if key not in known:
+            known[key] = builds_with(dated) or builds_with(())
+        return known[key]
+
     def _once(self, requirements: Sequence[str], dates: Dates, alone: bool) -> list[Locked]:
         done = self._call(requirements, dates, alone, ())
         # uv works round a page that is missing or garbled, and may keep it. So our own client
@@ -240,6 +291,7 @@ class Compiler:
                 if self.fingerprint(name):
                     raise HostError(f"the package index lists {name} only at times. Rerun.")
             raise done.failure
+        self.yanked.update(uv_output.yanked_in(done.trace))
         packages = _packages_in(done.output, self._scratch / "call")
         own = [entry for entry in packages if _folder_of(entry) == self._project_copy]
         if own:
@@ -280,7 +332,8 @@ class Compiler:
             write_index(self.served, request, self._sources, Path(folder, "further"))
             Path(folder, "uv.toml").write_text("".join(self._built_undated.values()), "utf-8")
             Path(folder, "links.html").write_text(self._links, "utf-8")
-            return self._uv.trace(
+            call = partial(
+                self._uv.trace,
                 *("pip", "compile", "requirements.txt", "--no-header", "--no-sources"),
                 *("--format=pylock.toml", "--generate-hashes", "--config-file=uv.toml"),
                 f"--python={self._python}",
@@ -295,6 +348,7 @@ class Compiler:
                 *(f"--refresh-package={name}" for name in sorted(refresh)),
                 cwd=Path(folder),
             )
+            return self._yanks.compile(call, dates, Path(folder))
 
 
 def _copy_folders(request: LockRequest, scratch: Path) -> dict[str, Path]:
@@ -353,106 +407,3 @@ def _as_setting(metadata: Message) -> str:
     }
     lines = (f"{key} = {json.dumps(value)}\n" for key, value in values.items())
     return "[[dependency-metadata]]\n" + "".join(lines)
-
-
-@dataclass
-class DatedResolver:
-    """Resolves as of a date, moving it for single packages where it must, and no further."""
-
-    compile: Callable[[Dates], list[Locked]]
-    index: Index
-    request: LockRequest
-    dates: Dates
-    """The dates so far. In the end they are those of the packages that `resolve` returns."""
-
-    def resolve(self) -> list[Locked]:
-        if self.dates.as_of is None:
-            return self.compile(self.dates)
-        exempt = set(self.dates.moved)
-        packages = self._move_until_solved()
-        for name in [name for name in self.dates.moved if name not in exempt]:
-            packages = self._move_back(name, packages)
-        for package in [each for each in packages if each.from_source]:
-            packages = self._with_wheel_of(package) or packages
-        return packages
-
-    def _move_until_solved(self) -> list[Locked]:
-        requested = [name_of(text) for text in self.request.requested if not parse(text).url]
-        strides: dict[str, int] = {}
-        while True:
-            try:
-                return self.compile(self.dates)
-            except InstallError as error:
-                before, failed = self.dates, uv_output.release_that_broke(error.log)
-                if failed and (day := self._first_wheel(*failed)):
-                    self.dates = self.dates.moving(failed[0], day)
-                for name in uv_output.too_new_for_the_date(error.log):
-                    if self._lacks_dates(name):
-                        if all(map(self._lacks_dates, requested)):
-                            self.dates = Dates()
-                            return self.compile(self.dates)
-                        self.dates = self.dates.moving(name, None)
-                    elif later := self._stops(name, self._cutoff(name), None):
-                        # Doubling strides reach a distant release in few tries.
-                        stride = strides[name] = strides.get(name, 0) * 2 or 1
-                        self.dates = self.dates.moving(name, later[:stride][-1])
-                if self.dates == before or len(strides) > _MAX_MOVES:
-                    raise
-
-    def _lacks_dates(self, name: str) -> bool:
-        return not any(release.date for release in self.index.releases(name).values())
-
-    def _cutoff(self, name: str) -> datetime | None:
-        return self.dates.moved.get(name, self.dates.as_of)
-
-    def _move_back(self, name: str, packages: list[Locked]) -> list[Locked]:
-        """Bisect for the earliest date that still resolves."""
-        stops = [self.dates.as_of, *self._stops(name, self.dates.as_of, self._cutoff(name))]
-        low, high = 0, len(stops) - 1
-        while low < high:
-            middle = (low + high) // 2
-            trial = self.dates.moving(name, stops[middle])
-            try:
-                packages, self.dates, high = self.compile(trial), trial, middle
-            except InstallError:
-                low = middle + 1
-        return packages
-
-    def _with_wheel_of(self, package: Locked) -> list[Locked] | None:
-        """Move a package's date to its first wheel, if it then needs no build."""
-        if day := self._first_wheel(package.name, package.version):
-            moved = self.dates.moving(package.name, day)
-            with suppress(InstallError):
-                packages = self.compile(moved)
-                if any(each.name == package.name and not each.from_source for each in packages):
-                    self.dates = moved
-                    return packages
-        return None
-
-    def _first_wheel(self, name: str, version: str) -> datetime | None:
-        cutoff = self._cutoff(name)
-        if name in self.request.pure or cutoff is None:
-            return None
-        uploads = (
-            _just_after(file.uploaded)
-            for release in self.index.releases(name).values()
-            if release.ordinary and release.version >= Version(version)
-            for file in release.files
-            if file.uploaded and file.uploaded > cutoff and self.request.target.takes(file)
-        )
-        return min(uploads, default=None)
-
-    def _stops(self, name: str, after: datetime | None, until: datetime | None) -> list[datetime]:
-        """Return the moments at which another release becomes installable here."""
-        stops = set()
-        for release in self.index.releases(name).values() if after else ():
-            wheels = list(filter(self.request.target.takes, release.files))
-            usable = wheels or [file for file in release.files if not file.is_wheel]
-            first = min((file.uploaded for file in usable if file.uploaded), default=None)
-            if first and after and first > after and not release.yanked:
-                stops.add(_just_after(first))
-        return sorted(stop for stop in stops if until is None or stop <= until)
-
-
-def _just_after(moment: datetime) -> datetime:
-    return moment.replace(microsecond=0) + timedelta(seconds=1)

@@ -45,6 +45,8 @@ class Uv:
         self._at_once = threading.Semaphore(min(os.cpu_count() or 1, 8) + 1)
         self.built_undated: dict[object, dict[tuple[str, str], str]] = {}
         """For each Python and date, the metadata of the sources that only today's tools build."""
+        self.tried_builds: dict[object, bool] = {}
+        """For each Python, date and source archive, whether it builds."""
 
     def run(self, *words: str | Path, cwd: Path | None = None, private_cache: bool = False) -> str:
         """Run uv, and return its standard output."""
@@ -62,7 +64,7 @@ class Uv:
         return Finished(done.stdout, done.stderr, failure)
 
     def metadata_of(self, requirement: str, python: str | Path, *flags: str) -> Message:
-        """Return a package's metadata. A source archive is built with today's tools."""
+        """Return a package's metadata. A source archive is built, by default with today's tools."""
         with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
             wanted = ("--no-deps", f"--target={folder}", f"--python={python}", requirement)
             self.run("pip", "install", *flags, *wanted)

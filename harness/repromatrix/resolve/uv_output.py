@@ -1,7 +1,9 @@
 """Read what uv printed, and say whose fault a failure is. No other module knows uv's words."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
@@ -63,6 +65,11 @@ _NO_WHEEL = re.compile(r"([\w.-]+)(?:\[\S+\])?(?:[<>!~]\S+)? ha(?:s|ve) no wheel
 # Packages' names are in lower case, which leaves out what uv calls "Python".
 _UNMATCHED = re.compile(r"^DEBUG No compatible version found for: ([a-z0-9-]+)", re.MULTILINE)
 _PASSED_OVER = re.compile(r"^WARN `([\w.-]+)==(\S+)` has (?:an )?invalid ", re.MULTILINE)
+_SEARCHED = re.compile(r"^DEBUG Searching for a compatible version of ([a-z0-9-]+)", re.MULTILINE)
+_SELECTED = re.compile(r"^DEBUG Selecting: ([a-z0-9-]+)", re.MULTILINE)
+_YANKED = re.compile(
+    r'^warning: `([\w.-]+)==(\S+)` is yanked(?: \(reason: "(.*)"\))?', re.MULTILINE
+)
 
 # In an explanation, a word is a package if a range follows it, or by the words around it.
 _NAME = r"(?<![\w.<>=!~+-])([a-z0-9](?:[\w.-]*\w)?)"
@@ -73,6 +80,12 @@ _NAMED = (
 _DEPENDED_ON = re.compile(rf"depends? on (?:one of: )?{_NAME}")
 _FILLER = {"all", "any", "one", "only", "the", "there", "we", "you", "your"}
 _MAX_CAUSE = 1500
+
+
+class Yanked(NamedTuple):
+    name: str
+    version: str
+    reason: str
 
 
 def failure_in(trace: str, *, has_failed: bool) -> InstallError | None:
@@ -241,6 +254,20 @@ def unmatched_in(trace: str) -> set[str]:
 def passed_over(trace: str) -> list[tuple[str, str]]:
     """Return the releases that uv passed over for their metadata."""
     return _PASSED_OVER.findall(trace)
+
+
+def with_skipped_releases(trace: str) -> set[str]:
+    """Return the packages of which uv came to a release that it could not use, as if yanked."""
+    return set(Counter(_SEARCHED.findall(trace)) - Counter(_SELECTED.findall(trace)))
+
+
+def yanked_in(trace: str) -> list[Yanked]:
+    """Return the yanked releases that uv resolved."""
+    return [Yanked(*found) for found in _YANKED.findall(trace)]
+
+
+def blames_a_yank(log: str) -> bool:
+    return bool(re.search(r"(?:was|were) yanked", log))
 
 
 def dependencies_of(names: Sequence[str], trace: str) -> tuple[str, ...]:

@@ -33,9 +33,13 @@ class FoundLock:
     outcome: Lock | InstallFailure
     resolved: datetime | None
     cached: bool
+    caveat: str | None = None
+    """Why it would have been resolved again, if that could be done."""
 
     def age_note(self, request: LockRequest | Lock) -> str | None:
         """Say how old it is, if it is from an earlier run and later releases could change it."""
+        if self.caveat:
+            return self.caveat
         if isinstance(request, Lock) or not (self.cached and self.resolved):
             return None
         if request.as_of and request.as_of <= self.resolved:
@@ -75,12 +79,15 @@ class Locks:
             is_offline = not self._sources.settings.allows(Source.INDEX)
             is_trusted = is_offline and migrations.is_trusted_offline(entry)
             if is_trusted or not _may_declare_otherwise(entry, project):
-                return FoundLock(entry.lock, entry.resolved, cached=True)
+                if not self._may_break_date_rule(entry, request):
+                    return FoundLock(entry.lock, entry.resolved, cached=True)
+                if is_offline:
+                    return FoundLock(entry.lock, entry.resolved, True, migrations.UNCHECKED_DATES)
         conflict = keys.conflict_key(key, self._sources.settings.index)
         entry = None if self._force else self._store.get(conflict)
         if not (entry and entry.failure) or _may_declare_otherwise(entry, project):
             return None
-        if self._is_outdated(entry, request):
+        if self._is_outdated(entry, request) or self._may_break_date_rule(entry, request):
             return None
         return FoundLock(entry.failure, entry.resolved, cached=True)
 
@@ -113,21 +120,29 @@ class Locks:
         plain = keys.lock_key(replace(request, places=()), project)
         if self._store.get(key) or not (entry := self._sound_lock(plain, request, project)):
             return key
-        return key if _may_declare_otherwise(entry, project) else plain
+        if _may_declare_otherwise(entry, project) or self._may_break_date_rule(entry, request):
+            return key
+        return plain
 
     def _resolve(
         self, key: keys.Key[StoredLock], request: LockRequest, project: Snapshot | None
     ) -> FoundLock:
         now: datetime | None = datetime.now(UTC).replace(microsecond=0)
-        # A sound lock gets here only if its project has been edited.
+        # A sound lock gets here only if its project has been edited, or its dates are in doubt.
         before = None if self._refresh else self._sound_lock(key, request, project)
+        is_in_doubt = bool(before and self._may_break_date_rule(before, request))
+        is_edited = bool(before and _may_declare_otherwise(before, project))
+        caveat = migrations.UNCHECKED_DATES if is_in_doubt else None
         try:
             new = resolve_lock(request, self._sources, project.path if project else None)
         except HostError:
-            if before and before.lock and migrations.is_trusted_offline(before):
-                return FoundLock(before.lock, before.resolved, cached=True)
+            if before and before.lock and (migrations.is_trusted_offline(before) or not is_edited):
+                return FoundLock(before.lock, before.resolved, True, caveat)
             raise
+        if isinstance(new.outcome, InstallError) and before and before.lock and not is_edited:
+            return FoundLock(before.lock, before.resolved, True, caveat)
         inputs = new.inputs.model_copy(update={"project": project and project.key})
+        entry = partial(StoredLock, inputs=inputs, date_rule=migrations.DATE_RULE)
         conflict = keys.conflict_key(key, self._sources.settings.index)
         if isinstance(new.outcome, InstallError):
             error = new.outcome
@@ -136,26 +151,28 @@ class Locks:
             )
             # Nothing would tell that a local package or a repository had been mended.
             if not (request.reads_this_machine or "git+" in failure.log):
-                self._store.put(conflict, StoredLock(failure=failure, resolved=now, inputs=inputs))
+                self._store.put(conflict, entry(failure=failure, resolved=now))
             if not before:  # otherwise undoing the edit brings the lock back
                 self._store.forget(key)
             return FoundLock(failure, now, cached=False)
         self._store.forget(conflict)
         lock, resolved, is_kept = new.outcome, now, False
-        if project and before and before.lock:
-            if before.inputs:
+        if before and before.lock:
+            if is_in_doubt:
+                is_kept = migrations.agrees_on_dates(before.lock, lock)
+            elif before.inputs:
                 is_kept = before.inputs.declared == inputs.declared
-            else:
+            elif project:
                 is_kept = before.lock.versions == lock.versions or migrations.still_resolves(
                     before.lock, request, self._sources, project.path
                 )
-            if is_kept:  # the edit changed nothing that the project depends on
+            if is_kept:  # neither the edit nor today's rules change what is locked
                 lock, resolved = before.lock, before.resolved
         # A place's login is in no key, so the lock must outlast a new password.
         bare = lock.with_logins_of(list(map(without_login, _places_with_logins(request))))
         # Sealed and not cut out, or else the lock would come back with a broken address.
         note_addresses(repr(bare))
-        self._store.put(key, StoredLock(lock=bare, resolved=resolved, inputs=inputs))
+        self._store.put(key, entry(lock=bare, resolved=resolved))
         return FoundLock(lock, resolved, cached=is_kept)
 
     def _sound_lock(
@@ -168,6 +185,9 @@ class Locks:
         lock = entry.lock.with_logins_of(_places_with_logins(request))
         entry = entry.model_copy(update={"lock": lock})
         return None if self._is_outdated(entry, request) else entry
+
+    def _may_break_date_rule(self, entry: StoredLock, request: LockRequest) -> bool:
+        return migrations.may_break_date_rule(entry, request, self._sources.index)
 
     def _is_outdated(self, entry: StoredLock, request: LockRequest) -> bool:
         """Tell whether the index now lists something else for a package that it lacked."""

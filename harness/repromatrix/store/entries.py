@@ -30,6 +30,8 @@ class StoredLock(Record):
         validation_alias=AliasChoices("grounds", "inputs"),
         serialization_alias="grounds",
     )
+    date_rule: int = 0
+    """The revision of the rules for dates that it is known to follow."""
 
 
 class StoredAttempt(Record):

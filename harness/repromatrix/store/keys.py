@@ -73,6 +73,7 @@ def lock_key(request: LockRequest, project: Snapshot | None) -> Key[StoredLock]:
         "wheels_only": request.wheels_only,
         "build_constraints": request.build_constraints,
         "only_dated_tools": request.only_dated_tools,
+        "skips_yanked": request.skips_yanked and bool(request.as_of),
         "places": [[without_login(x.url), x.is_index, x.packages] for x in request.places],
     }
     return make_key("lock", StoredLock, fields)

@@ -8,6 +8,7 @@ from repromatrix.search.blame.causes import find_causes
 from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare
 from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.blame.pins import release_culprit
+from repromatrix.search.core.algorithms import Boundary
 from repromatrix.search.core.criteria import SameFailure, has_failed
 from repromatrix.search.core.history import History, Located
 from repromatrix.search.core.space import SearchSpace
@@ -58,6 +59,17 @@ class Attribution:
                     notes = [f"{why} {each}; requiring it is another fix" for each in dropped]
                     cause = replace(cause, culprits=suspects, notes=[*cause.notes, *notes])
             self.causes.append(cause)
+
+    def yanked(self, history: History, boundary: Boundary) -> dict[str, str]:
+        """Return the culprits whose release on the bad side has been yanked since."""
+        build = history.done[boundary.first_bad].build
+        culprits = (culprit for cause in self.causes for culprit in cause.culprits)
+        return {
+            each.package: each.first_bad
+            for each in culprits
+            if build and each.package in build.lock.yanked
+            if each.first_bad and each.first_bad == build.lock.versions[each.package]
+        }
 
     def sentences(self, subject: Subject) -> list[str]:
         """Return what the boundary's own sentence leaves to be said."""

@@ -221,13 +221,18 @@ class _Search:
             steps, labels = [subject.steps[at] for at in positions], subject.labels(boundary)
             if subject.kind == RELEASES:
                 yanked = yanked_within(subject.name, labels, self._space.sources)
+            about_yanks = about_yanked(subject.name, yanked, labels)
+            if subject.kind == DATES:
+                since = blamed.yanked(history, boundary)
+                yanked = list(since.values())
+                about_yanks = [f"{name} {x} has since been yanked." for name, x in since.items()]
             if failure and not covered:
                 covered = range(boundary.last_good, boundary.signature_from + 1)
             sentences = [
                 f"{located.describe(*map(subject.name_at, positions[:2]))}.",
                 narrative.about_skipped(subject, boundary),
                 *blamed.sentences(subject),
-                *about_yanked(subject.name, yanked, labels),
+                *about_yanks,
                 f"{' or '.join(self._switches)} undoes it." if self._switches else "",
             ]
             notes += narrative.notes(subject, history, boundary)

@@ -29,12 +29,12 @@ def has_wheel(release: Release, target: Target) -> bool:
 
 
 def is_compiled(release: Release) -> bool:
-    return any(x.is_wheel and not x.name.endswith("-any.whl") for x in release.files)
+    return release.is_compiled
 
 
 def is_long_build(release: Release) -> bool:
     sizes = (x.size or _LONG_BUILD_BYTES for x in release.files if not x.is_wheel)
-    return is_compiled(release) and max(sizes, default=0) >= _LONG_BUILD_BYTES
+    return release.is_compiled and max(sizes, default=0) >= _LONG_BUILD_BYTES
 
 
 def is_usable(release: Release, target: Target) -> bool:
