@@ -26,7 +26,7 @@ def test_a_further_index_serves_only_what_the_main_one_lacks(user, index, other,
     user.study("import only", {"top": "1"}, indexes=other.url)
     result = user.one(backend=backend)
     assert (result.outcome, result.packages) == ("pass", {"top": "1", "only": "1", "lib": "1"})
-    assert result.notes == [f"only 1 comes from {other.url}"]
+    assert result.notes == [f"only 1 comes from {other.url}, which gives no date"]
     assert not [path for path in other.requests if "lib" in path]
 
 
