@@ -34,7 +34,7 @@ class Entries:
             return self._from_git(entry)
         direct = entry.get("archive") or entry.get("directory")
         files = entry.get("wheels") or [direct or entry["sdist"]]
-        if place := self.served.get(entry["name"]) if not direct else None:
+        if extra_index := self.served.get(entry["name"]) if not direct else None:
             files = [max(files, key=self._preference)]
         address = _address(files[0])
         package = Locked(
@@ -46,12 +46,14 @@ class Entries:
             url=address if direct else None,
             uploaded=max((x["upload-time"] for x in files if "upload-time" in x), default=None),
         )
-        if (direct or place) and (path := local_path(address)):
+        if (direct or extra_index) and (path := local_path(address)):
             return self._from_this_machine(package, path)
-        if not place:
+        if not extra_index:
             return package
-        url, origin = without_login(address), with_login_of(place.url, address)
-        return package.model_copy(update={"url": url, "origin": origin, "source": place.source})
+        url, origin = without_login(address), with_login_of(extra_index.url, address)
+        return package.model_copy(
+            update={"url": url, "origin": origin, "source": extra_index.source}
+        )
 
     def _hash(self, file: PylockTable) -> str:
         found = file.get("hashes", {}).get("sha256")

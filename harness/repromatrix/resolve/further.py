@@ -42,100 +42,116 @@ class ExtraIndex:
 
 
 class CombinedIndex(Index):
-    """The main index, with each further place serving what is assigned to it or is missing."""
+    """The main index, with each extra index serving what is assigned to it or is missing."""
 
     def __init__(self, main: Index, places: Sequence[ExtraIndex]) -> None:
         vars(self).update(vars(main))  # so that no page is asked for twice
         self.main = main
         self.places = tuple(places)
-        self._open = [place for place in places if self._settings.allows(place.source)]
-        self.closed = [place for place in places if place not in self._open]
+        self._open = [
+            extra_index for extra_index in places if self._settings.allows(extra_index.source)
+        ]
+        self.closed = [extra_index for extra_index in places if extra_index not in self._open]
         self.silent: list[ExtraIndex] = []
-        """The optional places that were asked, and did not answer."""
+        """The optional indexes that were asked, and did not answer."""
         self._offers: dict[tuple[ExtraIndex, str], list[DistributionPackage]] = {}
         self._pages: dict[str, bytes] = {}
 
     def releases(self, name: str, *, fresh: bool = False) -> Releases:
-        place = self.place_of(name)
-        if place is None:
+        extra_index = self.place_of(name)
+        if extra_index is None:
             return self.main.releases(name, fresh=fresh)
-        return self._releases_at(place, canonicalize_name(name), fresh=fresh)
+        return self._releases_at(extra_index, canonicalize_name(name), fresh=fresh)
 
     def fingerprint(self, name: str, *, retrying: bool = True) -> str:
         if not self._assigned(name) and (found := self.main.fingerprint(name, retrying=retrying)):
             return found
-        place = self.place_of(name)
-        files = sorted(link.file.name for link in self.links_at(place, name)) if place else []
+        extra_index = self.place_of(name)
+        files = (
+            sorted(link.file.name for link in self.links_at(extra_index, name))
+            if extra_index
+            else []
+        )
         return digest(files) if files else ""
 
     def place_of(self, name: str) -> ExtraIndex | None:
-        """Return the further place that serves a package, or None for the main index."""
+        """Return the extra index that serves a package, or None for the main index."""
         name = canonicalize_name(name)
         if assigned := self._assigned(name):
             return assigned
         if not self._open or self.main.releases(name):
             return None
-        return next((place for place in self._open if self._found_at(place, name)), None)
+        return next(
+            (extra_index for extra_index in self._open if self._found_at(extra_index, name)), None
+        )
 
     def place_of_pin(self, name: str, version: Version) -> ExtraIndex | None:
         """Return the find-links page that has a pinned release which the main index lacks."""
-        pages = [place for place in self._open if not place.is_index]
+        pages = [extra_index for extra_index in self._open if not extra_index.is_index]
         if not pages or self._assigned(name) or self.main.release(name, version):
             return None
         return next((page for page in pages if version in self._found_at(page, name)), None)
 
     def held_back(self, name: str) -> ExtraIndex | None:
-        """Return a place that has other releases of a package, and may not serve them."""
+        """Return an index that has other releases of a package, and may not serve them."""
         with suppress(HostError):
             served = self.releases(name).keys()
             return next((x for x in self._open if self._found_at(x, name).keys() - served), None)
         return None
 
-    def links_at(self, place: ExtraIndex, name: str) -> list[Link]:
-        """Return the files of a package that a place lists now."""
-        return as_links(self._offered(place, name, retrying=True))
+    def links_at(self, extra_index: ExtraIndex, name: str) -> list[Link]:
+        """Return the files of a package that an index lists now."""
+        return as_links(self._offered(extra_index, name, retrying=True))
 
     def _assigned(self, name: str) -> ExtraIndex | None:
         return next((x for x in self.places if canonicalize_name(name) in x.packages), None)
 
-    def _found_at(self, place: ExtraIndex, name: str) -> Releases:
-        """Return the releases at a place, of which an optional one that is dead has none."""
+    def _found_at(self, extra_index: ExtraIndex, name: str) -> Releases:
+        """Return the releases at an index, of which an optional one that is dead has none."""
         try:
-            return {} if place in self.silent else self._releases_at(place, name)
+            return {} if extra_index in self.silent else self._releases_at(extra_index, name)
         except HostError:
-            if not place.is_optional:
+            if not extra_index.is_optional:
                 raise
-            self.silent.append(place)
+            self.silent.append(extra_index)
             return {}
 
-    def _releases_at(self, place: ExtraIndex, name: str, *, fresh: bool = False) -> Releases:
+    def _releases_at(self, extra_index: ExtraIndex, name: str, *, fresh: bool = False) -> Releases:
         def rows(retrying: bool) -> list[list[Any]]:
-            return rows_of(self._offered(place, name, retrying))
+            return rows_of(self._offered(extra_index, name, retrying))
 
-        if local_path(place.url):
+        if local_path(extra_index.url):
             return group(rows(True))
         max_age = 0 if fresh else HOUR
-        return self._listings.once(place.source, f"{name} at {place}", max_age, rows, group)
+        return self._listings.once(
+            extra_index.source, f"{name} at {extra_index}", max_age, rows, group
+        )
 
-    def _offered(self, place: ExtraIndex, name: str, retrying: bool) -> "list[DistributionPackage]":
-        if not self._settings.allows(place.source):
-            raise HostError(missing_source(place.source, f"{name} comes from {place}"))
-        with self._asking[place.url]:
-            if (place, name) not in self._offers:
-                offered = self._ask(place, name, retrying)
+    def _offered(
+        self, extra_index: ExtraIndex, name: str, retrying: bool
+    ) -> "list[DistributionPackage]":
+        if not self._settings.allows(extra_index.source):
+            raise HostError(missing_source(extra_index.source, f"{name} comes from {extra_index}"))
+        with self._asking[extra_index.url]:
+            if (extra_index, name) not in self._offers:
+                offered = self._ask(extra_index, name, retrying)
                 for each in offered:
-                    each.url = with_login_of(place.url, each.url)
-                self._offers[place, name] = offered
-            return self._offers[place, name]
+                    each.url = with_login_of(extra_index.url, each.url)
+                self._offers[extra_index, name] = offered
+            return self._offers[extra_index, name]
 
-    def _ask(self, place: ExtraIndex, name: str, retrying: bool) -> "list[DistributionPackage]":
-        if path := local_path(place.url):
-            return _in_folder(path / name if place.is_index else path, name)
-        if place.is_index:
-            return self._packages(place.url, name, retrying, str(place), "indexes")
-        if place.url not in self._pages:
-            self._pages[place.url] = self._download(place.url, retrying, str(place), "find_links")
-        return _on_page(self._pages[place.url], place.url, name)
+    def _ask(
+        self, extra_index: ExtraIndex, name: str, retrying: bool
+    ) -> "list[DistributionPackage]":
+        if path := local_path(extra_index.url):
+            return _in_folder(path / name if extra_index.is_index else path, name)
+        if extra_index.is_index:
+            return self._packages(extra_index.url, name, retrying, str(extra_index), "indexes")
+        if extra_index.url not in self._pages:
+            self._pages[extra_index.url] = self._download(
+                extra_index.url, retrying, str(extra_index), "find_links"
+            )
+        return _on_page(self._pages[extra_index.url], extra_index.url, name)
 
 
 def _on_page(html: bytes | str, url: str, name: str) -> "list[DistributionPackage]":

@@ -37,9 +37,9 @@ def hashed_page(request: LockRequest, sources: Sources) -> str:
 def write_index(
     served: Mapping[str, ExtraIndex], request: LockRequest, sources: Sources, folder: Path
 ) -> None:
-    """Write an index that lists each of these packages as its place does, and no others."""
-    for name, place in served.items():
-        links = sources.index.links_at(place, name)
+    """Write an index that lists each of these packages as its own index does, and no others."""
+    for name, extra_index in served.items():
+        links = sources.index.links_at(extra_index, name)
         # uv downloads every wheel of the chosen release that has no hash.
         needed = [
             x for x in links if x.sha256 or not x.file.is_wheel or request.target.takes(x.file)

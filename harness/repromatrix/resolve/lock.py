@@ -234,17 +234,19 @@ class Lock(Record):
         conda = {each.name: each.version for each in self.conda if each.is_python_package}
         return dict(sorted(({p.name: p.version for p in self.packages} | conda).items()))
 
-    def with_logins_of(self, places: Sequence[str]) -> "Lock":
-        """Have each file that lies on the host of one of these places fetched with its login."""
+    def with_logins_of(self, index_urls: Sequence[str]) -> "Lock":
+        """Have each file that lies on the host of one of these indexes fetched with its login."""
 
         def refit(package: Locked) -> Locked:
             origin = without_login(package.origin or "")
-            alike = [x for x in places if urlsplit(without_login(x))[:2] == urlsplit(origin)[:2]]
+            alike = [
+                x for x in index_urls if urlsplit(without_login(x))[:2] == urlsplit(origin)[:2]
+            ]
             if not (alike and package.source):
                 return package
-            # Where one host has several, the place with the most of its path in common.
-            place = max(alike, key=lambda x: len(commonpath([without_login(x), origin])))
-            return package.model_copy(update={"origin": with_login_of(place, origin)})
+            # Where one host has several, the index with the most of its path in common.
+            extra_index = max(alike, key=lambda x: len(commonpath([without_login(x), origin])))
+            return package.model_copy(update={"origin": with_login_of(extra_index, origin)})
 
         return self.model_copy(update={"packages": tuple(map(refit, self.packages))})
 

@@ -82,21 +82,21 @@ def _about_yank(release: uv_output.Yanked) -> str:
 
 
 def _explained(error: InstallError, absent: Mapping[str, str], sources: Sources) -> InstallError:
-    """Raise if a closed place may have what a conflict lacks, and name an open one that has it."""
+    """Raise if a closed index may have what a conflict lacks, and name an open one that has it."""
     for name, listed in absent.items():
-        for place in sources.index.closed:
-            if not (listed and place.is_index):
-                need = f"the index lacks what is needed of {name}, which {place} may have"
-                raise UnavailableError(missing_source(place.source, need))
+        for extra_index in sources.index.closed:
+            if not (listed and extra_index.is_index):
+                need = f"the index lacks what is needed of {name}, which {extra_index} may have"
+                raise UnavailableError(missing_source(extra_index.source, need))
         other = sources.index.held_back(name)
         if other:
             key = "indexes" if other.is_index else "find_links"
             advice = f"{other} has other releases of {name}; to use them, write {name}=ADDRESS"
             return InstallError(replace(error.problem, remedy=f"{advice} under `{key}`"), error.log)
-        for place in sources.index.silent:
-            if not (listed and place.is_index):
+        for extra_index in sources.index.silent:
+            if not (listed and extra_index.is_index):
                 raise UnavailableError(
-                    f"the index lacks what is needed of {name}, and {place} does not answer"
+                    f"the index lacks what is needed of {name}, and {extra_index} does not answer"
                 )
     return error
 
@@ -126,11 +126,13 @@ def _resolve(request: LockRequest, sources: Sources, compiler: "Compiler") -> Lo
     }
     if request.takes_yanked:
         notes += map(_about_yank, yanked.values())
-    for name, place in compiler.served.items():
+    for name, extra_index in compiler.served.items():
         if name in packages and name not in map(name_of, request.addressed):
             undated = ", which gives no date" if dates.as_of and not packages[name].uploaded else ""
-            notes.append(f"{name} {packages[name].version} comes from {place}{undated}")
-    notes += [f"{place} did not answer, so it is not used" for place in sources.index.silent]
+            notes.append(f"{name} {packages[name].version} comes from {extra_index}{undated}")
+    notes += [
+        f"{extra_index} did not answer, so it is not used" for extra_index in sources.index.silent
+    ]
     if request.as_of and not dates.as_of:
         notes.append("the index gives no upload dates, so this resolves as of today")
     notes += [
@@ -193,7 +195,7 @@ class Compiler:
             shutil.copytree(project, self._project_copy, symlinks=True)
             originals[self._project_copy] = project
         self.served = _served_from_the_start(request, sources.index)
-        """The further place of each package that comes from one."""
+        """The extra index of each package that comes from one."""
         self._entries = Entries(request, sources, project, originals, self.served)
         self._built_version = cache(self._build_for_version)
         self._build_flags = only_binary(request.wheels_only)
@@ -281,8 +283,8 @@ class Compiler:
         while doubts := _doubts(done) - self._doubted:
             self._doubted |= doubts
             for name in sorted(doubts):
-                if self.fingerprint(name) and (place := self._sources.index.place_of(name)):
-                    self.served.setdefault(name, place)
+                if self.fingerprint(name) and (extra_index := self._sources.index.place_of(name)):
+                    self.served.setdefault(name, extra_index)
             done = self._call(requirements, dates, alone, doubts)
         for name, version in uv_output.passed_over(done.trace):
             self.unreadable.setdefault(name, version)
@@ -319,8 +321,10 @@ class Compiler:
         self, requirements: Sequence[str], dates: Dates, alone: bool, refresh: Collection[str]
     ) -> Finished:
         request = self._request
-        for name, place in self.served.items():
-            if not all(link.file.uploaded for link in self._sources.index.links_at(place, name)):
+        for name, extra_index in self.served.items():
+            if not all(
+                link.file.uploaded for link in self._sources.index.links_at(extra_index, name)
+            ):
                 dates = dates.moving(name, None)
         lists = {"requirements": requirements, "overrides": request.overrides}
         if not alone:
@@ -378,11 +382,15 @@ def _folder_of(entry: dict[str, Any]) -> Path | None:
 
 def _served_from_the_start(request: LockRequest, index: CombinedIndex) -> dict[str, ExtraIndex]:
     """Return the assigned packages, and the pins that only a find-links page can meet."""
-    served = {name: place for place in reversed(request.places) for name in place.packages}
-    for name, place in served.items():
+    served = {
+        name: extra_index
+        for extra_index in reversed(request.places)
+        for name in extra_index.packages
+    }
+    for name, extra_index in served.items():
         # With no page of ours for it, uv would go on to the main index.
-        if not index.links_at(place, name):
-            raise UnavailableError(f"{name} is assigned to {place}, which does not list it")
+        if not index.links_at(extra_index, name):
+            raise UnavailableError(f"{name} is assigned to {extra_index}, which does not list it")
     for text in (*request.requirements, *request.no_deps, *request.overrides):
         name, version = name_of(text), exact_version(text)
         if version and name not in request.linked and (page := index.place_of_pin(name, version)):

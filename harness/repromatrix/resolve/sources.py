@@ -1,4 +1,4 @@
-"""The places that packages and Pythons come from."""
+"""Where packages and Pythons come from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -35,9 +35,9 @@ class Sources:
     def serving(
         self, indexes: Sequence[str], find_links: Sequence[str], optional: Sequence[str] = ()
     ) -> "Sources":
-        """Return the sources of a repro that names these further places."""
+        """Return the sources of a repro that names these extra indexes."""
         places = [
-            replace(self._place(text, is_index=is_index), is_optional=text in optional)
+            replace(self._extra_index(text, is_index=is_index), is_optional=text in optional)
             for is_index, texts in ((True, indexes), (False, find_links))
             for text in texts
             if not (
@@ -47,10 +47,12 @@ class Sources:
             )
         ]
         for text in self.settings.extra_indexes:
-            place = self._place(text, is_index=True)
+            extra_index = self._extra_index(text, is_index=True)
             # Whoever sets the host's indexes means them to be reached as the main one is.
             places.append(
-                replace(place, source=Source.INDEX) if place.source is Source.URLS else place
+                replace(extra_index, source=Source.INDEX)
+                if extra_index.source is Source.URLS
+                else extra_index
             )
         return self.with_places(places)
 
@@ -79,7 +81,7 @@ class Sources:
         is_torchs = not settings.torch_indexes and is_under(self.uv.torch_indexes)
         return Source.TORCH_INDEXES if is_torchs else Source.URLS
 
-    def _place(self, text: str, *, is_index: bool) -> ExtraIndex:
+    def _extra_index(self, text: str, *, is_index: bool) -> ExtraIndex:
         packages, address = split_place(text)
         url = Address(address).starting_from(Path.cwd()).location
         return ExtraIndex(url, is_index, self.source_of(url), packages)

@@ -112,7 +112,7 @@ class Locks:
         return self._snapshots.project(job.repro, job.overlay) if is_locked else None
 
     def _key(self, request: LockRequest, project: Snapshot | None) -> keys.Key[StoredLock]:
-        """Return a request's key, or that of a lock which its further places would not change."""
+        """Return a request's key, or that of a lock which its extra indexes would not change."""
         note_addresses(repr(request))  # to read back the locks that hold its credentials
         key = keys.lock_key(request, project)
         if self._refresh or not request.places or any(x.packages for x in request.places):
@@ -168,8 +168,8 @@ class Locks:
                 )
             if is_kept:  # neither the edit nor today's rules change what is locked
                 lock, resolved = before.lock, before.resolved
-        # A place's login is in no key, so the lock must outlast a new password.
-        bare = lock.with_logins_of(list(map(without_login, _places_with_logins(request))))
+        # An index's login is in no key, so the lock must outlast a new password.
+        bare = lock.with_logins_of(list(map(without_login, _urls_with_logins(request))))
         # Sealed and not cut out, or else the lock would come back with a broken address.
         note_addresses(repr(bare))
         self._store.put(key, entry(lock=bare, resolved=resolved))
@@ -182,7 +182,7 @@ class Locks:
         entry = self._store.get(key)
         if not (entry and entry.lock) or _has_edited_package(entry.lock, request, project):
             return None
-        lock = entry.lock.with_logins_of(_places_with_logins(request))
+        lock = entry.lock.with_logins_of(_urls_with_logins(request))
         entry = entry.model_copy(update={"lock": lock})
         return None if self._is_outdated(entry, request) else entry
 
@@ -205,8 +205,12 @@ def _fingerprint(sources: Sources, name: str, places: tuple[ExtraIndex, ...]) ->
         return ""
 
 
-def _places_with_logins(request: LockRequest) -> list[str]:
-    return [place.url for place in request.places if without_login(place.url) != place.url]
+def _urls_with_logins(request: LockRequest) -> list[str]:
+    return [
+        extra_index.url
+        for extra_index in request.places
+        if without_login(extra_index.url) != extra_index.url
+    ]
 
 
 def _has_edited_package(lock: Lock, request: LockRequest, project: Snapshot | None) -> bool:
