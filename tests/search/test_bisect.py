@@ -223,7 +223,7 @@ def test_over_dates_a_reworded_error_is_not_walked_day_by_day(index, bisect):
 
 
 def test_a_moved_date_is_named_when_it_may_be_why_the_good_end_fails(index, bisect):
-    index.add_source("lib", "1", "2019-01-01")
+    index.add_source("lib", "1", "2019-01-01", build_code="raise SyntaxError('Python 2')")
     index.add("lib", "2", "2021-01-01", code=BUG)
     answer = bisect(package=None, good="2019-06-01", requires="lib")
     assert "2019-06-01 has a later lib" in answer.summary
