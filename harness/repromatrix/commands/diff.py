@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from repromatrix.commands.shared.console import JsonFlag, print_json
-from repromatrix.report.compare import compare, without_tests
+from repromatrix.report.compare import compare, compare_candidates, without_tests
 from repromatrix.report.document import load_run
 from repromatrix.report.formats.comparison import describe
 
@@ -18,14 +18,18 @@ IgnoreTest = Annotated[
 
 def diff(
     old: Annotated[Path, typer.Argument(help="The earlier results.json.")],
-    new: Annotated[Path, typer.Argument(help="The later results.json.")],
+    new: Annotated[
+        Path | None,
+        typer.Argument(help="The later one. Without it, candidates are compared with releases."),
+    ] = None,
     ignore_test: IgnoreTest = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Compare two runs. Exits 1 on a regression, or on what could not be compared."""
-    comparison = compare(without_tests(load_run(old), ignore_test or ()), load_run(new))
+    run = without_tests(load_run(old), ignore_test or ())
+    comparison = compare(run, load_run(new)) if new else compare_candidates(run)
     if as_json:
         print_json(comparison.model_dump())
     else:
-        print(describe(comparison))
+        print(describe(comparison, has_baseline=bool(new)))
     raise typer.Exit(comparison.exit_code)

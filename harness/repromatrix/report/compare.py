@@ -16,6 +16,7 @@ from repromatrix.report.provenance import missing_shards
 from repromatrix.report.redact import Redactor
 from repromatrix.report.summary import flag_controls
 from repromatrix.results import Outcome, Record, Result, Run
+from repromatrix.study.cells import Cell
 from repromatrix.text import counted, listed, one_line
 
 _KINDS = ("regressions", "fixes", "changed", "host_errors", "lost", "added")
@@ -95,6 +96,40 @@ def compare(old: Run, new: Run, other_shards: Run | None = None) -> Diff:
             *_lost_verdicts(kinds["lost"], None if other_shards else new.shard),
         ],
     )
+
+
+def compare_candidates(run: Run) -> Diff:
+    """Compare each candidate of a run with the newest release that stands beside it."""
+    by_repro: dict[str, dict[Cell, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    for result in run.results:
+        by_repro[result.repro][Cell(result.cell)].append(result)
+    releases, candidates, uncompared = [], [], []
+    for repro, cells in by_repro.items():
+        for cell in (cell for cell in cells if cell.candidates):
+            released = cell.released_among(cells)
+            beside = cells[released] if released else []
+            # `latest` must not pair a cell with any other.
+            as_candidate = {"cell": dict(cell), "latest": []}
+            releases += [each.model_copy(update=as_candidate) for each in beside]
+            candidates += cells[cell]
+            label = one_line(f"{repro} {cell}", 500)
+            if any(map(measured, cells[cell])) and not any(x.outcome.ran for x in beside):
+                uncompared.append(f"No release ran beside {label}.")
+            elif any(map(failed, cells[cell])) and all(map(_passed_no_test, beside)):
+                uncompared.append(f"No test passed with the release beside {label}.")
+    old = run.model_copy(update={"results": releases})
+    found = compare(old, run.model_copy(update={"results": candidates}))
+    if not candidates:
+        uncompared = [
+            "No cell has a folder, a wheel or a git URL on an axis, as in lib=1.2,../lib."
+        ]
+    return found.model_copy(update={"uncompared": uncompared or found.uncompared})
+
+
+def _passed_no_test(result: Result) -> bool:
+    """Tell whether a test suite showed nothing to work, so that nothing could get worse."""
+    is_suite = bool(result.tests or (result.error and result.error.type == "NoTestsRan"))
+    return is_suite and failed(result) and "passed" not in result.tests.values()
 
 
 def _kind_of(change: CellChange) -> str | None:

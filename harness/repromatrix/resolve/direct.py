@@ -53,11 +53,11 @@ def _reachable(entry: str, sources: Sources) -> Address | None:
         raise UnavailableError(str(error)) from None
     if address:
         address = address.starting_from(Path.cwd())
-        _require_reachable(address.location, sources)
+        require_reachable(address.location, sources)
     return address
 
 
-def _require_reachable(url: str, sources: Sources) -> None:
+def require_reachable(url: str, sources: Sources) -> None:
     """Raise UnavailableError unless this host has a URL's path, or may fetch from its source."""
     if path := local_path(url):
         if why := why_no_package(path, is_git=url.startswith("git+")):
@@ -120,7 +120,7 @@ def with_addresses_named(
     ]
     for text in applying_to(target, (*spec.requires, *spec.no_deps, *spec.overrides)):
         if url := parse(text).url:
-            _require_reachable(url, sources)
+            require_reachable(url, sources)
     # What the user says of a package comes before what a list says.
     typed = (*named, *(text for text in spec.requires if parse(text).url))
     decided = {*map(name_of, (*typed, *spec.overrides)), *map(canonicalize_name, spec.excludes)}

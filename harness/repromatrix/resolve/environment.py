@@ -221,9 +221,13 @@ def _paired_version(
     return leader.companion_version(name, Version(versions[leader.name]))
 
 
-def applying_to(target: Target, listed: Iterable[str]) -> list[str]:
+def applying_to(target: Target, listed: Iterable[str], extra: str = "") -> list[str]:
     """Return the requirements whose markers hold on this target."""
-    environment = {"python_version": target.minor, "python_full_version": target.full, "extra": ""}
+    environment = {
+        "python_version": target.minor,
+        "python_full_version": target.full,
+        "extra": extra,
+    }
     if "linux" in target.platform:
         environment |= {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
     return [

@@ -35,7 +35,10 @@ def with_chosen_pythons(
     for job in jobs:
         python, why = job.cell.python, None
         if job.repro.name in free:
-            python, why = choose(evidence_of(job), Cell(job.cell.packages), job.repro.named_python)
+            # A candidate is compared with a release, so it must get the same Python.
+            others = (each.cell for each in jobs if each.repro.name == job.repro.name)
+            versions = Cell((job.cell.released_among(others) or job.cell).packages)
+            python, why = choose(evidence_of(job), versions, job.repro.named_python)
         chosen.append(replace(job, cell=job.cell | {PYTHON: python}) if why else job)
         if why:
             reasons[chosen[-1].label] = why

@@ -21,7 +21,8 @@ from repromatrix.inputs.checkouts import Checkout
 from repromatrix.package_lists.installed import InstalledEnvironment
 from repromatrix.problems import NeedsGpu, Obstacle, Problem
 from repromatrix.resolve.addresses import shown
-from repromatrix.resolve.direct import why_dead, with_addresses_named
+from repromatrix.resolve.candidates import with_candidates
+from repromatrix.resolve.direct import require_reachable, why_dead, with_addresses_named
 from repromatrix.resolve.environment import (
     Requirements,
     applying_to,
@@ -216,6 +217,11 @@ class Planner:
         named, left_out = with_addresses_named(
             spec, target, self._sources, self._files, self._why_dead
         )
+        asked_of_candidates: tuple[str, ...] = ()
+        if urls := job.candidates:
+            for url in urls.values():
+                require_reachable(url, self._sources)
+            named, asked_of_candidates = with_candidates(named, urls, target, job.repro.environment)
         typed = _typed_requirements(replace(job, environment=named), target)
         pinned = [name for name in FRAMEWORKS if name in typed.installed and name in typed.pins]
         stack = self._stack(job, pinned, typed, excludes, target, cuda)
@@ -254,6 +260,7 @@ class Planner:
                 places=self._index.places,
                 addressed=tuple(text for text in listed if parse(text).url),
                 files=self._files,
+                candidates=asked_of_candidates,
             ),
             notes=(
                 *job.repro.notes,
@@ -325,6 +332,9 @@ class Planner:
     def _date(self, job: Job) -> tuple[datetime | None, list[str]]:
         """Return the date cut-off, or None for today, with notes on it."""
         rule, dates, notes = job.environment.as_of, [], []
+        # A candidate has no date. Its releases set none either, so that all get the same packages.
+        compared = {name for name, _ in job.repro.candidates}
+        latest = {canonicalize_name(axis) for axis in job.latest} - compared
         for axis, value in job.cell.packages.items():
             releases, version = self._index.releases(axis), Version(value)
             # Only the index has dates, and it may lack a build such as 2.1.0+cu118.
@@ -332,9 +342,10 @@ class Planner:
             release = releases.get(version) or releases.get(Version(version.public))
             if release and release.yanked:
                 notes.append(f"{axis} {value} was yanked")
-            if release and not (owner and owner.brings_companions and owner.name != name):
+            follows = owner and owner.brings_companions and owner.name != name
+            if release and not follows and name not in compared:
                 dates.append(release.date)
-        if rule == "today" or (rule == "release" and (job.latest or not dates)):
+        if rule == "today" or (rule == "release" and (latest or not dates)):
             return None, notes
         if None in dates:
             return None, [*notes, "the index gives no upload dates, so this resolves as of today"]

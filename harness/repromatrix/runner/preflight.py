@@ -107,8 +107,9 @@ class Preflights:
             timeout=preflight.TIME_LIMIT,
         )
         name = f"preflight of {framework.name} on CUDA {job.cell.cuda}:"
-        cell = Cell({PYTHON: job.cell.python, **job.cell.packages})
-        return Job(Repro(name, spec, self._folder, job.environment), cell, job.environment)
+        cell = Cell({PYTHON: job.cell.python, **job.cell.packages, **job.cell.candidates})
+        repro = Repro(name, spec, self._folder, job.environment, candidates=job.repro.candidates)
+        return Job(repro, cell, job.environment)
 
 
 def _runnable(plan: Plan) -> Runnable:

@@ -21,6 +21,7 @@ UNSET = "unset"
 
 NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,78}[A-Za-z0-9])?"
 VARIABLE_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
+_ADDRESS = re.compile(r"/|^[.~]{1,2}$|^git[+@]|\.(?:whl|zip|tgz|tar\.\w+)$")
 
 SortKey = tuple[int, Version | float, str]
 
@@ -43,14 +44,16 @@ class AxisKind:
     def value_identity(self, value: str) -> object:
         """Return what all spellings of one value have in common."""
         # 0.5 and 0.5.0 are one release, whereas Python 3.10 and 3.10.0 are different requests.
-        return as_version(value) if self is PACKAGE_KIND else value
+        return (as_version(value) or value) if self is PACKAGE_KIND else value
 
     def selects(self, selector: str, value: str) -> bool:
         """Tell whether a value of `exclude` or `--only` matches a cell's value."""
         return selects_version(selector, value) if self.changes_lock else selector == value
 
     def sort_key(self, value: str) -> SortKey:
-        """Order `unset` first, then words such as `cpu`, and then versions or numbers."""
+        """Order `unset` first, then words such as `cpu`, versions or numbers, and candidates."""
+        if self is PACKAGE_KIND and _ADDRESS.search(value):
+            return (2, 0.0, value)
         if self.changes_lock:
             version = as_version(value)
             return (0, 0.0, value) if version is None else (1, version, value)
@@ -78,6 +81,11 @@ def kind_of(axis: str) -> AxisKind:
         if axis.startswith(kind.prefix):
             return kind
     return {PYTHON: PYTHON_KIND, CUDA: CUDA_KIND}.get(axis, PACKAGE_KIND)
+
+
+def is_candidate(axis: str, value: str) -> bool:
+    """Tell whether a value is a folder, a wheel or a git URL, in the place of a release."""
+    return kind_of(axis) is PACKAGE_KIND and bool(_ADDRESS.search(value))
 
 
 @cache
@@ -120,7 +128,7 @@ def selects_version(selector: str, value: str) -> bool:
     """Tell whether a version, a range or a word such as `cpu` matches a value."""
     version = as_version(value)
     if version is None:
-        return selector.lower() == value
+        return value in (selector, selector.lower())
     if exact := as_version(selector):
         return exact == version
     span = as_range(selector)

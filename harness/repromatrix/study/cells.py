@@ -5,7 +5,15 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from repromatrix.secrets.door import door
-from repromatrix.study.axes import CPU, CUDA, PACKAGE_KIND, PYTHON, axis_identity, kind_of
+from repromatrix.study.axes import (
+    CPU,
+    CUDA,
+    PACKAGE_KIND,
+    PYTHON,
+    axis_identity,
+    is_candidate,
+    kind_of,
+)
 
 
 class Cell(Mapping[str, str]):
@@ -52,12 +60,31 @@ class Cell(Mapping[str, str]):
 
     @property
     def packages(self) -> dict[str, str]:
-        return {axis: x for axis, x in self._values.items() if kind_of(axis) is PACKAGE_KIND}
+        """The versions of the package axes that hold a release."""
+        return {
+            axis: x
+            for axis, x in self._values.items()
+            if kind_of(axis) is PACKAGE_KIND and not is_candidate(axis, x)
+        }
+
+    @property
+    def candidates(self) -> dict[str, str]:
+        """The labels of the package axes that hold a folder, a wheel or a git URL."""
+        return {axis: x for axis, x in self._values.items() if is_candidate(axis, x)}
 
     @property
     def settings(self) -> dict[str, str]:
         """The values of the variable and argument axes."""
         return {axis: x for axis, x in self._values.items() if not kind_of(axis).changes_lock}
+
+    def released_among(self, cells: Iterable["Cell"]) -> "Cell | None":
+        """Return the cell that has the newest releases in place of this one's candidates."""
+        axes = list(self.candidates)
+        if not axes:
+            return None
+        rest = self.without(axes)
+        alike = (x for x in cells if x.packages.keys() >= {*axes} and x.without(axes) == rest)
+        return max(alike, key=lambda x: [PACKAGE_KIND.sort_key(x[a]) for a in axes], default=None)
 
     def without(self, axes: Iterable[str]) -> "Cell":
         dropped = set(map(axis_identity, axes))
@@ -75,7 +102,8 @@ def find_axis(axes: Iterable[str], typed: str) -> str | None:
 
 def quote_value(axis: str, value: str) -> str:
     """Quote free text that a flag would otherwise split, trim or unquote."""
-    if kind_of(axis).changes_lock or re.fullmatch(r"""[^\s,"']+""", value):
+    is_version = kind_of(axis).changes_lock and not is_candidate(axis, value)
+    if is_version or re.fullmatch(r"""[^\s,"']+""", value):
         return value
     return '"' + value.replace('"', '""') + '"'
 

@@ -1,6 +1,6 @@
 """Choose what `lowest` and `latest` stand for in a cell: the ends of what it can really have."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -19,7 +19,7 @@ from repromatrix.resolve.index import Release
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target, platform_for
 from repromatrix.settings import Source
-from repromatrix.study.axes import CPU, LATEST, LOWEST, as_version
+from repromatrix.study.axes import CPU, LATEST, LOWEST, PYTHON, as_version
 from repromatrix.study.cells import Cell
 from repromatrix.study.versions import known_releases
 
@@ -64,12 +64,29 @@ class Ends:
             name: framework.stack_planner(stack_sources, can_use_conda=True)
             for name, framework in FRAMEWORKS.items()
         }
+        self._end = cache(self._find_end)
         self._obstacle = cache(self._find_obstacle)
         self._is_compiled = cache(
             lambda name: any(map(_has_compiled_wheel, sources.index.releases(name).values()))
         )
 
-    def of_python(self, cell: Cell, where: str) -> End:
+    def settle(self, cell: Cell, places: Mapping[str, str]) -> tuple[Cell, tuple[str, ...]]:
+        """Put versions in the place of the two words on these axes, and return the notes too."""
+        notes = []
+        # The Python comes first. Where it is yet to be chosen, `latest` narrows it the most.
+        for axis in sorted(places, key=lambda axis: (axis != PYTHON, cell[axis] != LATEST)):
+            end = self._end(axis, cell.without(cell.settings), places[axis])
+            cell |= {axis: end.value}
+            if end.note:
+                notes.append(end.note)
+        return cell, tuple(notes)
+
+    def _find_end(self, axis: str, cell: Cell, where: str) -> End:
+        return (
+            self._of_python(cell, where) if axis == PYTHON else self._of_package(axis, cell, where)
+        )
+
+    def _of_python(self, cell: Cell, where: str) -> End:
         bounds = self._spec.requires_python
         supported = self._supported_pythons
         if not supported:
@@ -85,15 +102,15 @@ class Ends:
         released = [str(x) for x in reversed(self._sources.pythons.minors) if self._is_out(str(x))]
         if not released:
             raise InputError(f"{where}: no Python from 3.7 on was out by {self._day}. Name one.")
-        obstacles = []
+        obstacles: list[str] = []
         for python in released:
             if not (obstacle := self._why_not_python(python, cell, where)):
-                note = f"latest is Python {python}, since {obstacles[-1]}" if obstacles else None
-                return End(python, note)
+                why = f"latest is Python {python}, since {obstacles[-1]}" if obstacles else None
+                return End(python, why)
             obstacles.append(obstacle)
         return End(next((x for x in released if x in supported), released[0]))
 
-    def of_package(self, axis: str, cell: Cell, where: str) -> End:
+    def _of_package(self, axis: str, cell: Cell, where: str) -> End:
         """Choose a release for an axis, given the Python and the versions that a cell has."""
         name, end = canonicalize_name(axis), cell[axis]
         releases, bounds = self._releases(axis, end, where), self._bounds(name, end, cell.python)
@@ -109,7 +126,8 @@ class Ends:
             return End(str((within or releases)[0].version))
         reasons, next_to = [], within[max(within.index(chosen) - 1, 0)]
         if next_to is not chosen:
-            python = cell.python if cell.python in pythons else pythons[0]
+            suited = self._with_wheel(chosen, pythons) or pythons
+            python = cell.python if cell.python in suited else suited[0]
             obstacle = self._obstacle(name, next_to.version, python, cell.cuda)
             reasons.append(obstacle or f"{name} {next_to.version} has no wheel for Python {python}")
         if end == LATEST and within[0] is not releases[0]:
@@ -177,7 +195,7 @@ class Ends:
         files = tuple(file for file in files if target.meets(file.requires_python))
         if not files:
             return f"{name} {version} does not support Python {python}"
-        may_build = name not in map(canonicalize_name, spec.wheels_only)
+        may_build = name not in map(name_of, spec.wheels_only)
         if not any(target.takes(file) if file.is_wheel else may_build for file in files):
             return f"{name} {version} has no wheel for Python {python}"
         if name not in FRAMEWORKS:

@@ -48,7 +48,7 @@ def parse_cell(text: str, flag: str) -> dict[str, str]:
 def _split_versions(text: str) -> list[str]:
     """Split at commas, except for one between two comparisons, as in `>=0.4.30,<0.5`."""
     values: list[str] = []
-    for word in map(str.strip, text.split(",")):
+    for word in _split_free_text(text):
         if not word:
             return []
         if values and word[0] in "<>!~" and values[-1][0] in "<>!~":

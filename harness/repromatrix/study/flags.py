@@ -182,7 +182,7 @@ def _study_of_one(script: Path | None, selection: Selection, extras: Sequence[st
     folder, project = Path.cwd(), selection.project
     root = Path(split_extras(project, folder)[0]) if project else folder
     stem = script.stem if script else root.resolve().name
-    name = re.sub(r"[^A-Za-z0-9._-]+", "-", stem)[:60].strip("._-") or "repro"
+    name = re.sub(r"(?:\[.*\])?[^A-Za-z0-9._-]+", "-", stem)[:60].strip("._-") or "repro"
     repro = {
         "project": str(project) if project else None,
         "source": selection.source[0].partition("=")[0] if selection.source else None,

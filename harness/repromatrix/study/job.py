@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from repromatrix.errors import InputError
 from repromatrix.resolve.environment import EnvironmentSpec
 from repromatrix.secrets.door import note_arguments, note_public, note_secrets
@@ -90,11 +92,17 @@ class Job:
         note_secrets(value for name, value in variables if is_secret_name(name))
         note_secrets(value for value in passed if not could_be_a_setting(value))
         note_arguments([*words, *(value for _, value in variables)])
-        note_public([self.repro.name, *self.cell.packages])
+        note_public([self.repro.name, *self.cell.packages, *self.cell.candidates])
 
     @property
     def label(self) -> str:
         return f"{self.repro.name} {self.cell}"
+
+    @property
+    def candidates(self) -> dict[str, str]:
+        """The address of each of the cell's candidates, by canonical name."""
+        labels = {canonicalize_name(axis): x for axis, x in self.cell.candidates.items()}
+        return {name: self.repro.candidates[name, label] for name, label in labels.items()}
 
     def at(self, cell: Cell, environment: EnvironmentSpec | None = None) -> "Job":
         """Return a job of the same repro in another cell, and perhaps another environment."""

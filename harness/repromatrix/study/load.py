@@ -1,5 +1,6 @@
 """Turn a study file, or the same data given by flags, into a `Study`, or into a helpful error."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from repromatrix.settings import STUDY_NAMES, parse_setting
 from repromatrix.study.axes import CUDA, PYTHON, UNSET, axis_identity, kind_of
 from repromatrix.study.model import Axis, Combination, Matrix, Study, UserText
 from repromatrix.study.project import split_extras
-from repromatrix.study.repro import build_repro
+from repromatrix.study.repro import build_repro, find_project
 from repromatrix.study.schema import (
     STUDY_FORMAT,
     Axes,
@@ -78,13 +79,15 @@ def build_study(
         spec = StudySpec.model_validate(data)
     except ValidationError as error:
         raise _first_mistake(error, where) from None
-    repros = []
+    repros, settings = [], _settings(spec, folder, where)
     for name, repro in spec.repros.items():
         inside: Where = partial(where, "repros", name)
         if repro.project:
             inside = partial(_blaming_extra_flag, inside) if extras else inside
             repro = _with_extras(repro, extras, folder, inside("project"))
-        repros.append(build_repro(name, repro, spec, _matrix(repro, inside), folder, inside))
+        project = find_project(repro.project, folder, settings, inside) if repro.project else None
+        matrix = _matrix(repro, inside)
+        repros.append(build_repro(name, repro, spec, matrix, folder, project, inside))
     return Study(
         folder=folder,
         matrix=_matrix(spec, where),
@@ -93,7 +96,7 @@ def build_study(
         title=spec.title,
         as_of=spec.as_of,
         quick=_axes(spec.quick, partial(where, "quick")),
-        settings=_settings(spec, folder, where),
+        settings=settings,
         diagnoses=spec.diagnoses,
     )
 
@@ -117,7 +120,9 @@ def with_keys(repro: ReproSpec, keys: dict[str, Any], where: Where) -> ReproSpec
 
 def _with_extras(repro: ReproSpec, more: Sequence[str], folder: Path, where: str) -> ReproSpec:
     """Gather under `extras` those of a project such as `.[test]`, and these further ones."""
-    path, extras = split_extras(repro.project or "", folder)
+    # A release is written as a requirement is, with its extras before the pin.
+    typed = re.sub(r"^([\w.-]+)(\[[^/]*\])(\s*==[^/]*)$", r"\1\3\2", repro.project or "")
+    path, extras = split_extras(typed, folder)
     if path == repro.project and not more:
         return repro
     keys = {"project": path, "extras": tuple(dict.fromkeys((*extras, *repro.extras, *more)))}

@@ -6,11 +6,21 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from pathlib import Path
 
 from repromatrix.errors import InputError, suggest
 from repromatrix.resolve.sources import Sources
-from repromatrix.study.axes import CPU, CUDA, LATEST, LOWEST, PYTHON, axis_identity, kind_of
+from repromatrix.study.axes import (
+    CPU,
+    CUDA,
+    LATEST,
+    LOWEST,
+    PYTHON,
+    axis_identity,
+    is_candidate,
+    kind_of,
+)
+from repromatrix.study.candidates import url_of, with_candidate
 from repromatrix.study.cells import Cell, find_axis, in_cell_order, quote_value
 from repromatrix.study.ends import Ends
 from repromatrix.study.job import Job
@@ -69,9 +79,10 @@ class _Expansion:
     def __init__(self, study: Study, repro: Repro, sources: Sources) -> None:
         self.repro = repro
         self._shared = study.matrix
+        self._folder = study.folder
         self._sources = sources.serving(repro.environment.indexes, repro.environment.find_links)
-        ends = Ends(repro.environment, self._sources, python_is_free=not study.names_python(repro))
-        self._end_of_python, self._end_of_package = cache(ends.of_python), cache(ends.of_package)
+        is_free = not study.names_python(repro)
+        self._ends = Ends(repro.environment, self._sources, python_is_free=is_free)
         self._asked: dict[tuple[str, str], str] = {}
         """Where each axis was given `lowest` or `latest`, which each cell works out for itself."""
         axes = {axis_identity(axis.name): axis for axis in (*study.matrix.axes, *repro.matrix.axes)}
@@ -110,8 +121,12 @@ class _Expansion:
 
     def values_in_cells(self, axis: str) -> set[str]:
         """Return an axis's values, with all that `latest` stands for."""
-        cells = _product(self.values) if (axis, LATEST) in self._asked else ()
-        return {*self.values[axis], *(self._job(Cell(cell)).cell[axis] for cell in cells)}
+        jobs = self.product() if (axis, LATEST) in self._asked else ()
+        return {*self.values[axis], *(job.cell[axis] for job in jobs)}
+
+    def product(self) -> Iterator[Job]:
+        """Yield the jobs of the axes alone, before any rule."""
+        return (self._job(Cell(cell)) for cell in _product(self.values))
 
     def _include(
         self, entry: Combination, originals: list[dict[str, str]], own_axes: Sequence[str]
@@ -144,6 +159,11 @@ class _Expansion:
         found: dict[object, str] = {}
         for typed in axis.values:
             word = typed.text.lower()
+            if is_candidate(axis.name, typed.text):
+                folder = Path.cwd() if axis.is_from_flag else self._folder
+                self.repro, label = with_candidate(self.repro, axis.name, typed, folder)
+                found[label] = label
+                continue
             if word in (LOWEST, LATEST) and kind.changes_lock and axis.name != CUDA:
                 if word == LATEST:  # refuses a package that has no release
                     axis_values(axis.name, typed, self._sources)
@@ -163,23 +183,14 @@ class _Expansion:
 
     def _job(self, cell: Cell) -> Job:
         asked = {axis: x for axis, x in cell.items() if (axis, x) in self._asked}
-        notes = []
-        # The Python comes first. Where it is yet to be chosen, `latest` narrows it the most.
-        for axis in sorted(asked, key=lambda axis: (axis != PYTHON, asked[axis] != LATEST)):
-            versions, where = cell.without(cell.settings), self._asked[axis, asked[axis]]
-            if axis == PYTHON:
-                end = self._end_of_python(versions, where)
-            else:
-                end = self._end_of_package(axis, versions, where)
-            cell |= {axis: end.value}
-            notes += [end.note] if end.note else []
+        cell, notes = self._ends.settle(cell, {a: self._asked[a, x] for a, x in asked.items()})
         return Job(
             self.repro,
             cell,
             self.repro.environment,
             latest=frozenset(axis for axis in asked if asked[axis] == LATEST),
             lowest=frozenset(axis for axis in asked if asked[axis] == LOWEST),
-            notes=tuple(notes),
+            notes=notes,
         )
 
 
@@ -193,6 +204,10 @@ def _matches(job: Job, typed_axis: str, selector: str) -> bool:
         return typed_axis == REPRO and job.repro.name == selector
     if selector in (LATEST, LOWEST) and kind_of(axis).changes_lock:
         return axis in (job.latest if selector == LATEST else job.lowest)
+    if is_candidate(axis, selector) and selector != job.cell[axis]:
+        typed = UserText(selector, f"{axis}={selector}")
+        urls = [url_of(typed, folder) for folder in (Path.cwd(), job.repro.folder)]
+        return job.candidates.get(axis_identity(axis)) in urls
     return kind_of(axis).selects(selector, job.cell[axis])
 
 
@@ -217,6 +232,10 @@ def _check_exclude(rule: Combination, expansions: Sequence[_Expansion]) -> None:
         values = [value for each, name in having for value in each.values_in_cells(name)]
         lenient = selector == LATEST or LOWEST in values
         lenient |= any(name in each.from_flags for each, name in having)
+        if is_candidate(typed, selector):
+            lenient |= any(
+                _matches(x, typed, selector) for each, _ in having for x in each.product()
+            )
         if not lenient and not any(kind.selects(selector, value) for value in values):
             raise InputError(
                 f"{rule.where}: {typed} {selector} is not in the matrix, so this excludes "

@@ -76,6 +76,8 @@ class Repro:
     """The Python that its package lists name."""
     listed_requires_python: str | None = None
     """The range of Pythons that its package lists declare. It keeps no cell from running."""
+    candidates: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    """The address of each candidate on its axes, by canonical name and label."""
 
     @property
     def working_folder(self) -> Path:

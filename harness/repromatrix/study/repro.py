@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -23,10 +24,11 @@ from repromatrix.resolve.addresses import (
 )
 from repromatrix.resolve.environment import EnvironmentSpec
 from repromatrix.resolve.groups import read_groups
-from repromatrix.settings import split_place
+from repromatrix.settings import load_settings, split_place
 from repromatrix.study.model import Matrix, Mount, Repro, UserText
 from repromatrix.study.project import read_project
 from repromatrix.study.schema import ReproSpec, StudySpec, check_requirement
+from repromatrix.study.source_release import split_release, unpacked_release
 from repromatrix.system.documents import load_toml
 from repromatrix.system.textfile import decode
 
@@ -39,10 +41,10 @@ def build_repro(
     study: StudySpec,
     matrix: Matrix,
     folder: Path,
+    project: Path | None,
     where: Callable[..., str],
 ) -> Repro:
     script = _existing(folder, spec.script, "file", where("script")) if spec.script else None
-    project = _existing(folder, spec.project, "folder", where("project")) if spec.project else None
     inline, requires_python = _inline_metadata(script)
     lists = []
     if spec.requirements:
@@ -102,6 +104,15 @@ def build_repro(
     implied = _implied_requirements(spec, {Requirement(text).name.lower() for text in requires})
     environment = replace(repro.environment, requires=(*requires, *implied))
     return replace(repro, environment=environment, notes=(*repro.notes, *own.notes))
+
+
+def find_project(
+    typed: str, folder: Path, settings: Mapping[str, Any], where: Callable[..., str]
+) -> Path:
+    """Return the folder of a project, which may be a release. `settings` are the study's."""
+    if release := split_release(typed, folder):
+        return unpacked_release(*release, load_settings(settings), where("project"))
+    return _existing(folder, typed, "folder", where("project"))
 
 
 def with_list(repro: Repro, listed: PackageList, where: str) -> Repro:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from repromatrix.resolve.addresses import local_path, read_address
 from repromatrix.secrets.addresses import without_credentials
-from repromatrix.study.axes import VARIABLE_KIND
+from repromatrix.study.axes import VARIABLE_KIND, axis_identity
+from repromatrix.study.candidates import path_from
 from repromatrix.study.cells import quote_value
 from repromatrix.study.flags import Selection
 from repromatrix.study.job import Job
@@ -23,6 +24,15 @@ def rerun_command(selection: Selection, study: Study, job: Job) -> list[str]:
     by_flag = {axis.name for axis in study.matrix.axes if axis.is_from_flag}
     for axis, value in job.cell.items():
         flag = "--only" if study.file and axis not in by_flag else "--axis"
+        urls = {x: url for (a, x), url in job.repro.candidates.items() if a == axis_identity(axis)}
+        if flag == "--axis" and value in urls:
+            value = _as_typed(urls[value], value)
+        elif flag == "--axis" and urls:
+            # Beside a candidate a release gets other dependencies, so the axis must keep one.
+            label, url = next(iter(urls.items()))
+            for each in (value, _as_typed(url, label)):
+                words += [flag, f"{axis}={quote_value(axis, each)}"]
+            flag = "--only"
         words += [flag, f"{axis}={quote_value(axis, value)}"]
     for text in selection.requires:
         words += ["--with", _without_private_parts(text)]
@@ -43,7 +53,9 @@ def rerun_command(selection: Selection, study: Study, job: Job) -> list[str]:
     for name in ("as_of", "expect", "timeout", "pass_after", "repeat", "in_env"):
         if value := getattr(selection, name):
             words += [f"--{name.replace('_', '-')}", str(value)]
-    if job.latest & by_flag and job.environment.as_of == "release" and not selection.as_of:
+    compared = {name for name, _ in job.repro.candidates}
+    was_today = set(map(axis_identity, job.latest & by_flag)) - compared
+    if was_today and job.environment.as_of == "release" and not selection.as_of:
         words += ["--as-of", "today"]  # as `latest` had it, and the version in its place would not
     if selection.project:
         words += ["--project", os.path.relpath(selection.project)]
@@ -52,6 +64,12 @@ def rerun_command(selection: Selection, study: Study, job: Job) -> list[str]:
     if selection.try_unsupported:
         words.append("--try-unsupported")
     return [*words, "--", *selection.command] if selection.command else words
+
+
+def _as_typed(url: str, label: str) -> str:
+    """Return a candidate as a flag takes it, or a placeholder where that would tell too much."""
+    path = local_path(url)
+    return "PATH_OR_GIT_URL" if path and not path_from(Path.cwd(), path) else label
 
 
 def _without_private_parts(requirement: str) -> str:

@@ -76,10 +76,11 @@ def _versions(axis: str, typed: UserText, sources: Sources) -> list[str]:
     exact = as_version(typed.text)
     span = SpecifierSet() if typed.text.lower() == LATEST else as_range(typed.text)
     if span is None and exact is None:
+        candidate = "" if axis == PYTHON else "a folder or a wheel as ./PATH, or a git URL; "
         raise InputError(
             f"{typed.where}: {typed.text!r} is not a version of {axis}. Write one such as "
             "0.4.30, a selector such as '0.4.*' or '>=0.4.30,<0.5', latest or lowest; "
-            "list several in brackets."
+            f"{candidate}list several in brackets."
         )
     if exact is not None:
         if axis == PYTHON:

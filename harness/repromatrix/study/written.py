@@ -1,7 +1,7 @@
 """The study file that describes one job."""
 
 import re
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from repromatrix.study.axes import CPU, CUDA
@@ -33,4 +33,4 @@ def as_written(job: Job) -> Job:
     """Return the job that `run` would make of its study."""
     folder = job.repro.folder
     (repro,) = build_study(study_of(job), folder, lambda *_: str(folder)).repros
-    return Job(repro, job.cell, repro.environment)
+    return Job(replace(repro, candidates=job.repro.candidates), job.cell, repro.environment)

@@ -54,7 +54,9 @@ _FLAGS = {
     "env": _many("NAME=VALUE", "Set a variable in every cell."),
     "in_env": _one("PATH", "Run in this environment as it is, and install nothing."),
     "as_of": _one("WHEN", "Resolve as of release, today or a date."),
-    "project": _one("DIR", "Run in a copy of this folder, installed if it is a package."),
+    "project": _one(
+        "DIR|NAME==V", "Run in a copy of this folder or source release, installed if a package."
+    ),
     "source": _many("NAME=PATH_OR_GIT_URL[@REV]", "Supply a checkout."),
     "expect": _one("TYPE[: MESSAGE]", "The known failure."),
     "bound": _many("NAME=MIN..MAX", "Limit a reported number; either end may be left out."),

@@ -24,7 +24,7 @@ _HEADINGS = {
 }
 
 
-def describe(comparison: Diff) -> str:
+def describe(comparison: Diff, *, has_baseline: bool = True) -> str:
     lines = []
     for name, heading in _HEADINGS.items():
         describe_one = _describe_departures if name == "departures" else _describe_change
@@ -46,8 +46,9 @@ def describe(comparison: Diff) -> str:
     tests = (pair for change in comparison.regressions for pair in change.tests.values())
     if any(old == "passed" and new != "failed" for old, new in tests):
         lines.append("If a test was removed, renamed or skipped on purpose, add --ignore-test ID.")
-    if comparison.uncompared:
-        lines += [*comparison.uncompared, "If that is intended, make the new results the baseline."]
+    lines += comparison.uncompared
+    if comparison.uncompared and has_baseline:
+        lines.append("If that is intended, make the new results the baseline.")
     return "\n".join(lines)
 
 
