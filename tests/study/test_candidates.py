@@ -159,6 +159,17 @@ def test_each_backend_installs_a_folder_a_wheel_and_a_commit(user, index, backen
     assert outcomes(user.run(backend=backend), "lib") == values
 
 
+def test_a_candidate_of_jax_gets_its_jaxlib(user, index):
+    index.add("jax", "0.4.30")
+    for version in ("0.4.30", "0.4.31"):
+        index.add("jaxlib", version)
+    user.write("r.py", "import jaxlib")
+    path = user.folder / "jax-0.4.30-py3-none-any.whl"
+    path.write_bytes(wheel_bytes("jax", "0.4.30"))
+    result = user.one(target="r.py", axis=f"jax=./{path.name}")
+    assert (result.outcome, result.packages) == ("pass", {"jax": "0.4.30", "jaxlib": "0.4.30"})
+
+
 def test_blame_names_a_candidate_that_has_the_releases_number(user, index):
     index.add("lib", "1.0", code="ok = True")
     index.add("dep", "1.0")
