@@ -121,6 +121,8 @@ class Result(Record):
     as_of: datetime | None = None
     moved: list[str] = Field(default_factory=list)
     """The packages taken from after `as_of`, since nothing earlier suits the cell."""
+    yanked: list[str] = Field(default_factory=list)
+    """The packages whose locked release had been yanked when the lock was made."""
     finished: datetime | None = None
     seconds: float | None = None
     """The time of all its attempts together."""

@@ -58,6 +58,10 @@ def recommend(run: Run, results: list[Result], boundaries: list[Bisected]) -> Re
     passes = [result for result in results if mark_of(result) is PASS]
     if not passes:
         return None
+    if all(result.yanked for result in passes):
+        why = "No combination is recommended, since every cell that passes has a yanked release."
+        return Recommendation(None, why)
+    passes = [result for result in passes if not result.yanked]
     if all(result.departures for result in passes):
         why = "No combination is recommended, since no cell that passes ran as it was asked to."
         return Recommendation(None, why)

@@ -72,6 +72,8 @@ class EnvironmentSpec:
     """The ranges for the tools that build source archives and the project."""
     only_dated_tools: bool = False
     """Whether a build that fails is not tried again with today's tools."""
+    skips_yanked: bool = False
+    """Whether to do without yanked releases even on a past day, as advice must."""
     indexes: tuple[str, ...] = ()
     """Further indexes, each a URL, or `NAME[,NAME]=URL` to assign packages to it."""
     find_links: tuple[str, ...] = ()

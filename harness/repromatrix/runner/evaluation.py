@@ -211,6 +211,7 @@ def _evaluation(plan: Plan, verdict: Verdict, build: BuildSpec | None, log: str 
         as_of=(real_lock.dates.as_of or real_lock.resolved) if real_lock else None,
         packages=lock.versions if lock else {},
         moved=sorted(lock.dates.later.keys() & lock.versions.keys()) if lock else [],
+        yanked=list(lock.yanked) if lock else [],
         conda_packages={each.name: each.version for each in lock.conda} if lock else {},
         build_tools=lock.build_tools if lock else {},
     )

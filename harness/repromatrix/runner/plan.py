@@ -257,6 +257,7 @@ class Planner:
                 wheels_only=tuple(sorted(set(map(canonicalize_name, spec.wheels_only)))),
                 build_constraints=spec.build_constraints,
                 only_dated_tools=spec.only_dated_tools,
+                skips_yanked=spec.skips_yanked,
                 places=self._index.places,
                 addressed=tuple(text for text in listed if parse(text).url),
                 files=self._files,

@@ -122,6 +122,7 @@ class Environments:
             requires=(*lines, *spec.requires),
             constraints=(*spec.constraints, *too_late),
             as_of=str(day or "today"),
+            skips_yanked=True,
         )
         cell = self.space.cells[0] | {name: str(version) for name, version in pins.items()}
         return self.space.jobs[0].at(cell, spec)

@@ -11,6 +11,7 @@ from repromatrix.errors import HostError
 from repromatrix.frameworks import FRAMEWORKS, framework_of
 from repromatrix.resolve.environment import EnvironmentSpec, exact_version, name_of, parse
 from repromatrix.resolve.index import Release
+from repromatrix.resolve.lock import Lock
 from repromatrix.results import Outcome
 from repromatrix.runner.evaluation import Unresolved
 from repromatrix.runner.plan import Blocked
@@ -65,6 +66,10 @@ class Installer:
         first = self._resolved(candidate, None)
         if first.lock is None:
             return first
+        if (spared := _without_yanked(candidate, first.lock)) != candidate:
+            other = self.lock(spared)
+            if other.lock:
+                return other
         versions = first.lock.versions
         return self._resolved(candidate, {x: versions[x] for x in FRAMEWORKS if x in versions})
 
@@ -114,6 +119,17 @@ def _likely(candidate: Candidate, pins: Sequence[str] = ()) -> EnvironmentSpec:
         requires_python=evidence.requires_python,
         as_of="today" if is_usual else str(candidate.day),
     )
+
+
+def _without_yanked(candidate: Candidate, lock: Lock) -> Candidate:
+    """Keep out what the day brought in and has been yanked since, as the answer is to install."""
+    for name in lock.yanked:
+        version = lock.versions[name]
+        if not exact_version(f"{name}{candidate.environment.range_of(name)}"):
+            because = f"{name} {version} has been yanked"
+            bound = Change(Action.BOUND, name, f"!={version}", because, is_certain=True)
+            candidate = candidate.bounded(bound) or candidate
+    return candidate
 
 
 def _is_in_bounds(candidate: Candidate) -> bool:
