@@ -31,7 +31,7 @@ from repromatrix.inputs.checkouts import describe_checkouts
 from repromatrix.inputs.git import Git
 from repromatrix.listener import Listener
 from repromatrix.problems import Obstacle
-from repromatrix.report.compare import compare
+from repromatrix.report.compare import compare, compare_candidates, without_tests
 from repromatrix.report.document import dump_run
 from repromatrix.report.folder import ReportFolder
 from repromatrix.report.formats import regressions
@@ -57,6 +57,8 @@ from repromatrix.study.job import Job
 from repromatrix.study.rerun import rerun_command
 from repromatrix.system.process import Stop, in_parallel
 
+_WORSE = "worse"
+
 
 @shared_flags()
 def run(
@@ -66,7 +68,10 @@ def run(
     shard: Annotated[str | None, typer.Option(metavar="I/N", help="Run one part of N.")] = None,
     fail_on: Annotated[
         list[str] | None,
-        typer.Option(metavar="OUTCOME[,OUTCOME]", help="Exit 1 on this outcome. Repeatable."),
+        typer.Option(
+            metavar="OUTCOME[,OUTCOME]",
+            help="Exit 1 on this outcome, or on a `worse` candidate. Repeatable.",
+        ),
     ] = None,
     baseline: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Exit 1 on a regression from these results.")
@@ -90,7 +95,12 @@ def run(
     gates = {_outcome(word.strip()) for listed in fail_on or () for word in listed.split(",")}
     if STACK_BROKEN.key in gates and not preflight:
         raise InputError(f"--fail-on {STACK_BROKEN.key}: no stack is checked. Add --preflight.")
-    old = load_baseline(baseline, ignore_test or ())
+    if _WORSE in gates and (baseline or shard):
+        raise InputError(
+            f"--fail-on {_WORSE} compares the cells of one whole run. With --baseline or --shard, "
+            "run `repromatrix diff results.json` afterwards."
+        )
+    old = None if _WORSE in gates else load_baseline(baseline, ignore_test or ())
     blame_since = to_blame(old, blame, max_attempts, budget)
     if inject:
         check_readme(inject, out)
@@ -112,8 +122,10 @@ def run(
     if tripped := gates & outcomes:
         say(f"--fail-on: some results are {', '.join(sorted(tripped))}")
     comparison = compare(old, done, other_shards) if old else None
+    if _WORSE in gates:
+        comparison = compare_candidates(without_tests(done, ignore_test or ()))
     if comparison:
-        say(describe(comparison))
+        say(describe(comparison, has_baseline=bool(old)))
     if done.blamed:
         say(f"\n{regressions.as_text(done.blamed)}\n")
         say(f"Markdown for an issue: {out / ReportFile.REGRESSIONS}")
@@ -229,7 +241,7 @@ def _log_file(job: Job) -> str:
 
 
 def _outcome(word: str) -> str:
-    known = [*Outcome, STACK_BROKEN.key]
+    known = [*Outcome, STACK_BROKEN.key, _WORSE]
     if word not in known:
         raise InputError(f"--fail-on: '{word}' is no outcome. {suggest(word, known)}")
     return word

@@ -149,6 +149,9 @@ class Index:
                 failure = f"the package index did not send {each.filename}"
                 with self._get(url, True, failure, "index") as response, target.open("wb") as file:
                     file.writelines(response.iter_content(1 << 20))
+                found = hashlib.sha256(target.read_bytes()).hexdigest()
+                if each.digests.get("sha256", found) != found:
+                    raise HostError(f"{each.filename} does not have the hash that the index gives.")
                 return True
         return False
 

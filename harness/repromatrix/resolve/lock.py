@@ -63,6 +63,8 @@ class LockRequest:
     """The further indexes and find-links pages that the user named."""
     addressed: tuple[str, ...] = ()
     """The requirements that have a URL, the project's own among them. No key holds these."""
+    candidates: tuple[str, ...] = ()
+    """The packages that a candidate stands for, with all that the repro itself asks of them."""
     files: LocalFiles = field(default=LocalFiles(all_files), compare=False, repr=False)
 
     @property

@@ -21,6 +21,7 @@ from repromatrix.problems import BuildFailed
 from repromatrix.resolve import uv_output
 from repromatrix.resolve.addresses import local_path, without_folders
 from repromatrix.resolve.build_tools import lock_build_tools
+from repromatrix.resolve.candidates import Candidates
 from repromatrix.resolve.dated import DatedResolver, final_dates
 from repromatrix.resolve.entries import Entries
 from repromatrix.resolve.environment import exact_version, name_of, parse
@@ -133,6 +134,7 @@ def _resolve(request: LockRequest, sources: Sources, compiler: "Compiler") -> Lo
     notes += [
         f"{extra_index} did not answer, so it is not used" for extra_index in sources.index.silent
     ]
+    notes += compiler.candidates.notes(packages)
     if request.as_of and not dates.as_of:
         notes.append("the index gives no upload dates, so this resolves as of today")
     notes += [
@@ -217,6 +219,7 @@ class Compiler:
         self._yanks = Yanks(request, sources.index)
         self.yanked: set[uv_output.Yanked] = set()
         """The yanked releases that any of its resolutions took."""
+        self.candidates = Candidates(request, self._uv, self._python)
         self._fingerprints: dict[str, str] = {}
         self._doubted: set[str] = set()
         self.unreadable: dict[str, str] = {}
@@ -298,7 +301,10 @@ class Compiler:
         own = [entry for entry in packages if _folder_of(entry) == self._project_copy]
         if own:
             self.declared = uv_output.dependencies_of([entry["name"] for entry in own], done.trace)
-        return [self._entries.locked(self._with_version(x)) for x in packages if x not in own]
+        locked = [self._entries.locked(self._with_version(x)) for x in packages if x not in own]
+        if not alone and self.candidates.learn(locked, done.trace):
+            return self._once(requirements, dates, alone)
+        return locked
 
     def _with_version(self, entry: dict[str, Any]) -> dict[str, Any]:
         """Add the version of a folder that works it out when it is built, which uv leaves out."""
@@ -326,7 +332,7 @@ class Compiler:
                 link.file.uploaded for link in self._sources.index.links_at(extra_index, name)
             ):
                 dates = dates.moving(name, None)
-        lists = {"requirements": requirements, "overrides": request.overrides}
+        lists = {"requirements": requirements, "overrides": self.candidates.overrides}
         if not alone:
             lists |= {"constraints": request.constraints, "excludes": request.excludes}
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:

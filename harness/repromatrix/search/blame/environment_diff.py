@@ -1,5 +1,6 @@
 """The differences between a good and a bad environment, and the environments between them."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -49,7 +50,7 @@ class EnvironmentDiff:
 
     @cached_property
     def _sides(self) -> tuple[dict[str, str], dict[str, str]]:
-        good, bad = _values(self.good), _values(self.bad)
+        good, bad = values_of(self.good), values_of(self.bad)
         if not self.bad.packages and (failed := failed_build_of(self.bad)):
             # The build ended the resolution, so of the rest only what was asked for is known.
             asked = Cell(self.bad.cell).packages | ({failed[0]: failed[1]} if failed[1] else {})
@@ -164,7 +165,13 @@ class EnvironmentDiff:
         )
 
 
-def _values(result: Result) -> dict[str, str]:
+def values_of(result: Result) -> dict[str, str]:
     """Return its packages, Python and settings. CUDA tags are dropped; the plan puts them back."""
     packages = {name: Version(version).public for name, version in result.packages.items()}
+    # A candidate often has the number of the last release, and must still differ from it.
+    for axis, label in Cell(result.cell).candidates.items():
+        if name_of(axis) in packages:
+            packages[name_of(axis)] += "+" + ".".join(
+                re.findall("[a-z0-9]+", label.lower())[-2:] or ["local"]
+            )
     return packages | {PYTHON: result.cell[PYTHON]} | Cell(result.cell).settings

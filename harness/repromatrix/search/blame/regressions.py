@@ -1,6 +1,7 @@
 """Find the causes of a regression: a cell that passed in a baseline, and fails now."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from repromatrix.diagnosis.signature import failure_of
 from repromatrix.errors import RepromatrixError
@@ -20,7 +21,14 @@ def blame_regression(
     old: Result, new: Result, known: Sequence[Blamed], space: SearchSpace, experiment: Experiment
 ) -> Iterator[Blamed]:
     """Yield each cause of one regression. Those known from other cells are tried first."""
-    mixes = Mixes(EnvironmentDiff(space.jobs[0].environment, old, new), space, experiment)
+    job = space.jobs[0]
+    # Of a candidate there is only today's copy, so both sides get that.
+    lines = tuple(f"{name} @ {url}" for name, url in job.candidates.items())
+    old_spec = job.environment
+    spec = replace(
+        old_spec, requires=old_spec.requires + lines, overrides=old_spec.overrides + lines
+    )
+    mixes = Mixes(EnvironmentDiff(spec, old, new), space, experiment)
     suspects = [x.culprits[0] for x in known if len(x.culprits) == 1 and x.culprits[0].pin]
     try:
         for cause in find_causes(mixes, _what_broke(mixes), suspects):

@@ -6,8 +6,6 @@ from itertools import chain
 from os.path import exists
 from pathlib import Path
 
-from packaging.version import Version
-
 from repromatrix.diagnosis.signature import failed_build_of, failure_of
 from repromatrix.errors import InputError
 from repromatrix.package_lists.given import STANDARD_INPUT, read_given
@@ -19,7 +17,7 @@ from repromatrix.runner.nearest_cell import nearest_cell_advice
 from repromatrix.runner.plan import Described, Plan, Runnable
 from repromatrix.search.blame.answer import Blame, Cause, further, numbered_culprits
 from repromatrix.search.blame.causes import find_causes
-from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare
+from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare, values_of
 from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.blame.passing_side import find_passing_side, neighbours
 from repromatrix.search.core.answer import NoAnswer
@@ -27,8 +25,10 @@ from repromatrix.search.core.criteria import check_ends
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
-from repromatrix.study.axes import CUDA, LATEST, PYTHON, kind_of
+from repromatrix.study.axes import CUDA, LATEST, PYTHON, is_candidate, kind_of
+from repromatrix.study.candidates import with_candidate
 from repromatrix.study.cells import find_axis
+from repromatrix.study.ends import Ends
 from repromatrix.study.flag_syntax import parse_cell
 from repromatrix.study.model import UserText
 from repromatrix.study.repro import with_addresses
@@ -119,9 +119,10 @@ def _diff(good: Plan, bad: Plan, results: Sequence[Result], as_listed: bool) -> 
         find_links=tuple(dict.fromkeys((*spec.find_links, *other.find_links))),
         optional_places=(*spec.optional_places, *other.optional_places),
         direct=(),
+        overrides=(*spec.overrides, *good.job.candidates, *bad.job.candidates),
     )
     addresses = {
-        (name, Version(result.packages[name]).public): text
+        (name, values_of(result)[name]): text
         for plan, result in zip((good, bad), results, strict=True)
         for name, text in _listed_addresses(plan).items()
         if name in result.packages
@@ -130,12 +131,13 @@ def _diff(good: Plan, bad: Plan, results: Sequence[Result], as_listed: bool) -> 
 
 
 def _listed_addresses(plan: Plan) -> dict[str, str]:
-    """Return by name the addresses that a plan took from package lists."""
+    """Return by name the addresses that a plan took from package lists, and its candidates."""
     if not isinstance(plan, Described) or not isinstance(plan.packages, LockRequest):
         return {}
     spec = plan.job.environment
     typed = (*spec.requires, *spec.overrides, *spec.declared)
-    return {name_of(x): x for x in plan.packages.addressed if spec.direct and x not in typed}
+    listed = {name_of(x): x for x in plan.packages.addressed if spec.direct and x not in typed}
+    return listed | {name: f"{name} @ {url}" for name, url in plan.job.candidates.items()}
 
 
 def _check_comparable(good: Plan, bad: Plan) -> None:
@@ -165,7 +167,7 @@ def _read_end(text: str, flag: str, space: SearchSpace) -> _End:
     if not (requires or listed.direct):
         raise InputError(f"{label}: lists no package. Give the output of `pip freeze`.")
     fixed = space.fixed_axes([])[0]
-    cell = fixed.without(fixed.packages)
+    cell = fixed.without([*fixed.packages, *fixed.candidates])
     if listed.python and not space.python_is_from_flag:
         cell |= {PYTHON: listed.python}
     own = space.repro.environment
@@ -202,20 +204,28 @@ def _with_pythons(ends: Sequence[_End], space: SearchSpace) -> list[_End]:
 
 def _plan_cell(text: str, flag: str, space: SearchSpace) -> Plan:
     """Plan a typed cell, taking its other axes from the first of the study's that can run."""
-    given, latest = {}, set()
+    given, latest, repro = {}, set(), space.repro
     for typed, value in parse_cell(text, flag).items():
         axis = find_axis(space.cells[0], typed) or typed
         if kind_of(axis).changes_lock and axis != CUDA and not space.can_install:
             if space.cells[0].get(axis) != value:
                 space.require_installing(f"{flag} {text}")
             continue
+        if is_candidate(axis, value):
+            repro, given[axis] = with_candidate(repro, axis, UserText(value, flag), Path.cwd())
+            continue
         given[axis] = axis_values(axis, UserText(value, flag), space.sources)[-1]
         if kind_of(axis).changes_lock and value.lower() == LATEST:
+            given[axis] = LATEST
             latest.add(axis)
+    space = replace(space, jobs=[replace(job, repro=repro) for job in space.jobs])
     rests = space.fixed_axes([axis for axis in given if axis != CUDA])
     if not space.python_axis:  # nothing asked for this Python, so another will do
         rests += [rest | {PYTHON: x} for x in space.pythons_for([]) for rest in rests]
-    plans = (space.plan_as_in_study(rest | given, frozenset(latest)) for rest in rests)
+    is_free = space.python_is_free and PYTHON not in given
+    ends = Ends(repro.environment, space.sources, python_is_free=is_free)
+    cells = (ends.settle(rest | given, dict.fromkeys(latest, flag))[0] for rest in rests)
+    plans = (space.plan_as_in_study(cell, frozenset(latest)) for cell in cells)
     first = next(plans)
     return next((plan for plan in chain([first], plans) if isinstance(plan, Runnable)), first)
 
