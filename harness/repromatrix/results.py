@@ -218,7 +218,7 @@ class CheckoutInfo(Record):
 
     name: str
     role: str
-    """`project` or `source`: the key of the study that names it."""
+    """`project` or `source`, as the study names it; `release` for a project from the index."""
     url: str | None = None
     """The repository's `origin` with no credentials, unless that is a folder."""
     commit: str | None = None

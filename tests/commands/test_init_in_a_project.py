@@ -227,3 +227,11 @@ def test_pythons_that_cannot_have_the_tests_are_left_out_unless_named(user, inde
         {"tests/test_a.py": "", ".python-version": "3.12"},
     )
     assert study_after_init(user)["matrix"]["python"] == expected
+
+
+def test_a_bound_that_only_the_build_knows_holds_for_lowest(user, index):
+    index.add_history("lib", ["", "", ""])
+    write(user.folder, buildable_files("own", "1", requires=["lib>=2"]))
+    user.cli("init", "--command=python -c 'import own'")
+    found = {x.cell["lib"]: x.outcome for x in user.run(only=f"python={PYTHON}")}
+    assert found == {"2.0": "pass", "3.0": "pass"}

@@ -32,6 +32,7 @@ jaxlie:
   version: 1.5.0
   install: .[testing]
   slice: [tests/test_examples.py]
+  can_pass: false  # its source release lacks tests/utils.py, which every test imports
 quadax:
   version: 0.3.1
   install: .[test]
@@ -74,7 +75,7 @@ cleo:
   slice: [tests/test_application.py, tests/test_helpers.py]
 tomlkit:
   version: 0.15.3
-  install: . pyyaml
+  install: . --group dev
   slice: [tests/test_api.py, tests/test_toml_file.py]
 unearth:
   version: 0.19.0

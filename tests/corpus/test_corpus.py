@@ -31,7 +31,7 @@ def test_init_and_run_agree_with_uv_and_pytest(name, user, tmp_path, monkeypatch
     assert sources.index.download_source(name, Version(library["version"]), tmp_path / "source")
     checkout = check_out(tmp_path / "source", user)
     repromatrix(checkout, "init")
-    keep_only(library["slice"], checkout)
+    library = library | {"slice": keep_only(library["slice"], checkout)}
     user.git(checkout, "add", "--all")
     user.git(checkout, "commit", "--message=Keep a slice of the tests")
     user.git(checkout, "tag", f"v{library['version']}")
@@ -62,7 +62,7 @@ def test_init_and_run_agree_with_uv_and_pytest(name, user, tmp_path, monkeypatch
         if (result["outcome"] == "pass") != (bool(theirs) and "failed" not in theirs.values()):
             differences.append((cell, result["outcome"]))
     assert not differences, "\n".join(map(str, differences[:20]))
-    assert passes
+    assert bool(passes) == library.get("can_pass", True)
 
 
 def repromatrix(folder, *words):
@@ -85,17 +85,26 @@ def check_out(archive, user):
 
 
 def keep_only(files, checkout):
-    """Empty the other tests. Some files that are named like tests are helpers, and stay."""
-    for path in [*checkout.rglob("test_*.py"), *checkout.rglob("*_test.py")]:
-        is_kept = str(path.relative_to(checkout)) in files or path.stem.startswith("test_util")
-        if not is_kept:
+    """Empty the other tests, and return what is left. `test_util*.py` often holds helpers."""
+    kept = []
+    for path in sorted({*checkout.rglob("test_*.py"), *checkout.rglob("*_test.py")}):
+        name = str(path.relative_to(checkout))
+        if name in files or path.stem.startswith("test_util"):
+            kept.append(name)
+        else:
             path.write_text("")
+    return kept
 
 
 def dotted(test):
     """Spell a test's id as pytest's JUnit file does."""
     path, bracket, parameters = test.partition("[")
     return re.sub(r"\.py\b", "", path).replace("/", ".").replace("::", ".") + bracket + parameters
+
+
+def without_logins(test):
+    """Our reports leave the login out of any address, even one in a test's id."""
+    return re.sub(r"://[^/@]*@", "://", test)
 
 
 def by_hand(checkout, library, result, python, folder):
@@ -122,7 +131,8 @@ def by_hand(checkout, library, result, python, folder):
     options = ("-q", "--tb=line", "--continue-on-collection-errors", f"--junitxml={report}")
     call(venv / "bin/pytest", *options, *library["slice"])
     cases = ElementTree.parse(report).iter("testcase") if report.exists() else ()
-    found = {f"{x.get('classname')}.{x.get('name')}".lstrip("."): outcome_of(x) for x in cases}
+    names = {f"{x.get('classname')}.{x.get('name')}".lstrip("."): x for x in cases}
+    found = {without_logins(name): outcome_of(case) for name, case in names.items()}
     shutil.rmtree(folder)
     return found
 

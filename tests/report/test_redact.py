@@ -175,3 +175,13 @@ def test_a_tests_id_loses_only_our_own_home(on_host):
     run = canonical()
     run = run.model_copy(update={"results": [run.results[0].model_copy(update={"tests": tests})]})
     assert [*on_host().run(run).results[0].tests] == ["t[/home/a]", "t[/home/b]", "t[~/x]"]
+
+
+def test_tests_that_differ_only_in_a_secret_stay_apart(on_host):
+    tests = {"t[https://a:b@example.org]": "failed", "t[https://example.org]": "passed"}
+    run = canonical()
+    run = run.model_copy(update={"results": [run.results[0].model_copy(update={"tests": tests})]})
+    assert on_host().run(run).results[0].tests == {
+        "t[https://example.org]#2": "failed",
+        "t[https://example.org]": "passed",
+    }

@@ -39,6 +39,11 @@ def for_command(command: str) -> list[str]:
     return list(_tables()["commands"].get(command, ()))
 
 
+def is_released_with(package: str, other: str) -> bool:
+    """Tell whether a package needs the release of another that has its own version number."""
+    return bool(_tables()["released_together"].get(package) == other)
+
+
 def holder_among(module: str, names: Collection[str]) -> str | None:
     """Return which of some distributions, all chosen by somebody, is likely to hold a module."""
     return next((x for x in curated(module) or spellings(module) if x in names), None)

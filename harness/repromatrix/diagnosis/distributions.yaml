@@ -76,3 +76,7 @@ commands:
   nosetests: [nose]
   py.test: [pytest]
   pytest: [pytest]
+
+# The package that each of these needs at its own version.
+released_together:
+  jax: jaxlib

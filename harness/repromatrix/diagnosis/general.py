@@ -4,6 +4,7 @@ from packaging.version import Version
 
 from repromatrix.diagnosis import distributions
 from repromatrix.diagnosis.direction import Direction, Published, VersionOf, Way, direction_for
+from repromatrix.diagnosis.distributions import is_released_with
 from repromatrix.diagnosis.frames import Caller, caller_in
 from repromatrix.diagnosis.histories import is_known_module, known_range
 from repromatrix.diagnosis.missing_names import (
@@ -39,9 +40,9 @@ def general_finding(
     release = f"{name} {version}" if version else f"this {name}"
     kind = f"{'keyword' if missing.keyword else 'name' if missing.name else 'module'}-missing"
     cause = f"{caller.name} wants {missing}, which {release} lacks."
-    if (caller.name, holder) == ("jax", "jaxlib"):
+    if is_released_with(caller.name, holder):
         cause += " The two are of different releases."
-        remedy = "Install the jaxlib with jax's version number."
+        remedy = f"Install the {holder} with {caller.name}'s version number."
         return Finding(id=kind, cause=cause, remedy=remedy)
     if direction := direction_for(missing, caller, version_of, removed_in, published):
         if direction.way is Way.STAY:

@@ -11,6 +11,7 @@ from repromatrix.results import CheckoutInfo
 from repromatrix.secrets.addresses import without_credentials
 from repromatrix.settings import Settings, Source
 from repromatrix.study.model import Repro
+from repromatrix.study.source_release import split_release
 
 _URL = re.compile(r"(?:git\+)?((?:https?|ssh|git|file)://[^/]*/[^@]+|\w+@[\w.-]+:[^@]+)(?:@(.+))?")
 # A path or a file: URL is of no use on another machine.
@@ -61,7 +62,9 @@ def _checkout(place: str, git: Git, settings: Settings) -> Checkout | None:
 def describe_checkouts(repro: Repro, source: Checkout | None, git: Git) -> list[CheckoutInfo]:
     """Return the code that a repro uses besides its lock: its project, and its `source`."""
     found = []
-    if repro.project:
+    if repro.project and split_release(repro.spec.project or "", repro.folder):
+        found.append(CheckoutInfo(name=repro.project.name, role="release"))
+    elif repro.project:
         folder = repro.project.resolve()
         found.append(_describe(folder.name, "project", Checkout(folder), git))
     if repro.spec.source:

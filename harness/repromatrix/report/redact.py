@@ -7,9 +7,10 @@ loses only what cannot be one of its ordinary words. Names and versions lose not
 import os
 import re
 import socket
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 from repromatrix.errors import InputError, suggest
@@ -68,7 +69,7 @@ class Redactor:
         self._host_rules_for_data = [r for r in self._host_rules if not is_in_a_name(r.substring)]
         self._value = cache(self.data)  # a run has the same few values thousands of times
         self._sentence = cache(self._prose)
-        self._test = cache(self._test_id)
+        self._test_ids: dict[str, str] = {}
 
     def keeping(self, names: Iterable[str]) -> "Redactor":
         """Return a redactor that knows these names and versions, which are published anyway."""
@@ -127,6 +128,10 @@ class Redactor:
         texts = {k: by_kind.get(kinds.get(k, ""), self.text)(x) for k, x in run.texts.items()}
         new_keys = {key: text_key(content) for key, content in texts.items()}
         settings = _redacted_settings(run, lambda *pair: data(self._door.document(list(pair))[1]))
+        tests = {
+            test for result in run.results for test in (*result.tests, *result.unfinished_tests)
+        }
+        self._test_ids = _kept_apart(sorted(tests), self._test_id)
 
         document = self._fields(run.model_dump(exclude={"results", "repros", "texts"}))
         document["repros"] = {data(k): self._fields(v.model_dump()) for k, v in run.repros.items()}
@@ -159,6 +164,9 @@ class Redactor:
             fields[key if FIELD_NAME.fullmatch(key) else self._value(key)] = item
         return fields
 
+    def _test(self, text: str) -> str:
+        return self._test_ids.get(text) or self._test_id(text)
+
     def _test_id(self, text: str) -> str:
         """Keep other homes, which here are a suite's own examples and tell its tests apart."""
         text = _apply(self._own_home_rules, self._door.text(plain(text)))
@@ -185,18 +193,26 @@ def names_in(result: Result) -> set[str]:
 
 
 def _redacted_settings(run: Run, redact: Callable[[str, str], str]) -> dict[tuple[str, str], str]:
-    """Redact each setting's values, numbering any that would otherwise become one value."""
-    found = dict.fromkeys(pair for r in run.results for pair in Cell(r.cell).settings.items())
-    redacted = {(axis, value): value for axis, value in found if redact(axis, value) == value}
-    taken = set(redacted)
-    for axis, value in found:
-        if (axis, value) not in redacted:
-            shown, number = redact(axis, value), 1
-            while not shown or (axis, shown) in taken:
-                number += 1
-                shown = f"{redact(axis, value)}#{number}"
-            taken.add((axis, shown))
-            redacted[axis, value] = shown
+    values: dict[str, dict[str, None]] = defaultdict(dict)
+    for axis, value in (pair for r in run.results for pair in Cell(r.cell).settings.items()):
+        values[axis][value] = None
+    return {
+        (axis, value): shown
+        for axis, found in values.items()
+        for value, shown in _kept_apart(found, partial(redact, axis)).items()
+    }
+
+
+def _kept_apart(texts: Iterable[str], redact: Callable[[str], str]) -> dict[str, str]:
+    """Redact distinct texts, numbering any that would otherwise become one."""
+    redacted = {text: redact(text) for text in texts}
+    taken = {text for text, shown in redacted.items() if shown == text}
+    for text, bare in [*redacted.items()]:
+        number = 1
+        while bare != text and (not redacted[text] or redacted[text] in taken):
+            number += 1
+            redacted[text] = f"{bare}#{number}"
+        taken.add(redacted[text])
     return redacted
 
 

@@ -49,6 +49,8 @@ def checkout_statements(run: Run, result: Result) -> list[str]:
 
 def _checkout_statement(checkout: CheckoutInfo) -> str:
     name = one_line(checkout.name, 80)
+    if checkout.role == "release":
+        return f"You also need the source release {name}, which the lock does not hold."
     what = f"the project {name}" if checkout.role == "project" else f"{name} on PYTHONPATH"
     words = f"You also need a checkout of {what}, which the lock does not hold."
     if not checkout.commit:

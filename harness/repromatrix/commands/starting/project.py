@@ -13,13 +13,19 @@ from repromatrix.commands.starting.suite_requirements import Needs, find_needs
 from repromatrix.diagnosis.distributions import curated, holder_among
 from repromatrix.errors import InputError, InstallError
 from repromatrix.frameworks import FRAMEWORKS
+from repromatrix.inputs.git import Git
+from repromatrix.inputs.selection import Skip
+from repromatrix.inputs.snapshot import Snapshots
 from repromatrix.listener import Listener
 from repromatrix.package_lists.repository import Repository, estimate_declared, read_repository
 from repromatrix.resolve.environment import EnvironmentSpec, name_of, parse
+from repromatrix.resolve.git_versions import supply_version
 from repromatrix.resolve.project import Declared, ProjectFiles, ask_the_build
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target, platform_for
 from repromatrix.runner.python_choice import DEFAULT_PYTHON, PythonChooser, nearest_first
+from repromatrix.system.folders import scratch_folder
+from repromatrix.system.process import Stop
 
 _MAINTAINED_PYTHONS = 5
 
@@ -35,12 +41,13 @@ def project_study(
 ) -> str:
     """Return the study file. `command` and `package` replace what would be found."""
     repository, tree = read_repository(folder), SourceTree(folder)
-    declared = _declared(folder, repository, sources, listener)
+    stated = _declared(folder, repository)
+    declared = stated if stated.is_static else _built(folder.resolve(), stated, sources, listener)
     found, task = find_command(tree)
     command = list(command) or found
     needs = find_needs(folder, declared, task) if command else Needs()
     command = command or _import_check(tree, listener)
-    package = package or _main_dependency(tree, declared)
+    package = canonicalize_name(package) if package else _main_dependency(tree, declared)
     imported = tree.imports(tree.tests_under(named_paths(command[3:], folder)))
     modules = [name for name in sorted(imported) if tree.is_from_outside(name)]
     # The axis installs its package anyway, but `lowest` needs the bound that an extra gives it.
@@ -48,13 +55,16 @@ def project_study(
     _add_missing(needs, modules, folder, declared, repository)
     if needs and not repository.is_package:  # its own lists count only where it is given none
         needs.requires[:0] = declared.dependencies
+    # A run builds nothing before it chooses `lowest`, so it must be told a computed bound.
+    if package not in map(name_of, stated.dependencies):
+        needs.requires += (x for x in declared.dependencies if name_of(x) == package)
     wanted = (*declared.dependencies, *needs.listed(folder, declared))
     pythons = _pythons(declared, repository, wanted, sources, listener)
     listener.say(f"the tests run with `{shlex.join(command)}`, on Python {', '.join(pythons)}")
     values = {
         "name": declared.name or repository.name or folder.resolve().name,
         "pythons": pythons,
-        "package": package and canonicalize_name(package),
+        "package": package,
         "command": shlex.join(command),
         "task": task and command == found and task.file,
         "needs": needs,
@@ -62,22 +72,27 @@ def project_study(
     return render("project.yaml", values)
 
 
-def _declared(
-    folder: Path, repository: Repository, sources: Sources, listener: Listener
-) -> Declared:
+def _declared(folder: Path, repository: Repository) -> Declared:
     if not repository.is_package:
         listed = repository.required
         return Declared(dependencies=listed.requirements, requires_python=listed.requires_python)
     declared = ProjectFiles.read(folder).declared
-    if declared.is_static:
-        return declared
-    declared = estimate_declared(folder, declared)
-    python = sources.pythons.get(nearest_first(_allowed(declared, sources), DEFAULT_PYTHON)[0])
-    try:
-        return ask_the_build(folder, python.path, sources.uv)
-    except InstallError as error:
-        listener.say(f"the project does not build, so its extras may be missed: {error}")
-        return declared
+    return declared if declared.is_static else estimate_declared(folder, declared)
+
+
+def _built(folder: Path, estimate: Declared, sources: Sources, listener: Listener) -> Declared:
+    """Return what the build declares, or the estimate if it fails."""
+    cache = sources.settings.cache
+    python = sources.pythons.get(nearest_first(_allowed(estimate, sources), DEFAULT_PYTHON)[0])
+    with scratch_folder(cache) as scratch:
+        snapshots = Snapshots(scratch, Git(cache, Stop()), {}, Skip(cache.resolve()), listener.say)
+        copy = snapshots.of_files(folder, snapshots.list_folder(folder)).path
+        supply_version(folder, copy)
+        try:
+            return ask_the_build(copy, python.path, sources.uv)
+        except InstallError as error:
+            listener.say(f"the project does not build, so its extras may be missed: {error}")
+            return estimate
 
 
 def _allowed(declared: Declared, sources: Sources) -> list[str]:
