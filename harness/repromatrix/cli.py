@@ -2,13 +2,16 @@
 
 import atexit
 import gc
+import os
 import signal
 import sys
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Annotated, Any, NamedTuple
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from repromatrix.commands.shared.streams import guard_streams
 from repromatrix.errors import ExitCode, RepromatrixError
@@ -56,8 +59,21 @@ class _Grouped(TyperGroup):
                 formatter.write_dl([(name.ljust(width), COMMANDS[name].summary) for name in names])
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
+class _Command(TyperCommand):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # typer offers a half-typed path as it is, which keeps the shell from completing it.
+        for parameter in self.params:
+            complete = partial(_without_files, parameter.shell_complete)
+            parameter.shell_complete = complete  # type: ignore[method-assign]
+
+
+def _without_files(complete: Callable[..., list[Any]], *args: Any) -> list[Any]:
+    return [offer for offer in complete(*args) if offer.type != "file"]
+
+
+def _print_version(context: typer.Context, asked: bool) -> None:
+    if asked and not context.resilient_parsing:
         from importlib.metadata import version
 
         print(f"repromatrix {version('repromatrix')}")
@@ -73,10 +89,9 @@ def _root(
 
 
 def build_app(only: str | None = "") -> typer.Typer:
-    """Return the app with every command; with one, given its name; or with none, given None."""
+    """Return the app with every command; with one, given its name; or with names alone."""
     app = typer.Typer(
         cls=_Grouped,
-        add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
@@ -84,14 +99,21 @@ def build_app(only: str | None = "") -> typer.Typer:
     )
     # Importing only the command asked for keeps start-up short.
     for name in (x for x in COMMANDS if only in (x, "")):
-        app.command(name)(getattr(import_module(f"repromatrix.commands.{name}"), name))
+        function = getattr(import_module(f"repromatrix.commands.{name}"), name)
+        app.command(name, cls=_Command)(function)
+    # Where no command is named, none can run, and names are enough to complete or correct one.
+    for name in COMMANDS if only is None else ():
+        app.command(name, help=COMMANDS[name].summary)(lambda: None)
     return app
 
 
-def _command_to_load(words: list[str]) -> str | None:
-    if not words or words[0] in ("--help", "--version"):
-        return None
-    return words[0] if words[0] in COMMANDS else ""  # all of them, to suggest the nearest
+def _command_to_load() -> str | None:
+    words = sys.argv[1:]
+    if os.environ.get("_REPROMATRIX_COMPLETE"):  # a shell asks how to complete this line
+        line = os.environ.get("_TYPER_COMPLETE_ARGS") or os.environ.get("COMP_WORDS", "")
+        words = line.split()[1:]
+    first = next((word for word in words if not word.startswith("-")), None)
+    return first if first in COMMANDS else None
 
 
 def main() -> None:
@@ -104,7 +126,7 @@ def main() -> None:
     note_arguments(sys.argv[1:])
     guard_streams()
     try:
-        build_app(_command_to_load(sys.argv[1:]))(prog_name="repromatrix")
+        build_app(_command_to_load())(prog_name="repromatrix")
     except RepromatrixError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)

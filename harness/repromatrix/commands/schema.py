@@ -16,7 +16,9 @@ def schema(
     name: Annotated[
         str,
         typer.Argument(
-            metavar="[NAME]", help="study for matrix.yaml, or a command for its --json output."
+            metavar="[NAME]",
+            help="study for matrix.yaml, or a command for its --json output.",
+            autocompletion=lambda: [_STUDY, *DOCUMENTS],
         ),
     ] = _STUDY,
     as_json: JsonFlag = False,  # Every command takes it, though this one prints nothing else.
