@@ -23,6 +23,7 @@ from repromatrix.search.core.history import Ends
 from repromatrix.search.floors.answer import Floors
 from repromatrix.search.revive.answer import Revival
 from repromatrix.study.flags import Selection
+from repromatrix.study.keywords import as_cell, as_flags, version_text
 
 _Answer = TypeVar("_Answer", bound=Answer)
 
@@ -48,11 +49,13 @@ def run(
     """
     selection, execution = _split(target, options)
     folder = Path(out) if out else None
-    old = load_baseline(baseline, [ignore_test] if isinstance(ignore_test, str) else ignore_test)
+    listener = listener or Listener()
+    ignored = [ignore_test] if isinstance(ignore_test, str) else ignore_test
+    old = load_baseline(baseline, ignored, listener.say)
     done, _ = run_study(
         selection,
         execution,
-        listener or Listener(),
+        listener,
         folder,
         shard,
         preflight=preflight,
@@ -82,15 +85,16 @@ def bisect(
     """Find where a program broke. With no answer, `answered` is false and `summary` says why."""
     selection, execution = _split(target, options)
     limits = Budget.of_flags(max_attempts, budget)
-    question = Question(package, Ends(good, bad), all, pre, flaky, metric)
+    ends = Ends(good and version_text(good, "good"), bad and version_text(bad, "bad"))
+    question = Question(package, ends, all, pre, flaky, metric)
     return _whole(run_bisect(selection, execution, listener or Listener(), question, limits))
 
 
 def blame(
     target: Path | str | None = None,
     *,
-    bad: Path | str,
-    good: Path | str | None = None,
+    bad: Path | str | Mapping[str, object],
+    good: Path | str | Mapping[str, object] | None = None,
     max_attempts: int | None = None,
     budget: str | float | None = None,
     listener: Listener | None = None,
@@ -98,7 +102,8 @@ def blame(
 ) -> Blame:
     """Find which differences between two package lists, or two cells, matter."""
     selection, execution = _split(target, options)
-    sides, limits = (str(good) if good else None, str(bad)), Budget.of_flags(max_attempts, budget)
+    sides = as_cell(good, "good") if good else None, as_cell(bad, "bad")
+    limits = Budget.of_flags(max_attempts, budget)
     return _whole(run_blame(selection, execution, listener or Listener(), *sides, limits))
 
 
@@ -154,12 +159,6 @@ def _whole(answer: _Answer) -> _Answer:
 
 
 def _split(target: Path | str | None, options: dict[str, Any]) -> tuple[Selection, Execution]:
-    # A lone string where a list is due would be read letter by letter.
-    lists = {each.name for each in fields(Selection) if each.default == ()}
-    given: dict[str, Any] = {
-        k: [x] if k in lists and isinstance(x, str) else x for k, x in options.items()
-    }
-    if isinstance(given.get("env"), Mapping):
-        given["env"] = [f"{name}={value}" for name, value in given["env"].items()]
+    given = as_flags(options)
     how = {each.name: given.pop(each.name) for each in fields(Execution) if each.name in given}
     return Selection(target=target, **given), Execution(**how)

@@ -3,7 +3,9 @@
 import pytest
 
 import repromatrix
+from repromatrix.commands.shared.baseline import load_baseline
 from repromatrix.report.merge import merge_runs
+from repromatrix.results import Result, Run
 
 pytestmark = pytest.mark.usefixtures("index")
 TODAY = {"backend": "venv", "as_of": "today"}
@@ -125,3 +127,23 @@ def test_the_reports_of_a_project_are_none_of_its_files(user, index):
     blame(out="reports")
     assert {"regressions.md", "numbers.svg"} <= {x.name for x in user.folder.glob("reports/*")}
     assert all(result.cached for result in repromatrix.run(out="reports", **TODAY).results)
+
+
+def test_a_stopped_search_accounts_for_every_regression(user, index):
+    index.add_history("lib", ["", "", "1 / 0"])
+    user.study("import lib", {"env:MODE": ["a", "b", "c"]}, requires=["lib"])
+    stopped, waiting = blame(max_attempts=1).blamed
+    assert "The budget of 1 attempt is spent" in stopped.summary
+    assert [each.cell["env:MODE"] for each in waiting.places] == ["b", "c"]
+
+
+def test_an_ignored_test_that_the_baseline_lacks_is_named():
+    result = Result(repro="r", cell={}, outcome="pass", tests={"t.py::test_a[1]": "passed"})
+    said = []
+    patterns = ["t.py::test_a[1]", "*test_a*", "test_a", "gone"]
+    assert load_baseline(Run(results=[result]), patterns, said.append).results[0].tests == {}
+    assert said == [
+        "--ignore-test test_a: no test of the baseline matches. "
+        "Give its whole id, as in 't.py::test_a[1]', or use *.",
+        "--ignore-test gone: no test of the baseline matches.",
+    ]

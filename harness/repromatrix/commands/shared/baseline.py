@@ -1,13 +1,15 @@
 """Carry out `run --baseline FILE --blame`: start a search for each cell that has regressed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from repromatrix.commands.shared import console
+from repromatrix.commands.shared.ignored_tests import ignoring
 from repromatrix.commands.shared.setup import OpenStudy
 from repromatrix.errors import InputError
 from repromatrix.listener import Listener
-from repromatrix.report.compare import compare, without_tests
+from repromatrix.report.compare import compare
 from repromatrix.report.coordinates import cell_key
 from repromatrix.report.document import load_run
 from repromatrix.report.merge import merge_causes
@@ -16,6 +18,8 @@ from repromatrix.runner.evaluation import Evaluation
 from repromatrix.search.core.answer import StoppedBy
 from repromatrix.search.core.budget import Budget
 
+_NOT_REACHED = "The search was stopped before it came to this regression."
+
 
 @dataclass(frozen=True)
 class ToBlame:
@@ -23,11 +27,15 @@ class ToBlame:
     budget: Budget
 
 
-def load_baseline(baseline: Run | Path | str | None, ignored_tests: Sequence[str]) -> Run | None:
+def load_baseline(
+    baseline: Run | Path | str | None,
+    ignored_tests: Sequence[str],
+    say: Callable[[str], None] = console.say,
+) -> Run | None:
     if ignored_tests and not baseline:
         raise InputError("--ignore-test: no tests are compared. Add --baseline old/results.json.")
     run = load_run(baseline) if isinstance(baseline, Path | str) else baseline
-    return without_tests(run, ignored_tests) if run else None
+    return ignoring(run, ignored_tests, say) if run else None
 
 
 def to_blame(
@@ -55,6 +63,7 @@ def blame_regressions(
     # The baseline is redacted, so it is compared with the results as they will be published.
     unredacted = dict(zip(map(cell_key, published.results), evaluations, strict=True))
     changes = {cell_key(x.subject): x.old for x in compare(asked.baseline, published).regressions}
+    unfinished = [unredacted[key].result for key in changes]
     with experiment_in(opened, listener, asked.budget) as experiment:
         with experiment.running():
             for key, old in changes.items():
@@ -66,7 +75,9 @@ def blame_regressions(
                 experiment.so_far = str
                 for cause in blame_regression(old, new, merge_causes(causes), space, experiment):
                     causes.append(cause)
-        if experiment.stopped_by:
-            causes.append(Blamed(repro=new.repro, cell=new.cell, summary=experiment.why_ended))
+                del unfinished[0]
+        for number, left in enumerate(unfinished):
+            summary = _NOT_REACHED if number else experiment.why_ended
+            causes.append(Blamed(repro=left.repro, cell=left.cell, summary=summary))
     if experiment.stopped_by is StoppedBy.INTERRUPT:
         raise KeyboardInterrupt
