@@ -67,8 +67,24 @@ def test_two_jumps_are_both_found_and_a_drift_blames_no_release():
         (lambda at: at, ([], [(0, 31)])),
         (lambda at: at + 100 * (at >= 30), ([30], [(0, 29)])),
         (lambda at: 3, ([], [])),
+        (lambda at: at // 7, ([7, 14, 21, 28], [])),
+        (lambda at: at // 4, ([4, 8, 12, 16, 20, 24, 28], [])),
+        (lambda at: at // 2, ([], [(0, 31)])),
+        (lambda at: 1.1**at, ([], [(0, 31)])),
     ],
-    ids=["jump", "nan", "there and back", "last digits", "drift", "drift and jump", "none"],
+    ids=[
+        "jump",
+        "nan",
+        "there and back",
+        "last digits",
+        "drift",
+        "drift and jump",
+        "none",
+        "four like jumps",
+        "seven",
+        "a rounded drift",
+        "a growing drift",
+    ],
 )
 def test_an_exact_number(level, expected):
     assert shifts_of(ExactScale(lambda positions: list(map(level, positions)))) == expected

@@ -22,7 +22,8 @@ _LOOKS = (6, 8, 12, 16, 24, 32)
 _ALPHA = 0.01
 _LEAST_STEP = 0.28
 """The share of a stretch's change that one boundary must have to be a step, and not a drift."""
-_MOST_NARROWINGS = 5
+_LEAST_EXACT_STEP = 0.1
+"""The same for an exact number that stands still beside the boundary."""
 _MOST_VOTES = 21
 _MOST_LOST_BLOCKS = 3
 
@@ -54,6 +55,10 @@ class Scale(Protocol[T_contra]):
     def least_share(self) -> float:
         """The smallest share of a change that is worth looking for."""
 
+    @property
+    def most_narrowings(self) -> int:
+        """How many boundaries are worth what it costs to find them."""
+
     def compare(self, a: T_contra, b: T_contra, least: float = 0) -> Difference | None:
         """Measure two until they differ, or are seen to be nearer than `least`."""
 
@@ -79,6 +84,7 @@ class ExactScale(Generic[T]):
 
     measure: Measure[T]
     least_share: float = 0.01
+    most_narrowings: int = 10
 
     def compare(self, a: T, b: T, least: float = 0) -> Difference | None:
         before, after = self.measure([a, b])
@@ -103,6 +109,7 @@ class NoisyScale(Generic[T]):
     by_ratio: bool
     """Whether the number is always positive, as a time is, so that its noise grows with it."""
     least_share: float = 0.2
+    most_narrowings: int = 5
 
     def compare(self, a: T, b: T, least: float = 0) -> Difference | None:
         from repromatrix.search.core.rank_tests import p_value  # most searches never need numpy
@@ -194,7 +201,7 @@ def find_shifts(scale: Scale[int], whole: Stretch, resolution: int = FINE) -> Sh
 
     pending, jumps, drifts = [whole], list[Jump](), list[Stretch]()
     narrowings = 0
-    while pending and narrowings < _MOST_NARROWINGS:
+    while pending and narrowings < scale.most_narrowings:
         stretch = max(pending, key=lambda each: scale.size(each.difference))
         pending.remove(stretch)
         narrowings += 1
@@ -204,6 +211,8 @@ def find_shifts(scale: Scale[int], whole: Stretch, resolution: int = FINE) -> Sh
         # New attempts, since those that steered the search were chosen for how they came out.
         jump = scale.compare(before, after, enough / 2)
         is_jump = jump and jump.is_real and scale.size(jump) >= enough
+        if jump and not is_jump and isinstance(scale, ExactScale):
+            is_jump = _stands_out(scale, Jump(boundary, jump), outer or stretch)
         if outer and not is_jump:
             others = [each for each in pending if each.part_of is outer]
             has_jump = any(outer.low <= x.boundary.last_good < outer.high for x in jumps)
@@ -224,6 +233,16 @@ def find_shifts(scale: Scale[int], whole: Stretch, resolution: int = FINE) -> Sh
     for stretches in (drifts, pending):
         stretches.sort(key=lambda stretch: stretch.low)
     return Shifts(jumps, drifts, pending, _main_jump(scale, whole, jumps, [*drifts, *pending]))
+
+
+def _stands_out(scale: Scale[int], jump: Jump, stretch: Stretch) -> bool:
+    """Tell one of several like steps from a drift, which moves on both sides of a boundary too."""
+    size = scale.size(jump.difference)
+    if size < _LEAST_EXACT_STEP * scale.size(stretch.difference):
+        return False
+    starts = (jump.boundary.last_good - 1, jump.boundary.first_bad)
+    beside = (scale.compare(at, at + 1) for at in starts if stretch.low <= at < stretch.high)
+    return any(each and scale.size(each) < _LEAST_EXACT_STEP * size for each in beside)
 
 
 def _away(scale: Scale[int], whole: Stretch, value: float) -> float:
