@@ -32,14 +32,16 @@ from repromatrix.study.load import build_study
 from repromatrix.system.process import Stop
 
 HOLE = "does not install"
+CLOSED = "its source is closed"
+_UNRUN = {HOLE: Outcome.INSTALL_FAILED, CLOSED: Outcome.NOT_RUN}
 
 
 class World(Listener):
     """`packages` gives each one's number of releases, which are called 1, 2 and so on.
 
     The program gets each package's release as a number. It returns None to pass, the name of an
-    exception to fail, a number to report it as `x`, or HOLE. `needs(versions)` returns the two
-    packages that conflict, if any do.
+    exception to fail, a number to report it as `x`, HOLE or CLOSED. `needs(versions)` returns the
+    two packages that conflict, if any do.
     """
 
     def __init__(self, packages, program, *, yanked=(), needs=lambda _: None):
@@ -81,9 +83,8 @@ class World(Listener):
             self._stored[_key(versions, round_)] = self.program(versions, round_)
             self.attempts.append(versions)
         seen = self._stored[_key(versions, round_)]
-        error = Failure(type=seen, message="") if isinstance(seen, str) and seen != HOLE else None
-        outcome = Outcome.FAIL if error else Outcome.PASS
-        outcome = Outcome.INSTALL_FAILED if seen == HOLE else outcome
+        outcome = _UNRUN.get(seen, Outcome.FAIL if isinstance(seen, str) else Outcome.PASS)
+        error = Failure(type=seen, message="") if outcome is Outcome.FAIL else None
         metrics = {"x": repr(seen)} if isinstance(seen, int | float) else {}
         result = Result(
             repro="r",

@@ -137,7 +137,8 @@ def test_it_starts_from_an_earlier_day_where_the_newest_packages_fail(user, inde
     project(user, "import lib", ["lib>=2"])
     answer = floors()
     assert found(answer) == {"lib": ("2", "2.0", True, "true")}
-    assert "ZeroDivisionError" in answer.notes[0]
+    assert answer.as_text().count("today) it fails with ZeroDivisionError") == 1
+    assert answer.notes[0].startswith("the search starts from Python")
     assert (answer.declared_hold, answer.exit_code) == (False, 1)
     assert [(x.package, x.last_good, x.first_bad) for x in answer.culprits] == [
         ("lib", "2.0", "3.0")

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from repromatrix.search.core.budget import Budget
-from rigs.memory import HOLE, World
+from rigs.memory import CLOSED, HOLE, World
 
 seeded = pytest.mark.parametrize("seed", range(25))
 
@@ -115,6 +115,41 @@ def test_a_pin_takes_back_what_needs_the_later_release():
     assert world.attempts[-1] == {"lib": 2, "app": 1, "idle": 2}
 
 
+def test_a_pin_that_gave_no_verdict_is_called_untried():
+    def program(has, _):
+        return CLOSED if has == {"lib": 2, "idle": 2} else "Bug" if has["lib"] >= 3 else None
+
+    answer = World({"lib": 4, "idle": 2}, program).blame()
+    assert [each.pin for each in answer.culprits] == ["lib<3"]
+    assert answer.notes == [
+        "the pin lib<3 is untried, since holding lib back gave no verdict: its source is closed"
+    ]
+
+
+def test_a_pin_that_was_run_is_given_in_place_of_one_that_cannot_be():
+    world = World(
+        {"a": 2, "b": 2, "idle": 2},
+        lambda has, _: "Bug" if has["a"] == has["b"] == 2 else None,
+        needs=lambda has: ("a", "other") if has == {"a": 1, "b": 2, "idle": 2} else None,
+    )
+    answer = world.blame()
+    assert {each.package: each.pin for each in answer.culprits} == {"a": None, "b": "b<2"}
+    assert answer.notes == ["a cannot be held back in the bad environment"]
+
+
+@seeded
+def test_no_mix_is_resolved_twice(seed, monkeypatch):
+    guilty = random.Random(seed).sample([f"p{n}" for n in range(12)], 2)
+    world = World(
+        {f"p{n}": 3 for n in range(12)},
+        lambda has, _: "Bug" if all(has[name] == 3 for name in guilty) else None,
+    )
+    jobs, resolve = [], world.resolve
+    monkeypatch.setattr(world, "resolve", lambda plan: jobs.append(plan.job) or resolve(plan))
+    assert culprits(world.blame()) == sorted((name, "2", "3") for name in guilty)
+    assert len(set(map(repr, jobs))) == len(jobs) > 0
+
+
 def test_ten_times_the_packages_take_few_more_resolutions():
     def cost(count):
         world = World(
@@ -139,6 +174,15 @@ def test_a_spike_that_was_mended_is_not_blamed(seed):
 def test_a_spike_above_an_earlier_step_is_not_blamed():
     answer = history((3, 1), (2, 10), (4, 100), (4, 10), (3, 11)).bisect(metric="x")
     assert boundary(answer) == (3, 4, True)
+
+
+@seeded
+def test_each_of_several_like_jumps_is_found_and_the_first_is_blamed(seed):
+    chance = random.Random(seed)
+    runs = [(chance.randint(2, 9), value) for value in range(5 + seed % 4)]
+    answer = history(*runs).bisect(metric="x")
+    assert boundary(answer) == (runs[0][0], runs[0][0] + 1, True)
+    assert (len(answer.metric.jumps), answer.metric.drifts) == (len(runs) - 1, [])
 
 
 def test_large_integers_are_compared_exactly():

@@ -13,7 +13,7 @@ from repromatrix.search.core.algorithms import Status
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.core.criteria import Criterion, SameFailure, how_it_fails
 from repromatrix.search.core.trial import Trial
-from repromatrix.text import sentence
+from repromatrix.text import one_line, sentence
 
 
 def find_causes(
@@ -50,11 +50,7 @@ def find_causes(
             return
         result = experiment.run([held])[0].result
         if status is not Status.BAD:
-            if not isinstance(criterion, SameFailure):
-                return
-            other = SameFailure.since(mixes.diff.good, result, mixes.space.repro.spec)
-            # A pass with fewer tests is a failure only in a search for a test.
-            if not other or (other.test and not criterion.test) or not can_compare(result):
+            if not (other := _next_failure(mixes, criterion, result)):
                 return
             criterion = other
         before, diff = mixes.diff.changed, replace(mixes.diff, bad=result)
@@ -62,6 +58,15 @@ def find_causes(
         if diff.changed == before:
             diff = replace(diff, brought_in=diff.brought_in.union(map(change_name, cause.culprits)))
         mixes = Mixes(diff, mixes.space, experiment)
+
+
+def _next_failure(mixes: Mixes, criterion: Criterion, result: Result) -> SameFailure | None:
+    """Return another failure that a pin has brought to light, if its cause can be sought."""
+    if not isinstance(criterion, SameFailure) or not can_compare(result):
+        return None
+    other = SameFailure.since(mixes.diff.good, result, mixes.space.repro.spec)
+    # A pass with fewer tests is a failure only in a search for a test.
+    return None if other and other.test and not criterion.test else other
 
 
 def _as_suspected(suspect: Culprit, mixes: Mixes, criterion: Criterion) -> Cause | None:
@@ -88,9 +93,11 @@ def _try_pins(
 ) -> tuple[Cause, Trial | None, Status]:
     """Run the bad side with each culprit held back. Return the trial that did best, with how.
 
-    The cause comes back without any pin that did less than that.
+    The cause comes back without any pin that did less than that. A note names each that is kept
+    though it could not be run.
     """
     tried: dict[str, tuple[Trial, Status]] = {}
+    untried: dict[str, str] = {}
     notes = list(cause.notes)
     for culprit in cause.culprits:
         change, version = change_name(culprit), culprit.last_good if culprit.pin else None
@@ -98,7 +105,7 @@ def _try_pins(
             version = None
         applied = mixes.holding_back(change, version)
         if applied is None:
-            notes.append(f"{culprit.package} cannot be held back in the bad environment")
+            untried[change] = f"{culprit.package} cannot be held back in the bad environment"
             continue
         if along := sorted(set(mixes.diff.changes) - applied - {change}):
             notes.append(f"holding {culprit.package} back takes {', '.join(along)} back too")
@@ -106,12 +113,21 @@ def _try_pins(
             at = {change: version} if version else None
             label = f"bad, with {culprit.pin or f'{change} undone'}"
             trial = mixes.trial(applied, at, label if is_first else f"{label} as well")
-            tried[change] = trial, mixes.experiment.judge([trial], criterion)[0]
+            (done,) = mixes.experiment.run([trial])
+            tried[change] = trial, (status := criterion.judge(trial, done))
+            if status is Status.SKIP and not _next_failure(mixes, criterion, done.result):
+                why = one_line(done.result.reason or done.result.outcome, 200).rstrip(".")
+                untried[change] = f"holding {culprit.package} back gave no verdict: {why}"
     order = (Status.GOOD, Status.OTHER, Status.BAD, Status.SKIP)
     held, best = min(tried.values(), key=lambda x: order.index(x[1]), default=(None, Status.GOOD))
     worse = {change for change, (_, status) in tried.items() if status is not best}
+    if tried and best is not Status.SKIP:
+        worse.update(untried)
     culprits = [
         each.model_copy(update={"pin": None}) if change_name(each) in worse else each
         for each in cause.culprits
     ]
+    for each in culprits:
+        if why := untried.get(change_name(each)):
+            notes.append(f"the pin {each.pin} is untried, since {why}" if each.pin else why)
     return replace(cause, culprits=culprits, notes=notes), held, best

@@ -69,6 +69,7 @@ class Experiment:
         self._timer: threading.Timer | None = None
         self._rounds = count(_FIRST_SAMPLED_ROUND)
         self._done: dict[tuple[object, int], Evaluation] = {}
+        self._conflicts: dict[str, Unresolved | None] = {}
         self._probes: dict[object, TrialRecord] = {}
         self._checks: dict[object, TrialRecord] = {}
         self._records = self._probes
@@ -199,7 +200,12 @@ class Experiment:
             is_build = failed_build_of(of_unresolved(found, ()).result)
             return None if is_build or found.outcome is Outcome.ERROR else found
 
-        return map_in_parallel(conflict, plans, self.parallel, self._stop)
+        self._stop.check()
+        keys = [repr(plan.job) for plan in plans]
+        new = {k: plan for k, plan in zip(keys, plans, strict=True) if k not in self._conflicts}
+        found = map_in_parallel(conflict, list(new.values()), self.parallel, self._stop)
+        self._conflicts.update(zip(new, found, strict=True))
+        return [self._conflicts[key] for key in keys]
 
     def _charge(self) -> None:
         """Count one attempt against the budget, or raise if that is spent."""

@@ -14,7 +14,7 @@ from repromatrix.search.blame.environment_diff import EnvironmentDiff
 from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.core.algorithms import Status
 from repromatrix.search.core.answer import NoAnswer
-from repromatrix.search.core.criteria import SameFailure, how_it_fails
+from repromatrix.search.core.criteria import SameFailure
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.floors.answer import Floor, Floors, FloorVerdict
@@ -92,18 +92,18 @@ class _Search:
     def _start(self, environments: Environments) -> Environments:
         started, failures = find_start(environments)
         assert started.start
-        if failures:
-            self._notes.append(
-                f"with the dependencies as declared ({failures[0].setting}) it "
-                f"{how_it_fails(failures[0].result)}. So the search starts from "
-                f"{started.start.setting}"
-            )
         # An older Python counts only if the project says that it works there.
         is_promised = environments.space.repro.environment.requires_python
         failed = [x for x in failures if x.status is Status.BAD]
         later = [x for x in failed if x.setting.python in started.pythons]
         if broken := later or (failed if is_promised else []):
             self._broken = self._broken or (started, broken[0])
+        if failures:
+            note = f"the search starts from {started.start.setting}"
+            if not (self._broken and self._broken[1] is failures[0]):  # the summary has that one
+                first = failures[0]
+                note += f", since as declared ({first.setting}) it {how_it_went(first)}"
+            self._notes.append(note)
         return started
 
     def _descents_of(
@@ -195,6 +195,7 @@ class _Search:
             criterion = SameFailure.like(bad, space.repro.spec)
             for cause in find_causes(Mixes(diff, space, self._experiment), criterion):
                 self._causes.append(cause)
+                self._notes += cause.notes
                 self._keep_out(cause)
         except NoAnswer as why:
             self._notes.append(f"the cause of that failure was not found. {why}")
