@@ -334,3 +334,14 @@ def test_bad_input(user, index, dependencies, options, message):
 def test_a_new_floor_keeps_the_rest_of_its_line(declared, floor, lowered):
     assert Dependency(declared).floor == Version(floor)
     assert Dependency(declared).with_floor(Version("1.1")).requirement == lowered
+
+
+def test_a_companion_is_run_only_in_releases_that_its_framework_did_not_bring(user, index):
+    for month, version in enumerate(("0.4.33", "0.4.34", "0.4.35", "0.4.36"), 1):
+        index.add("jaxlib", version, f"2024-0{month}-01")
+        if version != "0.4.34":
+            index.add("jax", version, f"2024-0{month}-01", requires=[f"jaxlib<={version}"])
+    listing(user, "import jax, jaxlib", "jax>=0.4.33", "jaxlib>=0.4.33")
+    answer = floors(python=PYTHON)
+    assert found(answer) == dict.fromkeys(("jax", "jaxlib"), ("0.4.33", "0.4.33", True, "true"))
+    assert {x for x in tried(answer) if x.startswith("jaxlib")} == {"jaxlib 0.4.34"}

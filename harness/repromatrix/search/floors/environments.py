@@ -21,7 +21,7 @@ from repromatrix.search.core.releases import is_usable
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.floors.declared import Dependency
-from repromatrix.study.axes import PYTHON
+from repromatrix.study.axes import PYTHON, as_version
 from repromatrix.study.job import Job
 from repromatrix.text import listed
 
@@ -61,6 +61,11 @@ class Probe:
     @property
     def passed(self) -> bool:
         return self.status is Status.GOOD
+
+    def version_of(self, package: str) -> Version | None:
+        """Return the release that was installed, without a local tag such as `+cuda12`."""
+        version = as_version(self.result.packages.get(package, ""))
+        return Version(version.public) if version else None
 
 
 @dataclass(frozen=True)

@@ -134,6 +134,7 @@ class _Search:
         self._descents |= dict(self._descents_of(environments, lines))
         walks = {x: x.walk() for line, x in self._descents.items() if line in lines}
         wanted: dict[Descent, Version] = {}
+        passes: list[Probe] = []
 
         def advance(descent: Descent) -> None:
             if version := next(walks[descent], None):
@@ -149,15 +150,23 @@ class _Search:
 
         for descent in walks:
             advance(descent)
-        while step := dict(wanted):
-            # A framework brings the companions that suit it.
-            batch = {x: version for x, version in step.items() if x.name == leader_of(x.name)}
+        while wanted:
+            # A framework brings the companions that suit it. So these wait for its walk to end,
+            # and only a release that came with none of its passes needs a run.
+            walking = {x.name for x in wanted}
+            batch = {x: version for x, version in wanted.items() if x.name == leader_of(x.name)}
+            companions = {x: v for x, v in wanted.items() if leader_of(x.name) not in walking}
+            step = batch | companions
             pins = {x.name: version for x, version in batch.items()}
             whole = at_once(environments, pins) if len(pins) > 1 else None
             known = dict.fromkeys(batch, whole) if whole and whole.passed else {}
+            for descent, version in companions.items():
+                known |= {descent: x for x in passes if x.version_of(descent.name) == version}
             alone = environments.attempt([x.trying(step[x]) for x in step if x not in known])
             for descent, version in step.items():
-                descent.seen[version] = known.get(descent) or next(alone)
+                probe = descent.seen[version] = known.get(descent) or next(alone)
+                if probe.passed:
+                    passes.append(probe)
                 advance(descent)
             is_allowed = all(v in x.line.allowed and x.seen[v].passed for x, v in batch.items())
             if whole and whole.status is Status.BAD and is_allowed:
