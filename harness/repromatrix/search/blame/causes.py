@@ -128,6 +128,7 @@ def _try_pins(
         for each in cause.culprits
     ]
     for each in culprits:
-        if why := untried.get(change_name(each)):
+        if change_name(each) in untried:
+            why = untried[change_name(each)]
             notes.append(f"the pin {each.pin} is untried, since {why}" if each.pin else why)
     return replace(cause, culprits=culprits, notes=notes), held, best
