@@ -345,3 +345,14 @@ def test_a_companion_is_run_only_in_releases_that_its_framework_did_not_bring(us
     answer = floors(python=PYTHON)
     assert found(answer) == dict.fromkeys(("jax", "jaxlib"), ("0.4.33", "0.4.33", True, "true"))
     assert {x for x in tried(answer) if x.startswith("jaxlib")} == {"jaxlib 0.4.34"}
+
+
+def test_it_says_when_a_declared_floor_passed_only_below_another(user, index):
+    index.add_history("low", ["", ""])
+    index.add("high", "1.0", "2018-01-01")
+    index.add("high", "2.0", "2018-02-01", requires=["low>=2"])
+    listing(user, "import high, low", "high>=2", "low>=1")
+    answer = floors(python=PYTHON)
+    assert [each.requirement for each in answer.floors] == ["high>=1.0", "low>=1"]
+    (note,) = answer.notes
+    assert note.startswith("the set of the declared floors cannot be tried") and "low>=2" in note

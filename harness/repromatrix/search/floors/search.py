@@ -161,7 +161,8 @@ class _Search:
             whole = at_once(environments, pins) if len(pins) > 1 else None
             known = dict.fromkeys(batch, whole) if whole and whole.passed else {}
             for descent, version in companions.items():
-                known |= {descent: x for x in passes if x.version_of(descent.name) == version}
+                if brought := [x for x in passes if x.version_of(descent.name) == version]:
+                    known[descent] = brought[-1]
             alone = environments.attempt([x.trying(step[x]) for x in step if x not in known])
             for descent, version in step.items():
                 probe = descent.seen[version] = known.get(descent) or next(alone)
@@ -185,6 +186,10 @@ class _Search:
             if not self._declared_clash and at_once(environments, pins).status is Status.BAD:
                 self._declared_clash = find_clash(environments, pins)
         floors = {name: versions[-1] for name, versions in passing.items()}
+        # A declared floor may have passed only beside a release below another's bound.
+        are_lowered = len(allowed) > 1 and allowed != floors
+        if are_lowered and (declared := at_once(environments, allowed)).status is Status.SKIP:
+            self._notes.append(f"the set of the declared floors {how_it_went(declared)}")
         while clash := find_clash(environments, floors | self._raised):
             self._clashes.append(clash)
             if not (raised := raised_out_of(clash, environments, passing)):
