@@ -126,15 +126,17 @@ def test_a_pin_that_gave_no_verdict_is_called_untried():
     ]
 
 
-def test_a_pin_that_was_run_is_given_in_place_of_one_that_cannot_be():
+def test_a_pin_that_conflicts_with_the_bad_side_is_called_untried():
     world = World(
         {"a": 2, "b": 2, "idle": 2},
         lambda has, _: "Bug" if has["a"] == has["b"] == 2 else None,
         needs=lambda has: ("a", "other") if has == {"a": 1, "b": 2, "idle": 2} else None,
     )
     answer = world.blame()
-    assert {each.package: each.pin for each in answer.culprits} == {"a": None, "b": "b<2"}
-    assert answer.notes == ["a cannot be held back in the bad environment"]
+    assert {each.package: each.pin for each in answer.culprits} == {"a": "a<2", "b": "b<2"}
+    assert answer.notes == [
+        "the pin a<2 is untried, since a cannot be held back in the bad environment"
+    ]
 
 
 @seeded

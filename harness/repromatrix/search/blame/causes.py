@@ -121,8 +121,6 @@ def _try_pins(
     order = (Status.GOOD, Status.OTHER, Status.BAD, Status.SKIP)
     held, best = min(tried.values(), key=lambda x: order.index(x[1]), default=(None, Status.GOOD))
     worse = {change for change, (_, status) in tried.items() if status is not best}
-    if tried and best is not Status.SKIP:
-        worse.update(untried)
     culprits = [
         each.model_copy(update={"pin": None}) if change_name(each) in worse else each
         for each in cause.culprits
