@@ -137,7 +137,8 @@ def test_it_starts_from_an_earlier_day_where_the_newest_packages_fail(user, inde
     project(user, "import lib", ["lib>=2"])
     answer = floors()
     assert found(answer) == {"lib": ("2", "2.0", True, "true")}
-    assert "ZeroDivisionError" in answer.notes[0]
+    assert answer.as_text().count("today) it fails with ZeroDivisionError") == 1
+    assert answer.notes[0].startswith("the search starts from Python")
     assert (answer.declared_hold, answer.exit_code) == (False, 1)
     assert [(x.package, x.last_good, x.first_bad) for x in answer.culprits] == [
         ("lib", "2.0", "3.0")
@@ -333,3 +334,25 @@ def test_bad_input(user, index, dependencies, options, message):
 def test_a_new_floor_keeps_the_rest_of_its_line(declared, floor, lowered):
     assert Dependency(declared).floor == Version(floor)
     assert Dependency(declared).with_floor(Version("1.1")).requirement == lowered
+
+
+def test_a_companion_is_run_only_in_releases_that_its_framework_did_not_bring(user, index):
+    for month, version in enumerate(("0.4.33", "0.4.34", "0.4.35", "0.4.36"), 1):
+        index.add("jaxlib", version, f"2024-0{month}-01")
+        if version != "0.4.34":
+            index.add("jax", version, f"2024-0{month}-01", requires=[f"jaxlib<={version}"])
+    listing(user, "import jax, jaxlib", "jax>=0.4.33", "jaxlib>=0.4.33")
+    answer = floors(python=PYTHON)
+    assert found(answer) == dict.fromkeys(("jax", "jaxlib"), ("0.4.33", "0.4.33", True, "true"))
+    assert {x for x in tried(answer) if x.startswith("jaxlib")} == {"jaxlib 0.4.34"}
+
+
+def test_it_says_when_a_declared_floor_passed_only_below_another(user, index):
+    index.add_history("low", ["", ""])
+    index.add("high", "1.0", "2018-01-01")
+    index.add("high", "2.0", "2018-02-01", requires=["low>=2"])
+    listing(user, "import high, low", "high>=2", "low>=1")
+    answer = floors(python=PYTHON)
+    assert [each.requirement for each in answer.floors] == ["high>=1.0", "low>=1"]
+    (note,) = answer.notes
+    assert note.startswith("the set of the declared floors cannot be tried") and "low>=2" in note

@@ -14,7 +14,7 @@ from repromatrix.search.blame.environment_diff import EnvironmentDiff
 from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.core.algorithms import Status
 from repromatrix.search.core.answer import NoAnswer
-from repromatrix.search.core.criteria import SameFailure, how_it_fails
+from repromatrix.search.core.criteria import SameFailure
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.floors.answer import Floor, Floors, FloorVerdict
@@ -92,18 +92,18 @@ class _Search:
     def _start(self, environments: Environments) -> Environments:
         started, failures = find_start(environments)
         assert started.start
-        if failures:
-            self._notes.append(
-                f"with the dependencies as declared ({failures[0].setting}) it "
-                f"{how_it_fails(failures[0].result)}. So the search starts from "
-                f"{started.start.setting}"
-            )
         # An older Python counts only if the project says that it works there.
         is_promised = environments.space.repro.environment.requires_python
         failed = [x for x in failures if x.status is Status.BAD]
         later = [x for x in failed if x.setting.python in started.pythons]
         if broken := later or (failed if is_promised else []):
             self._broken = self._broken or (started, broken[0])
+        if failures:
+            note = f"the search starts from {started.start.setting}"
+            if not (self._broken and self._broken[1] is failures[0]):  # the summary has that one
+                first = failures[0]
+                note += f", since as declared ({first.setting}) it {how_it_went(first)}"
+            self._notes.append(note)
         return started
 
     def _descents_of(
@@ -134,6 +134,7 @@ class _Search:
         self._descents |= dict(self._descents_of(environments, lines))
         walks = {x: x.walk() for line, x in self._descents.items() if line in lines}
         wanted: dict[Descent, Version] = {}
+        passes: list[Probe] = []
 
         def advance(descent: Descent) -> None:
             if version := next(walks[descent], None):
@@ -149,15 +150,24 @@ class _Search:
 
         for descent in walks:
             advance(descent)
-        while step := dict(wanted):
-            # A framework brings the companions that suit it.
-            batch = {x: version for x, version in step.items() if x.name == leader_of(x.name)}
+        while wanted:
+            # A framework brings the companions that suit it. So these wait for its walk to end,
+            # and only a release that came with none of its passes needs a run.
+            walking = {x.name for x in wanted}
+            batch = {x: version for x, version in wanted.items() if x.name == leader_of(x.name)}
+            companions = {x: v for x, v in wanted.items() if leader_of(x.name) not in walking}
+            step = batch | companions
             pins = {x.name: version for x, version in batch.items()}
             whole = at_once(environments, pins) if len(pins) > 1 else None
             known = dict.fromkeys(batch, whole) if whole and whole.passed else {}
+            for descent, version in companions.items():
+                if brought := [x for x in passes if x.version_of(descent.name) == version]:
+                    known[descent] = brought[-1]
             alone = environments.attempt([x.trying(step[x]) for x in step if x not in known])
             for descent, version in step.items():
-                descent.seen[version] = known.get(descent) or next(alone)
+                probe = descent.seen[version] = known.get(descent) or next(alone)
+                if probe.passed:
+                    passes.append(probe)
                 advance(descent)
             is_allowed = all(v in x.line.allowed and x.seen[v].passed for x, v in batch.items())
             if whole and whole.status is Status.BAD and is_allowed:
@@ -176,6 +186,10 @@ class _Search:
             if not self._declared_clash and at_once(environments, pins).status is Status.BAD:
                 self._declared_clash = find_clash(environments, pins)
         floors = {name: versions[-1] for name, versions in passing.items()}
+        # A declared floor may have passed only beside a release below another's bound.
+        are_lowered = len(allowed) > 1 and allowed != floors
+        if are_lowered and (declared := at_once(environments, allowed)).status is Status.SKIP:
+            self._notes.append(f"the set of the declared floors {how_it_went(declared)}")
         while clash := find_clash(environments, floors | self._raised):
             self._clashes.append(clash)
             if not (raised := raised_out_of(clash, environments, passing)):
@@ -195,6 +209,7 @@ class _Search:
             criterion = SameFailure.like(bad, space.repro.spec)
             for cause in find_causes(Mixes(diff, space, self._experiment), criterion):
                 self._causes.append(cause)
+                self._notes += cause.notes
                 self._keep_out(cause)
         except NoAnswer as why:
             self._notes.append(f"the cause of that failure was not found. {why}")
