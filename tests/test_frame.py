@@ -4,7 +4,6 @@ import subprocess
 import sys
 from datetime import UTC, datetime
 
-from repromatrix.frame import frame_of
 from repromatrix.results import Failure, Result, Run
 
 
@@ -17,7 +16,7 @@ def test_a_row_for_each_result_and_a_column_for_each_axis_and_metric():
         Result(repro="a", cell={"python": "3.9"}, outcome="fail", error=error),
         Result(repro="b", cell={"python": "3.9"}, outcome="not-run", reason="no GPU"),
     ]
-    frame = frame_of(Run(results=results))
+    frame = Run(results=results).to_frame()
     assert list(frame.columns[:4]) == ["repro", "python", "env:X", "outcome"]
     assert frame["python"].tolist() == ["3.10", "3.9", "3.9"]
     assert frame["env:X"].dropna().tolist() == ["=1,2"]
@@ -34,15 +33,15 @@ def test_no_column_hides_another():
     result = Result(
         repro="r", cell=cell, outcome="pass", backend="venv", seconds=3, metrics=metrics
     )
-    (row,) = frame_of(Run(results=[result])).to_dict("records")
+    (row,) = Run(results=[result]).to_frame().to_dict("records")
     expected = {"backend": "venv", "backend (axis)": "1.0", "lib": "2.0", "metric:lib": 8}
     assert row.items() >= (expected | {"seconds": 3, "metric:seconds": 7, "time": 9}).items()
 
 
 def test_an_empty_run_still_has_its_columns():
-    assert frame_of(Run(results=[])).query("ran and outcome == 'pass'").empty
+    assert Run(results=[]).to_frame().query("ran and outcome == 'pass'").empty
 
 
 def test_the_api_does_not_import_pandas():
-    code = "import sys; from repromatrix import run, frame; assert 'pandas' not in sys.modules"
+    code = "import sys; from repromatrix import run; assert 'pandas' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -5,11 +5,15 @@ from collections.abc import Container
 from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from repromatrix.frame import frame_of
 from repromatrix.problems import Problem
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 RESULTS_FORMAT = 1
 
@@ -333,6 +337,10 @@ class Run(Record):
 
     def text(self, result: Result, name: str) -> str | None:
         return self.texts.get(result.files.get(name, ""))
+
+    def to_frame(self) -> "DataFrame":
+        """Return a row for each result, with a column for each axis and each metric."""
+        return frame_of(self)
 
 
 def text_key(text: str) -> str:

@@ -37,6 +37,9 @@ def test_the_commands_are_offered_and_none_is_imported():
     ("line", "offered"),
     [
         ("run bug.py --python 3.11 --ba", "--baseline --backend"),
+        ("floors --backend ", "auto docker apptainer venv"),
+        ("run --fail-on f", "fail flaky"),
+        ("plan --format g", "github"),
         ("schema fl", "floors"),
         ("--version bi", "bisect"),
         ("report res", ""),  # with no offer, bash completes a file's name

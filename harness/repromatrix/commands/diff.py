@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from repromatrix.commands.shared.console import JsonFlag, print_json
-from repromatrix.report.compare import compare, compare_candidates, without_tests
+from repromatrix.commands.shared.console import JsonFlag, print_json, say
+from repromatrix.commands.shared.ignored_tests import ignoring
+from repromatrix.report.compare import compare, compare_candidates
 from repromatrix.report.document import load_run
 from repromatrix.report.formats.comparison import describe
 
@@ -26,7 +27,7 @@ def diff(
     as_json: JsonFlag = False,
 ) -> None:
     """Compare two runs. Exits 1 on a regression, or on what could not be compared."""
-    run = without_tests(load_run(old), ignore_test or ())
+    run = ignoring(load_run(old), ignore_test or (), say)
     comparison = compare(run, load_run(new)) if new else compare_candidates(run)
     if as_json:
         print_json(comparison.model_dump())

@@ -54,7 +54,13 @@ def plan(
     selection: Selection,
     execution: Execution,
     style: Annotated[
-        str, typer.Option("--format", metavar="text|json|github", help="github: a job matrix.")
+        str,
+        typer.Option(
+            "--format",
+            metavar="text|json|github",
+            help="github: a job matrix.",
+            autocompletion=lambda: ["text", "json", "github"],
+        ),
     ] = "text",
     shards: Annotated[int, typer.Option(min=1, max=256, help="CI jobs, at most.")] = 4,
     as_json: JsonFlag = False,

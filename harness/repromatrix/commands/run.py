@@ -71,6 +71,7 @@ def run(
         typer.Option(
             metavar="OUTCOME[,OUTCOME]",
             help="Exit 1 on this outcome, or on a `worse` candidate. Repeatable.",
+            autocompletion=lambda: [*Outcome, STACK_BROKEN.key, WORSE],
         ),
     ] = None,
     baseline: Annotated[

@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import fields
 from functools import wraps
 from pathlib import Path
@@ -23,6 +23,12 @@ Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show build logs 
 
 def _one(metavar: str, text: str, *names: str, kind: Any = str) -> Any:
     return Annotated[kind | None, typer.Option(*names, metavar=metavar, help=text)]
+
+
+def _choice(choices: Collection[str], text: str, metavar: str | None = None) -> Any:
+    shown = metavar or "|".join(choices)
+    option = typer.Option(metavar=shown, help=text, autocompletion=lambda: list(choices))
+    return Annotated[str | None, option]
 
 
 def _many(metavar: str, text: str, *names: str) -> Any:
@@ -53,7 +59,7 @@ _FLAGS = {
     "build_constraint": _many("REQ", "Keep a tool that builds from source in this range."),
     "env": _many("NAME=VALUE", "Set a variable in every cell."),
     "in_env": _one("PATH", "Run in this environment as it is, and install nothing."),
-    "as_of": _one("WHEN", "Resolve as of release, today or a date."),
+    "as_of": _choice(["release", "today"], "Resolve as of release, today or a date.", "WHEN"),
     "project": _one(
         "DIR|NAME==V", "Run in a copy of this folder or source release, installed if a package."
     ),
@@ -64,13 +70,13 @@ _FLAGS = {
     "pass_after": _one("TIME|LINE", "Stop the program then, and pass it."),
     "repeat": _one("N", "Attempts per cell.", kind=int),
     "try_unsupported": _switch("--try-unsupported", "Run cells outside the declared bounds."),
-    "backend": _one("|".join([AUTO, *BACKENDS]), "How to install and run."),
+    "backend": _choice([AUTO, *BACKENDS], "How to install and run."),
     "jobs": _one("N", "Attempts at once.", "--jobs", "-j", kind=int),
     "force": _switch("--force", "Attempt again what is stored."),
     "refresh": _switch("--refresh", "Resolve the locks anew."),
     "gpus": _one("0,2", "The GPUs to use, by nvidia-smi's numbers."),
     "skip_gpu_check": _switch("--skip-gpu-check", "Try CUDA cells that this host seems unfit for."),
-    "executor": _one("|".join(EXECUTORS), "Where attempts run."),
+    "executor": _choice(EXECUTORS, "Where attempts run."),
 }
 
 
