@@ -22,6 +22,7 @@ from repromatrix.commands.shared.console import (
 )
 from repromatrix.commands.shared.dockerfiles import DockerfileWriter, build_folder
 from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
+from repromatrix.commands.shared.ignored_tests import ignoring
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
 from repromatrix.commands.shared.readme import InjectFlag, check_readme, refresh_readme
 from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study, way_out
@@ -31,7 +32,7 @@ from repromatrix.inputs.checkouts import describe_checkouts
 from repromatrix.inputs.git import Git
 from repromatrix.listener import Listener
 from repromatrix.problems import Obstacle
-from repromatrix.report.compare import compare, compare_candidates, without_tests
+from repromatrix.report.compare import compare, compare_candidates
 from repromatrix.report.document import dump_run
 from repromatrix.report.folder import ReportFolder
 from repromatrix.report.formats import regressions
@@ -71,7 +72,7 @@ def run(
         typer.Option(
             metavar="OUTCOME[,OUTCOME]",
             help="Exit 1 on this outcome, or on a `worse` candidate. Repeatable.",
-            autocompletion=lambda: [*Outcome, STACK_BROKEN.key, WORSE],
+            autocompletion=lambda: [*Outcome, STACK_BROKEN.key, _WORSE],
         ),
     ] = None,
     baseline: Annotated[
@@ -124,7 +125,7 @@ def run(
         say(f"--fail-on: some results are {', '.join(sorted(tripped))}")
     comparison = compare(old, done, other_shards) if old else None
     if _WORSE in gates:
-        comparison = compare_candidates(without_tests(done, ignore_test or ()))
+        comparison = compare_candidates(ignoring(done, ignore_test or (), say))
     if comparison:
         say(describe(comparison, has_baseline=bool(old)))
     if done.blamed:
