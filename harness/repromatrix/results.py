@@ -331,6 +331,8 @@ class Run(Record):
     blamed: list[Blamed] = Field(default_factory=list)
     """The causes of the regressions, from `run --baseline FILE --blame`."""
     texts: dict[str, str] = Field(default_factory=dict)
+    ignored_tests: tuple[str, ...] = Field(default=(), exclude=True)
+    """In a baseline, the patterns of the tests that may get worse."""
 
     def info(self, repro: str) -> ReproInfo:
         return self.repros.get(repro) or ReproInfo()

@@ -38,7 +38,7 @@ def write(folder, files):
         ),
         (
             {"tox.ini": "[testenv]\ncommands =\n docs: pytest docs\n tests: pytest -x --cov own"},
-            "pytest tests",
+            "pytest",
         ),
         (
             {"tox.ini": "[testenv]\ncommands = {envpython} -Im pytest --doctest-modules own"},
@@ -49,21 +49,23 @@ def write(folder, files):
                 "pyproject.toml": "[tool.tox.env_run_base]\ncommands = [['pytest', "
                 "{replace = 'posargs', default = ['-k', 'not slow'], extend = true}]]"
             },
-            "pytest tests -k 'not slow'",
+            "pytest -k 'not slow'",
         ),
         (
             {"pyproject.toml": "[tool.pdm.scripts]\ntest = {cmd = 'pytest --ignore own tests'}"},
-            "pytest --ignore=own tests",
+            "pytest --ignore own tests",
         ),
         (
             {"test.sh": 'pip install pytest\npytest -n "$(nproc)" --pyargs own \\\n -k "not $X"'},
-            "pytest own",
+            "pytest --pyargs own",
         ),
         (
             {".github/workflows/ci.yml": "- name: Run pytest\n  run: uv run --frozen pytest own"},
             "pytest own",
         ),
         ({"Makefile": "test:\n\tuv run pip install pytest\n\t@pytest own | tee log"}, "pytest own"),
+        ({"test.sh": "pytest -v tests -o a=b --runslow"}, "pytest tests -o a=b --runslow"),
+        ({"tox.ini": "[pytest]\naddopts =" + "\n    -ra" * 30}, "pytest tests"),
         ({"tox.ini": "not a section"}, "pytest tests"),
     ],
 )
@@ -103,7 +105,21 @@ def test_unittest_is_kept(tmp_path):
                 " -r{toxinidir}/t.txt\ncommands = pytest",
                 "t.txt": "e",
             },
-            Needs(["fast"], [], "t.txt", ["c>=1"]),
+            Needs(["fast", "test"], [], "t.txt", ["c>=1"]),
+        ),
+        (
+            "optional-dependencies = {a = [], b = [], c = []}",
+            {
+                "tox.ini": "[tox]\nenvlist = lint, py{39, 310}-{new,old}\n[testenv]\nextras = c\n"
+                "deps =\n new: lib>=2,<3\n old: gone\n !old: kept\n py{38,39}: tool\n"
+                "[testenv:py{39,310}-new]\nextras = a,b\ncommands = pytest",
+            },
+            Needs(["a", "b"], [], None, ["lib", "kept", "tool"]),
+        ),
+        (
+            "optional-dependencies = {a = [], b = []}",
+            {".github/workflows/tests.yml": "run: |\n pip install -e '.[b]'\n pytest"},
+            Needs(["b"]),
         ),
         (
             "[tool.hatch.envs.hatch-test]\nextra-dependencies = ['a']",
@@ -235,3 +251,11 @@ def test_a_bound_that_only_the_build_knows_holds_for_lowest(user, index):
     user.cli("init", "--command=python -c 'import own'")
     found = {x.cell["lib"]: x.outcome for x in user.run(only=f"python={PYTHON}")}
     assert found == {"2.0": "pass", "3.0": "pass"}
+
+
+def test_a_runner_of_the_projects_own_is_kept_with_its_variables(user, index):
+    tox = "[testenv]\nsetenv =\n A = b\n C = {x}\ncommands = coverage run ./runtests.py"
+    project(user, "", {"tox.ini": tox, "runtests.py": "", "tests/test_a.py": ""})
+    (user.folder / "Makefile").write_bytes("# café".encode("latin-1"))
+    repro = study_after_init(user)["repros"]["tests"]
+    assert (repro["command"], repro["env"]) == ("python runtests.py", {"A": "b"})

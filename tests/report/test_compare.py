@@ -1,7 +1,7 @@
 import pytest
 
 from report.samples import DELETED, gpu, result, run_of
-from repromatrix.report.compare import compare, without_tests
+from repromatrix.report.compare import compare, compare_candidates, without_tests
 from repromatrix.report.formats.comparison import describe
 from repromatrix.results import Failure, text_key
 
@@ -156,3 +156,33 @@ def test_other_files_with_the_same_version_are_a_change(old, new, said):
         for outcome, lock in (("pass", old), ("fail", new))
     )
     assert f"    packages: {said}" in describe(compare(*runs)).splitlines()
+
+
+def test_lowest_is_followed_when_the_floor_moves():
+    old, new = result(jax="0.4.1", lowest=["jax"]), result("fail", jax="0.4.2", lowest=["jax"])
+    assert kinds([old], [new]) == ["regressions"]
+
+
+def test_a_test_that_has_become_flaky_regresses_in_a_cell_that_failed():
+    tests = {"a": "failed", "b": "passed"}
+    old, new = result("fail", tests=tests), result("fail", tests=tests, flaky_tests=["b"])
+    assert kinds([old], [new]) == ["regressions"]
+
+
+@pytest.mark.parametrize(("patterns", "code"), [([], 1), (["a"], 1), (["a", "b"], 0)])
+def test_a_break_is_accepted_only_if_all_its_tests_are_ignored(patterns, code):
+    error = Failure(type="AssertionError", message="", test="a")
+    old = result(tests=dict.fromkeys("abc", "passed"))
+    new = result("fail", tests={"a": "failed", "b": "failed", "c": "passed"}, error=error)
+    assert compare(without_tests(run_of(old), patterns), run_of(new)).exit_code == code
+    candidate = new.model_copy(update={"cell": new.cell | {"jax": "../jax"}, "files": {}})
+    assert compare_candidates(without_tests(run_of(old, candidate), patterns)).exit_code == code
+
+
+@pytest.mark.parametrize(
+    ("outcome", "shard", "code"),
+    [("fail", None, 0), ("install-failed", None, 1), ("fail", "1/2", 1)],
+)
+def test_the_candidates_gate_fails_on_what_it_did_not_compare(outcome, shard, code):
+    run = run_of(result("fail"), result(outcome, jax="../jax"), shard=shard)
+    assert compare_candidates(run).exit_code == code

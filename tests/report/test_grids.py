@@ -55,3 +55,8 @@ def test_the_terminal_says_why_a_cell_did_not_run():
     assert "Python 3.8 ✓ – jax 0.5.0 needs Python ≥ 3.10" in lines
     lines = words(on_screen(canonical()))
     assert "– Python 3.8, jax 0.4.25: jax 0.4.25 needs Python ≥ 3.9" in lines
+
+
+def test_two_releases_that_were_latest_in_one_row_are_both_shown():
+    results = [result("fail", jax="0.5.0", latest=["jax"]), result(jax="0.6.0", latest=["jax"])]
+    assert Panel("bug", results).columns == ["0.5.0", "0.6.0"]

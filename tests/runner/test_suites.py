@@ -192,3 +192,21 @@ def test_many_failures_keep_one_message_and_no_secret(user, index, monkeypatch):
     assert len(text) < 100_000
     for name in ("results.json", "junit.xml", "compatibility.md"):
         assert "hunter" not in (user.folder / "reports" / name).read_text()
+
+
+@pytest.mark.registry
+def test_a_suite_that_stops_early_with_status_0_does_not_pass_and_ids_hold_no_path(user):
+    user.write(
+        "test_it.py",
+        """
+        import pytest
+        @pytest.mark.parametrize("path", [__file__])
+        def test_a(path): pass
+        def test_b(): pytest.exit("enough", returncode=0)
+        def test_c(): assert False
+        """,
+    )
+    user.study(command=["pytest"], requires=["pytest==8.3.5"])
+    result = user.one()
+    assert (result.outcome, result.error.type) == ("fail", "TestsUnfinished")
+    assert result.tests == {"test_it.py::test_a[<attempt>/work/test_it.py]": "passed"}

@@ -177,3 +177,10 @@ def test_blame_names_a_candidate_that_has_the_releases_number(user, index):
     user.write("r.py", USES_LIB)
     answer = user.json("blame", "r.py", "--backend=venv", "--good=lib=1.0", "--bad=lib=./lib")
     assert [each["package"] for each in answer["culprits"]] == ["lib"]
+
+
+def test_a_mistyped_revision_is_bad_input(user, index):
+    index.add("lib", "1.0")
+    user.commit("lib", buildable_files("lib", "1.1"))
+    done = user.cli("plan", "--axis=lib=1.0,git+./lib@nope", "--", "true", code=2)
+    assert "has no revision 'nope'" in done.stderr

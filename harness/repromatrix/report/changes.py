@@ -8,7 +8,6 @@ from typing import Self
 from pydantic import Field
 
 from repromatrix.report.coordinates import gpu_model
-from repromatrix.report.marks import measured
 from repromatrix.report.numbers import moved_numbers
 from repromatrix.results import Failure, Outcome, Record, ReproCell, Result
 
@@ -49,10 +48,10 @@ class CellChange:
 
     @cached_property
     def tests(self) -> Differences:
-        """Each test whose outcome changed, if the old result ran tests and the new is a verdict."""
-        if not (self.old and self.new and self.old.tests and measured(self.new)):
+        """Each test whose outcome changed, if the old result had tests and the new was run."""
+        if not (self.old and self.new and self.old.tests and self.new.outcome.ran):
             return {}
-        return _differences(self.old.tests, self.new.tests)
+        return _differences(_test_outcomes(self.old), _test_outcomes(self.new))
 
     @property
     def numbers(self) -> dict[str, tuple[float, float]]:
@@ -66,6 +65,10 @@ class CellChange:
     @property
     def departs(self) -> bool:
         return any(each and each.departures for each in (self.old, self.new))
+
+
+def _test_outcomes(result: Result) -> dict[str, str]:
+    return result.tests | {test: "flaky" for test in result.flaky_tests if test in result.tests}
 
 
 _Files = tuple[str, list[str]]

@@ -16,6 +16,7 @@ from repromatrix.report.provenance import missing_shards
 from repromatrix.report.redact import Redactor
 from repromatrix.report.summary import flag_controls
 from repromatrix.results import Outcome, Record, Result, Run
+from repromatrix.study.axes import LATEST, LOWEST
 from repromatrix.study.cells import Cell
 from repromatrix.text import counted, listed, one_line
 
@@ -54,17 +55,17 @@ class Diff(Record):
 
 def without_tests(baseline: Run, patterns: Sequence[str]) -> Run:
     """Forget the tests whose ids are or match these patterns, so that none of them can be lost."""
-
-    def is_ignored(test: str) -> bool:
-        return any(test == pattern or fnmatchcase(test, pattern) for pattern in patterns)
-
     results = [
         each.model_copy(
-            update={"tests": {k: x for k, x in each.tests.items() if not is_ignored(k)}}
+            update={"tests": {k: x for k, x in each.tests.items() if not _is_among(k, patterns)}}
         )
         for each in baseline.results
     ]
-    return baseline.model_copy(update={"results": results})
+    return baseline.model_copy(update={"results": results, "ignored_tests": tuple(patterns)})
+
+
+def _is_among(test: str, patterns: Sequence[str]) -> bool:
+    return any(test == pattern or fnmatchcase(test, pattern) for pattern in patterns)
 
 
 def compare(old: Run, new: Run, other_shards: Run | None = None) -> Diff:
@@ -73,7 +74,7 @@ def compare(old: Run, new: Run, other_shards: Run | None = None) -> Diff:
     Where `new` is a shard of a run that is under way, `other_shards` has the rest of its cells.
     """
     # A published run is redacted and a fresh one is not, which must not read as a change.
-    redactor = Redactor()
+    redactor, ignored = Redactor(), old.ignored_tests
     old, new = (flag_controls(redactor.run(run)) for run in (old, new))
     elsewhere = list(_pairs(old, redactor.run(other_shards))) if other_shards else []
     left_to_others = [change.old for change in elsewhere if change.old and change.new]
@@ -83,7 +84,7 @@ def compare(old: Run, new: Run, other_shards: Run | None = None) -> Diff:
     ]
     kinds = defaultdict(list)
     for change in changes:
-        kinds[_kind_of(change)].append(change)
+        kinds[_kind_of(change, ignored)].append(change)
     # The other shards compare their own cells, unless each has only a part of the baseline.
     covered = {each.repro for each in left_to_others if measured(each) and not old.shard}
     return Diff(
@@ -109,12 +110,14 @@ def compare_candidates(run: Run) -> Diff:
             released = cell.released_among(cells)
             beside = cells[released] if released else []
             # `latest` must not pair a cell with any other.
-            as_candidate = {"cell": dict(cell), "latest": []}
+            as_candidate = {"cell": dict(cell), "latest": [], "lowest": []}
             releases += [each.model_copy(update=as_candidate) for each in beside]
             candidates += cells[cell]
             label = one_line(f"{repro} {cell}", 500)
             if any(map(measured, cells[cell])) and not any(x.outcome.ran for x in beside):
                 uncompared.append(f"No release ran beside {label}.")
+            elif any(x.outcome is Outcome.INSTALL_FAILED for x in cells[cell]):
+                uncompared.append(f"The candidate of {label} could not be installed.")
             elif any(map(failed, cells[cell])) and all(map(_passed_no_test, beside)):
                 uncompared.append(f"No test passed with the release beside {label}.")
     old = run.model_copy(update={"results": releases})
@@ -123,6 +126,8 @@ def compare_candidates(run: Run) -> Diff:
         uncompared = [
             "No cell has a folder, a wheel or a git URL on an axis, as in lib=1.2,../lib."
         ]
+    if missing := missing_shards(run.shard):
+        uncompared.append(f"The run lacks shard {listed(missing)}.")
     return found.model_copy(update={"uncompared": uncompared or found.uncompared})
 
 
@@ -132,7 +137,7 @@ def _passed_no_test(result: Result) -> bool:
     return is_suite and failed(result) and "passed" not in result.tests.values()
 
 
-def _kind_of(change: CellChange) -> str | None:
+def _kind_of(change: CellChange, ignored: Sequence[str]) -> str | None:
     """Return the field of `Diff` in which a cell counts, or None if neither run has a verdict."""
     before, after = change.old, change.new
     if after and after.outcome is Outcome.ERROR:
@@ -142,7 +147,9 @@ def _kind_of(change: CellChange) -> str | None:
     if not (after and measured(after)):
         return "lost"
     loses_a_test = any(old == "passed" for old, _ in change.tests.values())
-    if loses_a_test or (failed(after) and not failed(before)):
+    loses_all = change.could_regress and not after.outcome.ran
+    starts_failing = failed(after) and not failed(before) and not _fails_only(after, ignored)
+    if loses_a_test or (loses_all and failed(after)) or starts_failing:
         return "regressions"
     if not failed(before):
         return "unchanged"
@@ -150,6 +157,14 @@ def _kind_of(change: CellChange) -> str | None:
         return "fixes"
     was, now = ((each.outcome, failure_signature(each)) for each in (before, after))
     return "changed" if was != now or change.tests else "unchanged"
+
+
+def _fails_only(result: Result, patterns: Sequence[str]) -> bool:
+    """Tell whether a result fails for nothing but tests that match these patterns."""
+    if not (result.error and result.error.test):
+        return False
+    failing = (test for test, outcome in result.tests.items() if outcome == "failed")
+    return all(_is_among(x, patterns) for x in (result.error.test, *failing, *result.flaky_tests))
 
 
 def _nothing_in_common(changes: Sequence[CellChange], covered: set[str]) -> Iterator[str]:
@@ -178,9 +193,12 @@ def _lost_verdicts(lost: Sequence[CellChange], shards: str | None) -> Iterator[s
         yield f"Without shard {listed(missing)}, the run lacks {counted(absent, 'passing cell')}."
 
 
-def _requested_cell_key(result: Result) -> CellKey:
-    cell = result.cell | dict.fromkeys(result.latest, "latest")
-    return cell_key(result.model_copy(update={"cell": cell}))
+def _requested_cell_keys(result: Result) -> list[CellKey]:
+    """Return the cell in each way that it was asked for, with `latest` and `lowest` as words."""
+    latest, lowest = dict.fromkeys(result.latest, LATEST), dict.fromkeys(result.lowest, LOWEST)
+    # One release may be both, and results of earlier releases do not record `lowest`.
+    spellings = (words for words in (lowest | latest, latest | lowest, latest) if words)
+    return [cell_key(result.model_copy(update={"cell": result.cell | x})) for x in spellings]
 
 
 def _pairs(old: Run, new: Run) -> Iterator[CellChange]:
@@ -192,11 +210,12 @@ def _pairs(old: Run, new: Run) -> Iterator[CellChange]:
     for side, run in ((1, new), (0, old)):
         for result in run.results:
             cells[cell_key(result)][side].append(result)
-    # A cell that follows `latest` is the same cell after a release, and may have regressed.
-    followed = {_requested_cell_key(result): result for result in old.results if result.latest}
+    # A cell that follows `latest` or `lowest` stays the same cell, and may have regressed.
+    followed = {key: result for result in old.results for key in _requested_cell_keys(result)}
     for result in new.results:
         befores = cells[cell_key(result)][0]
-        if not befores and (earlier := followed.get(_requested_cell_key(result))):
+        earlier = next((followed[x] for x in _requested_cell_keys(result) if x in followed), None)
+        if earlier and not befores:
             befores.append(earlier)
             if not cells[cell_key(earlier)][1]:
                 cells[cell_key(earlier)][0].clear()

@@ -124,11 +124,14 @@ class Panel:
 
 def _in_columns(results: Sequence[Result], axis: str) -> list[tuple[Result, AxisValue]]:
     """Pair results with their columns. A `latest` that differs by row is still one column."""
-    varying = [
-        word
-        for word in (LOWEST, LATEST)
-        if len({x.cell.get(axis) for x in results if word in ends_of(x, axis)}) > 1
-    ]
+
+    def varies_by_row(word: str) -> bool:
+        cells = {Cell(x.cell) for x in results if word in ends_of(x, axis)}
+        # In a merge of several days, one row may have had two releases under one word.
+        has_one_each = len({cell.without([axis]) for cell in cells}) == len(cells)
+        return has_one_each and len({cell.get(axis) for cell in cells}) > 1
+
+    varying = list(filter(varies_by_row, (LOWEST, LATEST)))
     words = [[word for word in ends_of(result, axis) if word in varying] for result in results]
     named = {x.cell.get(axis) for x, own in zip(results, words, strict=True) if not own}
     return [

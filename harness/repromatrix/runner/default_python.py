@@ -9,13 +9,8 @@ from repromatrix.runner.python_choice import DEFAULT_PYTHON, PythonChooser
 from repromatrix.study.axes import PYTHON
 from repromatrix.study.cells import Cell
 from repromatrix.study.job import Job
-from repromatrix.study.model import Repro, Study
+from repromatrix.study.model import Study
 from repromatrix.text import listed
-
-
-def names_python(study: Study, repro: Repro) -> bool:
-    """Tell whether an axis, a rule or a flag says anything about a repro's Python."""
-    return study.names_python(repro)
 
 
 def evidence_of(job: Job) -> EnvironmentSpec:
@@ -30,7 +25,7 @@ def with_chosen_pythons(
 ) -> tuple[list[Job], dict[str, str]]:
     """Return the jobs, and by label why any of them has another Python than the usual one."""
     choose = cache(chooser.choose)
-    free = {repro.name for repro in study.repros if not names_python(study, repro)}
+    free = {repro.name for repro in study.repros if not study.names_python(repro)}
     chosen, reasons = [], {}
     for job in jobs:
         python, why = job.cell.python, None

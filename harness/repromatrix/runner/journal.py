@@ -74,9 +74,13 @@ def observed_tests(journals: Sequence[Journal], aliased: Callable[[str], str]) -
         for (test, when), said in failed.items()
         for exception in raised.get((test, when)) or [_as_exception(said)]
     )
+    # An id may hold a path as its parameter.
+    skips = {aliased(test): why for test, why in skips.items() if outcomes[test] == "skipped"}
+    outcomes = {aliased(test): outcome for test, outcome in outcomes.items()}
+    running, collected = list(map(aliased, running)), list(map(aliased, collected))
     return {
         "tests": {test: "passed" if x == "xpassed" else x for test, x in outcomes.items()},
-        "skips": {test: aliased(why) for test, why in skips.items() if outcomes[test] == "skipped"},
+        "skips": {test: aliased(why) for test, why in skips.items()},
         "test_failures": joined(failures),
         "xpassed_tests": [test for test, outcome in outcomes.items() if outcome == "xpassed"],
         "unfinished_tests": list(dict.fromkeys(collected + running)),
@@ -115,7 +119,7 @@ def _failure(
             "message": aliased(message).strip(),
             "frame": exception.get("frame"),
             "when": made_up or _PHASES.get(when, "call"),
-            "tests": [test],
+            "tests": [aliased(test)],
         }
     )
 

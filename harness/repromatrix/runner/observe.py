@@ -95,7 +95,8 @@ def observe(attempt: AttemptFolder, ending: Fields, log: str) -> Observation:
         chains = _failed_before_stop(first, children, log, survived=ending["how"] == "survived")
 
     def raised(link: Fields) -> Raised:
-        return Raised.model_validate({**link, "message": aliased(link["message"])})
+        texts = {key: aliased(link[key]) for key in ("message", "test") if link.get(key)}
+        return Raised.model_validate({**link, **texts})
 
     exceptions = [tuple(map(raised, chain)) for chain in chains]
     said = " ".join(link.message for chain in exceptions for link in chain)

@@ -12,7 +12,7 @@ from repromatrix.problems import Problem
 from repromatrix.quantities import format_seconds
 from repromatrix.results import Failure, Outcome
 from repromatrix.study.schema import Bound, Expect, ReproSpec
-from repromatrix.text import strip_terminal_codes
+from repromatrix.text import counted, strip_terminal_codes
 
 _FULL_DISK = "the disk filled up during the attempt; free some and rerun"
 _LIMIT = "the attempt met the host's limit on {}; raise it, or lower -j, and rerun"
@@ -163,6 +163,9 @@ def _failures(seen: Observation, spec: ReproSpec) -> list[Raised]:
         return raised or [Raised(types=("TestFailed",), message=failed[0], test=failed[0])]
     if seen.how == "exited" and seen.tests is not None and set(seen.tests.values()) <= {"skipped"}:
         return [Raised(types=("NoTestsRan",), message="no test ran, so nothing was shown to work")]
+    if seen.how == "exited" and seen.unfinished_tests:
+        message = f"it ended with {counted(len(seen.unfinished_tests), 'test')} still to run"
+        return [Raised(types=("TestsUnfinished",), message=message)]
     return _unmeasured(seen, spec.bounds)
 
 

@@ -16,6 +16,7 @@ from repromatrix.resolve.addresses import Address, local_path, read_address, sho
 from repromatrix.resolve.direct import given_name
 from repromatrix.resolve.project import ProjectFiles
 from repromatrix.study.model import Repro, UserText
+from repromatrix.system.git import run_git
 
 
 def with_candidate(repro: Repro, axis: str, typed: UserText, folder: Path) -> tuple[Repro, str]:
@@ -24,6 +25,10 @@ def with_candidate(repro: Repro, axis: str, typed: UserText, folder: Path) -> tu
     path, is_git = local_path(url), url.startswith("git+")
     if path and (why := why_no_package(path, is_git=is_git)):
         raise InputError(f"{typed.where}: '{typed.text}' {why}. Paths start from {folder}.")
+    if path and is_git:
+        revision = _revision(url) or "HEAD"
+        if not run_git(path, "rev-parse", "--verify", "--quiet", revision, ok=(0, 1, 128)):
+            raise InputError(f"{typed.where}: {path} has no revision '{revision}'. Check it.")
     found = _name_in(path) if path and path.is_dir() and not is_git else given_name(url)
     if found and found != name:
         raise InputError(f"{typed.where}: '{shown(url)}' is the package {found}, and not {axis}.")
@@ -73,8 +78,13 @@ def label_of(url: str, folder: Path) -> str:
     if not url.startswith("git+"):
         return place
     parts = urlsplit(url)
-    revision = f"@{parts.path.rpartition('@')[2]}" if "@" in parts.path else ""
+    revision = _revision(url) and f"@{_revision(url)}"
     return f"git+{place}{revision}" + (f"#{parts.fragment}" if parts.fragment else "")
+
+
+def _revision(url: str) -> str:
+    _, at, revision = urlsplit(url).path.rpartition("@")
+    return revision if at else ""
 
 
 def path_from(folder: Path, path: Path) -> str | None:

@@ -18,9 +18,11 @@ from repromatrix.resolve.environment import EnvironmentSpec, name_of, parse, req
 from repromatrix.resolve.index import Release
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target, platform_for
+from repromatrix.resolve.yanks import not_yet_yanked
 from repromatrix.settings import Source
 from repromatrix.study.axes import CPU, LATEST, LOWEST, PYTHON, as_version
 from repromatrix.study.cells import Cell
+from repromatrix.study.schema import end_of_day
 from repromatrix.study.versions import known_releases
 
 _PYTHON_DAYS = {
@@ -140,14 +142,14 @@ class Ends:
 
     def _releases(self, axis: str, end: str, where: str) -> list[Release]:
         """Return the final releases that were out by the date, from that end on."""
-        known = known_releases(axis, where, self._sources, fresh=True).values()
-        # The index does not say when a release was yanked, so on a past day it counts as there.
-        counts_yanked = end == LATEST and self._day and self._day < date.today()
+        known = known_releases(axis, where, self._sources, fresh=True)
+        was_there = []
+        if end == LATEST and self._day and self._day < date.today():
+            was_there = not_yet_yanked(known, end_of_day(self._day.isoformat()))
         releases = [
             release
-            for release in known
-            if not release.version.is_prerelease
-            and (counts_yanked or not release.yanked)
+            for release in known.values()
+            if (release.ordinary or release.version in was_there)
             and not (self._day and release.date and release.date.date() > self._day)
         ]
         if not releases:

@@ -8,7 +8,6 @@ import typer
 from repromatrix.commands.shared.console import say, wrapped
 from repromatrix.commands.shared.setup import OpenStudy, cpu_only_notice
 from repromatrix.listener import Listener
-from repromatrix.runner.default_python import names_python
 from repromatrix.search.core.answer import Answer
 from repromatrix.search.core.budget import Budget
 from repromatrix.search.core.experiment import Experiment
@@ -35,7 +34,7 @@ def space_of(opened: OpenStudy, listener: Listener) -> SearchSpace:
         opened.evaluator.plan,
         can_install=opened.backend.capabilities.installs,
         chooser=opened.chooser,
-        python_is_free=not names_python(opened.study, repro),
+        python_is_free=not opened.study.names_python(repro),
         say=listener.say,
     )
 

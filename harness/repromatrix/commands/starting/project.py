@@ -8,8 +8,9 @@ from packaging.utils import canonicalize_name
 
 from repromatrix.commands.starting.rendering import render
 from repromatrix.commands.starting.source_tree import SourceTree
-from repromatrix.commands.starting.suite_command import find_command, named_paths
+from repromatrix.commands.starting.suite_command import count_calls, find_command, named_paths
 from repromatrix.commands.starting.suite_requirements import Needs, find_needs
+from repromatrix.commands.starting.task_runners import Task
 from repromatrix.diagnosis.distributions import curated, holder_among
 from repromatrix.errors import InputError, InstallError
 from repromatrix.frameworks import FRAMEWORKS
@@ -60,7 +61,8 @@ def project_study(
         needs.requires += (x for x in declared.dependencies if name_of(x) == package)
     wanted = (*declared.dependencies, *needs.listed(folder, declared))
     pythons = _pythons(declared, repository, wanted, sources, listener)
-    listener.say(f"the tests run with `{shlex.join(command)}`, on Python {', '.join(pythons)}")
+    if command == found:
+        listener.say(f"the tests run with `{shlex.join(command)}`, {_origin_of(task)}")
     values = {
         "name": declared.name or repository.name or folder.resolve().name,
         "pythons": pythons,
@@ -68,8 +70,17 @@ def project_study(
         "command": shlex.join(command),
         "task": task and command == found and task.file,
         "needs": needs,
+        "env": task.variables if task else {},
     }
     return render("project.yaml", values)
+
+
+def _origin_of(task: Task | None) -> str:
+    if task is None:
+        return "which is a guess; change `command` in matrix.yaml if it is wrong"
+    if (calls := count_calls(task)) > 1:
+        return f"the first of {calls} such commands in {task.file}; add a repro for any other"
+    return f"as in {task.file}"
 
 
 def _declared(folder: Path, repository: Repository) -> Declared:

@@ -2,24 +2,27 @@
 
 import re
 import shlex
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from repromatrix.commands.starting.source_tree import SourceTree
 from repromatrix.commands.starting.task_runners import Task, tasks_of
-from repromatrix.system.textfile import read_text
 
 _RUNNER = re.compile(
     r"(?:^|&& *|; *|(?P<module>-I?m +)|\brun +(?:--?[\w-]+(?:[= ](?!py)[\w.,-]+)? +)*)"
     r"(?P<name>py\.?test|unittest)(?: +(?P<words>.*)|$)"
 )
 _DEFAULTED = re.compile(r"\{(?:posargs|args):([^{}]*)\}")
-# The options that choose tests or change their outcomes. The rest concern coverage, reports and
-# parallel runs, which need plugins and would only slow a matrix down.
-_KEPT_WITH_VALUE = ("-k", "-m", "-W", "--ignore", "--ignore-glob", "--deselect", "--import-mode")
-_KEPT = re.compile(r"--doctest-.*|--benchmark-(skip|disable)|-W.+")
-_DROPPED_WITH_VALUE = re.compile(r"-[npco]|--(cov.*|junit-?xml|rootdir|basetemp)")
+_SCRIPT = re.compile(r"(?<!\S)(?:\./)?((?:\w+/)?run_?tests?\.py|(?:\w+/)?manage\.py test)\b")
+# These concern coverage, reports and parallel runs, or would leave later tests untried.
+_DROPPED = re.compile(r"-[xv]+|-n.+|--(exitfirst|verbose|cov-(append|branch)|no-cov.*)")
+_DROPPED_WITH_VALUE = re.compile(
+    r"-n|--(cov.*|junit.*|numprocesses|dist|maxfail|basetemp|durations.*|color|splits|group)"
+)
+_LEAVING_OUT = ("--ignore", "--deselect", "-c")
 _CONFIGURATIONS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 
 
@@ -28,14 +31,25 @@ def find_command(tree: SourceTree) -> tuple[list[str], Task | None]:
     for task in tasks_of(tree.folder):
         for runner, words in _invocations(task):
             if runner["name"] != "unittest":
-                return _pytest(tree, _selection(words, tree.folder)), task
+                return _pytest(tree.folder, _without_extras(words, tree.folder)), task
             if runner["module"] and not re.search(r"[{$]", " ".join(words)):
                 return ["python", "-m", "unittest", *words], task
-    return (_pytest(tree, []) if tree.tests else []), None
+        for script in (x.split() for line in task.commands for x in _SCRIPT.findall(line)):
+            if _exists(tree.folder, script[0]):
+                return ["python", *script], task
+    if not tree.tests:
+        return [], None
+    has_paths = re.search(r"(?m)^\s*(\w+\.)*testpaths\s*[=:]", _settings(tree.folder))
+    return _pytest(tree.folder, [] if has_paths else tree.test_paths), None
+
+
+def count_calls(task: Task) -> int:
+    return len({tuple(words) for _, words in _invocations(task)})
 
 
 def named_paths(words: list[str], folder: Path) -> list[str]:
-    return [word for word in words if not word.startswith("-") and _exists(folder, word)]
+    pairs = pairwise(["", *words])
+    return [x for before, x in pairs if _exists(folder, x) and before not in _LEAVING_OUT]
 
 
 def _invocations(task: Task) -> Iterator[tuple[re.Match[str], list[str]]]:
@@ -46,36 +60,34 @@ def _invocations(task: Task) -> Iterator[tuple[re.Match[str], list[str]]]:
                 yield runner, shlex.split(re.split(r" (?:&&|\|+|;|>)", runner["words"] or "")[0])
 
 
-def _selection(words: list[str], folder: Path) -> list[str]:
-    """Keep the paths that exist and the options that matter, but nothing with a variable."""
-    kept, rest = [], iter(words)
-    for word in rest:
-        name, has_value, _ = word.partition("=")
-        if name in _KEPT_WITH_VALUE:
-            option = [word] if has_value else [word, next(rest, "$")]
-            if name.startswith("--"):
-                option = ["=".join(option)]
-            if not re.search(r"[{$]", "".join(option)):
-                kept += option
-        elif _DROPPED_WITH_VALUE.fullmatch(word):
-            next(rest, None)
-        elif _KEPT.fullmatch(word) or _exists(folder, word):
-            kept.append(word)
+def _without_extras(words: list[str], folder: Path) -> list[str]:
+    """Drop the options that a matrix has no use for, and those whose value is a variable."""
+    kept, pending = [], deque(words)
+    while pending:
+        word = pending.popleft()
+        option = [word]
+        is_bare = word.startswith("-") and "=" not in word and not _DROPPED.fullmatch(word)
+        if is_bare and pending and not pending[0].startswith("-"):
+            option.append(pending.popleft())
+        is_dropped = _DROPPED.fullmatch(word) or _DROPPED_WITH_VALUE.fullmatch(word.split("=")[0])
+        is_lost = not word.startswith("-") and not _exists(folder, word.partition("::")[0])
+        if not (is_dropped or is_lost or re.search(r"[{$]", "".join(option))):
+            kept += option
     return kept
 
 
-def _pytest(tree: SourceTree, words: list[str]) -> list[str]:
-    files = (path for name in _CONFIGURATIONS if (path := tree.folder / name).is_file())
-    settings = "\n".join(map(read_text, files))
-    has_paths = re.search(r"(?m)^\s*(\w+\.)*testpaths\s*[=:]", settings)
-    if not (has_paths or named_paths(words, tree.folder)):
-        words = [*tree.test_paths, *words]
+def _pytest(folder: Path, words: list[str]) -> list[str]:
     # A cell is not to fail for its coverage, which differs from Python to Python.
-    if re.search(r"(?m)^\s*addopts\b.*(\n[ \t]+.*)*--cov\b", settings):
+    if re.search(r"(?m)^ *addopts\b.*(\n[ \t].*)*--cov\b", _settings(folder)):
         words = [*words, "--no-cov"]
     # With `python -m`, tests that lie inside the package import it from beside them, and not as
     # installed. Without the option, one module that cannot be imported would stop all the tests.
     return ["python", "-m", "pytest", *words, "--continue-on-collection-errors"]
+
+
+def _settings(folder: Path) -> str:
+    files = (path for name in _CONFIGURATIONS if (path := folder / name).is_file())
+    return "\n".join(path.read_text("utf-8-sig", "replace") for path in files)
 
 
 def _exists(folder: Path, word: str) -> bool:

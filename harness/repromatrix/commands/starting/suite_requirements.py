@@ -41,12 +41,13 @@ class Needs:
 
 
 def find_needs(folder: Path, declared: Declared, task: Task | None) -> Needs:
-    """Take what the task installs, or else what is named for tests, or else for development."""
-    return (
-        (_of_task(folder, declared, task) if task else None)
-        or _named(folder, declared, _FOR_TESTS)
-        or _named(folder, declared, _FOR_DEVELOPMENT)
-    )
+    """Take what the task installs and what is named for tests, or else for development."""
+    needs = _of_task(folder, declared, task) if task else Needs()
+    named = _named(folder, declared, _FOR_TESTS)
+    # A script may install these by other means than the one line that was understood.
+    needs.extras += (name for name in named.extras if name not in needs.extras)
+    needs.groups += (name for name in named.groups if name not in needs.groups)
+    return needs or named or _named(folder, declared, _FOR_DEVELOPMENT)
 
 
 def _of_task(folder: Path, declared: Declared, task: Task) -> Needs:

@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from repromatrix.commands.starting.tox_ini import ToxEnvironment, logical_lines
+from repromatrix.errors import InputError
 from repromatrix.resolve.project import ProjectFiles
 from repromatrix.system.documents import load_toml
 from repromatrix.system.textfile import read_text
 
 _SCRIPTS = ("test.sh", "scripts/test", "scripts/test.sh", "Makefile", "justfile", "Justfile")
-# tox writes `py38: foo` for what only some environments get. Those named like tests count.
-_FACTORS = re.compile(r"([\w!{},.-]+):\s+(.*)")
+_FOR_OTHER_TOOLS = re.compile(r"(PIP|UV|VIRTUALENV|COVERAGE)_.*|PYTHONDONTWRITEBYTECODE")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Task:
     """Requirements, and `-r FILE`."""
     extras: list[str] = field(default_factory=list)
     groups: list[str] = field(default_factory=list)
+    variables: dict[str, str] = field(default_factory=dict)
 
 
 def tasks_of(folder: Path) -> Iterator[Task]:
@@ -33,29 +35,29 @@ def tasks_of(folder: Path) -> Iterator[Task]:
     readers: tuple[Callable[[Path], Iterator[Task]], ...] = (_tox_ini, _tox_toml, _tools, _scripts)
     for read in readers:
         # Another tool's file is only a hint, so a fault in it is no reason to stop.
-        with suppress(configparser.Error, AttributeError, TypeError, ValueError):
+        with suppress(InputError, configparser.Error, AttributeError, TypeError, ValueError):
             yield from read(folder)
 
 
 def _tox_ini(folder: Path) -> Iterator[Task]:
     if not (folder / "tox.ini").is_file():
         return
-    parser = configparser.ConfigParser(interpolation=None, strict=False)
-    parser.read_string(read_text(folder / "tox.ini"))
-
-    def lines(key: str) -> list[str]:
-        kept = []
-        for line in _lines(parser.get("testenv", key, fallback="")):
-            only = _FACTORS.fullmatch(line)
-            if not only or {"test", "tests"} & set(only[1].split(",")):
-                kept.append(only[2] if only else line)
-        return kept
+    tox = ToxEnvironment(_hint(folder / "tox.ini"))
 
     def names(key: str) -> list[str]:
-        return re.findall(r"[^\s,]+", " ".join(lines(key)))
+        return [name for line, _ in tox.lines(key) for name in re.findall(r"[^\s,]+", line)]
 
+    # A version that only some environments get is one cell of tox's own matrix.
+    requires = [re.sub(r" *[<>=~!].*", "", x) if only else x for x, only in tox.lines("deps")]
+    settings = (line for line, _ in (*tox.lines("setenv"), *tox.lines("set_env")))
+    plain = filter(None, (re.fullmatch(r"([A-Za-z_]\w*) *= *([^{]*)", x) for x in settings))
     yield Task(
-        "tox.ini", lines("commands"), lines("deps"), names("extras"), names("dependency_groups")
+        "tox.ini",
+        [line for line, _ in tox.lines("commands")],
+        requires,
+        names("extras"),
+        names("dependency_groups"),
+        {x[1]: x[2] for x in plain if not _FOR_OTHER_TOOLS.fullmatch(x[1])},
     )
 
 
@@ -69,9 +71,8 @@ def _tox_toml(folder: Path) -> Iterator[Task]:
         for command in base.get("commands", ())
         if isinstance(command, list)
     ]
-    yield Task(
-        file, commands, *(_texts(base.get(x)) for x in ("deps", "extras", "dependency_groups"))
-    )
+    deps, extras, groups = (_texts(base.get(x)) for x in ("deps", "extras", "dependency_groups"))
+    yield Task(file, commands, deps, extras, groups)
 
 
 def _tools(folder: Path) -> Iterator[Task]:
@@ -92,9 +93,14 @@ def _scripts(folder: Path) -> Iterator[Task]:
     for_tests = [x for x in workflows if re.fullmatch(r"(py|unit|run)?.?tests?|ci|main", x.stem)]
     for path in (*(folder / name for name in _SCRIPTS), *for_tests):
         if path.is_file():
-            lines = [x for x in _lines(read_text(path)) if not re.match(r"(- )?name:", x)]
+            lines = [x for x in logical_lines(_hint(path)) if not re.match(r"(- )?name:", x)]
             commands = [re.sub(r"^(- )?run: *|^@", "", line) for line in lines]
-            yield Task(str(path.relative_to(folder)), commands)
+            own = re.findall(r"\binstall .*?(\.\[[\w, -]+\])", "\n".join(lines))
+            yield Task(str(path.relative_to(folder)), commands, own[:1])
+
+
+def _hint(path: Path) -> str:
+    return path.read_text("utf-8-sig", "replace")
 
 
 def _tool(folder: Path, name: str) -> Mapping[str, Any]:
@@ -106,10 +112,3 @@ def _texts(value: Any, key: str = "") -> list[str]:
     if isinstance(value, dict):
         return _texts(value.get(key))
     return [x for x in (value if isinstance(value, list) else [value]) if isinstance(x, str)]
-
-
-def _lines(text: str) -> list[str]:
-    joined = re.sub(r"\\\r?\n", " ", text)
-    return [
-        bare for line in joined.splitlines() if (bare := re.sub(r"(^|\s)#.*", "", line).strip())
-    ]

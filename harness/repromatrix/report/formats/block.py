@@ -114,7 +114,8 @@ def _outcome(result: Result, tests: Mapping[State, int]) -> str:
     mark = mark_of(result)
     if result.outcome is Outcome.FAIL:
         # A file that cannot be collected is one error, however many tests it has.
-        failures, errors = tests.get(State.FAILED, 0), tests.get(State.ERROR, 0)
+        failures = tests.get(State.FAILED, 0) + tests.get(State.FLAKY, 0)
+        errors = tests.get(State.ERROR, 0)
         found = [f"{counted(failures, 'test')} failed"] if failures else []
         found += [counted(errors, "error")] if errors else []
         return f"{mark.emoji} {', '.join(found) or mark.key}"

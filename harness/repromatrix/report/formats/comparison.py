@@ -44,7 +44,7 @@ def describe(comparison: Diff, *, has_baseline: bool = True) -> str:
         totals.append(f"{len(comparison.moved):,} of them with a number that moved")
     lines.append(f"{', '.join(totals)}.")
     tests = (pair for change in comparison.regressions for pair in change.tests.values())
-    if any(old == "passed" and new != "failed" for old, new in tests):
+    if any(old == "passed" and new not in ("failed", "flaky") for old, new in tests):
         lines.append("If a test was removed, renamed or skipped on purpose, add --ignore-test ID.")
     lines += comparison.uncompared
     if comparison.uncompared and has_baseline:

@@ -31,6 +31,8 @@ REVISIONS: list[Callable[[Program, Observation, bool], bool]] = [
     lambda program, seen, passed: passed and bool(NEVER_STARTED.search(seen.log)),
     # Errors of collection count, and a test's failure outlives `os._exit`.
     lambda program, seen, passed: passed and bool(_FAILED_TESTS.search(seen.log)),
+    # The working copy has what the project's build generated.
+    lambda program, seen, passed: not passed,
 ]
 
 
