@@ -59,4 +59,4 @@ def test_the_terminal_says_why_a_cell_did_not_run():
 
 def test_two_releases_that_were_latest_in_one_row_are_both_shown():
     results = [result("fail", jax="0.5.0", latest=["jax"]), result(jax="0.6.0", latest=["jax"])]
-    assert Panel("bug", results).columns == ["0.5.0", "0.6.0"]
+    assert Panel(results).columns == ["0.5.0", "0.6.0"]

@@ -13,7 +13,7 @@ from packaging.version import Version
 from repromatrix.cuda.runtime import CudaRequest
 from repromatrix.errors import HostError, ImpossibleError, InputError, UnavailableError
 from repromatrix.frameworks import FRAMEWORKS, framework_of
-from repromatrix.frameworks.protocol import StackRequest
+from repromatrix.frameworks.protocol import StackPlanner, StackRequest
 from repromatrix.resolve.environment import EnvironmentSpec, name_of, parse, requirements_in_cell
 from repromatrix.resolve.index import Release
 from repromatrix.resolve.sources import Sources
@@ -59,18 +59,18 @@ class Ends:
         is_dated = spec.as_of not in ("release", "today", "installed")
         self._day = date.fromisoformat(spec.as_of) if is_dated else None
         self._platform = platform_for(container=False)
-        # With the index closed only stored results count, so the cells must be the earlier ones.
-        is_offline = not sources.settings.allows(Source.INDEX)
-        stack_sources = sources.as_if_all_open() if is_offline else sources
-        self._stack_planners = {
-            name: framework.stack_planner(stack_sources, can_use_conda=True)
-            for name, framework in FRAMEWORKS.items()
-        }
         self._end = cache(self._find_end)
         self._obstacle = cache(self._find_obstacle)
         self._is_compiled = cache(
             lambda name: any(map(_has_compiled_wheel, sources.index.releases(name).values()))
         )
+
+    @cached_property
+    def _stack_planners(self) -> dict[str, StackPlanner]:
+        # With the index closed only stored results count, so the cells must be the earlier ones.
+        is_offline = not self._sources.settings.allows(Source.INDEX)
+        sources = self._sources.as_if_all_open() if is_offline else self._sources
+        return {k: x.stack_planner(sources, can_use_conda=True) for k, x in FRAMEWORKS.items()}
 
     def settle(self, cell: Cell, places: Mapping[str, str]) -> tuple[Cell, tuple[str, ...]]:
         """Put versions in the place of the two words on these axes, and return the notes too."""
