@@ -15,14 +15,16 @@ from repromatrix.resolve.groups import read_groups
 from repromatrix.secrets.addresses import without_credentials
 from repromatrix.study.axes import CUDA, PYTHON, VARIABLE_KIND, axis_identity, kind_of
 from repromatrix.study.flag_syntax import parse_axis, parse_bound, parse_cell, parse_variable
+from repromatrix.study.job import Job
 from repromatrix.study.load import build_study, load_study, with_keys
-from repromatrix.study.matrix import REPRO
+from repromatrix.study.matrix import REPRO, select
 from repromatrix.study.model import Axis, Combination, Repro, Study, UserText
 from repromatrix.study.project import split_extras
 from repromatrix.study.repro import all_named, located, with_list_file
 from repromatrix.study.schema import ReproSpec, check_requirement, is_name, parse_as_of
 
 PROGRAMS = (".py", ".ipynb")
+_DEFAULT_STUDY = Path("matrix.yaml")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +79,7 @@ def choose_study(selection: Selection) -> Study:
             "`repromatrix run --project . --axis jax=0.4.30,0.5.0 -- python train.py`."
         )
     else:
-        study = load_study(target or Path("matrix.yaml"), extras)
+        study = load_study(target or _DEFAULT_STUDY, extras)
     more = _environment_of(selection)
     variables = dict(map(parse_variable, selection.env))
     study = with_axes(study, _axes_of_flags(selection, study, more.requires, variables))
@@ -107,7 +109,28 @@ def with_axes(study: Study, axes: Sequence[Axis]) -> Study:
     return replace(study, matrix=matrix, repros=repros)
 
 
-def filters_of(selection: Selection, study: Study) -> list[Axis]:
+def unused_study_notice(study: Study) -> str | None:
+    """Say that the folder's study is passed over, if a program was given in its place."""
+    if study.file or not _DEFAULT_STUDY.is_file():
+        return None
+    return f"{_DEFAULT_STUDY} is not used, since the command line names a program of its own"
+
+
+def select_jobs(jobs: Sequence[Job], selection: Selection, study: Study) -> list[Job]:
+    """Return the jobs that `--only`, `--repro` and `--quick` leave."""
+    filters = _filters_of(selection, study)
+    try:
+        return select(jobs, filters)
+    except InputError as error:
+        if study.file or not selection.only:
+            raise
+        raise InputError(
+            f"{error} Here the study is the command line alone, and --only narrows it. "
+            "Give the versions to run with --python or --axis."
+        ) from None
+
+
+def _filters_of(selection: Selection, study: Study) -> list[Axis]:
     if selection.quick and not study.quick:
         raise InputError("--quick: the study has no `quick:` section. Add one, or use --only.")
     filters = [_parse_filter(text, study) for text in selection.only]

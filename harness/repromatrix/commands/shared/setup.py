@@ -37,10 +37,10 @@ from repromatrix.settings import Source
 from repromatrix.store.database import Store
 from repromatrix.store.unfinished import Invocation
 from repromatrix.study.cells import quote_value
-from repromatrix.study.flags import Selection, choose_study, filters_of
+from repromatrix.study.flags import Selection, choose_study, select_jobs, unused_study_notice
 from repromatrix.study.in_env import fit_to_environment
 from repromatrix.study.job import Job
-from repromatrix.study.matrix import expand, select
+from repromatrix.study.matrix import expand
 from repromatrix.study.model import IN_ENV, Study
 from repromatrix.study.versions import verify_requirements
 from repromatrix.system.folders import scratch_folder
@@ -103,7 +103,11 @@ def open_study(
     if execution.executor not in EXECUTORS:
         advice = suggest(execution.executor, EXECUTORS)
         raise InputError(f"--executor: there is no '{execution.executor}'. {advice}")
-    study, stop = study or choose_study(selection), Stop()
+    if study is None:
+        study = choose_study(selection)
+        if notice := unused_study_notice(study):
+            listener.say(notice)
+    stop = Stop()
     note_addresses(repr((study, selection)))
     settings = settings_with_cache(study.settings)
     store = Store(study.folder, listener.say)
@@ -124,7 +128,7 @@ def open_study(
         may_have_stored = store.exists and not installed and settings.sources != set(Source)
         chooser = PythonChooser(sources, as_if_all_open=may_have_stored)
         jobs, reasons = with_chosen_pythons(study, expand(study, sources), chooser)
-        jobs = select(jobs, filters_of(selection, study))
+        jobs = select_jobs(jobs, selection, study)
         if not is_search:  # a search chooses for its own ends
             announce_pythons(jobs, reasons, listener.say)
         known = {repro.spec.source for repro in study.repros if repro.spec.source}
