@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -102,6 +104,37 @@ def test_an_export_takes_private_files_only_when_asked_and_lists_its_own(user, i
     assert held == set(done["files"]) >= {"work/asked.cfg", "work/asked.key", "work/plain.txt"}
     assert not held & set(done["left_out"])
     assert all(name in (bug / "README.md").read_text() for name in [*held, *done["left_out"]])
+
+
+def test_an_export_with_a_changed_file_does_not_claim_the_verdict(user, index):
+    user.study("assert '@' in 'ssh://user:pass@host:22'")
+    opening = user.cli("export", "--backend=venv", "--out=bug").stdout.splitlines()[0]
+    assert "user:pass" not in (user.folder / "bug/work/r.py").read_text()
+    for text in (opening, (user.folder / "bug/README.md").read_text().replace("*", "")):
+        assert "pass with the original files" in text
+        assert "its outcome may differ. Changed: work/r.py." in text
+
+
+def test_an_export_runs_where_the_shim_of_its_python_is_not_active(user, index, tmp_path):
+    user.study("print('ran')")
+    user.cli("export", "--backend=venv", "--out=bug")
+    shims, version = tmp_path / "pyenv/shims", tmp_path / f"pyenv/versions/{PYTHON}.0/bin"
+    for folder in (shims, version):
+        folder.mkdir(parents=True)
+    (shims / f"python{PYTHON}").write_text("#!/bin/sh\nexit 127\n")
+    (shims / f"python{PYTHON}").chmod(0o755)
+    (version / f"python{PYTHON}").symlink_to(Path(sys.executable).resolve())
+    variables = [f"PATH={shims}:{os.environ['PATH']}", f"PYENV_ROOT={shims.parent}"]
+    assert subprocess.check_output(["env", *variables, "bug/run.sh"], text=True) == "ran\n"
+
+
+def test_a_study_that_a_command_passes_over_is_named(user, index):
+    user.study("pass", {"python": ["3.8"]})
+    words = ("plan", "--backend=venv", "--only=python=3.8")
+    said = user.cli(*words, "--", "python", "-V", code=2).stderr
+    assert "matrix.yaml is not used" in said
+    assert "with --python or --axis" in said
+    assert "is not used" not in user.cli(*words).stderr
 
 
 def test_an_export_keeps_its_program_lock_and_arguments(user, index, monkeypatch):

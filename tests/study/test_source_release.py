@@ -1,4 +1,5 @@
 import io
+import subprocess
 import tarfile
 
 import pytest
@@ -31,6 +32,19 @@ def test_a_source_release_is_a_project_and_is_downloaded_once(user, index):
     assert user.one().outcome == "pass"
     index.down = 503
     assert user.one().cached
+
+
+def test_a_source_release_is_exported_and_rendered_as_it_is(user, index):
+    check = "assert open('test.key').read() in 'ssh://user:pass@host:22'\n"
+    publish(index, buildable_files("app", "1.0") | {"check.py": check, "test.key": "user"})
+    user.study(project="app==1.0", command="python check.py")
+    done = user.json("export", "--backend=venv", "--out=bug")
+    assert (done["outcome"], done["left_out"], done["redacted"]) == ("pass", {}, [])
+    assert "**pass**\n" in (user.folder / "bug/README.md").read_text()
+    subprocess.run(["sh", "bug/start.sh"], check=True)
+    user.cli("render")
+    (rendered,) = user.folder.glob("reports/dockerfiles/r/*/project/check.py")
+    assert rendered.read_text() == check
 
 
 def test_an_archive_that_is_not_the_listed_one_is_refused(user, index):

@@ -49,6 +49,8 @@ def export(
         say(f"not as asked: {departure}")
     for name, reason in written.left_out.items():
         say(f"left out {one_line(name)}: {reason}")
+    for name in written.redacted:
+        say(f"changed {one_line(name)}: private values were removed")
     if written.left_out:
         say("the export may fail without them; to take a file, name it under the repro's `files`")
     if Redactor().data(start := (out / "start.sh").read_text("utf-8")) != start:
@@ -56,7 +58,11 @@ def export(
     if as_json:
         print_json(written.model_dump())
         return
-    print(f"{out}: {result.outcome}. {out / 'run.sh'} runs it; README.md is the report's text.")
+    if caveat := written.caveat():
+        print(f"{out}: {result.outcome} with the original files. {one_line(caveat, 2000)}")
+    else:
+        print(f"{out}: {result.outcome}.", end=" ")
+    print(f"{out / 'run.sh'} runs it; README.md is the report's text.")
     print("It holds:")
     for name in written.files:
         remark = " (private values removed)" if name in written.redacted else ""

@@ -17,7 +17,7 @@ from repromatrix.commands.exporting.scripts import (
     starting_the_program,
 )
 from repromatrix.commands.shared.console import say
-from repromatrix.commands.shared.copies import Original, copy_redacted, files_in
+from repromatrix.commands.shared.copies import Original, copy_redacted, files_in, release_folder
 from repromatrix.commands.shared.dockerfiles import redacted_files
 from repromatrix.commands.shared.outputs import redactor_for
 from repromatrix.commands.shared.setup import OpenStudy
@@ -96,9 +96,12 @@ def _folders(
 ) -> Iterator[tuple[str, Path, Original]]:
     """Yield each folder of the export, the snapshot that goes there, and the user's original."""
     repro, name, work = job.repro, inputs.script_name, str("work" / read.work)
+    release = release_folder(repro)
     if inputs.work:
         folder = repro.project or repro.folder
-        original = Original(folder, repro.spec.files, None if inputs.script else name)
+        original = Original(
+            folder, repro.spec.files, None if inputs.script else name, release=release
+        )
         yield work, inputs.work.path, original
         if build.project:
             yield "project", build.project.path, original
@@ -110,7 +113,7 @@ def _folders(
         yield "source", inputs.source.path, original
     named = [os.path.normpath(read.work / pattern) for pattern in repro.spec.files]
     rest = opened.snapshots.of_files(read.top, read.names)
-    yield "work", rest.path, Original(read.top, named)
+    yield "work", rest.path, Original(read.top, named, release=release)
     local = Path(tempfile.mkdtemp(dir=opened.backend.context.scratch))
     copy_local_packages(build, local, opened.backend.context)
     yield LOCAL, local / LOCAL, Original(local / LOCAL, heeds_git=False)

@@ -6,6 +6,7 @@ from repromatrix.report.redact import Redactor
 from repromatrix.report.remarks import departures_of
 from repromatrix.results import Outcome, Record
 from repromatrix.runner.evaluation import Evaluation
+from repromatrix.text import listed
 
 
 class Export(Record):
@@ -22,18 +23,30 @@ class Export(Record):
     departures: list[str]
     """How what ran differs from what was asked for."""
 
+    def caveat(self) -> str:
+        """Return why the outcome may not be the export's own, or "" if no file differs."""
+        kinds = {"Changed": self.redacted, "Left out": list(self.left_out)}
+        lists = [f"{kind}: {listed(names, 5)}." for kind, names in kinds.items() if names]
+        opening = (
+            "The export differs from the original files and was not run, so its outcome may differ."
+        )
+        return " ".join([opening, *lists]) if lists else ""
+
 
 def readme(
     evaluation: Evaluation, build: BuildSpec, export: Export, redactor: Redactor, secrets: list[str]
 ) -> str:
     result, job = evaluation.result, evaluation.plan.job
     spec, held = job.repro.spec, sorted(export.files)
-    verdict = f"**{result.outcome}**: {escape(redactor.text(result.reason))}".removesuffix(": ")
+    caveat = export.caveat()
+    outcome = f"**{result.outcome}**{' with the original files' if caveat else ''}"
+    verdict = f"{outcome}: {escape(redactor.text(result.reason))}".removesuffix(": ")
     gpus, nv = (" --gpus all", " --nv") if job.cell.wants_gpu else ("", "")
     blocks = [
         f"# {escape(result.repro)} on {escape(redactor.data(str(job.cell)))}",
         escape(redactor.text(spec.description)),
         verdict,
+        escape(caveat),
         *(f"**Not as asked:** {escape(redactor.text(each))}" for each in departures_of(result)),
     ]
     if result.hardware and result.finished:

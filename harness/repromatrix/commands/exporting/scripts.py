@@ -16,6 +16,13 @@ from repromatrix.study.job import Program
 
 NOTEBOOK_RUNNER = "run_notebook.py"
 _LOGIN = "\0"
+# uv stops at the shim of a version that is not active. It may itself be a shim, hence its path.
+_MAKE_VENV = """\
+# Look for Python on the PATH but for its shims, and then among pyenv's versions.
+uv=$(command -v uv)
+places=$(printf '%s\\n' "$PATH" | tr : '\\n' | grep -v '/shims/*$' | tr '\\n' :)
+places=$places$(printf '%s:' "${{PYENV_ROOT:-${{HOME:-}}/.pyenv}}"/versions/{minor}*/bin)
+PATH=${{places%:}} "$uv" venv --no-project --allow-existing --python {python} .venv"""
 _IN_THE_DEFINITION = """
 %files
 {copies}
@@ -66,7 +73,7 @@ def _marking_logins(text: str) -> str:
 
 def run_script(build: BuildSpec) -> str:
     lock = build.lock
-    make = f"uv venv --no-project --allow-existing --python {lock.python} .venv"
+    make = _MAKE_VENV.format(python=lock.python, minor=".".join(lock.python.split(".")[:2]))
     if lock.conda:
         specs = " \\\n  ".join(shlex.quote(f"{p.name}={p.version}={p.build}") for p in lock.conda)
         make = f"micromamba create --yes --no-deps --prefix ./.venv -c conda-forge \\\n  {specs}"

@@ -11,6 +11,8 @@ from pathlib import Path
 from repromatrix.errors import HostError
 from repromatrix.report.redact import Redactor
 from repromatrix.resolve.git_versions import GIT, STAND_IN
+from repromatrix.study.model import Repro
+from repromatrix.study.source_release import split_release
 from repromatrix.system.git import run_git
 
 _SECRET_PATH = re.compile(
@@ -37,6 +39,14 @@ class Original:
     """The repro's `files`, where they start from this folder."""
     script: str | None = None
     heeds_git: bool = True
+    release: Path | None = None
+    """The folder of a source release. Its files are already published, and none is the user's."""
+
+
+def release_folder(repro: Repro) -> Path | None:
+    """Return the folder of the repro's project, if that is a source release."""
+    is_release = repro.project and split_release(repro.spec.project or "", repro.folder)
+    return repro.project.resolve() if repro.project and is_release else None
 
 
 def files_in(folder: Path) -> Iterator[str]:
@@ -67,11 +77,14 @@ def copy_redacted(
     places = {
         x: {(folder / x).parent.resolve() / Path(x).name, (folder / x).resolve()} for x in names
     }
-    ignored = _ignored_by_git(set().union(*places.values())) if original.heeds_git else set()
+    release = original.release
+    published = {x for x in names if release and all(p.is_relative_to(release) for p in places[x])}
+    own = {place for name in names if name not in published for place in places[name]}
+    ignored = _ignored_by_git(own) if original.heeds_git else set()
 
     def why_private(name: str, content: bytes) -> str | None:
         path = folder / name
-        if name == original.script or path in named:
+        if name == original.script or path in named or name in published:
             return None
         spellings = {name, *(os.path.relpath(place, folder) for place in places[name])}
         if places[name] & ignored and not matched.intersection([path, *path.parents]):
@@ -99,7 +112,7 @@ def copy_redacted(
         content = b"" if source.is_symlink() else source.read_bytes()
         if reason := why_private(name, content):
             left_out[name] = reason
-        elif (redacted := redactor.file(content)) is None:
+        elif (redacted := content if name in published else redactor.file(content)) is None:
             left_out[name] = "it is binary, and holds the value of a secret"
         else:
             target.parent.mkdir(parents=True, exist_ok=True)

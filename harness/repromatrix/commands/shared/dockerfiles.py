@@ -9,7 +9,7 @@ from pydantic import Field
 
 from repromatrix.backends.build_context import BuildContext, render_context
 from repromatrix.backends.protocol import DEFINITION, DOCKERFILE
-from repromatrix.commands.shared.copies import Original, copy_redacted, files_in
+from repromatrix.commands.shared.copies import Original, copy_redacted, files_in, release_folder
 from repromatrix.commands.shared.setup import OpenStudy
 from repromatrix.errors import HostError, UnavailableError
 from repromatrix.report.folder import ReportFolder
@@ -87,25 +87,27 @@ class DockerfileWriter:
         redactor = self.redactor.keeping(packages.versions if isinstance(packages, Lock) else ())
         for name, text in redacted_files(context, redactor).items():
             self.out.write(f"{folder}/{name}", text, 0o644)  # the mode is part of a layer's key
-        if left_out := self._write_project(job, context, redactor):
-            reason = "; ".join(filter(None, (reason, f"left out as private: {listed(left_out)}")))
-        return context, reason
+        differences = self._write_project(job, context, redactor)
+        return context, "; ".join(filter(None, (reason, *differences)))
 
     def _write_project(self, job: Job, context: BuildContext, redactor: Redactor) -> list[str]:
-        """Write the project beside the Dockerfile, and return the files that were left out."""
+        """Write the project beside the Dockerfile, and say how the copy differs from it."""
         if not context.project:
             return []
         repro = job.repro
-        original = Original(repro.project or repro.folder, repro.spec.files)
+        original = Original(
+            repro.project or repro.folder, repro.spec.files, release=release_folder(repro)
+        )
         with tempfile.TemporaryDirectory() as draft:
-            _, left_out = copy_redacted(context.project.path, original, Path(draft), redactor)
+            changed, left_out = copy_redacted(context.project.path, original, Path(draft), redactor)
             for name in files_in(Path(draft)):
                 path, place = Path(draft, name), f"{build_folder(job)}/project/{name}"
                 if path.is_symlink():
                     self.out.link(place, os.readlink(path))
                 else:
                     self.out.write(place, path.read_bytes(), path.stat().st_mode)
-        return list(left_out)
+        kinds = {"left out as private": list(left_out), "private values removed from": changed}
+        return [f"{kind}: {listed(names)}" for kind, names in kinds.items() if names]
 
 
 def build_folder(job: Job) -> str:
