@@ -116,6 +116,17 @@ def test_the_true_culprit_may_be_a_package_that_moved_with_the_date(index, bisec
     assert [(c.package, c.last_good, c.first_bad) for c in answer.culprits] == [
         ("dep", "2.0", "3.0")
     ]
+    assert "changing lib alone does not bring the failure" in answer.summary
+
+
+def test_a_package_that_fails_alone_in_another_way_is_not_cleared(index, bisect):
+    index.add("lib", "1", "2018-01-10", requires=["dep"], code="import dep")
+    index.add("lib", "2", "2018-06-10", requires=["dep"], code=f"import dep\n{ELSE}")
+    index.add_history("dep", ["", "", BUG, BUG, BUG, BUG])
+    answer = bisect(good="1", bad="2")
+    assert "alone brings another failure: it fails with TypeError: something else" in answer.summary
+    assert "does not bring" not in answer.summary
+    assert [c.package for c in answer.culprits] == ["dep", "lib"]
 
 
 def test_over_dates_it_ends_in_blame(user, index, bisect):

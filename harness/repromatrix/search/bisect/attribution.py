@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass, field, replace
 
+from repromatrix.results import Culprit
 from repromatrix.search.bisect.subject import RELEASES, Subject
 from repromatrix.search.blame.answer import Cause, further
 from repromatrix.search.blame.causes import find_causes
 from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare
 from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.blame.pins import release_culprit
-from repromatrix.search.core.algorithms import Boundary
-from repromatrix.search.core.criteria import SameFailure, has_failed
+from repromatrix.search.core.algorithms import Boundary, Status
+from repromatrix.search.core.criteria import Criterion, SameFailure, has_failed, how_it_fails
 from repromatrix.search.core.history import History, Located
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.study.axes import PYTHON
+from repromatrix.text import sentence
 
 
 @dataclass
@@ -22,6 +24,8 @@ class Attribution:
     changed: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
     causes: list[Cause] = field(default_factory=list)
     confirmed: bool | None = None
+    alone: str = ""
+    """What changing the searched package alone does, where that is not the failure sought."""
 
     def find(
         self, subject: Subject, history: History, located: Located, space: SearchSpace
@@ -59,6 +63,8 @@ class Attribution:
                     notes = [f"{why} {each}; requiring it is another fix" for each in dropped]
                     cause = replace(cause, culprits=suspects, notes=[*cause.notes, *notes])
             self.causes.append(cause)
+            if self.confirmed is False and len(self.causes) == 1:
+                self.alone = _what_it_does_alone(suspects[0], mixes, located.criterion)
 
     def yanked(self, history: History, boundary: Boundary) -> dict[str, str]:
         """Return the culprits whose release on the bad side has been yanked since."""
@@ -73,9 +79,24 @@ class Attribution:
 
     def sentences(self, subject: Subject) -> list[str]:
         """Return what the boundary's own sentence leaves to be said."""
-        found = []
-        if self.confirmed is False:
-            found.append(f"But changing {subject.name} alone does not bring the failure.")
+        found = [self.alone] if self.alone else []
         if self.causes and (self.confirmed is False or subject.kind != RELEASES):
             found.append(self.causes[0].verdict)
         return [*found, *further(self.causes)]
+
+
+def _what_it_does_alone(suspect: Culprit, mixes: Mixes, criterion: Criterion) -> str:
+    """Say what became of the good side with only the suspect at its first bad release."""
+    name, version = suspect.package, suspect.first_bad
+    harmless = f"But changing {name} alone does not bring the failure."
+    if not (isinstance(criterion, SameFailure) and version and name in mixes.diff.changes):
+        return harmless
+    trial = mixes.trial([name], {name: version}, f"good + {name} {version}")
+    (status,) = mixes.judge([trial], criterion)
+    if status is Status.SKIP:
+        return f"But {name} could not be tried with nothing else changed."
+    if status is Status.OTHER:
+        how = how_it_fails(mixes.experiment.run([trial])[0].result)
+        other = sentence(f"Changing {name} alone brings another failure: it {how}")
+        return f"{other} The first failure has a cause of its own."
+    return harmless if status is Status.GOOD else ""
