@@ -4,15 +4,18 @@ import shlex
 import shutil
 
 import pytest
+from rich.console import Console
 
 from report.samples import result, run_of
 from report.shell import in_a_shell
 from repromatrix.report.document import dump_run, load_run
 from repromatrix.report.formats.markdown import full_report
+from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.inject import END, START
 from repromatrix.report.merge import merge_runs
 from repromatrix.report.rerun import study_commands
 from repromatrix.report.summary import Summary
+from repromatrix.results import CheckoutInfo, ReproInfo
 from rigs.index import wheel_bytes
 from rigs.user_folder import PYTHON
 
@@ -39,6 +42,24 @@ def test_a_readme_elsewhere_links_to_a_lock_that_installs_twice(user, index, tmp
         assert in_a_shell(f"{script} && {script} && {check}", folder, index) == "2.0\n"
 
 
+@pytest.mark.parametrize(("outcome", "chosen"), [("pass", "1.0"), ("fail", "../lib")])
+def test_a_candidate_is_recommended_only_if_no_release_passes(outcome, chosen):
+    release = result(outcome, axes={"lib": "1.0"}, packages={"lib": "1.0"})
+    candidate = result(axes={"lib": "../lib"}, packages={"lib": "1.1.dev0"})
+    found = recommendation(run_of(release, candidate))
+    assert found.result.cell["lib"] == chosen
+    assert ("unreleased lib" in found.words) == (outcome == "fail")
+
+
+def test_the_terminal_says_that_its_command_leaves_out_the_project():
+    info = ReproInfo(checkouts=[CheckoutInfo(name="app", role="project")])
+    console = Console(record=True)
+    print_grid(run_of(result(), repros={"bug": info}), console)
+    text = console.export_text()
+    assert "For its dependencies alone, in the reports folder: uv venv" in text
+    assert "You also need a checkout of the project app" in text
+
+
 def test_no_link_is_made_where_it_could_not_lead_to_the_lock():
     text = full_report(Summary(run_of(result())), reports=None)
     assert "save the lock `recommended/bug.txt` from the run's reports" in text
@@ -52,6 +73,7 @@ def test_a_lock_that_is_not_enough_gets_a_command_that_builds_the_cell(user, ind
     user.cli("run", "--backend=venv")
     install = recommendation(load_run("reports")).install
     assert install.lock_file is None
+    assert "`" not in recommendation(load_run("reports")).words
     for _ in range(2):
         user.cli(*shlex.split(install.command)[1:], "--backend=venv")
     assert in_a_shell(".venv-r/bin/python r.py && echo works", user.folder) == "works\n"

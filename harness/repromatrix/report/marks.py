@@ -37,7 +37,7 @@ MARKS = {
         PASS,
         CONTROL,
         REPRODUCED,
-        Mark("fail", "other failure", "!", "⚠️", "#f5b935", "#3a2a00"),
+        Mark("fail", "failure", "!", "⚠️", "#f5b935", "#3a2a00"),
         Mark("timeout", "timeout", "T", "⏳", "#f3ec8a", "#3a3600"),
         Mark("flaky", "flaky", "≈", "🎲", "#e3a9c9", "#4a1232"),
         Mark("install-failed", "install failed", "⊘", "📦", "#5b3f9e", "#ffffff"),

@@ -52,6 +52,8 @@ class Recommendation:
     """The contents of the lock and the constraints are keyed by path in the reports folder."""
     install: Install | None = None
     """These steps are for a reader who does not have the reports folder."""
+    needs: list[str] = field(default_factory=list)
+    """Each is a sentence on code that the cell had, and that the command does not install."""
 
 
 def recommend(run: Run, results: list[Result], boundaries: list[Bisected]) -> Recommendation | None:
@@ -65,6 +67,9 @@ def recommend(run: Run, results: list[Result], boundaries: list[Bisected]) -> Re
     if all(result.departures for result in passes):
         why = "No combination is recommended, since no cell that passes ran as it was asked to."
         return Recommendation(None, why)
+    released = [result for result in passes if not Cell(result.cell).candidates]
+    if any(not result.departures for result in released):
+        passes = released
     axes = dict.fromkeys(axis for result in passes for axis in Cell(result.cell).packages)
     failing = {cell_key(result) for result in results if failed(result)}
 
@@ -97,6 +102,8 @@ def recommend(run: Run, results: list[Result], boundaries: list[Bisected]) -> Re
     words = [f"Install {which}: {cell_in_words(best)}."]
     if run.info(best.repro).resolve_only:
         words = [f"Newest combination that resolves, though it was not run: {cell_in_words(best)}."]
+    if unreleased := list(Cell(best.cell).candidates):
+        words.append(f"That has an unreleased {one_line(listed(unreleased))}.")
     if newer := _newer_passes(best, boundaries):
         words.append(f"In a bisection, it also passed with {', and with '.join(newer)}.")
     if cell_key(best) in failing:
@@ -116,13 +123,14 @@ def recommend(run: Run, results: list[Result], boundaries: list[Bisected]) -> Re
     if _LOCAL_PACKAGE in (lock or ""):
         words.append(
             "Its lock has packages that no index has, so install it with "
-            "`repromatrix build --venv` or `repromatrix export`."
+            '"repromatrix build --venv" or "repromatrix export".'
         )
     install, command = install_steps(run, best, lock_file), None
     if lock is not None and install and install.lock_file:
         # The reports folder may hold a .venv of the user's own, so nothing in it is deleted.
         command = _uv_command(best, lock, lock_file, ".venv", "--allow-existing")
-    return Recommendation(best, " ".join(words), command, _files(run, best), install)
+    needs = checkout_statements(run, best)
+    return Recommendation(best, " ".join(words), command, _files(run, best), install, needs)
 
 
 def install_steps(run: Run, result: Result, lock_file: str) -> Install | None:

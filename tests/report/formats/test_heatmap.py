@@ -36,7 +36,7 @@ def test_a_changed_or_missing_picture_is_drawn_again(tmp_path):
     (tmp_path / "heatmap.svg").unlink()
     with matplotlib.rc_context({"text.usetex": True}):
         publish(run_of(result("fail")), tmp_path)
-    assert "other failure" in (tmp_path / "heatmap.svg").read_text()
+    assert ">failure<" in (tmp_path / "heatmap.svg").read_text()
 
 
 def test_each_cell_of_the_picture_has_its_marks_colour(canonical_report):

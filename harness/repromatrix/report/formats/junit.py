@@ -28,6 +28,7 @@ def render_junit(summary: Summary) -> str:
             *(("departure", each) for each in section.departures),
             *(("skips", each) for each in section.skips),
             ("install", section.recommendation and section.recommendation.command),
+            ("also needs", section.recommendation and " ".join(section.recommendation.needs)),
             ("coverage", section.coverage),
             ("limits", summary.caveats),
             ("measured", summary.provenance),

@@ -228,8 +228,11 @@ class _Report:
                 yield from self._wrap(Text(statement, "yellow"), indent=2)
             if with_commands and section.recommendation and section.recommendation.command:
                 # The terminal folds it, so that it is still one line when it is copied.
-                command = section.recommendation.command
-                yield Text.assemble("  In the reports folder: ", (command, "cyan"))
+                command, needs = section.recommendation.command, section.recommendation.needs
+                where = "For its dependencies alone, in" if needs else "In"
+                yield Text.assemble(f"  {where} the reports folder: ", (command, "cyan"))
+                for statement in needs:
+                    yield from self._wrap(Text(statement), indent=2)
         caveats = Text.assemble(
             (self._summary.caveats, "bold"), " Only the versions shown were tested."
         )
