@@ -2,7 +2,7 @@
 <testsuites tests="420" failures="30" errors="0" skipped="360" time="960.510" name="Three jax bug reports, across Python, jax and CUDA">
   <testsuite tests="168" failures="14" errors="0" skipped="138" time="568.620" name="dreamerv3-example">
     <properties>
-      <property name="advice" value="Reproduces on jax ≥ 0.4.4 with dreamerv3 1.1.0, and from jax 0.4.13 on every Python tested. Passes in the other 16 cells tried. Broke in jax 0.4.4 (bisected on Python 3.10 with dreamerv3 1.1.0). Fixed in dreamerv3 1.3.0 (bisected on Python 3.11 with jax 0.4.30). Newest working combination: Python 3.11, jax 0.5.0, dreamerv3 1.3.0, CPU." />
+      <property name="advice" value="Install the newest working combination: Python 3.11, jax 0.5.0, dreamerv3 1.3.0, CPU. Fails in the known way on jax ≥ 0.4.4 with dreamerv3 1.1.0, and from jax 0.4.13 on every Python tested. Passes in the other 16 cells tried. Broke in jax 0.4.4 (bisected on Python 3.10 with dreamerv3 1.1.0). Fixed in dreamerv3 1.3.0 (bisected on Python 3.11 with jax 0.4.30)." />
       <property name="install" value="uv venv --allow-existing --python 3.11 .venv &amp;&amp; uv pip install --python .venv --require-hashes --no-deps -r recommended/dreamerv3-example.txt" />
       <property name="coverage" value="Tried: Python 3.8, 3.9, 3.10, 3.11; jax 0.4.3, 0.4.13, 0.4.25, 0.4.30, 0.4.34, 0.5.0; dreamerv3 1.1.0, 1.3.0; CPU. Untested versions are not covered." />
       <property name="limits" value="Nothing ran on a GPU, so no CUDA version is vouched for. In 65 cells not run, the CUDA stack was checked with no GPU, and it loads." />
@@ -581,8 +581,9 @@ The code calls .delete() on an array inside jit, which is an error from jax 0.4.
   </testsuite>
   <testsuite tests="84" failures="12" errors="0" skipped="69" time="139.970" name="flightning-bptt">
     <properties>
-      <property name="advice" value="Reproduces on jax ≥ 0.4.34, on every Python tested with it (3.10, 3.11). Fails in another way on jax ≤ 0.4.25, on every Python tested. Passes in the other 3 cells tried. Broke in jax 0.4.34 (bisected on Python 3.11). Newest working combination: Python 3.11, jax 0.4.30, CPU. In a bisection, it also passed with jax 0.4.33." />
+      <property name="advice" value="Install the newest working combination: Python 3.11, jax 0.4.30, CPU. In a bisection, it also passed with jax 0.4.33. Fails in the known way on jax ≥ 0.4.34, on every Python tested with it (3.10, 3.11). Fails in another way on jax ≤ 0.4.25, on every Python tested. Passes in the other 3 cells tried. Broke in jax 0.4.34 (bisected on Python 3.11)." />
       <property name="install" value="uv venv --allow-existing --python 3.11 .venv &amp;&amp; uv pip install --python .venv --require-hashes --no-deps -r recommended/flightning-bptt.txt" />
+      <property name="also needs" value="You also need a checkout of flightning on PYTHONPATH, which the lock does not hold. The run used commit a5d5619fc39a of https://github.com/uzh-rpg/rpg_flightning." />
       <property name="coverage" value="Tried: Python 3.8, 3.9, 3.10, 3.11; jax 0.4.3, 0.4.13, 0.4.25, 0.4.30, 0.4.34, 0.5.0; CPU. Untested versions are not covered." />
       <property name="limits" value="Nothing ran on a GPU, so no CUDA version is vouched for. In 65 cells not run, the CUDA stack was checked with no GPU, and it loads." />
       <property name="measured" value="Measured 2026-12-29 on AMD EPYC (2 cores, Linux x86_64). Dependencies as of each cell's release date (cut-off 2023-02-15 to 2025-01-24), or later where nothing by then suits the cell." />
@@ -870,7 +871,7 @@ A custom_jvp rule gives an integer output or a PRNG key an ordinary tangent. Fro
   </testsuite>
   <testsuite tests="84" failures="4" errors="0" skipped="69" time="25.060" name="flightning-jvp">
     <properties>
-      <property name="advice" value="Reproduces on jax ≥ 0.4.34, on every Python tested with it (3.10, 3.11). Passes in the other 11 cells tried. Broke in jax 0.4.34 (bisected on Python 3.11). Newest working combination: Python 3.11, jax 0.4.30, CPU. In a bisection, it also passed with jax 0.4.33." />
+      <property name="advice" value="Install the newest working combination: Python 3.11, jax 0.4.30, CPU. In a bisection, it also passed with jax 0.4.33. Fails in the known way on jax ≥ 0.4.34, on every Python tested with it (3.10, 3.11). Passes in the other 11 cells tried. Broke in jax 0.4.34 (bisected on Python 3.11)." />
       <property name="install" value="uv venv --allow-existing --python 3.11 .venv &amp;&amp; uv pip install --python .venv --require-hashes --no-deps -r recommended/flightning-jvp.txt" />
       <property name="coverage" value="Tried: Python 3.8, 3.9, 3.10, 3.11; jax 0.4.3, 0.4.13, 0.4.25, 0.4.30, 0.4.34, 0.5.0; CPU. Untested versions are not covered." />
       <property name="limits" value="Nothing ran on a GPU, so no CUDA version is vouched for. In 65 cells not run, the CUDA stack was checked with no GPU, and it loads." />
