@@ -137,7 +137,7 @@ def test_one_assertion_is_one_cause_whatever_values_it_quotes():
 @pytest.mark.parametrize(("size", "cells"), [(10_000, 4), (400, 60)])
 def test_a_large_suite_stays_short_and_fits_the_screen(size, cells):
     run = large(size, cells)
-    shown = on_screen(run).partition("Tests of bug")[2].partition("\nbug: ")[0]
+    shown = on_screen(run).partition("Test results of bug")[2].partition("\nbug: ")[0]
     assert max(map(cell_len, shown.splitlines())) <= 80
     assert len(shown.splitlines()) < 300
     assert f"and {size // 2 - 100:,} more" in shown

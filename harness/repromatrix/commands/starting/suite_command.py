@@ -20,7 +20,7 @@ _SCRIPT = re.compile(r"(?<!\S)(?:\./)?((?:\w+/)?run_?tests?\.py|(?:\w+/)?manage\
 # These concern coverage, reports and parallel runs, or would leave later tests untried.
 _DROPPED = re.compile(r"-[xv]+|-n.+|--(exitfirst|verbose|cov-(append|branch)|no-cov.*)")
 _DROPPED_WITH_VALUE = re.compile(
-    r"-n|--(cov.*|junit.*|numprocesses|dist|maxfail|basetemp|durations.*|color|splits|group)"
+    r"-n|--(cov.*|junit.*|numprocesses|dist|maxfail|basetemp|durations.*|color|tb|splits|group)"
 )
 _LEAVING_OUT = ("--ignore", "--deselect", "-c")
 _CONFIGURATIONS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")

@@ -30,7 +30,7 @@ class SuiteGrid:
         self._fitting = room // len(f"x{self._gap}")
 
     def lines(self, repro: str) -> Iterator[Text]:
-        heading = Text.assemble((f"Tests of {repro}: ", "bold"), self._suite.in_words)
+        heading = Text.assemble((f"Test results of {repro}: ", "bold"), self._suite.in_words)
         yield from self._wrap(heading, hang=2)
         yield from self._counts()
         causes = self._suite.causes[: self._most_causes]
