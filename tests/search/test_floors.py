@@ -6,6 +6,7 @@ import pytest
 from packaging.version import Version
 
 import repromatrix
+from repromatrix.frameworks.jax import facts
 from repromatrix.listener import Listener
 from repromatrix.search.floors.declared import Dependency
 from rigs.index import buildable_files
@@ -101,6 +102,7 @@ def test_a_floor_that_cannot_be_installed_is_not_called_false(user, index):
     assert answer.declared_hold
     assert answer.summary == "Found 1 floor. No declared floor fails on its own."
     assert "1.0 cannot be tried" in answer.floors[0].summary
+    assert answer.floors[0].requirement == "base>=1"
 
 
 def test_extras_and_markers(user, index):
@@ -344,7 +346,7 @@ def test_a_companion_is_run_only_in_releases_that_its_framework_did_not_bring(us
     listing(user, "import jax, jaxlib", "jax>=0.4.33", "jaxlib>=0.4.33")
     answer = floors(python=PYTHON)
     assert found(answer) == dict.fromkeys(("jax", "jaxlib"), ("0.4.33", "0.4.33", True, "true"))
-    assert {x for x in tried(answer) if x.startswith("jaxlib")} == {"jaxlib 0.4.34"}
+    assert {x for x in tried(answer) if x.startswith("jaxlib")} == {"jaxlib 0.4.34, jax 0.4.35"}
 
 
 def test_it_says_when_a_declared_floor_passed_only_below_another(user, index):
@@ -356,3 +358,65 @@ def test_it_says_when_a_declared_floor_passed_only_below_another(user, index):
     assert [each.requirement for each in answer.floors] == ["high>=1.0", "low>=1"]
     (note,) = answer.notes
     assert note.startswith("the set of the declared floors cannot be tried") and "low>=2" in note
+
+
+def add_jax(index, versions, jaxlibs):
+    """Releases a month apart. As the real one does, jax checks its jaxlib only on import."""
+    for month, version in enumerate(versions, 1):
+        minimum = facts.minimum_jaxlib(Version(version))
+        code = f"import jaxlib; assert jaxlib.VERSION >= '{minimum}', 'jaxlib is too old'"
+        index.add("jax", version, f"2023-0{month}-01", code=code)
+        if version in jaxlibs:
+            index.add("jaxlib", version, f"2023-0{month}-01")
+
+
+def test_a_companion_is_tried_beside_a_framework_that_accepts_it(user, index):
+    # jax 0.4.14 accepts jaxlib 0.4.13, and 0.4.15 came out in the same week and does not.
+    add_jax(index, ("0.4.13", "0.4.14"), jaxlibs={"0.4.13", "0.4.14"})
+    refusing = "import jaxlib; assert jaxlib.VERSION >= '0.4.14'"
+    index.add("jax", "0.4.15", "2023-01-02", code=refusing)
+    listing(user, "import jax", "jax>=0.4.15", "jaxlib>=0.4.13")
+    answer = floors(python=PYTHON, package="jaxlib")
+    assert found(answer)["jaxlib"] == ("0.4.13", "0.4.13", True, "true")
+    assert tried(answer) == {"jaxlib 0.4.13, jax 0.4.14"}
+
+
+def test_a_framework_is_not_blamed_for_a_companion_that_it_refuses(user, index):
+    add_jax(index, ("0.4.13", "0.4.16", "0.4.18"), jaxlibs={"0.4.13", "0.4.18"})
+    listing(user, "import jax", "jax>=0.4.18", "jaxlib<0.5")
+    (jax, _) = floors(python=PYTHON, package="jax").floors
+    assert (jax.verdict, jax.last_failing) == ("true", None)
+
+
+def test_no_day_is_locked_whose_framework_this_host_cannot_get(user, index):
+    add_jax(index, ("0.4.7", "0.4.10", "0.4.13"), jaxlibs={"0.4.13"})
+    for month in (1, 2, 3):
+        index.add("lib", f"{month}.0", f"2023-0{month}-01")
+    listing(user, "import jax, lib", "lib>=1.0", "jax>=0.4.7", "jaxlib>=0.4.7")
+    answer = floors(python=PYTHON, package="lib")
+    assert found(answer)["lib"] == ("1.0", "1.0", True, "true")
+    assert [probe.outcome for probe in answer.probes] == ["pass"] * 3
+    assert all("2023-03-08" in probe.version for probe in answer.probes[1:])
+
+
+@pytest.mark.parametrize(("bound", "verdict"), [(">=0.4.7", "unproven"), ("", "missing")])
+def test_no_bound_is_raised_over_what_this_host_cannot_get(user, index, bound, verdict):
+    add_jax(index, ("0.4.7", "0.4.10", "0.4.13", "0.4.14"), jaxlibs={"0.4.13", "0.4.14"})
+    lines = [f"jax{bound}", f"jaxlib{bound}"]
+    listing(user, "import jax", *lines)
+    answer = floors(python=PYTHON)
+    assert found(answer) == dict.fromkeys(
+        ("jax", "jaxlib"), (bound[2:] or None, "0.4.13", False, verdict)
+    )
+    assert [each.requirement for each in answer.floors] == lines
+    assert "0.4.10 cannot be tried: no reachable source has jaxlib" in answer.floors[0].summary
+    assert {probe.outcome for probe in answer.probes} == {"pass"}
+
+
+def test_a_false_bound_is_raised_only_over_what_failed(user, index):
+    index.add("lib", "1.0", "2018-01-01", code="1 / 0")
+    index.add("lib", "2.0", "2018-02-01", requires=["absent"])
+    index.add("lib", "3.0", "2018-03-01")
+    listing(user, "import lib", "lib>=1.0")
+    (lib,) = floors(python=PYTHON).floors
+    assert (lib.verdict, lib.floor, lib.requirement) == ("false", "3.0", "lib>=2.0")

@@ -107,6 +107,10 @@ class Framework:
         """Return the number that a companion has beside a release, or None if it is not known."""
         return version
 
+    def accepts(self, release: Version, package: str, version: Version) -> bool:
+        """Tell whether a release works beside this version of a companion."""
+        return self.companion_version(package, release) in (None, version)
+
     def is_cuda_extra(self, extra: str) -> bool:
         """Tell whether an extra, its own or a companion's, only adds GPU support."""
         return False

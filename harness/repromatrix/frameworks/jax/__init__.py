@@ -35,6 +35,11 @@ class Jax(Framework):
     def is_companion(self, package: str) -> bool:
         return facts.is_companion(package)
 
+    def accepts(self, release: Version, package: str, version: Version) -> bool:
+        if package == self.runtime:
+            return facts.minimum_jaxlib(release) <= version <= release
+        return version == facts.pinned_jaxlib(release)
+
     def is_cuda_extra(self, extra: str) -> bool:
         return "cuda" in extra
 

@@ -47,7 +47,8 @@ class Floor(Record):
     extra: str | None = None
     """The extra that declares the dependency, or null if the project always needs it."""
     requirement: str
-    """The line to declare. Its bound is above `floor` where the floors fail together."""
+    """The line to declare. Its bound is above `floor` where the floors fail together, and below
+    it where the releases in between were not run."""
 
 
 class Floors(Answer):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from packaging.version import Version
 
+from repromatrix.frameworks import framework_of
 from repromatrix.search.core.algorithms import COARSE, Status, find_boundary
 from repromatrix.search.core.criteria import SameFailure, how_it_fails
 from repromatrix.search.core.experiment import CONFIRMATIONS
@@ -36,7 +37,14 @@ class Descent:
         self._has_newer = any(x > self._top for x in listed)
         self._older = [x for x in listed if x < self._top]
         allowed = line.allowed.filter(self._older)
-        self._candidates = [x for x in allowed if environments.can_install({self.name: x})]
+        usable = [x for x in allowed if environments.can_install({self.name: x})]
+        self._unavailable = {
+            x: why for x in usable if (why := environments.why_unavailable(self.name, x))
+        }
+        self._candidates = [x for x in usable if x not in self._unavailable]
+        framework, oldest = framework_of(self.name), min(listed, default=self._top)
+        is_elsewhere = bool(framework and framework.is_released_elsewhere(self.name))
+        self._allows_unlisted = is_elsewhere and not (line.floor and line.floor >= oldest)
 
     @property
     def failing(self) -> Version | None:
@@ -97,11 +105,13 @@ class Descent:
             FloorVerdict.FALSE: f"{bound} is false." if line.floor else "It needs a lower bound.",
             FloorVerdict.TOO_HIGH: f"{bound} is higher than it need be.",
             FloorVerdict.MISSING: "It has no lower bound.",
-            FloorVerdict.UNINSTALLABLE: f"{bound} cannot be installed, so it is not tested.",
+            FloorVerdict.UNINSTALLABLE: f"{bound} cannot be installed here, so it is not tested.",
             FloorVerdict.UNPROVEN: f"{bound} is neither proven nor refuted.",
         }
         sentences = [opening[verdict], f"{floor} passes on Python {python}."]
         sentences += map(self._fate, dict.fromkeys(filter(None, (below, failing))))
+        if self._allows_unlisted and not below:
+            sentences.append("Older releases were not run, since the index has deleted them.")
         if unproven:
             sentences.append(f"Not shown to pass above it: {listed(list(map(str, unproven)))}.")
             sentences.append(self._fate(unproven[0]))
@@ -109,20 +119,37 @@ class Descent:
             sentences.append(f"Releases after {self._top} are not covered.")
         if not failing and verdict in (FloorVerdict.TOO_HIGH, FloorVerdict.MISSING):
             sentences.append("No release failed, so check that the command uses it.")
-        is_kept = verdict in (FloorVerdict.TRUE, FloorVerdict.UNPROVEN)
+        advised = self._advised(verdict)
+        if advised and advised != floor:
+            sentences.append(f"The new bound rules out only what failed, so it is {advised}.")
         return Floor(
             package=self.name,
             declared=str(line.floor) if line.floor else None,
             floor=str(floor),
-            exact=below == failing,
+            exact=below == failing and bool(below or not self._allows_unlisted),
             verdict=verdict,
             summary=" ".join(sentences),
             python=python,
             last_failing=str(failing) if failing else None,
             unproven=list(map(str, unproven)),
             extra=line.extra,
-            requirement=(line if is_kept else line.with_floor(floor)).requirement,
+            requirement=(line.with_floor(advised) if advised else line).requirement,
         )
+
+    def _advised(self, verdict: FloorVerdict) -> Version | None:
+        """Return the bound to declare, or None to keep the line. Only a failure raises a bound."""
+        floor, failing = self.passing[-1], self.failing
+        if failing and verdict is FloorVerdict.FALSE:
+            return min(self.line.allowed.filter(x for x in (floor, *self._older) if x > failing))
+        if verdict is FloorVerdict.MISSING:
+            return None if self._ends_at_hosts_limit() else floor
+        return floor if verdict is FloorVerdict.TOO_HIGH else None
+
+    def _ends_at_hosts_limit(self) -> bool:
+        """Tell whether another host might run a release that is allowed, and below the floor."""
+        beyond = [*self._unavailable, *(x for x, seen in self.seen.items() if seen.is_beyond_host)]
+        below = (x for x in self.line.allowed.filter(beyond) if x < self.passing[-1])
+        return self._allows_unlisted or any(below)
 
     def _unproven(self, low: Version) -> list[Version]:
         """Return the releases above one that were not run, or not on all the tests."""
@@ -145,6 +172,8 @@ class Descent:
             return FloorVerdict.MISSING
         if floor not in allowed:
             return FloorVerdict.TOO_HIGH
+        if self._ends_at_hosts_limit():
+            return FloorVerdict.UNPROVEN
         if not (below := [x for x in allowed.filter(self._older) if x < floor]):
             return FloorVerdict.UNPROVEN if self._unproven(floor) else FloorVerdict.TRUE
         has_run = any(self.seen[x].status is Status.OTHER for x in below if x in self.seen)
@@ -154,6 +183,8 @@ class Descent:
         """Say why a release is not among those that pass."""
         if probe := self.seen.get(version):
             return sentence(f"{version} {how_it_went(probe)}")
+        if version in self._unavailable:
+            return sentence(f"{version} cannot be tried: {self._unavailable[version]}")
         if version not in self.line.allowed and (why := self._why_not_lowered_to(version)):
             return f"{version} was not run, since {why}."
         if not self._environments.can_install({self.name: version}):

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
+from functools import cached_property
 
 from packaging.version import Version
 
 from repromatrix.frameworks import leader_of
+from repromatrix.frameworks.protocol import Framework
 from repromatrix.problems import Obstacle
 from repromatrix.resolve.environment import applying_to
 from repromatrix.resolve.index import Releases
@@ -21,6 +23,7 @@ from repromatrix.search.core.releases import is_usable
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.floors.declared import Dependency
+from repromatrix.search.floors.stacks import Stacks
 from repromatrix.study.axes import PYTHON, as_version
 from repromatrix.study.job import Job
 from repromatrix.text import listed
@@ -50,13 +53,21 @@ class Probe:
     is_in_own_time: bool
     lost: Sequence[str]
     """The tests that passed at the start of the search, and that were not run here."""
+    is_mispaired: bool
+    """Whether the resolver gave a framework a companion that it refuses."""
 
     @property
     def status(self) -> Status:
         """OTHER stands for a pass on fewer tests, which neither proves nor refutes a bound."""
         if self.result.outcome is Outcome.PASS:
             return Status.OTHER if self.lost else Status.GOOD
-        return Status.BAD if has_failed(self.result, installs_count=False) else Status.SKIP
+        is_bad = has_failed(self.result, installs_count=False) and not self.is_mispaired
+        return Status.BAD if is_bad else Status.SKIP
+
+    @property
+    def is_beyond_host(self) -> bool:
+        """Whether it was not run here, though another host might run it."""
+        return self.result.outcome is Outcome.NOT_RUN
 
     @property
     def passed(self) -> bool:
@@ -78,6 +89,14 @@ class Environments:
     """The Pythons to choose from, oldest first."""
     start: Probe | None = None
     """Where the command passes with the dependencies as they are declared."""
+
+    @cached_property
+    def stacks(self) -> Stacks:
+        return Stacks(self.space, self.start.result.packages if self.start else ())
+
+    def why_unavailable(self, name: str, version: Version) -> str | None:
+        """Say what this host lacks to run a release, where that is known without a lock."""
+        return self.stacks.why_unavailable(name, version, self.pythons)
 
     def pythons_of(self, dependency: Dependency) -> tuple[str, ...]:
         """Return the Pythons on which a dependency's marker holds."""
@@ -109,7 +128,9 @@ class Environments:
         # jax cannot go below its floor unless jaxlib goes with it.
         free = set(map(leader_of, pins))
         lines = (
-            (each.with_floor(None) if leader_of(each.name) in free else each).requirement
+            each.with_floor(None)
+            if leader_of(each.name) in free
+            else (self.stacks.as_bound_on_leader(each) if pins else each)
             for each in self.lines.values()
         )
         # The resolver would move the date for each of these, at several calls of uv apiece.
@@ -124,7 +145,7 @@ class Environments:
         spec = self.space.repro.environment
         spec = replace(
             spec,
-            requires=(*lines, *spec.requires),
+            requires=(*(each.requirement for each in lines), *spec.requires),
             constraints=(*spec.constraints, *too_late),
             as_of=str(day or "today"),
             skips_yanked=True,
@@ -143,19 +164,65 @@ class Environments:
             tried = [first] if first.passed else [first, *self.run([(pins, known)])]
             if tried[-1].status is Status.SKIP:
                 tried += self.run([(pins, self.start.setting)])
-            yield min(reversed(tried), key=lambda each: _BEST_FIRST.index(each.status))
+            yield min(
+                reversed(tried), key=lambda x: (_BEST_FIRST.index(x.status), not x.is_beyond_host)
+            )
 
     def run(self, asked: Sequence[tuple[Pins, Setting | None]]) -> list[Probe]:
         """Run each set of releases as near to a setting as it can be, or else in its own time."""
         planned = [self._plan(*each) for each in asked]
         done = self.experiment.run([trial for trial, _ in planned])
         return [
-            Probe(*plan, each.result, not (pins and like), self._lost(each.result))
+            Probe(
+                *plan,
+                each.result,
+                is_in_own_time=not (pins and like),
+                lost=self._lost(each.result),
+                is_mispaired=bool(
+                    pins and {*self.stacks.refused_in(each.result.packages)} - {*pins}
+                ),
+            )
             for (pins, like), plan, each in zip(asked, planned, done, strict=True)
         ]
 
+    def _with_leaders(self, pins: Pins) -> Pins:
+        """Give each lone companion the newest release of its framework that accepts it."""
+        paired = dict(pins)
+        for name, version in pins.items():
+            if (leader := self.stacks.leader_of(name)) and leader.name not in paired:
+                releases = self._allowed(leader, below_floor=True)
+                accepting = [x for x in releases if leader.accepts(x, name, version)]
+                # Where none is listed, the lock says that the companion's own number is missing.
+                paired[leader.name] = max(accepting, default=version)
+        return paired
+
+    def _allowed(self, framework: Framework, *, below_floor: bool = False) -> list[Version]:
+        """Return a framework's releases that the lines allow and the Pythons take, oldest first."""
+        releases = list(self.releases(framework.name))
+        for line in map(self.stacks.as_bound_on_leader, self.lines.values()):
+            if line.name == framework.name and self.pythons_of(line):
+                span = (line.with_floor(None) if below_floor else line).allowed
+                releases = list(span.filter(releases))
+        return [x for x in releases if self.can_install({framework.name: x})]
+
+    def _own_day(self, pins: Pins) -> date | None:
+        """Return some releases' day, or the first after it whose frameworks this host can get."""
+        day = self.day_of(pins)
+        for framework in (x for x in self.stacks.frameworks if x.name not in pins):
+            name = framework.name
+            days = {x: then for x in self._allowed(framework) if (then := self.day_of({name: x}))}
+            for later in (
+                [day, *sorted(x for x in days.values() if x > day)] if day and days else ()
+            ):
+                out = (x for x, then in days.items() if then - SETTLING_TIME <= later)
+                if not self.why_unavailable(name, max(out, default=min(days))):
+                    day = later
+                    break
+        return day
+
     def _plan(self, pins: Pins, like: Setting | None) -> tuple[Trial, Setting]:
-        day = like.day if like else self.day_of(pins)
+        pins = self._with_leaders(pins)
+        day = like.day if like else self._own_day(pins)
         job, usable = self.job(pins, day), self.can_install(pins)
         among = nearest_first(usable, like.python) if like else usable
         python = next(self.space.pythons_for([job], among), (among or self.pythons)[0])

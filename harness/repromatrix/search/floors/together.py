@@ -48,6 +48,8 @@ def raised_out_of(
     clash: Clash, environments: Environments, passing: Mapping[str, Sequence[Version]]
 ) -> Pins:
     """Return the oldest release of one package that ends a clash, or nothing if none does."""
+    if clash.probe.is_beyond_host:
+        return {}
     for name in reversed(list(clash.pins)):
         newer = [x for x in passing[name] if x > clash.pins[name]]
 
