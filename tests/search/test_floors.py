@@ -9,7 +9,7 @@ import repromatrix
 from repromatrix.frameworks.jax import facts
 from repromatrix.listener import Listener
 from repromatrix.search.floors.declared import Dependency
-from rigs.index import buildable_files
+from rigs.index import buildable_files, wheel_bytes
 from rigs.user_folder import PYTHON
 
 OLDER = f"3.{sys.version_info[1] - 1}"
@@ -420,3 +420,32 @@ def test_a_false_bound_is_raised_only_over_what_failed(user, index):
     listing(user, "import lib", "lib>=1.0")
     (lib,) = floors(python=PYTHON).floors
     assert (lib.verdict, lib.floor, lib.requirement) == ("false", "3.0", "lib>=2.0")
+
+
+def test_the_oldest_listed_companion_does_not_raise_its_frameworks_floor(user, index, monkeypatch):
+    add_jax(index, ("0.4.12", "0.4.13", "0.4.14"), jaxlibs={"0.4.13", "0.4.14"})
+    wheel = wheel_bytes("jaxlib", "0.4.12")
+    index.add_page("jax_releases.html", {"jaxlib-0.4.12-py3-none-any.whl": wheel})
+    monkeypatch.setenv("REPROMATRIX_JAX_ARCHIVE", f"{index.root}/archive")
+    monkeypatch.setenv("REPROMATRIX_SOURCES", "index,jax-archive")
+    lines = ["jax>=0.4.12", "jaxlib>=0.4.12"]
+    listing(user, "import jax, jaxlib; assert jaxlib.VERSION <= jax.VERSION", *lines)
+    answer = floors(python=PYTHON)
+    assert [each.verdict for each in answer.floors] == ["true", "unproven"]
+    assert [each.requirement for each in answer.floors] == lines
+    assert (answer.declared_hold, answer.fail_together) == (True, [])
+
+
+def test_floors_that_the_framework_itself_refuses_are_no_fault_of_the_project(user, index):
+    add_jax(index, ("0.4.13", "0.4.18"), jaxlibs={"0.4.13", "0.4.18"})
+    listing(
+        user,
+        "import jax, jaxlib; assert jaxlib.VERSION == jax.VERSION",
+        "jax>=0.4.18",
+        "jaxlib>=0.4.13",
+    )
+    answer = floors(
+        python=PYTHON,
+    )
+    assert answer.declared_hold
+    assert [each.verdict for each in answer.floors] == ["too-high", "true"]

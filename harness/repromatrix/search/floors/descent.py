@@ -56,6 +56,11 @@ class Descent:
         passed, failing = (x for x, seen in self.seen.items() if seen.passed), self.failing
         return sorted((x for x in passed if not failing or x > failing), reverse=True)
 
+    @property
+    def goes_on_unlisted(self) -> bool:
+        """Whether nothing failed, and the line allows older releases that the index has deleted."""
+        return self._allows_unlisted and not self.failing
+
     def trying(self, version: Version) -> tuple[Pins, Setting | None, Setting]:
         """Return a release, and where to attempt it: in its own time, or as the one above it."""
         above = self.seen[min(x for x in self.passing if x > version)]

@@ -54,7 +54,7 @@ class Probe:
     lost: Sequence[str]
     """The tests that passed at the start of the search, and that were not run here."""
     is_mispaired: bool
-    """Whether the resolver gave a framework a companion that it refuses."""
+    """Whether a framework had a companion that it refuses, which says nothing of the project."""
 
     @property
     def status(self) -> Status:
@@ -178,9 +178,7 @@ class Environments:
                 each.result,
                 is_in_own_time=not (pins and like),
                 lost=self._lost(each.result),
-                is_mispaired=bool(
-                    pins and {*self.stacks.refused_in(each.result.packages)} - {*pins}
-                ),
+                is_mispaired=bool(pins) and self.stacks.is_mispaired(each.result.packages, pins),
             )
             for (pins, like), plan, each in zip(asked, planned, done, strict=True)
         ]

@@ -177,6 +177,8 @@ class _Search:
         # A dependency of later Pythons only is not installed beside the others.
         python = environments.pythons[0]
         found = {k: x for k, x in self._descents.items() if python in environments.pythons_of(k)}
+        # The oldest jaxlib on the index is no floor, and an older jax must bring its own.
+        found = {k: x for k, x in found.items() if not x.goes_on_unlisted}
         passing = {x.name: x.passing for x in found.values()}
         allowed = {
             x.name: min(x.line.allowed.filter(x.passing), default=x.passing[0])

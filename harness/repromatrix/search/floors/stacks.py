@@ -1,6 +1,6 @@
 """Keep a framework and its companions in step, in releases that this host can get."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -56,17 +56,16 @@ class Stacks:
         parsed.name, parsed.extras = leader.name, set()
         return replace(line, requirement=str(parsed))
 
-    def refused_in(self, packages: Mapping[str, str]) -> Iterator[str]:
-        """Yield the installed runtimes that their installed frameworks are known to refuse."""
+    def is_mispaired(self, packages: Mapping[str, str], pinned: Collection[str]) -> bool:
+        """Tell whether an installed framework refuses the runtime that is installed with it."""
         for framework in self.frameworks:
-            assert framework.runtime and framework.table
+            runtime, table = framework.runtime, framework.table
+            assert runtime and table
             release = as_version(packages.get(framework.name, ""))
-            version = as_version(packages.get(framework.runtime, "").partition("+")[0])
-            is_known = release and release <= framework.table.newest()
-            if (
-                is_known
-                and release
-                and version
-                and not framework.accepts(release, framework.runtime, version)
-            ):
-                yield framework.runtime
+            version = as_version(packages.get(runtime, "").partition("+")[0])
+            # A release after the table's declares its range, which only a pin overrides.
+            if not (release and version) or (release > table.newest() and runtime not in pinned):
+                continue
+            if not framework.accepts(release, runtime, version):
+                return True
+        return False
