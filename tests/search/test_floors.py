@@ -371,14 +371,15 @@ def add_jax(index, versions, jaxlibs):
 
 
 def test_a_companion_is_tried_beside_a_framework_that_accepts_it(user, index):
-    # jax 0.4.14 accepts jaxlib 0.4.13, and 0.4.15 came out in the same week and does not.
-    add_jax(index, ("0.4.13", "0.4.14"), jaxlibs={"0.4.13", "0.4.14"})
+    # jax 0.4.14 accepts jaxlib 0.4.13, and 0.4.15 does not.
+    add_jax(index, ("0.4.13", "0.4.14"), jaxlibs={"0.4.14"})
+    index.add("jaxlib", "0.4.13", "2025-01-01")
     refusing = "import jaxlib; assert jaxlib.VERSION >= '0.4.14'"
-    index.add("jax", "0.4.15", "2023-01-02", code=refusing)
+    index.add("jax", "0.4.15", "2023-03-01", code=refusing)
     listing(user, "import jax", "jax>=0.4.15", "jaxlib>=0.4.13")
     answer = floors(python=PYTHON, package="jaxlib")
     assert found(answer)["jaxlib"] == ("0.4.13", "0.4.13", True, "true")
-    assert tried(answer) == {"jaxlib 0.4.13, jax 0.4.14"}
+    assert answer.probes[-1].version == f"jaxlib 0.4.13, jax 0.4.14 (Python {PYTHON}, 2023-02-08)"
 
 
 def test_a_framework_is_not_blamed_for_a_companion_that_it_refuses(user, index):

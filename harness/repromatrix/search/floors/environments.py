@@ -205,7 +205,8 @@ class Environments:
 
     def _own_day(self, pins: Pins) -> date | None:
         """Return some releases' day, or the first after it whose frameworks this host can get."""
-        day = self.day_of(pins)
+        # A companion has its framework's day. Its own may be that of a much later upload.
+        day = self.day_of({k: x for k, x in pins.items() if not self.stacks.leader_of(k)})
         for framework in (x for x in self.stacks.frameworks if x.name not in pins):
             name = framework.name
             days = {x: then for x in self._allowed(framework) if (then := self.day_of({name: x}))}
