@@ -27,6 +27,7 @@ pytestmark = [pytest.mark.heavy, pytest.mark.registry]
 
 @pytest.mark.parametrize("name", LIBRARIES)
 def test_init_and_run_agree_with_uv_and_pytest(name, user, tmp_path, monkeypatch):
+    monkeypatch.setenv("REPROMATRIX_DISK_BUDGET", "6G")
     library, sources = LIBRARIES[name], open_sources(settings_with_cache())
     assert sources.index.download_source(name, Version(library["version"]), tmp_path / "source")
     checkout = check_out(tmp_path / "source", user)
