@@ -104,8 +104,8 @@ def dotted(test):
 
 
 def without_logins(test):
-    """Our reports leave the login out of any address, even one in a test's id."""
-    return re.sub(r"://[^/@]*@", "://", test)
+    """Our reports leave the login out of a web address, even one in a test's id."""
+    return re.sub(r"https://[^/@]*@", "https://", test)
 
 
 def by_hand(checkout, library, result, python, folder):
