@@ -9,7 +9,7 @@ from repromatrix.diagnosis.explanation import all_findings, explain_text
 from repromatrix.diagnosis.missing_names import MissingName
 
 LACKS = """Traceback (most recent call last):
-  File "/env/site-packages/planner/core.py", line 3, in <module>
+  File "venv/site-packages/planner/core.py", line 3, in <module>
 AttributeError: module 'lib' has no attribute 'old'
 
 """
@@ -92,8 +92,8 @@ def test_the_list_of_releases_settles_it(user, index, versions, advice):
     assert user.json("explain", "log")["findings"][0]["remedy"].startswith(advice)
 
 
-def test_an_index_that_does_not_answer_costs_only_the_direction(user, monkeypatch):
-    monkeypatch.setenv("REPROMATRIX_INDEX", "http://127.0.0.1:1/simple")
+def test_an_index_that_does_not_answer_costs_only_the_direction(user, index):
+    index.down = 503
     user.write("log", f"{LACKS}lib==4.0")
     assert "back from 4.0" in user.json("explain", "log")["findings"][0]["remedy"]
 
