@@ -37,7 +37,7 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="[FOLDER]")] = Path(),
     command: Annotated[
         str | None,
-        typer.Option(metavar="LINE", help="In a project: what runs its tests, if not as it says."),
+        typer.Option(metavar="LINE", help="In a project: the command that runs its tests."),
     ] = None,
     reported: Annotated[
         Path | None,
@@ -136,9 +136,8 @@ def _script_study(
 
 def _write_new(folder: Path, files: dict[str, str | bytes], listener: Listener) -> list[str]:
     written = []
-    for path, text in (
-        (Path(os.path.normpath(folder / name)), text) for name, text in files.items()
-    ):
+    for name, text in files.items():
+        path = Path(os.path.normpath(folder / name))
         if path.exists():
             listener.say(f"{path} exists, and is left as it is")
             continue

@@ -147,9 +147,9 @@ def _kind_of(change: CellChange, ignored: Sequence[str]) -> str | None:
     if not (after and measured(after)):
         return "lost"
     loses_a_test = any(old == "passed" for old, _ in change.tests.values())
-    loses_all = change.could_regress and not after.outcome.ran
+    loses_all = change.could_regress and failed(after) and not after.outcome.ran
     starts_failing = failed(after) and not failed(before) and not _fails_only(after, ignored)
-    if loses_a_test or (loses_all and failed(after)) or starts_failing:
+    if loses_a_test or loses_all or starts_failing:
         return "regressions"
     if not failed(before):
         return "unchanged"

@@ -123,7 +123,7 @@ def _pythons(
     sources: Sources,
     listener: Listener,
 ) -> list[str]:
-    """Return those that it names, or else those of its range that its requirements suit."""
+    """Return the Pythons that the project names, or else those that its requirements suit."""
     allowed = _allowed(declared, sources)
     stated = (
         repository.classifier_pythons if repository.is_package else [repository.required.python]

@@ -23,13 +23,14 @@ class SourceTree:
         files = [PurePosixPath(path.relative_to(folder)) for path in _python_files(folder)]
         self.tests = [file for file in files if _TEST_FILE.fullmatch(file.name)]
         self.fixtures = [file for file in files if file.name == "conftest.py"]
+        for_testing, known = {*self.tests, *self.fixtures}, set(files)
         self.modules = [
             file
             for file in files
-            if file not in {*self.tests, *self.fixtures}
+            if file not in for_testing
             and set(file.parts).isdisjoint((*TEST_FOLDERS, "setup.py", "noxfile.py"))
         ]
-        self._own = {x.stem for x in files if x.parent / "__init__.py" not in files} | {
+        self._own = {x.stem for x in files if x.parent / "__init__.py" not in known} | {
             part for file in files for part in file.parts[:2]
         }
 

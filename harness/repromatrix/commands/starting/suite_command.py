@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from repromatrix.commands.starting.source_tree import SourceTree
-from repromatrix.commands.starting.task_runners import Task, tasks_of
+from repromatrix.commands.starting.task_runners import Task, read_leniently, tasks_of
 
 _RUNNER = re.compile(
     r"(?:^|&& *|; *|(?P<module>-I?m +)|\brun +(?:--?[\w-]+(?:[= ](?!py)[\w.,-]+)? +)*)"
@@ -22,7 +22,7 @@ _DROPPED = re.compile(r"-[xv]+|-n.+|--(exitfirst|verbose|cov-(append|branch)|no-
 _DROPPED_WITH_VALUE = re.compile(
     r"-n|--(cov.*|junit.*|numprocesses|dist|maxfail|basetemp|durations.*|color|tb|splits|group)"
 )
-_LEAVING_OUT = ("--ignore", "--deselect", "-c")
+_OPTIONS_WITH_OTHER_PATHS = ("--ignore", "--deselect", "-c")
 _CONFIGURATIONS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 
 
@@ -31,7 +31,7 @@ def find_command(tree: SourceTree) -> tuple[list[str], Task | None]:
     for task in tasks_of(tree.folder):
         for runner, words in _invocations(task):
             if runner["name"] != "unittest":
-                return _pytest(tree.folder, _without_extras(words, tree.folder)), task
+                return _pytest(tree.folder, _kept_arguments(words, tree.folder)), task
             if runner["module"] and not re.search(r"[{$]", " ".join(words)):
                 return ["python", "-m", "unittest", *words], task
         for script in (x.split() for line in task.commands for x in _SCRIPT.findall(line)):
@@ -49,7 +49,9 @@ def count_calls(task: Task) -> int:
 
 def named_paths(words: list[str], folder: Path) -> list[str]:
     pairs = pairwise(["", *words])
-    return [x for before, x in pairs if _exists(folder, x) and before not in _LEAVING_OUT]
+    return [
+        x for before, x in pairs if _exists(folder, x) and before not in _OPTIONS_WITH_OTHER_PATHS
+    ]
 
 
 def _invocations(task: Task) -> Iterator[tuple[re.Match[str], list[str]]]:
@@ -60,7 +62,7 @@ def _invocations(task: Task) -> Iterator[tuple[re.Match[str], list[str]]]:
                 yield runner, shlex.split(re.split(r" (?:&&|\|+|;|>)", runner["words"] or "")[0])
 
 
-def _without_extras(words: list[str], folder: Path) -> list[str]:
+def _kept_arguments(words: list[str], folder: Path) -> list[str]:
     """Drop the options that a matrix has no use for, and those whose value is a variable."""
     kept, pending = [], deque(words)
     while pending:
@@ -87,7 +89,7 @@ def _pytest(folder: Path, words: list[str]) -> list[str]:
 
 def _settings(folder: Path) -> str:
     files = (path for name in _CONFIGURATIONS if (path := folder / name).is_file())
-    return "\n".join(path.read_text("utf-8-sig", "replace") for path in files)
+    return "\n".join(map(read_leniently, files))
 
 
 def _exists(folder: Path, word: str) -> bool:

@@ -42,7 +42,7 @@ def tasks_of(folder: Path) -> Iterator[Task]:
 def _tox_ini(folder: Path) -> Iterator[Task]:
     if not (folder / "tox.ini").is_file():
         return
-    tox = ToxEnvironment(_hint(folder / "tox.ini"))
+    tox = ToxEnvironment(read_leniently(folder / "tox.ini"))
 
     def names(key: str) -> list[str]:
         return [name for line, _ in tox.lines(key) for name in re.findall(r"[^\s,]+", line)]
@@ -93,13 +93,16 @@ def _scripts(folder: Path) -> Iterator[Task]:
     for_tests = [x for x in workflows if re.fullmatch(r"(py|unit|run)?.?tests?|ci|main", x.stem)]
     for path in (*(folder / name for name in _SCRIPTS), *for_tests):
         if path.is_file():
-            lines = [x for x in logical_lines(_hint(path)) if not re.match(r"(- )?name:", x)]
+            lines = [
+                x for x in logical_lines(read_leniently(path)) if not re.match(r"(- )?name:", x)
+            ]
             commands = [re.sub(r"^(- )?run: *|^@", "", line) for line in lines]
             own = re.findall(r"\binstall .*?(\.\[[\w, -]+\])", "\n".join(lines))
             yield Task(str(path.relative_to(folder)), commands, own[:1])
 
 
-def _hint(path: Path) -> str:
+def read_leniently(path: Path) -> str:
+    """Read another tool's file, in which a stray byte is no reason to stop."""
     return path.read_text("utf-8-sig", "replace")
 
 
