@@ -2,31 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from itertools import chain, takewhile
 
 from repromatrix.diagnosis.distributions import STANDARD_LIBRARY
 from repromatrix.diagnosis.signature import signature
 from repromatrix.results import Outcome
-from repromatrix.runner.evaluation import Unresolved
-from repromatrix.search.blame.environment_diff import EnvironmentDiff
-from repromatrix.search.core.algorithms import Status, find_boundary
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.revive import dead_ends
 from repromatrix.search.revive.additions import for_skipped, tests_run, wanted_by_skipped
 from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope
-from repromatrix.search.revive.evidence import today
 from repromatrix.search.revive.installing import Installer
-from repromatrix.search.revive.relaxing import relaxations
 from repromatrix.search.revive.remedies import Remedies
 from repromatrix.search.revive.tried import Prepared, Tried
-from repromatrix.text import listed, one_line, sentence
+from repromatrix.text import listed, sentence
 
 # The costs that order the search. A failure's first remedy costs next to nothing, so a line of
 # attempts is followed for as long as each gets further.
 _STEP, _NEXT_REMEDY, _TODAY, _BLIND, _NEXT_BLIND, _NO_PROGRESS = 0.05, 0.6, 1.0, 1.5, 0.5, 3.0
 _MAX_CANDIDATES = 200
-_WEEK = timedelta(days=7)
 # In how many environments a failure must recur to be the program's own, by whether its code
 # raised it or a library's did.
 _RECURRENCES = {True: 4, False: 6}
@@ -123,60 +116,12 @@ class Search:
                 continue
             if prepared.identity not in self._trials:
                 self.experiment.say(f"checking whether this is needed: {change}")
-            tried = self._run(prepared)
+            tried = self.run(prepared)
             runs_as_many = tests_run(tried.result) >= tests_run(now.result)
             if tried.result.outcome is Outcome.PASS and runs_as_many:
                 self.passed = tried
 
-    def go_to_newest(self, start: Tried) -> list[str]:
-        """Go on to the latest date that passes. Return what blocks the next, as sentences."""
-        installer, first = self._installer, start.candidate
-        lifted = first.changed(
-            Change(Action.UNPIN, "", "", "--newest asks for it", Scope.ALWAYS, True)
-        )
-        has_pins = lifted.declared != first.declared
-        base = lifted if has_pins else first
-        weeks = (today() - first.day) // _WEEK
-        days = [first.day, *(today() - _WEEK * n for n in reversed(range(max(weeks, has_pins))))]
-        results = {0: start.result}
-
-        def status(at: int) -> Status:
-            prepared = installer.prepare(base.on_day(days[at]))
-            if prepared and isinstance(prepared.resolution, Unresolved):
-                relaxed = next(relaxations(prepared, prepared.resolution.problem, installer), None)
-                prepared = installer.prepare(relaxed) if relaxed else prepared
-            if prepared is None:
-                return Status.SKIP
-            tried = self._run(prepared)
-            results[at] = tried.result
-            if tried.result.outcome is not Outcome.PASS:
-                return Status.BAD
-            self.passed = tried
-            return Status.GOOD
-
-        blockers = [
-            f"{x.subject or 'Python '}{x.value} must stay: {x.because}"
-            for x in base.on_day(today()).changes
-            if x.action in (Action.BOUND, Action.PYTHON) and "<" in x.value
-        ]
-        last = len(days) - 1
-        if not last or status(last) is Status.GOOD:
-            return blockers
-        boundary = find_boundary({0: Status.GOOD, last: Status.BAD}, lambda x: list(map(status, x)))
-        if bad := results.get(boundary.first_bad):
-            diff = EnvironmentDiff(start.job.environment, results[boundary.last_good], bad)
-            changes = [
-                f"{name} {old} → {new}" if old else f"{name} {new} (new)"
-                for name, (old, new) in diff.changed.items()
-                if new
-            ]
-            moved = listed(changes) or "the packages"
-            blockers.append(
-                f"as of {days[boundary.first_bad]}, {moved}: {one_line(bad.reason, 200)}"
-            )
-        return blockers
-
-    def _run(self, prepared: Prepared) -> Tried:
+    def run(self, prepared: Prepared) -> Tried:
         """Try a candidate. One that has no lock is shown, and is not counted as an attempt."""
         trial = prepared.trial
         if prepared.lock:
@@ -191,7 +136,7 @@ class Search:
         before = behind[-1].candidate.changes if behind else ()
         if new := [str(x) for x in prepared.candidate.changes if x not in before]:
             self.experiment.say(f"next: {listed(new, 3)}")
-        tried = self._run(prepared)
+        tried = self.run(prepared)
         if tried.result.outcome is Outcome.PASS:
             self.passed, self.behind = tried, behind
             return None
