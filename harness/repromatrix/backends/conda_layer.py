@@ -30,7 +30,7 @@ def conda_layer(
     """Return the layer, if there is one. With `for_key`, no source is asked."""
     if isinstance(packages, LockRequest) and packages.conda:
         raise UnavailableError(
-            f"its {packages.conda.name} is conda-forge's, and could not be locked; "
+            f"its {packages.conda[0].name} is conda-forge's, and could not be locked; "
             "rerun where conda-forge answers"
         )
     if isinstance(packages, Lock) and packages.conda:

@@ -13,6 +13,7 @@ from repromatrix.backends.venv.backend import VenvBackend
 from repromatrix.backends.venv.folders import site_packages
 from repromatrix.errors import InstallError
 from repromatrix.resolve.lock import PROJECT, Lock
+from repromatrix.settings import Source
 from repromatrix.store.gc import blocks_under
 from repromatrix.system.folders import hold, remove_tree
 
@@ -36,6 +37,20 @@ class StandaloneVenv(VenvBackend):
         self.context.note_build(sum(blocks_under(site).values()))
         if import_path:
             (site / "project.pth").write_text("".join(map(_path_line, import_path)), "utf-8")
+
+    def add_tools(self, names: Sequence[str], lock: Lock, prefix: Path, *, dated: bool) -> None:
+        """Install the wheels of further packages, and move none of the lock's."""
+        self._sources.settings.require(Source.INDEX, "they come from the index")
+        flags = [f"--python={prefix}/bin/python", "--link-mode=copy", "--only-binary=:all:"]
+        if dated and lock.dates.as_of:
+            flags.append(f"--exclude-newer={lock.dates.as_of.isoformat()}")
+        pins = "".join(f"{x.name}=={x.version}\n" for x in lock.packages)
+        (prefix / "pins.txt").write_text(pins, "utf-8")
+        try:
+            with hold(self._cache / "uv.use", shared=True):
+                self._sources.uv.run("pip", "install", *flags, "-c", "pins.txt", *names, cwd=prefix)
+        finally:
+            (prefix / "pins.txt").unlink()
 
     def add_project(
         self,

@@ -111,6 +111,10 @@ class Framework:
         """Tell whether a release works beside this version of a companion."""
         return self.companion_version(package, release) in (None, version)
 
+    def stand_in_runtime(self, release: Version) -> Version | None:
+        """Return a later runtime that a release is known to run on, for when its own is gone."""
+        return None
+
     def is_cuda_extra(self, extra: str) -> bool:
         """Tell whether an extra, its own or a companion's, only adds GPU support."""
         return False

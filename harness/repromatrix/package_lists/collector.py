@@ -97,6 +97,7 @@ class Collector:
         self._constraints: dict[str, list[_Item]] = defaultdict(list)
         self._overrides: dict[str, list[_Item]] = defaultdict(list)
         self.excludes: list[str] = []
+        self.from_conda: list[str] = []
         self.conda_cuda: dict[str, str] = {}
         self.notes: list[Note] = []
         self._if_unused: list[Note] = []
@@ -270,6 +271,7 @@ class Collector:
             find_links=tuple(dict.fromkeys(self._find_links)),
             overrides=_strings(overrides),
             excludes=tuple(dict.fromkeys(excludes)),
+            from_conda=tuple(dict.fromkeys(self.from_conda)),
         )
 
     def add_location(

@@ -86,6 +86,8 @@ def add_conda_packages(packages: list[CondaEntry], collector: Collector) -> None
         else:
             added[name] = package.name
             collector.add(name + specifiers, place)
+            if name == package.name:
+                collector.from_conda.append(name)
             if not (renamed or package.build or _is_well_known(name)):
                 assumed.append(package)
     if assumed:

@@ -58,6 +58,8 @@ class PackageList:
     """Requirements that replace whatever any package asks of the same name."""
     excludes: tuple[str, ...] = ()
     """The packages that are left out even where another depends on them."""
+    from_conda: tuple[str, ...] = ()
+    """The requirements that the list asks conda for, by the name that the index has too."""
 
     @property
     def skipped(self) -> tuple[str, ...]:

@@ -59,7 +59,7 @@ class CondaPin:
 
     name: str
     version: str
-    build_prefix: str
+    build_prefix: str = ""
 
 
 class Conda:
@@ -86,7 +86,7 @@ class Conda:
             return self._solve([python_spec(python)], platforms=platforms, virtual_packages=system)
 
         solved = self._listed(f"python {python} for {subdir}", _IMAGE_LISTS_AGE, solve)
-        return list(_native_part("python", tuple(solved)))
+        return list(_native_part([], tuple(solved)))
 
     def installer_for_image(self, subdir: str) -> CondaPackage:
         """Return the newest micromamba whose archive a bare base image can unpack."""
@@ -106,28 +106,30 @@ class Conda:
         solved = self._solve(specs, virtual_packages=VirtualPackage.detect(), exclude_newer=as_of)
         return tuple(sorted(map(_package, solved), key=lambda package: package.name))
 
-    def solve_pin(
-        self, pin: CondaPin, python: str, as_of: datetime | None
+    def solve_pins(
+        self, pins: Sequence[CondaPin], python: str, as_of: datetime | None
     ) -> tuple[tuple[CondaPackage, ...], list[str]]:
-        """Return a pinned package with its Python and native libraries, and notes on them."""
-        specs = [f"python {python}.*", f"{pin.name} =={pin.version} {pin.build_prefix}*"]
+        """Return pinned packages with their Python and native libraries, and notes on them."""
+        names = [pin.name for pin in pins]
+        specs = [f"python {python}.*", *(f"{x.name} =={x.version} {x.build_prefix}*" for x in pins)]
         if as_of is None:
-            return _native_part(pin.name, self.solve(specs, None)), []
-        uploads = [
-            datetime.fromisoformat(each.uploaded) + timedelta(seconds=1)
-            for each in self.builds(pin.name)
-            if each.uploaded
-            and each.version == pin.version
-            and each.build.startswith(pin.build_prefix)
-        ]
-        # Like any pin, the package itself is exempt from the date.
-        as_of = max(as_of, min(uploads, default=as_of))
+            return _native_part(names, self.solve(specs, None)), []
+        for pin in pins:
+            uploads = [
+                datetime.fromisoformat(each.uploaded) + timedelta(seconds=1)
+                for each in self.builds(pin.name)
+                if each.uploaded
+                and each.version == pin.version
+                and each.build.startswith(pin.build_prefix)
+            ]
+            # Like any pin, the package itself is exempt from the date.
+            as_of = max(as_of, min(uploads, default=as_of))
         try:
-            return _native_part(pin.name, self.solve(specs, as_of)), []
+            return _native_part(names, self.solve(specs, as_of)), []
         except InstallError:
             lack = f"conda-forge lacks those of {as_of:%Y-%m-%d}"
-            note = f"{pin.name}'s libraries are today's, since {lack}"
-            return _native_part(pin.name, self.solve(specs, None)), [note]
+            notes = [f"{name}'s libraries are today's, since {lack}" for name in names]
+            return _native_part(names, self.solve(specs, None)), notes
 
     def folder_for(self, packages: Sequence[CondaPackage]) -> Path:
         return self._cache / "prefixes" / digest(sorted(each.sha256 for each in packages))
@@ -217,16 +219,18 @@ def python_spec(python: str) -> str:
     return f"python {python}.* *cp*"
 
 
-def _native_part(name: str, solved: tuple[CondaPackage, ...]) -> tuple[CondaPackage, ...]:
+def _native_part(
+    names: Sequence[str], solved: tuple[CondaPackage, ...]
+) -> tuple[CondaPackage, ...]:
     """Leave numpy, scipy and every other Python package to the index."""
     by_name = {package.name: package for package in solved}
     kept: dict[str, CondaPackage] = {}
-    pending = [name, "python"]
+    pending = [*names, "python"]
     while pending:
         package = by_name.get(pending.pop())
         if package is None or package.name in kept:
             continue
-        if package.name == name or not package.is_python_package:
+        if package.name in names or not package.is_python_package:
             kept[package.name] = package
             pending += package.dependency_names
     return tuple(package for package in solved if package.name in kept)

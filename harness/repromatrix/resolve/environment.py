@@ -68,6 +68,8 @@ class EnvironmentSpec:
     apt: tuple[str, ...] = ()
     wheels_only: tuple[str, ...] = ()
     """The packages that are never built from source, not even to read their metadata."""
+    conda: tuple[str, ...] = ()
+    """The pins that conda-forge supplies, in place of the index."""
     build_constraints: tuple[str, ...] = ()
     """The ranges for the tools that build source archives and the project."""
     only_dated_tools: bool = False

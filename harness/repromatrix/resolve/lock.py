@@ -51,7 +51,7 @@ class LockRequest:
     """The pinned packages, to which the date does not apply."""
     pages: tuple[LinksPage, ...] = ()
     """The pages of the pinned builds that the index lacks."""
-    conda: CondaPin | None = None
+    conda: tuple[CondaPin, ...] = ()
     pure: tuple[str, ...] = ()
     """The packages whose source archive is as good as a wheel, so that no date moves for one."""
     wheels_only: tuple[str, ...] = ()
@@ -91,7 +91,7 @@ class LockRequest:
     @property
     def requested(self) -> list[str]:
         """The requirements that are asked for by name, from whichever source."""
-        conda = [f"{self.conda.name}=={self.conda.version}"] if self.conda else []
+        conda = [f"{pin.name}=={pin.version}" for pin in self.conda]
         return [*self.requirements, *conda, *self.no_deps]
 
     @property

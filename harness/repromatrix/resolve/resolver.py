@@ -170,15 +170,16 @@ def _resolve(request: LockRequest, sources: Sources, compiler: "Compiler") -> Lo
         for name, version in compiler.unreadable.items()
     ]
     conda, conda_notes = (
-        sources.conda.solve_pin(request.conda, request.target.python, request.as_of)
+        sources.conda.solve_pins(request.conda, request.target.python, request.as_of)
         if request.conda
         else ((), [])
     )
     uploads = [datetime.fromisoformat(each.uploaded) for each in conda if each.uploaded]
-    if request.conda and dates.as_of and (last := max(uploads, default=dates.as_of)) > dates.as_of:
-        dates = dates.moving(request.conda.name, last)
+    last = max(uploads, default=None)
+    for pin in request.conda if last and dates.as_of and last > dates.as_of else ():
+        dates = dates.moving(pin.name, last)
         notes.append(
-            f"the date moved to {last:%Y-%m-%d} for {request.conda.name} and its libraries, "
+            f"the date moved to {last:%Y-%m-%d} for {pin.name} and its libraries, "
             "since conda-forge has nothing earlier that suits this cell"
         )
     return Lock(

@@ -22,6 +22,7 @@ from repromatrix.package_lists.installed import InstalledEnvironment
 from repromatrix.problems import NeedsGpu, Obstacle, Problem
 from repromatrix.resolve.addresses import shown
 from repromatrix.resolve.candidates import with_candidates
+from repromatrix.resolve.conda import CondaPin
 from repromatrix.resolve.direct import require_reachable, why_dead, with_addresses_named
 from repromatrix.resolve.environment import (
     Requirements,
@@ -230,7 +231,9 @@ class Planner:
             machine = _machine(target.platform)
             target = replace(target, platform=f"{machine}-manylinux_2_{runtime.image.glibc}")
 
-        wanted = stack.requirements
+        wanted, conda = stack.requirements, self._conda_pins(job, stack)
+        from_conda = {canonicalize_name(pin.name) for pin in conda}
+        requires = (text for text in wanted.requires if name_of(text) not in from_conda)
         listed = (*wanted.requires, *wanted.no_deps, *wanted.overrides, *spec.declared)
         as_of, date_notes = self._date(job)
         image = self._base_image(cell.python, runtime)
@@ -243,16 +246,16 @@ class Planner:
             ),
             packages=LockRequest(
                 target=target,
-                requirements=tuple(dict.fromkeys(wanted.requires)),
+                requirements=tuple(dict.fromkeys(requires)),
                 constraints=wanted.constraints,
                 overrides=wanted.overrides,
-                excludes=tuple(sorted({*excludes, *([stack.conda.name] if stack.conda else [])})),
+                excludes=tuple(sorted({*excludes, *from_conda})),
                 no_deps=wanted.no_deps,
                 extras=spec.extras,
                 as_of=as_of,
                 exempt=tuple(sorted({*wanted.pins, *stack.exempt})),
                 pages=stack.pages,
-                conda=stack.conda,
+                conda=conda,
                 pure=tuple(name for name, x in FRAMEWORKS.items() if x.builds_without_compiler),
                 wheels_only=tuple(sorted(set(map(canonicalize_name, spec.wheels_only)))),
                 build_constraints=spec.build_constraints,
@@ -316,6 +319,14 @@ class Planner:
             unforced = replace(stack.requirements, overrides=typed.overrides)
             return replace(stack, requirements=unforced)
         return stack
+
+    def _conda_pins(self, job: Job, stack: Stack) -> tuple[CondaPin, ...]:
+        """Return what the stack and the study take from conda-forge. An axis replaces a pin."""
+        pins = {stack.conda.name: stack.conda} if stack.conda else {}
+        for name, _, version in (text.partition("==") for text in job.environment.conda):
+            self._settings.require(Source.CONDA_FORGE, f"{name} comes from conda-forge")
+            pins.setdefault(name, CondaPin(name, job.cell.packages.get(name, version)))
+        return tuple(pins.values())
 
     def _base_image(self, python: str, runtime: CudaRuntime | None) -> str:
         """Wheels need no NVIDIA base, so they get one only where the user named their own."""

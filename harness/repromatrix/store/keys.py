@@ -67,7 +67,7 @@ def lock_key(request: LockRequest, project: Snapshot | None) -> Key[StoredLock]:
         "as_of": request.as_of and request.as_of.isoformat(),
         "exempt": request.exempt,
         "find_links": " ".join(request.find_links),
-        "conda": request.conda and [request.conda.name, request.conda.version],
+        "conda": [x for pin in request.conda for x in (pin.name, pin.version)] or None,
         "project": project.packaging_key if project else None,
         "extras": request.extras,
         "wheels_only": request.wheels_only,

@@ -121,6 +121,7 @@ def _typed_environment(
         cuda_libraries=spec.cuda_libraries or study.cuda_libraries,
         apt=spec.apt,
         wheels_only=spec.wheels_only,
+        conda=spec.conda,
     )
 
 

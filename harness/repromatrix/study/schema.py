@@ -119,6 +119,9 @@ AxisName = Annotated[
 ]
 Variable = Annotated[str, _shaped(VARIABLE_NAME, "the name of a variable")]
 AptPackage = Annotated[str, _shaped(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", "a Debian package's name")]
+CondaPinText = Annotated[
+    str, _shaped(r"[a-z0-9][a-z0-9._-]*[a-z0-9]==\d+(?:\.\d+)*", "a pin. Write it as name==1.2.3")
+]
 Text = Annotated[str, _shaped(r"[^\0]*", "text: it holds a NUL character")]
 RequirementText = Annotated[str, AfterValidator(check_requirement)]
 RequirementList = Annotated[tuple[RequirementText, ...], OneOrMany]
@@ -200,6 +203,7 @@ class ReproSpec(WithCells):
     excludes: Annotated[tuple[Name, ...], OneOrMany] = ()
     no_deps: RequirementList = ()
     wheels_only: Annotated[tuple[Name, ...], OneOrMany] = ()
+    conda: Annotated[tuple[CondaPinText, ...], OneOrMany] = ()
     indexes: ExtraIndexes = ()
     find_links: ExtraIndexes = ()
     try_unsupported: bool = False

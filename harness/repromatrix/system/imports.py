@@ -36,6 +36,42 @@ def imports_in(file: Path) -> Iterator[tuple[str, int, bool]]:
                         yield x, 0, False
 
 
+def names_in(file: Path) -> set[str]:
+    """Return the dotted names that a file takes from what it imports, without checking for them."""
+    trees = [tree for source in _sources(file) for tree in _parsed(source)]
+    nodes = [node for tree in trees for node in _unguarded(tree)]
+    aliases, used, assigned = {}, set(), set()
+    for node in nodes:
+        if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for alias in node.names:
+                bound = alias.name if alias.asname else alias.name.partition(".")[0]
+                aliases[alias.asname or bound] = prefix + bound
+                used.add(prefix + alias.name)
+    for node in nodes:
+        parts, inner = [], node
+        while isinstance(inner, ast.Attribute):
+            parts.append(inner.attr)
+            inner = inner.value
+        if isinstance(node, ast.Attribute) and isinstance(inner, ast.Name) and inner.id in aliases:
+            names = used if isinstance(node.ctx, ast.Load) else assigned
+            names.add(".".join([aliases[inner.id], *reversed(parts)]))
+    return used - assigned
+
+
+def _unguarded(tree: ast.AST) -> Iterator[ast.AST]:
+    """Walk a tree, but for the code that is ready for other versions."""
+    pending = [tree]
+    while pending:
+        yield (node := pending.pop())
+        if isinstance(node, ast.If | ast.IfExp):
+            words = (getattr(x, "id", getattr(x, "attr", "")) for x in ast.walk(node.test))
+            if any(word == "hasattr" or "version" in word.lower() for word in words):
+                continue
+        if not (isinstance(node, ast.Try) and node.handlers):
+            pending += ast.iter_child_nodes(node)
+
+
 def top_level_imports(file: Path) -> set[str]:
     return {module.partition(".")[0] for module, level, _ in imports_in(file) if not level}
 

@@ -17,14 +17,14 @@ from repromatrix.errors import HostError, InputError, InstallError, UnavailableE
 from repromatrix.guest import executable_stack
 from repromatrix.listener import Listener
 from repromatrix.package_lists.installed import read_installed
-from repromatrix.resolve.lock import LockRequest
+from repromatrix.resolve.lock import Lock, LockRequest
 from repromatrix.resolve.target import platform_for
 from repromatrix.results import Outcome
 from repromatrix.runner.attempts import build_log
 from repromatrix.runner.evaluation import Evaluation, Resolved, Unresolved, strictly
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.study.job import Job
-from repromatrix.text import listed
+from repromatrix.text import listed, one_line
 
 __all__ = ["VenvFlag", "check_venv_path", "leave_venv", "venv_job"]
 
@@ -64,6 +64,7 @@ def leave_venv(
         listener.stage(job.label, "installing")
         with drafted(folder) as prefix:
             maker.make(build, prefix, folder, import_path, build_log(job, opened.store, listener))
+            _add_tools(maker, job, build.lock, prefix, listener)
             try_out = partial(_try_out, opened, job, ran, prefix, listener)
             if project and build.project:
                 snapshot = build.project.path
@@ -85,6 +86,22 @@ def leave_venv(
         files = executable_stack.files_under(str(folder))
         if libraries := executable_stack.libraries_in_need(files):
             listener.say(executable_stack.advice(listed(libraries, 3)))
+
+
+def _add_tools(
+    maker: StandaloneVenv, job: Job, lock: Lock, prefix: Path, listener: Listener
+) -> None:
+    """Add what people expect of an environment, and no attempt needs. It is of use without."""
+    # With no pip of its own, `pip install` would change whichever environment is next on PATH.
+    # An old pip fails on a later Python, while a kernel must suit the lock's IPython.
+    tools: dict[tuple[str, ...], bool] = {("pip",): False}
+    if (job.repro.spec.script or "").endswith(".ipynb"):
+        tools |= {("nbformat", "ipykernel"): True}
+    for names, dated in tools.items():
+        try:
+            maker.add_tools(names, lock, prefix, dated=dated)
+        except (InstallError, UnavailableError, HostError) as error:
+            listener.say(f"the environment lacks {listed(names)}: {one_line(str(error), 200)}")
 
 
 def _try_out(

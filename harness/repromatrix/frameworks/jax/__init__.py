@@ -40,6 +40,10 @@ class Jax(Framework):
             return facts.minimum_jaxlib(release) <= version <= release
         return version == facts.pinned_jaxlib(release)
 
+    def stand_in_runtime(self, release: Version) -> Version | None:
+        rows = facts.TABLE.rows_for("stand_in_jaxlib", release)
+        return Version(rows[0]["jaxlib"]) if rows else None
+
     def is_cuda_extra(self, extra: str) -> bool:
         return "cuda" in extra
 

@@ -66,6 +66,10 @@ minimum_jaxlib:
   - {jax: ">=0.4.31,<0.4.32", jaxlib: "0.4.30", source: jax/version.py}
   - {jax: "==0.4.35", jaxlib: "0.4.34", source: "jax/version.py in the published wheel"}
 
+# conda-forge's oldest jaxlib, and the jax from before it that run on it. 0.2.12 does not.
+stand_in_jaxlib:
+  - {jax: ">=0.2.14,<0.2.26", jaxlib: "0.1.75", source: "run: 0.2.14, 0.2.16 and 0.2.20"}
+
 # What old jax needs and does not declare.
 bounds:
   - {jax: "<=0.4.25", requirement: "numpy<2", source: run}

@@ -91,7 +91,8 @@ def _addition(module: str, name: str, ranges: str, how: str | None, scope: Scope
     top_level, is_own = module.partition(".")[0], scope is Scope.ALWAYS
     where = "nothing declares it" if how else "it is declared only as optional"
     because = f"{'the program' if is_own else 'a library'} imports {top_level}, and {where}"
-    guess = how and f"{name} for `import {top_level}`: {how}"
+    is_plain = distributions.curated(module) == [canonicalize_name(top_level)] == [name]
+    guess = f"{name} for `import {top_level}`: {how}" if how and not is_plain else None
     return Change(Action.ADD, name, ranges, because, scope, is_own, guess)
 
 

@@ -11,7 +11,8 @@ from repromatrix.problems import NeedsGpu
 from repromatrix.results import Outcome
 from repromatrix.search.revive.evidence import RepositoryEvidence
 from repromatrix.search.revive.tried import Tried
-from repromatrix.text import listed, plain
+from repromatrix.secrets.door import hide
+from repromatrix.text import listed, one_line, plain
 
 _NO_GPU = re.compile(
     r"no (?:cuda[- ]capable |nvidia |visible )?(?:gpus?|device is detected|driver)\b"
@@ -42,7 +43,7 @@ def what_is_left(failed: Tried) -> str | None:
     """Return what the user must do, if the failure is not one of versions."""
     result, evidence = failed.result, failed.candidate.evidence
     if result.outcome is Outcome.TIMEOUT:
-        return _after_timeout(failed)
+        return None if awaited_line(failed) else after_timeout(failed)
     if result.outcome is Outcome.FLAKY:
         return "The program fails only at times. Make it steady, or drop --repeat."
     if isinstance(result.problem, NeedsGpu):
@@ -108,10 +109,22 @@ def _after_missing_file(message: str, evidence: RepositoryEvidence) -> str:
     return "It needs a file that is not there, such as a data set. Put that in place, and rerun."
 
 
-def _after_timeout(failed: Tried) -> str:
+def awaited_line(failed: Tried) -> str | None:
+    """Return the line that a timeout waited for. Versions decide what gets logged, at times."""
     awaited = failed.job.repro.spec.pass_after
-    if isinstance(awaited, str):
-        return f"It had not printed {awaited!r} by then. Check that text, or raise --timeout."
+    is_timeout = failed.result.outcome is Outcome.TIMEOUT
+    return awaited if is_timeout and isinstance(awaited, str) else None
+
+
+def last_output(failed: Tried) -> str:
+    lines = [x.strip() for x in plain(hide(failed.log[-20000:])).splitlines() if x.strip()]
+    return f"Its last output was: {one_line(lines[-1], 160)}" if lines else "It printed nothing."
+
+
+def after_timeout(failed: Tried) -> str:
+    if awaited := awaited_line(failed):
+        advice = f"It had not printed {awaited!r} by then. Check that text, or raise --timeout."
+        return f"{advice} {last_output(failed)}"
     lines = [x for x in plain(failed.log).splitlines() if x.strip() and not _NOISE.search(x)]
     # The words of a progress line, up to its first number.
     words = re.search(r"[A-Za-z][A-Za-z _]{2,40}", lines[-1]) if lines else None

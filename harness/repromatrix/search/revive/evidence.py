@@ -62,6 +62,7 @@ class RepositoryEvidence:
         code = [x for x in files if x.endswith(_CODE) and x not in programs] or programs
         self.day = min((changed or _last_written(root, code)).date(), today())
         """When its code last changed."""
+        self.is_dated_by_git = bool(changed)
         how = "By git, its code last changed" if changed else "Its code's files were last written"
         required = self.repository.required
         self.used = [*self.repository.used, *required.notes_if_installed, f"{how} on {self.day}."]

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from repromatrix.diagnosis.distributions import STANDARD_LIBRARY
-from repromatrix.system.imports import imports_in
+from repromatrix.system.imports import imports_in, names_in
 
 _MAX_FILES = 2000
 
@@ -24,6 +24,8 @@ class Imports:
     """Those too that are imported in a function, or under a condition."""
     has_star: bool = False
     """Whether all the names of one of them are imported, so that a NameError may be its doing."""
+    files: frozenset[PurePosixPath] = frozenset()
+    """The repository's files in which these were found."""
 
 
 class OwnModules:
@@ -89,7 +91,13 @@ class OwnModules:
                     has_star |= module.endswith(".*")
                     outside[module.removesuffix(".*")] |= is_reached and is_certain
         certain = frozenset(name for name, is_certain in outside.items() if is_certain)
-        return Imports(certain, frozenset(outside), has_star)
+        return Imports(certain, frozenset(outside), has_star, frozenset(x for x, _ in seen))
+
+    def names_used(self, imports: Imports) -> frozenset[str]:
+        """Return the dotted names that a program's files take from those modules."""
+        outside = {module.partition(".")[0] for module in imports.possible}
+        names = (name for file in imports.files for name in names_in(self._root / file))
+        return frozenset(name for name in names if name.partition(".")[0] in outside)
 
     def _files_of(self, module: str, roots: Sequence[PurePosixPath]) -> list[PurePosixPath]:
         """Return the files that importing a module runs: its packages' and its own."""

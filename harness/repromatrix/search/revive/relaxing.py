@@ -3,18 +3,19 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import timedelta
-from itertools import islice
 
 from packaging.version import Version
 
 from repromatrix.frameworks import FRAMEWORKS, leader_of
 from repromatrix.problems import BuildFailed, Conflict, Problem, UnreadableMetadata
 from repromatrix.resolve.environment import name_of
+from repromatrix.resolve.index import Release
 from repromatrix.runner.evaluation import Unresolved
 from repromatrix.runner.plan import Blocked, NotRunnable
 from repromatrix.search.core import releases
 from repromatrix.search.core.algorithms import Status, find_boundary, minimize
 from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope
+from repromatrix.search.revive.conda_builds import with_conda_builds
 from repromatrix.search.revive.evidence import settled
 from repromatrix.search.revive.installing import Installer
 from repromatrix.search.revive.tried import Prepared
@@ -26,8 +27,13 @@ _DAYS_FOR_A_PYTHON = 90
 _FAR_AHEAD = timedelta(days=180)
 
 
-def relaxations(prepared: Prepared, problem: Problem, installer: Installer) -> Iterator[Candidate]:
-    """Yield the ways round a failure to lock or install, the smallest first."""
+def relaxations(
+    prepared: Prepared, problem: Problem, installer: Installer, *, is_repeat: bool = False
+) -> Iterator[Candidate]:
+    """Yield the ways round a failure to lock or install, the smallest first.
+
+    `is_repeat` says that another release has just failed to build in the same way.
+    """
     candidate, because = prepared.candidate, _because(problem)
     built = problem if isinstance(problem, BuildFailed | UnreadableMetadata) else None
     is_locked = bool(built and prepared.lock and built.package in prepared.lock.versions)
@@ -38,7 +44,8 @@ def relaxations(prepared: Prepared, problem: Problem, installer: Installer) -> I
             Change(Action.VARIABLE, "PYTHONPATH", root, "it is not installed", Scope.DATE),
         )
     elif built and built.packages:
-        yield from _without_build(candidate, built.package, built.version, because)
+        yield from with_conda_builds(candidate, because)
+        yield from _without_build(candidate, built, because, is_repeat=is_repeat)
     elif isinstance(prepared.resolution.plan, Blocked | NotRunnable):
         for name in (name for name in FRAMEWORKS if name in map(leader_of, problem.packages)):
             yield from _other_stacks(prepared, name, because, installer)
@@ -47,18 +54,19 @@ def relaxations(prepared: Prepared, problem: Problem, installer: Installer) -> I
 
 
 def _without_build(
-    candidate: Candidate, package: str, version: str | None, because: str
+    candidate: Candidate, built: BuildFailed | UnreadableMetadata, because: str, *, is_repeat: bool
 ) -> Iterator[Candidate]:
-    evidence = candidate.evidence
+    evidence, package, version = candidate.evidence, built.package, built.version
     if package in evidence.held:
         return
     if version and package not in evidence.not_from_index:
         failed = Version(version)
         others = candidate.with_wheels(package, failed)[:1]
         if evidence.is_imported(package):
-            # A later source often builds with today's tools.
+            # A later source often builds with today's tools. If the next did not, the last may.
             later = [x for x in candidate.releases_of(package) if x.version > failed]
-            others = releases.nearest_first({*others, *later[:1]}, failed)
+            source = later[-1:] if is_repeat else later[:1]
+            others = releases.nearest_first({*others, *source}, failed)
         else:
             # What the program may never import is not worth a leap.
             others = [x for x in others if x.version.major == failed.major]
@@ -72,7 +80,7 @@ def _other_stacks(
     prepared: Prepared, name: str, because: str, installer: Installer
 ) -> Iterator[Candidate]:
     """Yield the releases of a framework that are nearest in time, and whose stack can be had."""
-    candidate, evidence = prepared.candidate, prepared.candidate.evidence
+    candidate, evidence = without_stand_in(prepared.candidate, name), prepared.candidate.evidence
     known, runtime = evidence.sources.index.releases(name), FRAMEWORKS[name].runtime
     if not known or name in evidence.fixed:
         return
@@ -87,9 +95,20 @@ def _other_stacks(
     day = known[version].date if version in known else None
     found: dict[Candidate, tuple[bool, int]] = {}
     for start in (candidate, *map(candidate.on_another_python, others)):
-        moved = ((start.repinned(name, x.version, because), x) for x in near)
-        usable = ((each, x) for each, x in moved if installer.can_plan(each, name, x.version))
-        for each, release in islice(usable, _NEAREST_FRAMEWORKS):
+        usable: list[tuple[Candidate, Release]] = []
+        for release in near:
+            moved = start.repinned(name, release.version, because)
+            if installer.can_plan(moved, name, release.version):
+                usable.append((moved, release))
+            elif runtime and (stand_in := FRAMEWORKS[name].stand_in_runtime(release.version)):
+                # One such pair is enough, since releases on their own runtime are surer.
+                stays = start is candidate and release.version == version
+                paired = (start if stays else moved).repinned(runtime, stand_in, because)
+                if not usable and installer.can_plan(paired, name, release.version):
+                    usable.append((paired, release))
+            if len(usable) == _NEAREST_FRAMEWORKS:
+                break
+        for each, release in usable:
             away = abs(release.date - day).days if release.date and day else 0
             away += 0 if start is candidate else _DAYS_FOR_A_PYTHON
             # The dependencies of a much later framework are of its own time.
@@ -98,6 +117,13 @@ def _other_stacks(
             dated = replace(each, day=settled(released)) if is_far_ahead else each
             found[dated] = release.version not in ranges, away
     yield from sorted(found, key=found.__getitem__)[:_NEAREST_FRAMEWORKS]
+
+
+def without_stand_in(candidate: Candidate, package: str) -> Candidate:
+    """Let go of the runtime that was pinned for one release of a framework that is to move."""
+    runtime = FRAMEWORKS[package].runtime if package in FRAMEWORKS else None
+    pins = [x for x in candidate.of(Action.REPIN) if x.subject == runtime and x.value]
+    return replace(candidate, changes=tuple(x for x in candidate.changes if x not in pins))
 
 
 def _without_conflict(

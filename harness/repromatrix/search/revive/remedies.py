@@ -3,43 +3,68 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 from functools import partial
 
 from packaging.version import Version
 
 from repromatrix.diagnosis import distributions
 from repromatrix.diagnosis.catalogue import Fix, built_in_entries
+from repromatrix.diagnosis.histories import known_range
 from repromatrix.diagnosis.missing_names import MissingName, installed_modules_in
 from repromatrix.frameworks import leader_of
 from repromatrix.resolve.environment import name_of, parse
 from repromatrix.runner.python_choice import nearest_first
 from repromatrix.search.core.releases import has_wheel, release_day
-from repromatrix.search.names.search import NameProbes, nearest_with_name
+from repromatrix.search.names.search import HasName, NameProbes, nearest_with_name
 from repromatrix.search.revive import additions
 from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope
+from repromatrix.search.revive.conda_builds import with_conda_builds
+from repromatrix.search.revive.dating import Dating
 from repromatrix.search.revive.evidence import RepositoryEvidence, settled, today
 from repromatrix.search.revive.installing import Installer
-from repromatrix.search.revive.relaxing import relaxations
+from repromatrix.search.revive.relaxing import relaxations, without_stand_in
 from repromatrix.search.revive.tried import Tried
 
 # Code is mostly older than its last commit, and now and then ahead of its dependencies' releases.
 _DAYS_AWAY = (-365, -1095, -180, 365, -730, 180, 1095)
+# A name is mostly removed within a year of the time when code stopped being written with it.
+_DAYS_BEFORE_A_REMOVAL = (-180, -365, -730, -90, -1095)
+_ANOTHER_TIME = timedelta(days=180)
 
 
 def starts(evidence: RepositoryEvidence) -> Iterator[Candidate]:
     """Yield what is declared, then and now. Where nothing is, the imports stand in for it."""
     given = set(evidence.given.environment.names)
     added = [] if evidence.requires else additions.undeclared(evidence, given)
-    for day in [evidence.given_day] if evidence.given_day else [evidence.day, today()]:
+    for day in Dating(evidence).first_days():
         yield Candidate(evidence, day).changed(*added)
+
+
+def _other_days(evidence: RepositoryEvidence) -> list[date]:
+    """Return the days around the code's own time, the likeliest first."""
+    dating = Dating(evidence)
+    days = [evidence.day + timedelta(days=away) for away in _DAYS_AWAY]
+    if (changed := evidence.program_changed) and (evidence.day - changed.date()).days > 60:
+        days.insert(0, changed.date())
+    if evidence.day - (best := dating.best_day()) > _ANOTHER_TIME:
+        earlier = [best + timedelta(days=away) for away in _DAYS_BEFORE_A_REMOVAL]
+        is_first = best == dating.first_days()[0]
+        days = [*earlier, *days] if is_first else [*days[:2], best, *earlier[:2], *days[2:]]
+    # Pins tell the time better than a file's date does, which a download resets.
+    pins = () if evidence.is_dated_by_git else evidence.repository.required.pins.items()
+    released = (release_day(evidence.sources.index, name, x) for name, x in pins)
+    if latest := max(filter(None, released), default=None):
+        days.insert(0, settled(latest))
+    return [day for day in days if day < today() and not dating.cannot_start(day)]
 
 
 class Remedies:
     """The remedies for one failure."""
 
-    def __init__(self, failed: Tried, installer: Installer) -> None:
+    def __init__(self, failed: Tried, installer: Installer, *, is_repeat: bool = False) -> None:
         self._failed = failed
+        self._is_repeat = is_repeat
         self._installer = installer
         self._candidate = failed.candidate
         self._evidence = failed.candidate.evidence
@@ -51,11 +76,14 @@ class Remedies:
     def known(self) -> Iterator[Candidate]:
         """Yield the changes that the failure itself points to."""
         result, missing = self._failed.result, self._failed.missing
+        if missing:
+            yield from self._in_the_names_time(missing)
         fixes = {entry.id: entry.fixes for entry in built_in_entries()}
         for finding in (x for x in result.diagnosis if not x.harmless):
             yield from filter(None, map(self._fixed, fixes.get(finding.id, ())))
         if result.problem:
-            yield from relaxations(self._failed, result.problem, self._installer)
+            failed, installer = self._failed, self._installer
+            yield from relaxations(failed, result.problem, installer, is_repeat=self._is_repeat)
         elif result.skips and not additions.tests_run(result):
             for modules in additions.wanted_by_skipped(result, self._evidence):
                 yield from additions.for_skipped(self._candidate, modules)
@@ -70,10 +98,7 @@ class Remedies:
         """Yield other dates and Pythons, for a failure that points nowhere."""
         evidence, candidate = self._evidence, self._candidate
         if evidence.given_day is None:
-            days = [evidence.day + timedelta(days=away) for away in _DAYS_AWAY]
-            if (changed := evidence.program_changed) and (evidence.day - changed.date()).days > 60:
-                days.insert(0, changed.date())
-            yield from (candidate.on_day(day) for day in days if day < today())
+            yield from map(candidate.on_day, _other_days(evidence))
         yield from map(candidate.on_another_python, self._installer.pythons(candidate)[:3])
         unpinned = self._change(Action.UNPIN, scope=Scope.ALWAYS)
         yield candidate.on_another_python().changed(unpinned)
@@ -110,6 +135,16 @@ class Remedies:
         if latest and latest > self._candidate.day and self._evidence.given_day is None:
             yield replace(self._candidate, day=settled(latest))
 
+    def _in_the_names_time(self, missing: MissingName) -> Iterator[Candidate]:
+        """Go to the day that has all the code's names, if that is far off and has this one."""
+        if self._evidence.given_day or not self._failed.is_in_own_code:
+            return
+        dating, now = Dating(self._evidence), self._candidate.day
+        day = dating.best_day()
+        mended = {x.name for x in dating.lacks(now)} - {x.name for x in dating.lacks(day)}
+        if abs(day - now) > _ANOTHER_TIME and missing.dotted in mended:
+            yield self._candidate.on_day(day)
+
     def _with_name(self, missing: MissingName) -> Iterator[Candidate]:
         homes = self._evidence.modules.homes(missing.top_level)
         is_at_top = self._evidence.modules.is_at_top(missing.top_level)
@@ -120,6 +155,10 @@ class Remedies:
         elif holder := distributions.holder_among(missing.dotted, self._packages):
             yield from self._other_release(missing, holder)
         elif missing.name is None:
+            if distributions.holder_among(
+                missing.dotted, self._evidence.repository.required.from_conda
+            ):
+                yield from with_conda_builds(self._candidate, self._failed.because)
             yield from self._added(missing, may_guess=not homes)
         if not is_at_top:
             yield from self._on_path(homes)
@@ -147,7 +186,8 @@ class Remedies:
         package = leader_of(holder) if leader_of(holder) in self._packages else holder
         if not self._evidence.fixed.isdisjoint((package, holder)):
             return
-        candidate, known = self._candidate, self._evidence.sources.index.releases(package)
+        candidate = without_stand_in(self._candidate, package)
+        known = self._evidence.sources.index.releases(package)
         # A package whose name was guessed is never built.
         is_guessed = any(x.wheels_only for x in candidate.of(Action.ADD, package))
         listed = (x for x in known.values() if not is_guessed or has_wheel(x, candidate.target))
@@ -155,7 +195,11 @@ class Remedies:
             [x.version for x in listed if x.ordinary],
             Version(self._packages[package]),
         )
-        has_name = partial(self._has_name, missing, candidate.target.minor, package)
+        has_name: HasName = partial(self._has_name, missing, candidate.target.minor, package)
+        # A history that explains the failure spares the installs, some of which cannot be made.
+        history = known_range(missing) if missing.holder == package else None
+        if history and lacking not in history:
+            has_name = history.contains
         if not (having := nearest_with_name(versions, lacking, has_name, missing.removed_in)):
             return
         which, ranges = ("last", f"<={having}") if having < lacking else ("first", f">={having}")

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import date
 from itertools import chain, takewhile
 
 from repromatrix.diagnosis.distributions import STANDARD_LIBRARY
 from repromatrix.diagnosis.signature import signature
+from repromatrix.problems import BuildFailed
 from repromatrix.results import Outcome
+from repromatrix.search.core.releases import release_day
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.revive import dead_ends
 from repromatrix.search.revive.additions import for_skipped, tests_run, wanted_by_skipped
@@ -23,6 +26,7 @@ _MAX_CANDIDATES = 200
 # In how many environments a failure must recur to be the program's own, by whether its code
 # raised it or a library's did.
 _RECURRENCES = {True: 4, False: 6}
+_TIMEOUTS = 3
 
 
 @dataclass(frozen=True)
@@ -45,12 +49,19 @@ class Search:
         self.behind: tuple[Tried, ...] = ()
         """The failures on the way to the pass, or to the furthest point."""
         self.left_to_do: str | None = None
+        self.advice: str | None = None
+        """What is left to do if nothing else is found."""
         self.unsupplied: list[str] = []
         """Why tests are still skipped, though what they lack was found."""
         self.experiment = installer.experiment
         self._trials: dict[object, Trial] = {}
         """The trial that stands for all the candidates of one identity."""
         self._recurrences: dict[object, int] = {}
+        self._in_its_time: set[object] = set()
+        """The failures that were seen with the releases of the repository's own day."""
+        self._timeouts = 0
+        self._supplied: dict[str, Change] = {}
+        """The additions that got some attempt past a missing module. Other branches get them too."""
         self._progress = (False, False, -1)
 
     def find(self, starts: Iterator[Candidate], *, may_go_blind: bool = False) -> None:
@@ -64,17 +75,21 @@ class Search:
                 leads.remove(lead)
                 continue
             seen.add(candidate)
-            prepared = self._installer.prepare(candidate)
+            prepared = self._installer.prepare(self._with_supplied(candidate))
             if not prepared or (prepared.lock and prepared.identity in self._trials):
                 continue
             leads.remove(lead)
             leads.append(replace(lead, cost=lead.cost + lead.next_cost))
             if failed := self._try(prepared, lead.behind):
-                remedies, behind = Remedies(failed, self._installer), (*lead.behind, failed)
-                cost = lead.cost + _STEP + (_NO_PROGRESS if _is_repeat(failed, lead.behind) else 0)
+                is_repeat, behind = _is_repeat(failed, lead.behind), (*lead.behind, failed)
+                remedies = Remedies(failed, self._installer, is_repeat=is_repeat)
+                cost = lead.cost + _STEP + (_NO_PROGRESS if is_repeat else 0)
                 leads.append(_Lead(cost, self._known(remedies, behind), _NEXT_REMEDY, behind))
                 if may_go_blind:
                     leads.append(_Lead(cost + _BLIND, remedies.blind(), _NEXT_BLIND, behind))
+
+        if may_go_blind and not self.passed:
+            self.left_to_do = self.left_to_do or self.advice
 
     def supply_skipped(self) -> None:
         """Add what tests were skipped for, wherever the command then still passes."""
@@ -140,12 +155,42 @@ class Search:
         if tried.result.outcome is Outcome.PASS:
             self.passed, self.behind = tried, behind
             return None
-        self.left_to_do = dead_ends.what_is_left(tried) or self._recurred(tried)
+        if behind:
+            self._note_supplied(behind[-1], tried)
+        self.left_to_do = (
+            dead_ends.what_is_left(tried) or self._waited_in_vain(tried) or self._recurred(tried)
+        )
         ran = tried.result.outcome.ran
         progress = (ran, ran and not tried.missing, len(set(map(_kind, (*behind, tried)))))
         if self.left_to_do or progress > self._progress:
             self._progress, self.furthest, self.behind = progress, tried, behind
         return tried
+
+    def _note_supplied(self, before: Tried, after: Tried) -> None:
+        if before.missing and after.result.outcome.ran and after.missing != before.missing:
+            for change in after.candidate.of(Action.ADD):
+                is_new = change not in before.candidate.changes
+                if is_new and change.scope > Scope.INSTALL:
+                    self._supplied.setdefault(change.subject, change)
+
+    def _with_supplied(self, candidate: Candidate) -> Candidate:
+        index, decided = candidate.evidence.sources.index, {x.subject for x in candidate.changes}
+        additions = (
+            change
+            for name, change in self._supplied.items()
+            if name not in decided and (release_day(index, name) or date.min) <= candidate.day
+        )
+        return candidate.changed(*additions)
+
+    def _waited_in_vain(self, failed: Tried) -> str | None:
+        """Show what was printed in place of the awaited line, and give up after a few such waits."""
+        if not dead_ends.awaited_line(failed):
+            return None
+        self._timeouts += 1
+        self.experiment.say(f"    {dead_ends.last_output(failed)}")
+        self.advice = dead_ends.after_timeout(failed)
+        self.experiment.so_far = lambda: sentence(self.advice or "")
+        return self.advice if self._timeouts >= _TIMEOUTS else None
 
     def _known(self, remedies: Remedies, path: tuple[Tried, ...]) -> Iterator[Candidate]:
         """Yield the remedies of the last failure on a path, or else remember that it has none."""
@@ -161,18 +206,39 @@ class Search:
 
     def _recurred(self, failed: Tried) -> str | None:
         """Say that a failure with no remedy is the program's own, once it has recurred enough."""
-        if (kind := _kind(failed)) not in self._recurrences:
+        kind = _kind(failed)
+        if failed.result.outcome.ran and _is_of_its_time(failed):
+            self._in_its_time.add(kind)
+        if kind not in self._recurrences:
             return None
         self._recurrences[kind] += 1
         if self._recurrences[kind] < _RECURRENCES[failed.is_in_own_code]:
             return None
+        recurred = f"It fails alike in {self._recurrences[kind]} environments."
+        if kind in self._in_its_time:
+            return f"{recurred} {dead_ends.own_bug(failed)}"
         return (
-            f"It fails alike in {self._recurrences[kind]} environments. {dead_ends.own_bug(failed)}"
+            f"{recurred} None had the releases of its own time, so versions may still be the "
+            "cause. If a source that is closed has those, add it to REPROMATRIX_SOURCES."
         )
+
+
+def _is_of_its_time(tried: Tried) -> bool:
+    """Tell whether nothing that the program imports had to be taken from a later day."""
+    evidence = tried.candidate.evidence
+    day, index = evidence.given_day or evidence.day, evidence.sources.index
+    imported = (
+        release_day(index, name, version)
+        for name, version in tried.result.packages.items()
+        if evidence.is_imported(name) and name not in evidence.fixed
+    )
+    return tried.candidate.day == day and all(x <= day for x in imported if x)
 
 
 def _kind(failed: Tried) -> object:
     result = failed.result
+    if isinstance(result.problem, BuildFailed):
+        return result.problem.package, result.problem.message
     return signature(result.error) if result.error else result.reason
 
 

@@ -54,6 +54,10 @@ def without_secrets(job: Job) -> PublicStudy:
         keys |= {"command": list(program.command), "args": list(program.args)}
     if line != shlex.join(words):
         keys |= {"script": None, "command": ["sh", "-c", f"exec {line}"], "args": None}
+        if starter[:1] == ["ipython"]:
+            keys["requires"] = list(
+                dict.fromkeys([*keys.get("requires", ()), "ipython", "nbformat"])
+            )
     addresses = {key: keys[key] for key in _ADDRESS_KEYS if key in keys}
     public = {key: map_strings(texts, without_credentials) for key, texts in addresses.items()}
     repro = {key: value for key, value in (keys | public).items() if value}
