@@ -45,6 +45,8 @@ class Action(Enum):
     VARIABLE = auto()
     PYTHON = auto()
     NO_INSTALL = auto()
+    CONDA = auto()
+    """Take a package's build from conda-forge."""
 
 
 class Scope(IntEnum):
@@ -81,6 +83,7 @@ class Change:
             Action.VARIABLE: f"set {subject}={value}",
             Action.PYTHON: f"use Python {value}",
             Action.NO_INSTALL: "do not install the project",
+            Action.CONDA: f"take {subject}{value} from conda-forge",
         }[self.action]
 
 
@@ -167,6 +170,7 @@ class Candidate:
         evidence = self.evidence
         added = (x.subject + x.value for x in self.of(Action.ADD))
         gone = {x.subject for x in (*self.of(Action.DROP), *self.of(Action.EXCLUDE))}
+        gone |= {x.subject for x in self.of(Action.CONDA)}
         gone |= set(map(canonicalize_name, evidence.given.environment.excludes))
         pins = {x.subject: x.value for x in self.of(Action.REPIN)}
         pins |= dict.fromkeys(evidence.held, "")
@@ -220,6 +224,7 @@ class Candidate:
             wheels_only=_once(
                 given.wheels_only, (x.subject for x in self.changes if x.wheels_only)
             ),
+            conda=_once(given.conda, (x.subject + x.value for x in self.of(Action.CONDA))),
             indexes=_once(given.indexes, evidence.indexes),
             find_links=_once(given.find_links, evidence.find_links),
             extras=(),  # their packages are among those declared

@@ -8,6 +8,7 @@ from repromatrix.resolve.environment import name_of, parse
 from repromatrix.search.revive.answer import Departure, Revival
 from repromatrix.search.revive.candidate import Action
 from repromatrix.search.revive.evidence import RepositoryEvidence, today
+from repromatrix.search.revive.reasons import net_changes, why_its_day
 from repromatrix.search.revive.remedies import starts
 from repromatrix.search.revive.search import Search
 from repromatrix.search.revive.tried import Tried
@@ -74,17 +75,10 @@ def run_search(search: Search, evidence: RepositoryEvidence, *, newest: bool) ->
 def _departures(search: Search, best: Tried, *, is_newest: bool) -> list[Departure]:
     """Return each way in which an environment differs from what is declared."""
     evidence, candidate, result = best.candidate.evidence, best.candidate, best.result
-    changes = [
-        Departure(change=str(x), because=x.because)
-        for x in candidate.changes
-        if not (x.action is Action.BOUND and candidate.of(Action.REPIN, x.subject))
-    ]
+    changes = [Departure(change=str(x), because=x.because) for x in net_changes(candidate)]
     for name, why in evidence.left_out.items():
         instead = f"take the {name} that was given" if name in result.packages else f"drop {name}"
         changes.append(Departure(change=instead, because=why))
-    last_failure = (
-        search.behind[-1].because if search.behind else "it suits the requirements better"
-    )
     named = evidence.python
     is_asked = evidence.pythons or candidate.of(Action.PYTHON)
     is_declared = candidate.target.meets(evidence.requires_python)
@@ -94,7 +88,7 @@ def _departures(search: Search, best: Tried, *, is_newest: bool) -> list[Departu
         changes.append(Departure(change=f"use Python {candidate.python}", because=because))
     if not is_newest and candidate.day not in (evidence.day, today(), evidence.given_day):
         moved = f"take the releases of {candidate.day}"
-        changes.append(Departure(change=moved, because=last_failure))
+        changes.append(Departure(change=moved, because=why_its_day([*search.behind, best])))
     # A companion follows its framework, whatever is declared of it.
     said = {x.subject for x in candidate.changes} | evidence.held
     lists = replace(candidate, changes=()).declared
