@@ -1,5 +1,6 @@
 """Take from conda-forge what a repository's conda file names, and the index has no wheel of."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -43,15 +44,22 @@ def _build_for(name: str, candidate: Candidate) -> CondaPackage | None:
     builds: dict[Version, CondaPackage] = {}
     for build in sorted(sources.conda.builds(name), key=lambda x: x.uploaded or "", reverse=True):
         with suppress(InvalidVersion):
-            if f"py{target.minor.replace('.', '')}" in build.build and build.version in ranges:
+            if _is_for(build, target.minor) and build.version in ranges:
                 builds[Version(build.version)] = build
     dated = [x for x in builds if (builds[x].uploaded or "")[:10] <= str(candidate.day)]
     return builds[max(dated, default=min(builds))] if builds else None
 
 
+def _is_for(build: CondaPackage, minor: str) -> bool:
+    """A build's name need not tell its Python, but its dependencies do."""
+    needs = re.compile(rf"python (?:>=)?{re.escape(minor)}\b")
+    return any(map(needs.match, build.depends)) and "pypy" not in " ".join(build.depends)
+
+
 def _python_packages_of(build: CondaPackage, candidate: Candidate) -> Iterator[Change]:
-    """A build comes without these. The well-known are added now, and others once they are missed."""
-    for name in sorted(build.dependency_names - set(candidate.declared.names)):
-        if name in curated(name):
+    """Add the well-known ones, since a build comes without. A failure will name any other."""
+    for name, _, ranges in (spec.partition(" ") for spec in build.depends):
+        if name in curated(name) and name not in candidate.declared.names:
+            is_pips_too = re.fullmatch(r"(?:[<>]=?[\d.]+(?:a0)?,?)+", ranges)
             because = f"conda-forge's {build.name} needs it"
-            yield Change(Action.ADD, name, "", because, is_certain=True)
+            yield Change(Action.ADD, name, ranges if is_pips_too else "", because, is_certain=True)

@@ -61,7 +61,7 @@ class Search:
         """The failures that were seen with the releases of the repository's own day."""
         self._timeouts = 0
         self._supplied: dict[str, Change] = {}
-        """The additions that got some attempt past a missing module. Other branches get them too."""
+        """The additions that got an attempt past a missing module. Other branches get them too."""
         self._progress = (False, False, -1)
 
     def find(self, starts: Iterator[Candidate], *, may_go_blind: bool = False) -> None:
@@ -183,7 +183,7 @@ class Search:
         return candidate.changed(*additions)
 
     def _waited_in_vain(self, failed: Tried) -> str | None:
-        """Show what was printed in place of the awaited line, and give up after a few such waits."""
+        """Show what was printed in place of the awaited line, and give up after a few waits."""
         if not dead_ends.awaited_line(failed):
             return None
         self._timeouts += 1
