@@ -165,7 +165,8 @@ class Candidate:
     def declared(self) -> EnvironmentSpec:
         """What the repository declares, as far as the changes have left it."""
         evidence = self.evidence
-        added = (x.subject + x.value for x in self.of(Action.ADD))
+        added = [x.subject + x.value for x in self.of(Action.ADD)]
+        optional = set(map(name_of, evidence.repository.optional))
         gone = {x.subject for x in (*self.of(Action.DROP), *self.of(Action.EXCLUDE))}
         gone |= set(map(canonicalize_name, evidence.given.environment.excludes))
         pins = {x.subject: x.value for x in self.of(Action.REPIN)}
@@ -182,7 +183,8 @@ class Candidate:
                 elif requirement.url:
                     yield text
                 else:
-                    lifted = _floors(requirement.specifier) if self.of(Action.UNPIN) else ranges
+                    is_lifted = self.of(Action.UNPIN) and (text not in added or name in optional)
+                    lifted = _floors(requirement.specifier) if is_lifted else ranges
                     is_open = requirement.marker and not self.python
                     marker = f"; {requirement.marker}" if is_open else ""
                     yield with_version(text, None) + lifted + marker
@@ -269,8 +271,12 @@ def _once(*lists: Iterable[str]) -> tuple[str, ...]:
 def _floors(ranges: SpecifierSet) -> str:
     """Turn a pin into a lower bound, and drop every upper one."""
     floors = (
-        str(x) if x.operator in (">", ">=", "!=") else f">={x.version.removesuffix('.*')}"
+        str(x) if x.operator in (">", ">=", "!=") else f">={_plain(x.version)}"
         for x in ranges
         if x.operator not in ("<", "<=")
     )
     return ",".join(sorted(floors))
+
+
+def _plain(version: str) -> str:
+    return version.removesuffix(".*").partition("+")[0]

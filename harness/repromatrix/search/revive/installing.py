@@ -42,15 +42,15 @@ class Installer:
     def prepare(self, candidate: Candidate) -> Prepared | None:
         """Get a Python, relax what the index shows to be hopeless, and lock. None: no Python."""
         if self._keeps_python(candidate):
-            return self._on_its_python(candidate)
+            return self.on_its_python(candidate)
         if not (pythons := self.pythons(candidate)):
             return None
-        first = self._on_its_python(candidate.on_another_python(pythons[0]))
+        first = self.on_its_python(candidate.on_another_python(pythons[0]))
         # Only the lock shows what the dependencies' own dependencies would have to compile.
         compiled = [f"{name}=={release.version}" for name, release in _compiled(first)]
         if not compiled or pythons[0] == candidate.evidence.python:
             return first
-        second = self._on_its_python(
+        second = self.on_its_python(
             candidate.on_another_python(self.pythons(candidate, compiled)[0])
         )
         return second if second.lock and len(_compiled(second)) < len(compiled) else first
@@ -86,7 +86,8 @@ class Installer:
             return all(fit(python, _likely(anew)).obstacles for python in self.pythons(anew))
         return True
 
-    def _on_its_python(self, candidate: Candidate) -> Prepared:
+    def on_its_python(self, candidate: Candidate) -> Prepared:
+        """Relax what the index shows to be hopeless, and lock, whatever its Python lacks."""
         # A new Python may have brought back a declared pin that a failure ruled out.
         for bound in candidate.of(Action.BOUND):
             wished = candidate.declared.range_of(bound.subject)

@@ -1,13 +1,18 @@
 """Run the stages of the search in order, and say what came of it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from repromatrix.diagnosis.catalogue import UNKNOWN
 from repromatrix.report.remarks import skips_in_words
 from repromatrix.resolve.environment import name_of, parse
+from repromatrix.results import Outcome
+from repromatrix.search.revive.additions import tests_run
 from repromatrix.search.revive.answer import Departure, Revival
 from repromatrix.search.revive.candidate import Action
 from repromatrix.search.revive.evidence import RepositoryEvidence, today
+from repromatrix.search.revive.goal import Goal
+from repromatrix.search.revive.newest import Advance
 from repromatrix.search.revive.remedies import starts
 from repromatrix.search.revive.search import Search
 from repromatrix.search.revive.tried import Tried
@@ -18,9 +23,9 @@ _NOTHING_LEFT = "Nothing is left to try. `repromatrix explain` may say more."
 
 
 def run_search(search: Search, evidence: RepositoryEvidence, *, newest: bool) -> Revival:
-    experiment = search.experiment
+    experiment, installer = search.experiment, search._installer
     experiment.expects_noise = True  # a flaky program is a dead end, with advice of its own
-    blockers: list[str] = []
+    advance = None
     with experiment.running():
         search.find(starts(evidence), may_go_blind=True)
         experiment.so_far = lambda: "Some of these changes may be needless."
@@ -28,7 +33,11 @@ def run_search(search: Search, evidence: RepositoryEvidence, *, newest: bool) ->
         search.prune()
         if newest and search.passed:
             experiment.so_far = lambda: "Newer versions may work too."
-            blockers = search.go_to_newest(search.passed)
+            advance = Advance(installer, search.passed, search.run, _as_good_as(search.passed))
+            try:
+                advance.go(Goal())
+            finally:
+                search.passed = advance.reached
             search.prune()
     if not (best := search.passed or search.furthest):
         return Revival(
@@ -62,13 +71,19 @@ def run_search(search: Search, evidence: RepositoryEvidence, *, newest: bool) ->
         env=candidate.variables,
         error=result.error,
         left_to_do=left,
-        blockers=blockers,
+        blockers=[str(x) for x in advance.blockers] if advance else [],
         notes=notes,
         stopped_by=experiment.stopped_by,
         attempts=len(experiment.probes),
         tried=experiment.probes,
         used=evidence.used,
     )
+
+
+def _as_good_as(start: Tried) -> Callable[[Tried], bool]:
+    """A pass that skips what the start ran shows nothing."""
+    count = tests_run(start.result)
+    return lambda x: x.result.outcome is Outcome.PASS and tests_run(x.result) >= count
 
 
 def _departures(search: Search, best: Tried, *, is_newest: bool) -> list[Departure]:
