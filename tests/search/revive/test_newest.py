@@ -95,7 +95,7 @@ def test_to_takes_a_series_and_the_rest_of_its_time(repo, index, go):
         index.add("lib", version, f"{day}-01-01")
         index.add("other", version, f"{day}-01-02")
     repo.commit("import lib, other")
-    given = {"with_": ["lib==1.0", "other==1.0"], "as_of": "2021-06-01"}
+    given = {"requires": ["lib==1.0", "other==1.0"], "as_of": "2021-06-01"}
     advance, answer = go(["lib=2"], **given)
     assert (advance.has_arrived, answer.packages) == (True, {"lib": "2.1", "other": "2.1"})
     assert go(["2022-06-01", "lib==latest"], **given)[1].packages == {"lib": "2.0", "other": "2.0"}

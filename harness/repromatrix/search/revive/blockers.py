@@ -72,11 +72,13 @@ class Dissection:
         new = frozenset(has.keys() - before.packages.keys())
         self._diff = EnvironmentDiff(job.environment, before, bad.result, brought_in=new)
         self._mixes = Mixes(self._diff, self._space, self._experiment)
-        self._failures: dict[frozenset[str], Tried] = {frozenset(self._diff.changes): bad}
+        self._ran: dict[frozenset[str], Tried] = {frozenset(self._diff.changes): bad}
 
     def blocker(self) -> Blocker:
         bad, changes = self._bad, self._mixes.oldest_first()
         likely = [x for x in dict.fromkeys((*suspects(bad), PYTHON)) if x in changes]
+        if not bad.lock and PYTHON in changes:
+            return Blocker(PYTHON, *self._diff.changed[PYTHON], bad)
         if not (bad.lock and changes):
             name = next(iter(suspects(bad)), f"the releases of {bad.candidate.day}")
             return Blocker(name, *self._diff.changed.get(name, (None, None)), bad)
@@ -95,7 +97,7 @@ class Dissection:
 
     def _narrowed(self, culprit: str, failing: frozenset[str], loose: Sequence[str]) -> Blocker:
         """Bisect the culprit's own releases."""
-        name, failed = culprit.removeprefix(TOOL), self._failures.get(failing, self._bad)
+        name, failed = culprit.removeprefix(TOOL), self._ran.get(failing, self._bad)
         old, new = self._diff.changed[culprit]
         if not (old and new) or culprit == PYTHON:
             return Blocker(name, old, new, failed)
@@ -120,10 +122,10 @@ class Dissection:
     def _judge(self, sets: Sequence[Collection[str]]) -> list[Status]:
         statuses = []
         for applied in map(frozenset, sets):
-            tried = self._failures.get(applied) or self._run(self._mixes.trial(applied))
+            tried = self._ran.get(applied) or self._run(self._mixes.trial(applied))
             statuses.append(self._status(tried) if tried else Status.SKIP)
             if tried:
-                self._failures[applied] = tried
+                self._ran[applied] = tried
         return statuses
 
     def _run(self, trial: Trial) -> Tried | None:

@@ -42,7 +42,8 @@ class Uncapping:
             asked.add(name)
             self._raise(name)
         behind = self._behind()
-        self.caps = [x for x in self.caps if x.package in behind]
+        caps = {(x.library, x.package): x for x in self.caps if x.package in behind}
+        self.caps = list(caps.values())
         return self
 
     def _behind(self) -> dict[str, Version]:

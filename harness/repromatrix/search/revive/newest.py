@@ -51,6 +51,7 @@ class Advance:
         self._attempt = attempt
         self._is_good = is_good
         self._tried: dict[object, Tried] = {_identity(start): start}
+        self._attempted = {start.trial.key}
         self._hopeless: set[str] = set()
         """The kinds of failure that no remedy has changed."""
         self._route: Route
@@ -77,7 +78,7 @@ class Advance:
             self._check(blocker)
 
     def _try_goal(self, *, may_drop: bool = True) -> tuple[Tried, list[Blocker]]:
-        """Return how the goal's environment fares, and the libraries that keep it below the goal."""
+        """Return how the goal's environment fares, and the libraries whose caps hold it down."""
         route, start = self._route, self.reached
         prepared = route.end()
         if not prepared.lock and route.pins:
@@ -88,6 +89,11 @@ class Advance:
         base = route.base
         route.base = base.changed(*uncapped.dropped)
         end = self._try(uncapped.prepared, is_end=True, is_goal=True)
+        if end.lock and (first := self._tried.get(_identity(uncapped.prepared))):
+            # A release that does not install is mended with an earlier one.
+            old, new = versions_in(end), versions_in(first)
+            lower = (x for x in route.important(old) if old[x] < new.get(x, old[x]))
+            caps += [Blocker(x, str(old[x]), str(new[x]), first) for x in lower]
         if uncapped.dropped and not self._is_good(end):
             # No import shows that a program needs a plugin, or a package's command.
             without = self._installer.lock(start.candidate.changed(*uncapped.dropped))
@@ -116,16 +122,15 @@ class Advance:
         route = self._route
         route.release(blocker.package)
         prepared = route.end()
-        if prepared.lock and self._is_good(tried := self._run(prepared)):
-            if _identity(tried) != _identity(self.reached):
-                self.reached, gone = tried, blocker.package
-                self.blockers = [
-                    replace(x, beside=tuple(name for name in x.beside if name != gone))
-                    for x in self.blockers
-                    if x.package != gone or x.capped
-                ]
-                return
-        self._hold(blocker)
+        is_new = prepared.lock and _identity(prepared) != _identity(self.reached)
+        if not (is_new and self._is_good(self._try(prepared, is_end=True))):
+            self._hold(blocker)
+            return
+        self.blockers = [
+            replace(x, beside=tuple(name for name in x.beside if name != blocker.package))
+            for x in self.blockers
+            if x.package != blocker.package or x.capped
+        ]
 
     def _blocker(self, end: Tried) -> Blocker:
         """Go as far as is good on the way to a failing end, and dissect the next step."""
@@ -138,16 +143,14 @@ class Advance:
             guessed.add(kind)
             likely = self._likely_day(bad)
             days |= {likely - DAY, likely} if likely else set()
-            steps = route.steps(low, end, days)
-            for step in self._likely_steps(bad, likely, steps[: steps.index(high or steps[-1])]):
+            for step in self._likely_steps(bad, likely, route.steps(low, high, end, days)[:-1]):
                 tried = self._try(route.prepare(step))
                 if self._is_good(tried):
                     low = step
                 elif tried.result.outcome.ran:
                     high, bad = step, tried
                     break
-        steps = route.steps(low, end, days)
-        bad = self._bisect(steps[: steps.index(high or steps[-1]) + 1], bad)
+        bad = self._bisect(route.steps(low, high, end, days), bad)
         return Dissection(self.reached, bad, self._installer, self._run, self._is_good).blocker()
 
     def _bisect(self, steps: list[Step], bad: Tried) -> Tried:
@@ -218,14 +221,13 @@ class Advance:
                 self.at_goal = tried
             if self._is_good(tried) or not (mended := self._mended(tried)):
                 break
-            tried, prepared = mended[0], mended[1]
-            self._route.keep(tried.candidate)
-        if self._is_good(tried):
-            # A lock that was met before ran under another date, or with other bounds.
-            if is_end and tried.candidate != prepared.candidate:
+            tried, prepared = mended
+            self._route.keep(prepared.candidate)
+        if self._is_good(tried) and (is_end or _identity(tried) != _identity(self.reached)):
+            # A lock that was met before may have been described by another date, or other bounds.
+            if prepared.trial.key not in self._attempted:
                 tried = self._attempt(prepared)
-            if is_end or _identity(tried) != _identity(self.reached):
-                self.reached = tried
+            self.reached = tried
         if is_goal and tried.lock:
             self.at_goal = tried
         return tried
@@ -261,7 +263,9 @@ class Advance:
             return Tried(prepared.candidate, prepared.trial, prepared.resolution, done)
         if (key := _identity(prepared)) not in self._tried:
             self._tried[key] = self._attempt(prepared)
-        return self._tried[key]
+            self._attempted.add(prepared.trial.key)
+        known = self._tried[key]
+        return known if self._is_good(known) else replace(known, candidate=prepared.candidate)
 
 
 def _identity(prepared: Prepared) -> object:

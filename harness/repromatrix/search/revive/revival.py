@@ -106,6 +106,8 @@ def _departures(search: Search, best: Tried, *, is_newest: bool) -> list[Departu
     if not is_asked and (not is_declared or named not in (None, candidate.target.minor)):
         wish = named or evidence.requires_python
         because = f"Python {wish} is declared, and these packages cannot be had or run on it"
+        if is_newest:
+            because = f"Python {wish} is declared, and newer releases are asked for"
         changes.append(Departure(change=f"use Python {candidate.python}", because=because))
     if not is_newest and candidate.day not in (evidence.day, today(), evidence.given_day):
         moved = f"take the releases of {candidate.day}"

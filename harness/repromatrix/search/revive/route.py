@@ -105,8 +105,10 @@ class Route:
             (x for x in further if x.lock), second
         )
 
-    def steps(self, first: Step, end: Prepared, days: Iterable[date]) -> list[Step]:
-        """Return the way to the end. From one step to the next, the Python or the date moves.
+    def steps(
+        self, first: Step, last: Step | None, end: Prepared, days: Iterable[date]
+    ) -> list[Step]:
+        """Return the way to the end, or as far as `last`. A step moves the Python or the date.
 
         Python goes up only when the releases of a day need it, and else last of all.
         """
@@ -120,7 +122,9 @@ class Route:
             steps.append(Step(python, day))
             pythons = pythons[pythons.index(python) :]
         steps += [Step(x, self.day) for x in pythons[1:]]
-        return list(dict.fromkeys(steps))
+        last = last or steps[-1]
+        before = (x for x in steps if x.day <= last.day and _minor(x.python) <= _minor(last.python))
+        return list(dict.fromkeys((*before, last)))
 
     def prepare(self, step: Step, *, is_end: bool = False) -> Prepared:
         """Lock a step. What the goal names is exact at the end, and a limit on the way there."""
