@@ -22,6 +22,7 @@ from repromatrix.search.revive.suspects import (
     holder_of_missing,
     kind_of_failure,
     suspects,
+    with_new_failure,
 )
 from repromatrix.search.revive.tried import Prepared, Tried
 from repromatrix.study.axes import PYTHON
@@ -46,6 +47,7 @@ class Advance:
         """The last attempt at the goal itself."""
         self.has_arrived = False
         self.blockers: list[Blocker] = []
+        self._start = start
         self._installer = installer
         self._say = installer.experiment.say
         self._attempt = attempt
@@ -249,11 +251,10 @@ class Advance:
         return None
 
     def _remedies(self, failed: Tried) -> Iterator[Candidate]:
+        # The remedy for a name that is gone is an older release, which takes long to find.
+        if holder_of_missing(failed) and not any(x.add or x.env for x in fixes_for(failed)):
+            return iter(())
         found = Remedies(failed, self._installer).known()
-        if holder_of_missing(failed):
-            # After the catalogue's, they look for an older release, which takes long.
-            fixes = fixes_for(failed)
-            found = islice(found, len(fixes) if any(x.add or x.env for x in fixes) else 0)
         return (x for x in found if self._route.may_follow(x, failed.candidate))
 
     def _run(self, prepared: Prepared) -> Tried:
@@ -265,7 +266,9 @@ class Advance:
             self._tried[key] = self._attempt(prepared)
             self._attempted.add(prepared.trial.key)
         known = self._tried[key]
-        return known if self._is_good(known) else replace(known, candidate=prepared.candidate)
+        if self._is_good(known):
+            return known
+        return with_new_failure(replace(known, candidate=prepared.candidate), self._start)
 
 
 def _identity(prepared: Prepared) -> object:

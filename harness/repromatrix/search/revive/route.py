@@ -16,6 +16,7 @@ from repromatrix.resolve.index import Release
 from repromatrix.runner.evaluation import Unresolved
 from repromatrix.search.core import releases
 from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope
+from repromatrix.search.revive.conda_builds import with_conda_builds
 from repromatrix.search.revive.evidence import settled, today
 from repromatrix.search.revive.goal import Goal
 from repromatrix.search.revive.installing import Installer
@@ -62,6 +63,7 @@ class Route:
         self.fixed = {*map(name_of, ranged), *evidence.given.cell.packages}
         """The packages whose versions the user's flags have fixed."""
         self._holds: dict[str, Change] = {}
+        self._conda = start.candidate.of(Action.CONDA)
         self._goal = goal
         self._refuse_going_back(start)
         self.day = self._last_day()
@@ -135,7 +137,10 @@ class Route:
             if name not in self._holds
         )
         candidate = replace(self.base, python=step.python, day=step.day)
-        return self.locked(candidate.changed(*named, *self._holds.values()))
+        candidate = candidate.changed(*named, *self._holds.values())
+        # A conda build is of one Python and one time, so each step has its own.
+        built = with_conda_builds(candidate, self._conda[0].because) if self._conda else iter(())
+        return self.locked(next(built, candidate))
 
     def locked(self, candidate: Candidate) -> Prepared:
         """Lock a candidate on its own Python, getting round what cannot be had if need be."""

@@ -1,6 +1,7 @@
 """Read from a failure which packages may have brought it, and from which release."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from packaging.specifiers import SpecifierSet
@@ -10,15 +11,29 @@ from repromatrix.diagnosis.catalogue import Fix, built_in_entries
 from repromatrix.diagnosis.distributions import STANDARD_LIBRARY, holder_among
 from repromatrix.diagnosis.histories import known_range
 from repromatrix.diagnosis.missing_names import installed_modules_in
-from repromatrix.diagnosis.signature import failure_of, signature
+from repromatrix.diagnosis.signature import failure_of, headline, signature
 from repromatrix.frameworks import leader_of
 from repromatrix.resolve.environment import name_of, parse
+from repromatrix.results import Failure
 from repromatrix.search.core.algorithms import COARSE, Status, find_boundary
 from repromatrix.search.names.search import NameProbes
 from repromatrix.search.revive.tried import Tried
 from repromatrix.study.axes import PYTHON
 
 _LACKING = {True: Status.GOOD, False: Status.BAD, None: Status.SKIP}
+
+
+def with_new_failure(failed: Tried, start: Tried) -> Tried:
+    """Where a run's error is of a test that never passed, put a new one in its place."""
+    old, result = start.result.tests, failed.result
+    if result.error and old.get(result.error.test or "") == "failed":
+        for each in result.test_failures:
+            if test := next((x for x in each.tests if old.get(x) != "failed"), None):
+                error = Failure(type=each.type, message=each.message, frame=each.frame, test=test)
+                new = {"error": error, "reason": f"{error.type}: {headline(error.message)}"}
+                evaluation = replace(failed.evaluation, result=result.model_copy(update=new))
+                return replace(failed, evaluation=evaluation)
+    return failed
 
 
 def kind_of_failure(failed: Tried) -> str:
