@@ -242,3 +242,14 @@ def test_run_tries_the_program_in_the_environment_too(user, index):
     user.study("import mine", project="p")
     assert user.one(venv=".venv").outcome == "pass"
     assert in_venv(user, "import mine; print(mine.VERSION)") == "1"
+
+
+def test_it_gets_a_pip_of_its_own_and_for_a_notebook_a_kernel(user, index):
+    for name in ("pip", "nbformat", "ipython"):
+        index.add(name, "1")
+    index.add("ipython", "2")
+    index.add("ipykernel", "1", requires=["ipython"])
+    index.add("ipykernel", "2", requires=["ipython>=2"])
+    user.write("total.ipynb", json.dumps({"cells": []}))
+    user.cli("build", "total.ipynb", "--with=ipython==1", "--venv=.venv", "--backend=venv")
+    assert installed(user) == ["ipykernel1", "ipython1", "nbformat1", "pip1"]
