@@ -3,6 +3,7 @@
 import pytest
 
 from repromatrix.system.imports import names_in
+from rigs.user_folder import PYTHON
 
 BROKEN_BUILD = "raise SystemExit('this build is broken')"
 
@@ -82,13 +83,13 @@ def test_another_date_is_tried_when_the_awaited_line_does_not_come(repo, index, 
     assert user.one().packages == {"lib": "2.0"}
 
 
-def test_a_build_error_that_repeats_ends_the_walk_through_source_releases(repo, index):
+def test_a_build_error_that_repeats_ends_the_walk_through_source_releases(repo, index, tmp_path):
     for number in range(8):
-        index.add_source("lib", f"1.{number}", build_code=BROKEN_BUILD)
-    index.add_source("lib", "2.0")
+        build = f"open({str(tmp_path / f'built-1.{number}')!r}, 'w')\n{BROKEN_BUILD}"
+        index.add_source("lib", f"1.{number}", build_code=build)
     repo.commit("import lib", ["lib==1.0"])
-    answer = repo.revive(as_of="2021-06-01")
-    assert (answer.packages, answer.attempts) == ({"lib": "2.0"}, 3)
+    assert not repo.revive(as_of="2021-06-01", python=PYTHON).revived
+    assert sorted(x.name[-3:] for x in tmp_path.glob("built-*")) == ["1.0", "1.1", "1.7"]
 
 
 def test_a_missing_package_is_found_once_and_the_date_has_its_own_reason(repo, index):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from packaging.specifiers import SpecifierSet
@@ -60,8 +61,9 @@ class Dating:
         )
         return sorted(found, key=lambda lack: not lack.is_certain)
 
+    @cached_property
     def best_day(self) -> date:
-        """Return the day that lacks least, and of those the nearest to the repository's own."""
+        """The day that lacks least, and of those the nearest to the repository's own."""
         own = self._evidence.day
         if not self.lacks(own):
             return own
@@ -79,7 +81,7 @@ class Dating:
     def cannot_start(self, day: date) -> bool:
         """Tell whether an import must fail on a day, where on the best day none does."""
         fails = any(lack.is_certain for lack in self.lacks(day))
-        return fails and not any(lack.is_certain for lack in self.lacks(self.best_day()))
+        return fails and not any(lack.is_certain for lack in self.lacks(self.best_day))
 
     def first_days(self) -> list[date]:
         """Return the days to start from, in order."""
@@ -89,7 +91,13 @@ class Dating:
         days = [day for day in (evidence.day, today()) if not self.cannot_start(day)]
         # A name may stand in code that never runs, so it only outweighs a file's time.
         is_doubtful = evidence.day not in days or not evidence.is_dated_by_git
-        return [self.best_day(), *days] if is_doubtful else days
+        return [self.best_day, *days] if is_doubtful else days
+
+
+@lru_cache(maxsize=1)
+def dating_of(evidence: RepositoryEvidence) -> Dating:
+    """Read the code once for a whole search."""
+    return Dating(evidence)
 
 
 def _with_parents(names: frozenset[str]) -> list[MissingName]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from repromatrix.search.revive.candidate import Action, Candidate, Change
-from repromatrix.search.revive.dating import Dating
+from repromatrix.search.revive.dating import dating_of
 from repromatrix.search.revive.tried import Tried
 
 
@@ -33,7 +33,7 @@ def why_its_day(path: Sequence[Tried]) -> str:
         if before.candidate.day != after.candidate.day:
             return before.because
     evidence, day = path[0].candidate.evidence, path[0].candidate.day
-    dating = Dating(evidence)
+    dating = dating_of(evidence)
     mended = {x.name for x in dating.lacks(evidence.day)} - {x.name for x in dating.lacks(day)}
     lacks = (str(x) for x in dating.lacks(evidence.day) if x.name in mended)
     return next(lacks, "it suits the requirements better")

@@ -20,7 +20,7 @@ from repromatrix.search.names.search import HasName, NameProbes, nearest_with_na
 from repromatrix.search.revive import additions
 from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope
 from repromatrix.search.revive.conda_builds import with_conda_builds
-from repromatrix.search.revive.dating import Dating
+from repromatrix.search.revive.dating import dating_of
 from repromatrix.search.revive.evidence import RepositoryEvidence, settled, today
 from repromatrix.search.revive.installing import Installer
 from repromatrix.search.revive.relaxing import relaxations, without_stand_in
@@ -37,17 +37,17 @@ def starts(evidence: RepositoryEvidence) -> Iterator[Candidate]:
     """Yield what is declared, then and now. Where nothing is, the imports stand in for it."""
     given = set(evidence.given.environment.names)
     added = [] if evidence.requires else additions.undeclared(evidence, given)
-    for day in Dating(evidence).first_days():
+    for day in dating_of(evidence).first_days():
         yield Candidate(evidence, day).changed(*added)
 
 
 def _other_days(evidence: RepositoryEvidence) -> list[date]:
     """Return the days around the code's own time, the likeliest first."""
-    dating = Dating(evidence)
+    dating = dating_of(evidence)
     days = [evidence.day + timedelta(days=away) for away in _DAYS_AWAY]
     if (changed := evidence.program_changed) and (evidence.day - changed.date()).days > 60:
         days.insert(0, changed.date())
-    if evidence.day - (best := dating.best_day()) > _ANOTHER_TIME:
+    if evidence.day - (best := dating.best_day) > _ANOTHER_TIME:
         earlier = [best + timedelta(days=away) for away in _DAYS_BEFORE_A_REMOVAL]
         is_first = best == dating.first_days()[0]
         days = [*earlier, *days] if is_first else [*days[:2], best, *earlier[:2], *days[2:]]
@@ -139,8 +139,8 @@ class Remedies:
         """Go to the day that has all the code's names, if that is far off and has this one."""
         if self._evidence.given_day or not self._failed.is_in_own_code:
             return
-        dating, now = Dating(self._evidence), self._candidate.day
-        day = dating.best_day()
+        dating, now = dating_of(self._evidence), self._candidate.day
+        day = dating.best_day
         mended = {x.name for x in dating.lacks(now)} - {x.name for x in dating.lacks(day)}
         if abs(day - now) > _ANOTHER_TIME and missing.dotted in mended:
             yield self._candidate.on_day(day)

@@ -37,6 +37,7 @@ class _Lead:
     candidates: Iterator[Candidate]
     next_cost: float
     behind: tuple[Tried, ...] = ()
+    is_blind: bool = False
 
 
 class Search:
@@ -85,8 +86,11 @@ class Search:
                 remedies = Remedies(failed, self._installer, is_repeat=is_repeat)
                 cost = lead.cost + _STEP + (_NO_PROGRESS if is_repeat else 0)
                 leads.append(_Lead(cost, self._known(remedies, behind), _NEXT_REMEDY, behind))
+                if lead.behind and self._note_supplied(lead.behind[-1], failed):
+                    # That failure is mended on every date, so other dates are this one's to try.
+                    leads = [x for x in leads if not (x.is_blind and x.behind is lead.behind)]
                 if may_go_blind:
-                    leads.append(_Lead(cost + _BLIND, remedies.blind(), _NEXT_BLIND, behind))
+                    leads.append(_Lead(cost + _BLIND, remedies.blind(), _NEXT_BLIND, behind, True))
 
         if may_go_blind and not self.passed:
             self.left_to_do = self.left_to_do or self.advice
@@ -155,8 +159,6 @@ class Search:
         if tried.result.outcome is Outcome.PASS:
             self.passed, self.behind = tried, behind
             return None
-        if behind:
-            self._note_supplied(behind[-1], tried)
         self.left_to_do = (
             dead_ends.what_is_left(tried) or self._waited_in_vain(tried) or self._recurred(tried)
         )
@@ -166,12 +168,14 @@ class Search:
             self._progress, self.furthest, self.behind = progress, tried, behind
         return tried
 
-    def _note_supplied(self, before: Tried, after: Tried) -> None:
-        if before.missing and after.result.outcome.ran and after.missing != before.missing:
-            for change in after.candidate.of(Action.ADD):
-                is_new = change not in before.candidate.changes
-                if is_new and change.scope > Scope.INSTALL:
-                    self._supplied.setdefault(change.subject, change)
+    def _note_supplied(self, before: Tried, after: Tried) -> bool:
+        """Remember the additions that got past a missing module, and tell whether there are any."""
+        if not before.missing or not after.result.outcome.ran or after.missing == before.missing:
+            return False
+        added = (x for x in after.candidate.of(Action.ADD) if x not in before.candidate.changes)
+        new = {x.subject: x for x in added if x.scope > Scope.INSTALL}
+        self._supplied = new | self._supplied
+        return bool(new)
 
     def _with_supplied(self, candidate: Candidate) -> Candidate:
         index, decided = candidate.evidence.sources.index, {x.subject for x in candidate.changes}
