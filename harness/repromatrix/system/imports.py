@@ -40,7 +40,7 @@ def names_in(file: Path) -> set[str]:
     """Return the dotted names that a file takes from what it imports, without checking for them."""
     trees = [tree for source in _sources(file) for tree in _parsed(source)]
     nodes = [node for tree in trees for node in _unguarded(tree)]
-    aliases, used, assigned = {}, set(), set()
+    aliases, used, assigned = {}, set[str](), set[str]()
     for node in nodes:
         if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
