@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
@@ -24,7 +24,7 @@ class Imports:
     """Those too that are imported in a function, or under a condition."""
     has_star: bool = False
     """Whether all the names of one of them are imported, so that a NameError may be its doing."""
-    files: frozenset[PurePosixPath] = frozenset()
+    files: frozenset[PurePosixPath] = field(default=frozenset(), compare=False)
     """The repository's files in which these were found."""
 
 
