@@ -106,6 +106,18 @@ def test_a_missing_package_is_found_once_and_the_date_has_its_own_reason(repo, i
     assert reasons["take the releases of 2020-06-01"] == "ValueError: shapes differ"
 
 
+def test_other_ways_to_install_wait_while_another_package_fails(repo, index):
+    index.add("jax", "0.4.13", "2023-09-13")
+    for number in (18, 19, 20):
+        index.add("jax", f"0.4.{number}", f"2023-09-{number}")
+        index.add("jaxlib", f"0.4.{number}", f"2023-09-{number}")
+    index.add("lib", "1.0", code="raise ValueError")
+    index.add("lib", "2.0", "2024-01-01")
+    repo.commit("import jax, lib", ["jax", "jaxlib", "lib"], day="2023-09-14")
+    answer = repo.revive()
+    assert (answer.packages["lib"], answer.attempts) == ("2.0", 2)
+
+
 def test_a_package_that_was_added_and_then_moved_is_listed_once(repo, index):
     index.add("lib", "1.0")
     index.add("frozen", "1.1")

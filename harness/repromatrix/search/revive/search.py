@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from datetime import date
 from itertools import chain, takewhile
 
-from repromatrix.diagnosis.distributions import STANDARD_LIBRARY
+from repromatrix.diagnosis.distributions import STANDARD_LIBRARY, holder_among
+from repromatrix.diagnosis.missing_names import installed_modules_in
 from repromatrix.diagnosis.signature import signature
+from repromatrix.frameworks import leader_of
 from repromatrix.problems import BuildFailed
 from repromatrix.results import Outcome
 from repromatrix.search.core.releases import release_day
@@ -80,8 +82,10 @@ class Search:
             if not prepared or (prepared.lock and prepared.identity in self._trials):
                 continue
             leads.remove(lead)
-            leads.append(replace(lead, cost=lead.cost + lead.next_cost))
             if failed := self._try(prepared, lead.behind):
+                is_settled = lead.behind and _is_past_install(lead.behind[-1], failed)
+                next_cost = _NO_PROGRESS if is_settled and not lead.is_blind else lead.next_cost
+                leads.append(replace(lead, cost=lead.cost + next_cost))
                 is_repeat, behind = _is_repeat(failed, lead.behind), (*lead.behind, failed)
                 remedies = Remedies(failed, self._installer, is_repeat=is_repeat)
                 cost = lead.cost + _STEP + (_NO_PROGRESS if is_repeat else 0)
@@ -244,6 +248,19 @@ def _kind(failed: Tried) -> object:
     if isinstance(result.problem, BuildFailed):
         return result.problem.package, result.problem.message
     return signature(result.error) if result.error else result.reason
+
+
+def _is_past_install(before: Tried, after: Tried) -> bool:
+    """Tell whether a remedy made it install, and what it moved has no part in the next failure.
+
+    Other ways to make it install would then only fail alike.
+    """
+    if before.result.outcome.ran or not after.result.outcome.ran:
+        return False
+    moved = [x.subject for x in after.candidate.changes if x not in before.candidate.changes]
+    moved += [leader_of(name) for name in moved]
+    modules = [*installed_modules_in(after.log), *([after.missing.module] if after.missing else [])]
+    return not any(holder_among(module, moved) for module in modules)
 
 
 def _is_repeat(failed: Tried, behind: tuple[Tried, ...]) -> bool:
