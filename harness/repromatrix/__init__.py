@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from repromatrix.api import bisect, blame, floors, revive, run
+    from repromatrix.api import bisect, blame, floors, port, revive, run
     from repromatrix.errors import HostError, InputError, RepromatrixError
     from repromatrix.listener import Listener
     from repromatrix.report.document import load_run
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from repromatrix.search.bisect.answer import Bisection
     from repromatrix.search.blame.answer import Blame
     from repromatrix.search.floors.answer import Floors
+    from repromatrix.search.port.answer import Port
     from repromatrix.search.revive.answer import Revival
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "InputError",
     "Listener",
     "Outcome",
+    "Port",
     "RepromatrixError",
     "Result",
     "Revival",
@@ -33,6 +35,7 @@ __all__ = [
     "blame",
     "floors",
     "load_run",
+    "port",
     "revive",
     "run",
 ]

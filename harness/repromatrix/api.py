@@ -5,6 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
+from repromatrix.commands import port as porting
 from repromatrix.commands.bisect import run_bisect
 from repromatrix.commands.blame import run_blame
 from repromatrix.commands.floors import MAX_RELEASES, run_floors
@@ -21,6 +22,7 @@ from repromatrix.search.core.answer import Answer, StoppedBy
 from repromatrix.search.core.budget import Budget
 from repromatrix.search.core.history import Ends
 from repromatrix.search.floors.answer import Floors
+from repromatrix.search.port.answer import Port
 from repromatrix.search.revive.answer import Revival
 from repromatrix.study.flags import Selection
 from repromatrix.study.keywords import as_cell, as_flags, version_text
@@ -129,6 +131,35 @@ def revive(
         Path(venv) if venv else None,
         Path(out) if out else None,
         newest=newest,
+        network=network,
+    )
+    return _whole(answer)
+
+
+def port(
+    target: Path | str | None = None,
+    *,
+    to: str | Sequence[str] | Mapping[str, object] = (),
+    write: bool = False,
+    venv: Path | str | None = None,
+    network: bool = False,
+    max_attempts: int = porting.MAX_ATTEMPTS,
+    budget: str | float = porting.BUDGET,
+    listener: Listener | None = None,
+    **options: Any,
+) -> Port:
+    """Make a patch with which `command` runs on newer releases. `write` applies it."""
+    selection, execution = _split(target, options)
+    if isinstance(to, Mapping):
+        to = [f"{name}={version_text(version, 'to')}" for name, version in to.items()]
+    answer = porting.run_port(
+        selection,
+        execution,
+        listener or Listener(),
+        Budget.of_flags(max_attempts, budget),
+        [to] if isinstance(to, str) else to,
+        Path(venv) if venv else None,
+        write=write,
         network=network,
     )
     return _whole(answer)

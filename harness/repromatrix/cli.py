@@ -30,6 +30,7 @@ _FIND, _RUN, _SHARE, _SET_UP = "Find out", "Run a study", "Share results", "Set 
 # Each is the function of that name in `commands/NAME.py`.
 COMMANDS = {
     "revive": Listed(_FIND, "Find an environment in which an old repository runs."),
+    "port": Listed(_FIND, "Write a patch with which a program runs on newer releases."),
     "bisect": Listed(_FIND, "Find the release, date or commit that broke a program."),
     "blame": Listed(_FIND, "Find which differences between two environments matter."),
     "floors": Listed(_FIND, "Find the oldest release of each dependency that works."),

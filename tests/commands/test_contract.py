@@ -21,6 +21,7 @@ from jsonschema import validators
 
 from repromatrix import cli
 from repromatrix.executors import EXECUTORS
+from repromatrix.search.port.search import Porting
 from rigs.contract import (
     LONG_AGO,
     RESULTS,
@@ -424,6 +425,24 @@ def the_study_may_download(bench, command):
     assert "network: true" in Path("app/matrix.yaml").read_text()
 
 
+@shows("port --to", "port --write")
+def the_checkout_is_moved_to_that_release(bench, command):
+    bench.user.commit(".", {"app/requirements.txt": "lib==2.0\n"})
+    done = bench.call(command, "--to=lib=3.0", "--write", arguments=["--no-call"], codes=(0, 1))
+    assert done.document["packages"]["lib"] == "3.0"
+    assert Path("app/requirements.txt").read_text() == "lib==3.0\n"
+
+
+@shows("port --network")
+def the_program_may_download(bench, command):
+    """tests/backends/test_docker.py shows what the key does."""
+    jobs = []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Porting, "run", lambda porting, _: jobs.append(porting.evidence.given))
+        cli.build_app(command)(bench.words(command, "--network"), standalone_mode=False)
+    assert [job.program().network for job in jobs] == [True]
+
+
 @shows("init --command")
 def a_project_is_tested_with_that_command(bench, command):
     assert Forked([command, "app", "--command=make check"]).finish().code == 0
@@ -528,7 +547,7 @@ def search_flags(bench, command):
     flags = ["--jobs=1"] if "--jobs" in flags_of(command) else []
     if command == "run":
         flags += break_lib_since_the_baseline(bench)
-    if command == "revive":
+    if command in ("revive", "port"):
         flags += ["--as-of=2018-03-15"]
     return flags
 

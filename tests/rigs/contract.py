@@ -238,6 +238,7 @@ RESULTS = "../results/results.json"
 """A run of the program, which the `bench` fixture supplies."""
 SCENARIOS = {
     "revive": Scenario(writes=(f"app/{STORE}", "app/matrix.yaml", "app/reports")),
+    "port": Scenario(writes=(f"app/{STORE}",)),
     "run": Scenario(writes=(STORE, "reports/")),
     "plan": Scenario(writes=(STORE,), packages=_planned),
     "render": Scenario(writes=(STORE, "reports/"), packages=_rendered),

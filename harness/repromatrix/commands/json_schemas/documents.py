@@ -17,6 +17,7 @@ from repromatrix.results import Run
 from repromatrix.search.bisect.answer import Bisection
 from repromatrix.search.blame.answer import Blame
 from repromatrix.search.floors.answer import Floors
+from repromatrix.search.port.answer import Port
 from repromatrix.search.revive.answer import Revival
 from repromatrix.store.gc import Collected
 
@@ -27,6 +28,7 @@ DOCUMENTS: dict[str, type] = {
     "bisect": Bisection,
     "blame": Blame,
     "revive": Revival,
+    "port": Port,
     "floors": Floors,
     "plan": PlanDocument,
     "build": BuiltJobs,

@@ -40,6 +40,7 @@ class _Lead:
     candidates: Iterator[Candidate]
     next_cost: float
     behind: tuple[Tried, ...] = ()
+    is_blind: bool = False
 
 
 class Search:
@@ -80,8 +81,11 @@ class Search:
                 remedies, behind = Remedies(failed, self._installer), (*lead.behind, failed)
                 cost = lead.cost + _STEP + (_NO_PROGRESS if _is_repeat(failed, lead.behind) else 0)
                 leads.append(_Lead(cost, self._known(remedies, behind), _NEXT_REMEDY, behind))
+                if lead.behind and self._note_supplied(lead.behind[-1], failed):
+                    # That failure is mended on every date, so other dates are this one's to try.
+                    leads = [x for x in leads if not (x.is_blind and x.behind is lead.behind)]
                 if may_go_blind:
-                    leads.append(_Lead(cost + _BLIND, remedies.blind(), _NEXT_BLIND, behind))
+                    leads.append(_Lead(cost + _BLIND, remedies.blind(), _NEXT_BLIND, behind, True))
 
     def supply_skipped(self) -> None:
         """Add what tests were skipped for, wherever the command then still passes."""

@@ -1,0 +1,212 @@
+"""Edit the program for one newer environment, and run it there."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from repromatrix.resolve.environment import name_of
+from repromatrix.results import Outcome
+from repromatrix.search.core.algorithms import Status, minimize
+from repromatrix.search.core.trial import Trial
+from repromatrix.search.port.code import Code, Edited
+from repromatrix.search.port.failures import members_at_frames, members_named
+from repromatrix.search.port.model import Gap, Review, Rule, Use
+from repromatrix.search.port.review import Reviewer
+from repromatrix.search.port.watching import Watcher
+from repromatrix.search.revive.candidate import Action, Change, Scope
+from repromatrix.search.revive.installing import Installer
+from repromatrix.search.revive.tried import Prepared, Tried
+from repromatrix.study.job import Overlay
+from repromatrix.text import counted
+
+Rules = Mapping[Use, Rule]
+_COMMON_MEMBERS = {name for kind in (list, dict, set, str, int) for name in dir(kind)}
+
+
+@dataclass(frozen=True)
+class EditedRun:
+    tried: Tried
+    rules: Rules
+    """The rules that were applied."""
+    review: Review = field(default_factory=Review)
+    refused: Mapping[Use, str] = field(default_factory=dict)
+    """Why each rule that was not applied does not fit its place."""
+
+    @property
+    def files(self) -> Mapping[str, bytes]:
+        return self.tried.job.overlay
+
+
+class Editor:
+    def __init__(
+        self, installer: Installer, code: Code, sources: Mapping[str, bytes], old: Tried
+    ) -> None:
+        self.old = old
+        self.reviewer = Reviewer(installer.space, installer.experiment)
+        self.watcher = Watcher(installer.space, installer.experiment, code)
+        self.unsafe: dict[Use, Gap] = {}
+        """The uses whose rule was seen to change the results."""
+        self._installer, self._code, self._sources = installer, code, sources
+        self._runs = {old.trial.key: EditedRun(old, {})}
+        self._receivers: dict[str, list[Use]] = {}
+        """For each member that a failure pointed to, its executed uses with their classes."""
+        self._named: set[str] = set()
+
+    def is_good(self, tried: Tried) -> bool:
+        """Tell whether a run passes, but for any tests that failed from the start."""
+        before, now = self.old.result, tried.result
+        if Outcome.PASS in (before.outcome, now.outcome):
+            return now.outcome is Outcome.PASS
+        passed = (test for test, outcome in before.tests.items() if outcome == "passed")
+        return all(now.tests.get(test) in ("passed", "skipped") for test in passed)
+
+    def run_of(self, tried: Tried) -> EditedRun:
+        return self._runs.get(tried.trial.key) or EditedRun(tried, {})
+
+    def attempt(self, prepared: Prepared) -> Tried:
+        """Make every edit that an environment needs, and more for as long as failures show any."""
+        review = self._review(prepared)
+        run = self.run(prepared, review.rules, review)
+        while not self.is_good(run.tried) and run.tried.result.outcome.ran:
+            if self._find_members(run):
+                review = self._review(prepared)
+                further = self.run(prepared, {**run.rules, **review.rules}, review)
+            else:
+                further = run
+            if further.rules == run.rules:
+                further = self.with_defaults(further, _gets_further(run.tried))
+            if further.rules == run.rules:
+                break
+            run = further
+        return run.tried
+
+    def run(
+        self,
+        prepared: Prepared,
+        rules: Rules,
+        review: Review,
+        other_files: Mapping[str, bytes] | None = None,
+    ) -> EditedRun:
+        """Run the program as these rules edit it."""
+        edited: Edited = self._code.edit({k: x for k, x in rules.items() if k not in self.unsafe})
+        made = {use: rules[use] for use in edited.made}
+        prepared = self._with_requirements(prepared, made.values())
+        files = {**edited.files, **(other_files or {})}
+        label = str(prepared.candidate)
+        if made:
+            label += f", {counted(len(made), 'edit')}"
+        if other_files:
+            label += ", the whole patch"
+        plan = self._installer.space.plan_job(replace(prepared.job, overlay=Overlay(files)))
+        trial = Trial(label, plan, is_strict=True)
+        (done,) = self._installer.experiment.run([trial])
+        tried = Tried(prepared.candidate, trial, prepared.resolution, done)
+        self._runs[trial.key] = EditedRun(tried, made, review, edited.refused)
+        return self._runs[trial.key]
+
+    def with_defaults(self, run: EditedRun, helps: Callable[[Tried], bool]) -> EditedRun:
+        """Pass as few old defaults as will help. If none does, return the run as it is."""
+
+        def having(defaults: Rules) -> EditedRun:
+            rules = {k: _with_default(run.rules.get(k), x) for k, x in defaults.items()}
+            return self.run(run.tried, {**run.rules, **rules}, run.review)
+
+        offered = {
+            use: rule
+            for use, rule in run.review.defaults.items()
+            if _with_default(run.rules.get(use), rule) != run.rules.get(use)
+        }
+        needed = fewest(offered, lambda some: helps(having(some).tried))
+        return having(needed) if needed else run
+
+    def unknown_members(self, rules: Rules) -> dict[Use, Rule]:
+        """Return the places that were never executed, and look just like a member with a rule."""
+        found = {}
+        for member, executed in self._receivers.items():
+            if executed and member not in _COMMON_MEMBERS and all(x in rules for x in executed):
+                rule, seen = rules[executed[0]], set(map(_place, executed))
+                if rule.new or rule.template:
+                    found |= {x: rule for x in self._code.members(member) if _place(x) not in seen}
+        return found
+
+    def _review(self, prepared: Prepared) -> Review:
+        named = [x for member in sorted(self._named) for x in self._receivers[member]]
+        near = [x for k, uses in self._receivers.items() if k not in self._named for x in uses]
+        reviews = [self.reviewer.review([*self._code.uses, *near], self.old, prepared)]
+        if named:
+            reviews.append(self.reviewer.review_members(named, self.old, prepared))
+        rules = {use: rule for each in reviews for use, rule in each.rules.items()}
+        gaps = {use: gap for each in reviews for use, gap in each.gaps.items()}
+        defaults = {use: rule for each in reviews for use, rule in each.defaults.items()}
+        # One place has one spelling, whichever class comes by.
+        for use in (*named, *near):
+            others = [x for x in (*named, *near) if _place(x) == _place(use) and x != use]
+            if others:
+                defaults.pop(use, None)
+            if use in rules and any(_form(rules.get(x)) != _form(rules[use]) for x in others):
+                why = f"{use.name} must change, but values of other classes come here too."
+                gaps[use] = Gap(why, use.name.partition(".")[0])
+        rules = {use: rule for use, rule in rules.items() if use not in gaps}
+        first = {_place(x): x for x in reversed(rules) if x.is_member}
+        rules = {k: x for k, x in rules.items() if not k.is_member or first[_place(k)] == k}
+        return Review(rules, gaps, defaults)
+
+    def _find_members(self, run: EditedRun) -> bool:
+        """Learn the classes of the members that a failure points to. Return whether any is new."""
+        result = run.tried.result
+        named = members_named(result)
+        wanted = named | members_at_frames(result, {**self._sources, **run.files})
+        new = sorted(wanted - self._receivers.keys())
+        uses = [use for member in new for use in self._code.members(member)]
+        found = self.watcher.receivers(self.old, uses) if uses else []
+        self._receivers |= {k: [x for x in found if x.name.endswith(f".{k}")] for k in new}
+        is_new = bool(found) or any(self._receivers[x] for x in named - self._named)
+        self._named |= named
+        return is_new
+
+    def _with_requirements(self, prepared: Prepared, rules: Iterable[Rule]) -> Prepared:
+        has = prepared.lock.versions if prepared.lock else {}
+        wanted = {name_of(text): rule for rule in rules for text in rule.requires}
+        changes = [
+            Change(Action.ADD, name, "", rule.because, Scope.ALWAYS, is_certain=True)
+            for name, rule in wanted.items()
+            if name not in has
+        ]
+        return self._installer.lock(prepared.candidate.changed(*changes)) if changes else prepared
+
+
+def fewest(rules: Rules, is_enough: Callable[[Rules], bool]) -> dict[Use, Rule]:
+    """Return the fewest of some rules that have an effect, or none if all of them have not."""
+
+    def among(reasons: Sequence[str]) -> dict[Use, Rule]:
+        return {use: rule for use, rule in rules.items() if rule.because in reasons}
+
+    def oracle(sets: Sequence[Sequence[str]]) -> list[Status]:
+        return [Status.BAD if is_enough(among(each)) else Status.GOOD for each in sets]
+
+    if not (rules and is_enough(rules)):
+        return {}
+    return among(minimize(list(dict.fromkeys(x.because for x in rules.values())), oracle).culprits)
+
+
+def _gets_further(before: Tried) -> Callable[[Tried], bool]:
+    def passed(tried: Tried) -> set[str]:
+        return {test for test, outcome in tried.result.tests.items() if outcome == "passed"}
+
+    return lambda now: now.result.outcome is Outcome.PASS or passed(now) > passed(before)
+
+
+def _with_default(rule: Rule | None, default: Rule) -> Rule:
+    if rule is None:
+        return default
+    if default.added.keys() <= rule.added.keys() or rule.template:
+        return rule
+    because = f"{rule.because} {default.because}"
+    return replace(rule, added={**default.added, **rule.added}, because=because)
+
+
+def _place(use: Use) -> tuple[str, int | None, int, int, str]:
+    return use.file, use.cell, use.line, use.column, use.name.rpartition(".")[2]
+
+
+def _form(rule: Rule | None) -> Rule | None:
+    return rule and replace(rule, old="", because="")

@@ -1,0 +1,45 @@
+"""Read from a failed run which members of a library's classes it may have stumbled on."""
+
+import re
+from difflib import SequenceMatcher
+from collections.abc import Mapping
+
+from repromatrix.results import FailedTests, Failure, Result
+
+# Python and libraries alike put the member in quotes, or write it as a call.
+_NAMED = re.compile(r"""['"`.](\w+)['"`]|(\w+)\(\)""")
+
+
+def failures_in(result: Result) -> list[Failure | FailedTests]:
+    return [*filter(None, [result.error]), *result.test_failures]
+
+
+def members_named(result: Result) -> set[str]:
+    """Return the words that an error may have meant as a missing or miscalled member."""
+    errors = (x for x in failures_in(result) if x.type in ("AttributeError", "TypeError"))
+    return {quoted or called for x in errors for quoted, called in _NAMED.findall(x.message)}
+
+
+def members_at_frames(result: Result, files: Mapping[str, bytes]) -> set[str]:
+    """Return the members on the lines of these files at which the run failed."""
+    found = set()
+    for file, line in filter(None, map(place_of, failures_in(result))):
+        for text in files.get(file, b"").splitlines()[line - 1 : line]:
+            found.update(re.findall(r"\.(\w+)", text.decode(errors="replace")))
+    return found
+
+
+def place_of(failure: Failure | FailedTests) -> tuple[str, int] | None:
+    file, _, line = (failure.frame or "").rpartition(":")
+    return (file, int(line)) if line.isdigit() else None
+
+
+def line_before(original: bytes, edited: bytes | None, line: int | None) -> int | None:
+    """Return the number that a line of an edited file had before the edits."""
+    if edited is None or line is None:
+        return line
+    matcher = SequenceMatcher(None, original.splitlines(), edited.splitlines(), autojunk=False)
+    for _, old_start, old_end, start, end in matcher.get_opcodes():
+        if start < line <= end:
+            return max(min(old_start + line - start, old_end), 1)
+    return None

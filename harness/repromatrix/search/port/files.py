@@ -1,0 +1,29 @@
+"""Choose the files that `port` may edit."""
+
+import os
+from pathlib import Path
+
+from repromatrix.search.revive.evidence import RepositoryEvidence
+
+_CODE = (".py", ".ipynb")
+_COPIES = {"site-packages", "dist-packages", ".ipynb_checkpoints", ".eggs"}
+
+
+def users_code(evidence: RepositoryEvidence) -> dict[str, bytes]:
+    """Return each script and notebook of the user's, by its name from the working folder."""
+    found = {}
+    for name in evidence.files:
+        path = evidence.root / name
+        if name.endswith(_CODE) and _is_own(path, evidence.root) and os.access(path, os.R_OK):
+            # Of a larger repository, only what the program imports is its business.
+            if path.is_relative_to(evidence.folder) or name in evidence.imports.files:
+                found[os.path.relpath(path, evidence.folder)] = path.read_bytes()
+    return found
+
+
+def _is_own(path: Path, root: Path) -> bool:
+    """A link's file is edited under its own name, and a submodule is another repository."""
+    inside = path.relative_to(root)
+    if path.resolve() != root.resolve() / inside or _COPIES.intersection(inside.parts):
+        return False
+    return path.is_file() and not any((root / x / ".git").exists() for x in inside.parents[:-1])

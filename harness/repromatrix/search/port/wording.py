@@ -1,0 +1,185 @@
+"""Say what came of a port."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from repromatrix.report.remarks import skips_in_words
+from repromatrix.search.port.answer import Edit, Left, Port, Start
+from repromatrix.search.port.editor import EditedRun, Editor
+from repromatrix.search.port.failures import failures_in, line_before, place_of
+from repromatrix.search.port.model import Gap, Use
+from repromatrix.search.port.search import Porting
+from repromatrix.search.revive.candidate import Action
+from repromatrix.search.revive.newest import Advance
+from repromatrix.search.revive.tried import Tried
+from repromatrix.text import counted, listed, sentence
+
+_Located = TypeVar("_Located", Edit, Left)
+_NOT_REVIVED = "Not ported: it was not seen to run as it is, so no edit could be proven."
+
+
+def answer_of(porting: Porting) -> Port:
+    experiment, editor, advance = porting.experiment, porting.editor, porting.advance
+    answer = Port(
+        stopped_by=experiment.stopped_by, attempts=len(experiment.probes), tried=experiment.probes
+    )
+    if not (editor and advance and (best := porting.best)):
+        return answer.model_copy(update={"summary": _NOT_REVIVED, "left": _not_revived(porting)})
+    old, tried, comparison, patch = editor.old, best.tried, porting.comparison, porting.patch
+    at_goal = editor.run_of(advance.at_goal) if advance.at_goal else best
+    edits = [
+        Edit(**_where(porting, use), because=rule.because, executed=use in porting.executed)
+        for use, rule in sorted(best.rules.items())
+    ]
+    waiting = [
+        Edit(**_where(porting, use), because=rule.because, executed=False)
+        for use, rule in sorted(at_goal.rules.items())
+        if use not in best.rules and not advance.has_arrived
+    ]
+    left = list(_left(porting, editor, advance, best if advance.has_arrived else at_goal))
+    if loosened := porting.loosened:
+        edits += [
+            Edit(file=patch.name_of(file), line=line, because=because, executed=True)
+            for file, line, because in loosened.edits
+        ]
+        left += [Left(file=patch.name_of(x), line=n, why=why) for x, n, why in loosened.left]
+    answer = Port(
+        ported=advance.has_arrived,
+        python=tried.candidate.python,
+        as_of=tried.candidate.day,
+        packages=tried.result.packages,
+        env=tried.candidate.variables,
+        changes=[
+            f"{x}: {x.because}" for x in tried.candidate.changes if x.action is not Action.UNPIN
+        ],
+        start=Start(
+            python=old.candidate.target.python, as_of=old.candidate.day, packages=old.result.packages
+        ),
+        patch=patch.text(),
+        edits=_once(edits),
+        same_results=comparison.same if comparison else None,
+        switches=comparison.switches if comparison else [],
+        compared=comparison.compared if comparison else "",
+        differences=comparison.differences if comparison else [],
+        left=left,
+        waiting=_once(waiting),
+        notes=list(_notes(porting, old, tried)),
+        stopped_by=answer.stopped_by,
+        attempts=answer.attempts,
+        tried=answer.tried,
+    )
+    return answer.model_copy(update={"summary": _summary(answer, old, tried)})
+
+
+def _summary(answer: Port, old: Tried, tried: Tried) -> str:
+    edits = counted(len(answer.edits), "edit") if answer.edits else "no edit"
+    if answer.ported:
+        words = [f"It runs on {_versions(tried)}, with {edits}."]
+    elif tried.identity == old.identity:
+        words = [f"Not ported: it stays on {_versions(tried)}, with {edits}."]
+    else:
+        words = [f"Partly ported: with {edits}, it gets as far as {_versions(tried)}."]
+    if tried.identity != old.identity:
+        words.append(f"It started on {_versions(old)}.")
+    if answer.same_results is False:
+        words.append("The results have moved.")
+    elif answer.same_results and answer.switches:
+        words.append(f"The results are the same only with {' '.join(answer.switches)}.")
+    elif answer.same_results:
+        words.append("The results are the same.")
+    else:
+        words.append("Nothing shows whether the results are the same.")
+    if answer.left:
+        verb = "is" if len(answer.left) == 1 else "are"
+        words.append(f"{counted(len(answer.left), 'thing')} {verb} left to do.")
+    return " ".join(words)
+
+
+def _versions(tried: Tried) -> str:
+    """Name the Python, and the frameworks or else the first few packages that it imports."""
+    has, evidence = tried.result.packages, tried.candidate.evidence
+    names = list(tried.job.cell.packages) or [x for x in has if evidence.is_imported(x)][:3]
+    packages = "".join(f", {name} {has[name]}" for name in names if name in has)
+    return f"Python {tried.candidate.python}{packages} (the releases of {tried.candidate.day})"
+
+
+def _left(porting: Porting, editor: Editor, advance: Advance, run: EditedRun) -> Iterator[Left]:
+    """Yield each use that the goal breaks and no rule mends, and each other blocker."""
+    gaps = {**run.review.gaps, **editor.unsafe}
+    found = [_of_gap(porting, use, gap) for use, gap in sorted(gaps.items())]
+    for use, why in sorted(run.refused.items()):
+        because = run.review.rules[use].because if use in run.review.rules else ""
+        found.append(Left(**_where(porting, use), why=f"{because} {sentence(why)}".strip()))
+    for use, rule in sorted(editor.unknown_members(run.rules).items()):
+        why = f"This was not executed, so its class is unknown. It may be the same: {rule.because}"
+        found.append(Left(**_where(porting, use), why=why))
+    yield from _once(found)
+    for blocker in advance.blockers:
+        # A use that is listed already says more than the failure that it causes.
+        places = (place_of(x) for x in failures_in(blocker.failed.result))
+        place = next((x for x in places if x and x[0] in porting.sources), None)
+        failed = editor.run_of(blocker.failed)
+        missing = blocker.failed.missing
+        explained = (*failed.review.gaps, *failed.refused, *editor.unsafe)
+        if any(_is_about(use, place, str(missing or "")) for use in explained if use in gaps):
+            continue
+        file, line = place or (None, None)
+        yield Left(
+            file=file and porting.patch.name_of(file),
+            line=line_before(porting.sources[file], failed.files.get(file), line) if file else None,
+            why=sentence(str(blocker)),
+            package=blocker.package,
+            removed_in=blocker.first_bad,
+        )
+    if not (advance.has_arrived or advance.blockers or found):
+        why = porting.experiment.why_ended or run.tried.because
+        yield Left(file=None, line=None, why=sentence(why))
+
+
+def _is_about(use: Use, place: tuple[str, int] | None, missing: str) -> bool:
+    return (use.file, use.line) == place or f"{use.name}.".startswith(f"{missing}.")
+
+
+def _of_gap(porting: Porting, use: Use, gap: Gap) -> Left:
+    why = sentence(gap.why)
+    if gap.removed_in and gap.removed_in not in why:
+        why += f" {gap.package} {gap.removed_in} removed it."
+    if gap.advice and gap.advice not in why:
+        why += f' Its releases say: "{gap.advice}"'
+    return Left(
+        **_where(porting, use),
+        why=why,
+        package=gap.package,
+        removed_in=gap.removed_in,
+        advice=gap.advice,
+    )
+
+
+def _not_revived(porting: Porting) -> list[Left]:
+    search = porting.revival
+    why = [porting.experiment.why_ended, search.left_to_do or ""]
+    if furthest := search.furthest:
+        why.insert(0, sentence(f"It got furthest on {furthest.candidate}: {furthest.because}"))
+    why.append("If you know where it runs, say so with --python, and -r, --with or --as-of.")
+    return [Left(file=None, line=None, why=" ".join(filter(None, why)))]
+
+
+def _notes(porting: Porting, old: Tried, tried: Tried) -> Iterator[str]:
+    if porting.experiment.why_ended:
+        yield porting.experiment.why_ended
+    if failing := [test for test, outcome in old.result.tests.items() if outcome == "failed"]:
+        yield f"These tests failed from the start, and prove nothing: {listed(failing, 4)}."
+    if skips := skips_in_words(tried.result):
+        yield sentence(skips)
+    if unreadable := [f"{name} ({why})" for name, why in porting.code.unreadable.items()]:
+        yield f"These files could not be read as code, and are not ported: {listed(unreadable, 4)}."
+    yield from (f"A guessed name, to check: {x.guess}" for x in tried.candidate.changes if x.guess)
+    yield from tried.result.departures
+
+
+def _where(porting: Porting, use: Use) -> dict[str, Any]:
+    return {"file": porting.patch.name_of(use.file), "line": use.line, "cell": use.cell}
+
+
+def _once(items: list[_Located]) -> list[_Located]:
+    return list(dict.fromkeys(items))

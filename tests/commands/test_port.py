@@ -1,0 +1,205 @@
+"""`port` from end to end, on small libraries with a history."""
+
+import os
+import random
+import subprocess
+import sys
+from textwrap import dedent
+
+import pytest
+
+import repromatrix
+from rigs.user_folder import PYTHON
+
+TRAIN = ("--backend=venv", f"--to=python={PYTHON}", "--", "python", "train.py")
+WARN = "import warnings\ndef _warn(text): warnings.warn(text, DeprecationWarning, stacklevel=3)\n"
+
+
+def publish(index, *codes, name="lib"):
+    """Releases 1.0, 2.0 and so on, a year apart from 2018."""
+    for number, code in enumerate(codes):
+        index.add(name, f"{number + 1}.0", f"{2018 + number}-01-01", code=WARN + dedent(code))
+
+
+def deprecated(old, body, advice="new"):
+    return f"def {old}:\n    _warn('lib.{old.partition('(')[0]} is deprecated. Use lib.{advice}.')\n    return {body}\n"  # noqa: E501
+
+
+@pytest.fixture
+def commit(user, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2018-06-01T12:00:00Z")
+    return lambda program, **more: user.commit(
+        ".", {"train.py": program, "requirements.txt": "lib==1.0\n", **more}
+    )
+
+
+@pytest.fixture
+def renamed(index, commit):
+    new = "def new(x): return 2 * x\n"
+    publish(index, "def old(x): return 2 * x", new + deprecated("old(x)", "new(x)"), new)
+    program = 'import lib as L\n\nprint("lib.old", L.old(4))  # L.old\n'
+    commit(program, **{"unused.py": "from lib import old\n\nold(1)\n"})
+
+
+def places(answer, key):
+    return {(each["file"], each["line"]) for each in answer[key]}
+
+
+def apply(user, answer, folder="."):
+    subprocess.run(["git", "apply"], input=answer["patch"], text=True, check=True, cwd=folder)
+    return (user.folder / folder / "train.py").read_text()
+
+
+def test_the_patch_applies_and_is_proven_and_the_checkout_is_unchanged(user, renamed):
+    answer = user.json("port", *TRAIN)
+    assert (answer["ported"], answer["same_results"], answer["left"]) == (True, True, [])
+    assert (answer["python"], answer["packages"]) == (PYTHON, {"lib": "3.0"})
+    executed = {each["file"]: each["executed"] for each in answer["edits"]}
+    assert executed == {"train.py": True, "unused.py": False, "requirements.txt": True}
+    assert user.git(".", "status", "--short") == ""
+    assert (user.folder / answer["files"]["patch"]).read_text() == answer["patch"]
+
+    assert apply(user, answer) == 'import lib as L\n\nprint("lib.old", L.new(4))  # L.old\n'
+    assert (user.folder / "unused.py").read_text() == "from lib import new\n\nnew(1)\n"
+    assert (user.folder / "requirements.txt").read_text() == "lib==3.0\n"
+    again = user.json("port", *TRAIN)
+    assert (again["ported"], again["patch"]) == (True, "")
+
+
+def test_write_keeps_uncommitted_work_and_modes(user, renamed):
+    user.write("unused.py", "from lib import old\n\nold(2)\n")
+    (user.folder / "train.py").chmod(0o755)
+    user.git(".", "commit", "--message=mode", "train.py")
+    assert "uncommitted work in unused.py" in user.cli("port", "--write", *TRAIN, code=2).stderr
+    assert user.git(".", "status", "--short") == "M unused.py"
+
+    user.git(".", "commit", "--all", "--message=more")
+    user.write("notes.txt", "work in another file")
+    assert "has been applied" in user.cli("port", "--write", "--venv=../env", *TRAIN).stdout
+    assert os.access("train.py", os.X_OK)
+    ran = subprocess.run(["../env/bin/python", "train.py"], capture_output=True, text=True)
+    assert ran.stdout == "lib.old 8\n"
+
+
+def test_the_api_goes_to_a_named_release(user, renamed):
+    answer = repromatrix.port(command=["python", "train.py"], to={"lib": "2.0"}, backend="venv")
+    assert (answer.ported, answer.packages) == (True, {"lib": "2.0"})
+    assert [edit.file for edit in answer.edits] == ["requirements.txt"]
+
+
+def test_a_library_is_upgraded_and_never_edited(user, index, commit):
+    publish(index, "old = 1", "new = 1")
+    publish(index, "import lib; value = lib.old", "import lib; value = lib.new", name="middle")
+    commit("import middle; print(middle.value)", **{"requirements.txt": "lib\nmiddle<2\n"})
+    answer = user.json("port", *TRAIN)
+    assert answer["packages"] == {"lib": "2.0", "middle": "2.0"}
+    assert places(answer, "edits") == {("requirements.txt", 2)}
+
+
+def test_what_has_no_rule_is_left_beside_what_the_patch_reaches(user, index, commit):
+    new = "def new(x): return x + 1\n"
+    gone = "def gone():\n    _warn('lib.gone is deprecated. Write your own loop.')\n    return [n for n in range(3)]\n"  # noqa: E501
+    first = "def old(x): return x + 1\ndef gone(): return [0, 1, 2]"
+    publish(index, first, new + gone + deprecated("old(x)", "new(x)"), new)
+    commit("import lib\nprint(lib.old(1))\nprint(lib.gone())\n")
+    answer = user.json("port", *TRAIN, code=1)
+    assert (answer["ported"], answer["packages"]) == (False, {"lib": "2.0"})
+    (left,) = answer["left"]
+    assert (left["file"], left["line"], left["removed_in"]) == ("train.py", 3, "3.0")
+    assert "3.0" in left["why"] and "Write your own loop" in left["why"]
+    assert apply(user, answer) == "import lib\nprint(lib.new(1))\nprint(lib.gone())\n"
+
+
+def test_a_method_is_renamed_only_on_the_librarys_class(user, index, commit):
+    table = "class Table:\n    def items(self): return [1]\n"
+    warns = "        _warn('iteritems is deprecated. Use items.')\n"
+    both = f"{table}    def iteritems(self):\n{warns}        return self.items()\n"
+    publish(index, *(x + "def load(): return Table()" for x in (both, both, table)))
+    program = """
+        import lib
+        class Mine:
+            def iteritems(self): return [2]
+        print(lib.load().iteritems(), Mine().iteritems())
+        """
+    commit(program)
+    assert "lib.load().items(), Mine().iteritems()" in apply(user, user.json("port", *TRAIN))
+
+
+def test_results_that_move_are_said_to(user, index, commit):
+    publish(index, "RATE = 1", "RATE = 2")
+    commit("import lib\nfor n in (1, 0): print(f'metric: loss={n * lib.RATE}')")
+    answer = user.json("port", *TRAIN)
+    assert (answer["ported"], answer["same_results"]) == (True, False)
+    assert "results have moved" in answer["summary"] and "loss" in answer["differences"][0]
+
+
+def test_an_old_default_is_passed_only_where_the_results_need_it(user, index, commit):
+    functions = "def spread(x, ddof={0}): return x - ddof\ndef show(x, fast={0}): return x"
+    publish(index, functions.format(0), functions.format(1))
+    commit("import lib\nprint(lib.spread(5), lib.show(1))\n")
+    answer = user.json("port", *TRAIN)
+    assert answer["same_results"]
+    assert apply(user, answer) == "import lib\nprint(lib.spread(5, ddof=0), lib.show(1))\n"
+
+
+def test_tests_that_failed_from_the_start_do_not_stop_it(user, renamed, commit):
+    suite = """
+        import unittest, lib
+        class T(unittest.TestCase):
+            def test_good(self): self.assertEqual(lib.old(1), 2)
+            def test_bad(self): self.fail("never worked")
+        """
+    commit(suite)
+    answer = user.json("port", *TRAIN[:3], "python", "-m", "unittest", "train")
+    assert (answer["ported"], answer["packages"]) == (True, {"lib": "3.0"})
+    assert "test_bad" in "".join(answer["notes"])
+
+
+def test_a_program_that_never_ran_gets_no_patch(user, renamed, commit):
+    commit("import lib; lib.old(1); open('absent.csv')")
+    answer = user.json("port", "--write", *TRAIN, code=1)
+    assert (answer["ported"], answer["patch"], answer["same_results"]) == (False, "", None)
+    assert "absent.csv" in answer["left"][0]["why"]
+
+
+def test_the_patch_applies_in_a_subfolder_of_a_repository(user, renamed):
+    program = "import lib\r\nprint(lib.old(1))"
+    user.commit(".", {"my app/train.py": program, "my app/requirements.txt": "lib"})
+    answer = user.json("port", "my app", *TRAIN)
+    assert places(answer, "edits") >= {("train.py", 2)}
+    apply(user, answer, "my app")
+    assert (user.folder / "my app/train.py").read_bytes() == b"import lib\r\nprint(lib.new(1))"
+
+
+def trap(number, draw):
+    """Return an old function and a new one that its advice names, and that is no drop-in."""
+    k, default = draw.randint(2, 9), draw.randint(2, 9)
+    new = f"def new{number}(a, b, scale=1): return (a - {k} * b) * scale\n"
+    scale, (a, b), sign = draw.choice([(1, "ab", "-"), (default, "ab", ""), (1, "ba", "")])
+    alone = f"{sign}({a} - {k} * {b}) * scale"
+    body = draw.choice([alone, f"{sign}new{number}({a}, {b}, scale)"])
+    old = f"old{number}(a, b, scale={scale})"
+    return f"def {old}: return {alone}\n", deprecated(old, body, f"new{number}"), new
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PORT_SEEDS", "2"))))
+def test_traps_get_no_wrong_edit(user, index, commit, seed, tmp_path):
+    """The command executes none of the traps, so no run of it can catch a wrong edit."""
+    draw = random.Random(seed)
+    first, warning, new = map("".join, zip(*(trap(n, draw) for n in range(8)), strict=True))
+    publish(index, first, new + warning, new)
+    calls = (f"    yield lib.old{n}({draw.randint(1, 9)}, {draw.randint(11, 19)})\n" for n in range(8))
+    shadowed = "def other(lib): return lib.old0(1, 2)\n"
+    commit(f"import lib\nprint('ran')\n{shadowed}def values():\n{''.join(calls)}")
+    answer = user.json("port", *TRAIN, code=1 if "old" in warning else 0)
+
+    def values():
+        (tmp_path / "lib.py").write_text(WARN + new + warning)
+        argv = [sys.executable, "-Bc", "import train; print(*train.values())"]
+        return subprocess.check_output(argv, env={"PYTHONPATH": str(tmp_path)})
+
+    before = values()
+    assert shadowed in apply(user, answer)
+    assert values() == before
+    told = places(answer, "edits") | places(answer, "left")
+    assert told >= {("train.py", line) for line in range(5, 13)}
