@@ -249,7 +249,23 @@ class SearchProbe(Record):
     samples: list[Sample] = Field(default_factory=list)
 
 
-class SearchSummary(Record):
+class Upgrade(Record):
+    """The first later release of a package with which the failing environment was seen to pass."""
+
+    package: str
+    version: str
+
+
+class WithWayForward(Record):
+    raised_in: str | None = None
+    """The package whose code raised. Null for your own code, or where nothing was raised."""
+    forward: list[Upgrade] = Field(default_factory=list)
+    """Each upgrade that alone cures the failure."""
+    port: str | None = None
+    """The command that ports your code, where that uses what the culprit has removed."""
+
+
+class SearchSummary(WithWayForward):
     """A stored bisection, shown with its repro."""
 
     repro: str
@@ -300,7 +316,7 @@ class ReproCell(Record):
     cell: dict[str, str]
 
 
-class Blamed(ReproCell):
+class Blamed(WithWayForward, ReproCell):
     """One cause of regressions, with the first place where it was found."""
 
     culprits: list[Culprit] = Field(default_factory=list)

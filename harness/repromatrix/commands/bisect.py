@@ -109,6 +109,9 @@ def _remember(answer: Bisection, repro_digest: str, store: Store) -> None:
         error=answer.error,
         confidence=answer.confidence,
         yanked=answer.yanked,
+        raised_in=answer.raised_in,
+        forward=answer.forward,
+        port=answer.port,
     )
     store.put(
         keys.search_key(answer.repro, answer.package, answer.cell, answer.finds_fix, metric),

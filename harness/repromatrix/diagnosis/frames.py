@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from repromatrix.diagnosis.logtext import plain_text
 
 _TAIL = 50_000
+_HEADING = "Traceback (most recent call last)"
 _FRAME = re.compile(
     r'File "([^"\n]{1,500})", line \d+'  # Python
     r"|^(\S{1,500}\.py):\d+: "  # pytest
@@ -29,6 +30,10 @@ class Frame:
         found = _INSTALLED.search(self.path)
         return found[1].replace("/", ".") if found else None
 
+    @property
+    def is_of_python(self) -> bool:
+        return not self.module and bool(_OF_PYTHON.match(self.path))
+
     def forwards(self, keyword: str) -> bool:
         return "**" in self.source and not self.passes(keyword)
 
@@ -51,18 +56,18 @@ def end_of(log: str) -> str:
 def caller_in(log: str, holder: str | None, keyword: str | None = None) -> Caller:
     """Return the library, or else the user's file, that asked the module `holder` for something."""
     frames = frames_in(log)
-    for frame in reversed(_up_to_the_call(frames, keyword) if keyword else frames):
+    for frame in reversed(up_to_the_call(frames, keyword) if keyword else frames):
         if frame.module:
             # A module's own `__getattr__` only passes the question on.
             if (top_level := frame.module.partition(".")[0]) != holder:
                 return Caller(top_level, is_library=True)
-        elif not _OF_PYTHON.match(frame.path):
+        elif not frame.is_of_python:
             is_file = frame.path.endswith(".py")
             return Caller(frame.path.rpartition("/")[2]) if is_file else Caller()
     return Caller()
 
 
-def _up_to_the_call(frames: list[Frame], keyword: str) -> list[Frame]:
+def up_to_the_call(frames: list[Frame], keyword: str) -> list[Frame]:
     """Drop the innermost frames that only hand on a keyword which they were given."""
     kept = list(frames)
     while kept and kept[-1].forwards(keyword):
@@ -78,7 +83,14 @@ def _up_to_the_call(frames: list[Frame], keyword: str) -> list[Frame]:
 
 def frames_in(log: str) -> list[Frame]:
     """Return the frames of the last traceback, innermost last."""
-    text = end_of(log).rpartition("Traceback (most recent call last)")[2]
+    return _frames(end_of(log).rpartition(_HEADING)[2])
+
+
+def tracebacks_in(log: str) -> list[list[Frame]]:
+    return list(map(_frames, end_of(log).split(_HEADING)))
+
+
+def _frames(text: str) -> list[Frame]:
     matches = list(_FRAME.finditer(text))
     frames, start = [], 0
     for match, following in zip(matches, [*matches[1:], None], strict=False):

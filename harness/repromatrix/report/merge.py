@@ -78,14 +78,19 @@ def merge_runs(runs: Sequence[Run]) -> Merged:
     return Merged(merged, [*warnings, *incompleteness_notes(merged)])
 
 
+def cause_key(cause: Blamed) -> object:
+    """Return what the same cause has in common wherever it is seen."""
+    return frozenset((x.package, x.last_good, x.first_bad) for x in cause.culprits) or cause.summary
+
+
 def merge_causes(found: Iterable[Blamed]) -> list[Blamed]:
     """Return each cause once, with every place where it was seen. The explained come first."""
     causes: dict[object, Blamed] = {}
     for each in found:
-        key = frozenset((x.package, x.last_good, x.first_bad) for x in each.culprits)
-        first = causes.setdefault(key or each.summary, each)
+        key = cause_key(each)
+        first = causes.setdefault(key, each)
         more = [place for place in each.places if place not in first.places]
-        causes[key or each.summary] = first.model_copy(update={"also": [*first.also, *more]})
+        causes[key] = first.model_copy(update={"also": [*first.also, *more]})
     return sorted(causes.values(), key=lambda cause: not cause.culprits)
 
 

@@ -109,7 +109,7 @@ class Redactor:
         fields = answer.model_dump(mode="json")
         names = [fields.get("repro", ""), fields.get("package", "")]
         names += [name for key in ("changed", "packages", "cell") for name in fields.get(key, ())]
-        names += [each["package"] for each in fields.get("culprits", ())]
+        names += [x["package"] for key in ("culprits", "forward") for x in fields.get(key, ())]
         redactor = self.keeping(names)
         return answer.model_validate(redactor._fields(redactor._door.document(fields)))
 

@@ -186,6 +186,7 @@ Answer:
   summary: The answer, in sentences.
   error: The failure that was sought.
   culprits: The changes that bring the failure.
+  confirmations: The further attempts that checked the answer, and those that looked for an upgrade.
   probes: Each environment that the search tried.
   notes: Remarks, including each way in which a probe differs from what was asked for.
 Bisection:
@@ -197,12 +198,14 @@ Bisection:
   skipped: The steps between those two that could not be run.
   dates: The dates of the steps on the boundary.
   transitions: Each change of outcome that was seen.
-  confirmations: The further attempts that checked the answer.
   pin: A requirement that avoids the failure.
   link: The address of a page that lists the changes.
   strip: The strip chart that the terminal shows.
   rates: What a search for a rate measured. It is null in other searches.
   metric: What a search for a number measured. It is null in other searches.
+Upgrade:
+  package: The culprit, or a library between it and the program.
+  version: Its first later release that cures the failure.
 Culprit:
   exact: Whether no release between those two had to be skipped.
   pin: A requirement that avoids the failure.

@@ -11,7 +11,6 @@ from repromatrix.report.formats.chart import Chart, Series
 from repromatrix.report.marks import MARKS
 from repromatrix.results import Outcome, Record
 from repromatrix.search.blame.answer import Blame, Facts
-from repromatrix.search.core.answer import TrialRecord
 from repromatrix.search.core.flaky import Rates
 from repromatrix.study.cells import Cell
 
@@ -77,7 +76,6 @@ class Bisection(Blame):
     skipped: list[str] = Field(default_factory=list)
     dates: dict[str, date] = Field(default_factory=dict)
     transitions: list[Transition] = Field(default_factory=list)
-    confirmations: list[TrialRecord] = Field(default_factory=list)
     confirmed: bool | None = None
     """Whether changing this package alone brings the failure; null where that does not apply."""
     pin: str | None = None

@@ -21,9 +21,11 @@ from repromatrix.search.bisect.subject import (
     into_merge,
 )
 from repromatrix.search.bisect.switches import find_switches
-from repromatrix.search.blame.answer import numbered_culprits
+from repromatrix.search.blame.answer import Cause, numbered_culprits
+from repromatrix.search.blame.environment_diff import can_compare
+from repromatrix.search.blame.forward import WayForward
 from repromatrix.search.blame.pins import commit_link
-from repromatrix.search.core.algorithms import Boundary
+from repromatrix.search.core.algorithms import Boundary, Status
 from repromatrix.search.core.answer import Disagreement, NoAnswer
 from repromatrix.search.core.criteria import Criterion, SameFailure
 from repromatrix.search.core.experiment import CONFIRMATIONS, Experiment
@@ -98,6 +100,7 @@ class _Search:
         self._blamed = Attribution()
         self._switches: list[str] = []
         self._link: str | None = None
+        self._way = WayForward()
 
     def hides_a_broken_build(self) -> bool:
         """Tell whether the bad day passed only since today's tools built what its own could not."""
@@ -209,6 +212,17 @@ class _Search:
             switches = find_switches(trial, (good, bad), located.criterion, self._space, experiment)
             for switch in switches if bad.outcome.ran else ():
                 self._switches.append(switch)
+        self._way.find(self._cause_at_bad_end(located), self._space, experiment)
+
+    def _cause_at_bad_end(self, located: Located) -> Cause:
+        """Return the first cause where the user meets it: at the bad end, if that fails alike."""
+        history, causes = self._history, self._blamed.causes
+        if self._failure and causes and (diff := causes[0].diff):
+            is_alike = history.statuses(self._failure).get(history.last) is Status.BAD
+            bad = history.results[history.last if is_alike else located.boundary.signature_from]
+            if can_compare(bad):
+                return replace(causes[0], diff=replace(diff, bad=bad), error=located.error)
+        return Cause([], error=located.error)
 
     def answer(self) -> Bisection:
         subject, history, experiment = self._subject, self._history, self._experiment
@@ -233,10 +247,12 @@ class _Search:
                 narrative.about_skipped(subject, boundary),
                 *blamed.sentences(subject),
                 *about_yanks,
+                self._way.sentence,
                 f"{' or '.join(self._switches)} undoes it." if self._switches else "",
             ]
             notes += narrative.notes(subject, history, boundary)
             notes += [note for cause in blamed.causes for note in cause.notes]
+            notes += self._way.notes
         else:
             notes += [note for at in (0, history.last) for note in narrative.notes_at(history, at)]
         good, bad, present = (steps[n].label if steps else None for n in range(3))
@@ -274,4 +290,7 @@ class _Search:
             metric=self._metric.measurement if self._metric else None,
             switches=self._switches,
             yanked=yanked,
+            raised_in=self._way.raised_in,
+            forward=self._way.upgrades,
+            port=self._way.port,
         )

@@ -7,9 +7,11 @@ from pydantic import Field
 
 from repromatrix.report.formats.chart import Chart
 from repromatrix.report.formats.markdown import code_block, escape
-from repromatrix.results import Culprit, Failure
-from repromatrix.search.blame.environment_diff import change_name
+from repromatrix.report.formats.regressions import way_forward
+from repromatrix.results import Culprit, Failure, WithWayForward
+from repromatrix.search.blame.environment_diff import EnvironmentDiff, change_name
 from repromatrix.search.core.answer import Answer, TrialRecord
+from repromatrix.search.core.criteria import Criterion
 from repromatrix.study.cells import quote_value
 from repromatrix.text import counted, listed, one_line
 
@@ -25,6 +27,12 @@ class Cause:
     """How the first bad release fails, as a sentence."""
     error: Failure | None = None
     notes: Sequence[str] = ()
+    is_steady: bool = False
+    test_error: Failure | None = None
+    """How the test that was followed fails, where the suite has other failures too."""
+    diff: EnvironmentDiff | None = None
+    criterion: Criterion | None = None
+    """With `diff`, where a steady failure was sought, and how it was told from a pass."""
 
     @property
     def verdict(self) -> str:
@@ -58,7 +66,7 @@ def _in_words(culprit: Culprit) -> str:
     return span if culprit.exact else f"{span} (or a release between)"
 
 
-class Blame(Answer):
+class Blame(WithWayForward, Answer):
     repro: str
     answered: bool = False
     error: Failure | None = None
@@ -66,6 +74,7 @@ class Blame(Answer):
     changed: dict[str, tuple[str | None, str | None]] = Field(default_factory=dict)
     """Each package that differs, with its version on the good side and on the bad."""
     probes: list[TrialRecord] = Field(default_factory=list)
+    confirmations: list[TrialRecord] = Field(default_factory=list)
 
     @property
     def is_success(self) -> bool:
@@ -103,6 +112,7 @@ class Blame(Answer):
             if name not in blamed
         ]:
             facts.append(("Also changed", listed(others, 20)))
+        facts += way_forward(self)
         for cause in dict.fromkeys(each.cause for each in self.culprits if each.pin):
             pins = (each.pin for each in self.culprits if each.pin and each.cause == cause)
             facts.append(("Pin as well" if cause else "Pin", " or ".join(pins)))

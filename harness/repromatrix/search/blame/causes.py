@@ -43,7 +43,7 @@ def find_causes(
             if all(change_name(each) in diff.changes for each in cause.culprits):
                 mixes = Mixes(diff, mixes.space, experiment)
         cause, held, status = _try_pins(cause, mixes, criterion, is_first)
-        yield cause
+        yield replace(cause, diff=mixes.diff, criterion=criterion) if cause.is_steady else cause
         experiment.so_far = lambda: "There may be a further cause."
         is_first = False
         if held is None:

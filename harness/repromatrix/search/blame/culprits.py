@@ -7,6 +7,7 @@ from repromatrix.diagnosis.signature import failure_of
 from repromatrix.results import Culprit, Result
 from repromatrix.runner.plan import Plan
 from repromatrix.search.blame.answer import Cause
+from repromatrix.search.blame.between import failures_in
 from repromatrix.search.blame.environment_diff import TOOL
 from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.blame.pins import release_culprit
@@ -71,8 +72,11 @@ def cause_seen_in(result: Result, culprit: Culprit, criterion: Criterion) -> Cau
     if criterion.test:  # the result's error may be another test's
         outcomes = {"failed": "fails", None: "no longer runs"}
         how = outcomes.get(result.tests.get(criterion.test), "is skipped")
-        return Cause([culprit], f"The test {criterion.test} {how}.")
-    return Cause([culprit], sentence(f"It {how_it_fails(result)}"), failure_of(result))
+        error = next((x for x in failures_in(result) if x.test == criterion.test), None)
+        failure = f"The test {criterion.test} {how}."
+        return Cause([culprit], failure, is_steady=True, test_error=error)
+    failure = sentence(f"It {how_it_fails(result)}")
+    return Cause([culprit], failure, failure_of(result), is_steady=True)
 
 
 @dataclass(frozen=True)

@@ -81,10 +81,12 @@ class EnvironmentDiff:
         applied: Collection[str],
         at: Mapping[str, str] | None = None,
         loose: Collection[str] = (),
+        rising: Collection[str] = (),
     ) -> tuple[Cell, EnvironmentSpec]:
         """Return the good side with some changes applied.
 
         `at` sets versions that neither side has, and `loose` packages may take any between them.
+        `rising` ones may take the bad side's, or any later.
         """
         good, bad = self._sides
         # A side's own release comes with that side's companions.
@@ -97,8 +99,9 @@ class EnvironmentDiff:
         chosen = {n: (bad if self.moves_with(n) in applied else good).get(n) for n in good | bad}
         loose = [name for name in loose if self._is_package_of_both(name)]
         # The plan finds the companions of a framework's release that neither side has.
-        leading = {*at, *loose}
-        floating = {*loose, *(n for n in chosen if leader_of(n) != n and leader_of(n) in leading)}
+        leading = {*at, *loose, *rising}
+        companions = (n for n in chosen if leader_of(n) != n and leader_of(n) in leading)
+        floating = {*loose, *rising, *companions}
         given = {n: x for n, x in (chosen | at).items() if x is not None and n not in floating}
         settings = {name: x for name, x in given.items() if not kind_of(name).changes_lock}
         pins = {name: x for name, x in given.items() if name not in settings}
@@ -118,6 +121,7 @@ class EnvironmentDiff:
         for name in loose:
             low, high = sorted((Version(good[name]), Version(bad[name])))
             asked.append(f"{name}>={low},<={high}")
+        asked += [f"{name}>={bad[name]}" for name in sorted(rising)]
         if self.as_listed:
             return cell, replace(spec, no_deps=(*spec.no_deps, *asked))
         return cell, replace(spec, requires=(*spec.requires, *asked))
@@ -129,8 +133,17 @@ class EnvironmentDiff:
 
     def side_of(self, change: str, version: str) -> int | None:
         """Return 0 if the good side has this release, 1 if the bad has it, and else None."""
-        ends = enumerate(self.changed[change])
+        ends = enumerate(self.changed.get(change, ()))
         return next((n for n, each in ends if each and Version(each) == Version(version)), None)
+
+    def bad_version(self, package: str) -> str | None:
+        return self._sides[1].get(package) if kind_of(package) is PACKAGE_KIND else None
+
+    def is_from_address(self, package: str) -> bool:
+        """Tell whether the bad side has a package from a folder or a URL, and not from an index."""
+        spec = self.environment
+        by_url = (name_of(x) for x in (*spec.requires, *spec.no_deps) if parse(x).url)
+        return package in by_url or (package, self.bad_version(package)) in self.addresses
 
     def is_tool(self, change: str) -> bool:
         return change in self._tools

@@ -6,8 +6,10 @@ from dataclasses import replace
 from repromatrix.diagnosis.signature import failure_of
 from repromatrix.errors import RepromatrixError
 from repromatrix.results import Blamed, Outcome, Result
+from repromatrix.search.blame.answer import Cause
 from repromatrix.search.blame.causes import find_causes
 from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare
+from repromatrix.search.blame.forward import WayForward
 from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.core.algorithms import Status
 from repromatrix.search.core.answer import NoAnswer
@@ -19,8 +21,11 @@ from repromatrix.text import listed, sentence
 
 def blame_regression(
     old: Result, new: Result, known: Sequence[Blamed], space: SearchSpace, experiment: Experiment
-) -> Iterator[Blamed]:
-    """Yield each cause of one regression. Those known from other cells are tried first."""
+) -> Iterator[tuple[Blamed, Cause]]:
+    """Yield each cause of one regression, for the report and as found.
+
+    Those known from other cells are tried first.
+    """
     job = space.jobs[0]
     # Of a candidate there is only today's copy, so both sides get that.
     lines = tuple(f"{name} @ {url}" for name, url in job.candidates.items())
@@ -32,7 +37,7 @@ def blame_regression(
     suspects = [x.culprits[0] for x in known if len(x.culprits) == 1 and x.culprits[0].pin]
     try:
         for cause in find_causes(mixes, _what_broke(mixes), suspects):
-            yield Blamed(
+            blamed = Blamed(
                 repro=new.repro,
                 cell=new.cell,
                 culprits=list(cause.culprits),
@@ -40,9 +45,18 @@ def blame_regression(
                 error=cause.error,
                 notes=list(cause.notes),
             )
+            yield blamed, cause
     except (NoAnswer, RepromatrixError) as why:
         summary = sentence(str(why))
-        yield Blamed(repro=new.repro, cell=new.cell, summary=summary, error=failure_of(new))
+        blamed = Blamed(repro=new.repro, cell=new.cell, summary=summary, error=failure_of(new))
+        yield blamed, Cause([])
+
+
+def with_way_forward(blamed: Blamed, way: WayForward, why_ended: str = "") -> Blamed:
+    found = {"raised_in": way.raised_in, "forward": way.upgrades, "port": way.port}
+    summary = " ".join(filter(None, (blamed.summary, why_ended)))
+    notes = [*blamed.notes, *way.notes]
+    return blamed.model_copy(update={**found, "summary": summary, "notes": notes})
 
 
 def _what_broke(mixes: Mixes) -> SameFailure:

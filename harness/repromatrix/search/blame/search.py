@@ -18,6 +18,7 @@ from repromatrix.runner.plan import Described, Plan, Runnable
 from repromatrix.search.blame.answer import Blame, Cause, further, numbered_culprits
 from repromatrix.search.blame.causes import find_causes
 from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare, values_of
+from repromatrix.search.blame.forward import WayForward
 from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.blame.passing_side import find_passing_side, neighbours
 from repromatrix.search.core.answer import NoAnswer
@@ -68,6 +69,7 @@ def blame(space: SearchSpace, experiment: Experiment, good: str | None, bad: str
     near = [] if good else neighbours(bad_end.plan.job, space)
     diff: EnvironmentDiff | None = None
     causes: list[Cause] = []
+    way = WayForward()
     with experiment.running():
         results = [done.result for done in experiment.run([end.trial for end in ends])]
         conflicts = any(
@@ -94,19 +96,25 @@ def blame(space: SearchSpace, experiment: Experiment, good: str | None, bad: str
         diff = _diff(good_end.plan, bad_end.plan, results, as_listed)
         for cause in find_causes(Mixes(diff, space, experiment), criterion):
             causes.append(cause)
+        way.find(causes[0], space, experiment)
     for end in ends if space.can_install and not diff and not experiment.stopped_by else ():
         notes += filter(None, [nearest_cell_advice([end.plan], space.plan_job, space.sources)])
-    sentences = [*(each.summary for each in causes[:1]), *further(causes), experiment.why_ended]
+    sentences = [*(each.summary for each in causes[:1]), *further(causes), way.sentence]
+    notes += [*(note for each in causes for note in each.notes), *way.notes]
     return Blame(
         repro=space.repro.name,
         answered=bool(causes),
-        summary=" ".join(sentences).rstrip(),
+        summary=" ".join(filter(None, [*sentences, experiment.why_ended])),
         stopped_by=experiment.stopped_by,
         error=causes[0].error if causes else failure_of(diff.bad) if diff else None,
         culprits=numbered_culprits(causes),
         changed=diff.changed if diff else {},
         probes=experiment.probes,
-        notes=experiment.with_departures([*notes, *(x for each in causes for x in each.notes)]),
+        confirmations=experiment.checks,
+        notes=experiment.with_departures(notes),
+        raised_in=way.raised_in,
+        forward=way.upgrades,
+        port=way.port,
     )
 
 

@@ -1,6 +1,6 @@
 """The searches as pure functions of an oracle: bisection, and shrinking a set of changes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
@@ -108,6 +108,35 @@ def step_back(bad: int, known: Mapping[int, Status], oracle: Oracle) -> dict[int
             break
         (statuses[at],) = oracle([at])
     return statuses
+
+
+def first_good(
+    starts: Sequence[int], before: Hashable, how: Callable[[int], Hashable]
+) -> int | None:
+    """Return the first position from 0 that is GOOD, where what precedes 0 failed as `before`.
+
+    `how` gives GOOD, or else any value that stands for a way of failing. The starts are tried
+    until one is GOOD. Then the gaps are halved whose two sides differ, since one fault may have
+    been mended there before the next began. Between two that fail alike, all are taken to fail so.
+    """
+    seen = {-1: before}
+    for at in dict.fromkeys(starts):
+        seen[at] = how(at)
+        if seen[at] is Status.GOOD:
+            break
+    guesses = COARSE
+    while True:
+        first = min((at for at in seen if seen[at] is Status.GOOD), default=None)
+        tried = sorted(at for at in seen if first is None or at <= first)
+        gaps = [range(a + 1, b) for a, b in pairwise(tried) if b - a > 1 and seen[a] != seen[b]]
+        if gaps and gaps[-1].stop == first:
+            (at,) = spread(gaps[-1], 1)
+        elif gaps and guesses:
+            (at,) = spread(gaps[0], 1)
+            guesses -= 1
+        else:
+            return first
+        seen[at] = how(at)
 
 
 def _gaps_to_try(

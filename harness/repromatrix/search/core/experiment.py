@@ -69,6 +69,7 @@ class Experiment:
         self._timer: threading.Timer | None = None
         self._rounds = count(_FIRST_SAMPLED_ROUND)
         self._done: dict[tuple[object, int], Evaluation] = {}
+        self._trials: dict[object, Trial] = {}
         self._conflicts: dict[str, Unresolved | None] = {}
         self._probes: dict[object, TrialRecord] = {}
         self._checks: dict[object, TrialRecord] = {}
@@ -179,6 +180,10 @@ class Experiment:
         """Return a trial's first round, if this experiment has run it."""
         return self._done.get((trial.key, 0))
 
+    def evaluated(self) -> list[tuple[Trial, Evaluation]]:
+        """Return every round that was run, with its trial."""
+        return [(self._trials[key], done) for (key, _), done in self._done.items()]
+
     def is_stored(self, trial: Trial) -> bool:
         return self._evaluator.is_stored(trial.plan)
 
@@ -270,7 +275,7 @@ class Experiment:
         return strictly(done) if trial.is_strict else done
 
     def _record(self, trial: Trial, done: Evaluation) -> None:
-        result = done.result
+        result, self._trials[trial.key] = done.result, trial
         record = TrialRecord(
             version=trial.label,
             outcome=result.outcome,

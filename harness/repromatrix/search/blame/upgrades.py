@@ -1,0 +1,140 @@
+"""Find the first later release of one package with which a failing environment passes."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from packaging.version import Version
+
+from repromatrix.diagnosis.missing_names import missing_name
+from repromatrix.frameworks import leader_of
+from repromatrix.problems import Conflict
+from repromatrix.resolve.environment import name_of
+from repromatrix.resolve.index import Release
+from repromatrix.resolve.target import Target, platform_for
+from repromatrix.results import Result, Upgrade
+from repromatrix.runner.plan import SETTLING_TIME
+from repromatrix.search.blame.environment_diff import values_of
+from repromatrix.search.blame.mixes import Mixes
+from repromatrix.search.core.algorithms import Status, first_good, strides
+from repromatrix.search.core.criteria import Criterion, SameFailure, signature_of
+from repromatrix.search.core.releases import is_usable
+from repromatrix.search.core.trial import Trial
+from repromatrix.study.axes import PYTHON
+from repromatrix.text import listed
+
+_REPEATS = 2
+
+
+@dataclass(frozen=True)
+class Upgrades:
+    """The bad side of `mixes`, with one package moved on and the others held where they are."""
+
+    mixes: Mixes
+    criterion: Criterion
+
+    def later_releases(self, package: str) -> list[Release]:
+        diff = self.mixes.diff
+        version, spec = diff.bad_version(package), diff.environment
+        if version is None or diff.is_from_address(package):
+            return []
+        sources = self.mixes.space.sources
+        index = sources.serving(spec.indexes, spec.find_links, spec.optional_places).index
+        target = Target(diff.bad.cell[PYTHON], platform_for(container=False))
+        return [
+            each
+            for each in index.releases(package).values()
+            if each.version > Version(version) and each.ordinary and is_usable(each, target)
+        ]
+
+    def first_cure(
+        self, package: str, likely: Sequence[str] = (), *, only_ends: bool = False
+    ) -> tuple[Upgrade, list[str]] | None:
+        """Return the first release that cures the failure, with notes on it.
+
+        The search starts from the `likely` releases, or else the next and the newest, or strides.
+        """
+        releases, experiment = self.later_releases(package), self.mixes.experiment
+        if not releases:
+            return None
+        experiment.say(f"looking for a later {package} that cures it")
+        positions = range(len(releases))
+        starts = [at for at in positions if str(releases[at].version) in likely]
+        starts += [0, positions[-1]] if only_ends else strides(positions)
+        at = first_good(
+            starts,
+            self._way_of_failing(self.mixes.diff.bad),
+            lambda at: self._try(package, releases[at]),
+        )
+        if at is None or (trial := self._trial(package, releases[at])) is None:
+            return None
+        experiment.confirm([trial], self.criterion, _REPEATS)
+        upgrade = Upgrade(package=package, version=str(releases[at].version))
+        before, after = self.mixes.diff.bad.packages, experiment.run([trial])[0].result.packages
+        along = [
+            f"{name} {version}"
+            for name, version in after.items()
+            if name != package and before.get(name, version) != version
+        ]
+        return upgrade, [f"{package} {upgrade.version} brings {listed(along)}"] if along else []
+
+    def _try(self, package: str, release: Release) -> Hashable:
+        """Return GOOD for a cure, SKIP if the release cannot be had, or else how it fails."""
+        if (trial := self._trial(package, release)) is None:
+            return Status.SKIP
+        (done,) = self.mixes.experiment.run([trial])
+        status = self.criterion.judge(trial, done)
+        if status is Status.SKIP:
+            return status
+        if status is not Status.GOOD:
+            return self._way_of_failing(done.result)
+        return Status.GOOD if self._is_cure(done.result, package, release) else Status.OTHER
+
+    def _trial(self, package: str, release: Release) -> Trial | None:
+        """Return the trial in which only what the release needs moves with it, and never back."""
+        diff, space = self.mixes.diff, self.mixes.space
+        rising: set[str] = set()
+        while True:
+            cell, spec = diff.between(diff.changed, {package: str(release.version)}, rising=rising)
+            spec = replace(spec, as_of=_day_of(release, spec.as_of), skips_yanked=True)
+            if package in map(name_of, spec.declared):  # the project's own bound gives way too
+                spec = replace(spec, overrides=(*spec.overrides, f"{package}=={release.version}"))
+            trial = Trial(f"bad + {package} {release.version}", space.plan(cell, spec))
+            (conflict,) = self.mixes.experiment.conflicts([trial.plan])
+            if conflict is None:
+                return trial
+            needed = conflict.problem.depended_on if isinstance(conflict.problem, Conflict) else ()
+            movable = {
+                name
+                for name in map(leader_of, needed)
+                if name != package and diff.bad_version(name) and not diff.is_from_address(name)
+            }
+            if movable <= rising:
+                return None
+            rising |= movable
+
+    def _is_cure(self, passed: Result, package: str, release: Release) -> bool:
+        """Tell whether a pass had that very release, held nothing back, and lost no test."""
+        bad, has = self.mixes.diff.bad, values_of(passed)
+        went_back = any(
+            Version(Version(has[name]).public) < Version(Version(version).public)
+            for name, version in bad.packages.items()
+            if name in has
+        )
+        is_skipped = bad.error and passed.tests.get(bad.error.test or "") == "skipped"
+        lost = SameFailure.since(bad, passed, self.mixes.space.repro.spec)
+        is_that_release = Version(has.get(package, "0")) == release.version
+        return is_that_release and not (went_back or is_skipped or lost)
+
+    def _way_of_failing(self, result: Result) -> Hashable:
+        # A library rewords its refusal of a name, and it is the same name that is missing.
+        missing = result.error and missing_name(result.error, "")
+        return str(missing) if missing else signature_of(result)
+
+
+def _day_of(release: Release, as_of: str) -> str:
+    """Return the date for what a release newly needs: its own week, or the bad side's if later."""
+    if as_of == "today" or not release.date:
+        return "today"
+    day = (release.date + SETTLING_TIME).date()
+    return max(as_of, str(day)) if day < datetime.now(UTC).date() else "today"
