@@ -61,20 +61,17 @@ class Upgrades:
         positions = range(len(releases))
         starts = [at for at in positions if str(releases[at].version) in likely]
         starts += [0, positions[-1]] if only_ends else strides(positions)
-        at = first_good(
-            starts,
-            self._way_of_failing(self.mixes.diff.bad),
-            lambda at: self._try(package, releases[at]),
-        )
+        before = _way_of_failing(self.mixes.diff.bad, package)
+        at = first_good(starts, before, lambda at: self._try(package, releases[at]))
         if at is None or (trial := self._trial(package, releases[at])) is None:
             return None
         experiment.confirm([trial], self.criterion, _REPEATS)
         upgrade = Upgrade(package=package, version=str(releases[at].version))
-        before, after = self.mixes.diff.bad.packages, experiment.run([trial])[0].result.packages
+        old, new = self.mixes.diff.bad.packages, experiment.run([trial])[0].result.packages
         along = [
             f"{name} {version}"
-            for name, version in after.items()
-            if name != package and before.get(name, version) != version
+            for name, version in new.items()
+            if name != package and old.get(name, version) != version
         ]
         return upgrade, [f"{package} {upgrade.version} brings {listed(along)}"] if along else []
 
@@ -87,7 +84,7 @@ class Upgrades:
         if status is Status.SKIP:
             return status
         if status is not Status.GOOD:
-            return self._way_of_failing(done.result)
+            return _way_of_failing(done.result, package)
         return Status.GOOD if self._is_cure(done.result, package, release) else Status.OTHER
 
     def _trial(self, package: str, release: Release) -> Trial | None:
@@ -126,10 +123,14 @@ class Upgrades:
         is_that_release = Version(has.get(package, "0")) == release.version
         return is_that_release and not (went_back or is_skipped or lost)
 
-    def _way_of_failing(self, result: Result) -> Hashable:
-        # A library rewords its refusal of a name, and it is the same name that is missing.
-        missing = result.error and missing_name(result.error, "")
-        return str(missing) if missing else signature_of(result)
+
+def _way_of_failing(result: Result, package: str) -> Hashable:
+    """Return what two failures share if no release of the package between them is worth a try."""
+    missing = result.error and missing_name(result.error, "")
+    if not missing:
+        return signature_of(result)
+    # As a package goes on it drops one name after another, and rewords how it refuses each.
+    return package if missing.holder == package else str(missing)
 
 
 def _day_of(release: Release, as_of: str) -> str:
