@@ -94,3 +94,19 @@ def test_the_tool_that_broke_pyyamls_build(user):
         user.write("r.py", "import yaml"), python="3.10", backend="venv", **search
     )
     assert (found.first_bad, found.pin) == ("2023-07-17", "cython<3.0.0")
+
+
+def test_the_cure_of_a_gradient_through_diffrax_is_a_later_equinox(user):
+    code = """
+        import diffrax, jax
+
+        def end(rate):
+            term = diffrax.ODETerm(lambda t, y, args: -rate * y)
+            return diffrax.diffeqsolve(term, diffrax.Euler(), 0, 1, 0.25, 1.0).ys[-1]
+
+        jax.jit(jax.grad(end))(0.5)
+        """
+    search = {"package": "jax", "good": "0.4.31", "bad": "0.4.34", "requires": "diffrax==0.6.0"}
+    found = repromatrix.bisect(user.write("r.py", code), backend="venv", **search)
+    assert (found.first_bad, found.raised_in) == ("0.4.34", "jax")
+    assert ("equinox", "0.11.8") in [(each.package, each.version) for each in found.forward]

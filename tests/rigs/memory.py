@@ -126,7 +126,9 @@ class World(Listener):
 
 def _release(number, yanked):
     day = date(2018, 1, 1) + timedelta(days=number)
-    return Release(Version(str(number)), (File("x.whl", f"{day}T00:00:00Z", None, yanked, 1),))
+    return Release(
+        Version(str(number)), (File("x-1-py3-none-any.whl", f"{day}T00:00:00Z", None, yanked, 1),)
+    )
 
 
 def _versions(job):

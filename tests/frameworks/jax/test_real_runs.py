@@ -119,7 +119,7 @@ def test_the_probe_tells_a_fallback_from_a_chosen_cpu(user, python, jax):
 
 def test_blame_names_scipy_among_real_differences(user):
     user.write("r.py", "import jax.scipy.linalg")
-    both = "jax==0.4.20\njaxlib==0.4.20\n"
+    both = "jax==0.4.23\njaxlib==0.4.23\n"
     user.write(
         "good.txt",
         both + "scipy==1.11.3\nnumpy==1.26.1\nml_dtypes==0.3.1\nopt-einsum==3.3.0\nsix==1.15.0\n",
@@ -134,6 +134,8 @@ def test_blame_names_scipy_among_real_differences(user):
     assert [(c["package"], c["last_good"], c["first_bad"]) for c in answer["culprits"]] == [
         ("scipy", "1.12.0", "1.13.0")
     ]
+    assert answer["raised_in"] == "jax"
+    assert answer["forward"] == [{"package": "jax", "version": "0.4.24"}]
 
 
 @pytest.mark.heavy

@@ -77,11 +77,12 @@ class WayForward:
     ) -> None:
         mixes, bad = upgrades.mixes, upgrades.mixes.diff.bad
         culprits = [each for each in blamed if not each.build_tool]
-        dropped_by = None if self.raised_in else _remover(origin, culprits, mixes.diff.good)
+        remover = _remover(origin, culprits, mixes.diff.good)
+        to_port_over = None if self.raised_in else remover
         for culprit in culprits:
-            # A removal is taken back soon or for good. For what is too old, the cure is known.
+            # A name that comes back stays, so the newest release tells. The cure for age is known.
             likely = (culprit.last_good, culprit.first_bad) if _is_too_old(culprit) else ()
-            self._try(upgrades, culprit.package, likely, only_ends=culprit is dropped_by)
+            self._try(upgrades, culprit.package, likely, only_ends=culprit is remover)
         if any(map(_is_too_old, culprits)):
             return
         names, of_culprits = {leader_of(each.package) for each in culprits}, len(self.upgrades)
@@ -90,7 +91,7 @@ class WayForward:
         on_the_way = [x for x in dict.fromkeys(map(leader_of, libraries)) if x not in names]
         for name in on_the_way[:_MOST_LIBRARIES]:
             self._try(upgrades, name)
-        if not (self.upgrades[of_culprits:] or dropped_by):
+        if not (self.upgrades[of_culprits:] or to_port_over):
             # A library that got a wrong value from the culprit has returned, and left no frame.
             others = {leader_of(name) for name in bad.packages} - {*names, *on_the_way}
             others = {name for name in others if upgrades.later_releases(name)}
@@ -98,8 +99,8 @@ class WayForward:
             needing = (name for each in installed for name in dependents(each, others, mixes))
             for name in dict.fromkeys(islice(needing, _MOST_LIBRARIES)):
                 self._try(upgrades, name)
-        if dropped_by and not self.upgrades:
-            self.port = _port_command(dropped_by, mixes)
+        if to_port_over and not self.upgrades:
+            self.port = _port_command(to_port_over, mixes)
 
     def _try(
         self,
@@ -158,5 +159,6 @@ def _port_command(culprit: Culprit, mixes: Mixes) -> str:
     program = mixes.space.jobs[0].at(Cell(bad.cell)).program()
     command = list(program.command)
     if repro.script:
-        command = ["python", os.path.relpath(repro.script.resolve(), repro.working_folder)]
+        starter = "ipython" if repro.script.suffix == ".ipynb" else "python"
+        command = [starter, os.path.relpath(repro.script.resolve(), repro.working_folder)]
     return shell_command([*words, "--to", f"{name}={target}", "--", *command, *program.args])

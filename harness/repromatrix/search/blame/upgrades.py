@@ -61,13 +61,14 @@ class Upgrades:
         positions = range(len(releases))
         starts = [at for at in positions if str(releases[at].version) in likely]
         starts += [0, positions[-1]] if only_ends else strides(positions)
-        before = _way_of_failing(self.mixes.diff.bad, package)
+        bad = self.mixes.diff.bad
+        before = _way_of_failing(bad, bad, package)
         at = first_good(starts, before, lambda at: self._try(package, releases[at]))
         if at is None or (trial := self._trial(package, releases[at])) is None:
             return None
         experiment.confirm([trial], self.criterion, _REPEATS)
         upgrade = Upgrade(package=package, version=str(releases[at].version))
-        old, new = self.mixes.diff.bad.packages, experiment.run([trial])[0].result.packages
+        old, new = bad.packages, experiment.run([trial])[0].result.packages
         along = [
             f"{name} {version}"
             for name, version in new.items()
@@ -84,7 +85,7 @@ class Upgrades:
         if status is Status.SKIP:
             return status
         if status is not Status.GOOD:
-            return _way_of_failing(done.result, package)
+            return _way_of_failing(done.result, self.mixes.diff.bad, package)
         return Status.GOOD if self._is_cure(done.result, package, release) else Status.OTHER
 
     def _trial(self, package: str, release: Release) -> Trial | None:
@@ -124,13 +125,19 @@ class Upgrades:
         return is_that_release and not (went_back or is_skipped or lost)
 
 
-def _way_of_failing(result: Result, package: str) -> Hashable:
+def _way_of_failing(result: Result, bad: Result, package: str) -> Hashable:
     """Return what two failures share if no release of the package between them is worth a try."""
     missing = result.error and missing_name(result.error, "")
     if not missing:
         return signature_of(result)
-    # As a package goes on it drops one name after another, and rewords how it refuses each.
-    return package if missing.holder == package else str(missing)
+    # As a package goes on it rewords how it refuses a name, and drops one name after another.
+    is_a_further_loss = missing.holder == package and missing.dotted != _lacked(bad)
+    return package if is_a_further_loss else str(missing)
+
+
+def _lacked(result: Result) -> str | None:
+    missing = result.error and missing_name(result.error, "")
+    return missing.dotted if missing else None
 
 
 def _day_of(release: Release, as_of: str) -> str:
