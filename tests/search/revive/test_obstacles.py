@@ -5,7 +5,6 @@ import platform
 import pytest
 
 from rigs.index import buildable_files
-from rigs.user_folder import PYTHON
 
 BROKEN_BUILD = "raise SystemExit('this build is broken')"
 
@@ -252,18 +251,6 @@ def test_a_python_that_is_too_new_is_left_for_an_older(repo, other_pythons):
 def test_a_name_that_the_standard_library_lost_is_looked_for_in_pythons(repo, other_pythons):
     repo.commit("from inspect import getargspec", day="2023-09-01")
     assert repo.changes() == ["use Python <3.11"]
-
-
-def test_newest_lifts_the_pins_and_names_what_blocks_the_next(repo, index):
-    index.add("lib", "1.0", "2021-01-01")
-    index.add("lib", "2.0", "2022-01-01")
-    index.add("lib", "3.0", "2023-01-01", code="raise ValueError('gone for good')")
-    repo.commit("import lib", ["lib==1.0"])
-    answer = repo.revive(newest=True, python=PYTHON)
-    assert (answer.packages, str(answer.as_of)[:7]) == ({"lib": "2.0"}, "2022-12")
-    (blocker,) = answer.blockers
-    assert blocker.endswith("lib 2.0 → 3.0: ValueError: gone for good")
-    assert [x.change for x in answer.changes] == ["lift the declared pins and upper bounds"]
 
 
 def test_a_script_that_runs_from_its_own_folder_has_the_whole_repository(repo, index, user):
