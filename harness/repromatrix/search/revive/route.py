@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import cache
 from itertools import islice
 
 from packaging.specifiers import SpecifierSet
@@ -13,6 +14,7 @@ from repromatrix.errors import InputError
 from repromatrix.frameworks import FRAMEWORKS, leader_of
 from repromatrix.resolve.environment import name_of, parse
 from repromatrix.resolve.index import Release
+from repromatrix.resolve.target import Target
 from repromatrix.runner.evaluation import Unresolved
 from repromatrix.search.core import releases
 from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope
@@ -54,6 +56,8 @@ class Route:
         """What every step is made from. The changes that mend a step are added to it."""
         evidence = self.base.evidence
         self._installer = installer
+        self._platform = self.base.target.platform
+        self._has_stack = cache(self._can_plan)
         self._floors = versions_in(start)
         goal.check(evidence.sources)
         self.pins = goal.versions(evidence.sources)
@@ -199,17 +203,19 @@ class Route:
 
     def _has(self, package: str, release: Release, python: str, day: date | None = None) -> bool:
         """Tell whether a release can be had on a Python with nothing to compile."""
-        candidate = replace(self.base, python=python)
-        if package in FRAMEWORKS and not self._installer.can_plan(
-            candidate.repinned(package, None, ""), package, release.version
-        ):
+        target = Target(python, self._platform)
+        if package in FRAMEWORKS and not self._has_stack(package, release.version, python):
             return False
         if not release.is_compiled:
-            return releases.is_usable(release, candidate.target)
+            return releases.is_usable(release, target)
         # A release's wheels are uploaded over some days, and those for a new Python much later.
         last = settled(day or self.day)
         files = (x for x in release.files if not x.uploaded or x.uploaded.date() <= last)
-        return any(map(candidate.target.takes, files))
+        return any(map(target.takes, files))
+
+    def _can_plan(self, framework: str, version: Version, python: str) -> bool:
+        candidate = replace(self.base, python=python).repinned(framework, None, "")
+        return self._installer.can_plan(candidate, framework, version)
 
     def _best(self, pythons: list[str], packages: Collection[str], day: date) -> list[str]:
         """Return the Pythons that have the most of a day's newest releases, the oldest first."""
