@@ -62,6 +62,11 @@ class Rule:
     """An expression in place of the whole use, of its parameters and of whole dotted names."""
     requires: tuple[str, ...] = ()
     """The packages that the new form needs, and the old did not."""
+    modules: Mapping[str, bool] | None = None
+    """The submodules on the way to the new form's names, each with whether it needs an import.
+
+    An example is `{"scipy.integrate": True}`. With None, they are guessed from the names.
+    """
 
 
 @dataclass(frozen=True)
