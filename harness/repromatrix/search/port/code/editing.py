@@ -1,0 +1,320 @@
+"""Apply rules to one module."""
+
+import ast
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+from repromatrix.search.port.code.arguments import changes_calls, edit_arguments, written_arguments
+from repromatrix.search.port.code.expressions import Argument, Filled, bind, needs_parentheses
+from repromatrix.search.port.code.meanings import Meanings
+from repromatrix.search.port.code.namespace import Namespace, last_module, renamed
+from repromatrix.search.port.code.scopes import Module, bound_name, starts_with
+from repromatrix.search.port.code.sites import Site
+from repromatrix.search.port.code.splices import Layer, Refusal, Splice
+from repromatrix.search.port.code.statements import Item, item_of, rewrite_imports
+from repromatrix.search.port.code.syntax import Span
+from repromatrix.search.port.model import Rule
+
+
+def is_rename(rule: Rule) -> bool:
+    """Return whether the new name can stand for the old one wherever that goes."""
+    return rule.new is not None and rule.template is None and not changes_calls(rule)
+
+
+def edit_module(
+    module: Module,
+    meanings: Meanings,
+    rules: Mapping[Site, Rule],
+    renames: Mapping[ast.AST, Rule],
+    refused: dict[Site, str],
+) -> "Edit":
+    """`renames` has the mere renames in all modules, by their nodes."""
+    # What becomes of an import depends on which of its uses are refused, and the reverse.
+    while (edit := Edit(module, meanings, rules, renames, dict(refused))).refused != refused:
+        refused = edit.refused
+    return edit
+
+
+class Edit:
+    def __init__(
+        self,
+        module: Module,
+        meanings: Meanings,
+        rules: Mapping[Site, Rule],
+        renames: Mapping[ast.AST, Rule],
+        refused: dict[Site, str],
+    ) -> None:
+        self.module = module
+        self.meanings = meanings
+        self.refused = refused
+        self.rules = {site: rule for site, rule in rules.items() if site not in refused}
+        self.names = Namespace(module, meanings, renames)
+        self.by_head = {site.head: site for site in rules if site.head}
+        self.edits: list[Splice] = []
+        self.shapes: dict[ast.AST, ast.expr] = {}
+        """The outermost node of what each template has put in a node's place."""
+        self.replaced: set[ast.AST] = set()
+        """The nodes whose text is written anew."""
+        self.dropped: dict[ast.alias, Site] = {}
+
+        imports = [site for site in self.rules if isinstance(site.node, ast.alias)]
+        others = [site for site in self.rules if not isinstance(site.node, ast.alias)]
+        imports.sort(key=lambda site: module.span(site.node))
+        others.sort(key=lambda site: module.span(site.call or site.node).end)
+        for step, sites in (
+            (self._retarget, imports),
+            (self._rename, imports),
+            (self._use, others),
+        ):
+            for site in sites:
+                try:
+                    step(site, self.rules[site])
+                except Refusal as refusal:
+                    self.refused.setdefault(site, str(refusal))
+        self._finish_imports()
+
+    def splices(self, *, keeps_lines: bool = False) -> list[Splice]:
+        changed, added = self.names.changed, self.names.added
+        return self.edits + rewrite_imports(self.module, changed, added, keeps_lines=keeps_lines)
+
+    def _is_pinned(self, alias: ast.alias) -> bool:
+        """Return whether an import's name may be needed by more than the mentions that we see."""
+        module, name = self.module, bound_name(alias)
+        scope = module.scope_of[alias]
+        return (
+            name in module.unseen
+            or isinstance(scope.node, ast.ClassDef)
+            or (scope is module.top and self.meanings.is_exported(module, name))
+            or any(
+                not isinstance(mention.ctx, ast.Load) or self.meanings.of(module, mention) is None
+                for mention in self.names.mentions(alias)
+            )
+        )
+
+    def _all_follow(self, alias: ast.alias) -> bool:
+        """Return whether every mention of an import's name has a rule that can be applied."""
+        mentions = self.names.mentions(alias)
+        return not self._is_pinned(alias) and all(
+            self.by_head.get(mention) in self.rules for mention in mentions
+        )
+
+    def _retarget(self, site: Site, rule: Rule) -> None:
+        """Have an import bind the new thing to the old name, or drop it."""
+        alias = site.node
+        assert isinstance(alias, ast.alias)
+        old = item_of(self.module.imports[alias], alias)
+        if rule.new is None and rule.template is None:
+            return
+        new = renamed(site.use.name, rule) if rule.template is None else ""
+        if alias.name == "*":
+            if not is_rename(rule):
+                raise Refusal("The names that `*` takes from it cannot be rewritten.")
+            self.names.changed[alias] = Item(new, "*")
+            return
+        if old.source is None and old.asname is None and "." in old.name:
+            self.dropped[alias] = site
+            item = Item(None, last_module(new, rule, new))
+            scope = self.module.scope_of[alias]
+            self.names.changed[alias] = item if new and self.names.can_bind(item, scope) else None
+            return
+        parent, _, last = new.rpartition(".")
+        is_importable = bool(new) and (
+            not parent or last_module(new, rule, parent) in (parent, new)
+        )
+        follows = self._all_follow(alias)
+        mentions = [self.by_head.get(mention) for mention in self.names.mentions(alias)]
+        # Under the old name, a use that was left would call the new thing in the old way.
+        if not follows and (
+            not is_importable
+            or not is_rename(rule)
+            or any(
+                mention in self.refused and not starts_with(mention.use.name, site.use.name + ".")
+                for mention in mentions
+                if mention
+            )
+        ):
+            raise Refusal(f"Not every use of `{old.bound}` can be rewritten, so its import stays.")
+        if follows and (not is_importable or parent == "builtins"):
+            self.names.changed[alias] = None
+            self.dropped[alias] = site
+        elif parent and (old.source or not old.asname or last_module(new, rule, new) != new):
+            self.names.changed[alias] = Item(parent, last, None if last == old.bound else old.bound)
+        else:
+            self.names.changed[alias] = Item(None, new, None if new == old.bound else old.bound)
+
+    def _rename(self, site: Site, rule: Rule) -> None:
+        """Give an import the new thing's own name, where nothing depends on the old one."""
+        alias, module = site.node, self.module
+        assert isinstance(alias, ast.alias)
+        item = self.names.changed.get(alias)
+        if item is None or alias.asname or not item.asname or self._is_pinned(alias):
+            return
+        plain, scope = item._replace(asname=None), module.scope_of[alias]
+        mentions = self.names.mentions(alias)
+        if (
+            not mentions  # It may be here for others to import.
+            or len(scope.bindings[item.asname]) > 1
+            or not self.names.can_bind(plain, scope)
+            or any(module.is_printed(mention) for mention in mentions)
+            or any(
+                self.names.owner(plain.bound, module.scope_of[one]) not in (None, *scope.visible())
+                for one in mentions
+            )
+        ):
+            return
+        is_repeated = any(
+            other == plain
+            and isinstance(node, ast.alias)
+            and module.parents[module.imports[node]] is module.parents[module.imports[alias]]
+            and module.is_unconditional(node)
+            and module.span(node) < min(map(module.span, mentions))
+            for other, _, node in self.names.imports()
+        )
+        self.names.changed[alias] = None if is_repeated else plain
+        self.edits += [Splice(module.span(one), [plain.bound], Layer.NAME) for one in mentions]
+        if is_repeated:
+            self.names.used.add((scope, plain.bound))
+
+    def _use(self, site: Site, rule: Rule) -> None:
+        spell = partial(self.names.spell, site=site, rule=rule)
+        edits = []
+        if rule.template is not None:
+            edits = [self._template(site, rule, rule.template)]
+        else:
+            if changes_calls(rule) and not (rule.new is None and self._is_aliased(site)):
+                edits = edit_arguments(site, rule, spell)
+            if rule.new is not None:
+                edits += (
+                    self._member(site, rule.new) if site.head is None else self._name(site, rule)
+                )
+        if edits and self.module.f_strings(site.node):
+            if self.module.is_printed(site.node):
+                raise Refusal("An f-string prints this expression's own text.")
+            edits = [fit_f_string(self.module, site.node, edit) for edit in edits]
+        self.edits += edits
+
+    def _is_aliased(self, site: Site) -> bool:
+        """Return whether a use is only given another name, whose calls are uses of their own."""
+        match self.module.parents[site.node]:
+            case ast.Assign(targets=[ast.Name() as name]):
+                is_member = isinstance(self.module.scope_of[name].node, ast.ClassDef)
+                return not is_member and self.meanings.of(self.module, name) is not None
+        return False
+
+    def _member(self, site: Site, new: str) -> list[Splice]:
+        assert isinstance(site.node, ast.Attribute)
+        name = new.rpartition(".")[2]
+        if name != site.node.attr and name in site.defined:
+            raise Refusal(f"The program's own class defines `{name}`.")
+        end = self.module.span(site.node).end
+        return [Splice(Span(end - len(site.node.attr), end), [name])]
+
+    def _old_node(self, site: Site, rule: Rule) -> tuple[ast.expr, str]:
+        """Return the shortest start of a dotted name that has all of `rule.old`, and its name."""
+        node, name = site.node, site.use.name
+        assert isinstance(node, ast.expr)
+        renamed(name, rule)
+        while name != rule.old and node is not site.head and isinstance(node, ast.Attribute):
+            node, name = node.value, name.rpartition(".")[0]
+        return node, name
+
+    def _name(self, site: Site, rule: Rule) -> list[Splice]:
+        module = self.module
+        node, old = self._old_node(site, rule)
+        new = renamed(old, rule)
+        if new == old:
+            return []
+        spelled = self.names.spell(new, site, rule)
+        if "." not in spelled and _is_in_pattern(module, node):
+            raise Refusal("In a `case`, the new name would capture a value, not compare it.")
+        start, end = module.span(node)
+        owner, _, last = spelled.rpartition(".")
+        if isinstance(node, ast.Attribute) and ast.unparse(node.value) == owner:
+            return [Splice(Span(end - len(node.attr), end), [last])]
+        if "#" in module.text[start:end]:
+            raise Refusal("A comment within the name would be lost.")
+        self.replaced.add(node)
+        return [Splice(Span(start, end), [spelled])]
+
+    def _template(self, site: Site, rule: Rule, template: str) -> Splice:
+        module = self.module
+        receiver = None
+        if site.head is None:
+            assert isinstance(site.node, ast.Attribute)
+            node, receiver = site.node, site.node.value
+            if ast.unparse(receiver).startswith("super("):
+                raise Refusal("Its receiver is `super()`, which cannot be passed on.")
+        else:
+            node, name = self._old_node(site, rule)
+            if name != rule.old:
+                raise Refusal(f"It is reached through a name for a part of `{rule.old}`.")
+        named = node
+        arguments: Mapping[str, Argument | str] = {"self": receiver} if receiver else {}
+        written = [receiver] if receiver else []
+        if rule.parameters is not None:
+            call = module.parents[node]
+            if not isinstance(call, ast.Call) or call.func is not node:
+                raise Refusal("It is not called here, and only a call has a new form.")
+            node, arguments = call, bind(rule.parameters, receiver, call)
+            given = written_arguments(module, call)
+            written += [one.value if isinstance(one, ast.keyword) else one for one in given]
+        start, end = span = module.span(node)
+        edges = [start, *(edge for one in written for edge in module.span(one)), end]
+        if any("#" in module.text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)):
+            raise Refusal("A comment in the call would be lost.")
+        if _is_in_pattern(module, node):
+            raise Refusal("A `case` cannot hold the new expression.")
+        filled = Filled(template, partial(self.names.spell, site=site, rule=rule), arguments)
+        filled.check_effects(written)
+        parts, shape = filled.parts(module, self.shapes)
+        if needs_parentheses(shape, module.parents[node], node):
+            is_own = isinstance(shape, ast.Tuple) and shape is filled.tree
+            parts = parts if is_own else ["(", *parts, ")"]
+        else:
+            self.shapes[node] = shape
+        if receiver is None:
+            self.replaced.add(named)
+        return Splice(span, parts)
+
+    def _finish_imports(self) -> None:
+        """Drop the imports that the edit has left unused, and keep a package that is still used."""
+        module, names = self.module, self.names
+        for alias, written in names.libraries.items():
+            mentions = names.mentions(alias)
+            scope = module.scope_of[alias]
+            is_needed = not all(self.replaced.intersection(module.chain(one)) for one in mentions)
+            is_dotted = written.source is None and not written.asname and "." in written.name
+            if alias in self.dropped:
+                if (is_needed or self._is_pinned(alias)) and not names.targets(
+                    written.bound, scope
+                ):
+                    if is_dotted:
+                        names.added[module.imports[alias]].append(Item(None, written.bound))
+                    else:
+                        why = f"`{written.bound}` is still used, so its import stays."
+                        self.refused.setdefault(self.dropped[alias], why)
+            elif mentions and not is_needed and not is_dotted and module.is_unconditional(alias):
+                item = names.changed.get(alias, written)
+                if item and (scope, item.bound) not in names.used and not self._is_pinned(alias):
+                    names.changed[alias] = None
+
+
+def _is_in_pattern(module: Module, node: ast.AST) -> bool:
+    return any(isinstance(parent, ast.pattern) for _, parent in module.ancestry(node))
+
+
+def fit_f_string(module: Module, node: ast.AST, splice: Splice) -> Splice:
+    """Return a splice whose new text every Python allows in the f-strings around a node."""
+    quotes = {module.text[span.end - 1] for span in module.f_strings(node)}
+    around = "".join(module.text[span.start : span.end] for span in module.f_strings(node))
+    quotes |= {quote for quote in re.findall(r"""(?i)\b(?:r?f|fr)(['"])""", around)}
+    new = "".join(part for part in splice.parts if isinstance(part, str))
+    allowed = {"'", '"'} - quotes
+    used = {"'", '"'} & set(new)
+    if re.search(r"[\\#{}]", new) or len(used) > len(allowed):
+        raise Refusal("The new form cannot be written inside this f-string.")
+    swap = str.maketrans(dict(zip(used, allowed, strict=False)))
+    parts = [part.translate(swap) if isinstance(part, str) else part for part in splice.parts]
+    return replace(splice, parts=parts)

@@ -1,0 +1,239 @@
+"""What a name stands for, followed through aliases and through the user's own modules."""
+
+import ast
+import builtins
+import posixpath
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+from repromatrix.search.port.code.scopes import Module, Scope
+
+SOURCE_FOLDERS = ("", "src", "lib", "python")
+# Unlike `bool`, `max` or `sum`, these are not among the names that libraries give to `import *`.
+NEVER_STARRED = {"complex", "dict", "float", "int", "isinstance", "len", "list", "object", "str"}
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str
+    origin: ast.AST
+    """The import, or the end of the assigned expression, that gave it its present name."""
+
+
+@dataclass(frozen=True)
+class OwnModule:
+    path: str
+    """Without `.py` or `/__init__.py`."""
+
+
+@dataclass(frozen=True)
+class OwnClass:
+    module: Module
+    node: ast.ClassDef
+
+
+Meaning = Library | OwnModule | OwnClass | None
+
+
+class Meanings:
+    def __init__(self, modules: Mapping[str, Module], files: Iterable[str]) -> None:
+        self.modules = {_path(file): one for file, one in modules.items() if file.endswith(".py")}
+        scripts = [posixpath.normpath(file) for file in files if file.endswith(".py")]
+        self.paths = {_path(file) for file in scripts}
+        self.packages = {_path(file) for file in scripts if file.endswith("__init__.py")}
+        self.taken: set[tuple[Module, str]] = set()
+        """The names that were asked of each module from outside it, so far."""
+        self._all = list(modules.values())
+        self._sources: dict[ast.alias, Library | OwnModule] = {}
+        self._known: dict[tuple[Scope, str], Meaning] = {}
+
+    def of(self, module: Module, node: ast.expr) -> Meaning:
+        match node:
+            case ast.Name():
+                return self._of_name(module, module.scope_of[node], node.id)
+            case ast.Attribute():
+                return self.of_attribute(self.of(module, node.value), node.attr)
+        return None
+
+    def of_attribute(self, owner: Meaning, name: str) -> Meaning:
+        if isinstance(owner, Library):
+            return replace(owner, name=f"{owner.name}.{name}")
+        if not isinstance(owner, OwnModule):
+            return None
+        path = posixpath.normpath(posixpath.join(owner.path, name))
+        if module := self.modules.get(owner.path):
+            self.taken.add((module, name))
+            if meaning := self._of_name(module, module.top, name):
+                return meaning
+        return OwnModule(path) if self._holds_code(path) else None
+
+    def of_import(self, module: Module, alias: ast.alias) -> Meaning:
+        """Return what an import binds. For `*`, that is the module that it takes from."""
+        statement = module.imports[alias]
+        source = self.source(module, alias)
+        if isinstance(statement, ast.ImportFrom):
+            return source if alias.name == "*" else self.of_attribute(source, alias.name)
+        if alias.asname or "." not in alias.name:
+            return source
+        if isinstance(source, OwnModule):
+            return OwnModule(source.path.rsplit("/", alias.name.count("."))[0])
+        return Library(alias.name.partition(".")[0], alias)
+
+    def source(self, module: Module, alias: ast.alias) -> Library | OwnModule:
+        """Return the module that an import loads."""
+        if alias not in self._sources:
+            self._sources[alias] = self._source(module, alias)
+        return self._sources[alias]
+
+    def _source(self, module: Module, alias: ast.alias) -> Library | OwnModule:
+        statement = module.imports[alias]
+        if isinstance(statement, ast.Import):
+            return self.find(module, alias.name) or Library(alias.name, alias)
+        name = statement.module or ""
+        if statement.level:
+            above = [".."] * (statement.level - 1)
+            return OwnModule(_join(posixpath.join(posixpath.dirname(module.file), *above), name))
+        return self.find(module, name, alias.name) or Library(name, alias)
+
+    def find(self, module: Module, name: str, item: str = "*") -> OwnModule | None:
+        """Return the user's own module that `from name import item` would load, if any."""
+        root = folder = posixpath.dirname(posixpath.normpath(module.file))
+        while root in self.packages and posixpath.basename(root) not in ("", ".."):
+            root = posixpath.dirname(root)
+        roots = [root, *SOURCE_FOLDERS]
+        # A package's module sees its neighbours only when it is run as a script.
+        if "__main__" in module.text and _join(folder, name) != _path(module.file):
+            roots.insert(0, folder)
+        # A folder without `__init__.py` gives way to a library, unless it has the very module.
+        names = name.partition(".")[0], name, f"{name}.{item}"
+        for root in roots:
+            if any(_join(root, one) in self.paths for one in names):
+                return OwnModule(_join(root, name))
+        return None
+
+    def is_exported(self, module: Module, name: str) -> bool:
+        """Return whether other code may take a name from a module."""
+        path = _path(module.file)
+        stem = posixpath.basename(path)
+        return (
+            module.file.endswith(("__init__.py", "conftest.py"))
+            or (module, name) in self.taken
+            # As in `mock.patch("module.name")`, and `mock.patch.object(module, "name")`.
+            or f"{stem}.{name}" in self._strings
+            or (path, name) in self._named_by_strings
+        )
+
+    def may_be_starred(self, module: Module, builtin: str) -> bool:
+        """Return whether a `*` import may hide a builtin."""
+        for star in module.stars:
+            source = self.source(module, star)
+            other = self.modules.get(source.path) if isinstance(source, OwnModule) else None
+            if other and builtin in other.top.bindings:
+                return True
+            if (other is None or other.stars) and builtin not in NEVER_STARRED:
+                return True
+        return False
+
+    def would_override(self, module: Module, name: str) -> bool:
+        """Return whether a new name would reach, by `*`, a module that has another such name."""
+        return any(
+            name in other.mentions and other is not module
+            for other in self._all
+            for star in other.stars
+            if self.source(other, star) == OwnModule(_path(module.file))
+        )
+
+    @cached_property
+    def _strings(self) -> set[str]:
+        """Each two neighbouring parts of the dotted names in strings."""
+        values = (str(string.value) for module in self._all for string in module.strings)
+        dotted = (value.split(".") for value in values if " " not in value)
+        return {f"{a}.{b}" for parts in dotted for a, b in pairwise(parts)}
+
+    @cached_property
+    def _named_by_strings(self) -> set[tuple[str, object]]:
+        found: set[tuple[str, object]] = set()
+        for module in self._all:
+            for string in module.strings:
+                match module.parents[string]:
+                    case ast.Call(args=[owner, name, *_]) if name is string:
+                        if isinstance(meaning := self.of(module, owner), OwnModule):
+                            found.add((meaning.path, string.value))
+        return found
+
+    def _holds_code(self, path: str) -> bool:
+        return path in self.paths or any(one.startswith(path + "/") for one in self.paths)
+
+    def _of_name(self, module: Module, scope: Scope, name: str) -> Meaning:
+        owner = module.owner(name, scope)
+        key = owner or module.top, name
+        if key not in self._known:
+            self._known[key] = None  # for names that are defined by each other
+            find = self._of_bindings if owner else self._of_stars
+            self._known[key] = find(module, *key)
+        return self._known[key]
+
+    def _of_bindings(self, module: Module, scope: Scope, name: str) -> Meaning:
+        """Return the meaning on which all the bindings of a name agree."""
+        meanings: list[Meaning] = []
+        nodes = scope.bindings[name]
+        for node in nodes:
+            match node, module.parents[node]:
+                case ast.alias() as alias, _:
+                    meanings.append(self.of_import(module, alias))
+                    if scope is module.top:
+                        meanings += self._overriding(module, alias, name)
+                case ast.ClassDef() as definition, _:
+                    meanings.append(OwnClass(module, definition))
+                case _, ast.Assign(value=ast.Constant(None)) if nodes[0] in module.imports:
+                    pass  # what stands in for an optional import
+                case _, ast.Assign(value=value) if len(nodes) == 1:
+                    meaning = self.of(module, value)
+                    if isinstance(meaning, Library):
+                        meaning = replace(meaning, origin=value)
+                    meanings.append(meaning)
+                case _:
+                    return None
+        if len({one.name if isinstance(one, Library) else one for one in meanings}) != 1:
+            return None
+        return meanings[0]
+
+    def _overriding(self, module: Module, alias: ast.alias, name: str) -> list[Meaning]:
+        """Return what later `*` imports may bind in place of an import."""
+        meanings = []
+        for star in module.stars:
+            source = self.source(module, star)
+            if isinstance(source, OwnModule):
+                other = self.modules.get(source.path)
+                may_bind = other is not None and name in other.top.bindings
+            else:
+                may_bind = isinstance(module.imports[alias], ast.ImportFrom) and not alias.asname
+            if may_bind and star.lineno > alias.lineno:
+                meanings.append(self.of_attribute(source, name))
+        return meanings
+
+    def _of_stars(self, module: Module, scope: Scope, name: str) -> Meaning:
+        if name.startswith("_") or hasattr(builtins, name):
+            return None
+        sources = [self.source(module, star) for star in module.stars]
+        for source in reversed(sources):
+            if isinstance(source, OwnModule):
+                other = self.modules.get(source.path)
+                if other is None or other.stars or name in other.top.bindings:
+                    meaning = self.of_attribute(source, name)
+                    return meaning if all(isinstance(one, OwnModule) for one in sources) else None
+        libraries = [source for source in sources if isinstance(source, Library)]
+        if len({library.name for library in libraries}) != 1:
+            return None
+        return self.of_attribute(libraries[0], name)
+
+
+def _path(file: str) -> str:
+    path = posixpath.normpath(file).removesuffix(".py")
+    return posixpath.normpath(path.removesuffix("__init__"))
+
+
+def _join(folder: str, name: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, *name.split(".")))

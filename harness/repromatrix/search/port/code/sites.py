@@ -1,0 +1,188 @@
+"""Find the uses in the user's modules, each with the nodes that an edit of it needs."""
+
+import ast
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from repromatrix.search.port.code.guards import is_guarded
+from repromatrix.search.port.code.meanings import Library, Meanings, OwnClass
+from repromatrix.search.port.code.scopes import FUNCTIONS, Module, starts_with
+from repromatrix.search.port.model import Call, Use
+
+MEMBERLESS_BASES = {"abc.ABC", "typing.Generic", "typing.Protocol"}
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    module: Module
+    use: Use
+    node: ast.expr | ast.alias
+    """The whole dotted name, the member with its receiver, or the import's item."""
+    call: ast.Call | None = None
+    """Its call, or that of `functools.partial` on it."""
+    head: ast.expr | None = None
+    """The start of the dotted name that is already the library's, such as `np`."""
+    meaning: Library | None = None
+    """The head's, or what the import binds."""
+    defined: frozenset[str] = frozenset()
+    """For a member of the user's own class, the names that the user's classes define."""
+
+    @property
+    def is_partial(self) -> bool:
+        return self.call is not None and self.call.func is not self.node
+
+
+class Finder:
+    def __init__(self, meanings: Meanings, modules: Iterable[Module]) -> None:
+        self.meanings = meanings
+        self.modules = list(modules)
+        self.lineages: dict[ast.AST, list[Library | OwnClass | None]] = {}
+        self.defined: dict[ast.AST, set[str]] = defaultdict(set)
+        """What each class defines, with its own bases, its subclasses and their bases."""
+        self.assigned: dict[ast.AST | None, set[str]] = defaultdict(set)
+        """The attributes that each class's methods set on `self`."""
+        self.patched: set[str] = set()
+        """The libraries' names that the program sets itself, as with `np.float = float`."""
+        for module in self.modules:
+            for node in itertools.chain.from_iterable(module.attributes.values()):
+                if isinstance(node.ctx, ast.Store):
+                    self.assigned[_class_of(module, node.value)].add(node.attr)
+                    if isinstance(meaning := meanings.of(module, node), Library):
+                        self.patched.add(meaning.name)
+        for module in self.modules:
+            for opener in module.scopes:
+                if isinstance(opener, ast.ClassDef):
+                    self._add_class(OwnClass(module, opener))
+
+    def sites(self) -> list[Site]:
+        return [site for module in self.modules for site in self._sites(module)]
+
+    def members(self, attribute: str) -> Iterator[Site]:
+        for module in self.modules:
+            for node in module.attributes.get(attribute, ()):
+                is_unknown = self.meanings.of(module, node.value) is None
+                if is_unknown and isinstance(node.ctx, ast.Load):
+                    yield self._member(module, node) or self._site(module, node, f".{attribute}")
+
+    def _sites(self, module: Module) -> Iterator[Site]:
+        for alias, statement in module.imports.items():
+            meaning = self.meanings.of_import(module, alias)
+            source = self.meanings.source(module, alias)
+            if isinstance(source, Library) and source.name != "__future__":
+                assert isinstance(meaning, Library)
+                name = source.name if isinstance(statement, ast.Import) else meaning.name
+                yield replace(self._site(module, alias, name), meaning=meaning)
+        for mentions in module.mentions.values():
+            for mention in mentions:
+                if isinstance(mention.ctx, ast.Load) and (site := self._named(module, mention)):
+                    yield site
+        for attributes in module.attributes.values():
+            yield from filter(None, (self._member(module, node) for node in attributes))
+
+    def _named(self, module: Module, mention: ast.Name) -> Site | None:
+        chain = module.chain(mention)
+        for head in chain:
+            meaning = self.meanings.of(module, head)
+            if meaning is None:
+                break
+            if isinstance(meaning, Library):
+                whole = self.meanings.of(module, chain[-1])
+                assert isinstance(whole, Library)
+                site = self._site(module, chain[-1], whole.name)
+                origin = meaning.origin
+                if len(chain) == 1 and origin in module.parents:
+                    is_optional = is_guarded(module, origin, meaning.name)
+                    use = replace(site.use, is_guarded=site.use.is_guarded or is_optional)
+                    site = replace(site, use=use)
+                return replace(site, head=head, meaning=meaning)
+        return None
+
+    def _member(self, module: Module, node: ast.Attribute) -> Site | None:
+        """Return the site of `self.name`, if only one library's class can have given it."""
+        if not isinstance(node.ctx, ast.Load):
+            return None
+        owner = _class_of(module, node.value)
+        if (
+            owner is None
+            or node.attr in self.defined[owner]
+            or "__getattr__" in self.defined[owner]
+        ):
+            return None
+        bases = [base for base in self.lineages[owner] if not isinstance(base, OwnClass)]
+        names = {base.name if base else None for base in bases} - MEMBERLESS_BASES
+        if len(names) != 1 or None in names or node.attr.startswith("__"):
+            return None
+        site = self._site(module, node, f"{names.pop()}.{node.attr}", is_member=True)
+        return replace(site, defined=frozenset(self.defined[owner]))
+
+    def _site(
+        self, module: Module, node: ast.expr | ast.alias, name: str, *, is_member: bool = False
+    ) -> Site:
+        start, end = module.span(node)
+        if is_member := is_member or name.startswith("."):
+            start = end - len(name.rpartition(".")[2])  # the members of a chain start together
+        line, column, cell = module.document.place(start)
+        call = self._call(module, node)
+        is_patched = any(starts_with(name, patched) for patched in self.patched)
+        use = Use(
+            module.file,
+            line,
+            column,
+            name,
+            _describe(call, is_partial=call.func is not node) if call else None,
+            is_member=is_member,
+            is_import=isinstance(node, ast.alias),
+            is_guarded=is_patched or is_guarded(module, node, name),
+            cell=cell,
+        )
+        return Site(module, use, node, call)
+
+    def _call(self, module: Module, node: ast.AST) -> ast.Call | None:
+        call = module.parents[node]
+        if not isinstance(call, ast.Call):
+            return None
+        if call.func is node:
+            return call
+        callee = self.meanings.of(module, call.func)
+        is_partial = isinstance(callee, Library) and callee.name == "functools.partial"
+        return call if is_partial and call.args[0] is node else None
+
+    def _add_class(self, own: OwnClass) -> None:
+        lineage: list[Library | OwnClass | None] = [own]
+        for one in lineage:
+            for base in one.node.bases if isinstance(one, OwnClass) else ():
+                assert isinstance(one, OwnClass)
+                base = base.value if isinstance(base, ast.Subscript) else base
+                meaning = self.meanings.of(one.module, base)
+                if ast.unparse(base) != "object" and meaning not in lineage:
+                    lineage.append(meaning if isinstance(meaning, Library | OwnClass) else None)
+        self.lineages[own.node] = lineage
+        classes = [one for one in lineage if isinstance(one, OwnClass)]
+        names: set[str] = set()
+        for one in classes:
+            names.update(one.module.scopes[one.node].bindings, self.assigned[one.node])
+        for one in classes:
+            self.defined[one.node] |= names
+
+
+def _class_of(module: Module, node: ast.expr) -> ast.AST | None:
+    """Return the class of which a node is a method's `self`."""
+    if not isinstance(node, ast.Name) or node.id != "self":
+        return None
+    scope = module.owner(node.id, module.scope_of[node])
+    if scope is None or not isinstance(scope.node, FUNCTIONS) or scope.parent is None:
+        return None
+    first = [*scope.node.args.posonlyargs, *scope.node.args.args][:1]
+    is_method = isinstance(scope.parent.node, ast.ClassDef) and scope.bindings[node.id] == first
+    return scope.parent.node if is_method else None
+
+
+def _describe(call: ast.Call, *, is_partial: bool) -> Call:
+    arguments = call.args[1:] if is_partial else call.args
+    stars = [index for index, one in enumerate(arguments) if isinstance(one, ast.Starred)]
+    keywords = tuple(keyword.arg for keyword in call.keywords if keyword.arg)
+    # The later call of a partial may add any argument.
+    is_starred = is_partial or bool(stars) or len(keywords) < len(call.keywords)
+    return Call(min(stars, default=len(arguments)), keywords, is_starred)
