@@ -1,7 +1,8 @@
-"""Edits of the user's code. Each program is run before on an old library, and after on a new one."""
+"""Edits of the user's code. A program runs on an old library before, and on a new one after."""
 
 import contextlib
 import io
+import json
 import sys
 from dataclasses import replace
 from textwrap import dedent
@@ -213,7 +214,7 @@ EDITS = r'''
   import lib
   import os
 + import lib.tools
-  
+
 - print(lib.moved(1), lib.same())
 + print(lib.tools.moved(1), lib.same())
 == a lazy import stays lazy
@@ -309,8 +310,10 @@ EDITS = r'''
 == added and named arguments
 - from lib import shuffle, split
 + from lib import permute, split
-- print(shuffle((1)), len(shuffle(x for x in [])), split(1, (2), split(3, 4)), split(1))
-+ print(permute((1), independent=True), len(permute((x for x in []), independent=True)), split(1, n=(2), m=split(3, n=4)), split(1))
+- print(shuffle((1)), len(shuffle(x for x in [])))
+- print(split(1, (2), split(3, 4)), split(1))
++ print(permute((1), independent=True), len(permute((x for x in []), independent=True)))
++ print(split(1, n=(2), m=split(3, n=4)), split(1))
 == precedence
   import lib
 - print(lib.minus(1 - 2, 3) * 2, -lib.minus(b=2, a=lib.minus(5)), lib.Inf.real, lib.same())
@@ -417,6 +420,12 @@ def test_an_import_stays_while_a_use_would_call_the_new_function_in_the_old_way(
         )
 
 
+def test_an_import_stays_while_one_of_its_calls_has_no_rule(tmp_path):
+    code = read(tmp_path, {"main.py": "from lib import shuffle\nshuffle(1)\n"})
+    edited = code.edit({code.uses[0]: rule("lib.shuffle", new="lib.permute")})
+    assert (edited.files, list(edited.refused)) == ({}, code.uses[:1])
+
+
 def test_names_that_other_modules_take_are_kept_and_followed(tmp_path):
     main = (
         "from compat import L, product\nimport compat\nprint(product([1]), L.%s([2]), compat.%s)\n"
@@ -479,3 +488,69 @@ def test_a_rule_says_which_submodules_need_an_import(tmp_path):
     code = read(tmp_path, {"main.py": "import lib\nlib.update(1)\n"})
     new = rule("lib.update", new="lib.conf.update", modules={})
     assert code.edit({code.uses[1]: new}).files == {"main.py": b"import lib\nlib.conf.update(1)\n"}
+
+
+def notebook(*cells, as_list=True, **style):
+    document = {
+        "cells": [
+            {"cell_type": "markdown", "source": ["lib.product"]},
+            *(
+                {
+                    "outputs": [{"source": "lib.product", "text": ["é"]}],
+                    "source": cell.splitlines(keepends=True) if as_list else cell,
+                    "cell_type": "code",
+                }
+                for cell in cells
+            ),
+        ]
+    }
+    return json.dumps(document, **style).replace("<", "\\u003c")
+
+
+@pytest.mark.parametrize("as_list", [True, False])
+@pytest.mark.parametrize("style", [{}, {"indent": 1, "ensure_ascii": False}, {"indent": "\t"}])
+def test_a_notebook_changes_only_where_it_is_edited(tmp_path, as_list, style):
+    def cells(imports, product, moved):
+        return notebook(
+            f"%matplotlib inline\n!pip install lib.product \\\n  it's\n{imports}",
+            f'%%time\nx = "é😀<", lib.{product}([1]), (3\n % 2)\nfiles = !ls\nlib.product?',
+            "%%bash\nlib.product",
+            "print 'lib.product'",
+            f"for x in []:\n    !echo $x\n    %timeit -n 3 lib.{moved}(1)",
+            as_list=as_list,
+            **style,
+        )
+
+    before = cells("from lib import float\nimport lib", "product", "moved")
+    code = read(tmp_path, {"a.ipynb": before})
+    assert code.unreadable == {"a.ipynb": "These cells are not valid Python 3: 5."}
+    assert [use.cell for use in code.uses] == [2, 2, 3, 6]
+    last = code.uses[-1]
+    assert before.split("\n")[last.line - 1][last.column :].startswith("lib.moved(1)")
+    after = cells("import lib\nimport lib.tools", "prod", "tools.moved")
+    assert code.edit(rules_for(code)).files["a.ipynb"].decode() == after
+
+
+def test_watching_gives_each_executed_use_and_each_receiver(tmp_path):
+    source = """from __future__ import annotations
+import lib
+@lib.deco
+def f(x: lib.float):
+    lib.same.seen = x.append(lib.same(1))
+    return x or lib.product
+print(f([]), f.__annotations__)
+"""
+    code = read(tmp_path, {"main.py": source})
+    uses = [*code.uses, *code.members("append")]
+    seen = {}
+    watched = code.watched({}, uses, "note")["main.py"].decode()
+    assert run(watched, OLD, tmp_path, note=seen.setdefault) == run(source, OLD, tmp_path)
+    assert [(uses[n].line, uses[n].name, value) for n, value in sorted(seen.items())] == [
+        (2, "lib", None),
+        (3, "lib.deco", None),
+        (5, "lib.same", None),
+        (5, "lib.same", None),
+        (5, ".append", [1]),
+    ]
+    # Before Python 3.9, a decorator must start with a dotted name.
+    assert "\n@min([" in watched

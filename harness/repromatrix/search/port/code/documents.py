@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from repromatrix.search.port.code.magics import without_magics
 from repromatrix.search.port.code.splices import Replacement, replace
-from repromatrix.search.port.code.syntax import LINE, Syntax, blank
+from repromatrix.search.port.code.syntax import LINE, Span, Syntax, blank
 
 JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[][{},]')
 JSON_LETTER = re.compile(r"(?i)\\ud[89ab]..\\ud[c-f]..|\\u....|\\.|.")
@@ -36,6 +36,14 @@ class Script:
 
     def write(self, replacements: Sequence[Replacement]) -> bytes:
         return replace(self.text, replacements).encode(self.encoding)
+
+    def accepts(self, replacements: Sequence[Replacement]) -> bool:
+        """Return whether the result would still be valid."""
+        try:
+            Script(self.write(replacements))
+        except (SyntaxError, ValueError):
+            return False
+        return True
 
 
 @dataclass(frozen=True)
@@ -89,20 +97,26 @@ class Notebook:
             end = start + span.end - span.start
             lines = (json.dumps(line, ensure_ascii=self.json.isascii()) for line in new.split("\n"))
             escaped = ("\\n" + cell.between).join(line[1:-1] for line in lines)
-            in_json.append((span._make([cell.offsets[start], cell.offsets[end]]), escaped))
+            in_json.append((Span(cell.offsets[start], cell.offsets[end]), escaped))
         return replace(self.json, in_json).encode()
+
+    def accepts(self, replacements: Sequence[Replacement]) -> bool:
+        return Notebook(self.write(replacements)).broken == self.broken
 
 
 def _code_cells(text: str) -> Iterator[Cell]:
     notebook = json.loads(text.removeprefix("\ufeff"))
-    if not isinstance(notebook, dict) or not isinstance(notebook.get("cells"), list):
-        raise ValueError("it is not a notebook of format 4")
-    language = notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python")
-    if not language.lower().startswith("python"):
-        return
+    match notebook:
+        case {"metadata": {"kernelspec": {"language": str(language)}}} if (
+            "python" not in language.lower()
+        ):
+            return
+        case {"cells": list(cells)}:
+            pass
+        case _:
+            raise ValueError("it is not a notebook of format 4")
     for index, strings in _source_strings(text).items():
-        cell = notebook["cells"][index]
-        if cell.get("cell_type") != "code":
+        if cells[index].get("cell_type") != "code":
             continue
         offsets = [
             letter.start()
@@ -110,10 +124,11 @@ def _code_cells(text: str) -> Iterator[Cell]:
             for letter in JSON_LETTER.finditer(text, string.start() + 1, string.end() - 1)
         ]
         between = ""
-        if isinstance(cell["source"], list):
+        if isinstance(cells[index]["source"], list):
             first = strings[0].start()
             between = f'",{text[text.rindex("[", 0, first) + 1 : first]}"'
-        yield Cell(index + 1, "".join(cell["source"]), [*offsets, strings[-1].end() - 1], between)
+        source = "".join(json.loads(string[0]) for string in strings)
+        yield Cell(index + 1, source, [*offsets, strings[-1].end() - 1], between)
 
 
 def _source_strings(text: str) -> dict[int, list[re.Match[str]]]:

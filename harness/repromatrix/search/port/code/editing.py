@@ -1,18 +1,18 @@
 """Apply rules to one module."""
 
 import ast
-import re
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 
 from repromatrix.search.port.code.arguments import changes_calls, edit_arguments, written_arguments
 from repromatrix.search.port.code.expressions import Argument, Filled, bind, needs_parentheses
+from repromatrix.search.port.code.f_strings import fit_f_string, is_printed
+from repromatrix.search.port.code.guards import is_guarded
 from repromatrix.search.port.code.meanings import Meanings
 from repromatrix.search.port.code.namespace import Namespace, last_module, renamed
 from repromatrix.search.port.code.scopes import Module, bound_name, starts_with
 from repromatrix.search.port.code.sites import Site
-from repromatrix.search.port.code.splices import Layer, Refusal, Splice
+from repromatrix.search.port.code.splices import Layer, Refusal, Splice, flatten
 from repromatrix.search.port.code.statements import Item, item_of, rewrite_imports
 from repromatrix.search.port.code.syntax import Span
 from repromatrix.search.port.model import Rule
@@ -34,6 +34,9 @@ def edit_module(
     # What becomes of an import depends on which of its uses are refused, and the reverse.
     while (edit := Edit(module, meanings, rules, renames, dict(refused))).refused != refused:
         refused = edit.refused
+    if not module.document.accepts(flatten(module.text, edit.splices())):
+        why = "With its edits, the file would not be valid Python."
+        return Edit(module, meanings, rules, renames, dict.fromkeys(rules, why) | refused)
     return edit
 
 
@@ -94,11 +97,28 @@ class Edit:
         )
 
     def _all_follow(self, alias: ast.alias) -> bool:
-        """Return whether every mention of an import's name has a rule that can be applied."""
-        mentions = self.names.mentions(alias)
+        """Return whether a rule writes anew each mention of an import's name."""
+        rules = (self._rule_at(mention) for mention in self.names.mentions(alias))
         return not self._is_pinned(alias) and all(
-            self.by_head.get(mention) in self.rules for mention in mentions
+            rule and (rule.new or rule.template) for rule in rules
         )
+
+    def _has_call_left(self, alias: ast.alias) -> bool:
+        """Return whether the import's name is called in a way for which there is no safe rule."""
+        return any(
+            self.by_head.get(mention) in self.refused
+            or (
+                getattr(self.module.parents[mention], "func", None) is mention
+                and mention not in self.by_head
+                and self.meanings.of(self.module, mention)
+                and not is_guarded(self.module, mention, alias.name)
+            )
+            for mention in self.names.mentions(alias)
+            if len(self.module.chain(mention)) == 1
+        )
+
+    def _rule_at(self, head: ast.expr) -> Rule | None:
+        return self.rules.get(self.by_head[head]) if head in self.by_head else None
 
     def _retarget(self, site: Site, rule: Rule) -> None:
         """Have an import bind the new thing to the old name, or drop it."""
@@ -124,17 +144,8 @@ class Edit:
             not parent or last_module(new, rule, parent) in (parent, new)
         )
         follows = self._all_follow(alias)
-        mentions = [self.by_head.get(mention) for mention in self.names.mentions(alias)]
         # Under the old name, a use that was left would call the new thing in the old way.
-        if not follows and (
-            not is_importable
-            or not is_rename(rule)
-            or any(
-                mention in self.refused and not starts_with(mention.use.name, site.use.name + ".")
-                for mention in mentions
-                if mention
-            )
-        ):
+        if not follows and (not is_importable or not is_rename(rule) or self._has_call_left(alias)):
             raise Refusal(f"Not every use of `{old.bound}` can be rewritten, so its import stays.")
         if follows and (not is_importable or parent == "builtins"):
             self.names.changed[alias] = None
@@ -157,7 +168,7 @@ class Edit:
             not mentions  # It may be here for others to import.
             or len(scope.bindings[item.asname]) > 1
             or not self.names.can_bind(plain, scope)
-            or any(module.is_printed(mention) for mention in mentions)
+            or any(is_printed(module, mention) for mention in mentions)
             or any(
                 self.names.owner(plain.bound, module.scope_of[one]) not in (None, *scope.visible())
                 for one in mentions
@@ -189,11 +200,7 @@ class Edit:
                 edits += (
                     self._member(site, rule.new) if site.head is None else self._name(site, rule)
                 )
-        if edits and self.module.f_strings(site.node):
-            if self.module.is_printed(site.node):
-                raise Refusal("An f-string prints this expression's own text.")
-            edits = [fit_f_string(self.module, site.node, edit) for edit in edits]
-        self.edits += edits
+        self.edits += [fit_f_string(self.module, site.node, edit) for edit in edits]
 
     def _is_aliased(self, site: Site) -> bool:
         """Return whether a use is only given another name, whose calls are uses of their own."""
@@ -240,6 +247,7 @@ class Edit:
 
     def _template(self, site: Site, rule: Rule, template: str) -> Splice:
         module = self.module
+        node: ast.expr
         receiver = None
         if site.head is None:
             assert isinstance(site.node, ast.Attribute)
@@ -303,18 +311,3 @@ class Edit:
 
 def _is_in_pattern(module: Module, node: ast.AST) -> bool:
     return any(isinstance(parent, ast.pattern) for _, parent in module.ancestry(node))
-
-
-def fit_f_string(module: Module, node: ast.AST, splice: Splice) -> Splice:
-    """Return a splice whose new text every Python allows in the f-strings around a node."""
-    quotes = {module.text[span.end - 1] for span in module.f_strings(node)}
-    around = "".join(module.text[span.start : span.end] for span in module.f_strings(node))
-    quotes |= {quote for quote in re.findall(r"""(?i)\b(?:r?f|fr)(['"])""", around)}
-    new = "".join(part for part in splice.parts if isinstance(part, str))
-    allowed = {"'", '"'} - quotes
-    used = {"'", '"'} & set(new)
-    if re.search(r"[\\#{}]", new) or len(used) > len(allowed):
-        raise Refusal("The new form cannot be written inside this f-string.")
-    swap = str.maketrans(dict(zip(used, allowed, strict=False)))
-    parts = [part.translate(swap) if isinstance(part, str) else part for part in splice.parts]
-    return replace(splice, parts=parts)

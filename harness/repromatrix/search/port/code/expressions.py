@@ -143,7 +143,8 @@ class Filled(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
-        positional, keywords = [], []
+        positional: list[ast.expr] = []
+        keywords: list[ast.keyword] = []
         for one in node.args:
             match one:
                 case ast.Starred(ast.Tuple(items)):

@@ -1,6 +1,7 @@
 """Hide what IPython adds to Python, and leave the Python in its place."""
 
 import re
+from collections.abc import Iterator
 
 from repromatrix.search.port.code.syntax import LINE, Syntax, blank
 
@@ -21,25 +22,31 @@ def without_magics(source: str) -> str:
         source = blank(magic[0]) + source[magic.end() :]
     written = LINE.findall(source)
     lines = list(written)
+    disguises = [_disguises(line) for line in written]
     # Only a line that Python rejects is a magic: `% b` may also continue an expression.
     while True:
         try:
             Syntax("".join(lines))
         except SyntaxError as error:
             index = min(error.lineno or 1, len(lines)) - 1
-            line = written[index]
-            if lines[index] == line and (timed := TIMED.match(line)):
-                lines[index] = timed[1] + "0;".ljust(len(timed[2])) + line[timed.end() :]
-            elif (magic := MAGIC.match(line)) and lines[index] != _hidden(line, magic.end(1)):
-                lines[index] = _hidden(line, magic.end(1))
-                while written[index].rstrip().endswith("\\") and index + 1 < len(lines):
-                    index += 1
-                    lines[index] = blank(written[index])
-            else:
+            if (disguise := next(disguises[index], None)) is None:
                 raise
+            lines[index] = disguise
+            while index + 1 < len(lines) and _goes_on(written[index]) and not _goes_on(disguise):
+                index += 1
+                lines[index] = blank(written[index])
         else:
             return "".join(lines)
 
 
-def _hidden(line: str, start: int) -> str:
-    return line[:start] + "0" + blank(line[start + 1 :])
+def _goes_on(line: str) -> bool:
+    return line.rstrip().endswith("\\")
+
+
+def _disguises(line: str) -> Iterator[str]:
+    """Yield what a magic's line may become, starting with what keeps most of it."""
+    if timed := TIMED.match(line):
+        yield timed[1] + "0;".ljust(len(timed[2])) + line[timed.end() :]
+    if magic := MAGIC.match(line):
+        yield magic[1] + "0" + blank(line[magic.end(1) + 1 :])
+        yield blank(line)

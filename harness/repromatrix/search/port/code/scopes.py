@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from repromatrix.search.port.code.documents import Document
-from repromatrix.search.port.code.syntax import Span
 
 Import = ast.Import | ast.ImportFrom
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
@@ -147,25 +146,6 @@ class Module:
             child in (getattr(parent, "annotation", None), getattr(parent, "returns", None))
             for child, parent in self.ancestry(node)
         )
-
-    def f_strings(self, node: ast.AST) -> list[Span]:
-        """Return the f-strings that a node is in."""
-        start = self.span(node).start
-        lowered = [span for span in self.document.syntax.formatted if span[0] < start < span[1]]
-        parents = (parent for _, parent in self.ancestry(node))
-        return lowered + [self.span(one) for one in parents if isinstance(one, ast.JoinedStr)]
-
-    def is_printed(self, node: ast.AST) -> bool:
-        """Return whether a node's own text is part of a string, as in `f"{x=}"`."""
-        if not self.f_strings(node):
-            return False
-        fields = (
-            child
-            for child, parent in self.ancestry(node)
-            if isinstance(parent, ast.FormattedValue | ast.List)
-        )
-        echo = re.compile(r"[\s)]*=\s*[}!:]")
-        return any(echo.match(self.text, self.span(child).end) for child in fields)
 
     @cached_property
     def unseen(self) -> set[str]:

@@ -87,16 +87,14 @@ class Syntax:
                 self.formatted.append(Span(start, end))
                 letters[start:end] = f"[{blank(self.plain[start + 1 : end - 1])}]"
                 for field in fields:
-                    first = span((field.lpar or [field])[0]).start
-                    last = span((field.rpar or [field])[-1]).end
-                    letters[first : last + 1] = self.plain[first:last] + ","
-                    if self.plain[last] in "\r\n":
-                        letters[last] = self.plain[last]
-                        letters[re.compile(r"\S").search(self.plain, last).start()] = ","  # type: ignore[union-attr]
+                    first = span(field.lpar[0] if field.lpar else field).start
+                    last = span(field.rpar[-1] if field.rpar else field).end
+                    letters[first:last] = self.plain[first:last]
+                    letters[end - len(self.plain[last:end].lstrip())] = ","
                     visit(field)
                 return
-            if isinstance(node, libcst.FormattedString | libcst.TemplatedString):
-                letters[start] = "r" if self.plain[start + 1] in "'\"" else letters[start]
+            if isinstance(node, libcst.TemplatedString):
+                letters[start:end] = self.plain[start:end].replace("t", "f").replace("T", "F")
             if isinstance(node, libcst.TypeParameters):
                 letters[start:end] = re.sub(r" (?=\r?\n)", r"\\", blank(self.plain[start:end]))
                 return

@@ -2,7 +2,7 @@
 
 import ast
 
-from repromatrix.search.port.code.editing import fit_f_string
+from repromatrix.search.port.code.f_strings import fit_f_string
 from repromatrix.search.port.code.meanings import Library, Meanings
 from repromatrix.search.port.code.scopes import Module
 from repromatrix.search.port.code.sites import Site
@@ -18,7 +18,7 @@ def watch(meanings: Meanings, site: Site, number: int, function: str) -> list[Sp
     if isinstance(node, ast.alias):
         span = module.span(module.imports[node])
         return [Splice(span, [span, f"; {function}({number}, None)"], Layer.WATCH)]
-    if module.is_printed(node) or _is_read_as_source(meanings, module, node):
+    if _is_read_as_source(meanings, module, node):
         return []
     parts: Parts
     if site.head is None:
@@ -28,12 +28,10 @@ def watch(meanings: Meanings, site: Site, number: int, function: str) -> list[Sp
     else:
         span = module.span(site.call if site.call and not site.is_partial else node)
         parts = [f"({function}({number}, None), ", span, ")[1]"]
-    splices = [Splice(span, parts, Layer.WATCH)]
-    if module.f_strings(node):
-        try:
-            splices = [fit_f_string(module, node, splices[0])]
-        except Refusal:
-            return []
+    try:
+        splices = [fit_f_string(module, node, Splice(span, parts, Layer.WATCH))]
+    except Refusal:
+        return []
     for child, parent in module.ancestry(node):
         whole = module.span(child) if child in getattr(parent, "decorator_list", ()) else None
         if whole and whole.start == span.start:
