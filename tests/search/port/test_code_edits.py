@@ -426,6 +426,21 @@ def test_an_import_stays_while_one_of_its_calls_has_no_rule(tmp_path):
     assert (edited.files, list(edited.refused)) == ({}, code.uses[:1])
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"main.py": "import lib\nmix = lib.shuffle\nmix(*xs)\n"},
+        {"main.py": "from own import shuffle\nshuffle(*xs)\n", "own.py": "from lib import shuffle"},
+    ],
+)
+def test_a_name_is_not_given_the_new_function_while_a_call_of_it_is_refused(tmp_path, files):
+    code = read(tmp_path, files)
+    rename = rule("lib.shuffle", new="lib.permute")
+    rules = {use: one if use.call else rename for use, one in rules_for(code).items()}
+    edited = code.edit(rules)
+    assert (edited.files, edited.refused.keys()) == ({}, rules.keys())
+
+
 def test_names_that_other_modules_take_are_kept_and_followed(tmp_path):
     main = (
         "from compat import L, product\nimport compat\nprint(product([1]), L.%s([2]), compat.%s)\n"

@@ -54,6 +54,7 @@ def test_each_import_is_a_use_even_if_unused(tmp_path):
         (3, 14, "e.f", True),
         (4, 14, "g", True),
     ]
+    assert [use.name for use in uses if use.is_module] == ["a.b", "c", "g"]
 
 
 def test_the_users_modules_are_not_libraries(tmp_path):

@@ -36,6 +36,8 @@ class Use:
     """Whether the code allows for its absence, as with `except ImportError` or `hasattr`."""
     cell: int | None = None
     """In a notebook, the number of its cell, from 1."""
+    is_module: bool = field(default=False, compare=False)
+    """Whether the whole name must be a module: `import a.b`, as against `from a import b`."""
 
 
 @dataclass(frozen=True)

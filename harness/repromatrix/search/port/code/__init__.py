@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -49,6 +49,11 @@ class Code:
         self._finder = Finder(self._meanings, modules.values())
         self._sites = {_place(site.use): site for site in self._finder.sites()}
         self.uses: list[Use] = sorted(site.use for site in self._sites.values())
+        self._bare: dict[str, list[Site]] = defaultdict(list)
+        """The uses that spell out nothing of a library's name, by that name."""
+        for site in self._sites.values():
+            if site.node is site.head:
+                self._bare[site.use.name].append(site)
 
     def members(self, attribute: str) -> list[Use]:
         """Return each `X.attribute` whose class is not known from the source."""
@@ -79,6 +84,7 @@ class Code:
             site = self._sites[_place(use)]
             if _form(by_module[site.module].setdefault(site, rule)) != _form(rule):
                 reasons[site] = "Its values are of several classes, which need different edits."
+        given = {site for sites in by_module.values() for site in sites}
         while True:
             renames: dict[ast.AST, Rule] = {
                 site.node: rule
@@ -92,11 +98,27 @@ class Code:
             ]
             for edit in edits:
                 reasons |= edit.refused
-            # A use may have counted on the rename of its alias, which was then refused.
+            for origin in given:
+                if origin.node in renames and (left := self._left_behind(origin, given, reasons)):
+                    reasons[origin] = (
+                        f"Its use in {left.file}, line {left.line}, has no safe edit, "
+                        "and would reach the new thing by the old name."
+                    )
+            # A use may have counted on a rename that was then refused.
             if not any(site.node in renames for site in reasons):
                 break
         sites = {use: self._sites[_place(use)] for use in rules}
         return edits, {use: reasons[site] for use, site in sites.items() if site in reasons}
+
+    def _left_behind(self, origin: Site, given: set[Site], refused: Container[Site]) -> Use | None:
+        """Return a use that stays as it is, of the name that an import or an alias gives."""
+        for site in self._bare.get(origin.use.name, ()):
+            if site in refused or not (site in given or site.use.is_guarded):
+                assert site.meaning
+                is_repeated = origin.use.is_import and site.module is origin.module
+                if site.meaning.origin is origin.node or is_repeated:
+                    return site.use
+        return None
 
     def _write(self, splices: Mapping[Module, list[Splice]]) -> dict[str, bytes]:
         files = {

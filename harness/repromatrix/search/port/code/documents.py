@@ -124,7 +124,9 @@ def _code_cells(text: str) -> Iterator[Cell]:
             for letter in JSON_LETTER.finditer(text, string.start() + 1, string.end() - 1)
         ]
         between = ""
-        if isinstance(cells[index]["source"], list):
+        if len(strings) > 1:
+            between = text[strings[0].end() - 1 : strings[1].start() + 1]
+        elif isinstance(cells[index]["source"], list):
             first = strings[0].start()
             between = f'",{text[text.rindex("[", 0, first) + 1 : first]}"'
         source = "".join(json.loads(string[0]) for string in strings)

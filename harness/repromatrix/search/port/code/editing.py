@@ -7,10 +7,9 @@ from functools import partial
 from repromatrix.search.port.code.arguments import changes_calls, edit_arguments, written_arguments
 from repromatrix.search.port.code.expressions import Argument, Filled, bind, needs_parentheses
 from repromatrix.search.port.code.f_strings import fit_f_string, is_printed
-from repromatrix.search.port.code.guards import is_guarded
 from repromatrix.search.port.code.meanings import Meanings
 from repromatrix.search.port.code.namespace import Namespace, last_module, renamed
-from repromatrix.search.port.code.scopes import Module, bound_name, starts_with
+from repromatrix.search.port.code.scopes import Module, bound_name
 from repromatrix.search.port.code.sites import Site
 from repromatrix.search.port.code.splices import Layer, Refusal, Splice, flatten
 from repromatrix.search.port.code.statements import Item, item_of, rewrite_imports
@@ -54,7 +53,7 @@ class Edit:
         self.refused = refused
         self.rules = {site: rule for site, rule in rules.items() if site not in refused}
         self.names = Namespace(module, meanings, renames)
-        self.by_head = {site.head: site for site in rules if site.head}
+        self.by_head = {site.head: rule for site, rule in self.rules.items() if site.head}
         self.edits: list[Splice] = []
         self.shapes: dict[ast.AST, ast.expr] = {}
         """The outermost node of what each template has put in a node's place."""
@@ -98,27 +97,12 @@ class Edit:
 
     def _all_follow(self, alias: ast.alias) -> bool:
         """Return whether a rule writes anew each mention of an import's name."""
-        rules = (self._rule_at(mention) for mention in self.names.mentions(alias))
         return not self._is_pinned(alias) and all(
-            rule and (rule.new or rule.template) for rule in rules
+            rule and (rule.new or rule.template) for rule in self._rules_of_mentions(alias)
         )
 
-    def _has_call_left(self, alias: ast.alias) -> bool:
-        """Return whether the import's name is called in a way for which there is no safe rule."""
-        return any(
-            self.by_head.get(mention) in self.refused
-            or (
-                getattr(self.module.parents[mention], "func", None) is mention
-                and mention not in self.by_head
-                and self.meanings.of(self.module, mention)
-                and not is_guarded(self.module, mention, alias.name)
-            )
-            for mention in self.names.mentions(alias)
-            if len(self.module.chain(mention)) == 1
-        )
-
-    def _rule_at(self, head: ast.expr) -> Rule | None:
-        return self.rules.get(self.by_head[head]) if head in self.by_head else None
+    def _rules_of_mentions(self, alias: ast.alias) -> list[Rule | None]:
+        return [self.by_head.get(mention) for mention in self.names.mentions(alias)]
 
     def _retarget(self, site: Site, rule: Rule) -> None:
         """Have an import bind the new thing to the old name, or drop it."""
@@ -128,6 +112,8 @@ class Edit:
         if rule.new is None and rule.template is None:
             return
         new = renamed(site.use.name, rule) if rule.template is None else ""
+        # If only a package above it has moved, the rest of the name is what it was.
+        is_within = site.use.name != rule.old
         if alias.name == "*":
             if not is_rename(rule):
                 raise Refusal("The names that `*` takes from it cannot be rewritten.")
@@ -135,22 +121,23 @@ class Edit:
             return
         if old.source is None and old.asname is None and "." in old.name:
             self.dropped[alias] = site
-            item = Item(None, last_module(new, rule, new))
+            item = Item(None, new if is_within else last_module(new, rule, new))
             scope = self.module.scope_of[alias]
             self.names.changed[alias] = item if new and self.names.can_bind(item, scope) else None
             return
         parent, _, last = new.rpartition(".")
-        is_importable = bool(new) and (
-            not parent or last_module(new, rule, parent) in (parent, new)
-        )
+        is_module = is_within or last_module(new, rule, new) == new
+        is_importable = new and (is_module or last_module(new, rule, parent) == parent)
         follows = self._all_follow(alias)
         # Under the old name, a use that was left would call the new thing in the old way.
-        if not follows and (not is_importable or not is_rename(rule) or self._has_call_left(alias)):
+        rules = [rule, *filter(None, self._rules_of_mentions(alias))]
+        is_same = all(is_rename(one) for one in rules if one.old == rule.old)
+        if not follows and not (is_importable and is_same):
             raise Refusal(f"Not every use of `{old.bound}` can be rewritten, so its import stays.")
         if follows and (not is_importable or parent == "builtins"):
             self.names.changed[alias] = None
             self.dropped[alias] = site
-        elif parent and (old.source or not old.asname or last_module(new, rule, new) != new):
+        elif parent and (old.source or not old.asname or not is_module):
             self.names.changed[alias] = Item(parent, last, None if last == old.bound else old.bound)
         else:
             self.names.changed[alias] = Item(None, new, None if new == old.bound else old.bound)

@@ -29,6 +29,8 @@ def without_magics(source: str) -> str:
             Syntax("".join(lines))
         except SyntaxError as error:
             index = min(error.lineno or 1, len(lines)) - 1
+            while index and _goes_on(lines[index - 1]):
+                index -= 1
             if (disguise := next(disguises[index], None)) is None:
                 raise
             lines[index] = disguise

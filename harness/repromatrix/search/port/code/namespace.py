@@ -2,12 +2,9 @@
 
 import ast
 import builtins
-import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from importlib.machinery import PathFinder
-from pathlib import Path
-from sysconfig import get_path
+from itertools import takewhile
 
 from repromatrix.search.port.code.meanings import Library, Meanings
 from repromatrix.search.port.code.scopes import Import, Module, Scope, bound_name, starts_with
@@ -227,13 +224,4 @@ def last_module(name: str, rule: Rule, longest: str) -> str:
         modules = [one for one in rule.modules if starts_with(name, one)]
         return max(modules, key=len, default=name.partition(".")[0])
     root, *parts = longest.split(".")
-    found = [root]
-    for part in parts:
-        if root in sys.stdlib_module_names and [*found, part] != ["os", "path"]:
-            is_module = PathFinder.find_spec(part, [str(Path(get_path("stdlib"), *found))])
-            if not is_module:
-                break
-        elif not part.lstrip("_")[:1].islower():
-            break
-        found.append(part)
-    return ".".join(found)
+    return ".".join([root, *takewhile(lambda part: part.lstrip("_")[:1].islower(), parts)])

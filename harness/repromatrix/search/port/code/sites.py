@@ -73,7 +73,9 @@ class Finder:
             if isinstance(source, Library) and source.name != "__future__":
                 assert isinstance(meaning, Library)
                 name = source.name if isinstance(statement, ast.Import) else meaning.name
-                yield replace(self._site(module, alias, name), meaning=meaning)
+                site = self._site(module, alias, name)
+                use = replace(site.use, is_module=name == source.name)
+                yield replace(site, use=use, meaning=meaning)
         for mentions in module.mentions.values():
             for mention in mentions:
                 if isinstance(mention.ctx, ast.Load) and (site := self._named(module, mention)):
