@@ -36,6 +36,8 @@ class Use:
     """Whether the code allows for its absence, as with `except ImportError` or `hasattr`."""
     cell: int | None = None
     """In a notebook, the number of its cell, from 1."""
+    is_module: bool = field(default=False, compare=False)
+    """Whether the whole name must be a module: `import a.b`, as against `from a import b`."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,11 @@ class Rule:
     """An expression in place of the whole use, of its parameters and of whole dotted names."""
     requires: tuple[str, ...] = ()
     """The packages that the new form needs, and the old did not."""
+    modules: Mapping[str, bool] | None = None
+    """The submodules on the way to the new form's names, each with whether it needs an import.
+
+    An example is `{"scipy.integrate": True}`. With None, they are guessed from the names.
+    """
 
 
 @dataclass(frozen=True)
