@@ -152,15 +152,19 @@ class Index:
         wanted = canonicalize_version(version)
         for each in self._listed(canonicalize_name(name), retrying=True):
             if each.package_type == "sdist" and canonicalize_version(each.version or "") == wanted:
-                url = with_login_of(self._settings.index or "", each.url)
-                failure = f"the package index did not send {each.filename}"
-                with self._get(url, True, failure, "index") as response, target.open("wb") as file:
-                    file.writelines(response.iter_content(1 << 20))
-                found = hashlib.sha256(target.read_bytes()).hexdigest()
-                if each.digests.get("sha256", found) != found:
-                    raise HostError(f"{each.filename} does not have the hash that the index gives.")
+                self.download(as_links([each])[0], target)
                 return True
         return False
+
+    def download(self, link: Link, target: Path) -> None:
+        """Save a file that an index lists, and check its hash."""
+        url, name = with_login_of(self._settings.index or "", link.url), link.file.name
+        failure = f"the package index did not send {name}"
+        with self._get(url, True, failure, "index") as response, target.open("wb") as file:
+            file.writelines(response.iter_content(1 << 20))
+        with target.open("rb") as saved:
+            if link.sha256 not in (None, hashlib.file_digest(saved, "sha256").hexdigest()):
+                raise HostError(f"{name} does not have the hash that the index gives.")
 
     def why_outdated(self, name: str) -> str | None:
         """Say how old a package's page is, if it was asked for `fresh` and could not be had."""

@@ -35,7 +35,7 @@ def read_source_archive(name: str, version: str, sources: Sources) -> SourceArch
         if not sources.index.download_source(name, Version(version), archive):
             return None
         try:
-            files = {x: read() if x in PACKAGING_FILES else b"" for x, read in _members(archive)}
+            files = {x: read() if x in PACKAGING_FILES else b"" for x, read in members(archive)}
         except (tarfile.TarError, zipfile.BadZipFile, EOFError):
             return None  # uv says what is wrong with it
     found = SourceArchive(
@@ -46,11 +46,12 @@ def read_source_archive(name: str, version: str, sources: Sources) -> SourceArch
     return found
 
 
-def _members(archive: Path) -> Iterator[tuple[str, Callable[[], bytes]]]:
-    """Yield each file's path within the archive's one folder, with the means to read it."""
+def members(archive: Path, *, has_root: bool = True) -> Iterator[tuple[str, Callable[[], bytes]]]:
+    """Yield each file's path, within the archive's one folder if it has one, and its reader."""
     if zipfile.is_zipfile(archive):
         with zipfile.ZipFile(archive) as packed:
-            yield from ((x.partition("/")[2], partial(packed.read, x)) for x in packed.namelist())
+            for path in packed.namelist():
+                yield path.partition("/")[2] if has_root else path, partial(packed.read, path)
         return
     with tarfile.open(archive) as tar:
         for member in tar:
