@@ -12,11 +12,16 @@ from repromatrix.diagnosis.missing_names import MissingName
 
 def known_range(missing: MissingName) -> SpecifierSet | None:
     """Return the releases that have a name, if it is known to have been added or removed."""
-    module, _, name = missing.dotted.rpartition(".")
     # A package may hide a private module that it has.
-    if missing.keyword or (missing.name and name.startswith("_")):
+    if missing.keyword or (missing.name and missing.dotted.rpartition(".")[2].startswith("_")):
         return None
-    spans = _history(missing.holder).get(module, {})
+    return range_of(missing.holder, missing.dotted)
+
+
+def range_of(package: str, dotted: str) -> SpecifierSet | None:
+    """Return the releases of a package, or of `python`, that are known to have a dotted name."""
+    module, _, name = dotted.rpartition(".")
+    spans = _history(package).get(module, {})
     return next((SpecifierSet(x) for x, names in spans.items() if name in names.split()), None)
 
 
