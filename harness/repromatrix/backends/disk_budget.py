@@ -17,7 +17,7 @@ from repromatrix.backends.protocol import BackendContext
 from repromatrix.errors import HostError
 from repromatrix.quantities import format_size
 from repromatrix.resolve.sources import Sources
-from repromatrix.store.gc import CacheItem, Collected, collect, item_at, size_of
+from repromatrix.store.gc import CacheItem, Collected, collect, item_at, mined_items, size_of
 from repromatrix.study.source_release import cached_releases
 from repromatrix.system.folders import scratch_folder
 from repromatrix.system.process import Stop
@@ -144,6 +144,8 @@ class DiskBudget:
                 items += own
         for folder, mark in cached_releases(self._cache) if is_there(self._cache) else ():
             items.append(item_at(f"source release {folder.name}", folder, mark))
+        if is_there(self._cache):
+            items += mined_items(self._cache)
         return items
 
     def _evict(

@@ -58,6 +58,17 @@ def item_at(name: str, path: Path, mark: Path, *, is_download: bool = False) -> 
     return CacheItem(name, used, blocks, mark, [path], is_download=is_download, holds=holds)
 
 
+def mined_folder(cache: Path) -> Path:
+    """Return where `port` keeps, in a folder for each package, what it has read of releases."""
+    return cache / "mined"
+
+
+def mined_items(cache: Path) -> Iterator[CacheItem]:
+    for mark in sorted(mined_folder(cache).glob("*.use")):
+        if (folder := mark.with_suffix("")).is_dir():
+            yield item_at(f"the source that port read of {folder.name}", folder, mark)
+
+
 def size_of(items: Iterable[CacheItem]) -> int:
     return sum({block: size for item in items for block, size in item.blocks.items()}.values())
 

@@ -1,0 +1,121 @@
+"""Weigh what the releases around a removal show, and sort their rules into proven and advised."""
+
+import ast
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from repromatrix.search.port.mining.advice import advised_rules
+from repromatrix.search.port.mining.forwarding import class_of, exact_rules
+from repromatrix.search.port.mining.keywords import Keyword
+from repromatrix.search.port.mining.library import Library
+from repromatrix.search.port.mining.moves import module_rules, moved
+from repromatrix.search.port.mining.notices import notices_of
+from repromatrix.search.port.mining.signatures import signature_of
+from repromatrix.search.port.model import Removal, Rule
+
+
+@dataclass(frozen=True)
+class Witnesses:
+    old: Library
+    last: Library
+    """The last release that is known to have the name."""
+    after: Library
+    """The first that is known to lack it."""
+    new: Library
+    others: Sequence[Library]
+    """Those between that have been read, the latest first."""
+
+    @property
+    def all(self) -> list[Library]:
+        return list(dict.fromkeys([self.last, self.after, self.new, *self.others, self.old]))
+
+
+def of_name(name: str, releases: Witnesses) -> Removal:
+    old, last, new = releases.old, releases.last, releases.new
+    notices = [(text, x) for x in releases.all for text in _notices(name, x)]
+    proven, advised = [], []
+    found = last.find(name)
+    # The name may have parted from its twin since the old release, so only the last one proves,
+    # unless that merely fetches it from elsewhere.
+    is_unread = not found or (not found.node and found.origin == name and not found.notices)
+    for library in dict.fromkeys([last, old]):
+        is_module = library.has_module(name)
+        rules = list((module_rules if is_module else exact_rules)(name, library, new))
+        is_proof = (library is last or is_unread) and (is_module or library.has(name))
+        if is_proof and _takes_old_calls(name, old, library):
+            proven += rules
+        else:
+            advised += rules
+    if not proven:
+        advised = [*(x for text, y in notices for x in advised_rules(name, text, y, new)), *advised]
+        for rule, is_same in moved(name, last, releases.after, new):
+            is_proof = is_same and _takes_old_calls(name, old, last)
+            (proven if is_proof else advised).append(rule)
+    return Removal(
+        advice=notices[0][0] if notices else None,
+        proven=_distinct(proven),
+        advised=() if proven else _distinct(advised),
+    )
+
+
+def of_keyword(name: str, keyword: str, releases: Witnesses) -> Removal:
+    found = {x: each for x in releases.all if (each := Keyword.find(name, keyword, x))}
+    advice = next((text for each in found.values() for text in each.notices), None)
+    old, last, new = (found.get(x) for x in (releases.old, releases.last, releases.new))
+    if not (old and last and new):
+        return Removal(advice=advice)
+    label, later = releases.last.label, new.signature
+    if (target := last.renamed_to()) and target in later.keywords:
+        # None stood for the default, and may not under the new name.
+        keeps_none = old.signature.default(keyword) != "None" or later.default(target) in (
+            "None",
+            None,
+        )
+        if keeps_none or keyword not in last.signature.keywords:
+            because = f"{label} hands the value of {keyword} to {target}."
+            return Removal(advice=advice, proven=(Rule(name, because, keywords={keyword: target}),))
+    if advice and old.is_unused() and last.is_unused():
+        because = f"Neither {releases.old.label} nor {label} does anything with {keyword}."
+        return Removal(advice=advice, proven=(Rule(name, because, dropped=(keyword,)),))
+    guesses = {x: y for y, each in found.items() for x in each.suggested(old.signature, later)}
+    if keyword in (places := old.signature.positional):
+        for other in later.positional[places.index(keyword) :][:1]:
+            if other in later.keywords and other not in old.signature.keywords:
+                guesses.setdefault(other, releases.new)
+    converted = {x for each in found.values() for x in each.changed_into()}
+    rules = (
+        Rule(name, f"{library.label} has {x} in place of {keyword}.", keywords={keyword: x})
+        for x, library in guesses.items()
+        if x not in converted and x != keyword
+    )
+    return Removal(advice=advice, advised=tuple(rules))
+
+
+def _notices(name: str, library: Library) -> list[str]:
+    """Return what a release says of a name, or else of the module or the class that it is in."""
+    found = library.module_definition(name) if library.module(name) else library.find(name)
+    if found and (notices := notices_of(found)):
+        return notices
+    holder = name.rpartition(".")[0]
+    is_in_module = (
+        holder.count(".") or not library.find(holder) or library.label.startswith("python")
+    )
+    if holder and is_in_module and not class_of(name, library) and library.module(holder):
+        return notices_of(library.module_definition(holder))
+    return []
+
+
+def _takes_old_calls(name: str, old: Library, later: Library) -> bool:
+    """Tell whether a call that was written for the old release means the same in a later one."""
+    found = [x.find(name) for x in (old, later)]
+    first, second = (
+        signature_of(x) if x and isinstance(x.node, ast.FunctionDef) else None for x in found
+    )
+    return not (first and second) or second.continues(first)
+
+
+def _distinct(rules: Iterable[Rule]) -> tuple[Rule, ...]:
+    found: dict[str, Rule] = {}
+    for rule in rules:
+        found.setdefault(repr((rule.new, rule.template, rule.keywords, rule.added)), rule)
+    return tuple(found.values())
