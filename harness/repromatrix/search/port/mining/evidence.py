@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from repromatrix.search.port.mining.advice import advised_rules
-from repromatrix.search.port.mining.forwarding import class_of, exact_rules
+from repromatrix.search.port.mining.forwarding import exact_rules
 from repromatrix.search.port.mining.keywords import Keyword
 from repromatrix.search.port.mining.library import Library
 from repromatrix.search.port.mining.moves import module_rules, moved
@@ -32,7 +32,7 @@ class Witnesses:
 
 def of_name(name: str, releases: Witnesses) -> Removal:
     old, last, new = releases.old, releases.last, releases.new
-    notices = [(text, x) for x in releases.all for text in _notices(name, x)]
+    notices = [(text, x) for x in releases.all for text in _notices(name, x, new)]
     proven, advised = [], []
     found = last.find(name)
     # The name may have parted from its twin since the old release, so only the last one proves,
@@ -91,16 +91,13 @@ def of_keyword(name: str, keyword: str, releases: Witnesses) -> Removal:
     return Removal(advice=advice, advised=tuple(rules))
 
 
-def _notices(name: str, library: Library) -> list[str]:
-    """Return what a release says of a name, or else of the module or the class that it is in."""
+def _notices(name: str, library: Library, new: Library) -> list[str]:
+    """Return what a release says of a name, or else of its module if that is gone too."""
     found = library.module_definition(name) if library.module(name) else library.find(name)
     if found and (notices := notices_of(found)):
         return notices
     holder = name.rpartition(".")[0]
-    is_in_module = (
-        holder.count(".") or not library.find(holder) or library.label.startswith("python")
-    )
-    if holder and is_in_module and not class_of(name, library) and library.module(holder):
+    if library.module(holder) and not new.has_module(holder):
         return notices_of(library.module_definition(holder))
     return []
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from repromatrix.search.names.wheel_source import Unclear
 from repromatrix.search.port.mining.library import Library, is_public
-from repromatrix.search.port.mining.notices import callee, is_warning
+from repromatrix.search.port.mining.notices import callee, only_warns
 from repromatrix.search.port.mining.scope import Definition, Scope
 from repromatrix.search.port.mining.signatures import Signature, signature_of
 from repromatrix.search.port.mining.spelling import needed_for, public_names
@@ -63,7 +63,7 @@ def _aliases(name: str, found: Definition, library: Library, new: Library) -> It
         ]
     else:
         others = public_names(found, library, new, name)
-    for other in [x for x in others if x not in (name, leaf)][:_MOST_NAMES]:
+    for other in [x for x in others if x != (leaf if owner else name)][:_MOST_NAMES]:
         because = f"In {library.label}, it is another name for {other}."
         yield Rule(name, because, other, requires=() if owner else needed_for(other, library))
 
@@ -112,7 +112,7 @@ class _Forwarder:
         """Tell whether a statement is a docstring, an import, a warning or a warning's text."""
         match statement:
             case ast.Expr(value):
-                return isinstance(value, ast.Constant) or is_warning(value)
+                return isinstance(value, ast.Constant) or only_warns(value, self.parameters)
             case ast.Assign([ast.Name(name)], value):
                 return name not in self.parameters and self.inside.text(value) is not None
         return isinstance(statement, ast.Import | ast.ImportFrom)

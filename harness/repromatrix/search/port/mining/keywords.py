@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from repromatrix.search.port.mining.library import Library
 from repromatrix.search.port.mining.modules import statements
-from repromatrix.search.port.mining.notices import callee, is_warning, notices_on
+from repromatrix.search.port.mining.notices import callee, is_warning, notices_on, only_warns
 from repromatrix.search.port.mining.scope import Scope
 from repromatrix.search.port.mining.signatures import Signature, function_of
 from repromatrix.search.port.mining.wrappers import is_transparent
@@ -178,14 +178,14 @@ class Keyword:
             match statement:
                 case _ if statement is but:
                     pass
-                case ast.Expr(value) if isinstance(value, ast.Constant) or is_warning(value):
+                case ast.Expr(ast.Constant()):
+                    pass
+                case ast.Expr(value) if only_warns(value, [self.name]):
                     pass
                 case ast.Delete([ast.Name(self.name)]):
                     pass
-                case ast.Assign([ast.Name()], ast.Constant(str()) | ast.JoinedStr()) if (
-                    body is not self.function.body
-                    and any(is_warning(x) for s in body for x in ast.walk(s))
-                    and ast.unparse(statement.targets[0]) not in self.signature.keywords
+                case ast.Assign([ast.Name(name)], ast.Constant() | ast.JoinedStr()) if (
+                    self._is_message(name)
                 ):
                     pass
                 case ast.If(test, [ast.Raise()], []) if but:
@@ -195,6 +195,16 @@ class Keyword:
                     yield from [test, *inner] if inner else ()
                 case _:
                     yield statement
+
+    def _is_message(self, variable: str) -> bool:
+        """Tell whether a variable is read only by warnings."""
+
+        def reads(node: ast.AST) -> int:
+            names = (x for x in ast.walk(node) if isinstance(x, ast.Name))
+            return sum(x.id == variable and isinstance(x.ctx, ast.Load) for x in names)
+
+        warnings = (x for x in ast.walk(self.function) if is_warning(x))
+        return 0 < reads(self.function) == sum(map(reads, warnings))
 
 
 def _mentions(nodes: list[ast.stmt | ast.expr], name: str) -> bool:

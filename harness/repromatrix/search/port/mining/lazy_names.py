@@ -21,7 +21,8 @@ def supplied(scope: Scope, name: str) -> Definition | None:
     if isinstance(hook, ast.FunctionDef) and hook.args.args:
         inside = scope.inside(hook).given({hook.args.args[0].arg: ast.Constant(name)})
         for statement, _ in statements(hook.body):
-            if isinstance(statement, ast.If) and _holds(statement.test, inside, name):
+            ends = any(isinstance(x, ast.Return | ast.Raise) for x in ast.walk(statement))
+            if isinstance(statement, ast.If) and ends and _holds(statement.test, inside, name):
                 own = {**inside.own, **scope.module.bindings_in(statement.body)}
                 return _from_branch(statement.body, replace(inside, own=own), unread)
         if isinstance(hook.body[-1], ast.Return) and not entry:

@@ -10,19 +10,16 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 from pydantic import TypeAdapter
 
-from repromatrix.diagnosis.histories import range_of
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, UnavailableError
 from repromatrix.resolve.sources import Sources
-from repromatrix.search.core.algorithms import Status, find_boundary
 from repromatrix.search.port.mining import evidence
-from repromatrix.search.port.mining.keywords import Keyword
+from repromatrix.search.port.mining.boundary import locate
 from repromatrix.search.port.mining.library import Library
 from repromatrix.search.port.mining.releases import PYTHON, Releases
 from repromatrix.search.port.model import Removal
 
 _REMOVAL = TypeAdapter(Removal)
-_UNREADABLE_SAMPLES = 4
 _RELEASES_IN_MEMORY = 12
 
 
@@ -56,7 +53,7 @@ class Miner:
             return _REMOVAL.validate_json(releases.kept(key) or b"")
         subject = f"{name}({keyword}=)" if keyword else name
         self._say(f"reading the releases of {package} for {subject}")
-        read = cache(partial(self._library, releases, package))
+        read = partial(self._library, releases, package)
         try:
             found = _mine(package, name, keyword, versions, read)
         except RecursionError:  # source that is nested too deeply to be followed
@@ -89,58 +86,26 @@ def _mine(
     versions: Sequence[Version],
     read: Callable[[Version], Library | None],
 ) -> Removal:
-    old, new = read(versions[0]), read(versions[-1])
-    if not (old and new):
+    seen: dict[int, Library | None] = {}
+
+    def at(position: int) -> Library | None:
+        if position not in seen:
+            seen[position] = read(versions[position])
+        return seen[position]
+
+    if not ((old := at(0)) and (new := at(len(versions) - 1))):
         return Removal()
-    seen: dict[int, Library] = {}
-
-    def has(library: Library) -> bool | None:
-        if keyword:
-            found = Keyword.find(name, keyword, library)
-            return found.is_taken if found else None
-        return library.has_module(name) if old.has_module(name) else library.has(name)
-
-    def judge(at: int) -> Status:
-        if not (library := read(versions[at])):
-            return Status.SKIP
-        seen[at] = library
-        return meaning[has(library)]
-
-    # A release that cannot be told from one of the ends is taken to be like it.
-    is_module_gone = old.has_module(holder := name.rpartition(".")[0]) and not new.has_module(
-        holder
-    )
-    meaning = {True: Status.GOOD, False: Status.BAD, None: Status.SKIP}
-    if has(old) is None or (is_module_gone and has(new) is False):
-        meaning[None] = Status.GOOD
-    elif has(new) is None:
-        meaning[None] = Status.BAD
-    ends = {0: meaning[has(old)], len(versions) - 1: meaning[has(new)]}
-    last, after, is_exact = None, None, False
-    known = None if keyword else range_of(package, name)
-    can_bisect = list(ends.values()) == [Status.GOOD, Status.BAD]
-    # Our own table spares getting Pythons, and knows names that are made at run time.
-    if known and (package == PYTHON or not can_bisect) and versions[0] in known:
-        after = next((at for at, x in enumerate(versions) if x not in known), None)
-        last, is_exact = after and after - 1, True
-    if after is None and can_bisect:
-        boundary = find_boundary(ends, lambda x: [*map(judge, x)], resolution=_UNREADABLE_SAMPLES)
-        last, after = boundary.last_good, boundary.first_bad
-        is_exact = after == last + 1
-    witnesses = evidence.Witnesses(
-        old,
-        (last is not None and read(versions[last])) or old,
-        (after is not None and read(versions[after])) or new,
-        new,
-        [seen[at] for at in sorted(seen, reverse=True)],
-    )
+    boundary = locate(package, name, keyword, versions, at)
+    last, after = boundary or (0, len(versions) - 1)
+    others = [library for position in sorted(seen, reverse=True) if (library := seen[position])]
+    witnesses = evidence.Witnesses(old, at(last) or old, at(after) or new, new, others)
     if keyword:
         found = evidence.of_keyword(name, keyword, witnesses)
     else:
         found = evidence.of_name(name, witnesses)
-    if last is None or after is None:
+    if not boundary:
         return found
-    removed_in = str(versions[after]) if is_exact else None
+    removed_in = str(versions[after]) if after == last + 1 else None
     return replace(found, last_with=str(versions[last]), removed_in=removed_in)
 
 

@@ -2,13 +2,12 @@
 
 import ast
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from repromatrix.search.names.wheel_source import Unclear
+from repromatrix.search.port.mining.parsing import parse
 
 END = 1 << 30
 """A line after all others."""
@@ -32,11 +31,7 @@ class Module:
         self.is_package = is_package
         self.is_dynamic = bool(_DYNAMIC.search(source))
         """Whether it may make names that its text does not show."""
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                self.tree = ast.parse(source)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            raise Unclear from None
+        self.tree = parse(source)
         self.bindings = self.bindings_in(self.tree.body)
 
     def bindings_in(self, body: Sequence[ast.stmt]) -> dict[str, list[Binding]]:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from repromatrix.search.port.mining.modules import statements
 from repromatrix.search.port.mining.scope import UNKNOWN_TEXT, Definition, Scope
@@ -25,6 +25,14 @@ def callee(node: ast.expr) -> str:
 
 def is_warning(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and bool(_WARNS.search(callee(node)))
+
+
+def only_warns(node: ast.expr, parameters: Collection[str]) -> bool:
+    """Tell whether a call is a warning, and not a helper so named that works on the arguments."""
+    if not (isinstance(node, ast.Call) and is_warning(node)) or "filter" in callee(node):
+        return False
+    given = {ast.unparse(x).lstrip("*") for x in (*node.args, *(y.value for y in node.keywords))}
+    return callee(node).endswith("warn") or given.isdisjoint(parameters)
 
 
 def is_on_arguments(decorator: ast.expr) -> bool:

@@ -101,4 +101,7 @@ def signature_of(found: Definition, *, is_bound: bool = False) -> Signature | No
     function = function_of(found)
     if not (function and function.scope and isinstance(function.node, ast.FunctionDef)):
         return None
-    return Signature(function.node.args, function.scope, is_bound=is_bound or function is not found)
+    decorators = {ast.unparse(x) for x in function.node.decorator_list}
+    is_bound = is_bound and "staticmethod" not in decorators
+    is_bound |= function is not found or "classmethod" in decorators
+    return Signature(function.node.args, function.scope, is_bound=is_bound)

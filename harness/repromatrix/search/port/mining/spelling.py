@@ -37,7 +37,7 @@ def is_in(name: str, library: Library, new: Library) -> bool:
     if not library.owns(name):
         return True
     has = new.has(name)
-    return new.owns(name) and (has or (has is None and library.has(name) is not False))
+    return new.owns(name) and (has or (has is None and library.has(name) is None))
 
 
 def is_exported(name: str, library: Library) -> bool:
@@ -58,7 +58,8 @@ def _is_name_of(name: str, found: Definition, library: Library, new: Library) ->
     if not library.owns(name):
         return name == found.origin
     other = library.find(name)
-    is_same = bool(other and other.is_same(found))
+    # A name that is on its way out too may come back later with another meaning.
+    is_same = bool(other and other.is_same(found) and not other.notices)
     return is_same and is_exported(name, library) and is_in(name, library, new)
 
 
