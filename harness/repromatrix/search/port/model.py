@@ -36,6 +36,8 @@ class Use:
     """Whether the code allows for its absence, as with `except ImportError` or `hasattr`."""
     cell: int | None = None
     """In a notebook, the number of its cell, from 1."""
+    is_module: bool = field(default=False, compare=False)
+    """Whether the whole name must be a module: `import a.b`, as against `from a import b`."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ class Rule:
     """An expression in place of the whole use, of its parameters and of whole dotted names."""
     requires: tuple[str, ...] = ()
     """The packages that the new form needs, and the old did not."""
+    imports: tuple[str, ...] = ()
+    """The modules in the new form's names that importing their package does not bring."""
 
 
 @dataclass(frozen=True)
