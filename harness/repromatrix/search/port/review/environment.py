@@ -1,0 +1,159 @@
+"""Put questions to a real environment, many in each run."""
+
+import json
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from packaging.utils import canonicalize_name
+
+from repromatrix.diagnosis import distributions
+from repromatrix.guest import GUEST
+from repromatrix.runner.plan import Plan
+from repromatrix.search.core.experiment import Experiment
+from repromatrix.search.core.trial import Trial
+from repromatrix.search.port.review.signatures import Parameter, Signature
+from repromatrix.study.axes import ARGUMENT_KIND, PYTHON, kind_of
+from repromatrix.study.job import Job, Overlay
+
+NAMES, CALLS = "describe_names.py", "try_calls.py"
+_ANSWERS = "repromatrix-answers.json"
+_SECONDS_EACH, _SECONDS_IN_ALL = 180, 1200.0
+_LONGEST_WORD = 100_000
+# The program travels in the command, since one more file would have the project installed anew.
+# The working folder leaves the import path first: it holds the user's own modules.
+_START = (
+    "import sys; sys.path[:] = filter(None, sys.path); import zlib; "
+    "exec(zlib.decompress(bytes.fromhex(''.join(sys.argv[1:]))))"
+)
+
+
+class Pending(Exception):
+    """An answer needs a run. Whoever asked starts again after `Environment.catch_up`."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a dotted name is in one environment."""
+
+    state: str = "unknown"
+    """`found`, `gone`, or `unknown` if its module is there and does not load."""
+    is_module: bool = False
+    needs_import: bool = False
+    """Whether it is a module that importing its package does not bring."""
+    is_deprecated: bool = False
+    package: str | None = None
+    origin: str | None = None
+    aliases: list[str] = field(default_factory=list)
+    """The other public names of the very same object."""
+    parameters: list[dict[str, Any]] | None = None
+    tolerated: list[str] = field(default_factory=list)
+    """Keywords that a decorator may take, though the signature lacks them."""
+    takes_self: bool = False
+    forwards_to: list[str] = field(default_factory=list)
+    """Of a method, the names of the function that does all its work."""
+
+    def __bool__(self) -> bool:
+        return self.state == "found"
+
+    def signature(self, *, is_member: bool = False) -> Signature | None:
+        if self.parameters is None:
+            return None
+        parameters = [Parameter(**each) for each in self.parameters]
+        is_bound = is_member and self.takes_self and parameters and parameters[0].is_positional
+        return Signature(tuple(parameters[1:] if is_bound else parameters), tuple(self.tolerated))
+
+
+def prefixes(name: str) -> list[str]:
+    parts = name.split(".")
+    return [".".join(parts[: n + 1]) for n in range(len(parts))]
+
+
+class Environment:
+    def __init__(
+        self,
+        job: Job,
+        versions: Mapping[str, str],
+        plan: Callable[[Job], Plan],
+        experiment: Experiment,
+    ) -> None:
+        self.versions = {**versions, PYTHON: job.cell.python}
+        self._job = job
+        self._plan = plan
+        self._experiment = experiment
+        self._answers: dict[str, Any] = {}
+        self._wanted: dict[str, set[str]] = defaultdict(set)
+
+    def __getitem__(self, name: str) -> Facts:
+        self.want([name])
+        return Facts(**self.ask(NAMES, name) or {})
+
+    def want(self, names: Iterable[str]) -> None:
+        """Have the next run answer for these too."""
+        for name in names:
+            if name not in self._answers:
+                self._wanted[NAMES].update(prefixes(name))
+
+    def ask(self, program: str, question: str) -> Any:
+        """Return a guest program's answer, which is None if the question killed it."""
+        if question not in self._answers:
+            self._wanted[program].add(question)
+            raise Pending
+        return self._answers[question]
+
+    def package_of(self, name: str) -> str | None:
+        """Return the distribution that holds a name's module, or `python`."""
+        top = name.partition(".")[0]
+        holders = (self[each].package for each in reversed(prefixes(name)))
+        holder = next((canonicalize_name(x) for x in holders if x), None)
+        if top in distributions.STANDARD_LIBRARY and (not holder or top == "distutils"):
+            return PYTHON
+        return holder or distributions.holder_among(name, self.versions)
+
+    def imports_for(self, name: str) -> list[str]:
+        """Return the modules in a name that do not come with their package."""
+        return [each for each in prefixes(name) if self[each].needs_import][-1:]
+
+    def catch_up(self) -> None:
+        """Answer all that has been asked."""
+        while self._wanted:
+            program, questions = self._wanted.popitem()
+            # One library must not seem to bring the submodules that another has imported.
+            groups = defaultdict(list)
+            for each in sorted(questions):
+                groups[each.partition(".")[0] if program == NAMES else ""].append(each)
+            answers = self._run(program, list(groups.values()))
+            self._answers = {x: answers.get(x) for x in questions} | self._answers
+
+    def _run(self, program: str, groups: list[list[str]]) -> dict[str, Any]:
+        source = (GUEST / program).read_text()
+        request = {"source": source, "groups": groups, "seconds": _SECONDS_EACH, "file": _ANSWERS}
+        whole = f"{(GUEST / 'questions.py').read_text()}\nmain({request!r})"
+        packed = zlib.compress(whole.encode()).hex()
+        words = (packed[at : at + _LONGEST_WORD] for at in range(0, len(packed), _LONGEST_WORD))
+        trial = Trial("its libraries", self._plan(self._job_for(("python", "-c", _START, *words))))
+        done = self._experiment.peek(trial, counts=False)
+        if _ANSWERS not in done.files:
+            self._experiment.say(f"  {self._job.cell} cannot be inspected: {done.result.reason}")
+            return {}
+        answers: dict[str, Any] = json.loads(done.files[_ANSWERS].read_bytes())
+        return answers
+
+    def _job_for(self, command: tuple[str, ...]) -> Job:
+        """Return a job that installs the very same, and has nothing else of the user's program."""
+        job, spec = self._job, self._job.repro.spec
+        keys = {
+            "command": command,
+            "env": {name: x for name, x in spec.env.items() if name != "PYTHONPATH"},
+            "timeout": _SECONDS_IN_ALL,
+            "repeat": 1,
+            "network": False,
+            "bounds": {},
+            **dict.fromkeys(("script", "pass_after", "expect")),
+            **dict.fromkeys(("args", "mounts", "pass_env"), ()),
+        }
+        repro = replace(job.repro, spec=spec.model_copy(update=keys), script=None, mounts=())
+        cell = job.cell.without([x for x in job.cell if kind_of(x) is ARGUMENT_KIND])
+        return replace(job, repro=repro, cell=cell, overlay=Overlay(), outputs=(_ANSWERS,))

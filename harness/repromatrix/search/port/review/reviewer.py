@@ -1,0 +1,133 @@
+"""Review many uses at once, with as few runs and environments as will do."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+from typing import TypeVar
+
+from repromatrix.diagnosis.distributions import STANDARD_LIBRARY, holder_among
+from repromatrix.search.core.experiment import Experiment
+from repromatrix.search.core.space import SearchSpace
+from repromatrix.search.port.mining import Miner
+from repromatrix.search.port.model import Gap, Review, Rule, Use
+from repromatrix.search.port.review.environment import Environment, Pending
+from repromatrix.search.port.review.rewriting import Form, names_in
+from repromatrix.search.port.review.upgrade import Upgrade
+from repromatrix.search.revive.tried import Prepared
+from repromatrix.study.axes import CPU, CUDA, PYTHON
+from repromatrix.study.cells import Cell
+from repromatrix.study.job import Job
+from repromatrix.study.load import build_study
+
+_MAX_RELEASES = 4
+"""How many releases may be installed only to check rules in."""
+Found = TypeVar("Found")
+
+
+class Reviewer:
+    def __init__(self, space: SearchSpace, experiment: Experiment) -> None:
+        self._space = space
+        self._experiment = experiment
+        self._removal = cache(Miner(space.sources, experiment.say).removal)
+        self._environments: dict[object, Environment] = {}
+        self._releases: dict[tuple[str, str], Environment | None] = {}
+
+    def review(self, uses: Sequence[Use], old: Prepared, new: Prepared) -> Review:
+        return self._review(uses, old, new, has_failed=False)
+
+    def review_members(self, uses: Sequence[Use], old: Prepared, new: Prepared) -> Review:
+        """Review members at which a run has failed, also those that the class still has."""
+        return self._review(uses, old, new, has_failed=True)
+
+    def usable_in(self, rules: Mapping[Use, Rule], where: Prepared) -> dict[Use, Rule]:
+        """Return the rules whose new form exists in an environment."""
+        environment = self._environment(where)
+
+        def is_usable(use: Use) -> bool:
+            rule = rules[use]
+            name = Form.of(use).after(rule).name
+            names = [*names_in(rule), *([] if rule.template else [name])]
+            environment.want(names)
+            if not all(environment[x] for x in names):
+                return False
+            keywords = [*rule.keywords.values(), *rule.added, *rule.named.values()]
+            signature = environment[name].signature() if keywords else None
+            return not signature or all(map(signature.lists, keywords))
+
+        found = self._for_each(list(rules), is_usable)
+        return {use: rule for use, rule in rules.items() if found[use]}
+
+    def _review(
+        self, uses: Sequence[Use], old: Prepared, new: Prepared, *, has_failed: bool
+    ) -> Review:
+        ends = self._environment(old), self._environment(new)
+        upgrade = Upgrade(*ends, self._removal, partial(self._release, old), has_failed)
+        uses = [x for x in uses if not x.is_guarded and _is_of_a_library(x, old)]
+        outcomes = self._for_each(uses, upgrade.outcome)
+        forms = {use: x for use, x in outcomes.items() if isinstance(x, Form)}
+        defaults = self._for_each(list(forms), lambda x: upgrade.with_old_defaults(forms[x]))
+        rules = {use: form.rule for use, form in forms.items() if form.rule}
+        gaps = {use: x for use, x in outcomes.items() if isinstance(x, Gap)}
+        _settle_imports(rules, gaps)
+        return Review(rules, gaps, {use: rule for use, rule in defaults.items() if rule})
+
+    def _for_each(self, uses: Sequence[Use], decide: Callable[[Use], Found]) -> dict[Use, Found]:
+        """Decide for each use. All the questions that come up on one pass share a run."""
+        found: dict[Use, Found] = {}
+        while True:
+            for use in (x for x in uses if x not in found):
+                with suppress(Pending):
+                    found[use] = decide(use)
+            if all(use in found for use in uses):
+                return {use: found[use] for use in uses}
+            for each in filter(None, (*self._environments.values(), *self._releases.values())):
+                each.catch_up()
+
+    def _environment(self, prepared: Prepared) -> Environment:
+        if prepared.identity not in self._environments:
+            versions = prepared.lock.versions if prepared.lock else {}
+            found = Environment(prepared.job, versions, self._space.plan_job, self._experiment)
+            self._environments[prepared.identity] = found
+        return self._environments[prepared.identity]
+
+    def _release(self, old: Prepared, package: str, version: str) -> Environment | None:
+        """Return one release alone, with the dependencies of its day."""
+        if (package, version) not in self._releases and len(self._releases) < _MAX_RELEASES:
+            (folder := self._space.sources.settings.cache / "empty").mkdir(exist_ok=True)
+            document = {"repros": {"check": {"command": "python"}}}
+            (repro,) = build_study(document, folder, lambda *_: "a check").repros
+            near, given = old.job.cell.python, old.job.environment
+            spec = replace(repro.environment, indexes=given.indexes, find_links=given.find_links)
+            job = Job(repro, Cell({PYTHON: near, CUDA: CPU, package: version}), spec)
+            among = [version] if package == PYTHON else None
+            found = None
+            if python := next(self._space.pythons_for([job], among, near=near), None):
+                self._experiment.say(f"  checking replacements in {package} {version}")
+                job = replace(job, cell=job.cell | {PYTHON: python})
+                found = Environment(job, {package: version}, self._space.plan_job, self._experiment)
+            self._releases[package, version] = found
+        return self._releases.get((package, version))
+
+
+def _is_of_a_library(use: Use, old: Prepared) -> bool:
+    """Tell whether a name may be imported. The user's project may be installed too."""
+    top, installed = use.name.partition(".")[0], old.lock.versions if old.lock else {}
+    is_known = top in STANDARD_LIBRARY or holder_among(top, installed)
+    return bool(is_known or (top and not old.candidate.evidence.modules.homes(top)))
+
+
+def _settle_imports(rules: dict[Use, Rule], gaps: dict[Use, Gap]) -> None:
+    """Move the import of a module that is gone, if all that its file takes from it has moved."""
+    for use in [x for x in gaps if x.is_import]:
+        below = [x for x in (*rules, *gaps) if x.file == use.file and x.name.startswith(f"{use.name}.")]
+        homes = set()
+        for each in below:
+            rule = rules.get(each)
+            name = Form.of(each).after(rule).name if rule and not rule.template else each.name
+            rest = each.name.removeprefix(use.name)
+            homes.add(name.removesuffix(rest) if name.endswith(rest) else use.name)
+        if len(homes) == 1 and use.name not in homes:
+            first = rules[below[0]]
+            rules[use] = Rule(use.name, first.because, homes.pop(), imports=first.imports)
+            del gaps[use]

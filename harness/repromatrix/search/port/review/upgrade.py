@@ -1,0 +1,272 @@
+"""What one upgrade does to one use, and the first safe way round it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from repromatrix.diagnosis.distributions import STANDARD_LIBRARY
+from repromatrix.search.port.model import Call, Gap, Removal, Rule, Use
+from repromatrix.search.port.review import table
+from repromatrix.search.port.review.checking import Check, release
+from repromatrix.search.port.review.environment import Environment, prefixes
+from repromatrix.search.port.review.rewriting import Form, changes_arguments, names_in
+from repromatrix.search.port.review.signatures import (
+    Signature,
+    changed_defaults,
+    misplaced,
+    successor,
+)
+from repromatrix.study.axes import PYTHON
+
+_MAX_STEPS, _MAX_ALIASES = 8, 6
+
+
+@dataclass(frozen=True)
+class _Offer:
+    rule: Rule
+    needs_check: bool = False
+    last_with: str | None = None
+    """The release to check it in, if neither end of the upgrade can tell."""
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    old: Environment
+    new: Environment
+    removal: Callable[[str, str, str, str, str | None], Removal]
+    """Takes what `Miner.removal` does."""
+    environment_of: Callable[[str, str], Environment | None]
+    """Gives a release of a package, with the others of its day."""
+    has_failed: bool = False
+    """Whether a run has failed at these uses, so that `**kwargs` is no sign that they work."""
+
+    def outcome(self, use: Use) -> Form | Gap:
+        """Return a use in a form that works, which may be its own, or why there is none."""
+        self.old.want([use.name])
+        self.new.want([use.name])
+        form = Form.of(use)
+        package = self.old.package_of(use.name)
+        if not (package in self.new.versions and self.old[prefixes(use.name)[0]]):
+            return form
+        found = self._mended(form, package or "", self.old.versions.get(package or "", ""))
+        if isinstance(found, Gap):
+            return found if self.old[use.name] else form
+        if not found.rule and self.has_failed:
+            found = self._as_function(form)
+        return self._with_imports(found)
+
+    def with_old_defaults(self, form: Form) -> Rule | None:
+        """Return the rule that passes the defaults which have changed under a call."""
+        if not form.call or (form.rule and form.rule.template):
+            return None
+        old, new = self._signatures(form)
+        if not (old and new and (defaults := changed_defaults(form.call, old, new))):
+            return None
+        passed = ", ".join(f"{name}={value}" for name, value in defaults.items())
+        return Rule(form.use.name, f"{form.name} no longer defaults to {passed}.", added=defaults)
+
+    def _mended(self, form: Form, package: str, since: str) -> Form | Gap:
+        """`since` is a release of the package in which this form worked."""
+        if form.rule and not all(self.new[x] for x in names_in(form.rule)):
+            return Gap(f"What took the place of {form.use.name} is gone too.", package)
+        if form.rule and form.rule.template and form.rule.old == form.use.name:
+            return form
+        if gone := self._first_gone(form):
+            return self._renamed(form, gone, package, since)
+        if form.rule and not self.new[form.name]:
+            return Gap(f"{form.name} cannot be imported.", package)
+        old, new = self._signatures(form)
+        return self._refitted(form, form.call, old, new, package, since) if form.call else form
+
+    def _first_gone(self, form: Form) -> str | None:
+        use, names = form.use, prefixes(form.name)
+        if use.is_member:
+            return form.name if self.new[form.name].state == "gone" else None
+        modules = (names if use.is_module else names[:-1]) if use.is_import else []
+        for name in names:
+            facts = self.new[name]
+            # What lives on as an attribute will not do in an import statement.
+            is_no_module = facts and name in modules and not facts.is_module and not form.rule
+            if facts.state == "gone" or (is_no_module and self.old[name].is_module):
+                return name
+        return None
+
+    def _renamed(self, form: Form, gone: str, package: str, since: str) -> Form | Gap:
+        """Find another name for the start of a name that is gone, or for more of it."""
+        names = prefixes(form.name)[gone.count(".") :]
+        parent = self.old[gone.rpartition(".")[0] or gone]
+        # An attribute that the program itself sets, such as a flag, is in no release.
+        is_expected = parent.is_module or (form.use.is_member and self.has_failed)
+        if not (form.rule or self.old[gone] or is_expected):
+            return Gap(f"{gone} is in neither environment.", package)
+        names = [x for x in names if x == gone or self.old[x.rpartition(".")[0]].is_module]
+        removals = {x: self._removal(package, x, since) for x in names}
+        offers = [
+            *(x for name in names for x in self._aliases(form, name, package, removals[name])),
+            *(_Offer(x, False, each.last_with) for each in removals.values() for x in each.proven),
+            *(x for name in reversed(names) for x in self._rows(form, name, None, package)),
+            *(_Offer(x, True, each.last_with) for each in removals.values() for x in each.advised),
+        ]
+        told = next((x for x in reversed(removals.values()) if x.advice), removals[gone])
+        why = f"{gone} is gone from {self._newest(package)}."
+        gap = Gap(why, package, told.removed_in or removals[gone].removed_in, told.advice)
+        return self._first_that_works(form, offers, package, since, gap)
+
+    def _refitted(
+        self,
+        form: Form,
+        call: Call,
+        old: Signature | None,
+        new: Signature | None,
+        package: str,
+        since: str,
+    ) -> Form | Gap:
+        """Make a call suit the new signature."""
+        name, newest = form.name, self._newest(package)
+        if not new:
+            return form
+        if old and (named := misplaced(call, old, new)):
+            why = f"{name} takes its arguments in another order, or only by name, in {newest}."
+            if call.is_starred or not all(named.values()):
+                return Gap(why, package)
+            step = Rule(name, why, named=named)
+            return self._first_that_works(form, [_Offer(step)], package, since, Gap(why, package))
+        for keyword in call.keywords:
+            rows = [] if new.lists(keyword) else list(self._rows(form, name, keyword, package))
+            is_dropped = bool(old and old.lists(keyword)) and not new.lists(keyword)
+            is_suspect = (self.has_failed and is_dropped) or (rows and is_dropped)
+            if not new.takes(keyword) or (is_suspect and keyword not in new.tolerated):
+                if not (form.rule or rows or (old and old.takes(keyword))):
+                    return form  # it did not work before, or we misread its signature
+                removal = self._removal(package, name, since, keyword)
+                offers = [
+                    *(_Offer(x) for x in removal.proven),
+                    *rows,
+                    *(_Offer(x, True, removal.last_with) for x in removal.advised),
+                    *(_Offer(x, True, removal.last_with) for x in _in_place(name, keyword, old, new)),
+                ]
+                why = f"{name} takes no keyword {keyword} in {newest}."
+                gap = Gap(why, package, removal.removed_in, removal.advice)
+                return self._first_that_works(form, offers, package, since, gap)
+        if new.binds(call) or not (form.rule or (old and old.binds(call))):
+            return form
+        lacking = next((x.name for x in new.left_out(call) if x.is_required), None)
+        wish = f"needs the argument {lacking}" if lacking else "no longer takes these arguments"
+        offers = list(self._rows(form, name, lacking, package)) if lacking else []
+        gap = Gap(f"{name} {wish} in {newest}.", package)
+        return self._first_that_works(form, offers, package, since, gap)
+
+    def _first_that_works(
+        self, form: Form, offers: Sequence[_Offer], package: str, since: str, gap: Gap
+    ) -> Form | Gap:
+        fitted = ((form.fitted(x.rule), x) for x in offers if form.steps < _MAX_STEPS)
+        steps = [(step, x) for step, x in fitted if step and self._is_progress(form, step)]
+        names = [x for step, _ in steps for x in (form.after(step).name, *names_in(step))]
+        self.new.want(names)
+        self.old.want(names)
+        for step, offer in steps:
+            found = self._mended(form.after(step), package, offer.last_with or since)
+            if isinstance(found, Form) and offer.needs_check:
+                last = offer.last_with
+                evidence = Check(form, step, package).evidence(
+                    self.old, self.new, lambda x=last: x and self.environment_of(package, x)
+                )
+                if not evidence:
+                    continue
+                checked = replace(step, because=f"{step.because} {evidence}")
+                found = self._mended(form.after(checked), package, last or since)
+            if isinstance(found, Form):
+                return found
+        return gap
+
+    def _is_progress(self, form: Form, step: Rule) -> bool:
+        """Tell whether a rule changes anything, and leads to nothing private."""
+        after = form.after(step)
+        names = [*names_in(step), *([step.new] if step.new else [])]
+        is_private = any(x.startswith("_") for name in names for x in name.split("."))
+        is_changed = step.template or (after.name, after.call) != (form.name, form.call)
+        return bool(is_changed) and not (is_private and "._" not in form.use.name)
+
+    def _aliases(self, form: Form, name: str, package: str, removal: Removal) -> Iterator[_Offer]:
+        facts, top = self.old[name], name.partition(".")[0]
+        words = (removal.advice or "").replace("`", " ").replace("(", " ").split()
+        advised = {word.strip(".,'\"").rpartition(".")[2] for word in words}
+
+        def rank(alias: str) -> tuple[object, ...]:
+            last = alias.rpartition(".")[2]
+            is_named = any(alias == word.strip(".,'\"") for word in words)
+            is_own = last == (facts.origin or name).rpartition(".")[2]
+            is_foreign = alias.partition(".")[0] != top
+            return not is_named, is_foreign, alias.count("."), last not in advised, not is_own, alias
+
+        aliases = [] if form.use.is_member else sorted(facts.aliases, key=rank)[:_MAX_ALIASES]
+        self.new.want(aliases)
+        when = f"went in {release(package, removal.removed_in)}" if removal.removed_in else "is gone"
+        for alias in sorted(aliases, key=lambda x: self.new[x].is_deprecated):
+            if self.new[alias]:
+                before = release(package, self.old.versions.get(package, ""))
+                because = f"{name} {when}. In {before} it is the same object as {alias}."
+                yield _Offer(Rule(name, because, alias))
+
+    def _rows(self, form: Form, name: str, keyword: str | None, package: str) -> Iterator[_Offer]:
+        owner, _, last = name.rpartition(".")
+        spellings = [name]
+        if form.use.is_member:
+            spellings += [f"{each}.{last}" for each in self.old[owner].aliases]
+        elif keyword:
+            spellings += self.old[name].aliases
+        for rule in table.rules_for(name, spellings, keyword):
+            changed = "has changed in" if keyword else "is gone from"
+            because = f"{name} {changed} {self._newest(package)}. {rule.because}"
+            yield _Offer(replace(rule, because=because))
+
+    def _as_function(self, form: Form) -> Form:
+        """Call the function behind a method, which may take the class that the value has now."""
+        name, call, signature = form.name, form.call, self.old[form.name].signature(is_member=True)
+        functions = sorted(self.old[name].forwards_to, key=lambda x: (x.count("."), x))
+        self.new.want(functions)
+        function = next((x for x in functions if self.new[x]), None)
+        if not (function and call and signature and signature.binds(call)) or call.is_starred:
+            return form
+        given = signature.given(call)
+        arguments = ["self", *given[: call.positional], *(f"{x}={x}" for x in call.keywords)]
+        because = f"The value has no such method now. {name} did nothing but call {function}."
+        parameters, template = ", ".join(["self", *given]), f"{function}({', '.join(arguments)})"
+        return form.after(Rule(name, because, parameters=parameters, template=template))
+
+    def _with_imports(self, form: Form) -> Form:
+        """Say which modules and packages the new form needs."""
+        if not (rule := form.rule):
+            return form
+        is_renamed = rule.new and not form.use.is_member
+        names = [*names_in(rule), *([form.name] if is_renamed else [])]
+        imports = {module for name in names for module in self.new.imports_for(name)}
+        outside = (x for x in names if x.partition(".")[0] not in STANDARD_LIBRARY)
+        packages = {self.new.package_of(x) or PYTHON for x in outside}
+        packages -= {PYTHON, self.old.package_of(form.use.name) or ""}
+        rule = replace(rule, imports=tuple(sorted(imports)), requires=tuple(sorted(packages)))
+        return replace(form, rule=rule)
+
+    def _signatures(self, form: Form) -> tuple[Signature | None, Signature | None]:
+        """Return the signature that a form's arguments were written for, and today's."""
+        is_member = form.use.is_member
+        old = self.old[form.name] or self.old[form.use.name]
+        if form.rule and not self.old[form.name] and changes_arguments(form.rule):
+            return None, self.new[form.name].signature(is_member=is_member)
+        return old.signature(is_member=is_member), self.new[form.name].signature(is_member=is_member)
+
+    def _removal(self, package: str, name: str, since: str, keyword: str | None = None) -> Removal:
+        newest = self.new.versions[package]
+        return self.removal(package, name, since, newest, keyword) if since != newest else Removal()
+
+    def _newest(self, package: str) -> str:
+        return release(package, self.new.versions[package])
+
+
+def _in_place(name: str, keyword: str, old: Signature | None, new: Signature) -> Iterator[Rule]:
+    """Guess that a keyword was renamed, if a newcomer has its position and its default."""
+    now = successor(keyword, old, new) if old else None
+    if old and now and now.name != keyword and now.is_keyword:
+        was = old.named[keyword]
+        if (was.is_required, was.default) == (now.is_required, now.default):
+            because = f"{name} has {now.name} in place of {keyword}."
+            yield Rule(name, because, keywords={keyword: now.name})
