@@ -237,7 +237,12 @@ def parameter(each: inspect.Parameter) -> dict[str, Any]:
         if type(default) in CONSTANTS and ast.literal_eval(repr(default)) == default:
             literal = repr(default)
     is_required = default is each.empty
-    return {"name": each.name, "kind": int(each.kind), "is_required": is_required, "default": literal}
+    return {
+        "name": each.name,
+        "kind": int(each.kind),
+        "is_required": is_required,
+        "default": literal,
+    }
 
 
 def named_by_wrappers(found: Any) -> list[str]:
@@ -258,7 +263,9 @@ def forwarded_to(method: Any) -> Any:
     function = method.__globals__[call.func.id]
     own = list(inspect.signature(method).parameters.values())
     theirs = list(inspect.signature(function).parameters.values())
-    is_plain = isinstance(statement, ast.Return) and not (definition.decorator_list or call.keywords)
+    is_plain = isinstance(statement, ast.Return) and not (
+        definition.decorator_list or call.keywords
+    )
     is_whole = [x.id for x in call.args] == [x.name for x in own]
     is_alike = [(x.name, x.default) for x in own[1:]] == [(x.name, x.default) for x in theirs[1:]]
     return function if is_plain and is_whole and is_alike else None

@@ -102,7 +102,9 @@ def accepted(
         return outcomes[inputs] is not None
 
     for number in range(MAX_GUESSES):
-        guess = tuple(dice.choice(x if dice.random() > number / 40 % 1 else everything) for x in likely)
+        guess = tuple(
+            dice.choice(x if dice.random() > number / 40 % 1 else everything) for x in likely
+        )
         if len(taken) < MAX_INPUTS and is_taken(guess):
             for value, at in itertools.product(everything, range(len(guess))):
                 is_taken((*guess[:at], value, *guess[at + 1 :]))

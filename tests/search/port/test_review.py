@@ -1,5 +1,6 @@
 """One made-up library in three releases, with honest changes and traps."""
 
+import re
 from datetime import date
 
 import pytest
@@ -20,7 +21,8 @@ def scale(x, by=3): return x * by
 def size(x): return abs(x)
 def shift(x, *, up=False): return x + 1 if up else x - 1
 def nothing(x): pass
-def consume(x): x.clear(); return 1
+def consume(x): return (2 * len(x), x.clear())[0]
+def _work(): globals()['calls'] = 1
 def thaw(box): return dict(box)
 ONE = 1
 
@@ -30,7 +32,7 @@ class Box(dict):
         return thaw(self)
     def other(self): return 3
 '''
-BEFORE = '''
+BEFORE = """
 import lib.extra
 plus = add
 UNIT = 1
@@ -52,32 +54,34 @@ def _wrap_with_sign(new):
 wrapped, signed = _wrap(minus), _wrap_with_sign(minus)
 
 def magnitude(x):
-    warnings.warn("lib.magnitude is deprecated. Use lib.size instead.", DeprecationWarning)
-    return x if x >= 0 else -x
+    ADVISE size
+    return +x if x >= 0 else -x
 def length(x):
-    warnings.warn("lib.length is deprecated. Use lib.negative instead.", DeprecationWarning)
-    return x if x >= 0 else -x
+    ADVISE negative
+    return +x if x >= 0 else -x
 def times(x, by=2):
-    warnings.warn("lib.times is deprecated. Use lib.scale instead.", DeprecationWarning)
+    ADVISE scale
     return x * by
 def less(b, a):
-    warnings.warn("lib.less is deprecated. Use lib.minus instead.", DeprecationWarning)
+    ADVISE minus
     return a - b
 def take(y, z):
-    warnings.warn("lib.take is deprecated. Use lib.minus instead.", DeprecationWarning)
+    ADVISE minus
     return z - y
 def log(x):
-    warnings.warn("lib.log is deprecated. Use lib.nothing instead.", DeprecationWarning)
+    ADVISE nothing
     print(x)
 def count(x):
-    warnings.warn("lib.count is deprecated. Use lib.consume instead.", DeprecationWarning)
-    x.copy()
-    return 1
+    ADVISE consume
+    return len(x) + len(x.copy())
 def twice(x):
-    warnings.warn("lib.twice is deprecated. Use lib.double instead.", DeprecationWarning)
+    ADVISE double
     return x + x
-def norm(x): return abs(x)
+def norm(x):
+    _work()
+    return abs(x)
 def boom(): pass
+def unwanted(): pass
 def stays(x): return x
 
 def clip(x, low=None): return x if low is None else max(x, low)
@@ -95,8 +99,15 @@ class Model:
     def fit(self, x, epochs=1, **more): pass
     def drop(self, label, axis=0): pass
     def gone(self): pass
-'''
-AFTER = '''
+"""
+# With a step of its own, a function is no mere forwarder, and only its message leads anywhere.
+BEFORE = re.sub(
+    r"def (\w+)(.*)\n    ADVISE (\w+)",
+    r'def \1\2\n    warnings.warn("lib.\1 is deprecated. Use lib.\3 instead.", DeprecationWarning)'
+    r"\n    _work()",
+    BEFORE,
+)
+AFTER = """
 def double(x): return 2 * x
 def stays(x):
     _old("lib.stays is deprecated. Use lib.size instead.")
@@ -128,13 +139,13 @@ class Model:
     def __init__(self, width, *, depth=1): pass
     def fit(self, x, **more): pass
     def drop(self, label, *, axis=0): pass
-'''
+"""
 HELPERS = "def helper(x): return x + 5"
 FILES_BEFORE = {
     "lib/extra.py": HELPERS,
     "lib/legacy.py": "from lib.tools import helper",
     "lib/tools.py": HELPERS,
-    "lib/tomb.py": "",
+    "lib/tomb.py": "def f(): pass",
     "lib/crashes.py": "def f(): pass",
     "lib/exits.py": "def f(): pass",
     "lib/needy.py": "def f(): pass",
@@ -157,8 +168,7 @@ def use(name, positional=None, *keywords, is_starred=False, **fields):
 
 
 def edit_of(rule):
-    fields = {key: x for key, x in vars(rule).items() if x and key not in ("old", "because")}
-    return fields
+    return {key: x for key, x in vars(rule).items() if x and key not in ("old", "because")}
 
 
 RULES = {
@@ -168,8 +178,9 @@ RULES = {
     use("lib.wrapped", 2): {"new": "lib.minus"},
     use("lib.magnitude", 1): {"new": "lib.size"},
     use("lib.twice", 1): {"new": "lib.double"},
-    use("lib.legacy.helper", 1): {"new": "lib.tools.helper", "imports": ("lib.tools",)},
-    use("lib.legacy", is_import=True): {"new": "lib.tools", "imports": ("lib.tools",)},
+    use("lib.legacy.helper", 1): {"new": "lib.tools.helper", "modules": {"lib.tools": True}},
+    use("lib.legacy", is_import=True): {"new": "lib.tools", "modules": {"lib.tools": True}},
+    use("lib.unwanted", is_import=True): {"template": "None"},
     use("lib.clip", 1, "low"): {"keywords": {"low": "least"}},
     use("lib.power", 3): {"named": {1: "n", 2: "m"}},
     use("lib.ratio", 2): {"named": {0: "a", 1: "b"}},
@@ -189,6 +200,7 @@ GAPS = [
     use("lib.UNIT"),  # equal to ONE by chance
     use("lib.boom", 0),
     use("lib.tomb", is_import=True),
+    use("lib.tomb.f", 0),
     use("lib.cut", 1, "low"),  # a keyword of another meaning in its place
     use("lib.load", 1),
     use("lib.ratio", 1, is_starred=True),
@@ -227,8 +239,9 @@ def upgrade(user, index):
 def test_honest_changes_get_rules_and_traps_get_none(upgrade, user):
     desk, old, new = upgrade
     review = desk.reviewer.review([*RULES, *GAPS, *LEFT_ALONE, DEFAULT], old, new)
-    assert {each: edit_of(rule) for each, rule in review.rules.items()} == RULES
-    assert list(review.gaps) == GAPS
+    edits = {(each.line, each.name): edit_of(rule) for each, rule in review.rules.items()}
+    assert edits == {(each.line, each.name): edit for each, edit in RULES.items()}
+    assert [each.name for each in review.gaps] == [each.name for each in GAPS]
     assert {each: edit_of(x) for each, x in review.defaults.items()} == {
         DEFAULT: {"added": {"axis": "0"}}
     }

@@ -116,7 +116,7 @@ def release(package: str, version: str) -> str:
 
 
 def _question(where: Environment, names: Sequence[str], function: str) -> dict[str, Any]:
-    imports = {x for name in names for x in (name.partition(".")[0], *where.imports_for(name))}
+    imports = {*(name.partition(".")[0] for name in names), *where.modules_in(names)}
     return {"imports": sorted(imports), "functions": [function]}
 
 

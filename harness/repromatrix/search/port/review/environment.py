@@ -112,9 +112,10 @@ class Environment:
             return PYTHON
         return holder or distributions.holder_among(name, self.versions)
 
-    def imports_for(self, name: str) -> list[str]:
-        """Return the modules in a name that do not come with their package."""
-        return [each for each in prefixes(name) if self[each].needs_import][-1:]
+    def modules_in(self, names: Iterable[str]) -> dict[str, bool]:
+        """Return the submodules in some names, each with whether it needs an import of its own."""
+        starts = sorted({each for name in names for each in prefixes(name)[1:]})
+        return {each: self[each].needs_import for each in starts if self[each].is_module}
 
     def catch_up(self) -> None:
         """Answer all that has been asked."""

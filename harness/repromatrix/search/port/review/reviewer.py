@@ -11,7 +11,7 @@ from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.port.mining import Miner
 from repromatrix.search.port.model import Gap, Review, Rule, Use
-from repromatrix.search.port.review.environment import Environment, Pending
+from repromatrix.search.port.review.environment import Environment, Pending, prefixes
 from repromatrix.search.port.review.rewriting import Form, names_in
 from repromatrix.search.port.review.upgrade import Upgrade
 from repromatrix.search.revive.tried import Prepared
@@ -93,6 +93,8 @@ class Reviewer:
 
     def _release(self, old: Prepared, package: str, version: str) -> Environment | None:
         """Return one release alone, with the dependencies of its day."""
+        if version == self._environment(old).versions.get(package):
+            return None
         if (package, version) not in self._releases and len(self._releases) < _MAX_RELEASES:
             (folder := self._space.sources.settings.cache / "empty").mkdir(exist_ok=True)
             document = {"repros": {"check": {"command": "python"}}}
@@ -118,16 +120,23 @@ def _is_of_a_library(use: Use, old: Prepared) -> bool:
 
 
 def _settle_imports(rules: dict[Use, Rule], gaps: dict[Use, Gap]) -> None:
-    """Move the import of a module that is gone, if all that its file takes from it has moved."""
+    """Move or drop the import of what is gone, if nothing that has no rule depends on it."""
+    stuck = [x for x in gaps if not x.is_import]
     for use in [x for x in gaps if x.is_import]:
-        below = [x for x in (*rules, *gaps) if x.file == use.file and x.name.startswith(f"{use.name}.")]
-        homes = set()
-        for each in below:
-            rule = rules.get(each)
-            name = Form.of(each).after(rule).name if rule and not rule.template else each.name
-            rest = each.name.removeprefix(use.name)
-            homes.add(name.removesuffix(rest) if name.endswith(rest) else use.name)
-        if len(homes) == 1 and use.name not in homes:
+        if any(use.name in prefixes(x.name) for x in stuck):
+            continue
+        below = [x for x in rules if x.file == use.file and use.name in prefixes(x.name)[:-1]]
+        homes = {_new_home(use.name, x, rules[x]) for x in below}
+        why = gaps.pop(use).why
+        if len(homes) == 1 and (home := homes.pop()):
             first = rules[below[0]]
-            rules[use] = Rule(use.name, first.because, homes.pop(), imports=first.imports)
-            del gaps[use]
+            rules[use] = Rule(use.name, first.because, home, modules=first.modules)
+        else:
+            # An import with a template is dropped, once nothing needs the name that it binds.
+            rules[use] = Rule(use.name, f"{why} Nothing needs its import now.", template="None")
+
+
+def _new_home(module: str, use: Use, rule: Rule) -> str | None:
+    """Return what a module's name becomes in a use, if the rest of the use's name stays."""
+    rest, name = use.name.removeprefix(module), Form.of(use).after(rule).name
+    return name.removesuffix(rest) if name != use.name and name.endswith(rest) else None

@@ -142,7 +142,10 @@ class Upgrade:
                     *(_Offer(x) for x in removal.proven),
                     *rows,
                     *(_Offer(x, True, removal.last_with) for x in removal.advised),
-                    *(_Offer(x, True, removal.last_with) for x in _in_place(name, keyword, old, new)),
+                    *(
+                        _Offer(x, True, removal.last_with)
+                        for x in _in_place(name, keyword, old, new)
+                    ),
                 ]
                 why = f"{name} takes no keyword {keyword} in {newest}."
                 gap = Gap(why, package, removal.removed_in, removal.advice)
@@ -196,11 +199,20 @@ class Upgrade:
             is_named = any(alias == word.strip(".,'\"") for word in words)
             is_own = last == (facts.origin or name).rpartition(".")[2]
             is_foreign = alias.partition(".")[0] != top
-            return not is_named, is_foreign, alias.count("."), last not in advised, not is_own, alias
+            return (
+                not is_named,
+                is_foreign,
+                alias.count("."),
+                last not in advised,
+                not is_own,
+                alias,
+            )
 
         aliases = [] if form.use.is_member else sorted(facts.aliases, key=rank)[:_MAX_ALIASES]
         self.new.want(aliases)
-        when = f"went in {release(package, removal.removed_in)}" if removal.removed_in else "is gone"
+        when = (
+            f"went in {release(package, removal.removed_in)}" if removal.removed_in else "is gone"
+        )
         for alias in sorted(aliases, key=lambda x: self.new[x].is_deprecated):
             if self.new[alias]:
                 before = release(package, self.old.versions.get(package, ""))
@@ -239,11 +251,10 @@ class Upgrade:
             return form
         is_renamed = rule.new and not form.use.is_member
         names = [*names_in(rule), *([form.name] if is_renamed else [])]
-        imports = {module for name in names for module in self.new.imports_for(name)}
         outside = (x for x in names if x.partition(".")[0] not in STANDARD_LIBRARY)
         packages = {self.new.package_of(x) or PYTHON for x in outside}
         packages -= {PYTHON, self.old.package_of(form.use.name) or ""}
-        rule = replace(rule, imports=tuple(sorted(imports)), requires=tuple(sorted(packages)))
+        rule = replace(rule, modules=self.new.modules_in(names), requires=tuple(sorted(packages)))
         return replace(form, rule=rule)
 
     def _signatures(self, form: Form) -> tuple[Signature | None, Signature | None]:
@@ -252,7 +263,9 @@ class Upgrade:
         old = self.old[form.name] or self.old[form.use.name]
         if form.rule and not self.old[form.name] and changes_arguments(form.rule):
             return None, self.new[form.name].signature(is_member=is_member)
-        return old.signature(is_member=is_member), self.new[form.name].signature(is_member=is_member)
+        return old.signature(is_member=is_member), self.new[form.name].signature(
+            is_member=is_member
+        )
 
     def _removal(self, package: str, name: str, since: str, keyword: str | None = None) -> Removal:
         newest = self.new.versions[package]
