@@ -47,6 +47,10 @@ class Repository:
     """Each file that was used has a sentence here, and so has each that could not be read."""
     used_for_required: tuple[str, ...]
     """The same, less the sentences about optional lists."""
+    files: tuple[Path, ...] = ()
+    """The files that say what the program needs, with the optional lists and locks beside them."""
+    main_files: tuple[Path, ...] = ()
+    """Those that listed something required, in the order in which they were read."""
 
 
 def read_repository(
@@ -65,6 +69,9 @@ def read_repository(
     collector.python = _choose_python(reader, homes, main)
     reader.lock.python = collector.python or reader.lock.python
     lock = reader.lock.finish()
+    beside = [x.path for x in lists if x.home in homes and x.kind is not Kind.DOCKERFILE]
+    beside += (home / name for home in homes for name in _VERSION_FILES)
+    files = [path for path in sorted({*reader.done, *beside, *locks}) if reader.has(path)]
     optional, optional_files = _read_optional(reader, lists)
     used = tuple(map(printable, dict.fromkeys(reader.used)))
     name = collector.metadata.name if reader.is_package else None
@@ -85,6 +92,8 @@ def read_repository(
         classifier_pythons=tuple(sorted(minors, key=lambda minor: int(minor[2:]))),
         used=(*used, *(f"{printable(x)} gives optional packages." for x in optional_files)),
         used_for_required=used,
+        files=tuple(reader.root / path for path in files),
+        main_files=tuple(reader.root / path for path in reader.main_files),
     )
 
 
@@ -117,6 +126,7 @@ class _Reader:
         self.lock_path: Path | None = None
         self.used: list[str] = []
         self.done: set[Path] = set()
+        self.main_files: list[Path] = []
         self.pythons: dict[Path, str] = {}
         self.is_package = False
 
@@ -155,6 +165,7 @@ class _Reader:
             names = list(dict.fromkeys(map(collector.name_of, collector.included[included:])))
             through = f", with {listed(names)}" if names else ""
             self.used.append(f"{path} gives requirements{through}.")
+            self.main_files += [path, *map(Path, names)]
         elif was_read:
             self.used.append(f"{path} lists no requirements.")
         return has_listed
