@@ -6,6 +6,8 @@ import re
 from typing import Any
 
 LOG_HEAD = LOG_TAIL = 2 << 20
+MOST_STREAM_BYTES = 8 << 20
+LEFT_OUT = re.compile(r"^\[\d+ bytes left out]$", re.MULTILINE)
 # A progress bar may share its line.
 METRIC_LINE = re.compile(rb"\bmetric: ([^\r\n]{1,4000})")
 METRIC_NAME = re.compile(r"(?:^|(?<=[\s,;]))([\w.-]{1,80}) ?= ?", re.ASCII)
@@ -52,6 +54,13 @@ class Output:
         self.open_line = b""
         self.quote_column: int | None = None
         """Where the last frame's line began. Its source is indented further."""
+
+    def take(self, chunks: list[bytes]) -> None:
+        """Take what each of the program's pipes has given since the last call."""
+        self.add(chunks[0])
+
+    def note_stop(self) -> None:
+        """Learn that what follows is printed by a program that is being stopped."""
 
     def add(self, chunk: bytes) -> None:
         room = max(LOG_HEAD - self.size, 0)
@@ -120,3 +129,41 @@ class Output:
             self.file.write(b"\n[%d bytes left out]\n" % dropped)
         self.file.write(self.tail)
         self.file.close()
+
+
+class SplitOutput(Output):
+    """Also keep the start of each stream in a file of its own, until the program is stopped."""
+
+    def __init__(self, path: str, awaited: str | None) -> None:
+        super().__init__(path, awaited)
+        self.streams = [bytearray(), bytearray()]
+        self.sizes = [0, 0]
+        self.is_stopped = False
+        self.is_in_line = False
+        self.held = b""
+
+    def take(self, chunks: list[bytes]) -> None:
+        for number, chunk in enumerate([] if self.is_stopped else chunks):
+            self.streams[number] += chunk[: max(MOST_STREAM_BYTES - self.sizes[number], 0)]
+            self.sizes[number] += len(chunk)
+        stdout, stderr = chunks
+        self.add(stdout)
+        if stdout:
+            self.is_in_line = not stdout.endswith(b"\n")
+        # Standard error waits while a line is being printed, or it might split a metric.
+        self.held += stderr
+        if not (self.is_in_line and any(chunks)) or len(self.held) > LOG_TAIL:
+            self.add(self.held)
+            self.held = b""
+
+    def note_stop(self) -> None:
+        self.is_stopped = True
+
+    def close(self) -> None:
+        self.add(self.held)
+        super().close()
+        for name, kept, size in zip(("stdout", "stderr"), self.streams, self.sizes):
+            with open(f"kept/{name}", "wb") as file:
+                file.write(kept)
+                if size > len(kept):
+                    file.write(b"\n[%d bytes left out]\n" % (size - len(kept)))

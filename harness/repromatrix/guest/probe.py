@@ -374,6 +374,14 @@ def watch_imports() -> None:
         finder._fill_cache, importing._path_stat = fill, stat
 
 
+def note_use(number: int, value: Any) -> Any:
+    """Note that a place in a watched file is executed. Only such a file calls this."""
+    if "note" not in uses:
+        with open(os.path.join(ROOT, "guest", "uses.py"), "rb") as file:
+            exec(compile(file.read(), file.name, "exec"), uses)
+    return uses["note"](number, value)
+
+
 def start() -> None:
     handlers: dict[str, Any] = {
         "sys.excepthook": on_uncaught,
@@ -402,5 +410,6 @@ def start() -> None:
 
 runners: list[str] = []
 """The test runners that are under way, the outermost first."""
+uses: dict[str, Any] = {"__name__": "_repromatrix_probe"}
 frameworks = load_frameworks() if WANTS_GPU else {}
 start()

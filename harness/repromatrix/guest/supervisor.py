@@ -27,7 +27,7 @@ from . import executable_stack, processes, seccomp
 from .accesses import Accesses
 from .built_files import add_built_files
 from .lazy_copy import LazyCopy, Refused
-from .output import Output
+from .output import Output, SplitOutput
 from .watcher import Watcher
 
 GRACE_SECONDS = 2.0
@@ -90,16 +90,15 @@ def end_tree(child: subprocess.Popen[bytes], output: Output) -> None:
 
 
 def pump(child: subprocess.Popen[bytes], output: Output, wait: float) -> bool:
-    assert child.stdout
-    if not select.select([child.stdout], [], [], wait)[0]:
-        return False
-    chunk = os.read(child.stdout.fileno(), 1 << 20)
-    output.add(chunk)
-    if not chunk and wait:
+    pipes = [pipe for pipe in (child.stdout, child.stderr) if pipe]
+    ready = select.select(pipes, [], [], wait)[0]
+    chunks = [os.read(pipe.fileno(), 1 << 20) if pipe in ready else b"" for pipe in pipes]
+    output.take(chunks)
+    if ready and not any(chunks) and wait:
         # The output ends just before the program does, unless the program closed it.
         with contextlib.suppress(subprocess.TimeoutExpired):
             child.wait(wait)
-    return bool(chunk)
+    return any(chunks)
 
 
 def is_locked(path: str) -> bool:
@@ -244,7 +243,8 @@ def gpu_is_visible() -> bool:
 def attempt(order: dict[str, Any], watch: Watch, output: Output) -> dict[str, Any]:
     """Run the program to its end, and say how it ended."""
     started = watch.copy.clock()
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    stderr = subprocess.PIPE if order["keeps_streams"] else subprocess.STDOUT
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": stderr}
     try:
         child = watch.start(order["argv"], start_new_session=True, **pipes)
     except OSError as error:
@@ -260,6 +260,7 @@ def attempt(order: dict[str, Any], watch: Watch, output: Output) -> dict[str, An
         if ending["how"] != "exited":
             ending["child_signal"] = processes.signal_of_dead_child()
             os.rename("record", "record-at-stop")
+            output.note_stop()
     finally:
         end_tree(child, output)
     if watch.failure:
@@ -294,7 +295,7 @@ def main(root: str) -> None:
         sys.exit(shell(order, watch))
     block_foreign_pythons(order["prefix"])
     packages = installed_packages(order["prefix"])
-    output = Output("log", order["await"])
+    output = (SplitOutput if order["keeps_streams"] else Output)("log", order["await"])
     if order["memory"] and not processes.can_measure_memory():
         output.add(NO_MEMORY_LIMIT)
     try:

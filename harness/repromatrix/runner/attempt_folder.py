@@ -16,7 +16,7 @@ from repromatrix.guest.lazy_copy import place
 from repromatrix.inputs.program_files import SOURCE, ProgramFiles
 from repromatrix.inputs.working_copy import WorkingCopy
 from repromatrix.quantities import format_size
-from repromatrix.study.job import Program
+from repromatrix.study.job import STDERR, STDOUT, USES, Program
 from repromatrix.study.model import Mount
 from repromatrix.system.textfile import write_atomically
 
@@ -53,7 +53,8 @@ class AttemptFolder:
 
     def fill(self, copy: WorkingCopy) -> None:
         folder = self.folder
-        for name in ("home", "tmp", "record", "guest/contents", "guest/frameworks", "guest/hook"):
+        guest = ("guest/contents", "guest/frameworks", "guest/hook")
+        for name in ("home", "tmp", "record", "kept", *guest):
             (folder / name).mkdir(parents=True)
         for path in GUEST.glob("*.py"):
             shutil.copyfile(path, folder / "guest" / path.name)
@@ -93,6 +94,7 @@ class AttemptFolder:
             "survive": program.pass_after if isinstance(program.pass_after, float) else None,
             "await": program.pass_after if isinstance(program.pass_after, str) else None,
             "memory": view.memory,
+            "keeps_streams": program.keeps_streams,
         }
         write_atomically(self.folder / "order.json", json.dumps(order))
         return [view.python, "-I", "-S", "-B", "-c", _SUPERVISE, view.root], variables
@@ -115,6 +117,13 @@ class AttemptFolder:
                 f"the files to bring back from it take {format_size(size)}, and the limit is "
                 f"{format_size(MAX_OUTPUT_BYTES)}; have it write less"
             )
+        for name in (x for x in (STDOUT, STDERR, USES) if x in patterns):
+            path = self.folder.resolve() / name.removeprefix("<attempt>/")
+            if path.is_file() and path.resolve() == path:
+                write_atomically(
+                    path, self.with_aliases(path.read_bytes().decode(errors="replace"))
+                )
+                found[name] = path
         return found
 
     def with_aliases(self, text: str) -> str:

@@ -17,6 +17,9 @@ from repromatrix.study.axes import ARGUMENT_KIND, UNSET, VARIABLE_KIND, argument
 from repromatrix.study.cells import Cell
 from repromatrix.study.model import Mount, Repro
 
+STDOUT, STDERR, USES = "<attempt>/kept/stdout", "<attempt>/kept/stderr", "<attempt>/kept/uses"
+"""Among a job's `outputs`, these bring back each stream apart, and what `guest/uses.py` noted."""
+
 
 @dataclass(frozen=True)
 class Program:
@@ -35,6 +38,8 @@ class Program:
     pass_after: float | str | None
     devices: int
     wants_gpu: bool
+    keeps_streams: bool = False
+    """Whether its two streams are kept apart, at the cost of their exact order in the log."""
 
 
 class Overlay(Mapping[str, bytes]):
@@ -139,6 +144,7 @@ class Job:
             pass_after=spec.pass_after,
             devices=spec.devices,
             wants_gpu=self.cell.wants_gpu,
+            keeps_streams=STDOUT in self.outputs,
         )
 
 

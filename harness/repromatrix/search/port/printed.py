@@ -1,0 +1,180 @@
+"""Read what a run printed as lines of words and numbers, less what tells only of its setting."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from repromatrix.text import strip_terminal_codes
+
+_NUMBER = r"[-+]?(?:(?:\d+\.\d*|\.\d+|\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf)\b)"
+_SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "min": 60, "h": 3600}
+_TIME_UNIT = r"[nuµμm]?s|secs?|(?:milli|micro)?seconds?|mins?|minutes?|h|hours?"
+_TOKEN = re.compile(
+    rf"\d+(?:\.\d+){{2,}}|(?P<number>{_NUMBER})(?: ?(?P<unit>{_TIME_UNIT})\b)?"
+    r"|<\w+>|[^\W\d]\w*|\S"
+)
+_CLOCK = r"\d\d?:\d\d:\d\d(?:[.,]\d+)?"
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        # numpy 2 shows the type of a scalar, and the shape of an array that it abridges.
+        (r"\b(?:np|numpy)\.(?:u?int|float|longdouble|str_|bytes_)\d*\(([^()]*)\)", r"\1"),
+        (r"\b(?:np|numpy)\.complex\d+(\([^()]*\))", r"\1"),
+        (r"\b(?:np|numpy)\.(True|False)_", r"\1"),
+        (r"(\.\.\..*\]),\s+shape=\([\d, ]+\)", r"\1"),
+        (r"\b(?:Sharded)?DeviceArray\(", "Array("),
+        (r"(?<= at )0x[0-9a-fA-F]+|\b0x[57][0-9a-f]{11}\b", "<address>"),
+        (r"<(?:\w+\.)+(\w+ object at )", r"<\1"),
+        (r"(?:<environment>|<python>|<attempt>/tmp|/tmp/repromatrix-)[^\s'\",)]*", "<path>"),
+        (r"\((?:default|main|tags/\S+), \w{3} +\d.*?\)|\| packaged by .*|\[(?:GCC|Clang) .*", ""),
+        (rf"\b\w{{3}} \w{{3}} +\d\d? {_CLOCK} \d{{4}}", "<clock>"),
+        (rf"(?<!\d{{4}}-\d\d-\d\d[ T])(?<![\d:]){_CLOCK}", "<clock>"),
+    )
+]
+_LEVEL = r"(?:WARN(?:ING)?|Warning|DEBUG)"
+_WARNING = re.compile(r"\S.*:\d+: \w*(?:Warning|Deprecation): ")
+_ASIDE = re.compile(rf"(?:[\d\s:.,/\[\]|-]*){_LEVEL}\b|[WEF]\d{{4}} \d\d:|.{{0,80}}\.cc:\d+\] ")
+_LOG_PREFIX = re.compile(r"^I\d{4} [\d:.]+ +\d+ \S+:\d+\] |(?<=\.py):\d+")
+_BAR = re.compile(
+    r"(?P<done>\d+)%\|[^|]*\| *\S+ \[[^,\]]*,[^,\]]*|\d+\w* \[\d\d:\d\d[^,\]]*,[^,\]]*"
+)
+_DRAWN_BAR = re.compile(r"\[[=>.#]{8,}\]|[━█▏▎▍▌▋▊▉]+")
+
+_PYTEST_HEADER = re.compile(
+    r"^=+ test session starts =+\n(?:.*\n){0,40}?(?:.*collected \d+ item.*|.*workers \[.*)\n", re.M
+)
+_PYTEST_SUMMARY = re.compile(
+    r"^(?:=+ (?:warnings summary|short test summary|slowest|tests coverage|FAILURES|ERRORS|PASSES"
+    r"|XFAILURES|XPASSES)|-+ (?:coverage|benchmark|generated))(?s:.*?)(?=^=* ?\d+ \w+.* in \d|\Z)"
+    r"|^=* ?(?:\d+ \w+,? )+in \d.*|^-{70}\nRan \d+ tests? in .*\n\n.*|^={70}\n(?s:.*?)(?=^-{70}\nRan )",
+    re.M,
+)
+_TEST_PROGRESS = re.compile(
+    r"^\S+\.\w+::\S+(?:\[.*\])? |^\S+\.py |^\w+ \([\w.]+\)(?: \.\.\. |$)| *\[ *\d+%\]$"
+    r"|\b(?:PASSED|FAILED|SKIPPED|XFAIL|XPASS)\b.*"
+)
+_TEST_MARKS = re.compile(r"^[.sxXFE]+$|^\.+|^ok$|^skipped '.*")
+
+# What only a clock or the host gives, and what may as well be a result, as in `time = 0.5`.
+_MEASURED = re.compile(
+    r"(?:elapsed|took|\beta\b|wall|(?:run|cpu|compil\w*|train\w*|exec\w*|epoch|step)[ _]?time|fps"
+    r"|throughput|speedup|latency|per[ _]sec\w*|/s(?:ec)?|\bsps|\bpid|memory|\brss)[\w ]{0,12}\W*$",
+    re.I,
+)
+_RATE = re.compile(r" ?\w*(?:/| per )(?:s|sec|second)\b")
+_PER_STEP = re.compile(r"(?:/| per )(?:it|step|epoch|batch|loop|call|sample)")
+_MAY_BE_TIME = re.compile(r"(?:time|duration|sec(?:ond)?s?\b|_m?s\b)[\w ()]{0,12}\W*$", re.I)
+_LONGEST_LINE = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    text: str
+    number: str | None = None
+    """The number in it, without its unit."""
+    is_measured: bool = False
+    """Whether it surely tells of the host, as a rate does."""
+    seconds: float | None = None
+    """How long it is, if it may be a duration."""
+
+
+@dataclass(frozen=True)
+class Line:
+    place: int
+    """Its number in the stream, or in a metric's series."""
+    text: str
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        return [_token(match) for match in _TOKEN.finditer(self.text)]
+
+    @cached_property
+    def shape(self) -> tuple[str, ...]:
+        """Its words, with `#` for each number."""
+        return tuple("#" if each.number else each.text for each in self.tokens)
+
+
+def read_lines(text: str, versions: Mapping[str, str], year: int, *, of_tests: bool) -> list[Line]:
+    """Return the lines that may tell of results. `versions` and `year` are those of the run."""
+    # A line that moves the cursor up belongs to an inner progress bar.
+    text = strip_terminal_codes(re.sub(r"(?m)^.*\x1b\[A", "", text)).replace("\r\n", "\n")
+    if of_tests:
+        for pattern in (_PYTEST_HEADER, _PYTEST_SUMMARY):
+            text = pattern.sub(lambda found: "\n" * found[0].count("\n"), text)
+    today = re.compile(
+        rf"(?<![\d.]){year}[-/_]?[01]\d[-/_]?[0-3]\d(?:[ T_-](?:{_CLOCK}|[\d_-]{{4,8}}))?(?!\.?\d)"
+    )
+    version = _version_pattern(versions)
+    lines = []
+    for place, line in _joined(_without_asides(text, of_tests)):
+        if len(line) <= _LONGEST_LINE:
+            line = version.sub(lambda found: f"{found[1] or ''}<version>", line)
+            line = today.sub("<clock>", line)
+            for pattern, replacement in _REWRITES:
+                line = pattern.sub(replacement, line)
+        if line.strip():
+            lines.append(Line(place, line.strip()))
+    return lines
+
+
+def _without_asides(text: str, of_tests: bool) -> Iterator[tuple[int, str]]:
+    follows_warning = False
+    for place, whole in enumerate(text.split("\n"), start=1):
+        # A terminal shows only what follows the last return.
+        line = whole.rstrip("\r\b").rpartition("\r")[2].replace("\b", "")
+        is_quote = follows_warning and line.startswith("  ")
+        follows_warning = bool(_WARNING.match(line[:1000]))
+        if is_quote or follows_warning or _ASIDE.match(line[:1000]):
+            continue
+        if len(line) <= _LONGEST_LINE:
+            # What stands beside a bar is a result, but only a full bar is drawn at a fixed moment.
+            if (bar := _BAR.search(line)) and bar["done"] != "100":
+                continue
+            line = _LOG_PREFIX.sub("", _DRAWN_BAR.sub("", _BAR.sub("", line)))
+            if of_tests:
+                line = _TEST_MARKS.sub("", _TEST_PROGRESS.sub("", line).strip())
+        yield place, line
+
+
+def _joined(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Join the lines of an array, which is wrapped by the width of its numbers."""
+    first, parts, depth = 0, list[str](), 0
+    for place, line in lines:
+        if parts and not (depth > 0 and line[:1] in ("", " ")):
+            yield first, " ".join(parts)
+            parts, depth = [], 0
+        first = first if parts else place
+        parts.append(line)
+        depth += sum(map(line.count, "[(")) - sum(map(line.count, "])"))
+    yield first, " ".join(parts)
+
+
+def _version_pattern(versions: Mapping[str, str]) -> re.Pattern[str]:
+    """Match the run's versions. One that looks like a number counts only after a telling word."""
+    long = [re.escape(x) for x in versions.values() if x.count(".") > 1]
+    words = "|".join(map(re.escape, ("version", *versions)))
+    short = "|".join(map(re.escape, (*versions.values(), versions["python"].rpartition(".")[0])))
+    return re.compile(
+        rf"(?:((?i:\b(?:{words}))\W{{1,4}})(?:{short})|(?<![\d.])(?:{'|'.join(long) or '$^'}))"
+        r"(?:\+\w+)?(?!\.?\d)"
+    )
+
+
+def _token(match: re.Match[str]) -> Token:
+    number, unit, line = match["number"], match["unit"], match.string
+    if number is None:
+        return Token(match[0])
+    before = line[max(match.start() - 40, 0) : match.start()]
+    # A label belongs to the number that comes next, and to no later one.
+    before = re.split(r"(?<![^\W\d])\d+", before)[-1]
+    is_measured = (
+        _MEASURED.search(before)
+        or _RATE.match(line, match.end())
+        or (unit and (_PER_STEP.match(line, match.end()) or before.endswith(" in ")))
+    )
+    seconds = None
+    if unit or _MAY_BE_TIME.search(before):
+        name = "ms" if re.search(r"milli|(?<![a-z])ms\b", unit or before) else unit or ""
+        seconds = float(number) * _SECONDS_IN.get(name, 1)
+    return Token(match[0], number, bool(is_measured), seconds)
