@@ -7,11 +7,12 @@ from functools import cached_property
 
 from repromatrix.text import strip_terminal_codes
 
-_NUMBER = r"[-+]?(?:(?:\d+\.\d*|\.\d+|\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf)\b)"
+_NUMBER = r"[-+]?(?:(?:\d+\.\d*|\.\d+|\d+)(?:[eE][-+]?\d{1,3})?|(?i:nan|inf)\b)"
 _SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "min": 60, "h": 3600}
 _TIME_UNIT = r"[nuµμm]?s|secs?|(?:milli|micro)?seconds?|mins?|minutes?|h|hours?"
 _TOKEN = re.compile(
-    rf"\d+(?:\.\d+){{2,}}|(?P<number>{_NUMBER})(?: ?(?P<unit>{_TIME_UNIT})\b)?"
+    rf"\d+(?:\.\d+){{2,}}|(?P<number>{_NUMBER})"
+    rf"(?:(?: (?!\w+(?: ?[=:]| -?\d)))?(?P<unit>{_TIME_UNIT})\b)?"
     r"|<\w+>|[^\W\d]\w*|\S"
 )
 _CLOCK = r"\d\d?:\d\d:\d\d(?:[.,]\d+)?"
@@ -32,9 +33,11 @@ _REWRITES = [
         (rf"(?<!\d{{4}}-\d\d-\d\d[ T])(?<![\d:]){_CLOCK}", "<clock>"),
     )
 ]
-_LEVEL = r"(?:WARN(?:ING)?|Warning|DEBUG)"
 _WARNING = re.compile(r"\S.*:\d+: \w*(?:Warning|Deprecation): ")
-_ASIDE = re.compile(rf"(?:[\d\s:.,/\[\]|-]*){_LEVEL}\b|[WEF]\d{{4}} \d\d:|.{{0,80}}\.cc:\d+\] ")
+# Logged warnings, the logging of compiled libraries, and the headings of our own notebook runner.
+_ASIDE = re.compile(
+    r"[\d\s:.,/\[\]|-]*(?:WARN(?:ING)?|DEBUG)\b|[WEF]\d{4} \d\d:|.{0,80}\.cc:\d+\] |--- cell \d"
+)
 _LOG_PREFIX = re.compile(r"^I\d{4} [\d:.]+ +\d+ \S+:\d+\] |(?<=\.py):\d+")
 _BAR = re.compile(
     r"(?P<done>\d+)%\|[^|]*\| *\S+ \[[^,\]]*,[^,\]]*|\d+\w* \[\d\d:\d\d[^,\]]*,[^,\]]*"
@@ -47,7 +50,8 @@ _PYTEST_HEADER = re.compile(
 _PYTEST_SUMMARY = re.compile(
     r"^(?:=+ (?:warnings summary|short test summary|slowest|tests coverage|FAILURES|ERRORS|PASSES"
     r"|XFAILURES|XPASSES)|-+ (?:coverage|benchmark|generated))(?s:.*?)(?=^=* ?\d+ \w+.* in \d|\Z)"
-    r"|^=* ?(?:\d+ \w+,? )+in \d.*|^-{70}\nRan \d+ tests? in .*\n\n.*|^={70}\n(?s:.*?)(?=^-{70}\nRan )",
+    r"|^=* ?(?:\d+ \w+,? )+in \d.*"
+    r"|^-{70}\nRan \d+ tests? in .*\n\n.*|^={70}\n(?s:.*?)(?=^-{70}\nRan )",
     re.M,
 )
 _TEST_PROGRESS = re.compile(
@@ -57,14 +61,22 @@ _TEST_PROGRESS = re.compile(
 _TEST_MARKS = re.compile(r"^[.sxXFE]+$|^\.+|^ok$|^skipped '.*")
 
 # What only a clock or the host gives, and what may as well be a result, as in `time = 0.5`.
+_LABEL_END = (
+    r"(?:[ _](?:time|taken|spent|used|usage|was|is|m?s|secs?|(?:per|for) \w+)| ?\(\w+\))*\W*$"
+)
 _MEASURED = re.compile(
-    r"(?:elapsed|took|\beta\b|wall|(?:run|cpu|compil\w*|train\w*|exec\w*|epoch|step)[ _]?time|fps"
-    r"|throughput|speedup|latency|per[ _]sec\w*|/s(?:ec)?|\bsps|\bpid|memory|\brss)[\w ]{0,12}\W*$",
+    r"(?:elapsed|(?-i:ETA)|(?:wall|run|cpu|compil\w*|train\w*|exec\w*|epoch|step)[ _]?"
+    r"(?:time|clock)|fps|throughput|speedup|latency"
+    rf"|per[ _]sec\w*|\w{{3}}/s(?:ec)?|\bsps|\bpid|memory|rss){_LABEL_END}",
     re.I,
 )
-_RATE = re.compile(r" ?\w*(?:/| per )(?:s|sec|second)\b")
+_MAY_BE_TIME = re.compile(
+    rf"(?:(?<![a-z])(?:time|took|duration|sec(?:ond)?s?)|_m?s){_LABEL_END}", re.I
+)
+_RATE = re.compile(r" ?(?![kcm]?m/|rad/)\w+(?:/| per )(?:s|sec|second)\b")
 _PER_STEP = re.compile(r"(?:/| per )(?:it|step|epoch|batch|loop|call|sample)")
-_MAY_BE_TIME = re.compile(r"(?:time|duration|sec(?:ond)?s?\b|_m?s\b)[\w ()]{0,12}\W*$", re.I)
+_COUNTED = re.compile(r" [a-z]{3,}s\b(?! ?[=:]| -?\d)")
+PLACEHOLDER = re.compile("<(?:address|clock|path|version)>")
 _LONGEST_LINE = 20_000
 
 
@@ -72,7 +84,7 @@ _LONGEST_LINE = 20_000
 class Token:
     text: str
     number: str | None = None
-    """The number in it, without its unit."""
+    unit: str | None = None
     is_measured: bool = False
     """Whether it surely tells of the host, as a rate does."""
     seconds: float | None = None
@@ -93,6 +105,12 @@ class Line:
     def shape(self) -> tuple[str, ...]:
         """Its words, with `#` for each number."""
         return tuple("#" if each.number else each.text for each in self.tokens)
+
+    @cached_property
+    def largest(self) -> float:
+        """The size of its largest decimal."""
+        decimals = (each.number for each in self.tokens if each.number and "." in each.number)
+        return max((abs(float(each)) for each in decimals), default=0)
 
 
 def read_lines(text: str, versions: Mapping[str, str], year: int, *, of_tests: bool) -> list[Line]:
@@ -171,10 +189,10 @@ def _token(match: re.Match[str]) -> Token:
     is_measured = (
         _MEASURED.search(before)
         or _RATE.match(line, match.end())
-        or (unit and (_PER_STEP.match(line, match.end()) or before.endswith(" in ")))
+        or (unit and (_PER_STEP.match(line, match.end()) or before.endswith((" in ", "took "))))
     )
     seconds = None
-    if unit or _MAY_BE_TIME.search(before):
+    if unit or (_MAY_BE_TIME.search(before) and not _COUNTED.match(line, match.end())):
         name = "ms" if re.search(r"milli|(?<![a-z])ms\b", unit or before) else unit or ""
         seconds = float(number) * _SECONDS_IN.get(name, 1)
-    return Token(match[0], number, bool(is_measured), seconds)
+    return Token(match[0], number, unit, bool(is_measured), seconds)

@@ -256,7 +256,7 @@ def _regenerating(path: Path, text: str) -> str | None:
 
 
 def _applied(edits: Sequence[_Edit], text: str) -> str:
-    for edit in reversed(sorted(edits, key=lambda each: each.span)):
+    for edit in sorted(edits, key=lambda each: each.span)[::-1]:
         text = text[: edit.span[0]] + edit.text + text[edit.span[1] :]
     return text
 

@@ -3,16 +3,25 @@
 import math
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import takewhile
+from typing import NamedTuple
 
 TOLERANCE = 1e-5
 """About a hundred of float32's steps, which a sum in another order may well take."""
 HARMLESS_DRIFT = 1e-3
 _FLOAT32_STEP = 2**-23
-_SHORTEST_DRIFT, _LARGEST_JUMP = 3, 30
+_SHORTEST_START, _LARGEST_JUMP = 3, 30
 IN_WORDS = (
     "Whole numbers must be equal; others may differ by 1 part in 100,000, or by one in the last "
     "of four or more printed digits."
 )
+
+
+class Step(NamedTuple):
+    """How two curves compare at one point."""
+
+    apart: float
+    agrees: bool
 
 
 def distance(old: str, new: str) -> float:
@@ -48,15 +57,19 @@ def agree(old: str, new: str, scale: float = 0) -> bool:
     return abs(first - second) <= max(last_place, 4 * _FLOAT32_STEP * scale)
 
 
-def is_drift(distances: Sequence[float]) -> bool:
+def widest(curve: Sequence[Step]) -> float:
+    return max((step.apart for step in curve if not step.agrees), default=0)
+
+
+def is_drift(curve: Sequence[Step]) -> bool:
     """Tell whether a curve starts within rounding of another, and leaves it with no jump."""
-    start = distances[:_SHORTEST_DRIFT]
-    if len(distances) <= _SHORTEST_DRIFT or max(start) > TOLERANCE:
+    start = list(takewhile(lambda step: step.agrees, curve))
+    if len(start) < _SHORTEST_START or not any(step.apart for step in start):
         return False
-    reached = 0.0
-    for each in distances:
-        # Far from its start a curve may do anything, but a change that starts late is no rounding.
-        if reached <= HARMLESS_DRIFT and each > _LARGEST_JUMP * max(reached, TOLERANCE):
+    reached = TOLERANCE
+    for step in curve:
+        # Once they are well apart, curves may do anything.
+        if not step.agrees and step.apart > _LARGEST_JUMP * reached and reached <= HARMLESS_DRIFT:
             return False
-        reached = max(reached, each)
+        reached = max(reached, min(step.apart, HARMLESS_DRIFT) if step.agrees else step.apart)
     return math.isfinite(reached)

@@ -1,0 +1,111 @@
+"""Line up what two runs gave, and learn from old runs which of it is noise."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
+from itertools import zip_longest
+
+from repromatrix.search.port import rounding
+from repromatrix.search.port.printed import Line, Token
+from repromatrix.search.port.record import Part
+
+Pair = tuple[Line | None, Line | None]
+Column = tuple[tuple[str, ...], int]
+"""The lines of one shape, and a position in them."""
+
+
+def in_order(old: Part, new: Part) -> list[Pair]:
+    """Pair each line with its like in the other run, or with None."""
+    first = old.lines[: len(new.lines)] if new.is_cut else old.lines
+    second = new.lines[: len(old.lines)] if old.is_cut else new.lines
+    shapes = [x.shape for x in first], [x.shape for x in second]
+    if shapes[0] == shapes[1]:
+        return list(zip(first, second, strict=True))
+    pairs: list[Pair] = []
+    for _, a, a_end, b, b_end in SequenceMatcher(None, *shapes).get_opcodes():
+        pairs += zip_longest(first[a:a_end], second[b:b_end])
+    return pairs
+
+
+def by_shape(old: Part, new: Part) -> list[Pair]:
+    """Pair the lines of standard error. One that is like none in the other run is a library's."""
+    groups: dict[tuple[str, ...], tuple[list[Line], list[Line]]] = defaultdict(lambda: ([], []))
+    for side, part in enumerate((old, new)):
+        for line in part.lines:
+            groups[line.shape][side].append(line)
+    pairs: list[Pair] = []
+    lone: dict[tuple[str, ...], tuple[list[Line], list[Line]]] = defaultdict(lambda: ([], []))
+    for shape, (first, second) in groups.items():
+        if not (first and second):
+            # The program's own line may differ in its last word, as in `result: cat`.
+            if shape[-2:-1] in ((":",), ("=",)):
+                lone[shape[:-1]][bool(second)].extend(first or second)
+        elif not any("." in (each.number or "") for each in first[0].tokens):
+            # A library may repeat its message more often than it did.
+            pairs += zip(first, second, strict=False)
+        else:
+            pairs += in_order(Part(first, old.is_cut), Part(second, new.is_cut))
+    for first, second in lone.values():
+        pairs += zip(first, second, strict=False)
+    return sorted(pairs, key=lambda pair: pair[0].place if pair[0] else math.inf)
+
+
+def with_old_ids(new: Mapping[str, str], old: Mapping[str, str]) -> dict[str, str]:
+    """Give back its id to each test whose parameters are only spelt otherwise now."""
+    lost, gained = defaultdict(list), defaultdict(list)
+    for tests, others, found in ((old, new, lost), (new, old, gained)):
+        for test in (x for x in tests if x not in others):
+            found[test.partition("[")[0]].append(test)
+    renamed = {
+        now: was
+        for name, tests in gained.items()
+        if len(tests) == len(lost[name])
+        for now, was in zip(tests, lost[name], strict=True)
+    }
+    return {renamed.get(test, test): outcome for test, outcome in new.items()}
+
+
+class Noise:
+    """What differs between the first old run and the others, in one part."""
+
+    def __init__(self, alignments: Sequence[Sequence[Pair]]) -> None:
+        self.shapes: set[tuple[str, ...]] = set()
+        """Those of the lines that come and go."""
+        self.varying: dict[int, dict[int, float]] = defaultdict(dict)
+        """By a line's place and a token's position, how far apart the old runs are."""
+        places: dict[Column, dict[int, float]] = defaultdict(dict)
+        for was, other in (pair for pairs in alignments for pair in pairs):
+            if not (was and other):
+                self.shapes |= {line.shape for line in (was, other) if line}
+                continue
+            for at, apart in _varying(was, other).items():
+                apart = max(apart, self.varying[was.place].get(at, 0))
+                self.varying[was.place][at] = places[was.shape, at][was.place] = apart
+        # Once a labelled curve has parted, a value that is equal twice is so by chance.
+        self._curves = {
+            column: (min(found), max(x for x in found.values() if x < math.inf))
+            for column, found in places.items()
+            if sum(x < math.inf for x in found.values()) > 1 and any(map(str.isalpha, column[0]))
+        }
+
+    def of(self, line: Line, at: int) -> float:
+        start, apart = self._curves.get((line.shape, at), (0, 0))
+        return max(self.varying.get(line.place, {}).get(at, 0), apart if line.place >= start else 0)
+
+
+def _varying(was: Line, other: Line) -> dict[int, float]:
+    old, new = was.tokens, other.tokens
+    if len(old) != len(new):
+        start, end = _common(old, new), _common(old[::-1], new[::-1])
+        return dict.fromkeys(range(start, max(len(old) - end, start + 1)), math.inf)
+    return {
+        at: rounding.distance(a.number, b.number) if a.number and b.number else math.inf
+        for at, (a, b) in enumerate(zip(old, new, strict=True))
+        if a.text != b.text
+    }
+
+
+def _common(old: Sequence[Token], new: Sequence[Token]) -> int:
+    unequal = (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a.text != b.text)
+    return next(unequal, min(len(old), len(new)))
