@@ -201,3 +201,8 @@ def test_a_header_is_edited_on_top_of_the_ported_code(loosened):
     done = loosened({"train.py": script("<2", "np.product")}, edited=edited)
     assert done.files == {"train.py": script("", "np.prod").encode()}
     assert done.before == {"train.py": script("<2", "np.product").encode()}
+
+
+def test_a_package_with_no_list_is_told_what_it_now_needs(loosened):
+    done = loosened({"setup.py": "from setuptools import setup\nsetup(name='x')"}, added=["six"])
+    assert done.left == [("setup.py", 1, "The ported code needs six. Add that by hand.")]

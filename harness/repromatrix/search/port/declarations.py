@@ -34,6 +34,7 @@ _REQUIREMENT = re.compile(
     rf"(?:{_SPACE}\(?{_SPACE}(?P<range>{_RANGE}){_SPACE}\)?)?{_SPACE}(?:;(?P<marker>.*))?"
 )
 _CONDA_SPEC = re.compile(r"(?:[\w./-]+::)?[\w.-]++(?P<bare>) *(?P<range>[=<>!~\d][^\n]*)?")
+_ASSIGNED = re.compile(r"""(?m)([A-Za-z_-]+)(?: *=(?!=)|['"] *:)(?= *(?:[\[({'"A-Za-z]|$))""")
 _TOML_STRING = r'''"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\'|"(?:\\.|[^"\\\n])*"|'[^'\n]*\''''
 _TOML_WORD = r"""[\w-]+|"[^"\n]*"|'[^'\n]*'"""
 _TOML_KEY = rf"(?:{_TOML_WORD})(?:{_SPACE}\.{_SPACE}(?:{_TOML_WORD}))*"
@@ -157,7 +158,7 @@ def _literals(item: str, code: str) -> list[Span]:
 
 def _is_in_requirements(code: str, position: int, kind: str = "") -> bool:
     """Tell by the name that was last assigned to, or by the section, what a literal is."""
-    names = re.findall(r"(?m)([A-Za-z_-]+) *=(?!=)(?= *(?:[\[({'\"A-Za-z]|$))", code[:position])
+    names = re.findall(_ASSIGNED, code[:position])
     last = names[-1].lower() if names else ""
     if kind:
         return bool(re.search("req|dep", last)) and not re.search("extra|test|setup|dev|doc", last)

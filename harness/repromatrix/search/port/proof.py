@@ -1,5 +1,6 @@
 """Make the runs that show whether a port kept the results, and what brings them back if not."""
 
+import re
 from dataclasses import replace
 
 from repromatrix.search.bisect.switches import Switch, Switchboard
@@ -16,6 +17,7 @@ STREAMS = (STDOUT, STDERR)
 """A job that has these as its `outputs` need not be run again to be compared."""
 _SEED = "REPROMATRIX_SEED"
 _MOST_OLD_RUNS = 4
+_OF_RANDOM_NUMBERS = re.compile("THREEFRY|RAND")
 
 
 class Proof:
@@ -47,6 +49,10 @@ class Proof:
 
         if not (switches := board.of_frameworks):
             return []
+        # Most programs that move draw other random numbers, which one run can show.
+        likely = [each for each in switches if _OF_RANDOM_NUMBERS.search(each[0])]
+        if likely and not findings(likely).differences:
+            switches = likely
         best = findings(switches)
         if best.differences == plain.differences:
             return []

@@ -38,6 +38,7 @@ _REGENERATING = {
     "Pipfile.lock": "pipenv lock",
     "pixi.lock": "pixi update",
 }
+_METADATA = ("pyproject.toml", "setup.cfg", "setup.py")
 _HASH = re.compile(r"(?m)^[^#\n]*--hash[= ]")
 _COMPILED_BY = re.compile(r"(?m)^#\s+((?:pip-compile|uv pip compile|uv export)\b[^\r\n]*)")
 _CONDA_BUILD = re.compile(r"(?m)^\s*- *[\w.-]+==?[\w.]+=\w*(?:h[0-9a-f]{7}|py\w*_\d)")
@@ -113,8 +114,10 @@ def loosen(
         for package in reached.excluded_by(path, new):
             why = f"It excludes {reached.in_words([package])}, and must be changed by hand."
             done.left.append((name, _line_naming(package, text), why))
-    if missing and repository.main_files:
-        name = os.path.relpath(repository.main_files[0], evidence.folder)
+    # A repository that declares nothing has no list to keep complete, unless it is a package.
+    homes = [*repository.main_files, *(x for x in repository.files if x.name in _METADATA)]
+    if missing and (repository.main_files or (repository.is_package and homes)):
+        name = os.path.relpath(homes[0], evidence.folder)
         done.left.append((name, 1, f"The ported code needs {listed(missing)}. Add that by hand."))
     return done
 
