@@ -188,7 +188,9 @@ def test_traps_get_no_wrong_edit(user, index, commit, seed, tmp_path):
     draw = random.Random(seed)
     first, warning, new = map("".join, zip(*(trap(n, draw) for n in range(8)), strict=True))
     publish(index, first, new + warning, new)
-    calls = (f"    yield lib.old{n}({draw.randint(1, 9)}, {draw.randint(11, 19)})\n" for n in range(8))
+    calls = (
+        f"    yield lib.old{n}({draw.randint(1, 9)}, {draw.randint(11, 19)})\n" for n in range(8)
+    )
     shadowed = "def other(lib): return lib.old0(1, 2)\n"
     commit(f"import lib\nprint('ran')\n{shadowed}def values():\n{''.join(calls)}")
     answer = user.json("port", *TRAIN, code=1 if "old" in warning else 0)

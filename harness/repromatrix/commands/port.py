@@ -11,6 +11,7 @@ import typer
 from repromatrix.commands.shared.console import JsonFlag, show_progress
 from repromatrix.commands.shared.flags import Verbose, shared_flags
 from repromatrix.commands.shared.outputs import redactor_for
+from repromatrix.commands.shared.repository import folder_and_program
 from repromatrix.commands.shared.reviving import NOT_FOR_A_REPOSITORY, open_repository
 from repromatrix.commands.shared.searching import deliver
 from repromatrix.commands.shared.setup import Execution
@@ -76,10 +77,12 @@ def run_port(
     network: bool,
 ) -> Port:
     goal = Goal.of_flags(to)
+    folder, selection = folder_and_program(selection, "port")
     if venv:
         check_venv_path(venv)
-    with open_repository("port", selection, execution, listener, limits, network=network) as found:
+    with open_repository(folder, selection, execution, listener, limits, network=network) as found:
         opened, porting = found.opened, Porting(found.installer, found.evidence)
+        goal.check(opened.sources)
         porting.run(goal)
         answer, patch, best = answer_of(porting), porting.patch, porting.best
         files, to_apply = {}, ""

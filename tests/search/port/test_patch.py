@@ -25,7 +25,14 @@ def applied(patch):
 @pytest.mark.parametrize("name", ["a.py", "my dir/é b.py", 'odd"\t.py', "../above.py"])
 @pytest.mark.parametrize(
     "data",
-    [b"old", b"a\r\nold\r\nb", b"\xef\xbb\xbfold\n", b"# caf\xe9\x0c\nold\n", b"a\rold\r", b"-- a\nold\n"],
+    [
+        b"old",
+        b"a\r\nold\r\nb",
+        b"\xef\xbb\xbfold\n",
+        b"# caf\xe9\x0c\nold\n",
+        b"a\rold\r",
+        b"-- a\nold\n",
+    ],
 )
 def test_git_applies_it_byte_for_byte(tmp_path, name, data):
     (folder := tmp_path / "app").mkdir()

@@ -117,5 +117,7 @@ class Port(Answer):
 def _by_reason(edits: Sequence[Edit], *, marked: bool = True) -> Iterator[str]:
     for because in dict.fromkeys(edit.because for edit in edits):
         alike = (x for x in edits if x.because == because)
-        places = (x.place if x.executed or not marked else f"{x.place} (not executed)" for x in alike)
+        places = (
+            x.place if x.executed or not marked else f"{x.place} (not executed)" for x in alike
+        )
         yield f"{listed(list(dict.fromkeys(places)), 4)}: {because}"

@@ -10,6 +10,7 @@ from repromatrix.search.core.trial import Trial
 from repromatrix.search.port.code import Code, Edited
 from repromatrix.search.port.failures import members_at_frames, members_named
 from repromatrix.search.port.model import Gap, Review, Rule, Use
+from repromatrix.search.port.proof import STREAMS
 from repromatrix.search.port.review import Reviewer
 from repromatrix.search.port.watching import Watcher
 from repromatrix.search.revive.candidate import Action, Change, Scope
@@ -96,7 +97,9 @@ class Editor:
             label += f", {counted(len(made), 'edit')}"
         if other_files:
             label += ", the whole patch"
-        plan = self._installer.space.plan_job(replace(prepared.job, overlay=Overlay(files)))
+        plan = self._installer.space.plan_job(
+            replace(prepared.job, overlay=Overlay(files), outputs=STREAMS)
+        )
         trial = Trial(label, plan, is_strict=True)
         (done,) = self._installer.experiment.run([trial])
         tried = Tried(prepared.candidate, trial, prepared.resolution, done)

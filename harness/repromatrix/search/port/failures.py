@@ -1,8 +1,8 @@
 """Read from a failed run which members of a library's classes it may have stumbled on."""
 
 import re
-from difflib import SequenceMatcher
 from collections.abc import Mapping
+from difflib import SequenceMatcher
 
 from repromatrix.results import FailedTests, Failure, Result
 

@@ -1,7 +1,7 @@
 """Choose the files that `port` may edit."""
 
 import os
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from repromatrix.search.revive.evidence import RepositoryEvidence
 
@@ -16,7 +16,10 @@ def users_code(evidence: RepositoryEvidence) -> dict[str, bytes]:
         path = evidence.root / name
         if name.endswith(_CODE) and _is_own(path, evidence.root) and os.access(path, os.R_OK):
             # Of a larger repository, only what the program imports is its business.
-            if path.is_relative_to(evidence.folder) or name in evidence.imports.files:
+            if (
+                path.is_relative_to(evidence.folder)
+                or PurePosixPath(name) in evidence.imports.files
+            ):
                 found[os.path.relpath(path, evidence.folder)] = path.read_bytes()
     return found
 

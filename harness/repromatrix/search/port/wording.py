@@ -53,7 +53,9 @@ def answer_of(porting: Porting) -> Port:
             f"{x}: {x.because}" for x in tried.candidate.changes if x.action is not Action.UNPIN
         ],
         start=Start(
-            python=old.candidate.target.python, as_of=old.candidate.day, packages=old.result.packages
+            python=old.candidate.target.python,
+            as_of=old.candidate.day,
+            packages=old.result.packages,
         ),
         patch=patch.text(),
         edits=_once(edits),

@@ -48,6 +48,7 @@ class RepositoryEvidence:
         is_project = any((folder / name).is_file() for name in ("pyproject.toml", "setup.py"))
         root = folder if is_project else git.root_tracking(folder) or folder
         files, spec = list_folder(root), given.repro.spec
+        self.root, self.files = root, files
         self.modules = OwnModules(root, files, os.path.relpath(folder, root))
         programs = self.modules.program_files([spec.script or "", *spec.command, *spec.args])
         self.imports = self.modules.imports(programs)
