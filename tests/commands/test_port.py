@@ -11,7 +11,8 @@ import pytest
 import repromatrix
 from rigs.user_folder import PYTHON
 
-TRAIN = ("--backend=venv", f"--to=python={PYTHON}", "--", "python", "train.py")
+FLAGS = ("--backend=venv", f"--python={PYTHON}", f"--to=python={PYTHON}")
+TRAIN = (*FLAGS, "--", "python", "train.py")
 WARN = "import warnings\ndef _warn(text): warnings.warn(text, DeprecationWarning, stacklevel=3)\n"
 
 
@@ -21,8 +22,9 @@ def publish(index, *codes, name="lib"):
         index.add(name, f"{number + 1}.0", f"{2018 + number}-01-01", code=WARN + dedent(code))
 
 
-def deprecated(old, body, advice="new"):
-    return f"def {old}:\n    _warn('lib.{old.partition('(')[0]} is deprecated. Use lib.{advice}.')\n    return {body}\n"  # noqa: E501
+def deprecated(old, result, advice="Use lib.new.", work=""):
+    warning = f"_warn('lib.{old.partition('(')[0]} is deprecated. {advice}')"
+    return f"def {old}:\n    {warning}\n{work}    return {result}\n"
 
 
 @pytest.fixture
@@ -98,7 +100,7 @@ def test_a_library_is_upgraded_and_never_edited(user, index, commit):
 
 def test_what_has_no_rule_is_left_beside_what_the_patch_reaches(user, index, commit):
     new = "def new(x): return x + 1\n"
-    gone = "def gone():\n    _warn('lib.gone is deprecated. Write your own loop.')\n    return [n for n in range(3)]\n"  # noqa: E501
+    gone = deprecated("gone()", "found", "Write your own loop.", "    found = [0, 1, 2]\n")
     first = "def old(x): return x + 1\ndef gone(): return [0, 1, 2]"
     publish(index, first, new + gone + deprecated("old(x)", "new(x)"), new)
     commit("import lib\nprint(lib.old(1))\nprint(lib.gone())\n")
@@ -150,7 +152,7 @@ def test_tests_that_failed_from_the_start_do_not_stop_it(user, renamed, commit):
             def test_bad(self): self.fail("never worked")
         """
     commit(suite)
-    answer = user.json("port", *TRAIN[:3], "python", "-m", "unittest", "train")
+    answer = user.json("port", *FLAGS, "--", "python", "-m", "unittest", "train")
     assert (answer["ported"], answer["packages"]) == (True, {"lib": "3.0"})
     assert "test_bad" in "".join(answer["notes"])
 
@@ -177,9 +179,12 @@ def trap(number, draw):
     new = f"def new{number}(a, b, scale=1): return (a - {k} * b) * scale\n"
     scale, (a, b), sign = draw.choice([(1, "ab", "-"), (default, "ab", ""), (1, "ba", "")])
     alone = f"{sign}({a} - {k} * {b}) * scale"
-    body = draw.choice([alone, f"{sign}new{number}({a}, {b}, scale)"])
-    old = f"old{number}(a, b, scale={scale})"
-    return f"def {old}: return {alone}\n", deprecated(old, body, f"new{number}"), new
+    old, advice = f"old{number}(a, b, scale={scale})", f"Use lib.new{number}."
+    if number % 2:
+        warns = deprecated(old, f"{sign}new{number}({a}, {b}, scale)", advice)
+    else:  # no reading shows what it forwards to
+        warns = deprecated(old, "total", advice, f"    for total in [{alone}]: pass\n")
+    return f"def {old}: return {alone}\n", warns, new
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("PORT_SEEDS", "2"))))
@@ -193,7 +198,7 @@ def test_traps_get_no_wrong_edit(user, index, commit, seed, tmp_path):
     )
     shadowed = "def other(lib): return lib.old0(1, 2)\n"
     commit(f"import lib\nprint('ran')\n{shadowed}def values():\n{''.join(calls)}")
-    answer = user.json("port", *TRAIN, code=1 if "old" in warning else 0)
+    answer = user.json("port", *TRAIN, code=1)
 
     def values():
         (tmp_path / "lib.py").write_text(WARN + new + warning)

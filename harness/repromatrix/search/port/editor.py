@@ -123,7 +123,7 @@ class Editor:
 
     def unknown_members(self, rules: Rules) -> dict[Use, Rule]:
         """Return the places that were never executed, and look just like a member with a rule."""
-        found = {}
+        found: dict[Use, Rule] = {}
         for member, executed in self._receivers.items():
             if executed and member not in _COMMON_MEMBERS and all(x in rules for x in executed):
                 rule, seen = rules[executed[0]], set(map(_place, executed))

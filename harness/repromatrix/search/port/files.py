@@ -14,13 +14,12 @@ def users_code(evidence: RepositoryEvidence) -> dict[str, bytes]:
     found = {}
     for name in evidence.files:
         path = evidence.root / name
-        if name.endswith(_CODE) and _is_own(path, evidence.root) and os.access(path, os.R_OK):
-            # Of a larger repository, only what the program imports is its business.
-            if (
-                path.is_relative_to(evidence.folder)
-                or PurePosixPath(name) in evidence.imports.files
-            ):
-                found[os.path.relpath(path, evidence.folder)] = path.read_bytes()
+        # Of a larger repository, only what the program imports is its business.
+        is_wanted = (
+            path.is_relative_to(evidence.folder) or PurePosixPath(name) in evidence.imports.files
+        )
+        if is_wanted and name.endswith(_CODE) and _is_own(path, evidence.root):
+            found[os.path.relpath(path, evidence.folder)] = path.read_bytes()
     return found
 
 
@@ -29,4 +28,5 @@ def _is_own(path: Path, root: Path) -> bool:
     inside = path.relative_to(root)
     if path.resolve() != root.resolve() / inside or _COPIES.intersection(inside.parts):
         return False
-    return path.is_file() and not any((root / x / ".git").exists() for x in inside.parents[:-1])
+    is_in_submodule = any((root / x / ".git").exists() for x in inside.parents[:-1])
+    return path.is_file() and os.access(path, os.R_OK) and not is_in_submodule

@@ -23,7 +23,7 @@ class Patch:
 
     @property
     def root(self) -> Path:
-        """Where `git apply` is to run: the folder, or the nearest above it that holds every file."""
+        """Where `git apply` is to run: the folder, or the nearest above it with every file."""
         return Path(os.path.commonpath([self.folder, *map(self._path, self.after)]))
 
     def name_of(self, name: str) -> str:
