@@ -198,7 +198,8 @@ def test_traps_get_no_wrong_edit(user, index, commit, seed, tmp_path):
     )
     shadowed = "def other(lib): return lib.old0(1, 2)\n"
     commit(f"import lib\nprint('ran')\n{shadowed}def values():\n{''.join(calls)}")
-    answer = user.json("port", *TRAIN, code=1)
+    options = {"backend": "venv", "python": PYTHON, "to": {"python": PYTHON}}
+    answer = repromatrix.port(command=["python", "train.py"], **options).model_dump()
 
     def values():
         (tmp_path / "lib.py").write_text(WARN + new + warning)
