@@ -9,6 +9,7 @@ from repromatrix.diagnosis.origin import origin_of, variable_that_shows_frames
 from repromatrix.results import Failure
 from repromatrix.search.core.algorithms import Status, first_good
 from repromatrix.search.core.budget import Budget
+from rigs.index import buildable_files
 from rigs.memory import World
 from rigs.user_folder import PYTHON
 
@@ -118,6 +119,18 @@ def test_blame_upgrades_a_library_that_left_no_frame(user, index, lib):
     answer = repromatrix.blame(good="lib=1.0", bad="lib=2.0", backend="venv")
     assert (answer.raised_in, upgrades(answer), answer.port) == (None, [("mid", "2.0")], None)
     assert [x.version for x in answer.confirmations] == ["bad + mid 2.0"]
+
+
+def test_a_projects_own_bound_gives_way_to_the_upgrade(user, index, lib):
+    index.add(
+        "mid", "1.0", "2018-01-01", code="import lib; OK = hasattr(lib, 'old')", requires=["lib"]
+    )
+    index.add("mid", "2.0", code="OK = True", requires=["lib"])
+    for name, text in buildable_files("mine", "1", requires=["lib", "mid<2"]).items():
+        user.write(f"repo/{name}", text)
+    user.study("import mid; assert mid.OK", project="repo")
+    answer = repromatrix.blame(good="lib=1.0", bad="lib=2.0", backend="venv")
+    assert upgrades(answer) == [("mid", "2.0")]
 
 
 def test_a_regression_offers_the_upgrade_before_the_pin(user, index, lib):

@@ -88,10 +88,13 @@ def dependents(culprit: str, among: Collection[str], mixes: Mixes) -> Iterator[s
     cell, spec = mixes.diff.between(mixes.diff.changed)
     pins = [x for x in (*spec.requires, *spec.no_deps) if leader_of(name_of(x)) != culprit]
     spec = replace(spec, constraints=(*pins, f"{culprit}<0"), no_deps=(), overrides=())
-    left = set(among)
+    # The project may need the culprit itself, which would be the only conflict ever named.
+    repro = replace(mixes.space.repro, installs_project=False)
+    job = replace(mixes.space.jobs[0].at(cell), repro=repro)
+    spec, left = replace(spec, declared=(), extras=()), set(among)
     while left:
         asked = replace(spec, requires=tuple(pin for pin in pins if name_of(pin) in left))
-        (conflict,) = mixes.experiment.conflicts([mixes.space.plan(cell, asked)])
+        (conflict,) = mixes.experiment.conflicts([mixes.space.plan_job(job.at(cell, asked))])
         if not (conflict and (named := left.intersection(conflict.problem.packages))):
             return
         yield from sorted(named)

@@ -9,7 +9,6 @@ from packaging.version import Version
 from repromatrix.diagnosis.missing_names import missing_name
 from repromatrix.frameworks import leader_of
 from repromatrix.problems import Conflict
-from repromatrix.resolve.environment import name_of
 from repromatrix.resolve.index import Release
 from repromatrix.resolve.target import Target, platform_for
 from repromatrix.results import Result, Upgrade
@@ -92,11 +91,11 @@ class Upgrades:
         """Return the trial in which only what the release needs moves with it, and never back."""
         diff, space = self.mixes.diff, self.mixes.space
         rising: set[str] = set()
+        forced: tuple[str, ...] = ()
         while True:
             cell, spec = diff.between(diff.changed, {package: str(release.version)}, rising=rising)
             spec = replace(spec, as_of=_day_of(release, spec.as_of), skips_yanked=True)
-            if package in map(name_of, spec.declared):  # the project's own bound gives way too
-                spec = replace(spec, overrides=(*spec.overrides, f"{package}=={release.version}"))
+            spec = replace(spec, overrides=(*spec.overrides, *forced))
             trial = Trial(f"bad + {package} {release.version}", space.plan(cell, spec))
             (conflict,) = self.mixes.experiment.conflicts([trial.plan])
             if conflict is None:
@@ -107,9 +106,14 @@ class Upgrades:
                 for name in map(leader_of, needed)
                 if name != package and diff.bad_version(name) and not diff.is_from_address(name)
             }
-            if movable <= rising:
+            libraries = set(conflict.problem.packages) & diff.bad.packages.keys()
+            if movable - rising:
+                rising |= movable
+            elif space.repro.installs_project and libraries == {package} and not forced:
+                # The bound is the project's own, which gives way as a pin does.
+                forced = (f"{package}=={release.version}",)
+            else:
                 return None
-            rising |= movable
 
     def _is_cure(self, passed: Result, package: str, release: Release) -> bool:
         """Tell whether a pass had that very release, held nothing back, and lost no test."""
