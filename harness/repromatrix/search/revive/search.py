@@ -159,8 +159,6 @@ class Search:
         if tried.result.outcome is Outcome.PASS:
             self.passed, self.behind = tried, behind
             return None
-        if behind:
-            self._note_supplied(behind[-1], tried)
         self.left_to_do = (
             dead_ends.what_is_left(tried) or self._waited_in_vain(tried) or self._recurred(tried)
         )
@@ -170,12 +168,14 @@ class Search:
             self._progress, self.furthest, self.behind = progress, tried, behind
         return tried
 
-    def _note_supplied(self, before: Tried, after: Tried) -> None:
-        if before.missing and after.result.outcome.ran and after.missing != before.missing:
-            for change in after.candidate.of(Action.ADD):
-                is_new = change not in before.candidate.changes
-                if is_new and change.scope > Scope.INSTALL:
-                    self._supplied.setdefault(change.subject, change)
+    def _note_supplied(self, before: Tried, after: Tried) -> bool:
+        """Remember the additions that got past a missing module, and tell whether there are any."""
+        if not before.missing or not after.result.outcome.ran or after.missing == before.missing:
+            return False
+        added = (x for x in after.candidate.of(Action.ADD) if x not in before.candidate.changes)
+        new = {x.subject: x for x in added if x.scope > Scope.INSTALL}
+        self._supplied = new | self._supplied
+        return bool(new)
 
     def _with_supplied(self, candidate: Candidate) -> Candidate:
         index, decided = candidate.evidence.sources.index, {x.subject for x in candidate.changes}
