@@ -219,7 +219,7 @@ class Route:
 
     def _best(self, pythons: list[str], packages: Collection[str], day: date) -> list[str]:
         """Return the Pythons that have the most of a day's newest releases, the oldest first."""
-        newest = {x: out[-1] for x in packages if (out := self._out_by(x, day))}
+        newest = {x: listed[-1] for x in packages if (listed := self._out_by(x, day))}
         asked = {*self.pins, *self._holds, *self.fixed}
         ranks = (asked, FRAMEWORKS, self.important(packages), packages)
 
