@@ -9,9 +9,10 @@ from repromatrix.search.blame.environment_diff import TOOL, EnvironmentDiff
 from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.core.algorithms import COARSE, Status, find_boundary, minimize
 from repromatrix.search.core.trial import Trial
+from repromatrix.search.names.search import NameProbes
 from repromatrix.search.revive.candidate import Action
 from repromatrix.search.revive.installing import Installer
-from repromatrix.search.revive.suspects import kind_of_failure, suspects
+from repromatrix.search.revive.suspects import first_lacking, kind_of_failure, suspects
 from repromatrix.search.revive.tried import Prepared, Tried
 from repromatrix.study.axes import PYTHON
 from repromatrix.study.job import Overlay
@@ -114,8 +115,12 @@ class Dissection:
             failures[at] = tried
             return self._status(tried)
 
-        ends = {0: Status.GOOD, len(versions) - 1: Status.BAD}
-        found = find_boundary(ends, lambda x: list(map(status, x)), resolution=COARSE // 4)
+        seen = {0: Status.GOOD, len(versions) - 1: Status.BAD}
+        line, probes = list(map(Version, versions)), NameProbes(self._space, self._experiment)
+        if len(line) > 3 and (likely := first_lacking(failed, name, line, probes)):
+            around = (line.index(likely), line.index(likely) - 1)
+            seen |= {at: status(at) for at in around if at not in seen}
+        found = find_boundary(seen, lambda x: list(map(status, x)), resolution=COARSE // 4)
         at = found.first_bad
         return Blocker(name, versions[found.last_good], versions[at], failures[at])
 
