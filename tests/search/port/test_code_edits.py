@@ -198,6 +198,7 @@ EDITS = r'''
       same,  # two
 -     moved,  # three
 +     # three
+-     float,
       deco,
   )  # four
 + from lib.tools import moved
@@ -294,6 +295,11 @@ EDITS = r'''
   import lib
 - print(f'{lib.gather(1)}')
 + print(f'{lib.collect("a", 1)}')
+== a class in a pattern
+- import lib
+  match 1.0:
+-     case lib.float(): print(1)
++     case float(): print(1)
 == partial
   import functools, lib
 - print(functools.partial(lib.clip, a_min=1)(2))
@@ -391,6 +397,7 @@ def test_watching_keeps_behaviour(tmp_path, before, after):
         ("lib.clip(x, **options)", "not written here"),
         ("lib.clip(x, a_min=1, min=2)", "twice"),
         ("lib.load(junk=f())", "side effects"),
+        ("lib.load(junk=1  # why\n, mode=2)", "not be valid"),
         ("lib.split(1, *xs)", "positional"),
         ("lib.split(1, 2, 3, 4)", "after a keyword"),
         ("lib.minus(1,  # why\n 2)", "comment"),

@@ -221,7 +221,9 @@ class Edit:
         if new == old:
             return []
         spelled = self.names.spell(new, site, rule)
-        if "." not in spelled and _is_in_pattern(module, node):
+        if "." not in spelled and isinstance(
+            module.parents[node], ast.MatchValue | ast.MatchMapping
+        ):
             raise Refusal("In a `case`, the new name would capture a value, not compare it.")
         start, end = module.span(node)
         owner, _, last = spelled.rpartition(".")
@@ -259,7 +261,7 @@ class Edit:
         edges = [start, *(edge for one in written for edge in module.span(one)), end]
         if any("#" in module.text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)):
             raise Refusal("A comment in the call would be lost.")
-        if _is_in_pattern(module, node):
+        if any(isinstance(parent, ast.pattern) for _, parent in module.ancestry(node)):
             raise Refusal("A `case` cannot hold the new expression.")
         filled = Filled(template, partial(self.names.spell, site=site, rule=rule), arguments)
         filled.check_effects(written)
@@ -294,7 +296,3 @@ class Edit:
                 item = names.changed.get(alias, written)
                 if item and (scope, item.bound) not in names.used and not self._is_pinned(alias):
                     names.changed[alias] = None
-
-
-def _is_in_pattern(module: Module, node: ast.AST) -> bool:
-    return any(isinstance(parent, ast.pattern) for _, parent in module.ancestry(node))

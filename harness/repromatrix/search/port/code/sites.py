@@ -78,8 +78,8 @@ class Finder:
                 yield replace(site, use=use, meaning=meaning)
         for mentions in module.mentions.values():
             for mention in mentions:
-                if isinstance(mention.ctx, ast.Load) and (site := self._named(module, mention)):
-                    yield site
+                if isinstance(mention.ctx, ast.Load) and (named := self._named(module, mention)):
+                    yield named
         for attributes in module.attributes.values():
             yield from filter(None, (self._member(module, node) for node in attributes))
 

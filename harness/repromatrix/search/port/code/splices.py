@@ -75,9 +75,11 @@ def remove_items(text: str, items: Sequence[Span], gone: set[int], end: int) -> 
     for index in sorted(gone):
         start, stop = items[index]
         if any("#" in gap for gap in gaps):
-            comma = gaps[index].partition("#")[0].find(",")
-            rest = gaps[index][comma + 1 :]
-            spans.append(Span(start, stop + len(gaps[index]) - len(rest.lstrip(" "))))
+            after = gaps[index].lstrip(" ").removeprefix(",").lstrip(" ")
+            before = text[:start].rstrip(" \t")
+            if before.endswith("\n") and after.startswith(("\r\n", "\n")):  # its whole line goes
+                start, after = len(before), after.partition("\n")[2]
+            spans.append(Span(start, stop + len(gaps[index]) - len(after)))
         elif index < last_kept:
             spans.append(Span(start, items[index + 1].start))
         else:

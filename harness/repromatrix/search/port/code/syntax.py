@@ -74,6 +74,8 @@ class Syntax:
     def _simplify(self) -> None:
         """Parse with libcst, which knows newer syntax, and put older syntax in the same places."""
         wrapper = MetadataWrapper(libcst.parse_module(self.plain), unsafe_skip_copy=True)
+        if wrapper.module.code != self.plain:
+            raise SyntaxError("libcst does not keep its layout")
         places = wrapper.resolve(PositionProvider)
         letters = list(self.plain)
 
