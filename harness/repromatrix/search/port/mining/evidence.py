@@ -10,6 +10,7 @@ from repromatrix.search.port.mining.keywords import Keyword
 from repromatrix.search.port.mining.library import Library
 from repromatrix.search.port.mining.moves import module_rules, moved
 from repromatrix.search.port.mining.notices import notices_of
+from repromatrix.search.port.mining.scope import Definition
 from repromatrix.search.port.mining.signatures import signature_of
 from repromatrix.search.port.model import Removal, Rule
 
@@ -37,7 +38,10 @@ def of_name(name: str, releases: Witnesses) -> Removal:
     found = last.find(name)
     # The name may have parted from its twin since the old release, so only the last one proves,
     # unless that merely fetches it from elsewhere.
-    is_unread = not found or (not found.node and found.origin == name and not found.notices)
+    holder, _, leaf = name.rpartition(".")
+    shim = last.module(holder)
+    is_lazy = bool(shim and "__getattr__" in shim.bindings and leaf not in shim.bindings)
+    is_unread = is_lazy and found == Definition(name)
     for library in dict.fromkeys([last, old]):
         is_module = library.has_module(name)
         rules = list((module_rules if is_module else exact_rules)(name, library, new))
