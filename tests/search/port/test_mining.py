@@ -6,10 +6,10 @@ from textwrap import dedent
 
 import pytest
 
+from repromatrix.commands.shared.cache import settings_with_cache
 from repromatrix.resolve.sources import open_sources
 from repromatrix.search.port.mining import Miner
 from repromatrix.search.port.model import Removal
-from repromatrix.settings import load_settings
 from rigs.needs import need
 
 NEW = "def new(a, b=1): return (a, b)\n"
@@ -17,7 +17,7 @@ OLD = "def old(a, b=1): pass\n"
 
 
 def mine(name, old="1.0", new="3.0", keyword=None, package="lib", say=lambda _: None):
-    return Miner(open_sources(load_settings()), say).removal(package, name, old, new, keyword)
+    return Miner(open_sources(settings_with_cache()), say).removal(package, name, old, new, keyword)
 
 
 def publish(index, *releases):
@@ -94,6 +94,7 @@ def deprecated(function, message=""):
         deprecated("return new(a, b)", "a, b=[]"),
         deprecated("return new(a, b)", "b, a=1"),
         "@doubled\n" + deprecated("return new(a, b)"),
+        "@jit\n" + deprecated("return a * b"),
         "old = deprecated(new, convert=abs)",
         f"{NEGATES}old = deprecated(new)",
         f"old = new\n{NEW.replace('(a, b)', '(b, a)')}",
@@ -167,7 +168,8 @@ def test_a_table_that_is_made_by_a_comprehension(index):
     [
         (f"@deprecated('Use `new` with b=2.')\n{OLD}", ""),
         (
-            'def old(a):\n    """Do.\n\n    .. deprecated:: 2\n       Use :func:`new` with b=2.\n    """',
+            'def old(a):\n    """Do.\n\n    .. deprecated:: 2\n'
+            '       Use :func:`new` with b=2.\n    """',
             "",
         ),
         (
@@ -264,6 +266,19 @@ def test_a_keyword_is_renamed_only_if_its_value_is_handed_over(index, last, prov
     assert (found.last_with, forms(found.proven), forms(found.advised)) == ("2.0", proven, advised)
 
 
+def test_a_keyword_that_is_kept_only_to_be_refused_is_gone(index):
+    works = taking(f"if low is not None: {WARN}; start = low")
+    refuses = taking("if low is not None: raise TypeError('low was removed.')")
+    publish(index, "def f(a, low=None): return low", works, refuses, taking("", "start=None"))
+    found = mine("lib.f", new="4.0", keyword="low")
+    assert (found.removed_in, forms(found.proven)) == ("3.0", RENAMED)
+
+
+def test_a_release_that_loads_names_lazily_is_not_blamed(index):
+    publish(index, OLD, "__getattr__, __dir__ = lazy.attach(__name__)", NEW)
+    assert mine("lib.old").removed_in is None
+
+
 def test_keywords_are_paired_respectively(index):
     message = "'low' and 'high' are deprecated. Use 'start' and 'stop' respectively."
     last = f"def f(*, low=0, high=0, start=0, stop=0):\n    warn({message!r})\n    g(**locals())"
@@ -290,7 +305,7 @@ def test_a_source_archive_is_read_and_never_run(index, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_what_was_read_is_kept_until_gc_needs_the_room(index, user):
+def test_what_was_read_is_kept_until_gc_needs_the_room(index, user, own_cache):
     publish(index, f"{NEW}old = twin = new", f"{NEW}old = twin = new", NEW)
     first, said = mine("lib.old"), []
     index.requests.clear()
@@ -298,8 +313,9 @@ def test_what_was_read_is_kept_until_gc_needs_the_room(index, user):
     assert not said
     assert mine("lib.twin").removed_in == "3.0"
     assert not index.requests
+    assert list(own_cache.glob("mined/*/*.zip"))
     user.cli("gc", "--all")
-    assert not list(load_settings().cache.glob("mined/*/*"))
+    assert not list(own_cache.glob("mined/*/*"))
 
 
 @pytest.mark.parametrize("fault", [404, lambda body: body[:-30]])
@@ -313,7 +329,7 @@ def test_a_release_that_cannot_be_had_is_not_blamed_or_remembered(index, fault):
 
 
 def test_the_standard_library(index):
-    pythons = open_sources(load_settings()).pythons
+    pythons = open_sources(settings_with_cache()).pythons
     need(pythons.find("3.11") and pythons.find("3.12"), "Python 3.11 and 3.12")
     found = mine("unittest.TestCase.assertEquals", "3.11.2", "3.12.1", package="python")
     assert (found.removed_in, forms(found.proven)) == ("3.12", [{"new": "assertEqual"}])

@@ -78,9 +78,9 @@ def _meanings(word: str, name: str, library: Library, new: Library) -> list[str]
         if new.has(each) and is_exported(each, new):
             return [each]
         # The advice may have been overtaken in its turn.
-        if library.has(each) and each != name and (found := library.find(each)):
-            if later := public_names(found, library, new, each):
-                return later[:1]
+        found = library.find(each) if each != name and library.has(each) else None
+        if found and (later := public_names(found, library, new, each)):
+            return later[:1]
     if new.owns(word):
         return [word] if dot and new.has(word) is None else []
     if not dot:

@@ -71,10 +71,8 @@ def of_keyword(name: str, keyword: str, releases: Witnesses) -> Removal:
     label, later = releases.last.label, new.signature
     if (target := last.renamed_to()) and target in later.keywords:
         # None stood for the default, and may not under the new name.
-        keeps_none = old.signature.default(keyword) != "None" or later.default(target) in (
-            "None",
-            None,
-        )
+        took_none = old.signature.default(keyword) == "None"
+        keeps_none = not took_none or later.default(target) in ("None", None)
         if keeps_none or keyword not in last.signature.keywords:
             because = f"{label} hands the value of {keyword} to {target}."
             return Removal(advice=advice, proven=(Rule(name, because, keywords={keyword: target}),))

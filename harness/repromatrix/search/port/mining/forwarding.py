@@ -50,12 +50,13 @@ def exact_rules(name: str, library: Library, new: Library) -> list[Rule]:
 def _aliases(name: str, found: Definition, library: Library, new: Library) -> Iterator[Rule]:
     holder, _, leaf = name.rpartition(".")
     if owner := class_of(name, library):
-        inside = found.scope.module.bindings_in if found.scope else None
-        maker = library.find(found.origin.rpartition(".")[0])
-        body = maker.node.body if maker and isinstance(maker.node, ast.ClassDef) else []
+        maker = class_of(found.origin, library)
+        siblings = {}
+        if maker and maker.scope and isinstance(maker.node, ast.ClassDef):
+            siblings = dict(maker.scope.inside(maker.node).own)
         others = [
             each
-            for each in (inside(body) if inside else ())
+            for each in siblings
             if is_public(each)
             and (other := library.attribute(owner, each))
             and other.is_same(found)
@@ -156,12 +157,16 @@ class _Forwarder:
         return replace(self._rule(call, new=new), keywords=keywords, added=added)
 
     def _template(self, value: ast.expr) -> Rule:
-        # What uses no argument and calls nothing is a stub, which no longer does what it did.
+        # What computes nothing is a stub, which no longer does what it did.
         is_stub = not any(
             isinstance(x, ast.Call | ast.BinOp | ast.UnaryOp) for x in ast.walk(value)
         )
         template = ast.unparse(self._spell(value))
         if (is_stub and not isinstance(value, ast.Attribute)) or len(template) > _LONGEST_TEMPLATE:
+            raise Unclear
+        # A compiler converts the arguments first, which bare arithmetic would not.
+        is_compiled = any(callee(x).endswith("jit") for x in self.function.decorator_list)
+        if is_compiled and not isinstance(value, ast.Call):
             raise Unclear
         arguments = copy.deepcopy(self.function.args)
         for each in ast.walk(arguments):
@@ -224,6 +229,8 @@ class _Forwarder:
             case ast.Attribute(ast.Name(self.receiver), member):
                 whole = f"{self.name.rpartition('.')[0]}.{member}"
                 return is_public(member) and self.new.has(whole) is not False
+            case ast.Attribute(ast.Attribute(ast.Name(self.receiver))):
+                return False  # the inside of an object, which may have changed
             case ast.Attribute(value, member):
                 holder = self.inside.find(value)
                 return is_public(member) and not (holder and isinstance(holder.node, ast.Module))

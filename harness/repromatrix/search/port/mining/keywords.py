@@ -41,6 +41,10 @@ class Keyword:
 
     @property
     def is_taken(self) -> bool | None:
+        for statement in self.function.body:
+            match statement:
+                case ast.If(test, [*_, ast.Raise()]) if self._is_given(test):
+                    return False
         if self.name in self.signature.keywords or any(self._decorations()):
             return True
         return None if self.signature.rest_keywords else False
@@ -89,7 +93,9 @@ class Keyword:
         for notice in self.notices:
             words = list(dict.fromkeys(re.findall(r"\w+", notice)))
             gone = [x for x in words if x in self.signature.keywords and x not in later.keywords]
-            kept = [x for x in words if x in later.keywords]
+            # "Use mode='fast'" changes the value too.
+            set_to = re.findall(r"""(\w+)=(?:['"]|True|False)""", notice)
+            kept = [x for x in words if x in later.keywords and x not in set_to]
             if "respectively" in words and self.name in gone:
                 yield from kept[-len(gone) :][gone.index(self.name) :][:1]
             yield from (x for x in kept if x not in earlier.keywords)

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from repromatrix.search.port.mining.modules import statements
-from repromatrix.search.port.mining.notices import said_by, tidy, warnings_in
+from repromatrix.search.port.mining.notices import is_warning, said_by, tidy, warnings_in
 from repromatrix.search.port.mining.scope import Definition, Scope
 
 
 def supplied(scope: Scope, name: str) -> Definition | None:
     """Return what the module's `__getattr__` gives for a name, or says of it."""
     hook = scope.module.bindings["__getattr__"][-1].value
-    if not isinstance(hook, ast.FunctionDef | ast.Call):
-        return None
     unread = Definition(f"{scope.module.name}.{name}")
+    if not isinstance(hook, ast.FunctionDef | ast.Call):
+        return replace(unread, is_guess=True)
     entry = next(_entries(hook, scope, name), None)
     if entry and isinstance(entry[0], ast.Tuple):
         return _from_row(entry[0], entry[1], unread)
@@ -28,12 +28,20 @@ def supplied(scope: Scope, name: str) -> Definition | None:
         if isinstance(hook.body[-1], ast.Return) and not entry:
             value = hook.body[-1].value
             if value and (found := inside.find(value)):
-                return found
+                warns = any(map(is_warning, ast.walk(hook)))
+                return replace(found, notices=("", *found.notices)) if warns else found
     if entry and (text := entry[1].text(entry[0])):
         if " " in text:
             return replace(unread, notices=(tidy(text),), is_removed=True)
         return replace(unread, notices=(f"Use {text} instead.",))
-    return unread if scope.module.listed and name in scope.module.listed[0] else None
+    if scope.module.listed and name in scope.module.listed[0]:
+        return unread
+    if isinstance(hook, ast.Call):
+        at_use = replace(scope, line=hook.lineno)
+        is_read = any(isinstance(at_use.value(x)[0], ast.Dict) for x in hook.args)
+    else:
+        is_read = not isinstance(hook.body[-1], ast.Return)
+    return None if is_read else replace(unread, is_guess=True)
 
 
 def _from_row(row: ast.Tuple, scope: Scope, unread: Definition) -> Definition:

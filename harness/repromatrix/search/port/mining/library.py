@@ -9,12 +9,18 @@ from functools import cached_property
 
 from repromatrix.search.names.wheel_source import Unclear
 from repromatrix.search.port.mining.lazy_names import supplied
-from repromatrix.search.port.mining.modules import END, Module, is_certain
+from repromatrix.search.port.mining.modules import DYNAMIC, END, Module, is_certain
 from repromatrix.search.port.mining.notices import said_by
 from repromatrix.search.port.mining.releases import Files
 from repromatrix.search.port.mining.scope import Definition, Scope
 from repromatrix.search.port.mining.wrappers import wrapped_by
 
+_STAR = r"from \S*NAME import \*"
+_OFFER = r"""(?mx)
+    (def|class)[ ]NAME\b | NAME[ ]=
+    | \w[\w =]*=[ ][\w.]*\bNAME \s*(\#|$)
+    | (from[ ]\S+[ ]import[ ]\(?)? [\w, ]* \bNAME ([ ]as[ ] | [,)] | \s*(\#|$))
+"""
 _EMPTY_BASES = re.compile(r"builtins\.object|abc\.ABC|typing\.(Generic|Protocol)")
 
 
@@ -116,11 +122,13 @@ class Library:
             return replace(found, is_guess=False)
         return Definition(origin, value, scope)
 
-    def modules_with(self, pattern: str) -> Iterator[Module]:
-        """Yield the public modules whose text matches."""
-        wanted = re.compile(pattern.encode())
-        for name, text in self._public_texts.items():
-            if wanted.search(text) and (module := self.module(name)):
+    def modules_offering(self, name: str, *, by_star: bool = False) -> Iterator[Module]:
+        """Yield the public modules that seem to offer a name, or all in a module of that name."""
+        word = re.escape(name)
+        line = re.compile((_STAR if by_star else _OFFER).replace("NAME", word).encode())
+        for each, text in self._public_texts.items():
+            starts = (text.rfind(b"\n", 0, x.start()) + 1 for x in re.finditer(word.encode(), text))
+            if any(line.match(text, at) for at in starts) and (module := self.module(each)):
                 yield module
 
     @property
@@ -138,6 +146,8 @@ class Library:
         guesses = []
         for star in reversed(module.bindings.get("*", ())):
             if not (last.line if last else 0) < star.line < line:
+                continue
+            if self._surely_lacks(str(star.value), name):
                 continue
             if not (source := self.module(str(star.value))):
                 guesses.append(Definition(f"{star.value}.{name}", is_guess=True))
@@ -158,6 +168,14 @@ class Library:
         if len(guesses) == 1:
             return guesses[0]
         return Definition(whole, is_guess=True) if guesses or module.is_dynamic else None
+
+    def _surely_lacks(self, module: str, name: str) -> bool:
+        """Tell without parsing, which takes most of the time, that a module has no such name."""
+        if module in self._modules or not (path := self._paths.get(module)):
+            return False
+        text = self._files[path]()
+        signs = (name.encode(), b"import *", b"__getattr__")
+        return not (any(sign in text for sign in signs) or DYNAMIC.search(text))
 
     def _member(self, holder: Definition, name: str) -> Definition | None:
         is_open = False

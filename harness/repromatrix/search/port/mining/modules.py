@@ -11,7 +11,7 @@ from repromatrix.search.port.mining.parsing import parse
 
 END = 1 << 30
 """A line after all others."""
-_DYNAMIC = re.compile(rb"sys\.modules\[|\b(?:globals|locals|vars)\(\)\s*(?:\[|\.update)|\bexec\(")
+DYNAMIC = re.compile(rb"sys\.modules\[|(?:globals|locals|vars)\(\)(?:\[|\.update)|exec\(")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Module:
     def __init__(self, name: str, source: bytes, *, is_package: bool) -> None:
         self.name = name
         self.is_package = is_package
-        self.is_dynamic = bool(_DYNAMIC.search(source))
+        self.is_dynamic = bool(DYNAMIC.search(source))
         """Whether it may make names that its text does not show."""
         self.tree = parse(source)
         self.bindings = self.bindings_in(self.tree.body)
@@ -65,7 +65,8 @@ class Module:
     def exports(self, name: str) -> bool:
         """Tell whether a name that it has is meant for users, and not imported for its own use."""
         if self.listed:
-            return self.stars_give(name) and (self.is_package or name in self.listed[0])
+            is_facade = self.is_package or self._only_imports
+            return name in self.listed[0] or (is_facade and self.stars_give(name))
         imports = [x for x in self.bindings.get(name, ()) if isinstance(x.value, str)]
         return self.is_package or all(x.is_reexport for x in imports) or self._only_imports
 
@@ -78,7 +79,8 @@ class Module:
         match statement:
             case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
                 # A property's setter adds to its getter.
-                if not any(ast.unparse(x).startswith(f"{name}.") for x in statement.decorator_list):
+                dotted = (x for x in statement.decorator_list if isinstance(x, ast.Attribute))
+                if not any(getattr(x.value, "id", None) == name for x in dotted):
                     yield name, statement, False
             case ast.Import(aliases):
                 for x in aliases:

@@ -2,7 +2,6 @@
 
 import ast
 import copy
-import re
 from collections.abc import Iterator
 
 from repromatrix.search.port.mining.forwarding import class_of
@@ -43,7 +42,7 @@ def moved(name: str, last: Library, after: Library, new: Library) -> Iterator[tu
         return
     if class_of(name, last) or not (found := last.find(name)):
         return
-    names = [f"{x.name}.{leaf}" for x in after.modules_with(rf"{re.escape(leaf)}\b")]
+    names = [f"{x.name}.{leaf}" for x in after.modules_offering(leaf)]
     names += [f"{name.rsplit('.', n)[0]}.{leaf}" for n in range(2, name.count(".") + 1)]
     guesses: list[str] = []
     for other in sorted(names, key=lambda each: (each.count("."), each)):

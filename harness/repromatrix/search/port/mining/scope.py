@@ -24,7 +24,7 @@ class Definition:
     """None if it has no source here, or several."""
     scope: "Scope | None" = None
     notices: tuple[str, ...] = ()
-    """The warnings that are given on the way to it."""
+    """The warnings that are given on the way to it. One that cannot be read is empty."""
     is_guess: bool = False
     """Whether it is only where the name would come from, if it exists."""
     is_removed: bool = False

@@ -1,6 +1,5 @@
 """Find the public names by which a user can reach something in a later release."""
 
-import re
 import sys
 
 from repromatrix.diagnosis.distributions import curated
@@ -17,10 +16,8 @@ def public_names(found: Definition, library: Library, new: Library, near: str = 
     leaves = {leaf, leaf.lstrip("_"), near.rpartition(".")[2]} - {""}
     names = {found.origin}
     names |= {f"{x}.{each}" for x in (*_holders(found.origin), *_holders(near)) for each in leaves}
-    word, source = re.escape(leaf), re.escape(holder.rpartition(".")[2])
-    # It is imported, listed or assigned there. Each branch starts with a literal, for speed.
-    patterns = [rf"{word}(?:['\",)]| as |\s*(?:#.*)?\n)", rf"{source} import \*"]
-    for module in (each for pattern in patterns for each in library.modules_with(pattern)):
+    starring = library.modules_offering(holder.rpartition(".")[2] or leaf, by_star=True)
+    for module in (*library.modules_offering(leaf), *starring):
         aliases = {
             name
             for name, bindings in module.bindings.items()
@@ -57,9 +54,11 @@ def needed_for(name: str, library: Library) -> tuple[str, ...]:
 def _is_name_of(name: str, found: Definition, library: Library, new: Library) -> bool:
     if not library.owns(name):
         return name == found.origin
-    other = library.find(name)
+    other, later = library.find(name), new.find(name)
     # A name that is on its way out too may come back later with another meaning.
-    is_same = bool(other and other.is_same(found) and not other.notices)
+    is_same = bool(
+        other and other.is_same(found) and not other.notices and later and not later.notices
+    )
     return is_same and is_exported(name, library) and is_in(name, library, new)
 
 
