@@ -10,6 +10,7 @@ from repromatrix.search.port.mining.keywords import Keyword
 from repromatrix.search.port.mining.library import Library
 from repromatrix.search.port.mining.moves import module_rules, moved
 from repromatrix.search.port.mining.notices import notices_of
+from repromatrix.search.port.mining.scope import Definition
 from repromatrix.search.port.mining.signatures import signature_of
 from repromatrix.search.port.model import Removal, Rule
 
@@ -37,7 +38,10 @@ def of_name(name: str, releases: Witnesses) -> Removal:
     found = last.find(name)
     # The name may have parted from its twin since the old release, so only the last one proves,
     # unless that merely fetches it from elsewhere.
-    is_unread = not found or (not found.node and found.origin == name and not found.notices)
+    holder, _, leaf = name.rpartition(".")
+    shim = last.module(holder)
+    is_lazy = bool(shim and "__getattr__" in shim.bindings and leaf not in shim.bindings)
+    is_unread = is_lazy and found == Definition(name)
     for library in dict.fromkeys([last, old]):
         is_module = library.has_module(name)
         rules = list((module_rules if is_module else exact_rules)(name, library, new))
@@ -67,10 +71,8 @@ def of_keyword(name: str, keyword: str, releases: Witnesses) -> Removal:
     label, later = releases.last.label, new.signature
     if (target := last.renamed_to()) and target in later.keywords:
         # None stood for the default, and may not under the new name.
-        keeps_none = old.signature.default(keyword) != "None" or later.default(target) in (
-            "None",
-            None,
-        )
+        took_none = old.signature.default(keyword) == "None"
+        keeps_none = not took_none or later.default(target) in ("None", None)
         if keeps_none or keyword not in last.signature.keywords:
             because = f"{label} hands the value of {keyword} to {target}."
             return Removal(advice=advice, proven=(Rule(name, because, keywords={keyword: target}),))
