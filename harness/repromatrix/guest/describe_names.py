@@ -83,7 +83,7 @@ def load(name: str) -> Any:
 
 def describe(name: str, found: Any) -> dict[str, Any]:
     parent, _, last = name.rpartition(".")
-    facts: dict[str, Any] = {}
+    facts: dict[str, Any] = {"is_class": inspect.isclass(found)}
     if inspect.ismodule(found) or name in sys.modules:
         with suppress(Exception):
             facts["is_module"] = bool(importlib.import_module(name))

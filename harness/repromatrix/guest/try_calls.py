@@ -17,7 +17,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-SECONDS, MAX_GUESSES, MAX_INPUTS, MAX_DEPTH = 20, 600, 60, 6
+SECONDS, MAX_GUESSES, MAX_INPUTS, MAX_DEPTH = 12, 600, 30, 6
 PLAIN = {
     "number": ["1", "-1", "0", "2", "-3", "0.75", "-2.5", "7.5"],
     "flag": ["None", "True", "False"],
@@ -49,12 +49,12 @@ class Opaque(Exception):
 
 
 def answer(question: str, earlier: dict[str, Any]) -> Any:
-    asked, scope = json.loads(question), {}
+    asked = json.loads(question)
+    scope: dict[str, Any] = {"load": importlib.import_module}
     warnings.simplefilter("ignore")
     for name in asked["imports"]:
         scope[name.partition(".")[0]] = __import__(name)
     functions = [eval(source, scope) for source in asked["functions"]]
-    scope["load"] = importlib.import_module
     if hasattr(sys, "addaudithook"):
         sys.addaudithook(stay_inside)
     if asked["inputs"] is not None:
@@ -102,12 +102,13 @@ def accepted(
         return outcomes[inputs] is not None
 
     for number in range(MAX_GUESSES):
-        guess = tuple(
-            dice.choice(x if dice.random() > number / 40 % 1 else everything) for x in likely
-        )
+        boldness = number % 40 / 40
+        guess = tuple(dice.choice(everything if dice.random() < boldness else x) for x in likely)
         if len(taken) < MAX_INPUTS and is_taken(guess):
-            for value, at in itertools.product(everything, range(len(guess))):
-                is_taken((*guess[:at], value, *guess[at + 1 :]))
+            # The likeliest values come first, in case time runs out.
+            for choices in (likely, [everything] * len(guess)):
+                for at, value in ((at, x) for at, each in enumerate(choices) for x in each):
+                    is_taken((*guess[:at], value, *guess[at + 1 :]))
     return [(x, outcomes[x]) for x in taken]
 
 
@@ -133,7 +134,7 @@ def described(value: Any, depth: int = 0) -> Any:
     if hasattr(value, "dtype") and hasattr(value, "tolist") and not hasattr(value, "iloc"):
         # The class of a library's arrays changes its name and its module between releases.
         is_numpy = type(value).__module__.startswith("numpy")
-        items = described(value.tolist() if value.dtype is not None else None, depth + 1)
+        items = described(value.tolist(), depth + 1)
         return [kind if is_numpy else "array", str(value.dtype), list(value.shape), items]
     if isinstance(value, Mapping):
         return [kind, [described(x, depth + 1) for x in value.items()]]

@@ -86,6 +86,7 @@ def stays(x): return x
 
 def clip(x, low=None): return x if low is None else max(x, low)
 def cut(x, low=None): return x if low is None else max(x, low)
+def span(x, low=0, high=1): return min(max(x, low), high)
 def power(x, n, m=1): return x**n * m
 def ratio(a, b): return a / b
 def load(text): return text
@@ -118,6 +119,7 @@ def __getattr__(name):
 
 def clip(x, least=None): return x if least is None else max(x, least)
 def cut(x, high=None): return x if high is None else min(x, high)
+def span(x, least=0, most=1): return min(max(x, least), most)
 def power(x, *, n, m=1): return x**n * m
 def ratio(b, a): return a / b
 def load(text, loader): return text
@@ -182,11 +184,17 @@ RULES = {
     use("lib.legacy", is_import=True): {"new": "lib.tools", "modules": {"lib.tools": True}},
     use("lib.unwanted", is_import=True): {"template": "None"},
     use("lib.clip", 1, "low"): {"keywords": {"low": "least"}},
+    use("lib.span", 1, "high", "low"): {"keywords": {"low": "least", "high": "most"}},
     use("lib.power", 3): {"named": {1: "n", 2: "m"}},
     use("lib.ratio", 2): {"named": {0: "a", 1: "b"}},
     use("lib.Model", 2): {"named": {1: "depth"}},
     use("lib.Model.drop", 2, is_member=True): {"named": {1: "axis"}},
     use("lib.either", 2): {"new": "lib.both", "named": {1: "n"}},
+    use("lib.either", 2, "low"): {
+        "new": "lib.both",
+        "named": {1: "n"},
+        "keywords": {"low": "least"},
+    },
 }
 GAPS = [
     use("lib.signed", 2),  # a wrapper that changes the sign
@@ -252,7 +260,7 @@ def test_honest_changes_get_rules_and_traps_get_none(upgrade, user):
 
     early = desk.reviewer.usable_in(review.rules, old)
     late = {each.name for each in review.rules if each not in early}
-    assert late == {"lib.twice", "lib.clip"}
+    assert late == {"lib.twice", "lib.clip", "lib.span", "lib.either"}
 
 
 def test_a_member_at_which_a_run_failed(upgrade):

@@ -28,7 +28,8 @@ def ported(folder, group):
     """Edit by the rows themselves, since a rule that is mined would hide a wrong one."""
     code, rules = Code(folder, ["train.py"]), {}
     for row in group["rows"]:
-        assert (uses := uses_of(code, row)), row["old"]
+        uses = uses_of(code, row)
+        assert uses, row["old"]
         for use in uses:
             (rules[use],) = table.rules_for(use.name, [use.name], row.get("keyword"))
     edited = code.edit(rules)

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
@@ -19,23 +19,11 @@ _NOT_CALLED = ("ctypes", "multiprocessing", "os", "shutil", "signal", "socket", 
 
 @dataclass(frozen=True)
 class Check:
+    """Its checks return a sentence on how the two spellings are known to agree, or None."""
+
     before: Form
     step: Rule
     package: str
-
-    def evidence(
-        self, old: Environment, new: Environment, last: Callable[[], Environment | None]
-    ) -> str | None:
-        """Return a sentence on how the two spellings are known to agree, or None.
-
-        The last release with the old one is installed only if the others cannot tell.
-        """
-        if self._has_both(old):
-            return self._within(old)
-        if old[self.before.name] and (found := self._by_calls(old, new)):
-            return found
-        between = last()
-        return self._within(between) if between and self._has_both(between) else None
 
     @property
     def _after(self) -> Form:
@@ -45,24 +33,29 @@ class Check:
     def _new_names(self) -> list[str]:
         return names_in(self.step) + ([] if self.step.template else [self._after.name])
 
-    def _has_both(self, where: Environment) -> bool:
+    def is_possible_in(self, where: Environment) -> bool:
         names = [self.before.name, *self._new_names]
         where.want(names)
         if not all(where[name] for name in names):
             return False
-        signature = where[self._after.name].signature()
+        signature, call = where[self._after.name].signature(), self._after.call
+        if not (signature and call) or self.step.template:
+            return True
         keywords = [*self.step.keywords.values(), *self.step.added]
-        return not signature or all(map(signature.lists, keywords))
+        return all(map(signature.lists, keywords)) and all(map(signature.takes, call.keywords))
 
-    def _within(self, where: Environment) -> str | None:
+    def within(self, where: Environment) -> str | None:
         is_renaming = not (self.step.template or changes_arguments(self.step))
         if is_renaming and where.ask(NAMES, f"{self.before.name}={self._after.name}"):
             return f"The two are the same object in {self._release(where)}."
-        return self._by_calls(where, where)
+        return self.by_calls(where, where)
 
-    def _by_calls(self, one: Environment, other: Environment) -> str | None:
+    def by_calls(self, one: Environment, other: Environment) -> str | None:
         before, was = self.before, one[self.before.name].signature()
         if before.use.is_member or before.name.partition(".")[0] in _NOT_CALLED or not was:
+            return None
+        # Two classes may make objects that look alike, and have other methods.
+        if one[before.name].is_class and self._after.name != before.name:
             return None
         call = before.call or Call(is_starred=True)
         if call.is_starred:

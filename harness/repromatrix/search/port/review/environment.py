@@ -40,6 +40,7 @@ class Facts:
 
     state: str = "unknown"
     """`found`, `gone`, or `unknown` if its module is there and does not load."""
+    is_class: bool = False
     is_module: bool = False
     needs_import: bool = False
     """Whether it is a module that importing its package does not bring."""

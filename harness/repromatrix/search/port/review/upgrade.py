@@ -1,5 +1,6 @@
 """What one upgrade does to one use, and the first safe way round it."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -26,6 +27,8 @@ class _Offer:
     needs_check: bool = False
     last_with: str | None = None
     """The release to check it in, if neither end of the upgrade can tell."""
+    is_last_step: bool = False
+    """Whether it is of no use if its new name is gone too."""
 
 
 @dataclass(frozen=True)
@@ -166,20 +169,40 @@ class Upgrade:
         names = [x for step, _ in steps for x in (form.after(step).name, *names_in(step))]
         self.new.want(names)
         self.old.want(names)
+        # What leads straight to a name in good standing saves following a chain.
+        steps.sort(key=lambda x: (x[1].needs_check, not self._is_current(form.after(x[0]))))
         for step, offer in steps:
+            if offer.is_last_step and not self.new[form.after(step).name]:
+                continue
             found = self._mended(form.after(step), package, offer.last_with or since)
-            if isinstance(found, Form) and offer.needs_check:
-                last = offer.last_with
-                evidence = Check(form, step, package).evidence(
-                    self.old, self.new, lambda x=last: x and self.environment_of(package, x)
-                )
-                if not evidence:
-                    continue
-                checked = replace(step, because=f"{step.because} {evidence}")
-                found = self._mended(form.after(checked), package, last or since)
-            if isinstance(found, Form):
+            if isinstance(found, Gap):
+                continue
+            if not (offer.needs_check and found.rule):
                 return found
+            if evidence := self._evidence(form, offer, step, found.rule, package):
+                because = f"{found.rule.because.replace(f' {evidence}', '')} {evidence}"
+                return replace(found, rule=replace(found.rule, because=because))
         return gap
+
+    def _is_current(self, form: Form) -> bool:
+        if form.rule and form.rule.template:
+            return True
+        return all(self.new[x] and not self.new[x].is_deprecated for x in prefixes(form.name)[1:])
+
+    def _evidence(
+        self, form: Form, offer: _Offer, step: Rule, whole: Rule, package: str
+    ) -> str | None:
+        """Say how an advised step is known to be right, alone or within a use's whole rule.
+
+        The last release with the old spelling is installed only if the two ends cannot tell.
+        """
+        check = Check(form, step, package)
+        if check.is_possible_in(self.old):
+            return check.within(self.old)
+        if found := Check(Form.of(form.use), whole, package).by_calls(self.old, self.new):
+            return found
+        last = self.environment_of(package, offer.last_with) if offer.last_with else None
+        return check.within(last) if last and check.is_possible_in(last) else None
 
     def _is_progress(self, form: Form, step: Rule) -> bool:
         """Tell whether a rule changes anything, and leads to nothing private."""
@@ -191,33 +214,23 @@ class Upgrade:
 
     def _aliases(self, form: Form, name: str, package: str, removal: Removal) -> Iterator[_Offer]:
         facts, top = self.old[name], name.partition(".")[0]
-        words = (removal.advice or "").replace("`", " ").replace("(", " ").split()
-        advised = {word.strip(".,'\"").rpartition(".")[2] for word in words}
+        advised = {word.strip(".") for word in re.findall(r"[\w.]+", removal.advice or "")}
+        endings = {word.rpartition(".")[2] for word in advised}
+        own = (facts.origin or name).rpartition(".")[2]
 
         def rank(alias: str) -> tuple[object, ...]:
-            last = alias.rpartition(".")[2]
-            is_named = any(alias == word.strip(".,'\"") for word in words)
-            is_own = last == (facts.origin or name).rpartition(".")[2]
-            is_foreign = alias.partition(".")[0] != top
-            return (
-                not is_named,
-                is_foreign,
-                alias.count("."),
-                last not in advised,
-                not is_own,
-                alias,
-            )
+            last, is_foreign = alias.rpartition(".")[2], alias.partition(".")[0] != top
+            by_length = alias.count("."), last not in endings, last != own, len(alias)
+            return alias not in advised, is_foreign, by_length
 
+        change = "is gone"
+        if removal.removed_in:
+            change = f"was removed in {release(package, removal.removed_in)}"
+        before = release(package, self.old.versions.get(package, ""))
         aliases = [] if form.use.is_member else sorted(facts.aliases, key=rank)[:_MAX_ALIASES]
-        self.new.want(aliases)
-        when = (
-            f"went in {release(package, removal.removed_in)}" if removal.removed_in else "is gone"
-        )
-        for alias in sorted(aliases, key=lambda x: self.new[x].is_deprecated):
-            if self.new[alias]:
-                before = release(package, self.old.versions.get(package, ""))
-                because = f"{name} {when}. In {before} it is the same object as {alias}."
-                yield _Offer(Rule(name, because, alias))
+        for alias in aliases:
+            because = f"{name} {change}. In {before} it is the same object as {alias}."
+            yield _Offer(Rule(name, because, alias), is_last_step=True)
 
     def _rows(self, form: Form, name: str, keyword: str | None, package: str) -> Iterator[_Offer]:
         owner, _, last = name.rpartition(".")
