@@ -160,7 +160,9 @@ def aliases(found: Any, name: str) -> list[str]:
     for each in () if inspect.ismodule(found) or module == "builtins" else list(sys.modules):
         if each.partition(".")[0] in tops and is_public(each):
             held = vars_of(each)
-            listed = held.get("__all__", held)
+            # A module that merely imports it from another package does not offer it.
+            is_near = name.startswith(each + ".") or each.split(".")[0] == home.split(".")[0]
+            listed = held.get("__all__", held if is_near or not home else ())
             names.update(f"{each}.{k}" for k, x in held.items() if x is found and k in listed)
     return sorted(filter(is_public, names))
 

@@ -90,6 +90,11 @@ def span(x, low=0, high=1): return min(max(x, low), high)
 def power(x, n, m=1): return x**n * m
 def ratio(a, b): return a / b
 def load(text): return text
+def shape(x, newshape): pass
+def pick(test, x=0, y=0, size=0): pass
+class Settings: pass
+settings = options = Settings()
+del Settings
 def mean(x, axis=0): return x
 def tolerant(x, old=1): return x
 def both(x, n, low=None): return x * n if low is None else max(x * n, low)
@@ -100,6 +105,7 @@ class Model:
     def fit(self, x, epochs=1, **more): pass
     def drop(self, label, axis=0): pass
     def gone(self): pass
+Network = Model
 """
 # With a step of its own, a function is no mere forwarder, and only its message leads anywhere.
 BEFORE = re.sub(
@@ -123,6 +129,9 @@ def span(x, least=0, most=1): return min(max(x, least), most)
 def power(x, *, n, m=1): return x**n * m
 def ratio(b, a): return a / b
 def load(text, loader): return text
+def shape(x, size=None, *, newshape=None): pass
+def pick(test, x=0, y=0, /, size=0): pass
+settings = type("Settings", (), {})()
 def mean(x, axis=-1): return x
 def both(x, *, n, least=None): return x * n if least is None else max(x * n, least)
 
@@ -185,10 +194,16 @@ RULES = {
     use("lib.unwanted", is_import=True): {"template": "None"},
     use("lib.clip", 1, "low"): {"keywords": {"low": "least"}},
     use("lib.span", 1, "high", "low"): {"keywords": {"low": "least", "high": "most"}},
+    use("lib.options.set_by_the_program"): {"new": "lib.settings"},
+    use("lib.pick", 1, "size", "y", "x"): {
+        "parameters": "test, x, y, size",
+        "template": "lib.pick(test, x, y, size=size)",
+    },
     use("lib.power", 3): {"named": {1: "n", 2: "m"}},
     use("lib.ratio", 2): {"named": {0: "a", 1: "b"}},
     use("lib.Model", 2): {"named": {1: "depth"}},
     use("lib.Model.drop", 2, is_member=True): {"named": {1: "axis"}},
+    use("lib.Network.drop", 2, is_member=True): {"named": {1: "axis"}},
     use("lib.either", 2): {"new": "lib.both", "named": {1: "n"}},
     use("lib.either", 2, "low"): {
         "new": "lib.both",
@@ -211,12 +226,16 @@ GAPS = [
     use("lib.tomb.f", 0),
     use("lib.cut", 1, "low"),  # a keyword of another meaning in its place
     use("lib.load", 1),
-    use("lib.ratio", 1, is_starred=True),
+    use("lib.pick", 1, "y"),
 ]
 LEFT_ALONE = [
     use("lib.add", 2),
     use("lib.stays", 1),
     use("lib.clip", 2),
+    use("lib.shape", 2),
+    use("lib.Network.fit", 1, is_member=True),
+    use("lib.Network.of_an_instance", is_member=True),
+    use("lib.settings.set_by_the_program"),
     use("lib.tolerant", 1, "old"),
     use("lib.mean", 1, "axis"),
     use("lib.norm", 1, is_guarded=True),

@@ -47,8 +47,10 @@ class Reviewer:
         def is_usable(use: Use) -> bool:
             rule = rules[use]
             name = Form.of(use).after(rule).name
+            environment.want([name, *names_in(rule)])
+            if rule.new and not (use.is_member or environment[rule.new].is_module or use.call):
+                name = rule.new  # the rest may be attributes that the program sets
             names = [*names_in(rule), *([] if rule.template else [name])]
-            environment.want(names)
             if not all(environment[x] for x in names):
                 return False
             keywords = [*rule.keywords.values(), *rule.added, *rule.named.values()]

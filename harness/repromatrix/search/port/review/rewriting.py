@@ -34,7 +34,8 @@ class Form:
 
     def _joined(self, first: Rule, second: Rule, name: str) -> Rule:
         if second.template:
-            return replace(second, old=self.use.name, because=f"{first.because} {second.because}")
+            old = self.use.name.removesuffix(self.name.removeprefix(second.old))
+            return replace(second, old=old, because=f"{first.because} {second.because}")
 
         def renamed(keyword: str) -> str:
             return second.keywords.get(keyword, keyword)
@@ -66,7 +67,8 @@ class Form:
         call, is_whole = self.call, step.old == self.name
         if not is_whole and not self.name.startswith(f"{step.old}."):
             return None
-        if step.template and self.rule and changes_arguments(self.rule):
+        is_rest_own = self.use.name.endswith(self.name.removeprefix(step.old))
+        if step.template and self.rule and (changes_arguments(self.rule) or not is_rest_own):
             return None
         if step.template and step.parameters is None:
             return step
@@ -81,8 +83,7 @@ class Form:
         dropped = tuple(x for x in step.dropped if x in call.keywords)
         named = {at: x for at, x in step.named.items() if at < call.positional}
         # What is behind a star may be a keyword that goes with the function's old name.
-        is_hidden = step.named or step.added or (step.new and (step.keywords or step.dropped))
-        if call.is_starred and is_hidden:
+        if call.is_starred and step.new and (step.keywords or step.dropped):
             return None
         fitted = replace(step, keywords=keywords, dropped=dropped, named=named)
         given = (self.after(fitted).call or call).keywords

@@ -75,10 +75,16 @@ def misplaced(call: Call, old: Signature, new: Signature) -> dict[int, str]:
     """
     names = old.given(call)[: call.positional]
     for at, (was, now) in enumerate(zip(names, new.given(call), strict=False)):
-        is_moved = was != now and (was in new.named or now in old.named)
+        # After a rename, the old name often lingers as an optional keyword.
+        kept = new.named.get(was)
+        is_moved = was != now and (now in old.named or bool(kept and not _lingers(kept)))
         if was and (is_moved if now else not new.has(Kind.VAR_POSITIONAL) or was in new.named):
             return dict(list(enumerate(names))[at:])
     return {}
+
+
+def _lingers(parameter: Parameter) -> bool:
+    return not (parameter.is_positional or parameter.is_required)
 
 
 def successor(name: str, old: Signature, new: Signature) -> Parameter | None:

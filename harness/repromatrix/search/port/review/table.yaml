@@ -47,7 +47,11 @@
       new: jax.Array
       why: jax.Array is the class of every array.
       example: print(isinstance(jnp.ones(2), jnp.DeviceArray), isinstance(x, jnp.DeviceArray))
-    - old: jax.random.KeyArray
+    - old: jax.numpy.NINF
+      template: -jax.numpy.inf
+      why: It is the same constant.
+      example: print(jnp.NINF)
+    - old: [jax.random.KeyArray, jax.random.PRNGKeyArray]
       new: jax.Array
       why: A key is a jax.Array.
       example: |
@@ -157,6 +161,11 @@
       example: |
         from xml.etree.ElementTree import fromstring
         print([child.tag for child in fromstring("<a><b/><c/></a>").getchildren()])
+    - old: inspect.getargspec
+      parameters: func
+      template: collections.namedtuple("ArgSpec", "args varargs keywords defaults")(*inspect.getfullargspec(func)[:4])
+      why: It gave the first four fields of getfullargspec, and called the third keywords.
+      example: "import inspect; print(inspect.getargspec(lambda a, b=2, *c, **d: 0))"
 
 - name: python-3.11
   before: {python: "3.11"}

@@ -27,8 +27,8 @@ class _Offer:
     needs_check: bool = False
     last_with: str | None = None
     """The release to check it in, if neither end of the upgrade can tell."""
-    is_last_step: bool = False
-    """Whether it is of no use if its new name is gone too."""
+    is_alias: bool = False
+    """Whether it holds only if both ends have its new name."""
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,14 @@ class Upgrade:
         """Return a use in a form that works, which may be its own, or why there is none."""
         self.old.want([use.name])
         self.new.want([use.name])
-        form = Form.of(use)
         package = self.old.package_of(use.name)
-        if not (package in self.new.versions and self.old[prefixes(use.name)[0]]):
-            return form
-        found = self._mended(form, package or "", self.old.versions.get(package or "", ""))
+        if not (package and package in self.new.versions and self.old[prefixes(use.name)[0]]):
+            return Form.of(use)
+        if not (form := self._member(use) if use.is_member else self._as_known(use)):
+            return Form.of(use)
+        found = self._mended(form, package, self.old.versions.get(package, ""))
         if isinstance(found, Gap):
-            return found if self.old[use.name] else form
+            return found if self.old[form.name] else form
         if not found.rule and self.has_failed:
             found = self._as_function(form)
         return self._with_imports(found)
@@ -67,11 +68,28 @@ class Upgrade:
         passed = ", ".join(f"{name}={value}" for name, value in defaults.items())
         return Rule(form.use.name, f"{form.name} no longer defaults to {passed}.", added=defaults)
 
+    def _as_known(self, use: Use) -> Form:
+        """Leave out the attributes that the program itself sets, such as its flags."""
+        had = [x for x in prefixes(use.name) if self.old[x]][-1]
+        is_whole = had == use.name or self.old[had].is_module
+        return Form.of(use if is_whole else replace(use, name=had, call=None))
+
+    def _member(self, use: Use) -> Form | None:
+        """Name a member from a name of its class that both ends have, if it is to be reviewed."""
+        owner, _, last = use.name.rpartition(".")
+        if not (self.old[use.name] or (self.has_failed and self.old[owner])):
+            return None  # only instances have it
+        homes = [owner] if self.new[owner] else self.old[owner].aliases
+        self.old.want(f"{x}.{last}" for x in homes)
+        self.new.want(f"{x}.{last}" for x in homes)
+        home = next((x for x in homes if self.new[x]), None)
+        return Form.of(replace(use, name=f"{home}.{last}")) if home else None
+
     def _mended(self, form: Form, package: str, since: str) -> Form | Gap:
         """`since` is a release of the package in which this form worked."""
         if form.rule and not all(self.new[x] for x in names_in(form.rule)):
             return Gap(f"What took the place of {form.use.name} is gone too.", package)
-        if form.rule and form.rule.template and form.rule.old == form.use.name:
+        if form.rule and form.rule.template:
             return form
         if gone := self._first_gone(form):
             return self._renamed(form, gone, package, since)
@@ -96,11 +114,6 @@ class Upgrade:
     def _renamed(self, form: Form, gone: str, package: str, since: str) -> Form | Gap:
         """Find another name for the start of a name that is gone, or for more of it."""
         names = prefixes(form.name)[gone.count(".") :]
-        parent = self.old[gone.rpartition(".")[0] or gone]
-        # An attribute that the program itself sets, such as a flag, is in no release.
-        is_expected = parent.is_module or (form.use.is_member and self.has_failed)
-        if not (form.rule or self.old[gone] or is_expected):
-            return Gap(f"{gone} is in neither environment.", package)
         names = [x for x in names if x == gone or self.old[x.rpartition(".")[0]].is_module]
         removals = {x: self._removal(package, x, since) for x in names}
         offers = [
@@ -129,10 +142,13 @@ class Upgrade:
             return form
         if old and (named := misplaced(call, old, new)):
             why = f"{name} takes its arguments in another order, or only by name, in {newest}."
-            if call.is_starred or not all(named.values()):
-                return Gap(why, package)
-            step = Rule(name, why, named=named)
-            return self._first_that_works(form, [_Offer(step)], package, since, Gap(why, package))
+            # The parameters of another function may only happen to have the same names.
+            offer = _Offer(Rule(name, why, named=named), needs_check=not self.old[name])
+            offers = [offer] if all(named.values()) else []
+            return self._first_that_works(form, offers, package, since, Gap(why, package))
+        if old and not form.rule and (by_position := _by_position(form, call, old, new)):
+            because = f"{name} takes these arguments only by position in {newest}."
+            return form.after(replace(by_position, because=because))
         for keyword in call.keywords:
             rows = [] if new.lists(keyword) else list(self._rows(form, name, keyword, package))
             is_dropped = bool(old and old.lists(keyword)) and not new.lists(keyword)
@@ -141,15 +157,9 @@ class Upgrade:
                 if not (form.rule or rows or (old and old.takes(keyword))):
                     return form  # it did not work before, or we misread its signature
                 removal = self._removal(package, name, since, keyword)
-                offers = [
-                    *(_Offer(x) for x in removal.proven),
-                    *rows,
-                    *(_Offer(x, True, removal.last_with) for x in removal.advised),
-                    *(
-                        _Offer(x, True, removal.last_with)
-                        for x in _in_place(name, keyword, old, new)
-                    ),
-                ]
+                guesses = [*removal.advised, *_in_place(name, keyword, old, new)]
+                offers = [*map(_Offer, removal.proven), *rows]
+                offers += [_Offer(x, True, removal.last_with) for x in guesses]
                 why = f"{name} takes no keyword {keyword} in {newest}."
                 gap = Gap(why, package, removal.removed_in, removal.advice)
                 return self._first_that_works(form, offers, package, since, gap)
@@ -172,7 +182,8 @@ class Upgrade:
         # What leads straight to a name in good standing saves following a chain.
         steps.sort(key=lambda x: (x[1].needs_check, not self._is_current(form.after(x[0]))))
         for step, offer in steps:
-            if offer.is_last_step and not self.new[form.after(step).name]:
+            name = form.after(step).name
+            if offer.is_alias and not (self.old[name] and self.new[name]):
                 continue
             found = self._mended(form.after(step), package, offer.last_with or since)
             if isinstance(found, Gap):
@@ -216,12 +227,14 @@ class Upgrade:
         facts, top = self.old[name], name.partition(".")[0]
         advised = {word.strip(".") for word in re.findall(r"[\w.]+", removal.advice or "")}
         endings = {word.rpartition(".")[2] for word in advised}
-        own = (facts.origin or name).rpartition(".")[2]
+        origin = (facts.origin or name).split(".")
 
         def rank(alias: str) -> tuple[object, ...]:
-            last, is_foreign = alias.rpartition(".")[2], alias.partition(".")[0] != top
-            by_length = alias.count("."), last not in endings, last != own, len(alias)
-            return alias not in advised, is_foreign, by_length
+            first, *middle, last = alias.split(".") if "." in alias else (alias, alias)
+            # Any module that imports it has it too, so the nearer its home the better.
+            strays = len({*middle, last} - {*origin, *name.split(".")})
+            by_length = len(middle), last not in endings, strays, len(alias)
+            return alias not in advised, first != top, by_length
 
         change = "is gone"
         if removal.removed_in:
@@ -230,14 +243,14 @@ class Upgrade:
         aliases = [] if form.use.is_member else sorted(facts.aliases, key=rank)[:_MAX_ALIASES]
         for alias in aliases:
             because = f"{name} {change}. In {before} it is the same object as {alias}."
-            yield _Offer(Rule(name, because, alias), is_last_step=True)
+            yield _Offer(Rule(name, because, alias), is_alias=True)
 
     def _rows(self, form: Form, name: str, keyword: str | None, package: str) -> Iterator[_Offer]:
         owner, _, last = name.rpartition(".")
         spellings = [name]
         if form.use.is_member:
             spellings += [f"{each}.{last}" for each in self.old[owner].aliases]
-        elif keyword:
+        else:
             spellings += self.old[name].aliases
         for rule in table.rules_for(name, spellings, keyword):
             changed = "has changed in" if keyword else "is gone from"
@@ -296,3 +309,21 @@ def _in_place(name: str, keyword: str, old: Signature | None, new: Signature) ->
         if (was.is_required, was.default) == (now.is_required, now.default):
             because = f"{name} has {now.name} in place of {keyword}."
             yield Rule(name, because, keywords={keyword: now.name})
+
+
+def _by_position(form: Form, call: Call, old: Signature, new: Signature) -> Rule | None:
+    """Pass by position the keywords whose parameters are still in place, but no longer take one."""
+    names = [x.name for x in new.positional if not x.is_keyword]
+    moved = names[call.positional : call.positional + len(set(names) & set(call.keywords))]
+    is_in_place = [x.name for x in old.positional][: len(names)] == names
+    if not (moved and is_in_place and set(moved) <= set(call.keywords)):
+        return None
+    if call.is_starred or form.use.is_member:
+        return None
+    others = [x for x in call.keywords if x not in moved]
+    if not new.binds(Call(call.positional + len(moved), tuple(others))):
+        return None
+    by_position = names[: call.positional + len(moved)]
+    arguments = ", ".join([*by_position, *(f"{x}={x}" for x in others)])
+    parameters = ", ".join([*by_position, *others])
+    return Rule(form.name, "", parameters=parameters, template=f"{form.name}({arguments})")
