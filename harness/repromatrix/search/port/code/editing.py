@@ -1,18 +1,17 @@
 """Apply rules to one module."""
 
 import ast
-import re
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 
 from repromatrix.search.port.code.arguments import changes_calls, edit_arguments, written_arguments
 from repromatrix.search.port.code.expressions import Argument, Filled, bind, needs_parentheses
+from repromatrix.search.port.code.f_strings import fit_f_string, is_printed
 from repromatrix.search.port.code.meanings import Meanings
 from repromatrix.search.port.code.namespace import Namespace, last_module, renamed
-from repromatrix.search.port.code.scopes import Module, bound_name, starts_with
+from repromatrix.search.port.code.scopes import Module, bound_name
 from repromatrix.search.port.code.sites import Site
-from repromatrix.search.port.code.splices import Layer, Refusal, Splice
+from repromatrix.search.port.code.splices import Layer, Refusal, Splice, flatten
 from repromatrix.search.port.code.statements import Item, item_of, rewrite_imports
 from repromatrix.search.port.code.syntax import Span
 from repromatrix.search.port.model import Rule
@@ -34,6 +33,9 @@ def edit_module(
     # What becomes of an import depends on which of its uses are refused, and the reverse.
     while (edit := Edit(module, meanings, rules, renames, dict(refused))).refused != refused:
         refused = edit.refused
+    if not module.document.accepts(flatten(module.text, edit.splices())):
+        why = "With its edits, the file would not be valid Python."
+        return Edit(module, meanings, rules, renames, dict.fromkeys(rules, why) | refused)
     return edit
 
 
@@ -51,7 +53,7 @@ class Edit:
         self.refused = refused
         self.rules = {site: rule for site, rule in rules.items() if site not in refused}
         self.names = Namespace(module, meanings, renames)
-        self.by_head = {site.head: site for site in rules if site.head}
+        self.by_head = {site.head: rule for site, rule in self.rules.items() if site.head}
         self.edits: list[Splice] = []
         self.shapes: dict[ast.AST, ast.expr] = {}
         """The outermost node of what each template has put in a node's place."""
@@ -94,11 +96,13 @@ class Edit:
         )
 
     def _all_follow(self, alias: ast.alias) -> bool:
-        """Return whether every mention of an import's name has a rule that can be applied."""
-        mentions = self.names.mentions(alias)
+        """Return whether a rule writes anew each mention of an import's name."""
         return not self._is_pinned(alias) and all(
-            self.by_head.get(mention) in self.rules for mention in mentions
+            rule and (rule.new or rule.template) for rule in self._rules_of_mentions(alias)
         )
+
+    def _rules_of_mentions(self, alias: ast.alias) -> list[Rule | None]:
+        return [self.by_head.get(mention) for mention in self.names.mentions(alias)]
 
     def _retarget(self, site: Site, rule: Rule) -> None:
         """Have an import bind the new thing to the old name, or drop it."""
@@ -108,6 +112,8 @@ class Edit:
         if rule.new is None and rule.template is None:
             return
         new = renamed(site.use.name, rule) if rule.template is None else ""
+        # If only a package above it has moved, the rest of the name is what it was.
+        is_within = site.use.name != rule.old
         if alias.name == "*":
             if not is_rename(rule):
                 raise Refusal("The names that `*` takes from it cannot be rewritten.")
@@ -115,31 +121,23 @@ class Edit:
             return
         if old.source is None and old.asname is None and "." in old.name:
             self.dropped[alias] = site
-            item = Item(None, last_module(new, rule, new))
+            item = Item(None, new if is_within else last_module(new, rule, new))
             scope = self.module.scope_of[alias]
             self.names.changed[alias] = item if new and self.names.can_bind(item, scope) else None
             return
         parent, _, last = new.rpartition(".")
-        is_importable = bool(new) and (
-            not parent or last_module(new, rule, parent) in (parent, new)
-        )
+        is_module = is_within or last_module(new, rule, new) == new
+        is_importable = new and (is_module or last_module(new, rule, parent) == parent)
         follows = self._all_follow(alias)
-        mentions = [self.by_head.get(mention) for mention in self.names.mentions(alias)]
         # Under the old name, a use that was left would call the new thing in the old way.
-        if not follows and (
-            not is_importable
-            or not is_rename(rule)
-            or any(
-                mention in self.refused and not starts_with(mention.use.name, site.use.name + ".")
-                for mention in mentions
-                if mention
-            )
-        ):
+        rules = [rule, *filter(None, self._rules_of_mentions(alias))]
+        is_same = all(is_rename(one) for one in rules if one.old == rule.old)
+        if not follows and not (is_importable and is_same):
             raise Refusal(f"Not every use of `{old.bound}` can be rewritten, so its import stays.")
         if follows and (not is_importable or parent == "builtins"):
             self.names.changed[alias] = None
             self.dropped[alias] = site
-        elif parent and (old.source or not old.asname or last_module(new, rule, new) != new):
+        elif parent and (old.source or not old.asname or not is_module):
             self.names.changed[alias] = Item(parent, last, None if last == old.bound else old.bound)
         else:
             self.names.changed[alias] = Item(None, new, None if new == old.bound else old.bound)
@@ -157,7 +155,7 @@ class Edit:
             not mentions  # It may be here for others to import.
             or len(scope.bindings[item.asname]) > 1
             or not self.names.can_bind(plain, scope)
-            or any(module.is_printed(mention) for mention in mentions)
+            or any(is_printed(module, mention) for mention in mentions)
             or any(
                 self.names.owner(plain.bound, module.scope_of[one]) not in (None, *scope.visible())
                 for one in mentions
@@ -189,11 +187,7 @@ class Edit:
                 edits += (
                     self._member(site, rule.new) if site.head is None else self._name(site, rule)
                 )
-        if edits and self.module.f_strings(site.node):
-            if self.module.is_printed(site.node):
-                raise Refusal("An f-string prints this expression's own text.")
-            edits = [fit_f_string(self.module, site.node, edit) for edit in edits]
-        self.edits += edits
+        self.edits += [fit_f_string(self.module, site.node, edit) for edit in edits]
 
     def _is_aliased(self, site: Site) -> bool:
         """Return whether a use is only given another name, whose calls are uses of their own."""
@@ -240,6 +234,7 @@ class Edit:
 
     def _template(self, site: Site, rule: Rule, template: str) -> Splice:
         module = self.module
+        node: ast.expr
         receiver = None
         if site.head is None:
             assert isinstance(site.node, ast.Attribute)
@@ -303,18 +298,3 @@ class Edit:
 
 def _is_in_pattern(module: Module, node: ast.AST) -> bool:
     return any(isinstance(parent, ast.pattern) for _, parent in module.ancestry(node))
-
-
-def fit_f_string(module: Module, node: ast.AST, splice: Splice) -> Splice:
-    """Return a splice whose new text every Python allows in the f-strings around a node."""
-    quotes = {module.text[span.end - 1] for span in module.f_strings(node)}
-    around = "".join(module.text[span.start : span.end] for span in module.f_strings(node))
-    quotes |= {quote for quote in re.findall(r"""(?i)\b(?:r?f|fr)(['"])""", around)}
-    new = "".join(part for part in splice.parts if isinstance(part, str))
-    allowed = {"'", '"'} - quotes
-    used = {"'", '"'} & set(new)
-    if re.search(r"[\\#{}]", new) or len(used) > len(allowed):
-        raise Refusal("The new form cannot be written inside this f-string.")
-    swap = str.maketrans(dict(zip(used, allowed, strict=False)))
-    parts = [part.translate(swap) if isinstance(part, str) else part for part in splice.parts]
-    return replace(splice, parts=parts)
