@@ -109,7 +109,18 @@ def accepted(
             for choices in (likely, [everything] * len(guess)):
                 for at, value in ((at, x) for at, each in enumerate(choices) for x in each):
                     is_taken((*guess[:at], value, *guess[at + 1 :]))
+    for at in range(len(parameters)):
+        # What rearranges arrays and hands back every lone number is not meant for numbers.
+        lone = [x for x in taken if x[at] in (*PLAIN["number"], "True", "False")]
+        takes_arrays = any(x[at] in values.get("array", ()) for x in taken)
+        if takes_arrays and all(number_in(outcomes[x][0]) == eval(x[at]) for x in lone):
+            taken = [x for x in taken if x not in lone]
     return [(x, outcomes[x]) for x in taken]
+
+
+def number_in(result: Any) -> Any:
+    """Return the number that a described array of no dimensions holds, or else the result."""
+    return result[3] if isinstance(result, list) and result[2:3] == [[]] else result
 
 
 def outcome(function: Any, inputs: Any, scope: dict[str, Any]) -> Any:

@@ -1,34 +1,29 @@
 """What one upgrade does to one use, and the first safe way round it."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from repromatrix.diagnosis.distributions import STANDARD_LIBRARY
 from repromatrix.search.port.model import Call, Gap, Removal, Rule, Use
-from repromatrix.search.port.review import table
 from repromatrix.search.port.review.checking import Check, release
 from repromatrix.search.port.review.environment import Environment, prefixes
+from repromatrix.search.port.review.offers import (
+    Offer,
+    as_function,
+    by_position,
+    from_table,
+    in_place,
+    same_object,
+)
 from repromatrix.search.port.review.rewriting import Form, changes_arguments, names_in
 from repromatrix.search.port.review.signatures import (
     Signature,
     changed_defaults,
     misplaced,
-    successor,
 )
 from repromatrix.study.axes import PYTHON
 
-_MAX_STEPS, _MAX_ALIASES = 8, 6
-
-
-@dataclass(frozen=True)
-class _Offer:
-    rule: Rule
-    needs_check: bool = False
-    last_with: str | None = None
-    """The release to check it in, if neither end of the upgrade can tell."""
-    is_alias: bool = False
-    """Whether it holds only if both ends have its new name."""
+_MAX_STEPS = 8
 
 
 @dataclass(frozen=True)
@@ -54,8 +49,9 @@ class Upgrade:
         found = self._mended(form, package, self.old.versions.get(package, ""))
         if isinstance(found, Gap):
             return found if self.old[form.name] else form
-        if not found.rule and self.has_failed:
-            found = self._as_function(form)
+        if not found.rule and self.has_failed and use.is_member:
+            step = as_function(form, self.old, self.new)
+            found = form.after(step) if step else form
         return self._with_imports(found)
 
     def with_old_defaults(self, form: Form) -> Rule | None:
@@ -116,16 +112,20 @@ class Upgrade:
         names = prefixes(form.name)[gone.count(".") :]
         names = [x for x in names if x == gone or self.old[x.rpartition(".")[0]].is_module]
         removals = {x: self._removal(package, x, since) for x in names}
-        offers = [
-            *(x for name in names for x in self._aliases(form, name, package, removals[name])),
-            *(_Offer(x, False, each.last_with) for each in removals.values() for x in each.proven),
-            *(x for name in reversed(names) for x in self._rows(form, name, None, package)),
-            *(_Offer(x, True, each.last_with) for each in removals.values() for x in each.advised),
-        ]
-        told = next((x for x in reversed(removals.values()) if x.advice), removals[gone])
-        why = f"{gone} is gone from {self._newest(package)}."
-        gap = Gap(why, package, told.removed_in or removals[gone].removed_in, told.advice)
-        return self._first_that_works(form, offers, package, since, gap)
+        before, offers = release(package, self.old.versions.get(package, "")), list[Offer]()
+        for name in () if form.use.is_member else names:
+            offers += same_object(name, self.old[name], removals[name].advice, before)
+        for each in removals.values():
+            offers += [Offer(x, False, each.last_with) for x in each.proven]
+        for name in reversed(names):
+            offers += from_table(form, name, None, self.old)
+        for each in removals.values():
+            offers += [Offer(x, True, each.last_with) for x in each.advised]
+        advice = next((x.advice for x in reversed(removals.values()) if x.advice), None)
+        removed_in = next((x.removed_in for x in removals.values() if x.removed_in), None)
+        subject = f"The module {gone}" if self.old[gone].is_module else gone
+        why = f"{subject} is gone as of {self._release(package, removed_in)}."
+        return self._first_that_works(form, offers, since, Gap(why, package, removed_in, advice))
 
     def _refitted(
         self,
@@ -137,45 +137,50 @@ class Upgrade:
         since: str,
     ) -> Form | Gap:
         """Make a call suit the new signature."""
-        name, newest = form.name, self._newest(package)
+        name, newest = form.name, self._release(package)
         if not new:
             return form
         if old and (named := misplaced(call, old, new)):
             why = f"{name} takes its arguments in another order, or only by name, in {newest}."
             # The parameters of another function may only happen to have the same names.
-            offer = _Offer(Rule(name, why, named=named), needs_check=not self.old[name])
+            offer = Offer(Rule(name, "", named=named), needs_check=not self.old[name])
             offers = [offer] if all(named.values()) else []
-            return self._first_that_works(form, offers, package, since, Gap(why, package))
-        if old and not form.rule and (by_position := _by_position(form, call, old, new)):
-            because = f"{name} takes these arguments only by position in {newest}."
-            return form.after(replace(by_position, because=because))
+            return self._first_that_works(form, offers, since, Gap(why, package))
+        because = f"{name} takes these arguments only by position in {newest}."
+        if old and not form.rule and (step := by_position(form, call, old, new, because)):
+            return form.after(step)
         for keyword in call.keywords:
-            rows = [] if new.lists(keyword) else list(self._rows(form, name, keyword, package))
+            rows = [] if new.lists(keyword) else from_table(form, name, keyword, self.old)
             is_dropped = bool(old and old.lists(keyword)) and not new.lists(keyword)
             is_suspect = (self.has_failed and is_dropped) or (rows and is_dropped)
             if not new.takes(keyword) or (is_suspect and keyword not in new.tolerated):
                 if not (form.rule or rows or (old and old.takes(keyword))):
                     return form  # it did not work before, or we misread its signature
                 removal = self._removal(package, name, since, keyword)
-                guesses = [*removal.advised, *_in_place(name, keyword, old, new)]
-                offers = [*map(_Offer, removal.proven), *rows]
-                offers += [_Offer(x, True, removal.last_with) for x in guesses]
-                why = f"{name} takes no keyword {keyword} in {newest}."
+                guesses = [*removal.advised, *in_place(name, keyword, old, new)]
+                offers = [*map(Offer, removal.proven), *rows]
+                offers += [Offer(x, True, removal.last_with) for x in guesses]
+                why = (
+                    f"{name} takes no {keyword} as of {self._release(package, removal.removed_in)}."
+                )
                 gap = Gap(why, package, removal.removed_in, removal.advice)
-                return self._first_that_works(form, offers, package, since, gap)
+                return self._first_that_works(form, offers, since, gap)
         if new.binds(call) or not (form.rule or (old and old.binds(call))):
             return form
         lacking = next((x.name for x in new.left_out(call) if x.is_required), None)
         wish = f"needs the argument {lacking}" if lacking else "no longer takes these arguments"
-        offers = list(self._rows(form, name, lacking, package)) if lacking else []
+        offers = from_table(form, name, lacking, self.old) if lacking else []
         gap = Gap(f"{name} {wish} in {newest}.", package)
-        return self._first_that_works(form, offers, package, since, gap)
+        return self._first_that_works(form, offers, since, gap)
 
     def _first_that_works(
-        self, form: Form, offers: Sequence[_Offer], package: str, since: str, gap: Gap
+        self, form: Form, offers: Sequence[Offer], since: str, gap: Gap
     ) -> Form | Gap:
-        fitted = ((form.fitted(x.rule), x) for x in offers if form.steps < _MAX_STEPS)
-        steps = [(step, x) for step, x in fitted if step and self._is_progress(form, step)]
+        package, steps = gap.package, []
+        for offer in offers if form.steps < _MAX_STEPS else ():
+            step = form.fitted(offer.rule)
+            if step and self._is_progress(form, step):
+                steps.append((replace(step, because=f"{gap.why} {step.because}".strip()), offer))
         names = [x for step, _ in steps for x in (form.after(step).name, *names_in(step))]
         self.new.want(names)
         self.old.want(names)
@@ -201,7 +206,7 @@ class Upgrade:
         return all(self.new[x] and not self.new[x].is_deprecated for x in prefixes(form.name)[1:])
 
     def _evidence(
-        self, form: Form, offer: _Offer, step: Rule, whole: Rule, package: str
+        self, form: Form, offer: Offer, step: Rule, whole: Rule, package: str
     ) -> str | None:
         """Say how an advised step is known to be right, alone or within a use's whole rule.
 
@@ -222,54 +227,6 @@ class Upgrade:
         is_private = any(x.startswith("_") for name in names for x in name.split("."))
         is_changed = step.template or (after.name, after.call) != (form.name, form.call)
         return bool(is_changed) and not (is_private and "._" not in form.use.name)
-
-    def _aliases(self, form: Form, name: str, package: str, removal: Removal) -> Iterator[_Offer]:
-        facts, top = self.old[name], name.partition(".")[0]
-        advised = {word.strip(".") for word in re.findall(r"[\w.]+", removal.advice or "")}
-        endings = {word.rpartition(".")[2] for word in advised}
-        origin = (facts.origin or name).split(".")
-
-        def rank(alias: str) -> tuple[object, ...]:
-            first, *middle, last = alias.split(".") if "." in alias else (alias, alias)
-            # Any module that imports it has it too, so the nearer its home the better.
-            strays = len({*middle, last} - {*origin, *name.split(".")})
-            by_length = len(middle), last not in endings, strays, len(alias)
-            return alias not in advised, first != top, by_length
-
-        change = "is gone"
-        if removal.removed_in:
-            change = f"was removed in {release(package, removal.removed_in)}"
-        before = release(package, self.old.versions.get(package, ""))
-        aliases = [] if form.use.is_member else sorted(facts.aliases, key=rank)[:_MAX_ALIASES]
-        for alias in aliases:
-            because = f"{name} {change}. In {before} it is the same object as {alias}."
-            yield _Offer(Rule(name, because, alias), is_alias=True)
-
-    def _rows(self, form: Form, name: str, keyword: str | None, package: str) -> Iterator[_Offer]:
-        owner, _, last = name.rpartition(".")
-        spellings = [name]
-        if form.use.is_member:
-            spellings += [f"{each}.{last}" for each in self.old[owner].aliases]
-        else:
-            spellings += self.old[name].aliases
-        for rule in table.rules_for(name, spellings, keyword):
-            changed = "has changed in" if keyword else "is gone from"
-            because = f"{name} {changed} {self._newest(package)}. {rule.because}"
-            yield _Offer(replace(rule, because=because))
-
-    def _as_function(self, form: Form) -> Form:
-        """Call the function behind a method, which may take the class that the value has now."""
-        name, call, signature = form.name, form.call, self.old[form.name].signature(is_member=True)
-        functions = sorted(self.old[name].forwards_to, key=lambda x: (x.count("."), x))
-        self.new.want(functions)
-        function = next((x for x in functions if self.new[x]), None)
-        if not (function and call and signature and signature.binds(call)) or call.is_starred:
-            return form
-        given = signature.given(call)
-        arguments = ["self", *given[: call.positional], *(f"{x}={x}" for x in call.keywords)]
-        because = f"The value has no such method now. {name} did nothing but call {function}."
-        parameters, template = ", ".join(["self", *given]), f"{function}({', '.join(arguments)})"
-        return form.after(Rule(name, because, parameters=parameters, template=template))
 
     def _with_imports(self, form: Form) -> Form:
         """Say which modules and packages the new form needs."""
@@ -297,33 +254,6 @@ class Upgrade:
         newest = self.new.versions[package]
         return self.removal(package, name, since, newest, keyword) if since != newest else Removal()
 
-    def _newest(self, package: str) -> str:
-        return release(package, self.new.versions[package])
-
-
-def _in_place(name: str, keyword: str, old: Signature | None, new: Signature) -> Iterator[Rule]:
-    """Guess that a keyword was renamed, if a newcomer has its position and its default."""
-    now = successor(keyword, old, new) if old else None
-    if old and now and now.name != keyword and now.is_keyword:
-        was = old.named[keyword]
-        if (was.is_required, was.default) == (now.is_required, now.default):
-            because = f"{name} has {now.name} in place of {keyword}."
-            yield Rule(name, because, keywords={keyword: now.name})
-
-
-def _by_position(form: Form, call: Call, old: Signature, new: Signature) -> Rule | None:
-    """Pass by position the keywords whose parameters are still in place, but no longer take one."""
-    names = [x.name for x in new.positional if not x.is_keyword]
-    moved = names[call.positional : call.positional + len(set(names) & set(call.keywords))]
-    is_in_place = [x.name for x in old.positional][: len(names)] == names
-    if not (moved and is_in_place and set(moved) <= set(call.keywords)):
-        return None
-    if call.is_starred or form.use.is_member:
-        return None
-    others = [x for x in call.keywords if x not in moved]
-    if not new.binds(Call(call.positional + len(moved), tuple(others))):
-        return None
-    by_position = names[: call.positional + len(moved)]
-    arguments = ", ".join([*by_position, *(f"{x}={x}" for x in others)])
-    parameters = ", ".join([*by_position, *others])
-    return Rule(form.name, "", parameters=parameters, template=f"{form.name}({arguments})")
+    def _release(self, package: str, version: str | None = None) -> str:
+        """Name a release, by default the one that the upgrade goes to."""
+        return release(package, version or self.new.versions[package])
