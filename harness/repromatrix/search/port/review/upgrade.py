@@ -1,31 +1,29 @@
 """What one upgrade does to one use, and the first safe way round it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from repromatrix.diagnosis.distributions import STANDARD_LIBRARY
 from repromatrix.search.port.model import Call, Gap, Removal, Rule, Use
-from repromatrix.search.port.review import table
 from repromatrix.search.port.review.checking import Check, release
 from repromatrix.search.port.review.environment import Environment, prefixes
+from repromatrix.search.port.review.offers import (
+    Offer,
+    as_function,
+    by_position,
+    from_table,
+    in_place,
+    same_object,
+)
 from repromatrix.search.port.review.rewriting import Form, changes_arguments, names_in
 from repromatrix.search.port.review.signatures import (
     Signature,
     changed_defaults,
     misplaced,
-    successor,
 )
 from repromatrix.study.axes import PYTHON
 
-_MAX_STEPS, _MAX_ALIASES = 8, 6
-
-
-@dataclass(frozen=True)
-class _Offer:
-    rule: Rule
-    needs_check: bool = False
-    last_with: str | None = None
-    """The release to check it in, if neither end of the upgrade can tell."""
+_MAX_STEPS = 8
 
 
 @dataclass(frozen=True)
@@ -43,15 +41,17 @@ class Upgrade:
         """Return a use in a form that works, which may be its own, or why there is none."""
         self.old.want([use.name])
         self.new.want([use.name])
-        form = Form.of(use)
         package = self.old.package_of(use.name)
-        if not (package in self.new.versions and self.old[prefixes(use.name)[0]]):
-            return form
-        found = self._mended(form, package or "", self.old.versions.get(package or "", ""))
+        if not (package and package in self.new.versions and self.old[prefixes(use.name)[0]]):
+            return Form.of(use)
+        if not (form := self._member(use) if use.is_member else self._as_known(use)):
+            return Form.of(use)
+        found = self._mended(form, package, self.old.versions.get(package, ""))
         if isinstance(found, Gap):
-            return found if self.old[use.name] else form
-        if not found.rule and self.has_failed:
-            found = self._as_function(form)
+            return found if self.old[form.name] else form
+        if not found.rule and self.has_failed and use.is_member:
+            step = as_function(form, self.old, self.new)
+            found = form.after(step) if step else form
         return self._with_imports(found)
 
     def with_old_defaults(self, form: Form) -> Rule | None:
@@ -64,11 +64,28 @@ class Upgrade:
         passed = ", ".join(f"{name}={value}" for name, value in defaults.items())
         return Rule(form.use.name, f"{form.name} no longer defaults to {passed}.", added=defaults)
 
+    def _as_known(self, use: Use) -> Form:
+        """Leave out the attributes that the program itself sets, such as its flags."""
+        had = [x for x in prefixes(use.name) if self.old[x]][-1]
+        is_whole = had == use.name or self.old[had].is_module
+        return Form.of(use if is_whole else replace(use, name=had, call=None))
+
+    def _member(self, use: Use) -> Form | None:
+        """Name a member from a name of its class that both ends have, if it is to be reviewed."""
+        owner, _, last = use.name.rpartition(".")
+        if not (self.old[use.name] or (self.has_failed and self.old[owner])):
+            return None  # only instances have it
+        homes = [owner] if self.new[owner] else self.old[owner].aliases
+        self.old.want(f"{x}.{last}" for x in homes)
+        self.new.want(f"{x}.{last}" for x in homes)
+        home = next((x for x in homes if self.new[x]), None)
+        return Form.of(replace(use, name=f"{home}.{last}")) if home else None
+
     def _mended(self, form: Form, package: str, since: str) -> Form | Gap:
         """`since` is a release of the package in which this form worked."""
         if form.rule and not all(self.new[x] for x in names_in(form.rule)):
             return Gap(f"What took the place of {form.use.name} is gone too.", package)
-        if form.rule and form.rule.template and form.rule.old == form.use.name:
+        if form.rule and form.rule.template:
             return form
         if gone := self._first_gone(form):
             return self._renamed(form, gone, package, since)
@@ -93,23 +110,22 @@ class Upgrade:
     def _renamed(self, form: Form, gone: str, package: str, since: str) -> Form | Gap:
         """Find another name for the start of a name that is gone, or for more of it."""
         names = prefixes(form.name)[gone.count(".") :]
-        parent = self.old[gone.rpartition(".")[0] or gone]
-        # An attribute that the program itself sets, such as a flag, is in no release.
-        is_expected = parent.is_module or (form.use.is_member and self.has_failed)
-        if not (form.rule or self.old[gone] or is_expected):
-            return Gap(f"{gone} is in neither environment.", package)
         names = [x for x in names if x == gone or self.old[x.rpartition(".")[0]].is_module]
         removals = {x: self._removal(package, x, since) for x in names}
-        offers = [
-            *(x for name in names for x in self._aliases(form, name, package, removals[name])),
-            *(_Offer(x, False, each.last_with) for each in removals.values() for x in each.proven),
-            *(x for name in reversed(names) for x in self._rows(form, name, None, package)),
-            *(_Offer(x, True, each.last_with) for each in removals.values() for x in each.advised),
-        ]
-        told = next((x for x in reversed(removals.values()) if x.advice), removals[gone])
-        why = f"{gone} is gone from {self._newest(package)}."
-        gap = Gap(why, package, told.removed_in or removals[gone].removed_in, told.advice)
-        return self._first_that_works(form, offers, package, since, gap)
+        before, offers = release(package, self.old.versions.get(package, "")), list[Offer]()
+        for name in () if form.use.is_member else names:
+            offers += same_object(name, self.old[name], removals[name].advice, before)
+        for each in removals.values():
+            offers += [Offer(x, False, each.last_with) for x in each.proven]
+        for name in reversed(names):
+            offers += from_table(form, name, None, self.old)
+        for each in removals.values():
+            offers += [Offer(x, True, each.last_with) for x in each.advised]
+        advice = next((x.advice for x in reversed(removals.values()) if x.advice), None)
+        removed_in = next((x.removed_in for x in removals.values() if x.removed_in), None)
+        subject = f"The module {gone}" if self.old[gone].is_module else gone
+        why = f"{subject} is gone as of {self._release(package, removed_in)}."
+        return self._first_that_works(form, offers, since, Gap(why, package, removed_in, advice))
 
     def _refitted(
         self,
@@ -121,65 +137,88 @@ class Upgrade:
         since: str,
     ) -> Form | Gap:
         """Make a call suit the new signature."""
-        name, newest = form.name, self._newest(package)
+        name, newest = form.name, self._release(package)
         if not new:
             return form
         if old and (named := misplaced(call, old, new)):
             why = f"{name} takes its arguments in another order, or only by name, in {newest}."
-            if call.is_starred or not all(named.values()):
-                return Gap(why, package)
-            step = Rule(name, why, named=named)
-            return self._first_that_works(form, [_Offer(step)], package, since, Gap(why, package))
+            # The parameters of another function may only happen to have the same names.
+            offer = Offer(Rule(name, "", named=named), needs_check=not self.old[name])
+            offers = [offer] if all(named.values()) else []
+            return self._first_that_works(form, offers, since, Gap(why, package))
+        because = f"{name} takes these arguments only by position in {newest}."
+        if old and not form.rule and (step := by_position(form, call, old, new, because)):
+            return form.after(step)
         for keyword in call.keywords:
-            rows = [] if new.lists(keyword) else list(self._rows(form, name, keyword, package))
+            rows = [] if new.lists(keyword) else from_table(form, name, keyword, self.old)
             is_dropped = bool(old and old.lists(keyword)) and not new.lists(keyword)
             is_suspect = (self.has_failed and is_dropped) or (rows and is_dropped)
             if not new.takes(keyword) or (is_suspect and keyword not in new.tolerated):
                 if not (form.rule or rows or (old and old.takes(keyword))):
                     return form  # it did not work before, or we misread its signature
                 removal = self._removal(package, name, since, keyword)
-                offers = [
-                    *(_Offer(x) for x in removal.proven),
-                    *rows,
-                    *(_Offer(x, True, removal.last_with) for x in removal.advised),
-                    *(
-                        _Offer(x, True, removal.last_with)
-                        for x in _in_place(name, keyword, old, new)
-                    ),
-                ]
-                why = f"{name} takes no keyword {keyword} in {newest}."
+                guesses = [*removal.advised, *in_place(name, keyword, old, new)]
+                offers = [*map(Offer, removal.proven), *rows]
+                offers += [Offer(x, True, removal.last_with) for x in guesses]
+                why = (
+                    f"{name} takes no {keyword} as of {self._release(package, removal.removed_in)}."
+                )
                 gap = Gap(why, package, removal.removed_in, removal.advice)
-                return self._first_that_works(form, offers, package, since, gap)
+                return self._first_that_works(form, offers, since, gap)
         if new.binds(call) or not (form.rule or (old and old.binds(call))):
             return form
         lacking = next((x.name for x in new.left_out(call) if x.is_required), None)
         wish = f"needs the argument {lacking}" if lacking else "no longer takes these arguments"
-        offers = list(self._rows(form, name, lacking, package)) if lacking else []
+        offers = from_table(form, name, lacking, self.old) if lacking else []
         gap = Gap(f"{name} {wish} in {newest}.", package)
-        return self._first_that_works(form, offers, package, since, gap)
+        return self._first_that_works(form, offers, since, gap)
 
     def _first_that_works(
-        self, form: Form, offers: Sequence[_Offer], package: str, since: str, gap: Gap
+        self, form: Form, offers: Sequence[Offer], since: str, gap: Gap
     ) -> Form | Gap:
-        fitted = ((form.fitted(x.rule), x) for x in offers if form.steps < _MAX_STEPS)
-        steps = [(step, x) for step, x in fitted if step and self._is_progress(form, step)]
+        package, steps = gap.package, []
+        for offer in offers if form.steps < _MAX_STEPS else ():
+            step = form.fitted(offer.rule)
+            if step and self._is_progress(form, step):
+                steps.append((replace(step, because=f"{gap.why} {step.because}".strip()), offer))
         names = [x for step, _ in steps for x in (form.after(step).name, *names_in(step))]
         self.new.want(names)
         self.old.want(names)
+        # What leads straight to a name in good standing saves following a chain.
+        steps.sort(key=lambda x: (x[1].needs_check, not self._is_current(form.after(x[0]))))
         for step, offer in steps:
+            name = form.after(step).name
+            if offer.is_alias and not (self.old[name] and self.new[name]):
+                continue
             found = self._mended(form.after(step), package, offer.last_with or since)
-            if isinstance(found, Form) and offer.needs_check:
-                last = offer.last_with
-                evidence = Check(form, step, package).evidence(
-                    self.old, self.new, lambda x=last: x and self.environment_of(package, x)
-                )
-                if not evidence:
-                    continue
-                checked = replace(step, because=f"{step.because} {evidence}")
-                found = self._mended(form.after(checked), package, last or since)
-            if isinstance(found, Form):
+            if isinstance(found, Gap):
+                continue
+            if not (offer.needs_check and found.rule):
                 return found
+            if evidence := self._evidence(form, offer, step, found.rule, package):
+                because = f"{found.rule.because.replace(f' {evidence}', '')} {evidence}"
+                return replace(found, rule=replace(found.rule, because=because))
         return gap
+
+    def _is_current(self, form: Form) -> bool:
+        if form.rule and form.rule.template:
+            return True
+        return all(self.new[x] and not self.new[x].is_deprecated for x in prefixes(form.name)[1:])
+
+    def _evidence(
+        self, form: Form, offer: Offer, step: Rule, whole: Rule, package: str
+    ) -> str | None:
+        """Say how an advised step is known to be right, alone or within a use's whole rule.
+
+        The last release with the old spelling is installed only if the two ends cannot tell.
+        """
+        check = Check(form, step, package)
+        if check.is_possible_in(self.old):
+            return check.within(self.old)
+        if found := Check(Form.of(form.use), whole, package).by_calls(self.old, self.new):
+            return found
+        last = self.environment_of(package, offer.last_with) if offer.last_with else None
+        return check.within(last) if last and check.is_possible_in(last) else None
 
     def _is_progress(self, form: Form, step: Rule) -> bool:
         """Tell whether a rule changes anything, and leads to nothing private."""
@@ -188,62 +227,6 @@ class Upgrade:
         is_private = any(x.startswith("_") for name in names for x in name.split("."))
         is_changed = step.template or (after.name, after.call) != (form.name, form.call)
         return bool(is_changed) and not (is_private and "._" not in form.use.name)
-
-    def _aliases(self, form: Form, name: str, package: str, removal: Removal) -> Iterator[_Offer]:
-        facts, top = self.old[name], name.partition(".")[0]
-        words = (removal.advice or "").replace("`", " ").replace("(", " ").split()
-        advised = {word.strip(".,'\"").rpartition(".")[2] for word in words}
-
-        def rank(alias: str) -> tuple[object, ...]:
-            last = alias.rpartition(".")[2]
-            is_named = any(alias == word.strip(".,'\"") for word in words)
-            is_own = last == (facts.origin or name).rpartition(".")[2]
-            is_foreign = alias.partition(".")[0] != top
-            return (
-                not is_named,
-                is_foreign,
-                alias.count("."),
-                last not in advised,
-                not is_own,
-                alias,
-            )
-
-        aliases = [] if form.use.is_member else sorted(facts.aliases, key=rank)[:_MAX_ALIASES]
-        self.new.want(aliases)
-        when = (
-            f"went in {release(package, removal.removed_in)}" if removal.removed_in else "is gone"
-        )
-        for alias in sorted(aliases, key=lambda x: self.new[x].is_deprecated):
-            if self.new[alias]:
-                before = release(package, self.old.versions.get(package, ""))
-                because = f"{name} {when}. In {before} it is the same object as {alias}."
-                yield _Offer(Rule(name, because, alias))
-
-    def _rows(self, form: Form, name: str, keyword: str | None, package: str) -> Iterator[_Offer]:
-        owner, _, last = name.rpartition(".")
-        spellings = [name]
-        if form.use.is_member:
-            spellings += [f"{each}.{last}" for each in self.old[owner].aliases]
-        elif keyword:
-            spellings += self.old[name].aliases
-        for rule in table.rules_for(name, spellings, keyword):
-            changed = "has changed in" if keyword else "is gone from"
-            because = f"{name} {changed} {self._newest(package)}. {rule.because}"
-            yield _Offer(replace(rule, because=because))
-
-    def _as_function(self, form: Form) -> Form:
-        """Call the function behind a method, which may take the class that the value has now."""
-        name, call, signature = form.name, form.call, self.old[form.name].signature(is_member=True)
-        functions = sorted(self.old[name].forwards_to, key=lambda x: (x.count("."), x))
-        self.new.want(functions)
-        function = next((x for x in functions if self.new[x]), None)
-        if not (function and call and signature and signature.binds(call)) or call.is_starred:
-            return form
-        given = signature.given(call)
-        arguments = ["self", *given[: call.positional], *(f"{x}={x}" for x in call.keywords)]
-        because = f"The value has no such method now. {name} did nothing but call {function}."
-        parameters, template = ", ".join(["self", *given]), f"{function}({', '.join(arguments)})"
-        return form.after(Rule(name, because, parameters=parameters, template=template))
 
     def _with_imports(self, form: Form) -> Form:
         """Say which modules and packages the new form needs."""
@@ -271,15 +254,6 @@ class Upgrade:
         newest = self.new.versions[package]
         return self.removal(package, name, since, newest, keyword) if since != newest else Removal()
 
-    def _newest(self, package: str) -> str:
-        return release(package, self.new.versions[package])
-
-
-def _in_place(name: str, keyword: str, old: Signature | None, new: Signature) -> Iterator[Rule]:
-    """Guess that a keyword was renamed, if a newcomer has its position and its default."""
-    now = successor(keyword, old, new) if old else None
-    if old and now and now.name != keyword and now.is_keyword:
-        was = old.named[keyword]
-        if (was.is_required, was.default) == (now.is_required, now.default):
-            because = f"{name} has {now.name} in place of {keyword}."
-            yield Rule(name, because, keywords={keyword: now.name})
+    def _release(self, package: str, version: str | None = None) -> str:
+        """Name a release, by default the one that the upgrade goes to."""
+        return release(package, version or self.new.versions[package])
