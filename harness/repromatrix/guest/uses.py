@@ -57,7 +57,7 @@ def describe(kind: type, is_base: bool) -> dict[str, Any]:
 
 
 def claiming(value: Any) -> list[type]:
-    """Return the classes that stand for a value with no inheritance, as jax.Array for a tracer."""
+    """Return a package's abstract classes that stand for a value, as jax.Array for a tracer."""
     kind = type(value)
     home = str(kind.__module__).partition(".")[0]
     # A compiled half, such as jaxlib, is named after its package.
@@ -65,7 +65,8 @@ def claiming(value: Any) -> list[type]:
     found = []
     for name, other in (each for package in packages for each in public_names(package)):
         try:
-            if name.count(".") == 1 and other not in kind.__mro__ and isinstance(value, other):
+            is_abstract = type(other) is not type or other not in kind.__mro__
+            if name.count(".") == 1 and is_abstract and isinstance(value, other):
                 found.append(other)
         except Exception:
             continue

@@ -198,3 +198,14 @@ def test_a_lost_or_newly_skipped_test_is_a_difference(run):
 def test_a_run_that_was_too_long_to_keep_is_not_called_the_same(run):
     cut = run("a 1.5\na 2\n[70 bytes left out]")
     assert Findings([cut], cut).same is None
+
+
+def test_steady_settings_do_not_make_up_for_metrics_that_are_noise(run):
+    first, second, third = (run("lr 0.01 decay 0.5", loss=[x]) for x in (0.3, 0.4, 0.5))
+    assert Findings([first, second], third).same is None
+    first, second, third = (run(f"total 42\nid {x}") for x in ("a1-b2", "c3-d4", "e5-f6"))
+    assert Findings([first, second], third).same is True
+
+
+def test_a_number_of_thousands_of_digits_is_compared_exactly(run):
+    assert Findings([run("1" * 19_000)], run("1" * 18_999 + "2")).same is False

@@ -43,7 +43,10 @@ class Findings:
         self._counts: list[str] = []
         self._tests = 0
         self._steady: set[float] = set()
+        self._steady_shapes: set[tuple[str, ...]] = set()
+        """Those of the steady lines whose numbers are all whole."""
         self._noisy: set[str] = set()
+        self._metrics_are_noise = self._is_broken = False
         self._timings: list[str] = []
         self._largest_drift = 0.0
         old = olds[0]
@@ -51,12 +54,14 @@ class Findings:
             return
         self._compare_tests()
         if old.result.outcome is Outcome.PASS and new.result.outcome is not Outcome.PASS:
+            self._is_broken = True
             self.moved.append(sentence(f"It no longer passes: {one_line(new.result.reason)}"))
             return
         before = len(self.differences)
         for name in {**old.metrics, **new.metrics}:
             parts = [x.metrics.get(name, Part((), x.was_stopped)) for x in (*olds, new)]
             self._compare_part(f"the metric {name}", "value", parts)
+        self._metrics_are_noise = self._is_mostly_noise
         is_told = len(self.differences) > before
         for name in old.streams:
             parts = [x.streams[name] for x in (*olds, new)]
@@ -73,7 +78,7 @@ class Findings:
 
     @property
     def badness(self) -> tuple[bool, int, int]:
-        return not self._counts, len(self.moved), len(self.drifted)
+        return self._is_broken, len(self.moved), len(self.drifted)
 
     @property
     def has_noise(self) -> bool:
@@ -83,10 +88,13 @@ class Findings:
     def same(self) -> bool | None:
         if self.differences:
             return False
+        is_in_doubt = self._new.is_too_long or self._metrics_are_noise or self._is_mostly_noise
+        return True if self._tests or (self._counts and not is_in_doubt) else None
+
+    @property
+    def _is_mostly_noise(self) -> bool:
         # A steady step number beside a loss that is all noise proves nothing.
-        is_mostly_noise = len(self._noisy) > len(self._steady)
-        is_whole = not self._new.is_too_long or self._tests
-        return True if self._tests or (self._counts and is_whole and not is_mostly_noise) else None
+        return len(self._noisy) > len(self._steady) + len(self._steady_shapes)
 
     @property
     def compared(self) -> str:
@@ -157,6 +165,9 @@ class Findings:
                     curves[was.shape, at].append(step)
                 if not step.agrees:
                     found.append(((was.shape, at), was, now))
+            is_steady = len(pairs) == len(was.tokens) and name != ERRORS
+            if is_steady and "#" in was.shape and not was.largest:
+                self._steady_shapes.add(was.shape)
             count += _is_evidence(was, [x for _, x, _ in pairs if x], is_aside=name == ERRORS)
         if count:
             self._counts.append(f"{counted(count, noun)} of {name}")
@@ -204,7 +215,8 @@ class Findings:
                 if first.text != second.text:
                     self._timings.append(_quoted(was, at))
             elif spread > _JITTER and (not is_broken or math.isinf(spread)):
-                self._noisy.add(first.text)
+                # An id falls into many tokens, and is one value.
+                self._noisy.add(first.text if "." in (first.number or "") else was.text)
             else:
                 if first.number and not rounding.is_whole(first.number):
                     self._steady.add(float(first.number))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from repromatrix.text import strip_terminal_codes
 
@@ -40,7 +40,7 @@ _ASIDE = re.compile(
 )
 _LOG_PREFIX = re.compile(r"^I\d{4} [\d:.]+ +\d+ \S+:\d+\] |(?<=\.py):\d+")
 _BAR = re.compile(
-    r"(?P<done>\d+)%\|[^|]*\| *\S+ \[[^,\]]*,[^,\]]*|\d+\w* \[\d\d:\d\d[^,\]]*,[^,\]]*"
+    r"(?:(?P<done>\d{1,3})%\|[^|]*+\| *+\S++|\b\d\w*+) \[\d\d?:\d\d[^,\]]*+,[^,\]]*+"
 )
 _DRAWN_BAR = re.compile(r"\[[=>.#]{8,}\]|[━█▏▎▍▌▋▊▉]+")
 
@@ -55,7 +55,7 @@ _PYTEST_SUMMARY = re.compile(
     re.M,
 )
 _TEST_PROGRESS = re.compile(
-    r"^\S+\.\w+::\S+(?:\[.*\])? |^\S+\.py |^\w+ \([\w.]+\)(?: \.\.\. |$)| *\[ *\d+%\]$"
+    r"^[^\s:]++::[^\s\[]++(?:\[.*\])? |^\S+\.py |^\w+ \([\w.]+\)(?: \.\.\. |$)|\[ *\d+%\]$"
     r"|\b(?:PASSED|FAILED|SKIPPED|XFAIL|XPASS)\b.*"
 )
 _TEST_MARKS = re.compile(r"^[.sxXFE]+$|^\.+|^ok$|^skipped '.*")
@@ -99,7 +99,11 @@ class Line:
 
     @cached_property
     def tokens(self) -> list[Token]:
-        return [_token(match) for match in _TOKEN.finditer(self.text)]
+        tokens, after_number = [], 0
+        for match in _TOKEN.finditer(self.text):
+            tokens.append(_token(match, after_number))
+            after_number = match.end() if match["number"] else after_number
+        return tokens
 
     @cached_property
     def shape(self) -> tuple[str, ...]:
@@ -179,20 +183,24 @@ def _version_pattern(versions: Mapping[str, str]) -> re.Pattern[str]:
     )
 
 
-def _token(match: re.Match[str]) -> Token:
+@lru_cache(maxsize=4096)
+def _has_label(pattern: re.Pattern[str], before: str) -> bool:
+    return bool(pattern.search(before))
+
+
+def _token(match: re.Match[str], after_number: int) -> Token:
     number, unit, line = match["number"], match["unit"], match.string
     if number is None:
         return Token(match[0])
-    before = line[max(match.start() - 40, 0) : match.start()]
     # A label belongs to the number that comes next, and to no later one.
-    before = re.split(r"(?<![^\W\d])\d+", before)[-1]
+    before = line[max(after_number, match.start() - 40) : match.start()]
     is_measured = (
-        _MEASURED.search(before)
+        _has_label(_MEASURED, before)
         or _RATE.match(line, match.end())
         or (unit and (_PER_STEP.match(line, match.end()) or before.endswith((" in ", "took "))))
     )
     seconds = None
-    if unit or (_MAY_BE_TIME.search(before) and not _COUNTED.match(line, match.end())):
+    if unit or (_has_label(_MAY_BE_TIME, before) and not _COUNTED.match(line, match.end())):
         name = "ms" if re.search(r"milli|(?<![a-z])ms\b", unit or before) else unit or ""
         seconds = float(number) * _SECONDS_IN.get(name, 1)
     return Token(match[0], number, unit, bool(is_measured), seconds)

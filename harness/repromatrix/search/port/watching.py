@@ -103,8 +103,9 @@ def _holder(receiver: _Receiver, member: str, old: Tried) -> str | None:
     if not theirs:
         return None
     first = theirs[0]
-    # A private class goes by a public one that stands for it, or else by a public base.
+    # An inner class goes by the one that stands for it, and a private one by a public base.
     claiming = (x for x in receiver.classes if not x.is_base and (member in x.has or not definer))
     inherited = theirs[: theirs.index(definer) + 1] if definer in theirs else []
-    choices = (first, *claiming, *inherited[-1:])
+    at_top = [first] if first.name.count(".") == 1 else []
+    choices = (*at_top, *claiming, first, *inherited[-1:])
     return next((each for each in choices if each.is_public), first).name
