@@ -39,9 +39,7 @@ _ASIDE = re.compile(
     r"[\d\s:.,/\[\]|-]*(?:WARN(?:ING)?|DEBUG)\b|[WEF]\d{4} \d\d:|.{0,80}\.cc:\d+\] |--- cell \d"
 )
 _LOG_PREFIX = re.compile(r"^I\d{4} [\d:.]+ +\d+ \S+:\d+\] |(?<=\.py):\d+")
-_BAR = re.compile(
-    r"(?:(?P<done>\d{1,3})%\|[^|]*+\| *+\S++|\b\d\w*+) \[\d\d?:\d\d[^,\]]*+,[^,\]]*+"
-)
+_BAR = re.compile(r"(?:(?P<done>\d{1,3})%\|[^|]*+\| *+\S++|\b\d\w*+) \[\d\d?:\d\d[^,\]]*+,[^,\]]*+")
 _DRAWN_BAR = re.compile(r"\[[=>.#]{8,}\]|[━█▏▎▍▌▋▊▉]+")
 
 _PYTEST_HEADER = re.compile(
