@@ -121,6 +121,15 @@ def test_blame_upgrades_a_library_that_left_no_frame(user, index, lib):
     assert [x.version for x in answer.confirmations] == ["bad + mid 2.0"]
 
 
+def test_a_library_that_holds_the_mended_one_back_is_the_upgrade(user, index, lib):
+    for version, code in (("1.0", USES_OLD), ("2.0", "")):
+        index.add("mid", version, "2018-01-01", code=code)
+        index.add("top", version, "2018-01-01", requires=[f"mid=={version}"])
+    user.study("import mid", requires=["top==1.0"])
+    answer = repromatrix.blame(good="lib=1.0", bad="lib=2.0", backend="venv")
+    assert (answer.raised_in, upgrades(answer)) == ("mid", [("top", "2.0")])
+
+
 def test_a_projects_own_bound_gives_way_to_the_upgrade(user, index, lib):
     index.add(
         "mid", "1.0", "2018-01-01", code="import lib; OK = hasattr(lib, 'old')", requires=["lib"]

@@ -91,9 +91,14 @@ class WayForward:
         on_the_way = [x for x in dict.fromkeys(map(leader_of, libraries)) if x not in names]
         for name in on_the_way[:_MOST_LIBRARIES]:
             self._try(upgrades, name)
+        # A library that holds the mended one back takes it along, as fastapi does starlette.
+        holding_back = sorted(upgrades.in_the_way - {*names, *on_the_way})[:_MOST_LIBRARIES]
+        for name in () if self.upgrades else holding_back:
+            self._try(upgrades, name)
         if not (self.upgrades[of_culprits:] or to_port_over):
             # A library that got a wrong value from the culprit has returned, and left no frame.
             others = {leader_of(name) for name in bad.packages} - {*names, *on_the_way}
+            others -= set(holding_back)
             others = {name for name in others if upgrades.later_releases(name)}
             installed = sorted(names & bad.packages.keys())
             needing = (name for each in installed for name in dependents(each, others, mixes))

@@ -1,7 +1,7 @@
 """Find the first later release of one package with which a failing environment passes."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from packaging.version import Version
@@ -31,6 +31,8 @@ class Upgrades:
 
     mixes: Mixes
     criterion: Criterion
+    in_the_way: set[str] = field(default_factory=set)
+    """The libraries whose bounds have kept another package's release from being tried."""
 
     def later_releases(self, package: str) -> list[Release]:
         diff = self.mixes.diff
@@ -113,6 +115,7 @@ class Upgrades:
                 # The bound is the project's own, which gives way as a pin does.
                 forced = (f"{package}=={release.version}",)
             else:
+                self.in_the_way.update(map(leader_of, libraries - {package, *needed}))
                 return None
 
     def _is_cure(self, passed: Result, package: str, release: Release) -> bool:
