@@ -279,6 +279,14 @@ def test_a_release_that_loads_names_lazily_is_not_blamed(index):
     assert mine("lib.old").removed_in is None
 
 
+def test_a_class_advises_on_a_keyword_in_its_docstring(index):
+    manual = "Do.\n\nlow : int\n    Where.\n\n    .. deprecated:: 2\n       Use `start` instead."
+    made = "class C:\n    {!r}\n    def __init__(self, *, {}): self.all = locals()".format
+    publish(index, made("", "low"), made(manual, "low, start"), made("", "start"))
+    found = mine("lib.C", keyword="low")
+    assert (found.proven, forms(found.advised)) == ((), RENAMED)
+
+
 def test_keywords_are_paired_respectively(index):
     message = "'low' and 'high' are deprecated. Use 'start' and 'stop' respectively."
     last = f"def f(*, low=0, high=0, start=0, stop=0):\n    warn({message!r})\n    g(**locals())"

@@ -28,14 +28,20 @@ def locate(
         if keyword:
             found = Keyword.find(name, keyword, library)
             return found.is_taken if found else None
-        return library.has_module(name) if old.has_module(name) else library.has(name)
+        if old.has_module(name):
+            return library.has_module(name)
+        answer = library.has(name)
+        return False if answer is None and has_lost_module(library) else answer
+
+    def has_lost_module(library: Library) -> bool:
+        return old.has_module(holder) and not library.has_module(holder)
 
     def judge(positions: Sequence[int]) -> list[Status]:
         return [meaning[has(x)] if (x := read(at)) else Status.SKIP for at in positions]
 
     meaning = {True: Status.GOOD, False: Status.BAD, None: Status.SKIP}
     holder = name.rpartition(".")[0]
-    if has(old) is None or (old.has_module(holder) and not new.has_module(holder)):
+    if has(old) is None or has_lost_module(new):
         meaning[None] = Status.GOOD
     elif has(new) is None or (not keyword and old.has(f"{holder}.?") is None):
         # Its module could always hide a name, and yet showed this one.

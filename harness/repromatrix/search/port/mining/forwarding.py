@@ -58,8 +58,8 @@ def _aliases(name: str, found: Definition, library: Library, new: Library) -> It
             each
             for each in siblings
             if is_public(each)
-            and (other := library.attribute(owner, each))
-            and other.is_same(found)
+            and (sibling := library.attribute(owner, each))
+            and sibling.is_same(found)
             and new.has(f"{holder}.{each}")
         ]
     else:
@@ -147,7 +147,8 @@ class _Forwarder:
         # The new function's defaults must be the old ones in the new release too.
         targets = (target, self.new.find(member or spelt))
         changes = [
-            own.passed_by(call, x and signature_of(x, is_bound=self.is_method)) for x in targets
+            own.passed_by(call, signature_of(x, is_bound=self.is_method) if x else None)
+            for x in targets
         ]
         if changes[0] is None or changes[0] != changes[1]:
             return None
@@ -196,8 +197,8 @@ class _Forwarder:
             case ast.Name(name) if name in _SEE_THEIR_CALLER:
                 raise Unclear
             case ast.Name() | ast.Attribute() if found := (outside or self.inside).find(node):
-                if name := self._public_name(node, found):
-                    return ast.Name(name)
+                if public := self._public_name(node, found):
+                    return ast.Name(public)
                 if isinstance(node, ast.Name) or self.library.has(found.origin):
                     raise Unclear
         if isinstance(node, ast.Name) or not self._is_reachable(node):

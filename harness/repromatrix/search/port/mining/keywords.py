@@ -22,13 +22,18 @@ class Keyword:
     name: str
     function: ast.FunctionDef
     scope: Scope
+    manual: str
+    """Its docstring, and that of the class which it makes."""
 
     @classmethod
     def find(cls, function: str, name: str, library: Library) -> "Keyword | None":
-        found = library.find(function)
-        found = found and function_of(found)
+        called = library.find(function)
+        found = called and function_of(called)
         if found and found.scope and isinstance(found.node, ast.FunctionDef):
-            return cls(name, found.node, found.scope)
+            texts = [ast.get_docstring(found.node)]
+            if called and isinstance(called.node, ast.ClassDef):
+                texts.append(ast.get_docstring(called.node))
+            return cls(name, found.node, found.scope, "\n".join(filter(None, texts)))
         return None
 
     @property
@@ -37,7 +42,7 @@ class Keyword:
 
     @property
     def notices(self) -> list[str]:
-        return notices_on(self.name, self.function, self.scope)
+        return notices_on(self.name, self.function, self.scope, self.manual)
 
     @property
     def is_taken(self) -> bool | None:

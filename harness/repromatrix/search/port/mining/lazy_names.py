@@ -28,8 +28,7 @@ def supplied(scope: Scope, name: str) -> Definition | None:
         if isinstance(hook.body[-1], ast.Return) and not entry:
             value = hook.body[-1].value
             if value and (found := inside.find(value)):
-                warns = any(map(is_warning, ast.walk(hook)))
-                return replace(found, notices=("", *found.notices)) if warns else found
+                return replace(found, notices=(*_unread_warnings(hook), *found.notices))
     if entry and (text := entry[1].text(entry[0])):
         if " " in text:
             return replace(unread, notices=(tidy(text),), is_removed=True)
@@ -41,7 +40,11 @@ def supplied(scope: Scope, name: str) -> Definition | None:
         is_read = any(isinstance(at_use.value(x)[0], ast.Dict) for x in hook.args)
     else:
         is_read = not isinstance(hook.body[-1], ast.Return)
-    return None if is_read else replace(unread, is_guess=True)
+    return None if is_read else replace(unread, notices=_unread_warnings(hook), is_guess=True)
+
+
+def _unread_warnings(hook: ast.AST) -> tuple[str, ...]:
+    return tuple("" for node in ast.walk(hook) if is_warning(node))
 
 
 def _from_row(row: ast.Tuple, scope: Scope, unread: Definition) -> Definition:

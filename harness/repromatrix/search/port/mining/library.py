@@ -165,7 +165,7 @@ class Library:
         is_lazy = line == END and "__getattr__" in module.bindings
         if is_lazy and (found := supplied(Scope(self, module), name)):
             return found
-        if len(guesses) == 1:
+        if len(guesses) == 1 and not module.is_dynamic:
             return guesses[0]
         return Definition(whole, is_guess=True) if guesses or module.is_dynamic else None
 
@@ -196,7 +196,8 @@ class Library:
             return Definition(whole)
         value, notices = last.value, []
         if isinstance(value, ast.Call) and (inner := wrapped_by(value, inside)):
-            value, notices = inner, [said_by(value, inside, name)]
+            notices.append(said_by(value, inside, name))
+            value = inner
         if isinstance(value, ast.Name) and value.id in inside.own:
             if inside.own[value.id][-1].line > last.line:
                 return Definition(whole)

@@ -52,7 +52,7 @@ def moved(name: str, last: Library, after: Library, new: Library) -> Iterator[tu
                 yield Rule(name, f"{after.label} has the same code as {best[0]}.", best[0]), True
                 return
             # One that was there all along, beside the old one, is another thing.
-            if not last.has(other) and best[0] not in guesses:
+            if (found.is_guess or not last.has(other)) and best[0] not in guesses:
                 guesses += best
     for other in guesses[:_MOST_GUESSES]:
         yield Rule(name, f"{after.label} has something new of that name.", other), False

@@ -101,8 +101,8 @@ def notices_of(definition: Definition) -> list[str]:
     return list(dict.fromkeys(filter(None, found)))
 
 
-def notices_on(keyword: str, function: ast.FunctionDef, scope: Scope) -> list[str]:
-    """Return what is said of one parameter."""
+def notices_on(keyword: str, function: ast.FunctionDef, scope: Scope, manual: str) -> list[str]:
+    """Return what a function, or the text that describes it, says of one parameter."""
     word = re.compile(rf"\b{re.escape(keyword)}\b")
     warned = warnings_in((x for x, _ in statements(function.body)), scope.inside(function))
     found = [text for text in warned if word.search(text)]
@@ -110,7 +110,7 @@ def notices_on(keyword: str, function: ast.FunctionDef, scope: Scope) -> list[st
         if isinstance(each, ast.Call) and is_warning(each) and word.search(ast.unparse(each)):
             found.append(said_by(each, scope, keyword))
     entry = rf"(?m)^( *){re.escape(keyword)} ?[:(].*(?:\n+\1 +\S.*)*"
-    if described := re.search(entry, ast.get_docstring(function) or ""):
+    if described := re.search(entry, manual):
         directive = _DIRECTIVE.search(described[0])
         if _IS_NOTICE.search(text := (directive or described)[0]) and "eprecat" in text:
             found.append(tidy(text.replace(".. deprecated::", "Deprecated since")))
