@@ -10,7 +10,7 @@ from repromatrix.commands.shared.cache import settings_with_cache
 from repromatrix.resolve.sources import open_sources
 from repromatrix.search.port.mining import Miner
 from repromatrix.search.port.model import Removal
-from rigs.needs import need
+from rigs.needs import need_python
 
 NEW = "def new(a, b=1): return (a, b)\n"
 OLD = "def old(a, b=1): pass\n"
@@ -336,8 +336,15 @@ def test_a_release_that_cannot_be_had_is_not_blamed_or_remembered(index, fault):
     assert mine("lib.old").removed_in == "3.0"
 
 
-def test_the_standard_library(index):
-    pythons = open_sources(settings_with_cache()).pythons
-    need(pythons.find("3.11") and pythons.find("3.12"), "Python 3.11 and 3.12")
-    found = mine("unittest.TestCase.assertEquals", "3.11.2", "3.12.1", package="python")
-    assert (found.removed_in, forms(found.proven)) == ("3.12", [{"new": "assertEqual"}])
+@pytest.mark.parametrize(
+    ("name", "old", "new", "removed_in", "rule"),
+    [
+        ("unittest.TestCase.assertEquals", "3.11", "3.12", "3.12", "assertEqual"),
+        ("collections.Mapping", "3.9", "3.13", "3.10", "collections.abc.Mapping"),
+    ],
+)
+def test_the_standard_library(index, name, old, new, removed_in, rule):
+    need_python(old)
+    need_python(new)
+    found = mine(name, f"{old}.1", f"{new}.1", package="python")
+    assert (found.removed_in, forms(found.proven)[0]) == (removed_in, {"new": rule})

@@ -17,7 +17,7 @@ from repromatrix.search.port.mining.wrappers import wrapped_by
 
 _STAR = r"from \S*NAME import \*"
 _OFFER = r"""(?mx)
-    (def|class)[ ]NAME\b | NAME[ ]=
+    (def|class)[ ]NAME\b | NAME[ ]= | (__all__.*|[\w'", ]*)['"]NAME['"]\s*[],)]
     | \w[\w =]*=[ ][\w.]*\bNAME \s*(\#|$)
     | (from[ ]\S+[ ]import[ ]\(?)? [\w, ]* \bNAME ([ ]as[ ] | [,)] | \s*(\#|$))
 """

@@ -93,6 +93,10 @@ class Module:
                 for x in aliases:
                     whole = origin if x.name == "*" else f"{origin}.{x.name}"
                     yield x.asname or x.name, whole, x.asname == x.name
+            case ast.Assign(
+                [ast.Subscript(ast.Attribute(attr="modules"), ast.Name("__name__"))], ast.Name(name)
+            ):
+                yield "*", name, False  # it puts another module in its own place
             case ast.Assign(targets, value):
                 for target in targets:
                     if isinstance(target, ast.Name):
