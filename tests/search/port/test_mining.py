@@ -10,7 +10,7 @@ from repromatrix.commands.shared.cache import settings_with_cache
 from repromatrix.resolve.sources import open_sources
 from repromatrix.search.port.mining import Miner
 from repromatrix.search.port.model import Removal
-from rigs.needs import need
+from rigs.needs import need_python
 
 NEW = "def new(a, b=1): return (a, b)\n"
 OLD = "def old(a, b=1): pass\n"
@@ -279,6 +279,14 @@ def test_a_release_that_loads_names_lazily_is_not_blamed(index):
     assert mine("lib.old").removed_in is None
 
 
+def test_a_class_advises_on_a_keyword_in_its_docstring(index):
+    manual = "Do.\n\nlow : int\n    Where.\n\n    .. deprecated:: 2\n       Use `start` instead."
+    made = "class C:\n    {!r}\n    def __init__(self, *, {}): self.all = locals()".format
+    publish(index, made("", "low"), made(manual, "low, start"), made("", "start"))
+    found = mine("lib.C", keyword="low")
+    assert (found.proven, forms(found.advised)) == ((), RENAMED)
+
+
 def test_keywords_are_paired_respectively(index):
     message = "'low' and 'high' are deprecated. Use 'start' and 'stop' respectively."
     last = f"def f(*, low=0, high=0, start=0, stop=0):\n    warn({message!r})\n    g(**locals())"
@@ -328,8 +336,15 @@ def test_a_release_that_cannot_be_had_is_not_blamed_or_remembered(index, fault):
     assert mine("lib.old").removed_in == "3.0"
 
 
-def test_the_standard_library(index):
-    pythons = open_sources(settings_with_cache()).pythons
-    need(pythons.find("3.11") and pythons.find("3.12"), "Python 3.11 and 3.12")
-    found = mine("unittest.TestCase.assertEquals", "3.11.2", "3.12.1", package="python")
-    assert (found.removed_in, forms(found.proven)) == ("3.12", [{"new": "assertEqual"}])
+@pytest.mark.parametrize(
+    ("name", "old", "new", "removed_in", "rule"),
+    [
+        ("unittest.TestCase.assertEquals", "3.11", "3.12", "3.12", "assertEqual"),
+        ("collections.Mapping", "3.9", "3.13", "3.10", "collections.abc.Mapping"),
+    ],
+)
+def test_the_standard_library(index, name, old, new, removed_in, rule):
+    need_python(old)
+    need_python(new)
+    found = mine(name, f"{old}.1", f"{new}.1", package="python")
+    assert (found.removed_in, forms(found.proven)[0]) == (removed_in, {"new": rule})
