@@ -1,7 +1,8 @@
 """Call functions on generated inputs, and describe what each call did. `questions.py` asks.
 
 A question is JSON. `functions` are expressions, which need the modules of `imports`. Without
-`inputs`, it looks for some that the first function takes, from the names of its `parameters`.
+`inputs`, it looks for some that the first function takes, from the names and defaults of its
+`parameters`, and the manual of what it calls, which is `name`.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-SECONDS, MAX_GUESSES, MAX_INPUTS, MAX_DEPTH = 12, 600, 30, 6
+SECONDS, MAX_GUESSES, MAX_INPUTS, MAX_DEPTH, MAX_WORDS = 12, 600, 30, 6, 8
 PLAIN = {
     "number": ["1", "-1", "0", "2", "-3", "0.75", "-2.5", "7.5"],
     "flag": ["None", "True", "False"],
@@ -59,7 +60,8 @@ def answer(question: str, earlier: dict[str, Any]) -> Any:
         sys.addaudithook(stay_inside)
     if asked["inputs"] is not None:
         return [[x, *(outcome(f, x, scope) for f in functions)] for x in asked["inputs"]]
-    taken = accepted(functions[0], asked["parameters"], pool(asked["imports"]), scope)
+    values = pool(asked["imports"], eval(asked["name"], scope).__doc__)
+    taken = accepted(functions[0], asked["parameters"], values, scope)
     return [[x, first, *(outcome(f, x, scope) for f in functions[1:])] for x, first in taken]
 
 
@@ -68,9 +70,10 @@ def stay_inside(event: str, _: Any) -> None:
         raise PermissionError(event)
 
 
-def pool(imports: list[str]) -> dict[str, list[str]]:
+def pool(imports: list[str], manual: str | None = None) -> dict[str, list[str]]:
     """Return the source of each value to try, by its kind."""
-    values = dict(PLAIN)
+    quoted = dict.fromkeys(re.findall(r"""['"]([a-z][\w-]{0,15})['"]""", manual or ""))
+    values = {**PLAIN, "word": [repr(x) for x in quoted][:MAX_WORDS]}
     tops = {name.partition(".")[0] for name in imports}
     loaded = [x for x in ARRAY_MAKERS if x in sys.modules]
     for maker in sorted(loaded, key=lambda x: x.partition(".")[0] not in tops)[:1]:
@@ -80,17 +83,22 @@ def pool(imports: list[str]) -> dict[str, list[str]]:
     return values
 
 
+def likely_for(name: str, default: str | None, values: dict[str, list[str]]) -> list[str]:
+    if default and default.startswith("'"):
+        return [default, *values["word"]]
+    if default in ("True", "False"):
+        return ["True", "False"]
+    hinted = (kind for kind in HINTS if kind in values and re.search(HINTS[kind], name))
+    return values[next(hinted, "array" if "array" in values else "number")]
+
+
 def accepted(
-    function: Any, parameters: list[str], values: dict[str, list[str]], scope: dict[str, Any]
+    function: Any, parameters: list[Any], values: dict[str, list[str]], scope: dict[str, Any]
 ) -> list[tuple[tuple[str, ...], Any]]:
     """Guess inputs until some are taken, and then vary each of their arguments in turn."""
     dice, end = random.Random(0), time.process_time() + SECONDS
     everything = [x for kind in values.values() for x in kind]
-    usual = values.get("array", values["number"])
-    likely = [
-        next((values[k] for k in HINTS if k in values and re.search(HINTS[k], name)), usual)
-        for name in parameters
-    ]
+    likely = [likely_for(name, default, values) for name, default in parameters]
     outcomes: dict[tuple[str, ...], Any] = {}
     taken: list[tuple[str, ...]] = []
 

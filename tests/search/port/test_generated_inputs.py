@@ -8,9 +8,9 @@ SCOPE = {"load": importlib.import_module}
 
 
 def differences(old, new):
-    taken = try_calls.accepted(old, ["x"], try_calls.pool(["numpy"]), SCOPE)
+    taken = try_calls.accepted(old, [("x", None)], try_calls.pool(["numpy"]), SCOPE)
     assert len(taken) > 4
-    return [x for (x,), outcome in taken if try_calls.outcome(new, [x], SCOPE) != outcome]
+    return [x for (x,), outcome in taken if str(try_calls.outcome(new, [x], SCOPE)) != str(outcome)]
 
 
 def reverse(x):
@@ -29,3 +29,13 @@ def test_numbers_count_unless_the_old_function_hands_them_all_back():
 
     assert differences(reverse, for_arrays_only(reverse)) == []
     assert "-3" in differences(np.abs, for_arrays_only(np.abs))
+
+
+def test_the_words_that_a_parameter_takes_come_from_the_manual():
+    def rounded(x, mode="up"):
+        """`mode` is 'up' or "down"."""
+        return {"up": np.ceil, "down": np.floor}[mode](x)
+
+    values = try_calls.pool(["numpy"], rounded.__doc__)
+    taken = try_calls.accepted(rounded, [("x", None), ("mode", "'up'")], values, SCOPE)
+    assert {mode for (_, mode), _ in taken} == {"'up'", "'down'"}

@@ -69,7 +69,10 @@ class Check:
         new_side = _question(other, self._new_names, new_source)
         if one is other:
             old_side = {key: old_side[key] + new_side[key] for key in old_side}
-        asked = old_side | {"parameters": was.given(call), "inputs": None}
+        parameters = [
+            (x, was.named[x].default if x in was.named else None) for x in was.given(call)
+        ]
+        asked = old_side | {"name": before.name, "parameters": parameters, "inputs": None}
         rows = one.ask(CALLS, json.dumps(asked)) or []
         if len(rows) < _FEWEST_CALLS or not _are_telling(rows, self._must_matter(call, was, now)):
             return None

@@ -8,7 +8,10 @@
 - name: jax-0.2
   before: {python: "3.9", day: 2022-01-20, requires: [jax==0.2.27, jaxlib]}
   after: {python: "3.12", requires: [jax]}
-  setup: import jax, jax.numpy as jnp, numpy as np; x = np.array([[1.0, -2.0], [3.0, 4.0]])
+  setup: |
+    import logging, jax, jax.numpy as jnp, numpy as np
+    logging.disable()
+    x = np.array([[1.0, -2.0], [3.0, 4.0]])
   rows:
     - old: jax.ops.index
       new: jax.numpy.s_
@@ -55,7 +58,7 @@
       new: jax.Array
       why: A key is a jax.Array.
       example: |
-        def first(key: jax.random.KeyArray): return key.shape
+        def first(key: jax.random.KeyArray, other: jax.random.PRNGKeyArray = None): return key.shape
         print(first(jax.random.PRNGKey(0)))
 
 - name: numpy-1.19
