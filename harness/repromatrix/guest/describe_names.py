@@ -19,6 +19,8 @@ from contextlib import suppress
 from typing import Any
 
 CONSTANTS = (bool, bytes, complex, float, frozenset, int, str, tuple, type(None), type(...))
+OURS = {name for name, module in sys.modules.items() if getattr(module, "__name__", "") == name}
+"""The modules that were loaded before any question, such as `collections.abc`."""
 objects: dict[str, Any] = {}
 loaded_with: dict[str, set[str]] = {}
 """For each module that was asked about, all that had been loaded by then."""
@@ -107,7 +109,7 @@ def describe(name: str, found: Any) -> dict[str, Any]:
 def comes_with(parent: str, last: str) -> bool:
     """Tell whether a submodule is there once its package has been imported."""
     if f"{parent}.{last}" in loaded_with[parent]:
-        return True
+        return f"{parent}.{last}" not in OURS
     with suppress(Exception):
         return bool(vars(objects[parent])["__getattr__"](last))
     return False

@@ -6,6 +6,7 @@ from datetime import date
 import pytest
 
 from repromatrix.search.port.model import Call, Use
+from repromatrix.search.port.review.environment import Environment
 from rigs.reviewing import desk_here
 
 ALWAYS = '''
@@ -280,6 +281,18 @@ def test_honest_changes_get_rules_and_traps_get_none(upgrade, user):
     early = desk.reviewer.usable_in(review.rules, old)
     late = {each.name for each in review.rules if each not in early}
     assert late == {"lib.twice", "lib.clip", "lib.span", "lib.either"}
+
+
+def test_a_submodule_that_only_the_inspection_has_loaded_needs_its_import(upgrade):
+    desk, _, new = upgrade
+    environment = Environment(new.job, {}, desk.installer.space.plan_job, desk.experiment)
+    environment.want(names := ["collections.abc.Mapping", "os.path.join", "lib.extra.helper"])
+    environment.catch_up()
+    assert environment.modules_in(names) == {
+        "collections.abc": True,
+        "lib.extra": True,
+        "os.path": False,
+    }
 
 
 def test_a_member_at_which_a_run_failed(upgrade):

@@ -7,7 +7,7 @@
 
 - name: jax-0.2
   before: {python: "3.9", day: 2022-01-20, requires: [jax==0.2.27, jaxlib]}
-  after: {python: "3.12", requires: [jax]}
+  after: {python: "3.13", requires: [jax]}
   setup: |
     import logging, jax, jax.numpy as jnp, numpy as np
     logging.disable()
@@ -54,12 +54,18 @@
       template: -jax.numpy.inf
       why: It is the same constant.
       example: print(jnp.NINF)
+
+- name: jax-0.4
+  before: {python: "3.11", day: 2023-07-01, requires: [jax==0.4.13, jaxlib]}
+  after: {python: "3.13", requires: [jax]}
+  setup: import logging, jax; logging.disable()
+  rows:
     - old: [jax.random.KeyArray, jax.random.PRNGKeyArray]
       new: jax.Array
       why: A key is a jax.Array.
       example: |
-        def first(key: jax.random.KeyArray, other: jax.random.PRNGKeyArray = None): return key.shape
-        print(first(jax.random.PRNGKey(0)))
+        def shape(key: jax.random.KeyArray, _: jax.random.PRNGKeyArray = None): return key.shape
+        print(shape(jax.random.PRNGKey(0)))
 
 - name: numpy-1.19
   before: {python: "3.8", day: 2021-01-10, requires: [numpy==1.19.5, pandas==1.1.5, pyyaml==5.3.1, pillow==8.1.0, scipy==1.5.4, scikit-learn==0.24.0]}
