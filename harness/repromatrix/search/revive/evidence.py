@@ -48,6 +48,7 @@ class RepositoryEvidence:
         is_project = any((folder / name).is_file() for name in ("pyproject.toml", "setup.py"))
         root = folder if is_project else git.root_tracking(folder) or folder
         files, spec = list_folder(root), given.repro.spec
+        self.root, self.files = root, files
         self.modules = OwnModules(root, files, os.path.relpath(folder, root))
         programs = self.modules.program_files([spec.script or "", *spec.command, *spec.args])
         self.imports = self.modules.imports(programs)
@@ -62,6 +63,7 @@ class RepositoryEvidence:
         code = [x for x in files if x.endswith(_CODE) and x not in programs] or programs
         self.day = min((changed or _last_written(root, code)).date(), today())
         """When its code last changed."""
+        self.is_dated_by_git = bool(changed)
         how = "By git, its code last changed" if changed else "Its code's files were last written"
         required = self.repository.required
         self.used = [*self.repository.used, *required.notes_if_installed, f"{how} on {self.day}."]

@@ -1,13 +1,19 @@
 """Run the stages of the search in order, and say what came of it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from repromatrix.diagnosis.catalogue import UNKNOWN
 from repromatrix.report.remarks import skips_in_words
 from repromatrix.resolve.environment import name_of, parse
+from repromatrix.results import Outcome
+from repromatrix.search.revive.additions import tests_run
 from repromatrix.search.revive.answer import Departure, Revival
 from repromatrix.search.revive.candidate import Action
 from repromatrix.search.revive.evidence import RepositoryEvidence, today
+from repromatrix.search.revive.goal import Goal
+from repromatrix.search.revive.newest import Advance
+from repromatrix.search.revive.reasons import net_changes, why_its_day
 from repromatrix.search.revive.remedies import starts
 from repromatrix.search.revive.search import Search
 from repromatrix.search.revive.tried import Tried
@@ -18,9 +24,9 @@ _NOTHING_LEFT = "Nothing is left to try. `repromatrix explain` may say more."
 
 
 def run_search(search: Search, evidence: RepositoryEvidence, *, newest: bool) -> Revival:
-    experiment = search.experiment
+    experiment, installer = search.experiment, search._installer
     experiment.expects_noise = True  # a flaky program is a dead end, with advice of its own
-    blockers: list[str] = []
+    advance = None
     with experiment.running():
         search.find(starts(evidence), may_go_blind=True)
         experiment.so_far = lambda: "Some of these changes may be needless."
@@ -28,7 +34,11 @@ def run_search(search: Search, evidence: RepositoryEvidence, *, newest: bool) ->
         search.prune()
         if newest and search.passed:
             experiment.so_far = lambda: "Newer versions may work too."
-            blockers = search.go_to_newest(search.passed)
+            advance = Advance(installer, search.passed, search.run, _as_good_as(search.passed))
+            try:
+                advance.go(Goal())
+            finally:
+                search.passed = advance.reached
             search.prune()
     if not (best := search.passed or search.furthest):
         return Revival(
@@ -62,7 +72,7 @@ def run_search(search: Search, evidence: RepositoryEvidence, *, newest: bool) ->
         env=candidate.variables,
         error=result.error,
         left_to_do=left,
-        blockers=blockers,
+        blockers=[str(x) for x in advance.blockers] if advance else [],
         notes=notes,
         stopped_by=experiment.stopped_by,
         attempts=len(experiment.probes),
@@ -71,30 +81,31 @@ def run_search(search: Search, evidence: RepositoryEvidence, *, newest: bool) ->
     )
 
 
+def _as_good_as(start: Tried) -> Callable[[Tried], bool]:
+    """A pass that skips what the start ran shows nothing."""
+    count = tests_run(start.result)
+    return lambda x: x.result.outcome is Outcome.PASS and tests_run(x.result) >= count
+
+
 def _departures(search: Search, best: Tried, *, is_newest: bool) -> list[Departure]:
     """Return each way in which an environment differs from what is declared."""
     evidence, candidate, result = best.candidate.evidence, best.candidate, best.result
-    changes = [
-        Departure(change=str(x), because=x.because)
-        for x in candidate.changes
-        if not (x.action is Action.BOUND and candidate.of(Action.REPIN, x.subject))
-    ]
+    changes = [Departure(change=str(x), because=x.because) for x in net_changes(candidate)]
     for name, why in evidence.left_out.items():
         instead = f"take the {name} that was given" if name in result.packages else f"drop {name}"
         changes.append(Departure(change=instead, because=why))
-    last_failure = (
-        search.behind[-1].because if search.behind else "it suits the requirements better"
-    )
     named = evidence.python
     is_asked = evidence.pythons or candidate.of(Action.PYTHON)
     is_declared = candidate.target.meets(evidence.requires_python)
     if not is_asked and (not is_declared or named not in (None, candidate.target.minor)):
         wish = named or evidence.requires_python
         because = f"Python {wish} is declared, and these packages cannot be had or run on it"
+        if is_newest:
+            because = f"Python {wish} is declared, and newer releases are asked for"
         changes.append(Departure(change=f"use Python {candidate.python}", because=because))
     if not is_newest and candidate.day not in (evidence.day, today(), evidence.given_day):
         moved = f"take the releases of {candidate.day}"
-        changes.append(Departure(change=moved, because=last_failure))
+        changes.append(Departure(change=moved, because=why_its_day([*search.behind, best])))
     # A companion follows its framework, whatever is declared of it.
     said = {x.subject for x in candidate.changes} | evidence.held
     lists = replace(candidate, changes=()).declared
