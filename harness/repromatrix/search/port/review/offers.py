@@ -60,7 +60,7 @@ def as_function(form: Form, old: Environment, new: Environment) -> Rule | None:
         return None
     given = signature.given(call)
     arguments = ["self", *given[: call.positional], *(f"{x}={x}" for x in call.keywords)]
-    because = f"The value is of another class now. {name} did nothing but call {function}."
+    because = f"It did nothing but call {function}, which may take the value's new class."
     parameters, template = ", ".join(["self", *given]), f"{function}({', '.join(arguments)})"
     return Rule(name, because, parameters=parameters, template=template)
 

@@ -50,8 +50,7 @@ class Upgrade:
         if isinstance(found, Gap):
             return found if self.old[form.name] else form
         if not found.rule and self.has_failed and use.is_member:
-            step = as_function(form, self.old, self.new)
-            found = form.after(step) if step else form
+            found = self._despite_member(form, package)
         return self._with_imports(found)
 
     def with_old_defaults(self, form: Form) -> Rule | None:
@@ -63,6 +62,16 @@ class Upgrade:
             return None
         passed = ", ".join(f"{name}={value}" for name, value in defaults.items())
         return Rule(form.use.name, f"{form.name} no longer defaults to {passed}.", added=defaults)
+
+    def _despite_member(self, form: Form, package: str) -> Form:
+        """Do without a member that its class still has. It may be there only to raise."""
+        function = as_function(form, self.old, self.new)
+        offers = from_table(form, form.name, None, self.old) + (
+            [Offer(function)] if function else []
+        )
+        gap = Gap(f"{form.name} fails here in {self._release(package)}.", package)
+        found = self._first_that_works(form, offers, self.old.versions[package], gap)
+        return found if isinstance(found, Form) else form
 
     def _as_known(self, use: Use) -> Form:
         """Leave out the attributes that the program itself sets, such as its flags."""
