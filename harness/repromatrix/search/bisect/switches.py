@@ -31,7 +31,7 @@ class Switchboard:
     def of_frameworks(self) -> list[Switch]:
         """Those that bring back a default which changed between the sides."""
         old, new = (side.packages for side in self.sides)
-        found = []
+        found: list[Switch] = []
         for framework in frameworks_among(old.keys() & new.keys()):
             before, after = Version(old[framework.name]), Version(new[framework.name])
             found += framework.switches(before, after) if before < after else ()

@@ -53,7 +53,8 @@ def by_shape(old: Part, new: Part) -> list[Pair]:
 
 def with_old_ids(new: Mapping[str, str], old: Mapping[str, str]) -> dict[str, str]:
     """Give back its id to each test whose parameters are only spelt otherwise now."""
-    lost, gained = defaultdict(list), defaultdict(list)
+    lost: dict[str, list[str]] = defaultdict(list)
+    gained: dict[str, list[str]] = defaultdict(list)
     for tests, others, found in ((old, new, lost), (new, old, gained)):
         for test in (x for x in tests if x not in others):
             found[test.partition("[")[0]].append(test)
