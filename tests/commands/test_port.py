@@ -166,6 +166,7 @@ def test_a_program_that_never_ran_gets_no_patch(user, renamed, commit):
 
 def test_the_patch_applies_in_a_subfolder_of_a_repository(user, renamed):
     program = "import lib\r\nprint(lib.old(1))"
+    os.remove("requirements.txt")
     user.commit(".", {"my app/train.py": program, "my app/requirements.txt": "lib"})
     answer = user.json("port", "my app", *TRAIN)
     assert places(answer, "edits") >= {("train.py", 2)}

@@ -12,7 +12,7 @@ from repromatrix.search.port.failures import members_at_frames, members_named
 from repromatrix.search.port.model import Gap, Review, Rule, Use
 from repromatrix.search.port.proof import STREAMS
 from repromatrix.search.port.review import Reviewer
-from repromatrix.search.port.watching import Watcher
+from repromatrix.search.port.watching import OWN_CLASS, Watcher
 from repromatrix.search.revive.candidate import Action, Change, Scope
 from repromatrix.search.revive.installing import Installer
 from repromatrix.search.revive.tried import Prepared, Tried
@@ -65,6 +65,7 @@ class Editor:
 
     def attempt(self, prepared: Prepared) -> Tried:
         """Make every edit that an environment needs, and more for as long as failures show any."""
+        self._installer.experiment.say(f"checking what the code uses on {prepared.candidate}")
         review = self._review(prepared)
         run = self.run(prepared, review.rules, review)
         while not self.is_good(run.tried) and run.tried.result.outcome.ran:
@@ -125,8 +126,9 @@ class Editor:
         """Return the places that were never executed, and look just like a member with a rule."""
         found: dict[Use, Rule] = {}
         for member, executed in self._receivers.items():
-            if executed and member not in _COMMON_MEMBERS and all(x in rules for x in executed):
-                rule, seen = rules[executed[0]], set(map(_place, executed))
+            theirs = _of_libraries(executed)
+            if theirs and member not in _COMMON_MEMBERS and all(x in rules for x in theirs):
+                rule, seen = rules[theirs[0]], set(map(_place, executed))
                 if rule.new or rule.template:
                     found |= {x: rule for x in self._code.members(member) if _place(x) not in seen}
         return found
@@ -134,9 +136,9 @@ class Editor:
     def _review(self, prepared: Prepared) -> Review:
         named = [x for member in sorted(self._named) for x in self._receivers[member]]
         near = [x for k, uses in self._receivers.items() if k not in self._named for x in uses]
-        reviews = [self.reviewer.review([*self._code.uses, *near], self.old, prepared)]
-        if named:
-            reviews.append(self.reviewer.review_members(named, self.old, prepared))
+        reviews = [self.reviewer.review([*self._code.uses, *_of_libraries(near)], self.old, prepared)]
+        if theirs := _of_libraries(named):
+            reviews.append(self.reviewer.review_members(theirs, self.old, prepared))
         rules = {use: rule for each in reviews for use, rule in each.rules.items()}
         gaps = {use: gap for each in reviews for use, gap in each.gaps.items()}
         defaults = {use: rule for each in reviews for use, rule in each.defaults.items()}
@@ -205,6 +207,10 @@ def _with_default(rule: Rule | None, default: Rule) -> Rule:
         return rule
     because = f"{rule.because} {default.because}"
     return replace(rule, added={**default.added, **rule.added}, because=because)
+
+
+def _of_libraries(members: Iterable[Use]) -> list[Use]:
+    return [use for use in members if use.name.rpartition(".")[0] != OWN_CLASS]
 
 
 def _place(use: Use) -> tuple[str, int | None, int, int, str]:

@@ -17,7 +17,7 @@ _NOTE = (
     "__import__('builtins').getattr("
     "__import__('sys').modules.get('_repromatrix_probe'), 'note_use', lambda _, value: value)"
 )
-_ANY_OTHER = "builtins.object"
+OWN_CLASS = "builtins.object"
 
 
 @dataclass(frozen=True)
@@ -48,15 +48,14 @@ class Watcher:
     def receivers(self, old: Tried, uses: Sequence[Use]) -> list[Use]:
         """Return each member use that is executed, once for each library's class that it meets.
 
-        A place that also meets a member of the user's own comes once more, as a member of
-        `builtins.object`, since an edit that suits the library's class would break it.
+        A member of the user's own counts as one of `OWN_CLASS`, since an edit that suits the
+        library's class would break it.
         """
         found = []
         for use, receivers in self._watch(old, {}, uses).items():
             member = use.name.rpartition(".")[2]
-            names = sorted({_holder(each, member, old) or _ANY_OTHER for each in receivers})
-            if names != [_ANY_OTHER]:
-                found += [replace(use, name=f"{name}.{member}") for name in names]
+            names = sorted({_holder(each, member, old) or OWN_CLASS for each in receivers})
+            found += [replace(use, name=f"{name}.{member}") for name in names]
         return found
 
     def executed(self, ported: Tried, rules: Mapping[Use, Rule]) -> set[Use]:

@@ -174,7 +174,7 @@ def _notes(porting: Porting, old: Tried, tried: Tried) -> Iterator[str]:
     if skips := skips_in_words(tried.result):
         yield sentence(skips)
     if unreadable := [f"{name} ({why})" for name, why in porting.code.unreadable.items()]:
-        yield f"These files could not be read as code, and are not ported: {listed(unreadable, 4)}."
+        yield f"Some code could not be read, and is not ported: {listed(unreadable, 4)}."
     yield from (f"A guessed name, to check: {x.guess}" for x in tried.candidate.changes if x.guess)
     yield from tried.result.departures
 
