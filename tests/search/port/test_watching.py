@@ -65,6 +65,7 @@ def test_each_receiver_is_named_from_its_public_class(user, lib):
         (5, "lib.Frame.append"),
         (6, "builtins.list.append"),
         (6, "collections.deque.append"),
+        (7, "builtins.object.append"),
         (8, "builtins.object.append"),
         (8, "lib.Frame.append"),
         (9, "lib.Lazy.append"),
