@@ -414,7 +414,9 @@ def only_so_many_releases_are_run(bench, command):
 
 @shows("revive --newest")
 def it_goes_on_to_newer_releases(bench, command):
-    done = bench.call(command, "--as-of=2018-02-15", "--newest")
+    declared = Path("app/pyproject.toml")
+    declared.write_text(declared.read_text().replace("lib>=2.0", "lib==2.0"))
+    done = bench.call(command, "--newest")
     assert [done.runs[0]["packages"]["lib"], done.document["packages"]["lib"]] == ["2.0", "4.0"]
 
 
