@@ -187,6 +187,16 @@ def test_a_message_advises_with_its_keywords(index, last, after):
     assert forms(found.advised) == [{"new": "lib.new", "added": {"b": "2"}}]
 
 
+def test_a_name_made_at_run_time_is_advised_to_follow_its_namesake(index):
+    last = {
+        "__init__": "from lib.tree import _made as old",
+        "tree": f"{NEW}old = new\nglobals()['_made'] = old",
+    }
+    publish(index, last, last, {"tree": NEW})
+    found = mine("lib.old")
+    assert (found.proven, forms(found.advised)) == ((), [{"new": "lib.tree.new"}])
+
+
 def test_a_shim_module_proves_where_it_went(index):
     shim = "import warnings\nwarnings.warn('lib.was is deprecated.')\nfrom lib.now import *"
     publish(index, {"was": NEW}, {"was": shim, "now": NEW}, {"now": NEW})

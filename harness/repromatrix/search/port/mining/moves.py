@@ -3,8 +3,9 @@
 import ast
 import copy
 from collections.abc import Iterator
+from dataclasses import replace
 
-from repromatrix.search.port.mining.forwarding import class_of
+from repromatrix.search.port.mining.forwarding import class_of, exact_rules
 from repromatrix.search.port.mining.library import Library, is_public
 from repromatrix.search.port.mining.scope import Definition
 from repromatrix.search.port.mining.spelling import is_exported, is_in, needed_for, public_names
@@ -35,13 +36,17 @@ def moved(name: str, last: Library, after: Library, new: Library) -> Iterator[tu
     """Yield the namesakes in the release that removed a name, and whether each is the same code."""
     leaf = name.rpartition(".")[2]
     if last.has_module(name):
-        for other in after.public_modules:
-            is_namesake = other.rpartition(".")[2] == leaf and not last.has_module(other)
-            if is_namesake and new.has_module(other):
-                yield Rule(name, f"{after.label} has a new module of that name.", other), False
+        namesakes = [x for x in after.public_modules if x.rpartition(".")[2] == leaf and x != name]
+        for other in namesakes:
+            if new.has_module(other) and (len(namesakes) == 1 or not last.has_module(other)):
+                yield Rule(name, f"{after.label} has another module of that name.", other), False
         return
     if class_of(name, last) or not (found := last.find(name)):
         return
+    # What is made at run time is often a wrapper of a namesake that can be read.
+    for module in () if found.node else last.modules_offering(leaf):
+        for rule in exact_rules(f"{module.name}.{leaf}", last, new):
+            yield replace(rule, old=name), False
     names = [f"{x.name}.{leaf}" for x in after.modules_offering(leaf)]
     names += [f"{name.rsplit('.', n)[0]}.{leaf}" for n in range(2, name.count(".") + 1)]
     guesses: list[str] = []
