@@ -83,6 +83,12 @@ def test_another_date_is_tried_when_the_awaited_line_does_not_come(repo, index, 
     assert user.one().packages == {"lib": "2.0"}
 
 
+def test_the_wait_for_a_line_leaves_time_for_another_date(repo, user):
+    repo.commit("print('round 2')")
+    assert repo.revive(pass_after="round 2").revived
+    assert "timeout: 240" in (user.folder / "matrix.yaml").read_text()
+
+
 def test_a_build_error_that_repeats_ends_the_walk_through_source_releases(repo, index, tmp_path):
     for number in range(8):
         build = f"open({str(tmp_path / f'built-1.{number}')!r}, 'w')\n{BROKEN_BUILD}"

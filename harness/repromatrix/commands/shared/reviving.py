@@ -66,7 +66,7 @@ def _given_job(opened: OpenStudy, *, network: bool) -> Job:
     keys = {
         "project": ".",
         "script": script and os.path.relpath(script, folder),
-        "timeout": spec.timeout or (None if spec.pass_after else _TIMEOUT),
+        "timeout": spec.timeout or (None if isinstance(spec.pass_after, float) else _TIMEOUT),
         "network": network,
     }
     repro = replace(

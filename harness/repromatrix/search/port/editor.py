@@ -74,7 +74,8 @@ class Editor:
                 further = self.run(prepared, {**run.rules, **review.rules}, review)
             else:
                 further = run
-            if further.rules == run.rules:
+            # No default brings back a name or a module.
+            if further.rules == run.rules and not run.tried.missing:
                 further = self.with_defaults(further, _gets_further(run.tried))
             if further.rules == run.rules:
                 break
@@ -136,7 +137,9 @@ class Editor:
     def _review(self, prepared: Prepared) -> Review:
         named = [x for member in sorted(self._named) for x in self._receivers[member]]
         near = [x for k, uses in self._receivers.items() if k not in self._named for x in uses]
-        reviews = [self.reviewer.review([*self._code.uses, *_of_libraries(near)], self.old, prepared)]
+        reviews = [
+            self.reviewer.review([*self._code.uses, *_of_libraries(near)], self.old, prepared)
+        ]
         if theirs := _of_libraries(named):
             reviews.append(self.reviewer.review_members(theirs, self.old, prepared))
         rules = {use: rule for each in reviews for use, rule in each.rules.items()}

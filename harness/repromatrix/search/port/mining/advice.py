@@ -25,7 +25,7 @@ _MOST_RULES = 4
 
 def advised_rules(name: str, notice: str, library: Library, new: Library) -> list[Rule]:
     """Return a rule for each name in a message that `new` has, the likeliest first."""
-    because = f"{library.label} advises it."
+    because = f"{library.label} advises the new spelling."
     rules = []
     for word, rest in recommended(notice):
         for target in _meanings(word, name, library, new):

@@ -184,7 +184,7 @@ class _Forwarder:
         return self._spell(value, self.scope)
 
     def _rule(self, value: ast.expr, new: str | None = None) -> Rule:
-        because = f"In {self.library.label}, it only gives `{ast.unparse(value)}`."
+        because = f"In {self.library.label}, all that it does is return `{ast.unparse(value)}`."
         return Rule(self.name, because, new, requires=tuple(sorted(self.requires)))
 
     def _spell(self, node: ast.expr, outside: Scope | None = None) -> ast.expr:

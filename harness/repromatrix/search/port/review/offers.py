@@ -37,7 +37,8 @@ def same_object(name: str, facts: Facts, advice: str | None, release: str) -> It
         return alias not in advised, parts[0] != name.partition(".")[0], by_length
 
     for alias in sorted(facts.aliases, key=rank)[:_MAX_ALIASES]:
-        because = f"In {release}, it is the same object as {alias}."
+        other = f"the attribute {alias}" if alias == name else alias
+        because = f"In {release}, it is the same object as {other}."
         yield Offer(Rule(name, because, alias), is_alias=True)
 
 
