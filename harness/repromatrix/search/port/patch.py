@@ -62,9 +62,9 @@ class Patch:
 
     def _lines(self, name: str, context: int) -> Iterator[bytes]:
         # With a `diff --git` header, git would skip the patch in silence in a subfolder.
-        labels = [_label(f"{side}/{self.name_of(name)}") for side in "ab"]
+        a, b = (_label(f"{side}/{self.name_of(name)}") for side in "ab")
         old, new = (io.BytesIO(files[name]).readlines() for files in (self.before, self.after))
-        for line in difflib.diff_bytes(difflib.unified_diff, old, new, *labels, n=context):
+        for line in difflib.diff_bytes(difflib.unified_diff, old, new, a, b, n=context):
             yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
 
 

@@ -24,7 +24,7 @@ _NOTHING_LEFT = "Nothing is left to try. `repromatrix explain` may say more."
 
 
 def run_search(search: Search, evidence: RepositoryEvidence, *, newest: bool) -> Revival:
-    experiment, installer = search.experiment, search._installer
+    experiment, installer = search.experiment, search.installer
     experiment.expects_noise = True  # a flaky program is a dead end, with advice of its own
     advance = None
     with experiment.running():

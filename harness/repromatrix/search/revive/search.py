@@ -46,7 +46,7 @@ class Search:
     """Holds the best so far, which is still there when the experiment is cut short."""
 
     def __init__(self, installer: Installer) -> None:
-        self._installer = installer
+        self.installer = installer
         self.passed: Tried | None = None
         self.furthest: Tried | None = None
         self.behind: tuple[Tried, ...] = ()
@@ -78,7 +78,7 @@ class Search:
                 leads.remove(lead)
                 continue
             seen.add(candidate)
-            prepared = self._installer.prepare(self._with_supplied(candidate))
+            prepared = self.installer.prepare(self._with_supplied(candidate))
             if not prepared or (prepared.lock and prepared.identity in self._trials):
                 continue
             leads.remove(lead)
@@ -87,7 +87,7 @@ class Search:
                 next_cost = _NO_PROGRESS if is_settled and not lead.is_blind else lead.next_cost
                 leads.append(replace(lead, cost=lead.cost + next_cost))
                 is_repeat, behind = _is_repeat(failed, lead.behind), (*lead.behind, failed)
-                remedies = Remedies(failed, self._installer, is_repeat=is_repeat)
+                remedies = Remedies(failed, self.installer, is_repeat=is_repeat)
                 cost = lead.cost + _STEP + (_NO_PROGRESS if is_repeat else 0)
                 leads.append(_Lead(cost, self._known(remedies, behind), _NEXT_REMEDY, behind))
                 if lead.behind and self._note_supplied(lead.behind[-1], failed):
@@ -110,7 +110,7 @@ class Search:
             if not (modules := next(wanted, None)):
                 return
             asked.add(modules)
-            further = Search(self._installer)
+            further = Search(self.installer)
             further._trials = self._trials
             further.find(for_skipped(now.candidate, modules))
             if further.passed:
@@ -132,9 +132,9 @@ class Search:
                 continue
             fewer = replace(now.candidate, changes=tuple(x for x in changes if x != change))
             if change.action is Action.PYTHON:
-                prepared = self._installer.prepare(fewer.on_another_python())
+                prepared = self.installer.prepare(fewer.on_another_python())
             else:
-                prepared = self._installer.lock(fewer)
+                prepared = self.installer.lock(fewer)
             if not (prepared and prepared.lock and len(prepared.candidate.changes) < len(changes)):
                 continue
             if prepared.identity not in self._trials:
