@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from repromatrix.results import Outcome, Result, Sample
-from repromatrix.search.port.comparison import Findings
-from repromatrix.search.port.record import Record
+from repromatrix.search.port.proof.comparison import Findings
+from repromatrix.search.port.proof.record import Record
 from repromatrix.study.job import STDERR, STDOUT
 
 

@@ -7,12 +7,11 @@ from repromatrix.diagnosis.distributions import STANDARD_LIBRARY, holder_among
 from repromatrix.resolve.environment import name_of
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.port.code import Code
-from repromatrix.search.port.comparison import Comparison
 from repromatrix.search.port.editor import EditedRun, Editor, Rules, fewest
 from repromatrix.search.port.files import users_code
 from repromatrix.search.port.model import Gap, Rule, Use
 from repromatrix.search.port.patch import Patch
-from repromatrix.search.port.proof import Proof
+from repromatrix.search.port.proof import Comparison, Proof
 from repromatrix.search.port.requirements import Loosened, loosen
 from repromatrix.search.revive.candidate import Action
 from repromatrix.search.revive.evidence import RepositoryEvidence

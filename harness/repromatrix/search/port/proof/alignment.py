@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
-from repromatrix.search.port import rounding
-from repromatrix.search.port.printed import Line, Token
-from repromatrix.search.port.record import Part
+from repromatrix.search.port.proof import rounding
+from repromatrix.search.port.proof.printed import Line, Token
+from repromatrix.search.port.proof.record import Part
 
 Pair = tuple[Line | None, Line | None]
 Column = tuple[tuple[str, ...], int]

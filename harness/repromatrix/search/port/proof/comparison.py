@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from repromatrix.results import Outcome
-from repromatrix.search.port import rounding
-from repromatrix.search.port.alignment import Column, Noise, by_shape, in_order, with_old_ids
-from repromatrix.search.port.printed import PLACEHOLDER, Line, Token
-from repromatrix.search.port.record import ERRORS, Part, Record
+from repromatrix.search.port.proof import rounding
+from repromatrix.search.port.proof.alignment import Column, Noise, by_shape, in_order, with_old_ids
+from repromatrix.search.port.proof.printed import PLACEHOLDER, Line, Token
+from repromatrix.search.port.proof.record import ERRORS, Part, Record
 from repromatrix.text import counted, listed, one_line, sentence
 
 _PASSES = ("passed", "xpassed")

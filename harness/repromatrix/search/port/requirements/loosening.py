@@ -17,14 +17,14 @@ from repromatrix.package_lists.collector import Collector, with_marker
 from repromatrix.package_lists.formats import collect
 from repromatrix.resolve.environment import applying_to, name_of, parse
 from repromatrix.resolve.target import Target, platform_for
-from repromatrix.search.port.declarations import (
+from repromatrix.search.port.requirements.declarations import (
     VERSION_FILES,
     Declaration,
     Form,
     Span,
     declarations,
 )
-from repromatrix.search.port.ranges import Dialect, Wanted, rewritten
+from repromatrix.search.port.requirements.ranges import Dialect, Wanted, rewritten
 from repromatrix.search.revive.evidence import RepositoryEvidence
 from repromatrix.study.axes import PYTHON
 from repromatrix.system.textfile import decode_reversibly

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from repromatrix.guest.output import LEFT_OUT, MOST_VALUES
 from repromatrix.results import Outcome
 from repromatrix.runner.evaluation import Evaluation
-from repromatrix.search.port.printed import Line, read_lines
+from repromatrix.search.port.proof.printed import Line, read_lines
 from repromatrix.study.job import STDERR, STDOUT
 
 OUTPUT, ERRORS = "the output", "standard error"

@@ -22,7 +22,7 @@ from repromatrix.resolve.setup_call import (
     parse_setup_py,
     without_comment,
 )
-from repromatrix.search.port.ranges import Dialect
+from repromatrix.search.port.requirements.ranges import Dialect
 from repromatrix.study.axes import PYTHON
 
 VERSION_FILES = (".python-version", "runtime.txt", ".tool-versions")

@@ -7,8 +7,8 @@ from repromatrix.search.bisect.switches import Switch, Switchboard
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
-from repromatrix.search.port.comparison import Comparison, Findings
-from repromatrix.search.port.record import Record
+from repromatrix.search.port.proof.comparison import Comparison, Findings
+from repromatrix.search.port.proof.record import Record
 from repromatrix.search.revive.tried import Tried
 from repromatrix.study.axes import VARIABLE_KIND
 from repromatrix.study.job import STDERR, STDOUT
