@@ -12,6 +12,10 @@ from repromatrix.search.port.proof.record import Record
 from repromatrix.study.job import STDERR, STDOUT
 
 
+def bar(percent, postfix=""):
+    return f"\r{percent:3}%|█ | {percent}/100 [00:00<00:01, 9it/s{postfix}]"
+
+
 @pytest.fixture
 def run(tmp_path):
     numbers = count()
@@ -66,6 +70,15 @@ def run(tmp_path):
             "\r 50%|█ | 1/2 [00:00<00:01, 9it/s]\r100%|██| 2/2 [00:00<00:00, 9it/s]",
             "\r100%|██| 2/2 [00:07<00:00, 3s/it]",
         ),
+        ("Name: a, dtype: object", "Name: a, dtype: str"),
+        ("Int64Index([1], dtype='int64')", "Index([1], dtype='int64')"),
+        ("tensor(0.5, grad_fn=<MeanBackward>)", "tensor(0.5, grad_fn=<MeanBackward0>)"),
+        ("Array(0.5, dtype=float32)", "Array(0.5, dtype=float32, weak_type=True)"),
+        ("[CpuDevice(id=0)] <class 'a._x.B'>", "[cpu:0] <class 'a._y.B'>"),
+        ("memory: 120 MB, RSS (MiB): 12", "memory: 131 MB, RSS (MiB): 14"),
+        ("x.py:3: FutureWarning: soon\ngone in 2.0\n  warn(1)", ""),
+        ("\r1/2 [===>....] - ETA: 1s - loss: 0.7\r2/2 loss: 0.3", "\r2/2 loss: 0.3"),
+        (f"{bar(0)}a 1.5\na 2.5\n{bar(100)}", f"{bar(0)}a 1.5\n{bar(50)}a 2.5\n{bar(100)}"),
         ("", "x.py:3: FutureWarning: soon\n  warn(1)\nWARNING:absl:no GPU"),
     ],
 )
@@ -93,6 +106,9 @@ def test_what_only_tells_of_the_setting_is_no_difference(run, old, new):
         ("fall time: 45.2", "fall time: 40.1"),
         ("it took 3 iterations", "it took 4 iterations"),
         ("eta=0.5", "eta=0.6"),
+        ("RSS: 12.5", "RSS: 14.1"),
+        ("diffusion 1e-8", "diffusion 9e-8"),
+        ("[epoch 1] lr 1e-7 loss 2.5", "[epoch 1] lr 3e-7 loss 2.5"),
         ("max 3 min 1", "max 4 min 1"),
         ("1.2 seconds loss 0.31", "1.2 seconds loss 0.45"),
         ("2020-01-01 10:00:00", "2020-01-01 11:00:00"),
@@ -106,6 +122,69 @@ def test_a_result_that_moved_is_a_difference(run, old, new):
     found = Findings([run(f"start\n{old}")] * 2, run(f"start\n{new}"))
     assert found.same is False
     assert found.differences[0].startswith("Line 2 of the output was ")
+
+
+@pytest.mark.parametrize("stream", ["out", "err"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\rloss 0.9\rloss 0.{}\rdone",
+        bar(0) + bar(40, ", loss=0.{}"),
+        bar(100, ", loss=0.{}") + "\r      \r",
+        bar(0) + "INFO:root:loss 0.{}\n" + bar(100),
+        bar(0) + "\n" + bar(99, ", loss=0.{}") + "\x1b[A\n\r   \x1b[A" + bar(100),
+        "\r100it [00:00, 9it/s, loss=0.{}]",
+        "WARNING:root:loss 0.{}",
+        "DEBUG:root:loss 0.{}",
+    ],
+)
+def test_a_result_counts_beside_a_bar_under_another_line_and_at_any_level(run, stream, text):
+    old, new = (run(**{stream: f"lr 0.1\n{text.format(x)}"}) for x in (3, 4))
+    assert Findings([old], old).same is True
+    assert Findings([old, old], new).same is False
+
+
+@pytest.mark.parametrize("text", ["loss (0.{})", "check PASSED with 0.{}", "{} errors in 90 rows"])
+def test_what_a_test_prints_is_not_taken_for_the_runners_report(run, text):
+    old, new = (run(text.format(x), tests={"t": "passed"}) for x in (3, 4))
+    assert Findings([old], new).same is False
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "same"),
+    [
+        ("labels [1, 2, 3]", "labels [1, 2]", False),
+        ("the class is cat", "the class is dog", False),
+        ("found 3\nfound 4", "found 3", False),
+        ("loss 0.5", "", None),
+        ("WARNING:lib:gone in 2.0\nloaded in 0.5 s", "", True),
+    ],
+)
+def test_a_logged_result_cannot_change_its_form_unseen(run, old, new, same):
+    found = Findings([run("lr 0.1", old)], run("lr 0.1", new))
+    assert found.same is same
+    assert same is not None or "`loss 0.5`, and is no longer there" in found.compared
+
+
+def test_noise_does_not_hide_a_move_that_is_far_larger(run):
+    def scoring(accuracy):
+        return run(f"lr 0.01 decay 0.5\naccuracy {accuracy}", tests={"t": "passed"})
+
+    olds = [scoring(x) for x in (0.91, 0.92, 0.93)]
+    assert Findings(olds, scoring(0.89)).same is True
+    found = Findings(olds, scoring(0.1))
+    assert found.same is None
+    assert "is now `accuracy 0.1`. It varies between old runs, but by far less." in found.compared
+
+
+def test_words_alone_are_said_to_be_so(run):
+    assert "words alone" in Findings([run("Done")], run("Done")).compared
+    assert "words alone" not in Findings([run("Done 3")], run("Done 3")).compared
+
+
+def test_a_long_line_is_quoted_as_it_was_spelt_so_that_it_can_be_redacted(run):
+    old, new = (run(f"{'word ' * 30}/home/ada/a-b.txt {x}") for x in (1, 2))
+    assert "`… word word word /home/ada/a-b.txt 2 …`" in Findings([old], new).differences[0]
 
 
 def test_a_difference_names_the_first_place_and_both_values(run):

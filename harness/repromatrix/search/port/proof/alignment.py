@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from difflib import SequenceMatcher
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 
 from repromatrix.search.port.proof import rounding
 from repromatrix.search.port.proof.printed import Line, Token
@@ -15,8 +15,17 @@ Column = tuple[tuple[str, ...], int]
 """The lines of one shape, and a position in them."""
 
 
-def in_order(old: Part, new: Part) -> list[Pair]:
+def aligned(old: Part, new: Part) -> list[Pair]:
     """Pair each line with its like in the other run, or with None."""
+
+    def having(is_aside: bool) -> list[Part]:
+        return [Part([x for x in p.lines if x.is_aside == is_aside], p.is_cut) for p in (old, new)]
+
+    pairs = [*_in_order(*having(is_aside=False)), *_by_shape(*having(is_aside=True))]
+    return sorted(pairs, key=lambda pair: next(filter(None, pair)).place)
+
+
+def _in_order(old: Part, new: Part) -> list[Pair]:
     first = old.lines[: len(new.lines)] if new.is_cut else old.lines
     second = new.lines[: len(old.lines)] if old.is_cut else new.lines
     shapes = [x.shape for x in first], [x.shape for x in second]
@@ -28,27 +37,37 @@ def in_order(old: Part, new: Part) -> list[Pair]:
     return pairs
 
 
-def by_shape(old: Part, new: Part) -> list[Pair]:
-    """Pair the lines of standard error. One that is like none in the other run is a library's."""
-    groups: dict[tuple[str, ...], tuple[list[Line], list[Line]]] = defaultdict(lambda: ([], []))
-    for side, part in enumerate((old, new)):
-        for line in part.lines:
-            groups[line.shape][side].append(line)
+def _by_shape(old: Part, new: Part) -> list[Pair]:
+    """Pair lines among which libraries have put their own, which may come and go."""
     pairs: list[Pair] = []
-    lone: dict[tuple[str, ...], tuple[list[Line], list[Line]]] = defaultdict(lambda: ([], []))
-    for shape, (first, second) in groups.items():
+    lone: tuple[list[Line], list[Line]] = [], []
+    for first, second in _grouped(old.lines, new.lines, lambda line: line.shape):
         if not (first and second):
-            # The program's own line may differ in its last word, as in `result: cat`.
-            if shape[-2:-1] in ((":",), ("=",)):
-                lone[shape[:-1]][bool(second)].extend(first or second)
-        elif not any("." in (each.number or "") for each in first[0].tokens):
+            lone[bool(second)].extend(x for x in first or second if not x.is_warning)
+        elif first[0].is_warning or len({x.text for x in (*first, *second)}) == 1:
             # A library may repeat its message more often than it did.
             pairs += zip(first, second, strict=False)
         else:
-            pairs += in_order(Part(first, old.is_cut), Part(second, new.is_cut))
-    for first, second in lone.values():
+            pairs += _in_order(Part(first, old.is_cut), Part(second, new.is_cut))
+    for first, second in _grouped(*lone, _outline):
         pairs += zip(first, second, strict=False)
-    return sorted(pairs, key=lambda pair: pair[0].place if pair[0] else math.inf)
+    return pairs
+
+
+def _grouped(
+    old: Sequence[Line], new: Sequence[Line], key: Callable[[Line], tuple[str, ...]]
+) -> list[tuple[list[Line], list[Line]]]:
+    groups: dict[tuple[str, ...], tuple[list[Line], list[Line]]] = defaultdict(lambda: ([], []))
+    for side, lines in enumerate((old, new)):
+        for line in lines:
+            groups[key(line)][side].append(line)
+    return list(groups.values())
+
+
+def _outline(line: Line) -> tuple[str, ...]:
+    """Return what stays of the program's own line if an array's length or its last word moves."""
+    words = [word for word, _ in groupby(x for x in line.shape if x != ",")]
+    return tuple(words[:-1] if words[2:] else words)
 
 
 def with_old_ids(new: Mapping[str, str], old: Mapping[str, str]) -> dict[str, str]:

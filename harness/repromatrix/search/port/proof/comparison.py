@@ -5,19 +5,23 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 from repromatrix.results import Outcome
 from repromatrix.search.port.proof import rounding
-from repromatrix.search.port.proof.alignment import Column, Noise, by_shape, in_order, with_old_ids
+from repromatrix.search.port.proof.alignment import Column, Noise, aligned, with_old_ids
 from repromatrix.search.port.proof.printed import PLACEHOLDER, Line, Token
-from repromatrix.search.port.proof.record import ERRORS, Part, Record
+from repromatrix.search.port.proof.record import Part, Record
 from repromatrix.text import counted, listed, one_line, sentence
 
 _PASSES = ("passed", "xpassed")
-_RESIDUAL = re.compile(r"err|resid|diff", re.IGNORECASE)
+_RESIDUAL = re.compile(
+    r"(?<![a-z])(?:max|abs|rel)?(?:err(?:ors?)?|resid\w*|diff(?:erence)?s?)(?![a-z])", re.I
+)
+_WORD = re.compile(r"[^\s,]+")
 # Old runs that are this close are steady but for the order of a sum, and so still say something.
 _JITTER, _JITTER_MARGIN = 1e-4, 100
+_NOISE_MARGIN = 10
 _MOST_TESTS_NAMED = 5
 
 
@@ -37,6 +41,10 @@ class Findings:
         self.moved: list[str] = []
         self.drifted: list[str] = []
         """The differences that look like rounding which grows."""
+        self.strays: list[str] = []
+        """Where a value varies between old runs, and now lies far from them all."""
+        self._lost: list[str] = []
+        self._has_numbers = False
         # An old run that broke off would make noise of all that it did not reach.
         self._olds = olds = [x for x in olds if x.result.outcome is olds[0].result.outcome]
         self._new = new
@@ -88,6 +96,8 @@ class Findings:
     def same(self) -> bool | None:
         if self.differences:
             return False
+        if self.strays or self._lost:
+            return None
         is_in_doubt = self._new.is_too_long or self._metrics_are_noise or self._is_mostly_noise
         return True if self._tests or (self._counts and not is_in_doubt) else None
 
@@ -98,9 +108,13 @@ class Findings:
 
     @property
     def compared(self) -> str:
+        doubts = [*self.strays[:1], *self._lost[:1]]
         if not self._counts:
-            return "Nothing could be compared: it has no tests, metrics or output that can be."
-        said = [f"Compared {listed(self._counts)}."]
+            nothing = "Nothing could be compared: it has no tests, metrics or output that can be."
+            return " ".join([nothing, *doubts])
+        said = [f"Compared {listed(self._counts)}.", *doubts]
+        if not (self._tests or self._has_numbers):
+            said.append("That is words alone, and files that it writes are not compared.")
         if self._steady:
             said.append(rounding.IN_WORDS)
         if self._largest_drift:
@@ -145,12 +159,16 @@ class Findings:
 
     def _compare_part(self, name: str, noun: str, parts: Sequence[Part]) -> None:
         old, *others, new = parts
-        align = by_shape if name == ERRORS else in_order
-        noise = Noise([align(old, other) for other in others])
+        noise = Noise([aligned(old, other) for other in others])
+        lined_up = aligned(old, new)
+        if not new.is_cut:
+            paired = {was for was, _ in lined_up}
+            lost = (x for x in old.lines if x not in paired and _may_be_a_result(x))
+            self._lost += [_in_words(noun, name, x, None, 0) for x in islice(lost, 1)]
         curves: dict[Column, list[rounding.Step]] = defaultdict(list)
         found: list[tuple[Column | None, Line | None, Line | None]] = []
         count = 0
-        for was, now in align(old, new):
+        for was, now in lined_up:
             if not (was and now):
                 lone = {line.shape: line.text for line in (was, now) if line}
                 if lone.keys() <= noise.shapes:
@@ -159,16 +177,20 @@ class Findings:
                     found.append((None, was, now))
                 continue
             pairs = list(self._compare_line(was, now, noise))
+            if (at := self._stray(was, now, noise)) is not None:
+                said = _in_words(noun, name, was, now, at)
+                self.strays.append(f"{said} It varies between old runs, but by far less.")
             for at, first, second in pairs:
+                self._has_numbers |= bool(first and first.number)
                 step = _step(was, first, second, noise.of(was, at))
                 if step.apart or (first and first.number):
                     curves[was.shape, at].append(step)
                 if not step.agrees:
                     found.append(((was.shape, at), was, now))
-            is_steady = len(pairs) == len(was.tokens) and name != ERRORS
+            is_steady = len(pairs) == len(was.tokens) and not was.is_aside
             if is_steady and "#" in was.shape and not was.largest:
                 self._steady_shapes.add(was.shape)
-            count += _is_evidence(was, [x for _, x, _ in pairs if x], is_aside=name == ERRORS)
+            count += _is_evidence(was, [x for _, x, _ in pairs if x])
         if count:
             self._counts.append(f"{counted(count, noun)} of {name}")
         harmless = {column for column, curve in curves.items() if self._is_harmless(curve)}
@@ -184,6 +206,18 @@ class Findings:
                 self.moved.append(f"{said} {counted(later, f'later {noun}')} moved too.")
             else:
                 self.moved.append(said)
+
+    def _stray(self, was: Line, now: Line, noise: Noise) -> int | None:
+        """Return the position of a decimal that has moved by much more than its noise."""
+        for at, (old, new) in enumerate(zip(was.tokens, now.tokens, strict=False)):
+            if not (old.is_decimal and old.number and new.number and was.shape == now.shape):
+                continue
+            spread = noise.of(was, at)
+            if _JITTER < spread < 1 and not self._is_timing(old, spread):
+                width = abs(float(old.number)) * spread / (1 - spread)
+                if abs(float(new.number) - float(old.number)) > _NOISE_MARGIN * width:
+                    return at
+        return None
 
     def _is_harmless(self, curve: Sequence[rounding.Step]) -> bool:
         """Tell whether a curve drifts only a little, or no further than one that it may follow."""
@@ -216,7 +250,7 @@ class Findings:
                     self._timings.append(_quoted(was, at))
             elif spread > _JITTER and (not is_broken or math.isinf(spread)):
                 # An id falls into many tokens, and is one value.
-                self._noisy.add(first.text if "." in (first.number or "") else was.text)
+                self._noisy.add(first.text if first.is_decimal else was.text)
             else:
                 if first.number and not rounding.is_whole(first.number):
                     self._steady.add(float(first.number))
@@ -238,10 +272,15 @@ def _is_broken(old: str, new: str) -> bool:
     return math.isfinite(float(old)) and not math.isfinite(float(new))
 
 
-def _is_evidence(line: Line, compared: Sequence[Token], *, is_aside: bool) -> bool:
+def _may_be_a_result(line: Line) -> bool:
+    decimals = (x for x in line.tokens if x.is_decimal and x.seconds is None and not x.is_measured)
+    return line.is_aside and not line.is_warning and any(decimals)
+
+
+def _is_evidence(line: Line, compared: Sequence[Token]) -> bool:
     """Tell whether a line that is alike in two runs says anything of their results."""
-    if is_aside:  # a library may have said the same on both sides
-        return any("." in (each.number or "") for each in compared)
+    if line.is_aside:  # a library may have said the same on both sides
+        return not line.is_warning and any(each.is_decimal for each in compared)
     is_whole = len(compared) == len(line.tokens) and not PLACEHOLDER.search(line.text)
     return is_whole or any(each.number for each in compared)
 
@@ -251,13 +290,13 @@ def _step(line: Line, old: Token | None, new: Token | None, jitter: float) -> ro
         return rounding.Step(0, agrees=True)
     if not (old and new and old.number and new.number and old.unit == new.unit):
         return rounding.Step(math.inf, agrees=False)
-    agrees = _agree(line, old.number, new.number, jitter)
+    agrees = _agree(line, old.start, old.number, new.number, jitter)
     if rounding.is_whole(old.number) and rounding.is_whole(new.number) and not agrees:
         return rounding.Step(math.inf, agrees=False)
     return rounding.Step(rounding.distance(old.number, new.number), agrees)
 
 
-def _agree(line: Line, old: str, new: str, jitter: float) -> bool:
+def _agree(line: Line, start: int, old: str, new: str, jitter: float) -> bool:
     if rounding.agree(old, new):
         return True
     if 0 < jitter <= _JITTER and rounding.distance(old, new) <= _JITTER_MARGIN * jitter:
@@ -268,7 +307,8 @@ def _agree(line: Line, old: str, new: str, jitter: float) -> bool:
     # An error that is itself a rounding error has only an order of magnitude.
     if _RESIDUAL.search(line.text) and large <= max(10 * small, 1e-14):
         return True
-    return "[" in line.text and rounding.agree(old, new, min(line.largest, 1))
+    is_in_array = line.text.rfind("[", 0, start) > line.text.rfind("]", 0, start)
+    return is_in_array and rounding.agree(old, new, min(line.largest, 1))
 
 
 def _in_words(noun: str, name: str, was: Line | None, now: Line | None, at: int) -> str:
@@ -284,11 +324,15 @@ def _in_words(noun: str, name: str, was: Line | None, now: Line | None, at: int)
 
 
 def _quoted(line: Line, at: int) -> str:
-    """Quote a line or, of a long one, the tokens around a position."""
+    """Quote a line or, of a long one, the words around a position."""
     if len(line.text) <= 100:
         return f"`{one_line(line.text)}`"
-    near = " ".join(each.text for each in line.tokens[max(at - 4, 0) : at + 5])
-    return f"`… {one_line(near, 200)} …`"
+    # A private value is recognised in an answer only if it is whole, and spelt as it was.
+    words = [x.span() for x in _WORD.finditer(line.text)] or [(0, 100)]
+    start = line.tokens[min(at, len(line.tokens) - 1)].start
+    middle = max(sum(x <= start for x, _ in words) - 1, 0)
+    near = words[max(middle - 4, 0) : middle + 5]
+    return f"`… {one_line(line.text[near[0][0] : near[-1][1]], 300)} …`"
 
 
 def _percent(distance: float) -> str:

@@ -10,8 +10,6 @@ from repromatrix.runner.evaluation import Evaluation
 from repromatrix.search.port.proof.printed import Line, read_lines
 from repromatrix.study.job import STDERR, STDOUT
 
-OUTPUT, ERRORS = "the output", "standard error"
-
 
 @dataclass(frozen=True)
 class Part:
@@ -41,11 +39,13 @@ class Record:
         year = (result.finished or datetime.now(UTC)).year
         self.streams = {}
         self.is_too_long = False
-        for name, output in ((OUTPUT, STDOUT), (ERRORS, STDERR)):
+        for name, output in (("the output", STDOUT), ("standard error", STDERR)):
             text = done.files[output].read_bytes().decode() if output in done.files else ""
             text, *rest = LEFT_OUT.split(text, maxsplit=1)
             self.is_too_long |= bool(rest)
             if is_cut := self.was_stopped or bool(rest):
                 text = (text[:-1] if rest else text).rpartition("\n")[0]
-            lines = read_lines(text, versions, year, of_tests=bool(result.tests))
+            lines = read_lines(
+                text, versions, year, of_tests=bool(result.tests), is_aside=output == STDERR
+            )
             self.streams[name] = Part(lines, is_cut)

@@ -77,7 +77,9 @@ class Proof:
         new = self._record(trial)
         found = Findings(self._olds, new)
         # Where there is noise, two runs may agree by chance.
-        while found.differences and len(self._olds) < (_MOST_OLD_RUNS if found.has_noise else 2):
+        while found.differences or found.strays:
+            if len(self._olds) >= (_MOST_OLD_RUNS if found.has_noise else 2):
+                break
             self._olds.append(self._record(self._seeded(self._old.trial), len(self._olds)))
             found = Findings(self._olds, new)
         self._found[trial.key, len(self._olds)] = found
