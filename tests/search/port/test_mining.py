@@ -65,7 +65,7 @@ def deprecated(body, parameters="a, b=1", message="old is deprecated. Use new in
 )
 def test_the_body_proves_a_rule_whatever_the_message_says(index, old, best):
     kept = f"{NEW}def other(a, b=1): pass\n"
-    publish(index, OLD, kept + old, kept)
+    publish(index, "def old(a, b): pass", kept + old, kept)
     found = mine("lib.old")
     assert (found.last_with, found.removed_in, found.advised) == ("2.0", "3.0", ())
     assert forms(found.proven)[0] == best
@@ -90,6 +90,7 @@ def deprecated(function, message=""):
         deprecated("return a._size()"),
         deprecated("return [new(x) for x in a]"),
         deprecated("return None"),
+        deprecated("return -new(f'{a}')"),
         deprecated("new(a, b)"),
         deprecated("return new(a, b)", "a, b=[]"),
         deprecated("return new(a, b)", "b, a=1"),
@@ -110,6 +111,33 @@ def test_nothing_is_proven_of_what_does_more_than_forward(index, old):
 def test_a_default_that_changes_after_the_removal_is_kept(index):
     publish(index, OLD, NEW + deprecated("return new(a, b)"), NEW.replace("b=1", "b=2"))
     assert forms(mine("lib.old").proven) == [template("lib.new(a, b)")]
+
+
+@pytest.mark.parametrize(
+    ("body", "later"),
+    [
+        ("return new(a, b)", "b, a=1"),
+        ("return -new(a, b)", "a, *, b=1"),
+        ("return -new(a, b=b)", "a, c=1"),
+        ("return -new(a)", "a, b=2"),
+        ("return -new(a, b)", "a, b, c"),
+    ],
+)
+def test_a_forwarder_proves_nothing_if_its_call_means_something_else_later(index, body, later):
+    publish(index, OLD, NEW + deprecated(body), NEW.replace("a, b=1", later))
+    assert mine("lib.old").proven == ()
+
+
+@pytest.mark.parametrize("first", ["a, b=2", "a, dropped=0, b=1"])
+def test_a_forwarder_proves_nothing_if_its_own_parameters_had_changed(index, first):
+    publish(index, f"def old({first}): pass", NEW + deprecated("return -new(a, b)"), NEW)
+    assert mine("lib.old").proven == ()
+
+
+def test_a_namesake_with_state_of_its_own_is_not_the_same_code(index):
+    code = "_ALL = {}\ndef get(name): return _ALL[name]"
+    publish(index, {"models": code, "data": code}, {"models": "", "data": code})
+    assert mine("lib.models.get", new="2.0").proven == ()
 
 
 def test_an_alias_that_parted_from_its_twin_is_only_advised(index):

@@ -11,7 +11,7 @@ from repromatrix.search.port.mining.library import Library
 from repromatrix.search.port.mining.moves import module_rules, moved
 from repromatrix.search.port.mining.notices import notices_of
 from repromatrix.search.port.mining.scope import Definition
-from repromatrix.search.port.mining.signatures import signature_of
+from repromatrix.search.port.mining.signatures import Signature, signature_of
 from repromatrix.search.port.model import Removal, Rule
 
 
@@ -44,17 +44,13 @@ def of_name(name: str, releases: Witnesses) -> Removal:
     is_unread = is_lazy and found == Definition(name)
     for library in dict.fromkeys([last, old]):
         is_module = library.has_module(name)
-        rules = list((module_rules if is_module else exact_rules)(name, library, new))
         is_proof = (library is last or is_unread) and (is_module or library.has(name))
-        if is_proof and _takes_old_calls(name, old, library):
-            proven += rules
-        else:
-            advised += rules
+        for rule in (module_rules if is_module else exact_rules)(name, library, new):
+            (proven if is_proof and _spans(rule, old, library, new) else advised).append(rule)
     if not proven:
         advised = [*(x for text, y in notices for x in advised_rules(name, text, y, new)), *advised]
         for rule, is_same in moved(name, last, releases.after, new):
-            is_proof = is_same and _takes_old_calls(name, old, last)
-            (proven if is_proof else advised).append(rule)
+            (proven if is_same and _spans(rule, old, last, new) else advised).append(rule)
     return Removal(
         advice=notices[0][0] if notices else None,
         proven=_distinct(proven),
@@ -104,13 +100,30 @@ def _notices(name: str, library: Library, new: Library) -> list[str]:
     return []
 
 
-def _takes_old_calls(name: str, old: Library, later: Library) -> bool:
-    """Tell whether a call that was written for the old release means the same in a later one."""
-    found = [x.find(name) for x in (old, later)]
-    first, second = (
-        signature_of(x) if x and isinstance(x.node, ast.FunctionDef) else None for x in found
-    )
-    return not (first and second) or second.continues(first)
+def _spans(rule: Rule, old: Library, library: Library, new: Library) -> bool:
+    """Tell whether a rule that is exact in `library` holds from `old` to `new`."""
+    first, second = (_signature(rule.old, x) for x in (old, library))
+    if first and second and not second.continues(first):
+        return False
+    # A renamed call is reviewed again under its new name. Those in a template are not.
+    if not rule.template:
+        return True
+    if first and second and not second.keeps_defaults(first):
+        return False
+    for call in ast.walk(ast.parse(rule.template)):
+        if isinstance(call, ast.Call):
+            name = ast.unparse(call.func)
+            if is_bound := name.startswith("self."):
+                name = rule.old.rpartition(".")[0] + name.removeprefix("self")
+            then, now = (_signature(name, x, is_bound=is_bound) for x in (library, new))
+            if then and now and not now.keeps_call(then, call):
+                return False
+    return True
+
+
+def _signature(name: str, library: Library, *, is_bound: bool = False) -> Signature | None:
+    found = library.find(name)
+    return found and signature_of(found, is_bound=is_bound)
 
 
 def _distinct(rules: Iterable[Rule]) -> tuple[Rule, ...]:

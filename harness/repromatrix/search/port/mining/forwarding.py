@@ -17,7 +17,9 @@ from repromatrix.search.port.model import Rule
 
 _LONGEST_TEMPLATE = 120
 _MOST_NAMES = 3
-_BINDS_OR_WAITS = (
+# These bind names, wait, or could not hold just any argument's text.
+_NOT_IN_TEMPLATES = (
+    ast.JoinedStr,
     ast.Lambda,
     ast.comprehension,
     ast.NamedExpr,
@@ -190,7 +192,7 @@ class _Forwarder:
     def _spell(self, node: ast.expr, outside: Scope | None = None) -> ast.expr:
         """Return an expression with whole public names, or raise Unclear if one has none."""
         match node:
-            case _ if any(isinstance(x, _BINDS_OR_WAITS) for x in ast.walk(node)):
+            case _ if any(isinstance(x, _NOT_IN_TEMPLATES) for x in ast.walk(node)):
                 raise Unclear
             case ast.Name(name) if name in self.parameters and not outside:
                 return node

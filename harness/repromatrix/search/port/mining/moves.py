@@ -54,7 +54,9 @@ def moved(name: str, last: Library, after: Library, new: Library) -> Iterator[tu
         there = after.find(other) if after.has(other) and is_exported(other, after) else None
         if there and (best := public_names(there, after, new, name)[:1]) and best != [name]:
             if _is_same_code(found, there, set()):
-                yield Rule(name, f"{after.label} has the same code as {best[0]}.", best[0]), True
+                # A twin that was there all along may have state of its own, such as a registry.
+                because = f"{after.label} has the same code as {best[0]}."
+                yield Rule(name, because, best[0]), not last.has(other)
                 return
             # One that was there all along, beside the old one, is another thing.
             if (found.is_guess or not last.has(other)) and best[0] not in guesses:

@@ -1,7 +1,7 @@
 """Compare the parameters of two functions."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Collection
 
 from repromatrix.search.port.mining.scope import Definition, Scope
 
@@ -76,13 +76,26 @@ class Signature:
 
     def continues(self, earlier: "Signature") -> bool:
         """Tell whether a call that was written for `earlier` gives each argument the same name."""
-        if not self.positional and self.rest:
-            return True
-        if not earlier.positional and earlier.rest:
-            return True
-        pairs = zip(earlier.positional, self.positional, strict=False)
-        known: Mapping[str, int] = {name: at for at, name in enumerate(self.positional)}
-        return all(before == after or before not in known for before, after in pairs)
+        return not any(
+            before != after and (before in self.positional or after in earlier.positional)
+            for before, after in zip(earlier.positional, self.positional, strict=False)
+        )
+
+    def keeps_defaults(self, earlier: "Signature", given: Collection[str] = ()) -> bool:
+        left_out = (self.defaults.keys() & earlier.defaults.keys()).difference(given)
+        return all(self.default(x) == earlier.default(x) for x in left_out)
+
+    def keeps_call(self, earlier: "Signature", call: ast.Call) -> bool:
+        """Tell whether one call that was written for `earlier` still fits, and means the same."""
+        keywords = {x.arg for x in call.keywords if x.arg}
+        given = {*self.positional[: len(call.args)], *keywords}
+        return (
+            self.continues(earlier)
+            and self.keeps_defaults(earlier, given)
+            and (len(call.args) <= len(self.positional) or bool(self.rest))
+            and (keywords.issubset(self.keywords) or bool(self.rest_keywords))
+            and all(x in given or x in self.defaults for x in self.positional + self.keyword_only)
+        )
 
     def _uses_parameter(self, value: ast.expr) -> bool:
         return any(isinstance(x, ast.Name) and x.id in self._names for x in ast.walk(value))
