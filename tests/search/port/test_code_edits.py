@@ -91,7 +91,8 @@ RULES = [
 
 
 def rules_for(code):
-    return {use: one for use in code.uses for one in RULES if starts_with(use.name, one.old)}
+    uses = [use for use in code.uses if not use.is_guarded]
+    return {use: one for use in uses for one in RULES if starts_with(use.name, one.old)}
 
 
 def read(folder, files):
@@ -265,6 +266,39 @@ EDITS = r'''
   c = lib
 - print(p([1]), c.clip(1, a_min=2), c.product([1]))
 + print(p([1]), c.clip(1, min=2), c.prod([1]))
+== a variable is edited where it is set, and is still read
+  import lib
+- KIND = lib.float
+- limit = lib.Inf
++ KIND = float
++ limit = lib.inf + 0
+  print(KIND("1"), limit, limit.real)
+== an import of a global name
+  def load():
+      global L
+      import lib as L
+  def f():
+-     return L.product([1]), L.same()
++     return L.prod([1]), L.same()
+  load()
+  print(f())
+== a new import is not put in another function
++ import lib.tools
+  def load():
+      global L
+      import lib as L
+  def f():
+-     return L.moved(1), L.same()
++     return lib.tools.moved(1), L.same()
+  load()
+  print(f())
+== a new import waits for what comes before the old one
+- def f(): return lib.moved(1), lib.same()
++ def f(): return lib.tools.moved(1), lib.same()
+  print("the path is set")
+  import lib
++ import lib.tools
+  print(f())
 == keywords through an alias of a function
   import lib
   c = lib.clip
@@ -324,6 +358,11 @@ EDITS = r'''
   import lib
 - print(lib.minus(1 - 2, 3) * 2, -lib.minus(b=2, a=lib.minus(5)), lib.Inf.real, lib.same())
 + print((3 - (1 - 2)) * 2, -(2 - (1 - 5)), (lib.inf + 0).real, lib.same())
+== no space after a keyword
+  import lib
+- def f(): return(lib.twice)(1), lib.same()
++ def f(): return 1 + 1, lib.same()
+  print(f())
 == an argument on several lines
   import lib
 - x = lib.minus(lib.same(1)
@@ -346,6 +385,14 @@ EDITS = r'''
       def checks(self, x): return 5
       def m(self): return self.checks(1)
   print(B().m(), C().m())
+== members of super
+  import lib
+  class A(lib.Base):
+-     def checks(self, x): return super().checks(x) + super(A, self).checks(x)
++     def checks(self, x): return super().check(x) + super(A, self).check(x)
+  class B(A):
+      def m(self): return super().checks(1)
+  print(B().m())
 == an optional import
   try:
       import lib
@@ -404,6 +451,7 @@ def test_watching_keeps_behaviour(tmp_path, before, after):
         ("f'{lib.product(x) = }'", "own text"),
         ("match x:\n  case lib.float: pass", "capture"),
         ("def f(builtins, float): lib.float", "something else"),
+        ("try: import oldtop\nexcept ImportError: pass\noldtop.f()", "may fail"),
         ("class C(lib.Base):\n  def check(self): self.checks()", "own class"),
     ],
 )
@@ -463,6 +511,50 @@ def test_names_that_other_modules_take_are_kept_and_followed(tmp_path):
     }
     read(tmp_path, edited.files)
     assert run(edited.files["main.py"], NEW, tmp_path) == expected
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "main.py": "from a import *\nfrom b import *\nprint(lib.same(), lib.product([1]))",
+            "a.py": "import lib\nlib.float(1)",
+            "b.py": "from c import *",
+            "c.py": "",
+        },
+        {
+            "main.py": "import sys\nsys.path.append(sys.path[0] + '/x')\n"
+            "from a import *\nsys.path.pop()\nprint(lib.same())",
+            "x/a.py": "import lib\nlib.float(1)",
+        },
+        {
+            "main.py": "from lib import product\nfrom a import *\nprint(product([1]))",
+            "a.py": "prod = len",
+        },
+        {
+            "main.py": "prod = len\nfrom a import *\nprint(prod([1]))",
+            "a.py": "from b import *",
+            "b.py": "from lib import product\nproduct([1])",
+        },
+        {
+            "main.py": "from lib import *\nfrom a import *\nprint(L.product([1]))",
+            "a.py": "import lib as L",
+        },
+    ],
+)
+def test_names_that_travel_by_stars_keep_their_meaning(tmp_path, files):
+    code = read(tmp_path, files)
+    expected = run(files["main.py"], OLD, tmp_path)
+    edited = code.edit(rules_for(code))
+    read(tmp_path, edited.files)
+    assert run((tmp_path / "main.py").read_text(), NEW, tmp_path) == expected
+
+
+def test_a_member_that_the_program_also_sets_is_not_renamed(tmp_path):
+    code = read(tmp_path, {"main.py": "layer.W = 1\nprint(layer.W)\n"})
+    use = replace(code.members("W")[0], name="lib.Layer.W")
+    edited = code.edit({use: rule(use.name, new="weight")})
+    assert (edited.files, list(edited.refused)) == ({}, [use])
 
 
 @pytest.mark.parametrize(

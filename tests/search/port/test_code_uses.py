@@ -86,6 +86,10 @@ def test_calls_are_described(tmp_path):
         ("try: a.x\nexcept AttributeError: pass", True),
         ("try: pass\nexcept (OSError, ImportError): a.x", True),
         ("try: from a import x\nexcept: pass", True),
+        ("try: from a import x\nexcept ImportError: raise Error('Install a.')", False),
+        ("try: from a import x\nexcept ImportError: sys.exit('Install a.')", False),
+        ("try: import b; a.x\nexcept ImportError: pass", False),
+        ("try: import a.b; a.x\nexcept ImportError: pass", True),
         ("try: a.x\nexcept Exception: pass", False),
         ("with suppress(ImportError): from a import x", True),
         ("y = a.x if hasattr(a, 'x') else 1", True),
@@ -125,8 +129,15 @@ class C(base.Base, other.Mixin):
     ]
 
 
+def test_the_call_of_a_base_classs_init_is_a_use(tmp_path):
+    source = "import a\nclass C(a.B):\n def __init__(self): super().__init__(k=1)"
+    use = read(tmp_path, {"main.py": source}).uses[-1]
+    assert (use.name, use.is_member, use.call) == ("a.B.__init__", True, Call(0, ("k",)))
+
+
 def test_what_cannot_be_read_is_listed_and_the_rest_is_read(tmp_path):
     files = {"old.py": "\nprint 'a'", "null.py": "\0", "a.ipynb": "{", "b.ipynb": "[]", "ok.py": ""}
+    files |= {"deep.py": "-" * 9999 + "1", "coded.py": "# coding: hex"}
     read(tmp_path, files)
     (tmp_path / "binary.py").write_bytes(b"\n\n\xff")
     code = Code(tmp_path, [*files, "binary.py", "missing.py"])

@@ -38,8 +38,8 @@ class Code:
             except SyntaxError as error:
                 where = f" at line {error.lineno}" if error.lineno else ""
                 self.unreadable[name] = f"It is not valid Python 3{where}: {error.msg}."
-            except (OSError, ValueError, RecursionError) as error:
-                self.unreadable[name] = f"It cannot be read: {error}."
+            except (OSError, ValueError, LookupError, RecursionError, MemoryError) as error:
+                self.unreadable[name] = f"It cannot be read: {str(error) or 'too deep'}."
             else:
                 modules[name] = Module(name, document)
                 if document.broken:

@@ -9,7 +9,7 @@ from repromatrix.search.port.code.expressions import Argument, Filled, bind, nee
 from repromatrix.search.port.code.f_strings import fit_f_string, is_printed
 from repromatrix.search.port.code.meanings import Meanings
 from repromatrix.search.port.code.namespace import Namespace, last_module, renamed
-from repromatrix.search.port.code.scopes import Module, bound_name
+from repromatrix.search.port.code.scopes import Module, bound_name, starts_with
 from repromatrix.search.port.code.sites import Site
 from repromatrix.search.port.code.splices import Layer, Refusal, Splice, flatten
 from repromatrix.search.port.code.statements import Item, item_of, rewrite_imports
@@ -177,17 +177,27 @@ class Edit:
 
     def _use(self, site: Site, rule: Rule) -> None:
         spell = partial(self.names.spell, site=site, rule=rule)
+        if site.is_set and (rule.new or rule.template):
+            raise Refusal("The program also sets an attribute of this name.")
+        if self._is_edited_variable(site, rule):
+            return
         edits = []
         if rule.template is not None:
             edits = [self._template(site, rule, rule.template)]
-        else:
-            if changes_calls(rule) and not (rule.new is None and self._is_aliased(site)):
-                edits = edit_arguments(site, rule, spell)
-            if rule.new is not None:
-                edits += (
-                    self._member(site, rule.new) if site.head is None else self._name(site, rule)
-                )
+        elif changes_calls(rule) and not (rule.new is None and self._is_aliased(site)):
+            edits = edit_arguments(site, rule, spell)
+        if rule.template is None and rule.new is not None:
+            edits += self._member(site, rule.new) if site.head is None else self._name(site, rule)
         self.edits += [fit_f_string(self.module, site.node, edit) for edit in edits]
+
+    def _is_edited_variable(self, site: Site, rule: Rule) -> bool:
+        """Return whether a use reads a variable, and the edit belongs where that is set."""
+        if not (site.meaning and isinstance(site.meaning.origin, ast.expr)):
+            return False
+        if rule.template is not None:
+            return rule.parameters is None and starts_with(site.meaning.name, rule.old)
+        there = self.names.renames.get(site.meaning.origin)
+        return is_rename(rule) and bool(there and (there.old, there.new) == (rule.old, rule.new))
 
     def _is_aliased(self, site: Site) -> bool:
         """Return whether a use is only given another name, whose calls are uses of their own."""
@@ -273,6 +283,8 @@ class Edit:
             self.shapes[node] = shape
         if receiver is None:
             self.replaced.add(named)
+        if module.text[start - 1 : start].isalpha():  # as in `return(a + b).append(c)`
+            parts = [" ", *parts]
         return Splice(span, parts)
 
     def _finish_imports(self) -> None:

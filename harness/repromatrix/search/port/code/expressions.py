@@ -52,9 +52,7 @@ def bind(parameters: str, receiver: ast.expr | None, call: ast.Call) -> dict[str
         keyword.arg is None for keyword in call.keywords
     ):
         raise Refusal("The call has `*` or `**` arguments, so they cannot be told apart.")
-    header = _parse(f"def f({parameters}): ...")
-    assert isinstance(header, ast.FunctionDef)
-    signature = _signature(header.args)
+    signature = _signature(parameters)
     positional = [receiver, *call.args] if receiver else call.args
     try:
         bound = signature.bind(*positional, **{str(one.arg): one.value for one in call.keywords})
@@ -64,41 +62,21 @@ def bind(parameters: str, receiver: ast.expr | None, call: ast.Call) -> dict[str
     return bound.arguments
 
 
-def _signature(header: ast.arguments) -> inspect.Signature:
-    kind = inspect.Parameter
-    names = [(one, kind.POSITIONAL_ONLY) for one in header.posonlyargs]
-    groups = [*names, *((one, kind.POSITIONAL_OR_KEYWORD) for one in header.args)]
-    defaults = dict(zip([one for one, _ in groups][::-1], header.defaults[::-1], strict=False))
-    defaults |= {k: v for k, v in zip(header.kwonlyargs, header.kw_defaults, strict=True) if v}
-    return inspect.Signature(
-        [
-            kind(
-                one.arg, how, default=ast.unparse(defaults[one]) if one in defaults else kind.empty
-            )
-            for one, how in (
-                *groups,
-                (header.vararg, kind.VAR_POSITIONAL),
-                *((one, kind.KEYWORD_ONLY) for one in header.kwonlyargs),
-                (header.kwarg, kind.VAR_KEYWORD),
-            )
-            if one
-        ]
-    )
-
-
-def _parse(source: str) -> ast.stmt:
-    try:
-        [statement] = ast.parse(source.strip()).body
-    except (SyntaxError, ValueError):
-        raise Refusal(f"The rule's `{source}` is not valid Python.") from None
-    return statement
+def _signature(parameters: str) -> inspect.Signature:
+    """Return a signature whose defaults are their own sources, so that none is evaluated."""
+    function = _expression(f"lambda {parameters}: 0")
+    assert isinstance(function, ast.Lambda)
+    header = function.args
+    header.defaults = [ast.Constant(ast.unparse(one)) for one in header.defaults]
+    header.kw_defaults = [one and ast.Constant(ast.unparse(one)) for one in header.kw_defaults]
+    return inspect.signature(eval(ast.unparse(function), {}))
 
 
 def _expression(source: str) -> ast.expr:
-    statement = _parse(source)
-    if not isinstance(statement, ast.Expr):
-        raise Refusal(f"The rule's `{source}` is not an expression.")
-    return statement.value
+    try:
+        return ast.parse(source.strip(), mode="eval").body
+    except (SyntaxError, ValueError):
+        raise Refusal(f"The rule's `{source}` is not a valid expression.") from None
 
 
 class Filled(ast.NodeTransformer):

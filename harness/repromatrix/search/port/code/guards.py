@@ -3,7 +3,7 @@
 import ast
 import re
 
-from repromatrix.search.port.code.scopes import Module
+from repromatrix.search.port.code.scopes import Import, Module
 
 ABSENCE = {"ImportError", "ModuleNotFoundError", "AttributeError"}
 ANYTHING = {"Exception", "BaseException"}
@@ -17,11 +17,8 @@ def is_guarded(module: Module, node: ast.AST, name: str) -> bool:
     for child, parent in module.ancestry(node):
         match parent:
             case ast.Try() if child not in parent.finalbody and child not in parent.orelse:
-                for handler in parent.handlers:
-                    caught = _words(handler.type) if handler.type else ANYTHING
-                    # A program's whole work may be under `except Exception`.
-                    if caught & ABSENCE or (caught & ANYTHING and isinstance(node, ast.alias)):
-                        return True
+                if _catches_absence(parent, node, name, is_fallback=child in parent.handlers):
+                    return True
             case ast.With() if any(_words(item) & ABSENCE for item in parent.items):
                 return True
             case ast.If() | ast.IfExp() if child is not parent.test:
@@ -32,6 +29,25 @@ def is_guarded(module: Module, node: ast.AST, name: str) -> bool:
                 if any(_tests_presence(module, value, name) for value in earlier):
                     return True
     return False
+
+
+def _catches_absence(block: ast.Try, node: ast.AST, name: str, *, is_fallback: bool) -> bool:
+    caught = set()
+    for handler in block.handlers:
+        if is_fallback or not _gives_up(handler.body[-1]):
+            caught |= _words(handler.type) if handler.type else ANYTHING
+    # A program's whole work may be under `except Exception`.
+    if isinstance(node, ast.alias):
+        return bool(caught & (ABSENCE | ANYTHING))
+    # Only what an import in the block brings is spared by `except ImportError`.
+    imports = (ast.unparse(x) for x in ast.walk(block) if isinstance(x, Import))
+    is_imported = name.partition(".")[0] in re.findall(r"\w+", " ".join(imports))
+    return "AttributeError" in caught or (bool(caught & ABSENCE) and (is_imported or is_fallback))
+
+
+def _gives_up(statement: ast.stmt) -> bool:
+    is_exit = isinstance(statement, ast.Expr) and "exit" in _words(statement)
+    return is_exit or isinstance(statement, ast.Raise)
 
 
 def _words(tree: ast.AST) -> set[str]:

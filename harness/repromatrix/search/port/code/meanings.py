@@ -3,7 +3,7 @@
 import ast
 import builtins
 import posixpath
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -120,6 +120,7 @@ class Meanings:
         return (
             module.file.endswith(("__init__.py", "conftest.py"))
             or (module, name) in self.taken
+            or self._is_sent(module, name)
             # As in `mock.patch("module.name")`, and `mock.patch.object(module, "name")`.
             or f"{stem}.{name}" in self._strings
             or (path, name) in self._named_by_strings
@@ -127,23 +128,41 @@ class Meanings:
 
     def may_be_starred(self, module: Module, builtin: str) -> bool:
         """Return whether a `*` import may hide a builtin."""
-        for star in module.stars:
-            source = self.source(module, star)
-            other = self.modules.get(source.path) if isinstance(source, OwnModule) else None
-            if other and builtin in other.top.bindings:
-                return True
-            if (other is None or other.stars) and builtin not in NEVER_STARRED:
-                return True
-        return False
-
-    def would_override(self, module: Module, name: str) -> bool:
-        """Return whether a new name would reach, by `*`, a module that has another such name."""
         return any(
-            name in other.mentions and other is not module
-            for other in self._all
-            for star in other.stars
-            if self.source(other, star) == OwnModule(_path(module.file))
+            builtin in one.top.bindings if isinstance(one, Module) else builtin not in NEVER_STARRED
+            for one in self._starred(module)
         )
+
+    def meets_stars(self, module: Module, name: str) -> bool:
+        """Return whether a `*` may carry a name between a module and another of the user's."""
+        own = (one for one in self._starred(module) if isinstance(one, Module))
+        return self._is_sent(module, name) or any(name in one.top.bindings for one in own)
+
+    def _is_sent(self, module: Module, name: str) -> bool:
+        """Return whether a module that mentions a name may get it by `*` from this one."""
+        return posixpath.basename(_path(module.file)) in self._star_sources and any(
+            one.stars and name in one.mentions for one in self._all if one is not module
+        )
+
+    @cached_property
+    def _star_sources(self) -> set[str]:
+        """The last part of each module that `*` takes from. `sys.path` may lead anywhere."""
+        statements = (module.imports[star] for module in self._all for star in module.stars)
+        names = (one.module or "" for one in statements if isinstance(one, ast.ImportFrom))
+        return {name.rpartition(".")[2] for name in names}
+
+    def _starred(self, module: Module, *above: Module) -> Iterator[Module | Library | None]:
+        """Yield whose names `*` brings, the last one first. None is a module that is unknown."""
+        for star in reversed(module.stars):
+            source = self.source(module, star)
+            if isinstance(source, Library):
+                yield source
+            elif (other := self.modules.get(source.path)) not in (module, *above):
+                yield other
+                if other and other.stars and "__all__" in other.top.bindings:
+                    yield None
+                if other:
+                    yield from self._starred(other, module, *above)
 
     @cached_property
     def _strings(self) -> set[str]:
@@ -217,17 +236,19 @@ class Meanings:
     def _of_stars(self, module: Module, scope: Scope, name: str) -> Meaning:
         if name.startswith("_") or hasattr(builtins, name):
             return None
-        sources = [self.source(module, star) for star in module.stars]
-        for source in reversed(sources):
-            if isinstance(source, OwnModule):
-                other = self.modules.get(source.path)
-                if other is None or other.stars or name in other.top.bindings:
-                    meaning = self.of_attribute(source, name)
-                    return meaning if all(isinstance(one, OwnModule) for one in sources) else None
-        libraries = [source for source in sources if isinstance(source, Library)]
+        libraries: list[Library] = []
+        for one in self._starred(module):
+            if one is None:
+                return None
+            if isinstance(one, Library):
+                libraries.append(one)
+            elif name in one.top.bindings:
+                self.taken.add((one, name))
+                is_withheld = "__all__" in one.top.bindings and name not in one.unseen
+                return None if libraries or is_withheld else self._of_name(one, one.top, name)
         if len({library.name for library in libraries}) != 1:
             return None
-        return self.of_attribute(libraries[0], name)
+        return self.of_attribute(libraries[-1], name)
 
 
 def _path(file: str) -> str:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
 
+from repromatrix.search.port.code.guards import is_guarded
 from repromatrix.search.port.code.meanings import Library, Meanings
 from repromatrix.search.port.code.scopes import Import, Module, Scope, bound_name, starts_with
 from repromatrix.search.port.code.sites import Site
@@ -64,7 +65,7 @@ class Namespace:
             return targets == {item.target}
         if hasattr(builtins, name) or name in module.unseen:
             return False
-        if scope is module.top and self.meanings.would_override(module, name):
+        if scope is module.top and self.meanings.meets_stars(module, name):
             return False
         return not any(
             scope in module.scope_of[mention].visible()
@@ -78,10 +79,8 @@ class Namespace:
         root, _, rest = name.partition(".")
         if root == "builtins":
             builtin = rest.partition(".")[0]
-            is_bound = self.owner(builtin, scope) or self.meanings.may_be_starred(
-                self.module, builtin
-            )
-            if not is_bound:
+            is_starred = self.meanings.may_be_starred(self.module, builtin)
+            if not (is_starred or self.owner(builtin, scope)):
                 return rest
         submodule, needs_import = self._submodule(name, rule)
         own = ast.unparse(site.head) if site.head else None
@@ -159,7 +158,12 @@ class Namespace:
         return module, module != "os.path" and not starts_with(rule.old, module)
 
     def _add(self, name: str, needed: str, submodule: str, site: Site) -> Item:
-        module = self.module
+        module, origin = self.module, site.meaning and site.meaning.origin
+        if isinstance(origin, ast.alias) and (old := self.libraries.get(origin)):
+            # The new import would follow the old one, which may be what fails.
+            loaded = old.target if old.source else old.name
+            if not starts_with(name, loaded) and is_guarded(module, origin, loaded):
+                raise Refusal(f"The import of `{loaded}` may fail, and this needs another one.")
         parent, _, last = submodule.rpartition(".")
         inner = name.removeprefix(submodule).removeprefix(".").partition(".")[0]
         choices = [Item(None, needed)]
@@ -188,13 +192,15 @@ class Namespace:
         earlier = [
             statement
             for statement in module.imports.values()
-            if (statement is own or module.parents[statement] is module.tree)
-            and not isinstance(module.scope_of[statement].node, ast.ClassDef)
-            and self._has_run(statement, site)
+            if module.parents[statement] is module.tree and self._has_run(statement, site)
         ]
-        if not earlier:
+        is_near = own and module.scope_of[own] in module.scope_of[site.node].visible()
+        if own and is_near and not isinstance(module.scope_of[own].node, ast.ClassDef):
+            anchor = own
+        elif earlier:
+            anchor = earlier[-1]
+        else:
             return None
-        anchor = own if own and own in earlier else earlier[-1]
         block = module.block(anchor)
         for statement in block[block.index(anchor) :]:
             if not isinstance(statement, Import):

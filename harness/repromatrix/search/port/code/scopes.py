@@ -69,6 +69,7 @@ class Module:
                 if scope is not self.top and (nodes := scope.bindings.pop(name, None)):
                     owner = self.owner(name, scope) or self.top
                     owner.bindings.setdefault(name, []).extend(nodes)
+                    self.scope_of.update((one, owner) for one in nodes if one in self.imports)
 
     def _open(self, node: ast.AST, outer: Scope) -> dict[ast.AST, Scope]:
         inner = self.scopes[node] = Scope(node, outer)

@@ -28,6 +28,8 @@ class Site:
     """The head's, or what the import binds."""
     defined: frozenset[str] = frozenset()
     """For a member of the user's own class, the names that the user's classes define."""
+    is_set: bool = False
+    """For a member that is not called, whether the program may assign to it."""
 
     @property
     def is_partial(self) -> bool:
@@ -102,19 +104,21 @@ class Finder:
         return None
 
     def _member(self, module: Module, node: ast.Attribute) -> Site | None:
-        """Return the site of `self.name`, if only one library's class can have given it."""
+        """Return the site of `self.name` or `super().name`, if just one library can give it."""
         if not isinstance(node.ctx, ast.Load):
             return None
-        owner = _class_of(module, node.value)
-        if (
-            owner is None
-            or node.attr in self.defined[owner]
-            or "__getattr__" in self.defined[owner]
-        ):
+        if owner := _class_of(module, node.value):
+            defined = self.defined[owner]
+        elif owner := _class_of_super(module, node.value):
+            defined = self._own_names(self.lineages[owner][1:])
+        else:
+            return None
+        is_special = node.attr.startswith("__") and node.attr != "__init__"
+        if is_special or defined & {node.attr, "__getattr__"}:
             return None
         bases = [base for base in self.lineages[owner] if not isinstance(base, OwnClass)]
         names = {base.name if base else None for base in bases} - MEMBERLESS_BASES
-        if len(names) != 1 or None in names or node.attr.startswith("__"):
+        if len(names) != 1 or None in names:
             return None
         site = self._site(module, node, f"{names.pop()}.{node.attr}", is_member=True)
         return replace(site, defined=frozenset(self.defined[owner]))
@@ -139,7 +143,8 @@ class Finder:
             is_guarded=is_patched or is_guarded(module, node, name),
             cell=cell,
         )
-        return Site(module, use, node, call)
+        is_set = is_member and not call and name.rpartition(".")[2] in self.assigned[None]
+        return Site(module, use, node, call, is_set=is_set)
 
     def _call(self, module: Module, node: ast.AST) -> ast.Call | None:
         call = module.parents[node]
@@ -161,12 +166,17 @@ class Finder:
                 if ast.unparse(base) != "object" and meaning not in lineage:
                     lineage.append(meaning if isinstance(meaning, Library | OwnClass) else None)
         self.lineages[own.node] = lineage
-        classes = [one for one in lineage if isinstance(one, OwnClass)]
+        names = self._own_names(lineage)
+        for one in lineage:
+            if isinstance(one, OwnClass):
+                self.defined[one.node] |= names
+
+    def _own_names(self, lineage: list[Library | OwnClass | None]) -> set[str]:
         names: set[str] = set()
-        for one in classes:
-            names.update(one.module.scopes[one.node].bindings, self.assigned[one.node])
-        for one in classes:
-            self.defined[one.node] |= names
+        for one in lineage:
+            if isinstance(one, OwnClass):
+                names.update(one.module.scopes[one.node].bindings, self.assigned[one.node])
+        return names
 
 
 def _class_of(module: Module, node: ast.expr) -> ast.AST | None:
@@ -179,6 +189,16 @@ def _class_of(module: Module, node: ast.expr) -> ast.AST | None:
     first = [*scope.node.args.posonlyargs, *scope.node.args.args][:1]
     is_method = isinstance(scope.parent.node, ast.ClassDef) and scope.bindings[node.id] == first
     return scope.parent.node if is_method else None
+
+
+def _class_of_super(module: Module, node: ast.expr) -> ast.AST | None:
+    """Return the class in one of whose methods a node is `super()` or `super(Class, self)`."""
+    around = module.scope_of[node].parent
+    match node, around and around.node:
+        case ast.Call(ast.Name("super"), given), ast.ClassDef(name) as owner:
+            if not given or ast.unparse(given[0]) == name:
+                return owner
+    return None
 
 
 def _describe(call: ast.Call, *, is_partial: bool) -> Call:
