@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from repromatrix.diagnosis.catalogue import UNKNOWN
 from repromatrix.resolve.environment import name_of
 from repromatrix.results import Outcome
 from repromatrix.search.core.algorithms import Status, minimize
@@ -74,8 +75,7 @@ class Editor:
                 further = self.run(prepared, {**run.rules, **review.rules}, review)
             else:
                 further = run
-            # No default brings back a name or a module.
-            if further.rules == run.rules and not run.tried.missing:
+            if further.rules == run.rules and not _has_known_cause(run.tried):
                 further = self.with_defaults(further, _gets_further(run.tried))
             if further.rules == run.rules:
                 break
@@ -194,6 +194,12 @@ def fewest(rules: Rules, is_enough: Callable[[Rules], bool]) -> dict[Use, Rule]:
     if not (rules and is_enough(rules)):
         return {}
     return among(minimize(list(dict.fromkeys(x.because for x in rules.values())), oracle).culprits)
+
+
+def _has_known_cause(tried: Tried) -> bool:
+    """Tell whether a failure is of a kind that no old default mends."""
+    findings = tried.result.diagnosis
+    return bool(tried.missing) or any(x != UNKNOWN and not x.harmless for x in findings)
 
 
 def _gets_further(before: Tried) -> Callable[[Tried], bool]:
