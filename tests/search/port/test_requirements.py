@@ -3,8 +3,10 @@
 from types import SimpleNamespace
 
 import pytest
+from packaging.version import Version
 
 from repromatrix.package_lists.repository import read_repository
+from repromatrix.resolve.index import File, Release
 from repromatrix.search.port.requirements import loosen
 
 VERSIONS = {"numpy": "2.3.1", "jax": "0.7.0", "torch": "2.8.0", "scipy": "1.16.0", "six": "1.17.0"}
@@ -12,12 +14,23 @@ VERSIONS = {"numpy": "2.3.1", "jax": "0.7.0", "torch": "2.8.0", "scipy": "1.16.0
 
 @pytest.fixture
 def loosened(tmp_path):
-    def loosened(files, floors=None, added=(), **options):
+    (tmp_path := tmp_path / "repository").mkdir()
+
+    def loosened(files, floors=None, added=(), needs_python=None, **options):
+        def releases(name):
+            version = Version(VERSIONS[name])
+            file = File("x.whl", None, (needs_python or {}).get(name), yanked=False, size=None)
+            return {version: Release(version, (file,))}
+
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
         repository = read_repository(tmp_path, [tmp_path / "train.py"])
-        evidence = SimpleNamespace(folder=tmp_path, repository=repository)
+        settings = SimpleNamespace(allows=lambda _: True)
+        sources = SimpleNamespace(index=SimpleNamespace(releases=releases), settings=settings)
+        evidence = SimpleNamespace(
+            folder=tmp_path, root=tmp_path, repository=repository, sources=sources
+        )
         return loosen(evidence, VERSIONS, "3.13", floors=floors or {}, added=added, **options)
 
     return loosened
@@ -170,6 +183,46 @@ def test_includes_and_the_lists_beside_are_edited_and_other_folders_are_not(loos
         ("pins.txt", 1, "jax ==0.4.13 excludes 0.7.0."),
         ("requirements-dev.txt", 1, "The ported code is known to work from numpy 2.0 on."),
     ]
+
+
+@pytest.mark.parametrize("name", ["../other.txt", "submodule/other.txt"])
+def test_another_repositorys_list_is_left_alone(loosened, name):
+    done = loosened({"requirements.txt": f"-r {name}", name: "numpy<2", "submodule/.git": ""})
+    why = "It excludes numpy 2.3.1, and must be changed by hand."
+    assert (done.files, done.left) == ({}, [(name, 1, why)])
+
+
+@pytest.mark.parametrize(
+    ("text", "floors"),
+    [
+        ('requires-python = ">=«3.8→3.11»"\ndependencies = ["numpy==«1.19→2.3.1»"]', {}),
+        ('requires-python = ">=«3.8→3.10»"\ndependencies = ["jax«→>=0.7.0»"]', {"jax": "0.7.0"}),
+        ('requires-python = ">=3.8"\ndependencies = ["numpy>=1.19«,<2→»"]', {}),
+        ('requires-python = ">=3.12"\ndependencies = ["numpy==«1.19→2.3.1»"]', {}),
+    ],
+)
+def test_the_lowest_python_rises_with_a_range_that_has_no_release_for_it(loosened, text, floors):
+    before, after = sides(f'[project]\nname = "x"\n{text}')
+    needs = {"numpy": ">=3.11", "jax": ">=3.10"}
+    done = loosened({"pyproject.toml": before}, floors, needs_python=needs)
+    assert done.files == {"pyproject.toml": after.encode()}
+
+
+def test_a_pin_for_another_platform_is_listed_if_the_code_needs_more(loosened):
+    files = {"requirements.txt": "six\njax==0.4.13; os_name == 'nt'\n"}
+    assert loosened(files).left == []
+    done = loosened(files, floors={"jax": "0.7.0"})
+    assert (done.files, [x[:2] for x in done.left]) == ({}, [("requirements.txt", 2)])
+
+
+def test_what_is_declared_only_for_an_old_python_is_added(loosened):
+    line = "six; python_version < '3.8'\n"
+    done = loosened({"requirements.txt": line}, added=["six"])
+    assert done.files == {"requirements.txt": f"{line}six\n".encode()}
+
+
+def test_the_name_of_a_pyenv_environment_is_not_taken_for_a_version(loosened):
+    assert not loosened({"requirements.txt": "six", ".python-version": "3.8.1/envs/mine"}).files
 
 
 def test_a_generated_lock_is_left_with_its_command_only_if_it_excludes_the_versions(loosened):

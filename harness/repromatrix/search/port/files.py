@@ -18,12 +18,12 @@ def users_code(evidence: RepositoryEvidence) -> dict[str, bytes]:
         is_wanted = (
             path.is_relative_to(evidence.folder) or PurePosixPath(name) in evidence.imports.files
         )
-        if is_wanted and name.endswith(_CODE) and _is_own(path, evidence.root):
+        if is_wanted and name.endswith(_CODE) and is_own(path, evidence.root):
             found[os.path.relpath(path, evidence.folder)] = path.read_bytes()
     return found
 
 
-def _is_own(path: Path, root: Path) -> bool:
+def is_own(path: Path, root: Path) -> bool:
     """A link's file is edited under its own name, and a submodule is another repository."""
     inside = path.relative_to(root)
     if path.resolve() != root.resolve() / inside or _COPIES.intersection(inside.parts):

@@ -88,7 +88,7 @@ def declarations(path: Path, text: str) -> list[Declaration]:
     # This keeps every position.
     text = text.replace("\r\n", " \n").replace("\r", "\n").replace("\ufeff", " ")
     if path.name in VERSION_FILES:
-        found = re.search(r"(?m)^ *(?:c?python[ @-]*)?(3\.\d[\d.]*)", text)
+        found = re.search(r"(?m)^ *(?:c?python[ @-]*)?(3\.\d[\d.]*)(?!\S)", text)
         spans = [found.span(1)] if found else []
         return [Declaration(PYTHON, x, x, dialect=Dialect.BARE) for x in spans]
     if path.name == "setup.py":

@@ -6,17 +6,19 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from repromatrix.package_lists.collector import Collector, with_marker
+from repromatrix.package_lists.collector import Collector, allows_minor, with_marker
 from repromatrix.package_lists.formats import collect
 from repromatrix.resolve.environment import applying_to, name_of, parse
+from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target, platform_for
+from repromatrix.search.port.files import is_own
 from repromatrix.search.port.requirements.declarations import (
     VERSION_FILES,
     Declaration,
@@ -24,8 +26,9 @@ from repromatrix.search.port.requirements.declarations import (
     Span,
     declarations,
 )
-from repromatrix.search.port.requirements.ranges import Dialect, Wanted, rewritten
+from repromatrix.search.port.requirements.ranges import Dialect, Wanted, lowest_admitted, rewritten
 from repromatrix.search.revive.evidence import RepositoryEvidence
+from repromatrix.settings import Source
 from repromatrix.study.axes import PYTHON
 from repromatrix.system.textfile import decode_reversibly
 from repromatrix.text import listed, one_line
@@ -77,13 +80,13 @@ def loosen(
 ) -> Loosened:
     """`edited` are files whose code has changed already, such as a script with a header."""
     repository, done = evidence.repository, Loosened()
-    reached = _Reached(versions, python, floors)
-    declared = set(map(name_of, repository.required.requirements))
+    reached = _Reached(versions, python, floors, evidence.sources)
+    declared = {name_of(x) for x in repository.required.requirements if reached.applies(x)}
     missing = [name for name in map(name_of, added) if name not in declared]
     others = _with_includes(repository.files)
     # Two names may lead to one file, which a patch must change once.
-    paths = (x.resolve() if x.is_symlink() else x for x in (*repository.main_files, *others))
-    for path in dict.fromkeys(paths):
+    main_files = list(map(_plain, repository.main_files))
+    for path in dict.fromkeys([*main_files, *map(_plain, others)]):
         name = os.path.relpath(path, evidence.folder)
         try:
             original = path.read_bytes()
@@ -98,10 +101,12 @@ def loosen(
                 done.left.append((name, _line_naming(excluded[0], text), why))
             continue
         found: list[Declaration] = []
-        with suppress(*_UNREADABLE):
-            found = declarations(path, text)
+        if _is_editable(path, evidence.root):
+            with suppress(*_UNREADABLE):
+                found = declarations(path, text)
         edits = list(reached.edits(found, text))
-        if missing and path in repository.main_files:
+        done.left.extend((name, *x) for x in reached.too_low_elsewhere(found, text))
+        if missing and path in main_files:
             more = list(reached.additions(missing, found, text))
             if set(missing) <= set(_required_by(path, _applied([*edits, *more], text))):
                 edits, missing = [*edits, *more], []
@@ -123,7 +128,10 @@ def loosen(
 
 
 class _Reached:
-    def __init__(self, versions: Mapping[str, str], python: str, floors: Mapping[str, str]) -> None:
+    def __init__(
+        self, versions: Mapping[str, str], python: str, floors: Mapping[str, str], sources: Sources
+    ) -> None:
+        self._sources = sources
         self._target = Target(python, platform_for(container=False))
         lowest = {name: Version(x).public for name, x in floors.items()}
         self._wanted = {k: Wanted(Version(x).public, lowest.get(k)) for k, x in versions.items()}
@@ -134,32 +142,52 @@ class _Reached:
         return listed([f"{shown.get(x, x)} {self._wanted[x].version}" for x in names], 4)
 
     def edits(self, found: Sequence[Declaration], text: str) -> Iterator[_Edit]:
+        here = [x for x in found if x.name in self._wanted and self._is_for_here(x)]
+        raised = []
+        for each in (x for x in here if x.name != PYTHON):
+            wanted = self._wanted[each.name]
+            why = f"The ported code is known to work from {each.name} {wanted.floor} on."
+            for edit in _range_edit(each, text, wanted, why):
+                yield edit
+                lowest = lowest_admitted(edit.text)
+                if lowest and lowest != lowest_admitted(text[slice(*each.range)]):
+                    raised.append((each.name, lowest))
+        for each in (x for x in here if x.name == PYTHON):
+            yield from _range_edit(each, text, *self._python_for(raised))
+
+    def too_low_elsewhere(
+        self, found: Sequence[Declaration], text: str
+    ) -> Iterator[tuple[int, str]]:
+        """Yield the entries for other platforms that hold a package below what the code needs."""
         for each in found:
-            wanted, old = self._wanted.get(each.name), text[slice(*each.range)]
-            bare = _BUILD_AFTER_PIN.sub("", old) if each.dialect is Dialect.CONDA else old
-            try:
-                if not (wanted and self._is_for_here(each)):
-                    continue
-                new = rewritten(bare, each.dialect, wanted)
-                unfloored = rewritten(
-                    bare, each.dialect, Wanted(wanted.version, None, wanted.is_python)
-                )
-            except ValueError:
-                continue  # reading the file again shows whether that matters
-            if new == bare:
+            wanted = self._wanted.get(each.name)
+            is_for_a_platform = each.marker and "python" not in each.marker
+            if not (wanted and wanted.floor and is_for_a_platform) or self._is_for_here(each):
                 continue
-            said = f"{each.name} {one_line(bare)} excludes {wanted.version}."
-            if unfloored == bare:
-                said = f"The ported code is known to work from {each.name} {wanted.floor} on."
-            start, end = each.range
-            if not new and each.form is Form.KEY:
-                new = "*"
-            elif not new and each.name == PYTHON and each.dialect is Dialect.PIP:
-                new = ">=3"
-            elif not new:
-                start = len(text[:start].rstrip(" \t("))
-                end += len(re.split(r"(?<=\))", text[end:])[0]) if "(" in text[start:end] else 0
-            yield _Edit((start, end), new, said)
+            why = f"The ported code is known to work from {each.name} {wanted.floor} on."
+            if any(_range_edit(each, text, wanted, why)):
+                line = _line_at(each.range[0], text)
+                yield line, f"{why} This entry is for another platform, which was not tried."
+
+    def _python_for(self, raised: Sequence[tuple[str, Version]]) -> tuple[Wanted, str]:
+        """No tool can lock a file that admits a Python on which its own ranges have no release."""
+        wanted = self._wanted[PYTHON]
+        why = f"The ported code is known to work from Python {wanted.floor} on."
+        for name, version in raised if self._sources.settings.allows(Source.INDEX) else ():
+            floor = self._lowest_python(name, version)
+            if floor and Version(floor) > Version(wanted.floor or "3"):
+                wanted = replace(wanted, floor=floor)
+                why = f"{name} {version} needs Python {floor} or later."
+        return wanted, why
+
+    def _lowest_python(self, name: str, version: Version) -> str | None:
+        release = self._sources.index.releases(name).get(version)
+        stated = [x.requires_python for x in release.files if x.requires_python] if release else []
+        with suppress(ValueError):
+            for allowed in map(SpecifierSet, stated[:1]):
+                minors = (f"3.{n}" for n in range(Version(self._target.minor).minor + 1))
+                return next((x for x in minors if allows_minor(allowed, x)), None)
+        return None
 
     def additions(
         self, names: Sequence[str], found: Sequence[Declaration], text: str
@@ -204,7 +232,7 @@ class _Reached:
         texts = [
             x for each in lists for x in (*each.requirements, *each.constraints, *each.overrides)
         ]
-        ranges = [(name_of(x), parse(x).specifier) for x in texts if self._applies(x)]
+        ranges = [(name_of(x), parse(x).specifier) for x in texts if self.applies(x)]
         pythons = lists[0].requires_python or (collector.python and f"=={collector.python}.*")
         if pythons and (lists[0].requires_python or path.suffix not in (".txt", ".in", ".ipynb")):
             ranges.append((PYTHON, SpecifierSet(pythons)))
@@ -213,14 +241,49 @@ class _Reached:
 
     def _is_for_here(self, each: Declaration) -> bool:
         here = Wanted(self._target.minor, is_python=True)
-        is_for_python = rewritten(each.pythons, Dialect.POETRY, here) == each.pythons
-        return is_for_python and self._applies(with_marker(each.name, each.marker))
+        try:
+            is_for_python = rewritten(each.pythons, Dialect.POETRY, here) == each.pythons
+            return is_for_python and self.applies(with_marker(each.name, each.marker))
+        except ValueError:
+            return False
 
-    def _applies(self, requirement: str) -> bool:
+    def applies(self, requirement: str) -> bool:
         try:
             return bool(applying_to(self._target, [requirement]))
         except (UndefinedComparison, UndefinedEnvironmentName):
             return True
+
+
+def _range_edit(each: Declaration, text: str, wanted: Wanted, why_floor: str) -> Iterator[_Edit]:
+    old = text[slice(*each.range)]
+    bare = _BUILD_AFTER_PIN.sub("", old) if each.dialect is Dialect.CONDA else old
+    try:
+        new = rewritten(bare, each.dialect, wanted)
+        unfloored = rewritten(bare, each.dialect, replace(wanted, floor=None))
+    except ValueError:
+        return  # reading the file again shows whether that matters
+    if new == bare:
+        return
+    start, end = each.range
+    if not new and each.form is Form.KEY:
+        new = "*"
+    elif not new and each.name == PYTHON and each.dialect is Dialect.PIP:
+        new = ">=3"
+    elif not new:
+        start = len(text[:start].rstrip(" \t("))
+        end += len(re.split(r"(?<=\))", text[end:])[0]) if "(" in text[start:end] else 0
+    excludes = f"{each.name} {one_line(bare)} excludes {wanted.version}."
+    yield _Edit((start, end), new, why_floor if unfloored == bare else excludes)
+
+
+def _plain(path: Path) -> Path:
+    return path.resolve() if path.is_symlink() else Path(os.path.normpath(path))
+
+
+def _is_editable(path: Path, root: Path) -> bool:
+    """A list may include, or be a link to, one that is another repository's."""
+    path, root = path.resolve(), root.resolve()
+    return path.is_relative_to(root) and is_own(path, root)
 
 
 def _read(path: Path, text: str) -> Collector:
@@ -242,7 +305,7 @@ def _with_includes(paths: Sequence[Path]) -> Iterator[Path]:
         with (collector := Collector(path.parent, tolerant=True)).entry():
             collect(path, collector)
         parts = (collector, *collector.metadata.extras.values(), *collector.metadata.groups)
-        yield from (Path(os.path.abspath(x)) for part in parts for x in part.included)
+        yield from (x for part in parts for x in part.included)
 
 
 def _regenerating(path: Path, text: str) -> str | None:

@@ -52,6 +52,12 @@ def rewritten(text: str, dialect: Dialect, wanted: Wanted) -> str:
     return text[: clauses[0].start()] + joined if clauses and joined else joined
 
 
+def lowest_admitted(text: str) -> Version | None:
+    """Return the release at which a range starts, if it names one."""
+    starts = (x for x in _CLAUSE.finditer(text) if not x["operator"].startswith(("<", "!")))
+    return max(map(_version, starts), default=None)
+
+
 def _of_alternatives(text: str, dialect: Dialect, wanted: Wanted) -> str:
     choices = [list(_CLAUSE.finditer(each)) for each in re.split(r"\|+", text)]
     lowest = min(_version(each) for choice in choices for each in choice)
