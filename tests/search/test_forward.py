@@ -140,6 +140,27 @@ def test_a_projects_own_bound_gives_way_to_the_upgrade(user, index, lib):
     user.study("import mid; assert mid.OK", project="repo")
     answer = repromatrix.blame(good="lib=1.0", bad="lib=2.0", backend="venv")
     assert upgrades(answer) == [("mid", "2.0")]
+    assert "your project's bound on mid excludes 2.0, so raise it" in answer.notes
+
+
+@pytest.mark.heavy
+def test_a_release_with_which_a_failing_test_no_longer_runs_is_no_cure(user, index, lib):
+    checks = ("def a(): lib.old()\nb = a", "def a(): pass", "def a(): pass\nb = a")
+    for number, code in enumerate(checks, 1):
+        index.add("mid", f"{number}.0", "2018-01-01", code=f"import lib\n{code}", requires=["lib"])
+    suite = """
+        import unittest, mid
+        class Test(unittest.TestCase):
+            def test_a(self):
+                mid.a()
+            @unittest.skipUnless(hasattr(mid, "b"), "gone")
+            def test_b(self):
+                mid.b()
+        unittest.main()
+    """
+    user.study(suite, requires=["mid==1.0"])
+    answer = repromatrix.blame(good="lib=1.0", bad="lib=2.0", backend="venv")
+    assert upgrades(answer) == [("mid", "3.0")]
 
 
 def test_a_regression_offers_the_upgrade_before_the_pin(user, index, lib):

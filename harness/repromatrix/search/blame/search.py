@@ -99,7 +99,7 @@ def blame(space: SearchSpace, experiment: Experiment, good: str | None, bad: str
         way.find(causes[0], space, experiment)
     for end in ends if space.can_install and not diff and not experiment.stopped_by else ():
         notes += filter(None, [nearest_cell_advice([end.plan], space.plan_job, space.sources)])
-    sentences = [*(each.summary for each in causes[:1]), *further(causes), way.sentence]
+    sentences = [*(each.summary for each in causes[:1]), way.sentence, *further(causes)]
     notes += [*(note for each in causes for note in each.notes), *way.notes]
     return Blame(
         repro=space.repro.name,

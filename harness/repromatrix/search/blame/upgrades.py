@@ -1,6 +1,6 @@
 """Find the first later release of one package with which a failing environment passes."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -11,7 +11,7 @@ from repromatrix.frameworks import leader_of
 from repromatrix.problems import Conflict
 from repromatrix.resolve.index import Release
 from repromatrix.resolve.target import Target, platform_for
-from repromatrix.results import Result, Upgrade
+from repromatrix.results import Outcome, Result, Upgrade
 from repromatrix.runner.plan import SETTLING_TIME
 from repromatrix.search.blame.environment_diff import values_of
 from repromatrix.search.blame.mixes import Mixes
@@ -20,7 +20,7 @@ from repromatrix.search.core.criteria import Criterion, SameFailure, signature_o
 from repromatrix.search.core.releases import is_usable
 from repromatrix.search.core.trial import Trial
 from repromatrix.study.axes import PYTHON
-from repromatrix.text import listed
+from repromatrix.text import listed, one_line
 
 _REPEATS = 2
 
@@ -69,13 +69,23 @@ class Upgrades:
             return None
         experiment.confirm([trial], self.criterion, _REPEATS)
         upgrade = Upgrade(package=package, version=str(releases[at].version))
-        old, new = bad.packages, experiment.run([trial])[0].result.packages
+        return upgrade, list(self._notes(upgrade, trial))
+
+    def _notes(self, upgrade: Upgrade, trial: Trial) -> Iterator[str]:
+        """Say what else the cure took, and what it left."""
+        diff, result = self.mixes.diff, self.mixes.experiment.run([trial])[0].result
+        package, named = upgrade.package, f"{upgrade.package} {upgrade.version}"
         along = [
             f"{name} {version}"
-            for name, version in new.items()
-            if name != package and old.get(name, version) != version
+            for name, version in result.packages.items()
+            if name != package and diff.bad.packages.get(name, version) != version
         ]
-        return upgrade, [f"{package} {upgrade.version} brings {listed(along)}"] if along else []
+        if along:
+            yield f"{named} brings {listed(along)}"
+        if f"{package}=={upgrade.version}" in trial.plan.job.environment.overrides:
+            yield f"your project's bound on {package} excludes {upgrade.version}, so raise it"
+        if result.outcome is not Outcome.PASS:
+            yield f"with {named} that test passes, but the run fails: {one_line(result.reason)}"
 
     def _try(self, package: str, release: Release) -> Hashable:
         """Return GOOD for a cure, SKIP if the release cannot be had, or else how it fails."""
@@ -126,10 +136,16 @@ class Upgrades:
             for name, version in bad.packages.items()
             if name in has
         )
-        is_skipped = bad.error and passed.tests.get(bad.error.test or "") == "skipped"
+        failed = (test for test, outcome in bad.tests.items() if outcome == "failed")
+        # A module that failed to import is listed as a test only for as long as it fails.
+        is_evaded = any(
+            passed.tests.get(test) in ("skipped", "xfailed")
+            or (test in self.mixes.diff.good.tests and test not in passed.tests)
+            for test in failed
+        )
         lost = SameFailure.since(bad, passed, self.mixes.space.repro.spec)
         is_that_release = Version(has.get(package, "0")) == release.version
-        return is_that_release and not (went_back or is_skipped or lost)
+        return is_that_release and not (went_back or is_evaded or lost)
 
 
 def _way_of_failing(result: Result, bad: Result, package: str) -> Hashable:
