@@ -79,6 +79,7 @@ def run(tmp_path):
         ("x.py:3: FutureWarning: soon\ngone in 2.0\n  warn(1)", ""),
         ("\r1/2 [===>....] - ETA: 1s - loss: 0.7\r2/2 loss: 0.3", "\r2/2 loss: 0.3"),
         (f"{bar(0)}a 1.5\na 2.5\n{bar(100)}", f"{bar(0)}a 1.5\n{bar(50)}a 2.5\n{bar(100)}"),
+        (bar(0) + bar(90, ", loss=0.2") + "\r  \r", bar(0) + bar(70, ", loss=0.3") + "\r  \r"),
         ("", "x.py:3: FutureWarning: soon\n  warn(1)\nWARNING:absl:no GPU"),
     ],
 )
@@ -132,7 +133,7 @@ def test_a_result_that_moved_is_a_difference(run, old, new):
         bar(0) + bar(40, ", loss=0.{}"),
         bar(100, ", loss=0.{}") + "\r      \r",
         bar(0) + "INFO:root:loss 0.{}\n" + bar(100),
-        bar(0) + "\n" + bar(99, ", loss=0.{}") + "\x1b[A\n\r   \x1b[A" + bar(100),
+        bar(0) + "\n" + bar(0, ", loss=0.{}") + "\x1b[A\n\r   \x1b[A" + bar(100),
         "\r100it [00:00, 9it/s, loss=0.{}]",
         "WARNING:root:loss 0.{}",
         "DEBUG:root:loss 0.{}",
