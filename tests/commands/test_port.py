@@ -144,6 +144,25 @@ def test_an_old_default_is_passed_only_where_the_results_need_it(user, index, co
     assert apply(user, answer) == "import lib\nprint(lib.spread(5, ddof=0), lib.show(1))\n"
 
 
+def test_a_failing_call_gets_its_old_default_and_the_next_error_its_rule(user, index, commit):
+    load = "def load(x, unsafe={}):\n    if not unsafe: raise ValueError('unsafe')\n    return x"
+    array = """
+        def array(rows, dtype=None):
+            if dtype is None and len(set(map(len, rows))) > 1 and VERSION != '1.0':
+                raise ValueError('The requested array has an inhomogeneous shape')
+            return rows
+        """
+    publish(index, load.format(True), load.format(False))
+    publish(index, array, array, name="numpy")
+    program = (
+        "import lib, numpy\nx = lib.load(['a', 'bc']{})\nprint(numpy.array(x{}))\nnumpy.array([])\n"
+    )
+    commit(program.format("", ""), **{"requirements.txt": "lib\nnumpy\n"})
+    assert apply(user, user.json("port", *TRAIN)) == program.format(
+        ", unsafe=True", ", dtype=object"
+    )
+
+
 def test_tests_that_failed_from_the_start_do_not_stop_it(user, renamed, commit):
     suite = """
         import unittest, lib

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 import pytest
 
@@ -17,10 +18,13 @@ def program_of(group):
     return "\n".join([group["setup"], *(row["example"] for row in group["rows"])])
 
 
-def uses_of(code, row):
+def uses_of(code, row, program):
     """Return the uses that a row is for. A member's class is taken from the row."""
     names = table.names_of(row)
-    named = [x for x in code.uses if x.name in names]
+    named = [x for x in code.uses if any(fnmatchcase(x.name, name) for name in names)]
+    if "error" in row:
+        lines = program.splitlines()
+        return [x for x in named if x.call and lines[x.line - 1] == row["example"]]
     return named or [replace(x, name=names[0]) for x in code.members(names[0].rpartition(".")[2])]
 
 
@@ -28,10 +32,14 @@ def ported(folder, group):
     """Edit by the rows themselves, since a rule that is mined would hide a wrong one."""
     code, rules = Code(folder, ["train.py"]), {}
     for row in group["rows"]:
-        uses = uses_of(code, row)
+        uses = uses_of(code, row, program_of(group))
         assert uses, row["old"]
         for use in uses:
-            (rules[use],) = table.rules_for(use.name, [use.name], row.get("keyword"))
+            if "error" in row:
+                message = row["error"].replace("(list|tuple)", "list")
+                rules[use] = table.rule_for_error(use.name, message)
+            else:
+                (rules[use],) = table.rules_for(use.name, [use.name], row.get("keyword"))
     edited = code.edit(rules)
     assert not edited.refused
     return edited.files

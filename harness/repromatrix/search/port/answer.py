@@ -1,7 +1,7 @@
 """What `port` found, as a document and as text for the terminal."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date
 
 from pydantic import Field
@@ -30,6 +30,10 @@ class Edit(Located):
     because: str
     executed: bool
     """Whether the ported command reached it. A declared requirement counts as reached."""
+
+    @property
+    def marked_place(self) -> str:
+        return self.place if self.executed else f"{self.place} (not executed)"
 
 
 class Left(Located):
@@ -95,18 +99,20 @@ class Port(Answer):
     def as_text(self) -> str:
         results = [self.compared, *self.differences] if self.compared else self.differences
         sections = {
-            "Edits": _by_reason(self.edits),
+            "Edits": _by_reason([(x.marked_place, x.because) for x in self.edits]),
             "Results": results,
-            "Left to do": [": ".join(filter(None, (x.place, x.why))) for x in self.left],
-            "Edits that will follow once that is done": _by_reason(self.waiting, marked=False),
+            "Left to do": _by_reason([(x.place, x.why) for x in self.left]),
+            "Edits that will follow once that is done": _by_reason(
+                [(x.place, x.because) for x in self.waiting]
+            ),
             "The environment also has these changes": self.changes,
             "Notes": self.notes,
             "Written": [f"{path} (the {kind})" for kind, path in self.files.items()],
         }
         lines = [f"{self.summary} ({counted(self.attempts, 'attempt')})"]
         for title, items in sections.items():
-            if items := [f"  {one_line(item, 700)}" for item in items]:
-                lines += ["", f"{title}:", *items]
+            if items:
+                lines += ["", f"{title}:", *(f"  {one_line(item, 900)}" for item in items)]
         if self.written:
             lines += ["", "The patch has been applied."]
         elif self.to_apply:
@@ -114,10 +120,9 @@ class Port(Answer):
         return "\n".join(lines)
 
 
-def _by_reason(edits: Sequence[Edit], *, marked: bool = True) -> Iterator[str]:
-    for because in dict.fromkeys(edit.because for edit in edits):
-        alike = (x for x in edits if x.because == because)
-        places = (
-            x.place if x.executed or not marked else f"{x.place} (not executed)" for x in alike
-        )
-        yield f"{listed(list(dict.fromkeys(places)), 4)}: {because}"
+def _by_reason(items: Sequence[tuple[str, str]]) -> list[str]:
+    """Give each reason once, after all its places."""
+    places: dict[str, dict[str, None]] = {}
+    for place, reason in items:
+        places.setdefault(reason, {})[place] = None
+    return [f"{listed(list(x), 6)}: {reason}".removeprefix(": ") for reason, x in places.items()]

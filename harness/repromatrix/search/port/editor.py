@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from repromatrix.diagnosis.catalogue import UNKNOWN
 from repromatrix.resolve.environment import name_of
 from repromatrix.results import Outcome
 from repromatrix.search.core.algorithms import Status, minimize
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.port.code import Code, Edited
-from repromatrix.search.port.failures import members_at_frames, members_named
+from repromatrix.search.port.failures import failures_in, is_at, members_at_frames, members_named
 from repromatrix.search.port.model import Gap, Review, Rule, Use
 from repromatrix.search.port.proof import STREAMS
 from repromatrix.search.port.review import Reviewer
+from repromatrix.search.port.review.rewriting import Form
+from repromatrix.search.port.review.table import rule_for_error
 from repromatrix.search.port.watching import OWN_CLASS, Watcher
 from repromatrix.search.revive.candidate import Action, Change, Scope
 from repromatrix.search.revive.installing import Installer
@@ -55,11 +56,10 @@ class Editor:
 
     def is_good(self, tried: Tried) -> bool:
         """Tell whether a run passes, but for any tests that failed from the start."""
-        before, now = self.old.result, tried.result
-        if Outcome.PASS in (before.outcome, now.outcome):
+        now = tried.result
+        if Outcome.PASS in (self.old.result.outcome, now.outcome):
             return now.outcome is Outcome.PASS
-        passed = (test for test, outcome in before.tests.items() if outcome == "passed")
-        return all(now.tests.get(test) in ("passed", "skipped") for test in passed)
+        return all(now.tests.get(test) in ("passed", "skipped") for test in _passed(self.old))
 
     def run_of(self, tried: Tried) -> EditedRun:
         return self._runs.get(tried.trial.key) or EditedRun(tried, {})
@@ -70,13 +70,10 @@ class Editor:
         review = self._review(prepared)
         run = self.run(prepared, review.rules, review)
         while not self.is_good(run.tried) and run.tried.result.outcome.ran:
-            if self._find_members(run):
-                review = self._review(prepared)
-                further = self.run(prepared, {**run.rules, **review.rules}, review)
-            else:
-                further = run
-            if further.rules == run.rules and not _has_known_cause(run.tried):
-                further = self.with_defaults(further, _gets_further(run.tried))
+            further = run
+            for step in (self._for_members, self._for_failing_calls, self._for_any_default):
+                if further.rules == run.rules:
+                    further = step(run)
             if further.rules == run.rules:
                 break
             run = further
@@ -110,18 +107,12 @@ class Editor:
 
     def with_defaults(self, run: EditedRun, helps: Callable[[Tried], bool]) -> EditedRun:
         """Pass as few old defaults as will help. If none does, return the run as it is."""
-
-        def having(defaults: Rules) -> EditedRun:
-            rules = {k: _with_default(run.rules.get(k), x) for k, x in defaults.items()}
-            return self.run(run.tried, {**run.rules, **rules}, run.review)
-
-        offered = {
-            use: rule
-            for use, rule in run.review.defaults.items()
-            if _with_default(run.rules.get(use), rule) != run.rules.get(use)
-        }
-        needed = fewest(offered, lambda some: helps(having(some).tried))
-        return having(needed) if needed else run
+        defaults = run.review.defaults
+        reached = self.watcher.reached(self.old, list(defaults))
+        changes = {defaults[use].because for use in reached}
+        return self._with_fewest(
+            run, {k: x for k, x in defaults.items() if x.because in changes}, helps
+        )
 
     def unknown_members(self, rules: Rules) -> dict[Use, Rule]:
         """Return the places that were never executed, and look just like a member with a rule."""
@@ -133,6 +124,47 @@ class Editor:
                 if rule.new or rule.template:
                     found |= {x: rule for x in self._code.members(member) if _place(x) not in seen}
         return found
+
+    def _for_members(self, run: EditedRun) -> EditedRun:
+        if not self._find_members(run):
+            return run
+        review = self._review(run.tried)
+        return self.run(run.tried, {**run.rules, **review.rules}, review)
+
+    def _for_failing_calls(self, run: EditedRun) -> EditedRun:
+        """Try an old default, or a rule for the error, on the very calls that have failed."""
+        offered: dict[Use, Rule] = {}
+        failures = failures_in(run.tried.result)
+        for failure in failures:
+            for use in dict.fromkeys((*run.review.defaults, *self._code.uses)):
+                if use.call and is_at(failure, use, self._sources, run.files):
+                    rule = rule_for_error(use.name, failure.message) or run.review.defaults.get(use)
+                    if rule and Form.of(use).fitted(rule):
+                        offered[use] = rule
+
+        def helps(now: Tried) -> bool:
+            frames = {x.frame for x in failures_in(now.result)}
+            has_moved = now.result.outcome.ran and any(x.frame not in frames for x in failures)
+            return has_moved and _passed(now) >= _passed(run.tried)
+
+        return self._with_fewest(run, offered, helps)
+
+    def _for_any_default(self, run: EditedRun) -> EditedRun:
+        """A changed default may have given a value on which later code fails."""
+        if run.tried.missing:
+            return run
+        return self.with_defaults(run, lambda x: self.is_good(x) or _passed(x) > _passed(run.tried))
+
+    def _with_fewest(
+        self, run: EditedRun, offered: Rules, helps: Callable[[Tried], bool]
+    ) -> EditedRun:
+        def having(more: Rules) -> EditedRun:
+            rules = {k: _joined(run.rules.get(k), x) for k, x in more.items()}
+            return self.run(run.tried, {**run.rules, **rules}, run.review)
+
+        new = {k: x for k, x in offered.items() if _joined(run.rules.get(k), x) != run.rules.get(k)}
+        needed = fewest(new, lambda some: helps(having(some).tried))
+        return having(needed) if needed else run
 
     def _review(self, prepared: Prepared) -> Review:
         named = [x for member in sorted(self._named) for x in self._receivers[member]]
@@ -196,26 +228,18 @@ def fewest(rules: Rules, is_enough: Callable[[Rules], bool]) -> dict[Use, Rule]:
     return among(minimize(list(dict.fromkeys(x.because for x in rules.values())), oracle).culprits)
 
 
-def _has_known_cause(tried: Tried) -> bool:
-    """Tell whether a failure is of a kind that no old default mends."""
-    findings = tried.result.diagnosis
-    return bool(tried.missing) or any(x != UNKNOWN and not x.harmless for x in findings)
+def _passed(tried: Tried) -> set[str]:
+    return {test for test, outcome in tried.result.tests.items() if outcome == "passed"}
 
 
-def _gets_further(before: Tried) -> Callable[[Tried], bool]:
-    def passed(tried: Tried) -> set[str]:
-        return {test for test, outcome in tried.result.tests.items() if outcome == "passed"}
-
-    return lambda now: now.result.outcome is Outcome.PASS or passed(now) > passed(before)
-
-
-def _with_default(rule: Rule | None, default: Rule) -> Rule:
+def _joined(rule: Rule | None, more: Rule) -> Rule:
+    """Add to a use's rule the keywords that another passes."""
     if rule is None:
-        return default
-    if default.added.keys() <= rule.added.keys() or rule.template:
+        return more
+    if more.added.keys() <= rule.added.keys() or rule.template:
         return rule
-    because = f"{rule.because} {default.because}"
-    return replace(rule, added={**default.added, **rule.added}, because=because)
+    because = f"{rule.because} {more.because}"
+    return replace(rule, added={**more.added, **rule.added}, because=because)
 
 
 def _of_libraries(members: Iterable[Use]) -> list[Use]:

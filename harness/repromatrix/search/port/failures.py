@@ -1,11 +1,14 @@
-"""Read from a failed run which members of a library's classes it may have stumbled on."""
+"""Read from a failed run where it failed, and on which members of a library's classes."""
 
 import re
 from collections.abc import Mapping
 from difflib import SequenceMatcher
+from functools import cache
 
 from repromatrix.results import FailedTests, Failure, Result
+from repromatrix.search.port.model import Use
 
+Files = Mapping[str, bytes]
 # Python and libraries alike put the member in quotes, or write it as a call.
 _NAMED = re.compile(r"""['"`.](\w+)['"`]|(\w+)\(\)""")
 
@@ -20,7 +23,7 @@ def members_named(result: Result) -> set[str]:
     return {quoted or called for x in errors for quoted, called in _NAMED.findall(x.message)}
 
 
-def members_at_frames(result: Result, files: Mapping[str, bytes]) -> set[str]:
+def members_at_frames(result: Result, files: Files) -> set[str]:
     """Return the members on the lines of these files at which the run failed."""
     found = set()
     for file, line in filter(None, map(place_of, failures_in(result))):
@@ -29,11 +32,20 @@ def members_at_frames(result: Result, files: Mapping[str, bytes]) -> set[str]:
     return found
 
 
+def is_at(failure: Failure | FailedTests, use: Use, before: Files, after: Files) -> bool:
+    """Tell whether a failure of the edited files was raised on a use's line, or in its cell."""
+    if use.cell:
+        return failure.frame == f"cell {use.cell}"
+    file, line = place_of(failure) or ("", 0)
+    return file == use.file and use.line == line_before(before[file], after.get(file), line)
+
+
 def place_of(failure: Failure | FailedTests) -> tuple[str, int] | None:
     file, _, line = (failure.frame or "").rpartition(":")
     return (file, int(line)) if line.isdigit() else None
 
 
+@cache
 def line_before(original: bytes, edited: bytes | None, line: int | None) -> int | None:
     """Return the number that a line of an edited file had before the edits."""
     if edited is None or line is None:

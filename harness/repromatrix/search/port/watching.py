@@ -62,6 +62,10 @@ class Watcher:
         """Return the edited uses that a run is seen to reach."""
         return set(self._watch(ported, rules, list(rules)))
 
+    def reached(self, old: Tried, uses: Sequence[Use]) -> set[Use]:
+        """Return those of some uses that the unedited program executes."""
+        return set(self._watch(old, {}, uses))
+
     def _watch(
         self, tried: Tried, rules: Mapping[Use, Rule], uses: Sequence[Use]
     ) -> dict[Use, list[_Receiver]]:

@@ -12,7 +12,7 @@ from repromatrix.search.port.search import Porting
 from repromatrix.search.revive.candidate import Action
 from repromatrix.search.revive.newest import Advance
 from repromatrix.search.revive.tried import Tried
-from repromatrix.text import counted, listed, sentence
+from repromatrix.text import counted, listed, one_line, sentence
 
 _Located = TypeVar("_Located", Edit, Left)
 _NOT_REVIVED = "Not ported: it was not seen to run as it is, so no edit could be proven."
@@ -108,7 +108,9 @@ def _versions(tried: Tried) -> str:
 def _left(porting: Porting, editor: Editor, advance: Advance, run: EditedRun) -> Iterator[Left]:
     """Yield each use that the goal breaks and no rule mends, and each other blocker."""
     gaps = {**run.review.gaps, **editor.unsafe}
-    found = [_of_gap(porting, use, gap) for use, gap in sorted(gaps.items())]
+    # An import and the uses of its name may have found the same gap with and without advice.
+    advised = {gap.why: gap for gap in gaps.values() if gap.advice}
+    found = [_of_gap(porting, use, advised.get(x.why, x)) for use, x in sorted(gaps.items())]
     for use, why in sorted(run.refused.items()):
         because = run.review.rules[use].because if use in run.review.rules else ""
         found.append(Left(**_where(porting, use), why=f"{because} {sentence(why)}".strip()))
@@ -147,7 +149,7 @@ def _of_gap(porting: Porting, use: Use, gap: Gap) -> Left:
     if gap.removed_in and gap.removed_in not in why:
         why += f" {gap.package} {gap.removed_in} removed it."
     if gap.advice and gap.advice not in why:
-        why += f' Its releases say: "{gap.advice}"'
+        why += f' Its releases say: "{one_line(gap.advice, 400)}"'
     return Left(
         **_where(porting, use),
         why=why,

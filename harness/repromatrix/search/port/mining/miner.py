@@ -30,6 +30,7 @@ class Miner:
         self._libraries: dict[tuple[str, Version], Library] = {}
         """The releases that were read most recently, in that order."""
         self._unreadable: set[tuple[str, Version]] = set()
+        self._announced: set[str] = set()
 
     def removal(
         self, package: str, name: str, old: str, new: str, keyword: str | None = None
@@ -51,8 +52,9 @@ class Miner:
         key = f"{digest(_own_code(), name, keyword, [str(x) for x in versions])}.json"
         with suppress(ValueError):
             return _REMOVAL.validate_json(releases.kept(key) or b"")
-        subject = f"{name}({keyword}=)" if keyword else name
-        self._say(f"reading the releases of {package} for {subject}")
+        if package not in self._announced:
+            self._announced.add(package)
+            self._say(f"reading the releases of {package}")
         read = partial(self._library, releases, package)
         try:
             found = _mine(package, name, keyword, versions, read)

@@ -4,6 +4,9 @@
 # lacks this newly required one. `example` prints something in the old spelling: a test runs it in
 # its group's `before`, ports it, and expects the same output in `after`. A member's example has
 # no other attribute of that name.
+#
+# With `error`, a row is only for a call at which a run has failed with such a message. Its `old`
+# may then be a pattern, and SAME stands for the function that was called.
 
 - name: jax-0.2
   before: {python: "3.9", day: 2022-01-20, requires: [jax==0.2.27, jaxlib]}
@@ -55,6 +58,18 @@
       why: It is the same constant.
       example: print(jnp.NINF)
 
+- name: jax-0.2.16
+  before: {python: "3.9", day: 2021-07-01, requires: [jax==0.2.16, jaxlib]}
+  after: {python: "3.13", requires: [jax]}
+  setup: import logging, jax.numpy as jnp; logging.disable()
+  rows:
+    - old: jax.numpy.*
+      error: requires ndarray or scalar arguments, got <class '(list|tuple)'> at position 0
+      parameters: a, /, *args, **kwargs
+      template: SAME(jax.numpy.asarray(a), *args, **kwargs)
+      why: SAME no longer makes an array of a list by itself.
+      example: print(jnp.diff([1.0, 4.0, 9.0], 1).tolist())
+
 - name: jax-0.4
   before: {python: "3.11", day: 2023-07-01, requires: [jax==0.4.13, jaxlib]}
   after: {python: "3.13", requires: [jax]}
@@ -76,6 +91,17 @@
     x = np.array([[1.0, -2.0], [3.0, 4.5]])
     frame = pd.DataFrame({"a": [1.0, None, 3.0], "b": [4, 5, 6]})
   rows:
+    - old: [numpy.array, numpy.asarray]
+      error: inhomogeneous shape
+      added: {dtype: builtins.object}
+      why: From numpy 1.24 on, rows of unequal lengths make an array of objects only if that is asked for.
+      example: print(np.array([[1], [2, 3]]).tolist())
+    - old: [numpy.stack, numpy.hstack, numpy.vstack, numpy.dstack, numpy.column_stack]
+      error: must be passed as a "sequence"
+      parameters: arrays, /, *args, **kwargs
+      template: SAME(list(arrays), *args, **kwargs)
+      why: SAME no longer makes a list of an iterator by itself.
+      example: print(np.vstack(map(abs, x)).tolist())
     - old: [numpy.NaN, numpy.NAN]
       new: numpy.nan
       why: &constant It is the same constant.
@@ -153,8 +179,14 @@
 - name: python-3.7
   before: {python: "3.7"}
   after: {python: "3.13"}
-  setup: import os, tempfile, time
+  setup: import os, random, tempfile, time
   rows:
+    - old: random.sample
+      error: Population must be a sequence
+      parameters: population, /, *args, **kwargs
+      template: random.sample(tuple(population), *args, **kwargs)
+      why: Until Python 3.11, it made a tuple of a set by itself.
+      example: print(random.seed(0), random.sample({1, 2, 3, 4}, 2))
     - old: time.clock
       new: time.process_time
       why: On Linux and macOS it gave the processor's time.
