@@ -34,7 +34,8 @@ class Witnesses:
 def of_name(name: str, releases: Witnesses) -> Removal:
     old, last, new = releases.old, releases.last, releases.new
     notices = [(text, x) for x in releases.all for text in _notices(name, x, new)]
-    proven, advised = [], []
+    proven: list[Rule] = []
+    advised: list[Rule] = []
     found = last.find(name)
     # The name may have parted from its twin since the old release, so only the last one proves,
     # unless that merely fetches it from elsewhere.
@@ -123,7 +124,7 @@ def _spans(rule: Rule, old: Library, library: Library, new: Library) -> bool:
 
 def _signature(name: str, library: Library, *, is_bound: bool = False) -> Signature | None:
     found = library.find(name)
-    return found and signature_of(found, is_bound=is_bound)
+    return signature_of(found, is_bound=is_bound) if found else None
 
 
 def _distinct(rules: Iterable[Rule]) -> tuple[Rule, ...]:
