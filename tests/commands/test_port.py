@@ -98,6 +98,16 @@ def test_a_library_is_upgraded_and_never_edited(user, index, commit):
     assert places(answer, "edits") == {("requirements.txt", 2)}
 
 
+def test_a_package_that_has_a_successor_is_replaced(user, index, commit):
+    stub = "raise SystemExit(\"The 'sklearn' PyPI package is deprecated\")"
+    index.add("sklearn", "0.0", "2017-01-01", requires=["scikit-learn"])
+    index.add_source("sklearn", "0.1", "2022-01-01", build_code=stub)
+    index.add("scikit-learn", "1.0", "2017-01-01")
+    commit("import scikit_learn", **{"requirements.txt": "sklearn  # for the metrics\n"})
+    apply(user, user.json("port", *TRAIN))
+    assert (user.folder / "requirements.txt").read_text() == "scikit-learn  # for the metrics\n"
+
+
 def test_what_has_no_rule_is_left_beside_what_the_patch_reaches(user, index, commit):
     new = "def new(x): return x + 1\n"
     gone = deprecated("gone()", "found", "Write your own loop.", "    found = [0, 1, 2]\n")

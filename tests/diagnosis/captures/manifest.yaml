@@ -524,6 +524,11 @@ captured:
 # composed: written around the quoted message, and not the output of any run. These entries have no
 # real capture, for want of what `needs` names. `type` is an error that a run reports with no log.
 composed:
+  tfp-behind-jax:
+    log: |
+      Traceback (most recent call last):
+        File "/env/lib/python3.13/site-packages/tensorflow_probability/python/internal/backend/jax/ops.py", line 681, in <module>
+      AttributeError: module 'jax.interpreters.xla' has no attribute 'pytype_aval_mappings'
   ptx-newer-than-driver:
     needs: a GPU
     log: "RuntimeError: CUDA error: the provided PTX was compiled with an unsupported toolchain."

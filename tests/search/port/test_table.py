@@ -36,8 +36,7 @@ def ported(folder, group):
         assert uses, row["old"]
         for use in uses:
             if "error" in row:
-                message = row["error"].replace("(list|tuple)", "list")
-                rules[use] = table.rule_for_error(use.name, message)
+                rules[use] = table.rule_for_error(use.name, use.call, row["message"])
             else:
                 (rules[use],) = table.rules_for(use.name, [use.name], row.get("keyword"))
     edited = code.edit(rules)

@@ -20,6 +20,14 @@
   fixes: [{drop: jaxlib}]
   source: "run: jax 0.4.25, jaxlib 0.4.13"
 
+- id: tfp-behind-jax
+  message: has no attribute 'pytype_aval_mappings'
+  also: tensorflow_probability
+  cause: tensorflow-probability 0.25 and earlier use a name that jax 0.7.0 removed.
+  remedy: Require tfp-nightly in its place, or keep jax<0.7.
+  fixes: [{drop: tensorflow-probability, add: tfp-nightly}]
+  source: "run: jax 0.12.2, tensorflow-probability 0.25.0"
+
 - id: pjrt-plugin-too-new
   log: The plugin is likely built with a later version than the framework
   explains: [XlaRuntimeError, JaxRuntimeError, RuntimeError, CpuFallback, SIGSEGV, SIGABRT]

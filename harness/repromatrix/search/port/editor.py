@@ -138,7 +138,8 @@ class Editor:
         for failure in failures:
             for use in dict.fromkeys((*run.review.defaults, *self._code.uses)):
                 if use.call and is_at(failure, use, self._sources, run.files):
-                    rule = rule_for_error(use.name, failure.message) or run.review.defaults.get(use)
+                    rule = rule_for_error(use.name, use.call, failure.message)
+                    rule = rule or run.review.defaults.get(use)
                     if rule and Form.of(use).fitted(rule):
                         offered[use] = rule
 

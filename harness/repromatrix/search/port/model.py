@@ -11,6 +11,8 @@ class Call:
     keywords: tuple[str, ...] = ()
     is_starred: bool = False
     """Whether it has `*args` or `**kwargs`, so that not all its arguments are known."""
+    literals: tuple[tuple[str, str], ...] = ()
+    """Each keyword whose value is a tuple or a list of constants, with that value's source."""
 
 
 @dataclass(frozen=True, order=True)

@@ -12,7 +12,7 @@ from repromatrix.search.port.files import users_code
 from repromatrix.search.port.model import Gap, Rule, Use
 from repromatrix.search.port.patch import Patch
 from repromatrix.search.port.proof import Comparison, Proof
-from repromatrix.search.port.requirements import Loosened, loosen
+from repromatrix.search.port.requirements import Dropped, Loosened, loosen
 from repromatrix.search.revive.candidate import Action
 from repromatrix.search.revive.evidence import RepositoryEvidence
 from repromatrix.search.revive.goal import Goal
@@ -132,15 +132,18 @@ class Porting:
         as_before = editor.reviewer.usable_in(run.rules, old) if run.rules else {}
         holders = (_holder(x, versions) for use, x in run.rules.items() if use not in as_before)
         added = {name_of(text) for rule in run.rules.values() for text in rule.requires}
-        added |= {x.subject for x in tried.candidate.of(Action.ADD)} - {
-            x.subject for x in old.candidate.of(Action.ADD)
-        }
+        new = [x for x in tried.candidate.changes if x not in old.candidate.changes]
+        additions = {x.subject: x.because for x in new if x.action is Action.ADD}
+        # One remedy gives its drop and its addition the same reason.
+        successors = {because: name for name, because in additions.items()}
+        drops = (x for x in new if x.action is Action.DROP)
         loosened = loosen(
             self.evidence,
             tried.result.packages,
             python,
             floors={name: versions[name] for name in holders if name},
-            added=sorted(added),
+            added=sorted({*added, *additions}),
+            dropped=[Dropped(x.subject, x.because, successors.get(x.because)) for x in drops],
             edited=run.files,
         )
         if loosened.files:

@@ -207,4 +207,11 @@ def _describe(call: ast.Call, *, is_partial: bool) -> Call:
     keywords = tuple(keyword.arg for keyword in call.keywords if keyword.arg)
     # The later call of a partial may add any argument.
     is_starred = is_partial or bool(stars) or len(keywords) < len(call.keywords)
-    return Call(min(stars, default=len(arguments)), keywords, is_starred)
+    literals = tuple(
+        (keyword.arg, ast.unparse(keyword.value))
+        for keyword in call.keywords
+        if keyword.arg
+        and isinstance(keyword.value, ast.Tuple | ast.List)
+        and all(isinstance(item, ast.Constant) for item in keyword.value.elts)
+    )
+    return Call(min(stars, default=len(arguments)), keywords, is_starred, literals)

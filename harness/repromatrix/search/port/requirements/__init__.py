@@ -1,5 +1,5 @@
 """The requirements that a repository declares, and what they become after a port."""
 
-from repromatrix.search.port.requirements.loosening import Loosened, loosen
+from repromatrix.search.port.requirements.loosening import Dropped, Loosened, loosen
 
-__all__ = ["Loosened", "loosen"]
+__all__ = ["Dropped", "Loosened", "loosen"]

@@ -63,6 +63,15 @@ class Loosened:
 
 
 @dataclass(frozen=True)
+class Dropped:
+    """A declared package that the new environment cannot have."""
+
+    name: str
+    because: str
+    successor: str | None = None
+
+
+@dataclass(frozen=True)
 class _Edit:
     span: Span
     text: str
@@ -77,6 +86,7 @@ def loosen(
     floors: Mapping[str, str],
     added: Sequence[str],
     edited: Mapping[str, bytes] | None = None,
+    dropped: Sequence[Dropped] = (),
 ) -> Loosened:
     """`edited` are files whose code has changed already, such as a script with a header."""
     repository, done = evidence.repository, Loosened()
@@ -105,6 +115,15 @@ def loosen(
             with suppress(*_UNREADABLE):
                 found = declarations(path, text)
         edits = list(reached.edits(found, text))
+        for each, gone in ((x, y) for x in found for y in dropped if x.name == y.name):
+            if gone.successor and each.form is not Form.KEY and not each.marker:
+                quote = text[each.entry[0]] if each.form is Form.STRING else ""
+                why = f"{gone.successor} takes the place of {gone.name}: {gone.because}"
+                edits.append(_Edit(each.entry, quote + gone.successor + quote, why))
+                missing = [x for x in missing if x != gone.successor]
+            else:
+                why = f"Remove or replace {gone.name}, which the port went without: {gone.because}"
+                done.left.append((name, _line_at(each.entry[0], text), why))
         done.left.extend((name, *x) for x in reached.too_low_elsewhere(found, text))
         if missing and path in main_files:
             more = list(reached.additions(missing, found, text))

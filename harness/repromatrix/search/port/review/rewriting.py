@@ -67,6 +67,8 @@ class Form:
         call, is_whole = self.call, step.old == self.name
         if not is_whole and not self.name.startswith(f"{step.old}."):
             return None
+        if self.use.is_member and "." in (step.new or ""):
+            return None  # a namesake elsewhere, which is no member of its class
         is_rest_own = self.use.name.endswith(self.name.removeprefix(step.old))
         if step.template and self.rule and (changes_arguments(self.rule) or not is_rest_own):
             return None

@@ -1,12 +1,14 @@
 """Our own rules, for what cannot be mined. `table.yaml` has them, each with an example."""
 
+import ast
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
 from repromatrix.data_files import read_beside
-from repromatrix.search.port.model import Rule
+from repromatrix.search.port.model import Call, Rule
 
 _OF_A_RULE = ("new", "keywords", "added", "parameters", "template")
 
@@ -27,12 +29,18 @@ def rules_for(name: str, spellings: Collection[str], keyword: str | None) -> Ite
             yield _rule(name, row)
 
 
-def rule_for_error(name: str, message: str) -> Rule | None:
+def rule_for_error(name: str, call: Call, message: str) -> Rule | None:
     """Return the rule for a call that has failed on a kind of value that it once took."""
     for row in _rows():
-        is_meant = "error" in row and re.search(row["error"], message)
-        if is_meant and any(fnmatchcase(name, pattern) for pattern in names_of(row)):
+        found = "error" in row and re.search(row["error"], message)
+        if not (found and any(fnmatchcase(name, pattern) for pattern in names_of(row))):
+            continue
+        if (keyword := row.get("remove_from")) is None:
             return _rule(name, row)
+        if source := dict(call.literals).get(keyword):
+            items = ast.literal_eval(source)
+            kept = type(items)(item for item in items if repr(item) not in found[1].split(", "))
+            return replace(_rule(name, row), dropped=(keyword,), added={keyword: repr(kept)})
     return None
 
 

@@ -6,7 +6,8 @@
 # no other attribute of that name.
 #
 # With `error`, a row is only for a call at which a run has failed with such a message. Its `old`
-# may then be a pattern, and SAME stands for the function that was called.
+# may then be a pattern, and SAME stands for the function that was called. `remove_from` names a
+# keyword whose list loses the items that the error's group holds. `message` is a real one.
 
 - name: jax-0.2
   before: {python: "3.9", day: 2022-01-20, requires: [jax==0.2.27, jaxlib]}
@@ -16,6 +17,12 @@
     logging.disable()
     x = np.array([[1.0, -2.0], [3.0, 4.0]])
   rows:
+    - old: jax.jit
+      error: invalid argnames \{(.*?)\} in static_argnames
+      message: Jitted function has invalid argnames {'gone'} in static_argnames.
+      remove_from: static_argnames
+      why: jax.jit no longer overlooks a static name that the function does not take.
+      example: print(jax.jit(lambda a, m=1:a * m, static_argnames=("m", "gone"))(1.5, m=2).item())
     - old: jax.ops.index
       new: jax.numpy.s_
       why: Both give back the index that they are given.
@@ -65,6 +72,7 @@
   rows:
     - old: jax.numpy.*
       error: requires ndarray or scalar arguments, got <class '(list|tuple)'> at position 0
+      message: diff requires ndarray or scalar arguments, got <class 'list'> at position 0.
       parameters: a, /, *args, **kwargs
       template: SAME(jax.numpy.asarray(a), *args, **kwargs)
       why: SAME no longer makes an array of a list by itself.
@@ -73,8 +81,14 @@
 - name: jax-0.4
   before: {python: "3.11", day: 2023-07-01, requires: [jax==0.4.13, jaxlib]}
   after: {python: "3.13", requires: [jax]}
-  setup: import logging, jax; logging.disable()
+  setup: import logging, jax, jax.experimental; logging.disable()
   rows:
+    - old: jax.experimental.enable_x64
+      parameters: new_val=True
+      template: jax.enable_x64(new_val)
+      why: It is the same setting.
+      example: |
+        with jax.experimental.enable_x64(): print(jax.numpy.ones(1).dtype)
     - old: [jax.random.KeyArray, jax.random.PRNGKeyArray]
       new: jax.Array
       why: A key is a jax.Array.
@@ -93,11 +107,13 @@
   rows:
     - old: [numpy.array, numpy.asarray]
       error: inhomogeneous shape
+      message: The requested array has an inhomogeneous shape after 1 dimensions.
       added: {dtype: builtins.object}
       why: From numpy 1.24 on, rows of unequal lengths make an array of objects only if that is asked for.
       example: print(np.array([[1], [2, 3]]).tolist())
     - old: [numpy.stack, numpy.hstack, numpy.vstack, numpy.dstack, numpy.column_stack]
       error: must be passed as a "sequence"
+      message: arrays to stack must be passed as a "sequence" type such as list or tuple.
       parameters: arrays, /, *args, **kwargs
       template: SAME(list(arrays), *args, **kwargs)
       why: SAME no longer makes a list of an iterator by itself.
@@ -179,14 +195,19 @@
 - name: python-3.7
   before: {python: "3.7"}
   after: {python: "3.13"}
-  setup: import os, random, tempfile, time
+  setup: import array, os, random, tempfile, time
   rows:
     - old: random.sample
       error: Population must be a sequence
+      message: Population must be a sequence.  For dicts or sets, use sorted(d).
       parameters: population, /, *args, **kwargs
       template: random.sample(tuple(population), *args, **kwargs)
       why: Until Python 3.11, it made a tuple of a set by itself.
       example: print(random.seed(0), random.sample({1, 2, 3, 4}, 2))
+    - old: array.array.tostring
+      new: tobytes
+      why: It was another name for tobytes.
+      example: print(array.array("b", [1, 2]).tostring())
     - old: time.clock
       new: time.process_time
       why: On Linux and macOS it gave the processor's time.

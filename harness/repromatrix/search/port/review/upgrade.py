@@ -187,7 +187,9 @@ class Upgrade:
     ) -> Form | Gap:
         package, steps = gap.package, []
         for offer in offers if form.steps < _MAX_STEPS else ():
-            step = form.fitted(offer.rule)
+            # Each guess that rests on another multiplies the search, and seldom survives its check.
+            is_far = offer.needs_check and form.steps > 1
+            step = None if is_far else form.fitted(self._through_class(form, offer.rule))
             if step and self._is_progress(form, step):
                 steps.append((replace(step, because=f"{gap.why} {step.because}".strip()), offer))
         names = [x for step, _ in steps for x in (form.after(step).name, *names_in(step))]
@@ -228,6 +230,13 @@ class Upgrade:
             return found
         last = self.environment_of(package, offer.last_with) if offer.last_with else None
         return check.within(last) if last and check.is_possible_in(last) else None
+
+    def _through_class(self, form: Form, rule: Rule) -> Rule:
+        """Name a member's successor in full, where the use names the class and not an instance."""
+        owner = rule.old.rpartition(".")[0]
+        if form.use.is_member or not (rule.new and owner and "." not in rule.new):
+            return rule
+        return rule if self.old[owner].is_module else replace(rule, new=f"{owner}.{rule.new}")
 
     def _is_progress(self, form: Form, step: Rule) -> bool:
         """Tell whether a rule changes anything, and leads to nothing private."""
