@@ -347,6 +347,13 @@ captured:
     code: import flax.linen
     error: AttributeError
     findings: [jax-config-define-removed]
+  tfp-behind-jax:
+    python: "3.11"
+    as_of: "2025-08-01"
+    packages: jax==0.7.0 tensorflow-probability==0.25.0
+    code: from tensorflow_probability.substrates.jax import distributions
+    error: AttributeError
+    findings: [tfp-behind-jax]
   linear-util:
     <<: *jax-0-4-25
     code: from jax import linear_util
@@ -524,11 +531,6 @@ captured:
 # composed: written around the quoted message, and not the output of any run. These entries have no
 # real capture, for want of what `needs` names. `type` is an error that a run reports with no log.
 composed:
-  tfp-behind-jax:
-    log: |
-      Traceback (most recent call last):
-        File "/env/lib/python3.13/site-packages/tensorflow_probability/python/internal/backend/jax/ops.py", line 681, in <module>
-      AttributeError: module 'jax.interpreters.xla' has no attribute 'pytype_aval_mappings'
   ptx-newer-than-driver:
     needs: a GPU
     log: "RuntimeError: CUDA error: the provided PTX was compiled with an unsupported toolchain."

@@ -26,7 +26,7 @@
   cause: tensorflow-probability 0.25 and earlier use a name that jax 0.7.0 removed.
   remedy: Require tfp-nightly in its place, or keep jax<0.7.
   fixes: [{drop: tensorflow-probability, add: tfp-nightly}]
-  source: "run: jax 0.12.2, tensorflow-probability 0.25.0"
+  source: "run: jax 0.7.0, tensorflow-probability 0.25.0"
 
 - id: pjrt-plugin-too-new
   log: The plugin is likely built with a later version than the framework

@@ -8,7 +8,7 @@ from repromatrix.results import Outcome
 from repromatrix.search.core.algorithms import Status, minimize
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.port.code import Code, Edited
-from repromatrix.search.port.failures import failures_in, is_at, members_at_frames, members_named
+from repromatrix.search.port.failures import failing_places, failures_in, members_at, members_named
 from repromatrix.search.port.model import Gap, Review, Rule, Use
 from repromatrix.search.port.proof import STREAMS
 from repromatrix.search.port.review import Reviewer
@@ -134,21 +134,27 @@ class Editor:
     def _for_failing_calls(self, run: EditedRun) -> EditedRun:
         """Try an old default, or a rule for the error, on the very calls that have failed."""
         offered: dict[Use, Rule] = {}
-        failures = failures_in(run.tried.result)
-        for failure in failures:
-            for use in dict.fromkeys((*run.review.defaults, *self._code.uses)):
-                if use.call and is_at(failure, use, self._sources, run.files):
-                    rule = rule_for_error(use.name, use.call, failure.message)
-                    rule = rule or run.review.defaults.get(use)
-                    if rule and Form.of(use).fitted(rule):
-                        offered[use] = rule
+        messages = "\n".join(x.message for x in failures_in(run.tried.result))
+        places = self._failing(run.tried)
+        for use in dict.fromkeys((*run.review.defaults, *self._code.uses)):
+            place = f"cell {use.cell}" if use.cell else (use.file, use.line)
+            if use.call and place in places:
+                rule = rule_for_error(use.name, use.call, messages) or run.review.defaults.get(use)
+                if rule and Form.of(use).fitted(rule):
+                    offered[use] = rule
 
         def helps(now: Tried) -> bool:
-            frames = {x.frame for x in failures_in(now.result)}
-            has_moved = now.result.outcome.ran and any(x.frame not in frames for x in failures)
-            return has_moved and _passed(now) >= _passed(run.tried)
+            has_moved = now.result.outcome.ran and places - self._failing(now)
+            return bool(has_moved) and _passed(now) >= _passed(run.tried)
 
         return self._with_fewest(run, offered, helps)
+
+    def _failing(self, tried: Tried) -> set[object]:
+        """Return the lines, and the notebook's cell, at which a run has failed."""
+        if tried.result.outcome is Outcome.PASS:
+            return set()
+        cells = (x.frame for x in failures_in(tried.result) if (x.frame or "").startswith("cell "))
+        return {*failing_places(tried, self._sources), *cells}
 
     def _for_any_default(self, run: EditedRun) -> EditedRun:
         """A changed default may have given a value on which later code fails."""
@@ -195,7 +201,7 @@ class Editor:
         """Learn the classes of the members that a failure points to. Return whether any is new."""
         result = run.tried.result
         named = members_named(result)
-        wanted = named | members_at_frames(result, {**self._sources, **run.files})
+        wanted = named | members_at(failing_places(run.tried, self._sources), self._sources)
         new = sorted(wanted - self._receivers.keys())
         uses = [use for member in new for use in self._code.members(member)]
         found = self.watcher.receivers(self.old, uses) if uses else []

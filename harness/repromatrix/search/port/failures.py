@@ -1,14 +1,19 @@
 """Read from a failed run where it failed, and on which members of a library's classes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
 from functools import cache
 
 from repromatrix.results import FailedTests, Failure, Result
-from repromatrix.search.port.model import Use
+from repromatrix.search.revive.tried import Tried
 
 Files = Mapping[str, bytes]
+Place = tuple[str, int]
+"""One of the user's files, and a line of it."""
+_FRAME = re.compile(
+    r'File "([^"\n]{1,500}\.py)", line (\d+)|^(\S{1,500}\.py):(\d+): ', re.MULTILINE
+)
 # Python and libraries alike put the member in quotes, or write it as a call.
 _NAMED = re.compile(r"""['"`.](\w+)['"`]|(\w+)\(\)""")
 
@@ -23,32 +28,39 @@ def members_named(result: Result) -> set[str]:
     return {quoted or called for x in errors for quoted, called in _NAMED.findall(x.message)}
 
 
-def members_at_frames(result: Result, files: Files) -> set[str]:
-    """Return the members on the lines of these files at which the run failed."""
-    found = set()
-    for file, line in filter(None, map(place_of, failures_in(result))):
-        for text in files.get(file, b"").splitlines()[line - 1 : line]:
-            found.update(re.findall(r"\.(\w+)", text.decode(errors="replace")))
-    return found
+def members_at(places: Iterable[Place], sources: Files) -> set[str]:
+    lines = (text for file, line in places for text in sources[file].splitlines()[line - 1 : line])
+    return {
+        name for text in lines for name in re.findall(r"\.(\w+)", text.decode(errors="replace"))
+    }
 
 
-def is_at(failure: Failure | FailedTests, use: Use, before: Files, after: Files) -> bool:
-    """Tell whether a failure of the edited files was raised on a use's line, or in its cell."""
-    if use.cell:
-        return failure.frame == f"cell {use.cell}"
-    file, line = place_of(failure) or ("", 0)
-    return file == use.file and use.line == line_before(before[file], after.get(file), line)
+def failing_places(tried: Tried, sources: Files) -> list[Place]:
+    """Return the unedited lines of the user's files that a run's tracebacks pass, innermost last."""
+    framed = (x.frame.rpartition(":")[::2] for x in failures_in(tried.result) if x.frame)
+    logged = (found[:2] if found[0] else found[2:] for found in _FRAME.findall(tried.log))
+    places = []
+    for path, number in dict.fromkeys((*framed, *logged)):
+        if number.isdigit() and (file := _own_file(path, sources, tried)):
+            line = line_before(sources[file], tried.job.overlay.get(file), int(number))
+            places.append((file, line or 1))
+    return places
 
 
-def place_of(failure: Failure | FailedTests) -> tuple[str, int] | None:
-    file, _, line = (failure.frame or "").rpartition(":")
-    return (file, int(line)) if line.isdigit() else None
+def _own_file(path: str, sources: Files, tried: Tried) -> str | None:
+    """The user's project may be installed, and its files are then named from site-packages."""
+    _, is_installed, inside = path.rpartition("site-packages/")
+    if not is_installed:
+        return max((x for x in sources if f"/{path}".endswith(f"/{x}")), key=len, default=None)
+    if not tried.job.repro.installs_project:
+        return None
+    return next((x for x in (inside, f"src/{inside}", f"lib/{inside}") if x in sources), None)
 
 
 @cache
-def line_before(original: bytes, edited: bytes | None, line: int | None) -> int | None:
+def line_before(original: bytes, edited: bytes | None, line: int) -> int | None:
     """Return the number that a line of an edited file had before the edits."""
-    if edited is None or line is None:
+    if edited is None:
         return line
     matcher = SequenceMatcher(None, original.splitlines(), edited.splitlines(), autojunk=False)
     for _, old_start, old_end, start, end in matcher.get_opcodes():

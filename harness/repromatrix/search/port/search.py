@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from repromatrix.diagnosis.catalogue import built_in_entries
 from repromatrix.diagnosis.distributions import STANDARD_LIBRARY, holder_among
 from repromatrix.resolve.environment import name_of
 from repromatrix.search.core.answer import NoAnswer
@@ -133,17 +134,15 @@ class Porting:
         holders = (_holder(x, versions) for use, x in run.rules.items() if use not in as_before)
         added = {name_of(text) for rule in run.rules.values() for text in rule.requires}
         new = [x for x in tried.candidate.changes if x not in old.candidate.changes]
-        additions = {x.subject: x.because for x in new if x.action is Action.ADD}
-        # One remedy gives its drop and its addition the same reason.
-        successors = {because: name for name, because in additions.items()}
+        added |= {x.subject for x in new if x.action is Action.ADD}
         drops = (x for x in new if x.action is Action.DROP)
         loosened = loosen(
             self.evidence,
             tried.result.packages,
             python,
             floors={name: versions[name] for name in holders if name},
-            added=sorted({*added, *additions}),
-            dropped=[Dropped(x.subject, x.because, successors.get(x.because)) for x in drops],
+            added=sorted(added),
+            dropped=[Dropped(x.subject, x.because, _successor(x.subject, versions)) for x in drops],
             edited=run.files,
         )
         if loosened.files:
@@ -156,6 +155,12 @@ class Porting:
                 loosened = replace(loosened, files={}, edits=[], left=left)
         self.loosened = loosened
         return run
+
+
+def _successor(package: str, has: Mapping[str, str]) -> str | None:
+    """Return the package that the catalogue puts in another's place, if that was done."""
+    fixes = (fix for entry in built_in_entries() for fix in entry.fixes if package in fix.drop)
+    return next((name_of(x) for fix in fixes for x in fix.add if name_of(x) in has), None)
 
 
 def _holder(rule: Rule, packages: Mapping[str, str]) -> str | None:

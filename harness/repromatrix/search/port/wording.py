@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from repromatrix.report.remarks import skips_in_words
 from repromatrix.search.port.answer import Edit, Left, Port, Start
 from repromatrix.search.port.editor import EditedRun, Editor
-from repromatrix.search.port.failures import failures_in, line_before, place_of
+from repromatrix.search.port.failures import Place, failing_places
 from repromatrix.search.port.model import Gap, Use
 from repromatrix.search.port.search import Porting
 from repromatrix.search.revive.candidate import Action
@@ -120,17 +120,14 @@ def _left(porting: Porting, editor: Editor, advance: Advance, run: EditedRun) ->
     yield from _once(found)
     for blocker in advance.blockers:
         # A use that is listed already says more than the failure that it causes.
-        places = (place_of(x) for x in failures_in(blocker.failed.result))
-        place = next((x for x in places if x and x[0] in porting.sources), None)
-        failed = editor.run_of(blocker.failed)
-        missing = blocker.failed.missing
-        explained = (*failed.review.gaps, *failed.refused, *editor.unsafe)
-        if any(_is_about(use, place, str(missing or "")) for use in explained if use in gaps):
+        places = failing_places(blocker.failed, porting.sources)
+        missing = str(blocker.failed.missing or "")
+        if any(_is_about(use, places[-1:], missing) for use in (*gaps, *run.refused)):
             continue
-        file, line = place or (None, None)
+        file, line = places[-1] if places else (None, None)
         yield Left(
             file=file and porting.patch.name_of(file),
-            line=line_before(porting.sources[file], failed.files.get(file), line) if file else None,
+            line=line,
             why=sentence(str(blocker)),
             package=blocker.package,
             removed_in=blocker.first_bad,
@@ -140,8 +137,8 @@ def _left(porting: Porting, editor: Editor, advance: Advance, run: EditedRun) ->
         yield Left(file=None, line=None, why=sentence(why))
 
 
-def _is_about(use: Use, place: tuple[str, int] | None, missing: str) -> bool:
-    return (use.file, use.line) == place or f"{use.name}.".startswith(f"{missing}.")
+def _is_about(use: Use, places: list[Place], missing: str) -> bool:
+    return (use.file, use.line) in places or f"{use.name}.".startswith(f"{missing}.")
 
 
 def _of_gap(porting: Porting, use: Use, gap: Gap) -> Left:

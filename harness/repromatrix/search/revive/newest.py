@@ -260,8 +260,7 @@ class Advance:
     def _run(self, prepared: Prepared) -> Tried:
         """Attempt each lock once. What has no lock is only described."""
         if not prepared.lock:
-            done = self._installer.experiment.peek(prepared.trial)
-            return Tried(prepared.candidate, prepared.trial, prepared.resolution, done)
+            return self._route.described(prepared)
         if (key := _identity(prepared)) not in self._tried:
             self._tried[key] = self._attempt(prepared)
             self._attempted.add(prepared.trial.key)

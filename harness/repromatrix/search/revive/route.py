@@ -23,7 +23,7 @@ from repromatrix.search.revive.evidence import settled, today
 from repromatrix.search.revive.goal import Goal
 from repromatrix.search.revive.installing import Installer
 from repromatrix.search.revive.lifting import lasting, lifted
-from repromatrix.search.revive.relaxing import relaxations
+from repromatrix.search.revive.remedies import Remedies
 from repromatrix.search.revive.tried import Prepared, Tried
 from repromatrix.study.axes import PYTHON
 from repromatrix.study.ends import release_day
@@ -152,13 +152,18 @@ class Route:
         for _ in range(_MAX_RELAXATIONS):
             if not isinstance(prepared.resolution, Unresolved):
                 return prepared
-            ways = relaxations(prepared, prepared.resolution.problem, self._installer)
+            ways = Remedies(self.described(prepared), self._installer).known()
             allowed = (x for x in ways if self.may_follow(x, prepared.candidate))
             tried = list(map(self.as_it_is, islice(allowed, _WAYS_ROUND)))
             if not (found := next((x for x in tried if x.lock), None) or next(iter(tried), None)):
                 break
             prepared = found
         return prepared if prepared.lock else first
+
+    def described(self, prepared: Prepared) -> Tried:
+        """Return the result of what has no lock, which takes no attempt."""
+        done = self._installer.experiment.peek(prepared.trial)
+        return Tried(prepared.candidate, prepared.trial, prepared.resolution, done)
 
     def as_it_is(self, candidate: Candidate) -> Prepared:
         """Lock a candidate, with a lower bound on each package that would otherwise go back."""
