@@ -98,6 +98,16 @@ def test_a_library_is_upgraded_and_never_edited(user, index, commit):
     assert places(answer, "edits") == {("requirements.txt", 2)}
 
 
+def test_a_package_that_has_a_successor_is_replaced(user, index, commit):
+    stub = "raise SystemExit(\"The 'sklearn' PyPI package is deprecated\")"
+    index.add("sklearn", "0.0", "2017-01-01", requires=["scikit-learn"])
+    index.add_source("sklearn", "0.1", "2022-01-01", build_code=stub)
+    index.add("scikit-learn", "1.0", "2017-01-01")
+    commit("import scikit_learn", **{"requirements.txt": "sklearn  # for the metrics\n"})
+    apply(user, user.json("port", *TRAIN))
+    assert (user.folder / "requirements.txt").read_text() == "scikit-learn  # for the metrics\n"
+
+
 def test_what_has_no_rule_is_left_beside_what_the_patch_reaches(user, index, commit):
     new = "def new(x): return x + 1\n"
     gone = deprecated("gone()", "found", "Write your own loop.", "    found = [0, 1, 2]\n")
@@ -142,6 +152,25 @@ def test_an_old_default_is_passed_only_where_the_results_need_it(user, index, co
     answer = user.json("port", *TRAIN)
     assert answer["same_results"]
     assert apply(user, answer) == "import lib\nprint(lib.spread(5, ddof=0), lib.show(1))\n"
+
+
+def test_a_failing_call_gets_its_old_default_and_the_next_error_its_rule(user, index, commit):
+    load = "def load(x, unsafe={}):\n    if not unsafe: raise ValueError('unsafe')\n    return x"
+    array = """
+        def array(rows, dtype=None):
+            if dtype is None and len(set(map(len, rows))) > 1 and VERSION != '1.0':
+                raise ValueError('The requested array has an inhomogeneous shape')
+            return rows
+        """
+    publish(index, load.format(True), load.format(False))
+    publish(index, array, array, name="numpy")
+    program = (
+        "import lib, numpy\nx = lib.load(['a', 'bc']{})\nprint(numpy.array(x{}))\nnumpy.array([])\n"
+    )
+    commit(program.format("", ""), **{"requirements.txt": "lib\nnumpy\n"})
+    assert apply(user, user.json("port", *TRAIN)) == program.format(
+        ", unsafe=True", ", dtype=object"
+    )
 
 
 def test_tests_that_failed_from_the_start_do_not_stop_it(user, renamed, commit):

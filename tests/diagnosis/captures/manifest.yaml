@@ -347,6 +347,13 @@ captured:
     code: import flax.linen
     error: AttributeError
     findings: [jax-config-define-removed]
+  tfp-behind-jax:
+    python: "3.11"
+    as_of: "2025-08-01"
+    packages: jax==0.7.0 tensorflow-probability==0.25.0
+    code: from tensorflow_probability.substrates.jax import distributions
+    error: AttributeError
+    findings: [tfp-behind-jax]
   linear-util:
     <<: *jax-0-4-25
     code: from jax import linear_util

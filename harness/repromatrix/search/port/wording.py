@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 from repromatrix.report.remarks import skips_in_words
 from repromatrix.search.port.answer import Edit, Left, Port, Start
 from repromatrix.search.port.editor import EditedRun, Editor
-from repromatrix.search.port.failures import failures_in, line_before, place_of
+from repromatrix.search.port.failures import Place, failing_places
 from repromatrix.search.port.model import Gap, Use
 from repromatrix.search.port.search import Porting
 from repromatrix.search.revive.candidate import Action
 from repromatrix.search.revive.newest import Advance
 from repromatrix.search.revive.tried import Tried
-from repromatrix.text import counted, listed, sentence
+from repromatrix.text import counted, listed, one_line, sentence
 
 _Located = TypeVar("_Located", Edit, Left)
 _NOT_REVIVED = "Not ported: it was not seen to run as it is, so no edit could be proven."
@@ -108,7 +108,9 @@ def _versions(tried: Tried) -> str:
 def _left(porting: Porting, editor: Editor, advance: Advance, run: EditedRun) -> Iterator[Left]:
     """Yield each use that the goal breaks and no rule mends, and each other blocker."""
     gaps = {**run.review.gaps, **editor.unsafe}
-    found = [_of_gap(porting, use, gap) for use, gap in sorted(gaps.items())]
+    # An import and the uses of its name may have found the same gap with and without advice.
+    advised = {gap.why: gap for gap in gaps.values() if gap.advice}
+    found = [_of_gap(porting, use, advised.get(x.why, x)) for use, x in sorted(gaps.items())]
     for use, why in sorted(run.refused.items()):
         because = run.review.rules[use].because if use in run.review.rules else ""
         found.append(Left(**_where(porting, use), why=f"{because} {sentence(why)}".strip()))
@@ -118,17 +120,14 @@ def _left(porting: Porting, editor: Editor, advance: Advance, run: EditedRun) ->
     yield from _once(found)
     for blocker in advance.blockers:
         # A use that is listed already says more than the failure that it causes.
-        places = (place_of(x) for x in failures_in(blocker.failed.result))
-        place = next((x for x in places if x and x[0] in porting.sources), None)
-        failed = editor.run_of(blocker.failed)
-        missing = blocker.failed.missing
-        explained = (*failed.review.gaps, *failed.refused, *editor.unsafe)
-        if any(_is_about(use, place, str(missing or "")) for use in explained if use in gaps):
+        places = failing_places(blocker.failed, porting.sources)
+        missing = str(blocker.failed.missing or "")
+        if any(_is_about(use, places[-1:], missing) for use in (*gaps, *run.refused)):
             continue
-        file, line = place or (None, None)
+        file, line = places[-1] if places else (None, None)
         yield Left(
             file=file and porting.patch.name_of(file),
-            line=line_before(porting.sources[file], failed.files.get(file), line) if file else None,
+            line=line,
             why=sentence(str(blocker)),
             package=blocker.package,
             removed_in=blocker.first_bad,
@@ -138,8 +137,8 @@ def _left(porting: Porting, editor: Editor, advance: Advance, run: EditedRun) ->
         yield Left(file=None, line=None, why=sentence(why))
 
 
-def _is_about(use: Use, place: tuple[str, int] | None, missing: str) -> bool:
-    return (use.file, use.line) == place or f"{use.name}.".startswith(f"{missing}.")
+def _is_about(use: Use, places: list[Place], missing: str) -> bool:
+    return (use.file, use.line) in places or f"{use.name}.".startswith(f"{missing}.")
 
 
 def _of_gap(porting: Porting, use: Use, gap: Gap) -> Left:
@@ -147,7 +146,7 @@ def _of_gap(porting: Porting, use: Use, gap: Gap) -> Left:
     if gap.removed_in and gap.removed_in not in why:
         why += f" {gap.package} {gap.removed_in} removed it."
     if gap.advice and gap.advice not in why:
-        why += f' Its releases say: "{gap.advice}"'
+        why += f' Its releases say: "{one_line(gap.advice, 400)}"'
     return Left(
         **_where(porting, use),
         why=why,

@@ -1,10 +1,14 @@
 """Our own rules, for what cannot be mined. `table.yaml` has them, each with an example."""
 
+import ast
+import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 from repromatrix.data_files import read_beside
-from repromatrix.search.port.model import Rule
+from repromatrix.search.port.model import Call, Rule
 
 _OF_A_RULE = ("new", "keywords", "added", "parameters", "template")
 
@@ -19,6 +23,33 @@ def names_of(row: dict[str, Any]) -> list[str]:
 
 def rules_for(name: str, spellings: Collection[str], keyword: str | None) -> Iterator[Rule]:
     """Yield the rules for a name, or for its keyword. A row may use any of its spellings."""
-    for row in (row for group in groups() for row in group["rows"]):
-        if row.get("keyword") == keyword and any(x in spellings for x in names_of(row)):
-            yield Rule(name, row["why"], **{key: row[key] for key in _OF_A_RULE if key in row})
+    for row in _rows():
+        is_meant = row.get("keyword") == keyword and "error" not in row
+        if is_meant and any(x in spellings for x in names_of(row)):
+            yield _rule(name, row)
+
+
+def rule_for_error(name: str, call: Call, message: str) -> Rule | None:
+    """Return the rule for a call that has failed on a kind of value that it once took."""
+    for row in _rows():
+        found = "error" in row and re.search(row["error"], message)
+        if not (found and any(fnmatchcase(name, pattern) for pattern in names_of(row))):
+            continue
+        if (keyword := row.get("remove_from")) is None:
+            return _rule(name, row)
+        if source := dict(call.literals).get(keyword):
+            items = ast.literal_eval(source)
+            kept = type(items)(item for item in items if repr(item) not in found[1].split(", "))
+            return replace(_rule(name, row), dropped=(keyword,), added={keyword: repr(kept)})
+    return None
+
+
+def _rows() -> Iterator[dict[str, Any]]:
+    return (row for group in groups() for row in group["rows"])
+
+
+def _rule(name: str, row: dict[str, Any]) -> Rule:
+    given = {key: row[key] for key in _OF_A_RULE if key in row}
+    if "template" in given:
+        given["template"] = given["template"].replace("SAME", name)
+    return Rule(name, row["why"].replace("SAME", name), **given)
