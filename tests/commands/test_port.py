@@ -151,6 +151,7 @@ def test_an_old_default_is_passed_only_where_the_results_need_it(user, index, co
     commit("import lib\nprint(lib.spread(5), lib.show(1))\n")
     answer = user.json("port", *TRAIN)
     assert answer["same_results"]
+    assert len(answer["tried"]) == 5, "one set of edits was run twice"
     assert apply(user, answer) == "import lib\nprint(lib.spread(5, ddof=0), lib.show(1))\n"
 
 

@@ -61,6 +61,10 @@ class Overlay(Mapping[str, bytes]):
     def __hash__(self) -> int:
         return hash(frozenset(self.digests.items()))
 
+    def __repr__(self) -> str:
+        # A search tells its trials apart by their jobs' text.
+        return f"Overlay({sorted(self.digests.items())})"
+
     def by_real_path(self, folder: Path) -> dict[str, bytes]:
         """Place the files in a folder. As in an editor, a link stands for what it leads to."""
         return {os.path.realpath(folder / name): data for name, data in self.items()}

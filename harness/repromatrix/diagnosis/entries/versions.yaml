@@ -21,7 +21,7 @@
   source: "run: jax 0.4.25, jaxlib 0.4.13"
 
 - id: tfp-behind-jax
-  message: has no attribute 'pytype_aval_mappings'
+  message: pytype_aval_mappings
   also: tensorflow_probability
   cause: tensorflow-probability 0.25 and earlier use a name that jax 0.7.0 removed.
   remedy: Require tfp-nightly in its place, or keep jax<0.7.

@@ -36,7 +36,7 @@ def members_at(places: Iterable[Place], sources: Files) -> set[str]:
 
 
 def failing_places(tried: Tried, sources: Files) -> list[Place]:
-    """Return the unedited lines of the user's files that a run's tracebacks pass, innermost last."""
+    """Return the user's unedited lines that a run's tracebacks pass, innermost last."""
     framed = (x.frame.rpartition(":")[::2] for x in failures_in(tried.result) if x.frame)
     logged = (found[:2] if found[0] else found[2:] for found in _FRAME.findall(tried.log))
     places = []
