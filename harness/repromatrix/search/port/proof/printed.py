@@ -159,7 +159,7 @@ def read_lines(
 
 def _places_of_warnings(lines: Sequence[tuple[int, str]]) -> set[int]:
     """A warning of Python's goes on up to the line of source that it quotes."""
-    places = set()
+    places: set[int] = set()
     for at, (place, line) in enumerate(lines):
         if _WARNING.match(line[:1000]):
             following = lines[at + 1 : at + _MOST_WARNING_LINES]
