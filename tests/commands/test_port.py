@@ -66,6 +66,8 @@ def test_the_patch_applies_and_is_proven_and_the_checkout_is_unchanged(user, ren
     assert (user.folder / "requirements.txt").read_text() == "lib==3.0\n"
     again = user.json("port", *TRAIN)
     assert (again["ported"], again["patch"]) == (True, "")
+    user.git(".", "apply", "--reverse", answer["files"]["patch"])
+    assert user.git(".", "status", "--short") == ""
 
 
 def test_write_keeps_uncommitted_work_and_modes(user, renamed):
@@ -185,6 +187,20 @@ def test_tests_that_failed_from_the_start_do_not_stop_it(user, renamed, commit):
     answer = user.json("port", *FLAGS, "--", "python", "-m", "unittest", "train")
     assert (answer["ported"], answer["packages"]) == (True, {"lib": "3.0"})
     assert "test_bad" in "".join(answer["notes"])
+
+
+def test_a_test_that_is_now_skipped_is_left_to_do(user, index, commit):
+    publish(index, "", "")
+    suite = """
+        import unittest, lib
+        class T(unittest.TestCase):
+            def test_always(self): pass
+            @unittest.skipUnless(lib.VERSION == "1.0", "too new")
+            def test_once(self): pass
+        """
+    commit(suite)
+    answer = user.json("port", *FLAGS, "--", "python", "-m", "unittest", "train", code=1)
+    assert answer["same_results"] is False and "test_once" in answer["left"][0]["why"]
 
 
 def test_a_program_that_never_ran_gets_no_patch(user, renamed, commit):

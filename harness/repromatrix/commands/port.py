@@ -91,7 +91,6 @@ def run_port(
             text = redactor_for([best.tried.job]).lock(lock.requirements())
             write_text(Path(files["lock"]), f"# For Python {lock.python}.\n{text}")
         patch_file = opened.store.folder / "port.patch"
-        patch_file.unlink(missing_ok=True)
         if answer.patch:
             files["patch"] = os.path.relpath(patch_file)
             write_atomically(patch_file, os.fsencode(hide(answer.patch)))

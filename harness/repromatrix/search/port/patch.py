@@ -81,5 +81,6 @@ def _holds(path: Path, data: bytes) -> bool:
 
 
 def _is_uncommitted(path: Path, git: Git) -> bool:
-    status = ("status", "--porcelain", "--untracked-files=all", "--", f":(literal){path.name}")
-    return bool(git.query(path.parent, *status))
+    """Outside git there is nothing to commit to, and the saved patch is what undoes the edits."""
+    status = ("status", "--porcelain", "--ignored", "--untracked-files=all")
+    return bool(git.query(path.parent, *status, "--", f":(literal){path.name}"))

@@ -1,20 +1,16 @@
 """Revive the program, move it forward with edits, and prove what comes of that."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
-from repromatrix.diagnosis.catalogue import built_in_entries
-from repromatrix.diagnosis.distributions import STANDARD_LIBRARY, holder_among
-from repromatrix.resolve.environment import name_of
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.port.code import Code
 from repromatrix.search.port.editor import EditedRun, Editor, Rules, fewest
 from repromatrix.search.port.files import users_code
-from repromatrix.search.port.model import Gap, Rule, Use
+from repromatrix.search.port.model import Gap, Use
+from repromatrix.search.port.needs import declare, holder_of
 from repromatrix.search.port.patch import Patch
 from repromatrix.search.port.proof import Comparison, Proof
-from repromatrix.search.port.requirements import Dropped, Loosened, loosen
-from repromatrix.search.revive.candidate import Action
+from repromatrix.search.port.requirements import Loosened
 from repromatrix.search.revive.evidence import RepositoryEvidence
 from repromatrix.search.revive.goal import Goal
 from repromatrix.search.revive.installing import Installer
@@ -22,7 +18,6 @@ from repromatrix.search.revive.newest import Advance
 from repromatrix.search.revive.remedies import starts
 from repromatrix.search.revive.search import Search
 from repromatrix.search.revive.tried import Tried
-from repromatrix.study.axes import PYTHON
 
 
 class Porting:
@@ -70,6 +65,8 @@ class Porting:
             self._final = run = self._with_requirements(run, editor)
             if run.rules:
                 self.executed = editor.watcher.executed(run.tried, run.rules)
+            if self.advance and not (self.advance.has_arrived or run.files or _has_moved(run, old)):
+                return  # the old run would only be compared with itself
             experiment.say("comparing the results with the old ones")
             self.comparison = proof.compare(run.tried)
 
@@ -120,31 +117,16 @@ class Porting:
         guilty = fewest(editor.reviewer.usable_in(run.rules, editor.old), moves_results)
         for use, rule in guilty.items():
             why = f"{use.name} must change, and the form that was found for it gives other results."
-            editor.unsafe[use] = Gap(why, _holder(rule, run.tried.result.packages) or "")
+            editor.unsafe[use] = Gap(why, holder_of(rule, run.tried.result.packages) or "")
         return bool(guilty)
 
     def _with_requirements(self, run: EditedRun, editor: Editor) -> EditedRun:
         """Add the edits of the declared requirements, and run the patch as a whole."""
         tried, old = run.tried, editor.old
-        if tried.identity == old.identity and not run.rules:
+        if not (_has_moved(run, old) or run.rules):
             return run
-        python = tried.candidate.target.minor
-        versions = {**tried.result.packages, PYTHON: python}
-        as_before = editor.reviewer.usable_in(run.rules, old) if run.rules else {}
-        holders = (_holder(x, versions) for use, x in run.rules.items() if use not in as_before)
-        added = {name_of(text) for rule in run.rules.values() for text in rule.requires}
-        new = [x for x in tried.candidate.changes if x not in old.candidate.changes]
-        added |= {x.subject for x in new if x.action is Action.ADD}
-        drops = (x for x in new if x.action is Action.DROP)
-        loosened = loosen(
-            self.evidence,
-            tried.result.packages,
-            python,
-            floors={name: versions[name] for name in holders if name},
-            added=sorted(added),
-            dropped=[Dropped(x.subject, x.because, _successor(x.subject, versions)) for x in drops],
-            edited=run.files,
-        )
+        usable_before = editor.reviewer.usable_in(run.rules, old) if run.rules else {}
+        loosened = declare(run, old, usable_before)
         if loosened.files:
             whole = editor.run(tried, run.rules, run.review, loosened.files)
             if editor.is_good(whole.tried):
@@ -157,12 +139,5 @@ class Porting:
         return run
 
 
-def _successor(package: str, has: Mapping[str, str]) -> str | None:
-    """Return the package that the catalogue puts in another's place, if that was done."""
-    fixes = (fix for entry in built_in_entries() for fix in entry.fixes if package in fix.drop)
-    return next((name_of(x) for fix in fixes for x in fix.add if name_of(x) in has), None)
-
-
-def _holder(rule: Rule, packages: Mapping[str, str]) -> str | None:
-    name = rule.new if rule.new and "." in rule.new else rule.old
-    return PYTHON if name.partition(".")[0] in STANDARD_LIBRARY else holder_among(name, packages)
+def _has_moved(run: EditedRun, old: Tried) -> bool:
+    return run.tried.identity != old.identity

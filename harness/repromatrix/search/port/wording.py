@@ -12,6 +12,7 @@ from repromatrix.search.port.search import Porting
 from repromatrix.search.revive.candidate import Action
 from repromatrix.search.revive.newest import Advance
 from repromatrix.search.revive.tried import Tried
+from repromatrix.secrets.door import hide
 from repromatrix.text import counted, listed, one_line, sentence
 
 _Located = TypeVar("_Located", Edit, Left)
@@ -37,6 +38,10 @@ def answer_of(porting: Porting) -> Port:
         if use not in best.rules and not advance.has_arrived
     ]
     left = list(_left(porting, editor, advance, best if advance.has_arrived else at_goal))
+    passed = (test for test, outcome in old.result.tests.items() if outcome == "passed")
+    if lost := [test for test in passed if tried.result.tests.get(test) != "passed"]:
+        why = f"These tests passed before, and no longer run: {listed(lost, 4)}."
+        left.append(Left(file=None, line=None, why=why))
     if loosened := porting.loosened:
         edits += [
             Edit(file=patch.name_of(file), line=line, because=because, executed=True)
@@ -83,18 +88,28 @@ def _summary(answer: Port, old: Tried, tried: Tried) -> str:
         words = [f"Partly ported: with {edits}, it gets as far as {_versions(tried)}."]
     if tried.identity != old.identity:
         words.append(f"It started on {_versions(old)}.")
-    if answer.same_results is False:
-        words.append("The results have moved.")
-    elif answer.same_results and answer.switches:
-        words.append(f"The results are the same only with {' '.join(answer.switches)}.")
-    elif answer.same_results:
-        words.append("The results are the same.")
-    else:
-        words.append("Nothing shows whether the results are the same.")
+    if answer.ported or answer.edits or tried.identity != old.identity:
+        words.append(_of_results(answer))
     if answer.left:
         verb = "is" if len(answer.left) == 1 else "are"
         words.append(f"{counted(len(answer.left), 'thing')} {verb} left to do.")
     return " ".join(words)
+
+
+def _of_results(answer: Port) -> str:
+    switches = " ".join(answer.switches)
+    if answer.same_results:
+        return (
+            f"The results are the same only with {switches}."
+            if switches
+            else "The results are the same."
+        )
+    verdict = "Nothing shows whether the results are the same"
+    if answer.same_results is False:
+        verdict = "The results have moved"
+    return (
+        f"{verdict}, even with {switches}, which brings them nearer." if switches else f"{verdict}."
+    )
 
 
 def _versions(tried: Tried) -> str:
@@ -168,6 +183,8 @@ def _not_revived(porting: Porting) -> list[Left]:
 def _notes(porting: Porting, old: Tried, tried: Tried) -> Iterator[str]:
     if porting.experiment.why_ended:
         yield porting.experiment.why_ended
+    if hide(text := porting.patch.text()) != text:
+        yield "The patch has a secret, which is hidden, so it will not apply. Use --write."
     if failing := [test for test, outcome in old.result.tests.items() if outcome == "failed"]:
         yield f"These tests failed from the start, and prove nothing: {listed(failing, 4)}."
     if skips := skips_in_words(tried.result):
