@@ -2,18 +2,25 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from repromatrix.resolve.environment import name_of
 from repromatrix.results import Outcome
 from repromatrix.search.core.algorithms import Status, minimize
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.port.code import Code, Edited
-from repromatrix.search.port.failures import failing_places, failures_in, members_at, members_named
+from repromatrix.search.port.failures import (
+    failing_places,
+    failures_in,
+    members_at,
+    members_named,
+    with_decorators,
+)
 from repromatrix.search.port.model import Gap, Review, Rule, Use
 from repromatrix.search.port.proof import STREAMS
 from repromatrix.search.port.review import Reviewer
 from repromatrix.search.port.review.rewriting import Form
-from repromatrix.search.port.review.table import rule_for_error
+from repromatrix.search.port.review.table import members_on_failure, rule_for_error
 from repromatrix.search.port.watching import OWN_CLASS, Watcher
 from repromatrix.search.revive.candidate import Action, Change, Scope
 from repromatrix.search.revive.installing import Installer
@@ -69,9 +76,15 @@ class Editor:
         self._installer.experiment.say(f"checking what the code uses on {prepared.candidate}")
         review = self._review(prepared)
         run = self.run(prepared, review.rules, review)
+        steps = (
+            self._for_members,
+            self._for_failing_calls,
+            self._for_changed_classes,
+            self._for_any_default,
+        )
         while not self.is_good(run.tried) and run.tried.result.outcome.ran:
             further = run
-            for step in (self._for_members, self._for_failing_calls, self._for_any_default):
+            for step in steps:
                 if further.rules == run.rules:
                     further = step(run)
             if further.rules == run.rules:
@@ -142,19 +155,28 @@ class Editor:
                 rule = rule_for_error(use.name, use.call, messages) or run.review.defaults.get(use)
                 if rule and Form.of(use).fitted(rule):
                     offered[use] = rule
+        return self._with_fewest(run, offered, partial(self._gets_past, run.tried))
 
-        def helps(now: Tried) -> bool:
-            has_moved = now.result.outcome.ran and places - self._failing(now)
-            return bool(has_moved) and _passed(now) >= _passed(run.tried)
+    def _for_changed_classes(self, run: EditedRun) -> EditedRun:
+        """Try the table's rules for methods whose values may now be of another class."""
+        names = [] if run.tried.missing else members_on_failure(self.old.result.packages)
+        members = {name.rpartition(".")[2] for name in names}
+        self._learn_classes(members)
+        met = [use for member in sorted(members) for use in self._receivers[member]]
+        alone = [x for x in met if x.name in names and list(map(_place, met)).count(_place(x)) == 1]
+        offered = self.reviewer.review_members(alone, self.old, run.tried).rules if alone else {}
+        return self._with_fewest(run, offered, partial(self._gets_past, run.tried))
 
-        return self._with_fewest(run, offered, helps)
+    def _gets_past(self, failed: Tried, now: Tried) -> bool:
+        has_moved = now.result.outcome.ran and self._failing(failed) - self._failing(now)
+        return self.is_good(now) or (bool(has_moved) and _passed(now) >= _passed(failed))
 
     def _failing(self, tried: Tried) -> set[object]:
         """Return the lines, and the notebook's cell, at which a run has failed."""
         if tried.result.outcome is Outcome.PASS:
             return set()
         cells = (x.frame for x in failures_in(tried.result) if (x.frame or "").startswith("cell "))
-        return {*failing_places(tried, self._sources), *cells}
+        return {*with_decorators(failing_places(tried, self._sources), self._sources), *cells}
 
     def _for_any_default(self, run: EditedRun) -> EditedRun:
         """A changed default may have given a value on which later code fails."""
@@ -202,13 +224,16 @@ class Editor:
         result = run.tried.result
         named = members_named(result)
         wanted = named | members_at(failing_places(run.tried, self._sources), self._sources)
-        new = sorted(wanted - self._receivers.keys())
-        uses = [use for member in new for use in self._code.members(member)]
-        found = self.watcher.receivers(self.old, uses) if uses else []
-        self._receivers |= {k: [x for x in found if x.name.endswith(f".{k}")] for k in new}
-        is_new = bool(found) or any(self._receivers[x] for x in named - self._named)
+        is_new = self._learn_classes(wanted) or any(self._receivers[x] for x in named - self._named)
         self._named |= named
         return is_new
+
+    def _learn_classes(self, members: set[str]) -> bool:
+        new = sorted(members - self._receivers.keys())
+        uses = [use for member in new for use in self._code.members(member)]
+        found = self.watcher.receivers(self.old, uses)
+        self._receivers |= {k: [x for x in found if x.name.endswith(f".{k}")] for k in new}
+        return bool(found)
 
     def _with_requirements(self, prepared: Prepared, rules: Iterable[Rule]) -> Prepared:
         has = prepared.lock.versions if prepared.lock else {}

@@ -1,9 +1,10 @@
 """Read from a failed run where it failed, and on which members of a library's classes."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 from functools import cache
+from itertools import takewhile
 
 from repromatrix.results import FailedTests, Failure, Result
 from repromatrix.search.revive.tried import Tried
@@ -45,6 +46,16 @@ def failing_places(tried: Tried, sources: Files) -> list[Place]:
             line = line_before(sources[file], tried.job.overlay.get(file), int(number))
             places.append((file, line or 1))
     return places
+
+
+def with_decorators(places: Iterable[Place], sources: Files) -> Iterator[Place]:
+    """Before Python 3.11, a decorator that fails is reported on the line of its `def`."""
+    for file, line in places:
+        lines = sources[file].splitlines()[:line]
+        yield file, line
+        if lines and lines[-1].lstrip().startswith((b"def ", b"async def ", b"class ")):
+            above = takewhile(lambda x: x[1].strip(), reversed(list(enumerate(lines[:-1], 1))))
+            yield from ((file, n) for n, text in above if text.lstrip().startswith(b"@"))
 
 
 def _own_file(path: str, sources: Files, tried: Tried) -> str | None:

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from repromatrix.data_files import read_beside
+from repromatrix.diagnosis.distributions import holder_among
 from repromatrix.search.port.model import Call, Rule
 
 _OF_A_RULE = ("new", "keywords", "added", "parameters", "template")
@@ -42,6 +43,12 @@ def rule_for_error(name: str, call: Call, message: str) -> Rule | None:
             kept = type(items)(item for item in items if repr(item) not in found[1].split(", "))
             return replace(_rule(name, row), dropped=(keyword,), added={keyword: repr(kept)})
     return None
+
+
+def members_on_failure(packages: Collection[str]) -> list[str]:
+    """Return the whole names of these packages' methods that are worth a try after any failure."""
+    names = (name for row in _rows() if row.get("on_failure") for name in names_of(row))
+    return [name for name in names if holder_among(name, packages)]
 
 
 def _rows() -> Iterator[dict[str, Any]]:

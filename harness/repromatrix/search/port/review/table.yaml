@@ -8,6 +8,9 @@
 # With `error`, a row is only for a call at which a run has failed with such a message. Its `old`
 # may then be a pattern, and SAME stands for the function that was called. `remove_from` names a
 # keyword whose list loses the items that the error's group holds. `message` is a real one.
+#
+# With `on_failure`, a row is for a method whose values may now be of another class. It is tried
+# when a run fails, and kept if the run then gets further.
 
 - name: jax-0.2
   before: {python: "3.9", day: 2022-01-20, requires: [jax==0.2.27, jaxlib]}
@@ -95,6 +98,28 @@
       example: |
         def shape(key: jax.random.KeyArray, _: jax.random.PRNGKeyArray = None): return key.shape
         print(shape(jax.random.PRNGKey(0)))
+
+- name: flax-0.6
+  before: {python: "3.11", day: 2023-07-01, requires: [jax==0.4.13, jaxlib, flax==0.6.11]}
+  after: {python: "3.13", requires: [jax, flax]}
+  setup: |
+    import logging, jax, flax.linen as nn
+    logging.disable()
+    def variables(): return nn.Dense(1).init(jax.random.PRNGKey(0), jax.numpy.ones(1))
+  rows:
+    - old: flax.core.FrozenDict.pop
+      on_failure: true
+      parameters: self, key
+      template: flax.core.pop(self, key)
+      why: From flax 0.7.1 on, variables are plain dicts. flax.core.pop does for both what the method did.
+      example: print([sorted(part) for part in variables().pop("params")])
+    - old: flax.core.FrozenDict.copy
+      on_failure: true
+      parameters: self, add_or_replace
+      template: flax.core.copy(self, add_or_replace)
+      why: From flax 0.7.1 on, variables are plain dicts. flax.core.copy does for both what the method did.
+      example: |
+        print(sorted(variables().copy({"more": 1})))
 
 - name: numpy-1.19
   before: {python: "3.8", day: 2021-01-10, requires: [numpy==1.19.5, pandas==1.1.5, pyyaml==5.3.1, pillow==8.1.0, scipy==1.5.4, scikit-learn==0.24.0]}
