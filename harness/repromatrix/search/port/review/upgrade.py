@@ -133,7 +133,7 @@ class Upgrade:
         advice = next((x.advice for x in reversed(removals.values()) if x.advice), None)
         removed_in = next((x.removed_in for x in removals.values() if x.removed_in), None)
         subject = f"The module {gone}" if self.old[gone].is_module else gone
-        why = f"{subject} is gone as of {self._release(package, removed_in)}."
+        why = f"{subject} is gone {self._since(package, removed_in)}."
         return self._first_that_works(form, offers, since, Gap(why, package, removed_in, advice))
 
     def _refitted(
@@ -169,9 +169,7 @@ class Upgrade:
                 guesses = [*removal.advised, *in_place(name, keyword, old, new)]
                 offers = [*map(Offer, removal.proven), *rows]
                 offers += [Offer(x, True, removal.last_with) for x in guesses]
-                why = (
-                    f"{name} takes no {keyword} as of {self._release(package, removal.removed_in)}."
-                )
+                why = f"{name} takes no {keyword} {self._since(package, removal.removed_in)}."
                 gap = Gap(why, package, removal.removed_in, removal.advice)
                 return self._first_that_works(form, offers, since, gap)
         if new.binds(call) or not (form.rule or (old and old.binds(call))):
@@ -271,6 +269,9 @@ class Upgrade:
     def _removal(self, package: str, name: str, since: str, keyword: str | None = None) -> Removal:
         newest = self.new.versions[package]
         return self.removal(package, name, since, newest, keyword) if since != newest else Removal()
+
+    def _since(self, package: str, removed_in: str | None) -> str:
+        return f"{'as of' if removed_in else 'in'} {self._release(package, removed_in)}"
 
     def _release(self, package: str, version: str | None = None) -> str:
         """Name a release, by default the one that the upgrade goes to."""
