@@ -85,6 +85,22 @@ def test_write_keeps_uncommitted_work_and_modes(user, renamed):
     assert ran.stdout == "lib.old 8\n"
 
 
+def test_a_script_may_be_named_in_place_of_a_command(user, renamed):
+    answer = user.json("port", "train.py", *FLAGS)
+    assert "L.new(4)" in apply(user, answer)
+
+
+def test_a_search_that_is_cut_short_says_how_the_goal_fails(user, index, commit):
+    publish(index, "RATE = 1", "RATE = 1", "RATE = 0")
+    commit("import lib\n1 / lib.RATE\n")
+    (left,) = user.json("port", "--max-attempts=2", *TRAIN, code=1)["left"]
+    assert (left["file"], left["line"]) == ("train.py", 2) and "ZeroDivisionError" in left["why"]
+
+
+def test_a_misspelt_package_is_not_looked_for_elsewhere(user, renamed):
+    assert "slip for lib?" in user.cli("port", "--to=lbi=2.0", *TRAIN, code=2).stderr
+
+
 def test_the_api_goes_to_a_named_release(user, renamed):
     answer = repromatrix.port(command=["python", "train.py"], to={"lib": "2.0"}, backend="venv")
     assert (answer.ported, answer.packages) == (True, {"lib": "2.0"})

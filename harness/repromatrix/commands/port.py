@@ -16,7 +16,9 @@ from repromatrix.commands.shared.reviving import NOT_FOR_A_REPOSITORY, open_repo
 from repromatrix.commands.shared.searching import deliver
 from repromatrix.commands.shared.setup import Execution
 from repromatrix.commands.shared.venvs import check_venv_path, leave_venv
+from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.listener import Listener
+from repromatrix.resolve.environment import name_of
 from repromatrix.search.core.budget import Budget
 from repromatrix.search.port.answer import Port
 from repromatrix.search.port.search import Porting
@@ -82,7 +84,7 @@ def run_port(
         check_venv_path(venv)
     with open_repository(folder, selection, execution, listener, limits, network=network) as found:
         opened, porting = found.opened, Porting(found.installer, found.evidence)
-        goal.check(opened.sources)
+        goal.check(opened.sources, [*map(name_of, found.evidence.requires), *FRAMEWORKS])
         porting.run(goal)
         answer, patch, best = answer_of(porting), porting.patch, porting.best
         files, to_apply = {}, ""

@@ -87,7 +87,7 @@ class Snapshots:
         checkout, commit = self.checkout_of(repro), commit or self.commit_of(repro)
         source = commit.path if commit else checkout.folder if checkout else None
         return self._once(
-            (repro.name, source, overlay or None),
+            (repro.name, repro.script, source, overlay or None),
             lambda: find_program_files(repro, source, overlay, self._user_files),
         )
 

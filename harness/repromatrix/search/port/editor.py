@@ -8,7 +8,7 @@ from repromatrix.resolve.environment import name_of
 from repromatrix.results import Outcome
 from repromatrix.search.core.algorithms import Status, minimize
 from repromatrix.search.core.trial import Trial
-from repromatrix.search.port.code import Code, Edited
+from repromatrix.search.port.code import Code
 from repromatrix.search.port.failures import (
     failing_places,
     failures_in,
@@ -16,20 +16,18 @@ from repromatrix.search.port.failures import (
     members_named,
     with_decorators,
 )
-from repromatrix.search.port.model import Gap, Review, Rule, Use
+from repromatrix.search.port.members import Members
+from repromatrix.search.port.model import Gap, Review, Rule, Rules, Use
 from repromatrix.search.port.proof import STREAMS
 from repromatrix.search.port.review import Reviewer
 from repromatrix.search.port.review.rewriting import Form
-from repromatrix.search.port.review.table import members_on_failure, rule_for_error
-from repromatrix.search.port.watching import OWN_CLASS, Watcher
+from repromatrix.search.port.review.table import rule_for_error
+from repromatrix.search.port.watching import Watcher
 from repromatrix.search.revive.candidate import Action, Change, Scope
 from repromatrix.search.revive.installing import Installer
 from repromatrix.search.revive.tried import Prepared, Tried
 from repromatrix.study.job import Overlay
 from repromatrix.text import counted
-
-Rules = Mapping[Use, Rule]
-_COMMON_MEMBERS = {name for kind in (list, dict, set, str, int) for name in dir(kind)}
 
 
 @dataclass(frozen=True)
@@ -53,13 +51,11 @@ class Editor:
         self.old = old
         self.reviewer = Reviewer(installer.space, installer.experiment)
         self.watcher = Watcher(installer.space, installer.experiment, code)
+        self.members = Members(code, old, self.watcher, self.reviewer)
         self.unsafe: dict[Use, Gap] = {}
         """The uses whose rule was seen to change the results."""
         self._installer, self._code, self._sources = installer, code, sources
         self._runs = {old.trial.key: EditedRun(old, {})}
-        self._receivers: dict[str, list[Use]] = {}
-        """For each member that a failure pointed to, its executed uses with their classes."""
-        self._named: set[str] = set()
 
     def is_good(self, tried: Tried) -> bool:
         """Tell whether a run passes, but for any tests that failed from the start."""
@@ -74,7 +70,7 @@ class Editor:
     def attempt(self, prepared: Prepared) -> Tried:
         """Make every edit that an environment needs, and more for as long as failures show any."""
         self._installer.experiment.say(f"checking what the code uses on {prepared.candidate}")
-        review = self._review(prepared)
+        review = self.members.review(prepared)
         run = self.run(prepared, review.rules, review)
         steps = (
             self._for_members,
@@ -100,7 +96,7 @@ class Editor:
         other_files: Mapping[str, bytes] | None = None,
     ) -> EditedRun:
         """Run the program as these rules edit it."""
-        edited: Edited = self._code.edit({k: x for k, x in rules.items() if k not in self.unsafe})
+        edited = self._code.edit({k: x for k, x in rules.items() if k not in self.unsafe})
         made = {use: rules[use] for use in edited.made}
         prepared = self._with_requirements(prepared, made.values())
         files = {**edited.files, **(other_files or {})}
@@ -127,21 +123,11 @@ class Editor:
             run, {k: x for k, x in defaults.items() if x.because in changes}, helps
         )
 
-    def unknown_members(self, rules: Rules) -> dict[Use, Rule]:
-        """Return the places that were never executed, and look just like a member with a rule."""
-        found: dict[Use, Rule] = {}
-        for member, executed in self._receivers.items():
-            theirs = _of_libraries(executed)
-            if theirs and member not in _COMMON_MEMBERS and all(x in rules for x in theirs):
-                rule, seen = rules[theirs[0]], set(map(_place, executed))
-                if rule.new or rule.template:
-                    found |= {x: rule for x in self._code.members(member) if _place(x) not in seen}
-        return found
-
     def _for_members(self, run: EditedRun) -> EditedRun:
-        if not self._find_members(run):
+        near = members_at(failing_places(run.tried, self._sources), self._sources)
+        if not self.members.suspect(members_named(run.tried.result), near):
             return run
-        review = self._review(run.tried)
+        review = self.members.review(run.tried)
         return self.run(run.tried, {**run.rules, **review.rules}, review)
 
     def _for_failing_calls(self, run: EditedRun) -> EditedRun:
@@ -158,13 +144,7 @@ class Editor:
         return self._with_fewest(run, offered, partial(self._gets_past, run.tried))
 
     def _for_changed_classes(self, run: EditedRun) -> EditedRun:
-        """Try the table's rules for methods whose values may now be of another class."""
-        names = [] if run.tried.missing else members_on_failure(self.old.result.packages)
-        members = {name.rpartition(".")[2] for name in names}
-        self._learn_classes(members)
-        met = [use for member in sorted(members) for use in self._receivers[member]]
-        alone = [x for x in met if x.name in names and list(map(_place, met)).count(_place(x)) == 1]
-        offered = self.reviewer.review_members(alone, self.old, run.tried).rules if alone else {}
+        offered = {} if run.tried.missing else self.members.of_changed_classes(run.tried)
         return self._with_fewest(run, offered, partial(self._gets_past, run.tried))
 
     def _gets_past(self, failed: Tried, now: Tried) -> bool:
@@ -194,46 +174,6 @@ class Editor:
         new = {k: x for k, x in offered.items() if _joined(run.rules.get(k), x) != run.rules.get(k)}
         needed = fewest(new, lambda some: helps(having(some).tried))
         return having(needed) if needed else run
-
-    def _review(self, prepared: Prepared) -> Review:
-        named = [x for member in sorted(self._named) for x in self._receivers[member]]
-        near = [x for k, uses in self._receivers.items() if k not in self._named for x in uses]
-        reviews = [
-            self.reviewer.review([*self._code.uses, *_of_libraries(near)], self.old, prepared)
-        ]
-        if theirs := _of_libraries(named):
-            reviews.append(self.reviewer.review_members(theirs, self.old, prepared))
-        rules = {use: rule for each in reviews for use, rule in each.rules.items()}
-        gaps = {use: gap for each in reviews for use, gap in each.gaps.items()}
-        defaults = {use: rule for each in reviews for use, rule in each.defaults.items()}
-        # One place has one spelling, whichever class comes by.
-        for use in (*named, *near):
-            others = [x for x in (*named, *near) if _place(x) == _place(use) and x != use]
-            if others:
-                defaults.pop(use, None)
-            if use in rules and any(_form(rules.get(x)) != _form(rules[use]) for x in others):
-                why = f"{use.name} must change, but values of other classes come here too."
-                gaps[use] = Gap(why, use.name.partition(".")[0])
-        rules = {use: rule for use, rule in rules.items() if use not in gaps}
-        first = {_place(x): x for x in reversed(rules) if x.is_member}
-        rules = {k: x for k, x in rules.items() if not k.is_member or first[_place(k)] == k}
-        return Review(rules, gaps, defaults)
-
-    def _find_members(self, run: EditedRun) -> bool:
-        """Learn the classes of the members that a failure points to. Return whether any is new."""
-        result = run.tried.result
-        named = members_named(result)
-        wanted = named | members_at(failing_places(run.tried, self._sources), self._sources)
-        is_new = self._learn_classes(wanted) or any(self._receivers[x] for x in named - self._named)
-        self._named |= named
-        return is_new
-
-    def _learn_classes(self, members: set[str]) -> bool:
-        new = sorted(members - self._receivers.keys())
-        uses = [use for member in new for use in self._code.members(member)]
-        found = self.watcher.receivers(self.old, uses)
-        self._receivers |= {k: [x for x in found if x.name.endswith(f".{k}")] for k in new}
-        return bool(found)
 
     def _with_requirements(self, prepared: Prepared, rules: Iterable[Rule]) -> Prepared:
         has = prepared.lock.versions if prepared.lock else {}
@@ -272,15 +212,3 @@ def _joined(rule: Rule | None, more: Rule) -> Rule:
         return rule
     because = f"{rule.because} {more.because}"
     return replace(rule, added={**more.added, **rule.added}, because=because)
-
-
-def _of_libraries(members: Iterable[Use]) -> list[Use]:
-    return [use for use in members if use.name.rpartition(".")[0] != OWN_CLASS]
-
-
-def _place(use: Use) -> tuple[str, int | None, int, int, str]:
-    return use.file, use.cell, use.line, use.column, use.name.rpartition(".")[2]
-
-
-def _form(rule: Rule | None) -> Rule | None:
-    return rule and replace(rule, old="", because="")

@@ -73,6 +73,9 @@ class Rule:
     """
 
 
+Rules = Mapping[Use, Rule]
+
+
 @dataclass(frozen=True)
 class Gap:
     """Why a use that no longer works has no safe rule."""

@@ -8,8 +8,8 @@ from repromatrix.diagnosis.catalogue import built_in_entries
 from repromatrix.diagnosis.distributions import STANDARD_LIBRARY, holder_among
 from repromatrix.diagnosis.histories import range_of
 from repromatrix.resolve.environment import name_of
-from repromatrix.search.port.editor import EditedRun, Rules
-from repromatrix.search.port.model import Rule
+from repromatrix.search.port.editor import EditedRun
+from repromatrix.search.port.model import Rule, Rules
 from repromatrix.search.port.requirements import Dropped, Loosened, loosen
 from repromatrix.search.port.review.rewriting import changes_arguments
 from repromatrix.search.revive.candidate import Action

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.port.code import Code
-from repromatrix.search.port.editor import EditedRun, Editor, Rules, fewest
+from repromatrix.search.port.editor import EditedRun, Editor, fewest
 from repromatrix.search.port.files import users_code
-from repromatrix.search.port.model import Gap, Use
+from repromatrix.search.port.model import Gap, Rules, Use
 from repromatrix.search.port.needs import declare, holder_of
 from repromatrix.search.port.patch import Patch
 from repromatrix.search.port.proof import Comparison, Proof

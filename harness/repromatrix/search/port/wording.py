@@ -9,6 +9,7 @@ from repromatrix.search.port.editor import EditedRun, Editor
 from repromatrix.search.port.failures import Place, failing_places
 from repromatrix.search.port.model import Gap, Use
 from repromatrix.search.port.search import Porting
+from repromatrix.search.revive.blockers import Blocker
 from repromatrix.search.revive.candidate import Action
 from repromatrix.search.revive.newest import Advance
 from repromatrix.search.revive.tried import Tried
@@ -129,27 +130,36 @@ def _left(porting: Porting, editor: Editor, advance: Advance, run: EditedRun) ->
     for use, why in sorted(run.refused.items()):
         because = run.review.rules[use].because if use in run.review.rules else ""
         found.append(Left(**_where(porting, use), why=f"{because} {sentence(why)}".strip()))
-    for use, rule in sorted(editor.unknown_members(run.rules).items()):
+    for use, rule in sorted(editor.members.unexecuted(run.rules).items()):
         why = f"This was not executed, so its class is unknown. It may be the same: {rule.because}"
         found.append(Left(**_where(porting, use), why=why))
     yield from _once(found)
-    for blocker in advance.blockers:
+
+    def at_failure(failed: Tried, why: str, blocker: Blocker | None = None) -> Iterator[Left]:
         # A use that is listed already says more than the failure that it causes.
-        places = failing_places(blocker.failed, porting.sources)
-        missing = str(blocker.failed.missing or "")
-        if any(_is_about(use, places[-1:], missing) for use in (*gaps, *run.refused)):
-            continue
-        file, line = places[-1] if places else (None, None)
-        yield Left(
-            file=file and porting.patch.name_of(file),
-            line=line,
-            why=sentence(str(blocker)),
-            package=blocker.package,
-            removed_in=blocker.first_bad,
+        places, missing = failing_places(failed, porting.sources)[-1:], str(failed.missing or "")
+        if not any(_is_about(use, places, missing) for use in (*gaps, *run.refused)):
+            file, line = places[0] if places else (None, None)
+            yield Left(
+                file=file and porting.patch.name_of(file),
+                line=line,
+                why=sentence(why),
+                package=blocker.package if blocker else None,
+                removed_in=blocker.first_bad if blocker else None,
+            )
+
+    for blocker in advance.blockers:
+        yield from at_failure(blocker.failed, str(blocker), blocker)
+    is_blocked = any(blocker.failed.lock for blocker in advance.blockers)
+    if advance.has_arrived:
+        return
+    # A search that was cut short has named no blocker, but it may have seen the goal fail.
+    if advance.at_goal and not editor.is_good(run.tried) and not is_blocked:
+        yield from at_failure(
+            run.tried, f"On {_versions(run.tried)}, it fails: {run.tried.because}"
         )
-    if not (advance.has_arrived or advance.blockers or found):
-        why = porting.experiment.why_ended or run.tried.because
-        yield Left(file=None, line=None, why=sentence(why))
+    elif not (advance.blockers or found):
+        yield Left(file=None, line=None, why="The releases that were asked for were not tried.")
 
 
 def _is_about(use: Use, places: list[Place], missing: str) -> bool:

@@ -1,9 +1,10 @@
 """Where a move to newer releases is headed: today's, or what `--to` names."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from difflib import get_close_matches
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
@@ -47,9 +48,17 @@ class Goal:
             frees_given=True,
         )
 
-    def check(self, sources: Sources) -> None:
+    def check(self, sources: Sources, known: Collection[str] = ()) -> None:
         """Refuse what was never released. This needs no start, so it can be done first."""
-        self.versions(sources)
+        try:
+            self.versions(sources)
+        except InputError:
+            for name in self.packages.keys() - set(known):
+                for meant in get_close_matches(name, known, 1):
+                    raise InputError(
+                        f"--to: is {name} a slip for {meant}? Check the name."
+                    ) from None
+            raise
         if self.python:
             axis_values(PYTHON, UserText(self.python, "--to"), sources)
 
