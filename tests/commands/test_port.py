@@ -197,11 +197,13 @@ def test_tests_that_failed_from_the_start_do_not_stop_it(user, renamed, commit):
         import unittest, lib
         class T(unittest.TestCase):
             def test_good(self): self.assertEqual(lib.old(1), 2)
+            test_2 = test_3 = test_4 = test_5 = test_good
             def test_bad(self): self.fail("never worked")
         """
     commit(suite)
     answer = user.json("port", *FLAGS, "--", "python", "-m", "unittest", "train")
     assert (answer["ported"], answer["packages"]) == (True, {"lib": "3.0"})
+    assert not any("2017" in each["version"] for each in answer["tried"]), "it searched blindly"
     assert "test_bad" in "".join(answer["notes"])
 
 

@@ -63,6 +63,15 @@ def test_a_jax_from_before_any_jaxlib_runs_on_the_oldest(repo, old_jax, monkeypa
     assert ([x.change for x in answer.changes], answer.attempts) == (["use jaxlib==0.1.75"], 1)
 
 
+def test_the_date_moves_where_the_users_own_range_gives_a_jax_with_no_jaxlib(repo, index):
+    index.add("jax", "0.4.16", "2023-09-19")
+    for day, version in (("2023-10-06", "0.4.18"), ("2024-05-01", "0.4.26")):
+        index.add("jax", version, day)
+        index.add("jaxlib", version, day)
+    repo.commit("import jax", [], day="2023-09-25")
+    assert repo.revive(requires=["jax>=0.4"]).packages["jax"] == "0.4.18"
+
+
 def test_the_program_is_not_blamed_when_its_own_time_could_not_be_run(repo, index):
     index.add("lib", "2.0", "2022-01-01")
     for number, day in enumerate(["2018-01-01", "2019-01-01", "2020-01-01", "2021-01-01"]):

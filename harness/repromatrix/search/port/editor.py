@@ -62,7 +62,7 @@ class Editor:
         now = tried.result
         if Outcome.PASS in (self.old.result.outcome, now.outcome):
             return now.outcome is Outcome.PASS
-        return all(now.tests.get(test) in ("passed", "skipped") for test in _passed(self.old))
+        return all(now.tests.get(test) in ("passed", "skipped") for test in self.old.passed_tests)
 
     def run_of(self, tried: Tried) -> EditedRun:
         return self._runs.get(tried.trial.key) or EditedRun(tried, {})
@@ -149,7 +149,7 @@ class Editor:
 
     def _gets_past(self, failed: Tried, now: Tried) -> bool:
         has_moved = now.result.outcome.ran and self._failing(failed) - self._failing(now)
-        return self.is_good(now) or (bool(has_moved) and _passed(now) >= _passed(failed))
+        return self.is_good(now) or (bool(has_moved) and now.passed_tests >= failed.passed_tests)
 
     def _failing(self, tried: Tried) -> set[object]:
         """Return the lines, and the notebook's cell, at which a run has failed."""
@@ -162,7 +162,9 @@ class Editor:
         """A changed default may have given a value on which later code fails."""
         if run.tried.missing:
             return run
-        return self.with_defaults(run, lambda x: self.is_good(x) or _passed(x) > _passed(run.tried))
+        return self.with_defaults(
+            run, lambda x: self.is_good(x) or x.passed_tests > run.tried.passed_tests
+        )
 
     def _with_fewest(
         self, run: EditedRun, offered: Rules, helps: Callable[[Tried], bool]
@@ -198,10 +200,6 @@ def fewest(rules: Rules, is_enough: Callable[[Rules], bool]) -> dict[Use, Rule]:
     if not (rules and is_enough(rules)):
         return {}
     return among(minimize(list(dict.fromkeys(x.because for x in rules.values())), oracle).culprits)
-
-
-def _passed(tried: Tried) -> set[str]:
-    return {test for test, outcome in tried.result.tests.items() if outcome == "passed"}
 
 
 def _joined(rule: Rule | None, more: Rule) -> Rule:

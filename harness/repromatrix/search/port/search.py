@@ -19,6 +19,9 @@ from repromatrix.search.revive.remedies import starts
 from repromatrix.search.revive.search import Search
 from repromatrix.search.revive.tried import Tried
 
+# A suite with so few failures is not worth a blind search for a start at which all of it passes.
+_PASSES_PER_FAILURE = 4
+
 
 class Porting:
     """Holds what is known so far, which is still there when the experiment is cut short."""
@@ -74,12 +77,15 @@ class Porting:
         """Return a run of the unedited program that passes, or else one in which some tests do."""
         search = self.revival
         self.experiment.say("looking for an environment in which it runs as it is")
-        search.find(starts(self.evidence), may_go_blind=True)
+
+        def nearly_passes() -> bool:
+            outcomes = list(search.most_tests.result.tests.values()) if search.most_tests else []
+            return outcomes.count("passed") > _PASSES_PER_FAILURE * outcomes.count("failed")
+
+        search.find(starts(self.evidence), may_go_blind=True, is_enough=nearly_passes)
         search.supply_skipped()
-        if search.passed:
-            return search.passed
-        if search.furthest and "passed" in search.furthest.result.tests.values():
-            return search.furthest
+        if found := search.passed or search.most_tests:
+            return found
         raise NoAnswer("")
 
     def _go(self, goal: Goal, editor: Editor, proof: Proof) -> EditedRun:

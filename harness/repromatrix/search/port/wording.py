@@ -39,8 +39,7 @@ def answer_of(porting: Porting) -> Port:
         if use not in best.rules and not advance.has_arrived
     ]
     left = list(_left(porting, editor, advance, best if advance.has_arrived else at_goal))
-    passed = (test for test, outcome in old.result.tests.items() if outcome == "passed")
-    if lost := [test for test in passed if tried.result.tests.get(test) != "passed"]:
+    if lost := sorted(old.passed_tests - tried.passed_tests):
         why = f"These tests passed before, and no longer run: {listed(lost, 4)}."
         left.append(Left(file=None, line=None, why=why))
     if loosened := porting.loosened:

@@ -59,6 +59,7 @@ class Advance:
         self._route: Route
 
     def go(self, goal: Goal) -> None:
+        self._say("looking for the newest releases that fit together")
         self._route = route = Route(self._installer, self.reached, goal)
         end, caps = self._try_goal()
         self.has_arrived = self._is_good(end) and not caps

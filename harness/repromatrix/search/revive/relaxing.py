@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import timedelta
+from itertools import islice
 
 from packaging.version import Version
 
@@ -82,6 +83,8 @@ def _other_stacks(
     """Yield the releases of a framework that are nearest in time, and whose stack can be had."""
     candidate, evidence = without_stand_in(prepared.candidate, name), prepared.candidate.evidence
     known, runtime = evidence.sources.index.releases(name), FRAMEWORKS[name].runtime
+    if name in evidence.held and not evidence.given_day:
+        yield from _other_days(prepared, name, installer)
     if not known or name in evidence.fixed:
         return
     ranges = candidate.declared.range_of(name)
@@ -117,6 +120,19 @@ def _other_stacks(
             dated = replace(each, day=settled(released)) if is_far_ahead else each
             found[dated] = release.version not in ranges, away
     yield from sorted(found, key=found.__getitem__)[:_NEAREST_FRAMEWORKS]
+
+
+def _other_days(prepared: Prepared, name: str, installer: Installer) -> Iterator[Candidate]:
+    """Move the date, so that the user's own range leads to a release whose stack can be had."""
+    candidate, given = prepared.candidate, prepared.candidate.evidence.given
+    if name in given.cell.packages or name not in prepared.job.cell:
+        return
+    allowed = (
+        x for x in candidate.releases_of(name) if x.version in given.environment.range_of(name)
+    )
+    near = releases.nearest_first(allowed, Version(prepared.job.cell[name]))
+    usable = (x for x in near if installer.can_plan(candidate, name, x.version))
+    yield from (replace(candidate, day=x.date.date()) for x in islice(usable, 2) if x.date)
 
 
 def without_stand_in(candidate: Candidate, package: str) -> Candidate:

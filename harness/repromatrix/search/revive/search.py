@@ -1,6 +1,6 @@
 """Try the likeliest environment next, until one passes; then improve on that pass."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import chain, takewhile
@@ -51,6 +51,8 @@ class Search:
         self.furthest: Tried | None = None
         self.behind: tuple[Tried, ...] = ()
         """The failures on the way to the pass, or to the furthest point."""
+        self.most_tests: Tried | None = None
+        """The failure in which the most tests passed, if any did."""
         self.left_to_do: str | None = None
         self.advice: str | None = None
         """What is left to do if nothing else is found."""
@@ -67,12 +69,23 @@ class Search:
         """The additions that got an attempt past a missing module. Other branches get them too."""
         self._progress = (False, False, -1)
 
-    def find(self, starts: Iterator[Candidate], *, may_go_blind: bool = False) -> None:
-        """Search until a candidate passes, a dead end is met, or nothing is left to try."""
+    def find(
+        self,
+        starts: Iterator[Candidate],
+        *,
+        may_go_blind: bool = False,
+        is_enough: Callable[[], bool] = bool,
+    ) -> None:
+        """Search until a candidate passes, a dead end is met, or nothing is left to try.
+
+        `is_enough` is asked before each blind try, and ends the search.
+        """
         seen: set[Candidate] = set()
         leads = [_Lead(0, starts, _TODAY)]
         while leads and len(seen) < _MAX_CANDIDATES and not (self.passed or self.left_to_do):
             lead = min(leads, key=lambda each: each.cost)
+            if lead.is_blind and is_enough():
+                return
             candidate = next((x for x in lead.candidates if x not in seen), None)
             if candidate is None:
                 leads.remove(lead)
@@ -166,6 +179,8 @@ class Search:
         self.left_to_do = (
             dead_ends.what_is_left(tried) or self._waited_in_vain(tried) or self._recurred(tried)
         )
+        if len(tried.passed_tests) > len(self.most_tests.passed_tests if self.most_tests else ()):
+            self.most_tests = tried
         ran = tried.result.outcome.ran
         progress = (ran, ran and not tried.missing, len(set(map(_kind, (*behind, tried)))))
         if self.left_to_do or progress > self._progress:

@@ -45,6 +45,10 @@ class Tried(Prepared):
         return self.evaluation.result
 
     @property
+    def passed_tests(self) -> set[str]:
+        return {test for test, outcome in self.result.tests.items() if outcome == "passed"}
+
+    @property
     def log(self) -> str:
         return self.evaluation.texts.get(self.result.files.get("log", ""), "")
 
