@@ -221,6 +221,15 @@ def test_a_test_that_is_now_skipped_is_left_to_do(user, index, commit):
     assert answer["same_results"] is False and "test_once" in answer["left"][0]["why"]
 
 
+def test_a_use_that_follows_its_import_is_no_edit(user, index, commit):
+    home = {"lib/new.py": "def f(): return 1"}
+    index.add("lib", "1.0", "2018-01-01", also=home | {"lib/old.py": "from lib.new import f"})
+    index.add("lib", "2.0", "2019-01-01", also=home)
+    commit("from lib.old import f\nprint(f())\n")
+    answer = user.json("port", *TRAIN)
+    assert places(answer, "edits") == {("train.py", 1), ("requirements.txt", 1)}
+
+
 def test_a_program_that_never_ran_gets_no_patch(user, renamed, commit):
     commit("import lib; lib.old(1); open('absent.csv')")
     answer = user.json("port", "--write", *TRAIN, code=1)

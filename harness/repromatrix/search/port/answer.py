@@ -28,12 +28,12 @@ class Located(Record):
 
 class Edit(Located):
     because: str
-    executed: bool
-    """Whether the ported command reached it. A declared requirement counts as reached."""
+    executed: bool | None
+    """Whether the ported command reached it, as it does a requirement. Null if not checked."""
 
     @property
     def marked_place(self) -> str:
-        return self.place if self.executed else f"{self.place} (not executed)"
+        return f"{self.place} (not executed)" if self.executed is False else self.place
 
 
 class Left(Located):

@@ -62,7 +62,7 @@ class Editor:
         now = tried.result
         if Outcome.PASS in (self.old.result.outcome, now.outcome):
             return now.outcome is Outcome.PASS
-        return all(now.tests.get(test) in ("passed", "skipped") for test in self.old.passed_tests)
+        return not tried.tests_lacking(self.old, ("passed", "skipped"))
 
     def run_of(self, tried: Tried) -> EditedRun:
         return self._runs.get(tried.trial.key) or EditedRun(tried, {})

@@ -41,7 +41,7 @@ def failing_places(tried: Tried, sources: Files) -> list[Place]:
     framed = (x.frame.rpartition(":")[::2] for x in failures_in(tried.result) if x.frame)
     logged = (found[:2] if found[0] else found[2:] for found in _FRAME.findall(tried.log))
     places = []
-    for path, number in dict.fromkeys((*framed, *logged)):
+    for path, number in (*framed, *logged):
         if number.isdigit() and (file := _own_file(path, sources, tried)):
             line = line_before(sources[file], tried.job.overlay.get(file), int(number))
             places.append((file, line or 1))

@@ -21,6 +21,7 @@ from repromatrix.search.revive.tried import Tried
 
 # A suite with so few failures is not worth a blind search for a start at which all of it passes.
 _PASSES_PER_FAILURE = 4
+_UNCHECKED = "The patch has passed, but its results and which edits are executed are not checked."
 
 
 class Porting:
@@ -36,7 +37,7 @@ class Porting:
         self.advance: Advance | None = None
         self.loosened: Loosened | None = None
         self.comparison: Comparison | None = None
-        self.executed: set[Use] = set()
+        self.executed: set[Use] | None = None
         self._installer = installer
         self._final: EditedRun | None = None
 
@@ -58,13 +59,11 @@ class Porting:
         experiment.expects_noise = True  # a flaky run is one that does not pass
         with experiment.running():
             old = self._start()
-            experiment.so_far = lambda: "Newer versions may work too."
             self.editor = editor = Editor(self._installer, self.code, self.sources, old)
             proof = Proof(self._installer.space, experiment, old)
             run = self._go(goal, editor, proof)
             while self._reject_unsafe(run, editor, proof):
                 run = self._go(goal, editor, proof)
-            experiment.so_far = lambda: "The patch has passed, and its checks are not finished."
             self._final = run = self._with_requirements(run, editor)
             if run.rules:
                 self.executed = editor.watcher.executed(run.tried, run.rules)
@@ -93,7 +92,9 @@ class Porting:
         self.advance = advance = Advance(
             self._installer, editor.old, editor.attempt, editor.is_good
         )
+        self.experiment.so_far = lambda: "Newer versions may work too."
         advance.go(goal)
+        self.experiment.so_far = lambda: _UNCHECKED
         run = editor.run_of(advance.reached)
         if advance.at_goal and not advance.has_arrived:
             # The edits that the goal needs are worth having now, where they already work.

@@ -5,9 +5,10 @@ from typing import Any, TypeVar
 
 from repromatrix.report.remarks import skips_in_words
 from repromatrix.search.port.answer import Edit, Left, Port, Start
+from repromatrix.search.port.code.editing import is_rename
 from repromatrix.search.port.editor import EditedRun, Editor
 from repromatrix.search.port.failures import Place, failing_places
-from repromatrix.search.port.model import Gap, Use
+from repromatrix.search.port.model import Gap, Rule, Use
 from repromatrix.search.port.search import Porting
 from repromatrix.search.revive.blockers import Blocker
 from repromatrix.search.revive.candidate import Action
@@ -29,17 +30,22 @@ def answer_of(porting: Porting) -> Port:
         return answer.model_copy(update={"summary": _NOT_REVIVED, "left": _not_revived(porting)})
     old, tried, comparison, patch = editor.old, best.tried, porting.comparison, porting.patch
     at_goal = editor.run_of(advance.at_goal) if advance.at_goal else best
+    executed = porting.executed
     edits = [
-        Edit(**_where(porting, use), because=rule.because, executed=use in porting.executed)
-        for use, rule in sorted(best.rules.items())
+        Edit(
+            **_where(porting, use),
+            because=rule.because,
+            executed=None if executed is None else use in executed,
+        )
+        for use, rule in _changing_text(porting, best)
     ]
     waiting = [
-        Edit(**_where(porting, use), because=rule.because, executed=False)
-        for use, rule in sorted(at_goal.rules.items())
+        Edit(**_where(porting, use), because=rule.because, executed=None)
+        for use, rule in _changing_text(porting, at_goal)
         if use not in best.rules and not advance.has_arrived
     ]
     left = list(_left(porting, editor, advance, best if advance.has_arrived else at_goal))
-    if lost := sorted(old.passed_tests - tried.passed_tests):
+    if lost := tried.tests_lacking(old):
         why = f"These tests passed before, and no longer run: {listed(lost, 4)}."
         left.append(Left(file=None, line=None, why=why))
     if loosened := porting.loosened:
@@ -76,6 +82,17 @@ def answer_of(porting: Porting) -> Port:
         tried=answer.tried,
     )
     return answer.model_copy(update={"summary": _summary(answer, old, tried)})
+
+
+def _changing_text(porting: Porting, run: EditedRun) -> Iterator[tuple[Use, Rule]]:
+    """Leave out the uses that follow an edited import, and stay as they are written."""
+    lines = {name: set(data.splitlines()) for name, data in run.files.items()}
+    for use, rule in sorted(run.rules.items()):
+        line = porting.sources[use.file].splitlines()[use.line - 1 : use.line]
+        is_kept = use.file not in lines or lines[use.file].issuperset(line)
+        # A call or an import may be edited on a later line than its first.
+        if use.is_import or use.is_member or not (is_kept and is_rename(rule)):
+            yield use, rule
 
 
 def _summary(answer: Port, old: Tried, tried: Tried) -> str:

@@ -1,6 +1,8 @@
 """A candidate once it is locked, and once it has been tried."""
 
 import re
+from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass
 
 from repromatrix.diagnosis import distributions
@@ -47,6 +49,17 @@ class Tried(Prepared):
     @property
     def passed_tests(self) -> set[str]:
         return {test for test, outcome in self.result.tests.items() if outcome == "passed"}
+
+    def tests_lacking(self, before: "Tried", outcomes: Container[str] = ("passed",)) -> list[str]:
+        """Return the tests that passed before, and have none of these outcomes now.
+
+        A test's cases are only counted, since a newer pytest may name them otherwise.
+        """
+        now = (test for test, outcome in self.result.tests.items() if outcome in outcomes)
+        old, new = (
+            Counter(x.partition("[")[0] for x in tests) for tests in (before.passed_tests, now)
+        )
+        return sorted(old - new)
 
     @property
     def log(self) -> str:

@@ -38,7 +38,7 @@ def same_object(name: str, facts: Facts, advice: str | None, release: str) -> It
 
     for alias in sorted(facts.aliases, key=rank)[:_MAX_ALIASES]:
         other = f"the attribute {alias}" if alias == name else alias
-        because = f"In {release}, it is the same object as {other}."
+        because = f"In {release}, {name} is the same object as {other}."
         yield Offer(Rule(name, because, alias), is_alias=True)
 
 
