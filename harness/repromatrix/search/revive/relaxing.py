@@ -13,6 +13,7 @@ from repromatrix.resolve.environment import name_of
 from repromatrix.resolve.index import Release
 from repromatrix.runner.evaluation import Unresolved
 from repromatrix.runner.plan import Blocked, NotRunnable
+from repromatrix.runner.python_choice import nearest_first
 from repromatrix.search.core import releases
 from repromatrix.search.core.algorithms import Status, find_boundary, minimize
 from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope
@@ -93,7 +94,10 @@ def _other_stacks(
         unpinned = candidate.repinned(runtime, None, because)
         if installer.can_plan(unpinned, name, version):
             yield unpinned
-    others = (x for x in installer.pythons(candidate)[:_OTHER_PYTHONS] if x != candidate.python)
+    ranked = [x for x in installer.pythons(candidate) if x != candidate.python]
+    # The ranking is for the declared release, and the next Python may have just the runtime needed.
+    neighbours = nearest_first(ranked, candidate.target.minor)[:2]
+    others = list(dict.fromkeys((*neighbours, *ranked)))[:_OTHER_PYTHONS]
     near = releases.nearest_first(candidate.releases_of(name), version)
     day = known[version].date if version in known else None
     found: dict[Candidate, tuple[bool, int]] = {}
