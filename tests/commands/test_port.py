@@ -285,3 +285,20 @@ def test_traps_get_no_wrong_edit(user, index, commit, seed, tmp_path):
     assert values() == before
     told = places(answer, "edits") | places(answer, "left")
     assert told >= {("train.py", line) for line in range(5, 13)}
+
+
+@pytest.mark.heavy
+@pytest.mark.registry
+def test_a_seeded_jax_program_keeps_its_numbers_with_the_switch(user, commit):
+    program = """
+        import jax, jax.numpy as jnp
+        from jax.config import config
+        config.update("jax_enable_x64", False)
+        drawn = jax.random.shuffle(jax.random.PRNGKey(0), jnp.arange(8.0))
+        for value in jax.tree_map(lambda x: jnp.clip(x, a_max=5.0), drawn):
+            print(f"metric: drawn={value}")
+        """
+    commit(program, **{"requirements.txt": "jax==0.4.13\n"})
+    answer = user.json("port", "--backend=venv", "--as-of=2023-07-01", "--", "python", "train.py")
+    assert (answer["same_results"], answer["switches"]) == (True, ["JAX_THREEFRY_PARTITIONABLE=0"])
+    assert "independent=True" in apply(user, answer)

@@ -29,7 +29,13 @@ def search(seed, good, bad, skipped=(), first_bad=None, width=1):
 
 
 @pytest.mark.parametrize(
-    ("good", "bad", "plain"), [(0, 0.75, 28), (0, 0.25, 100), (0.25, 1, 24), (0.1, 0.6, 79)]
+    ("good", "bad", "plain"),
+    [
+        (0, 0.75, 28),
+        pytest.param(0, 0.25, 100, marks=pytest.mark.heavy),
+        (0.25, 1, 24),
+        (0.1, 0.6, 79),
+    ],
 )
 def test_it_is_right_in_about_as_few_attempts_as_a_plain_posterior(good, bad, plain):
     searches = [search(seed, good, bad) for seed in range(300)]

@@ -51,7 +51,15 @@ def test_it_renders_builds_and_runs_on_the_real_engine(user, jvp, engine):
     assert "Step " not in user.cli("build", "--verbose").stderr
     assert (images(), len(before)) == (before, 2)
 
-    user.cli("export", "--only=jax=0.4.34", "--out=bug")
+
+@pytest.mark.docker
+@pytest.mark.parametrize("package", ["six", pytest.param("jax", marks=pytest.mark.heavy)])
+def test_an_export_builds_and_fails_with_docker_alone(user, jvp, engine, package):
+    versions = {"jax": "0.4.34", "six": "1.16.0"}
+    if package == "six":
+        code = "import six; raise TypeError('Custom JVP rule')"
+        user.study(code, {"python": "3.11", "six": versions["six"]}, expect=EXPECT)
+    user.cli("export", f"--only={package}={versions[package]}", "--out=bug")
     flags = "--network host --tag exported"
     if bundle := os.environ.get("SSL_CERT_FILE"):
         shutil.copy(bundle, "bug/ca-bundle.crt")
@@ -99,7 +107,9 @@ def test_devices_are_simulated_on_the_cpu(user):
     assert user.one().outcome == "pass"
 
 
-@pytest.mark.parametrize(("python", "jax"), [("3.10", "0.4.3"), ("3.11", "0.4.34")])
+@pytest.mark.parametrize(
+    ("python", "jax"), [pytest.param("3.10", "0.4.3", marks=pytest.mark.heavy), ("3.11", "0.4.34")]
+)
 def test_the_probe_tells_a_fallback_from_a_chosen_cpu(user, python, jax):
     code = """
         import os, sys
@@ -117,6 +127,7 @@ def test_the_probe_tells_a_fallback_from_a_chosen_cpu(user, python, jax):
         assert user.one().outcome == "pass"
 
 
+@pytest.mark.heavy
 def test_blame_names_scipy_among_real_differences(user):
     user.write("r.py", "import jax.scipy.linalg")
     both = "jax==0.4.23\njaxlib==0.4.23\n"
