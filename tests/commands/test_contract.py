@@ -105,6 +105,10 @@ def built_only_with(version):
     return lambda done: set(done.bench.builds.read_text().split()) == {version}
 
 
+def starts_with(package, version):
+    return lambda done: done.runs[0]["packages"][package] == version
+
+
 def newest_is(package, version):
     return lambda done: max(x["packages"][package] for x in done.environments) == version
 
@@ -127,6 +131,10 @@ WITH_A_PROGRAM = {
     "--backend": Effect("--backend=venv", says(r"venv \(as asked\)")),
     "--venv": Effect("--venv=../kept", lambda _: any(Path("../kept").rglob("added/__init__.py"))),
     "--json": Effect("--json", lambda done: done.document),
+    # These describe only where a port starts.
+    "port --python": Effect(f"--python={OLDER}", lambda done: done.runs[0]["python"] == OLDER),
+    "port --axis": Effect("--axis=old=1.0", starts_with("old", "1.0")),
+    "port --as-of": Effect("--with=dated --as-of=2020-01-10", starts_with("dated", "2.0")),
     "floors --package": Effect(
         "--package=lib",
         lambda done: [x["package"] for x in done.document["floors"] if x["floor"]] == ["lib"],
@@ -441,7 +449,9 @@ def the_program_may_download(bench, command):
     jobs = []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Porting, "run", lambda porting, _: jobs.append(porting.evidence.given))
-        cli.build_app(command)(bench.words(command, "--network"), standalone_mode=False)
+        words = bench.words(command, "--network")
+        patch.setattr(sys, "argv", ["repromatrix", *words])
+        cli.build_app(command)(words, standalone_mode=False)
     assert [job.program().network for job in jobs] == [True]
 
 

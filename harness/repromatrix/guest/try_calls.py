@@ -34,6 +34,7 @@ ARRAYS = [
     "[[2.5, -1.0, 4.0, 9.0], [7.0, -3.0, 0.5, 1.0]]",
     "[4, 0, 2, 1, 2]",
 ]
+KEY_MAKERS = {"jax.random": "PRNGKey"}
 ARRAY_MAKERS = {"jax.numpy": "asarray", "torch": "tensor", "pandas": "DataFrame", "numpy": "array"}
 HINTS = {
     "key": "key|rng|seed",
@@ -78,8 +79,8 @@ def pool(imports: list[str], manual: str | None = None) -> dict[str, list[str]]:
     loaded = [x for x in ARRAY_MAKERS if x in sys.modules]
     for maker in sorted(loaded, key=lambda x: x.partition(".")[0] not in tops)[:1]:
         values["array"] = [f"load({maker!r}).{ARRAY_MAKERS[maker]}({x})" for x in ARRAYS]
-    if "jax" in sys.modules:
-        values["key"] = [f"load('jax.random').PRNGKey({seed})" for seed in (0, 7)]
+    for maker in (x for x in KEY_MAKERS if x in sys.modules):
+        values["key"] = [f"load({maker!r}).{KEY_MAKERS[maker]}({seed})" for seed in (0, 7)]
     return values
 
 
