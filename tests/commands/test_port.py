@@ -97,6 +97,15 @@ def test_a_search_that_is_cut_short_says_how_the_goal_fails(user, index, commit)
     assert (left["file"], left["line"]) == ("train.py", 2) and "ZeroDivisionError" in left["why"]
 
 
+def test_a_date_as_the_goal_lets_in_nothing_later(user, index, commit):
+    publish(index, "", "", "", "", name="flakes")
+    index.add("linter", "1.0", "2018-01-01", requires=["flakes<2"])
+    index.add("linter", "2.0", "2023-01-01", requires=["flakes"])
+    commit("import linter", **{"requirements.txt": "linter"})
+    answer = user.json("port", "--to=2021-06-01", *TRAIN)
+    assert answer["packages"] == {"linter": "1.0", "flakes": "1.0"}
+
+
 def test_a_misspelt_package_is_not_looked_for_elsewhere(user, renamed):
     assert "slip for lib?" in user.cli("port", "--to=lbi=2.0", *TRAIN, code=2).stderr
 

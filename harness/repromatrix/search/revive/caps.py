@@ -72,7 +72,9 @@ class Uncapping:
             fallen = [_at_least(x, has[x]) for x in important if now.get(x, has[x]) < has[x]]
             together = route.as_it_is(raised.changed(*fallen)) if fallen else alone
             if not isinstance(together.resolution, Unresolved):
-                self.prepared = together
+                # To meet a bound, a dated lock may take what came out after the goal's day.
+                if route.pins or _after_its_day(together) <= _after_its_day(self.prepared):
+                    self.prepared = together
                 return
             problem = together.resolution.problem
             if route.fixed.intersection(problem.packages):
@@ -109,6 +111,10 @@ class Uncapping:
                 self.dropped.append(change)
                 return True
         return False
+
+
+def _after_its_day(prepared: Prepared) -> set[str]:
+    return prepared.lock.dates.later.keys() & prepared.lock.versions if prepared.lock else set()
 
 
 def _at_least(name: str, version: Version) -> Change:
