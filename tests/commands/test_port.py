@@ -98,12 +98,13 @@ def test_a_search_that_is_cut_short_says_how_the_goal_fails(user, index, commit)
 
 
 def test_a_date_as_the_goal_lets_in_nothing_later(user, index, commit):
-    publish(index, "", "", "", "", name="flakes")
-    index.add("linter", "1.0", "2018-01-01", requires=["flakes<2"])
-    index.add("linter", "2.0", "2023-01-01", requires=["flakes"])
-    commit("import linter", **{"requirements.txt": "linter"})
+    publish(index, "")
+    index.add("linter", "1.0", "2018-01-01")
+    index.add("linter", "2.0", "2021-01-01", requires=["late"])
+    index.add("late", "1.0", "2023-01-01")
+    commit("import lib", **{"requirements.txt": "lib\nlinter\n"})
     answer = user.json("port", "--to=2021-06-01", *TRAIN)
-    assert answer["packages"] == {"linter": "1.0", "flakes": "1.0"}
+    assert answer["packages"] == {"lib": "1.0", "linter": "1.0"}
 
 
 def test_a_misspelt_package_is_not_looked_for_elsewhere(user, renamed):
