@@ -289,3 +289,11 @@ def test_steady_settings_do_not_make_up_for_metrics_that_are_noise(run):
 
 def test_a_number_of_thousands_of_digits_is_compared_exactly(run):
     assert Findings([run("1" * 19_000)], run("1" * 18_999 + "2")).same is False
+
+
+def test_a_new_first_line_does_not_hide_the_common_start_of_stopped_runs(run):
+    old = run("step=1, return=13.5\n", stopped=True)
+    new_line = "Line 1 of the output is new: `no warp`."
+    for value, more in (("13.5", ""), ("14.5", " 1 later line moved too.")):
+        new = run(f"no warp\nstep=1, return={value}\n", stopped=True)
+        assert Findings([old, old], new).differences == [new_line + more]

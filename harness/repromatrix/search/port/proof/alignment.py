@@ -26,6 +26,14 @@ def aligned(old: Part, new: Part) -> list[Pair]:
 
 
 def _in_order(old: Part, new: Part) -> list[Pair]:
+    # Lines that only one run starts with must not push the rest out of the common start.
+    for at, (one, other) in enumerate(((old, new), (new, old))) if old.is_cut or new.is_cut else ():
+        shapes_there = {line.shape for line in other.lines}
+        start = next((n for n, x in enumerate(one.lines) if x.shape in shapes_there), 0)
+        if start:
+            rest = Part(one.lines[start:], one.is_cut)
+            lone = [(None, x) if at else (x, None) for x in one.lines[:start]]
+            return [*lone, *(_in_order(other, rest) if at else _in_order(rest, other))]
     first = old.lines[: len(new.lines)] if new.is_cut else old.lines
     second = new.lines[: len(old.lines)] if old.is_cut else new.lines
     shapes = [x.shape for x in first], [x.shape for x in second]
