@@ -11,14 +11,17 @@ from rigs.needs import processes_with
 pytestmark = pytest.mark.usefixtures("index")
 
 
-@pytest.fixture(
-    params=[
-        "venv",
-        "apptainer",
-        pytest.param("docker", marks=pytest.mark.docker),
-        pytest.param("podman", marks=[pytest.mark.docker, pytest.mark.xdist_group("podman")]),
-    ]
+DOCKER = pytest.param("docker", marks=pytest.mark.docker)
+PODMAN = [pytest.mark.docker, pytest.mark.xdist_group("podman")]
+# Podman is slow to start a container, and these test the supervisor, which is the same in each.
+of_the_supervisor = pytest.mark.parametrize(
+    "backend",
+    ["venv", "apptainer", DOCKER, pytest.param("podman", marks=[*PODMAN, pytest.mark.heavy])],
+    indirect=True,
 )
+
+
+@pytest.fixture(params=["venv", "apptainer", DOCKER, pytest.param("podman", marks=PODMAN)])
 def backend(request):
     if request.param == "venv":
         return "venv"
@@ -48,6 +51,7 @@ def test_the_verdict_goes_by_the_signature(user, index, backend):
     assert results[0].packages == {"lib": "1.0"}
 
 
+@of_the_supervisor
 def test_a_timeout_ends_a_tree_that_ignores_sigterm(user, backend):
     marker = uuid.uuid4().hex
     user.study(
@@ -66,6 +70,7 @@ def test_a_timeout_ends_a_tree_that_ignores_sigterm(user, backend):
     assert not processes_with(marker)
 
 
+@of_the_supervisor
 def test_a_segfault_is_a_failure_with_a_signal(user, backend):
     user.study("import ctypes; ctypes.string_at(0)")
     result = user.one(backend=backend)
@@ -74,6 +79,7 @@ def test_a_segfault_is_a_failure_with_a_signal(user, backend):
     assert user.one(backend=backend).outcome == "reproduced"
 
 
+@of_the_supervisor
 def test_a_detached_child_neither_holds_the_attempt_nor_outlives_it(user, backend):
     marker = uuid.uuid4().hex
     user.study(f"""
@@ -116,6 +122,7 @@ def test_eating_memory_is_a_failure(user, backend):
 
 
 @pytest.mark.parametrize("pass_after", [1, "step 3"])
+@of_the_supervisor
 def test_a_trainer_is_stopped_and_passes_as_survived(user, backend, pass_after):
     code = "import itertools, time\nfor n in itertools.count(): print('step', n); time.sleep(0.1)"
     user.study(code, pass_after=pass_after)
@@ -164,6 +171,7 @@ def test_a_mount_without_rw_cannot_be_written(user, backend):
     assert rows.read_text() == "precious"
 
 
+@of_the_supervisor
 def test_what_native_code_looked_for_above_is_fetched_and_counts(user, backend):
     user.study(command=["sh", "-c", "grep -q ok ../shared/word"])
     assert user.one(backend=backend).outcome == "fail"
@@ -172,6 +180,7 @@ def test_what_native_code_looked_for_above_is_fetched_and_counts(user, backend):
     assert [(each.outcome, each.cached) for each in again] == [("pass", False), ("pass", True)]
 
 
+@of_the_supervisor
 def test_git_answers(user, backend):
     commit = user.commit(".", {})
     user.git(".", "tag", "v1")

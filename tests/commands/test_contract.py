@@ -142,7 +142,9 @@ WITH_A_PROGRAM = {
     "bisect --package": Effect("--package=lib", lambda done: done.document["package"] == "lib"),
     "bisect --good": Effect("--good=2.0", lambda done: done.document["last_good"] == "2.0"),
     "bisect --bad": Effect("--bad=3.0", lambda done: done.document["first_bad"] == "3.0"),
-    "blame --good": Effect("--good=lib=2.0", in_all(lambda x: x["packages"]["lib"] != "4.0")),
+    "blame --good": Effect(
+        "--good=lib=2.0", lambda done: done.document["changed"]["lib"][0] == "2.0"
+    ),
     "blame --bad": Effect(
         "--bad=lib=3.0", lambda done: [x["package"] for x in done.document["culprits"]] == ["lib"]
     ),

@@ -154,8 +154,9 @@ def test_a_small_repository_with_real_jax_is_revived(user, monkeypatch):
     monkeypatch.setenv("GIT_COMMITTER_DATE", "2024-07-01T12:00:00Z")
     user.commit(".", {"train.py": program, "requirements.txt": "jax[cuda12]>=0.4\n"})
     answer = user.json("revive", "--venv=.venv", *TRAIN)
-    assert (answer["packages"]["jax"], answer["python"]) == ("0.4.24", "3.12")
-    assert {x["change"] for x in answer["changes"]} == {"add pyyaml", "keep jax<0.4.25"}
+    assert (answer["packages"]["jax"], answer["python"]) == ("0.4.24", "3.11")
+    added, dated = answer["changes"]
+    assert added["change"] == "add pyyaml" and "jax.config" in dated["because"]
     assert not any(name.startswith("nvidia") for name in answer["packages"])
     ran = subprocess.run([".venv/bin/python", "train.py"], capture_output=True, text=True)
     assert ran.stdout == "loss float64\n", ran.stderr

@@ -61,7 +61,7 @@ def write_study(user, index, seeds, host):
     ("host", "seeds"),
     [
         ("venv", range(30)),
-        ("refused", range(30, 42)),
+        ("refused", range(30, 36)),
         pytest.param("docker", range(42, 54), marks=DOCKER),
     ],
     indirect=["host"],

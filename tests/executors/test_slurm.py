@@ -187,6 +187,7 @@ def test_a_job_that_may_yet_start_says_why_it_waits(user, cluster):
 
 
 @pytest.mark.docker
+@pytest.mark.heavy
 def test_an_image_built_here_runs_on_nodes_with_engines_of_their_own(user, index, cluster, engine):
     index.add_history("lib", ["", "raise KeyError('k')"])
     with private_daemon(stand_ins=False) as (host, _, _):

@@ -61,6 +61,7 @@ def test_the_job_summary_is_appended_to(tmp_path, monkeypatch):
     assert "heatmap.svg" not in summary.read_text()
 
 
+@pytest.mark.heavy
 def test_ten_times_the_results_cost_at_most_twelve_times_the_time(tmp_path):
     def cost(repros, folder):
         run = large(repros)

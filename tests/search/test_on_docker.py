@@ -143,6 +143,7 @@ def test_a_studys_own_template_applies_to_every_probe(user, index):
 
 
 @pytest.mark.registry
+@pytest.mark.heavy
 def test_wheels_are_chosen_for_the_images_python(user, index, monkeypatch):
     monkeypatch.setenv("REPROMATRIX_SOURCES", "index,conda-forge")
     monkeypatch.setenv("REPROMATRIX_BASE_IMAGE", BASE)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -22,6 +23,8 @@ _UNITTEST_PHASES = {
 }
 _TYPE_AND_MESSAGE = re.compile(r"(?:\w+\.)*(\w*(?:Error|Exception)): (.*)", re.DOTALL)
 
+# Python 3.11 may raise SystemError when two threads build syntax trees at once.
+_PARSING = threading.Lock()
 _Phase = tuple[str, str]
 """A test, and the runner's word for a part of it, such as `setup`."""
 
@@ -39,8 +42,10 @@ class Journal:
         """What the runner said of each failure."""
         self.raised: dict[_Phase, list[Mapping[str, Any]]] = defaultdict(list)
         # The last line is empty, or else was being written when the process ended.
-        for line in text.split("\n")[:-1]:
-            match ast.literal_eval(line):
+        with _PARSING:
+            events = [ast.literal_eval(line) for line in text.split("\n")[:-1]]
+        for event in events:
+            match event:
                 case "collected", tests:
                     self.collected += tests
                 case "started", test:

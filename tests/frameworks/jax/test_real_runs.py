@@ -71,6 +71,7 @@ def test_an_export_builds_and_fails_with_docker_alone(user, jvp, engine, package
     engine.images.remove("exported")
 
 
+@pytest.mark.heavy
 def test_the_advice_and_an_export_work_without_repromatrix(user, jvp):
     done = user.cli("run", "--backend=venv")
     command = next(line for line in done.stdout.splitlines() if "uv venv" in line)

@@ -52,6 +52,8 @@ def test_every_example_can_be_edited(tmp_path, name):
 
 @pytest.mark.skipif(sys.version_info >= (3, 12), reason="this Python lacks the old spellings")
 def test_the_rows_for_this_python_keep_the_output(tmp_path):
+    pytest.importorskip("distutils.spawn", reason="Debian packages it apart")
+
     def output(source):
         return subprocess.check_output([sys.executable, "-W", "ignore", "-c", source])
 

@@ -33,6 +33,7 @@ ReproSpec:
   extras: The project's extras to install.
   groups: The project's dependency groups to install.
   source: A name for a checkout that you supply with `--source NAME=PATH_OR_GIT_URL[@REV]`.
+  conda: Packages to take from conda-forge, each as `NAME==VERSION`.
   requires: Requirements, such as `flax>=0.8`. Git URLs, wheels and folders work too.
   requirements: A file that lists packages, such as requirements.txt or the output of `pip list`.
   constraints: Version ranges that apply only if something else installs the package.
@@ -270,6 +271,26 @@ Revival:
 Departure:
   change: What was changed.
   because: Why that was needed.
+Port:
+  format: The version of this document's format.
+  summary: The answer, in sentences.
+  notes: Remarks about the search.
+  as_of: The date as of which that environment's packages were chosen.
+  packages: The version of each of its packages.
+  start: The environment in which the unedited command ran.
+  edits: Each place that the patch changes.
+  differences: How the results differ from the old ones, given `switches`.
+  attempts: How many combinations of an environment and edits were tried, stored ones included.
+  tried: Each of them.
+Edit:
+  because: What changed, and how the new form is known to be right.
+Start:
+  python: Its Python.
+  as_of: The date as of which its packages were chosen.
+  packages: The version of each of its packages.
+Left:
+  why: What is wrong, with any release and advice.
+  package: The package whose release brings it, or `python`.
 Floors:
   format: The version of this document's format.
   summary: The answer, in sentences.

@@ -298,4 +298,4 @@
       why: These are the words that it knew, and any other is still a ValueError.
       example: |
         from distutils.util import strtobool
-        print([strtobool(word) for word in "y yes t True ON 1 n no f false off 0".split()])
+        print([int(strtobool(word)) for word in "y yes t True ON 1 n no f false off 0".split()])

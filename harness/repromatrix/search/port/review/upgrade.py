@@ -186,7 +186,7 @@ class Upgrade:
         package, steps = gap.package, []
         for offer in offers if form.steps < _MAX_STEPS else ():
             # Each guess that rests on another multiplies the search, and seldom survives its check.
-            is_far = offer.needs_check and form.steps > 1
+            is_far = offer.needs_check and offer.rule.new and form.steps > 1
             step = None if is_far else form.fitted(self._through_class(form, offer.rule))
             if step and self._is_progress(form, step):
                 steps.append((replace(step, because=f"{gap.why} {step.because}".strip()), offer))
