@@ -67,19 +67,13 @@
       template: -jax.numpy.inf
       why: It is the same constant.
       example: print(jnp.NINF)
-
-- name: jax-0.2.16
-  before: {python: "3.9", day: 2021-07-01, requires: [jax==0.2.16, jaxlib]}
-  after: {python: "3.13", requires: [jax]}
-  setup: import logging, jax.numpy as jnp; logging.disable()
-  rows:
     - old: jax.numpy.*
       error: requires ndarray or scalar arguments, got <class '(list|tuple)'> at position 0
-      message: diff requires ndarray or scalar arguments, got <class 'list'> at position 0.
+      message: jnp.linalg.norm requires ndarray or scalar arguments, got <class 'list'> at position 0.
       parameters: a, /, *args, **kwargs
       template: SAME(jax.numpy.asarray(a), *args, **kwargs)
       why: SAME no longer makes an array of a list by itself.
-      example: print(jnp.diff([1.0, 4.0, 9.0], 1).tolist())
+      example: print(jnp.linalg.norm([3.0, 4.0], 1).item())
 
 - name: jax-0.4
   before: {python: "3.11", day: 2023-07-01, requires: [jax==0.4.13, jaxlib]}
