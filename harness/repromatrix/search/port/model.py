@@ -72,6 +72,15 @@ class Rule:
     An example is `{"scipy.integrate": True}`. With None, they are guessed from the names.
     """
 
+    @property
+    def changes_arguments(self) -> bool:
+        return bool(self.keywords or self.dropped or self.added or self.named)
+
+    @property
+    def is_rename(self) -> bool:
+        """Whether the new name can stand for the old one wherever that goes."""
+        return self.new is not None and self.template is None and not self.changes_arguments
+
 
 Rules = Mapping[Use, Rule]
 

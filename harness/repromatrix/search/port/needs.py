@@ -11,7 +11,6 @@ from repromatrix.resolve.environment import name_of
 from repromatrix.search.port.editor import EditedRun
 from repromatrix.search.port.model import Rule, Rules
 from repromatrix.search.port.requirements import Dropped, Loosened, loosen
-from repromatrix.search.port.review.rewriting import changes_arguments
 from repromatrix.search.revive.candidate import Action
 from repromatrix.search.revive.tried import Tried
 from repromatrix.study.axes import PYTHON
@@ -42,7 +41,7 @@ def floors(rules: Iterable[Rule], reached: Mapping[str, str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for rule in rules:
         if package := holder_of(rule, reached):
-            is_renaming = rule.new and not changes_arguments(rule)
+            is_renaming = rule.new and not rule.changes_arguments
             known = range_of(package, rule.new or "") if is_renaming else None
             first = next((x.version for x in known or () if x.operator == ">="), reached[package])
             found[package] = max(first, found.get(package, first), key=Version)

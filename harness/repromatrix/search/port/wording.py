@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 
 from repromatrix.report.remarks import skips_in_words
 from repromatrix.search.port.answer import Edit, Left, Port, Start
-from repromatrix.search.port.code.editing import is_rename
 from repromatrix.search.port.editor import EditedRun, Editor
 from repromatrix.search.port.failures import Place, failing_places
 from repromatrix.search.port.model import Gap, Rule, Use
@@ -91,7 +90,7 @@ def _changing_text(porting: Porting, run: EditedRun) -> Iterator[tuple[Use, Rule
         line = porting.sources[use.file].splitlines()[use.line - 1 : use.line]
         is_kept = use.file not in lines or lines[use.file].issuperset(line)
         # A call or an import may be edited on a later line than its first.
-        if use.is_import or use.is_member or not (is_kept and is_rename(rule)):
+        if use.is_import or use.is_member or not (is_kept and rule.is_rename):
             yield use, rule
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from repromatrix.search.port.code.documents import Notebook, Script
-from repromatrix.search.port.code.editing import Edit, edit_module, is_rename
+from repromatrix.search.port.code.editing import Edit, edit_module
 from repromatrix.search.port.code.meanings import Meanings
 from repromatrix.search.port.code.scopes import Module
 from repromatrix.search.port.code.sites import Finder, Site
@@ -90,7 +90,7 @@ class Code:
                 site.node: rule
                 for sites in by_module.values()
                 for site, rule in sites.items()
-                if is_rename(rule) and site not in reasons
+                if rule.is_rename and site not in reasons
             }
             edits = [
                 edit_module(module, self._meanings, sites, renames, reasons)

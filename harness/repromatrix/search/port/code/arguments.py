@@ -11,10 +11,6 @@ from repromatrix.search.port.code.syntax import Span, blank
 from repromatrix.search.port.model import Rule
 
 
-def changes_calls(rule: Rule) -> bool:
-    return bool(rule.keywords or rule.dropped or rule.added or rule.named)
-
-
 def written_arguments(module: Module, call: ast.Call) -> list[ast.expr | ast.keyword]:
     return sorted([*call.args, *call.keywords], key=module.span)
 

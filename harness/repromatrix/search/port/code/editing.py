@@ -4,7 +4,7 @@ import ast
 from collections.abc import Mapping
 from functools import partial
 
-from repromatrix.search.port.code.arguments import changes_calls, edit_arguments, written_arguments
+from repromatrix.search.port.code.arguments import edit_arguments, written_arguments
 from repromatrix.search.port.code.expressions import Argument, Filled, bind, needs_parentheses
 from repromatrix.search.port.code.f_strings import fit_f_string, is_printed
 from repromatrix.search.port.code.meanings import Meanings
@@ -15,11 +15,6 @@ from repromatrix.search.port.code.splices import Layer, Refusal, Splice, flatten
 from repromatrix.search.port.code.statements import Item, item_of, rewrite_imports
 from repromatrix.search.port.code.syntax import Span
 from repromatrix.search.port.model import Rule
-
-
-def is_rename(rule: Rule) -> bool:
-    """Return whether the new name can stand for the old one wherever that goes."""
-    return rule.new is not None and rule.template is None and not changes_calls(rule)
 
 
 def edit_module(
@@ -115,7 +110,7 @@ class Edit:
         # If only a package above it has moved, the rest of the name is what it was.
         is_within = site.use.name != rule.old
         if alias.name == "*":
-            if not is_rename(rule):
+            if not rule.is_rename:
                 raise Refusal("The names that `*` takes from it cannot be rewritten.")
             self.names.changed[alias] = Item(new, "*")
             return
@@ -131,7 +126,7 @@ class Edit:
         follows = self._all_follow(alias)
         # Under the old name, a use that was left would call the new thing in the old way.
         rules = [rule, *filter(None, self._rules_of_mentions(alias))]
-        is_same = all(is_rename(one) for one in rules if one.old == rule.old)
+        is_same = all(one.is_rename for one in rules if one.old == rule.old)
         if not follows and not (is_importable and is_same):
             raise Refusal(f"Not every use of `{old.bound}` can be rewritten, so its import stays.")
         if follows and (not is_importable or parent == "builtins"):
@@ -184,7 +179,7 @@ class Edit:
         edits = []
         if rule.template is not None:
             edits = [self._template(site, rule, rule.template)]
-        elif changes_calls(rule) and not (rule.new is None and self._is_aliased(site)):
+        elif rule.changes_arguments and not (rule.new is None and self._is_aliased(site)):
             edits = edit_arguments(site, rule, spell)
         if rule.template is None and rule.new is not None:
             edits += self._member(site, rule.new) if site.head is None else self._name(site, rule)
@@ -197,7 +192,7 @@ class Edit:
         if rule.template is not None:
             return rule.parameters is None and starts_with(site.meaning.name, rule.old)
         there = self.names.renames.get(site.meaning.origin)
-        return is_rename(rule) and bool(there and (there.old, there.new) == (rule.old, rule.new))
+        return rule.is_rename and bool(there and (there.old, there.new) == (rule.old, rule.new))
 
     def _is_aliased(self, site: Site) -> bool:
         """Return whether a use is only given another name, whose calls are uses of their own."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from repromatrix.search.port.model import Call, Rule
 from repromatrix.search.port.review.environment import CALLS, NAMES, Environment
-from repromatrix.search.port.review.rewriting import Form, changes_arguments, names_in
+from repromatrix.search.port.review.rewriting import Form, names_in
 from repromatrix.search.port.review.signatures import Signature, misplaced, successor
 
 _FEWEST_CALLS = 4
@@ -45,7 +45,7 @@ class Check:
         return all(map(signature.lists, keywords)) and all(map(signature.takes, call.keywords))
 
     def within(self, where: Environment) -> str | None:
-        is_renaming = not (self.step.template or changes_arguments(self.step))
+        is_renaming = not (self.step.template or self.step.changes_arguments)
         if is_renaming and where.ask(NAMES, f"{self.before.name}={self._after.name}"):
             return f"The two are the same object in {self._release(where)}."
         return self.by_calls(where, where)

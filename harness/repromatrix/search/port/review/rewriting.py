@@ -70,11 +70,11 @@ class Form:
         if self.use.is_member and "." in (step.new or ""):
             return None  # a namesake elsewhere, which is no member of its class
         is_rest_own = self.use.name.endswith(self.name.removeprefix(step.old))
-        if step.template and self.rule and (changes_arguments(self.rule) or not is_rest_own):
+        if step.template and self.rule and (self.rule.changes_arguments or not is_rest_own):
             return None
         if step.template and step.parameters is None:
             return step
-        if not (step.template or changes_arguments(step)) or (self.use.is_import and is_whole):
+        if not (step.template or step.changes_arguments) or (self.use.is_import and is_whole):
             return step
         if not (call and is_whole):
             return None
@@ -90,10 +90,6 @@ class Form:
         fitted = replace(step, keywords=keywords, dropped=dropped, named=named)
         given = (self.after(fitted).call or call).keywords
         return fitted if len(set(given)) == len(given) else None
-
-
-def changes_arguments(rule: Rule) -> bool:
-    return bool(rule.keywords or rule.dropped or rule.added or rule.named)
 
 
 def names_in(rule: Rule) -> list[str]:

@@ -15,7 +15,7 @@ from repromatrix.search.port.review.offers import (
     in_place,
     same_object,
 )
-from repromatrix.search.port.review.rewriting import Form, changes_arguments, names_in
+from repromatrix.search.port.review.rewriting import Form, names_in
 from repromatrix.search.port.review.signatures import (
     Signature,
     changed_defaults,
@@ -260,7 +260,7 @@ class Upgrade:
         """Return the signature that a form's arguments were written for, and today's."""
         is_member = form.use.is_member
         old = self.old[form.name] or self.old[form.use.name]
-        if form.rule and not self.old[form.name] and changes_arguments(form.rule):
+        if form.rule and not self.old[form.name] and form.rule.changes_arguments:
             return None, self.new[form.name].signature(is_member=is_member)
         return old.signature(is_member=is_member), self.new[form.name].signature(
             is_member=is_member
