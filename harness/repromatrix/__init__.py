@@ -7,13 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from repromatrix.api import bisect, blame, floors, port, revive, run
+    from repromatrix.api import bisect, blame, diverge, floors, port, revive, run
     from repromatrix.errors import HostError, InputError, RepromatrixError
     from repromatrix.listener import Listener
     from repromatrix.report.document import load_run
     from repromatrix.results import Outcome, Result, Run
     from repromatrix.search.bisect.answer import Bisection
     from repromatrix.search.blame.answer import Blame
+    from repromatrix.search.diverge.answer import Divergence
     from repromatrix.search.floors.answer import Floors
     from repromatrix.search.port.answer import Port
     from repromatrix.search.revive.answer import Revival
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Bisection",
     "Blame",
+    "Divergence",
     "Floors",
     "HostError",
     "InputError",
@@ -33,6 +35,7 @@ __all__ = [
     "Run",
     "bisect",
     "blame",
+    "diverge",
     "floors",
     "load_run",
     "port",

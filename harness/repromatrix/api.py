@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from repromatrix.commands import port as porting
 from repromatrix.commands.bisect import run_bisect
 from repromatrix.commands.blame import run_blame
+from repromatrix.commands.diverge import run_diverge
 from repromatrix.commands.floors import MAX_RELEASES, run_floors
 from repromatrix.commands.revive import BUDGET, MAX_ATTEMPTS, run_revive
 from repromatrix.commands.run import run_study
@@ -21,6 +22,7 @@ from repromatrix.search.blame.answer import Blame
 from repromatrix.search.core.answer import Answer, StoppedBy
 from repromatrix.search.core.budget import Budget
 from repromatrix.search.core.history import Ends
+from repromatrix.search.diverge.answer import Divergence
 from repromatrix.search.floors.answer import Floors
 from repromatrix.search.port.answer import Port
 from repromatrix.search.revive.answer import Revival
@@ -107,6 +109,24 @@ def blame(
     sides = as_cell(good, "good") if good else None, as_cell(bad, "bad")
     limits = Budget.of_flags(max_attempts, budget)
     return _whole(run_blame(selection, execution, listener or Listener(), *sides, limits))
+
+
+def diverge(
+    target: Path | str | None = None,
+    *,
+    good: Path | str | Mapping[str, object] | None = None,
+    bad: Path | str | Mapping[str, object] | None = None,
+    nan: bool = False,
+    max_attempts: int | None = None,
+    budget: str | float | None = None,
+    listener: Listener | None = None,
+    **options: Any,
+) -> Divergence:
+    """Find the first value that differs between two sides, or with `nan`, what makes a NaN."""
+    selection, execution = _split(target, options)
+    sides = as_cell(good, "good") if good else None, as_cell(bad, "bad") if bad else None
+    limits, listener = Budget.of_flags(max_attempts, budget), listener or Listener()
+    return _whole(run_diverge(selection, execution, listener, *sides, limits, nan=nan))
 
 
 def revive(

@@ -33,6 +33,7 @@ COMMANDS = {
     "port": Listed(_FIND, "Write a patch with which a program runs on newer releases."),
     "bisect": Listed(_FIND, "Find the release, date or commit that broke a program."),
     "blame": Listed(_FIND, "Find which differences between two environments matter."),
+    "diverge": Listed(_FIND, "Find the line at which two runs' numbers part, or a NaN is made."),
     "floors": Listed(_FIND, "Find the oldest release of each dependency that works."),
     "explain": Listed(_FIND, "Say what causes the failures in a log."),
     "run": Listed(_RUN, "Run the repros in every cell, and write the reports."),

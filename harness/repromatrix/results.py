@@ -293,6 +293,37 @@ class SearchSummary(WithWayForward):
     """The yanked releases on the boundary, or passed over within it."""
 
 
+class Curve(Record):
+    title: str
+    """What the points are: the visits of one line, or lines in the order in which they ran."""
+    labels: list[str]
+    """The visit or the line of each point."""
+    values: list[float]
+    """The relative difference at each."""
+
+
+class DivergenceSummary(Record):
+    """A stored answer of `diverge`, shown with its repro."""
+
+    repro: str
+    """The repro's name."""
+    sides: list[str]
+    """The good side and the bad, or the one side of `--nan`."""
+    summary: str
+    """The answer, in sentences."""
+    facts: list[tuple[str, str]]
+    """The names and values that the terminal shows below it."""
+    traceback: list[str]
+    """The lines of its traceback."""
+    curve: Curve | None = None
+    """The relative difference along the run."""
+
+    @property
+    def title(self) -> str:
+        what = "Where the numbers part" if len(self.sides) == 2 else "Where a NaN is made"
+        return f"{what} in {self.repro}"
+
+
 class Culprit(Record):
     package: str
     """A package, `python`, or a variable or argument as its axis is named."""
@@ -344,6 +375,8 @@ class Run(Record):
     repros: dict[str, ReproInfo] = Field(default_factory=dict)
     results: list[Result]
     searches: list[SearchSummary] = Field(default_factory=list)
+    divergences: list[DivergenceSummary] = Field(default_factory=list)
+    """The stored answers of `diverge`."""
     blamed: list[Blamed] = Field(default_factory=list)
     """The causes of the regressions, from `run --baseline FILE --blame`."""
     texts: dict[str, str] = Field(default_factory=dict)

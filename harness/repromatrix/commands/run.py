@@ -52,7 +52,6 @@ from repromatrix.runner.evaluation import Evaluation, not_attempted
 from repromatrix.runner.plan import Blocked, Described, Plan, Runnable
 from repromatrix.runner.preflight import Preflights
 from repromatrix.runner.python_choice import PythonChooser
-from repromatrix.store import keys
 from repromatrix.study.cells import slug
 from repromatrix.study.flags import Selection
 from repromatrix.study.job import Job
@@ -307,6 +306,11 @@ def document_of(opened: OpenStudy, selection: Selection, evaluations: Sequence[E
             rerun.insert(rerun.index("run") + 1, "--preflight")
         is_pointless = each.result.outcome is Outcome.IMPOSSIBLE
         results.append(each.result.model_copy(update={"rerun": [] if is_pointless else rerun}))
+
+    def is_current(stored: StoredSearch | StoredDivergence) -> bool:
+        repro = repros.get(stored.summary.repro)
+        return bool(repro and stored.repro_key == keys.repro_digest(repro, opened.snapshots))
+
     return Run(
         title=study.title,
         created=datetime.now(UTC).replace(microsecond=0),
@@ -322,11 +326,7 @@ def document_of(opened: OpenStudy, selection: Selection, evaluations: Sequence[E
             for name, repro in repros.items()
         },
         results=results,
-        searches=[
-            search.summary
-            for search in opened.store.searches()
-            if (repro := repros.get(search.summary.repro))
-            and search.repro_key == keys.repro_digest(repro, opened.snapshots)
-        ],
+        searches=[each.summary for each in opened.store.searches() if is_current(each)],
+        divergences=[each.summary for each in opened.store.divergences() if is_current(each)],
         texts={key: text for each in evaluations for key, text in each.texts.items()},
     )

@@ -82,6 +82,8 @@ class Framework:
     guest: Path
     """The file that runs inside a cell, on Python 3.7. It defines `has_started()`,
     `device(initialize)` and `self_test()`, and imports the framework only in the last."""
+    recording: Path | None = None
+    """The file that tells `guest/recorder/` how to read its arrays, and to stop its compiler."""
     preflight: Path | None = None
     """The file that checks its CUDA stack with no GPU, also inside a cell. It defines
     `has_gpu_build(checker)` and `check(checker)`; `guest/preflight.py` has the checker."""

@@ -382,6 +382,12 @@ def note_use(number: int, value: Any) -> Any:
     return uses["note"](number, value)
 
 
+def start_recorder() -> None:
+    package = sys.modules["_repromatrix_recorder"] = type(sys)("_repromatrix_recorder")
+    package.__path__ = [os.path.join(ROOT, "guest", "recorder")]
+    __import__("_repromatrix_recorder.start").start.start()
+
+
 def start() -> None:
     handlers: dict[str, Any] = {
         "sys.excepthook": on_uncaught,
@@ -413,3 +419,5 @@ runners: list[str] = []
 uses: dict[str, Any] = {"__name__": "_repromatrix_probe"}
 frameworks = load_frameworks() if WANTS_GPU else {}
 start()
+if "REPROMATRIX_RECORD" in os.environ:
+    start_recorder()

@@ -58,6 +58,7 @@ def merge_runs(runs: Sequence[Run]) -> Merged:
         judged = {result.repro for result in run.results if measured(result)}
         repros |= {name: info for name, info in run.repros.items() if name in judged}
     searches = {(s.repro, s.package, s.summary): s for run in runs for s in run.searches}
+    divergences = {(d.repro, *d.sides): d for run in runs for d in run.divergences}
     date_rules = list(
         dict.fromkeys(rule for run in runs for rule in run.as_of.split(DATE_RULE_SEPARATOR))
     )
@@ -72,6 +73,7 @@ def merge_runs(runs: Sequence[Run]) -> Merged:
         repros=repros,
         results=_in_order(results, list(repros)),
         searches=list(searches.values()),
+        divergences=list(divergences.values()),
         blamed=merge_causes(cause for run in runs for cause in run.blamed),
         texts={key: texts[key] for result in results for key in result.files.values()},
     )

@@ -29,6 +29,7 @@ class ReproSection:
         self.info = run.info(repro)
         self.results = results
         self.searches = [search for search in run.searches if search.repro == repro]
+        self.divergences = [each for each in run.divergences if each.repro == repro]
         self.panel = Panel(results)
         boundaries = find_boundaries(self.searches, results)
         self.verdict = verdict(results, boundaries, has_known_failure=self.info.expect is not None)

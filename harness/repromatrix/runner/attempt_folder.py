@@ -16,7 +16,7 @@ from repromatrix.guest.lazy_copy import place
 from repromatrix.inputs.program_files import SOURCE, ProgramFiles
 from repromatrix.inputs.working_copy import WorkingCopy
 from repromatrix.quantities import format_size
-from repromatrix.study.job import STDERR, STDOUT, USES, Program
+from repromatrix.study.job import RECORD, STDERR, STDOUT, USES, Program
 from repromatrix.study.model import Mount
 from repromatrix.system.textfile import write_atomically
 
@@ -53,7 +53,7 @@ class AttemptFolder:
 
     def fill(self, copy: WorkingCopy) -> None:
         folder = self.folder
-        guest = ("guest/contents", "guest/frameworks", "guest/hook")
+        guest = ("guest/contents", "guest/frameworks", "guest/hook", "guest/recorder")
         for name in ("home", "tmp", "record", "kept", *guest):
             (folder / name).mkdir(parents=True)
         for path in GUEST.glob("*.py"):
@@ -62,6 +62,8 @@ class AttemptFolder:
             shutil.copyfile(GUEST / name, folder / "guest/hook" / name)
         for name, framework in FRAMEWORKS.items():
             shutil.copyfile(framework.guest, folder / f"guest/frameworks/{name}.py")
+        for name, content in self.program.recorder.items():
+            (folder / "guest/recorder" / name).write_bytes(content)
         for name in ("requests", "guest/answers", "guest/__init__.py"):
             (folder / name).write_bytes(b"")
         levels: dict[str, int] = {}
@@ -117,7 +119,7 @@ class AttemptFolder:
                 f"the files to bring back from it take {format_size(size)}, and the limit is "
                 f"{format_size(MAX_OUTPUT_BYTES)}; have it write less"
             )
-        for name in (x for x in (STDOUT, STDERR, USES) if x in patterns):
+        for name in (x for x in (STDOUT, STDERR, USES, RECORD) if x in patterns):
             path = self.folder.resolve() / name.removeprefix("<attempt>/")
             if path.is_file() and path.resolve() == path:
                 write_atomically(
@@ -174,6 +176,10 @@ class AttemptFolder:
             "REPROMATRIX_OWN": "\n".join(f"{root}/files{folder}" for folder in own),
             "REPROMATRIX_PROBE": f"{root}/guest/probe.py",
         }
+        if program.recorder:
+            variables["REPROMATRIX_RECORD"] = "\n".join(
+                f"{root}/files{x}" for x in folders.values()
+            )
         if self._shell:
             variables["TERM"] = os.environ.get("TERM", "dumb")
         _prepend(variables, "PYTEST_PLUGINS", "_repromatrix_probe", ",")

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from repromatrix.errors import HostError, InputError
 from repromatrix.secrets.door import door, hide
-from repromatrix.store.entries import StoredSearch
+from repromatrix.store.entries import StoredDivergence, StoredSearch
 from repromatrix.store.keys import Key, Stored
 from repromatrix.store.migrations import format_1
 from repromatrix.store.migrations.results import upgrade_search
@@ -81,6 +81,11 @@ class Store:
         rows = self._select(query, ("search", format_1.KINDS["search"]))
         found = filter(None, (self._parse(StoredSearch, text) for (text,) in rows))
         return [x.model_copy(update={"summary": upgrade_search(x.summary)}) for x in found]
+
+    def divergences(self) -> list[StoredDivergence]:
+        query = "SELECT json FROM entries WHERE kind = ? ORDER BY rowid"
+        rows = self._select(query, ("divergence",))
+        return [x for (text,) in rows if (x := self._parse(StoredDivergence, text))]
 
     def log_path(self, name: str) -> Path:
         (self.folder / "logs").mkdir(parents=True, exist_ok=True)

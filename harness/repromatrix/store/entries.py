@@ -7,7 +7,7 @@ from pydantic import AliasChoices, Field, model_validator
 from repromatrix.observation import Observation
 from repromatrix.problems import Problem
 from repromatrix.resolve.lock import CacheInputs, Lock
-from repromatrix.results import Hardware, Record, SearchSummary
+from repromatrix.results import DivergenceSummary, Hardware, Record, SearchSummary
 from repromatrix.store.migrations.problems import failure_with_problem
 
 
@@ -53,6 +53,11 @@ class StoredSearch(Record):
     repro_key: str
     """A digest of the repro as it was, since an edit voids the answer."""
     summary: SearchSummary
+
+
+class StoredDivergence(Record):
+    repro_key: str
+    summary: DivergenceSummary
 
 
 class Timing(Record):

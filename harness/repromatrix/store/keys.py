@@ -18,7 +18,13 @@ from repromatrix.inputs.snapshot import Snapshot, Snapshots
 from repromatrix.resolve.lock import LockRequest
 from repromatrix.resolve.target import macos_version
 from repromatrix.secrets.addresses import without_login
-from repromatrix.store.entries import StoredAttempt, StoredLock, StoredSearch, Timing
+from repromatrix.store.entries import (
+    StoredAttempt,
+    StoredDivergence,
+    StoredLock,
+    StoredSearch,
+    Timing,
+)
 from repromatrix.study.job import Job
 from repromatrix.study.model import Repro
 
@@ -117,6 +123,7 @@ def attempt_key(job: Job, identity: Identity, commit: str | None, seed: int) -> 
         "seed": seed,
         "overlay": job.overlay.digests,
         "outputs": job.outputs,
+        "recorder": job.recorder.digests,
     }
     return make_key("attempt", StoredAttempt, fields)
 
@@ -146,6 +153,10 @@ def search_key(
     cell = dict(fixed_axes)
     fields = {"repro": repro, "package": package, "cell": cell, "finds_fix": finds_fix}
     return make_key("search", StoredSearch, fields | {"metric": metric})
+
+
+def divergence_key(repro: str, sides: Sequence[str]) -> Key[StoredDivergence]:
+    return make_key("divergence", StoredDivergence, {"repro": repro, "sides": sides})
 
 
 def repro_digest(repro: Repro, snapshots: Snapshots) -> str:

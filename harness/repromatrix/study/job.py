@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -19,6 +19,8 @@ from repromatrix.study.model import Mount, Repro
 
 STDOUT, STDERR, USES = "<attempt>/kept/stdout", "<attempt>/kept/stderr", "<attempt>/kept/uses"
 """Among a job's `outputs`, these bring back each stream apart, and what `guest/uses.py` noted."""
+RECORD = "<attempt>/kept/record"
+"""This brings back what a job's `recorder` wrote."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Program:
     wants_gpu: bool
     keeps_streams: bool = False
     """Whether its two streams are kept apart, at the cost of their exact order in the log."""
+    recorder: Mapping[str, bytes] = field(default_factory=dict)
 
 
 class Overlay(Mapping[str, bytes]):
@@ -86,6 +89,8 @@ class Job:
     """What attempts and the project's build see in place of the user's files."""
     outputs: tuple[str, ...] = ()
     """Patterns, from the working folder, of the files that come back if an attempt writes them."""
+    recorder: Overlay = field(default_factory=Overlay)
+    """The files of `guest/recorder/` with their order, if the program's values are to be watched."""
 
     def __post_init__(self) -> None:
         # Here, since nothing is run or shown but through a job, whichever command made it.
@@ -115,8 +120,8 @@ class Job:
 
     def at(self, cell: Cell, environment: EnvironmentSpec | None = None) -> "Job":
         """Return a job of the same repro in another cell, and perhaps another environment."""
-        environment = environment or self.environment
-        return Job(self.repro, cell, environment, overlay=self.overlay, outputs=self.outputs)
+        kept = Job(self.repro, cell, environment or self.environment)
+        return replace(kept, overlay=self.overlay, outputs=self.outputs, recorder=self.recorder)
 
     def program(self) -> Program:
         spec = self.repro.spec
@@ -149,6 +154,7 @@ class Job:
             devices=spec.devices,
             wants_gpu=self.cell.wants_gpu,
             keeps_streams=STDOUT in self.outputs,
+            recorder=self.recorder,
         )
 
 

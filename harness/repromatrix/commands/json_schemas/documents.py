@@ -16,6 +16,7 @@ from repromatrix.report.compare import Diff
 from repromatrix.results import Run
 from repromatrix.search.bisect.answer import Bisection
 from repromatrix.search.blame.answer import Blame
+from repromatrix.search.diverge.answer import Divergence
 from repromatrix.search.floors.answer import Floors
 from repromatrix.search.port.answer import Port
 from repromatrix.search.revive.answer import Revival
@@ -27,6 +28,7 @@ DOCUMENTS: dict[str, type] = {
     "merge": Run,
     "bisect": Bisection,
     "blame": Blame,
+    "diverge": Divergence,
     "revive": Revival,
     "port": Port,
     "floors": Floors,

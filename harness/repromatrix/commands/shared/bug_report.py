@@ -1,4 +1,4 @@
-"""The Markdown in which `bisect` and `blame` save an answer, with its plot."""
+"""The Markdown in which `bisect`, `blame` and `diverge` save an answer, with its plot."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ from repromatrix.commands.shared.console import say
 from repromatrix.report.folder import ReportFolder
 from repromatrix.report.formats.chart import render_charts
 from repromatrix.search.blame.answer import Blame
+from repromatrix.search.diverge.answer import Divergence
 
 
 def check_bug_report(command: str, repro: str, out: Path | None, *, plots: bool = False) -> None:
@@ -15,7 +16,7 @@ def check_bug_report(command: str, repro: str, out: Path | None, *, plots: bool 
         ReportFolder(out).check(f"{command}-{repro}.{suffix}" for suffix in suffixes)
 
 
-def write_bug_report(command: str, answer: Blame, out: Path) -> None:
+def write_bug_report(command: str, answer: Blame | Divergence, out: Path) -> None:
     if not answer.answered:
         return
     folder, chart = ReportFolder(out), answer.as_chart()

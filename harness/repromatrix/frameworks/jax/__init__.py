@@ -23,6 +23,7 @@ class Jax(Framework):
     name = "jax"
     gpu_requirement = "jax[cuda12]"
     guest = Path(__file__).with_name("guest.py")
+    recording = Path(__file__).with_name("recording.py")
     preflight = Path(__file__).with_name("preflight.py")
     startup_error = r"Unable to initialize backend '(cuda|gpu)'|Unknown backend:? '?(cuda|gpu)"
     variable_prefixes = ("JAX_", "XLA_")

@@ -17,6 +17,7 @@ class Torch(Framework):
     name = "torch"
     gpu_requirement = "torch"
     guest = Path(__file__).with_name("guest.py")
+    recording = Path(__file__).with_name("recording.py")
     preflight = Path(__file__).with_name("preflight.py")
     variable_prefixes = ("TORCH_", "PYTORCH_")
     brings_companions = False

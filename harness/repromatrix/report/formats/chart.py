@@ -33,6 +33,8 @@ class Chart:
     series: Sequence[Series]
     notes: Sequence[str] = ()
     """Short lines on how the numbers were measured."""
+    is_logarithmic: bool = False
+    """Whether the scale is one of powers of ten. All values must then be positive."""
 
     @property
     def height(self) -> int:
@@ -66,16 +68,22 @@ def _draw(chart: Chart) -> Iterator[str]:
     finite = [x for each in shown for values in each.values for x in values if math.isfinite(x)]
     # From zero, so that a slight change looks slight.
     low, high = min([0, *finite]), max([0, *finite])
+    ticks = (low, low / 2 + high / 2 if low * high == 0 else 0, high)
+    if chart.is_logarithmic:
+        powers = [math.log10(each) for each in finite] or [0]
+        low, high = math.ceil(min(powers)) - 1, math.ceil(max(powers))
+        ticks = (10**low, 10 ** ((low + high) // 2), 10**high)
     step = (_WIDTH - _LEFT - _RIGHT) / max(len(chart.labels), 1)
 
     def x_of(at: int) -> float:
         return round(_LEFT + step * (at + 0.5), 1)
 
     def y_of(value: float) -> float:
+        value = math.log10(value) if chart.is_logarithmic else value
         return round(_TOP + _PLOT * (high / 2 - value / 2) / (high / 2 - low / 2 or 1), 1)
 
     yield _text(10, 18, chart.title, 56, 'font-size="12" font-weight="bold"')
-    for tick in dict.fromkeys((low, low / 2 + high / 2 if low * high == 0 else 0, high)):
+    for tick in dict.fromkeys(ticks):
         y = y_of(tick)
         yield f'<path class="rule" d="M{_LEFT} {y}H{_WIDTH - _RIGHT}" stroke="#d1d9e0"/>'
         yield _text(_LEFT - 6, y + 4, format_number(tick, chart.unit, 3), 12, 'text-anchor="end"')

@@ -18,7 +18,7 @@ from repromatrix.report.rerun import rerun_instruction, study_commands
 from repromatrix.report.suites import FAILING, State, Suite
 from repromatrix.report.summary import ABOUT, ReproSection, Summary
 from repromatrix.report_files import ReportFile
-from repromatrix.results import Result, SearchSummary
+from repromatrix.results import DivergenceSummary, Result, SearchSummary
 from repromatrix.text import counted, listed, one_line, plain, sentence
 
 # An underscore inside a word is no markup. Braces are to Jekyll, and dollars are to GitHub.
@@ -46,11 +46,12 @@ def full_report(summary: Summary, *, with_pictures: bool = False, reports: str |
     if with_pictures:
         blocks.append(f"![Heatmap of the tables below]({ReportFile.HEATMAP_SVG})")
     for section in summary.sections:
-        if section.panel.is_shown or section.searches:
+        if section.panel.is_shown or section.searches or section.divergences:
             blocks += [f"## {escape(section.name)}", escape(section.info.description)]
             blocks += [*_tables(section.panel), escape(section.coverage)]
             blocks += _install(section, reports)
             blocks += [_numbers(section.results), *map(_search, section.searches)]
+            blocks += map(divergence_block, section.divergences)
             blocks += _tests(section.suite) if section.suite else []
     if with_pictures and any(map(charts_of, summary.sections)):
         blocks += [
@@ -62,6 +63,12 @@ def full_report(summary: Summary, *, with_pictures: bool = False, reports: str |
     blocks += _causes("Failures by cause", [c for c in summary.causes if c.is_failure])
     blocks += _causes("What was not run", [c for c in summary.causes if not c.is_failure])
     return _join([*blocks, *_about(summary)])
+
+
+def divergence_block(found: DivergenceSummary) -> str:
+    facts = "\n".join(f"- **{escape(name)}:** {escape(value)}" for name, value in found.facts)
+    traceback = code_block("\n".join(found.traceback)) if found.traceback else ""
+    return _join([f"### {escape(found.title)}", escape(found.summary), facts, traceback]).rstrip()
 
 
 def advice_only(summary: Summary) -> str:

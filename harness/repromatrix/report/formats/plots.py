@@ -6,7 +6,7 @@ from repromatrix.report.coordinates import axis_name
 from repromatrix.report.formats.chart import Chart, Series, render_charts
 from repromatrix.report.numbers import names_of_numbers
 from repromatrix.report.summary import ReproSection, Summary
-from repromatrix.results import TIME, Outcome, Result, unit_of
+from repromatrix.results import TIME, Curve, Outcome, Result, unit_of
 
 _MOST_METRICS = 10
 
@@ -59,3 +59,9 @@ def _values(result: Result | None, name: str, unit: str) -> list[float]:
 def render_plots(summary: Summary) -> str:
     charts = [chart for section in summary.sections for chart in charts_of(section)]
     return render_charts(charts) if charts else ""
+
+
+def chart_of_curve(curve: Curve) -> Chart:
+    series = Series("", [[value] if value > 0 else [] for value in curve.values])
+    notes = ["The relative difference. Where there is no point, it is zero."]
+    return Chart(curve.title, "", curve.labels, [series], notes, is_logarithmic=True)

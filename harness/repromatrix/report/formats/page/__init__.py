@@ -24,7 +24,7 @@ from repromatrix.report.coordinates import (
 from repromatrix.report.formats.chart import render_charts
 from repromatrix.report.formats.page.entries import filter_value, result_entries, search_entry
 from repromatrix.report.formats.page.suite import STATES, SuiteEncoder
-from repromatrix.report.formats.plots import charts_of
+from repromatrix.report.formats.plots import chart_of_curve, charts_of
 from repromatrix.report.marks import MARKS, tally
 from repromatrix.report.rerun import rerun_instruction, study_commands
 from repromatrix.report.summary import ABOUT, ReproSection, Summary
@@ -92,6 +92,7 @@ def render_page(summary: Summary) -> str:
         axis_name=axis_name,
         counted=counted,
         plots_of=plots_of,
+        plot_of_curve=lambda curve: render_charts([chart_of_curve(curve)]),
         sentence=sentence,
         # A file's text is in its link, so it can be saved from disk, or from this page sent alone.
         data_url=lambda text: f"data:text/plain;charset=utf-8,{quote(text, errors='replace')}",

@@ -1,0 +1,151 @@
+"""Find the numbers and arrays within a value, each with its path."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import deque
+from typing import Any, Callable, Iterable, List, Tuple
+
+from .journal import ROOT
+
+FRAMEWORKS: list[Any] = []
+"""Each framework's `recording.py`."""
+MOST_LEAVES = 1024
+_MOST_NODES, _DEEPEST = 8 * MOST_LEAVES, 24
+_NUMBERS = frozenset((float, int, bool))
+_MAPPED_ELEMENTS = 1 << 20
+
+Reader = Callable[[Any], Any]
+Leaves = List[Tuple[str, Any, Reader]]
+"""A path, the program's own object, and what makes a number, a list or a numpy array of it."""
+ARRAY, TREE = "array", "tree"
+_readers: dict[type, tuple[str, Reader] | None] = {}
+
+
+def is_own_file(path: str) -> bool:
+    """Tell whether a file is the user's, and no library's."""
+    path = os.path.abspath(path)
+    return path.startswith(f"{ROOT}/files/") and "/site-packages/" not in path
+
+
+def is_own(module: str) -> bool:
+    file = vars(sys.modules.get(module, object)).get("__file__")
+    return module == "__main__" or (isinstance(file, str) and is_own_file(file))
+
+
+def is_array(value: Any) -> bool:
+    found = _reader(value)
+    return bool(found and found[0] == ARRAY)
+
+
+def as_it_is(value: Any) -> Any:
+    return value
+
+
+def leaves_of(values: Iterable[tuple[str, Any]], limit: int = MOST_LEAVES) -> tuple[Leaves, bool]:
+    """Return the leaves of some named values, and whether those are all of them."""
+    found: Leaves = []
+    seen: dict[int, Any] = {}
+    left = _MOST_NODES
+
+    def walk(path: str, value: Any, depth: int) -> bool:
+        nonlocal left
+        left -= 1
+        if len(found) >= limit or left < 0:
+            return False
+        kind = type(value)
+        is_row = (kind is list or kind is tuple) and value and type(value[0]) in _NUMBERS
+        if kind in _NUMBERS or (is_row and _NUMBERS.issuperset(map(type, value))):
+            found.append((path, value, as_it_is))
+            return True
+        reader = _reader(value)
+        if reader is None:
+            return True
+        if reader[0] == ARRAY:
+            found.append((path, value, reader[1]))
+            return True
+        if id(value) in seen or depth > _DEEPEST:
+            return True
+        seen[id(value)] = value
+        try:
+            return all(walk(path + step, inner, depth + 1) for step, inner in reader[1](value))
+        finally:
+            del seen[id(value)]
+
+    try:
+        return found, all(walk(name, value, 0) for name, value in values)
+    finally:
+        del walk  # it refers to itself, which would keep the program's arrays until a collection
+
+
+def items(mapping: Any) -> Iterable[tuple[str, Any]]:
+    pairs = dict.items(mapping) if isinstance(mapping, dict) else mapping.items()
+    for at, (key, value) in enumerate(pairs):
+        parts = key if type(key) is tuple else (key,)
+        is_plain = all(type(each) in (str, int, float, bool) for each in parts)
+        yield f"[{key!r:.80}]" if is_plain else f"[#{at}]", value
+
+
+def attributes(value: Any, private: bool = True) -> Iterable[tuple[str, Any]]:
+    fields = dict(getattr(value, "__dict__", ()) if type(value).__dictoffset__ else ())
+    for kind in type(value).__mro__:
+        for name, slot in vars(kind).items() if "__slots__" in vars(kind) else ():
+            if type(slot).__name__ == "member_descriptor":
+                try:
+                    fields[name] = slot.__get__(value)
+                except AttributeError:
+                    continue
+    return [(f".{k}", x) for k, x in fields.items() if private or not k.startswith("_")]
+
+
+def _reader(value: Any) -> tuple[str, Reader] | None:
+    kind = type(value)
+    if kind not in _readers:
+        known = (each.reader(value) for each in FRAMEWORKS)
+        _readers[kind] = next(filter(None, known), None) or _usual_reader(kind)
+    return _readers[kind]
+
+
+def _usual_reader(kind: type) -> tuple[str, Reader] | None:
+    """Other objects of libraries are left out, since their insides change with every release."""
+    bases = {f"{str(x.__module__).partition('.')[0]}.{x.__name__}" for x in kind.__mro__}
+    if "numpy.MaskedArray" in bases:
+        return ARRAY, lambda value: value.filled(0)
+    if "numpy.memmap" in bases:
+        return ARRAY, lambda value: value.flat[:_MAPPED_ELEMENTS]  # it may be a whole data set
+    if bases & {"numpy.ndarray", "numpy.number", "numpy.bool_", "numpy.bool"}:
+        return ARRAY, as_it_is
+    if "builtins.complex" in bases:
+        return TREE, lambda value: [(".real", value.real), (".imag", value.imag)]
+    if "pandas.DataFrame" in bases:
+        return TREE, lambda table: [(f"[{name!r:.80}]", column) for name, column in table.items()]
+    if "pandas.Series" in bases:
+        return ARRAY, _column
+    if bases & {"scipy.spmatrix", "scipy._spbase"}:
+        return TREE, lambda matrix: [(".data", matrix.tocsr(copy=True).sorted_indices().data)]
+    if "polars.DataFrame" in bases:
+        return TREE, lambda table: [(f"[{x.name!r:.80}]", x) for x in table.get_columns()]
+    if "polars.Series" in bases:
+        return ARRAY, lambda column: column.to_numpy()
+    if issubclass(kind, dict):
+        return TREE, items
+    if issubclass(kind, tuple) and hasattr(kind, "_fields"):
+        return TREE, lambda row: [(f".{k}", x) for k, x in zip(row._fields, tuple.__iter__(row))]
+    for sequence in (list, tuple, deque):
+        if issubclass(kind, sequence):
+            elements: Any = sequence.__iter__
+            return TREE, lambda row: ((f"[{at}]", x) for at, x in enumerate(elements(row)))
+    if all(is_own(str(each.__module__)) for each in kind.__mro__[:-1]):
+        return TREE, attributes
+    is_record = bases & {"types.SimpleNamespace", "argparse.Namespace", "pydantic.BaseModel"}
+    if is_record or is_own(str(kind.__module__)) or hasattr(kind, "__dataclass_fields__"):
+        return None if issubclass(kind, type) else (TREE, lambda x: attributes(x, private=False))
+    if "sklearn.BaseEstimator" in bases:
+        return TREE, lambda x: [(k, v) for k, v in attributes(x, False) if k.endswith("_")]
+    return None
+
+
+def _column(column: Any) -> Any:
+    is_nullable = type(column.dtype).__module__.startswith("pandas") and column.dtype.kind in "fiub"
+    return column.to_numpy("float64", na_value=float("nan")) if is_nullable else column.to_numpy()

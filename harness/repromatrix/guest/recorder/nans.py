@@ -1,0 +1,218 @@
+"""Follow each NaN and infinity from the statement that makes it to the program's results.
+
+A value that a statement spells out, such as a mask of `-inf`, is deliberate for as long as it
+stays a mask. The statement at which it spoils a result is then the one that made the fault.
+"""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from contextlib import suppress
+from itertools import count
+from typing import Any
+from weakref import ref
+
+from .digests import numbers_of, quietly
+from .follower import RAISED, RETURNED, Activation, Follower, Track, arguments_of, place_of
+from .leaves import as_it_is, leaves_of
+from .printing import PRINTED
+from .statements import Statement
+
+NAN, POSITIVE, NEGATIVE = range(3)
+_INFINITIES = {"inf", "Inf", "infty", "Infinity", "NINF", "PINF"}
+_NANS = {"nan", "NaN", "NAN"}
+_CONSTANTS = {"float", "array", "asarray", "tensor", "float32", "float64", "dtype", "device"}
+_MOST_TAINTED = 10_000
+
+
+def spells_a_mask(statement: Statement) -> bool:
+    return bool(statement.words & (_INFINITIES | _NANS))
+
+
+class Origin:
+    """Where a NaN or an infinity was made."""
+
+    _numbers = count()
+
+    def __init__(self, report: dict[str, Any], is_deliberate: bool) -> None:
+        self.report, self.is_deliberate, self.number = report, is_deliberate, next(self._numbers)
+
+
+class Taint:
+    """What one value holds, and where that came from."""
+
+    def __init__(self, origin: Origin, kinds: set[int], has_finite: bool) -> None:
+        self.origin, self.kinds, self.has_finite = origin, kinds, has_finite
+
+
+class NanTracker(Follower):
+    def __init__(self, order: dict[str, Any]) -> None:
+        super().__init__(order)
+        self._tainted: OrderedDict[int, tuple[Any, Taint]] = OrderedDict()
+        self._reported: dict[str, Any] = {}
+        self._makers: set[Statement | None] = set()
+        self._last: Origin | None = None
+
+    def started(self, at: Activation, frame: Any) -> None:
+        # They are held, since the statement may put its result in their place.
+        assert at.statement
+        at.state = [(each.text, each.read(frame)) for each in at.statement.inputs]
+
+    def entered(self, at: Activation, frame: Any, calls: Track | None) -> None:
+        if calls and at.caller and at.caller.statement:
+            self._look_at(at.caller, arguments_of(frame))
+
+    def left(self, at: Activation, frame: Any, value: Any) -> None:
+        if at.caller and at.caller.state is not None and self._taints([("", value)]):
+            at.caller.state = [*at.caller.state[-200:], (RETURNED, value)]
+
+    def finished(self, at: Activation, frame: Any, values: list[Any], way: int) -> None:
+        statement = at.statement
+        assert statement
+        origins = self._look_at(at, values)
+        if way == RAISED:
+            tested = [(x.text, x.read(frame)) for each in statement.guards for x in each.inputs]
+            origin = _earliest(self._taints([*at.state, *tested]))
+            is_passed_on = at.has_called and "raised" in self._reported
+            if origin or not is_passed_on:
+                self._report("raised", origin, at)
+        elif statement.prints:
+            if any(name.startswith(PRINTED) for name, _ in values) and origins:
+                self._report("shown", origins[0], at)
+        elif statement.touched and not at.has_called:
+            given = [(x.text, x.read(frame)) for x in statement.touched]
+            origin = _earliest(self._taints([*given, *at.state]))
+            if origin:
+                self._report("handed", origin, at)
+        if not statement.yields:
+            at.state = []
+
+    def ended(self) -> None:
+        if self._last:
+            self.journal.write("reached", "last", self._last.report, None)
+        self.journal.write("ended")
+
+    def _report(self, how: str, origin: Origin | None, at: Activation) -> None:
+        # Of the visits of one line that reach a result, the first is kept.
+        key = origin.report["place"] if origin else at.track.name
+        if self._reported.get(how) != key:
+            self._reported[how] = key
+            self.journal.write("reached", how, origin and origin.report, _visit_of(at))
+
+    def _look_at(self, at: Activation, values: list[Any]) -> list[Origin]:
+        """Find where each NaN or infinity among a statement's results comes from."""
+        leaves, inputs, found = _elements(values), None, []
+        with quietly():
+            for path, leaf, read in leaves:
+                if type(leaf) in (int, bool) or (type(leaf) is float and leaf - leaf == 0):
+                    continue
+                numbers = numbers_of(read(leaf))
+                odd = numbers.odd() if numbers else []
+                if not (numbers and odd):
+                    self._tainted.pop(id(leaf), None)  # it may have been mended in place
+                    continue
+                kinds, size = {kind for kind in range(3) if odd[kind]}, 1
+                for length in numbers.shape:
+                    size *= length
+                taint = self._taint_of(leaf)
+                if not (taint and kinds <= taint.kinds):
+                    inputs = self._taints(at.state) if inputs is None else inputs
+                    has_finite = sum(odd) < size
+                    origin = _inherited(inputs, kinds, has_finite)
+                    origin = origin or self._new(at, path, numbers, inputs, kinds, leaves)
+                    taint = Taint(origin, kinds, has_finite)
+                    self._remember(leaf, taint)
+                if not taint.origin.is_deliberate:
+                    found.append(taint.origin)
+        found.sort(key=lambda each: each.number)
+        if any(type(leaf) not in (int, bool) for _, leaf, _ in leaves):
+            self._last = found[0] if found else None
+        return found
+
+    def _new(
+        self,
+        at: Activation,
+        path: str,
+        numbers: Any,
+        inputs: list[Taint],
+        kinds: set[int],
+        outputs: list[Any],
+    ) -> Origin:
+        statement = at.statement
+        assert statement
+        words = statement.words
+        is_spelt = all(words & (_NANS if kind == NAN else _INFINITIES) for kind in kinds)
+        # A single number is no mask, unless it is just the constant, as a best score starts.
+        is_computed = "Call" in statement.kinds and not words & _CONSTANTS
+        is_computed |= "BinOp" in statement.kinds
+        is_deliberate = is_spelt and bool(numbers.shape or not is_computed)
+        is_deliberate |= at.track.name in self.order["masks"] and NAN not in kinds
+        is_deliberate |= path.startswith(PRINTED) and bool(inputs)  # a mask, or a part of one
+        report = {**_visit_of(at), "name": path, "summary": numbers.summary()}
+        masks = [each.origin for each in inputs if each.origin.is_deliberate]
+        report["mask"] = masks[0].report["place"] if masks else None
+        report["is_given"] = not inputs and _has_odd(at.state, outputs)
+        if not is_deliberate and statement not in self._makers:
+            self._makers.add(statement)
+            self.journal.write("made", place_of(statement))
+        return Origin(report, is_deliberate)
+
+    def _taint_of(self, leaf: Any) -> Taint | None:
+        holder, taint = self._tainted.get(id(leaf), (None, None))
+        return taint if holder is leaf or (type(holder) is ref and holder() is leaf) else None
+
+    def _taints(self, values: list[Any]) -> list[Taint]:
+        leaves = _elements(values) if self._tainted else []
+        return [x for x in (self._taint_of(leaf) for _, leaf, _ in leaves) if x]
+
+    def _remember(self, leaf: Any, taint: Taint) -> None:
+        holder = leaf
+        with suppress(TypeError):  # a number has no weak reference, and costs nothing to keep
+            holder = ref(leaf)
+        self._tainted[id(leaf)] = holder, taint
+        self._tainted.move_to_end(id(leaf))
+        if len(self._tainted) > _MOST_TAINTED:
+            self._tainted.popitem(last=False)
+
+
+def _inherited(inputs: list[Taint], kinds: set[int], has_finite: bool) -> Origin | None:
+    faults = [each for each in inputs if not each.origin.is_deliberate]
+    with_nans = [each for each in faults if NAN in each.kinds]
+    infinite = [each for each in faults if each.kinds - {NAN}]
+    origin = (NAN in kinds and _earliest(with_nans)) or _earliest(infinite)
+    masks = (x for x in inputs if kinds <= x.kinds and (has_finite or not x.has_finite))
+    return origin or next((each.origin for each in masks if each.origin.is_deliberate), None)
+
+
+def _earliest(taints: list[Taint]) -> Origin | None:
+    faults = [each.origin for each in taints if not each.origin.is_deliberate]
+    return min(faults, key=lambda each: each.number, default=None)
+
+
+def _elements(values: list[Any]) -> list[Any]:
+    """Return the leaves, with a list of numbers replaced by those of them that are not finite."""
+    found = []
+    for path, leaf, read in leaves_of(values)[0]:
+        if type(leaf) in (list, tuple):
+            odd = ((at, x) for at, x in enumerate(leaf) if x - x != 0)
+            found += [(f"{path}[{at}]", x, as_it_is) for at, x in odd][:16]
+        else:
+            found.append((path, leaf, read))
+    return found
+
+
+def _has_odd(inputs: list[Any], outputs: list[Any]) -> bool:
+    """Tell whether an input holds what no statement was seen to make."""
+    results = {id(leaf) for _, leaf, _ in outputs}
+    for path, leaf, read in _elements(inputs):
+        with suppress(Exception):  # its buffer may have been donated
+            is_constant = path.rpartition(".")[2] in _INFINITIES | _NANS
+            numbers = None if is_constant or id(leaf) in results else numbers_of(read(leaf))
+            if numbers and numbers.odd():
+                return True
+    return False
+
+
+def _visit_of(at: Activation) -> dict[str, Any]:
+    assert at.statement
+    return {"place": place_of(at.statement), "within": [at.track.name, at.start, at.visit]}

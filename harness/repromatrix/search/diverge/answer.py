@@ -1,0 +1,178 @@
+"""What `diverge` found, as a document, as text for the terminal and as Markdown."""
+
+import math
+from enum import StrEnum
+
+from pydantic import ConfigDict, Field
+
+from repromatrix.report.formats.chart import Chart
+from repromatrix.report.formats.markdown import divergence_block
+from repromatrix.report.formats.plots import chart_of_curve
+from repromatrix.results import Curve, DivergenceSummary, Record
+from repromatrix.search.core.answer import Answer, TrialRecord
+from repromatrix.search.diverge.record import Line
+from repromatrix.text import counted, one_line
+
+Value = bool | int | float | str | None
+_BARS = "▁▂▃▄▅▆▇█"
+
+
+class Cause(StrEnum):
+    RANDOM_STREAM = "random-stream"
+    DTYPE = "dtype"
+    COMPILER = "compiler"
+    LIBRARY = "library"
+    ROUNDING = "rounding"
+    UNSEEDED = "unseeded"
+
+
+class SourceLine(Record):
+    file: str
+    """From the program's folder, or from its checkout. A library's is from `site-packages`."""
+    cell: int | None = None
+    """In a notebook, the number of the cell. `line` is then within it."""
+    line: int
+    """The first line of the statement."""
+    text: str = ""
+    """That line's code. Empty for a library's."""
+
+    @property
+    def where(self) -> str:
+        return str(Line(self.file, self.cell, self.line, self.text))
+
+
+class Frame(SourceLine):
+    function: str
+    """The function that the line is in."""
+
+
+class Difference(SourceLine):
+    model_config = ConfigDict(frozen=False, ser_json_inf_nan="strings")
+
+    visit: int
+    """Which execution of the line it was, from 1."""
+    name: str
+    """The value's name and its path within a tree; or `(returned)`, `(printed)` or `(branch)`."""
+    index: list[int] | None = None
+    """In an array, the element that `good` and `bad` show: the one that differs most."""
+    good: Value = None
+    """The value on the good side. Null with `--nan`."""
+    bad: Value = None
+    """The value on the bad side."""
+    types: list[str] = Field(default_factory=list)
+    """Its dtype and shape on each side."""
+    relative: float | None = None
+    """The norm of the difference over that of the value. For an array it is an estimate."""
+    extent: str = ""
+    """How much of an array differs, or is not finite, in words."""
+
+    @property
+    def at(self) -> str:
+        return self.where + (f", visit {self.visit:,}" if self.visit > 1 else "")
+
+    @property
+    def values(self) -> str:
+        name = self.name + (f"[{', '.join(map(str, self.index))}]" if self.index else "")
+        shown = " → ".join(_shown(x, self.types) for x in (self.good, self.bad) if x is not None)
+        types = " → ".join(dict.fromkeys(self.types))
+        size = f"relative difference {self.relative:.2g}" if self.relative else ""
+        remarks = "; ".join(filter(None, [types, self.extent, size]))
+        return f"{name}: {shown}" + (f" ({remarks})" if remarks else "")
+
+
+class Divergence(Answer):
+    model_config = ConfigDict(frozen=False, ser_json_inf_nan="strings")
+
+    repro: str
+    """The repro's name."""
+    sides: list[str] = Field(default_factory=list)
+    """The good side and the bad, or the one side of `--nan`."""
+    differs: bool | None = None
+    """Whether the runs differ in more than their clocks, or with `--nan`, whether a NaN or an
+    infinity reaches a result. Null where that was not found out."""
+    first: Difference | None = None
+    """The first value that differs, or else the first branch; with `--nan`, where it is made."""
+    jump: Difference | None = None
+    """Where `first` is rounding: the first value that is suddenly much further off."""
+    branch: Difference | None = None
+    """The first statement after which the runs go different ways."""
+    cause: Cause | None = None
+    """The kind of `jump`, or else of `first`. Also `unseeded` where only clocks differ."""
+    traceback: list[Frame] = Field(default_factory=list)
+    """From that line down to the smallest call whose inputs agree and whose outputs do not."""
+    switches: list[str] = Field(default_factory=list)
+    """Each NAME=VALUE with which the bad side gives the good side's value there."""
+    curve: Curve | None = None
+    """The relative difference along the run."""
+    probes: list[TrialRecord] = Field(default_factory=list)
+    """Each run that was made."""
+
+    @property
+    def answered(self) -> bool:
+        return self.differs is not None
+
+    @property
+    def is_success(self) -> bool:
+        return bool(self.differs)
+
+    def as_text(self) -> str:
+        shown = self.summarized()
+        lines = [one_line(self.summary, 2000), ""]
+        for name, value in shown.facts:
+            lines.append(f"  {name + ':':<16}{one_line(value, 1000)}")
+        if shown.traceback:
+            lines += ["", *(f"  {one_line(line)}" for line in shown.traceback)]
+        if self.curve and (picture := _sparkline(self.curve)):
+            lines += ["", *(f"  {line}" for line in picture)]
+        return "\n".join(lines)
+
+    def as_markdown(self, plot: str | None = None) -> str:
+        picture = f"\n![The relative difference along the run]({plot})\n" if plot else ""
+        return f"{divergence_block(self.summarized())}\n{picture}"
+
+    def as_chart(self) -> Chart | None:
+        return chart_of_curve(self.curve) if self.curve else None
+
+    def summarized(self) -> DivergenceSummary:
+        facts = []
+        if len(self.sides) == 2:
+            facts += [("Good", self.sides[0]), ("Bad", self.sides[1])]
+        first = self.first if self.first != self.branch else None
+        names = ("First" if len(self.sides) == 2 else "Made at", "Jump", "Branch")
+        for name, each in zip(names, (first, self.jump, self.branch), strict=True):
+            if each:
+                facts += [(name, f"{each.at}: {each.text}"), ("Value", each.values)]
+        facts += [("Cause", self.cause)] if self.cause else []
+        facts += [("Switch", each) for each in self.switches]
+        facts += [("Note", each) for each in self.notes]
+        stored = sum(probe.cached for probe in self.probes)
+        facts.append(("Probes", f"{len(self.probes) - stored} run, {stored} from the store"))
+        frames = [
+            f"{x.where}, in {x.function}" + (f": {x.text}" if x.text else "")
+            for x in self.traceback
+        ]
+        return DivergenceSummary(
+            repro=self.repro,
+            sides=self.sides,
+            summary=self.summary,
+            facts=facts,
+            traceback=["Traceback (innermost call last):", *frames] if frames else [],
+            curve=self.curve,
+        )
+
+
+def _shown(value: Value, types: list[str]) -> str:
+    is_single = bool(types) and all("64" not in each and "128" not in each for each in types)
+    return f"{value:.9g}" if isinstance(value, float) and is_single else str(value)
+
+
+def _sparkline(curve: Curve) -> list[str]:
+    sizes = [each for each in curve.values if each]
+    if len(sizes) < 2:
+        return []
+    low, span = math.log10(min(sizes)), math.log10(max(sizes) / min(sizes)) or 1
+    stride = -(-len(curve.values) // 72)
+    groups = (max(curve.values[at : at + stride]) for at in range(0, len(curve.values), stride))
+    bars = (_BARS[round((math.log10(x) - low) / span * 7)] if x else "·" for x in groups)
+    scale = f"from {min(sizes):.2g} to {max(sizes):.2g}, over {counted(len(curve.values), 'point')}"
+    return [f"{curve.title}, the relative difference runs {scale}:", "".join(bars)]

@@ -1,0 +1,195 @@
+"""Sort the differences between two records into those of the sides, and those of chance."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from math import inf
+
+from repromatrix.search.diverge.partings import WAY, Parting, Stream, partings
+from repromatrix.search.diverge.record import Record, Track
+from repromatrix.search.diverge.summaries import within_rounding
+
+_CLOCK = re.compile(
+    r"\b(?:time|perf_counter|monotonic|process_time|thread_time|clock_gettime|default_timer|timeit"
+    r"|now|utcnow|today|strftime|asctime|ctime|getpid|getrusage|memory_info)(?:_ns)?\("
+)
+_VERSION_WORDS = {"__version__", "__version_info__", "version_info", "version", "python_version"}
+_DRAWS = re.compile(r"rand|rng|secrets|uuid|shuffle|choice|sample", re.I)
+
+
+class Chance(Enum):
+    """Why a value differs, if that is not for us to find."""
+
+    CLOCK = "clock"
+    RANDOM = "random"
+    VERSION = "version"
+    """It is, or is made from, a version number."""
+
+
+@dataclass(frozen=True)
+class Excused:
+    parting: Parting
+    why: Chance
+    is_source: bool
+    """False where it only follows from another."""
+
+
+class Noise:
+    """What differs between runs of one side, from which visit on."""
+
+    def __init__(self) -> None:
+        self.by_stream: dict[Stream, Parting] = {}
+
+    def learn(self, records: Sequence[Record]) -> None:
+        """Compare a side's last record with its others."""
+        for earlier in records[:-1]:
+            for parting in partings(earlier, records[-1]):
+                known = self.by_stream.get(parting.stream)
+                if known is None or parting.count < known.count:
+                    self.by_stream[parting.stream] = parting
+
+
+class Comparison:
+    def __init__(
+        self,
+        good: Record,
+        bad: Record,
+        noise: Noise,
+        recalled: Collection[str],
+        ignored: Collection[Stream] = (),
+    ) -> None:
+        """`recalled` are the tracks of calls that a library makes more often on one side."""
+        self.good, self.bad = good, bad
+        self.real: list[Parting] = []
+        self.excused: list[Excused] = []
+        self.unaligned: list[Parting] = []
+        """Those that come after visits have stopped corresponding."""
+        self._recalled = recalled
+        self._tainted: dict[tuple[str, str, str], Chance] = {}
+        self._out_of_step: dict[str, float] = {}
+        """By the key of a branch or the name of a track of calls, the time from which it is."""
+        for name in recalled:
+            if name in good.tracks and not any(
+                x.leaves for x in good.tracks[name].checkpoints.values()
+            ):
+                self._out_of_step[name] = -inf
+        across = {x.stream: x for x in partings(good, bad) if x.stream not in ignored}
+        noisy = {
+            stream: placed
+            for stream, parting in noise.by_stream.items()
+            if stream not in across or across[stream].count >= parting.count
+            if (placed := _placed_in(good, parting))
+        }
+        for parting in sorted((across | noisy).values(), key=lambda each: each.when):
+            self._judge(parting, is_noisy=parting.stream in noisy)
+        self._masked = {x.parting.stream: x.parting.agreed for x in self.excused}
+        self._masked |= {x.stream: x.agreed for x in self.unaligned}
+
+    def first(self, *, of_ways: bool) -> Parting | None:
+        """Of the values of one visit, return one that rounding cannot explain, if there is one."""
+        found = [each for each in self.real if (each.path == WAY) == of_ways]
+        together = [each for each in found if each.own is found[0].own]
+        gross = (x for x in together if x.summaries and not within_rounding(*x.summaries))
+        return next(gross, found[0] if found else None)
+
+    def is_masked(self, stream: Stream, count: int) -> bool:
+        return count > self._masked.get(stream, inf)
+
+    def may_be_chance(self, parting: Parting) -> bool:
+        """Tell whether a few more runs of each side might show it to be noise."""
+        is_near_noise = any(each.parting.since <= parting.when for each in self.excused)
+        draws = any(map(_DRAWS.search, parting.track.words))
+        return parting.could_be_chance and (is_near_noise or draws)
+
+    def _judge(self, parting: Parting, *, is_noisy: bool) -> None:
+        track = parting.track
+        if parting.path != WAY and track.name in self._recalled:
+            self._out_of_step.setdefault(track.name, parting.when)
+        if self._is_out_of_step(track, parting.when):
+            return self.unaligned.append(parting)
+        own = Chance.CLOCK if _CLOCK.search(track.line.text) else None
+        own = own or (Chance.VERSION if track.words & _VERSION_WORDS else None)
+        inherited = self._inherited(track)
+        why = own or inherited
+        if why is Chance.VERSION and parting.path == WAY:
+            why = None  # a branch on the version is just what is sought
+        if is_noisy:
+            draws = any(map(_DRAWS.search, track.words))
+            is_timing = why is Chance.CLOCK and not draws and _could_be_timings(parting)
+            why = Chance.CLOCK if is_timing else Chance.RANDOM
+        elif not (why and (parting.could_be_chance or not parting.summaries)):
+            return self.real.append(parting)
+        self.excused.append(Excused(parting, why, why is own or why is not inherited))
+        if parting.path == WAY:
+            self._out_of_step.setdefault(track.key, parting.since)
+        else:
+            self._tainted.setdefault(_variable(track, parting.path), why)
+        return None
+
+    def _inherited(self, track: Track) -> Chance | None:
+        found = {
+            why
+            for (file, scope, name), why in self._tainted.items()
+            if name in track.words and file in ("", track.line.file)
+            if track.scope.startswith(scope)
+        }
+        return next((x for x in (Chance.RANDOM, Chance.CLOCK, Chance.VERSION) if x in found), None)
+
+    def _is_out_of_step(self, track: Track, when: float) -> bool:
+        outer: Track | None = track
+        while outer:
+            if any(self._out_of_step.get(x, inf) <= when for x in (outer.name, *outer.guards)):
+                return True
+            outer = self.good.tracks.get(outer.parent or "")
+        return False
+
+
+def recalled_tracks(good: Record, bad: Record) -> set[str]:
+    """Return the tracks of calls that differ in number, though their statement went alike."""
+
+    def ending(record: Record, name: str) -> tuple[int, int] | None:
+        track = record.tracks.get(name)
+        return (track.total, track.checkpoints[track.total].ways) if track else None
+
+    found = set()
+    for name, track in good.tracks.items():
+        if track.callee and name in bad.tracks and track.total != bad.tracks[name].total:
+            within = next(iter(track.checkpoints.values())).within
+            if within and ending(good, within.track) == ending(bad, within.track):
+                found.add(name)
+    return found
+
+
+def variable_name(track: Track, path: str) -> str:
+    """Return the name by which other statements would read a value."""
+    if path.startswith("(") and "." not in path:
+        return track.scope.rpartition(".")[2] if "printed" not in path else ""
+    return re.sub(r"\[.*?\]", "", path).rpartition(".")[2]
+
+
+def _variable(track: Track, path: str) -> tuple[str, str, str]:
+    """Return a name with the file and the scope in which it has that meaning, if only there."""
+    is_local = not track.callee and re.fullmatch(r"\w+(\[.*\])?", path)
+    file, scope = (track.line.file, track.scope) if is_local else ("", "")
+    return file, scope, variable_name(track, path)
+
+
+def _could_be_timings(parting: Parting) -> bool:
+    pair = parting.summaries
+    return not pair or not pair[0].shape or (len(pair[0].shape), pair[0].dtype) == (1, "float64")
+
+
+def _placed_in(record: Record, noisy: Parting) -> Parting | None:
+    """Return noise that was seen in other runs at its place in this one, for the order of time."""
+    track = record.tracks.get(noisy.track.name)
+    counts = sorted(track.checkpoints) if track else []
+    count = next((each for each in counts if each >= noisy.count), None)
+    if not (track and count):
+        return None
+    agreed = max((each for each in counts if each <= noisy.agreed), default=0)
+    # Of the two runs that disagree, the one that is unlike this one.
+    own = track.checkpoints[count]
+    is_like = noisy.other.leaves.get(noisy.path) == own.leaves.get(noisy.path)
+    is_like = noisy.other.ways == own.ways if noisy.path == WAY else is_like
+    return Parting(track, noisy.path, agreed, count, noisy.own if is_like else noisy.other)

@@ -1,0 +1,110 @@
+"""Follow the size of the difference along the run, and tell a jump from rounding that grows."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from repromatrix.results import Curve
+from repromatrix.search.diverge.comparison import Comparison, variable_name
+from repromatrix.search.diverge.partings import Parting
+from repromatrix.search.diverge.record import Track
+from repromatrix.search.diverge.summaries import Gap, gap, tolerance
+
+_LEAP, _LEAST_JUMP = 1000, 1e-3
+_FEWEST_VISITS, _MOST_POINTS = 4, 60
+
+
+@dataclass(frozen=True)
+class Step:
+    """One value at one visit, on both sides."""
+
+    at: Parting
+    gap: Gap
+
+
+@dataclass(frozen=True)
+class Jump:
+    step: Step
+    before: float
+    """The largest relative difference until then."""
+    has_equal_inputs: bool
+
+
+def steps_of(comparison: Comparison) -> list[Step]:
+    return sorted(_steps(comparison), key=lambda each: each.at.when)
+
+
+def find_jump(comparison: Comparison) -> Jump | None:
+    """Return the first value that is far further off than anything before it, and its inputs."""
+    branch = comparison.first(of_ways=True)
+    reached, latest = 0.0, dict[str, Gap]()
+    for step in steps_of(comparison):
+        if branch and step.at.when > branch.when:
+            break  # from there on, visits no longer correspond
+        track, (absolute, relative) = step.at.track, step.gap
+        inputs = [latest[word] for word in track.words if word in latest]
+        given = Gap(*map(max, zip(Gap(0, 0), *inputs, strict=True)))
+        assert step.at.summaries
+        good, bad = step.at.summaries
+        # The difference of two near numbers is relatively far off, and absolutely no further.
+        is_sudden = relative > _LEAP * reached > 0
+        is_new = relative > _LEAP * given.relative and absolute > _LEAP * given.absolute
+        is_tipped = good.is_discrete and given.relative and (good.size <= 8 or relative < 0.3)
+        if is_sudden and is_new and not is_tipped:
+            if relative > max(_LEAST_JUMP, tolerance(good, bad)):
+                return Jump(step, reached, not given.relative)
+        if not is_sudden or (is_new and not is_tipped):
+            reached = max(reached, relative)
+        root = re.match(r"\w*", step.at.path)
+        for name in {variable_name(track, step.at.path), root[0] if root else ""} - {"", "self"}:
+            latest[name] = Gap(*map(max, latest.get(name, step.gap), step.gap))
+    return None
+
+
+def curve_of(comparison: Comparison) -> Curve | None:
+    """Follow the line that differs at most visits, or else all the lines in their order."""
+    by_visit: dict[tuple[str, int], Step] = {}
+    for step in steps_of(comparison):
+        key = step.at.track.name, step.at.count
+        if key not in by_visit or step.gap.relative > by_visit[key].gap.relative:
+            by_visit[key] = step
+    by_track = defaultdict(list)
+    for (name, _), step in by_visit.items():
+        by_track[name].append(step)
+    looped = max(by_track.values(), key=lambda x: sum(bool(y.gap.relative) for y in x), default=[])
+    if sum(bool(each.gap.relative) for each in looped) >= _FEWEST_VISITS:
+        title = f"At {looped[0].at.track.line}, by visit"
+        return _curve(title, [(f"{x.at.count:,}", x) for x in looped])
+    steps = list(by_visit.values())
+    start = next((at for at, each in enumerate(steps) if each.gap.relative), None)
+    if start is None:
+        return None
+    shown = steps[max(start - 3, 0) :][:_MOST_POINTS]
+    return _curve("By line, in the order run", [(_short(x.at.track), x) for x in shown])
+
+
+def _curve(title: str, points: list[tuple[str, Step]]) -> Curve:
+    values = [float(f"{min(step.gap.relative, 2):.3g}") for _, step in points]
+    return Curve(title=title, labels=[label for label, _ in points], values=values)
+
+
+def _short(track: Track) -> str:
+    line = track.line
+    return f"{line.cell}:{line.number}" if line.cell else f"line {line.number}"
+
+
+def _steps(comparison: Comparison) -> Iterator[Step]:
+    for name, track in comparison.good.tracks.items():
+        previous = 0
+        for count in sorted(track.checkpoints):
+            if not (other := comparison.bad.checkpoint(name, count)):
+                continue
+            for path in track.checkpoints[count].leaves:
+                at = Parting(track, path, previous, count, other)
+                if at.summaries and not comparison.is_masked(at.stream, count):
+                    found = gap(*at.summaries)
+                    # A printed number has few digits, of which rounding may turn the last.
+                    if not (path.startswith("(printed)") and 0 < found.relative < 0.1):
+                        yield Step(at, found)
+            previous = count

@@ -1,0 +1,142 @@
+"""Run both sides again until a difference is pinned to one visit, and seen to be no chance."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from repromatrix.search.core.experiment import Experiment
+from repromatrix.search.diverge.comparison import Comparison, Noise, recalled_tracks
+from repromatrix.search.diverge.growth import Jump, find_jump, steps_of
+from repromatrix.search.diverge.partings import WAY, Parting, Stream, unseen_ends
+from repromatrix.search.diverge.record import Record
+from repromatrix.search.diverge.sides import Fetch, Order, Side, record_of
+
+_THOROUGH = 10
+_MOST_PASSES = 16
+_REPEATS = 5
+"""A coin that is tossed on each side comes out so in one search of 500."""
+_LEAVES_IN_A_WINDOW = 20_000
+
+
+@dataclass(frozen=True)
+class Located:
+    parting: Parting
+    comparison: Comparison
+    """Of the two runs in which it was fetched."""
+    order: Order
+
+
+class Locator:
+    def __init__(self, good: Side, bad: Side, experiment: Experiment) -> None:
+        self._sides, self._experiment = (good, bad), experiment
+        self._noise = Noise()
+        self._noise.learn(good.records)
+        self._whole = good.records[0], bad.records[0]
+        self._recalled = recalled_tracks(*self._whole)
+        self._ignored: set[Stream] = set()
+        self._windows: dict[str, tuple[int, int, int]] = {}
+        self._passes = 0
+        self.has_given_up = False
+
+    @property
+    def overview(self) -> Comparison:
+        """The comparison of two runs from start to end, given all the noise seen so far."""
+        return self._compare(*self._whole)
+
+    def fill_gaps(self, *, of_sampling: bool) -> None:
+        """Run both to the end again, if the first runs left visits that were never compared."""
+        ends = unseen_ends(*self._whole)
+        is_sampled = any(map(sampled_tracks, self._whole))
+        if (ends or (of_sampling and is_sampled)) and self._whole[0] is self._sides[0].records[0]:
+            self._windows |= {name: (end, end + 1, 1) for name, end in ends.items()}
+            share = _THOROUGH if of_sampling else Order.share
+            self._whole = self._run(Order(share=share), "to the end")[1]
+
+    def locate(self, *, of_ways: bool) -> Located | None:
+        comparison, order = self.overview, Order()
+        for _ in range(_MOST_PASSES):
+            parting = comparison.first(of_ways=of_ways)
+            if parting is None and order.fetch:
+                # What was fetched was noise, or nothing. The runs to the end may have more.
+                self._ignored.add((order.fetch.track, order.fetch.path or WAY))
+                comparison, order = self.overview, Order()
+                continue
+            if parting is None:
+                return None
+            earlier = [
+                each
+                for each in (*comparison.real, *comparison.unaligned)
+                if each.since <= parting.when and not each.is_exact
+                if (each.path == WAY) == of_ways or each.track.callee
+            ]
+            fetch = Fetch(parting.track.name, parting.count, parting.path or None)
+            repeats = _REPEATS if comparison.may_be_chance(parting) else 2
+            is_settled = not earlier and self._times_seen(parting) >= repeats
+            if is_settled and (order.fetch == fetch or of_ways):
+                return Located(parting, comparison, order)
+            self._widen(earlier)
+            order, pair = self._run(Order(share=_THOROUGH, fetch=fetch), _up_to(parting))
+            comparison = self._compare(*pair)
+        self.has_given_up = True
+        return None
+
+    def locate_jump(self) -> tuple[Jump, Located] | None:
+        comparison, order = self.overview, Order()
+        for _ in range(_MOST_PASSES):
+            if not (jump := find_jump(comparison)):
+                return None
+            parting = jump.step.at
+            fetch = Fetch(parting.track.name, parting.count, parting.path)
+            if parting.is_exact and order.fetch == fetch:
+                return jump, Located(parting, comparison, order)
+            steps = (each.at for each in steps_of(comparison) if not each.at.is_exact)
+            self._widen(x for x in steps if x.since <= parting.when and x.when > parting.since)
+            order, pair = self._run(Order(fetch=fetch), _up_to(parting))
+            comparison = self._compare(*pair)
+        return None
+
+    def with_part(self, located: Located, part: int) -> Located:
+        """Fetch another part of an array that is too large to come whole."""
+        assert located.order.fetch
+        order = replace(located.order, fetch=replace(located.order.fetch, part=part))
+        order, pair = self._run(order, _up_to(located.parting))
+        return Located(located.parting, self._compare(*pair), order)
+
+    def _compare(self, good: Record, bad: Record) -> Comparison:
+        return Comparison(good, bad, self._noise, self._recalled, self._ignored)
+
+    def _widen(self, partings: Iterable[Parting]) -> None:
+        """Have the next runs write more of the visits between agreement and difference."""
+        spans: dict[str, tuple[Parting, int, int]] = {}
+        for each in partings:
+            _, start, stop = spans.get(each.track.name, (each, each.agreed, each.count))
+            spans[each.track.name] = each, min(start, each.agreed), max(stop, each.count)
+        leaves = sum(len(each.own.leaves) + 1 for each, _, _ in spans.values())
+        points = min(max(_LEAVES_IN_A_WINDOW // (leaves or 1), 16), 2048)
+        for name, (_, start, stop) in spans.items():
+            stride = -(-(stop - start) // points)
+            self._windows[name] = (start, stop + stride, stride)
+
+    def _times_seen(self, parting: Parting) -> int:
+        name, count = parting.track.name, parting.count
+        return min(
+            sum(bool(x.checkpoint(name, count)) for x in side.records) for side in self._sides
+        )
+
+    def _run(self, order: Order, purpose: str) -> tuple[Order, tuple[Record, Record]]:
+        self._passes += 1
+        order = replace(order, run=self._passes + 1, windows=dict(self._windows))
+        done = self._experiment.run([side.trial_for(order, purpose) for side in self._sides])
+        good, bad = map(record_of, done)
+        for side, record in zip(self._sides, (good, bad), strict=True):
+            side.records.append(record)
+            self._noise.learn(side.records)
+        return order, (good, bad)
+
+
+def sampled_tracks(record: Record) -> list[str]:
+    tracks = record.tracks.values()
+    return [x.name for x in tracks if x.total and x.checkpoints[x.total].is_sampled]
+
+
+def _up_to(parting: Parting) -> str:
+    return f"up to {parting.track.line}"

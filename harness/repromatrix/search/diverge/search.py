@@ -1,0 +1,223 @@
+"""A search for the first value that differs between two sides, its cause, and its switches."""
+
+from dataclasses import dataclass, replace
+
+from repromatrix.runner.evaluation import Evaluation
+from repromatrix.search.bisect.switches import find_switches
+from repromatrix.search.core.algorithms import Status
+from repromatrix.search.core.answer import NoAnswer
+from repromatrix.search.core.criteria import Criterion
+from repromatrix.search.core.experiment import Experiment
+from repromatrix.search.core.trial import Trial
+from repromatrix.search.diverge import describing, elements
+from repromatrix.search.diverge.answer import Cause, Difference, Divergence
+from repromatrix.search.diverge.causes import Inside, cause_of, examine, traceback_to
+from repromatrix.search.diverge.comparison import Chance, Comparison
+from repromatrix.search.diverge.growth import curve_of
+from repromatrix.search.diverge.locating import Located, Locator
+from repromatrix.search.diverge.partings import WAY, Parting
+from repromatrix.search.diverge.sides import (
+    Fetch,
+    Order,
+    Side,
+    check_recorded,
+    check_undisturbed,
+    ending_differs,
+    moved_metrics,
+    record_of,
+    run_plainly,
+)
+from repromatrix.search.diverge.summaries import within_rounding
+from repromatrix.study.axes import VARIABLE_KIND
+from repromatrix.text import counted
+
+_HASH_SEED = "PYTHONHASHSEED"
+
+
+@dataclass(frozen=True)
+class _Agrees(Criterion):
+    """Whether a run has the good side's value where the bad side has another."""
+
+    parting: Parting
+    is_exact: bool
+
+    def judge(self, trial: Trial, done: Evaluation) -> Status:
+        parting = self.parting
+        if not (seen := record_of(done).checkpoint(parting.track.name, parting.count)):
+            return Status.SKIP
+        if parting.path == WAY:
+            return Status.GOOD if seen.way == parting.own.way else Status.BAD
+        if not (pair := replace(parting, other=seen).summaries):
+            return Status.SKIP
+        agrees = pair[0].digest == pair[1].digest if self.is_exact else within_rounding(*pair)
+        return Status.GOOD if agrees else Status.BAD
+
+
+def diverge(good: Side, bad: Side, experiment: Experiment, notes: list[str]) -> Divergence:
+    search = _Search(good, bad, experiment, notes)
+    with experiment.running():
+        search.run()
+    return search.finish()
+
+
+class _Search:
+    """Fills in the answer as it goes, so that a spent budget keeps what was found."""
+
+    def __init__(self, good: Side, bad: Side, experiment: Experiment, notes: list[str]) -> None:
+        self._sides, self._experiment = (good, bad), experiment
+        self._answer = Divergence(
+            repro=good.space.repro.name, sides=[good.label, bad.label], notes=notes
+        )
+        self._said: list[str] = []
+        self._inside = Inside()
+        self._has_cause = False
+        self._before_jump = 0.0
+        self._ending = ""
+
+    def run(self) -> None:
+        answer, experiment = self._answer, self._experiment
+        experiment.so_far = lambda: "The first difference is not yet found."
+        self._record()
+        locator = Locator(*self._sides, experiment)
+        locator.fill_gaps(of_sampling=not locator.overview.first(of_ways=False))
+        value = locator.locate(of_ways=False)
+        if not value:
+            locator.fill_gaps(of_sampling=True)
+            value = locator.locate(of_ways=False)
+        is_rounding = False
+        if value:
+            answer.first, is_rounding = self._describe(value, locator)
+            answer.differs = True
+            experiment.so_far = lambda: "Its cause is not yet found."
+        branch = self._find_branch(locator, value)
+        answer.first = answer.first or answer.branch
+        overview, located = locator.overview, value or branch
+        answer.notes += describing.about_chance(overview.excused)
+        seen = value.comparison if value else overview
+        answer.notes += describing.about_gaps([seen.good, seen.bad])
+        if not located:
+            return self._conclude_without_a_parting(overview, locator)
+        answer.differs, answer.curve = True, curve_of(overview)
+        has_equal_inputs = True
+        if is_rounding and (found := locator.locate_jump()):
+            jump, located = found
+            answer.jump, is_rounding = self._describe(located, locator)
+            self._before_jump, has_equal_inputs = jump.before, jump.has_equal_inputs
+        return self._explain(located.parting, is_rounding, has_equal_inputs)
+
+    def finish(self) -> Divergence:
+        answer, experiment = self._answer, self._experiment
+        said = self._said
+        if answer.first and not said:
+            said = describing.sentences(answer, self._inside, self._before_jump)
+            said = said if self._has_cause else said[:1]
+        answer.summary = " ".join(filter(None, [*said, experiment.why_ended]))
+        answer.stopped_by, answer.probes = experiment.stopped_by, experiment.probes
+        answer.notes = experiment.with_departures(answer.notes)
+        return answer
+
+    def _record(self) -> None:
+        """Run each side plainly and recorded, and the good one once more to learn its noise."""
+        (good, bad), experiment = self._sides, self._experiment
+        run_plainly(self._sides, experiment)
+        assert good.plain and bad.plain
+        # Each Python hashes strings in its own way, so the order of a set is then noise too.
+        is_free = _HASH_SEED not in good.trial.plan.job.program().variables
+        varies = is_free and good.plain.result.python != bad.plain.result.python
+        reseeded = {VARIABLE_KIND.prefix + _HASH_SEED: "1"} if varies else {}
+        runs = [
+            (good, good.trial_for(Order(), "recorded")),
+            (bad, bad.trial_for(Order(), "recorded")),
+            (good, good.trial_for(Order(run=1), "recorded again", **reseeded)),
+        ]
+        done = experiment.run([trial for _, trial in runs])
+        for (side, _), each in zip(runs, done, strict=True):
+            side.records.append(record_of(each))
+            check_recorded(side, each, side.records[-1])
+        noisy = moved_metrics(done[0], done[2])
+        if change := ending_differs(done[0], done[2], noisy):
+            self._answer.notes.append(f"{good.label} does not end alike each time: {change}")
+            return
+        for side, each in zip(self._sides, done, strict=False):
+            self._answer.notes += filter(None, [check_undisturbed(side, each, noisy, experiment)])
+        self._ending = ending_differs(good.plain, bad.plain, noisy)
+
+    def _find_branch(self, locator: Locator, value: Located | None) -> Located | None:
+        overview = locator.overview
+        parting = overview.first(of_ways=True)
+        # One that merely follows from a value is worth no further runs.
+        is_later = value and parting and parting.is_exact and parting is not overview.real[0]
+        found = Located(parting, overview, Order()) if parting and is_later else None
+        found = found or (parting and locator.locate(of_ways=True))
+        if found:
+            self._answer.branch = describing.difference_at(found.parting, found.comparison.bad)
+        return found
+
+    def _describe(self, located: Located, locator: Locator) -> tuple[Difference, bool]:
+        """Also tell whether rounding explains it."""
+        pair, compared = located.parting.summaries, None
+        good, bad = located.comparison.good.whole, located.comparison.bad.whole
+        if good and bad and (part := elements.first_unequal_part(good, bad)):
+            again = locator.with_part(located, part).comparison
+            good, bad = again.good.whole, again.bad.whole
+        if good and bad and pair:
+            compared = elements.compare((good, bad), pair)
+        is_rounding = bool(
+            pair and within_rounding(*pair) and (not compared or compared.is_rounding)
+        )
+        if compared and pair and compared.compared >= pair[0].size:
+            is_rounding = compared.is_rounding and pair[0].dtype == pair[1].dtype
+        return describing.difference_at(
+            located.parting, located.comparison.bad, compared
+        ), is_rounding
+
+    def _explain(self, parting: Parting, is_rounding: bool, has_equal_inputs: bool) -> None:
+        answer, experiment, (good, bad) = self._answer, self._experiment, self._sides
+        assert good.plain and bad.plain
+        results = good.plain.result, bad.plain.result
+        inside = self._inside = examine(self._sides, parting, experiment)
+        old, new = ((x.packages, x.python, x.cell.get("cuda")) for x in results)
+        may_be_library = old != new and has_equal_inputs
+        answer.cause = cause_of(
+            parting, inside, is_rounding=is_rounding, may_be_library=may_be_library
+        )
+        answer.traceback = traceback_to(inside.path[-1][1]) if len(inside.path) > 1 else []
+        answer.notes += [f"the argument {each}" for each in inside.changed_defaults]
+        self._has_cause = True
+        experiment.so_far = lambda: "Not every switch was tried."
+        fetch = Fetch(parting.track.name, parting.count)
+        trial = bad.trial_for(Order(share=0, fetch=fetch), f"up to {parting.track.line}")
+        pair = parting.summaries
+        criterion = _Agrees(parting, is_exact=bool(pair and within_rounding(*pair)))
+        for switch in find_switches(trial, results, criterion, bad.space, experiment):
+            answer.switches.append(switch)
+
+    def _conclude_without_a_parting(self, overview: Comparison, locator: Locator) -> None:
+        answer = self._answer
+        if locator.has_given_up:
+            raise NoAnswer(
+                "Values differ, but each that was examined turned out to vary by chance. "
+                "Seed the program, and run this again."
+            )
+        noise = [each for each in overview.excused if each.why is not Chance.VERSION]
+        random = next((each.parting for each in noise if each.why is Chance.RANDOM), None)
+        answer.cause = Cause.UNSEEDED if noise else None
+        answer.differs = bool(random or self._ending)
+        if random:
+            answer.first = describing.difference_at(random, overview.good)
+            self._said = [
+                f"The program is unseeded: {answer.first.at} gives another {answer.first.name} "
+                "each time, on one and the same side. Nothing else differs. Seed it, and run this "
+                "again."
+            ]
+        elif self._ending:
+            answer.cause = None
+            self._said = [
+                f"No recorded value differs, and yet {self._ending}. The difference may be in "
+                "another thread or process, or in a library's own objects."
+            ]
+        else:
+            tracks = overview.good.tracks.keys() & overview.bad.tracks.keys()
+            lines = len({overview.good.tracks[name].key for name in tracks})
+            but = ", but for those that follow from a clock" if noise else ""
+            self._said = [f"No value differs in the {counted(lines, 'statement')} that ran{but}."]
