@@ -36,7 +36,7 @@ _NAME = re.compile(r"[\w.+!-]+")
 _PIN_OR_HASH = re.compile(r"\s*(?:[\w.-]+(?:\[[\w,.-]*\])?===?[\w.+!*-]+|--hash=\w+:\w+)[\s\\]*")
 _FREE_TEXT = frozenset(
     {"title", "description", "summary", "reason", "message", "notes", "departures", "metrics"}
-    | {"cause", "remedy", "because", "left_to_do", "blockers"}
+    | {"cause", "remedy", "because", "left_to_do", "blockers", "facts", "traceback", "text"}
 )
 _TEST_IDS = frozenset({"test", "tests", "xpassed_tests", "flaky_tests", "unfinished_tests"})
 _Record = TypeVar("_Record", bound=Record)

@@ -90,7 +90,7 @@ class Job:
     outputs: tuple[str, ...] = ()
     """Patterns, from the working folder, of the files that come back if an attempt writes them."""
     recorder: Overlay = field(default_factory=Overlay)
-    """The files of `guest/recorder/` with their order, if the program's values are to be watched."""
+    """The files of `guest/recorder/` with their order, to watch the program's values."""
 
     def __post_init__(self) -> None:
         # Here, since nothing is run or shown but through a job, whichever command made it.

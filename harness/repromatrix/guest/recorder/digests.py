@@ -57,7 +57,7 @@ class Numbers:
         return crc
 
     def odd(self) -> list[int]:
-        """Count the NaNs, the positive infinities and the negative ones. Empty if all are finite."""
+        """Count the NaNs, the positive infinities and the negative ones. Empty if it has none."""
         counts = [0, 0, 0]
         for part in [[self.data]] if type(self.data) in _SCALAR_TYPES else self.parts():
             if type(part) in (list, array):

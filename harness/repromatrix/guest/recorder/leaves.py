@@ -45,38 +45,33 @@ def as_it_is(value: Any) -> Any:
 
 def leaves_of(values: Iterable[tuple[str, Any]], limit: int = MOST_LEAVES) -> tuple[Leaves, bool]:
     """Return the leaves of some named values, and whether those are all of them."""
-    found: Leaves = []
-    seen: dict[int, Any] = {}
-    left = _MOST_NODES
+    walk = _Walk(limit)
+    return walk.found, all(walk.into(name, value) for name, value in values)
 
-    def walk(path: str, value: Any, depth: int) -> bool:
-        nonlocal left
-        left -= 1
-        if len(found) >= limit or left < 0:
+
+class _Walk:
+    def __init__(self, limit: int) -> None:
+        self.found: Leaves = []
+        self._limit, self._nodes = limit, 0
+        self._within: list[int] = []
+
+    def into(self, path: str, value: Any) -> bool:
+        """Return False once the limit is passed."""
+        self._nodes += 1
+        if len(self.found) >= self._limit or self._nodes > _MOST_NODES:
             return False
         kind = type(value)
         is_row = (kind is list or kind is tuple) and value and type(value[0]) in _NUMBERS
-        if kind in _NUMBERS or (is_row and _NUMBERS.issuperset(map(type, value))):
-            found.append((path, value, as_it_is))
-            return True
-        reader = _reader(value)
-        if reader is None:
-            return True
-        if reader[0] == ARRAY:
-            found.append((path, value, reader[1]))
-            return True
-        if id(value) in seen or depth > _DEEPEST:
-            return True
-        seen[id(value)] = value
-        try:
-            return all(walk(path + step, inner, depth + 1) for step, inner in reader[1](value))
-        finally:
-            del seen[id(value)]
-
-    try:
-        return found, all(walk(name, value, 0) for name, value in values)
-    finally:
-        del walk  # it refers to itself, which would keep the program's arrays until a collection
+        is_plain = kind in _NUMBERS or (is_row and _NUMBERS.issuperset(map(type, value)))
+        reader = (ARRAY, as_it_is) if is_plain else _reader(value)
+        if reader and reader[0] == ARRAY:
+            self.found.append((path, value, reader[1]))
+        elif reader and id(value) not in self._within and len(self._within) < _DEEPEST:
+            self._within.append(id(value))
+            is_whole = all(self.into(path + step, inner) for step, inner in reader[1](value))
+            self._within.pop()
+            return is_whole
+        return True
 
 
 def items(mapping: Any) -> Iterable[tuple[str, Any]]:
@@ -132,10 +127,9 @@ def _usual_reader(kind: type) -> tuple[str, Reader] | None:
         return TREE, items
     if issubclass(kind, tuple) and hasattr(kind, "_fields"):
         return TREE, lambda row: [(f".{k}", x) for k, x in zip(row._fields, tuple.__iter__(row))]
-    for sequence in (list, tuple, deque):
-        if issubclass(kind, sequence):
-            elements: Any = sequence.__iter__
-            return TREE, lambda row: ((f"[{at}]", x) for at, x in enumerate(elements(row)))
+    sequence: Any = next((x for x in (list, tuple, deque) if issubclass(kind, x)), None)
+    if sequence:
+        return TREE, lambda row: ((f"[{at}]", x) for at, x in enumerate(sequence.__iter__(row)))
     if all(is_own(str(each.__module__)) for each in kind.__mro__[:-1]):
         return TREE, attributes
     is_record = bases & {"types.SimpleNamespace", "argparse.Namespace", "pydantic.BaseModel"}

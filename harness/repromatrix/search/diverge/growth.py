@@ -51,10 +51,10 @@ def find_jump(comparison: Comparison) -> Jump | None:
         is_sudden = relative > _LEAP * reached > 0
         is_new = relative > _LEAP * given.relative and absolute > _LEAP * given.absolute
         is_tipped = good.is_discrete and given.relative and (good.size <= 8 or relative < 0.3)
-        if is_sudden and is_new and not is_tipped:
-            if relative > max(_LEAST_JUMP, tolerance(good, bad)):
-                return Jump(step, reached, not given.relative)
-        if not is_sudden or (is_new and not is_tipped):
+        is_own = is_new and not is_tipped
+        if is_sudden and is_own and relative > max(_LEAST_JUMP, tolerance(good, bad)):
+            return Jump(step, reached, not given.relative)
+        if is_own or not is_sudden:
             reached = max(reached, relative)
         root = re.match(r"\w*", step.at.path)
         for name in {variable_name(track, step.at.path), root[0] if root else ""} - {"", "self"}:

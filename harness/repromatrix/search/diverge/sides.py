@@ -38,7 +38,7 @@ class Order:
     run: int = 0
     """Tells a repeat from the run that the store has."""
     share: float = 0.3
-    """The time that may go to arrays, as a part of the program's own. Beyond it they are sampled."""
+    """The time for arrays, as a part of the program's own. Beyond it they are sampled."""
     windows: Mapping[str, tuple[int, int, int]] = field(default_factory=dict)
     fetch: Fetch | None = None
     within: tuple[str, int] | None = None
