@@ -52,6 +52,7 @@ from repromatrix.runner.evaluation import Evaluation, not_attempted
 from repromatrix.runner.plan import Blocked, Described, Plan, Runnable
 from repromatrix.runner.preflight import Preflights
 from repromatrix.runner.python_choice import PythonChooser
+from repromatrix.store import keys
 from repromatrix.store.entries import StoredDivergence, StoredSearch
 from repromatrix.study.cells import slug
 from repromatrix.study.flags import Selection
