@@ -194,7 +194,8 @@ class CallTree(Follower):
 def _random_state(generators: list[Any]) -> int:
     """Return a checksum that changes when any of these, or a global generator, is drawn from."""
     states = [each.random_state() for each in FRAMEWORKS]
-    for each in (*generators, sys.modules.get("random"), sys.modules.get("numpy.random")):
+    modules: list[Any] = [sys.modules.get("random"), sys.modules.get("numpy.random")]
+    for each in (*generators, *modules):
         if hasattr(each, "bit_generator") and hasattr(each.bit_generator, "state"):
             states.append(each.bit_generator.state)
         elif hasattr(each, "getstate") or hasattr(each, "get_state"):

@@ -59,7 +59,8 @@ class Numbers:
     def odd(self) -> list[int]:
         """Count the NaNs, the positive infinities and the negative ones. Empty if it has none."""
         counts = [0, 0, 0]
-        for part in [[self.data]] if type(self.data) in _SCALAR_TYPES else self.parts():
+        parts: Any = [[self.data]] if type(self.data) in _SCALAR_TYPES else self.parts()
+        for part in parts:
             if type(part) in (list, array):
                 found = [sum(x != x for x in part), part.count(inf), part.count(-inf)]
             elif part.dtype.kind != "f" or _numpy().isfinite(part).all():

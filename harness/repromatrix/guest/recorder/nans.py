@@ -191,7 +191,7 @@ def _earliest(taints: list[Taint]) -> Origin | None:
 
 def _elements(values: list[Any]) -> list[Any]:
     """Return the leaves, with a list of numbers replaced by those of them that are not finite."""
-    found = []
+    found: list[Any] = []
     for path, leaf, read in leaves_of(values)[0]:
         if type(leaf) in (list, tuple):
             odd = ((at, x) for at, x in enumerate(leaf) if x - x != 0)

@@ -14,6 +14,7 @@ from repromatrix.search.diverge.record import Line
 from repromatrix.text import counted, one_line
 
 Value = bool | int | float | str | None
+BRANCH = "(branch)"
 _BARS = "▁▂▃▄▅▆▇█"
 
 
@@ -72,12 +73,14 @@ class Difference(SourceLine):
 
     @property
     def values(self) -> str:
+        if self.name == BRANCH:
+            return f"it {self.good} on the good side, and {self.bad} on the bad"
         name = self.name + (f"[{', '.join(map(str, self.index))}]" if self.index else "")
         shown = " → ".join(_shown(x, self.types) for x in (self.good, self.bad) if x is not None)
         types = " → ".join(dict.fromkeys(self.types))
         size = f"relative difference {self.relative:.2g}" if self.relative else ""
         remarks = "; ".join(filter(None, [types, self.extent, size]))
-        return f"{name}: {shown}" + (f" ({remarks})" if remarks else "")
+        return (f"{name}: {shown}" if shown else name) + (f" ({remarks})" if remarks else "")
 
 
 class Divergence(Answer):
@@ -91,13 +94,14 @@ class Divergence(Answer):
     """Whether the runs differ in more than their clocks, or with `--nan`, whether a NaN or an
     infinity reaches a result. Null where that was not found out."""
     first: Difference | None = None
-    """The first value that differs, or else the first branch; with `--nan`, where it is made."""
-    jump: Difference | None = None
-    """Where `first` is rounding: the first value that is suddenly much further off."""
+    """The first value that differs by more than rounding; or else the first that differs at all;
+    or else the first branch. With `--nan`, where the NaN is made."""
+    rounding: Difference | None = None
+    """Where rounding begins, if that is before `first`."""
     branch: Difference | None = None
     """The first statement after which the runs go different ways."""
     cause: Cause | None = None
-    """The kind of `jump`, or else of `first`. Also `unseeded` where only clocks differ."""
+    """The kind of difference that `first` is. Also `unseeded` where only clocks differ."""
     traceback: list[Frame] = Field(default_factory=list)
     """From that line down to the smallest call whose inputs agree and whose outputs do not."""
     switches: list[str] = Field(default_factory=list)
@@ -138,10 +142,11 @@ class Divergence(Answer):
         if len(self.sides) == 2:
             facts += [("Good", self.sides[0]), ("Bad", self.sides[1])]
         first = self.first if self.first != self.branch else None
-        names = ("First" if len(self.sides) == 2 else "Made at", "Jump", "Branch")
-        for name, each in zip(names, (first, self.jump, self.branch), strict=True):
+        names = ("First" if len(self.sides) == 2 else "Made at", "Rounding", "Branch")
+        for name, each in zip(names, (first, self.rounding, self.branch), strict=True):
             if each:
-                facts += [(name, f"{each.at}: {each.text}"), ("Value", each.values)]
+                facts.append((name, f"{each.at}: {each.text}"))
+                facts.append(("Ways" if each.name == BRANCH else "Value", each.values))
         facts += [("Cause", self.cause)] if self.cause else []
         facts += [("Switch", each) for each in self.switches]
         facts += [("Note", each) for each in self.notes]

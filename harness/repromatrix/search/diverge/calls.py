@@ -1,14 +1,13 @@
 """Find, among the calls that one statement made on both sides, the smallest that parts them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from repromatrix.search.diverge.record import Line, Record
-from repromatrix.search.diverge.summaries import Summary
+from repromatrix.search.diverge.summaries import Agree, Summary
 
-Agree = Callable[[Summary, Summary], bool]
 _LOOK_AHEAD = 200
 
 

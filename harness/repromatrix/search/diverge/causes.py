@@ -16,10 +16,17 @@ from repromatrix.search.diverge.calls import (
 from repromatrix.search.diverge.partings import WAY, Parting
 from repromatrix.search.diverge.record import RAISED, Within
 from repromatrix.search.diverge.sides import Order, Side, record_of
-from repromatrix.search.diverge.summaries import Summary, gap, within_rounding
+from repromatrix.search.diverge.summaries import (
+    Summary,
+    agreement_finer_than,
+    are_equal,
+    gap,
+    within_rounding,
+)
 
 _RANDOM_FILE = re.compile(r"(?:^|[/_])(?:random|prng|rng|threefry\w*)(?:/|\.py$)")
 _MAKES_A_GENERATOR = re.compile(r"\b(?:default_rng|RandomState|Random|Generator)\(")
+_STEPS = ("sign", "round", "around", "floor", "ceil", "rint", "trunc", "mod", "remainder")
 _UNRELATED = 0.05
 
 
@@ -37,6 +44,14 @@ class Inside:
     @property
     def call(self) -> tuple[Node, Node] | None:
         return self.path[-1] if self.path and self.path[-1][1].is_library else None
+
+    @property
+    def has_rounded_inputs(self) -> bool:
+        """Whether the call's arrays differ by rounding already."""
+        call = self.call
+        return bool(
+            call and any(call[0].inputs[x].shape for x in changed_arguments(*call, are_equal))
+        )
 
     @property
     def changed_defaults(self) -> list[str]:
@@ -64,6 +79,7 @@ def look_into(
 
 
 def examine(sides: Sequence[Side], parting: Parting, experiment: Experiment) -> Inside:
+    """Run the statement with compilation off, and if that shows nothing, with it on."""
     inside = Inside()
     if not (parting.own.within and parting.other.within):
         return inside
@@ -74,10 +90,12 @@ def examine(sides: Sequence[Side], parting: Parting, experiment: Experiment) -> 
             continue
         ways = ["has_raised" in each.root.flags for each in (good, bad)]
         ran_alike = good.has_finished and bad.has_finished and not any(ways)
-        found = smallest_parting(good.root, bad.root, within_rounding)
-        exact = [] if found else smallest_parting(good.root, bad.root, _are_equal)
+        found = smallest_parting(good.root, bad.root, agreement_finer_than(parting.summaries))
+        exact = [] if found else smallest_parting(good.root, bad.root, are_equal)
+        outputs = outputs_of(*(found or exact)[-1]) if found or exact else []
+        is_rounding = bool(outputs) and all(within_rounding(x, y) for _, x, y in outputs)
         if len(path := [(good.root, bad.root), *(found or exact)]) > len(inside.path):
-            inside.path, inside.is_rounding = path, bool(exact)
+            inside.path, inside.is_rounding = path, is_rounding
         if compiles:
             inside.has_same_programs = bool(good.programs) and good.programs == bad.programs
         elif not (good.is_uncompiled and bad.is_uncompiled):
@@ -103,10 +121,13 @@ def cause_of(
         return Cause.ROUNDING
     if inside.is_gone_uncompiled:
         return Cause.COMPILER
-    if inside.is_rounding:
+    # Rounding that a subtraction lays bare. A stray element of an array is as small, and is none.
+    if inside.is_rounding and not (pair and within_rounding(*pair)):
         return Cause.ROUNDING
     if _is_random(inside, pair):
         return Cause.RANDOM_STREAM
+    if inside.call and inside.has_rounded_inputs and _decides(inside.call[1]):
+        return Cause.ROUNDING
     if inside.call:
         return Cause.COMPILER if "is_operation" in inside.call[1].flags else Cause.LIBRARY
     if inside.has_same_programs and may_be_library:
@@ -125,15 +146,16 @@ def traceback_to(node: Node) -> list[Frame]:
     return frames
 
 
-def _are_equal(good: Summary, bad: Summary) -> bool:
-    return good.digest == bad.digest
+def _decides(call: Node) -> bool:
+    """Tell whether a call is a step function, which the last digit of its input can tip."""
+    return all(x.is_discrete for x in call.outputs.values()) or call.function in _STEPS
 
 
 def _has_gone(parting: Parting, good: Node, bad: Node) -> bool:
     if parting.path == WAY:
         return RAISED in (parting.own.way, parting.other.way)
     old, new = good.outputs.get(parting.path), bad.outputs.get(parting.path)
-    return bool(old and new and within_rounding(old, new))
+    return bool(old and new and agreement_finer_than(parting.summaries)(old, new))
 
 
 def _is_random(inside: Inside, pair: tuple[Summary, Summary] | None) -> bool:

@@ -110,7 +110,7 @@ class Comparison:
             return self.unaligned.append(parting)
         own = Chance.CLOCK if _CLOCK.search(track.line.text) else None
         own = own or (Chance.VERSION if track.words & _VERSION_WORDS else None)
-        inherited = self._inherited(track)
+        inherited = self._inherited(track, parting.path)
         why = own or inherited
         if why is Chance.VERSION and parting.path == WAY:
             why = None  # a branch on the version is just what is sought
@@ -127,11 +127,13 @@ class Comparison:
             self._tainted.setdefault(_variable(track, parting.path), why)
         return None
 
-    def _inherited(self, track: Track) -> Chance | None:
+    def _inherited(self, track: Track, path: str) -> Chance | None:
+        # An object holds what its own methods put into it, under the same name.
+        words = track.words | {variable_name(track, path)} if "." in path else track.words
         found = {
             why
             for (file, scope, name), why in self._tainted.items()
-            if name in track.words and file in ("", track.line.file)
+            if name in words and file in ("", track.line.file)
             if track.scope.startswith(scope)
         }
         return next((x for x in (Chance.RANDOM, Chance.CLOCK, Chance.VERSION) if x in found), None)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from repromatrix.search.diverge.answer import Cause, Difference, Divergence
+from repromatrix.search.diverge.answer import BRANCH, Cause, Difference, Divergence
 from repromatrix.search.diverge.causes import Inside
 from repromatrix.search.diverge.comparison import Chance, Excused
 from repromatrix.search.diverge.elements import Elements
@@ -28,13 +28,10 @@ def difference_at(parting: Parting, bad: Record, elements: Elements | None = Non
     if parting.path == WAY:
         raised = RAISED in (parting.own.way, parting.other.way)
         is_loop = track.line.text.startswith(("for ", "while ", "async for "))
-        taken, passed = ("goes on", "ends") if is_loop else ("true", "false")
+        taken, passed = ("goes on", "ends") if is_loop else ("is true", "is false")
         words = {TAKEN: taken, NOT_TAKEN: "runs" if raised else passed, RAISED: "raises"}
-        found.name, found.good, found.bad = (
-            "(branch)",
-            words[parting.own.way],
-            words[parting.other.way],
-        )
+        found.name = BRANCH
+        found.good, found.bad = words[parting.own.way], words[parting.other.way]
     elif pair:
         found.types, found.relative = [x.type_name for x in pair], gap(*pair).relative
         found.good, found.bad = (x.type_name if x.number is None else x.number for x in pair)
@@ -50,28 +47,20 @@ def line_fields(line: Line) -> dict[str, Any]:
 
 
 def value_name(path: str) -> str:
-    return re.sub(
-        r"^\(printed\) (?:1 of 1$|(\d+ of \d+))",
-        lambda x: f"(printed{f' {x[1]}' if x[1] else ''})",
-        path,
-    )
+    if not (printed := re.match(r"\(printed\) (\d+) of (\d+)", path)):
+        return path
+    return "(printed)" if printed[2] == "1" else f"(printed number {printed[1]})"
 
 
-def sentences(answer: Divergence, inside: Inside, before_jump: float) -> list[str]:
-    first, jump, branch = answer.first, answer.jump, answer.branch
+def where_they_part(answer: Divergence) -> str:
+    first, branch = answer.first, answer.branch
     assert first
     if first is branch:
-        said = [f"No value differs, but the runs go different ways at {first.at}."]
-    elif jump:
-        said = [
-            f"The numbers part by rounding at {first.at}, and are at most {before_jump:.1g} apart "
-            f"until {jump.at}, where {jump.name} jumps to {jump.relative:.1g}."
-        ]
-    else:
-        said = [f"The numbers part at {first.at}, in {first.name}."]
-    said.append(_about_cause(answer, inside))
-    if answer.switches:
-        said.append(f"{' or '.join(answer.switches)} brings that value back.")
+        return f"No value differs, but the runs go different ways at {first.at}."
+    what = {"(returned)": "what it returns", "(printed)": "what it prints"}.get(first.name)
+    said = f"The numbers part at {first.at}, in {what or first.name}."
+    if answer.rounding:
+        said += f" Before that they differ only by rounding, from {answer.rounding.at} on."
     return said
 
 
@@ -113,12 +102,13 @@ def _lines(lines: Iterable[Line]) -> list[str]:
     return list(dict.fromkeys(map(str, lines)))
 
 
-def _about_cause(answer: Divergence, inside: Inside) -> str:
+def about_cause(answer: Divergence, inside: Inside) -> str:
     call = ""
     if inside.call:
         node = inside.call[1]
         call = f"{node.function} in {node.line.file}"
-    gives = f": from the same inputs, {call} gives another result" if call else ""
+    same = "the same inputs" + (" but for rounding" if inside.has_rounded_inputs else "")
+    gives = f": from {same}, {call} gives another result" if call else ""
     match answer.cause:
         case Cause.RANDOM_STREAM:
             return f"The same seed gives other random numbers{gives}."
@@ -130,12 +120,10 @@ def _about_cause(answer: Divergence, inside: Inside) -> str:
             return f"That is the compiler's doing{gives or ': both compile the same program'}."
         case Cause.LIBRARY:
             return f"A library has changed{gives or ', in code that cannot be followed'}."
-        case Cause.ROUNDING if answer.jump:
-            return "That line only magnifies the rounding."
         case Cause.ROUNDING:
             largest = max(answer.curve.values) if answer.curve else 0
-            grown = f", which reaches {largest:.1g} with no jump" if largest else ""
+            grown = f": the relative difference reaches {largest:.1g}" if largest else ""
             return f"That is rounding{grown}."
-    if answer.jump:
+    if answer.rounding:
         return "Its inputs differ already, so it may only magnify the rounding."
     return "No library's call was seen to differ there."

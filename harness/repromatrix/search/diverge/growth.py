@@ -2,16 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from math import sqrt
 
 from repromatrix.results import Curve
 from repromatrix.search.diverge.comparison import Comparison, variable_name
-from repromatrix.search.diverge.partings import Parting
+from repromatrix.search.diverge.partings import Parting, Stream
 from repromatrix.search.diverge.record import Track
 from repromatrix.search.diverge.summaries import Gap, gap, tolerance
 
-_LEAP, _LEAST_JUMP = 1000, 1e-3
+_LEAP, _LEAST_JUMP, _SPARSEST = 1000, 1e-3, 50
 _FEWEST_VISITS, _MOST_POINTS = 4, 60
 
 
@@ -35,29 +36,35 @@ def steps_of(comparison: Comparison) -> list[Step]:
     return sorted(_steps(comparison), key=lambda each: each.at.when)
 
 
-def find_jump(comparison: Comparison) -> Jump | None:
-    """Return the first value that is far further off than anything before it, and its inputs."""
+def find_jump(comparison: Comparison, dismissed: Collection[Stream] = ()) -> Jump | None:
+    """Return the first value that is far further off than its inputs, and than rounding explains.
+
+    An array may only be suspected of that: one wrong element among many hardly moves its norm.
+    """
     branch = comparison.first(of_ways=True)
-    reached, latest = 0.0, dict[str, Gap]()
+    reached, latest = 0.0, dict[object, Gap]()
     for step in steps_of(comparison):
         if branch and step.at.when > branch.when:
             break  # from there on, visits no longer correspond
         track, (absolute, relative) = step.at.track, step.gap
-        inputs = [latest[word] for word in track.words if word in latest]
+        inputs = [latest[word] for word in (*track.words, step.at.stream) if word in latest]
         given = Gap(*map(max, zip(Gap(0, 0), *inputs, strict=True)))
         assert step.at.summaries
-        good, bad = step.at.summaries
-        # The difference of two near numbers is relatively far off, and absolutely no further.
+        good, allowed = step.at.summaries[0], tolerance(*step.at.summaries)
         is_sudden = relative > _LEAP * reached > 0
+        # The difference of two near numbers is relatively far off, and absolutely no further.
         is_new = relative > _LEAP * given.relative and absolute > _LEAP * given.absolute
         is_tipped = good.is_discrete and given.relative and (good.size <= 8 or relative < 0.3)
         is_own = is_new and not is_tipped
-        if is_sudden and is_own and relative > max(_LEAST_JUMP, tolerance(good, bad)):
+        is_leap = is_sudden and is_own and relative > max(_LEAST_JUMP, allowed)
+        may_be_sparse = allowed and relative * min(sqrt(good.size), _SPARSEST) > allowed
+        is_suspect = may_be_sparse and reached and not given.relative and relative > 10 * reached
+        if (is_leap or is_suspect) and step.at.stream not in dismissed:
             return Jump(step, reached, not given.relative)
         if is_own or not is_sudden:
             reached = max(reached, relative)
-        root = re.match(r"\w*", step.at.path)
-        for name in {variable_name(track, step.at.path), root[0] if root else ""} - {"", "self"}:
+        root = re.split(r"\W", step.at.path)[0]
+        for name in {variable_name(track, step.at.path), root, step.at.stream} - {"", "self"}:
             latest[name] = Gap(*map(max, latest.get(name, step.gap), step.gap))
     return None
 

@@ -1,6 +1,6 @@
 """Run both sides again until a difference is pinned to one visit, and seen to be no chance."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from repromatrix.search.core.experiment import Experiment
@@ -79,10 +79,10 @@ class Locator:
         self.has_given_up = True
         return None
 
-    def locate_jump(self) -> tuple[Jump, Located] | None:
+    def locate_jump(self, dismissed: Collection[Stream]) -> tuple[Jump, Located] | None:
         comparison, order = self.overview, Order()
         for _ in range(_MOST_PASSES):
-            if not (jump := find_jump(comparison)):
+            if not (jump := find_jump(comparison, dismissed)):
                 return None
             parting = jump.step.at
             fetch = Fetch(parting.track.name, parting.count, parting.path)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from repromatrix.results import Result
 from repromatrix.runner.evaluation import Evaluation
 from repromatrix.search.bisect.switches import find_switches
 from repromatrix.search.core.algorithms import Status
@@ -11,11 +12,11 @@ from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.diverge import describing, elements
 from repromatrix.search.diverge.answer import Cause, Difference, Divergence
-from repromatrix.search.diverge.causes import Inside, cause_of, examine, traceback_to
+from repromatrix.search.diverge.causes import cause_of, examine, traceback_to
 from repromatrix.search.diverge.comparison import Chance, Comparison
-from repromatrix.search.diverge.growth import curve_of
+from repromatrix.search.diverge.growth import Jump, curve_of
 from repromatrix.search.diverge.locating import Located, Locator
-from repromatrix.search.diverge.partings import WAY, Parting
+from repromatrix.search.diverge.partings import WAY, Parting, Stream
 from repromatrix.search.diverge.sides import (
     Fetch,
     Order,
@@ -27,11 +28,12 @@ from repromatrix.search.diverge.sides import (
     record_of,
     run_plainly,
 )
-from repromatrix.search.diverge.summaries import within_rounding
-from repromatrix.study.axes import VARIABLE_KIND
+from repromatrix.search.diverge.summaries import agreement_finer_than, within_rounding
+from repromatrix.study.axes import CUDA, VARIABLE_KIND
 from repromatrix.text import counted
 
 _HASH_SEED = "PYTHONHASHSEED"
+_MOST_JUMPS = 3
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,6 @@ class _Agrees(Criterion):
     """Whether a run has the good side's value where the bad side has another."""
 
     parting: Parting
-    is_exact: bool
 
     def judge(self, trial: Trial, done: Evaluation) -> Status:
         parting = self.parting
@@ -49,8 +50,7 @@ class _Agrees(Criterion):
             return Status.GOOD if seen.way == parting.own.way else Status.BAD
         if not (pair := replace(parting, other=seen).summaries):
             return Status.SKIP
-        agrees = pair[0].digest == pair[1].digest if self.is_exact else within_rounding(*pair)
-        return Status.GOOD if agrees else Status.BAD
+        return Status.GOOD if agreement_finer_than(parting.summaries)(*pair) else Status.BAD
 
 
 def diverge(good: Side, bad: Side, experiment: Experiment, notes: list[str]) -> Divergence:
@@ -69,9 +69,6 @@ class _Search:
             repro=good.space.repro.name, sides=[good.label, bad.label], notes=notes
         )
         self._said: list[str] = []
-        self._inside = Inside()
-        self._has_cause = False
-        self._before_jump = 0.0
         self._ending = ""
 
     def run(self) -> None:
@@ -98,19 +95,19 @@ class _Search:
         if not located:
             return self._conclude_without_a_parting(overview, locator)
         answer.differs, answer.curve = True, curve_of(overview)
-        has_equal_inputs = True
-        if is_rounding and (found := locator.locate_jump()):
-            jump, located = found
-            answer.jump, is_rounding = self._describe(located, locator)
-            self._before_jump, has_equal_inputs = jump.before, jump.has_equal_inputs
-        return self._explain(located.parting, is_rounding, has_equal_inputs)
+        parting = self._explain_a_jump(locator) if is_rounding else None
+        if not parting:
+            parting = located.parting
+            self._explain(parting, answer.first, is_rounding=is_rounding)
+        return self._find_switches(parting)
 
     def finish(self) -> Divergence:
         answer, experiment = self._answer, self._experiment
-        said = self._said
-        if answer.first and not said:
-            said = describing.sentences(answer, self._inside, self._before_jump)
-            said = said if self._has_cause else said[:1]
+        said = list(self._said)
+        if answer.first and answer.cause is not Cause.UNSEEDED:
+            said.insert(0, describing.where_they_part(answer))
+        if answer.switches:
+            said.append(f"{' or '.join(answer.switches)} brings that value back.")
         answer.summary = " ".join(filter(None, [*said, experiment.why_ended]))
         answer.stopped_by, answer.probes = experiment.stopped_by, experiment.probes
         answer.notes = experiment.with_departures(answer.notes)
@@ -147,8 +144,9 @@ class _Search:
         parting = overview.first(of_ways=True)
         # One that merely follows from a value is worth no further runs.
         is_later = value and parting and parting.is_exact and parting is not overview.real[0]
-        found = Located(parting, overview, Order()) if parting and is_later else None
-        found = found or (parting and locator.locate(of_ways=True))
+        if not parting:
+            return None
+        found = Located(parting, overview, Order()) if is_later else locator.locate(of_ways=True)
         if found:
             self._answer.branch = describing.difference_at(found.parting, found.comparison.bad)
         return found
@@ -167,30 +165,60 @@ class _Search:
         )
         if compared and pair and compared.compared >= pair[0].size:
             is_rounding = compared.is_rounding and pair[0].dtype == pair[1].dtype
-        return describing.difference_at(
-            located.parting, located.comparison.bad, compared
-        ), is_rounding
+        difference = describing.difference_at(located.parting, located.comparison.bad, compared)
+        return difference, is_rounding
 
-    def _explain(self, parting: Parting, is_rounding: bool, has_equal_inputs: bool) -> None:
-        answer, experiment, (good, bad) = self._answer, self._experiment, self._sides
-        assert good.plain and bad.plain
-        results = good.plain.result, bad.plain.result
-        inside = self._inside = examine(self._sides, parting, experiment)
-        old, new = ((x.packages, x.python, x.cell.get("cuda")) for x in results)
-        may_be_library = old != new and has_equal_inputs
-        answer.cause = cause_of(
-            parting, inside, is_rounding=is_rounding, may_be_library=may_be_library
-        )
+    def _explain_a_jump(self, locator: Locator) -> Parting | None:
+        """Return a later difference that the rounding does not explain, if there is one."""
+        answer, dismissed = self._answer, set[Stream]()
+        self._experiment.so_far = lambda: "That is rounding; whether a jump follows is not known."
+        while len(dismissed) < _MOST_JUMPS and (found := locator.locate_jump(dismissed)):
+            jump, located = found
+            difference, is_rounding = self._describe(located, locator)
+            dismissed.add(located.parting.stream)
+            if is_rounding:
+                continue
+            if self._explain(located.parting, difference, jump=jump):
+                return located.parting
+            answer.notes.append(f"the rounding is magnified at {difference.at}")
+        return None
+
+    def _explain(
+        self,
+        parting: Parting,
+        difference: Difference | None,
+        *,
+        is_rounding: bool = False,
+        jump: Jump | None = None,
+    ) -> bool:
+        """Make a difference and its cause the answer, unless it is a jump that rounding makes."""
+        answer = self._answer
+        inside = examine(self._sides, parting, self._experiment)
+        old, new = ((x.packages, x.python, x.cell.get(CUDA)) for x in self._results)
+        may_be_library = old != new and (not jump or jump.has_equal_inputs)
+        cause = cause_of(parting, inside, is_rounding=is_rounding, may_be_library=may_be_library)
+        if jump and cause is Cause.ROUNDING:
+            return False
+        answer.rounding = answer.first if jump else None
+        answer.first, answer.cause = difference, cause
         answer.traceback = traceback_to(inside.path[-1][1]) if len(inside.path) > 1 else []
         answer.notes += [f"the argument {each}" for each in inside.changed_defaults]
-        self._has_cause = True
+        self._said = [describing.about_cause(answer, inside)]
+        return True
+
+    def _find_switches(self, parting: Parting) -> None:
+        experiment, bad = self._experiment, self._sides[1]
         experiment.so_far = lambda: "Not every switch was tried."
         fetch = Fetch(parting.track.name, parting.count)
         trial = bad.trial_for(Order(share=0, fetch=fetch), f"up to {parting.track.line}")
-        pair = parting.summaries
-        criterion = _Agrees(parting, is_exact=bool(pair and within_rounding(*pair)))
-        for switch in find_switches(trial, results, criterion, bad.space, experiment):
-            answer.switches.append(switch)
+        for switch in find_switches(trial, self._results, _Agrees(parting), bad.space, experiment):
+            self._answer.switches.append(switch)
+
+    @property
+    def _results(self) -> tuple[Result, Result]:
+        good, bad = (side.plain for side in self._sides)
+        assert good and bad
+        return good.result, bad.result
 
     def _conclude_without_a_parting(self, overview: Comparison, locator: Locator) -> None:
         answer = self._answer

@@ -2,10 +2,12 @@
 
 import math
 import struct
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 _BITS = {"float64": 52, "float32": 23, "float16": 10, "bfloat16": 7}
 _BITS |= {"complex128": 52, "complex64": 23, "float128": 52}
+_FINER = 30
 _SHARE_OF_BITS = 0.6
 """Rounding may spoil the rest: for float32, that allows 7 parts in 100,000."""
 
@@ -50,6 +52,9 @@ class Summary(NamedTuple):
         return self.number is not None and float(f"{self.number:.6g}") == self.number
 
 
+Agree = Callable[[Summary, Summary], bool]
+
+
 class Gap(NamedTuple):
     absolute: float
     relative: float
@@ -89,6 +94,22 @@ def within_rounding(good: Summary, bad: Summary) -> bool:
         return True
     allowed = tolerance(good, bad)
     return good.dtype == bad.dtype and bool(allowed) and gap(good, bad).relative <= allowed
+
+
+def agreement_finer_than(observed: tuple[Summary, Summary] | None) -> Agree:
+    """Return a test of agreement that allows for rounding, and that these two would fail."""
+    limit = gap(*observed).relative / _FINER if observed else math.inf
+
+    def agree(good: Summary, bad: Summary) -> bool:
+        return are_equal(good, bad) or (
+            within_rounding(good, bad) and gap(good, bad).relative < limit
+        )
+
+    return agree
+
+
+def are_equal(good: Summary, bad: Summary) -> bool:
+    return good.digest == bad.digest
 
 
 def _fits_float32(number: float) -> bool:
