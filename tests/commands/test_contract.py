@@ -148,6 +148,8 @@ WITH_A_PROGRAM = {
     "blame --bad": Effect(
         "--bad=lib=3.0", lambda done: [x["package"] for x in done.document["culprits"]] == ["lib"]
     ),
+    "diverge --good": Effect("--good=lib=4.0", lambda done: "lib=4.0" in done.document["sides"][0]),
+    "diverge --bad": Effect("--bad=lib=1.0", lambda done: "lib=1.0" in done.document["sides"][1]),
     "shell -c": Effect(SHELL_LINE.replace(" ", "\t"), lambda done: done.runs),
     "explain --check": Effect("--check", lambda done: done.document["name"]["first"] == "1.0"),
     "doctor --from": Effect("--from=freeze.txt", says("no exact jax")),
@@ -314,6 +316,7 @@ def the_environment_is_used_as_it_is(bench, command):
     flags = {
         "bisect": ["--source=up=.", "--good=HEAD~1"],
         "blame": ["--good=env:SEEN_A=1", "--bad=env:SEEN_A=2"],
+        "diverge": ["--good=env:SEEN_A=1", "--bad=env:SEEN_A=2"],
         "shell": [SHELL_LINE],
     }.get(command, [])
     bench.user.commit(".", {"upstream/upstream.py": "changed = True"})
@@ -496,6 +499,7 @@ ELSEWHERE = {
     "--skip-gpu-check": "test_an_unfit_host_is_not_run_unless_the_flag_insists",
     "run --preflight": "test_a_mismatched_plugin_trips_the_gate",
     "bisect --flaky": "test_it_finds_where_the_rate_rose_and_a_repeat_runs_nothing",
+    "diverge --nan": "test_it_names_the_line_that_makes_it",
     "--max-attempts": "test_a_search_keeps_to_its_budgets",
     "--budget": "test_a_search_keeps_to_its_budgets",
 }

@@ -245,6 +245,7 @@ SCENARIOS = {
     "build": Scenario(writes=(STORE,), packages=_built),
     "bisect": Scenario(("--package=lib", "--good=2.0", "--bad=3.0"), writes=(STORE, "reports/")),
     "blame": Scenario(("--good=lib=2.0", "--bad=lib=3.0"), writes=(STORE, "reports/")),
+    "diverge": Scenario(("--good=lib=2.0", "--bad=lib=3.0"), writes=(STORE, "reports/")),
     "floors": Scenario(("--package=lib",), writes=(f"app/{STORE}",), code=1),
     "report": Scenario(("--out=reports",), (RESULTS,), ("reports/",)),
     "diff": Scenario(target=(RESULTS, RESULTS)),

@@ -1,0 +1,83 @@
+import math
+
+import pytest
+
+LIBRARY = """
+    import numpy as np
+    def mask(x): return np.where(x > 0, x, -np.inf)
+    def softmax(x):
+        shifted = np.exp(x - x.max())
+        return shifted / shifted.sum()
+    def unit(x): return _divide(x, np.abs(x).sum())
+    def _divide(x, by): return x / by
+"""
+PROGRAMS = {
+    "past a mask and one that is cleaned": """
+        best = float("inf")
+        logits = np.where(x > 0, x, -np.inf)
+        ratio = x / (x - 1)
+        safe = np.where(np.isfinite(ratio), ratio, 0)
+        for step in range(40):
+            p = lib.softmax(logits) * safe
+            scaled = np.log(p.sum() + 30 - step)  # here
+            best = min(best, 1.0)
+            losses.append(float(scaled))
+        print(np.mean(losses), best)
+    """,
+    "where a mask spoils a result": """
+        logits = np.where(x > 0, x, -np.inf)
+        shifted = logits - 1
+        loss = (np.array([0.0, 1, 0]) * shifted).sum()  # here
+        print(loss + 1)
+    """,
+    "past a library's mask": """
+        logits = lib.mask(x)
+        loss = (np.array([0.0, 1, 0]) * logits).sum()  # here
+        print(loss)
+    """,
+    "from an overflow, through an object": """
+        class Model:
+            def step(self):
+                self.big = np.exp(x * 1000)  # here
+            def loss(self):
+                return (self.big - self.big).sum()
+        model = Model()
+        model.step()
+        loss = model.loss()
+        if not np.isfinite(loss):
+            raise ValueError("diverged")
+    """,
+    "into a file": """
+        y = lib.unit(x * 0)  # here
+        np.save("y.npy", y * 2)
+    """,
+    "within what is printed": """
+        print("mean", np.log(x).mean())  # here
+    """,
+}
+HEAD = """
+        import numpy as np, lib
+        x, losses = np.array([-1.0, 1, 2]), []"""
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_it_names_the_line_that_makes_it(sides, name):
+    sides.library(LIBRARY)
+    answer = sides.nan(HEAD + PROGRAMS[name])
+    assert (answer.differs, answer.first.line) == (True, sides.marked()), answer.summary
+    assert not math.isfinite(answer.first.bad)
+    if name == "into a file":
+        assert [each.function for each in answer.traceback] == ["<module>", "unit", "_divide"]
+    if name.startswith("past a mask"):
+        assert answer.first.visit == 33
+
+
+def test_what_reaches_no_result_is_only_noted(sides):
+    sides.library(LIBRARY)
+    answer = sides.nan(f"""{HEAD}
+        logits = np.where(x > 0, x, -np.inf)
+        roots = np.sqrt(x)  # here
+        print(logits, np.nansum(roots), lib.softmax(logits))
+    """)
+    assert (answer.differs, answer.first) == (False, None)
+    assert answer.notes == [f"those made at p.py:{sides.marked()} reach no result"]
