@@ -72,6 +72,21 @@ class Example:
     expect: str
 
 
+@dataclass(frozen=True)
+class Option:
+    """Something that a release can be told through a variable, as the release itself lists it."""
+
+    name: str
+    variable: str
+    default: str
+    others: list[str]
+    """The other values worth trying. One that begins with `--` is a flag, as in `switches`."""
+    rank: int
+    """Lower is likelier to cure a regression. 0 is for an option that turns something off."""
+    may_cure: bool
+    """False if it only watches the program, or avoids its work or its checks."""
+
+
 class Framework:
     """Each default suits a framework that is one ordinary package on the index."""
 
@@ -85,6 +100,10 @@ class Framework:
     preflight: Path | None = None
     """The file that checks its CUDA stack with no GPU, also inside a cell. It defines
     `has_gpu_build(checker)` and `check(checker)`; `guest/preflight.py` has the checker."""
+    options: Path | None = None
+    """The file that lists its options inside a cell, through `answer` as `guest/questions.py`
+    calls it. `{"device": "cpu"}` gives the fields of each `Option`. `{"vet": [[variable, value]]}`
+    gives for each whether a small computation then `fails`, `differs` or is the `same`."""
     startup_error: str | None = None
     """A pattern for the message with which it says that it could not start the GPU."""
     variable_prefixes: tuple[str, ...] = ()

@@ -17,7 +17,7 @@ def compare(user, index):
         user.write("requirements.txt", "lib==1.0")
         user.write("train.py", f"import os, sys, time, lib\n{program}")
         with runs_of("python", "train.py", **flags) as runs:
-            found = Proof(*runs.parts, runs.old()).compare(runs.new(outputs=STREAMS))
+            *_, found = Proof(*runs.parts, runs.old()).comparisons(runs.new(outputs=STREAMS))
             return found, [x.version for x in runs.parts[1].checks for _ in x.samples]
 
     return compare
@@ -94,7 +94,7 @@ def test_a_newer_pytest_and_numpy_change_nothing(user, flags):
     """
     user.write("test_it.py", test)
     with runs_of("pytest", *flags) as runs:
-        found = Proof(*runs.parts, runs.old(python="3.9")).compare(runs.new())
+        *_, found = Proof(*runs.parts, runs.old(python="3.9")).comparisons(runs.new())
     assert (found.differences, found.same) == ([], True)
 
 
@@ -114,6 +114,6 @@ def test_the_threefry_switch_restores_a_curve_on_the_newest_jax(user):
     user.write("train.py", program)
     with runs_of("python", "train.py") as runs:
         old = runs.old(date(2023, 7, 1), "3.11")
-        found = Proof(*runs.parts, old).compare(runs.new(python="3.13", outputs=STREAMS))
+        *_, found = Proof(*runs.parts, old).comparisons(runs.new(python="3.13", outputs=STREAMS))
         assert len(runs.parts[1].checks) == 3
     assert (found.switches, found.same) == (["JAX_THREEFRY_PARTITIONABLE=0"], True)

@@ -24,6 +24,7 @@ class Jax(Framework):
     gpu_requirement = "jax[cuda12]"
     guest = Path(__file__).with_name("guest.py")
     preflight = Path(__file__).with_name("preflight.py")
+    options = Path(__file__).with_name("options.py")
     startup_error = r"Unable to initialize backend '(cuda|gpu)'|Unknown backend:? '?(cuda|gpu)"
     variable_prefixes = ("JAX_", "XLA_")
     example = Example(_EXAMPLE, ("0.5.0", "0.6.0"), "{type: AttributeError, message: tree_map}")

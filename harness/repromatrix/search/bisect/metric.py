@@ -70,6 +70,12 @@ class _SameValue(Criterion):
             return Status.GOOD
         return Status.BAD if to_bad <= to_good else Status.OTHER
 
+    def glance(self, trial: Trial, done: Evaluation) -> Status:
+        status, value = self.judge(trial, done), value_of(done.samples, self.name)
+        near = _NEAR * distance(self.jump.before, self.jump.after)
+        has_moved = value is not None and distance(value, self.jump.after) >= near
+        return Status.OTHER if status is Status.BAD and has_moved else status
+
 
 class MetricSearch:
     def __init__(self, history: History, name: str, *, finds_fix: bool) -> None:
@@ -198,9 +204,23 @@ class MetricSearch:
 
         criterion: Criterion = _SameValue(self._name, jump.difference)
         if self._is_noisy:
-            of_trials = NoisyScale(self._measure_trials, self._by_ratio)
-            criterion = BySampling(lambda trial: of_trials.side(trial, good, bad, jump.difference))
+            criterion = self._by_sampling(good, bad, jump.difference)
         return Located(jump.boundary, criterion, describe, confidence=jump.difference.confidence)
+
+    def _by_sampling(self, good: Trial, bad: Trial, known: Difference) -> Criterion:
+        scale, experiment = NoisyScale(self._measure_trials, self._by_ratio), self._experiment
+
+        def decide(trial: Trial) -> Status:
+            return scale.side(trial, good, bad, known)
+
+        def guess(trial: Trial, done: Evaluation) -> Status:
+            (now,) = experiment.measure([trial]) if done.result.cached else [done]
+            seen = (x for each, x in experiment.evaluated() if each.key == bad.key)
+            bads = [x for each in seen if (x := value_of(each.samples, self._name)) is not None]
+            first = value_of(now.samples, self._name)
+            return scale.guess(trial, first, bad, known, bads) or decide(trial)
+
+        return BySampling(decide, guess)
 
     def _find_difference(self, scale: Scale[int], has_good_end: bool) -> Stretch:
         """Compare the ends. With no good end, step back in doubling strides until one differs."""

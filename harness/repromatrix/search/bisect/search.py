@@ -20,7 +20,6 @@ from repromatrix.search.bisect.subject import (
     choose_subject,
     into_merge,
 )
-from repromatrix.search.bisect.switches import find_switches
 from repromatrix.search.blame.answer import Cause, numbered_culprits
 from repromatrix.search.blame.environment_diff import can_compare
 from repromatrix.search.blame.forward import WayForward
@@ -32,6 +31,7 @@ from repromatrix.search.core.experiment import CONFIRMATIONS, Experiment
 from repromatrix.search.core.flaky import FlakySearch
 from repromatrix.search.core.history import Ends, History, Located, about_yanked, yanked_within
 from repromatrix.search.core.space import SearchSpace
+from repromatrix.search.switches import find_switches
 from repromatrix.text import counted
 
 
@@ -206,13 +206,16 @@ class _Search:
                     if self._failure and isinstance(why, Disagreement):
                         raise
                     self._notes.append(f"which package is to blame was not found. {why}")
-            experiment.so_far = lambda: "Not every switch was tried."
-            good, bad = (self._history.results[x] for x in (boundary.last_good, boundary.first_bad))
-            trial = subject.steps[boundary.first_bad].trial()
-            switches = find_switches(trial, (good, bad), located.criterion, self._space, experiment)
-            for switch in switches if bad.outcome.ran else ():
-                self._switches.append(switch)
         self._way.find(self._cause_at_bad_end(located), self._space, experiment)
+        # Last, since it may take the most attempts and is the least likely to find anything.
+        experiment.so_far = lambda: "Not every switch was tried."
+        ends = boundary.last_good, boundary.first_bad
+        good, bad = (subject.steps[at].trial() for at in ends)
+        sides = self._history.results[ends[0]], self._history.results[ends[1]]
+        with experiment.checking():
+            found = find_switches(bad, sides, located.criterion, self._space, experiment, good=good)
+            for switch in found if sides[1].outcome.ran else ():
+                self._switches.append(switch)
 
     def _cause_at_bad_end(self, located: Located) -> Cause:
         """Return the first cause where the user meets it: at the bad end, if that fails alike."""

@@ -20,13 +20,21 @@ class Criterion:
     def judge(self, trial: Trial, done: Evaluation) -> Status:
         raise NotImplementedError
 
+    def glance(self, trial: Trial, done: Evaluation) -> Status:
+        """Judge cheaply, only to steer. BAD is for what is like the bad side, and OTHER is not."""
+        return self.judge(trial, done)
+
 
 @dataclass(frozen=True)
 class BySampling(Criterion):
     """The criterion of a rate or a noisy number."""
 
     decide: Callable[[Trial], Status]
+    guess: Callable[[Trial, Evaluation], Status] | None = None
     takes_own_samples = True
+
+    def glance(self, trial: Trial, done: Evaluation) -> Status:
+        return (self.guess or self.judge)(trial, done)
 
     def judge(self, trial: Trial, done: Evaluation) -> Status:
         return self.decide(trial) if done.result.outcome.ran else Status.SKIP

@@ -24,6 +24,8 @@ _LEAST_STEP = 0.28
 """The share of a stretch's change that one boundary must have to be a step, and not a drift."""
 _LEAST_EXACT_STEP = 0.1
 """The same for an exact number that stands still beside the boundary."""
+_CLEAR_GAP = 0.25
+"""The share of a difference that no attempt may fall in, for it to be clear."""
 _MOST_VOTES = 21
 _MOST_LOST_BLOCKS = 3
 
@@ -37,6 +39,8 @@ class Difference:
     confidence: float
     """One less the chance that noise alone would set them this far apart."""
     attempts: int = 1
+    is_clear: bool = False
+    """Whether a wide gap parts every attempt of one from every attempt of the other."""
 
     @property
     def is_real(self) -> bool:
@@ -125,6 +129,8 @@ class NoisyScale(Generic[T]):
                 # Each look at the data is another chance to be fooled.
                 chance = min(1, p_value(*scaled) * len(_LOOKS) / 2)
                 found = Difference(median_low(firsts), median_low(seconds), 1 - chance, len(firsts))
+                gap = max(map(min, scaled)) - min(map(max, scaled))
+                found = replace(found, is_clear=gap > _CLEAR_GAP * self.size(found))
                 if found.is_real or self.size(found) < least:
                     break
         return found
@@ -132,7 +138,8 @@ class NoisyScale(Generic[T]):
     def side(self, x: T, good: T, bad: T, known: Difference) -> Status:
         direction = 1 if known.after > known.before else -1
         # Ends that were slow to differ are noisy, and so is each vote.
-        needed, lead, votes = 3 if known.attempts <= _LOOKS[1] else 5, 0, 0
+        needed = 2 if known.is_clear else 3 if known.attempts <= _LOOKS[1] else 5
+        lead = votes = 0
         for block in self._blocks([good, x, bad], _MOST_VOTES):
             low, value, high = map(self._scaled, block)
             lead += 1 if (value - (low + high) / 2) * direction > 0 else -1
@@ -140,6 +147,31 @@ class NoisyScale(Generic[T]):
             if abs(lead) == needed:
                 break
         return Status.SKIP if not votes else Status.BAD if lead > 0 else Status.GOOD
+
+    def guess(
+        self, x: T, first: float | None, bad: T, known: Difference, bads: Sequence[float]
+    ) -> Status | None:
+        """Place `x` by its `first` value and at most two more attempts, if the noise allows that.
+
+        A busy machine may spoil any one attempt. So `x` is good if the better of two lies well
+        beyond all the values that the bad side has had, which are `bads`.
+        """
+
+        def share(value: float | None) -> float:
+            start, end = self._scaled(known.before), self._scaled(known.after)
+            return math.inf if value is None else (self._scaled(value) - start) / (end - start)
+
+        limit = min(0.5, (1 - _CLEAR_GAP) * min(map(share, bads)))
+        if first is None or limit <= 0:
+            return Status.SKIP if first is None else None
+        best = share(first)
+        if best >= limit:
+            best = min(best, share(self.measure([x])[0]))
+        if best < 1.5:
+            return Status.GOOD if best < limit else Status.BAD
+        # Either it is worse than the bad side, or by now the machine slows that one too.
+        gain = share(self.measure([bad])[0]) - best
+        return Status.GOOD if gain > 0.5 else Status.OTHER if gain < -0.5 else Status.BAD
 
     def size(self, difference: Difference) -> float:
         return abs(self._scaled(difference.after) - self._scaled(difference.before))
@@ -209,7 +241,9 @@ def find_shifts(scale: Scale[int], whole: Stretch, resolution: int = FINE) -> Sh
         before, after = boundary.last_good, boundary.first_bad
         enough = _LEAST_STEP * scale.size((outer or stretch).difference)
         # New attempts, since those that steered the search were chosen for how they came out.
-        jump = scale.compare(before, after, enough / 2)
+        # Two ends with nothing between them were not chosen.
+        is_given = stretch is whole and whole.high - whole.low == 1 and whole.difference.is_clear
+        jump = whole.difference if is_given else scale.compare(before, after, enough / 2)
         is_jump = jump and jump.is_real and scale.size(jump) >= enough
         if jump and not is_jump and isinstance(scale, ExactScale):
             is_jump = _stands_out(scale, Jump(boundary, jump), outer or stretch)

@@ -70,7 +70,8 @@ class Porting:
             if self.advance and not (self.advance.has_arrived or run.files or _has_moved(run, old)):
                 return  # the old run would only be compared with itself
             experiment.say("comparing the results with the old ones")
-            self.comparison = proof.compare(run.tried)
+            for comparison in proof.comparisons(run.tried):
+                self.comparison = comparison  # the budget may end the search for a better one
 
     def _start(self) -> Tried:
         """Return a run of the unedited program that passes, or else one in which some tests do."""

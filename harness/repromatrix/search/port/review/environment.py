@@ -1,10 +1,8 @@
 """Put questions to a real environment, many in each run."""
 
-import json
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from packaging.utils import canonicalize_name
@@ -13,21 +11,12 @@ from repromatrix.diagnosis import distributions
 from repromatrix.guest import GUEST
 from repromatrix.runner.plan import Plan
 from repromatrix.search.core.experiment import Experiment
-from repromatrix.search.core.trial import Trial
+from repromatrix.search.core.questions import ask
 from repromatrix.search.port.review.signatures import Parameter, Signature
-from repromatrix.study.axes import ARGUMENT_KIND, PYTHON, kind_of
-from repromatrix.study.job import Job, Overlay
+from repromatrix.study.axes import PYTHON
+from repromatrix.study.job import Job
 
 NAMES, CALLS = "describe_names.py", "try_calls.py"
-_ANSWERS = "repromatrix-answers.json"
-_SECONDS_EACH, _SECONDS_IN_ALL = 180, 1200.0
-_LONGEST_WORD = 100_000
-# The program travels in the command, since one more file would have the project installed anew.
-# The working folder leaves the import path first: it holds the user's own modules.
-_START = (
-    "import sys; sys.path[:] = filter(None, sys.path); import zlib; "
-    "exec(zlib.decompress(bytes.fromhex(''.join(sys.argv[1:]))))"
-)
 
 
 class Pending(Exception):
@@ -126,36 +115,6 @@ class Environment:
             groups = defaultdict(list)
             for each in sorted(questions):
                 groups[each.partition(".")[0] if program == NAMES else ""].append(each)
-            answers = self._run(program, list(groups.values()))
+            asked = list(groups.values())
+            answers = ask(GUEST / program, asked, self._job, self._plan, self._experiment)
             self._answers = {x: answers.get(x) for x in questions} | self._answers
-
-    def _run(self, program: str, groups: list[list[str]]) -> dict[str, Any]:
-        source = (GUEST / program).read_text()
-        request = {"source": source, "groups": groups, "seconds": _SECONDS_EACH, "file": _ANSWERS}
-        whole = f"{(GUEST / 'questions.py').read_text()}\nmain({request!r})"
-        packed = zlib.compress(whole.encode()).hex()
-        words = (packed[at : at + _LONGEST_WORD] for at in range(0, len(packed), _LONGEST_WORD))
-        trial = Trial("its libraries", self._plan(self._job_for(("python", "-c", _START, *words))))
-        done = self._experiment.peek(trial, counts=False)
-        if _ANSWERS not in done.files:
-            self._experiment.say(f"  {self._job.cell} cannot be inspected: {done.result.reason}")
-            return {}
-        answers: dict[str, Any] = json.loads(done.files[_ANSWERS].read_bytes())
-        return answers
-
-    def _job_for(self, command: tuple[str, ...]) -> Job:
-        """Return a job that installs the very same, and has nothing else of the user's program."""
-        job, spec = self._job, self._job.repro.spec
-        keys = {
-            "command": command,
-            "env": {name: x for name, x in spec.env.items() if name != "PYTHONPATH"},
-            "timeout": _SECONDS_IN_ALL,
-            "repeat": 1,
-            "network": False,
-            "bounds": {},
-            **dict.fromkeys(("script", "pass_after", "expect")),
-            **dict.fromkeys(("args", "mounts", "pass_env"), ()),
-        }
-        repro = replace(job.repro, spec=spec.model_copy(update=keys), script=None, mounts=())
-        cell = job.cell.without([x for x in job.cell if kind_of(x) is ARGUMENT_KIND])
-        return replace(job, repro=repro, cell=cell, overlay=Overlay(), outputs=(_ANSWERS,))
