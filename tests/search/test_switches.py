@@ -158,6 +158,12 @@ def test_the_search_is_bounded_and_a_rerun_goes_no_further(world, seconds, most)
     assert made.bisect().switches == [] and len(made.attempts) == before
 
 
+def test_a_switch_has_less_time_than_the_repro(world):
+    made = world(cured_by("--old"), seconds=3)
+    made.bisect()
+    assert {job.program().time_limit for job in made.jobs if variables_of(job)} == {90}
+
+
 def test_a_spent_budget_keeps_the_answer_and_a_rerun_resumes(world):
     made = world(cured_by("--on30"))
     answer = made.bisect(budget=Budget(attempts=15))

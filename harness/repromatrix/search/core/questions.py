@@ -64,4 +64,5 @@ def _job_for(job: Job, command: tuple[str, ...]) -> Job:
     }
     repro = replace(job.repro, spec=spec.model_copy(update=keys), script=None, mounts=())
     cell = job.cell.without([x for x in job.cell if kind_of(x) is ARGUMENT_KIND])
-    return replace(job, repro=repro, cell=cell, overlay=Overlay(), outputs=(_ANSWERS,))
+    job = replace(job, overlay=Overlay(), recorder=Overlay())
+    return replace(job, repro=repro, cell=cell, outputs=(_ANSWERS,))

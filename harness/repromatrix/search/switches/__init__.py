@@ -7,7 +7,7 @@ switches into trials.
 from collections.abc import Iterator
 
 from repromatrix.results import Result
-from repromatrix.search.core.criteria import Criterion
+from repromatrix.search.core.criteria import BySampling, Criterion, SameFailure
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
@@ -29,6 +29,9 @@ def find_switches(
 
     Without `good`, nothing tells which defaults changed, so the search takes more attempts.
     """
+    if not isinstance(criterion, SameFailure | BySampling):
+        # A value is sought, and how the program ends says nothing of what can bring that back.
+        sides = sides[0], sides[1].model_copy(update={"error": None})
     search = SwitchSearch(good, bad, sides, space, experiment)
     is_found = False
     for switch in search.candidates.of_axes():

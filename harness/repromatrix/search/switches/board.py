@@ -11,7 +11,6 @@ from repromatrix.study.axes import UNSET, VARIABLE_KIND
 from repromatrix.study.job import Job
 
 _MOST_NAMED = 2
-_SLOWEST, _SPARE_SECONDS = 10, 60
 
 
 class Switch(NamedTuple):
@@ -30,8 +29,8 @@ def variables_of(job: Job) -> dict[str, str]:
 class Switchboard:
     trial: Trial
     space: SearchSpace
-    seconds: float
-    """How long the program takes with no switch."""
+    time_limit: float
+    """A switch may make the program hang or crawl, which is not worth the repro's own limit."""
 
     def changes(self, switch: Switch) -> bool:
         had = self._own.get(switch.variable, UNSET)
@@ -49,8 +48,7 @@ class Switchboard:
         if len(switches) > _MOST_NAMED:
             first, last = (x.value if x.adds else x.variable for x in (switches[0], switches[-1]))
             named = f"{len(switches)} switches, from {first} to {last}"
-        # A switch may make it hang or crawl, which is not worth the repro's whole time limit.
-        limit = min(job.repro.spec.time_limit, _SLOWEST * self.seconds + _SPARE_SECONDS)
+        limit = min(job.repro.spec.time_limit, self.time_limit)
         repro = replace(job.repro, spec=job.repro.spec.model_copy(update={"timeout": limit}))
         plan = self.space.plan_job(replace(job, repro=repro, cell=job.cell | axes))
         return replace(self.trial, label=f"{self.trial.label} with {named}", plan=plan)

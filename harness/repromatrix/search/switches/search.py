@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import tee
 
-from repromatrix.results import Result
+from repromatrix.results import Outcome, Result
 from repromatrix.search.core.algorithms import Changes, Status, minimize
 from repromatrix.search.core.criteria import Criterion
 from repromatrix.search.core.experiment import Experiment
@@ -17,6 +17,7 @@ from repromatrix.text import counted
 
 MOST_ATTEMPTS, FEWEST_ATTEMPTS = 28, 10
 _MOST_SECONDS = 600
+_SLOWEST, _SPARE_SECONDS = 10, 60
 _CONFIRMING_ROUNDS = 2
 
 
@@ -35,8 +36,10 @@ class SwitchSearch:
         space: SearchSpace,
         experiment: Experiment,
     ) -> None:
-        seconds = max(1, *(side.seconds or 0 for side in sides))
-        self.board = Switchboard(bad, space, seconds)
+        results = (*sides, *(done.result for _, done in experiment.evaluated()))
+        longest = max(0 if x.outcome is Outcome.TIMEOUT else x.seconds or 0 for x in results)
+        self.board = Switchboard(bad, space, _SLOWEST * longest + _SPARE_SECONDS)
+        seconds = min(self.board.time_limit, max(1, *(side.seconds or 0 for side in sides)))
         self.candidates = Candidates(good, self.board, sides, experiment)
         self._experiment = experiment
         self._groups = self.candidates.groups()
