@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from repromatrix.results import Result
 from repromatrix.runner.evaluation import Evaluation
-from repromatrix.search.bisect.switches import find_switches
 from repromatrix.search.core.algorithms import Status
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.core.criteria import Criterion
@@ -29,6 +28,7 @@ from repromatrix.search.diverge.sides import (
     run_plainly,
 )
 from repromatrix.search.diverge.summaries import agreement_finer_than, within_rounding
+from repromatrix.search.switches import find_switches
 from repromatrix.study.axes import CUDA, VARIABLE_KIND
 from repromatrix.text import counted
 
