@@ -207,11 +207,13 @@ class _Search:
         return True
 
     def _find_switches(self, parting: Parting) -> None:
-        experiment, bad = self._experiment, self._sides[1]
+        experiment, (good, bad) = self._experiment, self._sides
         experiment.so_far = lambda: "Not every switch was tried."
         fetch = Fetch(parting.track.name, parting.count)
         trial = bad.trial_for(Order(share=0, fetch=fetch), f"up to {parting.track.line}")
-        for switch in find_switches(trial, self._results, _Agrees(parting), bad.space, experiment):
+        for switch in find_switches(
+            trial, self._results, _Agrees(parting), bad.space, experiment, good=good.trial
+        ):
             self._answer.switches.append(switch)
 
     @property
