@@ -133,3 +133,23 @@ def test_a_variable_axis_is_held_where_the_number_moves_and_tried_as_a_switch(bi
     new = "import os; N = 1 if os.getenv('MODE') == 'old' else 2"
     answer = bisect([1, new], axis="env:MODE=unset,old,idle")
     assert (answer.first_bad, answer.switches) == ("2.0", ["MODE=old"])
+
+
+def test_a_switch_is_found_among_the_options_that_the_release_lists(user, monkeypatch, bisect):
+    class Lib(Framework):
+        name = "lib"
+        guest = user.write("guest.py", "")
+        options = user.write(
+            "options.py",
+            """
+            import lib
+            def answer(question, _):
+                fields = {"name": "mode", "others": [], "rank": 1, "may_cure": True}
+                listed = [dict(fields, variable="MODE", default=lib.MODE)]
+                return None if "vet" in question else listed
+            """,
+        )
+
+    monkeypatch.setitem(FRAMEWORKS, "lib", Lib())
+    code = "import os; MODE = '{}'; N = len(os.getenv('MODE', MODE))"
+    assert bisect([code.format("old"), code.format("newer")]).switches == ["MODE=old"]

@@ -28,7 +28,9 @@ NO_CURE = re.compile(
     r"|disable_jit|no_tracing|no_execution|disable_all|disable_most)($|[_-])"
 )
 # These lower what the backend cannot compile, so a program needs each one that changes it.
-NEEDED_PASS = re.compile("expander|decomposer|normaliz|legaliz|layout-assignment|copy-insertion")
+NEEDED_PASS = re.compile(
+    "expander|decomposer|normaliz|legaliz|layout-assignment|copy-insertion|sharding-remover"
+)
 STRICTER = ("warn", "error", "raise", "strict")
 OTHER_DEVICES = {"cpu": "gpu|tpu|cuda|nccl|cusparse|magma|mosaic|pallas", "gpu": "cpu|tpu"}
 TURNS_OFF, DROPS_PASS, OTHER = range(3)
