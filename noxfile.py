@@ -127,6 +127,14 @@ def differential(session: nox.Session) -> None:
 
 
 @nox.session
+def planted(session: nox.Session) -> None:
+    """Have `diverge` find a difference in each of 200 generated programs, and none without."""
+    install(session, "test")
+    test = "tests/search/diverge/test_planted.py"
+    session.run("pytest", "-m", "heavy", "-rP", "--numprocesses=2", test, *session.posargs)
+
+
+@nox.session
 def corpus(session: nox.Session) -> None:
     """Compare `init` and `run` with plain uv and pytest, on 25 real libraries."""
     install(session, "test")
@@ -177,4 +185,5 @@ def bench(session: nox.Session) -> None:
     session.run("python", "benchmarks/searches.py")
     session.run("python", "benchmarks/scaling.py")
     session.run("python", "benchmarks/watching.py")
+    session.run("python", "benchmarks/recording.py")
     session.run("python", "benchmarks/search_on_docker.py")
