@@ -740,3 +740,24 @@ def test_every_mark_is_legible_on_the_page(show, scheme):
     for key in MARKS:
         fill = colour(f".cell.{key}", "backgroundColor") or colour("body", "backgroundColor")
         assert contrast(colour(f".cell.{key}", "color"), fill) >= 4.5, key
+
+
+def test_an_answer_of_diverge_is_in_markdown_and_on_the_page_with_its_plot(user, index, visit):
+    index.add_history("lib", ["RATE = 1.5", "RATE = 1.5001"])
+    program = "import lib\nx = 1.0\nfor n in range(30):\n    x *= lib.RATE  # <b>*bold*</b>\n"
+    user.study(program, {"lib": ["1.0", "2.0"]})
+    said = user.cli("diverge", "--good=lib=1.0", "--bad=lib=2.0", "--backend=venv").stdout
+    assert "At r.py:4, by visit" in said
+    user.cli("run", "--backend=venv")
+    reports = user.folder / "reports"
+    for name in ("diverge-r.md", "compatibility.md"):
+        assert r"r.py:4: x \*= lib.RATE \# &lt;b&gt;" in (reports / name).read_text()
+    assert "(diverge-r.svg)" in (reports / "diverge-r.md").read_text()
+
+    shown = visit(report=reports).locator(".divergence")
+    expect(shown).to_contain_text("x *= lib.RATE # <b>*bold*</b>")
+    heights = [float(x.get_attribute("cy")) for x in shown.locator("svg circle").all()]
+    assert len(heights) > 16 and heights == sorted(heights, reverse=True)
+
+    user.write("r.py", "import lib")
+    assert user.json("run", "--backend=venv")["divergences"] == []
