@@ -1,10 +1,10 @@
 import subprocess
-import sys
 
 import pytest
 
 from report.samples import canonical, hostile
 from repromatrix.report.publish import publish
+from rigs.forked import Forked
 
 
 @pytest.fixture(autouse=True)
@@ -33,12 +33,7 @@ def hostile_report(tmp_path_factory):
 @pytest.fixture
 def command(tmp_path):
     def run(*words):
-        return subprocess.run(
-            [sys.executable, "-m", "repromatrix", *map(str, words)],
-            cwd=tmp_path,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
+        done = Forked(words, tmp_path).finish()
+        return subprocess.CompletedProcess(words, done.code, done.stdout, done.stderr)
 
     return run

@@ -9,20 +9,25 @@ import multiprocessing
 import os
 import sys
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from multiprocessing import forkserver
+from pathlib import Path
 from tempfile import NamedTemporaryFile
+from unittest.mock import patch
 
 from repromatrix import cli
 
 _SERVER = multiprocessing.get_context("forkserver")
-_SERVER.set_forkserver_preload(
-    [
-        *("pytest", "pynvml", "pypi_simple"),
-        "repromatrix.cli",
-        "repromatrix.report.formats.heatmap.drawing",
-        *(f"repromatrix.commands.{name}" for name in cli.COMMANDS),
-    ]
-)
+_SERVER.set_forkserver_preload(["rigs.warm_up"])
+_VARIABLES = dict(os.environ)
+
+
+@cache
+def _start_server():
+    """Start it with no test's variables. It looks for `rigs` only on PYTHONPATH."""
+    path = [str(Path(__file__).parents[1]), *filter(None, [_VARIABLES.get("PYTHONPATH")])]
+    with patch.dict(os.environ, _VARIABLES, clear=True, PYTHONPATH=os.pathsep.join(path)):
+        forkserver.ensure_running()
 
 
 def _read_at_start():
@@ -54,13 +59,14 @@ class Finished:
 
 
 class Forked:
-    """`repromatrix WORDS`, with the present variables."""
+    """`repromatrix WORDS`, with the present variables. Its process first calls `prepare`."""
 
-    def __init__(self, words, folder="."):
+    def __init__(self, words, folder=".", prepare=None):
         self._streams = [NamedTemporaryFile("w+", encoding="utf-8") for _ in range(2)]  # noqa: SIM115
         files = [stream.name for stream in self._streams]
         arguments = (list(map(str, words)), os.path.abspath(folder), dict(os.environ), files)
-        self.process = _SERVER.Process(target=_main, args=arguments)
+        _start_server()
+        self.process = _SERVER.Process(target=_main, args=(*arguments, prepare))
         self.process.start()
 
     def finish(self, seconds=120):
@@ -75,11 +81,13 @@ class Forked:
         return done
 
 
-def _main(words, folder, variables, files):
+def _main(words, folder, variables, files, prepare):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(variables)
     for descriptor, file in enumerate(files, start=1):
         os.dup2(os.open(file, os.O_WRONLY), descriptor)
     sys.argv = ["repromatrix", *words]
+    if prepare:
+        prepare()
     cli.main()
