@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -21,6 +22,10 @@ SLOW_FIXTURES = {"user", "released", "browser"}
 
 
 def pytest_configure():
+    # As the command does. Otherwise a sixth of a worker's time goes to collecting garbage.
+    gc.set_threshold(100_000)
+    # Importing numpy starts threads that spin, and no test has work for them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Under nohup or `&`, children would inherit an ignored signal, and the tests that send it
     # would hang. A handler that does nothing protects pytest as well, and is not inherited.
     for number in (signal.SIGHUP, signal.SIGINT):
@@ -34,6 +39,11 @@ def pytest_collection_modifyitems(items):
         marks = {mark.name for mark in item.iter_markers()}
         if not (marks & {"docker", "registry", "heavy"} or SLOW_FIXTURES & set(item.fixturenames)):
             item.add_marker("quick")
+
+
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
