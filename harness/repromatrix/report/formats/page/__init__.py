@@ -3,11 +3,12 @@
 import base64
 import hashlib
 import json
+from functools import cache
 from importlib.resources import files
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from repromatrix.report.coordinates import (
     GPU,
@@ -60,16 +61,9 @@ def render_page(summary: Summary) -> str:
         "axes": [[a, [filter_value(a, x) for x in axes[a]], axis_name(a)] for a in axes],
         "marks": {key: {"glyph": m.glyph, "meaning": m.meaning} for key, m in MARKS.items()},
     }
-    environment = Environment(
-        loader=PackageLoader(__name__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     script = "\n".join(map(_asset, _SCRIPTS))
     commands = "\n".join(study_commands(summary.run))
-    return environment.get_template("index.html.j2").render(
+    return _template().render(
         summary=summary,
         about=ABOUT,
         commands=commands,
@@ -97,6 +91,18 @@ def render_page(summary: Summary) -> str:
         data_url=lambda text: f"data:text/plain;charset=utf-8,{quote(text, errors='replace')}",
         file_name=lambda path: PurePosixPath(path).name,
     )
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("index.html.j2")
 
 
 def _filter_options(axis: str, values: list[AxisValue], results: list[Result]) -> dict[str, str]:
