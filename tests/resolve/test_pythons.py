@@ -26,7 +26,7 @@ def only_python(user, index, tmp_path, monkeypatch):
 
     def put(change, minor=PYTHON):
         path = tmp_path / f"python{minor}"
-        start = f"import platform, sys\n{change}\nexec(sys.argv[-1])"
+        start = f"import os, sys, types\n{change}\nexec(sys.argv[-1])"
         path.write_text(f"#!{REAL} -IS\n{start}")
         path.chmod(0o755)
         monkeypatch.setenv("PATH", str(tmp_path))
@@ -42,8 +42,8 @@ def pythons():
 @pytest.mark.parametrize(
     ("change", "flaw"),
     [
-        (f"platform.python_version = lambda: '{PYTHON}.0rc1'", f"is the pre-release {PYTHON}.0rc1"),
-        ("platform.machine = lambda: 'riscv64'", "is built for riscv64"),
+        (f"sys.version = '{PYTHON}.0rc1 (main)'", f"is the pre-release {PYTHON}.0rc1"),
+        ("os.uname = lambda: types.SimpleNamespace(machine='riscv64')", "is built for riscv64"),
     ],
 )
 def test_an_unfit_python_is_named_and_gives_way(only_python, monkeypatch, change, flaw):
@@ -53,8 +53,15 @@ def test_an_unfit_python_is_named_and_gives_way(only_python, monkeypatch, change
     assert pythons().get(PYTHON).version == platform.python_version()
 
 
+def test_a_free_threaded_python_is_passed_over(only_python):
+    only_python("")
+    assert pythons().find(PYTHON)
+    only_python("sys.abiflags = 't'")
+    assert not pythons().find(PYTHON)
+
+
 def test_a_series_that_has_no_final_release_gets_its_pre_release(only_python):
-    only_python("platform.python_version = lambda: '3.99.0b1'", "3.99")
+    only_python("sys.version = '3.99.0b1 (main)'", "3.99")
     assert pythons().get("3.99").version == "3.99.0b1"
 
 

@@ -25,7 +25,8 @@ from repromatrix.text import listed
 OLDEST = Version("3.7")
 # Debian packages parts of the standard library apart, and a build from source may leave some out.
 # uv cannot use a Python without them, or else programs fail on it that would pass on a whole one.
-_ASK = """import os, platform, sys, sysconfig
+# Importing `platform` or `sysconfig` would take longer than all the rest.
+_ASK = """import os, sys
 from importlib.machinery import PathFinder
 def has(name):
     package, _, _ = name.rpartition('.')
@@ -34,9 +35,9 @@ def has(name):
 needed = ['json', 'zlib', '_ctypes', '_ssl']
 if sys.version_info < (3, 12):
     needed.append('distutils.dist')
-if sys.implementation.name == 'cpython' and not sysconfig.get_config_var('Py_GIL_DISABLED'):
+if sys.implementation.name == 'cpython' and 't' not in sys.abiflags:
     lacking = [name.split('.')[0].lstrip('_') for name in needed if not has(name)]
-    print(platform.python_version(), platform.machine(), *lacking)"""
+    print(sys.version.split()[0], os.uname().machine, *lacking)"""
 
 
 @dataclass(frozen=True)
