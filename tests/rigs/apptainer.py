@@ -16,7 +16,6 @@ from rigs.needs import need
 from rigs.user_folder import CHECKOUT, PYTHON
 
 INSTALLED_BY_CI = "/opt/apptainer/bin"
-_UNUSED = ("dev/*", "usr/share/doc", "usr/share/locale", "usr/share/man", "var/cache/apt/*.bin")
 
 
 def folder_of_program():
@@ -33,9 +32,15 @@ def base_image(name):
         if not image.exists():
             with tempfile.TemporaryDirectory(dir=image.parent) as folder:
                 Path(folder, "root").mkdir()
-                skipped = [f"--exclude=./{x}" for x in (*_UNUSED, "var/lib/apt/lists/*")]
                 steps = (
-                    ["tar", "-xf", archive, "--directory=root", "--no-same-owner", *skipped],
+                    [
+                        "tar",
+                        "-xf",
+                        archive,
+                        "--directory=root",
+                        "--no-same-owner",
+                        "--exclude=./dev/*",
+                    ],
                     ["apptainer", "build", "--mksquashfs-args=-comp lz4", "base.sif", "root"],
                 )
                 for step in steps:

@@ -22,7 +22,12 @@ BASE_WITH_PYTHON = "repromatrix-test/base:bookworm"
 """For the tests in which conda-forge is closed, and for the first release."""
 UV = "repromatrix-test/uv:local"
 _KEPT = user_cache_path("repromatrix-tests")
-_ARCHIVES = {BASE: _KEPT / "bookworm-bare.tar", BASE_WITH_PYTHON: _KEPT / "bookworm-python.tar"}
+_ARCHIVES = {BASE: _KEPT / "slim-bare.tar", BASE_WITH_PYTHON: _KEPT / "slim-python.tar"}
+# Half of the bytes that each engine would import. Debian's slim images lack them too.
+_UNUSED = (
+    *(f"usr/share/{name}/*" for name in ("doc", "info", "locale", "man")),
+    *("var/cache/apt/*.bin", "var/cache/apt/archives/*.deb", "var/lib/apt/lists/*"),
+)
 
 
 def connect(host=None):
@@ -63,12 +68,12 @@ def _make_archives():
         BASE: "debootstrap --variant=minbase --include=ca-certificates bookworm root",
         BASE_WITH_PYTHON: "chroot root apt-get install --yes --no-install-recommends python3",
     }
-    pack = "tar -cf all.tar --exclude=./var/cache/apt/archives/*.deb -C root ."
-    with tempfile.TemporaryDirectory(dir=_KEPT) as folder:
+    pack = f"tar -cf all.tar {' '.join(f'--exclude=./{x}' for x in _UNUSED)} -C root ."
+    with tempfile.TemporaryDirectory() as folder:
         for name, step in steps.items():
             for line in (step, pack):
                 subprocess.run(line.split(), cwd=folder, check=True, capture_output=True)
-            Path(folder, "all.tar").rename(_ARCHIVES[name])
+            Path(shutil.move(f"{folder}/all.tar", _KEPT / "partial.tar")).rename(_ARCHIVES[name])
 
 
 @contextmanager

@@ -21,8 +21,10 @@ events_logger = "file"
 """
 _REGISTRIES = '[[registry]]\nlocation = "127.0.0.1"\ninsecure = true\n'
 # Old releases read specifications only from fixed folders, so the service gets its own /run.
+# It is shown no Debian packages, since it would search all their files at each `info`.
 _START = """
 mount -t tmpfs none /run && mkdir /run/cdi && mount --bind cdi /run/cdi &&
+{ [ ! -d /var/lib/dpkg ] || mount -t tmpfs none /var/lib/dpkg; } &&
 exec podman --root "$PWD/root" --runroot "$PWD/run" --tmpdir "$PWD/tmp" \
   system service --time=0 "unix://$PWD/socket"
 """
