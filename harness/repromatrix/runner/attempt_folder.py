@@ -5,12 +5,14 @@ import os
 import re
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
+from importlib.util import cache_from_source
 from pathlib import Path
 
 from repromatrix.backends.protocol import CellView
 from repromatrix.errors import UnavailableError
 from repromatrix.frameworks import FRAMEWORKS
-from repromatrix.guest import GUEST
+from repromatrix.guest import GUEST, supervisor  # noqa: F401 (so that it has bytecode to copy)
 from repromatrix.guest.accesses import is_below
 from repromatrix.guest.lazy_copy import place
 from repromatrix.inputs.program_files import SOURCE, ProgramFiles
@@ -54,10 +56,10 @@ class AttemptFolder:
     def fill(self, copy: WorkingCopy) -> None:
         folder = self.folder
         guest = ("guest/contents", "guest/frameworks", "guest/hook", "guest/recorder")
-        for name in ("home", "tmp", "record", "kept", *guest):
+        for name in ("home", "tmp", "record", "kept", "guest/__pycache__", *guest):
             (folder / name).mkdir(parents=True)
         for path in GUEST.glob("*.py"):
-            shutil.copyfile(path, folder / "guest" / path.name)
+            _copy_module(path, folder / "guest")
         for name in ("sitecustomize.py", "probe.pth"):
             shutil.copyfile(GUEST / name, folder / "guest/hook" / name)
         for name, framework in FRAMEWORKS.items():
@@ -209,6 +211,16 @@ def program_variables(program: Program, seed: int) -> dict[str, str]:
             for name, flag in framework.simulate_devices(program.devices).items():
                 _prepend(variables, name, flag, " ")
     return variables
+
+
+def _copy_module(source: Path, folder: Path) -> None:
+    """Copy a module with any bytecode of ours, which spares a Python like ours compiling it."""
+    status, compiled = source.stat(), Path(cache_from_source(source))
+    shutil.copyfile(source, folder / source.name)
+    # Python uses bytecode only if it names the source's size and time.
+    os.utime(folder / source.name, ns=(status.st_atime_ns, status.st_mtime_ns))
+    with suppress(OSError):
+        shutil.copyfile(compiled, folder / "__pycache__" / compiled.name)
 
 
 def _is_copy(status: os.stat_result, files: ProgramFiles, path: str) -> bool:
