@@ -160,3 +160,11 @@ class Framework:
     ) -> Iterable[BadMix]:
         """Return the known-bad combinations in a package list that pins the framework."""
         return []
+
+    def runtimes_for_commit(self, read: Callable[[str], str]) -> tuple[Version, Version] | None:
+        """Return the oldest and newest `runtime` that a commit accepts. `read` gives its files."""
+        return None
+
+    def compiled_changes(self, old: Callable[[str], str], new: Callable[[str], str]) -> str | None:
+        """Return the page that lists what changed in its `runtime` between two commits."""
+        return None

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from repromatrix.frameworks.jax import checks, facts
+from repromatrix.frameworks.jax import checks, commits, facts
 from repromatrix.frameworks.jax.jaxlibs import archive_page
 from repromatrix.frameworks.jax.stack import JaxStackPlanner
 from repromatrix.frameworks.protocol import Example, Framework, StackPlanner
@@ -65,3 +65,6 @@ class Jax(Framework):
 
     def simulate_devices(self, count: int) -> dict[str, str]:
         return {"XLA_FLAGS": f"--xla_force_host_platform_device_count={count}"}
+
+    runtimes_for_commit = staticmethod(commits.jaxlibs_accepted)
+    compiled_changes = staticmethod(commits.xla_changes)
