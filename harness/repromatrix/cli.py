@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from itertools import pairwise
 from typing import Annotated, Any, NamedTuple
 
 import typer
@@ -67,6 +68,16 @@ class _Command(TyperCommand):
         for parameter in self.params:
             complete = partial(_without_files, parameter.shell_complete)
             parameter.shell_complete = complete  # type: ignore[method-assign]
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Give "" to a flag whose `[REPO]` is left out. A file after it is the program."""
+        optional = {x.opts[0] for x in self.params if x.metavar == "[REPO]"}
+        for at, (word, after) in enumerate(pairwise([*args, "--"])):
+            if word == "--":
+                break
+            if word in optional and (after.startswith("-") or os.path.isfile(after)):
+                args[at] = f"{word}="
+        return super().parse_args(ctx, args)
 
 
 def _without_files(complete: Callable[..., list[Any]], *args: Any) -> list[Any]:
