@@ -79,6 +79,7 @@ def bisect(
     pre: bool = False,
     metric: str | None = None,
     flaky: bool = False,
+    commit: Path | str | bool | None = None,
     max_attempts: int | None = None,
     budget: str | float | None = None,
     listener: Listener | None = None,
@@ -89,7 +90,9 @@ def bisect(
     limits = Budget.of_flags(max_attempts, budget)
     ends = Ends(good and version_text(good, "good"), bad and version_text(bad, "bad"))
     question = Question(package, ends, all, pre, flaky, metric)
-    return _whole(run_bisect(selection, execution, listener or Listener(), question, limits))
+    repository = "" if commit is True else str(commit) if commit else None
+    listener = listener or Listener()
+    return _whole(run_bisect(selection, execution, listener, question, limits, None, repository))
 
 
 def blame(

@@ -14,10 +14,12 @@ from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.listener import Listener
 from repromatrix.results import SearchProbe, SearchSummary
 from repromatrix.search.bisect.answer import Bisection
+from repromatrix.search.bisect.commit.repository import Repositories
 from repromatrix.search.bisect.search import bisect as search
 from repromatrix.search.bisect.subject import CommitSource, Question
 from repromatrix.search.core.budget import Budget
 from repromatrix.search.core.history import Ends
+from repromatrix.secrets.door import note_addresses
 from repromatrix.store import keys
 from repromatrix.store.database import Store
 from repromatrix.store.entries import StoredSearch
@@ -53,6 +55,12 @@ def bisect(
     flaky: Annotated[
         bool, typer.Option("--flaky", help="Find where the failure became more frequent.")
     ] = False,
+    commit: Annotated[
+        str | None,
+        typer.Option(
+            metavar="[REPO]", help="Go on to the commit, in this clone or git URL if any."
+        ),
+    ] = None,
     max_attempts: MaxAttempts = None,
     budget: TimeBudget = None,
     out: Out = Path("reports"),
@@ -64,7 +72,7 @@ def bisect(
     limits = Budget.of_flags(max_attempts, budget)
     question = Question(package, Ends(good, bad), try_all, every_release, flaky, metric)
     with show_progress(verbose, wraps=True) as progress:
-        answer = run_bisect(selection, execution, progress, question, limits, out)
+        answer = run_bisect(selection, execution, progress, question, limits, out, commit)
     write_bug_report("bisect", answer, out)
     deliver(answer, as_json)
 
@@ -76,7 +84,10 @@ def run_bisect(
     question: Question,
     budget: Budget,
     out: Path | None = None,
+    commit: str | None = None,
 ) -> Bisection:
+    """`commit` is the repository in which to go on, or "" for the one that the culprit names."""
+    note_addresses(commit or "")
     with (
         open_study(selection, execution, listener, out=out, is_search=True) as opened,
         experiment_in(opened, listener, budget) as experiment,
@@ -85,7 +96,8 @@ def run_bisect(
         check_bug_report("bisect", space.repro.name, out, plots=bool(question.metric))
         checkout = opened.checkouts.get(space.repro.spec.source or "")
         repository = CommitSource(checkout, opened.git, opened.snapshots) if checkout else None
-        answer = search(space, experiment, repository, question)
+        upstream = None if commit is None else Repositories(commit, opened.git, opened.snapshots)
+        answer = search(space, experiment, repository, question, upstream)
         if answer.answered and not answer.stopped_by:
             _remember(answer, keys.repro_digest(space.repro, opened.snapshots), opened.store)
         return redactor_for(opened.jobs).answer(answer)

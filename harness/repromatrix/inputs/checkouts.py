@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from repromatrix.errors import InputError, suggest
+from repromatrix.errors import HostError, InputError, suggest
 from repromatrix.inputs.git import Git
 from repromatrix.results import CheckoutInfo
 from repromatrix.secrets.addresses import without_credentials
@@ -37,15 +37,23 @@ def find_checkouts(
         if name not in known:
             advice = suggest(name, known) if known else f"Give a repro the key `source: {name}`."
             raise InputError(f"--source: no repro has the source '{name}'. {advice}")
-        found[name] = _checkout(place, git, settings)
+        found[name] = find_checkout(place, "--source", git, settings)
     return found
 
 
-def _checkout(place: str, git: Git, settings: Settings) -> Checkout | None:
+def is_git_url(place: str) -> bool:
+    return bool(_URL.fullmatch(place))
+
+
+def find_checkout(place: str, flag: str, git: Git, settings: Settings) -> Checkout | None:
+    """Return the checkout at a path or a git URL, or None if this host may not fetch it."""
     if url := _URL.fullmatch(place):
         if not url[1].startswith("file:") and not settings.allows(Source.GIT):
             return None
-        mirror = git.mirror(url[1])
+        try:
+            mirror = git.mirror(url[1])
+        except HostError as error:
+            raise InputError(f"{flag}: cannot fetch that URL. {error}") from None
         return Checkout(mirror, git.commit(mirror, url[2] or "HEAD"))
     folder = Path(place).expanduser().resolve()
     if folder.is_dir():
@@ -53,9 +61,7 @@ def _checkout(place: str, git: Git, settings: Settings) -> Checkout | None:
     path, _, revision = place.rpartition("@")
     folder = Path(path).expanduser().resolve()
     if not path or not folder.is_dir():
-        raise InputError(
-            f"--source: there is no folder '{path or place}'. Give a path or a git URL."
-        )
+        raise InputError(f"{flag}: there is no folder '{path or place}'. Give a path or a git URL.")
     return Checkout(folder, git.commit(folder, revision))
 
 

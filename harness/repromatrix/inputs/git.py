@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -39,10 +39,7 @@ class Git:
             if not mirror.exists():
                 self._run(self._cache, "init", "--quiet", "--bare", str(mirror))
             refs = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", "+HEAD:refs/default")
-            try:
-                self._run(mirror, "fetch", "--quiet", "--", url, *refs)
-            except HostError as error:
-                raise InputError(f"--source: cannot fetch that URL. {error}") from None
+            self._run(mirror, "fetch", "--quiet", "--", url, *refs)
             self._run(mirror, "config", "remote.origin.url", without_credentials(url))
             self._run(mirror, "symbolic-ref", "HEAD", "refs/default")
         return mirror
@@ -57,24 +54,43 @@ class Git:
                 "Check it with `git log`, and fetch it if the clone is shallow."
             ) from None
 
+    def is_ancestor(self, repository: Path, old: str, new: str) -> bool:
+        return self.query(repository, "merge-base", old, new) == old
+
     def history(self, repository: Path, old: str | None, new: str) -> list[Commit]:
         """Return `old` and the first-parent line to `new`; nothing unless `old` is its ancestor."""
-        if old and self.query(repository, "merge-base", old, new) != old:
+        if old and not self.is_ancestor(repository, old, new):
             return []
         form = "--format=%H%x00%cI%x00%s%x00%P"
         log = ("log", form, "--no-show-signature", "--first-parent", "--reverse")
         text = self._run(repository, *log, "-1", old) if old else ""
         text += self._run(repository, *log, f"{old}..{new}" if old else new)
         rows = (line.split("\0") for line in text.split("\n") if line)
-        return [
+        commits = [
             Commit(sha, datetime.fromisoformat(date), subject, tuple(parents.split()))
             for sha, date, subject, parents in rows
         ]
+        if not old:
+            return commits
+        # If `old` was merged in from a branch, the line's commits before that merge lack it.
+        later = set(self._run(repository, "rev-list", "--ancestry-path", f"{old}..{new}").split())
+        return [each for each in commits if each.sha == old or each.sha in later]
 
-    def merged_by(self, repository: Path, merge: Commit) -> list[Commit]:
-        """Return the branch that a merge brought in, from the commit at which it forked."""
-        fork = self.query(repository, "merge-base", *merge.parents[:2])
-        return self.history(repository, fork, merge.parents[1]) if fork else []
+    def route(self, repository: Path, old: str, new: str) -> list[Commit]:
+        """Return the way back from `old` to where `new` forked from it, and on to `new`."""
+        if not (fork := self.query(repository, "merge-base", old, new)):
+            return []
+        return self.history(repository, fork, old)[:0:-1] + self.history(repository, fork, new)
+
+    def merged_by(self, repository: Path, merge: Commit, before: str) -> Iterator[list[Commit]]:
+        """Yield each branch that a merge joined to an earlier commit, from where it forked."""
+        for parent in merge.parents:
+            if parent != before and (fork := self.query(repository, "merge-base", before, parent)):
+                yield self.history(repository, fork, parent)
+
+    def read(self, repository: Path, revision: str, file: str) -> str:
+        """Return a file's text in a commit, or "" if it has none."""
+        return self.query(repository, "cat-file", "blob", f"{revision}:{file}")
 
     def root_tracking(self, folder: Path) -> Path | None:
         """Return the root of the work tree in which some of a folder's files are committed."""

@@ -57,6 +57,26 @@ class Measurement(Record):
     """What was measured at each step, oldest first."""
 
 
+class GuiltyCommit(Record):
+    id: str
+    """Its full hash."""
+    subject: str
+    """The first line of its message."""
+    url: str | None
+    """Its page, if the repository is on GitHub, GitLab or Codeberg."""
+
+
+class CompiledChange(Record):
+    package: str
+    """The framework's compiled half, such as jaxlib."""
+    last_good: str
+    """The release with which the program is good."""
+    first_bad: str
+    """The release with which the same Python code is bad."""
+    url: str | None
+    """The page that lists the compiler's commits between them."""
+
+
 class Bisection(Blame):
     """A boundary, and the blame of its two sides."""
 
@@ -89,6 +109,12 @@ class Bisection(Blame):
     """Each NAME=VALUE with which the bad side was seen to behave as the good."""
     yanked: list[str] = Field(default_factory=list)
     """The yanked releases on the boundary, or passed over within it."""
+    commit: GuiltyCommit | None = None
+    """The commit that made the change or the fix, from `--commit` or a search of commits."""
+    compiled: CompiledChange | None = None
+    """In its place, where `--commit` finds the change in a framework's compiled half."""
+    changelog: list[str] = Field(default_factory=list)
+    """With `--commit`, the entries of the culprit's changelog that name what failed."""
 
     def as_chart(self) -> Chart | None:
         if not (metric := self.metric):
@@ -106,6 +132,13 @@ class Bisection(Blame):
         facts = [(name, dated(label)) for name, label in ends if label]
         if self.signature_from and self.signature_from != self.first_bad:
             facts.append(("Present form", dated(self.signature_from)))
+        if commit := self.commit:
+            facts.append(("Commit", f"{commit.id[:10]} {commit.subject}"))
+        if commit and commit.url:
+            facts.append(("Commit page", commit.url))
+        if self.compiled and self.compiled.url:
+            facts.append(("Compiler", self.compiled.url))
+        facts += [("Changelog", entry) for entry in self.changelog]
         if metric := self.metric:
             kind = (
                 "medians of attempts made in turn" if metric.noisy else "the same at every repeat"

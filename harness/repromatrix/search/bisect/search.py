@@ -9,6 +9,8 @@ from repromatrix.results import Outcome
 from repromatrix.search.bisect import narrative, steady
 from repromatrix.search.bisect.answer import Bisection
 from repromatrix.search.bisect.attribution import Attribution
+from repromatrix.search.bisect.commit.repository import Repositories
+from repromatrix.search.bisect.commit.search import Finding, find_commit
 from repromatrix.search.bisect.metric import MetricSearch
 from repromatrix.search.bisect.subject import (
     COMMITS,
@@ -18,12 +20,13 @@ from repromatrix.search.bisect.subject import (
     Question,
     Subject,
     choose_subject,
-    into_merge,
+    within_merges,
 )
 from repromatrix.search.bisect.switches import find_switches
 from repromatrix.search.blame.answer import Cause, numbered_culprits
-from repromatrix.search.blame.environment_diff import can_compare
+from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare
 from repromatrix.search.blame.forward import WayForward
+from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.blame.pins import commit_link
 from repromatrix.search.core.algorithms import Boundary, Status
 from repromatrix.search.core.answer import Disagreement, NoAnswer
@@ -36,8 +39,13 @@ from repromatrix.text import counted
 
 
 def bisect(
-    space: SearchSpace, experiment: Experiment, repository: CommitSource | None, question: Question
+    space: SearchSpace,
+    experiment: Experiment,
+    repository: CommitSource | None,
+    question: Question,
+    upstream: Repositories | None = None,
 ) -> Bisection:
+    """With `upstream`, go on from the culprit's releases to its commit."""
     if question.metric or question.flaky:
         if space.repro.spec.resolve_only:
             raise InputError("a resolve_only repro runs nothing. Drop --flaky and --metric.")
@@ -63,6 +71,8 @@ def bisect(
                     question = replace(question, ends=later)
                 else:
                     raise
+        if upstream:
+            search.find_commit(upstream)
     if search:
         return search.answer()
     why, by = experiment.why_ended, experiment.stopped_by
@@ -101,6 +111,7 @@ class _Search:
         self._switches: list[str] = []
         self._link: str | None = None
         self._way = WayForward()
+        self._commit = Finding()
 
     def hides_a_broken_build(self) -> bool:
         """Tell whether the bad day passed only since today's tools built what its own could not."""
@@ -177,16 +188,24 @@ class _Search:
 
     def _within_merges(self, boundary: Boundary, criterion: Criterion) -> Boundary:
         """Go on into the branch of a guilty merge, and return the boundary in the last history."""
-        while self._repository:
-            newer = boundary.last_good if self._subject.finds_fix else boundary.first_bad
-            if (branch := into_merge(self._subject, newer, self._repository)) is None:
-                break
-            history = self._history_of(branch)
-            if not history.has_good_and_bad_ends(criterion):
-                break  # the merge itself is the answer
-            self._subject, self._history = branch, history
-            boundary = history.search(criterion)
+        if self._repository:
+            self._subject, self._history, boundary = within_merges(
+                self._subject, self._history, boundary, criterion, self._repository
+            )
         return boundary
+
+    def find_commit(self, upstream: Repositories) -> None:
+        if self._repository or not (located := self._located):
+            return
+        boundary, causes, mixes = located.boundary, self._blamed.causes, None
+        good, bad = (self._history.results[x] for x in (boundary.last_good, boundary.first_bad))
+        if bad.outcome.ran:
+            environment = self._subject.steps[boundary.first_bad].trial().plan.job.environment
+            mixes = Mixes(EnvironmentDiff(environment, good, bad), self._space, self._experiment)
+        culprits = causes[0].culprits if causes else ()
+        culprits = sorted(culprits, key=lambda each: each.package != self._subject.name)
+        with self._experiment.checking():
+            find_commit(self._commit, culprits, mixes, located.criterion, failure_of(bad), upstream)
 
     def _explain(self, located: Located) -> None:
         """Find the culprit at a boundary, and the switches that undo it."""
@@ -199,6 +218,8 @@ class _Search:
                 self._link = commit_link(
                     repository.git.origin(repository.checkout.folder), old, new
                 )
+                if boundary.exact:
+                    self._commit.blame(subject, boundary, repository, "")
             else:
                 try:
                     self._blamed.find(subject, self._history, located, self._space)
@@ -247,12 +268,13 @@ class _Search:
                 narrative.about_skipped(subject, boundary),
                 *blamed.sentences(subject),
                 *about_yanks,
+                self._commit.sentence,
                 self._way.sentence,
                 f"{' or '.join(self._switches)} undoes it." if self._switches else "",
             ]
             notes += narrative.notes(subject, history, boundary)
             notes += [note for cause in blamed.causes for note in cause.notes]
-            notes += self._way.notes
+            notes += [*self._way.notes, *self._commit.notes]
         else:
             notes += [note for at in (0, history.last) for note in narrative.notes_at(history, at)]
         good, bad, present = (steps[n].label if steps else None for n in range(3))
@@ -293,4 +315,7 @@ class _Search:
             raised_in=self._way.raised_in,
             forward=self._way.upgrades,
             port=self._way.port,
+            commit=self._commit.commit,
+            compiled=self._commit.compiled,
+            changelog=self._commit.changelog,
         )

@@ -21,8 +21,9 @@ from repromatrix.runner.python_choice import DEFAULT_PYTHON
 from repromatrix.search.bisect.metric import contrast
 from repromatrix.search.bisect.steps import commit_steps, commits_between, day_steps, looks_like_day
 from repromatrix.search.core.algorithms import Boundary
+from repromatrix.search.core.criteria import Criterion
 from repromatrix.search.core.experiment import Experiment
-from repromatrix.search.core.history import Ends, Step, release_steps, releases_between
+from repromatrix.search.core.history import Ends, History, Step, release_steps, releases_between
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
 from repromatrix.study.axes import LATEST, PYTHON, kind_of
@@ -79,6 +80,14 @@ class Subject:
     commits: tuple[Commit, ...] = ()
     newer: Sequence[Step] = ()
     """The releases after the bad end, which was not given, that cannot run in this cell."""
+    steps_of: Callable[[Sequence[Commit]], list[Step]] | None = None
+    """Makes the steps for other commits, such as those of a merged branch."""
+
+    def later_side(self, boundary: Boundary, repository: CommitSource) -> int:
+        """Return the side of a boundary whose commit descends from the other's."""
+        good, bad = boundary.last_good, boundary.first_bad
+        shas = self.commits[good].sha, self.commits[bad].sha
+        return bad if repository.git.is_ancestor(repository.checkout.folder, *shas) else good
 
     def labels(self, boundary: Boundary) -> tuple[str, str]:
         return self.steps[boundary.last_good].label, self.steps[boundary.first_bad].label
@@ -113,15 +122,27 @@ def choose_subject(
     return _releases(question, space, experiment, axis_name(package))
 
 
-def into_merge(subject: Subject, newer: int, repository: CommitSource) -> Subject | None:
-    """Return the commits that the newer side of a boundary brought in, if it is a merge."""
-    merge = subject.commits[newer]
-    if len(merge.parents) < 2:
-        return None
-    commits = repository.git.merged_by(repository.checkout.folder, merge)
-    commits = commits[:: -1 if subject.finds_fix else 1]
-    steps = commit_steps(commits, subject.steps[0].trial().plan, repository.check_out)
-    return replace(subject, steps=steps, commits=tuple(commits)) if len(commits) > 1 else None
+def within_merges(
+    subject: Subject,
+    history: History,
+    boundary: Boundary,
+    criterion: Criterion,
+    repository: CommitSource,
+) -> tuple[Subject, History, Boundary]:
+    """Go on into the branch of a guilty merge, and return the innermost search."""
+    later = subject.later_side(boundary, repository)
+    merge = subject.commits[later]
+    if len(merge.parents) < 2 or not subject.steps_of:
+        return subject, history, boundary
+    is_cure = later == boundary.last_good
+    before = subject.commits[boundary.first_bad if is_cure else boundary.last_good]
+    for branch in repository.git.merged_by(repository.checkout.folder, merge, before.sha):
+        commits = tuple(branch[::-1] if is_cure else branch)
+        inner = replace(subject, steps=subject.steps_of(commits), commits=commits)
+        steps = History(inner.steps, history.experiment, of_releases=False, width=history.width)
+        if len(commits) > 1 and steps.has_good_and_bad_ends(criterion):
+            return within_merges(inner, steps, steps.search(criterion), criterion, repository)
+    return subject, history, boundary  # the merge itself is the answer
 
 
 def _releases(
@@ -206,8 +227,11 @@ def _commits(
         return [step.trial() for step in (steps[:1] if question.metric else []) + steps[-1:]]
 
     cell = _cell_to_hold([], ends_in, question, space, experiment)
-    finds_fix = not git.history(folder, commits[0].sha, commits[-1].sha)
-    return Subject(COMMITS, source, cell, steps_in(cell), finds_fix, tuple(commits))
+    finds_fix = not git.is_ancestor(folder, commits[0].sha, commits[-1].sha)
+    steps_of = partial(commit_steps, plan=space.plan(cell), check_out=repository.check_out)
+    return Subject(
+        COMMITS, source, cell, steps_of(commits), finds_fix, tuple(commits), steps_of=steps_of
+    )
 
 
 def _cell_to_hold(

@@ -13,7 +13,7 @@ from repromatrix.search.blame.environment_diff import TOOL
 from repromatrix.settings import Source
 from repromatrix.study.axes import PYTHON
 
-_GITHUB = re.compile(r"github\.com[/:]([\w.-]+/[\w.-]+?)(?:\.git)?(?:[/#]|$)")
+_GITHUB = re.compile(r"github\.com[/:](?!sponsors/|orgs/)([\w.-]+/[\w.-]+?)(?:\.git)?(?:[/#]|$)")
 _CHANGELOG = re.compile(r"change|release.?notes|history|what.?s.?new|news", re.IGNORECASE)
 
 
@@ -39,9 +39,15 @@ def _pin(package: str, last_good: str, first_bad: str, exact: bool) -> str:
     return f"{package}<{first_bad}" if exact else f"{package}<={last_good}"
 
 
+def github_page(address: str) -> str | None:
+    """Return the page of the repository on GitHub that an address lies in."""
+    repository = _GITHUB.search(address)
+    return repository and f"https://github.com/{repository[1]}"
+
+
 def commit_link(origin: str, old: str, new: str) -> str | None:
-    repository = _GITHUB.search(origin)
-    return repository and f"https://github.com/{repository[1]}/compare/{old}...{new}"
+    page = github_page(origin)
+    return page and f"{page}/compare/{old}...{new}"
 
 
 def _changes_link(package: str, ends: tuple[str, str], python: str, sources: Sources) -> str | None:
@@ -50,14 +56,13 @@ def _changes_link(package: str, ends: tuple[str, str], python: str, sources: Sou
         return link
     if package == PYTHON:
         return "https://docs.python.org/3/whatsnew/{}.{}.html".format(*Version(new).release)
-    links = _project_links(package, new, python, sources)
+    links = project_links(package, new, python, sources)
     changelogs = (url for label, url in links if _CHANGELOG.search(label))
-    repositories = filter(None, (_GITHUB.search(url) for _, url in links))
-    releases = (f"https://github.com/{found[1]}/releases" for found in repositories)
+    releases = (f"{page}/releases" for _, url in links if (page := github_page(url)))
     return next(changelogs, None) or next(releases, None) or next((url for _, url in links), None)
 
 
-def _project_links(
+def project_links(
     package: str, version: str, python: str, sources: Sources
 ) -> list[tuple[str, str]]:
     """Return the links in a release's metadata, which uv most likely has in its cache."""

@@ -64,11 +64,14 @@ class History:
         *,
         of_releases: bool,
         skips_conflicts: bool = False,
+        width: int | None = None,
     ) -> None:
         """Releases are all planned at once; commits and dates take a checkout or a lock each."""
         self.steps = steps
         self.last = len(steps) - 1
         self.experiment = experiment
+        self.width = width or experiment.parallel
+        """How many steps a search tries at once."""
         self.done: dict[int, Evaluation] = {}
         self.unrunnable: dict[int, str] = {}
         """The reason for each step that the plan rules out."""
@@ -167,7 +170,7 @@ class History:
             return signature_of(result) if result and result.outcome.ran else None
 
         self.experiment.so_far = so_far
-        found = find_boundary(known, oracle, self.experiment.parallel, self.resolution, error_at)
+        found = find_boundary(known, oracle, self.width, self.resolution, error_at)
         announce()
         return found
 

@@ -1,0 +1,1 @@
+"""Go on from two releases to the commit between them."""
