@@ -496,6 +496,7 @@ ELSEWHERE = {
     "--skip-gpu-check": "test_an_unfit_host_is_not_run_unless_the_flag_insists",
     "run --preflight": "test_a_mismatched_plugin_trips_the_gate",
     "bisect --flaky": "test_it_finds_where_the_rate_rose_and_a_repeat_runs_nothing",
+    "bisect --commit": "test_the_metadata_leads_to_the_commit_and_its_changelog",
     "--max-attempts": "test_a_search_keeps_to_its_budgets",
     "--budget": "test_a_search_keeps_to_its_budgets",
 }
