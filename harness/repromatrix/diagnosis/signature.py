@@ -8,8 +8,10 @@ from repromatrix.results import Failure, Outcome, Result
 
 # An exit code is a number that does tell failures apart.
 _NUMBER = re.compile(r"(?<![\w.])(?<!exit code )[-+]?(?:\d[\d.]*(?:e[-+]?\d+)?|\b(?:nan|inf)\b)")
+# A package fails alike whether it is installed or in a checkout.
+_PATH_START = r"(?:[A-Za-z]:|~|\.{1,2}|<attempt>|<environment>)?"
 _VARYING = (
-    (re.compile(r"(?:[A-Za-z]:|~|\.{1,2})?(?<![\w/])(?:[/\\][\w.+@-]+){2,}[/\\]?"), "<path>"),
+    (re.compile(_PATH_START + r"(?<![\w/])(?:[/\\][\w.+@-]+){2,}[/\\]?"), "<path>"),
     (re.compile(r"\b0x[0-9a-fA-F]+\b"), "<address>"),
     (re.compile(r"\btmp[a-z0-9_]{8}\b|\b[0-9a-f]{8}(?:-?[0-9a-f]{4}){2,}[0-9a-f]*\b"), "<name>"),
     (_NUMBER, "<n>"),
