@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from packaging.version import Version
 
+_CONSTANT = re.compile(r"""^_*(\w+?)_*(?:: str)? = ["'](\d+(?:\.\d+)+)["']""", re.MULTILINE)
 _XLA_FILES = ("third_party/xla/revision.bzl", "third_party/xla/workspace.bzl", "WORKSPACE")
 # XLA was a part of TensorFlow's repository until 2023.
 _XLA = re.compile(
@@ -14,7 +15,7 @@ _XLA = re.compile(
 
 def jaxlibs_accepted(read: Callable[[str], str]) -> tuple[Version, Version] | None:
     """Return the oldest and the newest jaxlib with which a commit lets itself be imported."""
-    names = dict(re.findall(r'^_*(\w+?)_* = "([\d.]+)"', read("jax/version.py"), re.MULTILINE))
+    names = dict(_CONSTANT.findall(read("jax/version.py")))
     oldest, newest = names.get("minimum_jaxlib_version"), names.get("version")
     return (Version(oldest), Version(newest)) if oldest and newest else None
 

@@ -90,16 +90,17 @@ class _CommitSearch:
     def run(self, error: Failure | None) -> None:
         framework = FRAMEWORKS.get(leader_of(self._name))
         if framework and self._name == framework.runtime:
-            return self._blame_runtime(*self._ends)
+            self._blame_runtime(*self._ends)
+            return
         tagged = {Version(each): self._tagged(each) for each in (self._old, self._new)}
         names = changelog.names_in(error, self._name)
         self._found.changelog = changelog.entries_naming(names, tagged, self._source)
         self._search(self._git.route(self._folder, *tagged.values()))
-        if self._found.commit and (numbers := re.findall(r"#(\d{3,})", self._found.commit.subject)):
-            # An entry often cites the pull request that the commit's subject does.
-            self._found.changelog = changelog.entries_naming(
-                {*names, *numbers}, tagged, self._source
-            )
+        # An entry often cites the same pull request as the commit's subject.
+        if cited := re.findall(
+            r"#(\d{3,})", self._found.commit.subject if self._found.commit else ""
+        ):
+            self._found.changelog = changelog.entries_naming({*names, *cited}, tagged, self._source)
 
     def _tagged(self, version: str) -> str:
         if not (tag := tag_of(leader_of(self._name), version, self._tags)):
