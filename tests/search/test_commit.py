@@ -56,7 +56,7 @@ def test_the_metadata_leads_to_the_commit_and_its_changelog(user, index, bisect,
     commit(user, f"{BROKEN}  # tidied")
     user.git("up", "switch", "main")
     user.git("up", "merge", "--no-ff", "--no-edit", "side")
-    notes = "## 2.0\n- Faster.\n- Removed `old_name`,\n  <i>at last</i>.\n## 1.0\n- Added old_name."
+    notes = "## 2.0\n- A faster `lib`.\n- Removed `old_name`,\n  <i>at last</i>.\n## 1.0\n- Added old_name."
     commit(user, tag="rel_2_0", **{"CHANGES.md": notes})
     url = index.add_repository("up", user.folder / "up").removeprefix("git+")
     monkeypatch.setitem(index_rig.LINKS, "Source Code", url)
@@ -76,6 +76,7 @@ def test_the_metadata_leads_to_the_commit_and_its_changelog(user, index, bisect,
     assert "&lt;i&gt;at last" in report
 
 
+@pytest.mark.heavy
 def test_a_fix_is_found_in_a_clone_that_stays_as_it_was(user, index, bisect):
     index.add_history("lib", [BROKEN, WORKS])
     packaging = {"python/pyproject.toml": '[project]\nname = "lib"\n'}
@@ -263,8 +264,8 @@ def test_only_the_entries_between_the_releases_are_quoted(user):
     text = (later + earlier.format(", reworded")).replace("\n", "\r\n")
     new = commit(user, text, file="CHANGES.rst", **{"docs/release/2.0-notes.md": "No `Other`."})
     message = "cannot import name 'soft_unicode' from 'markupsafe' (/a/soft_str/__init__.py)"
-    names = changelog.names_in(Failure(type="ImportError", message=message), "markupsafe")
-    assert names == {"soft_unicode"}
+    names = changelog.names_in(Failure(type="ImportError", message=message), ["OLD_WAY=1"])
+    assert names == {"soft_unicode", "markupsafe", "OLD_WAY", "old_way"}
     releases = {Version("1.0"): old, Version("2.0"): new}
     assert changelog.entries_naming({*names, "Other"}, releases, source(user)) == [
         "Remove ``soft_unicode``. Use ``soft_str``.",

@@ -9,6 +9,7 @@ from repromatrix.results import Outcome
 from repromatrix.search.bisect import narrative, steady
 from repromatrix.search.bisect.answer import Bisection
 from repromatrix.search.bisect.attribution import Attribution
+from repromatrix.search.bisect.commit.changelog import names_in
 from repromatrix.search.bisect.commit.repository import Repositories
 from repromatrix.search.bisect.commit.search import Finding, find_commit
 from repromatrix.search.bisect.metric import MetricSearch
@@ -204,8 +205,9 @@ class _Search:
             mixes = Mixes(EnvironmentDiff(environment, good, bad), self._space, self._experiment)
         culprits = causes[0].culprits if causes else ()
         culprits = sorted(culprits, key=lambda each: each.package != self._subject.name)
+        names = names_in(failure_of(bad), self._switches)
         with self._experiment.checking():
-            find_commit(self._commit, culprits, mixes, located.criterion, failure_of(bad), upstream)
+            find_commit(self._commit, culprits, mixes, located.criterion, names, upstream)
 
     def _explain(self, located: Located) -> None:
         """Find the culprit at a boundary, and the switches that undo it."""

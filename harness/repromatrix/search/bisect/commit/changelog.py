@@ -23,12 +23,13 @@ _CODE = re.compile(
 )
 
 
-def names_in(error: Failure | None, package: str) -> set[str]:
-    """Return the words of an error that look like code, such as quoted and dotted names."""
+def names_in(error: Failure | None, switches: Collection[str]) -> set[str]:
+    """Return the words of an error that look like code, and the options behind switches."""
     first_line = _PATH.sub("", error.message.partition("\n")[0]) if error else ""
     words = {each.strip(".").rpartition(".")[2] for each in _CODE.findall(first_line)}
-    own = package.replace("-", "_")
-    return {x for x in words if x.isidentifier() and len(x) > 2 and x.lower() != own}
+    variables = {each.partition("=")[0] for each in switches}
+    words |= {*variables, *map(str.lower, variables)}
+    return {x for x in words if x.isidentifier() and len(x) > 2}
 
 
 def entries_naming(

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from repromatrix.errors import RepromatrixError
 from repromatrix.frameworks import FRAMEWORKS, leader_of
 from repromatrix.inputs.git import Commit
-from repromatrix.results import Culprit, Failure
+from repromatrix.results import Culprit
 from repromatrix.search.bisect.answer import CompiledChange, GuiltyCommit
 from repromatrix.search.bisect.commit import changelog
 from repromatrix.search.bisect.commit.repository import Repositories, address_of, tag_of
@@ -51,14 +52,14 @@ def find_commit(
     culprits: Sequence[Culprit],
     mixes: Mixes | None,
     criterion: Criterion,
-    error: Failure | None,
+    names: set[str],
     repositories: Repositories,
 ) -> None:
-    """Fill in the first culprit's commit, or say why it cannot be had."""
+    """Fill in the first culprit's commit, or say why it cannot be had. `names` are what failed."""
     try:
         if not (mixes and culprits):
             raise NoAnswer("there are no two environments that run and differ in a known culprit")
-        _CommitSearch(found, culprits, mixes, criterion, repositories).run(error)
+        _CommitSearch(found, culprits, mixes, criterion, repositories).run(names)
     except (NoAnswer, RepromatrixError) as why:
         found.sentence = sentence(f"No commit is named: {why}")
 
@@ -87,19 +88,17 @@ class _CommitSearch:
         self._git, self._folder = self._source.git, self._source.checkout.folder
         self._tags = self._git.query(self._folder, "tag", "--list", "--no-column").split()
 
-    def run(self, error: Failure | None) -> None:
+    def run(self, names: set[str]) -> None:
         framework = FRAMEWORKS.get(leader_of(self._name))
         if framework and self._name == framework.runtime:
             self._blame_runtime(*self._ends)
             return
         tagged = {Version(each): self._tagged(each) for each in (self._old, self._new)}
-        names = changelog.names_in(error, self._name)
+        names = {x for x in names if canonicalize_name(x) != self._name}
         self._found.changelog = changelog.entries_naming(names, tagged, self._source)
         self._search(self._git.route(self._folder, *tagged.values()))
         # An entry often cites the same pull request as the commit's subject.
-        if cited := re.findall(
-            r"#(\d{3,})", self._found.commit.subject if self._found.commit else ""
-        ):
+        if (commit := self._found.commit) and (cited := re.findall(r"#(\d{3,})", commit.subject)):
             self._found.changelog = changelog.entries_naming({*names, *cited}, tagged, self._source)
 
     def _tagged(self, version: str) -> str:
