@@ -56,7 +56,7 @@ def test_the_metadata_leads_to_the_commit_and_its_changelog(user, index, bisect,
     commit(user, f"{BROKEN}  # tidied")
     user.git("up", "switch", "main")
     user.git("up", "merge", "--no-ff", "--no-edit", "side")
-    notes = "## 2.0\n- A faster `lib`.\n- Removed `old_name`,\n  <i>at last</i>.\n## 1.0\n- Added old_name."
+    notes = "## 2.0\n- Fast lib.\n- Removed `old_name`,\n  <i>at last</i>.\n## 1.0\n- `old_name`"
     commit(user, tag="rel_2_0", **{"CHANGES.md": notes})
     url = index.add_repository("up", user.folder / "up").removeprefix("git+")
     monkeypatch.setitem(index_rig.LINKS, "Source Code", url)

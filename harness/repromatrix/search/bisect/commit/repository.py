@@ -79,7 +79,7 @@ def folder_of(package: str, sha: str, repository: CommitSource) -> str:
     words = ("grep", "-l", "-z", "-i", "-E", declares, sha, "--", *_PACKAGING)
     found = filter(None, repository.git.query(repository.checkout.folder, *words).split("\0"))
     folders = (PurePosixPath(each.partition(":")[2]).parent.parts for each in found)
-    return "/".join(min(folders, key=len, default=()))
+    return "/".join(min(list(folders) or [()], key=len))
 
 
 def _spellings(package: str) -> str:
