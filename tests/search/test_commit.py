@@ -262,14 +262,19 @@ def test_only_the_entries_between_the_releases_are_quoted(user):
     )
     old = commit(user, earlier.format(""), file="CHANGES.rst")
     text = (later + earlier.format(", reworded")).replace("\n", "\r\n")
-    new = commit(user, text, file="CHANGES.rst", **{"docs/release/2.0-notes.md": "No `Other`."})
+    new = commit(
+        user,
+        text,
+        file="CHANGES.rst",
+        **{"docs/release/2.0-notes.md": "- Gone:\n  - `Other`\n- New"},
+    )
     message = "cannot import name 'soft_unicode' from 'markupsafe' (/a/soft_str/__init__.py)"
     names = changelog.names_in(Failure(type="ImportError", message=message), ["OLD_WAY=1"])
     assert names == {"soft_unicode", "markupsafe", "OLD_WAY", "old_way"}
     releases = {Version("1.0"): old, Version("2.0"): new}
     assert changelog.entries_naming({*names, "Other"}, releases, source(user)) == [
         "Remove ``soft_unicode``. Use ``soft_str``.",
-        "No `Other`.",
+        "Gone: `Other`",
     ]
 
 

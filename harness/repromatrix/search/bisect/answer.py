@@ -63,7 +63,7 @@ class GuiltyCommit(Record):
     subject: str
     """The first line of its message."""
     url: str | None
-    """Its page, if the repository is on GitHub, GitLab or Codeberg."""
+    """Its page, if the repository is on GitHub."""
 
 
 class CompiledChange(Record):

@@ -51,9 +51,16 @@ def entries_naming(
 
 def _entries(changelog: str) -> Iterator[tuple[Version | None, str]]:
     """Yield each item and paragraph, with the release under whose heading it stands."""
-    version = None
+    version, lead, depth = None, "", 0
     for block in _ENTRY_START.split(changelog.lstrip("\ufeff")):
         if heading := _HEADING.match(block):
-            version = as_version(heading[1])
+            version, lead = as_version(heading[1]), ""
+            continue
+        text = " ".join(re.sub(r"^\s*[-*+] ", "", block).split())
+        indent = len(block) - len(block.lstrip())
+        # An item of a list within an item makes sense only after the words that lead to it.
+        if lead and indent > depth and not text.endswith(":"):
+            yield version, f"{lead} {text}"
         else:
-            yield version, " ".join(re.sub(r"^\s*[-*+] ", "", block).split())
+            lead, depth = text if text.endswith(":") else "", indent
+            yield version, text

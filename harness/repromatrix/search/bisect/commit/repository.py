@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from packaging.version import Version
 
@@ -78,8 +78,8 @@ def folder_of(package: str, sha: str, repository: CommitSource) -> str:
     declares = rf"""(^|\()\s*name\s*=\s*["']?{_spellings(package)}(["']|\s*$)"""
     words = ("grep", "-l", "-z", "-i", "-E", declares, sha, "--", *_PACKAGING)
     found = filter(None, repository.git.query(repository.checkout.folder, *words).split("\0"))
-    folders = (PurePosixPath(each.partition(":")[2]).parent.parts for each in found)
-    return "/".join(min(list(folders) or [()], key=len))
+    files = sorted((each.partition(":")[2] for each in found), key=lambda x: x.count("/"))
+    return files[0].rpartition("/")[0] if files else ""
 
 
 def _spellings(package: str) -> str:
