@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import random
 from pathlib import Path
 
 import torch
@@ -19,7 +20,9 @@ def load(example, search=None, **train):
     settings["test_config"]["episodes_per_epoch"] = 0
     Path("config.yaml").write_text(yaml.safe_dump(config))
 
-    torch.manual_seed(int(os.environ.get("REPROMATRIX_SEED", "0")))
+    seed = int(os.environ.get("REPROMATRIX_SEED", "0"))
+    torch.manual_seed(seed)
+    random.seed(seed)  # the replay memory samples with it
     torch.set_num_threads(1)  # the tensors are tiny
     args = argparse.Namespace(
         config="config.yaml", checkpoint="", gpu=False, debug=True, verbose=False
