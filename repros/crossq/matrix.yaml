@@ -1,6 +1,6 @@
-# CrossQ is a fork of sbx-rl, whose releases share its bugs. docs/reference/more-studies.md tells them.
+# CrossQ is a fork of sbx-rl, whose releases share most of its bugs: see docs/reference/more-studies.md.
 format: 1
-title: CrossQ's bug reports, through the releases of sbx-rl
+title: CrossQ's bug reports, through the releases of sbx-rl and a checkout
 
 matrix:
   python: [3.11]
@@ -59,3 +59,27 @@ repros:
     requires: [torch==2.1.0, tensorflow-probability<0.24, flax==0.8.2]
     as_of: *after-flax
     bounds: {action: finite, critic_loss: finite}
+
+  running-statistics:
+    description: >-
+      The critic's running statistics must be an average, not the last batch's. This is the likely
+      cause of CrossQ's divergence at 100,000 steps, which itself is not run.
+    script: running_statistics.py
+    source: crossq
+    matrix:
+      jax: [0.4.19]
+    requires:
+      - torch==2.1.0
+      - stable-baselines3==2.1.0
+      - flax==0.7.4
+      - optax==0.1.7
+      - rlax==0.1.6
+      - tensorflow-probability==0.21.0
+      - mujoco==2.3.7
+      - imageio
+      - shimmy==1.3.0
+    as_of: 2023-11-20  # the time of the versions that CrossQ pins
+    timeout: 10m
+    bounds:
+      last_batch_share: {max: 0.5}  # one batch must not outweigh all those before it
+    expect: {type: OutOfBounds, message: last_batch_share is above}

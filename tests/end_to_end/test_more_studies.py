@@ -21,6 +21,14 @@ def run(user, repro, *words):
     return user.json("run", "--backend", "venv", "--repro", repro, *words)["results"]
 
 
+def source(name):
+    """The value for --source."""
+    variable = f"{name.upper()}_CHECKOUT"
+    if not os.environ.get(variable):
+        pytest.skip(f"needs {variable}, the absolute path of a clone of {name}")
+    return f"{name}={os.environ[variable]}"
+
+
 @pytest.fixture
 def crossq(user):
     copy_study(user, "crossq")
@@ -28,12 +36,8 @@ def crossq(user):
 
 @pytest.fixture
 def turbozero(user):
-    """The value for --source."""
-    path = os.environ.get("TURBOZERO_CHECKOUT")
-    if not path:
-        pytest.skip("needs TURBOZERO_CHECKOUT, the absolute path of a clone of turbozero")
     copy_study(user, "turbozero")
-    return f"turbozero={path}"
+    return source("turbozero")
 
 
 def test_torch_conflicts_with_jax_on_both_sides_of_one_release(user, crossq):
@@ -75,6 +79,22 @@ def test_a_short_training_stays_finite(user, crossq):
     (result,) = run(user, "finite-actions")
     assert result["outcome"] == "pass"
     assert all(math.isfinite(float(result["metrics"][name])) for name in ("action", "critic_loss"))
+
+
+def test_crossq_depends_on_the_last_batch_once_its_warm_up_ends(user, crossq):
+    before, fixed = (
+        run(user, "running-statistics", "--source", f"{source('crossq')}@{commit}")[0]
+        for commit in ("83e6bda", "eee3636")
+    )
+    assert (before["outcome"], fixed["outcome"]) == ("reproduced", "pass")
+
+    def both(metric):
+        return [float(each["metrics"][metric]) for each in (before, fixed)]
+
+    assert both("last_batch_share") == pytest.approx([1, 0.01], rel=0.02)
+    assert both("shift_in_warm_up") == [0, 0]
+    shift_before, shift_fixed = both("shift_after_warm_up")
+    assert shift_before > 30 * shift_fixed > 0
 
 
 @pytest.mark.parametrize(
