@@ -58,8 +58,11 @@ def test_a_switch_is_found_with_no_table(user, monkeypatch, code, good, bad, swi
     assert sum(len(each.samples) for each in (*found.probes, *found.confirmations)) <= 40
 
 
-@pytest.mark.parametrize("stack", ["0.4.18 numpy<2 scipy<1.12", "0.10.2"])
-def test_a_release_lists_and_vets_its_options(tmp_path, stack):
+@pytest.mark.parametrize(
+    ("stack", "needed"),
+    [("0.4.18 numpy<2 scipy<1.12", "scatter_expander"), ("0.10.2", "flatten-call-graph")],
+)
+def test_a_release_lists_and_vets_its_options(tmp_path, stack, needed):
     version, *others = stack.split()
     python = tmp_path / "bin/python"
     subprocess.run(["uv", "venv", "-q", "--python=3.11", tmp_path], check=True)
@@ -79,7 +82,7 @@ def test_a_release_lists_and_vets_its_options(tmp_path, stack):
     assert not any("gpu" in name for name in options)
     assert "xla_gpu_enable_triton_gemm" in {each["name"] for each in ask(device="gpu")}
     # A pass that is needed stays off when the flag is given again for another.
-    passes = [["XLA_FLAGS", f"--xla_disable_hlo_passes={x}"] for x in ("layout-assignment", "cse")]
+    passes = [["XLA_FLAGS", f"--xla_disable_hlo_passes={x}"] for x in (needed, "cse")]
     assert ask(vet=passes) == ["fails", "same"]
     settings = [["JAX_ENABLE_X64", "1"], ["XLA_FLAGS", "--xla_nothing=true"], passes[1]]
     assert ask(vet=settings) == ["differs", "fails", "same"]

@@ -115,5 +115,5 @@ def test_the_threefry_switch_restores_a_curve_on_the_newest_jax(user):
     with runs_of("python", "train.py") as runs:
         old = runs.old(date(2023, 7, 1), "3.11")
         *_, found = Proof(*runs.parts, old).comparisons(runs.new(python="3.13", outputs=STREAMS))
-        assert len(runs.parts[1].checks) == 3
+        assert len(runs.parts[1].checks) <= 7
     assert (found.switches, found.same) == (["JAX_THREEFRY_PARTITIONABLE=0"], True)

@@ -14,7 +14,6 @@ import mmap
 import os
 import re
 import resource
-import signal
 import sys
 import tempfile
 import time
@@ -35,7 +34,7 @@ STRICTER = ("warn", "error", "raise", "strict")
 OTHER_DEVICES = {"cpu": "gpu|tpu|cuda|nccl|cusparse|magma|mosaic|pallas", "gpu": "cpu|tpu"}
 TURNS_OFF, DROPS_PASS, OTHER = range(3)
 BOOL, ENUM, INTEGERS, REPEATED = 8, 14, (3, 5), 3
-MOST_VALUES, SECONDS_EACH, SECONDS_TO_VET = 3, 30, 120
+MOST_VALUES, SECONDS_EACH, SECONDS_TO_VET = 3, 60, 120
 
 
 def answer(question: str, _: Any) -> Any:
@@ -177,7 +176,8 @@ def in_child(work: Callable[[], Any]) -> tuple[Any, str]:
         child = os.fork()
         if not child:
             try:
-                signal.alarm(SECONDS_EACH)
+                # By the clock, a busy machine would have a good option stored as one that fails.
+                resource.setrlimit(resource.RLIMIT_CPU, (SECONDS_EACH, SECONDS_EACH))
                 os.dup2(log.fileno(), 2)
                 print(json.dumps(work()), file=result, flush=True)
             finally:
