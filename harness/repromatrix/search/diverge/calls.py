@@ -8,7 +8,7 @@ from typing import Any
 from repromatrix.search.diverge.record import Line, Record
 from repromatrix.search.diverge.summaries import Agree, Summary
 
-_LOOK_AHEAD = 200
+_LOOK_AHEAD, _DEEPEST = 200, 200
 
 
 @dataclass(eq=False)
@@ -28,7 +28,7 @@ class Node:
     children: list["Node"] = field(default_factory=list)
 
     @classmethod
-    def read(cls, fields: dict[str, Any], parent: "Node | None" = None) -> "Node":
+    def read(cls, fields: dict[str, Any], parent: "Node | None" = None, depth: int = 0) -> "Node":
         inputs, outputs = (
             {path: Summary.read(x) for path, x in fields.get(name, {}).items()}
             for name in ("inputs", "outputs")
@@ -38,7 +38,8 @@ class Node:
         node = cls(
             fields["key"], line, fields["function"], parent, inputs, outputs, flags, called_at
         )
-        node.children = [cls.read(each, node) for each in fields["children"]]
+        if depth < _DEEPEST:
+            node.children = [cls.read(each, node, depth + 1) for each in fields["children"]]
         return node
 
     @property

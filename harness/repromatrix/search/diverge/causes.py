@@ -165,5 +165,9 @@ def _is_random(inside: Inside, pair: tuple[Summary, Summary] | None) -> bool:
     last = max(at for at, each in enumerate(nodes) if each.is_statement)
     statement, calls = nodes[last], [each for each in nodes[last + 1 :] if each.is_library]
     if calls:
-        return "drew" in calls[0].flags or any(_RANDOM_FILE.search(x.line.file) for x in calls)
+        # A function that draws, such as a `fit`, may as well have changed in its arithmetic.
+        computes = len(calls) > 1 and any(x.shape for x in calls[-1].inputs.values())
+        gaps = [gap(old, new).relative for _, old, new in outputs_of(*inside.path[-1])]
+        drew = "drew" in calls[0].flags and not computes and max(gaps, default=0) >= _UNRELATED
+        return drew or any(_RANDOM_FILE.search(x.line.file) for x in calls)
     return "drew" in statement.flags or bool(_MAKES_A_GENERATOR.search(statement.line.text))

@@ -1,6 +1,7 @@
 """Sort the differences between two records into those of the sides, and those of chance."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -8,14 +9,23 @@ from math import inf
 
 from repromatrix.search.diverge.partings import WAY, Parting, Stream, partings
 from repromatrix.search.diverge.record import Record, Track
-from repromatrix.search.diverge.summaries import within_rounding
+from repromatrix.search.diverge.summaries import gap, within_rounding
 
 _CLOCK = re.compile(
     r"\b(?:time|perf_counter|monotonic|process_time|thread_time|clock_gettime|default_timer|timeit"
     r"|now|utcnow|today|strftime|asctime|ctime|getpid|getrusage|memory_info)(?:_ns)?\("
 )
+_TIMER_WORDS = {"time", "perf_counter", "monotonic", "clock", "timer", "elapsed", "duration"}
 _VERSION_WORDS = {"__version__", "__version_info__", "version_info", "version", "python_version"}
+_PARSERS = re.compile(
+    r"int|float|str|bool|tuple|list|map|print|format|join|r?split|r?partition|\w*strip|replace"
+    r"|startswith|isdigit|findall|match|search|groups?|getattr|hasattr|parse|.*version.*",
+    re.I,
+)
+_COMPUTES = re.compile(r" if .* else |[\w)\]] ?[*/] ?[\w(]| [-+*/]= | [-+] \d")
 _DRAWS = re.compile(r"rand|rng|secrets|uuid|shuffle|choice|sample", re.I)
+_PICKS = {"choice", "choices", "randint", "randrange", "integers", "shuffle", "permutation"}
+_FAR_BEYOND_NOISE, _LEAST_BEYOND_NOISE = 10_000, 1e-3
 
 
 class Chance(Enum):
@@ -24,7 +34,7 @@ class Chance(Enum):
     CLOCK = "clock"
     RANDOM = "random"
     VERSION = "version"
-    """It is, or is made from, a version number."""
+    """It is a version number, or a part or a test of one."""
 
 
 @dataclass(frozen=True)
@@ -40,11 +50,13 @@ class Noise:
 
     def __init__(self) -> None:
         self.by_stream: dict[Stream, Parting] = {}
+        self.sides: dict[Stream, set[str]] = defaultdict(set)
 
-    def learn(self, records: Sequence[Record]) -> None:
+    def learn(self, side: str, records: Sequence[Record]) -> None:
         """Compare a side's last record with its others."""
         for earlier in records[:-1]:
             for parting in partings(earlier, records[-1]):
+                self.sides[parting.stream].add(side)
                 known = self.by_stream.get(parting.stream)
                 if known is None or parting.count < known.count:
                     self.by_stream[parting.stream] = parting
@@ -66,7 +78,7 @@ class Comparison:
         self.unaligned: list[Parting] = []
         """Those that come after visits have stopped corresponding."""
         self._recalled = recalled
-        self._tainted: dict[tuple[str, str, str], Chance] = {}
+        self._tainted: dict[tuple[str, str, str], Excused] = {}
         self._out_of_step: dict[str, float] = {}
         """By the key of a branch or the name of a track of calls, the time from which it is."""
         for name in recalled:
@@ -78,7 +90,7 @@ class Comparison:
         noisy = {
             stream: placed
             for stream, parting in noise.by_stream.items()
-            if stream not in across or across[stream].count >= parting.count
+            if stream not in across or _may_explain(parting, across[stream])
             if (placed := _placed_in(good, parting))
         }
         for parting in sorted((across | noisy).values(), key=lambda each: each.when):
@@ -97,26 +109,39 @@ class Comparison:
         return count > self._masked.get(stream, inf)
 
     def may_be_chance(self, parting: Parting) -> bool:
-        """Tell whether a few more runs of each side might show it to be noise."""
+        """Tell whether there is a sign that more runs of each side would show it to be noise."""
         is_near_noise = any(each.parting.since <= parting.when for each in self.excused)
-        draws = any(map(_DRAWS.search, parting.track.words))
-        return parting.could_be_chance and (is_near_noise or draws)
+        words = parting.track.words
+        draws = any(map(_DRAWS.search, words))
+        return bool(words & _PICKS) or (parting.could_be_chance and (is_near_noise or draws))
+
+    def is_aligned(self, parting: Parting) -> bool:
+        """Tell whether the visits of its statement still correspond."""
+        outer: Track | None = parting.track
+        while outer:
+            keys = (outer.name, *outer.guards)
+            if any(self._out_of_step.get(key, inf) <= parting.when for key in keys):
+                return False
+            outer = self.good.tracks.get(outer.parent or "")
+        return True
 
     def _judge(self, parting: Parting, *, is_noisy: bool) -> None:
         track = parting.track
         if parting.path != WAY and track.name in self._recalled:
             self._out_of_step.setdefault(track.name, parting.when)
-        if self._is_out_of_step(track, parting.when):
+        if not self.is_aligned(parting):
             return self.unaligned.append(parting)
-        own = Chance.CLOCK if _CLOCK.search(track.line.text) else None
+        code = track.line.text.partition("  #")[0]
+        own = Chance.CLOCK if _CLOCK.search(code) else None
         own = own or (Chance.VERSION if track.words & _VERSION_WORDS else None)
-        inherited = self._inherited(track, parting.path)
+        inherited = self._inherited(parting)
         why = own or inherited
-        if why is Chance.VERSION and parting.path == WAY:
-            why = None  # a branch on the version is just what is sought
+        if why is Chance.VERSION and (parting.path == WAY or not _only_parses(code)):
+            why = None  # what the program makes depend on the version is just what is sought
         if is_noisy:
             draws = any(map(_DRAWS.search, track.words))
-            is_timing = why is Chance.CLOCK and not draws and _could_be_timings(parting)
+            is_timed = why is Chance.CLOCK or (not why and track.words & _TIMER_WORDS)
+            is_timing = is_timed and not draws and _could_be_timings(parting)
             why = Chance.CLOCK if is_timing else Chance.RANDOM
         elif not (why and (parting.could_be_chance or not parting.summaries)):
             return self.real.append(parting)
@@ -124,27 +149,34 @@ class Comparison:
         if parting.path == WAY:
             self._out_of_step.setdefault(track.key, parting.since)
         else:
-            self._tainted.setdefault(_variable(track, parting.path), why)
+            self._tainted.setdefault(_variable(track, parting.path), self.excused[-1])
         return None
 
-    def _inherited(self, track: Track, path: str) -> Chance | None:
+    def _inherited(self, parting: Parting) -> Chance | None:
+        track, path = parting.track, parting.path
         # An object holds what its own methods put into it, under the same name.
         words = track.words | {variable_name(track, path)} if "." in path else track.words
         found = {
-            why
-            for (file, scope, name), why in self._tainted.items()
+            source.why
+            for (file, scope, name), source in self._tainted.items()
             if name in words and file in ("", track.line.file)
-            if track.scope.startswith(scope)
+            if not scope or f"{track.scope}.".startswith(f"{scope}.")
+            if not (scope and self._is_set_anew(name, source.parting, track))
         }
         return next((x for x in (Chance.RANDOM, Chance.CLOCK, Chance.VERSION) if x in found), None)
 
-    def _is_out_of_step(self, track: Track, when: float) -> bool:
-        outer: Track | None = track
-        while outer:
-            if any(self._out_of_step.get(x, inf) <= when for x in (outer.name, *outer.guards)):
-                return True
-            outer = self.good.tracks.get(outer.parent or "")
-        return False
+    def _is_set_anew(self, name: str, source: Parting, reader: Track) -> bool:
+        """Tell whether a name that held noise has another value where it is read, as `t` may."""
+        start = source.track.line.number if source.track.scope == reader.scope else 0
+        setters = [
+            each
+            for each in self.good.tracks.values()
+            if (each.line[:2], each.scope) == (reader.line[:2], reader.scope) and not each.callee
+            if start < each.line.number < reader.line.number and name not in each.words
+            if name in each.checkpoints[each.total].leaves and {*each.guards} <= {*reader.guards}
+        ]
+        noisy = {each.parting.stream for each in self.excused}
+        return bool(setters) and not any((each.name, name) in noisy for each in setters)
 
 
 def recalled_tracks(good: Record, bad: Record) -> set[str]:
@@ -175,6 +207,24 @@ def _variable(track: Track, path: str) -> tuple[str, str, str]:
     is_local = not track.callee and re.fullmatch(r"\w+(\[.*\])?", path)
     file, scope = (track.line.file, track.scope) if is_local else ("", "")
     return file, scope, variable_name(track, path)
+
+
+def _only_parses(code: str) -> bool:
+    code = re.sub(r"(?<!f)(['\"]).*?\1", "", code)
+    calls = re.findall(r"(\w+)\(", code)
+    return not _COMPUTES.search(code) and all(map(_PARSERS.fullmatch, calls))
+
+
+def _may_explain(noisy: Parting, across: Parting) -> bool:
+    """Noise in the last digits, as a GPU's sums have, explains no gross difference."""
+    within, between = noisy.summaries, across.summaries
+    if across.count != noisy.count or not (within and between):
+        return across.count >= noisy.count
+    if between[0].dtype != between[1].dtype and within[0].dtype == within[1].dtype:
+        return False
+    least = max(gap(*within).relative * _FAR_BEYOND_NOISE, _LEAST_BEYOND_NOISE)
+    is_slight = gap(*within).relative and not _CLOCK.search(across.track.line.text)
+    return not (is_slight and within_rounding(*within) and gap(*between).relative > least)
 
 
 def _could_be_timings(parting: Parting) -> bool:

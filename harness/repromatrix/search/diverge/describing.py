@@ -6,10 +6,9 @@ from typing import Any
 
 from repromatrix.search.diverge.answer import BRANCH, Cause, Difference, Divergence
 from repromatrix.search.diverge.causes import Inside
-from repromatrix.search.diverge.comparison import Chance, Excused
+from repromatrix.search.diverge.comparison import Chance, Comparison, Excused
 from repromatrix.search.diverge.elements import Elements
-from repromatrix.search.diverge.locating import sampled_tracks
-from repromatrix.search.diverge.partings import WAY, Parting
+from repromatrix.search.diverge.partings import WAY, Parting, unshared
 from repromatrix.search.diverge.record import NOT_TAKEN, RAISED, TAKEN, Line, Record
 from repromatrix.search.diverge.summaries import gap
 from repromatrix.text import listed
@@ -35,6 +34,9 @@ def difference_at(parting: Parting, bad: Record, elements: Elements | None = Non
     elif pair:
         found.types, found.relative = [x.type_name for x in pair], gap(*pair).relative
         found.good, found.bad = (x.type_name if x.number is None else x.number for x in pair)
+    else:
+        leaves = (x.leaves.get(parting.path) for x in (parting.own, parting.other))
+        found.types = [x.summary.type_name if x and x.summary else "absent" for x in leaves]
     if elements and pair:
         found.index, found.good, found.bad = elements.index, elements.good, elements.bad
         part = "the first unequal part's " if elements.compared < pair[0].size else ""
@@ -52,13 +54,15 @@ def value_name(path: str) -> str:
     return "(printed)" if printed[2] == "1" else f"(printed number {printed[1]})"
 
 
-def where_they_part(answer: Divergence) -> str:
+def where_they_part(answer: Divergence, *, is_after_branch: bool) -> str:
     first, branch = answer.first, answer.branch
     assert first
     if first is branch:
-        return f"No value differs, but the runs go different ways at {first.at}."
+        return f"The runs go different ways at {first.at}, and no value was seen to differ."
     what = {"(returned)": "what it returns", "(printed)": "what it prints"}.get(first.name)
     said = f"The numbers part at {first.at}, in {what or first.name}."
+    if branch and is_after_branch:
+        said = f"The runs go different ways at {branch.at}. Later, t{said[1:]}"
     if answer.rounding:
         said += f" Before that they differ only by rounding, from {answer.rounding.at} on."
     return said
@@ -74,18 +78,36 @@ def about_chance(excused: Sequence[Excused]) -> list[str]:
         if lines:
             verb = one if len(lines) == 1 else many
             notes.append(f"{listed(lines, 4)} {verb}, so what follows from that is not compared")
+    if lines := _lines(x.parting.track.line for x in excused if x.why is Chance.VERSION):
+        notes.append(f"what differs at {listed(lines, 4)} is taken for a version number")
     return notes
+
+
+def about_one_side(comparison: Comparison) -> list[str]:
+    """Say what could not be compared, for want of a twin on the other side."""
+    good, bad = comparison.good, comparison.bad
+    keys = {x.key for x in good.tracks.values()} & {x.key for x in bad.tracks.values()}
+    alone = (x for x in (good.tracks | bad.tracks).values() if x.key not in keys and not x.callee)
+    gaps = {
+        "only one side has {}": [
+            f"{value_name(x.path)} at {x.track.line}" for x in unshared(good, bad)
+        ],
+        "only one side ran {}": _lines(x.line for x in alone if not x.guards),
+        "the sides ran {} in other turns, so its values were not compared": _lines(
+            x.track.line for x in comparison.unaligned if not x.track.callee
+        ),
+    }
+    return [words.format(listed(found, 4)) for words, found in gaps.items() if found]
 
 
 def about_gaps(records: Sequence[Record]) -> list[str]:
     """Say what two runs left uncompared."""
     tracks = [track for record in records for track in record.tracks.values()]
-    sampled = {name for record in records for name in sampled_tracks(record)}
     partial = (x for x in tracks if any(each.is_partial for each in x.checkpoints.values()))
     troubles = [each for record in records for each in record.troubles]
     gaps = {
         "to save time, arrays were compared only at some visits of {}": _lines(
-            x.line for x in tracks if x.name in sampled
+            x.line for record in records for x in record.sampled_tracks
         ),
         "only the first 1,024 numbers and arrays of a tree were compared at {}": _lines(
             x.line for x in partial
@@ -119,10 +141,11 @@ def about_cause(answer: Divergence, inside: Inside) -> str:
         case Cause.COMPILER:
             return f"That is the compiler's doing{gives or ': both compile the same program'}."
         case Cause.LIBRARY:
-            return f"A library has changed{gives or ', in code that cannot be followed'}."
+            unseen = "No Python call differs there, so a library's compiled code probably does."
+            return f"A library has changed{gives}." if gives else unseen
         case Cause.ROUNDING:
             largest = max(answer.curve.values) if answer.curve else 0
-            grown = f": the relative difference reaches {largest:.1g}" if largest else ""
+            grown = f": the relative difference reaches {largest:.1g}" if largest > 1e-16 else ""
             return f"That is rounding{grown}."
     if answer.rounding:
         return "Its inputs differ already, so it may only magnify the rounding."

@@ -49,7 +49,7 @@ def compare(wholes: tuple[Whole, Whole], summaries: tuple[Summary, Summary]) -> 
         [int(each) for each in index],
         good[at].item(),
         bad[at].item(),
-        int(differs.sum()),
-        good.size,
+        int(differs.reshape(-1, per_element).any(axis=1).sum()),
+        good.size // per_element,
         not gross.any(),
     )

@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from math import sqrt
+from math import inf, sqrt
 
 from repromatrix.results import Curve
 from repromatrix.search.diverge.comparison import Comparison, variable_name
-from repromatrix.search.diverge.partings import Parting, Stream
+from repromatrix.search.diverge.partings import WAY, Parting, Stream
 from repromatrix.search.diverge.record import Track
-from repromatrix.search.diverge.summaries import Gap, gap, tolerance
+from repromatrix.search.diverge.summaries import LEAST_GAP, Gap, gap, tolerance
 
 _LEAP, _LEAST_JUMP, _SPARSEST = 1000, 1e-3, 50
 _FEWEST_VISITS, _MOST_POINTS = 4, 60
@@ -27,8 +27,6 @@ class Step:
 @dataclass(frozen=True)
 class Jump:
     step: Step
-    before: float
-    """The largest relative difference until then."""
     has_equal_inputs: bool
 
 
@@ -41,11 +39,14 @@ def find_jump(comparison: Comparison, dismissed: Collection[Stream] = ()) -> Jum
 
     An array may only be suspected of that: one wrong element among many hardly moves its norm.
     """
-    branch = comparison.first(of_ways=True)
+    began = next((x.when for x in comparison.real if x.path != WAY), inf)
+    # An earlier branch, such as one on the version, has left the numbers as they were.
+    branch = next((x for x in comparison.real if x.path == WAY and x.when >= began), None)
     reached, latest = 0.0, dict[object, Gap]()
     for step in steps_of(comparison):
         if branch and step.at.when > branch.when:
             break  # from there on, visits no longer correspond
+        reached = max(reached, LEAST_GAP if step.at.when > began else 0)
         track, (absolute, relative) = step.at.track, step.gap
         inputs = [latest[word] for word in (*track.words, step.at.stream) if word in latest]
         given = Gap(*map(max, zip(Gap(0, 0), *inputs, strict=True)))
@@ -59,8 +60,9 @@ def find_jump(comparison: Comparison, dismissed: Collection[Stream] = ()) -> Jum
         is_leap = is_sudden and is_own and relative > max(_LEAST_JUMP, allowed)
         may_be_sparse = allowed and relative * min(sqrt(good.size), _SPARSEST) > allowed
         is_suspect = may_be_sparse and reached and not given.relative and relative > 10 * reached
-        if (is_leap or is_suspect) and step.at.stream not in dismissed:
-            return Jump(step, reached, not given.relative)
+        is_retyped = good.dtype != step.at.summaries[1].dtype
+        if (is_leap or is_suspect or is_retyped) and step.at.stream not in dismissed:
+            return Jump(step, not given.relative)
         if is_own or not is_sudden:
             reached = max(reached, relative)
         root = re.split(r"\W", step.at.path)[0]

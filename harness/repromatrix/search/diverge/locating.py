@@ -8,7 +8,7 @@ from repromatrix.search.diverge.comparison import Comparison, Noise, recalled_tr
 from repromatrix.search.diverge.growth import Jump, find_jump, steps_of
 from repromatrix.search.diverge.partings import WAY, Parting, Stream, unseen_ends
 from repromatrix.search.diverge.record import Record
-from repromatrix.search.diverge.sides import Fetch, Order, Side, record_of
+from repromatrix.search.diverge.sides import Fetch, Order, Side, record_of, reseeding
 
 _THOROUGH = 10
 _MOST_PASSES = 16
@@ -28,14 +28,15 @@ class Located:
 class Locator:
     def __init__(self, good: Side, bad: Side, experiment: Experiment) -> None:
         self._sides, self._experiment = (good, bad), experiment
-        self._noise = Noise()
-        self._noise.learn(good.records)
+        self.noise = Noise()
+        self.noise.learn(good.label, good.records)
         self._whole = good.records[0], bad.records[0]
         self._recalled = recalled_tracks(*self._whole)
         self._ignored: set[Stream] = set()
         self._windows: dict[str, tuple[int, int, int]] = {}
         self._passes = 0
-        self.has_given_up = False
+        self.unsettled: list[Parting] = []
+        """Differences that further runs neither confirmed nor showed to be noise."""
 
     @property
     def overview(self) -> Comparison:
@@ -45,7 +46,7 @@ class Locator:
     def fill_gaps(self, *, of_sampling: bool) -> None:
         """Run both to the end again, if the first runs left visits that were never compared."""
         ends = unseen_ends(*self._whole)
-        is_sampled = any(map(sampled_tracks, self._whole))
+        is_sampled = any(each.sampled_tracks for each in self._whole)
         if (ends or (of_sampling and is_sampled)) and self._whole[0] is self._sides[0].records[0]:
             self._windows |= {name: (end, end + 1, 1) for name, end in ends.items()}
             share = _THOROUGH if of_sampling else Order.share
@@ -57,7 +58,11 @@ class Locator:
             parting = comparison.first(of_ways=of_ways)
             if parting is None and order.fetch:
                 # What was fetched was noise, or nothing. The runs to the end may have more.
-                self._ignored.add((order.fetch.track, order.fetch.path or WAY))
+                stream = order.fetch.track, order.fetch.path or WAY
+                explained = (*comparison.unaligned, *(x.parting for x in comparison.excused))
+                if all(each.stream != stream for each in explained):
+                    self.unsettled += [x for x in self.overview.real if x.stream == stream]
+                self._ignored.add(stream)
                 comparison, order = self.overview, Order()
                 continue
             if parting is None:
@@ -69,14 +74,15 @@ class Locator:
                 if (each.path == WAY) == of_ways or each.track.callee
             ]
             fetch = Fetch(parting.track.name, parting.count, parting.path or None)
-            repeats = _REPEATS if comparison.may_be_chance(parting) else 2
+            is_doubtful = parting.is_discrete or reseeding(self._sides, 0)
+            repeats = _REPEATS if is_doubtful or comparison.may_be_chance(parting) else 2
             is_settled = not earlier and self._times_seen(parting) >= repeats
             if is_settled and (order.fetch == fetch or of_ways):
                 return Located(parting, comparison, order)
             self._widen(earlier)
             order, pair = self._run(Order(share=_THOROUGH, fetch=fetch), _up_to(parting))
             comparison = self._compare(*pair)
-        self.has_given_up = True
+        self.unsettled += filter(None, [self.overview.first(of_ways=of_ways)])
         return None
 
     def locate_jump(self, dismissed: Collection[Stream]) -> tuple[Jump, Located] | None:
@@ -102,7 +108,7 @@ class Locator:
         return Located(located.parting, self._compare(*pair), order)
 
     def _compare(self, good: Record, bad: Record) -> Comparison:
-        return Comparison(good, bad, self._noise, self._recalled, self._ignored)
+        return Comparison(good, bad, self.noise, self._recalled, self._ignored)
 
     def _widen(self, partings: Iterable[Parting]) -> None:
         """Have the next runs write more of the visits between agreement and difference."""
@@ -125,17 +131,13 @@ class Locator:
     def _run(self, order: Order, purpose: str) -> tuple[Order, tuple[Record, Record]]:
         self._passes += 1
         order = replace(order, run=self._passes + 1, windows=dict(self._windows))
-        done = self._experiment.run([side.trial_for(order, purpose) for side in self._sides])
+        axes = reseeding(self._sides, order.run)
+        done = self._experiment.run([x.trial_for(order, purpose, **axes) for x in self._sides])
         good, bad = map(record_of, done)
         for side, record in zip(self._sides, (good, bad), strict=True):
             side.records.append(record)
-            self._noise.learn(side.records)
+            self.noise.learn(side.label, side.records)
         return order, (good, bad)
-
-
-def sampled_tracks(record: Record) -> list[str]:
-    tracks = record.tracks.values()
-    return [x.name for x in tracks if x.total and x.checkpoints[x.total].is_sampled]
 
 
 def _up_to(parting: Parting) -> str:

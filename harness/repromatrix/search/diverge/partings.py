@@ -54,6 +54,11 @@ class Parting:
         return None
 
     @property
+    def is_discrete(self) -> bool:
+        """Whether it is a branch or a few whole numbers, as the toss of a coin would be."""
+        return self.could_be_chance and all(x.is_discrete for x in self.summaries or ())
+
+    @property
     def could_be_chance(self) -> bool:
         pair = self.summaries
         return self.path == WAY or bool(pair and all(x.could_recur_by_chance for x in pair))
@@ -78,6 +83,24 @@ def unseen_ends(first: Record, second: Record) -> dict[str, int]:
         if shorter.total and shorter.total not in longer.checkpoints:
             ends[name] = shorter.total
     return ends
+
+
+def unshared(first: Record, second: Record) -> Iterator[Parting]:
+    """Yield, for each statement, the first value that has no twin on the other side.
+
+    Numbers that only have other names, as when a tuple has become a named one, are twins.
+    """
+    for name, track in first.tracks.items():
+        for count, own in track.checkpoints.items():
+            if not (other := second.checkpoint(name, count)) or own.is_partial or other.is_partial:
+                continue
+            old, new = (
+                {x.summary.digest: k for k, x in one.leaves.items() if x.summary if k not in two}
+                for one, two in ((own, other.leaves), (other, own.leaves))
+            )
+            if paths := [k for digest, k in (old | new).items() if digest in old.keys() ^ new]:
+                yield Parting(track, paths[0], count - 1, count, other)
+                break
 
 
 def _of_track(track: Track, twin: Track) -> Iterator[Parting]:

@@ -94,10 +94,15 @@ class Record:
         for text in path.read_text(encoding="utf-8").splitlines() if path else ():
             try:
                 kind, *fields = json.loads(text)
-            except ValueError:
-                continue  # its process was killed while writing it
+            except (ValueError, RecursionError):
+                continue  # its process was killed while writing it, or its calls go too deep
             record._add(kind, fields)
+        record.tracks = {name: x for name, x in record.tracks.items() if x.checkpoints}
         return record
+
+    @property
+    def sampled_tracks(self) -> list[Track]:
+        return [x for x in self.tracks.values() if x.checkpoints[x.total].is_sampled]
 
     def has(self, kind: str) -> bool:
         return kind in self.events

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from repromatrix.results import Result
 from repromatrix.runner.evaluation import Evaluation
 from repromatrix.search.core.algorithms import Status
-from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.core.criteria import Criterion
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.diverge import describing, elements
+from repromatrix.search.diverge.agreement import conclude, first_reshaped
 from repromatrix.search.diverge.answer import Cause, Difference, Divergence
 from repromatrix.search.diverge.causes import cause_of, examine, traceback_to
-from repromatrix.search.diverge.comparison import Chance, Comparison
 from repromatrix.search.diverge.growth import Jump, curve_of
 from repromatrix.search.diverge.locating import Located, Locator
 from repromatrix.search.diverge.partings import WAY, Parting, Stream
@@ -25,14 +24,13 @@ from repromatrix.search.diverge.sides import (
     ending_differs,
     moved_metrics,
     record_of,
+    reseeding,
     run_plainly,
 )
 from repromatrix.search.diverge.summaries import agreement_finer_than, within_rounding
 from repromatrix.search.switches import find_switches
-from repromatrix.study.axes import CUDA, VARIABLE_KIND
-from repromatrix.text import counted
+from repromatrix.study.axes import CUDA
 
-_HASH_SEED = "PYTHONHASHSEED"
 _MOST_JUMPS = 3
 
 
@@ -70,13 +68,16 @@ class _Search:
         )
         self._said: list[str] = []
         self._ending = ""
+        self._is_after_branch = False
 
     def run(self) -> None:
         answer, experiment = self._answer, self._experiment
         experiment.so_far = lambda: "The first difference is not yet found."
         self._record()
         locator = Locator(*self._sides, experiment)
-        locator.fill_gaps(of_sampling=not locator.overview.first(of_ways=False))
+        if lead := locator.overview.first(of_ways=False):
+            experiment.so_far = lambda: f"{lead.track.line} may differ; that is not yet confirmed."
+        locator.fill_gaps(of_sampling=not lead)
         value = locator.locate(of_ways=False)
         if not value:
             locator.fill_gaps(of_sampling=True)
@@ -92,9 +93,18 @@ class _Search:
         answer.notes += describing.about_chance(overview.excused)
         seen = value.comparison if value else overview
         answer.notes += describing.about_gaps([seen.good, seen.bad])
+        answer.notes += [
+            f"{x.track.line} differed in the first runs, and further runs did not settle why"
+            for x in locator.unsettled
+        ]
         if not located:
-            return self._conclude_without_a_parting(overview, locator)
+            return self._said.append(conclude(answer, locator, self._sides, self._ending))
+        experiment.so_far = lambda: "Its cause is not yet found."
         answer.differs, answer.curve = True, curve_of(overview)
+        reshaped = first_reshaped(overview, self._sides[0])
+        if reshaped and overview.real and reshaped.when <= overview.real[0].since:
+            earlier = describing.difference_at(reshaped, overview.bad)
+            answer.notes.append(f"before that, at {earlier.at}, only one side has {earlier.values}")
         parting = self._explain_a_jump(locator) if is_rounding else None
         if not parting:
             parting = located.parting
@@ -105,9 +115,12 @@ class _Search:
         answer, experiment = self._answer, self._experiment
         said = list(self._said)
         if answer.first and answer.cause is not Cause.UNSEEDED:
-            said.insert(0, describing.where_they_part(answer))
+            said.insert(
+                0, describing.where_they_part(answer, is_after_branch=self._is_after_branch)
+            )
         if answer.switches:
-            said.append(f"{' or '.join(answer.switches)} brings that value back.")
+            what = "the good side's way" if answer.first is answer.branch else "that value"
+            said.append(f"{' or '.join(answer.switches)} brings {what} back.")
         answer.summary = " ".join(filter(None, [*said, experiment.why_ended]))
         answer.stopped_by, answer.probes = experiment.stopped_by, experiment.probes
         answer.notes = experiment.with_departures(answer.notes)
@@ -118,14 +131,10 @@ class _Search:
         (good, bad), experiment = self._sides, self._experiment
         run_plainly(self._sides, experiment)
         assert good.plain and bad.plain
-        # Each Python hashes strings in its own way, so the order of a set is then noise too.
-        is_free = _HASH_SEED not in good.trial.plan.job.program().variables
-        varies = is_free and good.plain.result.python != bad.plain.result.python
-        reseeded = {VARIABLE_KIND.prefix + _HASH_SEED: "1"} if varies else {}
         runs = [
             (good, good.trial_for(Order(), "recorded")),
             (bad, bad.trial_for(Order(), "recorded")),
-            (good, good.trial_for(Order(run=1), "recorded again", **reseeded)),
+            (good, good.trial_for(Order(run=1), "recorded again", **reseeding(self._sides, 1))),
         ]
         done = experiment.run([trial for _, trial in runs])
         for (side, _), each in zip(runs, done, strict=True):
@@ -137,17 +146,22 @@ class _Search:
             return
         for side, each in zip(self._sides, done, strict=False):
             self._answer.notes += filter(None, [check_undisturbed(side, each, noisy, experiment)])
+        if good.is_stopped_by_the_clock:  # its metrics then say how far it came
+            noisy |= moved_metrics(good.plain, bad.plain)
         self._ending = ending_differs(good.plain, bad.plain, noisy)
 
     def _find_branch(self, locator: Locator, value: Located | None) -> Located | None:
         overview = locator.overview
         parting = overview.first(of_ways=True)
-        # One that merely follows from a value is worth no further runs.
-        is_later = value and parting and parting.is_exact and parting is not overview.real[0]
         if not parting:
             return None
-        found = Located(parting, overview, Order()) if is_later else locator.locate(of_ways=True)
+        # One that merely follows from a value is worth no further runs.
+        is_later = value and parting.is_exact and parting is not overview.real[0]
+        is_sure = is_later and not overview.may_be_chance(parting)
+        found = Located(parting, overview, Order()) if is_sure else locator.locate(of_ways=True)
         if found:
+            earlier = value.comparison.real if value else []
+            self._is_after_branch = any(x.stream == found.parting.stream for x in earlier)
             self._answer.branch = describing.difference_at(found.parting, found.comparison.bad)
         return found
 
@@ -181,6 +195,8 @@ class _Search:
             if self._explain(located.parting, difference, jump=jump):
                 return located.parting
             answer.notes.append(f"the rounding is magnified at {difference.at}")
+        if len(dismissed) == _MOST_JUMPS:
+            answer.notes.append(f"only the first {_MOST_JUMPS} possible jumps were examined")
         return None
 
     def _explain(
@@ -195,7 +211,9 @@ class _Search:
         answer = self._answer
         inside = examine(self._sides, parting, self._experiment)
         old, new = ((x.packages, x.python, x.cell.get(CUDA)) for x in self._results)
-        may_be_library = old != new and (not jump or jump.has_equal_inputs)
+        # Without a call that is seen to differ, a branch or a commit explains it just as well.
+        is_own = self._is_after_branch or self._sides[0].trial.source != self._sides[1].trial.source
+        may_be_library = old != new and not is_own and (not jump or jump.has_equal_inputs)
         cause = cause_of(parting, inside, is_rounding=is_rounding, may_be_library=may_be_library)
         if jump and cause is Cause.ROUNDING:
             return False
@@ -204,6 +222,8 @@ class _Search:
         answer.traceback = traceback_to(inside.path[-1][1]) if len(inside.path) > 1 else []
         answer.notes += [f"the argument {each}" for each in inside.changed_defaults]
         self._said = [describing.about_cause(answer, inside)]
+        if difference and difference.text != parting.track.line.text:
+            answer.notes.append(f"on the good side, that line is: {parting.track.line.text}")
         return True
 
     def _find_switches(self, parting: Parting) -> None:
@@ -221,33 +241,3 @@ class _Search:
         good, bad = (side.plain for side in self._sides)
         assert good and bad
         return good.result, bad.result
-
-    def _conclude_without_a_parting(self, overview: Comparison, locator: Locator) -> None:
-        answer = self._answer
-        if locator.has_given_up:
-            raise NoAnswer(
-                "Values differ, but each that was examined turned out to vary by chance. "
-                "Seed the program, and run this again."
-            )
-        noise = [each for each in overview.excused if each.why is not Chance.VERSION]
-        random = next((each.parting for each in noise if each.why is Chance.RANDOM), None)
-        answer.cause = Cause.UNSEEDED if noise else None
-        answer.differs = bool(random or self._ending)
-        if random:
-            answer.first = describing.difference_at(random, overview.good)
-            self._said = [
-                f"The program is unseeded: {answer.first.at} gives another {answer.first.name} "
-                "each time, on one and the same side. Nothing else differs. Seed it, and run this "
-                "again."
-            ]
-        elif self._ending:
-            answer.cause = None
-            self._said = [
-                f"No recorded value differs, and yet {self._ending}. The difference may be in "
-                "another thread or process, or in a library's own objects."
-            ]
-        else:
-            tracks = overview.good.tracks.keys() & overview.bad.tracks.keys()
-            lines = len({overview.good.tracks[name].key for name in tracks})
-            but = ", but for those that follow from a clock" if noise else ""
-            self._said = [f"No value differs in the {counted(lines, 'statement')} that ran{but}."]

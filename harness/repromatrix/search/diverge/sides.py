@@ -1,6 +1,7 @@
 """Run the program on one side, plainly or with the recorder, and keep what each run showed."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
@@ -15,8 +16,10 @@ from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.diverge.record import Record
+from repromatrix.study.axes import VARIABLE_KIND
 from repromatrix.study.job import RECORD, Overlay
 
+_HASH_SEED, _NEW_HASH = "PYTHONHASHSEED", (3, 11)
 _SLOWER = 20
 """By how much a recorded run's time limit is raised. Plain Python is slowed the most."""
 
@@ -66,6 +69,11 @@ class Side:
     def label(self) -> str:
         return self.trial.label
 
+    @property
+    def is_stopped_by_the_clock(self) -> bool:
+        has_timed_out = bool(self.plain and self.plain.result.outcome is Outcome.TIMEOUT)
+        return has_timed_out or isinstance(self.trial.plan.job.repro.spec.pass_after, float)
+
     def trial_for(self, order: Order, purpose: str, **axes: str) -> Trial:
         job = self.trial.plan.job
         spec = job.repro.spec
@@ -96,6 +104,14 @@ def run_plainly(sides: Sequence[Side], experiment: Experiment) -> None:
         if not done.result.outcome.ran:
             raise NoAnswer(f"{side.label} cannot be run: {done.result.reason}. Choose another.")
         side.plain = done
+
+
+def reseeding(sides: Sequence[Side], seed: int) -> dict[str, str]:
+    """Return an axis that reorders sets, if the sides' Pythons hash strings in different ways."""
+    pythons = (re.findall(r"\d+", x.plain.result.python or "")[:2] for x in sides if x.plain)
+    hashes = {tuple(map(int, each)) >= _NEW_HASH for each in pythons}
+    is_free = all(_HASH_SEED not in x.trial.plan.job.program().variables for x in sides)
+    return {VARIABLE_KIND.prefix + _HASH_SEED: str(seed)} if is_free and len(hashes) > 1 else {}
 
 
 def check_recorded(side: Side, done: Evaluation, record: Record) -> None:
@@ -137,9 +153,7 @@ def check_undisturbed(
 ) -> str | None:
     """Raise if recording changed how the program ends. Return a note if that cannot be told."""
     assert side.plain
-    if isinstance(side.trial.plan.job.repro.spec.pass_after, float) or (
-        side.plain.result.outcome is Outcome.TIMEOUT
-    ):
+    if side.is_stopped_by_the_clock:
         return f"{side.label} was stopped by the clock, so only what ran by then is compared"
     if not ending_differs(side.plain, recorded, noisy):
         return None

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 _BITS = {"float64": 52, "float32": 23, "float16": 10, "bfloat16": 7}
 _BITS |= {"complex128": 52, "complex64": 23, "float128": 52}
 _FINER = 30
+LEAST_GAP = 1e-17
+"""Stands for a difference in the last bits, which the sums of a sketch may swallow."""
 _SHARE_OF_BITS = 0.6
 """Rounding may spoil the rest: for float32, that allows 7 parts in 100,000."""
 
@@ -73,6 +75,7 @@ def gap(good: Summary, bad: Summary) -> Gap:
     absolute = math.hypot(*changes) / math.sqrt(len(changes))
     absolute = max(absolute, abs(abs(good.sketch[0]) - abs(bad.sketch[0])))
     scale = max(abs(good.sketch[0]), abs(bad.sketch[0]))
+    absolute = max(absolute, scale * LEAST_GAP if good.dtype == bad.dtype else 0)
     relative = absolute / scale if scale else 0
     return Gap(absolute, relative) if math.isfinite(relative) else Gap(math.inf, 1)
 
