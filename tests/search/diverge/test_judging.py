@@ -3,12 +3,14 @@
 import json
 import re
 from base64 import b64encode
+from dataclasses import replace
 from zlib import crc32
 
 import numpy as np
 import pytest
 
 from repromatrix.search.diverge import elements
+from repromatrix.search.diverge.answer import SourceLine
 from repromatrix.search.diverge.comparison import Chance, Comparison, Noise, recalled_tracks
 from repromatrix.search.diverge.growth import find_jump
 from repromatrix.search.diverge.partings import unshared
@@ -173,3 +175,27 @@ def test_a_spent_budget_keeps_the_lead(sides):
     sides.library("X = 1.5", "X = 2.5")
     answer = sides.diverge("import lib\nx = lib.X", max_attempts=5)
     assert answer.differs is None and answer.summary.startswith("p.py:2 may differ")
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ('data = load("set", token="hf_Xq81zLm0")', 'data = load("set", token="***")'),
+        ("API_KEY = 'Xq81zLm0'; x = f()", "API_KEY = '***'; x = f()"),
+        ("x = draw(key=key, token=token)", "x = draw(key=key, token=token)"),
+    ],
+)
+def test_a_secret_in_a_source_line_is_not_shown(text, shown):
+    assert SourceLine(file="p.py", line=1, text=text).text == shown
+
+
+@pytest.mark.parametrize(("text", "real"), [("n = round(seconds)", []), ("n = lib.f(1)", [2])])
+def test_a_clock_is_followed_into_the_function_that_it_is_given_to(text, real):
+    def run(now, n):
+        made = record(("t = time.time()", {"t": now}), (text, {"n": n}), ("report(t)", 0))
+        made.tracks["2"] = replace(made.tracks["2"], scope="<module>.report")
+        return made
+
+    good, noise = run(0.1, 1), Noise()
+    noise.learn("good", [good, run(0.2, 1)])
+    assert real_lines(Comparison(good, run(0.3, 2), noise, ())) == real

@@ -1,9 +1,10 @@
 """What `diverge` found, as a document, as text for the terminal and as Markdown."""
 
 import math
+import re
 from enum import StrEnum
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 
 from repromatrix.report.formats.chart import Chart
 from repromatrix.report.formats.markdown import divergence_block
@@ -11,6 +12,7 @@ from repromatrix.report.formats.plots import chart_of_curve
 from repromatrix.results import Curve, DivergenceSummary, Record
 from repromatrix.search.core.answer import Answer, TrialRecord
 from repromatrix.search.diverge.record import Line
+from repromatrix.secrets.names import secret_arguments
 from repromatrix.text import counted, one_line
 
 Value = bool | int | float | str | None
@@ -36,6 +38,13 @@ class SourceLine(Record):
     """The first line of the statement."""
     text: str = ""
     """That line's code. Empty for a library's."""
+
+    @field_validator("text")
+    @classmethod
+    def _without_secrets(cls, text: str) -> str:
+        for secret in secret_arguments([f" {text.replace(' = ', '=')}"]):
+            text = re.sub(rf"(['\"]){re.escape(secret)}\1", r"\1***\1", text)
+        return text
 
     @property
     def where(self) -> str:

@@ -22,6 +22,7 @@ _PARSERS = re.compile(
     r"|startswith|isdigit|findall|match|search|groups?|getattr|hasattr|parse|.*version.*",
     re.I,
 )
+_PLAIN_CALLS = re.compile(r"print|int|float|round|sum|zip|min|max|abs|len|range")
 _COMPUTES = re.compile(r" if .* else |[\w)\]] ?[*/] ?[\w(]| [-+*/]= | [-+] \d")
 _DRAWS = re.compile(r"rand|rng|secrets|uuid|shuffle|choice|sample", re.I)
 _PICKS = {"choice", "choices", "randint", "randrange", "integers", "shuffle", "permutation"}
@@ -134,7 +135,12 @@ class Comparison:
         code = track.line.text.partition("  #")[0]
         own = Chance.CLOCK if _CLOCK.search(code) else None
         own = own or (Chance.VERSION if track.words & _VERSION_WORDS else None)
-        inherited = self._inherited(parting)
+        inherited = self._inherited(track, parting.path)
+        if not inherited and all(map(_PLAIN_CALLS.fullmatch, re.findall(r"(\w+)\(", code))):
+            # It only computes with its function's arguments, which may be noise by other names.
+            function = track.scope.rpartition(".")[2]
+            callers = (x for x in self.good.tracks.values() if function in x.words)
+            inherited = next(filter(None, map(self._inherited, callers)), None)
         why = own or inherited
         if why is Chance.VERSION and (parting.path == WAY or not _only_parses(code)):
             why = None  # what the program makes depend on the version is just what is sought
@@ -152,8 +158,7 @@ class Comparison:
             self._tainted.setdefault(_variable(track, parting.path), self.excused[-1])
         return None
 
-    def _inherited(self, parting: Parting) -> Chance | None:
-        track, path = parting.track, parting.path
+    def _inherited(self, track: Track, path: str = "") -> Chance | None:
         # An object holds what its own methods put into it, under the same name.
         words = track.words | {variable_name(track, path)} if "." in path else track.words
         found = {

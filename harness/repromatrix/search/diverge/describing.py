@@ -1,17 +1,23 @@
 """Turn a parting into the answer's terms, and word the answer."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from repromatrix.results import Outcome
+from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.diverge.answer import BRANCH, Cause, Difference, Divergence
 from repromatrix.search.diverge.causes import Inside
 from repromatrix.search.diverge.comparison import Chance, Comparison, Excused
 from repromatrix.search.diverge.elements import Elements
+from repromatrix.search.diverge.growth import steps_of
+from repromatrix.search.diverge.locating import Locator
 from repromatrix.search.diverge.partings import WAY, Parting, unshared
 from repromatrix.search.diverge.record import NOT_TAKEN, RAISED, TAKEN, Line, Record
+from repromatrix.search.diverge.sides import Side
 from repromatrix.search.diverge.summaries import gap
-from repromatrix.text import listed
+from repromatrix.text import counted, listed, sentence
 
 
 def difference_at(parting: Parting, bad: Record, elements: Elements | None = None) -> Difference:
@@ -33,7 +39,7 @@ def difference_at(parting: Parting, bad: Record, elements: Elements | None = Non
         found.good, found.bad = words[parting.own.way], words[parting.other.way]
     elif pair:
         found.types, found.relative = [x.type_name for x in pair], gap(*pair).relative
-        found.good, found.bad = (x.type_name if x.number is None else x.number for x in pair)
+        found.good, found.bad = (each.number for each in pair)
     else:
         leaves = (x.leaves.get(parting.path) for x in (parting.own, parting.other))
         found.types = [x.summary.type_name if x and x.summary else "absent" for x in leaves]
@@ -54,18 +60,58 @@ def value_name(path: str) -> str:
     return "(printed)" if printed[2] == "1" else f"(printed number {printed[1]})"
 
 
-def where_they_part(answer: Divergence, *, is_after_branch: bool) -> str:
+def where_they_part(answer: Divergence, earlier_branch: Difference | None) -> str:
     first, branch = answer.first, answer.branch
     assert first
     if first is branch:
         return f"The runs go different ways at {first.at}, and no value was seen to differ."
     what = {"(returned)": "what it returns", "(printed)": "what it prints"}.get(first.name)
     said = f"The numbers part at {first.at}, in {what or first.name}."
-    if branch and is_after_branch:
-        said = f"The runs go different ways at {branch.at}. Later, t{said[1:]}"
+    if earlier_branch:
+        said = f"The runs go different ways at {earlier_branch.at}. Later, t{said[1:]}"
     if answer.rounding:
         said += f" Before that they differ only by rounding, from {answer.rounding.at} on."
     return said
+
+
+def conclude(answer: Divergence, locator: Locator, sides: Sequence[Side], ending: str) -> str:
+    """Fill in the answer, and return its sentences. `ending` is how the runs end differently."""
+    overview, (good, bad) = locator.overview, sides
+    if locator.unsettled:
+        raise NoAnswer("No difference held in further runs. Seed the program, and run this again.")
+    noise = [each for each in overview.excused if each.why is not Chance.VERSION]
+    if random := next((each.parting for each in noise if each.why is Chance.RANDOM), None):
+        first = answer.first = difference_at(random, overview.good)
+        answer.differs, answer.cause = True, Cause.UNSEEDED
+        is_new = locator.noise.sides[random.stream] == {bad.label} and not random.could_be_chance
+        return (
+            f"The program is unseeded: {first.name} at {first.at} varies between runs of "
+            f"{'the bad side, though not of the good' if is_new else 'one and the same side'}. "
+            "What does not follow from that agrees. Seed it, and run this again."
+        )
+    if reshaped := locator.first_reshaped():
+        answer.differs, answer.first = True, difference_at(reshaped, overview.bad)
+        return "Only one side has that value."
+    if ending:
+        answer.differs = True
+        return f"No recorded value differs, and yet {ending}. {_where_it_stops(overview)}"
+    assert good.plain
+    result = good.plain.result
+    fails = "" if result.outcome is Outcome.PASS else f"Both sides fail: {sentence(result.reason)} "
+    lines = len({each.at.track.key for each in steps_of(overview)})
+    if not (lines or noise):
+        raise NoAnswer(f"{fails}No number or array was seen on both sides, so none was compared.")
+    answer.differs, answer.cause = False, Cause.UNSEEDED if noise else None
+    but = ", but for those that follow from a clock" if noise else ""
+    return f"{fails}No value differs in the {counted(lines, 'statement')} compared{but}."
+
+
+def _where_it_stops(overview: Comparison) -> str:
+    for name, record in (("bad", overview.bad), ("good", overview.good)):
+        if record.tracks and not record.has("ended"):
+            last = max(record.tracks.values(), key=lambda x: x.checkpoints[x.total].when)
+            return f"The {name} side's record breaks off after {last.line}."
+    return "The difference may be in text, in another thread or process, or in a library's objects."
 
 
 def about_chance(excused: Sequence[Excused]) -> list[str]:
@@ -83,25 +129,8 @@ def about_chance(excused: Sequence[Excused]) -> list[str]:
     return notes
 
 
-def about_one_side(comparison: Comparison) -> list[str]:
-    """Say what could not be compared, for want of a twin on the other side."""
-    good, bad = comparison.good, comparison.bad
-    keys = {x.key for x in good.tracks.values()} & {x.key for x in bad.tracks.values()}
-    alone = (x for x in (good.tracks | bad.tracks).values() if x.key not in keys and not x.callee)
-    gaps = {
-        "only one side has {}": [
-            f"{value_name(x.path)} at {x.track.line}" for x in unshared(good, bad)
-        ],
-        "only one side ran {}": _lines(x.line for x in alone if not x.guards),
-        "the sides ran {} in other turns, so its values were not compared": _lines(
-            x.track.line for x in comparison.unaligned if not x.track.callee
-        ),
-    }
-    return [words.format(listed(found, 4)) for words, found in gaps.items() if found]
-
-
-def about_gaps(records: Sequence[Record]) -> list[str]:
-    """Say what two runs left uncompared."""
+def about_gaps(records: Sequence[Record], comparison: Comparison | None = None) -> list[str]:
+    """Say what two runs left uncompared; given their comparison, also what only one side has."""
     tracks = [track for record in records for track in record.tracks.values()]
     partial = (x for x in tracks if any(each.is_partial for each in x.checkpoints.values()))
     troubles = [each for record in records for each in record.troubles]
@@ -117,6 +146,14 @@ def about_gaps(records: Sequence[Record]) -> list[str]:
             {x for line, x in troubles if not line}
         ),
     }
+    if comparison:
+        keys = Counter(key for x in records for key in {each.key for each in x.tracks.values()})
+        alone = (x.line for x in tracks if keys[x.key] == 1 and not (x.callee or x.guards))
+        paths = [f"{value_name(x.path)} at {x.track.line}" for x in unshared(*records)]
+        gaps["only one side has {}"], gaps["only one side ran {}"] = paths, _lines(alone)
+        gaps["{} ran more often on one side, so its values were not compared"] = _lines(
+            x.track.line for x in comparison.unaligned if not x.track.callee
+        )
     return [words.format(listed(found, 4)) for words, found in gaps.items() if found]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.diverge.comparison import Comparison, Noise, recalled_tracks
 from repromatrix.search.diverge.growth import Jump, find_jump, steps_of
-from repromatrix.search.diverge.partings import WAY, Parting, Stream, unseen_ends
+from repromatrix.search.diverge.partings import WAY, Parting, Stream, unseen_ends, unshared
 from repromatrix.search.diverge.record import Record
 from repromatrix.search.diverge.sides import Fetch, Order, Side, record_of, reseeding
 
@@ -74,7 +74,10 @@ class Locator:
                 if (each.path == WAY) == of_ways or each.track.callee
             ]
             fetch = Fetch(parting.track.name, parting.count, parting.path or None)
-            is_doubtful = parting.is_discrete or reseeding(self._sides, 0)
+            is_coin = parting.could_be_chance and all(
+                x.is_discrete for x in parting.summaries or ()
+            )
+            is_doubtful = is_coin or reseeding(self._sides, 0)
             repeats = _REPEATS if is_doubtful or comparison.may_be_chance(parting) else 2
             is_settled = not earlier and self._times_seen(parting) >= repeats
             if is_settled and (order.fetch == fetch or of_ways):
@@ -99,6 +102,17 @@ class Locator:
             order, pair = self._run(Order(fetch=fetch), _up_to(parting))
             comparison = self._compare(*pair)
         return None
+
+    def first_reshaped(self) -> Parting | None:
+        """Return the first value that only one side has, unless chance may be the reason."""
+        overview = self.overview
+        noisy = (*unshared(*self._sides[0].records[:2]), *(x.parting for x in overview.excused))
+        if any(each.path == WAY for each in noisy):
+            return None
+        tracks = {each.track.name for each in noisy}
+        found = (x for x in unshared(*self._whole) if x.is_reshaped and overview.is_aligned(x))
+        steady = (each for each in found if each.track.name not in tracks)
+        return min(steady, key=lambda each: each.when, default=None)
 
     def with_part(self, located: Located, part: int) -> Located:
         """Fetch another part of an array that is too large to come whole."""

@@ -1,5 +1,6 @@
 """Find, for each value of each statement, the first visit at which two records disagree."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
@@ -54,9 +55,10 @@ class Parting:
         return None
 
     @property
-    def is_discrete(self) -> bool:
-        """Whether it is a branch or a few whole numbers, as the toss of a coin would be."""
-        return self.could_be_chance and all(x.is_discrete for x in self.summaries or ())
+    def is_reshaped(self) -> bool:
+        """Tell a list's further item, or a value that is gone, from a field that is new."""
+        is_gone = self.own.leaves.keys().isdisjoint(self.other.leaves)
+        return bool(is_gone or re.search(r"\[\d+\]$", self.path)) and "(printed)" not in self.path
 
     @property
     def could_be_chance(self) -> bool:

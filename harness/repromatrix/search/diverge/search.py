@@ -9,8 +9,7 @@ from repromatrix.search.core.criteria import Criterion
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.diverge import describing, elements
-from repromatrix.search.diverge.agreement import conclude, first_reshaped
-from repromatrix.search.diverge.answer import Cause, Difference, Divergence
+from repromatrix.search.diverge.answer import Cause, Difference, Divergence, SourceLine
 from repromatrix.search.diverge.causes import cause_of, examine, traceback_to
 from repromatrix.search.diverge.growth import Jump, curve_of
 from repromatrix.search.diverge.locating import Located, Locator
@@ -68,7 +67,7 @@ class _Search:
         )
         self._said: list[str] = []
         self._ending = ""
-        self._is_after_branch = False
+        self._earlier_branch: Difference | None = None
 
     def run(self) -> None:
         answer, experiment = self._answer, self._experiment
@@ -92,16 +91,17 @@ class _Search:
         overview, located = locator.overview, value or branch
         answer.notes += describing.about_chance(overview.excused)
         seen = value.comparison if value else overview
-        answer.notes += describing.about_gaps([seen.good, seen.bad])
+        answer.notes += describing.about_gaps([seen.good, seen.bad], None if located else seen)
         answer.notes += [
-            f"{x.track.line} differed in the first runs, and further runs did not settle why"
-            for x in locator.unsettled
+            f"{x.track.line} differed, but that was not confirmed" for x in locator.unsettled
         ]
         if not located:
-            return self._said.append(conclude(answer, locator, self._sides, self._ending))
+            return self._said.append(
+                describing.conclude(answer, locator, self._sides, self._ending)
+            )
         experiment.so_far = lambda: "Its cause is not yet found."
         answer.differs, answer.curve = True, curve_of(overview)
-        reshaped = first_reshaped(overview, self._sides[0])
+        reshaped = locator.first_reshaped()
         if reshaped and overview.real and reshaped.when <= overview.real[0].since:
             earlier = describing.difference_at(reshaped, overview.bad)
             answer.notes.append(f"before that, at {earlier.at}, only one side has {earlier.values}")
@@ -115,9 +115,7 @@ class _Search:
         answer, experiment = self._answer, self._experiment
         said = list(self._said)
         if answer.first and answer.cause is not Cause.UNSEEDED:
-            said.insert(
-                0, describing.where_they_part(answer, is_after_branch=self._is_after_branch)
-            )
+            said.insert(0, describing.where_they_part(answer, self._earlier_branch))
         if answer.switches:
             what = "the good side's way" if answer.first is answer.branch else "that value"
             said.append(f"{' or '.join(answer.switches)} brings {what} back.")
@@ -160,9 +158,9 @@ class _Search:
         is_sure = is_later and not overview.may_be_chance(parting)
         found = Located(parting, overview, Order()) if is_sure else locator.locate(of_ways=True)
         if found:
-            earlier = value.comparison.real if value else []
-            self._is_after_branch = any(x.stream == found.parting.stream for x in earlier)
             self._answer.branch = describing.difference_at(found.parting, found.comparison.bad)
+            if value and any(x.stream == found.parting.stream for x in value.comparison.real):
+                self._earlier_branch = self._answer.branch
         return found
 
     def _describe(self, located: Located, locator: Locator) -> tuple[Difference, bool]:
@@ -212,7 +210,7 @@ class _Search:
         inside = examine(self._sides, parting, self._experiment)
         old, new = ((x.packages, x.python, x.cell.get(CUDA)) for x in self._results)
         # Without a call that is seen to differ, a branch or a commit explains it just as well.
-        is_own = self._is_after_branch or self._sides[0].trial.source != self._sides[1].trial.source
+        is_own = self._earlier_branch or self._sides[0].trial.source != self._sides[1].trial.source
         may_be_library = old != new and not is_own and (not jump or jump.has_equal_inputs)
         cause = cause_of(parting, inside, is_rounding=is_rounding, may_be_library=may_be_library)
         if jump and cause is Cause.ROUNDING:
@@ -222,8 +220,9 @@ class _Search:
         answer.traceback = traceback_to(inside.path[-1][1]) if len(inside.path) > 1 else []
         answer.notes += [f"the argument {each}" for each in inside.changed_defaults]
         self._said = [describing.about_cause(answer, inside)]
-        if difference and difference.text != parting.track.line.text:
-            answer.notes.append(f"on the good side, that line is: {parting.track.line.text}")
+        before = SourceLine(**describing.line_fields(parting.track.line)).text
+        if difference and difference.text != before:
+            answer.notes.append(f"on the good side, that line is: {before}")
         return True
 
     def _find_switches(self, parting: Parting) -> None:
