@@ -67,7 +67,7 @@ class Track:
 
     @property
     def total(self) -> int:
-        return max(self.checkpoints, default=0)
+        return max(self.checkpoints)
 
 
 class Whole(NamedTuple):
