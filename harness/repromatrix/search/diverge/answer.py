@@ -182,9 +182,9 @@ def _shown(value: Value, types: list[str]) -> str:
 
 def _sparkline(curve: Curve) -> list[str]:
     sizes = [each for each in curve.values if each]
-    if len(sizes) < 2:
+    if len(set(sizes)) < 2:
         return []
-    low, span = math.log10(min(sizes)), math.log10(max(sizes) / min(sizes)) or 1
+    low, span = math.log10(min(sizes)), math.log10(max(sizes) / min(sizes))
     stride = -(-len(curve.values) // 72)
     groups = (max(curve.values[at : at + stride]) for at in range(0, len(curve.values), stride))
     bars = (_BARS[round((math.log10(x) - low) / span * 7)] if x else "·" for x in groups)

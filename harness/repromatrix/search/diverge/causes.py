@@ -72,7 +72,7 @@ def look_into(
     compiles: bool,
     only_odd: bool = False,
 ) -> list[CallTree | None]:
-    purpose = "call by call" if compiles else "call by call, with compilation off"
+    purpose = "call by call, compiled" if compiles else "call by call"
     orders = (Order("calls", within=x[:2], compiles=compiles, only_odd=only_odd) for x in withins)
     trials = [side.trial_for(order, purpose) for side, order in zip(sides, orders, strict=True)]
     return [CallTree.of(record_of(done)) for done in experiment.run(trials)]

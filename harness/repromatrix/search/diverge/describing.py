@@ -28,7 +28,7 @@ def difference_at(parting: Parting, bad: Record, elements: Elements | None = Non
     found = Difference(
         **line_fields(track.line),
         visit=within.visit if within else parting.count,
-        name=f"{name}, given to {track.callee}" if track.callee else name,
+        name=f"{track.callee}'s argument {name}" if track.callee else name,
     )
     if parting.path == WAY:
         raised = RAISED in (parting.own.way, parting.other.way)
@@ -150,7 +150,8 @@ def about_gaps(records: Sequence[Record], comparison: Comparison | None = None) 
 
 
 def _lines(lines: Iterable[Line]) -> list[str]:
-    return list(dict.fromkeys(map(str, lines)))
+    named = (f"{x.file} (cell {x.cell}, line {x.number})" if x.cell else str(x) for x in lines)
+    return list(dict.fromkeys(named))
 
 
 def about_cause(answer: Divergence, inside: Inside) -> str:
@@ -178,4 +179,4 @@ def about_cause(answer: Divergence, inside: Inside) -> str:
             return f"That is rounding{grown}."
     if answer.rounding:
         return "Its inputs differ already, so it may only magnify the rounding."
-    return "No library's call was seen to differ there."
+    return "No call was seen to differ there. Look at the code and the constants that it reads."

@@ -123,7 +123,6 @@ class _Search:
         """Run each side plainly and recorded, and the good one once more to learn its noise."""
         (good, bad), experiment = self._sides, self._experiment
         run_plainly(self._sides, experiment)
-        assert good.plain and bad.plain
         runs = [
             (good, good.trial_for(Order(), "recorded")),
             (bad, bad.trial_for(Order(), "recorded")),
@@ -139,14 +138,14 @@ class _Search:
             return
         for side, each in zip(self._sides, done, strict=False):
             self._answer.notes += filter(None, [check_undisturbed(side, each, noisy, experiment)])
+        assert good.plain and bad.plain
         if good.is_stopped_by_the_clock:  # its metrics then say how far it came
             noisy |= moved_metrics(good.plain, bad.plain)
         self._ending = ending_differs(good.plain, bad.plain, noisy)
 
     def _find_branch(self, locator: Locator, value: Located | None) -> Located | None:
         overview = locator.overview
-        parting = overview.first(of_ways=True)
-        if not parting:
+        if not (parting := overview.first(of_ways=True)):
             return None
         # One that merely follows from a value is worth no further runs.
         is_later = value and parting.is_exact and parting is not overview.real[0]
