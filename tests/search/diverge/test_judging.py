@@ -185,3 +185,9 @@ def test_a_clock_is_followed_into_the_function_that_it_is_given_to(text, real):
     good, noise = run(0.1, 1), Noise()
     noise.learn([good, run(0.2, 1)])
     assert real_lines(Comparison(good, run(0.3, 2), noise, ())) == real
+
+
+def test_the_traceback_enters_no_function_that_was_given_other_values(sides):
+    sides.library("X = 1.5", "X = 2.5")
+    answer = sides.diverge("import lib\ndef f(x):\n    y = x * 2\n    return y\nz = f(lib.X + 1)")
+    assert (answer.first.line, answer.first.name, answer.traceback) == (5, "f's argument x", [])

@@ -124,6 +124,8 @@ class _Matcher:
                 continue
             if twin:
                 del self._unused[twin.key][twin]
+            elif node.inputs and not node.is_library:
+                continue  # the user's function was given other values, so its own will differ
             if found := self.first_parting(node):
                 return found
         return None

@@ -155,10 +155,7 @@ def _lines(lines: Iterable[Line]) -> list[str]:
 
 
 def about_cause(answer: Divergence, inside: Inside) -> str:
-    call = ""
-    if inside.call:
-        node = inside.call[1]
-        call = f"{node.function} in {node.line.file}"
+    call = inside.call and f"{inside.call[1].function} in {inside.call[1].line.file}"
     same = "the same inputs" + (" but for rounding" if inside.has_rounded_inputs else "")
     gives = f": from {same}, {call} gives another result" if call else ""
     match answer.cause:

@@ -85,8 +85,7 @@ def curve_of(comparison: Comparison) -> Curve | None:
         title = f"At {looped[0].at.track.line}, by visit"
         return _curve(title, [(f"{x.at.count:,}", x) for x in looped])
     steps = list(by_visit.values())
-    start = next((at for at, each in enumerate(steps) if each.gap.relative), None)
-    if start is None:
+    if (start := next((at for at, x in enumerate(steps) if x.gap.relative), None)) is None:
         return None
     shown = steps[max(start - 3, 0) :][:_MOST_POINTS]
     return _curve("By line, in the order run", [(_short(x.at.track), x) for x in shown])
