@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from math import sqrt
+from math import inf, sqrt
 
 from repromatrix.results import Curve
 from repromatrix.search.diverge.comparison import Comparison, variable_name
-from repromatrix.search.diverge.partings import Parting, Stream
+from repromatrix.search.diverge.partings import WAY, Parting, Stream
 from repromatrix.search.diverge.record import Track
-from repromatrix.search.diverge.summaries import Gap, gap, tolerance
+from repromatrix.search.diverge.summaries import LEAST_GAP, Gap, gap, tolerance
 
 _LEAP, _LEAST_JUMP, _SPARSEST = 1000, 1e-3, 50
 _FEWEST_VISITS, _MOST_POINTS = 4, 60
@@ -27,8 +27,6 @@ class Step:
 @dataclass(frozen=True)
 class Jump:
     step: Step
-    before: float
-    """The largest relative difference until then."""
     has_equal_inputs: bool
 
 
@@ -41,16 +39,19 @@ def find_jump(comparison: Comparison, dismissed: Collection[Stream] = ()) -> Jum
 
     An array may only be suspected of that: one wrong element among many hardly moves its norm.
     """
-    branch = comparison.first(of_ways=True)
+    began = next((x.when for x in comparison.real if x.path != WAY), inf)
+    # An earlier branch, such as one on the version, has left the numbers as they were.
+    branch = next((x for x in comparison.real if x.path == WAY and x.when >= began), None)
     reached, latest = 0.0, dict[object, Gap]()
     for step in steps_of(comparison):
         if branch and step.at.when > branch.when:
             break  # from there on, visits no longer correspond
+        reached = max(reached, LEAST_GAP if step.at.when > began else 0)
         track, (absolute, relative) = step.at.track, step.gap
         inputs = [latest[word] for word in (*track.words, step.at.stream) if word in latest]
         given = Gap(*map(max, zip(Gap(0, 0), *inputs, strict=True)))
         assert step.at.summaries
-        good, allowed = step.at.summaries[0], tolerance(*step.at.summaries)
+        (good, bad), allowed = step.at.summaries, tolerance(*step.at.summaries)
         is_sudden = relative > _LEAP * reached > 0
         # The difference of two near numbers is relatively far off, and absolutely no further.
         is_new = relative > _LEAP * given.relative and absolute > _LEAP * given.absolute
@@ -59,8 +60,8 @@ def find_jump(comparison: Comparison, dismissed: Collection[Stream] = ()) -> Jum
         is_leap = is_sudden and is_own and relative > max(_LEAST_JUMP, allowed)
         may_be_sparse = allowed and relative * min(sqrt(good.size), _SPARSEST) > allowed
         is_suspect = may_be_sparse and reached and not given.relative and relative > 10 * reached
-        if (is_leap or is_suspect) and step.at.stream not in dismissed:
-            return Jump(step, reached, not given.relative)
+        if (is_leap or is_suspect or good.dtype != bad.dtype) and step.at.stream not in dismissed:
+            return Jump(step, not given.relative)
         if is_own or not is_sudden:
             reached = max(reached, relative)
         root = re.split(r"\W", step.at.path)[0]
@@ -84,8 +85,7 @@ def curve_of(comparison: Comparison) -> Curve | None:
         title = f"At {looped[0].at.track.line}, by visit"
         return _curve(title, [(f"{x.at.count:,}", x) for x in looped])
     steps = list(by_visit.values())
-    start = next((at for at, each in enumerate(steps) if each.gap.relative), None)
-    if start is None:
+    if (start := next((at for at, x in enumerate(steps) if x.gap.relative), None)) is None:
         return None
     shown = steps[max(start - 3, 0) :][:_MOST_POINTS]
     return _curve("By line, in the order run", [(_short(x.at.track), x) for x in shown])

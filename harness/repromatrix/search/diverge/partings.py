@@ -1,5 +1,6 @@
 """Find, for each value of each statement, the first visit at which two records disagree."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
@@ -54,6 +55,12 @@ class Parting:
         return None
 
     @property
+    def is_reshaped(self) -> bool:
+        """Tell a list's further item, or a value that is gone, from a field that is new."""
+        is_gone = self.own.leaves.keys().isdisjoint(self.other.leaves)
+        return bool(is_gone or re.search(r"\[\d+\]$", self.path)) and "(printed)" not in self.path
+
+    @property
     def could_be_chance(self) -> bool:
         pair = self.summaries
         return self.path == WAY or bool(pair and all(x.could_recur_by_chance for x in pair))
@@ -75,9 +82,27 @@ def unseen_ends(first: Record, second: Record) -> dict[str, int]:
     ends = {}
     for name in first.tracks.keys() & second.tracks.keys():
         shorter, longer = sorted((first.tracks[name], second.tracks[name]), key=lambda x: x.total)
-        if shorter.total and shorter.total not in longer.checkpoints:
+        if shorter.total not in longer.checkpoints:
             ends[name] = shorter.total
     return ends
+
+
+def unshared(first: Record, second: Record) -> Iterator[Parting]:
+    """Yield, for each statement, the first value that has no twin on the other side.
+
+    Numbers that only have other names, as when a tuple has become a named one, are twins.
+    """
+    for name, track in first.tracks.items():
+        for count, own in track.checkpoints.items():
+            if not (other := second.checkpoint(name, count)) or own.is_partial or other.is_partial:
+                continue
+            old, new = (
+                {x.summary.digest: k for k, x in one.leaves.items() if x.summary if k not in two}
+                for one, two in ((own, other.leaves), (other, own.leaves))
+            )
+            if paths := [k for digest, k in (old | new).items() if digest in old.keys() ^ new]:
+                yield Parting(track, paths[0], count - 1, count, other)
+                break
 
 
 def _of_track(track: Track, twin: Track) -> Iterator[Parting]:
