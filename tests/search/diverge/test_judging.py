@@ -43,7 +43,7 @@ def record(*rows):
 def compared(program, good, bad, again=None):
     """`program` makes the rows from one run's numbers. `again` is the good side's second run."""
     first, noise = record(*program(*good)), Noise()
-    noise.learn([first, record(*program(*(again or good)))])
+    noise.learn("good", [first, record(*program(*(again or good)))])
     return Comparison(first, record(*program(*bad)), noise, ())
 
 
@@ -69,6 +69,14 @@ def test_only_a_version_number_is_excused_as_one(text, is_real):
         return [("major = int(lib.__version__[0])", {"major": n}), (text, {"n": n})]
 
     assert real_lines(compared(program, [1], [2])) == [2] * is_real
+
+
+@pytest.mark.parametrize(("between", "real"), [("t = 5", [3]), ("u = 5", [])])
+def test_a_name_that_held_a_clock_may_be_used_again(between, real):
+    def program(now, n):
+        return [("t = time.time()", {"t": now}), (between, {between[0]: 5}), ("n = f(t)", {"n": n})]
+
+    assert real_lines(compared(program, [0.1, 1], [0.2, 2], again=[0.3, 1])) == real
 
 
 def test_a_clock_by_another_name_is_no_unseeded_draw():
@@ -137,10 +145,16 @@ def test_a_list_of_another_length_differs(sides):
     assert (answer.differs, answer.first.values) == (True, "x[1] (absent → float64[1])")
 
 
+def test_a_side_that_dies_is_said_to_have(sides):
+    sides.library("import os\ndef f(): pass", "def f(): os._exit(3)")
+    answer = sides.diverge("import lib\nx = 1\nlib.f()")
+    assert answer.differs and "bad side's record breaks off after p.py:2" in answer.summary
+
+
 def test_a_release_that_no_longer_repeats_itself_is_named(sides):
     sides.library("import random\nX = 1 / 3", "X = random.random()")
     answer = sides.diverge("import lib\nx = lib.X")
-    assert answer.cause == "unseeded" and "runs of the bad side" in answer.summary
+    assert answer.cause == "unseeded" and "the bad side, though not of the good" in answer.summary
 
 
 def test_a_function_that_draws_may_change_in_its_arithmetic(sides):
@@ -183,7 +197,7 @@ def test_a_clock_is_followed_into_the_function_that_it_is_given_to(text, real):
         return made
 
     good, noise = run(0.1, 1), Noise()
-    noise.learn([good, run(0.2, 1)])
+    noise.learn("good", [good, run(0.2, 1)])
     assert real_lines(Comparison(good, run(0.3, 2), noise, ())) == real
 
 

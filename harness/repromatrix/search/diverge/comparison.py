@@ -1,6 +1,7 @@
 """Sort the differences between two records into those of the sides, and those of chance."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -50,11 +51,13 @@ class Noise:
 
     def __init__(self) -> None:
         self.by_stream: dict[Stream, Parting] = {}
+        self.sides: dict[Stream, set[str]] = defaultdict(set)
 
-    def learn(self, records: Sequence[Record]) -> None:
+    def learn(self, side: str, records: Sequence[Record]) -> None:
         """Compare a side's last record with its others."""
         for earlier in records[:-1]:
             for parting in partings(earlier, records[-1]):
+                self.sides[parting.stream].add(side)
                 known = self.by_stream.get(parting.stream)
                 if known is None or parting.count < known.count:
                     self.by_stream[parting.stream] = parting
@@ -76,7 +79,7 @@ class Comparison:
         self.unaligned: list[Parting] = []
         """Those that come after visits have stopped corresponding."""
         self._recalled = recalled
-        self._tainted: dict[tuple[str, str, str], Chance] = {}
+        self._tainted: dict[tuple[str, str, str], Excused] = {}
         self._out_of_step: dict[str, float] = {}
         """By the key of a branch or the name of a track of calls, the time from which it is."""
         for name in recalled:
@@ -152,19 +155,33 @@ class Comparison:
         if parting.path == WAY:
             self._out_of_step.setdefault(track.key, parting.since)
         else:
-            self._tainted.setdefault(_variable(track, parting.path), why)
+            self._tainted.setdefault(_variable(track, parting.path), self.excused[-1])
         return None
 
     def _inherited(self, track: Track, path: str = "") -> Chance | None:
         # An object holds what its own methods put into it, under the same name.
         words = track.words | {variable_name(track, path)} if "." in path else track.words
         found = {
-            why
-            for (file, scope, name), why in self._tainted.items()
+            source.why
+            for (file, scope, name), source in self._tainted.items()
             if name in words and file in ("", track.line.file)
             if not scope or f"{track.scope}.".startswith(f"{scope}.")
+            if not (scope and self._is_set_anew(name, source.parting, track))
         }
         return next((x for x in (Chance.RANDOM, Chance.CLOCK, Chance.VERSION) if x in found), None)
+
+    def _is_set_anew(self, name: str, source: Parting, reader: Track) -> bool:
+        """Tell whether a name that held noise has another value where it is read, as `t` may."""
+        start = source.track.line.number if source.track.scope == reader.scope else 0
+        setters = [
+            each
+            for each in self.good.tracks.values()
+            if (each.line[:2], each.scope) == (reader.line[:2], reader.scope) and not each.callee
+            if start < each.line.number < reader.line.number and name not in each.words
+            if name in each.checkpoints[each.total].leaves and {*each.guards} <= {*reader.guards}
+        ]
+        noisy = {each.parting.stream for each in self.excused}
+        return bool(setters) and not any((each.name, name) in noisy for each in setters)
 
 
 def recalled_tracks(good: Record, bad: Record) -> set[str]:

@@ -13,7 +13,7 @@ from repromatrix.search.diverge.comparison import Chance, Comparison, Excused
 from repromatrix.search.diverge.elements import Elements
 from repromatrix.search.diverge.growth import steps_of
 from repromatrix.search.diverge.locating import Locator
-from repromatrix.search.diverge.partings import WAY, Parting, partings, unshared
+from repromatrix.search.diverge.partings import WAY, Parting, unshared
 from repromatrix.search.diverge.record import NOT_TAKEN, RAISED, TAKEN, Line, Record
 from repromatrix.search.diverge.sides import Side
 from repromatrix.search.diverge.summaries import gap
@@ -74,27 +74,27 @@ def where_they_part(answer: Divergence, earlier_branch: Difference | None) -> st
     return said
 
 
-def conclude(answer: Divergence, locator: Locator, good: Side, ending: str) -> str:
+def conclude(answer: Divergence, locator: Locator, sides: Sequence[Side], ending: str) -> str:
     """Fill in the answer, and return its sentences. `ending` is how the runs end differently."""
-    overview = locator.overview
+    overview, (good, bad) = locator.overview, sides
     if locator.unsettled:
         raise NoAnswer("No difference held in further runs. Seed the program, and run this again.")
     noise = [each for each in overview.excused if each.why is not Chance.VERSION]
     if random := next((each.parting for each in noise if each.why is Chance.RANDOM), None):
         first = answer.first = difference_at(random, overview.good)
         answer.differs, answer.cause = True, Cause.UNSEEDED
-        varying = {x.stream for each in good.records[1:] for x in partings(good.records[0], each)}
-        side = "good" if random.stream in varying else "bad"
+        is_new = locator.noise.sides[random.stream] == {bad.label} and not random.could_be_chance
         return (
-            f"The program is unseeded: {first.name} at {first.at} varies between runs of the "
-            f"{side} side. No other difference was seen. Seed it, or sort any set that it reads."
+            f"The program is unseeded: {first.name} at {first.at} varies between runs of "
+            f"{'the bad side, though not of the good' if is_new else 'one and the same side'}. "
+            "What does not follow from that agrees. Seed it, and run this again."
         )
     if reshaped := locator.first_reshaped():
         answer.differs, answer.first = True, difference_at(reshaped, overview.bad)
         return "Only one side has that value."
     if ending:
         answer.differs = True
-        return f"No recorded value differs, and yet {ending}. Text and threads are not recorded."
+        return f"No recorded value differs, and yet {ending}. {_where_it_stops(overview)}"
     assert good.plain
     result = good.plain.result
     fails = "" if result.outcome is Outcome.PASS else f"Both sides fail: {sentence(result.reason)} "
@@ -104,6 +104,14 @@ def conclude(answer: Divergence, locator: Locator, good: Side, ending: str) -> s
     answer.differs, answer.cause = False, Cause.UNSEEDED if noise else None
     but = ", but for those that follow from a clock" if noise else ""
     return f"{fails}No value differs in the {counted(lines, 'statement')} compared{but}."
+
+
+def _where_it_stops(overview: Comparison) -> str:
+    for name, record in (("bad", overview.bad), ("good", overview.good)):
+        if record.tracks and not record.has("ended"):
+            last = max(record.tracks.values(), key=lambda x: x.checkpoints[x.total].when)
+            return f"The {name} side's record breaks off after {last.line}."
+    return "The difference may be in text, in another thread or process, or in a library's objects."
 
 
 def about_chance(excused: Sequence[Excused]) -> list[str]:

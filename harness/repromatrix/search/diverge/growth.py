@@ -51,7 +51,7 @@ def find_jump(comparison: Comparison, dismissed: Collection[Stream] = ()) -> Jum
         inputs = [latest[word] for word in (*track.words, step.at.stream) if word in latest]
         given = Gap(*map(max, zip(Gap(0, 0), *inputs, strict=True)))
         assert step.at.summaries
-        (good, bad), allowed = step.at.summaries, tolerance(*step.at.summaries)
+        good, allowed = step.at.summaries[0], tolerance(*step.at.summaries)
         is_sudden = relative > _LEAP * reached > 0
         # The difference of two near numbers is relatively far off, and absolutely no further.
         is_new = relative > _LEAP * given.relative and absolute > _LEAP * given.absolute
@@ -60,7 +60,8 @@ def find_jump(comparison: Comparison, dismissed: Collection[Stream] = ()) -> Jum
         is_leap = is_sudden and is_own and relative > max(_LEAST_JUMP, allowed)
         may_be_sparse = allowed and relative * min(sqrt(good.size), _SPARSEST) > allowed
         is_suspect = may_be_sparse and reached and not given.relative and relative > 10 * reached
-        if (is_leap or is_suspect or good.dtype != bad.dtype) and step.at.stream not in dismissed:
+        is_retyped = good.dtype != step.at.summaries[1].dtype
+        if (is_leap or is_suspect or is_retyped) and step.at.stream not in dismissed:
             return Jump(step, not given.relative)
         if is_own or not is_sudden:
             reached = max(reached, relative)

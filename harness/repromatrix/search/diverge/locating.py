@@ -28,8 +28,8 @@ class Located:
 class Locator:
     def __init__(self, good: Side, bad: Side, experiment: Experiment) -> None:
         self._sides, self._experiment = (good, bad), experiment
-        self._noise = Noise()
-        self._noise.learn(good.records)
+        self.noise = Noise()
+        self.noise.learn(good.label, good.records)
         self._whole = good.records[0], bad.records[0]
         self._recalled = recalled_tracks(*self._whole)
         self._ignored: set[Stream] = set()
@@ -122,7 +122,7 @@ class Locator:
         return Located(located.parting, self._compare(*pair), order)
 
     def _compare(self, good: Record, bad: Record) -> Comparison:
-        return Comparison(good, bad, self._noise, self._recalled, self._ignored)
+        return Comparison(good, bad, self.noise, self._recalled, self._ignored)
 
     def _widen(self, partings: Iterable[Parting]) -> None:
         """Have the next runs write more of the visits between agreement and difference."""
@@ -150,7 +150,7 @@ class Locator:
         good, bad = map(record_of, done)
         for side, record in zip(self._sides, (good, bad), strict=True):
             side.records.append(record)
-            self._noise.learn(side.records)
+            self.noise.learn(side.label, side.records)
         return order, (good, bad)
 
 

@@ -82,7 +82,7 @@ def unseen_ends(first: Record, second: Record) -> dict[str, int]:
     ends = {}
     for name in first.tracks.keys() & second.tracks.keys():
         shorter, longer = sorted((first.tracks[name], second.tracks[name]), key=lambda x: x.total)
-        if shorter.total not in longer.checkpoints:
+        if shorter.total and shorter.total not in longer.checkpoints:
             ends[name] = shorter.total
     return ends
 

@@ -67,7 +67,7 @@ class Track:
 
     @property
     def total(self) -> int:
-        return max(self.checkpoints)
+        return max(self.checkpoints, default=0)
 
 
 class Whole(NamedTuple):

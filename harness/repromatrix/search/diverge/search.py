@@ -97,14 +97,19 @@ class _Search:
         ]
         if not located:
             return self._said.append(
-                describing.conclude(answer, locator, self._sides[0], self._ending)
+                describing.conclude(answer, locator, self._sides, self._ending)
             )
         experiment.so_far = lambda: "Its cause is not yet found."
         answer.differs, answer.curve = True, curve_of(overview)
+        reshaped = locator.first_reshaped()
+        if reshaped and overview.real and reshaped.when <= overview.real[0].since:
+            earlier = describing.difference_at(reshaped, overview.bad)
+            answer.notes.append(f"before that, at {earlier.at}, only one side has {earlier.values}")
         parting = self._explain_a_jump(locator) if is_rounding else None
         if not parting:
-            self._explain(located.parting, answer.first, is_rounding=is_rounding)
-        return self._find_switches(parting or located.parting)
+            parting = located.parting
+            self._explain(parting, answer.first, is_rounding=is_rounding)
+        return self._find_switches(parting)
 
     def finish(self) -> Divergence:
         answer, experiment = self._answer, self._experiment
@@ -187,6 +192,8 @@ class _Search:
             if self._explain(located.parting, difference, jump=jump):
                 return located.parting
             answer.notes.append(f"the rounding is magnified at {difference.at}")
+        if len(dismissed) == _MOST_JUMPS:
+            answer.notes.append(f"only the first {_MOST_JUMPS} possible jumps were examined")
         return None
 
     def _explain(
