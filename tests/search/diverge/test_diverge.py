@@ -245,7 +245,9 @@ def test_a_test_suite_is_followed_into_its_tests(sides, user):
     sides.library("def f(): return 1.5", "def f(): return 2.5")
     user.write("test_it.py", "import lib\ndef test_it():\n    x = lib.f()\n    assert x < 2\n")
     words = (*sides.flags, "--", "python", "-m", "pytest", "-q", "test_it.py")
-    answer = user.json("diverge", *words)
+    done = user.cli("diverge", "--json", *words)
+    answer = json.loads(done.stdout)
+    assert "up to test_it.py:3" in done.stderr and "NoTestsRan" not in done.stderr
     assert (answer["first"]["file"], answer["first"]["line"]) == ("test_it.py", 3)
     assert (answer["branch"]["line"], answer["branch"]["bad"]) == (4, "raises")
 
@@ -278,6 +280,7 @@ def test_it_works_on_every_backend(user, index, backend):
     ("flags", "said"),
     [
         (["--good=a=1"], "Give both"),
+        (["--good=1.2", "--bad=1.3"], "--good jax=1.2"),
         (["--nan", "--good=a=1"], "Drop --good"),
         (["--nan", "--axis=env:A=1,2", f"--in-env={sys.prefix}"], "Add --bad"),
     ],

@@ -233,7 +233,7 @@ class Experiment:
         def keep(key: tuple[object, int], done: Evaluation | CutShort) -> None:
             found[key] = done
             if isinstance(done, Evaluation) and not quietly:
-                self.progress.show(asked[key][0].label, done.result)
+                self.progress.show(asked[key][0], done.result)
 
         def evaluate(key: tuple[object, int]) -> Evaluation | CutShort:
             return self._evaluate(*asked[key], fresh=fresh)

@@ -7,6 +7,7 @@ from repromatrix.quantities import format_number
 from repromatrix.report.marks import mark_of
 from repromatrix.results import Outcome, Result, unit_of
 from repromatrix.search.core.criteria import signature_of
+from repromatrix.search.core.trial import Trial
 from repromatrix.secrets.door import hide
 from repromatrix.text import plain
 
@@ -18,10 +19,12 @@ class TrialProgress:
         self._listener = listener
         self._errors: list[object] = []
 
-    def show(self, label: str, result: Result) -> None:
-        line = f"{mark_of(result).glyph} {label}: {result.outcome}"
-        if result.cached:
-            line += " (stored)"
+    def show(self, trial: Trial, result: Result) -> None:
+        stored = " (stored)" if result.cached else ""
+        if trial.is_stopped and result.outcome.ran:
+            self._listener.say(f"· {trial.label}{stored}")
+            return
+        line = f"{mark_of(result).glyph} {trial.label}: {result.outcome}{stored}"
         if result.outcome is Outcome.PASS:
             self._listener.say(", ".join([line, *self._numbers(result)]))
             return

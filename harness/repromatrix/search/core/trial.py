@@ -17,6 +17,8 @@ class Trial:
     """The commit to use in place of the repro's checkout."""
     is_strict: bool = False
     """Whether it fails if any of its Python processes dies, whatever its exit code."""
+    is_stopped: bool = False
+    """Whether we stop it part of the way, so that its outcome says nothing of the program."""
 
     @cached_property
     def key(self) -> object:

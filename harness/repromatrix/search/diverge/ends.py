@@ -8,6 +8,7 @@ from repromatrix.search.bisect.subject import CommitSource
 from repromatrix.search.blame.ends import read_ends
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.diverge.sides import Side
+from repromatrix.study.axes import as_version
 from repromatrix.study.flag_syntax import parse_cell
 
 
@@ -31,10 +32,11 @@ def read_sides(
             trial = replace(
                 trial, label=f"{trial.label} at {sha[:10]}", source=repository.check_out(sha)
             )
-        job = trial.plan.job
-        once = replace(job.repro, spec=job.repro.spec.model_copy(update={"repeat": 1}))
-        sides.append(Side(replace(trial, plan=space.plan_job(replace(job, repro=once))), space))
-    return sides, [note for end in ends for note in end.notes]
+        sides.append(Side(trial, space))
+    notes = [note for end in ends for note in end.notes]
+    if len(sides) == 2 and len({side.trial.key for side in sides}) == 1:
+        notes.append("the two sides are the same, so only chance can make them differ")
+    return sides, notes
 
 
 def _split(
@@ -42,7 +44,11 @@ def _split(
 ) -> tuple[str, str | None]:
     """Take a commit out of a side. It stands alone, or in a cell under its source's name."""
     source = space.repro.spec.source
-    if not (repository and source and text) or text == "-" or exists(text):
+    if not text or text == "-" or exists(text):
+        return text, None
+    if not (repository and source):
+        if as_version(text):
+            raise InputError(f"{flag} {text}: name its package too, as in {flag} jax={text}.")
         return text, None
     if "=" not in text:
         return "", text

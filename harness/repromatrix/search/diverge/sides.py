@@ -92,7 +92,8 @@ class Side:
             recorder=Overlay({**_recorder_files(), "order.json": ordered.encode()}),
             outputs=(RECORD,),
         )
-        return replace(self.trial, label=f"{self.label}, {purpose}", plan=self.space.plan_job(job))
+        label, plan = f"{self.label}, {purpose}", self.space.plan_job(job)
+        return replace(self.trial, label=label, plan=plan, is_stopped=order.stops)
 
 
 def record_of(done: Evaluation) -> Record:
@@ -100,6 +101,7 @@ def record_of(done: Evaluation) -> Record:
 
 
 def run_plainly(sides: Sequence[Side], experiment: Experiment) -> None:
+    experiment.expects_noise = True  # repeats that disagree are what `unseeded` is for
     for side, done in zip(sides, experiment.run([x.trial for x in sides]), strict=True):
         if not done.result.outcome.ran:
             raise NoAnswer(f"{side.label} cannot be run: {done.result.reason}. Choose another.")
