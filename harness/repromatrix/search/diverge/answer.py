@@ -118,8 +118,8 @@ class Divergence(Answer):
     curve: Curve | None = None
     """The relative difference along the run."""
     probes: list[TrialRecord] = Field(default_factory=list)
-    """Each run that was made. One that goes `up to` a line, or `call by call`, is stopped there, and
-    its outcome is not the program's."""
+    """Each run that was made. One that goes `up to` a line, or `call by call`, is stopped there,
+    and its outcome is not the program's."""
 
     @property
     def answered(self) -> bool:

@@ -164,7 +164,7 @@ class Search:
             (done,) = self.experiment.run([self._trials.setdefault(prepared.identity, trial)])
         else:
             done = self.experiment.peek(trial)
-            self.experiment.progress.show(trial.label, done.result)
+            self.experiment.progress.show(trial, done.result)
         return Tried(prepared.candidate, trial, prepared.resolution, done)
 
     def _try(self, prepared: Prepared, behind: tuple[Tried, ...]) -> Tried | None:
