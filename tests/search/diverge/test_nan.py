@@ -30,6 +30,14 @@ PROGRAMS = {
         loss = (np.array([0.0, 1, 0]) * shifted).sum()  # here
         print(loss + 1)
     """,
+    "where a mask makes a result infinite": """
+        logits = np.where(x > 0, x, -np.inf)
+        loss = -logits.sum()  # here
+        print(loss)
+    """,
+    "within an assertion": """
+        assert np.isfinite(np.log(x)).all()  # here
+    """,
     "past a library's mask": """
         logits = lib.mask(x)
         loss = (np.array([0.0, 1, 0]) * logits).sum()  # here
@@ -65,7 +73,7 @@ def test_it_names_the_line_that_makes_it(sides, name):
     sides.library(LIBRARY)
     answer = sides.nan(HEAD + PROGRAMS[name])
     assert (answer.differs, answer.first.line) == (True, sides.marked()), answer.summary
-    assert not math.isfinite(answer.first.bad)
+    assert answer.first.name == "(raised)" or not math.isfinite(answer.first.bad)
     if name == "into a file":
         assert [each.function for each in answer.traceback] == ["<module>", "unit", "_divide"]
     if name.startswith("past a mask"):
@@ -80,4 +88,4 @@ def test_what_reaches_no_result_is_only_noted(sides):
         print(logits, np.nansum(roots), lib.softmax(logits))
     """)
     assert (answer.differs, answer.first) == (False, None)
-    assert answer.notes == [f"those made at p.py:{sides.marked()} reach no result"]
+    assert answer.notes == [f"those made at p.py:{sides.marked()} were not seen to reach a result"]

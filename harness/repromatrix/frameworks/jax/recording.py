@@ -31,6 +31,9 @@ PLUMBING = (
 """The files whose calls only pass values on."""
 OPERATIONS = ("/jax/_src/lax/",)
 """The files whose functions each stand for one compiled operation."""
+EFFECTS: dict[str, Any] = {}
+"""For each call that changes gradients which it does not name, what reads them."""
+_RAW = (".raw_value", "._raw_value")
 
 
 def reader(value: Any) -> Any:
@@ -42,6 +45,11 @@ def reader(value: Any) -> Any:
         is_tracer = any(each.__name__ == "Tracer" for each in kind.__mro__)
         if is_tracer or hasattr(kind, "block_until_ready") or "KeyArray" in kind.__name__:
             return leaves.ARRAY, _array
+    nnx = {each.__name__ for each in kind.__mro__ if ".nnx." in str(each.__module__)}
+    if "Variable" in nnx:
+        return leaves.TREE, lambda x: [(".value", v) for k, v in leaves.attributes(x) if k in _RAW]
+    if nnx & {"Object", "Pytree", "Module"}:  # older releases do not make pytrees of them
+        return leaves.TREE, lambda x: leaves.attributes(x, private=False)
     if isinstance(value, (dict, list, tuple)) or hasattr(kind, "__dataclass_fields__"):
         return None
     if sys.modules["jax"].tree_util.all_leaves([value]):

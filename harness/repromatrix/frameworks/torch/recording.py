@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from importlib import import_module
 from typing import Any
+from weakref import WeakKeyDictionary
 
 TRACING = ("/torch/_dynamo/", "/torch/fx/", "/torch/jit/", "/torch/_functorch/")
 PLUMBING = (
@@ -15,6 +16,7 @@ PLUMBING = (
     "/torch/autograd/",
 )
 OPERATIONS = ()
+_optimizers: WeakKeyDictionary[Any, None] = WeakKeyDictionary()
 
 
 def reader(value: Any) -> Any:
@@ -44,17 +46,28 @@ def _array(tensor: Any) -> Any:
 
 def _parts(module: Any) -> list[tuple[str, Any]]:
     groups = (vars(module).get(name, {}) for name in ("_parameters", "_buffers", "_modules"))
-    return [(f".{name}", part) for group in groups for name, part in group.items()]
+    tensor = sys.modules["torch"].Tensor
+    plain = {name: x for name, x in vars(module).items() if isinstance(x, tensor)}
+    return [(f".{name}", part) for group in (*groups, plain) for name, part in group.items()]
 
 
 def _parameters(optimizer: Any) -> list[tuple[str, Any]]:
     """Return the gradients first, since the new parameters follow from them."""
+    _optimizers[optimizer] = None
     named = [
         (f".param_groups[{number}]['params'][{at}]", each)
         for number, group in enumerate(vars(optimizer).get("param_groups", ()))
         for at, each in enumerate(group["params"])
     ]
     return [*((f"{path}.grad", each.grad) for path, each in named), *named]
+
+
+def _gradients(*_: Any) -> list[list[Any]]:
+    """Return those of each optimizer. The graph's own order of them changes between releases."""
+    return [[x for path, x in _parameters(each) if path[-1] != "]"] for each in list(_optimizers)]
+
+
+EFFECTS = dict.fromkeys(("backward", "clip_grad_norm_", "clip_grad_value_", "unscale_"), _gradients)
 
 
 def stop_compiling() -> bool:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+from collections import OrderedDict
+from copy import deepcopy
 from types import FunctionType, ModuleType
 from typing import Any
 
-from .leaves import is_array, is_own
+from .leaves import Column, is_array, is_own
 
 MISSING = object()
 _TABLE_INDEXERS = ("loc", "iloc", "at", "iat")
@@ -27,10 +29,12 @@ class Reference:
     def then(self, step: Any, text: str) -> Reference:
         return Reference(self.root, (*self.steps, step), self.text + text)
 
-    def read(self, frame: Any) -> Any:
+    def read(self, frame: Any, whole_array: bool = False) -> Any:
         """Return the value, or the nearest container of it that can be reached safely."""
         value = _variable(frame, self.root)
         for step in self.steps:
+            if whole_array and step != "grad" and is_array(value):
+                break
             inner = _attribute(value, step) if type(step) is str else step(frame, value)
             if inner is MISSING:
                 break
@@ -38,20 +42,34 @@ class Reference:
         return value
 
 
-class Item:
+class Item(ast.NodeTransformer):
     """An index that can be worked out a second time, since it calls nothing."""
 
     def __init__(self, node: ast.Subscript) -> None:
-        self.names = {x.id for x in ast.walk(node.slice) if isinstance(x, ast.Name)}
-        key = ast.Subscript(ast.Name("<key>", ast.Load()), node.slice, ast.Load())
+        self.parts: dict[str, Reference] = {}
+        index = self.visit(deepcopy(node.slice))
+        key = ast.Subscript(ast.Name("<key>", ast.Load()), index, ast.Load())
         self.code = compile(ast.fix_missing_locations(ast.Expression(key)), "<index>", "eval")
+
+    def visit(self, node: ast.AST) -> Any:
+        """Put a name in place of each reference, which must not run a property again."""
+        part = reference_to(node)
+        if part is None:
+            return self.generic_visit(node)
+        name = f"<{len(self.parts)}>"
+        self.parts[name] = part
+        return ast.Name(name, ast.Load())
 
     def __call__(self, frame: Any, container: Any) -> Any:
         try:
-            scope = {name: _variable(frame, name) for name in self.names}
+            scope = {name: part.read(frame) for name, part in self.parts.items()}
+            if any(is_own(type(each).__module__) for each in scope.values()):
+                return MISSING
             key = eval(self.code, {"<key>": _Key(), **scope})
             if isinstance(container, dict):
                 return dict.get(container, key, MISSING)
+            if type(key) is str and type(container).__name__ == "DataFrame":
+                return Column(container, key) if key in container.columns else MISSING
             if type(container) in (list, tuple) or (is_array(container) and _is_basic(key)):
                 return container[key]
         except Exception:
@@ -115,13 +133,15 @@ def _attribute(value: Any, name: str) -> Any:
     for kind in type(value).__mro__:
         if name in vars(kind):
             is_slot = type(vars(kind)[name]).__name__ == "member_descriptor"
-            is_safe = is_slot or (is_array(value) and name in ("data", "grad"))
+            # To ask for the gradient of a tensor that was computed is to be warned.
+            is_part = is_array(value) and name in ("data", "grad")
+            is_safe = is_slot or (is_part and (name == "data" or getattr(value, "is_leaf", False)))
             if is_safe and type(value).__module__ != "numpy":
                 return getattr(value, name, MISSING)
             return MISSING
     # A library may keep an attribute elsewhere, as torch does with parameters.
     lookup = getattr(type(value), "__getattr__", None)
-    is_mapped = any(type(each) is dict and name in each for each in own.values())
+    is_mapped = any(type(each) in (dict, OrderedDict) and name in each for each in own.values())
     if is_mapped and isinstance(lookup, FunctionType) and not is_own(lookup.__module__):
         return getattr(value, name, MISSING)
     return MISSING

@@ -20,6 +20,8 @@ RETURNED, YIELDED = "(returned)", "(yielded)"
 _FOLDERS = os.environ["REPROMATRIX_RECORD"].split("\n")
 _UNKNOWN: Any = object()
 _TAKES_MORE_ARGUMENTS = (0x04, 0x08)
+_OWN_FRAMES = 200
+_END_ASYNC_FOR = 54 if sys.version_info[:2] == (3, 9) else None
 
 
 class Track:
@@ -58,12 +60,14 @@ class Activation:
         self.state: Any = None
         """The watcher's own, for the present statement."""
         self._returning: tuple[Any, ...] | None = None
+        """A `return` whose value is known only once the `finally` around it has run."""
+        self._line = self._offset = 0
 
     def on_event(self, frame: Any, event: str, argument: Any) -> Any:
         try:
             if event == "line":
                 statement = self.source.at(frame.f_lineno or 0)
-                if statement is not self.statement:
+                if statement and self._is_new(frame, statement):
                     self._move(frame, statement)
             elif event == "return":
                 self._leave(frame, argument)
@@ -73,6 +77,17 @@ class Activation:
             self.follower.note_trouble(self.statement, error)
         return self.on_event
 
+    def _is_new(self, frame: Any, statement: Statement) -> bool:
+        """Tell whether a visit begins. What only some Pythons report is passed over."""
+        if statement is self.statement:
+            return statement.repeats and frame.f_lasti <= self._offset
+        if self._line in statement.block and sys.version_info >= (3, 10):
+            return False  # on the way out of a `with`
+        if _END_ASYNC_FOR and frame.f_code.co_code[frame.f_lasti] == _END_ASYNC_FOR:
+            return False  # it has the line of the loop's last statement
+        self._line = statement.line
+        return not (statement.is_silent or (self._returning and self._returning[0] is statement))
+
     def _move(self, frame: Any, following: Statement | None) -> None:
         try:
             if self.statement:
@@ -80,6 +95,7 @@ class Activation:
         finally:
             # The line of `def f(): return 1` is met both where it is defined and where it runs.
             is_here = following and following.function == frame.f_code.co_name
+            is_here = is_here and following and following.kinds not in ({"Break"}, {"Continue"})
             self.statement = following if is_here else None
             if following and is_here:
                 self._begin(frame, following)
@@ -92,7 +108,7 @@ class Activation:
         statement.visits += 1
         self.track, self.start, self.visit = track, track.starts, statement.visits
         self.has_called = self.has_raised = False
-        self.state = None
+        self.state, self._offset = None, frame.f_lasti
         self.follower.started(self, frame)
         if statement.prints and sys.stdout and not statement.yields:
             self.tee = Tee(frame)
@@ -107,8 +123,7 @@ class Activation:
             way = bool(following and following.line in statement.body)
         elif statement.fallthrough:
             way = not (following and following.line == statement.fallthrough)
-        if statement.returns and following and following.line < statement.line:
-            # Its value is known only after the `with` around it has been left.
+        if statement.returns and following and (way or "If" not in statement.kinds):
             self._returning = statement, self.track, self.start, self.visit, self.state
             return None
         for target in statement.targets:
@@ -121,15 +136,18 @@ class Activation:
         return self.follower.finished(self, frame, values, int(way))
 
     def _leave(self, frame: Any, value: Any) -> None:
-        statement = self.statement
+        statement, returning = self.statement, self._returning
+        is_left = statement and (self.has_raised or statement.returns or statement.yields)
+        if returning and not is_left:
+            self._move(frame, None)
+            self.statement, self.track, self.start, self.visit, self.state = returning
+            statement = self.statement
         if statement and statement.yields and not self.has_raised:
             if value is not None and "Await" not in statement.kinds:
                 self.follower.finished(self, frame, [(YIELDED, value)], NOT_TAKEN)
-        elif statement and (self.has_raised or not (statement.returns or self._returning)):
+        elif statement and (self.has_raised or not statement.returns):
             self._move(frame, None)
         elif statement:
-            if self._returning and not statement.returns:
-                self.statement, self.track, self.start, self.visit, self.state = self._returning
             printed, self.tee = self.tee.finish() if self.tee else [], None
             way = TAKEN if statement.fallthrough else NOT_TAKEN
             self.follower.finished(self, frame, [(RETURNED, value), *printed], way)
@@ -149,6 +167,7 @@ class Follower:
         self._tracing = tuple(path for each in FRAMEWORKS for path in each.TRACING)
         self._troubled: set[Statement | None] = set()
         self._process = os.getpid()
+        self._is_too_deep = False
 
     def started(self, at: Activation, frame: Any) -> None:
         """A statement is about to run."""
@@ -167,7 +186,8 @@ class Follower:
 
     def install(self) -> None:
         atexit.register(self._at_exit)
-        os.register_at_fork(after_in_child=_stop_following)
+        os.register_at_fork(after_in_child=lambda: sys.settrace(None))
+        sys.setrecursionlimit(sys.getrecursionlimit() + _OWN_FRAMES)
         sys.settrace(self.on_call)
 
     def stop_program(self) -> None:
@@ -179,7 +199,9 @@ class Follower:
         return Track(self.journal.process, parent, statement, callee)
 
     def note_trouble(self, statement: Statement | None, error: Exception) -> None:
-        if self.journal and statement not in self._troubled:
+        if type(error) is RecursionError:
+            self._is_too_deep = True  # there is no room on the stack to write it now
+        elif self.journal and statement not in self._troubled:
             self._troubled.add(statement)
             self.journal.write("trouble", statement and place_of(statement), type(error).__name__)
 
@@ -208,8 +230,8 @@ class Follower:
         code = frame.f_code
         if frame.f_trace:
             return frame.f_trace  # a generator goes on
-        if code.co_name.startswith("<") and code.co_name != "<module>":
-            return None  # newer Pythons have no frame for a comprehension
+        if code.co_name.startswith(("<", "__annotate__")) and code.co_name != "<module>":
+            return None  # newer Pythons have no frame for a comprehension, and one for annotations
         caller, is_direct, back = None, True, frame.f_back
         while back:
             caller = getattr(back.f_trace, "__self__", None)
@@ -231,7 +253,7 @@ class Follower:
             if not is_direct or (statement and statement.computes_arguments):
                 calls = self._calls(context, statement or callee, callee)
                 context = context if is_direct else _without_recursion(calls)
-        if caller:
+        if caller and code.co_name not in ("__exit__", "__aexit__"):
             caller.has_called = True
         activation = Activation(self, source, context, caller)
         self.entered(activation, frame, calls)
@@ -246,7 +268,9 @@ class Follower:
 
     def _at_exit(self) -> None:
         if self.journal and os.getpid() == self._process:
-            if sys.gettrace() != self.on_call:
+            if self._is_too_deep:  # for which Python also drops a tracer
+                self.journal.write("trouble", None, "RecursionError")
+            elif sys.gettrace() != self.on_call:
                 self.journal.write("displaced")
             sys.settrace(None)
             self.ended()
@@ -268,10 +292,6 @@ def _without_recursion(calls: Track) -> Track:
     while outer and outer.callee is not calls.callee:
         outer = outer.parent
     return outer or calls
-
-
-def _stop_following() -> None:
-    sys.settrace(None)
 
 
 def _name_of(path: str) -> str:

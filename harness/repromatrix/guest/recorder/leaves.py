@@ -23,6 +23,13 @@ ARRAY, TREE = "array", "tree"
 _readers: dict[type, tuple[str, Reader] | None] = {}
 
 
+class Column:
+    """A table hands out a new object for a column each time, so this stands for all of them."""
+
+    def __init__(self, table: Any, name: Any) -> None:
+        self.table, self.name = table, name
+
+
 def is_own_file(path: str) -> bool:
     """Tell whether a file is the user's, and no library's."""
     path = os.path.abspath(path)
@@ -113,16 +120,14 @@ def _usual_reader(kind: type) -> tuple[str, Reader] | None:
         return ARRAY, as_it_is
     if "builtins.complex" in bases:
         return TREE, lambda value: [(".real", value.real), (".imag", value.imag)]
-    if "pandas.DataFrame" in bases:
-        return TREE, lambda table: [(f"[{name!r:.80}]", column) for name, column in table.items()]
-    if "pandas.Series" in bases:
-        return ARRAY, _column
+    if bases & {"pandas.DataFrame", "polars.DataFrame"}:
+        return TREE, lambda table: ((f"[{x!r:.80}]", Column(table, x)) for x in table.columns)
+    if bases & {"pandas.Series", "polars.Series"}:
+        return ARRAY, _series
+    if kind is Column:
+        return ARRAY, lambda column: _series(column.table[column.name])
     if bases & {"scipy.spmatrix", "scipy._spbase"}:
         return TREE, lambda matrix: [(".data", matrix.tocsr(copy=True).sorted_indices().data)]
-    if "polars.DataFrame" in bases:
-        return TREE, lambda table: [(f"[{x.name!r:.80}]", x) for x in table.get_columns()]
-    if "polars.Series" in bases:
-        return ARRAY, lambda column: column.to_numpy()
     if issubclass(kind, dict):
         return TREE, items
     if issubclass(kind, tuple) and hasattr(kind, "_fields"):
@@ -140,6 +145,7 @@ def _usual_reader(kind: type) -> tuple[str, Reader] | None:
     return None
 
 
-def _column(column: Any) -> Any:
-    is_nullable = type(column.dtype).__module__.startswith("pandas") and column.dtype.kind in "fiub"
+def _series(column: Any) -> Any:
+    dtype = getattr(column, "dtype", None)  # columns that share a name come as a table
+    is_nullable = type(dtype).__module__.startswith("pandas") and column.dtype.kind in "fiub"
     return column.to_numpy("float64", na_value=float("nan")) if is_nullable else column.to_numpy()

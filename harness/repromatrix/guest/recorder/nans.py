@@ -8,25 +8,30 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from contextlib import suppress
+from functools import reduce
 from itertools import count
+from operator import mul
 from typing import Any
 from weakref import ref
 
 from .digests import numbers_of, quietly
 from .follower import RAISED, RETURNED, Activation, Follower, Track, arguments_of, place_of
-from .leaves import as_it_is, leaves_of
-from .printing import PRINTED
+from .leaves import MOST_LEAVES, Column, as_it_is, is_array, leaves_of
+from .printing import PRINTED, odd_numbers_in
 from .statements import Statement
 
 NAN, POSITIVE, NEGATIVE = range(3)
 _INFINITIES = {"inf", "Inf", "infty", "Infinity", "NINF", "PINF"}
 _NANS = {"nan", "NaN", "NAN"}
 _CONSTANTS = {"float", "array", "asarray", "tensor", "float32", "float64", "dtype", "device"}
+_BOUNDED = {"clip", "clamp", "clamp_", "norm", "nan_to_num", "minimum", "maximum"}
+_NO_RESULTS = {"append", "extend", "insert", "add", "nan_to_num", "nanmean", "fillna", "dropna"}
 _MOST_TAINTED = 10_000
 
 
 def spells_a_mask(statement: Statement) -> bool:
-    return bool(statement.words & (_INFINITIES | _NANS))
+    # To a function such as `clip`, an infinity only says that there is no bound.
+    return bool(statement.words & (_INFINITIES | _NANS)) and not statement.words & _BOUNDED
 
 
 class Origin:
@@ -48,17 +53,24 @@ class Taint:
 class NanTracker(Follower):
     def __init__(self, order: dict[str, Any]) -> None:
         super().__init__(order)
-        self._tainted: OrderedDict[int, tuple[Any, Taint]] = OrderedDict()
-        self._reported: dict[str, Any] = {}
+        self._tainted: OrderedDict[Any, tuple[Any, Taint]] = OrderedDict()
+        self._reported: dict[Any, list[Any]] = {}
+        self._latest: dict[str, list[Any]] = {}
         self._makers: set[Statement | None] = set()
+        self._own: set[str] = set()
         self._last: Origin | None = None
 
     def started(self, at: Activation, frame: Any) -> None:
         # They are held, since the statement may put its result in their place.
         assert at.statement
         at.state = [(each.text, each.read(frame)) for each in at.statement.inputs]
+        for each in at.statement.inputs if self._tainted else ():
+            whole = each.steps and each.read(frame, whole_array=True)
+            if is_array(whole) and self._taint_of(whole) and _is_odd(each.read(frame)):
+                at.state.append((each.text, whole))  # a part is a new object each time
 
     def entered(self, at: Activation, frame: Any, calls: Track | None) -> None:
+        self._own.add(frame.f_code.co_name)
         if calls and at.caller and at.caller.statement:
             self._look_at(at.caller, arguments_of(frame))
 
@@ -70,38 +82,51 @@ class NanTracker(Follower):
         statement = at.statement
         assert statement
         origins = self._look_at(at, values)
+        for target in (x for x in statement.targets if x.steps and self._tainted):
+            whole, part = target.read(frame, whole_array=True), dict(values).get(target.text)
+            taints = [x for x in map(self._taint_of, (whole, part)) if x]
+            if taints and whole is not part and is_array(whole) and type(whole) is not Column:
+                kinds = {kind for each in taints for kind in each.kinds}  # it holds what a part got
+                self._remember(whole, Taint(_earliest(taints) or taints[0].origin, kinds, True))
+        called = statement.called
+        is_for_a_library = called and not (at.has_called and called in self._own)
         if way == RAISED:
             tested = [(x.text, x.read(frame)) for each in statement.guards for x in each.inputs]
             origin = _earliest(self._taints([*at.state, *tested]))
-            is_passed_on = at.has_called and "raised" in self._reported
+            is_passed_on = at.has_called and "raised" in self._latest
             if origin or not is_passed_on:
                 self._report("raised", origin, at)
-        elif statement.prints:
-            if any(name.startswith(PRINTED) for name, _ in values) and origins:
+        elif any(name.startswith(PRINTED) for name, _ in values):
+            if origins:
                 self._report("shown", origins[0], at)
-        elif statement.touched and not at.has_called:
+        elif is_for_a_library and not (statement.words & _NO_RESULTS or called.endswith("_")):
             given = [(x.text, x.read(frame)) for x in statement.touched]
-            origin = _earliest(self._taints([*given, *at.state]))
+            origin = _earliest(self._taints([*given, *at.state], now=True))
             if origin:
                 self._report("handed", origin, at)
         if not statement.yields:
             at.state = []
 
     def ended(self) -> None:
+        for fields in self._latest.values():
+            self.journal.write("reached", *fields)
         if self._last:
             self.journal.write("reached", "last", self._last.report, None)
         self.journal.write("ended")
 
     def _report(self, how: str, origin: Origin | None, at: Activation) -> None:
         # Of the visits of one line that reach a result, the first is kept.
-        key = origin.report["place"] if origin else at.track.name
-        if self._reported.get(how) != key:
-            self._reported[how] = key
-            self.journal.write("reached", how, origin and origin.report, _visit_of(at))
+        key = how, at.track.name, origin and tuple(origin.report["place"])
+        if key not in self._reported:
+            self._reported[key] = [how, origin and origin.report, _visit_of(at)]
+            self.journal.write("reached", *self._reported[key])
+        self._latest[how] = self._reported[key]
 
     def _look_at(self, at: Activation, values: list[Any]) -> list[Origin]:
         """Find where each NaN or infinity among a statement's results comes from."""
         leaves, inputs, found = _elements(values), None, []
+        if len(leaves) >= MOST_LEAVES:
+            self.note_trouble(at.statement, OverflowError())
         with quietly():
             for path, leaf, read in leaves:
                 if type(leaf) in (int, bool) or (type(leaf) is float and leaf - leaf == 0):
@@ -109,23 +134,23 @@ class NanTracker(Follower):
                 numbers = numbers_of(read(leaf))
                 odd = numbers.odd() if numbers else []
                 if not (numbers and odd):
-                    self._tainted.pop(id(leaf), None)  # it may have been mended in place
+                    self._tainted.pop(_home(leaf)[0], None)  # it may have been mended in place
                     continue
-                kinds, size = {kind for kind in range(3) if odd[kind]}, 1
-                for length in numbers.shape:
-                    size *= length
+                kinds = {kind for kind in range(3) if odd[kind]}
                 taint = self._taint_of(leaf)
                 if not (taint and kinds <= taint.kinds):
                     inputs = self._taints(at.state) if inputs is None else inputs
-                    has_finite = sum(odd) < size
+                    has_finite = sum(odd) < reduce(mul, numbers.shape, 1)
                     origin = _inherited(inputs, kinds, has_finite)
+                    if type(leaf) is str and not origin:
+                        continue  # a text can only pass one on
                     origin = origin or self._new(at, path, numbers, inputs, kinds, leaves)
                     taint = Taint(origin, kinds, has_finite)
                     self._remember(leaf, taint)
                 if not taint.origin.is_deliberate:
                     found.append(taint.origin)
         found.sort(key=lambda each: each.number)
-        if any(type(leaf) not in (int, bool) for _, leaf, _ in leaves):
+        if any(type(leaf) not in (int, bool, str) for _, leaf, _ in leaves):
             self._last = found[0] if found else None
         return found
 
@@ -145,34 +170,49 @@ class NanTracker(Follower):
         # A single number is no mask, unless it is just the constant, as a best score starts.
         is_computed = "Call" in statement.kinds and not words & _CONSTANTS
         is_computed |= "BinOp" in statement.kinds
-        is_deliberate = is_spelt and bool(numbers.shape or not is_computed)
+        data = leaves_of(x for x in at.state if x[0].split(".")[-1] not in _INFINITIES | _NANS)[0]
+        is_deliberate = is_spelt and bool(numbers.shape or not (is_computed and data))
+        is_deliberate &= spells_a_mask(statement)
+        if kinds == {NEGATIVE} and numbers.shape:  # as `log(mask)` and `causal_mask(n)` give
+            names = [path, *(name for name, x in at.state if "log" in words or callable(x))]
+            is_deliberate |= any("mask" in name.lower() for name in names)
         is_deliberate |= at.track.name in self.order["masks"] and NAN not in kinds
         is_deliberate |= path.startswith(PRINTED) and bool(inputs)  # a mask, or a part of one
         report = {**_visit_of(at), "name": path, "summary": numbers.summary()}
         masks = [each.origin for each in inputs if each.origin.is_deliberate]
         report["mask"] = masks[0].report["place"] if masks else None
-        report["is_given"] = not inputs and _has_odd(at.state, outputs)
+        results = {_home(leaf)[0] for _, leaf, _ in outputs}
+        given = (leaf for _, leaf, _ in data if _home(leaf)[0] not in results)
+        report["is_given"] = not inputs and any(map(_is_odd, given))
         if not is_deliberate and statement not in self._makers:
             self._makers.add(statement)
             self.journal.write("made", place_of(statement))
         return Origin(report, is_deliberate)
 
     def _taint_of(self, leaf: Any) -> Taint | None:
-        holder, taint = self._tainted.get(id(leaf), (None, None))
+        key, leaf = _home(leaf)
+        holder, taint = self._tainted.get(key, (None, None))
         return taint if holder is leaf or (type(holder) is ref and holder() is leaf) else None
 
-    def _taints(self, values: list[Any]) -> list[Taint]:
+    def _taints(self, values: list[Any], now: bool = False) -> list[Taint]:
+        """With `now`, leave out what has been mended since."""
         leaves = _elements(values) if self._tainted else []
-        return [x for x in (self._taint_of(leaf) for _, leaf, _ in leaves) if x]
+        found = ((self._taint_of(leaf), leaf) for _, leaf, _ in leaves)
+        return [taint for taint, leaf in found if taint and (not now or _is_odd(leaf))]
 
     def _remember(self, leaf: Any, taint: Taint) -> None:
-        holder = leaf
+        key, holder = _home(leaf)
         with suppress(TypeError):  # a number has no weak reference, and costs nothing to keep
-            holder = ref(leaf)
-        self._tainted[id(leaf)] = holder, taint
-        self._tainted.move_to_end(id(leaf))
+            holder = ref(holder)
+        self._tainted[key] = holder, taint
+        self._tainted.move_to_end(key)
         if len(self._tainted) > _MOST_TAINTED:
             self._tainted.popitem(last=False)
+
+
+def _home(leaf: Any) -> tuple[Any, Any]:
+    """Return a leaf's key, and the object that the key stands for while that lives."""
+    return ((id(leaf.table), leaf.name), leaf.table) if type(leaf) is Column else (id(leaf), leaf)
 
 
 def _inherited(inputs: list[Taint], kinds: set[int], has_finite: bool) -> Origin | None:
@@ -191,23 +231,20 @@ def _earliest(taints: list[Taint]) -> Origin | None:
 
 def _elements(values: list[Any]) -> list[Any]:
     """Return the leaves, with a list of numbers replaced by those of them that are not finite."""
-    found: list[Any] = []
+    found: list[Any] = [(path, x, odd_numbers_in) for path, x in values if type(x) is str]
     for path, leaf, read in leaves_of(values)[0]:
         if type(leaf) in (list, tuple):
-            odd = ((at, x) for at, x in enumerate(leaf) if x - x != 0)
+            odd = ((at, x) for at, x in enumerate(leaf if sum(leaf) * 0 else ()) if x - x != 0)
             found += [(f"{path}[{at}]", x, as_it_is) for at, x in odd][:16]
         else:
             found.append((path, leaf, read))
     return found
 
 
-def _has_odd(inputs: list[Any], outputs: list[Any]) -> bool:
-    """Tell whether an input holds what no statement was seen to make."""
-    results = {id(leaf) for _, leaf, _ in outputs}
-    for path, leaf, read in _elements(inputs):
+def _is_odd(value: Any) -> bool:
+    for _, leaf, read in _elements([("", value)]):
         with suppress(Exception):  # its buffer may have been donated
-            is_constant = path.rpartition(".")[2] in _INFINITIES | _NANS
-            numbers = None if is_constant or id(leaf) in results else numbers_of(read(leaf))
+            numbers = numbers_of(read(leaf))
             if numbers and numbers.odd():
                 return True
     return False

@@ -15,6 +15,11 @@ _NUMBER = re.compile(
 )
 
 
+def odd_numbers_in(text: str) -> list[float] | None:
+    found = map(float, _NUMBER.findall(text[:_MOST_CHARACTERS]))
+    return [x for x in found if x - x != 0] or None
+
+
 class Tee:
     """Stands for standard output during one statement, and keeps what that itself writes."""
 

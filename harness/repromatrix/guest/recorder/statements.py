@@ -11,10 +11,12 @@ from collections import Counter
 from typing import Any, Iterator
 
 from .expressions import Reference, last_item, reference_to
+from .leaves import FRAMEWORKS
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 _JUMPS = (ast.Break, ast.Continue, ast.Return, ast.Raise)
+_LITERALS = ("Constant", "Num", "Str", "NameConstant", "Ellipsis", "Load")
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 
 
@@ -39,6 +41,14 @@ class Statement:
         """For a branch, the lines to which it goes when it is taken."""
         self.fallthrough: int | None = None
         """For a branch on one line, the line to which it goes when it is not."""
+        self.block = range(0)
+        """For a `with`, the lines of its body."""
+        self.called = ""
+        """For a call that stands alone, the name of the function, but for a plain `print`."""
+        self.is_silent = True
+        """Whether it does nothing, so that some Pythons never stop at it."""
+        self.repeats = False
+        """Whether it is all the body of an endless loop, and so follows itself."""
         self.computes_arguments = self.prints = self.returns = self.yields = False
         self.visits = 0
 
@@ -46,8 +56,10 @@ class Statement:
         self.kinds.add(type(node).__name__)
         parts = list(_header(node))
         stored = [x for x in parts if isinstance(getattr(x, "ctx", None), ast.Store)]
-        if not isinstance(node, (ast.With, ast.AsyncWith)):  # it is visited again on the way out
-            self.targets += _references(stored)
+        self.targets += _references(stored)
+        self.is_silent &= _is_silent(node)
+        if isinstance(node, (ast.With, ast.AsyncWith)):
+            self.block = _lines_of(node.body)
         inner = {id(x.value) for x in parts if isinstance(x, (ast.Attribute, ast.Subscript))}
         read = [x for x in parts if isinstance(getattr(x, "ctx", None), ast.Load)]
         self.inputs += _references(x for x in read if id(x) not in inner)
@@ -55,7 +67,7 @@ class Statement:
             self.inputs += _references([node.target])
         for part in parts:
             self._add_part(part, is_read=part not in stored or isinstance(node, ast.AugAssign))
-        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and not self.prints:
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             self._add_call(node.value)
         self.returns |= isinstance(node, ast.Return)
 
@@ -70,17 +82,22 @@ class Statement:
         if isinstance(part, ast.Call):
             called = reference_to(part.func)
             self.prints |= bool(called and called.text in ("print", "sys.stdout.write"))
+            for effect in (each.EFFECTS.get(getattr(part.func, "attr", "")) for each in FRAMEWORKS):
+                self.targets += [Reference("(gradients)", (effect,))] if effect else []
             given = [*part.args, *(each.value for each in part.keywords)]
             self.computes_arguments |= any(
-                isinstance(x, (ast.Call, ast.BinOp, ast.Subscript))
+                isinstance(x, (ast.Call, ast.BinOp, ast.Subscript, ast.JoinedStr))
                 for argument in given
                 for x in ast.walk(argument)
             )
 
     def _add_call(self, call: ast.Call) -> None:
         receiver = reference_to(call.func.value) if isinstance(call.func, ast.Attribute) else None
-        if receiver and getattr(call.func, "attr", "") == "append":
+        self.called = getattr(call.func, "attr", getattr(call.func, "id", ""))
+        if receiver and self.called == "append":
             self.targets.append(receiver.then(last_item, "[-1]"))
+        elif self.prints:
+            self.called = self.called if any(x.arg == "file" for x in call.keywords) else ""
         else:
             given = _references([*call.args, *(each.value for each in call.keywords)])
             self.touched += [receiver, *given] if receiver else given
@@ -99,7 +116,7 @@ class Source:
             # An edited assignment is still the same one, but an edited condition is not.
             names = [x.text for x in (*each.targets, *each.touched)]
             what = " ".join(names) or ("return" if each.returns else each.text)
-            key = f"{name} {cell} {each.scope} {what}"
+            key = f"{name} {cell} {each.scope} {what if each.kinds else 'def'}"
             each.key = f"{key} {seen[key]}"
             seen[key] += 1
 
@@ -119,9 +136,9 @@ class Source:
             statement = self._by_line.get(line)
             if statement is None or statement.scope != scope:
                 statement = self._by_line[line] = Statement(self, line, scope, guards)
-            following = _first_line(block[at + 1]) if at + 1 < len(block) else after
+            following = _sure_line(block[at + 1]) if at + 1 < len(block) else after
             if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
-                inner = f"{scope}.{node.name}"
+                inner, statement.is_silent = f"{scope}.{node.name}", False
                 self.functions[line] = Statement(self, node.lineno, inner, [])
                 self._add_block(node.body, inner, [], None)
                 continue
@@ -129,21 +146,41 @@ class Source:
             is_branch = isinstance(node, (ast.If, *_LOOPS)) and _mark(statement, node, following)
             for name in _BLOCKS:
                 loops = isinstance(node, _LOOPS) and name == "body"
+                again = _sure_line(node) if loops else None
                 within = [*guards, statement] if is_branch else guards
-                self._add_block(getattr(node, name, []), scope, within, line if loops else None)
+                self._add_block(getattr(node, name, []), scope, within, again)
+            if isinstance(node, ast.While) and _is_silent(node) and len(node.body) == 1:
+                self._by_line[_first_line(node.body[0])].repeats = True
 
 
 def _mark(statement: Statement, node: Any, following: int | None) -> bool:
     """Note how to tell which way a branch went, and return whether that can be told."""
-    if not hasattr(node, "iter") and not any(hasattr(x, "ctx") for x in ast.walk(node.test)):
-        return False  # some Pythons never stop at `while True`
-    first = _first_line(node.body[0])
-    if first > statement.line:
-        lines = [getattr(x, "lineno", 0) for x in ast.walk(node.body[-1])]
-        statement.body = range(first, max(lines) + 1)
+    if _is_silent(node) or all(map(_is_silent, node.body)):
+        return False
+    if _first_line(node.body[0]) > statement.line:
+        statement.body = _lines_of(node.body)
     elif isinstance(node, ast.If) and isinstance(node.body[-1], _JUMPS) and not node.orelse:
         statement.fallthrough = following
     return bool(statement.body or statement.fallthrough)
+
+
+def _is_silent(node: Any) -> bool:
+    if isinstance(node, (ast.If, ast.While, ast.Expr)):
+        parts = ast.walk(node.value if isinstance(node, ast.Expr) else node.test)
+        return all(type(x).__name__ in _LITERALS or vars(x).get("id") == "__debug__" for x in parts)
+    is_declaration = isinstance(node, ast.AnnAssign) and not node.value
+    return is_declaration or isinstance(node, (ast.Pass, ast.Global, ast.Nonlocal))
+
+
+def _sure_line(node: Any) -> int | None:
+    if not _is_silent(node):
+        return _first_line(node)
+    return _sure_line(node.body[0]) if isinstance(node, ast.While) else None
+
+
+def _lines_of(block: list[Any]) -> range:
+    last = max(getattr(x, "lineno", 0) for x in ast.walk(block[-1]))
+    return range(_first_line(block[0]), last + 1)
 
 
 def _first_line(node: Any) -> int:

@@ -26,6 +26,7 @@ from repromatrix.text import listed
 _MOST_MASKS = 4
 _KINDS = ("nan", "inf", "-inf")
 _MENTIONS_ONE = re.compile(r"\b(?:nans?|infs?|infinit\w+|finite)\b", re.I)
+_DEMANDS_NONE = re.compile(r"assert (?!not ).*\bisfinite\(|assert not .*\bis(?:nan|inf)\(")
 _REACHES = {
     "raised": "It reaches {}, which fails.",
     "shown": "It reaches what {} prints.",
@@ -97,7 +98,7 @@ def _search(side: Side, experiment: Experiment, answer: Divergence) -> None:
                 return None
         else:
             return None
-        if maker or len(masks) == _MOST_MASKS:
+        if maker or origin.summary.odd[0] or len(masks) == _MOST_MASKS:
             return _fill_in(answer, origin, maker)
         # It is a mask that a compiled function or a library makes, which only now could be seen.
         masks.append(origin.within.track)
@@ -149,7 +150,10 @@ def _conclude_without_one(record: Record, result: Result, answer: Divergence) ->
     raised = [sink for how, _, sink in record.events.get("reached", ()) if how == "raised"]
     if result.outcome is not Outcome.PASS:
         answer.summary += f" The program fails with {result.reason.rstrip('.')}."
-    if result.outcome is not Outcome.PASS and raised and _MENTIONS_ONE.search(result.reason):
+    is_about_one = raised and (
+        _MENTIONS_ONE.search(result.reason) or _DEMANDS_NONE.match(Line(*raised[-1]["place"]).text)
+    )
+    if result.outcome is not Outcome.PASS and is_about_one:
         line, visit = Line(*raised[-1]["place"]), Within(*raised[-1]["within"]).visit
         answer.differs = True
         answer.first = Difference(**describing.line_fields(line), visit=visit, name="(raised)")
@@ -158,4 +162,4 @@ def _conclude_without_one(record: Record, result: Result, answer: Divergence) ->
             f"{result.reason.rstrip('.')}."
         )
     elif makers := [str(Line(*line)) for (line,) in record.events.get("made", ())]:
-        answer.notes.append(f"those made at {listed(makers, 4)} reach no result")
+        answer.notes.append(f"those made at {listed(makers, 4)} were not seen to reach a result")

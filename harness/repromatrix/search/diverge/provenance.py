@@ -42,7 +42,7 @@ def _producer(
 def _spoiler(chain: list[tuple[Node, Summary]], source: Summary | None = None) -> Node | None:
     """Return the first node at which a mask stops being one."""
     has_nan = bool(source and source.odd[0])
-    is_mask = False
+    is_mask = bool(source and sum(source.odd) < source.size)
     for node, value in reversed(chain):
         is_spoilt = is_mask and sum(value.odd) == value.size
         if (value.odd[0] and not has_nan) or is_spoilt:
