@@ -10,6 +10,12 @@ LIBRARY = """
         return shifted / shifted.sum()
     def unit(x): return _divide(x, np.abs(x).sum())
     def _divide(x, by): return x / by
+    def spread(x): return _less(Box(_grow(x)).get())
+    def _grow(x): return np.exp(x * 1000)
+    def _less(x): return x - x
+    class Box:
+        def __init__(self, x): self.x = x
+        def get(self): return self.x
 """
 PROGRAMS = {
     "past a mask and one that is cleaned": """
@@ -59,6 +65,10 @@ PROGRAMS = {
         y = lib.unit(x * 0)  # here
         np.save("y.npy", y * 2)
     """,
+    "on the way into a library": """
+        np.save("y.npy", np.log(x))  # here
+        print("saved", 1)
+    """,
     "within what is printed": """
         print("mean", np.log(x).mean())  # here
     """,
@@ -89,3 +99,9 @@ def test_what_reaches_no_result_is_only_noted(sides):
     """)
     assert (answer.differs, answer.first) == (False, None)
     assert answer.notes == [f"those made at p.py:{sides.marked()} were not seen to reach a result"]
+
+
+def test_a_method_that_hands_one_back_is_not_its_maker(sides):
+    sides.library(LIBRARY)
+    answer = sides.nan(HEAD + "\n        y = lib.spread(x)\n        print(y)")
+    assert [each.function for each in answer.traceback] == ["<module>", "spread", "_grow"]

@@ -60,6 +60,17 @@ class NanTracker(Follower):
         self._own: set[str] = set()
         self._last: Origin | None = None
 
+    def on_call(self, frame: Any, event: str, argument: Any) -> Any:
+        tracer = super().on_call(frame, event, argument)
+        at = None if tracer else getattr(frame.f_back and frame.f_back.f_trace, "__self__", None)
+        statement = at.statement if isinstance(at, Activation) else None
+        if at and statement and statement.called == frame.f_code.co_name:
+            # What is computed on the way into a library, as in `np.save(file, np.log(x))`.
+            with suppress(Exception):
+                given = arguments_of(frame) if statement.computes_arguments else []
+                at.state = [*at.state, *given] if self._look_at(at, given) else at.state
+        return tracer
+
     def started(self, at: Activation, frame: Any) -> None:
         # They are held, since the statement may put its result in their place.
         assert at.statement

@@ -25,7 +25,7 @@ def maker_in(root: Node, path: str) -> Node | None:
         is_constant = is_spelt or all(not each.shape and not each.odd[0] for each in given)
         made = made or (None if is_constant else _producer(earlier, given[0]))
         if made is None:
-            return _spoiler(chain, given[0])
+            return _spoiler(chain, given[0]) or (None if is_constant else root)
         node, value = made
     return node
 
@@ -34,6 +34,8 @@ def _producer(
     nodes: list[Node], value: Summary, *, exactly: bool = False
 ) -> tuple[Node, Summary] | None:
     """Return the last node that gives this value. An operation in between may be out of sight."""
+    # A library's function that takes no numbers only hands back what some object holds.
+    nodes = [each for each in nodes if each.inputs or each.children or not each.is_library]
     outputs = [(node, x) for node in reversed(nodes) for x in node.outputs.values() if x.odd]
     same = (each for each in outputs if each[1].digest == value.digest)
     return next(same, outputs[0] if outputs and not exactly else None)
