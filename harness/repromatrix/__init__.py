@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from repromatrix.api import bisect, blame, diverge, floors, port, revive, run
+    from repromatrix.api import bisect, blame, diverge, floors, port, reduce, revive, run
     from repromatrix.errors import HostError, InputError, RepromatrixError
     from repromatrix.listener import Listener
     from repromatrix.report.document import load_run
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from repromatrix.search.diverge.answer import Divergence
     from repromatrix.search.floors.answer import Floors
     from repromatrix.search.port.answer import Port
+    from repromatrix.search.reduce.answer import Reduction
     from repromatrix.search.revive.answer import Revival
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "Listener",
     "Outcome",
     "Port",
+    "Reduction",
     "RepromatrixError",
     "Result",
     "Revival",
@@ -39,6 +41,7 @@ __all__ = [
     "floors",
     "load_run",
     "port",
+    "reduce",
     "revive",
     "run",
 ]

@@ -10,6 +10,7 @@ from repromatrix.commands.bisect import run_bisect
 from repromatrix.commands.blame import run_blame
 from repromatrix.commands.diverge import run_diverge
 from repromatrix.commands.floors import MAX_RELEASES, run_floors
+from repromatrix.commands.reduce import run_reduce
 from repromatrix.commands.revive import BUDGET, MAX_ATTEMPTS, run_revive
 from repromatrix.commands.run import run_study
 from repromatrix.commands.shared.baseline import load_baseline, to_blame
@@ -25,6 +26,7 @@ from repromatrix.search.core.history import Ends
 from repromatrix.search.diverge.answer import Divergence
 from repromatrix.search.floors.answer import Floors
 from repromatrix.search.port.answer import Port
+from repromatrix.search.reduce.answer import Reduction
 from repromatrix.search.revive.answer import Revival
 from repromatrix.study.flags import Selection
 from repromatrix.study.keywords import as_cell, as_flags, version_text
@@ -127,6 +129,25 @@ def diverge(
     sides = as_cell(good, "good") if good else None, as_cell(bad, "bad") if bad else None
     limits, listener = Budget.of_flags(max_attempts, budget), listener or Listener()
     return _whole(run_diverge(selection, execution, listener, *sides, limits, nan=nan))
+
+
+def reduce(
+    target: Path | str | None = None,
+    *,
+    good: Path | str | Mapping[str, object] | None = None,
+    bad: Path | str | Mapping[str, object] | None = None,
+    max_attempts: int | None = None,
+    budget: str | float | None = None,
+    out: Path | str | None = None,
+    listener: Listener | None = None,
+    **options: Any,
+) -> Reduction:
+    """Shrink a failing program to one file, which is also written in `out` if that is given."""
+    selection, execution = _split(target, options)
+    sides = as_cell(good, "good") if good else None, as_cell(bad, "bad") if bad else None
+    limits, listener = Budget.of_flags(max_attempts, budget), listener or Listener()
+    folder = Path(out) if out else None
+    return _whole(run_reduce(selection, execution, listener, *sides, limits, folder))
 
 
 def revive(

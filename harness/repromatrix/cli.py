@@ -34,6 +34,7 @@ COMMANDS = {
     "bisect": Listed(_FIND, "Find the release, date or commit that broke a program."),
     "blame": Listed(_FIND, "Find which differences between two environments matter."),
     "diverge": Listed(_FIND, "Find the line at which two runs' numbers part, or a NaN is made."),
+    "reduce": Listed(_FIND, "Shrink a failing program to one short file."),
     "floors": Listed(_FIND, "Find the oldest release of each dependency that works."),
     "explain": Listed(_FIND, "Say what causes the failures in a log."),
     "run": Listed(_RUN, "Run the repros in every cell, and write the reports."),

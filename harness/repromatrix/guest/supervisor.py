@@ -138,9 +138,17 @@ class Watch:
             command_in_cell(argv, order["prefix"], order["python"], order["cwd"]),
             env={name: x for name, x in os.environ.items() if name not in order["unset"]},
             cwd=order["cwd"],
-            preexec_fn=self._watcher.channel.install if self._watcher else None,
+            preexec_fn=self._restrict if self._watcher or order["confined"] else None,
             **options,
         )
+
+    def _restrict(self) -> None:
+        if self._order["confined"]:
+            from .confinement import confine
+
+            confine(f"{self._root}/{name}" for name in ("files", "home", "tmp", "record"))
+        if self._watcher:
+            self._watcher.channel.install()
 
     def _look_for(self, name: str, accesses: Accesses) -> None:
         """Note the program's file, which we find and read ourselves before the watcher sees it."""

@@ -97,6 +97,7 @@ class AttemptFolder:
             "await": program.pass_after if isinstance(program.pass_after, str) else None,
             "memory": view.memory,
             "keeps_streams": program.keeps_streams,
+            "confined": program.is_confined,
         }
         write_atomically(self.folder / "order.json", json.dumps(order))
         return [view.python, "-I", "-S", "-B", "-c", _SUPERVISE, view.root], variables

@@ -124,6 +124,7 @@ def attempt_key(job: Job, identity: Identity, commit: str | None, seed: int) -> 
         "overlay": job.overlay.digests,
         "outputs": job.outputs,
         "recorder": job.recorder.digests,
+        "confined": job.is_confined,
     }
     return make_key("attempt", StoredAttempt, fields)
 

@@ -43,6 +43,7 @@ class Program:
     keeps_streams: bool = False
     """Whether its two streams are kept apart, at the cost of their exact order in the log."""
     recorder: Mapping[str, bytes] = field(default_factory=dict)
+    is_confined: bool = False
 
 
 class Overlay(Mapping[str, bytes]):
@@ -91,6 +92,8 @@ class Job:
     """Patterns, from the working folder, of the files that come back if an attempt writes them."""
     recorder: Overlay = field(default_factory=Overlay)
     """The files of `guest/recorder/` with their order, to watch the program's values."""
+    is_confined: bool = False
+    """Whether the program is kept from the network, other processes and all files but its copy."""
 
     def __post_init__(self) -> None:
         # Here, since nothing is run or shown but through a job, whichever command made it.
@@ -155,6 +158,7 @@ class Job:
             wants_gpu=self.cell.wants_gpu,
             keeps_streams=STDOUT in self.outputs,
             recorder=self.recorder,
+            is_confined=self.is_confined,
         )
 
 

@@ -19,6 +19,7 @@ from repromatrix.search.blame.answer import Blame
 from repromatrix.search.diverge.answer import Divergence
 from repromatrix.search.floors.answer import Floors
 from repromatrix.search.port.answer import Port
+from repromatrix.search.reduce.answer import Reduction
 from repromatrix.search.revive.answer import Revival
 from repromatrix.store.gc import Collected
 
@@ -29,6 +30,7 @@ DOCUMENTS: dict[str, type] = {
     "bisect": Bisection,
     "blame": Blame,
     "diverge": Divergence,
+    "reduce": Reduction,
     "revive": Revival,
     "port": Port,
     "floors": Floors,

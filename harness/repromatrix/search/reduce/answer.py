@@ -1,0 +1,50 @@
+"""What `reduce` answers."""
+
+from pydantic import ConfigDict, Field
+
+from repromatrix.search.core.answer import Answer, TrialRecord
+from repromatrix.text import one_line
+
+
+class Reduction(Answer):
+    model_config = ConfigDict(frozen=False)
+
+    repro: str
+    """The repro's name."""
+    good: str | None = None
+    bad: str = ""
+    reduced: bool = False
+    """Whether new, ordinary attempts showed that `script` fails on the bad side as the program
+    did, and passes on the good."""
+    script: str = ""
+    """The shortest file so far, with its header. Empty if the reduction never began."""
+    file: str | None = None
+    """Where it was written."""
+    failure: str | None = None
+    """How it fails on the bad side."""
+    requires: list[str] = Field(default_factory=list)
+    """The pins in its header, which are the bad side's."""
+    good_requires: list[str] = Field(default_factory=list)
+    """The same on the good side."""
+    inlined: list[str] = Field(default_factory=list)
+    """The packages whose code was copied into it, each with its version."""
+    needs_files: list[str] = Field(default_factory=list)
+    """The data files that the program read, if the script still needs any of them."""
+    lines_before: int = 0
+    """The lines of your own files that the run imported."""
+    lines: int = 0
+    """The lines of the script, without its header."""
+    attempts: int = 0
+    """How many runs were made, those of candidates included."""
+    probes: list[TrialRecord] = Field(default_factory=list)
+    """The ordinary attempts: of the program, and of the script."""
+
+    @property
+    def is_success(self) -> bool:
+        return self.reduced
+
+    def as_text(self) -> str:
+        lines = [one_line(self.summary, 2000), *(f"Note: {one_line(x, 1000)}" for x in self.notes)]
+        if 0 < self.lines <= 60:
+            lines += ["", *(f"  {line}".rstrip() for line in self.script.splitlines())]
+        return "\n".join(lines)

@@ -1,0 +1,138 @@
+"""Write a main file that calls one test, with its fixtures and without its runner."""
+
+import ast
+from collections.abc import Sequence
+
+from repromatrix.search.core.answer import NoAnswer
+from repromatrix.search.reduce.problem import MAIN, Files
+from repromatrix.search.reduce.sides import Fact, Side
+
+_BUILT_IN = {
+    "tmp_path": "import pathlib, tempfile\ntmp_path = pathlib.Path(tempfile.mkdtemp())",
+    "monkeypatch": "import pytest\nmonkeypatch = pytest.MonkeyPatch()",
+}
+_REQUEST = "import types\nrequest = types.SimpleNamespace(param={}, addfinalizer=id)"
+
+
+def calling_the_test(test_id: str, side: Side, modules: Files) -> dict[str, str]:
+    files = {name: _without_marks(text) for name, text in modules.items()}
+    test = next((each for each in side.facts("test") if each["id"] == test_id), None)
+    if test and test["is_unittest"]:
+        lines = _unittest_call(test["module"], test["path"])
+    elif test:
+        lines = _TestCall(test, files).lines
+    elif test_id.endswith(".py"):  # it failed while it was collected
+        found = (x["name"] for x in side.own_modules() if x["path"].endswith(f"/{test_id}"))
+        lines = [f"import {name}" for name in found]
+    elif test_id.count(".") >= 2 and "::" not in test_id:  # unittest ran it
+        module, owner, method = test_id.rsplit(".", 2)
+        if module == "__main__":
+            files[f"{(module := 'tests_of_main')}.py"] = side.facts("main")[-1]["text"]
+        lines = _unittest_call(module, f"{owner}.{method}")
+    else:
+        raise _cannot_call(test_id, "it is no Python function")
+    return files | {MAIN: "\n".join(lines) + "\n"}
+
+
+def _unittest_call(module: str, path: str) -> list[str]:
+    owner, _, method = path.rpartition(".")
+    return [
+        f"from {module} import {owner}",
+        f"{owner}.setUpClass()",
+        f"{owner}({method!r}).debug()",
+    ]
+
+
+class _TestCall:
+    def __init__(self, test: Fact, files: Files) -> None:
+        self._test, self._files, self._made = test, files, {"request"}
+        owner = test["path"].rpartition(".")[0]
+        self.lines = [f"from {test['module']} import {test['path'].partition('.')[0]}"]
+        if owner:
+            self.lines.append(f"self = {owner}()")
+            if "def setup_method" in self._source(test["module"]):
+                self.lines.append("self.setup_method()")
+        for name in test["wanted"]:
+            # A plugin's own fixtures, which every test gets, are left out.
+            if name in test["args"] or self._is_own(name):
+                self._make(name)
+        function = "self." + test["path"].rpartition(".")[2] if owner else test["path"]
+        self.lines.append(_call(function, test["args"]))
+
+    def _source(self, module: str) -> str:
+        stem = module.replace(".", "/")
+        return self._files.get(f"{stem}.py") or self._files.get(f"{stem}/__init__.py", "")
+
+    def _is_own(self, name: str) -> bool:
+        fixture = self._test["fixtures"].get(name)
+        return bool(fixture and self._source(fixture["module"]))
+
+    def _make(self, name: str) -> None:
+        if name in self._made:
+            return
+        self._made.add(name)
+        test, value = self._test, self._test["values"].get(name)
+        if value and not _is_expression(value):
+            raise _cannot_call(test["id"], f"its parameter {name} is {value[:60]}")
+        if self._is_own(name):
+            self._call_fixture(name, test["fixtures"][name], value)
+        elif value:
+            # What a value's text names, such as its class, is likely known to the test's file.
+            if any(isinstance(node, ast.Name) for node in ast.walk(ast.parse(value))):
+                self.lines.append(f"from {test['module']} import *")
+            self.lines.append(f"{name} = {value}")
+        elif name in _BUILT_IN:
+            self.lines.append(_BUILT_IN[name])
+        else:
+            # The failure may well come before it is used. If not, the first check says so.
+            self.lines.append(f"{name} = None")
+
+    def _call_fixture(self, name: str, fixture: Fact, value: str | None) -> None:
+        for argument in fixture["args"]:
+            self._make(argument)
+        if "request" in fixture["args"]:
+            self.lines.append(_REQUEST.format(value))
+        owner, _, function = fixture["path"].rpartition(".")
+        if not owner:
+            self.lines.append(f"from {fixture['module']} import {function} as make_{name}")
+        call = _call(f"self.{function}" if owner else f"make_{name}", fixture["args"])
+        tree = ast.parse(self._source(fixture["module"]))
+        bodies = (
+            x for x in ast.walk(tree) if isinstance(x, ast.FunctionDef) and x.name == function
+        )
+        if any(isinstance(node, ast.Yield) for body in bodies for node in ast.walk(body)):
+            self.lines += [f"{name}_steps = {call}", f"{name} = next({name}_steps)"]
+        else:
+            self.lines.append(f"{name} = {call}")
+
+
+def _call(function: str, names: Sequence[str]) -> str:
+    return f"{function}({', '.join(f'{name}={name}' for name in names)})"
+
+
+def _is_expression(text: str) -> bool:
+    try:
+        ast.parse(text, mode="eval")
+    except SyntaxError:
+        return False
+    return True
+
+
+def _without_marks(text: str) -> str:
+    """Take away pytest's decorators, since a fixture refuses to be called."""
+    if "pytest" not in text:
+        return text
+    tree = ast.parse(text)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            starts = ("pytest.fixture", "pytest.mark.", "fixture", "mark.")
+            kept = (x for x in node.decorator_list if not ast.unparse(x).startswith(starts))
+            node.decorator_list = list(kept)
+    return ast.unparse(tree) + "\n"
+
+
+def _cannot_call(test_id: str, why: str) -> NoAnswer:
+    return NoAnswer(
+        f"{test_id} cannot be called without its runner, since {why}. Write a script that calls "
+        "it, and reduce that."
+    )

@@ -1,0 +1,76 @@
+"""Say whether a candidate fails in the same way as the first program did."""
+
+import ast
+from dataclasses import dataclass
+
+from repromatrix.diagnosis.signature import signature
+from repromatrix.results import Failure
+from repromatrix.runner.evaluation import Evaluation
+from repromatrix.search.reduce.problem import Files
+from repromatrix.search.reduce.workshop import TIMEOUT, Ending
+
+
+@dataclass(frozen=True)
+class Sameness:
+    """The class and the message must stay, but for numbers and shapes. So must the place."""
+
+    type: str
+    message: str
+    place: tuple[str | None, str] | None
+    """The file and the function that raised it. The file is None if it may be inlined."""
+
+    @classmethod
+    def like(cls, first: Ending, kept: frozenset[str]) -> "Sameness":
+        assert first.failure
+        message, place = signature(first.failure).message, None
+        if first.frames and (file := in_library(first.frames[-1].file)):
+            function = first.frames[-1].function
+            if file.partition("/")[0].removesuffix(".py") in kept:
+                place = (file, function)
+            elif not message:
+                place = (None, function)
+        return cls(first.failure.type, message, place)
+
+    def holds_for(self, ending: Ending) -> bool:
+        failure = ending.failure
+        if not failure or (failure.type, signature(failure).message) != (self.type, self.message):
+            return False
+        if self.place is None:
+            return True
+        file, function = self.place
+        return any(
+            last.function == function and file in (None, in_library(last.file))
+            for last in ending.frames[-1:]
+        )
+
+    def agrees_with(self, done: Evaluation) -> bool:
+        """Compare with an ordinary attempt, which words some failures differently."""
+        failure = done.result.error or Failure(type=done.result.outcome.value, message="")
+        if failure.type != self.type:
+            return False
+        message = signature(failure).message
+        if self.type == "ExitStatus":
+            return message.partition(":")[0] == self.message.partition(":")[0]
+        # pytest adds the values to a failed assert's message.
+        is_reworded = self.type == "AssertionError" and bool(failure.test)
+        has_no_message = self.type.startswith(("SIG", TIMEOUT, "OutOfMemory"))
+        return is_reworded or has_no_message or message == self.message
+
+
+def in_library(file: str) -> str | None:
+    """Return an installed file's path from the folder of packages."""
+    return file.rpartition("-packages/")[2] if "-packages/" in file else None
+
+
+def with_named_assert(files: Files, first: Ending) -> Files:
+    """Give the assert that failed a message if it has none, or any other could take its place."""
+    if not (first.failure and first.failure.type == "AssertionError" and first.frames):
+        return files
+    file, line, _ = first.frames[-1]
+    tree = ast.parse(files.get(file, ""))
+    for node in ast.walk(tree):
+        is_there = isinstance(node, ast.Assert) and node.lineno <= line <= (node.end_lineno or 0)
+        if is_there and isinstance(node, ast.Assert) and not first.failure.message:
+            node.msg = ast.Constant("this check fails")
+            return {**files, file: ast.unparse(tree) + "\n"}
+    return files

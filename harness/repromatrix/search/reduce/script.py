@@ -1,0 +1,71 @@
+"""Write a program as one file, with a header from which uv builds the bad side."""
+
+import ast
+import json
+import shlex
+from collections.abc import Iterator, Sequence
+
+from repromatrix.search.reduce.problem import MAIN, Files
+from repromatrix.search.reduce.sides import Side
+from repromatrix.text import one_line
+
+_UNPACK = """\
+import pathlib, runpy, sys, tempfile
+folder = pathlib.Path(tempfile.mkdtemp())
+for name, lines in FILES.items():
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_text("\\n".join(lines), encoding="utf-8")
+sys.path.insert(0, str(folder))
+runpy.run_path(str(folder / "__main__.py"), run_name="__main__")
+"""
+
+
+def count_lines(text: str) -> int:
+    return len(text.strip().splitlines())
+
+
+def as_one_file(files: Files) -> str:
+    """Return the main file if it is alone, and else a script that unpacks them all."""
+    if len(files) == 1:
+        return files[MAIN].strip("\n") + "\n"
+    lines = ["FILES = {"]
+    for name, text in files.items():
+        lines += [f"    {name!r}: [", *(f"        {x!r}," for x in text.split("\n")), "    ],"]
+    return "\n".join([*lines, "}", _UNPACK])
+
+
+def imported_names(tree: ast.AST) -> Iterator[str]:
+    """Yield the modules that a file imports, and the names that may be modules."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (each.name for each in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield from (node.module, *(f"{node.module}.{each.name}" for each in node.names))
+
+
+def pins_of(side: Side, packages: set[str]) -> list[str]:
+    urls = {x.name: x.url for x in side.build.lock.packages if x.url and not x.is_local}
+    names = side.versions if side.job.cell.wants_gpu else sorted(side.with_needs(packages))
+    return [f"{x} @ {urls[x]}" if x in urls else f"{x}=={side.versions[x]}" for x in names]
+
+
+def command_for(side: Side, name: str, pins: Sequence[str] | None = None) -> str:
+    """Return the line that runs the file on its header's packages, or on those given."""
+    words = ["uv", "run", name]
+    if pins is not None:
+        words = ["uv", "run", "--isolated", "--no-project", f"--python={side.build.lock.minor}"]
+        words += [*(f"--with={pin}" for pin in pins), "python", name]
+    variables = (f"{k}={shlex.quote(x)}" for k, x in side.job.program().variables.items())
+    return " ".join([*variables, shlex.join([*words, *side.args])])
+
+
+def with_header(body: str, bad: Side, pins: Sequence[str], remarks: Sequence[str]) -> str:
+    header = [
+        "/// script",
+        f'requires-python = "=={bad.build.lock.minor}.*"',
+        f"dependencies = {json.dumps(list(pins))}",
+        "///",
+    ]
+    # A blank line ends the block, which would otherwise take in the comments after it.
+    blocks = (header, [one_line(each, 100_000) for each in remarks])
+    return "\n".join([*("".join(f"# {line}\n" for line in block) for block in blocks), body])

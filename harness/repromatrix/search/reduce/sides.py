@@ -1,0 +1,114 @@
+"""Run the user's own program once on each side, and learn what it is made of."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from packaging.utils import canonicalize_name
+
+from repromatrix.backends.protocol import BuildSpec
+from repromatrix.guest import GUEST
+from repromatrix.inputs.program_files import ProgramFiles
+from repromatrix.resolve.git_versions import GIT
+from repromatrix.runner.evaluation import Evaluation
+from repromatrix.search.core.space import SearchSpace
+from repromatrix.search.core.trial import Trial
+from repromatrix.study.job import RECORD, Job, Overlay
+
+Fact = dict[str, Any]
+"""One line of what `guest/survey.py` wrote."""
+
+
+def surveyed(trial: Trial, space: SearchSpace) -> Trial:
+    survey = Overlay({"start.py": (GUEST / "survey.py").read_bytes()})
+    job = replace(trial.plan.job, recorder=survey, outputs=(RECORD,))
+    return replace(trial, plan=space.plan_job(job))
+
+
+def confined(job: Job, **changes: object) -> Job:
+    """Return a job that runs mutilated code, with some keys of its repro changed."""
+    spec = job.repro.spec.model_copy(update={**changes, "network": False, "expect": None})
+    mounts = tuple(replace(mount, writable=False) for mount in job.repro.mounts)
+    repro = replace(job.repro, spec=spec, mounts=mounts)
+    return replace(job, repro=repro, recorder=Overlay(), outputs=(), is_confined=True)
+
+
+@dataclass
+class Side:
+    label: str
+    done: Evaluation
+    """The run of the user's own program."""
+    build: BuildSpec
+    files: ProgramFiles
+    home: str = ""
+    """The folder of the main file, in which a candidate's files are put."""
+    args: list[str] = field(default_factory=list)
+    """What candidates are given on the command line."""
+    data: dict[str, str] = field(default_factory=dict)
+    """The other files that a candidate gets: where each comes from, by the user's own path."""
+
+    @property
+    def job(self) -> Job:
+        return self.done.plan.job
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return self.build.lock.versions
+
+    @property
+    def seconds(self) -> float:
+        return max(each.seconds for each in self.done.observed)
+
+    @property
+    def peak_memory(self) -> int:
+        return max(each.peak_memory or 0 for each in self.done.observed)
+
+    @property
+    def mounts(self) -> dict[str, str]:
+        inside = (x.target for x in self.job.repro.mounts if not os.path.isabs(x.target))
+        return {f"{self.files.cwd}/{x}": f"files{self.files.cwd}/{x}" for x in inside}
+
+    def facts(self, kind: str) -> list[Fact]:
+        return [each for each in self._facts if each["kind"] == kind]
+
+    @cached_property
+    def _facts(self) -> list[Fact]:
+        record = self.done.files.get(RECORD)
+        # The last line is cut short if the program was killed just then.
+        return list(map(json.loads, record.read_text().split("\n")[:-1])) if record else []
+
+    @cached_property
+    def distributions(self) -> dict[str, Fact]:
+        return {canonicalize_name(each["name"]): each for each in self.facts("distribution")}
+
+    def own_modules(self) -> Iterator[Fact]:
+        """Yield the modules from the user's folders, and from the project if it is installed."""
+        for module in self.facts("module"):
+            if canonicalize_name(module["distribution"] or "") not in self.versions:
+                yield module
+
+    def paths_used(self) -> Iterator[str]:
+        """Yield the user's files and folders that the run read, listed or looked for."""
+        for dependency in self.done.dependencies:
+            kind, _, name = dependency.partition(" ")
+            if kind in ("read", "list", "stat") and GIT not in name.split("/"):
+                yield os.path.normpath(self.files.path_of(name))
+
+    def packages_of(self, modules: Iterable[str]) -> set[str]:
+        tops = {module.partition(".")[0] for module in modules}
+        found = (name for name, x in self.distributions.items() if tops & set(x["modules"]))
+        return set(found) & self.versions.keys()
+
+    def with_needs(self, packages: Iterable[str]) -> set[str]:
+        """Return those of the packages that are installed, with all that they require."""
+        found: set[str] = set()
+        pending = list(packages)
+        while pending:
+            name = canonicalize_name(pending.pop())
+            if name in self.versions and name not in found:
+                found.add(name)
+                pending += self.distributions.get(name, {}).get("needs", ())
+        return found

@@ -1,0 +1,111 @@
+"""Turn the user's script, notebook or failing test into the first program of a reduction."""
+
+import ast
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from repromatrix.guest.notebook import code_cells
+from repromatrix.search.core.answer import NoAnswer
+from repromatrix.search.reduce.failing_test import calling_the_test
+from repromatrix.search.reduce.problem import MAIN, Files
+from repromatrix.search.reduce.sides import Side
+from repromatrix.system.textfile import read_text
+
+_TIMING_MAGIC = re.compile(r"^(\s*)%(?:time|timeit)(?: +-\w+ ?\d*)* +", re.MULTILINE)
+_OTHER_MAGIC = re.compile(r"^(\s*)(?:[!%]|pip install )(?:.*\\\n)*.*$", re.MULTILINE)
+
+
+def first_program(sides: Sequence[Side]) -> Files:
+    """Return the program, and give each side its folder, arguments and data. The bad is last."""
+    bad = sides[-1]
+    files: dict[str, str] = {}
+    roots: set[str] = set()
+    modules: set[str] = set()
+    # The good side goes further, so it may import more.
+    for module in (each for side in sides for each in side.own_modules()):
+        stem = module["name"].replace(".", "/")
+        for name in (f"{stem}.py", f"{stem}/__init__.py"):
+            if module["path"].endswith(f"/{name}"):
+                files[name] = module["text"]
+                roots.add(module["path"].removesuffix(f"/{name}"))
+                modules.add(module["path"])
+    failure = bad.done.result.error
+    if failure and failure.test:
+        files, path = calling_the_test(failure.test, bad, files), None
+    else:
+        files[MAIN], path = _main_file(bad)
+        for side in sides:
+            mains = side.facts("main")
+            side.args = mains[-1]["args"] if mains else list(side.job.program().args)
+        if bad.args and sides[0].args == bad.args:
+            files[MAIN] = _prefixed(files[MAIN], f"import sys\nsys.argv[1:] = {bad.args!r}")
+            for side in sides:
+                side.args = []
+    used = sorted({each for side in sides for each in side.paths_used()} - modules - {path})
+    for side in sides:
+        side.home = os.path.dirname(path) if path else side.files.cwd
+        side.data = _data(side, used, roots)
+    for name, text in files.items():
+        try:
+            ast.parse(text)
+        except SyntaxError as error:
+            where = "the main file" if name == MAIN else name
+            raise NoAnswer(
+                f"Line {error.lineno} of {where} is not Python that repromatrix's own can read: "
+                f"{error.msg}. Mend it, or install repromatrix with a newer Python."
+            ) from None
+    return files
+
+
+def _main_file(side: Side) -> tuple[str, str | None]:
+    """Return the main file's text, and its path if its folder is where imports start."""
+    script = side.files.script
+    if script and script.endswith(".ipynb"):
+        return "\n\n".join(_without_magics(cell) for _, cell in code_cells(script)), script
+    if script:
+        mains = side.facts("main")
+        return mains[0]["text"] if mains else read_text(Path(script)), os.path.realpath(script)
+    if not side.facts("main"):
+        raise NoAnswer(
+            "The command ran no Python file of yours as its main program, and no test failed. "
+            "Give a script, `-- python -m MODULE`, or `-- pytest FILE::TEST`."
+        )
+    main = side.facts("main")[-1]
+    if main["package"]:
+        package = f"import {main['package']}\n__package__ = {main['package']!r}"
+        return _prefixed(main["text"], package), None
+    return main["text"], main["path"]
+
+
+def _without_magics(cell: str) -> str:
+    if cell.lstrip().startswith("%%"):
+        is_python = re.match(r"\s*%%(?:time|timeit|capture)\b", cell)
+        cell = cell.lstrip().partition("\n")[2] if is_python else ""
+    try:
+        ast.parse(cell)  # a line of Python may start with % or != too
+    except SyntaxError:
+        return _OTHER_MAGIC.sub(r"\1pass", _TIMING_MAGIC.sub(r"\1", cell))
+    return cell
+
+
+def _prefixed(text: str, code: str) -> str:
+    """Put code at the top of a file, but after what must come first."""
+    futures = list(re.finditer(r"^from __future__ import (?:\([^)]*\)|.*).*\n", text, re.MULTILINE))
+    at = futures[-1].end() if futures else 0
+    return f"{text[:at]}{code}\n{text[at:]}"
+
+
+def _data(side: Side, used: Sequence[str], roots: set[str]) -> dict[str, str]:
+    """Put each file where it is for the user, and also where the modules beside it now are."""
+    data = {path: f"files{path}" for path in used}
+    for root in roots:
+        beside = (path for path in used if path.startswith(f"{root}/"))
+        data |= {side.home + path.removeprefix(root): f"files{path}" for path in beside}
+    for module in side.own_modules():
+        if name := module["distribution"]:
+            site = module["path"].rpartition("/" + module["name"].replace(".", "/"))[0]
+            listed = (x["data"] for x in side.distributions.values() if x["name"] == name)
+            data |= {f"{side.home}/{x}": f"{site}/{x}" for x in next(listed, ())}
+    return data
