@@ -1,0 +1,1 @@
+"""Runs beside a program that `reduce` is cutting down, to learn what it calls and computes."""

@@ -1,0 +1,122 @@
+"""Runs the best program under `guest/carver/`, to learn what it calls and computes."""
+
+import ast
+import base64
+import json
+import sys
+import zlib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from repromatrix.frameworks import frameworks_among
+from repromatrix.guest import carver
+from repromatrix.search.reduce.problem import MAIN, Problem, SideName
+
+_PACKAGE = "_repromatrix_carver"
+_PROGRAM = "_repromatrix_main.py"
+_MARK = "repromatrix-carver:"
+
+
+@dataclass(frozen=True)
+class Module:
+    path: str
+    source: str
+    lines: list[int]
+    """The first line of each function that ran, which is that of its first decorator."""
+    is_own: bool
+    """Whether it is one of the program's files, and not a library's."""
+    is_wanted: bool
+    """Whether it is part of a package that was asked for."""
+
+
+@dataclass(frozen=True)
+class Calls:
+    modules: dict[str, Module]
+    failing: list[tuple[str, int]]
+    """The module and the first line of each function on the traceback, innermost first."""
+    recent: list[tuple[str, int]]
+    """The same for the functions that kept packages called before the failure, latest first."""
+    is_check: bool = False
+    """Whether the failure is an `assert` or a `raise` outside the kept packages."""
+
+
+@dataclass(frozen=True)
+class Value:
+    source: str | None = None
+    is_traced: bool = False
+    attributes: list[str] | None = None
+    """All that the source's value has, where it only stands in for the real one."""
+    function: str | None = None
+    """For a function, its module and its qualified name, with a colon between them."""
+    is_bound: bool = False
+
+
+@dataclass
+class Recording:
+    """The last value of each marked expression, and what the sources of those need."""
+
+    values: dict[int, Value] = field(default_factory=dict)
+    transformations: dict[int, list[tuple[str, str]]] = field(default_factory=dict)
+    """For each marked function, those that were active around it, innermost first."""
+    modules: set[str] = field(default_factory=set)
+    classes: dict[str, list[str]] = field(default_factory=dict)
+
+    def add(self, problem: Problem, sources: Mapping[str, str], side: SideName) -> None:
+        """Run with these modules' marked sources, and fill in what is not known yet."""
+        if report := _watch(problem, side, {"sources": sources}):
+            values = {int(number): Value(**x) for number, x in report["values"].items()}
+            active = {int(number): x for number, x in report["transformations"].items()}
+            self.values = values | self.values
+            self.transformations = active | self.transformations
+            self.modules |= set(report["modules"])
+            self.classes = report["classes"] | self.classes
+
+
+def allowed_packages(problem: Problem) -> frozenset[str]:
+    return problem.kept_packages | sys.stdlib_module_names
+
+
+def sides(problem: Problem) -> list[SideName]:
+    return ["bad", "good"] if problem.has_good_side else ["bad"]
+
+
+def can_use_values(problem: Problem, calls: Calls) -> bool:
+    """Without a good side, nothing would stop a check from failing on recorded values alone."""
+    return problem.has_good_side or not calls.is_check
+
+
+def watch_calls(problem: Problem, side: SideName, packages: Collection[str] = ()) -> Calls:
+    """Learn what ran near the failure, and anywhere in these top-level packages."""
+    report = _watch(problem, side, {"packages": sorted(packages)})
+    if not report:
+        return Calls({}, [], [])
+    modules = {name: Module(**x) for name, x in report["modules"].items()}
+    # A cell's Python may be newer than ours.
+    modules = {name: x for name, x in modules.items() if _parses(x.source)}
+    failing, recent = ([x for x in report[y] if x[0] in modules] for y in ("failing", "recent"))
+    return Calls(modules, failing, recent, report["is_check"])
+
+
+def _parses(source: str) -> bool:
+    try:
+        ast.parse(source)
+    except SyntaxError:
+        return False
+    return True
+
+
+def _watch(problem: Problem, side: SideName, request: dict[str, Any]) -> Any:
+    """Return the report, or None if the run was cut short."""
+    guests = {path.stem: path for path in Path(carver.__file__).parent.glob("*.py")}
+    frameworks = frameworks_among(problem.kept_packages)
+    hooks = {each.name: each.guest.with_name("carving.py") for each in frameworks}
+    hooks = {name: path for name, path in hooks.items() if path.exists()}
+    files = {f"{_PACKAGE}/{name}.py": x.read_text("utf-8") for name, x in (guests | hooks).items()}
+    kept = sorted({*allowed_packages(problem), _PACKAGE})
+    request = {**request, "kept": kept, "hooks": list(hooks), "mark": _MARK, "program": _PROGRAM}
+    files[_PROGRAM] = problem.best[MAIN]
+    files[MAIN] = f"from {_PACKAGE} import watch\nwatch.main({request!r})\n"
+    _, mark, packed = problem.run({**problem.best, **files}, side).stdout.rpartition(_MARK)
+    return json.loads(zlib.decompress(base64.b64decode(packed.split()[0]))) if mark else None
