@@ -1,0 +1,58 @@
+"""Orders the passes of `reduce`, by what each gains for a run, and repeats them until none does."""
+
+from repromatrix.search.reduce.passes import dropping, inlining, simplifying
+from repromatrix.search.reduce.passes.dependencies import merge_modules, remove_dependencies
+from repromatrix.search.reduce.passes.flaws import parsed
+from repromatrix.search.reduce.passes.guarded import Guarded
+from repromatrix.search.reduce.passes.last_mile import minimize_with_library
+from repromatrix.search.reduce.passes.sweeps import Draft, Pass
+from repromatrix.search.reduce.problem import Problem
+
+# Each has its stage, and whether several of its edits can be made at once.
+PASSES: list[tuple[str, Pass, bool]] = [
+    ("dropping unused definitions", dropping.unused_definitions, True),
+    ("shrinking sizes", simplifying.sizes, False),
+    ("deleting statements", dropping.statements, True),
+    ("dropping unused definitions", dropping.unused_definitions, True),
+    ("unwrapping blocks", dropping.blocks, False),
+    ("inlining fields", inlining.fields, False),
+    ("dropping annotations and decorators", dropping.trimmings, True),
+    ("inlining functions", inlining.functions, False),
+    ("inlining objects", inlining.objects, False),
+    ("dropping parameters", simplifying.parameters, False),
+    ("simplifying expressions", simplifying.expressions, False),
+    ("inlining variables", inlining.variables, False),
+    ("inlining variables", inlining.names, True),
+]
+
+
+def reduce_program(problem: Problem) -> None:
+    """Shrink the problem's best program until no pass changes it."""
+    guarded = Guarded(problem)
+    refused: set[str] = set()
+
+    def drafts() -> list[Draft]:
+        return [Draft(guarded, path, refused) for path, x in guarded.best.items() if parsed(x)]
+
+    def shrink() -> None:
+        guarded.find_check()
+        for draft in drafts():
+            guarded.say("dropping what never ran")
+            draft.drop_what_never_ran()
+            seen = set()
+            while draft.text not in seen:
+                seen.add(draft.text)
+                for stage, propose, in_runs in PASSES:
+                    guarded.say(stage)
+                    draft.sweep(propose, in_runs=in_runs)
+
+    merge_modules(guarded)
+    programs = []
+    while dict(guarded.best) not in programs:
+        remove_dependencies(guarded, shrink)
+        programs.append(dict(guarded.best))
+        shrink()
+        guarded.say("trying every smaller form")
+        for draft in drafts():
+            minimize_with_library(draft)
+        refused.clear()

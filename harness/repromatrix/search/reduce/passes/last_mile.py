@@ -1,0 +1,45 @@
+"""Hands the program to pysource-minimize, which knows how to shrink every kind of node."""
+
+import ast
+from contextlib import suppress
+
+from pysource_minimize import CouldNotMinimize, minimize
+
+from repromatrix.search.reduce.passes.layout import text_of
+from repromatrix.search.reduce.passes.sweeps import Draft
+from repromatrix.search.reduce.passes.trees import Tree
+
+
+def _vocabulary(tree: Tree) -> set[tuple[str, str]]:
+    """Collect the names and literals of a program, each with the part that it plays."""
+    words = set()
+    for node in tree.all(ast.Name | ast.Attribute | ast.Constant):
+        holder = tree.parent[node]
+        if isinstance(node, ast.Constant):
+            # A zero may stand for a whole value that does not matter. Elsewhere it is noise.
+            is_whole = isinstance(holder, ast.Assign | ast.Return | ast.Lambda | ast.Expr)
+            is_whole |= isinstance(holder, ast.Call) and not tree.package(holder.func)
+            if repr(node.value) != "0":
+                words.add((repr(node.value), ""))
+            elif not is_whole:
+                words.add(("0", ast.unparse(holder) if isinstance(holder, ast.expr) else ""))
+        elif tree.package(node) and not isinstance(holder, ast.Attribute):
+            words.add((ast.unparse(node), "called" * (getattr(holder, "func", None) is node)))
+        elif isinstance(node, ast.Name):
+            words.add((node.id, "name"))
+    return words
+
+
+def minimize_with_library(draft: Draft) -> None:
+    """Take its cuts, but none of its new names, strings or numbers, which no person would write."""
+    words = _vocabulary(draft.tree)
+
+    def is_interesting(text: str) -> bool:
+        module = ast.parse(text)
+        if not _vocabulary(Tree(module)) <= words:
+            return False
+        return text_of(module) == draft.text or draft.first_of(enumerate([module])) is not None
+
+    # A program that reads its own text may not survive being laid out anew.
+    with suppress(CouldNotMinimize):
+        minimize(draft.text, is_interesting, retries=0)

@@ -1,0 +1,79 @@
+"""Passes that make numbers, calls and expressions smaller."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+
+from repromatrix.search.reduce.passes.trees import (
+    Edit,
+    Tree,
+    arguments_of,
+    changed,
+    edited,
+    is_literal,
+)
+
+
+def sizes(tree: Tree) -> Iterator[Edit]:
+    """Lower whole numbers, largest first: in all their places together, and then in each."""
+    places = defaultdict(list)
+    for node in tree.all(ast.Constant):
+        match tree.parent[node]:
+            case ast.BinOp(op=ast.Pow()) | ast.Subscript() | ast.keyword("axis" | "dim"):
+                continue
+        if type(node.value) is int and node.value > 1:
+            places[node.value].append(node)
+    for value, nodes in sorted(places.items(), reverse=True):
+        steps = (1, 2, value // 10, value // 2, value - 1 if value < 10 else 1)
+        lower = sorted({each for each in steps if 0 < each < value})
+        for group in [nodes] + [[each] for each in nodes if len(nodes) > 1]:
+            yield from ({each: ast.Constant(number) for each in group} for number in lower)
+
+
+def parameters(tree: Tree) -> Iterator[Edit]:
+    """Drop a parameter that is not used, or always gets the same value, with its arguments."""
+    for function in tree.all(ast.FunctionDef):
+        takes, calls = function.args, tree.calls(function)
+        given = [arguments_of(call, function) or {} for call in calls]
+        defaults = dict(zip(reversed(takes.args), reversed(takes.defaults), strict=False))
+        for parameter in takes.args + takes.kwonlyargs:
+            values = [each[parameter.arg] for each in given if parameter.arg in each]
+            values = values or [defaults[x] for x in [parameter] if x in defaults]
+            is_fixed = len({ast.dump(each) for each in values}) == 1 and is_literal(values[0])
+            if tree.uses(parameter) and not is_fixed:
+                continue
+            edit: Edit = {use: edited(values[0], {}) for use in tree.uses(parameter)}
+            for value in values:
+                holder = tree.parent[value]
+                edit[holder if isinstance(holder, ast.keyword) else value] = []
+            if parameter in defaults:
+                edit[defaults[parameter]] = []
+            named = zip(takes.kwonlyargs, takes.kw_defaults, strict=True)
+            kept = [default for each, default in named if each is not parameter]
+            yield edit | {parameter: [], takes: changed(takes, kw_defaults=kept)}
+
+
+def expressions(tree: Tree) -> Iterator[Edit]:
+    """Put an operand in the place of an operation, or drop an argument or an item."""
+    for node in tree.all(ast.expr):
+        operands: list[ast.expr] = []
+        optional: list[ast.AST] = []
+        match node:
+            case ast.Call(func, args, keywords):
+                is_method = isinstance(func, ast.Attribute) and not tree.package(func)
+                operands = [func.value] if isinstance(func, ast.Attribute) and is_method else []
+                operands += [each for each in args if not isinstance(each, ast.Starred)]
+                optional = [*keywords, *args[1:][-1:]]
+            case ast.BinOp(left, _, right) | ast.IfExp(_, left, right):
+                operands = [left, right]
+            case ast.BoolOp(_, values):
+                operands = values
+            case ast.UnaryOp(_, value) | ast.Subscript(value, _, ast.Load()):
+                operands = [value]
+            case ast.Tuple(items) | ast.List(items) if 1 < len(items) <= 8:
+                optional = [*items]
+            case ast.Dict(keys, values):
+                yield from ({k: [], v: []} for k, v in zip(keys, values, strict=True) if k)
+        if not isinstance(tree.parent[node], ast.Expr):
+            yield from ({node: each} for each in operands if not is_literal(each))
+        yield from ({each: []} for each in optional)

@@ -1,0 +1,103 @@
+"""Carries the edits of a pass to the test, spending as few runs on them as it can."""
+
+import ast
+from collections.abc import Callable, Iterator
+
+from repromatrix.search.reduce.passes import dropping
+from repromatrix.search.reduce.passes.flaws import flaws_of, parsed
+from repromatrix.search.reduce.passes.layout import text_of
+from repromatrix.search.reduce.passes.trees import Edit, Tree, edited
+from repromatrix.search.reduce.problem import Files, Problem, SideName
+
+Pass = Callable[[Tree], Iterator[Edit]]
+
+
+class Draft:
+    """One file of the best program, as the passes work on it."""
+
+    def __init__(self, problem: Problem, path: str, refused: set[str]) -> None:
+        self.problem, self.path = problem, path
+        self.refused = refused
+        """Edits that failed. Most would fail again after a change elsewhere."""
+        self.read()
+
+    def read(self) -> None:
+        self.text = self.problem.best[self.path]
+        self.tree = Tree(ast.parse(self.text))
+        self.flaws = flaws_of(self.tree)
+
+    def candidate(self, module: ast.Module) -> Files | None:
+        """Make the program that has this module, unless it is nothing new or cannot run."""
+        if not (compiled := parsed(ast.unparse(module))):
+            return None
+        if flaws_of(Tree(compiled)) - self.flaws or (text := text_of(compiled)) == self.text:
+            return None
+        return {**self.problem.best, self.path: text}
+
+    def first_of(self, modules: Iterator[tuple[int, ast.Module]]) -> int | None:
+        """Take the first of some numbered modules that is interesting, and give its number."""
+        numbers = []
+
+        def candidates() -> Iterator[Files]:
+            for number, module in modules:
+                if files := self.candidate(module):
+                    numbers.append(number)
+                    yield files
+
+        if (found := self.problem.consider(candidates())) is None:
+            return None
+        self.read()
+        return numbers[found]
+
+    def drop_what_never_ran(self) -> None:
+        marked = {**self.problem.best, self.path: dropping.with_marks(self.tree)}
+        sides: list[SideName] = ["bad", "good"] if self.problem.has_good_side else ["bad"]
+        printed = ""
+        for side in sides:
+            printed += self.problem.run(marked, side).stdout
+            module = edited(self.tree.module, dropping.never_started(self.tree, printed))
+            if self.first_of(enumerate([module])) is not None:
+                return
+
+    def sweep(self, propose: Pass, *, in_runs: bool) -> None:
+        """Try each edit of a pass. With `in_runs`, try all together first, then halves, and so on."""
+        edits = self._untried(propose)
+        size = len(edits) if in_runs else 1
+        while size and edits:
+            start = 0
+            while start < len(edits):
+                keys = list(edits)
+                runs = self._runs(list(edits.values()), start, size, propose)
+                found = self.first_of(runs)
+                if size == 1:
+                    self.refused.update(keys[start:found])
+                if found is None:
+                    break
+                edits, start = self._untried(propose), 0 if size == 1 else found
+            size = min(size, len(edits) + 1) // 2
+
+    def _runs(
+        self, edits: list[Edit], start: int, size: int, propose: Pass
+    ) -> Iterator[tuple[int, ast.Module]]:
+        effects = propose is dropping.unused_definitions
+        for first in range(start, len(edits), size):
+            edit = {node: new for each in edits[first : first + size] for node, new in each.items()}
+            module = edited(self.tree.module, edit)
+            yield first, dropping.without_orphans(self.tree, module, effects=effects)
+
+    def _untried(self, propose: Pass) -> dict[str, Edit]:
+        edits: dict[str, Edit] = {}
+        for edit in propose(self.tree):
+            key = repr([self._describe(node, new) for node, new in edit.items()])
+            while key in edits:
+                key += "again"
+            edits[key] = edit
+        return {key: edit for key, edit in edits.items() if key not in self.refused}
+
+    def _describe(self, node: ast.AST, new: object) -> list[str]:
+        """Tell an edit by its text and its statement's first line, which outlast other edits."""
+        holders = [x for x in self.tree.around(node) if isinstance(x, ast.stmt)][:1]
+        parts = [node, *(new if isinstance(new, list) else [new])]
+        return [ast.unparse(x).strip().partition("\n")[0] for x in holders] + [
+            ast.unparse(each) for each in parts
+        ]
