@@ -84,6 +84,7 @@ def bisect(
     metric: str | None = None,
     flaky: bool = False,
     commit: Path | str | bool | None = None,
+    reduce: bool = False,
     max_attempts: int | None = None,
     budget: str | float | None = None,
     listener: Listener | None = None,
@@ -96,7 +97,11 @@ def bisect(
     question = Question(package, ends, all, pre, flaky, metric)
     repository = "" if commit is True else str(commit) if commit else None
     listener = listener or Listener()
-    return _whole(run_bisect(selection, execution, listener, question, limits, None, repository))
+    return _whole(
+        run_bisect(
+            selection, execution, listener, question, limits, None, repository, reduce=reduce
+        )
+    )
 
 
 def blame(

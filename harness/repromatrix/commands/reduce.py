@@ -9,20 +9,19 @@ from repromatrix.commands.shared.console import (
     JsonFlag,
     MaxAttempts,
     TimeBudget,
-    say,
     show_progress,
 )
 from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
-from repromatrix.commands.shared.searching import deliver, experiment_in, space_of
+from repromatrix.commands.shared.reducing import reduce_between
+from repromatrix.commands.shared.searching import deliver, space_of
 from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.errors import InputError
 from repromatrix.listener import Listener
 from repromatrix.report.folder import ReportFolder
 from repromatrix.search.blame.ends import read_ends
 from repromatrix.search.core.budget import Budget
-from repromatrix.search.reduce.answer import Reduction
-from repromatrix.search.reduce.search import Reducing, script_name
+from repromatrix.search.reduce.answer import Reduction, script_name
 from repromatrix.study.flags import Selection
 
 _SIDE = "FILE|ENV|CELL"
@@ -49,8 +48,6 @@ def reduce(
     limits = Budget.of_flags(max_attempts, budget)
     with show_progress(verbose, wraps=True) as progress:
         answer = run_reduce(selection, execution, progress, good, bad, limits, out)
-    if answer.file:
-        say(f"The script: {answer.file}")
     deliver(answer, as_json)
 
 
@@ -63,24 +60,16 @@ def run_reduce(
     budget: Budget,
     out: Path | None = None,
 ) -> Reduction:
-    with (
-        open_study(selection, execution, listener, out=out, is_search=True) as opened,
-        experiment_in(opened, listener, budget) as experiment,
-    ):
+    with open_study(selection, execution, listener, out=out, is_search=True) as opened:
         space = space_of(opened, listener)
-        name = script_name(space.repro.name)
         if space.repro.spec.resolve_only:
             raise InputError("a resolve_only repro has no program to reduce. Choose another.")
         if not bad and len(cells := space.fixed_axes([])) > 1:
             raise InputError(f"{len(cells)} cells are selected. Name one, as --bad {cells[0]}.")
         if out:
-            ReportFolder(out).check([name])
+            ReportFolder(out).check([script_name(space.repro.name)])
         ends = read_ends(({"--good": good} if good else {}) | {"--bad": bad or ""}, space)
-        reducing = Reducing(space, experiment, opened.evaluator.attempts, listener, budget)
-        notes = [note for end in ends for note in end.notes]
-        answer = reducing.run(ends[0].trial if good else None, ends[-1].trial, notes)
-        if out and answer.script:
-            folder = ReportFolder(out)
-            answer.file = str(folder.write(name, answer.script))
-            folder.tidy()
+        sides = ends[0].trial if good else None, ends[-1].trial
+        answer = reduce_between(*sides, opened, space, listener, budget, out)
+        answer.notes += [note for end in ends for note in end.notes]
         return redactor_for(opened.jobs).answer(answer)

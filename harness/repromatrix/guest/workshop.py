@@ -130,7 +130,8 @@ def serve(names: list[str], own: list[str], reached: mmap.mmap, pipe: int) -> in
 def monitor(order: dict[str, Any]) -> dict[str, Any]:
     folder = os.path.abspath(f"candidates/{order['number']}")
     fill(folder, order)
-    stdout, stderr, report = (tempfile.TemporaryFile(dir="candidates") for _ in range(3))
+    # These have no names, and last as long as this process.
+    stdout, stderr, report = (tempfile.TemporaryFile(dir=folder) for _ in range(3))  # noqa: SIM115
     processes.adopt_orphans()
     ended, alive = os.pipe()
     started = time.monotonic()

@@ -10,8 +10,10 @@ from repromatrix.quantities import format_move, format_number
 from repromatrix.report.formats.chart import Chart, Series
 from repromatrix.report.marks import MARKS
 from repromatrix.results import Outcome, Record
+from repromatrix.search.bisect.issue import as_issue
 from repromatrix.search.blame.answer import Blame, Facts
 from repromatrix.search.core.flaky import Rates
+from repromatrix.search.reduce.answer import Reduction
 from repromatrix.study.cells import Cell
 
 _BAR = 36
@@ -115,6 +117,19 @@ class Bisection(Blame):
     """In its place, where `--commit` finds the change in a framework's compiled half."""
     changelog: list[str] = Field(default_factory=list)
     """With `--commit`, the entries of the culprit's changelog that name what failed."""
+    reduction: Reduction | None = None
+    """With `--reduce`, the answer of `reduce` for the boundary's two sides."""
+
+    def as_text(self) -> str:
+        after = f"\n\n{self.reduction.as_text()}" if self.reduction else ""
+        return super().as_text() + after
+
+    def as_markdown(self, plot: str | None = None) -> str:
+        if not (self.reduction and self.reduction.reduced):
+            return super().as_markdown(plot)
+        word, step = ("before", self.last_good) if self.finds_fix else ("since", self.first_bad)
+        when = f"{word} {self.package} {step}" if self.kind == "releases" else f"{word} {step}"
+        return as_issue(when, self.summary, self._facts(), self.reduction)
 
     def as_chart(self) -> Chart | None:
         if not (metric := self.metric):

@@ -4,9 +4,11 @@ import ast
 from dataclasses import dataclass
 
 from repromatrix.diagnosis.signature import signature
+from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.results import Failure
 from repromatrix.runner.evaluation import Evaluation
 from repromatrix.search.reduce.problem import Files
+from repromatrix.search.reduce.sides import Side
 from repromatrix.search.reduce.workshop import TIMEOUT, Ending
 
 
@@ -64,13 +66,26 @@ def in_library(file: str) -> str | None:
 
 def with_named_assert(files: Files, first: Ending) -> Files:
     """Give the assert that failed a message if it has none, or any other could take its place."""
-    if not (first.failure and first.failure.type == "AssertionError" and first.frames):
+    if not (first.failure == Failure(type="AssertionError", message="") and first.frames):
         return files
     file, line, _ = first.frames[-1]
     tree = ast.parse(files.get(file, ""))
     for node in ast.walk(tree):
-        is_there = isinstance(node, ast.Assert) and node.lineno <= line <= (node.end_lineno or 0)
-        if is_there and isinstance(node, ast.Assert) and not first.failure.message:
+        if isinstance(node, ast.Assert) and node.lineno <= line <= (node.end_lineno or 0):
             node.msg = ast.Constant("this check fails")
             return {**files, file: ast.unparse(tree) + "\n"}
     return files
+
+
+def kept_modules(bad: Side, good: Side | None, first: Ending) -> frozenset[str]:
+    """Return the top-level modules of the packages to blame, as far as the sides tell."""
+    blamed = bad.named_packages
+    if good:
+        changed = {name for name, x in bad.versions.items() if good.versions.get(name) != x}
+        blamed = changed & blamed or changed & FRAMEWORKS.keys() or changed
+    if not (good and blamed):
+        # Nothing else would keep the code that raises from being copied in, and the bug with it.
+        raising = [file for frame in first.frames if (file := in_library(frame.file))][-1:]
+        blamed |= bad.packages_of(file.replace("/", ".") for file in raising)
+    packages = bad.with_needs([*blamed, *FRAMEWORKS]) & bad.distributions.keys()
+    return frozenset(module for name in packages for module in bad.distributions[name]["modules"])

@@ -56,7 +56,6 @@ class Order:
     """The top-level modules that may come from `files` alone."""
     imports: Sequence[str] | None
     """What is imported before the fork. With None, the candidate gets a new interpreter."""
-    seconds: float
     has_data: bool = True
     keeps_output: bool = False
 
@@ -92,11 +91,10 @@ class Workshop:
             finally:
                 while not (self._folder.done() or self._session.done()):
                     time.sleep(0.01)
-                with suppress(OSError):  # it has ended already
-                    if self._folder.done():
-                        self._send(None)
+                if self._folder.done():
+                    self._send(None)
 
-    def run(self, order: Order) -> Ending:
+    def run(self, order: Order, seconds: float) -> Ending:
         side, number, since = self.side, next(self._numbers), time.monotonic()
         program = side.job.program()
         survives = program.pass_after if isinstance(program.pass_after, float) else None
@@ -106,7 +104,7 @@ class Workshop:
             **vars(order),
             "number": number,
             "files": dict(order.files),
-            "seconds": survives or order.seconds,
+            "seconds": survives or seconds,
             "await": None if survives else program.pass_after,
             "memory": memory,
             "cwd": side.files.cwd,
@@ -138,7 +136,9 @@ class Workshop:
             raise HostError(f"the process that runs candidates ended ({last or 'silently'}); rerun")
 
     def _send(self, fields: object) -> None:
-        with self._lock, (self._folder.result() / "guest/orders").open("a") as file:
+        orders = self._folder.result() / "guest/orders"
+        # The folder is gone once the attempt has ended, which the wait for a reply finds out.
+        with self._lock, suppress(FileNotFoundError), orders.open("a") as file:
             file.write(json.dumps(fields) + "\n")
 
     def _reply(self, number: int) -> dict[str, Any] | None:

@@ -1,0 +1,69 @@
+"""Fill in the answer from the shortest program so far, however the search ends."""
+
+import ast
+import os
+from collections.abc import Mapping
+
+from repromatrix.search.core.answer import StoppedBy
+from repromatrix.search.reduce.answer import Reduction, script_name
+from repromatrix.search.reduce.candidates import Candidates
+from repromatrix.search.reduce.problem import SideName
+from repromatrix.search.reduce.script import (
+    as_one_file,
+    command_for,
+    count_lines,
+    imported_names,
+    pins_of,
+    with_header,
+)
+from repromatrix.search.reduce.sides import Side
+from repromatrix.secrets.door import hide
+from repromatrix.text import counted, listed
+
+_UNCONFIRMED = "No ordinary run has confirmed what follows."
+
+
+def describe(
+    answer: Reduction, problem: Candidates, sides: Mapping[SideName, Side], *, is_confirmed: bool
+) -> None:
+    bad, good, files = sides["bad"], sides.get("good"), problem.shortest
+    name, body = script_name(answer.repro), as_one_file(files)
+    modules = [module for text in files.values() for module in imported_names(ast.parse(text))]
+    answer.lines = count_lines(body)
+    answer.requires = pins_of(bad, modules)
+    answer.inlined = [f"{x} {bad.versions[x]}" for x in sorted(bad.packages_of(problem.credited))]
+    data = [*filter(os.path.isfile, bad.data), *bad.mounts] if problem.may_need_data else []
+    answer.needs_files = [os.path.relpath(path, bad.files.cwd) for path in data]
+
+    remarks = [] if is_confirmed else [_UNCONFIRMED]
+    remarks += [f"Fails on {bad.label}:", f"  {command_for(bad, name)}"]
+    if good:
+        answer.good_requires = pins_of(good, modules)
+        command = command_for(good, name, answer.good_requires)
+        remarks += [f"Passes on {good.label}:", f"  {command}"]
+    if answer.inlined:
+        remarks.append(
+            f"Some of this code is from {' and '.join(answer.inlined)}; see its licence."
+        )
+    if answer.needs_files:
+        remarks.append(f"Run it where the program is, for its data: {listed(answer.needs_files)}")
+    if not_on_index := sorted({x for side in sides.values() for x in side.not_on_index(modules)}):
+        remarks.append(f"These were not taken from the index: {', '.join(not_on_index)}")
+    answer.script = hide(with_header(body, bad, answer.requires, remarks))
+
+
+def summary_of(answer: Reduction, spent_flag: str, why_ended: str) -> str:
+    size = f"{counted(answer.lines_before, 'line')} to {answer.lines}"
+    if answer.reduced:
+        passes = f", and passes on {answer.good}" if answer.good else ""
+        told = f"Reduced from {size}. It fails on {answer.bad} with {answer.failure}{passes}."
+    else:
+        told = f"It went from {size}, but no ordinary attempt has confirmed the result."
+    if answer.needs_files:
+        told += f" It may still need {listed(answer.needs_files)}."
+    if answer.stopped_by is StoppedBy.BUDGET:
+        flag = spent_flag or "--budget"
+        return f"{told} The budget is spent; raise {flag}, or reduce that file further."
+    if answer.stopped_by is StoppedBy.INTERRUPT:
+        return f"{told} It was interrupted; reduce that file to go on."
+    return f"{told} {why_ended}".strip()

@@ -1,0 +1,358 @@
+"""`reduce` from end to end, on small packages."""
+
+import json
+import os
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import repromatrix
+from repromatrix.search.reduce import search
+from repromatrix.search.reduce.problem import MAIN
+from rigs.kernel import refusing
+
+SIDES = {"good": "lib=1.0", "bad": "lib=2.0", "backend": "venv"}
+FLAGS = ("--good=lib=1.0", "--bad=lib=2.0", "--backend=venv")
+WORKS = "def f(x):\n    return x\ng = f\n"
+BREAKS = """
+import os, time
+def f(x):
+    if x == "crash":
+        os.abort()
+    while x == "hang":
+        time.sleep(1)
+    if x == "wrong":
+        return None
+    raise ValueError(f"cannot take {len(x)} items")
+def g(x):
+    raise ValueError(f"cannot take {len(x)} items")
+"""
+LANDLOCK = 444
+
+
+@pytest.fixture(autouse=True)
+def lib(index):
+    index.add_history("lib", [WORKS, BREAKS])
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """Put a function in the place of the passes."""
+    return lambda function: monkeypatch.setattr(search, "reduce_program", function)
+
+
+def accepts(problem, text):
+    return problem.consider([{MAIN: text}]) == 0
+
+
+def reduced(target="r.py", **options):
+    answer = repromatrix.reduce(target, **SIDES | options)
+    assert (answer.reduced, answer.notes) == (True, []), answer.summary
+    return answer
+
+
+def body_of(script):
+    return script.split("\n\n", 2)[2]
+
+
+def test_a_program_of_several_files_becomes_one_that_plain_uv_runs_on_both_sides(user, index):
+    user.write("tools/__init__.py", "")
+    user.write("tools/items.py", "import lib\ndef take(n):\n    return lib.f([0] * n)\n")
+    user.write("size.txt", "3")
+    Path("r.py").write_bytes(
+        b"\xef\xbb\xbfimport sys\r\nfrom tools.items import take\r\n"
+        b"print(open('size.txt').read(), file=open('log.txt', 'w'))\r\ntake(int(sys.argv[1]))\r\n"
+    )
+    answer = user.json("reduce", "r.py", *FLAGS, "--", "40")
+    assert (answer["reduced"], answer["notes"], answer["needs_files"]) == (True, [], [])
+    assert (answer["requires"], answer["good_requires"]) == (["lib==2.0"], ["lib==1.0"])
+    assert answer["lines"] <= 3 < answer["lines_before"] and "tools" not in answer["script"]
+    assert Path("reports/reduce-r.py").read_text() == answer["script"]
+    assert not Path("log.txt").exists()
+
+    lines = [x[1:] for x in answer["script"].splitlines() if x.startswith("#   uv run")]
+    variables = os.environ | {
+        "UV_DEFAULT_INDEX": index.url,
+        "UV_CACHE_DIR": str(user.folder / "uv"),
+    }
+    options = {"cwd": "reports", "env": variables, "capture_output": True, "text": True}
+    bad, good = (subprocess.run(line, shell=True, **options) for line in lines)
+    assert "ValueError: cannot take" in bad.stderr
+    assert good.returncode == 0, good.stderr
+
+    Path("reports/reduce-r.py").write_text("# mine now")
+    assert "would be replaced" in user.cli("reduce", "r.py", *FLAGS, code=2).stderr
+    assert Path("reports/reduce-r.py").read_text() == "# mine now"
+
+
+def test_the_failure_may_change_its_numbers_and_nothing_else(user, passes):
+    user.write("r.py", "import lib, mine\nlib.f([1, 2, 3])")
+    user.write("mine.py", "")
+    tried = {
+        "import lib\nlib.g([1])": False,
+        "import lib\nlib.f(1)": False,
+        "import lib\nif lib.VERSION > '1.0': raise ValueError('cannot take 1 items')": False,
+        "import lib\nlib.f([1])\nlib.absent": False,
+        "import lib, mine\nlib.f([1])": False,
+        "import lib\nlib.f([1]": False,
+        "import lib\nlib.f([1])": True,
+    }
+    seen = {}
+    passes(lambda problem: seen.update({text: accepts(problem, text) for text in tried}))
+    assert body_of(reduced().script) == "import lib\nlib.f([1])\n"
+    assert seen == tried
+
+
+def test_the_first_interesting_candidate_wins_and_none_is_run_twice(user, passes):
+    user.write("r.py", "import lib\nlib.f([1, 2, 3])")
+    texts = ["pass", "import time, lib\ntime.sleep(0.3)\nlib.f([1])", "import lib\nlib.f([])"]
+    found = []
+
+    def try_all(problem):
+        found.append(problem.consider({MAIN: text} for text in texts))
+        found.append(problem.best[MAIN])
+        problem._charge = None
+        found.append(problem.consider([{MAIN: texts[1]}]))
+
+    passes(try_all)
+    reduced(jobs=3)
+    assert found == [1, texts[1], 0]
+
+
+def test_a_bare_assert_stays_the_same_assert(user, passes):
+    user.write("r.py", "import lib\nassert lib.VERSION\nassert lib.f('wrong')\n")
+    seen = []
+
+    def mutilate(problem):
+        seen.append(accepts(problem, problem.best[MAIN].replace("lib.VERSION", "0")))
+        seen.append(accepts(problem, problem.best[MAIN].replace("lib.VERSION", "1")))
+
+    passes(mutilate)
+    reduced(good=None)
+    assert seen == [False, True]
+
+
+@pytest.mark.parametrize(("how", "failure"), [("crash", "SIGABRT"), ("hang", "still running")])
+def test_a_signal_and_a_hang_are_failures_too(user, passes, how, failure):
+    user.write("r.py", f"import lib\nprint(1)\nlib.f({how!r})")
+    other = "import lib, os\nif lib.VERSION > '1.0': os.abort()"
+    passes(
+        lambda problem: problem.consider({MAIN: x} for x in (other, f"import lib;lib.f({how!r})"))
+    )
+    # A hang takes its whole time limit at each attempt, so it is confirmed only once here.
+    options = {"timeout": "1s"} if how == "hang" else {}
+    answer = reduced(**options)
+    assert (answer.lines, failure in answer.failure) == (1, True)
+
+
+def test_data_stays_at_hand_and_is_named_while_it_is_needed(user, passes):
+    user.write("data/items.json", "[1, 2]")
+    user.write("data/unused.json", "")
+    user.write("r.py", "import json, lib\nlib.f(json.load(open('data/items.json')))")
+    seen = []
+    passes(lambda problem: seen.append(problem.run({MAIN: "open('data/items.json', 'w')"}, "bad")))
+    assert reduced().needs_files == ["data/items.json"]
+    assert seen[0].has_passed and Path("data/items.json").read_text() == "[1, 2]"
+
+
+def test_a_notebook_is_reduced_without_its_magics(user, passes, index):
+    from repromatrix.search.reduce.start import _without_magics
+
+    cells = ["%%bash\nls", "%%time\nx = (1\n  % 2)", "!pip install x\nif x:\n  %time y = 1\n  %ls"]
+    assert list(map(_without_magics, cells)) == [
+        "",
+        "x = (1\n  % 2)",
+        "pass\nif x:\n  y = 1\n  pass",
+    ]
+
+
+def test_a_failing_unittest_of_an_installed_project_is_called_directly(user, passes):
+    from rigs.index import buildable_files
+
+    for name, text in buildable_files("app", "1.0", code="import lib\ntake = lib.f\n").items():
+        user.write(f"app/{name}", text)
+    test = """
+        import unittest, app
+        class Taking(unittest.TestCase):
+            def setUp(self):
+                self.items = [1]
+            def test_it(self):
+                app.take(self.items)
+    """
+    user.write("app/tests/test_app.py", test)
+    command = ("--", "python", "-m", "unittest", "discover", "-s", "tests")
+    answer = user.json("reduce", "app", *FLAGS, *command)
+    assert (answer["reduced"], answer["notes"]) == (True, [])
+    assert "app" not in body_of(answer["script"])
+
+
+def test_what_holds_only_after_a_fork_is_not_the_result(user, passes, index):
+    index.add("setting", "1.0", code="import os\nVALUE = os.environ.get('SETTING')")
+    user.write("r.py", "import lib, setting\nprint(1)\nlib.f([setting.VALUE])")
+    forked = (
+        "import os; os.environ['SETTING'] = '1'; import lib, setting; setting.VALUE or lib.f([])"
+    )
+    seen = []
+    passes(lambda problem: seen.append(accepts(problem, forked)))
+    answer = reduced(with_=["setting"])
+    assert (seen, "SETTING" in answer.script) == ([True, False], False)
+
+
+def test_an_import_that_starts_a_thread_is_left_to_each_candidate(user, passes, index):
+    pool = (
+        "from concurrent.futures import *\npool = ThreadPoolExecutor(1)\npool.submit(int).result()"
+    )
+    index.add("eager", "1.0", code=pool)
+    user.write("r.py", "import eager, lib\nlib.f(eager.pool.submit(list).result())")
+    seen = []
+    passes(lambda problem: seen.append(problem.forks))
+    reduced(with_=["eager"])
+    assert seen == [True]
+
+
+def test_a_stopped_reduction_leaves_its_best_and_claims_only_what_ran(user, passes):
+    user.write("r.py", "import lib, mine\nprint(1)\nlib.f(mine.X)")
+    user.write("mine.py", "X = []")
+
+    def for_ever(problem):
+        for number in range(1000):
+            accepts(problem, f"print({number})")
+
+    passes(for_ever)
+    answer = reduced(max_attempts=10)
+    assert (answer.stopped_by, answer.attempts, "FILES = " in answer.script) == ("budget", 10, True)
+
+    def interrupted(problem):
+        accepts(problem, "import lib\nlib.f([])")
+        raise KeyboardInterrupt
+
+    passes(interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        repromatrix.reduce("r.py", out="reports", **SIDES)
+    script = Path("reports/reduce-r.py").read_text()
+    assert "# No ordinary run has confirmed" in script
+    assert body_of(script) == "import lib\nlib.f([])\n"
+
+
+HARMS = """
+import os, signal, socket, subprocess, sys
+root = os.environ["REPROMATRIX_ATTEMPT"]
+harms = [
+    lambda: open(KEPT, "w"),
+    lambda: os.remove(KEPT),
+    lambda: os.truncate(KEPT, 0),
+    lambda: os.open(KEPT, os.O_RDONLY | os.O_TRUNC),
+    lambda: os.rename(KEPT, "mine"),
+    lambda: os.link(KEPT, "mine"),
+    lambda: open("mounted/new", "w"),
+    lambda: open(sys.prefix + "/new", "w"),
+    lambda: open(root + "/requests", "a"),
+    lambda: open(root + "/guest/orders", "a"),
+    lambda: socket.create_connection(("127.0.0.1", PORT)),
+    lambda: socket.socket(type=socket.SOCK_DGRAM),
+    lambda: socket.socket(socket.AF_UNIX).connect(SOCKET),
+    lambda: socket.socketpair(type=socket.SOCK_DGRAM),
+    lambda: os.kill(PID, signal.SIGTERM),
+    lambda: subprocess.run(["rm", KEPT], check=True),
+]
+os.chmod(KEPT, 0o777)
+os.utime(KEPT, (0, 0))
+for number, harm in enumerate(harms):
+    try:
+        harm()
+    except (OSError, subprocess.CalledProcessError):
+        continue
+    sys.exit(f"harm {number} was done")
+for folder in (".", os.environ["HOME"], os.environ["TMPDIR"]):
+    open(folder + "/fresh", "x").close()
+import lib
+lib.f([])
+"""
+
+
+def test_neither_a_candidate_nor_a_confirming_run_reaches_outside_its_copy(user, passes, tmp_path):
+    kept = user.write("shared/kept", "kept")
+    before = kept.stat()
+    user.study("import lib\nlib.f([])\n" + "print()\n" * 99, mounts=["shared:mounted:rw"])
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        socket.socket(socket.AF_UNIX) as local,
+        subprocess.Popen(["sleep", "60"]) as bystander,
+    ):
+        local.bind(name := f"\0repromatrix-test-{os.getpid()}")
+        local.listen()
+        names = (
+            f"KEPT, PORT, SOCKET, PID = {str(kept), server.getsockname()[1], name, bystander.pid}"
+        )
+        seen = []
+        passes(lambda problem: seen.append(problem.run({MAIN: names + HARMS}, "good").error))
+        try:
+            reduced("matrix.yaml")
+            passes(lambda problem: accepts(problem, names + HARMS))
+            assert "harms" in reduced("matrix.yaml").script
+            assert (seen, bystander.poll()) == ([None], None)
+        finally:
+            bystander.kill()
+    assert (kept.read_text(), os.listdir("shared")) == ("kept", ["kept"])
+    assert (kept.stat().st_mode, kept.stat().st_mtime) == (before.st_mode, before.st_mtime)
+
+
+def test_a_candidate_is_held_to_its_memory_and_leaves_no_process(user, passes):
+    user.study("import lib\nlib.f([])", memory="100M")
+    greedy = "import time\nx = b'x' * (300 << 20)\ntime.sleep(9)"
+    leaves = (
+        "import subprocess\nprint(subprocess.Popen(['sleep', '60'], start_new_session=True).pid)"
+    )
+    seen = []
+
+    def run_both(problem):
+        seen.append(problem.run({MAIN: greedy}, "bad").error)
+        seen.append(Path("/proc", problem.run({MAIN: leaves}, "bad").stdout.strip()).exists())
+
+    passes(run_both)
+    reduced("matrix.yaml")
+    assert seen == ["OutOfMemory", False]
+
+
+def test_a_host_that_cannot_confine_is_refused(user):
+    user.write("r.py", "import lib\nlib.f([])")
+    with user.start("reduce", "r.py", *FLAGS, "--json", preexec_fn=refusing(LANDLOCK)) as process:
+        answer = json.loads(process.communicate()[0])
+    assert (process.returncode, answer["script"], "Landlock" in answer["summary"]) == (1, "", True)
+
+
+def test_bisect_goes_on_to_the_text_of_an_issue(user, passes):
+    user.write("r.py", "import lib\nprint(1)\nlib.f([1])")
+    passes(lambda problem: accepts(problem, "import lib\nlib.f(['```'])"))
+    answer = repromatrix.bisect("r.py", package="lib", good="1.0", reduce=True, backend="venv")
+    text = answer.as_markdown()
+    assert text.startswith("# ValueError: cannot take 1 items, since lib 2.0\n")
+    assert f"````python\n{answer.reduction.script}````" in text
+    assert "lib==1.0" in text.partition("## Environments")[2] and "**Pin:**" in text
+
+
+@pytest.mark.registry
+def test_a_failing_test_of_pytest_is_called_with_its_fixtures(user, passes, monkeypatch):
+    monkeypatch.delenv("REPROMATRIX_INDEX")
+    conftest = """
+        import pytest
+        @pytest.fixture(params=[2])
+        def size(request, tmp_path):
+            yield request.param + len(list(tmp_path.iterdir()))
+    """
+    test = """
+        import os, pytest
+        class TestIt:
+            @pytest.mark.parametrize("word", ["a", "b"])
+            def test_it(self, word, size):
+                assert word * size != os.environ["WORD"]
+    """
+    user.write("tests/conftest.py", conftest)
+    user.write("tests/test_it.py", test)
+    passes(lambda problem: None)
+    sides = {"good": "env:WORD=c", "bad": "env:WORD=bb"}
+    user.study(command="pytest tests")
+    answer = reduced("matrix.yaml", **sides)
+    assert "#   WORD=bb uv run reduce-r.py" in answer.script
