@@ -150,6 +150,8 @@ WITH_A_PROGRAM = {
     ),
     "diverge --good": Effect("--good=lib=4.0", lambda done: "lib=4.0" in done.document["sides"][0]),
     "diverge --bad": Effect("--bad=lib=1.0", lambda done: "lib=1.0" in done.document["sides"][1]),
+    "reduce --good": Effect("--good=lib=4.0", lambda done: "lib=4.0" in done.document["good"]),
+    "reduce --bad": Effect("--bad=lib=1.0", lambda done: "lib==1.0" in done.document["requires"]),
     "shell -c": Effect(SHELL_LINE.replace(" ", "\t"), lambda done: done.runs),
     "explain --check": Effect("--check", lambda done: done.document["name"]["first"] == "1.0"),
     "doctor --from": Effect("--from=freeze.txt", says("no exact jax")),
@@ -317,6 +319,7 @@ def the_environment_is_used_as_it_is(bench, command):
         "bisect": ["--source=up=.", "--good=HEAD~1"],
         "blame": ["--good=env:SEEN_A=1", "--bad=env:SEEN_A=2"],
         "diverge": ["--good=env:SEEN_A=1", "--bad=env:SEEN_A=2"],
+        "reduce": ["--good=env:SEEN_A=1", "--bad=env:SEEN_A=2"],
         "shell": [SHELL_LINE],
     }.get(command, [])
     bench.user.commit(".", {"upstream/upstream.py": "changed = True"})
@@ -499,11 +502,9 @@ ELSEWHERE = {
     "--skip-gpu-check": "test_an_unfit_host_is_not_run_unless_the_flag_insists",
     "run --preflight": "test_a_mismatched_plugin_trips_the_gate",
     "bisect --flaky": "test_it_finds_where_the_rate_rose_and_a_repeat_runs_nothing",
-<<<<<<< HEAD
     "bisect --commit": "test_the_metadata_leads_to_the_commit_and_its_changelog",
-=======
     "diverge --nan": "test_it_names_the_line_that_makes_it",
->>>>>>> main
+    "bisect --reduce": "test_bisect_goes_on_to_the_text_of_an_issue",
     "--max-attempts": "test_a_search_keeps_to_its_budgets",
     "--budget": "test_a_search_keeps_to_its_budgets",
 }

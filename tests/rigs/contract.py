@@ -24,7 +24,7 @@ SECRET = "Zq7"
 LONG_AGO = "2017-01-01"
 
 RECORDER = """
-import fcntl, os, sys
+import contextlib, fcntl, os, sys
 
 folders = [path for path in sys.path if os.path.isdir(path)]
 names = [name for path in folders for name in os.listdir(path)]
@@ -37,7 +37,8 @@ seen = {
     "arguments": sys.argv[1:],
     "has_source": "upstream.py" in names,
 }
-with open(RECORD, "a") as record:
+# A candidate of `reduce` may not write there.
+with contextlib.suppress(PermissionError), open(RECORD, "a") as record:
     is_first = record.tell() == 0
     print(seen, file=record, flush=True)
     if not is_first:
@@ -246,6 +247,7 @@ SCENARIOS = {
     "bisect": Scenario(("--package=lib", "--good=2.0", "--bad=3.0"), writes=(STORE, "reports/")),
     "blame": Scenario(("--good=lib=2.0", "--bad=lib=3.0"), writes=(STORE, "reports/")),
     "diverge": Scenario(("--good=lib=2.0", "--bad=lib=3.0"), writes=(STORE, "reports/")),
+    "reduce": Scenario(("--good=lib=2.0", "--bad=lib=3.0"), writes=(STORE, "reports/")),
     "floors": Scenario(("--package=lib",), writes=(f"app/{STORE}",), code=1),
     "report": Scenario(("--out=reports",), (RESULTS,), ("reports/",)),
     "diff": Scenario(target=(RESULTS, RESULTS)),

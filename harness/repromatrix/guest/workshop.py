@@ -37,7 +37,6 @@ def main(root: str) -> None:
     os.chdir(root)
     os.mkdir("candidates")
     refusal = confinement.why_impossible()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no ended child has to be collected
     servers: dict[str, IO[bytes]] = {}
     offset, since = 0, time.monotonic()
     while True:
@@ -56,6 +55,7 @@ def main(root: str) -> None:
         servers[key] = server
         if len(servers) > _SERVERS:
             servers.pop(next(iter(servers))).close()
+            processes.reap_children()
         server.write(b"%d\n" % (offset - len(line)))
 
 
@@ -69,7 +69,6 @@ def fork(work: Callable[[], int | None]) -> int:
     child = os.fork()
     if not child:
         try:
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             os._exit(work() or 0)
         except BaseException:
             traceback.print_exc()
@@ -112,7 +111,6 @@ def serve(names: list[str], own: list[str], reached: mmap.mmap, pipe: int) -> in
     signal.alarm(0)
     reached[:] = len(names).to_bytes(4, "big")
     import_module("gc").freeze()  # or each child's collector would copy every page
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
 
     def answer() -> None:
         os.close(pipe)
@@ -124,6 +122,7 @@ def serve(names: list[str], own: list[str], reached: mmap.mmap, pipe: int) -> in
 
     for offset in os.fdopen(pipe, "rb"):  # noqa: B007
         fork(answer)
+        processes.reap_children()
     return 0
 
 

@@ -11,6 +11,8 @@ import pytest
 import repromatrix
 from repromatrix.search.reduce import search
 from repromatrix.search.reduce.problem import MAIN
+from repromatrix.search.reduce.start import _without_magics
+from rigs.index import buildable_files
 from rigs.kernel import refusing
 
 SIDES = {"good": "lib=1.0", "bad": "lib=2.0", "backend": "venv"}
@@ -141,7 +143,6 @@ def test_a_signal_and_a_hang_are_failures_too(user, passes, how, failure):
     passes(
         lambda problem: problem.consider({MAIN: x} for x in (other, f"import lib;lib.f({how!r})"))
     )
-    # A hang takes its whole time limit at each attempt, so it is confirmed only once here.
     options = {"timeout": "1s"} if how == "hang" else {}
     answer = reduced(**options)
     assert (answer.lines, failure in answer.failure) == (1, True)
@@ -157,9 +158,7 @@ def test_data_stays_at_hand_and_is_named_while_it_is_needed(user, passes):
     assert seen[0].has_passed and Path("data/items.json").read_text() == "[1, 2]"
 
 
-def test_a_notebook_is_reduced_without_its_magics(user, passes, index):
-    from repromatrix.search.reduce.start import _without_magics
-
+def test_a_notebooks_magics_are_taken_out():
     cells = ["%%bash\nls", "%%time\nx = (1\n  % 2)", "!pip install x\nif x:\n  %time y = 1\n  %ls"]
     assert list(map(_without_magics, cells)) == [
         "",
@@ -169,8 +168,6 @@ def test_a_notebook_is_reduced_without_its_magics(user, passes, index):
 
 
 def test_a_failing_unittest_of_an_installed_project_is_called_directly(user, passes):
-    from rigs.index import buildable_files
-
     for name, text in buildable_files("app", "1.0", code="import lib\ntake = lib.f\n").items():
         user.write(f"app/{name}", text)
     test = """
@@ -196,7 +193,7 @@ def test_what_holds_only_after_a_fork_is_not_the_result(user, passes, index):
     )
     seen = []
     passes(lambda problem: seen.append(accepts(problem, forked)))
-    answer = reduced(with_=["setting"])
+    answer = reduced(requires=["setting"])
     assert (seen, "SETTING" in answer.script) == ([True, False], False)
 
 
@@ -208,7 +205,7 @@ def test_an_import_that_starts_a_thread_is_left_to_each_candidate(user, passes, 
     user.write("r.py", "import eager, lib\nlib.f(eager.pool.submit(list).result())")
     seen = []
     passes(lambda problem: seen.append(problem.forks))
-    reduced(with_=["eager"])
+    reduced(requires=["eager"])
     assert seen == [True]
 
 
