@@ -217,7 +217,19 @@ def test_a_number_shrinks_in_all_its_places_at_once():
 
 
 def test_without_a_good_side_the_compared_numbers_stay_as_they_were():
-    text = reduced(LEDGER.replace("1000", "9"), has_good_side=False)
+    text = reduced(
+        """
+        import lib, math
+        def load(count):
+            print("loading")
+            return range(count)
+        entries = load(9)
+        got = lib.total(entries)
+        want = sum(entries)
+        assert math.isclose(got, want, rel_tol=1e-6)
+        """,
+        has_good_side=False,
+    )
     assert text.endswith(
         "entries = range(9)\ngot = lib.total(entries)\nwant = sum(entries)\n"
         "assert math.isclose(got, want, rel_tol=1e-06)\n"
@@ -252,7 +264,7 @@ CHECKS = [
 ]
 DECAYS = [
     ("math.fsum(xs)", "5"),
-    ("0.01", "0.5"),
+    ("0.01", "0.1"),
     ("lib.total(xs)", "len(lib.__version__) + 1"),
     ("lib.total(xs)", "5 - hasattr(lib, 'fresh')"),
     ("lib.total(xs)", "5 * (len(repr(lib.__version__)) == 6)"),

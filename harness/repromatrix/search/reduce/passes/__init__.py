@@ -20,10 +20,26 @@ PASSES: list[tuple[str, Pass, bool]] = [
     ("inlining functions", inlining.functions, False),
     ("inlining objects", inlining.objects, False),
     ("dropping parameters", simplifying.parameters, False),
-    ("simplifying expressions", simplifying.expressions, False),
     ("inlining variables", inlining.variables, False),
     ("inlining variables", inlining.names, True),
 ]
+
+
+def _run_passes(draft: Draft) -> None:
+    seen, length = set(), len(draft.text)
+    while draft.text not in seen:
+        seen.add(before := draft.text)
+        if len(before) < length / 2:
+            # So much has gone that what failed before deserves another try.
+            length = len(before)
+            draft.refused.clear()
+        for stage, propose, in_runs in PASSES:
+            draft.problem.say(stage)
+            draft.sweep(propose, in_runs=in_runs)
+        # This costs several runs for each line, so it waits until the others are stuck.
+        if draft.text == before:
+            draft.problem.say("simplifying expressions")
+            draft.sweep(simplifying.expressions, in_runs=False)
 
 
 def reduce_program(problem: Problem) -> None:
@@ -39,12 +55,7 @@ def reduce_program(problem: Problem) -> None:
         for draft in drafts():
             guarded.say("dropping what never ran")
             draft.drop_what_never_ran()
-            seen = set()
-            while draft.text not in seen:
-                seen.add(draft.text)
-                for stage, propose, in_runs in PASSES:
-                    guarded.say(stage)
-                    draft.sweep(propose, in_runs=in_runs)
+            _run_passes(draft)
 
     merge_modules(guarded)
     programs = []

@@ -25,7 +25,9 @@ def _unused(tree: Tree) -> dict[ast.AST, str]:
             continue
         holders = [x if not isinstance(x, ast.Name) else tree.parent[x] for x in stores]
         kinds = Definition | ast.alias | ast.Assign | ast.AnnAssign | ast.AugAssign
+        given = tree.fields(scope) if isinstance(scope, ast.ClassDef) else {}
         holders = [each for each in holders if isinstance(each, kinds)]
+        holders = [x for x in holders if not (isinstance(x, ast.AnnAssign) and given.get(x))]
         if all(any(x in holders for x in tree.around(use)) for use in tree.loads[scope, name]):
             found |= dict.fromkeys(holders, name)
     return found
@@ -80,6 +82,15 @@ def statements(tree: Tree) -> Iterator[Edit]:
         for variable, stores in tree.stores.items()
         if len(stores) == 1 and tree.loads[variable] and not isinstance(stores[0], ast.arg)
     }
+    for (scope, name), stores in tree.stores.items():
+        if isinstance(scope, ast.ClassDef) and name in tree.attributes:
+            needed |= {tree.statement(each) for each in stores}
+    needed |= {x for kind in tree.all(ast.ClassDef) for x, got in tree.fields(kind).items() if got}
+    for function in tree.all(ast.FunctionDef):
+        calls = tree.calls(function)
+        is_ignored = calls and all(isinstance(tree.parent[each], ast.Expr) for each in calls)
+        if isinstance(function.body[-1], ast.Return) and not is_ignored:
+            needed.add(function.body[-1])
     for statement in reversed(tree.all(ast.stmt)):
         is_needed = statement in needed and not isinstance(statement, ast.For | ast.With)
         if not is_needed and not isinstance(statement, ast.Pass):

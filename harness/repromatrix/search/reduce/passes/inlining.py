@@ -44,6 +44,11 @@ def _free_name(tree: Tree, name: str, at: ast.AST, leaving: ast.AST) -> str:
     return next(x for n in count(1) if (x := f"{name}{n if n > 1 else ''}") not in taken)
 
 
+def _renamed(nodes: list[ast.AST], name: str) -> Edit:
+    edit: Edit = {each: changed(each, id=name) for each in nodes if isinstance(each, ast.Name)}
+    return edit | {each: changed(each, name=name) for each in nodes if isinstance(each, Definition)}
+
+
 def _expanded(
     tree: Tree, call: ast.Call, function: ast.FunctionDef | ast.Lambda, at: ast.AST
 ) -> tuple[list[ast.stmt], ast.expr] | None:
@@ -65,9 +70,7 @@ def _expanded(
             continue
         new = _free_name(tree, name, at, function)
         first += [assignment(new, value)] if value else []
-        for node in stores + uses if new != name else ():
-            if isinstance(node, ast.Name | Definition):
-                edit[node] = changed(node, **{"id" if isinstance(node, ast.Name) else "name": new})
+        edit |= _renamed(stores + uses, new)
     result = getattr(last, "value", None) or ast.Constant(None)
     return [*first, *edited(steps, edit)], edited(result, edit)
 
@@ -127,12 +130,11 @@ def objects(tree: Tree) -> Iterator[Edit]:
 
 def _field_values(tree: Tree) -> Iterator[tuple[object, ast.expr]]:
     """Yield what an attribute or a key may hold, the likelier values first."""
+    for kind in tree.all(ast.ClassDef):
+        for field, values in tree.fields(kind).items():
+            yield from ((last_name(field.target), each) for each in values)
     for call in tree.all(ast.Call):
-        kind = tree.binding(call.func)
-        if isinstance(kind, ast.ClassDef):
-            names = [last_name(x.target) for x in kind.body if isinstance(x, ast.AnnAssign)]
-            yield from zip(names, call.args, strict=False)
-        if isinstance(kind, ast.ClassDef) or last_name(call).lower().endswith(("dict", "space")):
+        if last_name(call).lower().endswith(("dict", "namespace")):
             yield from ((each.arg, each.value) for each in call.keywords)
     for node in tree.nodes:
         match node:
@@ -200,5 +202,5 @@ def names(tree: Tree) -> Iterator[Edit]:
     for (scope, name), stores in list(tree.stores.items()):
         nodes = stores + tree.loads[scope, name]
         is_numbered = name[-1] in "23456789" and name[:-1] not in taken
-        if is_numbered and nodes and all(isinstance(each, ast.Name) for each in nodes):
-            yield {each: changed(each, id=name[:-1]) for each in nodes}
+        if is_numbered and stores and all(isinstance(x, ast.Name | Definition) for x in nodes):
+            yield _renamed(nodes, name[:-1])

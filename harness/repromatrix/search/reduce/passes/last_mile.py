@@ -3,8 +3,10 @@
 import ast
 from contextlib import suppress
 
-from pysource_minimize import CouldNotMinimize, minimize
+from pysource_minimize import CouldNotMinimize
+from pysource_minimize._minimize_structure import MinimizeStructure
 
+from repromatrix.search.reduce.passes.flaws import parsed
 from repromatrix.search.reduce.passes.layout import text_of
 from repromatrix.search.reduce.passes.sweeps import Draft
 from repromatrix.search.reduce.passes.trees import Tree
@@ -31,15 +33,18 @@ def _vocabulary(tree: Tree) -> set[tuple[str, str]]:
 
 
 def minimize_with_library(draft: Draft) -> None:
-    """Take its cuts, but none of its new names, strings or numbers, which no person would write."""
+    """Take its cuts, but none of the names that it invents, which no person would write."""
     words = _vocabulary(draft.tree)
 
-    def is_interesting(text: str) -> bool:
-        module = ast.parse(text)
-        if not _vocabulary(Tree(module)) <= words:
+    def is_interesting(tree: ast.Module) -> bool:
+        try:
+            module = parsed(ast.unparse(tree))
+        except (AttributeError, TypeError, ValueError):  # Some of its trees are not Python.
             return False
-        return text_of(module) == draft.text or draft.first_of(enumerate([module])) is not None
+        if not module or not _vocabulary(Tree(module)) <= words:
+            return False
+        return draft.first_of(enumerate([module])) is not None or text_of(module) == draft.text
 
-    # A program that reads its own text may not survive being laid out anew.
+    # Its public `minimize` also renames every variable and bisects every float, at great cost.
     with suppress(CouldNotMinimize):
-        minimize(draft.text, is_interesting, retries=0)
+        MinimizeStructure(draft.tree.module, is_interesting, lambda *_: None)

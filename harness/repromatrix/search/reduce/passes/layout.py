@@ -30,6 +30,8 @@ def _litter(module: ast.Module) -> Edit:
             block = getattr(node, name, None)
             for statement in block if isinstance(block, list) else ():
                 match statement:
+                    case ast.Expr(ast.Constant(str())) if block and statement is block[0]:
+                        continue  # A program may read its docstrings.
                     case ast.Expr(ast.Constant()) | ast.Import([]) | ast.ImportFrom(names=[]):
                         found[statement] = []
                     case ast.Pass() if len(block or ()) > 1 or name == "orelse" or node is module:
@@ -42,4 +44,9 @@ def _litter(module: ast.Module) -> Edit:
 
 @lru_cache(maxsize=4096)
 def _formatted(statement: str) -> str:
-    return black.format_str(statement, mode=black.Mode(line_length=WIDTH))
+    text = black.format_str(statement, mode=black.Mode(line_length=WIDTH))
+    if max(map(len, text.splitlines())) > WIDTH:
+        splits_strings = {black.Preview.string_processing}
+        mode = black.Mode(line_length=WIDTH, preview=True, enabled_features=splits_strings)
+        return black.format_str(statement, mode=mode)
+    return text

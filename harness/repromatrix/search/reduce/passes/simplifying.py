@@ -11,17 +11,23 @@ from repromatrix.search.reduce.passes.trees import (
     changed,
     edited,
     is_literal,
+    last_name,
 )
+
+FEW = 8
+"""A longer list is data, whose items are not worth a run each."""
 
 
 def sizes(tree: Tree) -> Iterator[Edit]:
     """Lower whole numbers, largest first: in all their places together, and then in each."""
     places = defaultdict(list)
+    tables = [each for each in tree.all(ast.List | ast.Tuple) if len(each.elts) > FEW]
+    data = {node for each in tables for node in ast.walk(each)}
     for node in tree.all(ast.Constant):
         match tree.parent[node]:
             case ast.BinOp(op=ast.Pow()) | ast.Subscript() | ast.keyword("axis" | "dim"):
                 continue
-        if type(node.value) is int and node.value > 1:
+        if type(node.value) is int and node.value > 1 and node not in data:
             places[node.value].append(node)
     for value, nodes in sorted(places.items(), reverse=True):
         steps = (1, 2, value // 10, value // 2, value - 1 if value < 10 else 1)
@@ -32,6 +38,10 @@ def sizes(tree: Tree) -> Iterator[Edit]:
 
 def parameters(tree: Tree) -> Iterator[Edit]:
     """Drop a parameter that is not used, or always gets the same value, with its arguments."""
+    for kind in tree.all(ast.ClassDef):
+        for field, values in tree.fields(kind).items():
+            if last_name(field.target) not in tree.attributes:
+                yield {each: [] for each in (field, *map(tree.argument, values))}
     for function in tree.all(ast.FunctionDef):
         takes, calls = function.args, tree.calls(function)
         given = [arguments_of(call, function) or {} for call in calls]
@@ -43,9 +53,7 @@ def parameters(tree: Tree) -> Iterator[Edit]:
             if tree.uses(parameter) and not is_fixed:
                 continue
             edit: Edit = {use: edited(values[0], {}) for use in tree.uses(parameter)}
-            for value in values:
-                holder = tree.parent[value]
-                edit[holder if isinstance(holder, ast.keyword) else value] = []
+            edit |= {tree.argument(each): [] for each in values}
             if parameter in defaults:
                 edit[defaults[parameter]] = []
             named = zip(takes.kwonlyargs, takes.kw_defaults, strict=True)
@@ -70,7 +78,10 @@ def expressions(tree: Tree) -> Iterator[Edit]:
                 operands = values
             case ast.UnaryOp(_, value) | ast.Subscript(value, _, ast.Load()):
                 operands = [value]
-            case ast.Tuple(items) | ast.List(items) if 1 < len(items) <= 8:
+            case ast.Tuple(items) | ast.List(items) if len(items) > FEW:
+                halves = items[len(items) // 2 :], items[: len(items) // 2]
+                yield from ({each: [] for each in half} for half in halves)
+            case ast.Tuple(items) | ast.List(items) if len(items) > 1:
                 optional = [*items]
             case ast.Dict(keys, values):
                 yield from ({k: [], v: []} for k, v in zip(keys, values, strict=True) if k)

@@ -88,7 +88,7 @@ class Draft:
     def _untried(self, propose: Pass) -> dict[str, Edit]:
         edits: dict[str, Edit] = {}
         for edit in propose(self.tree):
-            key = repr([self._describe(node, new) for node, new in edit.items()])
+            key = repr([propose.__name__, *(self._describe(*each) for each in edit.items())])
             while key in edits:
                 key += "again"
             edits[key] = edit

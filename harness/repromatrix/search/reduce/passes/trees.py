@@ -158,6 +158,20 @@ class Tree:
         pairs = [(self.parent[use], use) for use in self.uses(function)]
         return [call for call, use in pairs if isinstance(call, ast.Call) and call.func is use]
 
+    def fields(self, kind: ast.ClassDef) -> dict[ast.AnnAssign, list[ast.expr]]:
+        """Find each field of a dataclass or the like, with what the class's calls give it."""
+        fields = [each for each in kind.body if isinstance(each, ast.AnnAssign)]
+        found: dict[ast.AnnAssign, list[ast.expr]] = {each: [] for each in fields}
+        for call in self.calls(kind):
+            for position, field in enumerate(fields):
+                named = [x.value for x in call.keywords if x.arg == last_name(field.target)]
+                found[field] += named or call.args[position:][:1]
+        return found
+
+    def argument(self, value: ast.expr) -> ast.AST:
+        """Give the node to delete for a call to lose this value."""
+        return self.parent[value] if isinstance(self.parent[value], ast.keyword) else value
+
     def package(self, node: ast.AST) -> str | None:
         """Name the package that a dotted name was imported from."""
         while isinstance(node, ast.Attribute):
