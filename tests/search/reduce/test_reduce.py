@@ -180,7 +180,7 @@ def test_a_failing_unittest_of_an_installed_project_is_called_directly(user, pas
     """
     user.write("app/tests/test_app.py", test)
     command = ("--", "python", "-m", "unittest", "discover", "-s", "tests")
-    answer = user.json("reduce", "app", *FLAGS, *command)
+    answer = user.json("reduce", "--project=app", *FLAGS, *command)
     assert (answer["reduced"], answer["notes"]) == (True, [])
     assert "app" not in body_of(answer["script"])
 
