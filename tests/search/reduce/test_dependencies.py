@@ -198,3 +198,16 @@ def test_code_that_computes_a_wrong_number_is_copied_and_not_its_result(tmp_path
     assert "kept.double(x)" in problem.result()
     assert "plot" not in problem.result()
     assert problem.credited == ["outer", "inner"]
+
+
+def test_a_named_tuple_loses_the_fields_that_do_not_matter(tmp_path):
+    main = """
+        import collections, kept
+        State = collections.namedtuple("State", "mass steps size")
+        kept.check(sum(State(2, 3, 4)) + sum(State(6, 8, 10)))
+    """
+    problem = Problem(tmp_path, {MAIN: main})
+    remove_dependencies(problem, lambda: None)
+    assert problem.result().endswith(
+        "import collections, kept\nkept.check(sum((3,)) + sum((8,)))\n"
+    )

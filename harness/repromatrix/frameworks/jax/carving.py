@@ -21,6 +21,17 @@ _BY_FUNCTION = {
     "vmap_f": ("vmap", _VMAP),
     "scan": ("scan", _SCAN),
 }
+_SETTINGS = {
+    "jax_enable_x64": False,
+    "jax_debug_nans": False,
+    "jax_debug_infs": False,
+    "jax_disable_jit": False,
+    "jax_check_tracer_leaks": False,
+    "jax_default_matmul_precision": None,
+    "jax_numpy_rank_promotion": "allow",
+    "jax_numpy_dtype_promotion": "standard",
+}
+"""The default of each setting that can turn a pass into a failure."""
 
 
 def transformation(frame: Any) -> tuple[str, str] | None:
@@ -48,4 +59,15 @@ def literal(value: Any, writer: Any) -> str | None:
         writer.modules.add("numpy")
         return f"numpy.zeros({tuple(value.shape)}, jax.dtypes.float0)"
     has_numbers = not is_tracer and not value.is_deleted()
-    return str(writer.array("jax.numpy", value, value if has_numbers else None))
+    usual = "float64" if sys.modules["jax"].config.jax_enable_x64 else "float32"
+    return str(writer.array("jax.numpy", value, value if has_numbers else None, usual))
+
+
+def settings() -> list[str]:
+    """Return the statements that configure jax as the program has."""
+    config = getattr(sys.modules.get("jax"), "config", None)
+    values = {name: getattr(config, name, usual) for name, usual in _SETTINGS.items()}
+    # Some are enums in later releases.
+    values = {name: getattr(value, "value", value) for name, value in values.items()}
+    changed = [(name, value) for name, value in values.items() if value != _SETTINGS[name]]
+    return ["import jax"] * bool(changed) + [f"jax.config.update{each!r}" for each in changed]

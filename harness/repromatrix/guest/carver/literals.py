@@ -21,18 +21,19 @@ class Writer:
     def __init__(self, kept: list[str], hooks: list[Any]) -> None:
         self.kept, self.hooks = set(kept), hooks
         self.modules: set[str] = set()
+        """What the value in hand needs to have imported."""
         self.classes: dict[str, list[str]] = {}
         """The fields of the named tuples that stand in for other packages' records."""
         self.is_traced = False
 
     def describe(self, value: Any) -> dict[str, Any]:
-        self.is_traced = False
+        self.is_traced, self.modules = False, set()
         found: dict[str, Any] = {}
         # A value's own methods run here, and may raise anything.
         with contextlib.suppress(Exception):
             source = self.write(value)
             if source and len(source) <= MOST_CHARACTERS:
-                found.update(source=source, is_traced=self.is_traced)
+                found.update(source=source, is_traced=self.is_traced, modules=sorted(self.modules))
             if source and _fields(value):
                 found["attributes"] = dir(namedtuple("Record", _fields(value)))
             elif source and isinstance(value, Mapping):
@@ -59,7 +60,6 @@ class Writer:
             if source:
                 return str(source)
         if _fields(value):
-            self.modules.add("collections")
             self.classes[kind.__name__] = _fields(value)
             return f"{kind.__name__}({', '.join(inner(getattr(value, x)) for x in _fields(value))})"
         if isinstance(value, Mapping):
@@ -68,17 +68,18 @@ class Writer:
             items = "".join(f"{inner(item)}, " for item in value)
             return {list: "[{}]", tuple: "({})"}.get(kind, kind.__name__ + "([{}])").format(items)
         if kind.__module__ == "numpy" and "numpy" in self.kept and hasattr(value, "tolist"):
-            return None if inspect.isclass(value) else self.array("numpy", value, value)
+            return None if inspect.isclass(value) else self.array("numpy", value, value, "float64")
         return self.public_name(value)
 
-    def array(self, module: str, like: Any, numbers: Any = None) -> str:
+    def array(self, module: str, like: Any, numbers: Any, usual: str) -> str:
         """Write an array for a module with NumPy's functions, from its numbers if they are few."""
-        self.modules.add(module)
-        dtype = str(like.dtype)
+        self.modules.add(module.partition(".")[0])
+        dtype = "" if str(like.dtype) == usual else f", {str(like.dtype)!r}"
         if numbers is not None and 0 < numbers.size <= MOST_NUMBERS:
-            return f"{module}.array({self.write(numbers.tolist())}, {dtype!r})"
+            return f"{module}.array({self.write(numbers.tolist())}{dtype})"
         # Ones can be divided by, and zeros are indices into anything.
-        return f"{module}.{'ones' if 'float' in dtype else 'zeros'}({tuple(like.shape)}, {dtype!r})"
+        filling = "ones" if "float" in str(like.dtype) else "zeros"
+        return f"{module}.{filling}({tuple(like.shape)}{dtype})"
 
     def public_name(self, value: Any) -> str | None:
         """Return the shortest dotted name under which a kept package offers this very object."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import builtins
 import contextlib
-import dis
 import json
 import os
 import sys
@@ -69,9 +68,7 @@ class Calls:
         recent = self.before_error[::-1] if error else []
         near = {self.modules[key] for key in failing + recent}
         modules: dict[str, Any] = {}
-        # A package may put a folder of its own on the path, and import from it by other names.
-        packages = [sys.modules.get(name) for name in self.request["packages"]]
-        folders = tuple(x + os.sep for each in packages for x in getattr(each, "__path__", ()))
+        folders = _folders(self.request["packages"])
         for (path, line), name in list(self.modules.items()):
             is_wanted = _top(name) in self.request["packages"] or path.startswith(folders)
             if name and (name in near or is_wanted or path.startswith(FOLDER)):
@@ -86,20 +83,18 @@ class Calls:
                 del modules[name]
         return {
             "modules": modules,
-            "is_check": error is not None and self.is_check(error),
+            "is_own_failure": error is not None and self.is_own(error),
             "failing": [(self.modules[key], key[1]) for key in failing],
             "recent": [(self.modules[key], key[1]) for key in recent],
         }
 
-    def is_check(self, error: BaseException) -> bool:
-        """Tell whether the error is the program's own verdict on values that it had computed."""
-        last: Any = error.__traceback__
-        while last.tb_next:
-            last = last.tb_next
-        code = last.tb_frame.f_code
-        is_raised = dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
-        is_own = bool(self.modules.get((code.co_filename, code.co_firstlineno)))
-        return isinstance(error, AssertionError) or (is_raised and is_own)
+    def is_own(self, error: BaseException) -> bool:
+        """Tell whether the error is a failed check, or arose with no kept package's part in it."""
+        code = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][-1].f_code
+        is_raised_here = bool(self.modules.get((code.co_filename, code.co_firstlineno)))
+        home = _top(type(error).__module__)
+        is_theirs = home in self.kept and home != "builtins"
+        return isinstance(error, AssertionError) or (is_raised_here and not is_theirs)
 
 
 class Values:
@@ -121,7 +116,7 @@ class Values:
 
         setattr(SourceFileLoader, "get_code", get_marked_code)  # noqa: B010
         vars(builtins).update(__seen__=self.seen, __entered__=self.entered)
-        _forget({_top(name) for name in sources})
+        _forget({*map(_top, sources), *self.request["packages"]})
 
     def seen(self, number: int, value: Any) -> Any:
         self.values[number] = value.copy() if type(value) in (list, dict, set) else value
@@ -137,7 +132,7 @@ class Values:
         return {
             "values": {number: writer.describe(x) for number, x in list(self.values.items())},
             "transformations": self.transformations,
-            "modules": sorted(writer.modules),
+            "settings": [line for hook in self.hooks for line in hook.settings()],
             "classes": writer.classes,
         }
 
@@ -146,10 +141,20 @@ def _top(module: Any) -> str:
     return str(module).partition(".")[0]
 
 
+def _folders(packages: Any) -> tuple[str, ...]:
+    """A package may put its own folder on the path, and import from it under other names."""
+    modules = [sys.modules.get(name) for name in packages]
+    return tuple(x + os.sep for module in modules for x in getattr(module, "__path__", ()))
+
+
 def _forget(packages: Any) -> None:
     """Have these load again, since the process may be a fork of one that had imported them."""
-    for name in list(sys.modules):
-        if _top(name) in packages and name != "__main__":
+    folders = _folders(packages)
+    for name, module in list(sys.modules.items()):
+        path = str(getattr(module, "__dict__", {}).get("__file__"))
+        is_theirs = _top(name) in packages or path.startswith(folders)
+        # A compiled module cannot be loaded twice.
+        if is_theirs and name != "__main__" and not path.endswith(".so"):
             del sys.modules[name]
 
 

@@ -12,6 +12,7 @@ from repromatrix.search.reduce.passes.dependencies.pruning import (
     without_idle_code,
     without_unused_names,
 )
+from repromatrix.search.reduce.passes.dependencies.records import simplify_records
 from repromatrix.search.reduce.passes.dependencies.scopes import imported_packages
 from repromatrix.search.reduce.passes.dependencies.watching import (
     Calls,
@@ -40,10 +41,15 @@ def merge_modules(problem: Problem) -> None:
 
 def remove_dependencies(problem: Problem, shrink: Callable[[], object]) -> None:
     """Do without each package that is not kept, by its results or by a copy of its code."""
-    if not _dependencies(problem):
-        return
+    if _dependencies(problem):
+        _remove(problem, shrink)
+    simplify_records(problem, shrink)
+
+
+def _remove(problem: Problem, shrink: Callable[[], object]) -> None:
     calls = watch_calls(problem, "bad")
-    carve(problem, calls)
+    if carve(problem, calls):
+        return
     tried: set[str] = set()
     # A copy brings the imports of its own dependencies.
     while True:
@@ -70,7 +76,7 @@ def _replace_by_values(problem: Problem, packages: list[str]) -> bool:
     sources = {"__main__": marked_source(tree, [tree])}
     recording = Recording()
     for side in sides(problem):
-        recording.add(problem, sources, side)
+        recording.add(problem, side, sources, [])
 
     def without(gone: list[str]) -> Files:
         staying = (imported_packages(tree) | allowed_packages(problem)) - set(gone)

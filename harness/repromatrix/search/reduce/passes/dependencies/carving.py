@@ -65,6 +65,7 @@ def carve(problem: Problem, calls: Calls) -> bool:
         name: marked_source(trees[name], [root.node for root in roots if root.module == name])
         for name in {root.module for root in roots}
     }
+    packages = {name: calls.modules[name].package or name.partition(".")[0] for name in sources}
     recording = Recording()
 
     def first_of(plans: list[_Plan]) -> _Plan | None:
@@ -74,7 +75,7 @@ def carve(problem: Problem, calls: Calls) -> bool:
 
     # Only the good side runs what comes after the failure, which may be needed for it to pass.
     for side in sides(problem):
-        recording.add(problem, sources, side)
+        recording.add(problem, side, sources, sorted(set(packages.values())))
         active = {x: recording.transformations.get(number_of(x[-1].node)) for x in groups}
         whole = [_Plan(group, found) for group, found in active.items() if found is not None]
         if plan := first_of(whole):
@@ -85,7 +86,7 @@ def carve(problem: Problem, calls: Calls) -> bool:
         if plan:
             for module in sorted({root.module for root in plan.roots}):
                 if not calls.modules[module].is_own:
-                    problem.credit(module)
+                    problem.credit(packages[module])
             return True
     return False
 
@@ -123,7 +124,7 @@ def _program(problem: Problem, plan: _Plan, recording: Recording) -> str:
         while name in names.values() or not name:
             name += "_"
         names[f"{root.module}:{root.qualified_name}"] = name
-    body: list[ast.stmt] = []
+    body = ast.parse("\n".join(recording.settings)).body
     for root, name in zip(plan.roots, names.values(), strict=False):
         node = copy.deepcopy(root.node)
         decorators = node.decorator_list
@@ -143,7 +144,7 @@ def _entry(plan: _Plan, name: str, recording: Recording) -> str:
     arguments = []
     for each in parameters(function):
         value = recording.values.get(number_of(each), Value())
-        source = value.source or "None"
+        source = recording.use(value) or "None"
         if value.is_traced and plan.transformations:
             traced[each.arg], source = source, each.arg
         prefix = {given.vararg: "*", given.kwarg: "**"}.get(each, "")

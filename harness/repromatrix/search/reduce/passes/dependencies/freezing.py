@@ -25,7 +25,7 @@ class Freezer(ast.NodeTransformer):
         packages: Collection[str],
         copies: Mapping[str, str],
     ) -> None:
-        self.values = recording.values
+        self.values, self.use = recording.values, recording.use
         self.lost = set(lost)
         self.packages = packages
         """The packages whose imports stay."""
@@ -46,8 +46,8 @@ class Freezer(ast.NodeTransformer):
                 name = self.copies[value.function]
                 bound = f"lambda *args, **kwargs: {name}(None, *args, **kwargs)"
                 return _expression(bound if value.is_bound else name)
-            if value.source:
-                return _expression(value.source)
+            if source := self.use(value):
+                return _expression(source)
             raise
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
@@ -190,4 +190,5 @@ def with_prelude(tree: ast.Module, recording: Recording) -> str:
         if name not in own and re.search(rf"\b{name}\(", text):
             text = f"{name} = collections.namedtuple({name!r}, {' '.join(fields)!r})\n{text}"
     used = [x for x in sorted(recording.modules) if re.search(rf"(?<![\w.]){x}\b", text)]
-    return "\n".join([*map(ast.unparse, futures), *(f"import {x}" for x in used), text, ""])
+    imports = [f"import {x}" for x in used if f"import {x}" not in text.splitlines()]
+    return "\n".join([*map(ast.unparse, futures), *imports, text, ""])

@@ -30,6 +30,11 @@ class Module:
     is_wanted: bool
     """Whether it is part of a package that was asked for."""
 
+    @property
+    def package(self) -> str:
+        """The installed package that holds it, even if it was imported under another name."""
+        return self.path.rpartition("-packages/")[2].partition("/")[0].removesuffix(".py")
+
 
 @dataclass(frozen=True)
 class Calls:
@@ -38,13 +43,15 @@ class Calls:
     """The module and the first line of each function on the traceback, innermost first."""
     recent: list[tuple[str, int]]
     """The same for the functions that kept packages called before the failure, latest first."""
-    is_check: bool = False
-    """Whether the failure is an `assert` or a `raise` outside the kept packages."""
+    is_own_failure: bool = False
+    """Whether the failure is a failed check, or was raised outside the kept packages."""
 
 
 @dataclass(frozen=True)
 class Value:
     source: str | None = None
+    modules: Collection[str] = ()
+    """What the source needs to have imported."""
     is_traced: bool = False
     attributes: list[str] | None = None
     """All that the source's value has, where it only stands in for the real one."""
@@ -60,17 +67,30 @@ class Recording:
     values: dict[int, Value] = field(default_factory=dict)
     transformations: dict[int, list[tuple[str, str]]] = field(default_factory=dict)
     """For each marked function, those that were active around it, innermost first."""
-    modules: set[str] = field(default_factory=set)
+    settings: list[str] = field(default_factory=list)
+    """The statements that configure the frameworks as the program did."""
+    modules: set[str] = field(default_factory=lambda: {"collections"})
+    """What the sources that have been used need to have imported."""
     classes: dict[str, list[str]] = field(default_factory=dict)
 
-    def add(self, problem: Problem, sources: Mapping[str, str], side: SideName) -> None:
-        """Run with these modules' marked sources, and fill in what is not known yet."""
-        if report := _watch(problem, side, {"sources": sources}):
+    def use(self, value: Value) -> str | None:
+        self.modules.update(value.modules)
+        return value.source
+
+    def add(
+        self, problem: Problem, side: SideName, sources: Mapping[str, str], packages: list[str]
+    ) -> None:
+        """Run with these modules' marked sources, and fill in what is not known yet.
+
+        `packages` are those in whose folders the modules are.
+        """
+        if report := _watch(problem, side, {"sources": sources, "packages": packages}):
             values = {int(number): Value(**x) for number, x in report["values"].items()}
             active = {int(number): x for number, x in report["transformations"].items()}
             self.values = values | self.values
             self.transformations = active | self.transformations
-            self.modules |= set(report["modules"])
+            self.modules |= {each.name for each in frameworks_among(problem.kept_packages)}
+            self.settings = self.settings or report["settings"]
             self.classes = report["classes"] | self.classes
 
 
@@ -83,8 +103,8 @@ def sides(problem: Problem) -> list[SideName]:
 
 
 def can_use_values(problem: Problem, calls: Calls) -> bool:
-    """Without a good side, nothing would stop a check from failing on recorded values alone."""
-    return problem.has_good_side or not calls.is_check
+    """Without a good side, nothing would stop such a failure from coming of the values alone."""
+    return problem.has_good_side or not calls.is_own_failure
 
 
 def watch_calls(problem: Problem, side: SideName, packages: Collection[str] = ()) -> Calls:
@@ -96,7 +116,7 @@ def watch_calls(problem: Problem, side: SideName, packages: Collection[str] = ()
     # A cell's Python may be newer than ours.
     modules = {name: x for name, x in modules.items() if _parses(x.source)}
     failing, recent = ([x for x in report[y] if x[0] in modules] for y in ("failing", "recent"))
-    return Calls(modules, failing, recent, report["is_check"])
+    return Calls(modules, failing, recent, report["is_own_failure"])
 
 
 def _parses(source: str) -> bool:
