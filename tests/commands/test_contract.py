@@ -151,7 +151,7 @@ WITH_A_PROGRAM = {
     "diverge --good": Effect("--good=lib=4.0", lambda done: "lib=4.0" in done.document["sides"][0]),
     "diverge --bad": Effect("--bad=lib=1.0", lambda done: "lib=1.0" in done.document["sides"][1]),
     "reduce --good": Effect("--good=lib=4.0", lambda done: "lib=4.0" in done.document["good"]),
-    "reduce --bad": Effect("--bad=lib=1.0", lambda done: "lib==1.0" in done.document["requires"]),
+    "reduce --bad": Effect("--bad=lib=3.0", lambda done: "lib==3.0" in done.document["requires"]),
     "shell -c": Effect(SHELL_LINE.replace(" ", "\t"), lambda done: done.runs),
     "explain --check": Effect("--check", lambda done: done.document["name"]["first"] == "1.0"),
     "doctor --from": Effect("--from=freeze.txt", says("no exact jax")),

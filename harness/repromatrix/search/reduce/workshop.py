@@ -121,7 +121,7 @@ class Workshop:
         if "refused" in reply:
             raise NoAnswer(
                 "reduce runs mutilated code, so it must keep that from your files and the "
-                f"network; {reply['refused']}. Run it on another host, or in a Linux container."
+                f"network; {reply['refused']}. Run it on a host that has that."
             )
         if "broken" in reply:
             raise HostError(f"a candidate could not be started ({reply['broken']}); rerun")
