@@ -56,7 +56,7 @@ def note_module(name: str, path: str) -> None:
     path = os.path.abspath(path)
     is_own = path.startswith(f"{ROOT}/files/")
     if path.endswith(".py") and (is_own or path in built_here):
-        place = path[len(f"{ROOT}/files") :] if is_own else path
+        place = path[len(f"{ROOT}/files") :] if is_own else f"/{os.path.relpath(path, sys.prefix)}"
         note("module", name=name, path=place, text=read(path), distribution=built_here.get(path))
     if "-packages/" in path:
         note("import", name=name)

@@ -187,6 +187,7 @@ def fill(folder: str, order: dict[str, Any]) -> None:
     # Mounts are last, so that nothing is written through their links.
     for place, source in [*order["data"].items(), *order["mounts"].items()]:
         path = f"{folder}/files{place}"
+        source = sys.prefix + source if source.startswith("/") else source
         if os.path.lexists(path) or not os.path.exists(source):
             continue
         os.makedirs(os.path.dirname(path), exist_ok=True)

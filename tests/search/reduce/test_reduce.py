@@ -136,7 +136,10 @@ def test_a_bare_assert_stays_the_same_assert(user, passes):
     assert seen == [False, True]
 
 
-@pytest.mark.parametrize(("how", "failure"), [("crash", "SIGABRT"), ("hang", "still running")])
+@pytest.mark.parametrize(
+    ("how", "failure"),
+    [("crash", "SIGABRT"), pytest.param("hang", "still running", marks=pytest.mark.heavy)],
+)
 def test_a_signal_and_a_hang_are_failures_too(user, passes, how, failure):
     user.write("r.py", f"import lib\nprint(1)\nlib.f({how!r})")
     other = "import lib, os\nif lib.VERSION > '1.0': os.abort()"
@@ -179,10 +182,15 @@ def test_a_failing_unittest_of_an_installed_project_is_called_directly(user, pas
                 app.take(self.items)
     """
     user.write("app/tests/test_app.py", test)
-    command = ("--", "python", "-m", "unittest", "discover", "-s", "tests")
-    answer = user.json("reduce", "--project=app", *FLAGS, *command)
-    assert (answer["reduced"], answer["notes"]) == (True, [])
-    assert "app" not in body_of(answer["script"])
+    user.study(project="app", command="python -m unittest discover -s tests")
+    seen = []
+    passes(
+        lambda problem: seen.extend(
+            [sorted(problem.best), accepts(problem, "import app;app.take([])")]
+        )
+    )
+    reduced("matrix.yaml")
+    assert seen == [[MAIN, "app/__init__.py", "test_app.py"], False]
 
 
 def test_what_holds_only_after_a_fork_is_not_the_result(user, passes, index):
@@ -210,8 +218,9 @@ def test_an_import_that_starts_a_thread_is_left_to_each_candidate(user, passes, 
 
 
 def test_a_stopped_reduction_leaves_its_best_and_claims_only_what_ran(user, passes):
-    user.write("r.py", "import lib, mine\nprint(1)\nlib.f(mine.X)")
-    user.write("mine.py", "X = []")
+    header = '# /// script\n# dependencies = ["lib"]\n# ///\n'
+    user.write("r.py", f"{header}import lib, mine\nprint(1)\nlib.f(mine.X)")
+    Path("mine.py").write_bytes(b"# coding: latin-1\nX = '\xe9'\nassert len(X) == 1")
 
     def for_ever(problem):
         for number in range(1000):
@@ -220,6 +229,8 @@ def test_a_stopped_reduction_leaves_its_best_and_claims_only_what_ran(user, pass
     passes(for_ever)
     answer = reduced(max_attempts=10)
     assert (answer.stopped_by, answer.attempts, "FILES = " in answer.script) == ("budget", 10, True)
+
+    assert answer.script.count("/// script") == 1
 
     def interrupted(problem):
         accepts(problem, "import lib\nlib.f([])")
@@ -330,6 +341,7 @@ def test_bisect_goes_on_to_the_text_of_an_issue(user, passes):
     assert "lib==1.0" in text.partition("## Environments")[2] and "**Pin:**" in text
 
 
+@pytest.mark.heavy
 @pytest.mark.registry
 def test_a_failing_test_of_pytest_is_called_with_its_fixtures(user, passes, monkeypatch):
     monkeypatch.delenv("REPROMATRIX_INDEX")

@@ -12,7 +12,6 @@ from functools import lru_cache
 
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.digest import digest
-from repromatrix.results import Outcome
 from repromatrix.runner.attempts import Attempts
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.reduce.problem import MAIN, Files, Ran, SideName
@@ -42,6 +41,7 @@ class Candidates:
         self.credited: set[str] = set()
         self.sameness: Sameness | None = None
         self.may_need_data = True
+        self._has_begun = False
         self.forks = True
         """Whether candidates are forked after the imports, or each get a new interpreter."""
         self._pool: ThreadPoolExecutor
@@ -88,10 +88,10 @@ class Candidates:
                 continue
             self.kept_packages = kept_modules(side, self._sides.get("good"), ending)
             self.sameness = Sameness.like(ending, self.kept_packages)
-            if not self.has_good_side:
-                return
-            side, ending = self._sides["good"], self._run(order, "good")
-            if not ending.failure:
+            if self.has_good_side:
+                side, ending = self._sides["good"], self._run(order, "good")
+            if not (self.has_good_side and ending.failure):
+                self._has_begun = True
                 return
         seen = ending.failure
         how = f"fails with {seen.type}: {seen.message.strip()[:300]}" if seen else "passes"
@@ -118,7 +118,7 @@ class Candidates:
         self._charge()
         ending = self._workshops[side].run(order, _PATIENCE * self._time_limit())
         failure = ending.failure
-        error = failure and ": ".join(filter(None, (failure.type, failure.message)))
+        error = ": ".join(filter(None, (failure.type, failure.message))) if failure else None
         frames = tuple((frame.file, frame.line) for frame in ending.frames)
         return Ran(not failure, ending.stdout, error, frames, ending.seconds)
 
@@ -204,14 +204,17 @@ class Candidates:
 
     def _time_limit(self) -> float:
         """Leave room for a busy machine, and for imports that the best program did not wait for."""
-        limits = [self._sides["bad"].job.program().time_limit]
+        bad = self._sides["bad"]
+        most = bad.job.program().time_limit
+        if not (self._has_begun or bad.hangs):
+            return most
+        order, usual = self._order(self.best, self._imports_of(self.best)), []
         for name, side in self._sides.items():
-            if side.done.result.outcome is not Outcome.TIMEOUT:
-                imports = self._imports_of(self.best)
-                ending = self._endings.get(_key(self._order(self.best, imports), name))
-                seconds = min(side.seconds, ending.seconds + 3) if ending else side.seconds
-                limits.append(_SLOWER * seconds + _SPARE_SECONDS)
-        return min(limits[0], max(limits[1:], default=limits[0]))
+            if not side.hangs:
+                ending = self._endings.get(_key(order, name))
+                seconds = ending.seconds if ending else side.seconds
+                usual.append(max(seconds, min(side.seconds, seconds + _SPARE_SECONDS)))
+        return min(most, _SLOWER * max(usual, default=most) + _SPARE_SECONDS)
 
     def _run(self, order: Order, side: SideName) -> Ending:
         key = _key(order, side)

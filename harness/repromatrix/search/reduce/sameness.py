@@ -24,7 +24,8 @@ class Sameness:
     @classmethod
     def like(cls, first: Ending, kept: frozenset[str]) -> "Sameness":
         assert first.failure
-        message, place = signature(first.failure).message, None
+        message = signature(first.failure).message
+        place: tuple[str | None, str] | None = None
         if first.frames and (file := in_library(first.frames[-1].file)):
             function = first.frames[-1].function
             if file.partition("/")[0].removesuffix(".py") in kept:
@@ -48,6 +49,12 @@ class Sameness:
     def agrees_with(self, done: Evaluation) -> bool:
         """Compare with an ordinary attempt, which words some failures differently."""
         failure = done.result.error or Failure(type=done.result.outcome.value, message="")
+        # Where `expect` names a cause, that is shown in place of what was raised from it.
+        outer = (chain[0] for seen in done.observed for chain in seen.exceptions if chain[1:])
+        raised = (Failure(type=x.type, message=x.message, test=x.test) for x in outer)
+        return any(map(self._agrees_with, (failure, *raised)))
+
+    def _agrees_with(self, failure: Failure) -> bool:
         if failure.type != self.type:
             return False
         message = signature(failure).message

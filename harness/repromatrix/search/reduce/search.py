@@ -59,7 +59,7 @@ class Reducing:
 
     def run(self, good: Trial | None, bad: Trial) -> Reduction:
         answer, experiment = self._answer, self._experiment
-        answer.good, answer.bad = good and good.label, bad.label
+        answer.good, answer.bad = good.label if good else None, bad.label
         experiment.so_far = lambda: "Nothing is reduced yet."
         with experiment.running():
             self._survey(good, bad)

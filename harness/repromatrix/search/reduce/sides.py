@@ -13,6 +13,7 @@ from repromatrix.backends.protocol import BuildSpec
 from repromatrix.guest import GUEST
 from repromatrix.inputs.program_files import ProgramFiles
 from repromatrix.resolve.git_versions import GIT
+from repromatrix.results import Outcome
 from repromatrix.runner.evaluation import Evaluation
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
@@ -48,7 +49,8 @@ class Side:
     args: list[str] = field(default_factory=list)
     """What candidates are given on the command line."""
     data: dict[str, str] = field(default_factory=dict)
-    """The other files that a candidate gets: where each comes from, by the user's own path."""
+    """Where each other file of a candidate comes from, by the user's own path. A source is a path
+    from the attempt's folder or, if it starts with a slash, from the environment's."""
 
     @property
     def job(self) -> Job:
@@ -61,6 +63,10 @@ class Side:
     @property
     def named_packages(self) -> set[str]:
         return self.versions.keys() & set(map(canonicalize_name, self.job.cell.packages))
+
+    @property
+    def hangs(self) -> bool:
+        return self.done.result.outcome is Outcome.TIMEOUT
 
     @property
     def seconds(self) -> float:

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from repromatrix.guest.notebook import code_cells
+from repromatrix.package_lists.programs import HEADER
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.reduce.failing_test import calling_the_test
 from repromatrix.search.reduce.problem import MAIN, Files
 from repromatrix.search.reduce.sides import Side
 from repromatrix.system.textfile import read_text
 
+_ENCODING = re.compile(r"\A((?:#.*\n|\n)??)#.*coding[:=].*")
 _TIMING_MAGIC = re.compile(r"^(\s*)%(?:time|timeit)(?: +-\w+ ?\d*)* +", re.MULTILINE)
 _OTHER_MAGIC = re.compile(r"^(\s*)(?:[!%]|pip install )(?:.*\\\n)*.*$", re.MULTILINE)
 
@@ -28,14 +30,15 @@ def first_program(sides: Sequence[Side]) -> Files:
         stem = module["name"].replace(".", "/")
         for name in (f"{stem}.py", f"{stem}/__init__.py"):
             if module["path"].endswith(f"/{name}"):
-                files[name] = module["text"]
+                files[name] = _readable(name, module["text"])
                 roots.add(module["path"].removesuffix(f"/{name}"))
                 modules.add(module["path"])
     failure = bad.done.result.error
     if failure and failure.test:
         files, path = calling_the_test(failure.test, bad, files), None
     else:
-        files[MAIN], path = _main_file(bad)
+        text, path = _main_file(bad)
+        files[MAIN] = _readable("the main file", text)
         for side in sides:
             mains = side.facts("main")
             side.args = mains[-1]["args"] if mains else list(side.job.program().args)
@@ -47,16 +50,19 @@ def first_program(sides: Sequence[Side]) -> Files:
     for side in sides:
         side.home = os.path.dirname(path) if path else side.files.cwd
         side.data = _data(side, used, roots)
-    for name, text in files.items():
-        try:
-            ast.parse(text)
-        except SyntaxError as error:
-            where = "the main file" if name == MAIN else name
-            raise NoAnswer(
-                f"Line {error.lineno} of {where} is not Python that repromatrix's own can read: "
-                f"{error.msg}. Mend it, or install repromatrix with a newer Python."
-            ) from None
     return files
+
+
+def _readable(name: str, text: str) -> str:
+    """Return a file's text without the comments that would be wrong in the result."""
+    try:
+        ast.parse(text)
+    except SyntaxError as error:
+        raise NoAnswer(
+            f"Line {error.lineno} of {name} is not Python that repromatrix's own can read: "
+            f"{error.msg}. Mend it, or install repromatrix with a newer Python."
+        ) from None
+    return HEADER.sub("", _ENCODING.sub(r"\1", text), count=1)
 
 
 def _main_file(side: Side) -> tuple[str, str | None]:

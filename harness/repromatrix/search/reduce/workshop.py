@@ -161,7 +161,7 @@ def _ending(reply: dict[str, Any]) -> Ending:
         frames = [(file, int(line), x) for file, line, x in _CRASHED_IN.findall(stack)][::-1]
         failure = Failure(type=name, message="")
     elif status:
-        raised = {"type": "SystemExit", "message": "", "frames": []}
+        raised: dict[str, Any] = {"type": "SystemExit", "message": "", "frames": []}
         with suppress(ValueError):  # it ended with no exception
             raised = json.loads(reply["raised"])
         frames, kind, message = raised["frames"], raised["type"], raised["message"]
