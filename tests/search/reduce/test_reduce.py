@@ -153,11 +153,19 @@ def test_a_signal_and_a_hang_are_failures_too(user, passes, how, failure):
 
 def test_data_stays_at_hand_and_is_named_while_it_is_needed(user, passes):
     user.write("data/items.json", "[1, 2]")
-    user.write("data/unused.json", "")
-    user.write("r.py", "import json, lib\nlib.f(json.load(open('data/items.json')))")
+    user.write("data/other.json", "")
+    user.write("src/pkg/name.txt", "data/items.json")
+    user.write("src/pkg/__init__.py", "NAME = open(__path__[0] + '/name.txt').read()")
+    start = "import sys; sys.path.append('src')\nimport json, lib, pkg\nopen('data/other.json')\n"
+    user.write("r.py", start + "lib.f(json.load(open(pkg.NAME)))")
     seen = []
-    passes(lambda problem: seen.append(problem.run({MAIN: "open('data/items.json', 'w')"}, "bad")))
-    assert reduced().needs_files == ["data/items.json"]
+
+    def shrink(problem):
+        seen.append(problem.run({MAIN: "open('data/items.json', 'w')"}, "bad"))
+        accepts(problem, "import lib\nlib.f(open(open('pkg/name.txt').read()).read())")
+
+    passes(shrink)
+    assert reduced().needs_files == ["data/items.json", "pkg/name.txt (a copy of src/pkg/name.txt)"]
     assert seen[0].has_passed and Path("data/items.json").read_text() == "[1, 2]"
 
 

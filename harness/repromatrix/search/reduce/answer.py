@@ -32,7 +32,7 @@ class Reduction(Answer):
     inlined: list[str] = Field(default_factory=list)
     """The packages whose code was copied into it, each with its version."""
     needs_files: list[str] = Field(default_factory=list)
-    """The data files that the program read, if the script still needs any of them."""
+    """The data that it needs. Where the search was stopped, all that the program used."""
     lines_before: int = 0
     """The lines of your own files that the run imported."""
     lines: int = 0

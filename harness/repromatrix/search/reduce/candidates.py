@@ -8,6 +8,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import lru_cache
 
 from repromatrix.cuda.gpus import Gpu
@@ -40,7 +41,7 @@ class Candidates:
         self.has_good_side = "good" in workshops
         self.credited: set[str] = set()
         self.sameness: Sameness | None = None
-        self.may_need_data = True
+        self.needless_data: Sequence[str] = ()
         self._has_begun = False
         self.forks = True
         """Whether candidates are forked after the imports, or each get a new interpreter."""
@@ -113,7 +114,7 @@ class Candidates:
         return None
 
     def run(self, files: Files, side: SideName) -> Ran:
-        order = self._order(files, self._imports_of(self.best), keeps_output=True)
+        order = replace(self._order(files, self._imports_of(self.best)), keeps_output=True)
         # Never from the cache, since a pass may want to see whether two runs agree.
         self._charge()
         ending = self._workshops[side].run(order, _PATIENCE * self._time_limit())
@@ -130,11 +131,16 @@ class Candidates:
         self._show(f"{sum(map(count_lines, self.best.values()))} lines; {stage}")
 
     def _is_interesting(
-        self, files: Files, imports: Imports, *, has_data: bool = True, steps: int | None = None
+        self,
+        files: Files,
+        imports: Imports,
+        *,
+        without: Sequence[str] = (),
+        steps: int | None = None,
     ) -> bool:
         """`steps` is the length of the history, beyond which the answer is no longer wanted."""
         assert self.sameness
-        order = self._order(files, imports, has_data=has_data)
+        order = replace(self._order(files, imports), without=without)
         # The side that rejects the most for its time goes first.
         for side in sorted(self._spent, key=lambda x: self._spent[x] / (self._rejections[x] + 1)):
             if steps not in (None, len(self.history)):
@@ -149,14 +155,20 @@ class Candidates:
         return True
 
     def try_without_data(self) -> None:
+        """Find the data that the shortest program does without: all of it, or halves, and so on."""
         files, bad = self.shortest, self._sides["bad"]
-        if bad.data or bad.mounts:
-            imports = self._imports_of(files)
-            self.may_need_data = not self._is_interesting(files, imports, has_data=False)
+        pending = [[*bad.data, *bad.mounts]]
+        while pending:
+            part = pending.pop()
+            without = (*self.needless_data, *part)
+            if part and self._is_interesting(files, self._imports_of(files), without=without):
+                self.needless_data = without
+            elif len(part) > 1:
+                pending += [part[: len(part) // 2], part[len(part) // 2 :]]
 
     def stop_forking(self) -> None:
         """Go back to the last program that is interesting in a new interpreter too."""
-        self.forks, self.may_need_data = False, True
+        self.forks, self.needless_data = False, ()
         lost = bisect_left(self.history, True, 1, key=lambda x: not self._is_interesting(x, None))
         self.history = [self.history[0], self.history[lost - 1]]
 
@@ -197,10 +209,10 @@ class Candidates:
         own = self._own | _top_modules(files)
         return tuple(sorted(x for x in named & self._importable if x.partition(".")[0] not in own))
 
-    def _order(self, files: Files, imports: Imports, **options: bool) -> Order:
+    def _order(self, files: Files, imports: Imports) -> Order:
         own = sorted(self._own | _top_modules(files))
         imports = imports and tuple(x for x in imports if x.partition(".")[0] not in own)
-        return Order(files, own, imports, **options)
+        return Order(files, own, imports)
 
     def _time_limit(self) -> float:
         """Leave room for a busy machine, and for imports that the best program did not wait for."""

@@ -2,7 +2,7 @@
 
 import ast
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from repromatrix.search.core.answer import StoppedBy
 from repromatrix.search.reduce.answer import Reduction, script_name
@@ -32,8 +32,7 @@ def describe(
     answer.lines = count_lines(body)
     answer.requires = pins_of(bad, modules)
     answer.inlined = [f"{x} {bad.versions[x]}" for x in sorted(bad.packages_of(problem.credited))]
-    data = [*filter(os.path.isfile, bad.data), *bad.mounts] if problem.may_need_data else []
-    answer.needs_files = [os.path.relpath(path, bad.files.cwd) for path in data]
+    answer.needs_files = list(_needed_files(bad, problem.needless_data))
 
     remarks = [] if is_confirmed else [_UNCONFIRMED]
     remarks += [f"Fails on {bad.label}:", f"  {command_for(bad, name)}"]
@@ -46,10 +45,17 @@ def describe(
             f"Some of this code is from {' and '.join(answer.inlined)}; see its licence."
         )
     if answer.needs_files:
-        remarks.append(f"Run it where the program is, for its data: {listed(answer.needs_files)}")
+        remarks.append(f"Run it beside its data: {listed(answer.needs_files, 20)}")
     if not_on_index := sorted({x for side in sides.values() for x in side.not_on_index(modules)}):
         remarks.append(f"These were not taken from the index: {', '.join(not_on_index)}")
     answer.script = hide(with_header(body, bad, answer.requires, remarks))
+
+
+def _needed_files(side: Side, needless: Sequence[str]) -> Iterator[str]:
+    mounts = {place: place for place in side.mounts if place not in needless}
+    for paths in (side.originals(needless) | mounts).items():
+        place, original = (os.path.relpath(path, side.files.cwd) for path in paths)
+        yield place if place == original else f"{place} (a copy of {original})"
 
 
 def summary_of(answer: Reduction, spent_flag: str, why_ended: str) -> str:

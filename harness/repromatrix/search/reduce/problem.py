@@ -20,7 +20,7 @@ class Ran:
     error: str | None
     """The class and the message of what it raised."""
     frames: tuple[tuple[str, int], ...]
-    """The file and the line of each of its frames, outermost first. A library's path is absolute."""
+    """Each frame's file and line, outermost first. A library's path is absolute."""
     seconds: float
 
 

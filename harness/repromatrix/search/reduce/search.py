@@ -141,7 +141,7 @@ class Reducing:
         """Run the very file that is written, with no fork, and with two seeds."""
         assert problem.sameness
         describe(self._answer, problem, self._sides, is_confirmed=True)
-        trials = [self._trial_of_script(side) for side in self._sides.values()]
+        trials = [self._trial_of_script(side, problem) for side in self._sides.values()]
         for round_ in range(1 if self._spent_flag else 2):
             *good, bad = self._experiment.run(trials, round_)
             passes = all(each.result.outcome is Outcome.PASS for each in good)
@@ -151,13 +151,19 @@ class Reducing:
         self._answer.host = bad.result.hardware
         return True
 
-    def _trial_of_script(self, side: Side) -> Trial:
+    def _trial_of_script(self, side: Side, problem: Candidates) -> Trial:
         job = confined(side.job, script=self._name, command=(), args=tuple(side.args), bounds={})
         # Without a project, a script's folder is its working folder.
         script = Path(side.home if job.repro.project else side.files.cwd, self._name)
         # The axes' arguments are in the file by now, or in `args`.
         cell = job.cell.without([axis for axis in job.cell if axis.startswith("arg:")])
-        overlay = Overlay({os.path.relpath(script, side.files.cwd): self._answer.script.encode()})
+        contents = {
+            place: Path(original).read_bytes()
+            for place, original in side.originals(problem.needless_data).items()
+            if place != original and os.path.isfile(original)
+        }
+        contents[str(script)] = self._answer.script.encode()
+        overlay = Overlay({os.path.relpath(k, side.files.cwd): x for k, x in contents.items()})
         job = replace(job, repro=replace(job.repro, script=script), cell=cell, overlay=overlay)
         return Trial(f"{side.label}, reduced", self._space.plan_job(job))
 

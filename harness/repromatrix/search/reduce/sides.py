@@ -81,6 +81,18 @@ class Side:
         inside = (x.target for x in self.job.repro.mounts if not os.path.isabs(x.target))
         return {f"{self.files.cwd}/{x}": f"files{self.files.cwd}/{x}" for x in inside}
 
+    def originals(self, needless: Iterable[str]) -> dict[str, str]:
+        """Return the user's own file for each place in `data` that is still wanted."""
+        found = {}
+        for place in sorted(self.data.keys() - set(needless)):
+            paths = [self.data[place].removeprefix("files")]
+            if self.data[place].startswith("/"):  # it was installed with the project
+                name = os.path.relpath(place, self.home)
+                paths = [f"{self.files.cwd}/{name}", f"{self.files.cwd}/src/{name}"]
+            if path := next(filter(os.path.exists, paths), None):
+                found[place] = path
+        return found
+
     def facts(self, kind: str) -> list[Fact]:
         return [each for each in self._facts if each["kind"] == kind]
 

@@ -56,7 +56,8 @@ class Order:
     """The top-level modules that may come from `files` alone."""
     imports: Sequence[str] | None
     """What is imported before the fork. With None, the candidate gets a new interpreter."""
-    has_data: bool = True
+    without: Sequence[str] = ()
+    """The data and the mounts to leave out."""
     keeps_output: bool = False
 
 
@@ -110,8 +111,8 @@ class Workshop:
             "cwd": side.files.cwd,
             "home": side.home,
             "args": side.args,
-            "data": side.data if order.has_data else {},
-            "mounts": side.mounts if order.has_data else {},
+            "data": {k: x for k, x in side.data.items() if k not in order.without},
+            "mounts": {k: x for k, x in side.mounts.items() if k not in order.without},
         }
         while not self._folder.done():
             self._wait(since)
