@@ -16,6 +16,7 @@ PASSES: list[tuple[str, Pass, bool]] = [
     ("dropping unused definitions", dropping.unused_definitions, True),
     ("unwrapping blocks", dropping.blocks, False),
     ("inlining fields", inlining.fields, False),
+    ("dropping unused definitions", dropping.unused_definitions, True),
     ("dropping annotations and decorators", dropping.trimmings, True),
     ("inlining functions", inlining.functions, False),
     ("inlining objects", inlining.objects, False),

@@ -3,7 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import count
+from itertools import chain, count
 
 from repromatrix.search.reduce.passes.trees import (
     Definition,
@@ -35,13 +35,13 @@ def _fits(tree: Tree, use: ast.AST, value: ast.expr) -> bool:
 def _free_name(tree: Tree, name: str, at: ast.AST, leaving: ast.AST) -> str:
     """Find a name that hides nothing in the scope of a node, once a definition has left."""
     scope = tree.scope[tree.statement(at)]
-    within = set(ast.walk(scope))
-    taken = {
-        variable[1]
-        for node, variable in tree.variable.items()
-        if node in within and variable[0] is not leaving and variable[0] in tree.around(scope)
-    }
-    return next(x for n in count(1) if (x := f"{name}{n if n > 1 else ''}") not in taken)
+
+    def is_free(new: str) -> bool:
+        visible = [(each, new) for each in tree.around(scope) if each is not leaving]
+        nodes = [x for y in visible for x in tree.stores.get(y, []) + tree.loads.get(y, [])]
+        return not any(scope in tree.around(each) for each in nodes)
+
+    return next(filter(is_free, chain([name], (f"{name}{n}" for n in count(2)))))
 
 
 def _renamed(nodes: list[ast.AST], name: str) -> Edit:

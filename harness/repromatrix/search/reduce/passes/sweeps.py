@@ -19,10 +19,12 @@ class Draft:
         self.problem, self.path = problem, path
         self.refused = refused
         """Edits that failed. Most would fail again after a change elsewhere."""
+        self._texts: set[str] = set()
         self.read()
 
     def read(self) -> None:
         self.text = self.problem.best[self.path]
+        self._texts.add(self.text)
         self.tree = Tree(ast.parse(self.text))
         self.flaws = flaws_of(self.tree)
 
@@ -30,7 +32,7 @@ class Draft:
         """Make the program that has this module, unless it is nothing new or cannot run."""
         if not (compiled := parsed(ast.unparse(module))):
             return None
-        if flaws_of(Tree(compiled)) - self.flaws or (text := text_of(compiled)) == self.text:
+        if flaws_of(Tree(compiled)) - self.flaws or (text := text_of(compiled)) in self._texts:
             return None
         return {**self.problem.best, self.path: text}
 

@@ -1,6 +1,7 @@
 """Edits of a syntax tree, and what each name in it refers to."""
 
 import ast
+import copy
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -31,7 +32,9 @@ def edited(node: Any, edit: Edit, inside: frozenset[ast.AST] = frozenset()) -> A
 
 def changed(node: Any, **fields: object) -> Any:
     """Make a node that shares all its other fields with this one."""
-    return type(node)(**dict(ast.iter_fields(node)) | fields, lineno=1)
+    other = copy.copy(node)
+    vars(other).update(fields)
+    return other
 
 
 def assignment(name: str, value: ast.expr) -> ast.Assign:
@@ -59,7 +62,8 @@ def bound_name(node: ast.AST) -> str | None:
         return None if isinstance(node.ctx, ast.Load) else node.id
     if isinstance(node, ast.alias):
         return node.asname or node.name.partition(".")[0]
-    return node.arg if isinstance(node, ast.arg) else getattr(node, "name", None)
+    name = node.arg if isinstance(node, ast.arg) else getattr(node, "name", None)
+    return name if isinstance(name, str) else None
 
 
 def arguments_of(call: ast.Call, function: Function) -> dict[str, ast.expr] | None:
@@ -92,6 +96,7 @@ class Tree:
         self.nodes: list[ast.AST] = []
         self.parent: dict[ast.AST, ast.AST] = {}
         self.scope: dict[ast.AST, ast.AST] = {}
+        self._kinds: dict[object, list[Any]] = {}
         self._visit(module, module)
         self.variable: dict[ast.AST, Variable] = {}
         self.stores: dict[Variable, list[ast.AST]] = defaultdict(list)
@@ -129,7 +134,9 @@ class Tree:
         return scope, name
 
     def all(self, kind: Any) -> list[Any]:
-        return [each for each in self.nodes if isinstance(each, kind)]
+        if kind not in self._kinds:
+            self._kinds[kind] = [each for each in self.nodes if isinstance(each, kind)]
+        return self._kinds[kind]
 
     def around(self, node: ast.AST) -> Iterator[ast.AST]:
         """Yield the node, and then each that holds it."""
