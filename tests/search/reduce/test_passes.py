@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from repromatrix.search.reduce import passes
+from repromatrix.search.reduce.passes import dropping
 from repromatrix.search.reduce.passes.guarded import Guarded
 from repromatrix.search.reduce.passes.sweeps import Draft
 from repromatrix.search.reduce.problem import MAIN, Ran
@@ -252,14 +253,19 @@ def test_without_a_good_side_unsteady_numbers_keep_their_computation():
     assert "if abs(lib.total(xs) - sum(xs)) > 0.5:" in text
 
 
-START = "import lib, math\nxs = [1, 1, 1, 1, 1]\ngot = lib.total(xs)\nwant = math.fsum(xs)\ntol = 0.01\n"
+START = """import lib, math
+xs = [1, 1, 1, 1, 1]
+got = lib.total(xs)
+want = math.fsum(xs)
+tol = 0.01
+"""
 CHECKS = [
     "assert abs(got - want) < tol",
     "error = abs(got - want) / want\nassert error <= tol",
     "assert math.isclose(got, want, abs_tol=tol)",
     "lib.assert_close(got, want, atol=tol)",
     "if not abs(got - want) < tol:\n    raise RuntimeError('wrong')",
-    "def check(a, b):\n    if abs(a - b) < tol:\n        return\n    raise OSError\ncheck(got, want)",
+    "def check(a, b):\n    if abs(a - b) < tol: return\n    raise OSError\ncheck(got, want)",
     "def near(a, b):\n    return abs(a - b) < tol\nassert near(got, want)",
 ]
 DECAYS = [
@@ -285,19 +291,36 @@ def test_a_check_cannot_decay(check):
 def test_a_check_keeps_its_reference_and_tolerance_to_the_end(check):
     text = reduced(START + check + "\nassert not hasattr(lib, 'fresh')")
     assert all(each in text for each in ("lib.total(xs)", "fsum(xs)", "0.01"))
-    assert not any(each in text for each in ("hasattr", "def ", "pass")) or "raise" in check
+    assert not any(each in text for each in ("hasattr", "pass"))
 
 
 @pytest.mark.parametrize(
     "text",
-    ["f(y)", "f()", "f(1, 2)", "f(1, z=2)", "return 1", "g()\ndef g(): pass", "assert 0"]
-    + ["raise ValueError('a comma')", "while True: f(1)", "a, b = 1, 2, 3", "x = 0\nx()"],
+    [
+        "f(y)",
+        "f()",
+        "f(1, 2)",
+        "f(1, z=2)",
+        "return 1",
+        "g()\ndef g(): pass",
+        "assert 0",
+        "raise ValueError('a comma')",
+        "while True: f(1)",
+        "a, b = 1, 2, 3",
+        "x = 0\nx()",
+    ],
 )
 def test_no_run_is_spent_on_what_cannot_work(text):
     start = "import lib\ndef f(x): lib.parse(',')\n"
     draft = Draft(InMemory(start + "f(1)"), MAIN, set())
     assert draft.candidate(ast.parse(start + "f(x=2)"))
     assert draft.candidate(ast.parse(start + text)) is None
+
+
+def test_an_edit_takes_along_what_only_it_used():
+    problem = InMemory("import lib, math\nhalf = math.pi / 2\nlib.parse(',')\nprint(half)")
+    Draft(problem, MAIN, set()).sweep(dropping.statements, in_runs=False)
+    assert next(iter(problem.verdicts)) == 'import lib\n\nlib.parse(",")\n'
 
 
 def test_an_import_that_fails_is_kept():

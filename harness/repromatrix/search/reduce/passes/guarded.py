@@ -50,13 +50,14 @@ class Guarded:
             return
         (path, line), tree = own[-1], _joined(modules)
         is_assertion = "Assertion" in (ran.error or "").partition(":")[0]
-        is_raised_here = own[-1] == ran.frames[-1] or is_assertion
+        is_innermost = own[-1] == ran.frames[-1]
         in_file = set(ast.walk(modules[path]))
         for statement, test in conditions(tree):
-            if statement in in_file and statement.lineno <= line <= (statement.end_lineno or 0):
-                # An error that merely arose in the course of an `assert` is no wrong number.
-                if is_raised_here and (is_assertion or not isinstance(statement, ast.Assert)):
-                    self.check = Check(tree, statement, test, self.kept_packages)
+            lines = range(statement.lineno, (statement.end_lineno or 0) + 1)
+            # An error that merely arose in the course of an `assert` is no wrong number.
+            is_its_own = is_assertion or (is_innermost and not isinstance(statement, ast.Assert))
+            if statement in in_file and line in lines and is_its_own:
+                self.check = Check(tree, statement, test, self.kept_packages)
         if self.check and not self.has_good_side:
             first, second = (self._values(self.best, modules, self.check) for _ in range(2))
             self.values = first if first == second else []

@@ -152,7 +152,7 @@ def _field_values(tree: Tree) -> Iterator[tuple[object, ast.expr]]:
 
 def fields(tree: Tree) -> Iterator[Edit]:
     """Replace each read of a dataclass's field, an option or a key by its value."""
-    reads = defaultdict(list)
+    reads: dict[str, list[ast.expr]] = defaultdict(list)
     for node in tree.nodes:
         match node:
             case ast.Attribute(_, key, ast.Load()) if not tree.package(node):

@@ -47,4 +47,4 @@ def minimize_with_library(draft: Draft) -> None:
 
     # Its public `minimize` also renames every variable and bisects every float, at great cost.
     with suppress(CouldNotMinimize):
-        MinimizeStructure(draft.tree.module, is_interesting, lambda *_: None)
+        MinimizeStructure(draft.tree.module, is_interesting, lambda *_: None)  # type: ignore[no-untyped-call]

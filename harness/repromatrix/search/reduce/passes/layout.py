@@ -4,6 +4,7 @@ import ast
 from functools import lru_cache
 
 import black
+from black.mode import Preview
 
 from repromatrix.search.reduce.passes.trees import Definition, Edit, edited
 
@@ -32,7 +33,7 @@ def _litter(module: ast.Module) -> Edit:
                 match statement:
                     case ast.Expr(ast.Constant(str())) if block and statement is block[0]:
                         continue  # A program may read its docstrings.
-                    case ast.Expr(ast.Constant()) | ast.Import([]) | ast.ImportFrom(names=[]):
+                    case ast.Expr(ast.Constant()):
                         found[statement] = []
                     case ast.Pass() if len(block or ()) > 1 or name == "orelse" or node is module:
                         found[statement] = []
@@ -46,7 +47,7 @@ def _litter(module: ast.Module) -> Edit:
 def _formatted(statement: str) -> str:
     text = black.format_str(statement, mode=black.Mode(line_length=WIDTH))
     if max(map(len, text.splitlines())) > WIDTH:
-        splits_strings = {black.Preview.string_processing}
+        splits_strings = {Preview.string_processing}
         mode = black.Mode(line_length=WIDTH, preview=True, enabled_features=splits_strings)
         return black.format_str(statement, mode=mode)
     return text

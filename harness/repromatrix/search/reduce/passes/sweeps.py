@@ -62,7 +62,7 @@ class Draft:
                 return
 
     def sweep(self, propose: Pass, *, in_runs: bool) -> None:
-        """Try each edit of a pass. With `in_runs`, try all together first, then halves, and so on."""
+        """Try each edit of a pass. With `in_runs`, try all together, then halves, and so on."""
         edits = self._untried(propose)
         size = len(edits) if in_runs else 1
         while size and edits:
@@ -97,9 +97,8 @@ class Draft:
         return {key: edit for key, edit in edits.items() if key not in self.refused}
 
     def _describe(self, node: ast.AST, new: object) -> list[str]:
-        """Tell an edit by its text and its statement's first line, which outlast other edits."""
-        holders = [x for x in self.tree.around(node) if isinstance(x, ast.stmt)][:1]
+        """Tell an edit by its text and what holds it, which outlast edits elsewhere."""
         parts = [node, *(new if isinstance(new, list) else [new])]
-        return [ast.unparse(x).strip().partition("\n")[0] for x in holders] + [
-            ast.unparse(each) for each in parts
-        ]
+        if isinstance(node, ast.Constant | ast.Name | ast.keyword):
+            parts.append(self.tree.parent[node])
+        return [ast.unparse(each) for each in parts]

@@ -3,11 +3,11 @@
 import ast
 import copy
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-Edit = dict[ast.AST, ast.AST | Sequence[ast.AST]]
-"""What takes the place of each node. An empty list deletes it."""
+Edit = dict[Any, Any]
+"""The node or the list of nodes that takes the place of each node. An empty list deletes it."""
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -25,6 +25,8 @@ def edited(node: Any, edit: Edit, inside: frozenset[ast.AST] = frozenset()) -> A
     if node in edit and node not in inside:
         return edited(edit[node], edit, inside | {node})
     fields = {name: edited(value, edit, inside) for name, value in ast.iter_fields(node)}
+    if fields.get("names") == []:
+        return []
     if isinstance(fields.get("body"), list) and not isinstance(node, ast.Module):
         fields["body"] = fields["body"] or [ast.Pass()]
     return type(node)(**fields, **({"lineno": 1} if isinstance(node, ast.stmt) else {}))
