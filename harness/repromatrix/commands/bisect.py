@@ -1,5 +1,7 @@
 """`repromatrix bisect`: find the release, date or commit at which a program broke."""
 
+import time
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,16 +11,22 @@ from repromatrix.commands.shared.bug_report import check_bug_report, write_bug_r
 from repromatrix.commands.shared.console import JsonFlag, MaxAttempts, TimeBudget, show_progress
 from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
+from repromatrix.commands.shared.reducing import reduce_between
 from repromatrix.commands.shared.searching import deliver, experiment_in, space_of
-from repromatrix.commands.shared.setup import Execution, open_study
+from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study
+from repromatrix.errors import InputError
 from repromatrix.listener import Listener
+from repromatrix.report.folder import ReportFolder
 from repromatrix.results import SearchProbe, SearchSummary
 from repromatrix.search.bisect.answer import Bisection
 from repromatrix.search.bisect.commit.repository import Repositories
 from repromatrix.search.bisect.search import bisect as search
-from repromatrix.search.bisect.subject import CommitSource, Question
+from repromatrix.search.bisect.subject import COMMITS, RELEASES, CommitSource, Question
 from repromatrix.search.core.budget import Budget
+from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.history import Ends
+from repromatrix.search.core.space import SearchSpace
+from repromatrix.search.reduce.answer import script_name
 from repromatrix.secrets.door import note_addresses
 from repromatrix.store import keys
 from repromatrix.store.database import Store
@@ -61,6 +69,9 @@ def bisect(
             metavar="[REPO]", help="Go on to the commit, in this clone or git URL if any."
         ),
     ] = None,
+    reduce: Annotated[
+        bool, typer.Option("--reduce", help="Go on to a minimal reproducer, and an issue's text.")
+    ] = False,
     max_attempts: MaxAttempts = None,
     budget: TimeBudget = None,
     out: Out = Path("reports"),
@@ -72,7 +83,9 @@ def bisect(
     limits = Budget.of_flags(max_attempts, budget)
     question = Question(package, Ends(good, bad), try_all, every_release, flaky, metric)
     with show_progress(verbose, wraps=True) as progress:
-        answer = run_bisect(selection, execution, progress, question, limits, out, commit)
+        answer = run_bisect(
+            selection, execution, progress, question, limits, out, commit, reduce=reduce
+        )
     write_bug_report("bisect", answer, out)
     deliver(answer, as_json)
 
@@ -85,22 +98,61 @@ def run_bisect(
     budget: Budget,
     out: Path | None = None,
     commit: str | None = None,
+    *,
+    reduce: bool = False,
 ) -> Bisection:
     """`commit` is the repository in which to go on, or "" for the one that the culprit names."""
     note_addresses(commit or "")
+    if reduce and (question.metric or question.flaky):
+        raise InputError("--reduce needs a steady failure. Drop it, or --metric and --flaky.")
+    started = time.monotonic()
     with (
         open_study(selection, execution, listener, out=out, is_search=True) as opened,
         experiment_in(opened, listener, budget) as experiment,
     ):
         space = space_of(opened, listener)
         check_bug_report("bisect", space.repro.name, out, plots=bool(question.metric))
+        if reduce and out:
+            ReportFolder(out).check([script_name(space.repro.name)])
         checkout = opened.checkouts.get(space.repro.spec.source or "")
         repository = CommitSource(checkout, opened.git, opened.snapshots) if checkout else None
         upstream = None if commit is None else Repositories(commit, opened.git, opened.snapshots)
         answer = search(space, experiment, repository, question, upstream)
         if answer.answered and not answer.stopped_by:
             _remember(answer, keys.repro_digest(space.repro, opened.snapshots), opened.store)
+        if reduce and answer.answered and not answer.stopped_by:
+            left = _less(budget, experiment.attempts, time.monotonic() - started)
+            answer = _with_reduction(answer, experiment, opened, space, listener, left, out)
         return redactor_for(opened.jobs).answer(answer)
+
+
+def _less(budget: Budget, attempts: int, seconds: float) -> Budget | None:
+    """Return what is left of a budget, or None if that is nothing."""
+    left = Budget(
+        budget.attempts and budget.attempts - attempts, budget.seconds and budget.seconds - seconds
+    )
+    return None if any(x is not None and x <= 0 for x in astuple(left)) else left
+
+
+def _with_reduction(
+    answer: Bisection,
+    experiment: Experiment,
+    opened: OpenStudy,
+    space: SearchSpace,
+    listener: Listener,
+    budget: Budget | None,
+    out: Path | None,
+) -> Bisection:
+    if answer.kind == COMMITS or answer.rates or not budget:
+        why = "it needs a steady failure between releases or dates"
+        note = f"nothing was reduced, since {why if budget else 'the budget is spent'}"
+        return answer.model_copy(update={"notes": [*answer.notes, note]})
+    trials = {trial.label: trial for trial, _ in reversed(experiment.evaluated())}
+    good, bad = (trials[label or ""] for label in (answer.last_good, answer.first_bad))
+    if answer.kind == RELEASES:
+        good, bad = (replace(each, label=str(each.plan.job.cell)) for each in (good, bad))
+    found = reduce_between(good, bad, opened, space, listener, budget, out)
+    return answer.model_copy(update={"reduction": found, "stopped_by": found.stopped_by})
 
 
 def _remember(answer: Bisection, repro_digest: str, store: Store) -> None:

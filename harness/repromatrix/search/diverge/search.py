@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from repromatrix.results import Result
 from repromatrix.runner.evaluation import Evaluation
-from repromatrix.search.bisect.switches import find_switches
 from repromatrix.search.core.algorithms import Status
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.core.criteria import Criterion
@@ -29,6 +28,7 @@ from repromatrix.search.diverge.sides import (
     run_plainly,
 )
 from repromatrix.search.diverge.summaries import agreement_finer_than, within_rounding
+from repromatrix.search.switches import find_switches
 from repromatrix.study.axes import CUDA, VARIABLE_KIND
 from repromatrix.text import counted
 
@@ -207,11 +207,13 @@ class _Search:
         return True
 
     def _find_switches(self, parting: Parting) -> None:
-        experiment, bad = self._experiment, self._sides[1]
+        experiment, (good, bad) = self._experiment, self._sides
         experiment.so_far = lambda: "Not every switch was tried."
         fetch = Fetch(parting.track.name, parting.count)
         trial = bad.trial_for(Order(share=0, fetch=fetch), f"up to {parting.track.line}")
-        for switch in find_switches(trial, self._results, _Agrees(parting), bad.space, experiment):
+        for switch in find_switches(
+            trial, self._results, _Agrees(parting), bad.space, experiment, good=good.trial
+        ):
             self._answer.switches.append(switch)
 
     @property

@@ -2,6 +2,7 @@
 
 from pydantic import ConfigDict, Field
 
+from repromatrix.results import Hardware
 from repromatrix.search.core.answer import Answer, TrialRecord
 from repromatrix.text import one_line
 
@@ -22,6 +23,8 @@ class Reduction(Answer):
     """Where it was written."""
     failure: str | None = None
     """How it fails on the bad side."""
+    host: Hardware | None = None
+    """The machine on which it was confirmed."""
     requires: list[str] = Field(default_factory=list)
     """The pins in its header, which are the bad side's."""
     good_requires: list[str] = Field(default_factory=list)
@@ -48,3 +51,7 @@ class Reduction(Answer):
         if 0 < self.lines <= 60:
             lines += ["", *(f"  {line}".rstrip() for line in self.script.splitlines())]
         return "\n".join(lines)
+
+
+def script_name(repro: str) -> str:
+    return f"reduce-{repro}.py"

@@ -12,14 +12,18 @@ from functools import lru_cache
 
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.digest import digest
+from repromatrix.results import Outcome
 from repromatrix.runner.attempts import Attempts
+from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.reduce.problem import MAIN, Files, Ran, SideName
-from repromatrix.search.reduce.sameness import Sameness
+from repromatrix.search.reduce.sameness import Sameness, kept_modules, with_named_assert
 from repromatrix.search.reduce.script import as_one_file, count_lines, imported_names
-from repromatrix.search.reduce.workshop import TIMEOUT, Ending, Order, Workshop
+from repromatrix.search.reduce.workshop import Ending, Order, Workshop
 
 Imports = tuple[str, ...] | None
 _SLOWER, _SPARE_SECONDS = 4, 3
+_PATIENCE = 10
+"""How much longer a program may take that a pass has filled with its own probes."""
 
 
 class Candidates:
@@ -27,25 +31,27 @@ class Candidates:
         self,
         first: Files,
         workshops: Mapping[SideName, Workshop],
-        kept_packages: frozenset[str],
         threads: int,
         charge: Callable[[], None],
         show: Callable[[str], None],
     ) -> None:
         """`charge` is called before each run, and raises if there may be no more."""
         self.history = [first]
-        self.kept_packages = kept_packages
+        self.kept_packages: frozenset[str] = frozenset()
         self.has_good_side = "good" in workshops
         self.credited: set[str] = set()
         self.sameness: Sameness | None = None
+        self.may_need_data = True
         self.forks = True
         """Whether candidates are forked after the imports, or each get a new interpreter."""
         self._pool: ThreadPoolExecutor
         self._workshops, self._threads, self._charge, self._show = workshops, threads, charge, show
         self._own = _top_modules(first)
-        sides = [each.side for each in workshops.values()]
-        self._importable = {each["name"] for side in sides for each in side.facts("import")}
-        self._endings: dict[tuple[SideName, str], Ending] = {}
+        self._sides = {name: each.side for name, each in workshops.items()}
+        self._importable = {
+            x["name"] for side in self._sides.values() for x in side.facts("import")
+        }
+        self._endings: dict[str, Ending] = {}
         self._lock = threading.Lock()
         self._rejections: Counter[SideName] = Counter()
         self._spent = dict.fromkeys(workshops, 1.0)
@@ -64,25 +70,53 @@ class Candidates:
         return self.history[-1]
 
     @property
-    def shortest(self) -> str:
-        """The shortest program so far, as one file."""
-        single = (files for files in self.history if len(files) == 1)
-        return min(map(as_one_file, (self.best, *single)), key=lambda x: (count_lines(x), len(x)))
+    def shortest(self) -> Files:
+        single = (files for files in reversed(self.history) if len(files) == 1)
+        return min((self.best, *single), key=lambda files: count_lines(as_one_file(files)))
+
+    def begin(self) -> None:
+        """Check that the program ends on its own as it did in the ordinary attempts."""
+        original = self.best
+        for self.forks in (True, False):
+            imports = self._imports_of(original)
+            side, ending = self._sides["bad"], self._run(self._order(original, imports), "bad")
+            if not (ending.failure and Sameness.like(ending, frozenset()).agrees_with(side.done)):
+                continue
+            self.history = [with_named_assert(original, ending)]
+            ending = self._run(order := self._order(self.best, imports), "bad")
+            if not ending.failure:
+                continue
+            self.kept_packages = kept_modules(side, self._sides.get("good"), ending)
+            self.sameness = Sameness.like(ending, self.kept_packages)
+            if not self.has_good_side:
+                return
+            side, ending = self._sides["good"], self._run(order, "good")
+            if not ending.failure:
+                return
+        seen = ending.failure
+        how = f"fails with {seen.type}: {seen.message.strip()[:300]}" if seen else "passes"
+        raise NoAnswer(
+            f"The program does not end as it did once it is confined: on {side.label}, it "
+            f"{how.rstrip('.: ')}. A candidate has no test runner, no network, and no way to "
+            "write outside its folder. Make it fail without those."
+        )
 
     def consider(self, candidates: Iterable[Files]) -> int | None:
         imports, steps = self._imports_of(self.best), len(self.history)
         for position, files in self._interesting(candidates, imports, steps):
             # It may have leaned on a module that only the best one imports.
             own = self._imports_of(files)
-            if own == imports or self._wait(self._pool.submit(self.is_interesting, files, own)):
+            if own == imports or self._wait(self._pool.submit(self._is_interesting, files, own)):
                 self.history.append(files)
                 self.say(self._stage)
                 return position
         return None
 
     def run(self, files: Files, side: SideName) -> Ran:
-        order = self._order(files, self._imports_of(self.best), patience=5, keeps_output=True)
-        ending = self._run(order, side)
+        order = self._order(files, self._imports_of(self.best), keeps_output=True)
+        # Never from the cache, since a pass may want to see whether two runs agree.
+        self._charge()
+        ending = self._workshops[side].run(order, _PATIENCE * self._time_limit())
         failure = ending.failure
         error = failure and ": ".join(filter(None, (failure.type, failure.message)))
         frames = tuple((frame.file, frame.line) for frame in ending.frames)
@@ -95,10 +129,7 @@ class Candidates:
         self._stage = stage
         self._show(f"{sum(map(count_lines, self.best.values()))} lines; {stage}")
 
-    def ending_of(self, files: Files, side: SideName) -> Ending:
-        return self._run(self._order(files, self._imports_of(files)), side)
-
-    def is_interesting(
+    def _is_interesting(
         self, files: Files, imports: Imports, *, has_data: bool = True, steps: int | None = None
     ) -> bool:
         """`steps` is the length of the history, beyond which the answer is no longer wanted."""
@@ -117,14 +148,16 @@ class Candidates:
                 return False
         return True
 
-    def needs_data(self, script: str) -> bool:
-        files = {MAIN: script}
-        return not self.is_interesting(files, self._imports_of(files), has_data=False)
+    def try_without_data(self) -> None:
+        files, bad = self.shortest, self._sides["bad"]
+        if bad.data or bad.mounts:
+            imports = self._imports_of(files)
+            self.may_need_data = not self._is_interesting(files, imports, has_data=False)
 
     def stop_forking(self) -> None:
         """Go back to the last program that is interesting in a new interpreter too."""
-        self.forks = False
-        lost = bisect_left(self.history, True, 1, key=lambda x: not self.is_interesting(x, None))
+        self.forks, self.may_need_data = False, True
+        lost = bisect_left(self.history, True, 1, key=lambda x: not self._is_interesting(x, None))
         self.history = [self.history[0], self.history[lost - 1]]
 
     def _interesting(
@@ -141,7 +174,7 @@ class Candidates:
                     break
                 if (drawn := next(fit, None)) is None:
                     break
-                future = self._pool.submit(self.is_interesting, drawn[1], imports, steps=steps)
+                future = self._pool.submit(self._is_interesting, drawn[1], imports, steps=steps)
                 running.append((*drawn, future))
             if not running:
                 return
@@ -164,22 +197,32 @@ class Candidates:
         own = self._own | _top_modules(files)
         return tuple(sorted(x for x in named & self._importable if x.partition(".")[0] not in own))
 
-    def _order(self, files: Files, imports: Imports, patience: int = 1, **options: bool) -> Order:
+    def _order(self, files: Files, imports: Imports, **options: bool) -> Order:
         own = sorted(self._own | _top_modules(files))
-        sides = [each.side for each in self._workshops.values()]
-        finite = [side.seconds for side in sides if side.done.result.outcome != TIMEOUT]
-        limit = sides[0].job.program().time_limit
-        if finite:
-            limit = min(limit, _SLOWER * max(finite) + _SPARE_SECONDS)
         imports = imports and tuple(x for x in imports if x.partition(".")[0] not in own)
-        return Order(files, own, imports, limit * patience, **options)
+        return Order(files, own, imports, **options)
+
+    def _time_limit(self) -> float:
+        """Leave room for a busy machine, and for imports that the best program did not wait for."""
+        limits = [self._sides["bad"].job.program().time_limit]
+        for name, side in self._sides.items():
+            if side.done.result.outcome is not Outcome.TIMEOUT:
+                imports = self._imports_of(self.best)
+                ending = self._endings.get(_key(self._order(self.best, imports), name))
+                seconds = min(side.seconds, ending.seconds + 3) if ending else side.seconds
+                limits.append(_SLOWER * seconds + _SPARE_SECONDS)
+        return min(limits[0], max(limits[1:], default=limits[0]))
 
     def _run(self, order: Order, side: SideName) -> Ending:
-        key = (side, digest(vars(order) | {"files": dict(order.files)}))
+        key = _key(order, side)
         if key not in self._endings:
             self._charge()
-            self._endings[key] = self._workshops[side].run(order)
+            self._endings[key] = self._workshops[side].run(order, self._time_limit())
         return self._endings[key]
+
+
+def _key(order: Order, side: SideName) -> str:
+    return digest(side, vars(order) | {"files": dict(order.files)})
 
 
 def _top_modules(files: Files) -> frozenset[str]:

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 
 from repromatrix.search.reduce.problem import MAIN, Files
 from repromatrix.search.reduce.sides import Side
-from repromatrix.text import one_line
 
 _UNPACK = """\
 import pathlib, runpy, sys, tempfile
@@ -43,9 +42,9 @@ def imported_names(tree: ast.AST) -> Iterator[str]:
             yield from (node.module, *(f"{node.module}.{each.name}" for each in node.names))
 
 
-def pins_of(side: Side, packages: set[str]) -> list[str]:
+def pins_of(side: Side, modules: Sequence[str]) -> list[str]:
     urls = {x.name: x.url for x in side.build.lock.packages if x.url and not x.is_local}
-    names = side.versions if side.job.cell.wants_gpu else sorted(side.with_needs(packages))
+    names = side.needed_for(modules)
     return [f"{x} @ {urls[x]}" if x in urls else f"{x}=={side.versions[x]}" for x in names]
 
 
@@ -67,5 +66,5 @@ def with_header(body: str, bad: Side, pins: Sequence[str], remarks: Sequence[str
         "///",
     ]
     # A blank line ends the block, which would otherwise take in the comments after it.
-    blocks = (header, [one_line(each, 100_000) for each in remarks])
+    blocks = (header, [" ".join(each.splitlines()) for each in remarks])
     return "\n".join([*("".join(f"# {line}\n" for line in block) for block in blocks), body])

@@ -59,6 +59,10 @@ class Side:
         return self.build.lock.versions
 
     @property
+    def named_packages(self) -> set[str]:
+        return self.versions.keys() & set(map(canonicalize_name, self.job.cell.packages))
+
+    @property
     def seconds(self) -> float:
         return max(each.seconds for each in self.done.observed)
 
@@ -101,6 +105,17 @@ class Side:
         tops = {module.partition(".")[0] for module in modules}
         found = (name for name, x in self.distributions.items() if tops & set(x["modules"]))
         return set(found) & self.versions.keys()
+
+    def needed_for(self, modules: Iterable[str]) -> list[str]:
+        """Return the packages that a script with these imports is to be run with."""
+        if self.job.cell.wants_gpu:  # nothing imports CUDA's libraries by name
+            return list(self.versions)
+        return sorted(self.with_needs(self.packages_of(modules) | self.named_packages))
+
+    def not_on_index(self, modules: Iterable[str]) -> set[str]:
+        lock = self.build.lock
+        own = {x.name for x in lock.packages if x.is_local} | {x.name for x in lock.conda}
+        return (own | lock.links.keys()).intersection(self.needed_for(modules))
 
     def with_needs(self, packages: Iterable[str]) -> set[str]:
         """Return those of the packages that are installed, with all that they require."""
