@@ -102,9 +102,13 @@ MERGES = {
         MAIN: "import math as m\nfrom a import x, y\nx = x + 1\nprint(m.pi, x, y)",
         "a.py": "from __future__ import annotations\nimport json as m\nx: No = 1\ny = m.dumps([])",
     },
+    "an import that fails": {
+        MAIN: "import p\ntry:\n from p.gone import x\nexcept ImportError:\n x = 1\nprint(x)",
+        "p/__init__.py": "",
+    },
     "special names": {
-        MAIN: "import p.a\nprint(__name__, p.a.folder, p.a.__name__)",
-        "p/a.py": "import os\nfolder = __file__.split(os.sep)[-2]\nassert __name__ != '__main__'",
+        MAIN: "import p.a\nprint(__name__, p.a.folder, p.a.__name__, p.a.home)",
+        "p/a.py": "folder = __file__.split('/')[-2]\nhome = __package__, __spec__.parent",
     },
 }
 

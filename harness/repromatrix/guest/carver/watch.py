@@ -75,6 +75,8 @@ class Calls:
                 new = {"path": path, "lines": [], "is_wanted": is_wanted}
                 modules.setdefault(name, new)["lines"].append(line)
         for name, module in list(modules.items()):
+            # One whose import failed is not there for others either.
+            module["is_wanted"] &= name in sys.modules
             module["is_own"] = module["path"].startswith(FOLDER)
             try:
                 with tokenize.open(module["path"]) as file:

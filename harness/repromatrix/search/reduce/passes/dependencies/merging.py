@@ -8,6 +8,7 @@ from typing import NamedTuple
 from repromatrix.search.reduce.passes.trees import Edit, Tree, Variable, assignment, edited
 
 _MAIN = "__main__"
+_SPECIAL = ("__name__", "__file__", "__package__", "__spec__")
 _MERGED_MODULE = "__import__('__main__')"
 
 
@@ -112,7 +113,11 @@ class _Merger:
             if isinstance(node, ast.alias) and self._source_of(statement):
                 self.edit[statement] = []
                 imported = self._imported(tree, node, frozenset())
-                if target != imported:  # something else binds the name too
+                is_missing = getattr(statement, "module", node.name) not in self.sources
+                if is_missing and isinstance(tree.parent[statement], ast.Try):
+                    # It was never reached, or it failed, which a handler may expect.
+                    self.edit[statement] = ast.Raise(ast.Name("ImportError", ast.Load()))
+                elif target != imported:  # something else binds the name too
                     value = ast.Name("", ast.Load())
                     self.edit[statement] = bound = assignment(variable[1], value)
                     tree.scope[value] = tree.scope[bound.targets[0]] = tree.scope[node]
@@ -156,7 +161,8 @@ class _Merger:
         elif isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
             self.edit[node] = _expression(f"{_MERGED_MODULE}.{name}")
         else:
-            self.edit[node] = _expression(name or _MERGED_MODULE)
+            context = vars(node)["ctx"]
+            self.edit[node] = ast.Name(name, context) if name else _expression(_MERGED_MODULE)
 
     def _special(self, target: _Target) -> str:
         if target.home == _MAIN:
@@ -164,6 +170,11 @@ class _Merger:
         if target.name == "__name__":
             return repr(target.home)
         is_package = target.home in self.packages
+        if target.name == "__package__":
+            return repr(target.home if is_package else target.home.rpartition(".")[0])
+        if target.name == "__spec__":
+            spec = "__import__('importlib.machinery').machinery.ModuleSpec"
+            return f"{spec}({target.home!r}, None, is_package={is_package})"
         path = target.home.replace(".", "/") + ("/__init__.py" if is_package else ".py")
         return f"str(__import__('pathlib').Path(__file__).parent / {path!r})"
 
@@ -189,9 +200,6 @@ class _Merger:
         body = edited(list(self._statements(_MAIN, set(), [])), self.edit)
         body.sort(key=lambda x: not (isinstance(x, ast.ImportFrom) and x.module == "__future__"))
         return ast.Module(body, [])
-
-
-_SPECIAL = ("__name__", "__file__")
 
 
 def _expression(source: str) -> ast.expr:

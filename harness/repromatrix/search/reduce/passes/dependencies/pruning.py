@@ -15,7 +15,8 @@ def without_idle_code(source: str, lines: Collection[int], *, drops_methods: boo
     for node in tree.all(Function):
         if first_line(node) not in lines:
             edit |= dict.fromkeys(node.body, ())
-            if drops_methods and isinstance(tree.parent[node], ast.ClassDef):
+            is_named = node.name in tree.attributes or tree.uses(node)
+            if drops_methods and isinstance(tree.parent[node], ast.ClassDef) and not is_named:
                 edit[node] = []
         if drops_methods:
             node.returns = None
