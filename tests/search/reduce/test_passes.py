@@ -170,46 +170,52 @@ def test_a_program_with_classes_and_closures_becomes_a_few_plain_lines():
 
 
 @pytest.mark.parametrize(
-    ("body", "rest"),
+    "body",
     [
-        (
-            """
-            def read(text, log, strict=True):
-                try:
-                    with contextlib.nullcontext():
-                        for line in [text, text]:
-                            value = lib.parse(line, strict=strict)
-                finally:
-                    log.append(text)
-                return value
-            settings = {"text": "1,5", "depth": 3}
-            print(read(settings["text"], []))
-            """,
-            'lib.parse("1,5")',
-        ),
-        (
-            """
-            parser = argparse.ArgumentParser()
-            parser.add_argument("--first-row", default="1,5")
-            args = parser.parse_args([])
-            assert lib.parse(args.first_row) == "1,5"
-            """,
-            'lib.parse("1,5")',
-        ),
-        (
-            """
-            if lib.__version__ == "bad":
-                text = "1,5"
-                if hasattr(lib, "old"):
-                    raise ValueError("a comma")
-                lib.parse(text)
-            """,
-            'lib.parse("1,5")',
-        ),
+        """
+        def read(text, log, strict=True):
+            try:
+                with contextlib.nullcontext():
+                    for line in [text, text]:
+                        value = lib.parse(line, strict=strict)
+            finally:
+                log.append(text)
+            return value
+        settings = {"text": "1,5", "depth": 3}
+        print(read(settings["text"], []))
+        """,
+        """
+        class Reader:
+            def __call__(self, text):
+                return lib.parse(text, self.strict)
+        class Strict(Reader):
+            strict = True
+        def rows():
+            yield "1,5"
+        reader = Strict()
+        for row in rows():
+            reader(row)
+        """,
+        """
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--first-row", default="1,5")
+        args = parser.parse_args([])
+        assert lib.parse(args.first_row) == "1,5"
+        """,
+        """
+        if lib.__version__ == "bad":
+            text = "1,5"
+            if hasattr(lib, "old"):
+                raise ValueError("a comma")
+            lib.parse(text)
+        """,
     ],
 )
-def test_a_librarys_error_needs_only_the_call(body, rest):
-    assert reduced("import argparse, contextlib, lib" + dedent(body)) == f"import lib\n\n{rest}\n"
+def test_a_librarys_error_needs_only_the_call(body):
+    assert (
+        reduced("import argparse, contextlib, lib" + dedent(body))
+        == 'import lib\n\nlib.parse("1,5")\n'
+    )
 
 
 def test_a_number_shrinks_in_all_its_places_at_once():
@@ -285,6 +291,19 @@ def test_a_check_cannot_decay(check):
         assert Guarded(InMemory(START + check)).consider(decayed) is None, new
     honest = [{MAIN: "import lib"}, {MAIN: (START + check).replace("[1, 1, 1, 1, 1]", "[1] * 5")}]
     assert Guarded(InMemory(START + check)).consider(honest) == 1
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "wants = []\nwants.append(math.fsum(xs))\nassert [got] == wants",
+        "class Sums:\n    def plain(self): return math.fsum(xs)\nassert got == Sums().plain()",
+    ],
+)
+def test_a_reference_is_followed_through_lists_and_methods(check):
+    decayed = [{MAIN: START + check.replace("math.fsum(xs)", "5")}]
+    assert InMemory(START + check).consider(decayed) == 0
+    assert Guarded(InMemory(START + check)).consider(decayed) is None
 
 
 @pytest.mark.parametrize("check", CHECKS[1::2])

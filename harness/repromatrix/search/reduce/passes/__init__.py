@@ -18,6 +18,8 @@ PASSES: list[tuple[str, Pass, bool]] = [
     ("inlining fields", inlining.fields, False),
     ("dropping unused definitions", dropping.unused_definitions, True),
     ("dropping annotations and decorators", dropping.trimmings, True),
+    ("inlining functions", inlining.generators, False),
+    ("inlining objects", inlining.hierarchies, False),
     ("inlining functions", inlining.functions, False),
     ("inlining objects", inlining.objects, False),
     ("dropping parameters", simplifying.parameters, False),

@@ -21,6 +21,8 @@ from repromatrix.search.reduce.passes.trees import (
 HELPER = re.compile(r"assert.*|check_.*|verify.*")
 COMPARER = re.compile(rf"{HELPER.pattern}|.*(close|equal|equiv).*|approx|isnan|isinf|isfinite")
 SUMMARY = re.compile(r"f?abs|a?max|all|any|bool|float|item|mean|norm|sqrt|square|sum")
+CARRIERS = {"append", "array", "asarray", "extend", "float", "int", "item", "list", "tensor"}
+"""These pass a value on, and compute nothing."""
 PROBE = re.compile(r"hasattr|repr|str|dir|type|name|.*version.*|__(name|doc|module|file)__")
 
 
@@ -123,9 +125,29 @@ def _fill(tree: Tree, frame: Frame | None, node: ast.expr) -> list[ast.expr] | N
     return None if None in filled else [x for each in filled for x in each or ()]
 
 
-def _is_probe(tree: Tree, node: ast.AST) -> bool:
+def _is_probe(node: ast.AST) -> bool:
     """Tell whether this asks about the environment, and computes no number."""
     return isinstance(node, ast.Call | ast.Attribute) and bool(PROBE.fullmatch(last_name(node)))
+
+
+def _writers(tree: Tree, node: ast.AST) -> Iterator[ast.AST]:
+    """Yield the code that may give a name or an attribute its value, or change that."""
+    if isinstance(node, ast.Attribute) and not tree.package(node):
+        same = (each for each in tree.all(ast.Attribute) if each.attr == node.attr)
+        yield from (tree.statement(each) for each in same if isinstance(each.ctx, ast.Store))
+        yield from (each for each in tree.all(ast.FunctionDef) if each.name == node.attr)
+    for store in tree.stores[tree.variable[node]] if isinstance(node, ast.Name) else ():
+        if isinstance(store, ast.arg):
+            yield from _passed(tree, store)
+        elif isinstance(store, Function):
+            yield store
+        elif isinstance(store, ast.Name):
+            holder = next(x for x in tree.around(store) if not isinstance(x, ast.expr))
+            yield getattr(holder, "iter", holder)
+            for use in tree.uses(store):
+                match tree.parent[use]:
+                    case ast.Subscript(ctx=ast.Store()) | ast.Attribute(attr="append" | "extend"):
+                        yield tree.statement(use)
 
 
 def _sources(tree: Tree, operand: ast.expr) -> set[ast.AST]:
@@ -133,19 +155,17 @@ def _sources(tree: Tree, operand: ast.expr) -> set[ast.AST]:
     found: set[ast.AST] = set()
     waiting: list[ast.AST] = [operand]
     while waiting:
-        if (node := waiting.pop()) in found or node not in tree.parent:
-            continue
-        found.add(node)
-        waiting += [] if _is_probe(tree, node) else ast.iter_child_nodes(node)
-        for store in tree.stores[tree.variable[node]] if isinstance(node, ast.Name) else ():
-            if isinstance(store, ast.arg):
-                waiting += _passed(tree, store)
-            elif isinstance(store, Definition):
-                waiting.append(store)
-            elif isinstance(store, ast.Name):
-                holder = next(x for x in tree.around(store) if not isinstance(x, ast.expr))
-                waiting.append(getattr(holder, "iter", holder))
+        if (node := waiting.pop()) not in found and node in tree.parent:
+            found.add(node)
+            if not _is_probe(node):
+                waiting += [*ast.iter_child_nodes(node), *_writers(tree, node)]
     return found
+
+
+def _calls_own(tree: Tree, node: ast.AST) -> bool:
+    if not isinstance(node, ast.Call) or tree.package(node.func):
+        return False
+    return any(each.name == last_name(node) for each in tree.all(Definition))
 
 
 @dataclass(frozen=True)
@@ -163,10 +183,11 @@ def _operands(tree: Tree, nodes: list[ast.expr], packages: frozenset[str]) -> It
         # What the operands share is their input. The rest makes each a witness of its own.
         own = code.difference(*(other for other in sources if not other >= code))
         work = [x for x in own if isinstance(x, ast.Call | ast.BinOp | ast.AugAssign)]
-        work = [x for x in work if not any(_is_probe(tree, y) for y in ast.walk(x))]
+        work = [x for x in work if last_name(x) not in CARRIERS and not _calls_own(tree, x)]
+        work = [x for x in work if not any(_is_probe(y) for y in ast.walk(x))]
         holds = {
             "is no literal": not is_literal(head),
-            "is no probe": not _is_probe(tree, head),
+            "is no probe": not _is_probe(head),
             "differs from the others": texts.count(text) == 1,
             "computes": bool(work),
             "uses a package": any(tree.package(x) in packages for y in work for x in ast.walk(y)),
@@ -190,7 +211,7 @@ class Check:
         """List the operations that lead to the operands, whichever function they stand in."""
         code = {x for each in self.nodes for x in _sources(self.tree, each)}
         work = [x for x in code if isinstance(x, ast.Call | ast.BinOp)]
-        work = [x for x in work if not self.tree.binding(getattr(x, "func", x))]
+        work = [x for x in work if not _calls_own(self.tree, x)]
         numbers = {repr(x.value) for x in code if isinstance(x, ast.Constant)}
         return sorted([*numbers, *(_split(self.tree, each)[0] for each in work)])
 
@@ -206,7 +227,7 @@ class Check:
             if nodes is None or type(statement) is not type(self.statement):
                 continue
             pairs = zip(self.operands, _operands(tree, nodes, self.packages), strict=True)
-            if all(a.literal == b.literal if a.literal else a.merits <= b.merits for a, b in pairs):
+            if all(a.literal in (None, b.literal) and a.merits <= b.merits for a, b in pairs):
                 check = Check(tree, statement, test, self.packages)
                 if check.is_reached() or not self.is_reached():
                     return check

@@ -3,7 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain, count
+from itertools import chain, count, takewhile
 
 from repromatrix.search.reduce.passes.trees import (
     Definition,
@@ -11,6 +11,7 @@ from repromatrix.search.reduce.passes.trees import (
     Tree,
     arguments_of,
     assignment,
+    bound_name,
     changed,
     edited,
     is_literal,
@@ -84,6 +85,9 @@ def _calls(tree: Tree, function: ast.FunctionDef | ast.Lambda) -> dict[ast.AST, 
     if not isinstance(holder, ast.ClassDef):
         return {} if marks else {call: call for call in tree.calls(function)}
     found: dict[ast.AST, ast.Call] = {}
+    for call in tree.all(ast.Call) if function.name == "__call__" else ():
+        if (tree.value(call.func) or call.func) in tree.calls(holder):
+            found[call] = changed(call, args=[call.func, *call.args])
     for use in tree.all(ast.Attribute):
         if use.attr == function.name and not tree.package(use):
             call, subject = tree.parent[use], [] if "staticmethod" in marks else [use.value]
@@ -107,6 +111,30 @@ def functions(tree: Tree) -> Iterator[Edit]:
                 edit[statement] = [*expanded[0], statement]
         else:
             yield from [edit] if edit else []
+
+
+def hierarchies(tree: Tree) -> Iterator[Edit]:
+    """Fold a base class into its heir, and put a base in the place of an heir that adds nothing."""
+    for kind in (each for each in tree.all(ast.ClassDef) if len(each.bases) == 1):
+        if isinstance(kind.body[0], ast.Pass):
+            yield {kind: [], **dict.fromkeys(tree.uses(kind), kind.bases[0])}
+        elif isinstance(base := tree.binding(kind.bases[0]), ast.ClassDef):
+            own = {bound_name(each) for each in kind.body} - {None}
+            inherited = [each for each in base.body if bound_name(each) not in own]
+            if len(tree.uses(base)) == 1:
+                yield {base: [], kind: changed(kind, bases=base.bases, body=inherited + kind.body)}
+
+
+def generators(tree: Tree) -> Iterator[Edit]:
+    """Make a generator return, where only its first item is taken."""
+    for node in tree.all(ast.Yield):
+        function, edit = tree.scope[node], Edit()
+        for call in tree.calls(function) if isinstance(function, ast.FunctionDef) else ():
+            holders = tree.around(tree.parent[call])
+            if takers := [*takewhile(lambda x: last_name(x) in ("iter", "next"), holders)]:
+                edit[takers[-1]] = call
+        if any(last_name(each) == "next" for each in edit):
+            yield edit | {tree.statement(node): ast.Return(node.value)}
 
 
 def objects(tree: Tree) -> Iterator[Edit]:

@@ -1,6 +1,7 @@
 """Turns a tree into text that a person might have written."""
 
 import ast
+import re
 from functools import lru_cache
 
 import black
@@ -24,7 +25,7 @@ def text_of(module: ast.Module) -> str:
 
 
 def _litter(module: ast.Module) -> Edit:
-    """Find the statements that do nothing, and that no block needs."""
+    """Drop the statements that do nothing and that no block needs, and part joined imports."""
     found: Edit = {}
     for node in ast.walk(module):
         for name in ("body", "orelse", "finalbody") if hasattr(node, "body") else ():
@@ -35,6 +36,8 @@ def _litter(module: ast.Module) -> Edit:
                         continue  # A program may read its docstrings.
                     case ast.Expr(ast.Constant()):
                         found[statement] = []
+                    case ast.Import([_, _, *_] as names):
+                        found[statement] = [ast.Import([each]) for each in names]
                     case ast.Pass() if len(block or ()) > 1 or name == "orelse" or node is module:
                         found[statement] = []
                     case ast.Assign([ast.Name(a)], ast.Name(b)) if a == b:
@@ -45,6 +48,7 @@ def _litter(module: ast.Module) -> Edit:
 
 @lru_cache(maxsize=4096)
 def _formatted(statement: str) -> str:
+    statement = re.sub(r":\n\n(?= +(def |class |@))", ":\n", statement)
     text = black.format_str(statement, mode=black.Mode(line_length=WIDTH))
     if max(map(len, text.splitlines())) > WIDTH:
         splits_strings = {Preview.string_processing}
