@@ -10,14 +10,15 @@ _GRAD = (
     "jax.grad(lambda *x: sum((y.sum() for y in jax.tree_util.tree_leaves({}(*x))"
     " if 'float' in str(y.dtype)), 0.0), allow_int=True)"
 )
+_VJP = "lambda *x: jax.vjp({}, *x)[0]"
 _VMAP = "lambda *x: jax.vmap({})(*jax.tree_util.tree_map(lambda y: y[None], x))"
 _SCAN = "lambda *x: jax.lax.scan(lambda x, _: (x, {}(*x)), x, None, 1)[1]"
 _BY_FUNCTION = {
     "cache_miss": ("jit", _JIT),
     "cond": ("jit", _JIT),
     "while_loop": ("jit", _JIT),
-    "_vjp": ("grad", _GRAD),
-    "_jvp": ("grad", _GRAD),
+    "_vjp": ("grad", _GRAD, _VJP),
+    "_jvp": ("grad", _GRAD, _VJP),
     "vmap_f": ("vmap", _VMAP),
     "scan": ("scan", _SCAN),
 }
@@ -34,10 +35,11 @@ _SETTINGS = {
 """The default of each setting that can turn a pass into a failure."""
 
 
-def transformation(frame: Any) -> tuple[str, str] | None:
+def transformation(frame: Any) -> tuple[str, ...] | None:
     """Return the name of the transformation that a frame applies, and code that applies it too.
 
-    The code turns the function `{}` into another that takes the same arguments.
+    The code turns the function `{}` into another that takes the same arguments. A shorter
+    form may follow, which does only a part of the work.
     """
     is_ours = str(frame.f_globals.get("__name__")).startswith("jax.")
     return _BY_FUNCTION.get(frame.f_code.co_name) if is_ours else None

@@ -66,7 +66,9 @@ class Writer:
             return "{" + ", ".join(f"{inner(k)}: {inner(v)}" for k, v in value.items()) + "}"
         if kind in (list, tuple, set, frozenset):
             items = "".join(f"{inner(item)}, " for item in value)
-            return {list: "[{}]", tuple: "({})"}.get(kind, kind.__name__ + "([{}])").format(items)
+            if kind is tuple:
+                return f"({items})"
+            return f"[{items}]" if kind is list else f"{kind.__name__}([{items}])"
         if kind.__module__ == "numpy" and "numpy" in self.kept and hasattr(value, "tolist"):
             return None if inspect.isclass(value) else self.array("numpy", value, value, "float64")
         return self.public_name(value)

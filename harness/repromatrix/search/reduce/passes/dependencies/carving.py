@@ -46,7 +46,7 @@ class _Root:
 class _Plan:
     roots: tuple[_Root, ...]
     """The functions to copy. The last is called."""
-    transformations: Sequence[tuple[str, str]]
+    transformations: Sequence[Sequence[str]]
 
 
 def carve(problem: Problem, calls: Calls) -> bool:
@@ -56,7 +56,9 @@ def carve(problem: Problem, calls: Calls) -> bool:
     trees = {name: ast.parse(calls.modules[name].source) for name in near}
     failing, recent = (_roots_at(places, trees) for places in (calls.failing, calls.recent))
     # A function that has returned may still be the cause, as when its result is refused.
-    groups = [(root,) for root in dict.fromkeys([*failing[:1], *recent, *failing])]
+    groups: list[tuple[_Root, ...]] = [
+        (root,) for root in dict.fromkeys([*failing[:1], *recent, *failing])
+    ]
     groups += [tuple(failing[:end]) for end in range(2, len(failing) + 1)]
     if not groups or not can_use_values(problem, calls):
         return False
@@ -79,11 +81,12 @@ def carve(problem: Problem, calls: Calls) -> bool:
         active = {x: recording.transformations.get(number_of(x[-1].node)) for x in groups}
         whole = [_Plan(group, found) for group, found in active.items() if found is not None]
         if plan := first_of(whole):
-            first_of(list(_with_fewer_transformations(plan)))
+            plan = first_of(list(_with_fewer_transformations(plan))) or plan
         else:
             fewer = [x for each in whole for x in _with_fewer_transformations(each)]
             plan = first_of([x for x in fewer if len(x.transformations) <= 1])
         if plan:
+            first_of([_Plan(plan.roots, [(x[0], x[-1]) for x in plan.transformations])])
             for module in sorted({root.module for root in plan.roots}):
                 if not calls.modules[module].is_own:
                     problem.credit(packages[module])
@@ -154,7 +157,7 @@ def _entry(plan: _Plan, name: str, recording: Recording) -> str:
         return call
     traced = traced or {"_": "1.0"}
     lines, inner = [f"call = lambda {', '.join(traced)}: {call}"], "call"
-    for label, template in plan.transformations:
+    for label, template, *_ in plan.transformations:
         lines.append(f"under_{label} = {template.format(inner)}")
         inner = f"under_{label}"
     return "\n".join([*lines, f"{inner}({', '.join(traced.values())})"])

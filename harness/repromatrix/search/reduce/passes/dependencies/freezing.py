@@ -42,8 +42,7 @@ class Freezer(ast.NodeTransformer):
         try:
             return super().visit(node)
         except _Lost:
-            if value.function in self.copies:
-                name = self.copies[value.function]
+            if name := self.copies.get(value.function or ""):
                 bound = f"lambda *args, **kwargs: {name}(None, *args, **kwargs)"
                 return _expression(bound if value.is_bound else name)
             if source := self.use(value):
@@ -125,7 +124,8 @@ class Freezer(ast.NodeTransformer):
         return node
 
     def visit_Import(self, node: ast.Import | ast.ImportFrom) -> ast.AST:
-        if not imported_packages(node) <= set(self.packages) or getattr(node, "level", 0):
+        is_relative = isinstance(node, ast.ImportFrom) and node.level > 0
+        if is_relative or not imported_packages(node) <= set(self.packages):
             raise _Lost
         self.lost -= bound_names([node])
         return node

@@ -65,8 +65,8 @@ class Recording:
     """The last value of each marked expression, and what the sources of those need."""
 
     values: dict[int, Value] = field(default_factory=dict)
-    transformations: dict[int, list[tuple[str, str]]] = field(default_factory=dict)
-    """For each marked function, those that were active around it, innermost first."""
+    transformations: dict[int, list[list[str]]] = field(default_factory=dict)
+    """For each marked function, the label and the code of those around it, innermost first."""
     settings: list[str] = field(default_factory=list)
     """The statements that configure the frameworks as the program did."""
     modules: set[str] = field(default_factory=lambda: {"collections"})
