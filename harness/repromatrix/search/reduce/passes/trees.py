@@ -1,12 +1,13 @@
 """Edits of a syntax tree, and what each name in it refers to."""
 
 import ast
+import copy
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-Edit = dict[ast.AST, ast.AST | Sequence[ast.AST]]
-"""What takes the place of each node. An empty list deletes it."""
+Edit = dict[Any, Any]
+"""The node or the list of nodes that takes the place of each node. An empty list deletes it."""
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -24,6 +25,8 @@ def edited(node: Any, edit: Edit, inside: frozenset[ast.AST] = frozenset()) -> A
     if node in edit and node not in inside:
         return edited(edit[node], edit, inside | {node})
     fields = {name: edited(value, edit, inside) for name, value in ast.iter_fields(node)}
+    if fields.get("names") == []:
+        return []
     if isinstance(fields.get("body"), list) and not isinstance(node, ast.Module):
         fields["body"] = fields["body"] or [ast.Pass()]
     return type(node)(**fields, **({"lineno": 1} if isinstance(node, ast.stmt) else {}))
@@ -31,7 +34,9 @@ def edited(node: Any, edit: Edit, inside: frozenset[ast.AST] = frozenset()) -> A
 
 def changed(node: Any, **fields: object) -> Any:
     """Make a node that shares all its other fields with this one."""
-    return type(node)(**dict(ast.iter_fields(node)) | fields, lineno=1)
+    other = copy.copy(node)
+    vars(other).update(fields)
+    return other
 
 
 def assignment(name: str, value: ast.expr) -> ast.Assign:
@@ -59,7 +64,8 @@ def bound_name(node: ast.AST) -> str | None:
         return None if isinstance(node.ctx, ast.Load) else node.id
     if isinstance(node, ast.alias):
         return node.asname or node.name.partition(".")[0]
-    return node.arg if isinstance(node, ast.arg) else getattr(node, "name", None)
+    name = node.arg if isinstance(node, ast.arg) else getattr(node, "name", None)
+    return name if isinstance(name, str) else None
 
 
 def arguments_of(call: ast.Call, function: Function) -> dict[str, ast.expr] | None:
@@ -92,6 +98,7 @@ class Tree:
         self.nodes: list[ast.AST] = []
         self.parent: dict[ast.AST, ast.AST] = {}
         self.scope: dict[ast.AST, ast.AST] = {}
+        self._kinds: dict[object, list[Any]] = {}
         self._visit(module, module)
         self.variable: dict[ast.AST, Variable] = {}
         self.stores: dict[Variable, list[ast.AST]] = defaultdict(list)
@@ -129,7 +136,9 @@ class Tree:
         return scope, name
 
     def all(self, kind: Any) -> list[Any]:
-        return [each for each in self.nodes if isinstance(each, kind)]
+        if kind not in self._kinds:
+            self._kinds[kind] = [each for each in self.nodes if isinstance(each, kind)]
+        return self._kinds[kind]
 
     def around(self, node: ast.AST) -> Iterator[ast.AST]:
         """Yield the node, and then each that holds it."""
