@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -9,6 +10,7 @@ from pathlib import Path
 from textwrap import dedent
 
 import pytest
+from uv import find_uv_bin
 
 from repromatrix.search.reduce.passes.dependencies import merge_modules, remove_dependencies
 from repromatrix.search.reduce.passes.dependencies.merging import merged
@@ -38,6 +40,9 @@ def write(folder, files):
 class Problem:
     kept_packages = frozenset({"kept"})
 
+    def python(self, side):
+        return [sys.executable, "-SB"]
+
     def __init__(self, folder, files, libraries=(), has_good_side=True):
         self.folder, self.has_good_side, self.credited = folder, has_good_side, []
         write(folder / "site", {"kept.py": KEPT, **dict(libraries)})
@@ -49,9 +54,9 @@ class Problem:
         copy = Path(tempfile.mkdtemp(dir=self.folder))
         write(copy, files)
         variables = {**os.environ, "SIDE": side, "PYTHONPATH": str(self.folder / "site")}
-        command = [sys.executable, "-SB", copy / MAIN]
+        command = [*self.python(side), copy / MAIN]
         done = subprocess.run(command, env=variables, capture_output=True, text=True)
-        error = done.stderr.splitlines()[-1] if done.returncode else None
+        error = re.findall(r"(?m)^[\w.]*Error.*", done.stderr)[-1] if done.returncode else None
         return Ran(not error, done.stdout, error, (), 0)
 
     def consider(self, candidates):
@@ -72,7 +77,7 @@ class Problem:
     def result(self):
         assert list(self.best) == [MAIN]
         imported = imported_packages(ast.parse(self.best[MAIN]))
-        assert imported - sys.stdlib_module_names == {"kept"}
+        assert imported - sys.stdlib_module_names <= self.kept_packages
         return self.best[MAIN]
 
 
@@ -184,7 +189,7 @@ def test_a_librarys_result_becomes_a_literal(tmp_path):
     """
     problem = Problem(tmp_path, {MAIN: main}, {"settings.py": library})
     remove_dependencies(problem, lambda: None)
-    assert "kept.check({'width': 5}['width'] + 2)" in problem.result()
+    assert 'kept.check({"width": 5}["width"] + 2)' in problem.result()
     assert problem.credited == []
 
 
@@ -212,6 +217,53 @@ def test_a_named_tuple_loses_the_fields_that_do_not_matter(tmp_path):
     """
     problem = Problem(tmp_path, {MAIN: main})
     remove_dependencies(problem, lambda: None)
-    assert problem.result().endswith(
-        "import collections, kept\nkept.check(sum((3,)) + sum((8,)))\n"
-    )
+    assert problem.result().endswith("\nkept.check(sum((3,)) + sum((8,)))\n")
+    assert "State" not in problem.result()
+
+
+SIMULATOR = """
+import dataclasses, jax
+@jax.tree_util.register_pytree_node_class
+@dataclasses.dataclass
+class State:
+    position: object
+    key: object
+    def tree_flatten(self):
+        return (self.position, self.key), None
+    @classmethod
+    def tree_unflatten(cls, _, leaves):
+        return cls(*leaves)
+class Body:
+    drag = 0.9
+    def step(self, state, _):
+        @jax.custom_jvp
+        def move(state):
+            return State(state.position * self.drag, state.key)
+        @move.defjvp
+        def rule(primals, tangents):
+            return move(*primals), State(tangents[0].position, primals[0].key)
+        return move(state), None
+def distance(start):
+    return jax.lax.scan(Body().step, State(start, jax.random.key(0)), None, 3)[0].position.sum()
+"""
+
+
+@pytest.mark.heavy
+@pytest.mark.registry
+def test_a_carved_function_is_called_under_the_transformation_that_it_needs(tmp_path):
+    class OnJax(Problem):
+        kept_packages = frozenset({"jax", "jaxlib", "numpy", "scipy", "ml_dtypes", "opt_einsum"})
+
+        def python(self, side):
+            jax = "jax==0.4.33" if side == "good" else "jax==0.4.34"
+            return [find_uv_bin(), "run", "-q", "--no-project", "--with", jax, "python"]
+
+    main = """
+        import jax, simulator
+        jax.config.update("jax_enable_x64", True)
+        jax.jit(jax.grad(simulator.distance))(jax.numpy.ones(3))
+    """
+    problem = OnJax(tmp_path, {MAIN: main}, {"simulator.py": SIMULATOR})
+    remove_dependencies(problem, lambda: None)
+    words = ("jax.vjp", "jax_enable_x64", "jax.jit", "Body")
+    assert [x in problem.result() for x in words] == [True, True, False, False]

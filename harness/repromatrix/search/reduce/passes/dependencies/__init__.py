@@ -23,6 +23,7 @@ from repromatrix.search.reduce.passes.dependencies.watching import (
     sides,
     watch_calls,
 )
+from repromatrix.search.reduce.passes.layout import text_of
 from repromatrix.search.reduce.problem import MAIN, Files, Problem
 
 MOST_LINES = 3000
@@ -100,9 +101,9 @@ def _inline(problem: Problem, calls: Calls, package: str | None) -> bool:
     modules = {name: x for name, x in modules.items() if x.is_own or x.is_wanted}
     if "__main__" not in modules or (package and all(x.is_own for x in modules.values())):
         return False
-    texts = (ast.unparse(ast.fix_missing_locations(x)) + "\n" for x in _merges(modules))
-    texts = (text for text in texts if not package or text.count("\n") <= MOST_LINES)
-    if problem.consider({MAIN: text} for text in texts) is None:
+    merges = map(ast.fix_missing_locations, _merges(modules))
+    short = (x for x in merges if not package or ast.unparse(x).count("\n") <= MOST_LINES)
+    if problem.consider({MAIN: text_of(each)} for each in short) is None:
         return False
     if package:
         problem.credit(package)

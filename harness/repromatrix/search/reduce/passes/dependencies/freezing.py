@@ -9,6 +9,7 @@ from typing import Any
 from repromatrix.search.reduce.passes.dependencies.marking import Function, number_of, parameters
 from repromatrix.search.reduce.passes.dependencies.scopes import bound_names, imported_packages
 from repromatrix.search.reduce.passes.dependencies.watching import Recording, Value
+from repromatrix.search.reduce.passes.layout import text_of
 
 
 class _Lost(Exception):
@@ -191,4 +192,4 @@ def with_prelude(tree: ast.Module, recording: Recording) -> str:
             text = f"{name} = collections.namedtuple({name!r}, {' '.join(fields)!r})\n{text}"
     used = [x for x in sorted(recording.modules) if re.search(rf"(?<![\w.]){x}\b", text)]
     imports = [f"import {x}" for x in used if f"import {x}" not in text.splitlines()]
-    return "\n".join([*map(ast.unparse, futures), *imports, text, ""])
+    return text_of(ast.parse("\n".join([*map(ast.unparse, futures), *imports, text])))

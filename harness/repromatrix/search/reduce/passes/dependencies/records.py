@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Iterator
 
+from repromatrix.search.reduce.passes.layout import text_of
 from repromatrix.search.reduce.passes.trees import Edit, Tree, changed, edited, last_name
 from repromatrix.search.reduce.problem import MAIN, Problem
 
@@ -16,7 +17,7 @@ def simplify_records(problem: Problem, shrink: Callable[[], object]) -> None:
         problem.say("dropping fields")
         while True:
             tree = Tree(ast.parse(problem.best[MAIN]))
-            texts = (ast.unparse(edited(tree.module, edit)) + "\n" for edit in _edits(tree))
+            texts = (text_of(edited(tree.module, edit)) for edit in _edits(tree))
             if problem.consider({**problem.best, MAIN: text} for text in texts) is None:
                 break
 
