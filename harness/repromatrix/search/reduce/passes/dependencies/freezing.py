@@ -9,6 +9,7 @@ from typing import Any
 from repromatrix.search.reduce.passes.dependencies.marking import Function, number_of, parameters
 from repromatrix.search.reduce.passes.dependencies.scopes import bound_names, imported_packages
 from repromatrix.search.reduce.passes.dependencies.watching import Recording, Value
+from repromatrix.search.reduce.passes.layout import text_of
 
 
 class _Lost(Exception):
@@ -42,8 +43,7 @@ class Freezer(ast.NodeTransformer):
         try:
             return super().visit(node)
         except _Lost:
-            if value.function in self.copies:
-                name = self.copies[value.function]
+            if name := self.copies.get(value.function or ""):
                 bound = f"lambda *args, **kwargs: {name}(None, *args, **kwargs)"
                 return _expression(bound if value.is_bound else name)
             if source := self.use(value):
@@ -125,7 +125,8 @@ class Freezer(ast.NodeTransformer):
         return node
 
     def visit_Import(self, node: ast.Import | ast.ImportFrom) -> ast.AST:
-        if not imported_packages(node) <= set(self.packages) or getattr(node, "level", 0):
+        is_relative = isinstance(node, ast.ImportFrom) and node.level > 0
+        if is_relative or not imported_packages(node) <= set(self.packages):
             raise _Lost
         self.lost -= bound_names([node])
         return node
@@ -191,4 +192,4 @@ def with_prelude(tree: ast.Module, recording: Recording) -> str:
             text = f"{name} = collections.namedtuple({name!r}, {' '.join(fields)!r})\n{text}"
     used = [x for x in sorted(recording.modules) if re.search(rf"(?<![\w.]){x}\b", text)]
     imports = [f"import {x}" for x in used if f"import {x}" not in text.splitlines()]
-    return "\n".join([*map(ast.unparse, futures), *imports, text, ""])
+    return text_of(ast.parse("\n".join([*map(ast.unparse, futures), *imports, text])))
