@@ -6,7 +6,7 @@ Both get the same test, with its forks and its cache, so that only the passes di
 import argparse
 import resource
 import time
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from unittest.mock import patch
 
@@ -42,7 +42,7 @@ def main() -> None:
     # Neither half pays for building the two environments.
     for side in (given.good, given.bad):
         repromatrix.run(given.program, axis=[side], backend="venv")
-    halves = {
+    halves: dict[str, AbstractContextManager[object]] = {
         "reduce": nullcontext(),
         "library": patch.object(search, "reduce_program", library_alone),
     }
