@@ -3,7 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import count
+from itertools import chain, count, takewhile
 
 from repromatrix.search.reduce.passes.trees import (
     Definition,
@@ -11,6 +11,7 @@ from repromatrix.search.reduce.passes.trees import (
     Tree,
     arguments_of,
     assignment,
+    bound_name,
     changed,
     edited,
     is_literal,
@@ -35,13 +36,13 @@ def _fits(tree: Tree, use: ast.AST, value: ast.expr) -> bool:
 def _free_name(tree: Tree, name: str, at: ast.AST, leaving: ast.AST) -> str:
     """Find a name that hides nothing in the scope of a node, once a definition has left."""
     scope = tree.scope[tree.statement(at)]
-    within = set(ast.walk(scope))
-    taken = {
-        variable[1]
-        for node, variable in tree.variable.items()
-        if node in within and variable[0] is not leaving and variable[0] in tree.around(scope)
-    }
-    return next(x for n in count(1) if (x := f"{name}{n if n > 1 else ''}") not in taken)
+
+    def is_free(new: str) -> bool:
+        visible = [(each, new) for each in tree.around(scope) if each is not leaving]
+        nodes = [x for y in visible for x in tree.stores.get(y, []) + tree.loads.get(y, [])]
+        return not any(scope in tree.around(each) for each in nodes)
+
+    return next(filter(is_free, chain([name], (f"{name}{n}" for n in count(2)))))
 
 
 def _renamed(nodes: list[ast.AST], name: str) -> Edit:
@@ -84,6 +85,9 @@ def _calls(tree: Tree, function: ast.FunctionDef | ast.Lambda) -> dict[ast.AST, 
     if not isinstance(holder, ast.ClassDef):
         return {} if marks else {call: call for call in tree.calls(function)}
     found: dict[ast.AST, ast.Call] = {}
+    for call in tree.all(ast.Call) if function.name == "__call__" else ():
+        if (tree.value(call.func) or call.func) in tree.calls(holder):
+            found[call] = changed(call, args=[call.func, *call.args])
     for use in tree.all(ast.Attribute):
         if use.attr == function.name and not tree.package(use):
             call, subject = tree.parent[use], [] if "staticmethod" in marks else [use.value]
@@ -107,6 +111,30 @@ def functions(tree: Tree) -> Iterator[Edit]:
                 edit[statement] = [*expanded[0], statement]
         else:
             yield from [edit] if edit else []
+
+
+def hierarchies(tree: Tree) -> Iterator[Edit]:
+    """Fold a base class into its heir, and put a base in the place of an heir that adds nothing."""
+    for kind in (each for each in tree.all(ast.ClassDef) if len(each.bases) == 1):
+        if isinstance(kind.body[0], ast.Pass):
+            yield {kind: [], **dict.fromkeys(tree.uses(kind), kind.bases[0])}
+        elif isinstance(base := tree.binding(kind.bases[0]), ast.ClassDef):
+            own = {bound_name(each) for each in kind.body} - {None}
+            inherited = [each for each in base.body if bound_name(each) not in own]
+            if len(tree.uses(base)) == 1:
+                yield {base: [], kind: changed(kind, bases=base.bases, body=inherited + kind.body)}
+
+
+def generators(tree: Tree) -> Iterator[Edit]:
+    """Make a generator return, where only its first item is taken."""
+    for node in tree.all(ast.Yield):
+        function, edit = tree.scope[node], Edit()
+        for call in tree.calls(function) if isinstance(function, ast.FunctionDef) else ():
+            holders = tree.around(tree.parent[call])
+            if takers := [*takewhile(lambda x: last_name(x) in ("iter", "next"), holders)]:
+                edit[takers[-1]] = call
+        if any(last_name(each) == "next" for each in edit):
+            yield edit | {tree.statement(node): ast.Return(node.value)}
 
 
 def objects(tree: Tree) -> Iterator[Edit]:
@@ -152,7 +180,7 @@ def _field_values(tree: Tree) -> Iterator[tuple[object, ast.expr]]:
 
 def fields(tree: Tree) -> Iterator[Edit]:
     """Replace each read of a dataclass's field, an option or a key by its value."""
-    reads = defaultdict(list)
+    reads: dict[str, list[ast.expr]] = defaultdict(list)
     for node in tree.nodes:
         match node:
             case ast.Attribute(_, key, ast.Load()) if not tree.package(node):

@@ -19,10 +19,12 @@ class Draft:
         self.problem, self.path = problem, path
         self.refused = refused
         """Edits that failed. Most would fail again after a change elsewhere."""
+        self._texts: set[str] = set()
         self.read()
 
     def read(self) -> None:
         self.text = self.problem.best[self.path]
+        self._texts.add(self.text)
         self.tree = Tree(ast.parse(self.text))
         self.flaws = flaws_of(self.tree)
 
@@ -30,7 +32,7 @@ class Draft:
         """Make the program that has this module, unless it is nothing new or cannot run."""
         if not (compiled := parsed(ast.unparse(module))):
             return None
-        if flaws_of(Tree(compiled)) - self.flaws or (text := text_of(compiled)) == self.text:
+        if flaws_of(Tree(compiled)) - self.flaws or (text := text_of(compiled)) in self._texts:
             return None
         return {**self.problem.best, self.path: text}
 
@@ -60,7 +62,7 @@ class Draft:
                 return
 
     def sweep(self, propose: Pass, *, in_runs: bool) -> None:
-        """Try each edit of a pass. With `in_runs`, try all together first, then halves, and so on."""
+        """Try each edit of a pass. With `in_runs`, try all together, then halves, and so on."""
         edits = self._untried(propose)
         size = len(edits) if in_runs else 1
         while size and edits:
@@ -95,9 +97,8 @@ class Draft:
         return {key: edit for key, edit in edits.items() if key not in self.refused}
 
     def _describe(self, node: ast.AST, new: object) -> list[str]:
-        """Tell an edit by its text and its statement's first line, which outlast other edits."""
-        holders = [x for x in self.tree.around(node) if isinstance(x, ast.stmt)][:1]
+        """Tell an edit by its text and what holds it, which outlast edits elsewhere."""
         parts = [node, *(new if isinstance(new, list) else [new])]
-        return [ast.unparse(x).strip().partition("\n")[0] for x in holders] + [
-            ast.unparse(each) for each in parts
-        ]
+        if isinstance(node, ast.Constant | ast.Name | ast.keyword):
+            parts.append(self.tree.parent[node])
+        return [ast.unparse(each) for each in parts]
