@@ -23,12 +23,13 @@ _CODE = re.compile(
 )
 
 
-def names_in(error: Failure | None, package: str) -> set[str]:
-    """Return the words of an error that look like code, such as quoted and dotted names."""
+def names_in(error: Failure | None, switches: Collection[str]) -> set[str]:
+    """Return the words of an error that look like code, and the options behind switches."""
     first_line = _PATH.sub("", error.message.partition("\n")[0]) if error else ""
     words = {each.strip(".").rpartition(".")[2] for each in _CODE.findall(first_line)}
-    own = package.replace("-", "_")
-    return {x for x in words if x.isidentifier() and len(x) > 2 and x.lower() != own}
+    variables = {each.partition("=")[0] for each in switches}
+    words |= {*variables, *map(str.lower, variables)}
+    return {x for x in words if x.isidentifier() and len(x) > 2}
 
 
 def entries_naming(
@@ -50,9 +51,16 @@ def entries_naming(
 
 def _entries(changelog: str) -> Iterator[tuple[Version | None, str]]:
     """Yield each item and paragraph, with the release under whose heading it stands."""
-    version = None
+    version, lead, depth = None, "", 0
     for block in _ENTRY_START.split(changelog.lstrip("\ufeff")):
         if heading := _HEADING.match(block):
-            version = as_version(heading[1])
+            version, lead = as_version(heading[1]), ""
+            continue
+        text = " ".join(re.sub(r"^\s*[-*+] ", "", block).split())
+        indent = len(block) - len(block.lstrip())
+        # An item of a list within an item makes sense only after the words that lead to it.
+        if lead and indent > depth and not text.endswith(":"):
+            yield version, f"{lead} {text}"
         else:
-            yield version, " ".join(re.sub(r"^\s*[-*+] ", "", block).split())
+            lead, depth = text if text.endswith(":") else "", indent
+            yield version, text
