@@ -169,6 +169,16 @@ def test_data_stays_at_hand_and_is_named_while_it_is_needed(user, passes):
     assert seen[0].has_passed and Path("data/items.json").read_text() == "[1, 2]"
 
 
+def test_the_header_has_a_package_that_a_library_needs_and_does_not_declare(user, passes, index):
+    index.add("sloppy", "1.0", code="import unsaid\ntry: import optional\nexcept ImportError: pass")
+    for name in ("unsaid", "optional"):
+        index.add(name, "1.0")
+    user.write("r.py", "import sloppy, lib\nlib.f([])")
+    passes(lambda problem: None)
+    answer = reduced(requires=["sloppy", "unsaid", "optional"], as_of="today")
+    assert answer.requires == ["lib==2.0", "sloppy==1.0", "unsaid==1.0"]
+
+
 def test_a_notebooks_magics_are_taken_out():
     cells = ["%%bash\nls", "%%time\nx = (1\n  % 2)", "!pip install x\nif x:\n  %time y = 1\n  %ls"]
     assert list(map(_without_magics, cells)) == [

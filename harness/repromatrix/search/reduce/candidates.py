@@ -17,7 +17,7 @@ from repromatrix.runner.attempts import Attempts
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.reduce.problem import MAIN, Files, Ran, SideName
 from repromatrix.search.reduce.sameness import Sameness, kept_modules, with_named_assert
-from repromatrix.search.reduce.script import as_one_file, count_lines, imported_names
+from repromatrix.search.reduce.script import as_one_file, count_lines, imported_names, modules_of
 from repromatrix.search.reduce.workshop import Ending, Order, Workshop
 
 Imports = tuple[str, ...] | None
@@ -42,6 +42,8 @@ class Candidates:
         self.credited: set[str] = set()
         self.sameness: Sameness | None = None
         self.needless_data: Sequence[str] = ()
+        self.undeclared: list[str] = []
+        """The modules that it needs, though neither it nor a requirement names them."""
         self._has_begun = False
         self.forks = True
         """Whether candidates are forked after the imports, or each get a new interpreter."""
@@ -107,7 +109,7 @@ class Candidates:
         for position, files in self._interesting(candidates, imports, steps):
             # It may have leaned on a module that only the best one imports.
             own = self._imports_of(files)
-            if own == imports or self._wait(self._pool.submit(self._is_interesting, files, own)):
+            if own == imports or self._is_interesting(self._order(files, own)):
                 self.history.append(files)
                 self.say(self._stage)
                 return position
@@ -130,17 +132,9 @@ class Candidates:
         self._stage = stage
         self._show(f"{sum(map(count_lines, self.best.values()))} lines; {stage}")
 
-    def _is_interesting(
-        self,
-        files: Files,
-        imports: Imports,
-        *,
-        without: Sequence[str] = (),
-        steps: int | None = None,
-    ) -> bool:
+    def _is_interesting(self, order: Order, steps: int | None = None) -> bool:
         """`steps` is the length of the history, beyond which the answer is no longer wanted."""
         assert self.sameness
-        order = replace(self._order(files, imports), without=without)
         # The side that rejects the most for its time goes first.
         for side in sorted(self._spent, key=lambda x: self._spent[x] / (self._rejections[x] + 1)):
             if steps not in (None, len(self.history)):
@@ -154,22 +148,35 @@ class Candidates:
                 return False
         return True
 
-    def try_without_data(self) -> None:
-        """Find the data that the shortest program does without: all of it, or halves, and so on."""
-        files, bad = self.shortest, self._sides["bad"]
-        pending = [[*bad.data, *bad.mounts]]
+    def find_needs(self) -> None:
+        """Find the data that the shortest program does without, and any undeclared package."""
+        files, sides = self.shortest, self._sides.values()
+        order = self._order(files, self._imports_of(files))
+        data = [*self._sides["bad"].data, *self._sides["bad"].mounts]
+        self.needless_data = self._needless(data, lambda part: replace(order, without=part))
+        # The header lists what the imports declare, and a library may use more than that.
+        others = sorted({x for side in sides for x in side.modules_beyond(modules_of(files))})
+        needless = self._needless(others, lambda x: Order(files, [*order.own, *x], None))
+        self.undeclared = [module for module in others if module not in needless]
+
+    def _needless(self, items: list[str], without: Callable[[list[str]], Order]) -> list[str]:
+        """Leave out all the items, or else halves of them, and so on."""
+        found: list[str] = []
+        pending = [items]
         while pending:
             part = pending.pop()
-            without = (*self.needless_data, *part)
-            if part and self._is_interesting(files, self._imports_of(files), without=without):
-                self.needless_data = without
+            if part and self._is_interesting(without([*found, *part])):
+                found += part
             elif len(part) > 1:
                 pending += [part[: len(part) // 2], part[len(part) // 2 :]]
+        return found
 
     def stop_forking(self) -> None:
         """Go back to the last program that is interesting in a new interpreter too."""
         self.forks, self.needless_data = False, ()
-        lost = bisect_left(self.history, True, 1, key=lambda x: not self._is_interesting(x, None))
+        lost = bisect_left(
+            self.history, True, 1, key=lambda x: not self._is_interesting(self._order(x, None))
+        )
         self.history = [self.history[0], self.history[lost - 1]]
 
     def _interesting(
@@ -186,7 +193,9 @@ class Candidates:
                     break
                 if (drawn := next(fit, None)) is None:
                     break
-                future = self._pool.submit(self._is_interesting, drawn[1], imports, steps=steps)
+                future = self._pool.submit(
+                    self._is_interesting, self._order(drawn[1], imports), steps
+                )
                 running.append((*drawn, future))
             if not running:
                 return
@@ -196,11 +205,6 @@ class Candidates:
             position, files, future = running.popleft()
             if future.result():
                 yield position, files
-
-    def _wait(self, future: Future[bool]) -> bool:
-        while not future.done():
-            wait([future], 0.2)  # a Ctrl-C just as an endless wait begins would never be seen
-        return future.result()
 
     def _imports_of(self, files: Files) -> Imports:
         if not self.forks:

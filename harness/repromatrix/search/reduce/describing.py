@@ -1,6 +1,5 @@
 """Fill in the answer from the shortest program so far, however the search ends."""
 
-import ast
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -12,7 +11,7 @@ from repromatrix.search.reduce.script import (
     as_one_file,
     command_for,
     count_lines,
-    imported_names,
+    modules_of,
     pins_of,
     with_header,
 )
@@ -28,7 +27,7 @@ def describe(
 ) -> None:
     bad, good, files = sides["bad"], sides.get("good"), problem.shortest
     name, body = script_name(answer.repro), as_one_file(files)
-    modules = [module for text in files.values() for module in imported_names(ast.parse(text))]
+    modules = [*modules_of(files), *problem.undeclared]
     answer.lines = count_lines(body)
     answer.requires = pins_of(bad, modules)
     answer.inlined = [f"{x} {bad.versions[x]}" for x in sorted(bad.packages_of(problem.credited))]

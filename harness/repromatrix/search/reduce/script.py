@@ -42,6 +42,10 @@ def imported_names(tree: ast.AST) -> Iterator[str]:
             yield from (node.module, *(f"{node.module}.{each.name}" for each in node.names))
 
 
+def modules_of(files: Files) -> list[str]:
+    return [module for text in files.values() for module in imported_names(ast.parse(text))]
+
+
 def pins_of(side: Side, modules: Sequence[str]) -> list[str]:
     urls = {x.name: x.url for x in side.build.lock.packages if x.url and not x.is_local}
     names = side.needed_for(modules)

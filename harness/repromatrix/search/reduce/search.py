@@ -135,7 +135,7 @@ class Reducing:
             raise
         except Exception as error:  # what has been gained is sound, and may have taken an hour
             self._answer.notes.append(f"it stopped early at a bug of ours: {error!r}")
-        problem.try_without_data()
+        problem.find_needs()
 
     def _confirm(self, problem: Candidates) -> bool:
         """Run the very file that is written, with no fork, and with two seeds."""

@@ -130,6 +130,13 @@ class Side:
             return list(self.versions)
         return sorted(self.with_needs(self.packages_of(modules) | self.named_packages))
 
+    def modules_beyond(self, modules: Iterable[str]) -> set[str]:
+        """Return the modules that the run imported from packages that such a script would lack."""
+        needed = self.distributions.keys() & self.needed_for(modules)
+        given = {module for name in needed for module in self.distributions[name]["modules"]}
+        imported = {each["name"].partition(".")[0] for each in self.facts("import")}
+        return {module for module in imported - given if self.packages_of([module])}
+
     def not_on_index(self, modules: Iterable[str]) -> set[str]:
         lock = self.build.lock
         own = {x.name for x in lock.packages if x.is_local} | {x.name for x in lock.conda}

@@ -69,7 +69,8 @@ def _main_file(side: Side) -> tuple[str, str | None]:
     """Return the main file's text, and its path if its folder is where imports start."""
     script = side.files.script
     if script and script.endswith(".ipynb"):
-        return "\n\n".join(_without_magics(cell) for _, cell in code_cells(script)), script
+        text = "\n\n".join(_without_magics(cell) for _, cell in code_cells(script))
+        return _prefixed(text, "display = print") if "display(" in text else text, script
     if script:
         mains = side.facts("main")
         return mains[0]["text"] if mains else read_text(Path(script)), os.path.realpath(script)
