@@ -149,7 +149,6 @@ WITH_A_PROGRAM = {
         "--bad=lib=3.0", lambda done: [x["package"] for x in done.document["culprits"]] == ["lib"]
     ),
     "diverge --good": Effect("--good=lib=4.0", lambda done: "lib=4.0" in done.document["sides"][0]),
-    "diverge --bad": Effect("--bad=lib=1.0", lambda done: "lib=1.0" in done.document["sides"][1]),
     "reduce --good": Effect("--good=lib=4.0", lambda done: "lib=4.0" in done.document["good"]),
     "reduce --bad": Effect("--bad=lib=3.0", lambda done: "lib==3.0" in done.document["requires"]),
     "diverge --bad": Effect("--bad=lib=3.0", lambda done: "lib=3.0" in done.document["sides"][1]),

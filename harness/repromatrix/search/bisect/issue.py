@@ -1,5 +1,7 @@
 """Write a boundary and its reproducer as the text of one issue."""
 
+from textwrap import shorten
+
 from repromatrix.report.formats.markdown import code_block, escape
 from repromatrix.search.blame.answer import Facts
 from repromatrix.search.reduce.answer import Reduction, script_name
@@ -7,7 +9,7 @@ from repromatrix.text import one_line
 
 # GitHub takes 65,536 characters in an issue.
 _LONGEST_SCRIPT, _LONGEST_PART = 40_000, 3_000
-_FOR_THE_SEARCHER = ("Probes", "Sampled", "Held at", "Transition")
+_FOR_THE_SEARCHER = ("Probes", "Sampled", "Held at", "Also changed", "Transition")
 
 
 def as_issue(since: str, summary: str, facts: Facts, reduction: Reduction) -> str:
@@ -31,7 +33,7 @@ def as_issue(since: str, summary: str, facts: Facts, reduction: Reduction) -> st
     host = reduction.host
     machine = ", ".join(filter(None, (host.platform, host.cpu, host.gpu))) if host else ""
     blocks = [
-        f"# {escape(one_line(failure, 100))}, {escape(since)}",
+        f"# {escape(shorten(failure, 90, placeholder=' …'))}, {escape(since)}",
         escape(one_line(summary, _LONGEST_PART)),
         "## To reproduce",
         f"Save this as {escape(name)}. Its comments give the commands for both sides.",
