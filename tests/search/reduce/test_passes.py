@@ -197,6 +197,11 @@ def test_a_program_with_classes_and_closures_becomes_a_few_plain_lines():
             reader(row)
         """,
         """
+        rows = {"plain": "1", "german": "1,5"}
+        for name in rows:
+            lib.parse(rows[name])
+        """,
+        """
         parser = argparse.ArgumentParser()
         parser.add_argument("--first-row", default="1,5")
         args = parser.parse_args([])

@@ -189,6 +189,10 @@ def fields(tree: Tree) -> Iterator[Edit]:
                 reads[key].append(node)
             case ast.Subscript(ast.Tuple(items) | ast.List(items), ast.Constant(int(index))):
                 yield from ({node: each} for each in items[index:][:1])
+            case ast.Call(ast.Name("next"), [ast.Call(ast.Name("iter"), [source])]):
+                match tree.value(source) or source:
+                    case ast.List([first, *_]) | ast.Dict([ast.expr() as first, *_]):
+                        yield {node: edited(first, {})}
     for name, value in _field_values(tree):
         inner = set(ast.walk(value))
         places = [each for each in reads.get(str(name), []) if each not in inner]
