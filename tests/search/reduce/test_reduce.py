@@ -175,7 +175,8 @@ def test_the_header_has_a_package_that_a_library_needs_and_does_not_declare(user
         index.add(name, "1.0")
     user.write("r.py", "import sloppy, lib\nlib.f([])")
     passes(lambda problem: None)
-    answer = reduced(requires=["sloppy", "unsaid", "optional"], as_of="today")
+    sides = {"good": "lib=1.0,optional=1.0", "bad": "lib=2.0,optional=1.0"}
+    answer = reduced(requires=["sloppy", "unsaid", "optional"], as_of="today", **sides)
     assert answer.requires == ["lib==2.0", "sloppy==1.0", "unsaid==1.0"]
 
 

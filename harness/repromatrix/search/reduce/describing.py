@@ -47,6 +47,10 @@ def describe(
         remarks.append(f"Run it beside its data: {listed(answer.needs_files, 20)}")
     if not_on_index := sorted({x for side in sides.values() for x in side.not_on_index(modules)}):
         remarks.append(f"These were not taken from the index: {', '.join(not_on_index)}")
+    if forced := sorted(bad.forced(modules)):
+        remarks.append(
+            f"If uv cannot resolve {', '.join(forced)}, install the pins with --no-deps."
+        )
     answer.script = hide(with_header(body, bad, answer.requires, remarks))
 
 

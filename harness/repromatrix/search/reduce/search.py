@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 
 from repromatrix.errors import RepromatrixError
@@ -67,7 +68,6 @@ class Reducing:
         self._listener.finished(self._name, None)
         answer.probes = experiment.probes
         answer.attempts = self._runs + experiment.attempts
-        answer.notes = experiment.with_departures(answer.notes)
         answer.stopped_by = experiment.stopped_by or (
             StoppedBy.BUDGET if self._spent_flag else None
         )
@@ -96,6 +96,10 @@ class Reducing:
         for (name, trial), done in zip(given.items(), found, strict=True):
             assert done.build
             self._sides[name] = Side(trial.label, done, done.build, files)
+        for side, other in permutations(self._sides.values(), 2):
+            differs = side.versions.items() - other.versions.items()
+            side.varied = side.named_packages & dict(differs).keys()
+        self._answer.notes = self._experiment.with_departures([])
 
     def _reduce_and_confirm(self) -> None:
         first = first_program(list(self._sides.values()))

@@ -10,8 +10,10 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from repromatrix.backends.protocol import BuildSpec
+from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.guest import GUEST
 from repromatrix.inputs.program_files import ProgramFiles
+from repromatrix.resolve.environment import name_of
 from repromatrix.resolve.git_versions import GIT
 from repromatrix.results import Outcome
 from repromatrix.runner.evaluation import Evaluation
@@ -46,6 +48,8 @@ class Side:
     files: ProgramFiles
     home: str = ""
     """The folder of the main file, in which a candidate's files are put."""
+    varied: set[str] = field(default_factory=set)
+    """The packages that its cell names, and that the other side has at another version."""
     args: list[str] = field(default_factory=list)
     """What candidates are given on the command line."""
     data: dict[str, str] = field(default_factory=dict)
@@ -128,7 +132,12 @@ class Side:
         """Return the packages that a script with these imports is to be run with."""
         if self.job.cell.wants_gpu:  # nothing imports CUDA's libraries by name
             return list(self.versions)
-        return sorted(self.with_needs(self.packages_of(modules) | self.named_packages))
+        needed = self.with_needs(self.packages_of(modules) | self.varied)
+        # An old jax does not declare jaxlib.
+        for name in FRAMEWORKS.keys() & needed:
+            imported = self.packages_of(each["name"] for each in self.facts("import"))
+            needed |= self.with_needs(filter(FRAMEWORKS[name].is_companion, imported))
+        return sorted(needed)
 
     def modules_beyond(self, modules: Iterable[str]) -> set[str]:
         """Return the modules that the run imported from packages that such a script would lack."""
@@ -136,6 +145,12 @@ class Side:
         given = {module for name in needed for module in self.distributions[name]["modules"]}
         imported = {each["name"].partition(".")[0] for each in self.facts("import")}
         return {module for module in imported - given if self.packages_of([module])}
+
+    def forced(self, modules: Iterable[str]) -> set[str]:
+        """Return the needed packages whose declared requirements were set aside."""
+        environment = self.job.environment
+        names = map(name_of, (*environment.no_deps, *environment.overrides))
+        return set(names).intersection(self.needed_for(modules))
 
     def not_on_index(self, modules: Iterable[str]) -> set[str]:
         lock = self.build.lock
