@@ -1,9 +1,10 @@
 """What `diverge` found, as a document, as text for the terminal and as Markdown."""
 
 import math
+import re
 from enum import StrEnum
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 
 from repromatrix.report.formats.chart import Chart
 from repromatrix.report.formats.markdown import divergence_block
@@ -11,6 +12,7 @@ from repromatrix.report.formats.plots import chart_of_curve
 from repromatrix.results import Curve, DivergenceSummary, Record
 from repromatrix.search.core.answer import Answer, TrialRecord
 from repromatrix.search.diverge.record import Line
+from repromatrix.secrets.names import secret_arguments
 from repromatrix.text import counted, one_line
 
 Value = bool | int | float | str | None
@@ -36,6 +38,13 @@ class SourceLine(Record):
     """The first line of the statement."""
     text: str = ""
     """That line's code. Empty for a library's."""
+
+    @field_validator("text")
+    @classmethod
+    def _without_secrets(cls, text: str) -> str:
+        for secret in secret_arguments([f" {text.replace(' = ', '=')}"]):
+            text = re.sub(rf"(['\"]){re.escape(secret)}\1", r"\1***\1", text)
+        return text
 
     @property
     def where(self) -> str:
@@ -109,7 +118,8 @@ class Divergence(Answer):
     curve: Curve | None = None
     """The relative difference along the run."""
     probes: list[TrialRecord] = Field(default_factory=list)
-    """Each run that was made."""
+    """Each run that was made. One that goes `up to` a line, or `call by call`, is stopped there,
+    and its outcome is not the program's."""
 
     @property
     def answered(self) -> bool:
@@ -173,9 +183,9 @@ def _shown(value: Value, types: list[str]) -> str:
 
 def _sparkline(curve: Curve) -> list[str]:
     sizes = [each for each in curve.values if each]
-    if len(sizes) < 2:
+    if len(set(sizes)) < 2:
         return []
-    low, span = math.log10(min(sizes)), math.log10(max(sizes) / min(sizes)) or 1
+    low, span = math.log10(min(sizes)), math.log10(max(sizes) / min(sizes))
     stride = -(-len(curve.values) // 72)
     groups = (max(curve.values[at : at + stride]) for at in range(0, len(curve.values), stride))
     bars = (_BARS[round((math.log10(x) - low) / span * 7)] if x else "·" for x in groups)
