@@ -149,6 +149,8 @@ WITH_A_PROGRAM = {
         "--bad=lib=3.0", lambda done: [x["package"] for x in done.document["culprits"]] == ["lib"]
     ),
     "diverge --good": Effect("--good=lib=4.0", lambda done: "lib=4.0" in done.document["sides"][0]),
+    "reduce --good": Effect("--good=lib=4.0", lambda done: "lib=4.0" in done.document["good"]),
+    "reduce --bad": Effect("--bad=lib=3.0", lambda done: "lib==3.0" in done.document["requires"]),
     "diverge --bad": Effect("--bad=lib=3.0", lambda done: "lib=3.0" in done.document["sides"][1]),
     "shell -c": Effect(SHELL_LINE.replace(" ", "\t"), lambda done: done.runs),
     "explain --check": Effect("--check", lambda done: done.document["name"]["first"] == "1.0"),
@@ -317,6 +319,7 @@ def the_environment_is_used_as_it_is(bench, command):
         "bisect": ["--source=up=.", "--good=HEAD~1"],
         "blame": ["--good=env:SEEN_A=1", "--bad=env:SEEN_A=2"],
         "diverge": ["--good=env:SEEN_A=1", "--bad=env:SEEN_A=2"],
+        "reduce": ["--good=env:SEEN_A=1", "--bad=env:SEEN_A=2"],
         "shell": [SHELL_LINE],
     }.get(command, [])
     bench.user.commit(".", {"upstream/upstream.py": "changed = True"})
@@ -501,6 +504,7 @@ ELSEWHERE = {
     "bisect --flaky": "test_it_finds_where_the_rate_rose_and_a_repeat_runs_nothing",
     "bisect --commit": "test_the_metadata_leads_to_the_commit_and_its_changelog",
     "diverge --nan": "test_it_names_the_line_that_makes_it",
+    "bisect --reduce": "test_bisect_goes_on_to_the_text_of_an_issue",
     "--max-attempts": "test_a_search_keeps_to_its_budgets",
     "--budget": "test_a_search_keeps_to_its_budgets",
 }

@@ -82,6 +82,11 @@ class Experiment:
         return list(self._probes.values())
 
     @property
+    def attempts(self) -> int:
+        """How many attempts were made, and so counted against the budget."""
+        return self._attempts
+
+    @property
     def checks(self) -> list[TrialRecord]:
         """The same for what was run inside `checking()`."""
         return list(self._checks.values())

@@ -1,0 +1,260 @@
+"""The `Problem` that the passes get: it tests candidates in the workshops, and keeps the best."""
+
+import ast
+import threading
+import warnings
+from bisect import bisect_left
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import lru_cache
+
+from repromatrix.cuda.gpus import Gpu
+from repromatrix.digest import digest
+from repromatrix.runner.attempts import Attempts
+from repromatrix.search.core.answer import NoAnswer
+from repromatrix.search.reduce.problem import MAIN, Files, Ran, SideName
+from repromatrix.search.reduce.sameness import Sameness, kept_modules, with_named_assert
+from repromatrix.search.reduce.script import as_one_file, count_lines, imported_names, modules_of
+from repromatrix.search.reduce.workshop import Ending, Order, Workshop
+
+Imports = tuple[str, ...] | None
+_SLOWER, _SPARE_SECONDS = 4, 3
+_PATIENCE = 10
+"""How much longer a program may take that a pass has filled with its own probes."""
+
+
+class Candidates:
+    def __init__(
+        self,
+        first: Files,
+        workshops: Mapping[SideName, Workshop],
+        threads: int,
+        charge: Callable[[], None],
+        show: Callable[[str], None],
+    ) -> None:
+        """`charge` is called before each run, and raises if there may be no more."""
+        self.history = [first]
+        self.kept_packages: frozenset[str] = frozenset()
+        self.has_good_side = "good" in workshops
+        self.credited: set[str] = set()
+        self.sameness: Sameness | None = None
+        self.needless_data: Sequence[str] = ()
+        self.undeclared: list[str] = []
+        """The modules that it needs, though neither it nor a requirement names them."""
+        self._has_begun = False
+        self.forks = True
+        """Whether candidates are forked after the imports, or each get a new interpreter."""
+        self._pool: ThreadPoolExecutor
+        self._workshops, self._threads, self._charge, self._show = workshops, threads, charge, show
+        self._own = _top_modules(first)
+        self._sides = {name: each.side for name, each in workshops.items()}
+        self._importable = {
+            x["name"] for side in self._sides.values() for x in side.facts("import")
+        }
+        self._endings: dict[str, Ending] = {}
+        self._lock = threading.Lock()
+        self._rejections: Counter[SideName] = Counter()
+        self._spent = dict.fromkeys(workshops, 1.0)
+        self._stage = ""
+
+    @contextmanager
+    def opened(self, attempts: Attempts, gpus: Sequence[Gpu], seconds: float) -> Iterator[None]:
+        # The workshops close first, which ends any run that is no longer wanted.
+        with ThreadPoolExecutor(self._threads) as self._pool, ExitStack() as stack:
+            for workshop in self._workshops.values():
+                stack.enter_context(workshop.opened(attempts, gpus, seconds))
+            yield
+
+    @property
+    def best(self) -> Files:
+        return self.history[-1]
+
+    @property
+    def shortest(self) -> Files:
+        single = (files for files in reversed(self.history) if len(files) == 1)
+        return min((self.best, *single), key=lambda files: count_lines(as_one_file(files)))
+
+    def begin(self) -> None:
+        """Check that the program ends on its own as it did in the ordinary attempts."""
+        original = self.best
+        for self.forks in (True, False):
+            imports = self._imports_of(original)
+            side, ending = self._sides["bad"], self._run(self._order(original, imports), "bad")
+            if not (ending.failure and Sameness.like(ending, frozenset()).agrees_with(side.done)):
+                continue
+            self.history = [with_named_assert(original, ending)]
+            ending = self._run(order := self._order(self.best, imports), "bad")
+            if not ending.failure:
+                continue
+            self.kept_packages = kept_modules(side, self._sides.get("good"), ending)
+            self.sameness = Sameness.like(ending, self.kept_packages)
+            if self.has_good_side:
+                side, ending = self._sides["good"], self._run(order, "good")
+            if not (self.has_good_side and ending.failure):
+                self._has_begun = True
+                return
+        seen = ending.failure
+        how = f"fails with {seen.type}: {seen.message.strip()[:300]}" if seen else "passes"
+        raise NoAnswer(
+            f"The program does not end as it did once it is confined: on {side.label}, it "
+            f"{how.rstrip('.: ')}. A candidate has no test runner, no network, and no way to "
+            "write outside its folder. Make it fail without those."
+        )
+
+    def consider(self, candidates: Iterable[Files]) -> int | None:
+        imports, steps = self._imports_of(self.best), len(self.history)
+        for position, files in self._interesting(candidates, imports, steps):
+            # It may have leaned on a module that only the best one imports.
+            own = self._imports_of(files)
+            if own == imports or self._is_interesting(self._order(files, own)):
+                self.history.append(files)
+                self.say(self._stage)
+                return position
+        return None
+
+    def run(self, files: Files, side: SideName) -> Ran:
+        order = replace(self._order(files, self._imports_of(self.best)), keeps_output=True)
+        # Never from the cache, since a pass may want to see whether two runs agree.
+        self._charge()
+        ending = self._workshops[side].run(order, _PATIENCE * self._time_limit())
+        failure = ending.failure
+        error = ": ".join(filter(None, (failure.type, failure.message))) if failure else None
+        frames = tuple((frame.file, frame.line) for frame in ending.frames)
+        return Ran(not failure, ending.stdout, error, frames, ending.seconds)
+
+    def credit(self, module: str) -> None:
+        self.credited.add(module)
+
+    def say(self, stage: str) -> None:
+        self._stage = stage
+        self._show(f"{sum(map(count_lines, self.best.values()))} lines; {stage}")
+
+    def _is_interesting(self, order: Order, steps: int | None = None) -> bool:
+        """`steps` is the length of the history, beyond which the answer is no longer wanted."""
+        assert self.sameness
+        # The side that rejects the most for its time goes first.
+        for side in sorted(self._spent, key=lambda x: self._spent[x] / (self._rejections[x] + 1)):
+            if steps not in (None, len(self.history)):
+                return False
+            ending = self._run(order, side)
+            fits = self.sameness.holds_for(ending) if side == "bad" else not ending.failure
+            with self._lock:
+                self._spent[side] += ending.seconds
+                self._rejections[side] += not fits
+            if not fits:
+                return False
+        return True
+
+    def find_needs(self) -> None:
+        """Find the data that the shortest program does without, and any undeclared package."""
+        files, sides = self.shortest, self._sides.values()
+        order = self._order(files, self._imports_of(files))
+        data = [*self._sides["bad"].data, *self._sides["bad"].mounts]
+        self.needless_data = self._needless(data, lambda part: replace(order, without=part))
+        # The header lists what the imports declare, and a library may use more than that.
+        others = sorted({x for side in sides for x in side.modules_beyond(modules_of(files))})
+        needless = self._needless(others, lambda x: Order(files, [*order.own, *x], None))
+        self.undeclared = [module for module in others if module not in needless]
+
+    def _needless(self, items: list[str], without: Callable[[list[str]], Order]) -> list[str]:
+        """Leave out all the items, or else halves of them, and so on."""
+        found: list[str] = []
+        pending = [items]
+        while pending:
+            part = pending.pop()
+            if part and self._is_interesting(without([*found, *part])):
+                found += part
+            elif len(part) > 1:
+                pending += [part[: len(part) // 2], part[len(part) // 2 :]]
+        return found
+
+    def stop_forking(self) -> None:
+        """Go back to the last program that is interesting in a new interpreter too."""
+        self.forks, self.needless_data = False, ()
+        lost = bisect_left(
+            self.history, True, 1, key=lambda x: not self._is_interesting(self._order(x, None))
+        )
+        self.history = [self.history[0], self.history[lost - 1]]
+
+    def _interesting(
+        self, candidates: Iterable[Files], imports: Imports, steps: int
+    ) -> Iterator[tuple[int, Files]]:
+        """Yield the interesting ones in their order, while those after them are being tried."""
+        fit = ((n, dict(x)) for n, x in enumerate(candidates) if MAIN in x)
+        fit = ((n, x) for n, x in fit if None not in map(_imports_in, x.values()))
+        running: deque[tuple[int, Files, Future[bool]]] = deque()
+        while True:
+            # One slow candidate must not leave the other cores idle.
+            while sum(not each.done() for *_, each in running) < self._threads:
+                if any(each.done() and each.result() for *_, each in running):
+                    break
+                if (drawn := next(fit, None)) is None:
+                    break
+                future = self._pool.submit(
+                    self._is_interesting, self._order(drawn[1], imports), steps
+                )
+                running.append((*drawn, future))
+            if not running:
+                return
+            if not running[0][2].done():
+                wait([x for *_, x in running if not x.done()], 0.2, "FIRST_COMPLETED")
+                continue
+            position, files, future = running.popleft()
+            if future.result():
+                yield position, files
+
+    def _imports_of(self, files: Files) -> Imports:
+        if not self.forks:
+            return None
+        named = {name for text in files.values() for name in _imports_in(text) or ()}
+        own = self._own | _top_modules(files)
+        return tuple(sorted(x for x in named & self._importable if x.partition(".")[0] not in own))
+
+    def _order(self, files: Files, imports: Imports) -> Order:
+        own = sorted(self._own | _top_modules(files))
+        imports = imports and tuple(x for x in imports if x.partition(".")[0] not in own)
+        return Order(files, own, imports)
+
+    def _time_limit(self) -> float:
+        """Leave room for a busy machine, and for imports that the best program did not wait for."""
+        bad = self._sides["bad"]
+        most = bad.job.program().time_limit
+        if not (self._has_begun or bad.hangs):
+            return most
+        order, usual = self._order(self.best, self._imports_of(self.best)), []
+        for name, side in self._sides.items():
+            if not side.hangs:
+                ending = self._endings.get(_key(order, name))
+                seconds = ending.seconds if ending else side.seconds
+                usual.append(max(seconds, min(side.seconds, seconds + _SPARE_SECONDS)))
+        return min(most, _SLOWER * max(usual, default=most) + _SPARE_SECONDS)
+
+    def _run(self, order: Order, side: SideName) -> Ending:
+        key = _key(order, side)
+        if key not in self._endings:
+            self._charge()
+            self._endings[key] = self._workshops[side].run(order, self._time_limit())
+        return self._endings[key]
+
+
+def _key(order: Order, side: SideName) -> str:
+    return digest(side, vars(order) | {"files": dict(order.files)})
+
+
+def _top_modules(files: Files) -> frozenset[str]:
+    return frozenset(name.partition("/")[0].removesuffix(".py") for name in files if name != MAIN)
+
+
+@lru_cache(maxsize=2000)
+def _imports_in(text: str) -> frozenset[str] | None:
+    """Return the modules that a file may import, or None if it does not compile."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text)
+            compile(tree, "", "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError):
+        return None
+    return frozenset(imported_names(tree))

@@ -1,0 +1,189 @@
+"""Run the program, reduce it in the workshops, and confirm the result in ordinary attempts."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from itertools import permutations
+from pathlib import Path
+
+from repromatrix.errors import RepromatrixError
+from repromatrix.listener import Listener
+from repromatrix.results import Outcome
+from repromatrix.runner.attempts import Attempts
+from repromatrix.runner.plan import Runnable
+from repromatrix.search.core.answer import CutShort, NoAnswer, StoppedBy
+from repromatrix.search.core.budget import Budget
+from repromatrix.search.core.criteria import check_ends
+from repromatrix.search.core.experiment import Experiment
+from repromatrix.search.core.space import SearchSpace
+from repromatrix.search.core.trial import Trial
+from repromatrix.search.reduce.answer import Reduction, script_name
+from repromatrix.search.reduce.candidates import Candidates
+from repromatrix.search.reduce.describing import describe, summary_of
+from repromatrix.search.reduce.passes import reduce_program
+from repromatrix.search.reduce.problem import SideName
+from repromatrix.search.reduce.script import count_lines
+from repromatrix.search.reduce.sides import Side, confined, surveyed
+from repromatrix.search.reduce.start import first_program
+from repromatrix.search.reduce.workshop import Workshop
+from repromatrix.study.job import Overlay
+
+_LONGEST_SECONDS = 8 * 3600
+
+
+class _Spent(BaseException):
+    """What is left of the budget is needed to confirm the result. No pass may catch this."""
+
+
+class Reducing:
+    def __init__(
+        self,
+        space: SearchSpace,
+        experiment: Experiment,
+        attempts: Attempts,
+        listener: Listener,
+        budget: Budget,
+    ) -> None:
+        self._space, self._experiment, self._attempts = space, experiment, attempts
+        self._listener, self._budget = listener, budget
+        self._answer = Reduction(repro=space.repro.name)
+        self._name = script_name(space.repro.name)
+        self._started = time.monotonic()
+        self._lock = threading.Lock()
+        self._runs = 0
+        self._spent_flag = ""
+        self._sides: dict[SideName, Side] = {}
+        self._problem: Candidates | None = None
+
+    def run(self, good: Trial | None, bad: Trial) -> Reduction:
+        answer, experiment = self._answer, self._experiment
+        answer.good, answer.bad = good.label if good else None, bad.label
+        experiment.so_far = lambda: "Nothing is reduced yet."
+        with experiment.running():
+            self._survey(good, bad)
+            self._reduce_and_confirm()
+        self._listener.finished(self._name, None)
+        answer.probes = experiment.probes
+        answer.attempts = self._runs + experiment.attempts
+        answer.stopped_by = experiment.stopped_by or (
+            StoppedBy.BUDGET if self._spent_flag else None
+        )
+        answer.summary = experiment.why_ended
+        if self._problem:
+            describe(answer, self._problem, self._sides, is_confirmed=answer.reduced)
+            answer.summary = summary_of(answer, self._spent_flag, experiment.why_ended)
+        return answer
+
+    def _survey(self, good: Trial | None, bad: Trial) -> None:
+        given: dict[SideName, Trial] = {"good": good, "bad": bad} if good else {"bad": bad}
+        found = self._experiment.run([surveyed(each, self._space) for each in given.values()])
+        ends = [(trial.label, x.result) for trial, x in zip(given.values(), found, strict=True)]
+        check_ends(ends[0] if good else None, ends[-1], self._space.repro.spec)
+        label, result = ends[-1]
+        if not result.outcome.ran:
+            raise NoAnswer(
+                f"{label} does not install, so there is no run to reduce: {result.reason}."
+            )
+        if result.error and result.error.type == "OutOfBounds":
+            raise NoAnswer(
+                f"The failure is a bound's ({result.reason}), which the script could not show by "
+                "itself. Write that check as an assert in the program, and drop the bound."
+            )
+        files = self._attempts.snapshots.program_files(self._space.repro)
+        for (name, trial), done in zip(given.items(), found, strict=True):
+            assert done.build
+            self._sides[name] = Side(trial.label, done, done.build, files)
+        for side, other in permutations(self._sides.values(), 2):
+            differs = side.versions.items() - other.versions.items()
+            side.varied = side.named_packages & dict(differs).keys()
+        self._answer.notes = self._experiment.with_departures([])
+
+    def _reduce_and_confirm(self) -> None:
+        first = first_program(list(self._sides.values()))
+        self._answer.lines_before = sum(map(count_lines, first.values()))
+        workshops = {name: Workshop(side) for name, side in self._sides.items()}
+        # jax takes most of a GPU's memory, so there the candidates take turns.
+        threads = 1 if self._sides["bad"].job.cell.wants_gpu else self._experiment.parallel
+        problem = Candidates(first, workshops, threads, self._charge, self._show)
+        with self._opened(problem):
+            problem.begin()
+            self._problem = problem
+            self._reduce(problem)
+        if not self._problem:
+            raise CutShort(StoppedBy.BUDGET, f"The budget is spent. Raise {self._spent_flag}.")
+        if not self._confirm(problem) and problem.forks and not self._spent_flag:
+            self._listener.say("the result holds only after a fork; going back, and on without")
+            with self._opened(problem):
+                problem.stop_forking()
+                self._reduce(problem)
+            self._confirm(problem)
+
+    @contextmanager
+    def _opened(self, problem: Candidates) -> Iterator[None]:
+        plan = self._sides["bad"].done.plan
+        assert isinstance(plan, Runnable)
+        seconds = (self._budget.seconds or _LONGEST_SECONDS) + 600
+        with suppress(_Spent), ExitStack() as stack:
+            slots = self._attempts.executor.slots
+            gpus = stack.enter_context(slots.take(plan.gpus, plan.job.repro.spec.devices))
+            stack.enter_context(problem.opened(self._attempts, gpus, seconds))
+            yield
+
+    def _reduce(self, problem: Candidates) -> None:
+        try:
+            reduce_program(problem)
+        except (NoAnswer, CutShort, RepromatrixError):
+            raise
+        except Exception as error:  # what has been gained is sound, and may have taken an hour
+            self._answer.notes.append(f"it stopped early at a bug of ours: {error!r}")
+        problem.find_needs()
+
+    def _confirm(self, problem: Candidates) -> bool:
+        """Run the very file that is written, with no fork, and with two seeds."""
+        assert problem.sameness
+        describe(self._answer, problem, self._sides, is_confirmed=True)
+        trials = [self._trial_of_script(side, problem) for side in self._sides.values()]
+        for round_ in range(1 if self._spent_flag else 2):
+            *good, bad = self._experiment.run(trials, round_)
+            passes = all(each.result.outcome is Outcome.PASS for each in good)
+            if not (passes and problem.sameness.agrees_with(bad)):
+                return False
+        self._answer.reduced, self._answer.failure = True, bad.result.reason
+        self._answer.host = bad.result.hardware
+        return True
+
+    def _trial_of_script(self, side: Side, problem: Candidates) -> Trial:
+        job = confined(side.job, script=self._name, command=(), args=tuple(side.args), bounds={})
+        # Without a project, a script's folder is its working folder.
+        script = Path(side.home if job.repro.project else side.files.cwd, self._name)
+        # The axes' arguments are in the file by now, or in `args`.
+        cell = job.cell.without([axis for axis in job.cell if axis.startswith("arg:")])
+        contents = {
+            place: Path(original).read_bytes()
+            for place, original in side.originals(problem.needless_data).items()
+            if place != original and os.path.isfile(original)
+        }
+        contents[str(script)] = self._answer.script.encode()
+        overlay = Overlay({os.path.relpath(k, side.files.cwd): x for k, x in contents.items()})
+        job = replace(job, repro=replace(job.repro, script=script), cell=cell, overlay=overlay)
+        return Trial(f"{side.label}, reduced", self._space.plan_job(job))
+
+    def _charge(self) -> None:
+        budget, sides = self._budget, self._sides.values()
+        needed = len(sides) * self._space.repro.spec.repeat
+        with self._lock:
+            made = self._runs + self._experiment.attempts
+            if budget.attempts and made + needed >= budget.attempts:
+                self._spent_flag = "--max-attempts"
+            spare = min(5 + 2 * sum(side.seconds for side in sides), (budget.seconds or 0) / 3)
+            if budget.seconds and time.monotonic() - self._started > budget.seconds - spare:
+                self._spent_flag = "--budget"
+            if self._spent_flag:
+                raise _Spent
+            self._runs += 1
+
+    def _show(self, text: str) -> None:
+        self._listener.stage(self._name, text)
