@@ -186,4 +186,5 @@ def bench(session: nox.Session) -> None:
     session.run("python", "benchmarks/scaling.py")
     session.run("python", "benchmarks/watching.py")
     session.run("python", "benchmarks/recording.py")
+    session.run("python", "benchmarks/reducing.py")
     session.run("python", "benchmarks/search_on_docker.py")
