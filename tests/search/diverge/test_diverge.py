@@ -241,6 +241,13 @@ def test_a_notebook_is_named_by_cell(sides):
     assert (answer.first.file, answer.first.cell, answer.first.line) == ("p.ipynb", 1, 3)
 
 
+def test_what_a_cell_displays_is_compared(sides):
+    sides.library("X = 1.5", "X = 2.5")
+    cells = [{"cell_type": "code", "source": each} for each in ("import lib", "lib.X * 2")]
+    first = sides.diverge(json.dumps({"cells": cells}), "p.ipynb").first
+    assert (first.cell, first.name, first.good, first.bad) == (2, "(displayed)", 3, 5)
+
+
 def test_a_test_suite_is_followed_into_its_tests(sides, user):
     sides.library("def f(): return 1.5", "def f(): return 2.5")
     user.write("test_it.py", "import lib\ndef test_it():\n    x = lib.f()\n    assert x < 2\n")

@@ -12,7 +12,7 @@ from zlib import adler32, crc32
 
 from .journal import ROOT, Journal
 from .leaves import FRAMEWORKS, is_own_file
-from .printing import Tee
+from .printing import Display, Tee
 from .statements import Source, Statement
 
 NOT_TAKEN, TAKEN, RAISED = 0, 1, 2
@@ -56,7 +56,7 @@ class Activation:
         self.start = self.visit = 0
         """Which start of its track this is, and which of its statement on any track."""
         self.has_called = self.has_raised = False
-        self.tee: Tee | None = None
+        self.tee: Tee | Display | None = None
         self.state: Any = None
         """The watcher's own, for the present statement."""
         self._returning: tuple[Any, ...] | None = None
@@ -112,6 +112,8 @@ class Activation:
         self.follower.started(self, frame)
         if statement.prints and sys.stdout and not statement.yields:
             self.tee = Tee(frame)
+        elif statement.displays:
+            self.tee = Display()
 
     def _finish(self, frame: Any, statement: Statement, following: Statement | None) -> None:
         values, way = [], NOT_TAKEN

@@ -17,7 +17,7 @@ from weakref import ref
 from .digests import numbers_of, quietly
 from .follower import RAISED, RETURNED, Activation, Follower, Track, arguments_of, place_of
 from .leaves import MOST_LEAVES, Column, as_it_is, is_array, leaves_of
-from .printing import PRINTED, odd_numbers_in
+from .printing import DISPLAYED, PRINTED, odd_numbers_in
 from .statements import Statement
 
 NAN, POSITIVE, NEGATIVE = range(3)
@@ -107,7 +107,7 @@ class NanTracker(Follower):
             is_passed_on = at.has_called and "raised" in self._latest
             if origin or not is_passed_on:
                 self._report("raised", origin, at)
-        elif any(name.startswith(PRINTED) for name, _ in values):
+        elif any(name.startswith((PRINTED, DISPLAYED)) and x is not None for name, x in values):
             if origins:
                 self._report("shown", origins[0], at)
         elif is_for_a_library and not (statement.words & _NO_RESULTS or called.endswith("_")):

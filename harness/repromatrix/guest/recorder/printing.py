@@ -6,7 +6,7 @@ import re
 import sys
 from typing import Any
 
-PRINTED = "(printed)"
+PRINTED, DISPLAYED = "(printed)", "(displayed)"
 _MOST_CHARACTERS = 4096
 # Not within a word, an address, a path, a time of day or a version.
 _NUMBER = re.compile(
@@ -43,3 +43,23 @@ class Tee:
         numbers = _NUMBER.findall(self._text)[:64]
         # With the count in its name, a number is compared only where the same many were printed.
         return [(f"{PRINTED} {at + 1} of {len(numbers)}", float(x)) for at, x in enumerate(numbers)]
+
+
+class Display:
+    """Keeps the value that a notebook shows below a cell."""
+
+    def __init__(self) -> None:
+        self._hook, self._shown = sys.displayhook, None
+        sys.displayhook = self
+
+    def __call__(self, value: Any) -> Any:
+        self._shown = value
+        return self._hook(value)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._hook, name)
+
+    def finish(self) -> list[tuple[str, Any]]:
+        if sys.displayhook is self:
+            sys.displayhook = self._hook
+        return [(DISPLAYED, self._shown)]

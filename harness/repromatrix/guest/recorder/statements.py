@@ -44,6 +44,8 @@ class Statement:
         self.block = range(0)
         """For a `with`, the lines of its body."""
         self.called = ""
+        self.displays = False
+        """Whether it ends a notebook's cell, which shows its value."""
         """For a call that stands alone, the name of the function, but for a plain `print`."""
         self.is_silent = True
         """Whether it does nothing, so that some Pythons never stop at it."""
@@ -109,7 +111,10 @@ class Source:
         self.functions: dict[int, Statement] = {}
         """Each definition, by its first line."""
         self._by_line: dict[int, Statement] = {}
-        self._add_block(ast.parse(text).body, "<module>", [], None)
+        body = ast.parse(text).body
+        self._add_block(body, "<module>", [], None)
+        if cell and body and isinstance(body[-1], ast.Expr):
+            self._by_line[body[-1].lineno].displays = True
         self._starts = sorted(self._by_line)
         seen: Counter[str] = Counter()
         for each in (*map(self._by_line.__getitem__, self._starts), *self.functions.values()):

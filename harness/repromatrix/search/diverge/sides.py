@@ -18,6 +18,7 @@ from repromatrix.search.core.trial import Trial
 from repromatrix.search.diverge.record import Record
 from repromatrix.study.axes import VARIABLE_KIND
 from repromatrix.study.job import RECORD, Overlay
+from repromatrix.text import sentence
 
 _HASH_SEED, _NEW_HASH = "PYTHONHASHSEED", (3, 11)
 _SLOWER = 20
@@ -104,7 +105,7 @@ def run_plainly(sides: Sequence[Side], experiment: Experiment) -> None:
     experiment.expects_noise = True  # repeats that disagree are what `unseeded` is for
     for side, done in zip(sides, experiment.run([x.trial for x in sides]), strict=True):
         if not done.result.outcome.ran:
-            raise NoAnswer(f"{side.label} cannot be run: {done.result.reason}. Choose another.")
+            raise NoAnswer(f"{side.label} cannot be run: {sentence(done.result.reason)}")
         side.plain = done
 
 
