@@ -256,6 +256,9 @@ NameSpan:
   name: The missing module, name or keyword.
   first: The oldest release that has the name, or null if none that was tested has it.
   last: The newest release that has the name. It is null if the newest that could be tested still has it, or if none has.
+Reduction:
+  good: The side on which the script must pass, if one was given.
+  bad: The side on which it must fail.
 Revival:
   format: The version of this document's format.
   revived: Whether the command passed in some environment.

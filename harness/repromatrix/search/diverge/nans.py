@@ -86,9 +86,8 @@ def _search(side: Side, experiment: Experiment, answer: Divergence) -> None:
         _fill_in(answer, origin, None)
         maker: Node | None = None
         for compiles in (False, True):
-            tree = look_into([side], [origin.within], experiment, compiles=compiles, only_odd=True)[
-                0
-            ]
+            withins = [origin.within]
+            (tree,) = look_into([side], withins, experiment, compiles=compiles, only_odd=True)
             made = tree and tree.has_finished and tree.root.outputs.get(origin.path)
             if tree and made and made.odd:
                 maker = maker_in(tree.root, origin.path)
@@ -117,14 +116,16 @@ def _fill_in(answer: Divergence, origin: _Origin, maker: Node | None) -> None:
     line, path, summary, visit = origin.line, origin.path, origin.summary, origin.within.visit
     lineage = maker.lineage() if maker else []
     statements = [each for each in lineage if each.is_statement]
+    made = summary
     if maker:
-        summary = next((x for x in maker.outputs.values() if x.odd), summary)
+        made = next((x for x in maker.outputs.values() if x.odd), summary)
         answer.traceback = traceback_to(maker) if len(lineage) > 1 else []
     if len(statements) > 1:
-        outputs = statements[-1].outputs
         line, visit = statements[-1].line, 1
-        path = next((name for name, x in outputs.items() if x.odd), "(its gradient)")
-    kinds = [name for name, count in zip(_KINDS, summary.odd, strict=True) if count]
+        # A line whose own result is finite has made it for the backward pass.
+        odd = ((name, x) for name, x in statements[-1].outputs.items() if x.odd)
+        path, summary = next(odd, ("(for its gradient)", made))
+    kinds = [name for name, count in zip(_KINDS, made.odd, strict=True) if count]
     answer.differs = True
     answer.first = Difference(
         **describing.line_fields(line),
