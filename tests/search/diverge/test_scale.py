@@ -1,6 +1,9 @@
 """Neither the program's memory nor the record grows with the steps, or with an array's size."""
 
+import numpy as np
 import pytest
+
+from repromatrix.guest.recorder.digests import PART, numbers_of
 
 MEGABYTE = 1 << 20
 
@@ -38,3 +41,11 @@ def test_a_large_array(sides, user, size):
     plain, recorded = peaks(answer)
     assert recorded < plain + 100 * MEGABYTE
     assert largest_record(user) < 8 * MEGABYTE
+
+
+@pytest.mark.parametrize("shape", [(3, 1_500_000), (1_500_000, 3), (2, 3, 700_001)])
+def test_the_order_of_an_arrays_memory_changes_no_checksum(shape):
+    array = np.arange(np.prod(shape), dtype="int32").reshape(shape)
+    parts = list(numbers_of(np.asfortranarray(array)).parts())
+    assert np.array_equal(np.concatenate(parts), array.ravel())
+    assert {part.size for part in parts[:-1]} == {PART}

@@ -36,9 +36,9 @@ class Numbers:
         if type(data) is array:
             yield from (data[at : at + PART] for at in range(0, len(data), PART))
             return
-        flat = data.reshape(-1) if data.size <= PART or data.flags.c_contiguous else data.flat
         for at in range(0, data.size, PART):
-            part = flat if data.size <= PART else flat[at : at + PART]
+            is_whole = data.size <= PART
+            part = data.reshape(-1) if is_whole else _flat(data, at, min(at + PART, data.size))
             kind = part.dtype.kind
             if kind in "cMm":
                 part = part.copy().view(part.real.dtype if kind == "c" else "int64")
@@ -136,6 +136,16 @@ def canonical(part: Any) -> Any:
     if part.max() != part.max():
         part[part != part] = nan
     return part
+
+
+def _flat(data: Any, start: int, stop: int) -> Any:
+    """Return `data.flat[start:stop]`, which numpy itself copies one element at a time."""
+    width = data.size // len(data)
+    first, last = start // width, -(-stop // width)
+    if width <= PART:
+        return data[first:last].reshape(-1)[start - first * width : stop - first * width]
+    spans = ((row, start - row * width, stop - row * width) for row in range(first, last))
+    return _numpy().concatenate([_flat(data[x], max(a, 0), min(b, width)) for x, a, b in spans])
 
 
 def _numpy() -> Any:
