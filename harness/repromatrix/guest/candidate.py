@@ -58,7 +58,23 @@ def describe(error: BaseException, folder: str) -> dict[str, Any]:
             frames.append(
                 [code.co_filename.replace(f"{folder}/", ""), step.tb_lineno, code.co_name]
             )
-    return {"type": type(error).__name__, "message": str(error)[:8000], "frames": frames}
+    cause = root_cause(error)
+    return {**named(error), "frames": frames, "cause": None if cause is None else named(cause)}
+
+
+def named(error: BaseException) -> dict[str, str]:
+    return {"type": type(error).__name__, "message": str(error)[:8000]}
+
+
+def root_cause(error: BaseException) -> BaseException | None:
+    """Return the first exception of those that this one was raised `from`."""
+    chain = [error]
+    while chain[-1].__cause__ is not None and len(chain) < 10:
+        chain.append(chain[-1].__cause__)
+    # jax adds causes that only repeat the error, or advise on tracebacks. They come and go.
+    said = str(error)[:80]
+    real = [x for x in chain[1:] if x.__traceback__ and not (said and said in str(x))]
+    return real[-1] if real else None
 
 
 if __name__ == "__main__":

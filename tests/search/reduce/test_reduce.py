@@ -89,7 +89,7 @@ def test_a_program_of_several_files_becomes_one_that_plain_uv_runs_on_both_sides
     assert Path("reports/reduce-r.py").read_text() == "# mine now"
 
 
-def test_the_failure_may_change_its_numbers_and_nothing_else(user, passes):
+def test_the_failure_may_change_its_numbers_and_nothing_else(user, passes, backend):
     user.write("r.py", "import lib, mine\nlib.f([1, 2, 3])")
     user.write("mine.py", "")
     tried = {
@@ -103,8 +103,50 @@ def test_the_failure_may_change_its_numbers_and_nothing_else(user, passes):
     }
     seen = {}
     passes(lambda problem: seen.update({text: accepts(problem, text) for text in tried}))
-    assert body_of(reduced().script) == "import lib\nlib.f([1])\n"
+    assert body_of(reduced(backend=backend).script) == "import lib\nlib.f([1])\n"
     assert seen == tried
+
+
+def test_a_cause_on_the_second_line_or_in_a_chain_must_stay_too(user, passes, index):
+    fails = """
+def f(why, key):
+    try:
+        {}[key]
+    except Exception as error:
+        raise TypeError(f"the rule is broken; got:\\n  {why}\\nIn {id(f)} {why * 2}") from error
+"""
+    index.add_history("two", ["def f(why, key): pass", fails])
+    user.write("r.py", "import two\ntwo.f('uint32[2]', 'a')")
+    tried = {"'float32[2]', 'a'": False, "'uint32[2]', []": False, "'uint32[]', 'b'": True}
+    seen = {}
+    passes(lambda p: seen.update({x: accepts(p, f"import two\ntwo.f({x})") for x in tried}))
+    reduced(good=None, bad="two=2.0")
+    assert seen == tried
+
+
+def test_the_comments_credit_a_checkout_and_hold_nothing_private(user, passes, monkeypatch):
+    monkeypatch.setenv("SOME_TOKEN", "hunter2hunter2")
+    user.commit("up", {"theirs.py": "import lib\ndef take(*x):\n    lib.f(x)"})
+    user.study("import theirs\ntheirs.take()", source="theirs", devices=2, pass_env=["SOME_TOKEN"])
+    code = (
+        "import lib, os\nlib.f([os.environ['REPROMATRIX_SEED'], '/home/ann/x', 'hunter2hunter2'])"
+    )
+    passes(lambda problem: accepts(problem, code))
+    options = {"source": "theirs=up", "out": "reports"}
+    answer = reduced("matrix.yaml", good=None, bad="lib=2.0,env:DATA=/home/ann/data", **options)
+    script = Path("reports/reduce-r.py").read_text()
+    assert (script, answer.inlined) == (answer.script, ["theirs"])
+    for part in ("is from theirs;", "device_count=2", "REPROMATRIX_SEED=0", "set: SOME_TOKEN"):
+        assert part in script
+    assert not [x for x in ("/home/ann", "hunter2", "PYTHONHASHSEED", "secret") if x in script]
+
+
+def test_a_budget_that_gains_nothing_says_so_and_writes_nothing(user):
+    user.write("r.py", "import lib\nprint(1)\nlib.f([])")
+    answer = repromatrix.reduce("r.py", max_attempts=7, out="reports", **SIDES)
+    assert answer.summary.startswith("Nothing was reduced") and "--max-attempts" in answer.summary
+    assert (answer.reduced, answer.exit_code, answer.script) == (False, 1, "")
+    assert not Path("reports/reduce-r.py").exists()
 
 
 def test_the_first_interesting_candidate_wins_and_none_is_run_twice(user, passes):
@@ -179,6 +221,11 @@ def test_the_header_has_a_package_that_a_library_needs_and_does_not_declare(user
     answer = reduced(requires=["sloppy", "unsaid", "optional"], as_of="today", **sides)
     assert answer.requires == ["lib==2.0", "sloppy==1.0", "unsaid==1.0"]
 
+    # A search that is stopped has not found out, and so must pin all that was imported.
+    passes(lambda p: [accepts(p, f"import sloppy, lib\nlib.f([{n}])") for n in range(99)])
+    answer = reduced(requires=["sloppy", "unsaid"], as_of="today", max_attempts=12)
+    assert (answer.stopped_by, "unsaid==1.0" in answer.requires) == ("budget", True)
+
 
 def test_a_notebooks_magics_are_taken_out():
     cells = ["%%bash\nls", "%%time\nx = (1\n  % 2)", "!pip install x\nif x:\n  %time y = 1\n  %ls"]
@@ -242,12 +289,13 @@ def test_a_stopped_reduction_leaves_its_best_and_claims_only_what_ran(user, pass
     Path("mine.py").write_bytes(b"# coding: latin-1\nX = '\xe9'\nassert len(X) == 1")
 
     def for_ever(problem):
+        problem.consider([{**problem.best, MAIN: "import lib, mine\nlib.f(mine.X)"}])
         for number in range(1000):
             accepts(problem, f"print({number})")
 
     passes(for_ever)
-    answer = reduced(max_attempts=10)
-    assert (answer.stopped_by, answer.attempts, "FILES = " in answer.script) == ("budget", 10, True)
+    answer = reduced(max_attempts=14)
+    assert (answer.stopped_by, answer.attempts, "FILES = " in answer.script) == ("budget", 14, True)
 
     assert answer.script.count("/// script") == 1
 
@@ -350,14 +398,34 @@ def test_a_host_that_cannot_confine_is_refused(user):
     assert (process.returncode, answer["script"], "Landlock" in answer["summary"]) == (1, "", True)
 
 
-def test_bisect_goes_on_to_the_text_of_an_issue(user, passes):
+def test_bisect_goes_on_to_the_text_of_one_issue(user, passes):
+    shas = []
+    for code, tag in ((WORKS, "v1.0"), (BREAKS, None), (f"{BREAKS}# later", "v2.0")):
+        shas.append(user.commit("up", {"lib/__init__.py": code}))
+        if tag:
+            user.git("up", "tag", tag)
     user.write("r.py", "import lib\nprint(1)\nlib.f([1])")
     passes(lambda problem: accepts(problem, "import lib\nlib.f(['```'])"))
-    answer = repromatrix.bisect("r.py", package="lib", good="1.0", reduce=True, backend="venv")
-    text = answer.as_markdown()
+    options = {"package": "lib", "good": "1.0", "backend": "venv", "commit": "up"}
+    answer = repromatrix.bisect("r.py", reduce=True, **options)
+    text, script = answer.as_markdown(), answer.reduction.script
     assert text.startswith("# ValueError: cannot take 1 items, since lib 2.0\n")
-    assert f"````python\n{answer.reduction.script}````" in text
-    assert "lib==1.0" in text.partition("## Environments")[2] and "**Pin:**" in text
+    assert f"````python\n{script}````" in text and 'dependencies = ["lib==2.0"]' in script
+    assert "## What was expected" in text and "## What happens" in text
+    rest = text.partition("## Environments")[2]
+    for part in ("lib==1.0", "lib==2.0", f"**Commit:** {shas[1][:10]}", "**Pin:**"):
+        assert part in rest
+    assert str(user.folder) not in text
+
+
+@pytest.mark.heavy
+@pytest.mark.registry
+def test_the_passes_and_their_guests_work_on_the_oldest_python(user, backend, monkeypatch):
+    monkeypatch.setenv("REPROMATRIX_SOURCES", "index,conda-forge")
+    user.write("mine.py", "import lib\ndef take(n):\n    return lib.f([0] * n)\n")
+    user.write("r.py", "import mine\nprint(1)\nmine.take(40)")
+    answer = reduced(python="3.7", backend=backend)
+    assert answer.lines <= 3 and '"==3.7.*"' in answer.script
 
 
 @pytest.mark.heavy

@@ -18,7 +18,7 @@ class Reduction(Answer):
     """Whether new, ordinary attempts showed that `script` fails on the bad side as the program
     did, and passes on the good."""
     script: str = ""
-    """The shortest file so far, with its header. Empty if the reduction never began."""
+    """The shortest file so far, with its header. Empty if it was stopped before any gain."""
     file: str | None = None
     """Where it was written."""
     failure: str | None = None
@@ -30,7 +30,7 @@ class Reduction(Answer):
     good_requires: list[str] = Field(default_factory=list)
     """The same on the good side."""
     inlined: list[str] = Field(default_factory=list)
-    """The packages whose code was copied into it, each with its version."""
+    """The packages whose code was copied into it, each with its version, and any checkout."""
     needs_files: list[str] = Field(default_factory=list)
     """The data that it needs. Where the search was stopped, all that the program used."""
     lines_before: int = 0

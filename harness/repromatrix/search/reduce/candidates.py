@@ -42,8 +42,7 @@ class Candidates:
         self.credited: set[str] = set()
         self.sameness: Sameness | None = None
         self.needless_data: Sequence[str] = ()
-        self.undeclared: list[str] = []
-        """The modules that it needs, though neither it nor a requirement names them."""
+        self._needless_modules: Sequence[str] = ()
         self._has_begun = False
         self.forks = True
         """Whether candidates are forked after the imports, or each get a new interpreter."""
@@ -76,6 +75,17 @@ class Candidates:
     def shortest(self) -> Files:
         single = (files for files in reversed(self.history) if len(files) == 1)
         return min((self.best, *single), key=lambda files: count_lines(as_one_file(files)))
+
+    @property
+    def has_changed(self) -> bool:
+        return self.best != self.history[0]
+
+    @property
+    def undeclared(self) -> list[str]:
+        """The modules that it may need, though neither it nor a requirement names them."""
+        named = modules_of(self.shortest)
+        others = {x for side in self._sides.values() for x in side.modules_beyond(named)}
+        return sorted(others.difference(self._needless_modules))
 
     def begin(self) -> None:
         """Check that the program ends on its own as it did in the ordinary attempts."""
@@ -150,14 +160,14 @@ class Candidates:
 
     def find_needs(self) -> None:
         """Find the data that the shortest program does without, and any undeclared package."""
-        files, sides = self.shortest, self._sides.values()
+        files = self.shortest
         order = self._order(files, self._imports_of(files))
         data = [*self._sides["bad"].data, *self._sides["bad"].mounts]
         self.needless_data = self._needless(data, lambda part: replace(order, without=part))
         # The header lists what the imports declare, and a library may use more than that.
-        others = sorted({x for side in sides for x in side.modules_beyond(modules_of(files))})
-        needless = self._needless(others, lambda x: Order(files, [*order.own, *x], None))
-        self.undeclared = [module for module in others if module not in needless]
+        self._needless_modules = self._needless(
+            self.undeclared, lambda part: Order(files, [*order.own, *part], None)
+        )
 
     def _needless(self, items: list[str], without: Callable[[list[str]], Order]) -> list[str]:
         """Leave out all the items, or else halves of them, and so on."""
@@ -173,7 +183,7 @@ class Candidates:
 
     def stop_forking(self) -> None:
         """Go back to the last program that is interesting in a new interpreter too."""
-        self.forks, self.needless_data = False, ()
+        self.forks, self.needless_data, self._needless_modules = False, (), ()
         lost = bisect_left(
             self.history, True, 1, key=lambda x: not self._is_interesting(self._order(x, None))
         )

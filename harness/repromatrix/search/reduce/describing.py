@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
+from repromatrix.report.redact import Redactor
 from repromatrix.search.core.answer import StoppedBy
 from repromatrix.search.reduce.answer import Reduction, script_name
 from repromatrix.search.reduce.candidates import Candidates
@@ -20,6 +21,7 @@ from repromatrix.secrets.door import hide
 from repromatrix.text import counted, listed
 
 _UNCONFIRMED = "No ordinary run has confirmed what follows."
+_PRIVATE = "Its code has a secret, a home folder or a host's name, which any report hides."
 
 
 def describe(
@@ -31,13 +33,14 @@ def describe(
     answer.lines = count_lines(body)
     answer.requires = pins_of(bad, modules)
     answer.inlined = [f"{x} {bad.versions[x]}" for x in sorted(bad.packages_of(problem.credited))]
+    answer.inlined += sorted({x for side in sides.values() for x in side.copied_checkouts()})
     answer.needs_files = list(_needed_files(bad, problem.needless_data))
 
     remarks = [] if is_confirmed else [_UNCONFIRMED]
-    remarks += [f"Fails on {bad.label}:", f"  {command_for(bad, name)}"]
+    remarks += [f"Fails on {bad.label}:", f"  {command_for(bad, name, body)}"]
     if good:
         answer.good_requires = pins_of(good, modules)
-        command = command_for(good, name, answer.good_requires)
+        command = command_for(good, name, body, answer.good_requires)
         remarks += [f"Passes on {good.label}:", f"  {command}"]
     if answer.inlined:
         remarks.append(
@@ -45,13 +48,20 @@ def describe(
         )
     if answer.needs_files:
         remarks.append(f"Run it beside its data: {listed(answer.needs_files, 20)}")
+    if passed := sorted(bad.job.program().passed):
+        remarks.append(f"It was run with these variables set: {', '.join(passed)}")
+    if bad.job.environment.indexes or bad.job.environment.find_links:
+        remarks.append("Its packages were sought on further indexes, so give uv those too.")
     if not_on_index := sorted({x for side in sides.values() for x in side.not_on_index(modules)}):
         remarks.append(f"These were not taken from the index: {', '.join(not_on_index)}")
     if forced := sorted(bad.forced(modules)):
         remarks.append(
             f"If uv cannot resolve {', '.join(forced)}, install the pins with --no-deps."
         )
-    answer.script = hide(with_header(body, bad, answer.requires, remarks))
+    redact = Redactor(names=bad.versions).data
+    if redact(body) != body:
+        remarks.append(_PRIVATE)
+    answer.script = hide(with_header(body, bad, answer.requires, list(map(redact, remarks))))
 
 
 def _needed_files(side: Side, needless: Sequence[str]) -> Iterator[str]:
@@ -59,6 +69,17 @@ def _needed_files(side: Side, needless: Sequence[str]) -> Iterator[str]:
     for paths in (side.originals(needless) | mounts).items():
         place, original = (os.path.relpath(path, side.files.cwd) for path in paths)
         yield place if place == original else f"{place} (a copy of {original})"
+
+
+def without_result(answer: Reduction, spent_flag: str, seconds: float) -> str:
+    """Word the end of a search that was stopped before any candidate was accepted."""
+    if answer.stopped_by is StoppedBy.INTERRUPT:
+        return "Nothing was reduced: it was interrupted before any shorter program was found."
+    return (
+        "Nothing was reduced: the budget was spent before any shorter program was found. "
+        f"One run of the program takes {seconds:.1f}s, and a reduction needs hundreds of runs "
+        f"that get quicker. Raise {spent_flag or '--budget'}."
+    )
 
 
 def summary_of(answer: Reduction, spent_flag: str, why_ended: str) -> str:

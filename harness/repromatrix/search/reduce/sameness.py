@@ -1,9 +1,10 @@
 """Say whether a candidate fails in the same way as the first program did."""
 
 import ast
+import re
 from dataclasses import dataclass
 
-from repromatrix.diagnosis.signature import signature
+from repromatrix.diagnosis.signature import headline, signature
 from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.results import Failure
 from repromatrix.runner.evaluation import Evaluation
@@ -14,17 +15,18 @@ from repromatrix.search.reduce.workshop import TIMEOUT, Ending
 
 @dataclass(frozen=True)
 class Sameness:
-    """The class and the message must stay, but for numbers and shapes. So must the place."""
+    """The class, the cause, the place and the message must stay, but for numbers and shapes."""
 
     type: str
     message: str
     place: tuple[str | None, str] | None
     """The file and the function that raised it. The file is None if it may be inlined."""
+    cause: tuple[str, str] | None
 
     @classmethod
     def like(cls, first: Ending, kept: frozenset[str]) -> "Sameness":
         assert first.failure
-        message = signature(first.failure).message
+        message = _gist(first.failure)
         place: tuple[str | None, str] | None = None
         if first.frames and (file := in_library(first.frames[-1].file)):
             function = first.frames[-1].function
@@ -32,11 +34,13 @@ class Sameness:
                 place = (file, function)
             elif not message:
                 place = (None, function)
-        return cls(first.failure.type, message, place)
+        return cls(first.failure.type, message, place, _cause_of(first))
 
     def holds_for(self, ending: Ending) -> bool:
         failure = ending.failure
-        if not failure or (failure.type, signature(failure).message) != (self.type, self.message):
+        if not failure or (failure.type, _gist(failure)) != (self.type, self.message):
+            return False
+        if _cause_of(ending) != self.cause:
             return False
         if self.place is None:
             return True
@@ -57,13 +61,27 @@ class Sameness:
     def _agrees_with(self, failure: Failure) -> bool:
         if failure.type != self.type:
             return False
-        message = signature(failure).message
+        message = _gist(failure)
         if self.type == "ExitStatus":
             return message.partition(":")[0] == self.message.partition(":")[0]
         # pytest adds the values to a failed assert's message.
         is_reworded = self.type == "AssertionError" and bool(failure.test)
         has_no_message = self.type.startswith(("SIG", TIMEOUT, "OutOfMemory"))
         return is_reworded or has_no_message or message == self.message
+
+
+def _gist(failure: Failure) -> str:
+    """Return a message's opening. Further down, libraries quote the program and its values."""
+    first, _, rest = failure.message.strip().partition("\n")
+    second = rest.partition("\n")[0]
+    opening = first + second if second.startswith((" ", "\t")) else headline(failure.message)
+    return signature(failure.model_copy(update={"message": opening})).message
+
+
+def _cause_of(ending: Ending) -> tuple[str, str] | None:
+    # A cause often quotes the data that it met, which must be free to shrink.
+    cause = ending.cause
+    return (cause.type, re.sub(r"'[^']*'", "", _gist(cause))) if cause else None
 
 
 def in_library(file: str) -> str | None:

@@ -4,7 +4,9 @@ import ast
 import json
 import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from repromatrix.runner.attempt_folder import program_variables
 from repromatrix.search.reduce.problem import MAIN, Files
 from repromatrix.search.reduce.sides import Side
 
@@ -52,13 +54,20 @@ def pins_of(side: Side, modules: Sequence[str]) -> list[str]:
     return [f"{x} @ {urls[x]}" if x in urls else f"{x}=={side.versions[x]}" for x in names]
 
 
-def command_for(side: Side, name: str, pins: Sequence[str] | None = None) -> str:
+def command_for(side: Side, name: str, body: str, pins: Sequence[str] | None = None) -> str:
     """Return the line that runs the file on its header's packages, or on those given."""
     words = ["uv", "run", name]
     if pins is not None:
         words = ["uv", "run", "--isolated", "--no-project", f"--python={side.build.lock.minor}"]
         words += [*(f"--with={pin}" for pin in pins), "python", name]
-    variables = (f"{k}={shlex.quote(x)}" for k, x in side.job.program().variables.items())
+    program = side.job.program()
+    # What every attempt is given matters only to a program that asks for it.
+    usual = program_variables(replace(program, variables={}, devices=1), 0)
+    variables = (
+        f"{key}={shlex.quote(value)}"
+        for key, value in program_variables(program, 0).items()
+        if key in program.variables or key not in usual or key in body
+    )
     return " ".join([*variables, shlex.join([*words, *side.args])])
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from repromatrix.errors import RepromatrixError
 from repromatrix.listener import Listener
+from repromatrix.report.redact import Redactor
 from repromatrix.results import Outcome
 from repromatrix.runner.attempts import Attempts
 from repromatrix.runner.plan import Runnable
@@ -22,7 +23,7 @@ from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.reduce.answer import Reduction, script_name
 from repromatrix.search.reduce.candidates import Candidates
-from repromatrix.search.reduce.describing import describe, summary_of
+from repromatrix.search.reduce.describing import describe, summary_of, without_result
 from repromatrix.search.reduce.passes import reduce_program
 from repromatrix.search.reduce.problem import SideName
 from repromatrix.search.reduce.script import count_lines
@@ -72,7 +73,13 @@ class Reducing:
             StoppedBy.BUDGET if self._spent_flag else None
         )
         answer.summary = experiment.why_ended
-        if self._problem:
+        is_stopped = answer.stopped_by in (StoppedBy.BUDGET, StoppedBy.INTERRUPT)
+        has_gained = self._problem and self._problem.has_changed
+        if is_stopped and "bad" in self._sides and not (has_gained or answer.reduced):
+            # No file is written, since it would replace what a longer search has found.
+            answer.script, answer.lines = "", 0
+            answer.summary = without_result(answer, self._spent_flag, self._sides["bad"].seconds)
+        elif self._problem:
             describe(answer, self._problem, self._sides, is_confirmed=answer.reduced)
             answer.summary = summary_of(answer, self._spent_flag, experiment.why_ended)
         return answer
@@ -112,14 +119,17 @@ class Reducing:
             problem.begin()
             self._problem = problem
             self._reduce(problem)
-        if not self._problem:
-            raise CutShort(StoppedBy.BUDGET, f"The budget is spent. Raise {self._spent_flag}.")
-        if not self._confirm(problem) and problem.forks and not self._spent_flag:
-            self._listener.say("the result holds only after a fork; going back, and on without")
+        if self._spent_flag and not problem.has_changed:
+            return
+        doubt = self._confirm(problem)
+        if doubt and problem.forks and not self._spent_flag:
+            self._listener.say("the result is not confirmed; going back, and on without forking")
             with self._opened(problem):
                 problem.stop_forking()
                 self._reduce(problem)
-            self._confirm(problem)
+            doubt = self._confirm(problem)
+        if doubt:
+            raise NoAnswer(doubt)
 
     @contextmanager
     def _opened(self, problem: Candidates) -> Iterator[None]:
@@ -139,21 +149,26 @@ class Reducing:
             raise
         except Exception as error:  # what has been gained is sound, and may have taken an hour
             self._answer.notes.append(f"it stopped early at a bug of ours: {error!r}")
+        redact = Redactor(names=self._sides["bad"].versions).data
+        public = {name: redact(text) for name, text in problem.shortest.items()}
+        if public != problem.shortest:
+            problem.consider([public])
         problem.find_needs()
 
-    def _confirm(self, problem: Candidates) -> bool:
-        """Run the very file that is written, with no fork, and with two seeds."""
+    def _confirm(self, problem: Candidates) -> str:
+        """Run the very file that is written, unforked and with two seeds. Say what was amiss."""
         assert problem.sameness
         describe(self._answer, problem, self._sides, is_confirmed=True)
         trials = [self._trial_of_script(side, problem) for side in self._sides.values()]
         for round_ in range(1 if self._spent_flag else 2):
             *good, bad = self._experiment.run(trials, round_)
-            passes = all(each.result.outcome is Outcome.PASS for each in good)
-            if not (passes and problem.sameness.agrees_with(bad)):
-                return False
+            wrong = [each for each in good if each.result.outcome is not Outcome.PASS]
+            if wrong or not problem.sameness.agrees_with(bad):
+                label, done = (self._answer.good, wrong[0]) if wrong else (self._answer.bad, bad)
+                return f"On {label}, the file gave: {done.result.reason or done.result.outcome}."
         self._answer.reduced, self._answer.failure = True, bad.result.reason
         self._answer.host = bad.result.hardware
-        return True
+        return ""
 
     def _trial_of_script(self, side: Side, problem: Candidates) -> Trial:
         job = confined(side.job, script=self._name, command=(), args=tuple(side.args), bounds={})

@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 from repromatrix.backends.protocol import BuildSpec
 from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.guest import GUEST
-from repromatrix.inputs.program_files import ProgramFiles
+from repromatrix.inputs.program_files import SOURCE, ProgramFiles
 from repromatrix.resolve.environment import name_of
 from repromatrix.resolve.git_versions import GIT
 from repromatrix.results import Outcome
@@ -115,6 +115,12 @@ class Side:
         for module in self.facts("module"):
             if canonicalize_name(module["distribution"] or "") not in self.versions:
                 yield module
+
+    def copied_checkouts(self) -> list[str]:
+        """Return the name of the `--source` checkout, if the run imported from it."""
+        name, folder = self.job.repro.spec.source, self.files.folders.get(SOURCE)
+        is_used = any(x["path"].startswith(f"{folder}/") for x in self.own_modules())
+        return [name] if name and is_used else []
 
     def paths_used(self) -> Iterator[str]:
         """Yield the user's files and folders that the run read, listed or looked for."""

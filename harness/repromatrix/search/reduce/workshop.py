@@ -47,6 +47,8 @@ class Ending:
     frames: tuple[Frame, ...]
     stdout: str
     seconds: float
+    cause: Failure | None = None
+    """The first of the exceptions that the failure was raised from."""
 
 
 @dataclass(frozen=True)
@@ -154,7 +156,7 @@ class Workshop:
 def _ending(reply: dict[str, Any]) -> Ending:
     """Name a failure as `runner/verdict.py` would."""
     how, status, frames = reply["how"], reply["status"], []
-    failure = None
+    failure = cause = None
     if how in ("timeout", "memory"):
         failure = Failure(type=TIMEOUT if how == "timeout" else "OutOfMemory", message="")
     elif name := signal_name(status):
@@ -171,4 +173,6 @@ def _ending(reply: dict[str, Any]) -> Ending:
             last = "".join(said.strip().splitlines()[-1:])
             kind, message = "ExitStatus", f"exit code {status}: {last}"
         failure = Failure(type=kind, message=message)
-    return Ending(failure, tuple(Frame(*x) for x in frames), reply["stdout"], reply["seconds"])
+        cause = Failure(**raised["cause"]) if raised.get("cause") else None
+    places = tuple(Frame(*x) for x in frames)
+    return Ending(failure, places, reply["stdout"], reply["seconds"], cause)
