@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from repromatrix.search.reduce import passes
-from repromatrix.search.reduce.passes import dropping
+from repromatrix.search.reduce.passes import dropping, simplifying
 from repromatrix.search.reduce.passes.guarded import Guarded
 from repromatrix.search.reduce.passes.sweeps import Draft
 from repromatrix.search.reduce.problem import MAIN, Ran
@@ -357,3 +357,12 @@ def test_long_statements_are_wrapped_and_none_shares_a_line():
     files = Draft(problem, MAIN, set()).candidate(ast.parse(f"x = dict({names}); pass; 1; y = x"))
     assert max(map(len, files[MAIN].splitlines())) <= 100
     assert files[MAIN].endswith("    quantity_number_7=1,\n)\ny = x\n")
+
+
+def test_the_columns_of_a_table_are_shortened_together():
+    problem = InMemory(
+        f"import lib\nfor a, b in zip({list('abcdefghij,k')}, {[0] * 12}, strict=True):\n"
+        "    lib.parse(a)"
+    )
+    Draft(problem, MAIN, set()).sweep(simplifying.tables, in_runs=False)
+    assert 'zip([","], [0], strict=True)' in problem.best[MAIN]

@@ -141,6 +141,12 @@ def test_the_comments_credit_a_checkout_and_hold_nothing_private(user, passes, m
     assert not [x for x in ("/home/ann", "hunter2", "PYTHONHASHSEED", "secret") if x in script]
 
 
+def test_a_smaller_program_wins_though_it_is_laid_out_in_more_lines(user, passes):
+    user.write("r.py", "import lib; print(1234); lib.f([])")
+    passes(lambda problem: accepts(problem, "import lib\nlib.f([])"))
+    assert "print" not in reduced(good=None).script
+
+
 def test_a_budget_that_gains_nothing_says_so_and_writes_nothing(user):
     user.write("r.py", "import lib\nprint(1)\nlib.f([])")
     answer = repromatrix.reduce("r.py", max_attempts=7, out="reports", **SIDES)

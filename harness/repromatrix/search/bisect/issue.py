@@ -30,7 +30,7 @@ def as_issue(since: str, summary: str, facts: Facts, reduction: Reduction) -> st
         for fact, value in facts[:25]
         if fact not in _FOR_THE_SEARCHER
     )
-    host = reduction.host
+    host, is_cut_short = reduction.host, bool(reduction.stopped_by)
     machine = ", ".join(filter(None, (host.platform, host.cpu, host.gpu))) if host else ""
     blocks = [
         f"# {escape(shorten(failure, 90, placeholder=' …'))}, {escape(since)}",
@@ -38,6 +38,7 @@ def as_issue(since: str, summary: str, facts: Facts, reduction: Reduction) -> st
         "## To reproduce",
         f"Save this as {escape(name)}. Its comments give the commands for both sides.",
         script,
+        *(["The reduction was stopped early, so it may not be minimal."] * is_cut_short),
         "## What was expected",
         f"It runs to its end, as it does on {escape(reduction.good or '')}.",
         "## What happens",

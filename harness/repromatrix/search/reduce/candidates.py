@@ -74,7 +74,8 @@ class Candidates:
     @property
     def shortest(self) -> Files:
         single = (files for files in reversed(self.history) if len(files) == 1)
-        return min((self.best, *single), key=lambda files: count_lines(as_one_file(files)))
+        # Not by lines, since laying a program out anew may give it more of those.
+        return min((self.best, *single), key=lambda x: len("".join(as_one_file(x).split())))
 
     @property
     def has_changed(self) -> bool:

@@ -47,7 +47,7 @@ def describe(
             f"Some of this code is from {' and '.join(answer.inlined)}; see its licence."
         )
     if answer.needs_files:
-        remarks.append(f"Run it beside its data: {listed(answer.needs_files, 20)}")
+        remarks.append(f"It may need to be run beside this data: {listed(answer.needs_files, 20)}")
     if passed := sorted(bad.job.program().passed):
         remarks.append(f"It was run with these variables set: {', '.join(passed)}")
     if bad.job.environment.indexes or bad.job.environment.find_links:

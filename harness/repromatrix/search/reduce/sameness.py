@@ -11,6 +11,7 @@ from repromatrix.runner.evaluation import Evaluation
 from repromatrix.search.reduce.problem import Files
 from repromatrix.search.reduce.sides import Side
 from repromatrix.search.reduce.workshop import TIMEOUT, Ending
+from repromatrix.text import one_line
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def with_named_assert(files: Files, first: Ending) -> Files:
     tree = ast.parse(files.get(file, ""))
     for node in ast.walk(tree):
         if isinstance(node, ast.Assert) and node.lineno <= line <= (node.end_lineno or 0):
-            node.msg = ast.Constant("this check fails")
+            node.msg = ast.Constant(f"expected {one_line(ast.unparse(node.test), 60)}")
             return {**files, file: ast.unparse(tree) + "\n"}
     return files
 

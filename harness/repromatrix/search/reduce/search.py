@@ -33,6 +33,7 @@ from repromatrix.search.reduce.workshop import Workshop
 from repromatrix.study.job import Overlay
 
 _LONGEST_SECONDS = 8 * 3600
+_NOT_BEGUN = "Nothing was reduced: it was still installing the sides, or on the first run of each."
 
 
 class _Spent(BaseException):
@@ -62,7 +63,7 @@ class Reducing:
     def run(self, good: Trial | None, bad: Trial) -> Reduction:
         answer, experiment = self._answer, self._experiment
         answer.good, answer.bad = good.label if good else None, bad.label
-        experiment.so_far = lambda: "Nothing is reduced yet."
+        experiment.so_far = lambda: "" if self._sides else _NOT_BEGUN
         with experiment.running():
             self._survey(good, bad)
             self._reduce_and_confirm()

@@ -12,6 +12,7 @@ from repromatrix.search.reduce.problem import Problem
 PASSES: list[tuple[str, Pass, bool]] = [
     ("dropping unused definitions", dropping.unused_definitions, True),
     ("shrinking sizes", simplifying.sizes, False),
+    ("shrinking sizes", simplifying.tables, False),
     ("deleting statements", dropping.statements, True),
     ("dropping unused definitions", dropping.unused_definitions, True),
     ("unwrapping blocks", dropping.blocks, False),

@@ -88,3 +88,12 @@ def expressions(tree: Tree) -> Iterator[Edit]:
         if not isinstance(tree.parent[node], ast.Expr):
             yield from ({node: each} for each in operands if not is_literal(each))
         yield from ({each: []} for each in optional)
+
+
+def tables(tree: Tree) -> Iterator[Edit]:
+    """Shorten all the lists of one length together, as the columns of a table must be."""
+    lists = [x for x in tree.nodes if isinstance(x, ast.List) and len(x.elts) > 1]
+    for size in sorted({len(x.elts) for x in lists}, reverse=True):
+        columns = [x for x in lists if len(x.elts) == size]
+        for rows in (slice(1), slice(size // 2), slice(size // 2, None)) if columns[1:] else ():
+            yield {x: ast.List(x.elts[rows], x.ctx) for x in columns}
