@@ -267,7 +267,7 @@ def test_a_failing_unittest_of_an_installed_project_is_called_directly(user, pas
 
 def test_what_holds_only_after_a_fork_is_not_the_result(user, passes, index):
     index.add("setting", "1.0", code="import os\nVALUE = os.environ.get('SETTING')")
-    user.write("r.py", "import lib, setting\nprint(1)\nlib.f([setting.VALUE])")
+    user.write("r.py", "import lib, setting\nlib.f([setting.VALUE])" + "\nprint()" * 9)
     forked = (
         "import os; os.environ['SETTING'] = '1'; import lib, setting; setting.VALUE or lib.f([])"
     )
@@ -356,7 +356,7 @@ lib.f([])
 def test_neither_a_candidate_nor_a_confirming_run_reaches_outside_its_copy(user, passes, tmp_path):
     kept = user.write("shared/kept", "kept")
     before = kept.stat()
-    user.study("import lib\nlib.f([])\n" + "print()\n" * 99, mounts=["shared:mounted:rw"])
+    user.study("import lib\nlib.f([])\n" + "print()\n" * 300, mounts=["shared:mounted:rw"])
     with (
         socket.create_server(("127.0.0.1", 0)) as server,
         socket.socket(socket.AF_UNIX) as local,
