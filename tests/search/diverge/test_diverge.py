@@ -287,7 +287,7 @@ def test_it_works_on_every_backend(user, index, backend):
     ("flags", "said"),
     [
         (["--good=a=1"], "Give both"),
-        (["--good=1.2", "--bad=1.3"], "--good jax=1.2"),
+        (["--good=1.2", "--bad=1.3"], "--bad jax=1.3"),
         (["--nan", "--good=a=1"], "Drop --good"),
         (["--nan", "--axis=env:A=1,2", f"--in-env={sys.prefix}"], "Add --bad"),
     ],

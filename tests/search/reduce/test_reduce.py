@@ -458,3 +458,9 @@ def test_a_failing_test_of_pytest_is_called_with_its_fixtures(user, passes, monk
     user.study(command="pytest tests")
     answer = reduced("matrix.yaml", **sides)
     assert "#   WORD=bb uv run reduce-r.py" in answer.script
+
+
+def test_a_forgotten_package_is_no_failure_to_reduce(user, index):
+    user.write("p.py", "x = 1\nimport forgotten")
+    answer = user.json("reduce", "p.py", "--backend=venv", code=1)
+    assert (answer["script"], "--with" in answer["summary"]) == ("", True)

@@ -13,7 +13,7 @@ from repromatrix.resolve.environment import exact_version, name_of, parse
 from repromatrix.runner.plan import Plan, Runnable
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
-from repromatrix.study.axes import CUDA, LATEST, PYTHON, is_candidate, kind_of
+from repromatrix.study.axes import CUDA, LATEST, PYTHON, as_version, is_candidate, kind_of
 from repromatrix.study.candidates import with_candidate
 from repromatrix.study.cells import find_axis
 from repromatrix.study.ends import Ends
@@ -60,6 +60,8 @@ def _read_end(text: str, flag: str, space: SearchSpace) -> End:
     if "=" in text and not exists(text):
         typed = parse_cell(text, flag)
         return End(None, _plan_cell(typed, flag, space), PYTHON in typed)
+    if as_version(text) and not exists(text):
+        raise InputError(f"{flag} {text}: name its package too, as in {flag} jax={text}.")
     space.require_installing(f"{flag} {text}")
     listed = read_given(Path(text), flag)
     label = "standard input" if text == STANDARD_INPUT else text

@@ -8,7 +8,6 @@ from repromatrix.search.bisect.subject import CommitSource
 from repromatrix.search.blame.ends import read_ends
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.diverge.sides import Side
-from repromatrix.study.axes import as_version
 from repromatrix.study.flag_syntax import parse_cell
 
 
@@ -44,11 +43,7 @@ def _split(
 ) -> tuple[str, str | None]:
     """Take a commit out of a side. It stands alone, or in a cell under its source's name."""
     source = space.repro.spec.source
-    if not text or text == "-" or exists(text):
-        return text, None
-    if not (repository and source):
-        if as_version(text):
-            raise InputError(f"{flag} {text}: name its package too, as in {flag} jax={text}.")
+    if not (repository and source and text) or text == "-" or exists(text):
         return text, None
     if "=" not in text:
         return "", text

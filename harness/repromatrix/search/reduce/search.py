@@ -1,6 +1,7 @@
 """Run the program, reduce it in the workshops, and confirm the result in ordinary attempts."""
 
 import os
+import re
 import threading
 import time
 from collections.abc import Iterator
@@ -33,6 +34,7 @@ from repromatrix.search.reduce.workshop import Workshop
 from repromatrix.study.job import Overlay
 
 _LONGEST_SECONDS = 8 * 3600
+_NO_PACKAGE = re.compile(r"No module named '(\w+)'")
 _NOT_BEGUN = "Nothing was reduced: it was still installing the sides, or on the first run of each."
 
 
@@ -99,6 +101,12 @@ class Reducing:
             raise NoAnswer(
                 f"The failure is a bound's ({result.reason}), which the script could not show by "
                 "itself. Write that check as an assert in the program, and drop the bound."
+            )
+        missing = _NO_PACKAGE.fullmatch(result.error.message) if result.error else None
+        if missing and not good:
+            raise NoAnswer(
+                f"{label} lacks the module {missing[1]}, which is no failure to reduce. "
+                "Add its package with --with."
             )
         files = self._attempts.snapshots.program_files(self._space.repro)
         for (name, trial), done in zip(given.items(), found, strict=True):
