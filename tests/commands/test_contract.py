@@ -504,7 +504,7 @@ ELSEWHERE = {
     "bisect --flaky": "test_it_finds_where_the_rate_rose_and_a_repeat_runs_nothing",
     "bisect --commit": "test_the_metadata_leads_to_the_commit_and_its_changelog",
     "diverge --nan": "test_it_names_the_line_that_makes_it",
-    "bisect --reduce": "test_bisect_goes_on_to_the_text_of_an_issue",
+    "bisect --reduce": "test_bisect_goes_on_to_the_text_of_one_issue",
     "--max-attempts": "test_a_search_keeps_to_its_budgets",
     "--budget": "test_a_search_keeps_to_its_budgets",
 }
