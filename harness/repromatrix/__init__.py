@@ -7,9 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from repromatrix.api import bisect, blame, diverge, floors, port, reduce, revive, run
+    from repromatrix.api import bisect, blame, diff, diverge, floors, port, reduce, revive, run
     from repromatrix.errors import HostError, InputError, RepromatrixError
     from repromatrix.listener import Listener
+    from repromatrix.report.compare import Diff
     from repromatrix.report.document import load_run
     from repromatrix.results import Outcome, Result, Run
     from repromatrix.search.bisect.answer import Bisection
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Bisection",
     "Blame",
+    "Diff",
     "Divergence",
     "Floors",
     "HostError",
@@ -37,6 +39,7 @@ __all__ = [
     "Run",
     "bisect",
     "blame",
+    "diff",
     "diverge",
     "floors",
     "load_run",
@@ -51,7 +54,8 @@ _HOMES = ("errors", "results", "listener", "report.document", "api")
 
 def __getattr__(name: str) -> object:
     # On demand, so that a command or a cluster job imports only what it uses.
-    for home in _HOMES if name in __all__ else ():
-        if found := getattr(import_module(f"{__name__}.{home}"), name, None):
-            return found
+    if name in __all__:
+        for home in _HOMES:
+            if found := getattr(import_module(f"{__name__}.{home}"), name, None):
+                return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

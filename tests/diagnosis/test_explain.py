@@ -112,7 +112,7 @@ def test_broken_bytes_do_not_hide_the_exception(explained):
 def test_the_log_cannot_drive_the_terminal_or_break_a_narrow_one():
     log = "ValueError: \x1b]0;title\x07\x1b[2Jcaf\xe9 [bold]\x9b\x1bc".encode()
     done = command("-", input=log, env=os.environ | {"PYTHONIOENCODING": "ascii"})
-    assert done.stdout.startswith(b"ValueError: caf\\xe9 [bold]")
+    assert done.stdout.startswith(b"ValueError: caf\\u00e9 [bold]")
     assert b"\x1b" not in done.stdout
 
 

@@ -54,7 +54,7 @@ class World(Listener):
 
     def bisect(self, good="1", bad=None, *, budget=None, jobs=1, **how):
         question = Question("lib", Ends(good, bad), **how)
-        return bisect(self._space(), self._experiment(budget, jobs), None, question)
+        return bisect(self._space(), self._experiment(budget, jobs), question)
 
     def blame(self, *, budget=None, jobs=1):
         """Blame the first releases of all packages against their last."""

@@ -10,7 +10,7 @@ from repromatrix.inputs.git import Git
 from repromatrix.results import Failure
 from repromatrix.search.bisect.commit import changelog
 from repromatrix.search.bisect.commit.repository import folder_of, tag_of
-from repromatrix.search.bisect.subject import CommitSource
+from repromatrix.search.core.space import CommitSource
 from repromatrix.system.process import Stop
 from rigs import index as index_rig
 from rigs.index import buildable_files

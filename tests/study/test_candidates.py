@@ -143,6 +143,9 @@ def test_the_gate_counts_only_the_tests_that_got_worse(user, index):
     assert "test_ok: passed -> failed" in gate("0.9,1.0,./lib", code=1)
     (worse,) = user.json("diff", "reports/results.json", code=1)["regressions"]
     assert [test.rpartition(".")[2] for test in worse["tests"]] == ["test_ok"]
+    run = repromatrix.load_run("reports/results.json")
+    assert repromatrix.diff(run).exit_code == 1
+    assert repromatrix.diff(run, ignore_test="*test_ok").exit_code == 0
     gate("1.0,./lib", "--ignore-test=*test_ok", code=0)
     assert "No release ran beside" in gate("./lib", code=1)
     user.write("test_it.py", "import a_missing_test_dependency")

@@ -1,20 +1,16 @@
 """`repromatrix diff`: compare two runs."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from repromatrix.commands.shared.baseline import IgnoreTest, as_run, ignoring
 from repromatrix.commands.shared.console import JsonFlag, print_json, say
-from repromatrix.commands.shared.ignored_tests import ignoring
-from repromatrix.report.compare import compare, compare_candidates
-from repromatrix.report.document import load_run
+from repromatrix.report.compare import Diff, compare, compare_candidates
 from repromatrix.report.formats.comparison import describe
-
-IgnoreTest = Annotated[
-    list[str] | None,
-    typer.Option(metavar="ID", help="Do not compare this test. * matches anything. Repeatable."),
-]
+from repromatrix.results import Run
 
 
 def diff(
@@ -27,10 +23,19 @@ def diff(
     as_json: JsonFlag = False,
 ) -> None:
     """Compare two runs. Exits 1 on a regression, or on what could not be compared."""
-    run = ignoring(load_run(old), ignore_test or (), say)
-    comparison = compare(run, load_run(new)) if new else compare_candidates(run)
+    comparison = run_diff(old, new, ignore_test or (), say)
     if as_json:
         print_json(comparison.model_dump())
     else:
         print(describe(comparison, has_baseline=bool(new)))
     raise typer.Exit(comparison.exit_code)
+
+
+def run_diff(
+    old: Run | Path | str,
+    new: Run | Path | str | None,
+    ignored_tests: Sequence[str],
+    say: Callable[[str], None],
+) -> Diff:
+    run = ignoring(as_run(old), ignored_tests, say)
+    return compare(run, as_run(new)) if new else compare_candidates(run)

@@ -62,7 +62,7 @@ def explain(
     published = Published(cache(_release_dates), is_checked=check)
     explained = explain_text(text, entries, published)
     if not json:  # at once, since a check takes a while
-        _print(_describe(explained))
+        print("\n\n".join(_describe(explained)), flush=True)
     spans, stopped_by = _check(explained, text, backend, limits) if check else ({}, None)
     revised = explained
     if spans:
@@ -76,7 +76,7 @@ def explain(
             lines.append(_paragraph("Check", span.in_words()))
             if (finding := revised[number].findings[0]) != explained[number].findings[0]:
                 lines.append(_paragraph("Remedy", finding.remedy))
-        _print(lines, "\n")
+        print("\n".join(lines))
     if stopped_by:
         raise typer.Exit(Answer(stopped_by=stopped_by).exit_code)
 
@@ -92,19 +92,14 @@ def _describe(explained: list[Explained]) -> list[str]:
     return sections
 
 
-def _print(sections: list[str], between: str = "\n\n") -> None:
-    encoding = sys.stdout.encoding or "utf-8"
-    print(between.join(sections).encode(encoding, "backslashreplace").decode(encoding), flush=True)
-
-
 def _check(
     explained: list[Explained], text: str, backend: str, budget: Budget
 ) -> tuple[dict[int, NameSpan], StoppedBy | None]:
     """Return the releases that have each missing name, by the number of its failure."""
     # Running takes the rest of the package, which is slow to import.
     from repromatrix.commands.shared.cache import settings_with_cache
-    from repromatrix.commands.shared.searching import experiment_in, space_of
-    from repromatrix.commands.shared.setup import Execution, open_study
+    from repromatrix.commands.shared.searching import SearchRequest, open_search, space_of
+    from repromatrix.commands.shared.setup import Execution
     from repromatrix.search.names.search import NameProbes, find_span, probe_study
     from repromatrix.study.flags import Selection
 
@@ -120,13 +115,10 @@ def _check(
         return spans, None
     # A log belongs to no study, so what the releases answered is stored in the cache.
     (folder := settings_with_cache().cache / "names").mkdir(exist_ok=True)
-    study, how = probe_study(names[min(names)], folder), Execution(backend=backend)
+    study = probe_study(names[min(names)], folder)
     with show_progress(wraps=True) as progress:
-        with (
-            open_study(Selection(), how, progress, is_search=True, study=study) as opened,
-            experiment_in(opened, progress, budget) as experiment,
-            experiment.running(),
-        ):
+        request = SearchRequest(Selection(), Execution(backend=backend), progress, budget)
+        with open_search(request, study=study) as (opened, experiment), experiment.running():
             probes = NameProbes(space_of(opened, progress), experiment, counts=True)
             for number, missing in names.items():
                 if span := find_span(missing, probes, stated_version("python", text)):

@@ -11,8 +11,8 @@ from typing import Annotated
 
 import typer
 
-from repromatrix.commands.diff import IgnoreTest
-from repromatrix.commands.shared.baseline import ToBlame, blame_regressions, load_baseline, to_blame
+from repromatrix.commands.shared.baseline import IgnoreTest, ignoring, load_baseline
+from repromatrix.commands.shared.blaming import BlameRequest, blame_request, blame_run
 from repromatrix.commands.shared.console import (
     JsonFlag,
     MaxAttempts,
@@ -24,7 +24,6 @@ from repromatrix.commands.shared.console import (
 from repromatrix.commands.shared.dockerfiles import DockerfileWriter, build_folder
 from repromatrix.commands.shared.evaluating import evaluate_all
 from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
-from repromatrix.commands.shared.ignored_tests import ignoring
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
 from repromatrix.commands.shared.readme import InjectFlag, check_readme, refresh_readme
 from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study, way_out
@@ -42,7 +41,6 @@ from repromatrix.report.formats.comparison import describe
 from repromatrix.report.formats.heatmap import prepare_to_draw
 from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.marks import STACK_BROKEN, mark_of
-from repromatrix.report.merge import merge_causes
 from repromatrix.report.publish import publish, report_names
 from repromatrix.report.recommend import recommended_files
 from repromatrix.report.redact import names_in
@@ -61,6 +59,7 @@ from repromatrix.study.rerun import rerun_command
 from repromatrix.system.process import Stop
 
 _WORSE = "worse"
+_GATES = [*Outcome, STACK_BROKEN.key, _WORSE]
 
 
 @shared_flags()
@@ -74,7 +73,7 @@ def run(
         typer.Option(
             metavar="OUTCOME[,OUTCOME]",
             help="Exit 1 on this outcome, or on a `worse` candidate. Repeatable.",
-            autocompletion=lambda: [*Outcome, STACK_BROKEN.key, _WORSE],
+            autocompletion=lambda: _GATES,
         ),
     ] = None,
     baseline: Annotated[
@@ -96,7 +95,7 @@ def run(
     verbose: Verbose = False,
 ) -> None:
     """Run the repros in every cell, and write the reports."""
-    gates = {_outcome(word.strip()) for listed in fail_on or () for word in listed.split(",")}
+    gates = {_gate(word.strip()) for listed in fail_on or () for word in listed.split(",")}
     if STACK_BROKEN.key in gates and not preflight:
         raise InputError(f"--fail-on {STACK_BROKEN.key}: no stack is checked. Add --preflight.")
     if _WORSE in gates and (baseline or shard):
@@ -104,13 +103,13 @@ def run(
             f"--fail-on {_WORSE} compares the cells of one whole run. With --baseline or --shard, "
             "run `repromatrix diff results.json` afterwards."
         )
-    old = None if _WORSE in gates else load_baseline(baseline, ignore_test or ())
-    blame_since = to_blame(old, blame, max_attempts, budget)
+    old = None if _WORSE in gates else load_baseline(baseline, ignore_test or (), say)
+    to_blame = blame_request(old, blame, max_attempts, budget)
     if inject:
         check_readme(inject, out)
     with show_progress(verbose, wraps=blame) as progress:
         done, other_shards = run_study(
-            selection, execution, progress, out, shard, preflight, venv, blame_since
+            selection, execution, progress, out, shard, preflight, venv, to_blame
         )
     if as_json:
         print(dump_run(done))
@@ -147,13 +146,13 @@ def run_study(
     shard: str | None,
     preflight: bool,
     venv: Path | None,
-    blame_since: ToBlame | None,
+    to_blame: BlameRequest | None,
 ) -> tuple[Run, Run | None]:
     """Return the run and, with a shard, a `not-run` result for each job of the other shards.
 
     After Ctrl-C, the run holds what finished and is marked `interrupted`.
     """
-    if blame_since and selection.in_env:
+    if to_blame and selection.in_env:
         raise InputError(
             "--blame installs other packages, and --in-env installs nothing. Drop one."
         )
@@ -163,7 +162,7 @@ def run_study(
         check_venv_path(venv)
     folder = ReportFolder(out) if out else None
     if folder:
-        folder.check(report_names(with_regressions=bool(blame_since)))
+        folder.check(report_names(with_regressions=bool(to_blame)))
     with open_study(selection, execution, listener, out=out) as opened:
         jobs = opened.jobs[part - 1 :: parts]
         kept = venv_job(opened) if venv else None
@@ -188,12 +187,12 @@ def run_study(
         document = document_of(opened, selection, evaluations)
         causes: list[Blamed] = []
         try:
-            if blame_since and not interrupted:
+            if to_blame and not interrupted:
                 published = redactor.run(document)
-                blame_regressions(opened, blame_since, published, evaluations, listener, causes)
+                causes, interrupted = blame_run(opened, to_blame, published, evaluations, listener)
         except KeyboardInterrupt:
             interrupted = True
-        more = {"interrupted": interrupted, "shard": shard, "blamed": merge_causes(causes)}
+        more = {"interrupted": interrupted, "shard": shard, "blamed": causes}
         document = redactor.run(document.model_copy(update=more))
         if folder:
             folder.tidy()
@@ -205,18 +204,18 @@ def run_study(
             # After the reports, so that a failure here loses no result.
             if venv and kept:
                 leave_venv(opened, kept, venv, listener, done.get(kept.label))
-    others = [
-        Result(
-            repro=x.repro.name,
-            cell=dict(x.cell),
-            latest=sorted(x.latest),
-            lowest=sorted(x.lowest),
-            outcome=Outcome.NOT_RUN,
-        )
-        for number, x in enumerate(opened.jobs)
-        if number % parts != part - 1
-    ]
-    return document, Run(results=others) if shard else None
+    others = (job for number, job in enumerate(opened.jobs) if number % parts != part - 1)
+    return document, Run(results=list(map(_not_run, others))) if shard else None
+
+
+def _not_run(job: Job) -> Result:
+    return Result(
+        repro=job.repro.name,
+        cell=dict(job.cell),
+        latest=sorted(job.latest),
+        lowest=sorted(job.lowest),
+        outcome=Outcome.NOT_RUN,
+    )
 
 
 def _last_plan(evaluation: Evaluation, chooser: PythonChooser) -> Plan:
@@ -245,10 +244,9 @@ def _log_file(job: Job) -> str:
     return f"{LOGS}/{job.repro.name}/{slug(job.cell)}.log"
 
 
-def _outcome(word: str) -> str:
-    known = [*Outcome, STACK_BROKEN.key, _WORSE]
-    if word not in known:
-        raise InputError(f"--fail-on: '{word}' is no outcome. {suggest(word, known)}")
+def _gate(word: str) -> str:
+    if word not in _GATES:
+        raise InputError(f"--fail-on: '{word}' is no outcome. {suggest(word, _GATES)}")
     return word
 
 

@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import fields
 from functools import wraps
 from pathlib import Path
@@ -17,7 +17,10 @@ from repromatrix.errors import InputError
 from repromatrix.executors import EXECUTORS
 from repromatrix.study.flags import Selection
 
-Out = Annotated[Path, typer.Option(metavar="DIR", help="Where to write.", callback=safe_by_default)]
+_OUT = typer.Option(metavar="DIR", help="Where to write.", callback=safe_by_default)
+Out = Annotated[Path, _OUT]
+OptionalOut = Annotated[Path | None, _OUT]
+"""The same flag, where the Python API passes None to have nothing written."""
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show build logs as they come.")]
 
 
@@ -39,7 +42,7 @@ def _switch(name: str, text: str) -> Any:
     return Annotated[bool, typer.Option(name, help=text)]
 
 
-_WORDS = (
+STUDY_OR_COMMAND = (
     "[STUDY|SCRIPT] [-- COMMAND]",
     "A study (default: matrix.yaml), a script or a notebook; after --, a command.",
 )
@@ -81,9 +84,15 @@ _FLAGS = {
 
 
 def shared_flags(
-    *, without: tuple[str, ...] = (), words: tuple[str, str] = _WORDS
+    *,
+    without: Collection[str] = (),
+    words: tuple[str, str] = STUDY_OR_COMMAND,
+    further: Sequence[inspect.Parameter] = (),
 ) -> Callable[[Callable[..., None]], Any]:
-    """Replace a command's first two parameters, a Selection and an Execution, by their flags."""
+    """Replace a command's first two parameters, a Selection and an Execution, by their flags.
+
+    `words` is the usage and the help of its arguments. `further` flags go to its `**keywords`.
+    """
     positional = Annotated[list[str] | None, typer.Argument(metavar=words[0], help=words[1])]
 
     def decorate(command: Callable[..., None]) -> Any:
@@ -91,10 +100,10 @@ def shared_flags(
             each.name: each.default for kind in (Selection, Execution) for each in fields(kind)
         }
         keyword = inspect.Parameter.KEYWORD_ONLY
-        own = list(inspect.signature(command).parameters.values())[2:]
+        own = [*further, *list(inspect.signature(command).parameters.values())[2:]]
         parameters = [
             inspect.Parameter("words", keyword, default=None, annotation=positional),
-            *(parameter.replace(kind=keyword) for parameter in own),
+            *(each.replace(kind=keyword) for each in own if each.kind is not each.VAR_KEYWORD),
             *(
                 inspect.Parameter(name, keyword, default=_default(defaults[name]), annotation=flag)
                 for name, flag in _FLAGS.items()

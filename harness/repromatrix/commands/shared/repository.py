@@ -1,4 +1,4 @@
-"""Read the `[DIR] -- COMMAND` that `revive` and `floors` take."""
+"""Read the `[DIR] -- COMMAND` that `revive`, `port` and `floors` take."""
 
 import os
 import re
@@ -9,8 +9,11 @@ from repromatrix.errors import InputError
 from repromatrix.study.flags import PROGRAMS, Selection, groups_of
 from repromatrix.study.project import split_extras
 
+NOT_FOR_A_REPOSITORY = ("only", "repro", "quick", "in_env", "source", "expect", "try_unsupported")
+"""The shared flags that those commands lack."""
 
-def folder_and_program(selection: Selection, asker: str) -> tuple[Path, Selection]:
+
+def folder_and_program(selection: Selection, name: str) -> tuple[Path, Selection]:
     """Return the repository, and a selection of the program alone, with none of its packages."""
     target, command = selection.target, list(selection.command)
     named, extras = split_extras(selection.project or ".", Path.cwd())
@@ -24,7 +27,7 @@ def folder_and_program(selection: Selection, asker: str) -> tuple[Path, Selectio
             f"{folder}: there is no such folder. Name the repository, and its command after --."
         )
     if not command:
-        raise InputError(f"say what to run, as in `repromatrix {asker} -- python train.py`.")
+        raise InputError(f"say what to run, as in `repromatrix {name} -- python train.py`.")
     folder, script = folder.resolve(), None
     if command[0].endswith(PROGRAMS):
         script = folder / command.pop(0)

@@ -5,22 +5,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from repromatrix.commands.shared.outputs import check_out_folder
-from repromatrix.commands.shared.searching import experiment_in, space_of
-from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study
+from repromatrix.commands.shared.searching import SearchRequest, open_search, space_of
+from repromatrix.commands.shared.setup import OpenStudy
 from repromatrix.errors import InputError
-from repromatrix.listener import Listener
 from repromatrix.resolve.direct import named_requirement
-from repromatrix.search.core.budget import Budget
 from repromatrix.search.revive.evidence import RepositoryEvidence
 from repromatrix.search.revive.files import repro_name, study_file
 from repromatrix.search.revive.installing import Installer
 from repromatrix.study.axes import PYTHON
-from repromatrix.study.flags import Selection, choose_study
+from repromatrix.study.flags import choose_study
 from repromatrix.study.job import Job
 
-NOT_FOR_A_REPOSITORY = ("only", "repro", "quick", "in_env", "source", "expect", "try_unsupported")
+NetworkFlag = Annotated[bool, typer.Option("--network", help="Let the program download.")]
+DIR_AND_COMMAND = ("[DIR] -- COMMAND", "The repository (default: here).")
 # Shorter than a study's, since the search stops at a program that never ends.
 _TIMEOUT = 240.0
 
@@ -34,21 +36,12 @@ class OpenRepository:
 
 @contextmanager
 def open_repository(
-    folder: Path,
-    selection: Selection,
-    execution: Execution,
-    listener: Listener,
-    limits: Budget,
-    *,
-    network: bool,
-    out: Path | None = None,
+    folder: Path, request: SearchRequest, *, network: bool, out: Path | None = None
 ) -> Iterator[OpenRepository]:
     check_out_folder(folder)
-    study = replace(choose_study(selection), folder=folder, file=study_file(folder))
-    with (
-        open_study(selection, execution, listener, out=out, is_search=True, study=study) as opened,
-        experiment_in(opened, listener, limits) as experiment,
-    ):
+    study = replace(choose_study(request.selection), folder=folder, file=study_file(folder))
+    listener = request.listener
+    with open_search(request, out=out, study=study) as (opened, experiment):
         given, pythons = _given_job(opened, network=network), _given_pythons(opened)
         list_folder = opened.snapshots.list_folder
         evidence = RepositoryEvidence(given, pythons, list_folder, opened.git, opened.sources)
@@ -81,6 +74,7 @@ def _given_pythons(opened: OpenStudy) -> tuple[str, ...]:
     matrix = opened.study.matrix
     if any(axis.name == PYTHON and axis.is_from_flag for axis in matrix.axes):
         return tuple(job.cell.python for job in opened.jobs)
-    for rule in (rule for rule in matrix.exclude if PYTHON in rule.values):
-        raise InputError(f"{rule.where}: name the Pythons to try with --python.")
+    for rule in matrix.exclude:
+        if PYTHON in rule.values:
+            raise InputError(f"{rule.where}: name the Pythons to try with --python.")
     return ()

@@ -2,6 +2,7 @@
 
 import math
 from datetime import date
+from enum import StrEnum
 from statistics import median_low
 
 from pydantic import ConfigDict, Field
@@ -9,7 +10,7 @@ from pydantic import ConfigDict, Field
 from repromatrix.quantities import format_move, format_number
 from repromatrix.report.formats.chart import Chart, Series
 from repromatrix.report.marks import MARKS
-from repromatrix.results import Outcome, Record
+from repromatrix.results import Outcome, Record, SearchSummary
 from repromatrix.search.bisect.issue import as_issue
 from repromatrix.search.blame.answer import Blame, Facts
 from repromatrix.search.core.flaky import Rates
@@ -18,6 +19,12 @@ from repromatrix.study.cells import Cell
 
 _BAR = 36
 _KEEPS_NAN = ConfigDict(ser_json_inf_nan="strings")
+
+
+class HistoryKind(StrEnum):
+    RELEASES = "releases"
+    DATES = "dates"
+    COMMITS = "commits"
 
 
 class Transition(Record):
@@ -128,8 +135,20 @@ class Bisection(Blame):
         if not (self.reduction and self.reduction.reduced):
             return super().as_markdown(plot)
         word, step = ("before", self.last_good) if self.finds_fix else ("since", self.first_bad)
-        when = f"{word} {self.package} {step}" if self.kind == "releases" else f"{word} {step}"
-        return as_issue(when, self.summary, self._facts(), self.reduction)
+        if self.kind == HistoryKind.RELEASES:
+            step = f"{self.package} {step}"
+        return as_issue(f"{word} {step}", self.summary, self._facts(), self.reduction)
+
+    def summarized(self) -> SearchSummary:
+        """Return what the study's reports show of this answer."""
+        # The summary's fields are some of the answer's, and the others are ignored.
+        return SearchSummary.model_validate(
+            self.model_dump()
+            | {
+                "summary": f"{self.summary} Held at {Cell(self.cell)}.",
+                "metric": self.metric.name if self.metric else None,
+            }
+        )
 
     def as_chart(self) -> Chart | None:
         if not (metric := self.metric):

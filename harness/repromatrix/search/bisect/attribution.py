@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 from repromatrix.results import Culprit
-from repromatrix.search.bisect.subject import RELEASES, Subject
+from repromatrix.search.bisect.answer import HistoryKind
+from repromatrix.search.bisect.subject import Subject
 from repromatrix.search.blame.answer import Cause, further
 from repromatrix.search.blame.causes import find_causes
 from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare
@@ -33,7 +34,7 @@ class Attribution:
         boundary, suspects = located.boundary, []
         good, bad = history.results[boundary.last_good], history.results[boundary.first_bad]
         name, labels = subject.name, subject.labels(boundary)
-        if subject.kind == RELEASES:
+        if subject.kind is HistoryKind.RELEASES:
             python = good.cell[PYTHON]
             suspects.append(release_culprit(name, labels, boundary.exact, python, space.sources))
         if space.repro.spec.resolve_only or not can_compare(bad):
@@ -80,7 +81,7 @@ class Attribution:
     def sentences(self, subject: Subject) -> list[str]:
         """Return what the boundary's own sentence leaves to be said."""
         found = [self.alone] if self.alone else []
-        if self.causes and (self.confirmed is False or subject.kind != RELEASES):
+        if self.causes and (self.confirmed is False or subject.kind is not HistoryKind.RELEASES):
             found.append(self.causes[0].verdict)
         return [*found, *further(self.causes)]
 

@@ -7,22 +7,13 @@ from repromatrix.diagnosis.signature import failure_of
 from repromatrix.errors import InputError
 from repromatrix.results import Outcome
 from repromatrix.search.bisect import narrative, steady
-from repromatrix.search.bisect.answer import Bisection
+from repromatrix.search.bisect.answer import Bisection, HistoryKind
 from repromatrix.search.bisect.attribution import Attribution
 from repromatrix.search.bisect.commit.changelog import names_in
 from repromatrix.search.bisect.commit.repository import Repositories
 from repromatrix.search.bisect.commit.search import Finding, find_commit
 from repromatrix.search.bisect.metric import MetricSearch
-from repromatrix.search.bisect.subject import (
-    COMMITS,
-    DATES,
-    RELEASES,
-    CommitSource,
-    Question,
-    Subject,
-    choose_subject,
-    within_merges,
-)
+from repromatrix.search.bisect.subject import Question, Subject, choose_subject, within_merges
 from repromatrix.search.blame.answer import Cause, numbered_culprits
 from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare
 from repromatrix.search.blame.forward import WayForward
@@ -42,20 +33,18 @@ from repromatrix.text import counted
 def bisect(
     space: SearchSpace,
     experiment: Experiment,
-    repository: CommitSource | None,
     question: Question,
     upstream: Repositories | None = None,
 ) -> Bisection:
     """With `upstream`, go on from the culprit's releases to its commit."""
     if question.metric or question.flaky:
-        if space.repro.spec.resolve_only:
-            raise InputError("a resolve_only repro runs nothing. Drop --flaky and --metric.")
+        space.require_running("--flaky" if question.flaky else "--metric")
         experiment.expects_noise, experiment.progress.number = True, question.metric
     search, notes = None, list[str]()
     with experiment.running():
         while True:
-            subject = choose_subject(question, space, experiment, repository)
-            search = _Search(subject, space, experiment, repository, question, list(notes))
+            subject = choose_subject(question, space, experiment)
+            search = _Search(subject, space, experiment, question, list(notes))
             try:
                 search.run()
                 break
@@ -88,18 +77,17 @@ class _Search:
         subject: Subject,
         space: SearchSpace,
         experiment: Experiment,
-        repository: CommitSource | None,
         question: Question,
         notes: list[str],
     ) -> None:
-        if question.try_all and not question.ends.good and subject.kind != RELEASES:
+        if question.try_all and not question.ends.good and subject.kind is not HistoryKind.RELEASES:
             raise InputError(f"--all over {subject.kind} needs a start. Give --good.")
         experiment.say(f"searching {len(subject.steps)} {subject.kind}, at {subject.fixed_axes}")
         self._subject = subject
         self._space = space
         self._spec = space.repro.spec
         self._experiment = experiment
-        self._repository = repository if subject.kind == COMMITS else None
+        self._repository = space.repository if subject.kind is HistoryKind.COMMITS else None
         self._question = question
         self._notes = notes
         self._history = self._history_of(subject)
@@ -117,7 +105,7 @@ class _Search:
     def hides_a_broken_build(self) -> bool:
         """Tell whether the bad day passed only since today's tools built what its own could not."""
         good, bad = (self._history.results.get(at) for at in (0, self._history.last))
-        if not (self._subject.kind == DATES and self._failure and bad):
+        if not (self._subject.kind is HistoryKind.DATES and self._failure and bad):
             return False
         is_new = set(bad.built_undated) - set(good.built_undated if good else ())
         return bad.outcome is Outcome.PASS and bool(is_new)
@@ -146,7 +134,9 @@ class _Search:
         return self._explain(self._locate_by_sampling())
 
     def _history_of(self, subject: Subject) -> History:
-        return History(subject.steps, self._experiment, of_releases=subject.kind == RELEASES)
+        return History(
+            subject.steps, self._experiment, of_releases=subject.kind is HistoryKind.RELEASES
+        )
 
     def _locate_failure(self) -> Located:
         self._failure, start = SameFailure(None, self._spec.resolve_only), 0
@@ -259,10 +249,10 @@ class _Search:
         if located and boundary:
             positions = (boundary.last_good, boundary.first_bad, boundary.signature_from)
             steps, labels = [subject.steps[at] for at in positions], subject.labels(boundary)
-            if subject.kind == RELEASES:
+            if subject.kind is HistoryKind.RELEASES:
                 yanked = yanked_within(subject.name, labels, self._space.sources)
             about_yanks = about_yanked(subject.name, yanked, labels)
-            if subject.kind == DATES:
+            if subject.kind is HistoryKind.DATES:
                 since = blamed.yanked(history, boundary)
                 yanked = list(since.values())
                 about_yanks = [f"{name} {x} has since been yanked." for name, x in since.items()]

@@ -12,19 +12,18 @@ from packaging.version import Version
 
 from repromatrix.errors import InputError
 from repromatrix.frameworks import frameworks_among
-from repromatrix.inputs.checkouts import Checkout
-from repromatrix.inputs.git import Commit, Git
-from repromatrix.inputs.snapshot import Snapshot, Snapshots
+from repromatrix.inputs.git import Commit
 from repromatrix.results import Outcome
 from repromatrix.runner.plan import Plan, Runnable
 from repromatrix.runner.python_choice import DEFAULT_PYTHON
+from repromatrix.search.bisect.answer import HistoryKind
 from repromatrix.search.bisect.metric import contrast
 from repromatrix.search.bisect.steps import commit_steps, commits_between, day_steps, looks_like_day
 from repromatrix.search.core.algorithms import Boundary
 from repromatrix.search.core.criteria import Criterion
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.history import Ends, History, Step, release_steps, releases_between
-from repromatrix.search.core.space import SearchSpace
+from repromatrix.search.core.space import CommitSource, SearchSpace
 from repromatrix.search.core.trial import Trial
 from repromatrix.study.axes import LATEST, PYTHON, kind_of
 from repromatrix.study.cells import Cell, find_axis
@@ -32,7 +31,6 @@ from repromatrix.study.ends import Ends as AxisEnds
 from repromatrix.study.load import axis_name
 from repromatrix.study.schema import is_name
 
-RELEASES, DATES, COMMITS = "releases", "dates", "commits"
 _MAX_TRIES = 4
 
 
@@ -56,23 +54,10 @@ class Question:
 
 
 @dataclass(frozen=True)
-class CommitSource:
-    """The checkout that `--source` gives the repro, with the means to read its commits."""
-
-    checkout: Checkout
-    git: Git
-    snapshots: Snapshots
-
-    @property
-    def check_out(self) -> Callable[[str], Snapshot]:
-        return partial(self.snapshots.of_commit, self.checkout.folder)
-
-
-@dataclass(frozen=True)
 class Subject:
     """What a bisection is over, with its steps from the good end to the bad."""
 
-    kind: str
+    kind: HistoryKind
     name: str
     fixed_axes: Cell
     steps: list[Step]
@@ -94,12 +79,10 @@ class Subject:
 
     def name_at(self, at: int) -> str:
         label = self.steps[at].label
-        return f"the index of {label}" if self.kind == DATES else f"{self.name} {label}"
+        return f"the index of {label}" if self.kind is HistoryKind.DATES else f"{self.name} {label}"
 
 
-def choose_subject(
-    question: Question, space: SearchSpace, experiment: Experiment, repository: CommitSource | None
-) -> Subject:
+def choose_subject(question: Question, space: SearchSpace, experiment: Experiment) -> Subject:
     source, package, ends = space.repro.spec.source, question.package, question.ends
     given = [end for end in (ends.good, ends.bad) if end]
     if package is None and any(map(looks_like_day, given)):
@@ -108,7 +91,7 @@ def choose_subject(
     framework = next((each.name for each in frameworks_among(axes)), None)
     are_versions = bool(given) and all("." in end and end[0].isdigit() for end in given)
     if source and (package == source or (package is None and not (framework and are_versions))):
-        return _commits(question, space, experiment, repository, source)
+        return _commits(question, space, experiment, source)
     package = package or (axes[0] if len(axes) == 1 else framework)
     if package is None:
         raise InputError(
@@ -170,7 +153,8 @@ def _releases(
     cell = _cell_to_hold([package], ends_in, question, space, experiment)
     steps, newer = steps_in(cell)
     finds_fix = Version(steps[0].label) > Version(steps[-1].label)
-    return Subject(RELEASES, canonicalize_name(package), cell, steps, finds_fix, newer=newer)
+    name = canonicalize_name(package)
+    return Subject(HistoryKind.RELEASES, name, cell, steps, finds_fix, newer=newer)
 
 
 def _as_in_a_run(end: str | None, flag: str, axis: str, space: SearchSpace) -> str | None:
@@ -204,17 +188,13 @@ def _dates(space: SearchSpace, ends: Ends) -> Subject:
     if python := space.shared_python(given):
         cell |= {PYTHON: python}
         steps = day_steps(ends, plan)
-    return Subject(DATES, "the index", cell, steps, steps[0].label > steps[-1].label)
+    return Subject(HistoryKind.DATES, "the index", cell, steps, steps[0].label > steps[-1].label)
 
 
 def _commits(
-    question: Question,
-    space: SearchSpace,
-    experiment: Experiment,
-    repository: CommitSource | None,
-    source: str,
+    question: Question, space: SearchSpace, experiment: Experiment, source: str
 ) -> Subject:
-    if repository is None:
+    if (repository := space.repository) is None:
         raise InputError(f"a search over commits needs the checkout. Give --source {source}=PATH.")
     folder, git = repository.checkout.folder, repository.git
     commits = commits_between(question.ends, folder, repository.checkout.commit or "HEAD", git)
@@ -230,7 +210,13 @@ def _commits(
     finds_fix = not git.is_ancestor(folder, commits[0].sha, commits[-1].sha)
     steps_of = partial(commit_steps, plan=space.plan(cell), check_out=repository.check_out)
     return Subject(
-        COMMITS, source, cell, steps_of(commits), finds_fix, tuple(commits), steps_of=steps_of
+        HistoryKind.COMMITS,
+        source,
+        cell,
+        steps_of(commits),
+        finds_fix,
+        tuple(commits),
+        steps_of=steps_of,
     )
 
 

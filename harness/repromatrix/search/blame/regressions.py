@@ -1,10 +1,11 @@
-"""Find the causes of a regression: a cell that passed in a baseline, and fails now."""
+"""Find the causes of regressions: cells that passed in a baseline, and fail now."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from repromatrix.diagnosis.signature import failure_of
 from repromatrix.errors import RepromatrixError
+from repromatrix.report.merge import cause_key, merge_causes
 from repromatrix.results import Blamed, Outcome, Result
 from repromatrix.search.blame.answer import Cause
 from repromatrix.search.blame.causes import find_causes
@@ -18,14 +19,50 @@ from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.text import listed, sentence
 
+_NOT_REACHED = "The search was stopped before it came to this regression."
 
-def blame_regression(
-    old: Result, new: Result, known: Sequence[Blamed], space: SearchSpace, experiment: Experiment
+
+@dataclass(frozen=True)
+class Regression:
+    old: Result
+    new: Result
+    space: SearchSpace
+    """It holds only the job that has regressed."""
+
+
+def blame_regressions(regressions: Sequence[Regression], experiment: Experiment) -> list[Blamed]:
+    """Return the causes of each regression. Those that a stop leaves unsearched say so."""
+    causes: list[Blamed] = []
+    unfinished = list(regressions)
+    first_seen: dict[object, tuple[int, Cause, SearchSpace]] = {}
+    ways: dict[int, WayForward] = {}
+    with experiment.running():
+        for each in regressions:
+            experiment.say(f"looking for what broke {each.space.jobs[0].label}")
+            experiment.so_far = str
+            for blamed, cause in _causes_of(each, merge_causes(causes), experiment):
+                if cause.culprits:
+                    first_seen.setdefault(cause_key(blamed), (len(causes), cause, each.space))
+                causes.append(blamed)
+            del unfinished[0]
+        # Last, so that the budget goes first to naming every culprit.
+        for at, cause, space in first_seen.values():
+            ways[at] = WayForward()
+            ways[at].find(cause, space, experiment)
+    for at, way in ways.items():
+        why_ended = experiment.why_ended if at == max(ways) else ""
+        causes[at] = _with_way_forward(causes[at], way, why_ended)
+    for number, each in enumerate(unfinished):
+        summary = _NOT_REACHED if number else experiment.why_ended
+        causes.append(Blamed(repro=each.new.repro, cell=each.new.cell, summary=summary))
+    return merge_causes(causes)
+
+
+def _causes_of(
+    regression: Regression, known: Sequence[Blamed], experiment: Experiment
 ) -> Iterator[tuple[Blamed, Cause]]:
-    """Yield each cause of one regression, for the report and as found.
-
-    Those known from other cells are tried first.
-    """
+    """Yield each cause, for the report and as found. Those `known` from other cells go first."""
+    old, new, space = regression.old, regression.new, regression.space
     job = space.jobs[0]
     # Of a candidate there is only today's copy, so both sides get that.
     lines = tuple(f"{name} @ {url}" for name, url in job.candidates.items())
@@ -52,7 +89,7 @@ def blame_regression(
         yield blamed, Cause([])
 
 
-def with_way_forward(blamed: Blamed, way: WayForward, why_ended: str = "") -> Blamed:
+def _with_way_forward(blamed: Blamed, way: WayForward, why_ended: str) -> Blamed:
     found = {"raised_in": way.raised_in, "forward": way.upgrades, "port": way.port}
     summary = " ".join(filter(None, (blamed.summary, why_ended)))
     notes = [*blamed.notes, *way.notes]

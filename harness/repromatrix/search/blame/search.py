@@ -12,13 +12,13 @@ from repromatrix.runner.nearest_cell import nearest_cell_advice
 from repromatrix.runner.plan import Described, Plan
 from repromatrix.search.blame.answer import Blame, Cause, further, numbered_culprits
 from repromatrix.search.blame.causes import find_causes
-from repromatrix.search.blame.ends import read_ends
 from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare, values_of
 from repromatrix.search.blame.forward import WayForward
 from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.blame.passing_side import find_passing_side, neighbours
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.core.criteria import check_ends
+from repromatrix.search.core.ends import read_ends
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial

@@ -1,6 +1,6 @@
 """The limits of a search."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 from repromatrix.errors import InputError
 from repromatrix.quantities import parse_seconds
@@ -27,6 +27,13 @@ class Budget:
             return cls(attempts, None if time is None else parse_seconds(str(time)))
         except ValueError as error:
             raise InputError(f"--budget: {error}.") from None
+
+    def left_after(self, attempts: int, seconds: float) -> "Budget | None":
+        """Return what is left of this budget, or None if it is spent."""
+        left = Budget(
+            self.attempts and self.attempts - attempts, self.seconds and self.seconds - seconds
+        )
+        return None if any(x is not None and x <= 0 for x in astuple(left)) else left
 
 
 SAMPLING = Budget(attempts=1000, seconds=3600)

@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from repromatrix.errors import InputError
+from repromatrix.inputs.checkouts import Checkout
+from repromatrix.inputs.git import Git
+from repromatrix.inputs.snapshot import Snapshot, Snapshots
 from repromatrix.resolve.environment import EnvironmentSpec
 from repromatrix.resolve.sources import Sources
 from repromatrix.runner.default_python import evidence_of, instead_of_default
@@ -12,7 +15,19 @@ from repromatrix.runner.python_choice import DEFAULT_PYTHON, PythonChooser, Pyth
 from repromatrix.study.axes import PYTHON, kind_of
 from repromatrix.study.cells import Cell
 from repromatrix.study.job import Job
-from repromatrix.study.model import Axis, Repro, Study
+from repromatrix.study.model import Axis, Repro
+
+
+@dataclass(frozen=True)
+class CommitSource:
+    """A checkout, with the means to read its commits."""
+
+    checkout: Checkout
+    git: Git
+    snapshots: Snapshots
+
+    def check_out(self, commit: str) -> Snapshot:
+        return self.snapshots.of_commit(self.checkout.folder, commit)
 
 
 @dataclass(frozen=True)
@@ -30,6 +45,8 @@ class SearchSpace:
     python_is_free: bool
     """Whether neither the study nor a flag says anything about the Python."""
     say: Callable[[str], None]
+    repository: CommitSource | None = None
+    """The checkout that `--source` gives the repro."""
 
     @property
     def python_is_from_flag(self) -> bool:
@@ -67,6 +84,12 @@ class SearchSpace:
             raise InputError(
                 f"{what} needs other packages, and --in-env installs nothing. Drop --in-env; "
                 "with it, only commits, variables and arguments can be searched."
+            )
+
+    def require_running(self, what: str) -> None:
+        if self.repro.spec.resolve_only:
+            raise InputError(
+                f"{what} needs a program, and a resolve_only repro runs nothing. Choose another."
             )
 
     def fixed_axes(self, searched: Sequence[str]) -> list[Cell]:
@@ -122,15 +145,3 @@ class SearchSpace:
     def _fit(self, job: Job, thorough: bool = False) -> PythonFit:
         cell = job.cell
         return self.chooser.fit(cell.python, evidence_of(job), cell.packages, thorough=thorough)
-
-
-def sole_repro(jobs: Sequence[Job]) -> Repro:
-    names = dict.fromkeys(job.repro.name for job in jobs)
-    if len(names) > 1:
-        raise InputError(f"a search takes one repro. Add --repro with one of: {', '.join(names)}.")
-    return jobs[0].repro
-
-
-def python_axis(study: Study, repro: Repro) -> Axis | None:
-    axes = (*study.matrix.axes, *repro.matrix.axes)
-    return next((axis for axis in axes if axis.name == PYTHON), None)

@@ -3,30 +3,21 @@
 from dataclasses import replace
 from os.path import exists
 
-from repromatrix.errors import InputError
-from repromatrix.search.bisect.subject import CommitSource
-from repromatrix.search.blame.ends import read_ends
+from repromatrix.search.core.ends import read_ends
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.diverge.sides import Side
 from repromatrix.study.flag_syntax import parse_cell
 
 
-def read_sides(
-    given: dict[str, str | None], space: SearchSpace, repository: CommitSource | None
-) -> tuple[list[Side], list[str]]:
+def read_sides(given: dict[str, str | None], space: SearchSpace) -> tuple[list[Side], list[str]]:
     """Return a side for each flag, and notes. A flag with no value stands for the one cell."""
-    if space.repro.spec.resolve_only:
-        raise InputError("a resolve_only repro runs nothing, so it has no values. Choose another.")
-    split = {flag: _split(text or "", flag, space, repository) for flag, text in given.items()}
-    if None in given.values() and len(cells := space.fixed_axes([])) > 1:
-        raise InputError(
-            f"--nan takes one cell, and {len(cells)} are selected. Add --bad {cells[0]}."
-        )
+    space.require_running("diverge")
+    split = {flag: _split(text, flag, space) for flag, text in given.items()}
     ends = read_ends({flag: rest for flag, (rest, _) in split.items()}, space)
     sides = []
     for end, (_, revision) in zip(ends, split.values(), strict=True):
         trial = end.trial
-        if revision and repository:
+        if revision and (repository := space.repository):
             sha = repository.git.commit(repository.checkout.folder, revision)
             trial = replace(
                 trial, label=f"{trial.label} at {sha[:10]}", source=repository.check_out(sha)
@@ -38,12 +29,10 @@ def read_sides(
     return sides, notes
 
 
-def _split(
-    text: str, flag: str, space: SearchSpace, repository: CommitSource | None
-) -> tuple[str, str | None]:
+def _split(text: str | None, flag: str, space: SearchSpace) -> tuple[str | None, str | None]:
     """Take a commit out of a side. It stands alone, or in a cell under its source's name."""
     source = space.repro.spec.source
-    if not (repository and source and text) or text == "-" or exists(text):
+    if not (space.repository and source and text) or text == "-" or exists(text):
         return text, None
     if "=" not in text:
         return "", text

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from packaging.version import Version
 
 from repromatrix.results import Failure
-from repromatrix.search.bisect.subject import CommitSource
+from repromatrix.search.core.space import CommitSource
 from repromatrix.study.axes import as_version
 from repromatrix.text import one_line
 

@@ -12,10 +12,9 @@ from repromatrix.inputs.checkouts import Checkout, find_checkout, is_git_url
 from repromatrix.inputs.git import Git
 from repromatrix.inputs.snapshot import Snapshots
 from repromatrix.resolve.addresses import shown
-from repromatrix.search.bisect.subject import CommitSource
 from repromatrix.search.blame.pins import github_page, project_links
 from repromatrix.search.core.answer import NoAnswer
-from repromatrix.search.core.space import SearchSpace
+from repromatrix.search.core.space import CommitSource, SearchSpace
 from repromatrix.settings import Source, missing_source
 from repromatrix.study.axes import as_version
 

@@ -12,11 +12,11 @@ from repromatrix.errors import RepromatrixError
 from repromatrix.frameworks import FRAMEWORKS, leader_of
 from repromatrix.inputs.git import Commit
 from repromatrix.results import Culprit
-from repromatrix.search.bisect.answer import CompiledChange, GuiltyCommit
+from repromatrix.search.bisect.answer import CompiledChange, GuiltyCommit, HistoryKind
 from repromatrix.search.bisect.commit import changelog
 from repromatrix.search.bisect.commit.repository import Repositories, address_of, tag_of
 from repromatrix.search.bisect.commit.trials import CommitTrials, Placed
-from repromatrix.search.bisect.subject import COMMITS, CommitSource, Subject, within_merges
+from repromatrix.search.bisect.subject import Subject, within_merges
 from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.blame.pins import github_page
 from repromatrix.search.core.algorithms import Boundary, Status
@@ -24,6 +24,7 @@ from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.core.criteria import Criterion, how_it_fails
 from repromatrix.search.core.history import History
 from repromatrix.search.core.releases import is_long_build
+from repromatrix.search.core.space import CommitSource
 from repromatrix.study.axes import PACKAGE_KIND, PYTHON, kind_of
 from repromatrix.study.cells import Cell
 from repromatrix.text import counted, sentence
@@ -185,7 +186,7 @@ class _CommitSearch:
     ) -> None:
         release = placed[boundary.first_bad][1]
         subject = Subject(
-            COMMITS,
+            HistoryKind.COMMITS,
             self._name,
             Cell({}),
             list(history.steps),

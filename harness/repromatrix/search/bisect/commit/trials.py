@@ -12,9 +12,9 @@ from repromatrix.results import Culprit
 from repromatrix.runner.evaluation import Resolved
 from repromatrix.runner.plan import Plan
 from repromatrix.search.bisect.commit.repository import folder_of
-from repromatrix.search.bisect.subject import CommitSource
 from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.core.history import Step
+from repromatrix.search.core.space import CommitSource
 from repromatrix.search.core.trial import Trial
 from repromatrix.study.candidates import with_candidate
 from repromatrix.study.model import UserText

@@ -25,7 +25,7 @@ from repromatrix.study.versions import axis_values
 
 
 @dataclass(frozen=True)
-class End:
+class GivenEnd:
     """One of the two environments, as it was given."""
 
     label: str | None
@@ -44,8 +44,13 @@ class End:
         return bool(self.label) and all(exact_version(x) or parse(x).url for x in requires)
 
 
-def read_ends(given: Mapping[str, str], space: SearchSpace) -> list[End]:
-    """Read what each flag names. No text stands for the study's own cell."""
+def read_ends(given: Mapping[str, str | None], space: SearchSpace) -> list[GivenEnd]:
+    """Read what each flag names.
+
+    None stands for the one cell that is selected, and "" for the first of them that can run.
+    """
+    if None in given.values() and len(cells := space.fixed_axes([])) > 1:
+        raise InputError(f"{len(cells)} cells are selected. Name one, as --bad {cells[0]}.")
     if list(given.values()).count(STANDARD_INPUT) > 1:
         raise InputError("only one of --good and --bad can be standard input. Save the other.")
     # The bad end is the one that a user is surer to have, so its faults are named first.
@@ -53,13 +58,12 @@ def read_ends(given: Mapping[str, str], space: SearchSpace) -> list[End]:
     return _with_pythons(ends[::-1], space)
 
 
-def _read_end(text: str, flag: str, space: SearchSpace) -> End:
-    """Read a cell, a package list or an environment that exists."""
+def _read_end(text: str | None, flag: str, space: SearchSpace) -> GivenEnd:
     if not text:
-        return End(None, _plan_cell({}, flag, space), not space.python_is_free)
+        return GivenEnd(None, _plan_cell({}, flag, space), not space.python_is_free)
     if "=" in text and not exists(text):
         typed = parse_cell(text, flag)
-        return End(None, _plan_cell(typed, flag, space), PYTHON in typed)
+        return GivenEnd(None, _plan_cell(typed, flag, space), PYTHON in typed)
     if as_version(text) and not exists(text):
         raise InputError(f"{flag} {text}: name its package too, as in {flag} jax={text}.")
     space.require_installing(f"{flag} {text}")
@@ -88,14 +92,16 @@ def _read_end(text: str, flag: str, space: SearchSpace) -> End:
             for alone in own.no_deps
         ),
     )
-    return End(label, space.plan(cell, environment), bool(listed.python), listed.notes_if_installed)
+    return GivenEnd(
+        label, space.plan(cell, environment), bool(listed.python), listed.notes_if_installed
+    )
 
 
-def _with_pythons(ends: Sequence[End], space: SearchSpace) -> list[End]:
+def _with_pythons(ends: Sequence[GivenEnd], space: SearchSpace) -> list[GivenEnd]:
     """Give the ends that name no Python one that suits both, so that it is no suspect."""
     shared = space.shared_python([end.plan.job for end in ends if not end.names_python])
 
-    def moved(end: End) -> End:
+    def moved(end: GivenEnd) -> GivenEnd:
         job = end.plan.job
         python = None if end.names_python else shared or space.shared_python([job])
         if python is None:
