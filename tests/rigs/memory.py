@@ -25,6 +25,7 @@ from repromatrix.search.blame.search import blame
 from repromatrix.search.core.budget import Budget
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.history import Ends
+from repromatrix.search.core.progress import StageTimer
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.study.cells import Cell
 from repromatrix.study.job import Job
@@ -100,7 +101,7 @@ class World(Listener):
         return Evaluation(plan, result, (Sample(outcome=outcome, error=error, metrics=metrics),))
 
     def _experiment(self, budget, jobs):
-        return Experiment(self, self, budget or Budget(), jobs, Stop())
+        return Experiment(self, StageTimer(self), budget or Budget(), jobs, Stop())
 
     def _space(self):
         document = {"repros": {"r": {"command": ["true"]}}}

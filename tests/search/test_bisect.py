@@ -1,9 +1,11 @@
 import math
 import sys
+import time
 
 import pytest
 
 import repromatrix
+from repromatrix.search.core import progress
 from rigs.user_folder import PYTHON
 
 BUG = "raise TypeError(f'bad shape ({id(object)}, 3) at /tmp/{VERSION}/x')"
@@ -307,3 +309,17 @@ def test_latest_is_the_release_that_a_run_would_have(user, index, bisect):
     user.study("import lib", requires="lib<5")
     with pytest.raises(repromatrix.InputError, match=r"both lib 4\.0"):
         bisect(target=None, good="latest", bad="4.0")
+
+
+def test_a_budget_that_ends_in_a_slow_lock_says_so(index, bisect, monkeypatch):
+    index.add("slow", "1.0")
+    for version in ("1.0", "2.0"):
+        index.add("lib", version, requires=["slow"])
+    # Only the resolver asks for a dependency's page.
+    index.spoilt["slow"] = lambda page: time.sleep(5) or page
+    monkeypatch.setattr(progress, "_SLOW_SECONDS", 0.2)
+    said, listener = [], repromatrix.Listener()
+    listener.say = said.append
+    answer = bisect(good="1.0", budget="1.5s", listener=listener)
+    assert "is spent, mostly on resolving packages. Rerun" in answer.summary
+    assert any(line.startswith("still resolving packages for r ") for line in said)

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ from repromatrix.listener import Listener
 from repromatrix.search.core.answer import Answer
 from repromatrix.search.core.budget import Budget
 from repromatrix.search.core.experiment import Experiment
+from repromatrix.search.core.progress import StageTimer
 from repromatrix.search.core.space import CommitSource, SearchSpace
 from repromatrix.study.axes import PYTHON
 from repromatrix.study.flags import Selection
@@ -91,7 +92,9 @@ def open_search(
 @contextmanager
 def experiment_in(opened: OpenStudy, listener: Listener, budget: Budget) -> Iterator[Experiment]:
     """Yield the experiment of a command. All the command's work goes inside the block."""
-    experiment = Experiment(opened.evaluator, listener, budget, opened.parallel, opened.stop)
+    timer, evaluator = StageTimer(listener), opened.evaluator
+    evaluator = replace(evaluator, attempts=replace(evaluator.attempts, listener=timer))
+    experiment = Experiment(evaluator, timer, budget, opened.parallel, opened.stop)
     yield experiment
     if experiment.stopped_by:
         opened.stop.set()  # which marks the command as unfinished, so that a rerun resumes it

@@ -7,7 +7,6 @@ from itertools import count
 
 from repromatrix.diagnosis.signature import failed_build_of
 from repromatrix.errors import HostError
-from repromatrix.listener import Listener
 from repromatrix.quantities import format_seconds
 from repromatrix.results import Outcome
 from repromatrix.runner.evaluation import (
@@ -24,7 +23,7 @@ from repromatrix.search.core.algorithms import Status
 from repromatrix.search.core.answer import CutShort, Disagreement, NoAnswer, StoppedBy, TrialRecord
 from repromatrix.search.core.budget import SAMPLING, Budget
 from repromatrix.search.core.criteria import Criterion
-from repromatrix.search.core.progress import TrialProgress
+from repromatrix.search.core.progress import StageTimer, TrialProgress
 from repromatrix.search.core.trial import Trial
 from repromatrix.system.process import Stop, Stopped, in_parallel, map_in_parallel
 from repromatrix.text import counted, sentence
@@ -47,8 +46,9 @@ class Experiment:
     """
 
     def __init__(
-        self, evaluator: Evaluator, listener: Listener, budget: Budget, parallel: int, stop: Stop
+        self, evaluator: Evaluator, listener: StageTimer, budget: Budget, parallel: int, stop: Stop
     ) -> None:
+        """The evaluator must tell its stages to the same listener."""
         self.parallel = parallel
         self.say = listener.say
         self.progress = TrialProgress(listener)
@@ -57,13 +57,14 @@ class Experiment:
         self.why_ended = ""
         """Why the search did not come to its end, in sentences. Empty if it did."""
         self.stopped_by: StoppedBy | None = None
+        self.attempts = 0
+        """How many attempts were made, and so counted against the budget."""
         self.expects_noise = False
         """Whether the repeats of one round may disagree without ending the search."""
         self._evaluator = evaluator
         self._listener = listener
         self._budget = budget
         self._stop = stop
-        self._attempts = 0
         self._resumes = True
         self._lock = threading.Lock()
         self._timer: threading.Timer | None = None
@@ -80,11 +81,6 @@ class Experiment:
     def probes(self) -> list[TrialRecord]:
         """A record of each trial, with the samples of all its rounds."""
         return list(self._probes.values())
-
-    @property
-    def attempts(self) -> int:
-        """How many attempts were made, and so counted against the budget."""
-        return self._attempts
 
     @property
     def checks(self) -> list[TrialRecord]:
@@ -113,7 +109,8 @@ class Experiment:
         except Stopped:
             if not (self._timer and self._budget.seconds):
                 raise
-            self._note(self._spent(format_seconds(self._budget.seconds), "--budget"))
+            stage = self._listener.longest_stage(at_least=self._budget.seconds / 2)
+            self._note(self._spent(format_seconds(self._budget.seconds), "--budget", stage))
         finally:
             if self._timer:
                 self._timer.cancel()
@@ -193,9 +190,10 @@ class Experiment:
         return self._evaluator.is_stored(trial.plan)
 
     def resolve(self, plan: Plan) -> Resolved | Unresolved:
-        found = self._evaluator.resolve(plan)
-        self._listener.finished(plan.job.label, None)
-        return found
+        try:
+            return self._evaluator.resolve(plan)
+        finally:
+            self._listener.finished(plan.job.label, None)
 
     def conflicts(self, plans: Sequence[Plan]) -> list[Unresolved | None]:
         """Say for each plan why its packages cannot be had together, without installing them."""
@@ -221,9 +219,9 @@ class Experiment:
         """Count one attempt against the budget, or raise if that is spent."""
         self._stop.check()
         with self._lock:
-            if self._budget.attempts and self._attempts >= self._budget.attempts:
+            if self._budget.attempts and self.attempts >= self._budget.attempts:
                 raise self._spent(counted(self._budget.attempts, "attempt"), "--max-attempts")
-            self._attempts += 1
+            self.attempts += 1
 
     def _run(
         self, rounds: Sequence[tuple[Trial, int]], *, fresh: bool = False, quietly: bool = False
@@ -309,9 +307,10 @@ class Experiment:
     def _note(self, cut: CutShort) -> None:
         self.stopped_by, self.why_ended = cut.by, f"{self.so_far()} {cut}".lstrip()
 
-    def _spent(self, limit: str, flag: str) -> CutShort:
+    def _spent(self, limit: str, flag: str, stage: str | None = None) -> CutShort:
         advice = f"Rerun to resume, or raise {flag}" if self._resumes else f"Raise {flag}"
-        return CutShort(StoppedBy.BUDGET, f"The budget of {limit} is spent. {advice}.")
+        mostly = f", mostly on {stage}" if stage else ""
+        return CutShort(StoppedBy.BUDGET, f"The budget of {limit} is spent{mostly}. {advice}.")
 
 
 def _checked(trial: Trial, done: Evaluation | CutShort) -> Evaluation:

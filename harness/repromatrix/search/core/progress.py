@@ -1,5 +1,7 @@
-"""Say how each trial went, with the marks of the grid, and each error only once."""
+"""Say how a search is going: how each trial went, and what is taking the time."""
 
+import threading
+import time
 from textwrap import shorten
 
 from repromatrix.listener import Listener
@@ -11,8 +13,59 @@ from repromatrix.search.core.trial import Trial
 from repromatrix.secrets.door import hide
 from repromatrix.text import plain
 
+_SLOW_SECONDS = 10
+_STAGES = {
+    "locking": "resolving packages",
+    "installing": "installing packages",
+    "running": "running the program",
+}
+
+
+class StageTimer(Listener):
+    """Passes every event on, adds up the time of each stage, and names a slow lock or install."""
+
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+        self._took: list[tuple[str, float]] = []
+        # By thread, since trials that run side by side may have the same job.
+        self._under_way: dict[int, tuple[str, float, threading.Timer]] = {}
+
+    def longest_stage(self, at_least: float) -> str | None:
+        """Return the stage that took the most time, in words, if it took that many seconds."""
+        totals = {x: sum(took for doing, took in self._took if doing == x) for x in _STAGES}
+        longest = max(totals, key=totals.__getitem__)
+        return _STAGES[longest] if totals[longest] >= at_least else None
+
+    def say(self, message: str) -> None:
+        self._listener.say(message)
+
+    def build_output(self, job: str, text: str) -> None:
+        self._listener.build_output(job, text)
+
+    def stage(self, job: str, doing: str) -> None:
+        self._end_stage()
+        message = f"still {_STAGES.get(doing, doing)} for {job}"
+        reminder = threading.Timer(_SLOW_SECONDS, self.say, [message])
+        reminder.daemon = True
+        if doing != "running":
+            reminder.start()
+        self._under_way[threading.get_ident()] = doing, time.monotonic(), reminder
+        self._listener.stage(job, doing)
+
+    def finished(self, job: str, result: Result | None) -> None:
+        self._end_stage()
+        self._listener.finished(job, result)
+
+    def _end_stage(self) -> None:
+        if under_way := self._under_way.pop(threading.get_ident(), None):
+            doing, since, reminder = under_way
+            reminder.cancel()
+            self._took.append((doing, time.monotonic() - since))
+
 
 class TrialProgress:
+    """Shows each trial with the marks of the grid, and each error only once."""
+
     def __init__(self, listener: Listener) -> None:
         self.number: str | None = None
         """The number that is searched, which is shown in place of all the metrics."""
