@@ -103,7 +103,7 @@ def _root(
 
 
 def build_app(only: str | None = "") -> typer.Typer:
-    """Return the app with every command; with one, given its name; or with names alone."""
+    """Return the app with the command named `only`: every one for "", and just names for None."""
     app = typer.Typer(
         cls=_Grouped,
         no_args_is_help=True,
@@ -111,13 +111,14 @@ def build_app(only: str | None = "") -> typer.Typer:
         rich_markup_mode=None,
         callback=_root,
     )
-    # Importing only the command asked for keeps start-up short.
-    for name in (x for x in COMMANDS if only in (x, "")):
-        function = getattr(import_module(f"repromatrix.commands.{name}"), name)
-        app.command(name, cls=_Command)(function)
-    # Where no command is named, none can run, and names are enough to complete or correct one.
-    for name in COMMANDS if only is None else ():
-        app.command(name, help=COMMANDS[name].summary)(lambda: None)
+    for name, listed in COMMANDS.items():
+        if only is None:
+            # No command can run, and its name is enough to complete or correct it.
+            app.command(name, help=listed.summary)(lambda: None)
+        elif only in (name, ""):
+            # Importing only the command asked for keeps start-up short.
+            function = getattr(import_module(f"repromatrix.commands.{name}"), name)
+            app.command(name, cls=_Command)(function)
     return app
 
 

@@ -13,6 +13,8 @@ def test_init_overwrites_nothing(user):
     assert "noxfile.py exists" in user.cli("init").stderr
     assert (user.folder / "noxfile.py").read_text() == "# mine"
     assert "exists already" in user.cli("init", code=2).stderr
+    # Only the workflow can be added to a study, and no other flag may be dropped in silence.
+    assert "exists already" in user.cli("init", "--github", "--package=lib", code=2).stderr
 
 
 def test_init_from_a_pasted_list_studies_the_releases_around_it(user, index):

@@ -24,7 +24,7 @@ from repromatrix.search.bisect.subject import Question
 from repromatrix.search.blame.search import blame
 from repromatrix.search.core.budget import Budget
 from repromatrix.search.core.experiment import Experiment
-from repromatrix.search.core.history import Ends
+from repromatrix.search.core.history import Endpoints
 from repromatrix.search.core.progress import StageTimer
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.study.cells import Cell
@@ -54,7 +54,7 @@ class World(Listener):
         }
 
     def bisect(self, good="1", bad=None, *, budget=None, jobs=1, **how):
-        question = Question("lib", Ends(good, bad), **how)
+        question = Question("lib", Endpoints(good, bad), **how)
         return bisect(self._space(), self._experiment(budget, jobs), question)
 
     def blame(self, *, budget=None, jobs=1):

@@ -12,8 +12,9 @@ from repromatrix.frameworks.protocol import Framework, Option
 from repromatrix.search.core.budget import Budget
 from repromatrix.search.core.criteria import SameFailure
 from repromatrix.search.core.trial import Trial
-from repromatrix.search.switches import candidates, find_switches
+from repromatrix.search.switches import candidates
 from repromatrix.search.switches.board import variables_of
+from repromatrix.search.switches.search import find_switches
 from repromatrix.study.job import Overlay
 from rigs.memory import World
 

@@ -27,7 +27,7 @@ from repromatrix.search.bisect.search import bisect as search
 from repromatrix.search.bisect.subject import Question
 from repromatrix.search.core.budget import Budget
 from repromatrix.search.core.experiment import Experiment
-from repromatrix.search.core.history import Ends
+from repromatrix.search.core.history import Endpoints
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.reduce.answer import script_name
 from repromatrix.secrets.door import note_addresses
@@ -73,7 +73,7 @@ def run_bisect(
     out: OptionalOut = Path("reports"),
 ) -> Bisection:
     """Find the release, date or commit at which a program broke, changed or was fixed."""
-    question = Question(package, Ends(good, bad), try_all, every_release, flaky, metric)
+    question = Question(package, Endpoints(good, bad), try_all, every_release, flaky, metric)
     if reduce and (metric or flaky):
         raise InputError("--reduce needs a steady failure. Drop it, or --metric and --flaky.")
     note_addresses(commit or "")

@@ -7,18 +7,21 @@ import typer
 from repromatrix.backends.protocol import BuildSpec, EnvironmentChanged
 from repromatrix.commands.shared.console import JsonFlag, print_json, show_progress
 from repromatrix.commands.shared.flags import Verbose, shared_flags
-from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study, way_out
-from repromatrix.commands.shared.venvs import VenvFlag, check_venv_path, leave_venv, venv_job
+from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study
+from repromatrix.commands.shared.venv_folder import check_venv_path
+from repromatrix.commands.shared.venvs import VenvFlag, leave_venv, venv_job
 from repromatrix.errors import ExitCode, HostError, InstallError, UnavailableError
 from repromatrix.listener import Listener
 from repromatrix.results import Outcome, Record, ReproCell
 from repromatrix.runner.attempts import build_log
 from repromatrix.runner.evaluation import Unresolved
-from repromatrix.runner.plan import Runnable
+from repromatrix.runner.plan import Runnable, outcome_of
 from repromatrix.runner.schedule import Schedule
 from repromatrix.study.flags import Selection
 from repromatrix.study.job import Job
 from repromatrix.system.process import map_in_parallel
+
+_MOST_BUILDS = 3
 
 
 class BuiltJob(ReproCell):
@@ -44,8 +47,7 @@ def build(
     verbose: Verbose = False,
 ) -> None:
     """Build each job's image or environment, and run nothing. Needs no GPU."""
-    if venv:
-        check_venv_path(venv)
+    check_venv_path(venv)
     execution = replace(execution, skip_gpu_check=True)
     with show_progress(verbose) as progress, open_study(selection, execution, progress) as opened:
         jobs = opened.jobs
@@ -54,7 +56,7 @@ def build(
             made = [_entry(jobs[0], "built", environment=str(venv.expanduser().absolute()))]
         else:
             made = _build_all(opened, progress)
-            if advice := way_out(list(map(opened.evaluator.plan, jobs)), opened.evaluator):
+            if advice := opened.nearest_cell_advice(list(map(opened.evaluator.plan, jobs))):
                 progress.say(advice)
     if as_json:
         print_json(BuiltJobs(jobs=made).model_dump())
@@ -114,15 +116,15 @@ def _lock(job: Job, opened: OpenStudy) -> BuildSpec | BuiltJob:
 def _build(job: Job, spec: BuildSpec, opened: OpenStudy, listener: Listener) -> BuiltJob:
     opened.evaluator.attempts.source_builds.before_installing(spec.lock)
     listener.stage(job.label, "installing")
-    try:
-        with opened.backend.environment(spec, build_log(job, opened.store, listener)) as made:
-            return _entry(job, "built", environment=made.name)
-    except EnvironmentChanged:
-        # The spoilt files are now out of the cache.
-        return _build(job, spec, opened, listener)
-    except InstallError as error:
-        return _entry(job, Outcome.INSTALL_FAILED, str(error))
-    except UnavailableError as error:
-        return _entry(job, Outcome.NOT_RUN, str(error))
-    except (HostError, OSError) as error:
-        return _entry(job, Outcome.ERROR, str(error))
+    for _ in range(_MOST_BUILDS):
+        try:
+            with opened.backend.environment(spec, build_log(job, opened.store, listener)) as made:
+                return _entry(job, "built", environment=made.name)
+        except EnvironmentChanged:
+            continue  # the changed files are now out of the cache
+        except InstallError as error:
+            return _entry(job, Outcome.INSTALL_FAILED, str(error))
+        except (UnavailableError, HostError, OSError) as error:
+            return _entry(job, outcome_of(error), str(error))
+    why = "its installed files keep changing; rerun when nothing else writes to the cache"
+    return _entry(job, Outcome.ERROR, why)

@@ -5,13 +5,12 @@ from pathlib import Path
 from repromatrix.commands.exporting.folder import write_export
 from repromatrix.commands.shared.console import JsonFlag, print_json, say, show_progress
 from repromatrix.commands.shared.flags import Out, shared_flags
-from repromatrix.commands.shared.outputs import check_out_folder
-from repromatrix.commands.shared.setup import Execution, open_study, refusal, sole_plan
+from repromatrix.commands.shared.one_job import resolve_or_refuse, sole_plan
+from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.errors import HostError, InputError
 from repromatrix.report.redact import Redactor
 from repromatrix.report.remarks import departures_of
 from repromatrix.results import Outcome
-from repromatrix.runner.evaluation import Unresolved
 from repromatrix.study.flags import Selection
 from repromatrix.system.process import map_in_parallel
 from repromatrix.text import one_line
@@ -22,14 +21,13 @@ def export(
     selection: Selection, execution: Execution, out: Out = Path("export"), as_json: JsonFlag = False
 ) -> None:
     """Write a folder that reproduces one cell without repromatrix."""
-    check_out_folder(out)
     if selection.in_env:
         raise InputError(
             "an export needs a lock, and --in-env makes none. Save `pip freeze` from there, and "
             "start a study with `repromatrix init --from FILE`."
         )
     with show_progress() as progress, open_study(selection, execution, progress, out=out) as opened:
-        plan = sole_plan(opened.jobs, opened.evaluator)
+        plan = sole_plan(opened)
         job, source = plan.job, plan.job.repro.spec.source
         if out.exists() and any(out.iterdir()):
             raise InputError(f"--out: {out} is not empty. Name a new folder.")
@@ -37,9 +35,7 @@ def export(
             raise InputError(f"{job.label} has nothing to export: it only resolves.")
         if source and not opened.checkouts.get(source):
             raise InputError(f"{job.label} needs its checkout. Give --source {source}=PATH.")
-        resolved = opened.evaluator.resolve(plan)
-        if isinstance(resolved, Unresolved):
-            raise refusal(job, resolved.outcome, resolved.reason)
+        resolved = resolve_or_refuse(opened.evaluator, plan)
         (evaluation,) = map_in_parallel(opened.evaluator.evaluate, [plan], 1, opened.stop)
         result = evaluation.result
         if result.outcome is Outcome.ERROR:

@@ -29,8 +29,9 @@ def gc(
         limit = parse_size(budget) if budget else sources.settings.disk_budget
     except ValueError as error:
         raise InputError(f"--budget: {error}.") from None
-    for executor in () if dry_run else EXECUTORS.values():
-        executor.sweep(sources.settings.cache)
+    if not dry_run:
+        for executor in EXECUTORS.values():
+            executor.sweep(sources.settings.cache)
     done = DiskBudget(sources, Stop(), say).collect(0 if everything else limit, dry_run=dry_run)
     if as_json:
         print_json(asdict(done))

@@ -15,7 +15,7 @@ from repromatrix.commands.shared.console import JsonFlag, print_json, show_progr
 from repromatrix.commands.starting.automation import noxfile_files, workflow_files
 from repromatrix.commands.starting.project import is_project, project_study
 from repromatrix.commands.starting.rendering import render
-from repromatrix.commands.starting.reported import around, requirements_files
+from repromatrix.commands.starting.reported import requirements_files, study_values
 from repromatrix.errors import InputError
 from repromatrix.frameworks import default_framework
 from repromatrix.listener import Listener
@@ -67,17 +67,17 @@ def init(
     if package and not is_name(package):
         raise InputError(f"--package: {package!r} is not a name. Give it with no version.")
     has_study = (folder / "matrix.yaml").exists()
-    if has_study and (reported or not github):
+    if has_study and (reported or script or command or package or not github):
         raise InputError(
             f"{folder / 'matrix.yaml'} exists already. Edit it, or name another folder."
         )
+    has_program = bool(reported or script or (folder / "repro.py").exists())
+    if command and has_program:
+        raise InputError("--command is for a project. Give a script's arguments in `args`.")
     files: dict[str, str | bytes] = {}
     with show_progress() as progress:
         if not has_study:
             sources = open_sources(settings_with_cache())
-            has_program = reported or script or (folder / "repro.py").exists()
-            if command and has_program:
-                raise InputError("--command is for a project. Give a script's arguments in `args`.")
             if command or (is_project(folder) and not has_program):
                 words = _words_of(command or "")
                 files["matrix.yaml"] = project_study(folder, words, package, sources, progress)
@@ -126,7 +126,7 @@ def _script_study(
     files: dict[str, str] = {}
     if reported:
         listed = read_given(reported, "--from")
-        values |= around(listed, script, package, sources, listener)
+        values |= study_values(listed, script, package, sources, listener)
         files |= requirements_files(listed)
     elif package:
         values |= {"package": canonicalize_name(package), "versions": [LATEST], "example": None}

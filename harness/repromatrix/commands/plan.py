@@ -9,7 +9,7 @@ import typer
 
 from repromatrix.commands.shared.console import JsonFlag, print_json, say, show_progress
 from repromatrix.commands.shared.flags import shared_flags
-from repromatrix.commands.shared.setup import Execution, open_study, way_out
+from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.errors import InputError, suggest
 from repromatrix.quantities import format_size
 from repromatrix.resolve.lock import LockRequest
@@ -26,18 +26,28 @@ _RUNNABLE = "runnable"
 
 class PlannedJob(ReproCell):
     state: str
+    """`runnable`, or the outcome that the job would get, such as `not-run`."""
     reason: str
+    """Why the job cannot run."""
     base_image: str | None
+    """The base image that it would be built on."""
     requires: list[str]
+    """The requirements that would be locked."""
     constraints: list[str]
+    """The constraints on that lock."""
     as_of: str | None
+    """The moment as of which the packages would be chosen."""
     cuda_libraries: str | None
+    """`image` or `wheels`, on a CUDA cell."""
     notes: list[str]
+    """Remarks, including how the job would differ from what was asked for."""
 
 
 class Download(Record):
     bytes: int
+    """The size of the files that are known so far."""
     unlocked_jobs: int
+    """The number of jobs with no lock yet, whose dependencies are not counted."""
 
 
 class DiskUse(Record):
@@ -55,10 +65,13 @@ class DiskUse(Record):
 
 class PlanDocument(Record):
     backend: str
+    """The backend that a run would use."""
     download: Download
+    """What a run with an empty cache would download."""
     disk: DiskUse
     """How much disk a run would need, and whether there is that much."""
     jobs: list[PlannedJob]
+    """One entry for each job."""
 
 
 @shared_flags(without=("force", "refresh", "jobs", "executor"))
@@ -71,7 +84,7 @@ def plan(
             "--format",
             metavar="text|json|github",
             help="github: a job matrix.",
-            autocompletion=lambda: ["text", "json", "github"],
+            autocompletion=lambda: list(_FORMATS),
         ),
     ] = "text",
     shards: Annotated[int, typer.Option(min=1, max=256, help="CI jobs, at most.")] = 4,
@@ -100,7 +113,7 @@ def plan(
             ),
             jobs=list(map(_planned_job, plans)),
         )
-        advice = way_out(plans, opened.evaluator)
+        advice = opened.nearest_cell_advice(plans)
     if style == "github":
         count = max(1, min(shards, sum(job.state == _RUNNABLE for job in document.jobs)))
         parts = [{"part": n, "shard": f"{n}/{count}"} for n in range(1, count + 1)]

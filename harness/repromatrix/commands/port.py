@@ -9,13 +9,16 @@ from typing import Annotated
 import typer
 
 from repromatrix.commands.shared.outputs import redactor_for
-from repromatrix.commands.shared.repository import NOT_FOR_A_REPOSITORY, folder_and_program
-from repromatrix.commands.shared.reviving import DIR_AND_COMMAND, NetworkFlag, open_repository
-from repromatrix.commands.shared.searching import (
-    SearchRequest,
-    search_command,
+from repromatrix.commands.shared.repository import (
+    DIR_AND_COMMAND,
+    NOT_FOR_A_REPOSITORY,
+    NetworkFlag,
+    folder_and_program,
+    open_repository,
 )
-from repromatrix.commands.shared.venvs import check_venv_path, leave_venv
+from repromatrix.commands.shared.searching import SearchRequest, search_command
+from repromatrix.commands.shared.venv_folder import check_venv_path
+from repromatrix.commands.shared.venvs import leave_venv
 from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.resolve.environment import name_of
 from repromatrix.search.port.answer import Port
@@ -48,8 +51,7 @@ def run_port(
     """
     goal, listener = Goal.of_flags(to or ()), request.listener
     folder, selection = folder_and_program(request.selection, "port")
-    if venv:
-        check_venv_path(venv)
+    check_venv_path(venv)
     with open_repository(folder, replace(request, selection=selection), network=network) as found:
         opened, porting = found.opened, Porting(found.installer, found.evidence)
         goal.check(opened.sources, [*map(name_of, found.evidence.requires), *FRAMEWORKS])

@@ -7,7 +7,7 @@ from repromatrix.backends import AUTO, BACKENDS
 from repromatrix.commands.shared.console import JsonFlag, print_json, show_progress
 from repromatrix.commands.shared.dockerfiles import DockerfileWriter, Rendering, build_folder
 from repromatrix.commands.shared.flags import Out, shared_flags
-from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
+from repromatrix.commands.shared.outputs import redactor_for
 from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.report.folder import ReportFolder
 from repromatrix.results import Record
@@ -29,7 +29,6 @@ def render(
     as_json: JsonFlag = False,
 ) -> None:
     """Lock each job and write its Dockerfile, or its Apptainer definition. Nothing is built."""
-    check_out_folder(out)
     with_images = [name for name, each in BACKENDS.items() if each.capabilities.containers]
     if execution.backend in {AUTO, *BACKENDS} - set(with_images):
         execution = replace(execution, backend=with_images[0])

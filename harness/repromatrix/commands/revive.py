@@ -7,13 +7,16 @@ from typing import Annotated
 import typer
 
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
-from repromatrix.commands.shared.repository import NOT_FOR_A_REPOSITORY, folder_and_program
-from repromatrix.commands.shared.reviving import DIR_AND_COMMAND, NetworkFlag, open_repository
-from repromatrix.commands.shared.searching import (
-    SearchRequest,
-    search_command,
+from repromatrix.commands.shared.repository import (
+    DIR_AND_COMMAND,
+    NOT_FOR_A_REPOSITORY,
+    NetworkFlag,
+    folder_and_program,
+    open_repository,
 )
-from repromatrix.commands.shared.venvs import check_venv_path, leave_venv
+from repromatrix.commands.shared.searching import SearchRequest, search_command
+from repromatrix.commands.shared.venv_folder import check_venv_path
+from repromatrix.commands.shared.venvs import leave_venv
 from repromatrix.errors import ExitCode
 from repromatrix.package_lists.discovery import output_folder
 from repromatrix.report.folder import ReportFolder
@@ -42,8 +45,7 @@ def run_revive(
     folder, selection = folder_and_program(request.selection, "revive")
     out = out or output_folder("reports", folder)
     check_out_folder(out)
-    if venv:
-        check_venv_path(venv)
+    check_venv_path(venv)
     ReportFolder(out).check([lock_file(repro_name(folder))])
     request, listener = replace(request, selection=selection), request.listener
     with open_repository(folder, request, network=network, out=out) as found:

@@ -26,8 +26,9 @@ from repromatrix.commands.shared.evaluating import evaluate_all
 from repromatrix.commands.shared.flags import Out, Verbose, shared_flags
 from repromatrix.commands.shared.outputs import check_out_folder, redactor_for
 from repromatrix.commands.shared.readme import InjectFlag, check_readme, refresh_readme
-from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study, way_out
-from repromatrix.commands.shared.venvs import VenvFlag, check_venv_path, leave_venv, venv_job
+from repromatrix.commands.shared.setup import Execution, OpenStudy, open_study
+from repromatrix.commands.shared.venv_folder import check_venv_path
+from repromatrix.commands.shared.venvs import VenvFlag, leave_venv, venv_job
 from repromatrix.errors import ExitCode, InputError, suggest
 from repromatrix.inputs.checkouts import describe_checkouts
 from repromatrix.inputs.git import Git
@@ -158,8 +159,7 @@ def run_study(
         )
     part, parts = _parse_shard(shard) if shard else (1, 1)
     check_out_folder(out)
-    if venv:
-        check_venv_path(venv)
+    check_venv_path(venv)
     folder = ReportFolder(out) if out else None
     if folder:
         folder.check(report_names(with_regressions=bool(to_blame)))
@@ -199,7 +199,7 @@ def run_study(
             publish(document, folder.path)
         if not interrupted:
             final = [_last_plan(each, opened.chooser) for each in evaluations]
-            if advice := way_out(final, opened.evaluator):
+            if advice := opened.nearest_cell_advice(final):
                 listener.say(advice)
             # After the reports, so that a failure here loses no result.
             if venv and kept:

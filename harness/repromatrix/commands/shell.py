@@ -9,14 +9,14 @@ import typer
 
 from repromatrix.commands.shared.console import Progress, console, say
 from repromatrix.commands.shared.flags import shared_flags
-from repromatrix.commands.shared.setup import Execution, open_study, refusal, sole_plan
+from repromatrix.commands.shared.one_job import refusal, resolve_or_refuse, sole_plan
+from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.executors.protocol import Allocation
 from repromatrix.inputs.working_copy import WorkingCopy
 from repromatrix.results import Outcome
 from repromatrix.runner.attempt_folder import AttemptFolder
 from repromatrix.runner.attempts import build_log
 from repromatrix.runner.copy_server import serving
-from repromatrix.runner.evaluation import Unresolved
 from repromatrix.runner.plan import Runnable
 from repromatrix.study.flags import Selection
 
@@ -32,10 +32,8 @@ def shell(
     """Open a shell in one cell, with the repro's files. Nothing done there is kept."""
     progress = Progress(console(stderr=True), verbose=False)
     with open_study(selection, execution, progress) as opened:
-        resolved = opened.evaluator.resolve(sole_plan(opened.jobs, opened.evaluator))
+        resolved = resolve_or_refuse(opened.evaluator, sole_plan(opened))
         plan, job = resolved.plan, resolved.plan.job
-        if isinstance(resolved, Unresolved):
-            raise refusal(job, resolved.outcome, resolved.reason)
         if not isinstance(plan, Runnable):
             say(f"note: {plan.reason}")
         elif plan.closed_source:

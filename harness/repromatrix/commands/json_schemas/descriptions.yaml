@@ -190,20 +190,6 @@ Answer:
   confirmations: The further attempts that checked the answer, and those that looked for an upgrade.
   probes: Each environment that the search tried.
   notes: Remarks, including each way in which a probe differs from what was asked for.
-Bisection:
-  package: What was searched.
-  last_good: The last step that passes before the failure. With `finds_fix`, it is the first step with the fix.
-  first_bad: The next step that runs and fails, in any way.
-  signature_from: The first step that has the very failure that was sought.
-  exact: False if a step between `last_good` and `first_bad` could not be run.
-  skipped: The steps between those two that could not be run.
-  dates: The dates of the steps on the boundary.
-  transitions: Each change of outcome that was seen.
-  pin: A requirement that avoids the failure.
-  link: The address of a page that lists the changes.
-  strip: The strip chart that the terminal shows.
-  rates: What a search for a rate measured. It is null in other searches.
-  metric: What a search for a number measured. It is null in other searches.
 Upgrade:
   package: The culprit, or a library between it and the program.
   version: Its first later release that cures the failure.
@@ -211,13 +197,6 @@ Culprit:
   exact: Whether no release between those two had to be skipped.
   pin: A requirement that avoids the failure.
   link: The address of a page that lists the changes.
-TrialRecord:
-  version: The release, date, commit or environment that was tried.
-  outcome: Its outcome.
-  cached: Whether the result came from the store.
-  reason: Why it had that outcome.
-  control: Whether a repro whose known failure needs a GPU ran on the CPU.
-  samples: What each of its attempts gave.
 Sample:
   outcome: The attempt's outcome.
   error: The failure, if there was one.
@@ -230,27 +209,6 @@ Transition:
   from: The earlier step's outcome.
   to: The later step's outcome.
   reason: Why the later step had that outcome.
-Rates:
-  good: The rate on the good side.
-  bad: The rate on the bad side.
-  steps: The rate at each step.
-Rate:
-  failed: The number of attempts that had the failure.
-  attempts: The number of attempts.
-Measurement:
-  name: The number's name.
-  noisy: Whether the number varies between attempts.
-  good: The value on the good side of the boundary, or at the good end if no boundary was found.
-  bad: The value on the bad side, or at the bad end.
-  ratio: "`bad` divided by `good`."
-  jumps: The sudden changes that were found.
-  drifts: The changes that are spread over many steps.
-MetricChange:
-  last_good: The step on the good side.
-  first_bad: The step on the bad side.
-  good: The value at `last_good`.
-  bad: The value at `first_bad`.
-  ratio: "`bad` divided by `good`."
 NameSpan:
   package: The package that was searched.
   name: The missing module, name or keyword.
@@ -294,14 +252,6 @@ Start:
 Left:
   why: What is wrong, with any release and advice.
   package: The package whose release brings it, or `python`.
-Floors:
-  format: The version of this document's format.
-  summary: The answer, in sentences.
-  floors: One entry for each dependency.
-  probes: Each environment that the search tried.
-  notes: Remarks about the search.
-Floor:
-  package: The dependency's name.
 
 # The host
 
@@ -317,21 +267,5 @@ Collected:
 
 # Plans
 
-PlanDocument:
-  backend: The backend that a run would use.
-  download: What a run with an empty cache would download.
-  jobs: One entry for each job.
-Download:
-  bytes: The size of the files that are known so far.
-  unlocked_jobs: The number of jobs with no lock yet, whose dependencies are not counted.
-PlannedJob:
-  state: "`runnable`, or the outcome that the job would get, such as `not-run`."
-  reason: Why the job cannot run.
-  base_image: The base image that it would be built on.
-  requires: The requirements that would be locked.
-  constraints: The constraints on that lock.
-  as_of: The moment as of which the packages would be chosen.
-  cuda_libraries: "`image` or `wheels`, on a CUDA cell."
-  notes: Remarks, including how the job would differ from what was asked for.
 _Problem:
   kind: The name of this type.

@@ -68,16 +68,19 @@ class Progress(Listener):
         self._active[job] = (doing, time.monotonic())
 
     def build_output(self, job: str, text: str) -> None:
-        for line in text.splitlines() if self._verbose else ():
-            self.say(f"{job} | {line}")
+        if self._verbose:
+            for line in text.splitlines():
+                self.say(f"{job} | {line}")
 
     def finished(self, job: str, result: Result | None) -> None:
         self._active.pop(job, None)
-        for departure in result.departures if result else ():
+        if result is None:
+            return
+        for departure in result.departures:
             if departure not in self._departures:
                 self._departures.add(departure)
                 self.say(f"{job}: not as asked: {departure}")
-        if result is None or (self._total and job not in self._waiting):
+        if self._total and job not in self._waiting:
             return
         self._waiting.pop(job, None)
         if result.seconds and not result.cached:

@@ -56,6 +56,43 @@ def files_in(folder: Path) -> Iterator[str]:
             yield str(path.relative_to(folder))
 
 
+class _Privacy:
+    """Decides which of a snapshot's files are the user's to keep."""
+
+    def __init__(self, original: Original, names: Collection[str]) -> None:
+        self._script = original.script
+        self._folder = folder = original.folder.resolve()
+        self._matched = {path for pattern in original.patterns for path in folder.glob(pattern)}
+        # A folder or a bare wildcard asks for data, but does not name a secret that lies among it.
+        naming = (pattern for pattern in original.patterns if Path(pattern).name.strip("*."))
+        self._named = {path for pattern in naming for path in folder.glob(pattern)}
+        # A link stands for both itself and its target.
+        self._places = places = {
+            x: {(folder / x).parent.resolve() / Path(x).name, (folder / x).resolve()} for x in names
+        }
+        release = original.release
+        self.published = {
+            x for x in names if release and all(p.is_relative_to(release) for p in places[x])
+        }
+        own = {place for name in names if name not in self.published for place in places[name]}
+        self._ignored = _ignored_by_git(own) if original.heeds_git else set()
+
+    def why_private(self, name: str, content: bytes) -> str | None:
+        path, places = self._folder / name, self._places[name]
+        if name == self._script or path in self._named or name in self.published:
+            return None
+        spellings = {name, *(os.path.relpath(place, self._folder) for place in places)}
+        if places & self._ignored and not self._matched.intersection([path, *path.parents]):
+            return "git ignores it"
+        if any(map(_SECRET_PATH.search, spellings)) or _PRIVATE_KEY.search(content):
+            return "it looks like a secret"
+        return None
+
+    def is_asked_for(self, folder: Path) -> bool:
+        """Tell whether the repro's `files` match anything in a folder of the snapshot."""
+        return any(each.is_relative_to(self._folder / folder) for each in self._matched)
+
+
 def copy_redacted(
     snapshot: Path, original: Original, copy: Path, redactor: Redactor
 ) -> tuple[list[str], dict[str, str]]:
@@ -64,35 +101,7 @@ def copy_redacted(
     Return the files that lost private values, and the reason for each that was left out.
     """
     names = [name for name in files_in(snapshot) if GIT not in name.split("/")]
-    folder, changed, left_out = original.folder.resolve(), [], {}
-    matched = {path for pattern in original.patterns for path in folder.glob(pattern)}
-    # A folder or a bare wildcard asks for data, but does not name a secret that lies among it.
-    named = {
-        path
-        for pattern in original.patterns
-        if Path(pattern).name.strip("*.")
-        for path in folder.glob(pattern)
-    }
-    # A link stands for both itself and its target.
-    places = {
-        x: {(folder / x).parent.resolve() / Path(x).name, (folder / x).resolve()} for x in names
-    }
-    release = original.release
-    published = {x for x in names if release and all(p.is_relative_to(release) for p in places[x])}
-    own = {place for name in names if name not in published for place in places[name]}
-    ignored = _ignored_by_git(own) if original.heeds_git else set()
-
-    def why_private(name: str, content: bytes) -> str | None:
-        path = folder / name
-        if name == original.script or path in named or name in published:
-            return None
-        spellings = {name, *(os.path.relpath(place, folder) for place in places[name])}
-        if places[name] & ignored and not matched.intersection([path, *path.parents]):
-            return "git ignores it"
-        if any(map(_SECRET_PATH.search, spellings)) or _PRIVATE_KEY.search(content):
-            return "it looks like a secret"
-        return None
-
+    privacy, changed, left_out = _Privacy(original, names), [], {}
     copy.mkdir(parents=True, exist_ok=True)
     for path in snapshot.rglob("*"):
         place = path.relative_to(snapshot)
@@ -101,7 +110,7 @@ def copy_redacted(
             if (path / STAND_IN).is_file():
                 (copy / place.parent).mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path / STAND_IN, copy / place.parent / STAND_IN)
-            if any(each.is_relative_to(folder / place) for each in matched):
+            if privacy.is_asked_for(place):
                 left_out[str(place)] = "it is the repository's history"
         elif GIT in place.parts or path.is_symlink():
             continue
@@ -110,9 +119,9 @@ def copy_redacted(
     for name in names:
         source, target = snapshot / name, copy / name
         content = b"" if source.is_symlink() else source.read_bytes()
-        if reason := why_private(name, content):
+        if reason := privacy.why_private(name, content):
             left_out[name] = reason
-        elif (redacted := content if name in published else redactor.file(content)) is None:
+        elif (redacted := content if name in privacy.published else redactor.file(content)) is None:
             left_out[name] = "it is binary, and holds the value of a secret"
         else:
             target.parent.mkdir(parents=True, exist_ok=True)

@@ -1,16 +1,33 @@
-"""Read the `[DIR] -- COMMAND` that `revive`, `port` and `floors` take."""
+"""Open the `[DIR] -- COMMAND` that `revive`, `port` and `floors` take."""
 
 import os
 import re
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Annotated
 
+import typer
+
+from repromatrix.commands.shared.outputs import check_out_folder
+from repromatrix.commands.shared.searching import SearchRequest, open_search, space_of
+from repromatrix.commands.shared.setup import OpenStudy
 from repromatrix.errors import InputError
-from repromatrix.study.flags import PROGRAMS, Selection, groups_of
+from repromatrix.resolve.direct import named_requirement
+from repromatrix.search.revive.evidence import RepositoryEvidence
+from repromatrix.search.revive.files import repro_name, study_file
+from repromatrix.search.revive.installing import Installer
+from repromatrix.study.axes import PYTHON
+from repromatrix.study.flags import PROGRAMS, Selection, choose_study, groups_of
+from repromatrix.study.job import Job
 from repromatrix.study.project import split_extras
 
 NOT_FOR_A_REPOSITORY = ("only", "repro", "quick", "in_env", "source", "expect", "try_unsupported")
-"""The shared flags that those commands lack."""
+NetworkFlag = Annotated[bool, typer.Option("--network", help="Let the program download.")]
+DIR_AND_COMMAND = ("[DIR] -- COMMAND", "The repository (default: here).")
+# Shorter than a study's, since the search stops at a program that never ends.
+_TIMEOUT = 240.0
 
 
 def folder_and_program(selection: Selection, name: str) -> tuple[Path, Selection]:
@@ -39,3 +56,57 @@ def folder_and_program(selection: Selection, name: str) -> tuple[Path, Selection
     requires = [*selection.requires, *groups_of(selection, folder)]
     selection = replace(selection, requires=requires, group=())
     return folder, replace(selection, target=script, command=command, project=project, extra=extras)
+
+
+@dataclass(frozen=True)
+class OpenRepository:
+    opened: OpenStudy
+    evidence: RepositoryEvidence
+    installer: Installer
+
+
+@contextmanager
+def open_repository(
+    folder: Path, request: SearchRequest, *, network: bool, out: Path | None = None
+) -> Iterator[OpenRepository]:
+    """Open it for a search that starts by getting its program to run."""
+    check_out_folder(folder)
+    study = replace(choose_study(request.selection), folder=folder, file=study_file(folder))
+    listener = request.listener
+    with open_search(request, out=out, study=study) as (opened, experiment):
+        given, pythons = _given_job(opened, network=network), _given_pythons(opened)
+        list_folder = opened.snapshots.list_folder
+        evidence = RepositoryEvidence(given, pythons, list_folder, opened.git, opened.sources)
+        for sentence in evidence.used:
+            listener.say(sentence)
+        yield OpenRepository(opened, evidence, Installer(space_of(opened, listener), experiment))
+
+
+def _given_job(opened: OpenStudy, *, network: bool) -> Job:
+    """Return the job that the flags describe, moved into the repository."""
+    if len({job.cell.without([PYTHON]) for job in opened.jobs}) > 1:
+        raise InputError("the search finds one environment. Give each axis but Python one value.")
+    job, folder = opened.jobs[0], opened.study.folder
+    spec, script, old = job.repro.spec, job.repro.script, job.environment
+    keys = {
+        "project": ".",
+        "script": script and os.path.relpath(script, folder),
+        "timeout": spec.timeout or (None if isinstance(spec.pass_after, float) else _TIMEOUT),
+        "network": network,
+    }
+    repro = replace(
+        job.repro, name=repro_name(folder), folder=folder, spec=spec.model_copy(update=keys)
+    )
+    named = (named_requirement(each, opened.sources) for each in (*old.unnamed, *old.direct))
+    environment = replace(old, requires=(*old.requires, *named), unnamed=(), direct=())
+    return Job(repro, job.cell, environment)
+
+
+def _given_pythons(opened: OpenStudy) -> tuple[str, ...]:
+    matrix = opened.study.matrix
+    if any(axis.name == PYTHON and axis.is_from_flag for axis in matrix.axes):
+        return tuple(job.cell.python for job in opened.jobs)
+    for rule in matrix.exclude:
+        if PYTHON in rule.values:
+            raise InputError(f"{rule.where}: name the Pythons to try with --python.")
+    return ()

@@ -18,7 +18,6 @@ from repromatrix.commands.shared.console import (
     wrapped,
 )
 from repromatrix.commands.shared.flags import STUDY_OR_COMMAND, Verbose, shared_flags
-from repromatrix.commands.shared.outputs import check_out_folder
 from repromatrix.commands.shared.setup import Execution, OpenStudy, cpu_only_notice, open_study
 from repromatrix.errors import InputError
 from repromatrix.listener import Listener
@@ -80,7 +79,6 @@ def open_search(
     request: SearchRequest, *, out: Path | None = None, study: Study | None = None
 ) -> Iterator[tuple[OpenStudy, Experiment]]:
     """Open the selected study, or else the given one, with an experiment to run its trials."""
-    check_out_folder(out)
     selection, execution, listener = request.selection, request.execution, request.listener
     with (
         open_study(selection, execution, listener, out=out, is_search=True, study=study) as opened,

@@ -1,6 +1,5 @@
 """Open a study on this host: choose its backend and executor, and wire up its evaluator."""
 
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -10,9 +9,10 @@ from repromatrix.backends import AUTO, choose_backend
 from repromatrix.backends.disk_budget import DiskBudget
 from repromatrix.backends.protocol import Backend, BackendContext
 from repromatrix.commands.shared.cache import settings_with_cache
+from repromatrix.commands.shared.outputs import check_out_folder
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.digest import digest
-from repromatrix.errors import HostError, InputError, InstallError, RepromatrixError, suggest
+from repromatrix.errors import InputError, suggest
 from repromatrix.executors import EXECUTORS
 from repromatrix.executors.protocol import Executor
 from repromatrix.inputs.checkouts import Checkout, find_checkouts
@@ -23,20 +23,18 @@ from repromatrix.listener import Listener
 from repromatrix.package_lists.installed import read_installed
 from repromatrix.resolve.listings import Listings
 from repromatrix.resolve.sources import Sources, open_sources
-from repromatrix.results import Outcome
 from repromatrix.runner.attempts import Attempts
 from repromatrix.runner.default_python import announce_pythons, with_chosen_pythons
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.locks import Locks
 from repromatrix.runner.nearest_cell import nearest_cell_advice
-from repromatrix.runner.plan import Blocked, NotRunnable, Plan, Planner, Runnable, Site
+from repromatrix.runner.plan import Plan, Planner, Site
 from repromatrix.runner.python_choice import PythonChooser
 from repromatrix.runner.source_builds import SourceBuildWarnings
 from repromatrix.secrets.door import note_addresses
 from repromatrix.settings import Source
 from repromatrix.store.database import Store
 from repromatrix.store.unfinished import Invocation
-from repromatrix.study.cells import quote_value
 from repromatrix.study.flags import Selection, choose_study, select_jobs, unused_study_notice
 from repromatrix.study.in_env import fit_to_environment
 from repromatrix.study.job import Job
@@ -58,6 +56,13 @@ class Execution:
     gpus: str | None = None
     skip_gpu_check: bool = False
     executor: str = "local"
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise InputError("-j: give 1 or more.")
+        if self.executor not in EXECUTORS:
+            advice = suggest(self.executor, EXECUTORS)
+            raise InputError(f"--executor: there is no '{self.executor}'. {advice}")
 
 
 @dataclass(frozen=True)
@@ -86,6 +91,12 @@ class OpenStudy:
         planner = Planner(self.sources, site)
         return replace(self.evaluator, planner=planner, offline_planner=None, attempts=attempts)
 
+    def nearest_cell_advice(self, plans: Sequence[Plan]) -> str | None:
+        """Say what can run here, where none of these plans can for its Python or its versions."""
+        if not self.backend.capabilities.installs:
+            return None
+        return nearest_cell_advice(plans, self.evaluator.planner.plan, self.sources)
+
 
 @contextmanager
 def open_study(
@@ -99,11 +110,7 @@ def open_study(
     study: Study | None = None,
 ) -> Iterator[OpenStudy]:
     """Yield the study, ready to run. Every mistake of the user's is raised before that."""
-    if execution.jobs is not None and execution.jobs < 1:
-        raise InputError("-j: give 1 or more.")
-    if execution.executor not in EXECUTORS:
-        advice = suggest(execution.executor, EXECUTORS)
-        raise InputError(f"--executor: there is no '{execution.executor}'. {advice}")
+    check_out_folder(out)
     if study is None:
         study = choose_study(selection)
         if notice := unused_study_notice(study):
@@ -134,8 +141,9 @@ def open_study(
             announce_pythons(jobs, reasons, listener.say)
         known = {repro.spec.source for repro in study.repros if repro.spec.source}
         checkouts = find_checkouts(selection.source, known, git, settings)
-        for repro in () if installed else {job.repro.name: job.repro for job in jobs}.values():
-            verify_requirements(repro, sources)
+        if not installed:
+            for repro in {job.repro.name: job.repro for job in jobs}.values():
+                verify_requirements(repro, sources)
         study_file = frozenset([study.file.resolve()] if study.file else [])
         skip = Skip(settings.cache.resolve(), out.resolve() if out else None, study_file)
         snapshots = Snapshots(scratch, git, checkouts, skip, listener.say)
@@ -213,41 +221,3 @@ def open_study(
 
 def cpu_only_notice(gpus: Sequence[Gpu], cuda: str | None = None) -> str:
     return f"this runs on the CPU only; add --cuda {cuda or 12} to use the {gpus[0].name}"
-
-
-def sole_plan(jobs: Sequence[Job], evaluator: Evaluator) -> Runnable | NotRunnable:
-    """Plan the one job of a command that takes exactly one cell."""
-    first = jobs[0]
-    if len(jobs) > 1:
-        has_several = any(job.repro is not first.repro for job in jobs)
-        flags = [f"--repro {first.repro.name}"] if has_several else []
-        flags += [
-            f"--only {shlex.quote(f'{axis}={quote_value(axis, value)}')}"
-            for axis, value in first.cell.items()
-            if any(job.cell.get(axis, value) != value for job in jobs)
-        ]
-        raise InputError(
-            f"this takes one cell, and {len(jobs)} are selected. Add {' '.join(flags)}, say."
-        )
-    plan = evaluator.plan(first)
-    if isinstance(plan, Blocked):
-        reason = "; ".join(filter(None, [plan.reason, way_out([plan], evaluator)]))
-        raise refusal(first, plan.outcome, reason)
-    return plan
-
-
-def way_out(plans: Sequence[Plan], evaluator: Evaluator) -> str | None:
-    """Say what can run here, where none of these plans can for its Python or its versions."""
-    backend = evaluator.attempts.backend
-    if not backend.capabilities.installs:
-        return None
-    return nearest_cell_advice(plans, evaluator.planner.plan, backend.context.sources)
-
-
-def refusal(job: Job, outcome: Outcome, reason: str) -> RepromatrixError:
-    """Return the error for a command whose one job cannot be had."""
-    if outcome is Outcome.INSTALL_FAILED:
-        return InstallError(reason)
-    if outcome is Outcome.ERROR:
-        return HostError(reason)
-    return InputError(f"{job.label} is {outcome}: {reason}.")

@@ -19,8 +19,10 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(os.path.expanduser(path)))
 
 
-def check_venv_path(path: Path) -> None:
+def check_venv_path(path: Path | None) -> None:
     """Raise unless the path is new, an empty folder, or an environment just as we left it."""
+    if path is None:
+        return
     folder, other = real_path(path), "Name another path"
     if (shown := os.fsencode(folder).decode(errors="backslashreplace")) != str(folder):
         raise InputError(f"--venv: {shown} is not UTF-8, which uv requires. {other}.")

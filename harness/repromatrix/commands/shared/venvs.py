@@ -11,7 +11,8 @@ import typer
 from repromatrix.backends import AUTO, choose_backend
 from repromatrix.backends.protocol import BuildSpec
 from repromatrix.backends.standalone import StandaloneVenv
-from repromatrix.commands.shared.setup import OpenStudy, refusal, sole_plan
+from repromatrix.commands.shared.one_job import refusal, resolve_or_refuse, sole_plan
+from repromatrix.commands.shared.setup import OpenStudy
 from repromatrix.commands.shared.venv_folder import check_venv_path, drafted, real_path
 from repromatrix.errors import HostError, InputError, InstallError, UnavailableError
 from repromatrix.guest import executable_stack
@@ -21,12 +22,9 @@ from repromatrix.resolve.lock import Lock, LockRequest
 from repromatrix.resolve.target import platform_for
 from repromatrix.results import Outcome
 from repromatrix.runner.attempts import build_log
-from repromatrix.runner.evaluation import Evaluation, Resolved, Unresolved, strictly
-from repromatrix.runner.evaluator import Evaluator
+from repromatrix.runner.evaluation import Evaluation, strictly
 from repromatrix.study.job import Job
 from repromatrix.text import listed, one_line
-
-__all__ = ["VenvFlag", "check_venv_path", "leave_venv", "venv_job"]
 
 VenvFlag = Annotated[
     Path | None, typer.Option(metavar="PATH", help="Leave the one cell's environment here.")
@@ -36,7 +34,7 @@ VenvFlag = Annotated[
 def venv_job(opened: OpenStudy) -> Job:
     """Return the one job that `--venv` is for, or raise if the study selects no such job."""
     _require_installing(opened)
-    return sole_plan(opened.jobs, opened.evaluator).job
+    return sole_plan(opened).job
 
 
 def leave_venv(
@@ -133,7 +131,7 @@ def _build_for_host(
     opened: OpenStudy, job: Job, maker: StandaloneVenv, listener: Listener
 ) -> BuildSpec:
     """Return the job's own lock, or its versions locked again where that only suits an image."""
-    found = _resolve(opened.evaluator, job)
+    found = resolve_or_refuse(opened.evaluator, opened.evaluator.plan(job))
     request, build = found.plan.packages, found.build
     is_for_host = isinstance(request, LockRequest) and (
         request.target.platform == platform_for(container=False)
@@ -144,11 +142,4 @@ def _build_for_host(
     evaluator = opened.evaluator_on(replace(opened.site, backend=maker, skip_gpu_check=True))
     pins = (f"{x.name}=={x.version.partition('+')[0]}" for x in build.lock.packages if not x.url)
     held = replace(job.environment, constraints=(*job.environment.constraints, *pins))
-    return _resolve(evaluator, replace(job, environment=held)).build
-
-
-def _resolve(evaluator: Evaluator, job: Job) -> Resolved:
-    resolved = evaluator.resolve(evaluator.plan(job))
-    if isinstance(resolved, Unresolved):
-        raise refusal(job, resolved.outcome, resolved.reason)
-    return resolved
+    return resolve_or_refuse(evaluator, evaluator.plan(replace(job, environment=held))).build

@@ -10,7 +10,7 @@ from repromatrix.commands.starting.rendering import render
 from repromatrix.commands.starting.source_tree import SourceTree
 from repromatrix.commands.starting.suite_command import count_calls, find_command, named_paths
 from repromatrix.commands.starting.suite_requirements import Needs, find_needs
-from repromatrix.commands.starting.task_runners import Task
+from repromatrix.commands.starting.task_runners import ProjectTask
 from repromatrix.diagnosis.distributions import curated, holder_among
 from repromatrix.errors import InputError, InstallError
 from repromatrix.frameworks import FRAMEWORKS
@@ -75,7 +75,7 @@ def project_study(
     return render("project.yaml", values)
 
 
-def _origin_of(task: Task | None) -> str:
+def _origin_of(task: ProjectTask | None) -> str:
     if task is None:
         return "which is a guess; change `command` in matrix.yaml if it is wrong"
     if (calls := count_calls(task)) > 1:

@@ -26,7 +26,7 @@ _PINNED = "reported-requirements.txt"
 _CONSTRAINTS = "reported-constraints.txt"
 
 
-def around(
+def study_values(
     listed: PackageList,
     script: Path | None,
     package: str | None,

@@ -9,7 +9,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from repromatrix.commands.starting.source_tree import SourceTree
-from repromatrix.commands.starting.task_runners import Task, read_leniently, tasks_of
+from repromatrix.commands.starting.task_runners import ProjectTask, tasks_of
+from repromatrix.system.textfile import decode
 
 _RUNNER = re.compile(
     r"(?:^|&& *|; *|(?P<module>-I?m +)|\brun +(?:--?[\w-]+(?:[= ](?!py)[\w.,-]+)? +)*)"
@@ -26,7 +27,7 @@ _OPTIONS_WITH_OTHER_PATHS = ("--ignore", "--deselect", "-c")
 _CONFIGURATIONS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 
 
-def find_command(tree: SourceTree) -> tuple[list[str], Task | None]:
+def find_command(tree: SourceTree) -> tuple[list[str], ProjectTask | None]:
     """Return the command, with the task that it comes from. It is empty if there are no tests."""
     for task in tasks_of(tree.folder):
         for runner, words in _invocations(task):
@@ -43,7 +44,7 @@ def find_command(tree: SourceTree) -> tuple[list[str], Task | None]:
     return _pytest(tree.folder, [] if has_paths else tree.test_paths), None
 
 
-def count_calls(task: Task) -> int:
+def count_calls(task: ProjectTask) -> int:
     return len({tuple(words) for _, words in _invocations(task)})
 
 
@@ -54,7 +55,7 @@ def named_paths(words: list[str], folder: Path) -> list[str]:
     ]
 
 
-def _invocations(task: Task) -> Iterator[tuple[re.Match[str], list[str]]]:
+def _invocations(task: ProjectTask) -> Iterator[tuple[re.Match[str], list[str]]]:
     for line in task.commands:
         line = _DEFAULTED.sub(r"\1", re.sub(r"\{toxinidir\}/?|\{posargs\}|\{args\}", "", line))
         if (runner := _RUNNER.search(line)) and "install" not in line[: runner.start()].split():
@@ -89,7 +90,7 @@ def _pytest(folder: Path, words: list[str]) -> list[str]:
 
 def _settings(folder: Path) -> str:
     files = (path for name in _CONFIGURATIONS if (path := folder / name).is_file())
-    return "\n".join(map(read_leniently, files))
+    return "\n".join(decode(path.read_bytes()) for path in files)
 
 
 def _exists(folder: Path, word: str) -> bool:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from repromatrix.commands.starting.task_runners import Task
+from repromatrix.commands.starting.task_runners import ProjectTask
 from repromatrix.errors import InputError
 from repromatrix.package_lists import read_package_list
 from repromatrix.package_lists.layout import Kind, find_lists
@@ -40,7 +40,7 @@ class Needs:
         ]
 
 
-def find_needs(folder: Path, declared: Declared, task: Task | None) -> Needs:
+def find_needs(folder: Path, declared: Declared, task: ProjectTask | None) -> Needs:
     """Take what the task installs and what is named for tests, or else for development."""
     needs = _of_task(folder, declared, task) if task else Needs()
     named = _named(folder, declared, _FOR_TESTS)
@@ -50,7 +50,7 @@ def find_needs(folder: Path, declared: Declared, task: Task | None) -> Needs:
     return needs or named or _named(folder, declared, _FOR_DEVELOPMENT)
 
 
-def _of_task(folder: Path, declared: Declared, task: Task) -> Needs:
+def _of_task(folder: Path, declared: Declared, task: ProjectTask) -> Needs:
     needs = Needs(
         [name for name in task.extras if name in declared.extras],
         [name for name in task.groups if name in group_names(folder)],

@@ -3,7 +3,7 @@
 import configparser
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,14 +13,14 @@ from repromatrix.commands.starting.tox_ini import ToxEnvironment, logical_lines
 from repromatrix.errors import InputError
 from repromatrix.resolve.project import ProjectFiles
 from repromatrix.system.documents import load_toml
-from repromatrix.system.textfile import read_text
+from repromatrix.system.textfile import decode, read_text
 
 _SCRIPTS = ("test.sh", "scripts/test", "scripts/test.sh", "Makefile", "justfile", "Justfile")
 _FOR_OTHER_TOOLS = re.compile(r"(PIP|UV|VIRTUALENV|COVERAGE)_.*|PYTHONDONTWRITEBYTECODE")
 
 
 @dataclass(frozen=True)
-class Task:
+class ProjectTask:
     file: str
     commands: list[str]
     requires: list[str] = field(default_factory=list)
@@ -30,19 +30,18 @@ class Task:
     variables: dict[str, str] = field(default_factory=dict)
 
 
-def tasks_of(folder: Path) -> Iterator[Task]:
+def tasks_of(folder: Path) -> Iterator[ProjectTask]:
     """Yield the tasks that may run the tests, the likeliest first."""
-    readers: tuple[Callable[[Path], Iterator[Task]], ...] = (_tox_ini, _tox_toml, _tools, _scripts)
-    for read in readers:
+    for read in (_tox_ini, _tox_toml, _tools, _scripts):
         # Another tool's file is only a hint, so a fault in it is no reason to stop.
         with suppress(InputError, configparser.Error, AttributeError, TypeError, ValueError):
             yield from read(folder)
 
 
-def _tox_ini(folder: Path) -> Iterator[Task]:
+def _tox_ini(folder: Path) -> Iterator[ProjectTask]:
     if not (folder / "tox.ini").is_file():
         return
-    tox = ToxEnvironment(read_leniently(folder / "tox.ini"))
+    tox = ToxEnvironment(decode((folder / "tox.ini").read_bytes()))
 
     def names(key: str) -> list[str]:
         return [name for line, _ in tox.lines(key) for name in re.findall(r"[^\s,]+", line)]
@@ -51,7 +50,7 @@ def _tox_ini(folder: Path) -> Iterator[Task]:
     requires = [re.sub(r" *[<>=~!].*", "", x) if only else x for x, only in tox.lines("deps")]
     settings = (line for line, _ in (*tox.lines("setenv"), *tox.lines("set_env")))
     plain = filter(None, (re.fullmatch(r"([A-Za-z_]\w*) *= *([^{]*)", x) for x in settings))
-    yield Task(
+    yield ProjectTask(
         "tox.ini",
         [line for line, _ in tox.lines("commands")],
         requires,
@@ -61,7 +60,7 @@ def _tox_ini(folder: Path) -> Iterator[Task]:
     )
 
 
-def _tox_toml(folder: Path) -> Iterator[Task]:
+def _tox_toml(folder: Path) -> Iterator[ProjectTask]:
     file, tox = "pyproject.toml", _tool(folder, "tox")
     if (folder / "tox.toml").is_file():
         file, tox = "tox.toml", load_toml(read_text(folder / "tox.toml"))
@@ -72,10 +71,10 @@ def _tox_toml(folder: Path) -> Iterator[Task]:
         if isinstance(command, list)
     ]
     deps, extras, groups = (_texts(base.get(x)) for x in ("deps", "extras", "dependency_groups"))
-    yield Task(file, commands, deps, extras, groups)
+    yield ProjectTask(file, commands, deps, extras, groups)
 
 
-def _tools(folder: Path) -> Iterator[Task]:
+def _tools(folder: Path) -> Iterator[ProjectTask]:
     environments = _tool(folder, "hatch").get("envs", {})
     for name in ("test", "hatch-test", "default"):
         if table := environments.get(name):
@@ -83,27 +82,21 @@ def _tools(folder: Path) -> Iterator[Task]:
             commands = _texts(scripts.get("test") or scripts.get("run"))
             commands += ["pytest"] if name == "hatch-test" else []
             requires = _texts(table.get("dependencies")) + _texts(table.get("extra-dependencies"))
-            yield Task("pyproject.toml", commands, requires, _texts(table.get("features")))
+            yield ProjectTask("pyproject.toml", commands, requires, _texts(table.get("features")))
     for scripts in (_tool(folder, "pdm").get("scripts"), _tool(folder, "poe").get("tasks")):
-        yield Task("pyproject.toml", _texts((scripts or {}).get("test"), "cmd"))
+        yield ProjectTask("pyproject.toml", _texts((scripts or {}).get("test"), "cmd"))
 
 
-def _scripts(folder: Path) -> Iterator[Task]:
+def _scripts(folder: Path) -> Iterator[ProjectTask]:
     workflows = sorted(folder.glob(".github/workflows/*.y*ml"))
     for_tests = [x for x in workflows if re.fullmatch(r"(py|unit|run)?.?tests?|ci|main", x.stem)]
     for path in (*(folder / name for name in _SCRIPTS), *for_tests):
         if path.is_file():
-            lines = [
-                x for x in logical_lines(read_leniently(path)) if not re.match(r"(- )?name:", x)
-            ]
+            text = decode(path.read_bytes())
+            lines = [x for x in logical_lines(text) if not re.match(r"(- )?name:", x)]
             commands = [re.sub(r"^(- )?run: *|^@", "", line) for line in lines]
             own = re.findall(r"\binstall .*?(\.\[[\w, -]+\])", "\n".join(lines))
-            yield Task(str(path.relative_to(folder)), commands, own[:1])
-
-
-def read_leniently(path: Path) -> str:
-    """Read another tool's file, in which a stray byte is no reason to stop."""
-    return path.read_text("utf-8-sig", "replace")
+            yield ProjectTask(str(path.relative_to(folder)), commands, own[:1])
 
 
 def _tool(folder: Path, name: str) -> Mapping[str, Any]:

@@ -43,25 +43,36 @@ class MetricChange(Record):
     model_config = _KEEPS_NAN
 
     last_good: str
+    """The step on the good side."""
     first_bad: str
+    """The step on the bad side."""
     good: int | float
+    """The value at `last_good`."""
     bad: int | float
+    """The value at `first_bad`."""
     ratio: float | None
+    """`bad` divided by `good`."""
 
 
 class Measurement(Record):
     model_config = _KEEPS_NAN
 
     name: str
+    """The number's name."""
     unit: str = ""
     """`seconds` or `bytes` for the numbers that are built in."""
     noisy: bool
+    """Whether the number varies between attempts."""
     good: int | float
+    """The value on the good side of the boundary, or at the good end if no boundary was found."""
     bad: int | float
+    """The value on the bad side, or at the bad end."""
     ratio: float | None
-    """These three are of the answer's boundary, or of the ends where there is none."""
+    """`bad` divided by `good`."""
     jumps: list[MetricChange] = Field(default_factory=list)
+    """The sudden changes that were found."""
     drifts: list[MetricChange] = Field(default_factory=list)
+    """The changes that are spread over many steps."""
     values: dict[str, list[int | float]] = Field(default_factory=dict)
     """What was measured at each step, oldest first."""
 
@@ -94,26 +105,40 @@ class Bisection(Blame):
     kind: str = ""
     """`releases`, `dates` or `commits`."""
     package: str = ""
+    """What was searched."""
     cell: dict[str, str] = Field(default_factory=dict)
     """The axes that were held still."""
     finds_fix: bool = False
     """The good end is the newer, so `last_good` is the first with the fix."""
     last_good: str | None = None
+    """The last step that passes before the failure. With `finds_fix`, it is the first step with the
+    fix."""
     first_bad: str | None = None
+    """The next step that runs and fails, in any way."""
     signature_from: str | None = None
+    """The first step that has the very failure that was sought."""
     exact: bool = False
+    """False if a step between `last_good` and `first_bad` could not be run."""
     skipped: list[str] = Field(default_factory=list)
+    """The steps between those two that could not be run."""
     dates: dict[str, date] = Field(default_factory=dict)
+    """The dates of the steps on the boundary."""
     transitions: list[Transition] = Field(default_factory=list)
+    """Each change of outcome that was seen."""
     confirmed: bool | None = None
     """Whether changing this package alone brings the failure; null where that does not apply."""
     pin: str | None = None
+    """A requirement that avoids the failure."""
     link: str | None = None
+    """The address of a page that lists the changes."""
     strip: str = ""
+    """The strip chart that the terminal shows."""
     confidence: float | None = None
     """How sure the boundary is, in a search for a rate or a number."""
     rates: Rates | None = None
+    """What a search for a rate measured. It is null in other searches."""
     metric: Measurement | None = None
+    """What a search for a number measured. It is null in other searches."""
     switches: list[str] = Field(default_factory=list)
     """Each NAME=VALUE with which the bad side was seen to behave as the good."""
     yanked: list[str] = Field(default_factory=list)
@@ -202,10 +227,8 @@ class Bisection(Blame):
         rows = {}
         if metric := self.metric:
             for label, values in metric.values.items():
-                value, count = (
-                    median_low(values),
-                    f", median of {len(values)}" if metric.noisy else "",
-                )
+                value = median_low(values)
+                count = f", median of {len(values)}" if metric.noisy else ""
                 rows[label] = value, format_number(value, metric.unit) + count
         elif self.rates:
             for label, x in self.rates.steps.items():

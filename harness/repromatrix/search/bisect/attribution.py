@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from repromatrix.results import Culprit
 from repromatrix.search.bisect.answer import HistoryKind
 from repromatrix.search.bisect.subject import Subject
-from repromatrix.search.blame.answer import Cause, further
+from repromatrix.search.blame.answer import RootCause, further
 from repromatrix.search.blame.causes import find_causes
 from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare
 from repromatrix.search.blame.mixes import Mixes
@@ -20,10 +20,10 @@ from repromatrix.text import sentence
 
 @dataclass
 class Attribution:
-    """It is filled as the search goes, so that one that is cut short keeps what it found."""
+    """The causes at a boundary. They are added as they are found, so that a stop loses none."""
 
     changed: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
-    causes: list[Cause] = field(default_factory=list)
+    causes: list[RootCause] = field(default_factory=list)
     confirmed: bool | None = None
     alone: str = ""
     """What changing the searched package alone does, where that is not the failure sought."""
@@ -38,20 +38,14 @@ class Attribution:
             python = good.cell[PYTHON]
             suspects.append(release_culprit(name, labels, boundary.exact, python, space.sources))
         if space.repro.spec.resolve_only or not can_compare(bad):
-            self.causes += [Cause([each]) for each in suspects]
+            self.causes += [RootCause([each]) for each in suspects]
             return
-        environment = subject.steps[boundary.first_bad].trial().plan.job.environment
-        diff = EnvironmentDiff(environment, good, bad)
-        self.changed = diff.changed
+        mixes = mixes_at(boundary, history, space)
+        self.changed = mixes.diff.changed
         # The user will put the pin on the bad end, which later releases may have broken again.
-        end, bad_end = history.results.get(history.last, bad), None
-        if (
-            isinstance(located.criterion, SameFailure)
-            and has_failed(end, True)
-            and can_compare(end)
-        ):
-            bad_end = end
-        mixes = Mixes(diff, space, history.experiment)
+        end = history.results.get(history.last, bad)
+        is_steady = isinstance(located.criterion, SameFailure)
+        bad_end = end if is_steady and has_failed(end, True) and can_compare(end) else None
         for cause in find_causes(mixes, located.criterion, suspects, bad_end):
             if suspects and not self.causes:
                 # A removed package comes back wherever it is needed. So if it matters only
@@ -84,6 +78,13 @@ class Attribution:
         if self.causes and (self.confirmed is False or subject.kind is not HistoryKind.RELEASES):
             found.append(self.causes[0].verdict)
         return [*found, *further(self.causes)]
+
+
+def mixes_at(boundary: Boundary, history: History, space: SearchSpace) -> Mixes:
+    """Return the environments between the two sides of a boundary."""
+    good, bad = history.results[boundary.last_good], history.results[boundary.first_bad]
+    environment = history.steps[boundary.first_bad].trial().plan.job.environment
+    return Mixes(EnvironmentDiff(environment, good, bad), space, history.experiment)
 
 
 def _what_it_does_alone(suspect: Culprit, mixes: Mixes, criterion: Criterion) -> str:

@@ -15,9 +15,9 @@ from repromatrix.search.core.answer import Disagreement, NoAnswer
 from repromatrix.search.core.criteria import BySampling, Criterion
 from repromatrix.search.core.history import History, Located
 from repromatrix.search.core.shifts import (
-    Difference,
     ExactScale,
     Jump,
+    MeasuredDifference,
     NoisyScale,
     Scale,
     Shifts,
@@ -60,7 +60,7 @@ class _SameValue(Criterion):
     """The criterion of an exact number."""
 
     name: str
-    jump: Difference
+    jump: MeasuredDifference
 
     def judge(self, trial: Trial, done: Evaluation) -> Status:
         if (value := value_of(done.samples, self.name)) is None:
@@ -124,9 +124,9 @@ class MetricSearch:
                 how = "fails" if result.outcome.ran else "cannot be run"
                 raise NoAnswer(f"{label} {how}: {result.reason.rstrip('.')}. Choose another end.")
             self._unit = unit_of(self._name, result.metrics)
-            for text in (x.unreadable[self._name] for x in samples if self._name in x.unreadable):
+            if texts := [x.unreadable[self._name] for x in samples if self._name in x.unreadable]:
                 raise NoAnswer(
-                    f"At {label}, the last value of {self._name} is not a number: {text!r}. "
+                    f"At {label}, the last value of {self._name} is not a number: {texts[0]!r}. "
                     "To find where that began, give --bound in place of --metric."
                 )
             if not self._unit and self._name not in result.metrics:
@@ -207,7 +207,7 @@ class MetricSearch:
             criterion = self._by_sampling(good, bad, jump.difference)
         return Located(jump.boundary, criterion, describe, confidence=jump.difference.confidence)
 
-    def _by_sampling(self, good: Trial, bad: Trial, known: Difference) -> Criterion:
+    def _by_sampling(self, good: Trial, bad: Trial, known: MeasuredDifference) -> Criterion:
         scale, experiment = NoisyScale(self._measure_trials, self._by_ratio), self._experiment
 
         def decide(trial: Trial) -> Status:
@@ -269,7 +269,7 @@ class MetricSearch:
             ratio=found.ratio,
         )
 
-    def _keep(self, found: Difference, shifts: Shifts) -> None:
+    def _keep(self, found: MeasuredDifference, shifts: Shifts) -> None:
         ordered = sorted(self._values.items(), reverse=self._finds_fix)
         self.measurement = Measurement(
             name=self._name,

@@ -41,11 +41,8 @@ def about_newer(subject: Subject) -> list[str]:
     """Say which releases after the bad end were left out, and how to search them."""
     if not subject.newer:
         return []
-    first, last, plan = (
-        subject.newer[0].label,
-        subject.newer[-1].label,
-        subject.newer[0].trial().plan,
-    )
+    first, last = subject.newer[0].label, subject.newer[-1].label
+    plan = subject.newer[0].trial().plan
     span = first if first == last else f"{first} to {last}"
     why = "" if isinstance(plan, Runnable) else f" ({plan.reason})"
     return [

@@ -8,25 +8,24 @@ from repromatrix.errors import InputError
 from repromatrix.results import Outcome
 from repromatrix.search.bisect import narrative, steady
 from repromatrix.search.bisect.answer import Bisection, HistoryKind
-from repromatrix.search.bisect.attribution import Attribution
+from repromatrix.search.bisect.attribution import Attribution, mixes_at
 from repromatrix.search.bisect.commit.changelog import names_in
 from repromatrix.search.bisect.commit.repository import Repositories
 from repromatrix.search.bisect.commit.search import Finding, find_commit
 from repromatrix.search.bisect.metric import MetricSearch
 from repromatrix.search.bisect.subject import Question, Subject, choose_subject, within_merges
-from repromatrix.search.blame.answer import Cause, numbered_culprits
-from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare
+from repromatrix.search.blame.answer import RootCause, numbered_culprits
+from repromatrix.search.blame.environment_diff import can_compare
 from repromatrix.search.blame.forward import WayForward
-from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.blame.pins import commit_link
 from repromatrix.search.core.algorithms import Boundary, Status
 from repromatrix.search.core.answer import Disagreement, NoAnswer
 from repromatrix.search.core.criteria import Criterion, SameFailure
 from repromatrix.search.core.experiment import CONFIRMATIONS, Experiment
 from repromatrix.search.core.flaky import FlakySearch
-from repromatrix.search.core.history import Ends, History, Located, about_yanked, yanked_within
+from repromatrix.search.core.history import Endpoints, History, Located, about_yanked, yanked_within
 from repromatrix.search.core.space import SearchSpace
-from repromatrix.search.switches import find_switches
+from repromatrix.search.switches.search import find_switches
 from repromatrix.text import counted
 
 
@@ -110,15 +109,17 @@ class _Search:
         is_new = set(bad.built_undated) - set(good.built_undated if good else ())
         return bad.outcome is Outcome.PASS and bool(is_new)
 
-    def later_ends(self) -> Ends | None:
+    def later_ends(self) -> Endpoints | None:
         """Return the ends to go on with, if the last release passes and a Python has later ones."""
         subject, last = self._subject, self._history.results.get(self._history.last)
         if not (subject.newer and self._failure and last and last.outcome is Outcome.PASS):
             return None
+        if not self._space.python_is_free:
+            return None
         start = subject.steps[-1]
-        for step in reversed(subject.newer) if self._space.python_is_free else ():
+        for step in reversed(subject.newer):
             if any(self._space.pythons_for([x.trial().plan.job for x in (start, step)])):
-                return Ends(start.label, step.label)
+                return Endpoints(start.label, step.label)
         return None
 
     def run(self) -> None:
@@ -188,11 +189,8 @@ class _Search:
     def find_commit(self, upstream: Repositories) -> None:
         if self._repository or not (located := self._located):
             return
-        boundary, causes, mixes = located.boundary, self._blamed.causes, None
-        good, bad = (self._history.results[x] for x in (boundary.last_good, boundary.first_bad))
-        if bad.outcome.ran:
-            environment = self._subject.steps[boundary.first_bad].trial().plan.job.environment
-            mixes = Mixes(EnvironmentDiff(environment, good, bad), self._space, self._experiment)
+        causes, bad = self._blamed.causes, self._history.results[located.boundary.first_bad]
+        mixes = mixes_at(located.boundary, self._history, self._space) if bad.outcome.ran else None
         culprits = causes[0].culprits if causes else ()
         culprits = sorted(culprits, key=lambda each: each.package != self._subject.name)
         names = names_in(failure_of(bad), self._switches)
@@ -225,12 +223,13 @@ class _Search:
         ends = boundary.last_good, boundary.first_bad
         good, bad = (subject.steps[at].trial() for at in ends)
         sides = self._history.results[ends[0]], self._history.results[ends[1]]
+        if not sides[1].outcome.ran:
+            return
         with experiment.checking():
             found = find_switches(bad, sides, located.criterion, self._space, experiment, good=good)
-            for switch in found if sides[1].outcome.ran else ():
-                self._switches.append(switch)
+            self._switches.extend(found)  # one by one, so that a stop keeps those found so far
 
-    def _cause_at_bad_end(self, located: Located) -> Cause:
+    def _cause_at_bad_end(self, located: Located) -> RootCause:
         """Return the first cause where the user meets it: at the bad end, if that fails alike."""
         history, causes = self._history, self._blamed.causes
         if self._failure and causes and (diff := causes[0].diff):
@@ -238,35 +237,46 @@ class _Search:
             bad = history.results[history.last if is_alike else located.boundary.signature_from]
             if can_compare(bad):
                 return replace(causes[0], diff=replace(diff, bad=bad), error=located.error)
-        return Cause([], error=located.error)
+        return RootCause([], error=located.error)
+
+    def _yanked(self, boundary: Boundary) -> tuple[list[str], list[str]]:
+        """Return the yanked releases at a boundary, and the sentences about them."""
+        name, labels = self._subject.name, self._subject.labels(boundary)
+        if self._subject.kind is HistoryKind.RELEASES:
+            yanked = yanked_within(name, labels, self._space.sources)
+            return yanked, about_yanked(name, yanked, labels)
+        if self._subject.kind is HistoryKind.COMMITS:
+            return [], []
+        since = self._blamed.yanked(self._history, boundary)
+        return list(since.values()), [f"{x} {v} has since been yanked." for x, v in since.items()]
+
+    def _sentences(self, located: Located, about_yanks: list[str]) -> list[str]:
+        subject, boundary = self._subject, located.boundary
+        good, bad = subject.name_at(boundary.last_good), subject.name_at(boundary.first_bad)
+        return [
+            f"{located.describe(good, bad)}.",
+            narrative.about_skipped(subject, boundary),
+            *self._blamed.sentences(subject),
+            *about_yanks,
+            self._commit.sentence,
+            self._way.sentence,
+            f"{' or '.join(self._switches)} undoes it." if self._switches else "",
+        ]
 
     def answer(self) -> Bisection:
         subject, history, experiment = self._subject, self._history, self._experiment
         located, blamed, failure = self._located, self._blamed, self._failure
+        boundary = located.boundary if located else None
+        notes = [*self._notes, *narrative.about_newer(subject)]
         covered = range(len(subject.steps) if self._question.try_all else 0)
-        sentences, notes, yanked = [], [*self._notes, *narrative.about_newer(subject)], []
-        steps, boundary = [], located.boundary if located else None
+        steps, sentences, yanked = [], list[str](), list[str]()
         if located and boundary:
             positions = (boundary.last_good, boundary.first_bad, boundary.signature_from)
-            steps, labels = [subject.steps[at] for at in positions], subject.labels(boundary)
-            if subject.kind is HistoryKind.RELEASES:
-                yanked = yanked_within(subject.name, labels, self._space.sources)
-            about_yanks = about_yanked(subject.name, yanked, labels)
-            if subject.kind is HistoryKind.DATES:
-                since = blamed.yanked(history, boundary)
-                yanked = list(since.values())
-                about_yanks = [f"{name} {x} has since been yanked." for name, x in since.items()]
+            steps = [subject.steps[at] for at in positions]
+            yanked, about_yanks = self._yanked(boundary)
+            sentences = self._sentences(located, about_yanks)
             if failure and not covered:
                 covered = range(boundary.last_good, boundary.signature_from + 1)
-            sentences = [
-                f"{located.describe(*map(subject.name_at, positions[:2]))}.",
-                narrative.about_skipped(subject, boundary),
-                *blamed.sentences(subject),
-                *about_yanks,
-                self._commit.sentence,
-                self._way.sentence,
-                f"{' or '.join(self._switches)} undoes it." if self._switches else "",
-            ]
             notes += narrative.notes(subject, history, boundary)
             notes += [note for cause in blamed.causes for note in cause.notes]
             notes += [*self._way.notes, *self._commit.notes]

@@ -10,7 +10,7 @@ from repromatrix.errors import InputError
 from repromatrix.inputs.git import Commit, Git
 from repromatrix.inputs.snapshot import Snapshot
 from repromatrix.runner.plan import Plan
-from repromatrix.search.core.history import Ends, Step
+from repromatrix.search.core.history import Endpoints, Step
 from repromatrix.search.core.trial import Trial
 
 _LOOK_BACK = timedelta(days=6 * 365)
@@ -28,7 +28,7 @@ def _parse_day(text: str) -> date | None:
         return None
 
 
-def day_steps(ends: Ends, plan: Callable[[date], Plan]) -> list[Step]:
+def day_steps(ends: Endpoints, plan: Callable[[date], Plan]) -> list[Step]:
     today = datetime.now(UTC).date()
     bad = _parse_day(ends.bad or "today")
     good = _parse_day(ends.good) if ends.good else bad and bad - _LOOK_BACK
@@ -45,7 +45,7 @@ def day_steps(ends: Ends, plan: Callable[[date], Plan]) -> list[Step]:
     return [Step(str(day), cache(partial(trial, day)), day) for day in days]
 
 
-def commits_between(ends: Ends, repository: Path, default_bad: str, git: Git) -> list[Commit]:
+def commits_between(ends: Endpoints, repository: Path, default_bad: str, git: Git) -> list[Commit]:
     good = ends.good and git.commit(repository, ends.good)
     bad = git.commit(repository, ends.bad or default_bad)
     if good == bad:

@@ -22,12 +22,18 @@ from repromatrix.search.bisect.steps import commit_steps, commits_between, day_s
 from repromatrix.search.core.algorithms import Boundary
 from repromatrix.search.core.criteria import Criterion
 from repromatrix.search.core.experiment import Experiment
-from repromatrix.search.core.history import Ends, History, Step, release_steps, releases_between
+from repromatrix.search.core.history import (
+    Endpoints,
+    History,
+    Step,
+    release_steps,
+    releases_between,
+)
 from repromatrix.search.core.space import CommitSource, SearchSpace
 from repromatrix.search.core.trial import Trial
 from repromatrix.study.axes import LATEST, PYTHON, kind_of
 from repromatrix.study.cells import Cell, find_axis
-from repromatrix.study.ends import Ends as AxisEnds
+from repromatrix.study.ends import Ends
 from repromatrix.study.load import axis_name
 from repromatrix.study.schema import is_name
 
@@ -39,7 +45,7 @@ class Question:
     """What to bisect, and how."""
 
     package: str | None
-    ends: Ends
+    ends: Endpoints
     try_all: bool = False
     every_release: bool = False
     flaky: bool = False
@@ -133,7 +139,7 @@ def _releases(
 ) -> Subject:
     space.require_installing("a search over releases")
     axis = find_axis(space.cells[0], package) or package
-    ends = Ends(
+    ends = Endpoints(
         _as_in_a_run(question.ends.good, "--good", axis, space),
         _as_in_a_run(question.ends.bad, "--bad", axis, space),
     )
@@ -161,16 +167,14 @@ def _as_in_a_run(end: str | None, flag: str, axis: str, space: SearchSpace) -> s
     """Return an end, with `latest` as the release that the study's newest cell would have."""
     if end is None or end.lower() != LATEST:
         return end
-    spec = space.repro.environment
-    sources = space.sources.serving(spec.indexes, spec.find_links)
-    ends = AxisEnds(space.repro, sources, python_is_free=space.python_is_free)
+    ends = Ends(space.repro, space.sources, python_is_free=space.python_is_free)
     cell, notes = ends.settle(space.fixed_axes([axis])[0] | {axis: LATEST}, {axis: flag})
     for note in notes:
         space.say(note)
     return cell[axis]
 
 
-def _dates(space: SearchSpace, ends: Ends) -> Subject:
+def _dates(space: SearchSpace, ends: Endpoints) -> Subject:
     space.require_installing("a search over dates")
     cells, spec = [cell.packages for cell in space.cells], space.repro.environment
     # An axis that was not narrowed to one value moves with the date.

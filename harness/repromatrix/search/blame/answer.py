@@ -19,7 +19,7 @@ Facts = list[tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Cause:
+class RootCause:
     """Changes that together bring one failure."""
 
     culprits: Sequence[Culprit]
@@ -44,12 +44,12 @@ class Cause:
         return f"{self.verdict} {self.failure}".rstrip()
 
 
-def further(causes: Sequence[Cause]) -> list[str]:
+def further(causes: Sequence[RootCause]) -> list[str]:
     """Return a sentence for each cause after the first."""
     return [f"With that held back, a failure remains. {each.summary}" for each in causes[1:]]
 
 
-def numbered_culprits(causes: Sequence[Cause]) -> list[Culprit]:
+def numbered_culprits(causes: Sequence[RootCause]) -> list[Culprit]:
     return [
         culprit.model_copy(update={"cause": number})
         for number, cause in enumerate(causes)

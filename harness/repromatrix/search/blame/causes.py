@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from repromatrix.results import Culprit, Result
-from repromatrix.search.blame.answer import Cause
+from repromatrix.search.blame.answer import RootCause
 from repromatrix.search.blame.culprits import cause_seen_in, find_cause
 from repromatrix.search.blame.environment_diff import can_compare, change_name
 from repromatrix.search.blame.mixes import Mixes
@@ -21,7 +21,7 @@ def find_causes(
     criterion: Criterion,
     suspects: Sequence[Culprit] = (),
     bad_end: Result | None = None,
-) -> Iterator[Cause]:
+) -> Iterator[RootCause]:
     """Yield each cause once its pin was tried. A suspect that explains the failure needs no search.
 
     Pins are tried on `bad_end`, if the bad side is only the first to fail on the way there.
@@ -35,7 +35,7 @@ def find_causes(
         except NoAnswer as why:
             if is_first:
                 raise
-            yield Cause([], sentence(f"It {how_it_fails(mixes.diff.bad)}") + f" {why}")
+            yield RootCause([], sentence(f"It {how_it_fails(mixes.diff.bad)}") + f" {why}")
             return
         experiment.so_far = partial(str, f"{cause.summary} That is not yet tried as a fix.")
         if is_first and bad_end:
@@ -69,7 +69,7 @@ def _next_failure(mixes: Mixes, criterion: Criterion, result: Result) -> SameFai
     return None if other and other.test and not criterion.test else other
 
 
-def _as_suspected(suspect: Culprit, mixes: Mixes, criterion: Criterion) -> Cause | None:
+def _as_suspected(suspect: Culprit, mixes: Mixes, criterion: Criterion) -> RootCause | None:
     """Return the cause, if moving one package between two releases turns the good side bad."""
     diff, change = mixes.diff, change_name(suspect)
     good, bad = suspect.last_good, suspect.first_bad
@@ -89,8 +89,8 @@ def _as_suspected(suspect: Culprit, mixes: Mixes, criterion: Criterion) -> Cause
 
 
 def _try_pins(
-    cause: Cause, mixes: Mixes, criterion: Criterion, is_first: bool
-) -> tuple[Cause, Trial | None, Status]:
+    cause: RootCause, mixes: Mixes, criterion: Criterion, is_first: bool
+) -> tuple[RootCause, Trial | None, Status]:
     """Run the bad side with each culprit held back. Return the trial that did best, with how.
 
     The cause comes back without any pin that did less than that. A note names each that is kept

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from repromatrix.diagnosis.signature import failure_of
 from repromatrix.results import Culprit, Result
 from repromatrix.runner.plan import Plan
-from repromatrix.search.blame.answer import Cause
+from repromatrix.search.blame.answer import RootCause
 from repromatrix.search.blame.between import failures_in
 from repromatrix.search.blame.environment_diff import TOOL
 from repromatrix.search.blame.mixes import Mixes
@@ -16,7 +16,7 @@ from repromatrix.search.core.answer import Disagreement, NoAnswer
 from repromatrix.search.core.criteria import Criterion, SameFailure, how_it_fails
 from repromatrix.search.core.flaky import FlakySearch
 from repromatrix.search.core.history import (
-    Ends,
+    Endpoints,
     History,
     about_yanked,
     release_steps,
@@ -27,7 +27,7 @@ from repromatrix.study.axes import PYTHON, kind_of
 from repromatrix.text import listed, sentence
 
 
-def find_cause(mixes: Mixes, criterion: Criterion) -> Cause:
+def find_cause(mixes: Mixes, criterion: Criterion) -> RootCause:
     """Return the culprits of one failure, the least disruptive to pin first."""
     experiment, changes = mixes.experiment, mixes.oldest_first()
     if not changes:
@@ -65,23 +65,23 @@ def find_cause(mixes: Mixes, criterion: Criterion) -> Cause:
     return replace(ranked[0].cause, culprits=culprits, notes=notes)
 
 
-def cause_seen_in(result: Result, culprit: Culprit, criterion: Criterion) -> Cause:
+def cause_seen_in(result: Result, culprit: Culprit, criterion: Criterion) -> RootCause:
     """Return a cause with the failure of the very result that shows it."""
     if not isinstance(criterion, SameFailure):
-        return Cause([culprit])
+        return RootCause([culprit])
     if criterion.test:  # the result's error may be another test's
         outcomes = {"failed": "fails", None: "no longer runs"}
         how = outcomes.get(result.tests.get(criterion.test), "is skipped")
         error = next((x for x in failures_in(result) if x.test == criterion.test), None)
         failure = f"The test {criterion.test} {how}."
-        return Cause([culprit], failure, is_steady=True, test_error=error)
+        return RootCause([culprit], failure, is_steady=True, test_error=error)
     failure = sentence(f"It {how_it_fails(result)}")
-    return Cause([culprit], failure, failure_of(result), is_steady=True)
+    return RootCause([culprit], failure, failure_of(result), is_steady=True)
 
 
 @dataclass(frozen=True)
 class _Narrowed:
-    cause: Cause
+    cause: RootCause
     disruption: tuple[int, int]
     """How many other packages its pin takes along, and how many of its releases it gives up."""
 
@@ -118,7 +118,9 @@ class _Narrowing:
         def culprit_of(ends: tuple[str, str], exact: bool) -> Culprit:
             return release_culprit(change, ends, exact, diff.bad.cell[PYTHON], space.sources)
 
-        steps = release_steps(releases_between(name, Ends(good, bad), sources), plan, f"{name} ")
+        steps = release_steps(
+            releases_between(name, Endpoints(good, bad), sources), plan, f"{name} "
+        )
         history = History(steps, experiment, of_releases=True, skips_conflicts=True)
         if history.has_good_and_bad_ends(self.criterion):
             at, cause = self._bisect(history, culprit_of)
@@ -136,7 +138,7 @@ class _Narrowing:
 
     def _bisect(
         self, history: History, culprit_of: Callable[[tuple[str, str], bool], Culprit]
-    ) -> tuple[int, Cause]:
+    ) -> tuple[int, RootCause]:
         """Return the position of the last good release, and the cause."""
         criterion, steps, located = self.criterion, history.steps, None
         try:
@@ -151,17 +153,17 @@ class _Narrowing:
         ends = steps[found.last_good].label, steps[found.first_bad].label
         culprit = culprit_of(ends, found.exact)
         if located:
-            return found.last_good, Cause([culprit], f"{located.describe(*ends)}.", located.error)
+            return found.last_good, RootCause(
+                [culprit], f"{located.describe(*ends)}.", located.error
+            )
         cause = cause_seen_in(history.results[found.first_bad], culprit, criterion)
         if found.signature_from != found.first_bad and cause.error:
-            present, label = (
-                history.results[found.signature_from],
-                steps[found.signature_from].label,
-            )
+            present = history.results[found.signature_from]
+            label = steps[found.signature_from].label
             cause = replace(cause, notes=[f"from {label} on, it {how_it_fails(present)}"])
         return found.last_good, cause
 
-    def _unnarrowed(self, culprit: Culprit, without: set[str]) -> Cause:
+    def _unnarrowed(self, culprit: Culprit, without: set[str]) -> RootCause:
         sides = [self.mixes.trial(without), self.mixes.trial(self.needs)]
         self.mixes.experiment.confirm(sides, self.criterion)
         return cause_seen_in(self.mixes.experiment.run(sides)[1].result, culprit, self.criterion)

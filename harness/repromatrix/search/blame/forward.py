@@ -15,7 +15,7 @@ from repromatrix.errors import UnavailableError
 from repromatrix.frameworks import leader_of
 from repromatrix.resolve.environment import name_of
 from repromatrix.results import Culprit, Result, Upgrade
-from repromatrix.search.blame.answer import Cause
+from repromatrix.search.blame.answer import RootCause
 from repromatrix.search.blame.between import dependents, package_with, trace
 from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.blame.upgrades import Upgrades
@@ -32,7 +32,7 @@ _MOST_REQUIREMENTS = 8
 
 @dataclass
 class WayForward:
-    """It is filled as the search goes, so that one that is cut short keeps what it found."""
+    """What gets a user past a failure. It is filled as the search goes, so a stop keeps it."""
 
     raised_in: str | None = None
     upgrades: list[Upgrade] = field(default_factory=list)
@@ -44,7 +44,7 @@ class WayForward:
         named = " or ".join(f"{each.package} to {each.version}" for each in self.upgrades)
         return f"Upgrading {named} cures it." if named else ""
 
-    def find(self, cause: Cause, space: SearchSpace, experiment: Experiment) -> None:
+    def find(self, cause: RootCause, space: SearchSpace, experiment: Experiment) -> None:
         """Name the library that raised. If the failure is steady, look for upgrades too."""
         experiment.so_far = lambda: "Not every upgrade that might cure it was tried."
         with experiment.checking():
@@ -57,7 +57,7 @@ class WayForward:
                 self.notes.append(f"not every upgrade was tried. {why}")
 
     def _trace(
-        self, cause: Cause, space: SearchSpace, experiment: Experiment
+        self, cause: RootCause, space: SearchSpace, experiment: Experiment
     ) -> tuple[Origin, list[str]]:
         """Return the failure's origin, and the packages on its traceback, the innermost first."""
         error = cause.error or cause.test_error
@@ -93,8 +93,9 @@ class WayForward:
             self._try(upgrades, name)
         # A library that holds the mended one back takes it along, as fastapi does starlette.
         holding_back = sorted(upgrades.in_the_way - {*names, *on_the_way})[:_MOST_LIBRARIES]
-        for name in () if self.upgrades else holding_back:
-            self._try(upgrades, name)
+        if not self.upgrades:
+            for name in holding_back:
+                self._try(upgrades, name)
         if not (self.upgrades[of_culprits:] or to_port_over):
             # A library that got a wrong value from the culprit has returned, and left no frame.
             others = {leader_of(name) for name in bad.packages} - {*names, *on_the_way}
@@ -127,8 +128,10 @@ class WayForward:
 
 def _remover(origin: Origin, culprits: Sequence[Culprit], good: Result) -> Culprit | None:
     """Return the culprit whose later release lacks a name that was asked for, if there is one."""
+    if not origin.lacks_a_name:
+        return None
     holder = holder_among(origin.lacking, good.packages) if origin.lacking else None
-    for culprit in culprits if origin.lacks_a_name else ():
+    for culprit in culprits:
         ends = _ends(culprit)
         if ends and ends[0] < ends[1] and leader_of(holder or culprit.package) == culprit.package:
             return culprit

@@ -69,10 +69,11 @@ class Mixes:
                     break
                 self._lessons.append((named & grown or set(grown), more))
             grown |= more
-        # A conflict may also name a package that it only passes through.
-        for other in sorted(grown - applied) if len(applied) == 1 and len(grown) > 2 else ():
-            if self._in_conflict(grown - {other}) is None:
-                grown.remove(other)
+        if len(applied) == 1 and len(grown) > 2:
+            # A conflict may also name a package that it only passes through.
+            for other in sorted(grown - applied):
+                if self._in_conflict(grown - {other}) is None:
+                    grown.remove(other)
         return frozenset(grown)
 
     def holding_back(self, change: str, version: str | None) -> set[str] | None:

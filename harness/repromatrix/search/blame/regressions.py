@@ -7,7 +7,7 @@ from repromatrix.diagnosis.signature import failure_of
 from repromatrix.errors import RepromatrixError
 from repromatrix.report.merge import cause_key, merge_causes
 from repromatrix.results import Blamed, Outcome, Result
-from repromatrix.search.blame.answer import Cause
+from repromatrix.search.blame.answer import RootCause
 from repromatrix.search.blame.causes import find_causes
 from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare
 from repromatrix.search.blame.forward import WayForward
@@ -34,7 +34,7 @@ def blame_regressions(regressions: Sequence[Regression], experiment: Experiment)
     """Return the causes of each regression. Those that a stop leaves unsearched say so."""
     causes: list[Blamed] = []
     unfinished = list(regressions)
-    first_seen: dict[object, tuple[int, Cause, SearchSpace]] = {}
+    first_seen: dict[object, tuple[int, RootCause, SearchSpace]] = {}
     ways: dict[int, WayForward] = {}
     with experiment.running():
         for each in regressions:
@@ -60,7 +60,7 @@ def blame_regressions(regressions: Sequence[Regression], experiment: Experiment)
 
 def _causes_of(
     regression: Regression, known: Sequence[Blamed], experiment: Experiment
-) -> Iterator[tuple[Blamed, Cause]]:
+) -> Iterator[tuple[Blamed, RootCause]]:
     """Yield each cause, for the report and as found. Those `known` from other cells go first."""
     old, new, space = regression.old, regression.new, regression.space
     job = space.jobs[0]
@@ -86,7 +86,7 @@ def _causes_of(
     except (NoAnswer, RepromatrixError) as why:
         summary = sentence(str(why))
         blamed = Blamed(repro=new.repro, cell=new.cell, summary=summary, error=failure_of(new))
-        yield blamed, Cause([])
+        yield blamed, RootCause([])
 
 
 def _with_way_forward(blamed: Blamed, way: WayForward, why_ended: str) -> Blamed:

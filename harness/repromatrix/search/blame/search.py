@@ -10,7 +10,7 @@ from repromatrix.resolve.lock import LockRequest
 from repromatrix.results import Outcome, Result
 from repromatrix.runner.nearest_cell import nearest_cell_advice
 from repromatrix.runner.plan import Described, Plan
-from repromatrix.search.blame.answer import Blame, Cause, further, numbered_culprits
+from repromatrix.search.blame.answer import Blame, RootCause, further, numbered_culprits
 from repromatrix.search.blame.causes import find_causes
 from repromatrix.search.blame.environment_diff import EnvironmentDiff, can_compare, values_of
 from repromatrix.search.blame.forward import WayForward
@@ -32,7 +32,7 @@ def blame(space: SearchSpace, experiment: Experiment, good: str | None, bad: str
         _check_comparable(ends[0].plan, bad_end.plan)
     near = [] if good else neighbours(bad_end.plan.job, space)
     diff: EnvironmentDiff | None = None
-    causes: list[Cause] = []
+    causes: list[RootCause] = []
     way = WayForward()
     with experiment.running():
         results = [done.result for done in experiment.run([end.trial for end in ends])]
@@ -58,11 +58,11 @@ def blame(space: SearchSpace, experiment: Experiment, good: str | None, bad: str
         named = (good_end.label, results[0]), (bad_end.label, results[1])
         criterion = check_ends(*named, space.repro.spec)
         diff = _diff(good_end.plan, bad_end.plan, results, as_listed)
-        for cause in find_causes(Mixes(diff, space, experiment), criterion):
-            causes.append(cause)
+        causes.extend(find_causes(Mixes(diff, space, experiment), criterion))  # each as it is found
         way.find(causes[0], space, experiment)
-    for end in ends if space.can_install and not diff and not experiment.stopped_by else ():
-        notes += filter(None, [nearest_cell_advice([end.plan], space.plan_job, space.sources)])
+    if space.can_install and not diff and not experiment.stopped_by:
+        advice = (nearest_cell_advice([end.plan], space.plan_job, space.sources) for end in ends)
+        notes += filter(None, advice)
     sentences = [*(each.summary for each in causes[:1]), way.sentence, *further(causes)]
     notes += [*(note for each in causes for note in each.notes), *way.notes]
     return Blame(

@@ -34,11 +34,17 @@ class TrialRecord(Record):
     """One step that a search tried."""
 
     version: str
+    """The release, date, commit or environment that was tried."""
     outcome: Outcome
+    """Its outcome."""
     cached: bool
+    """Whether the result came from the store."""
     reason: str = ""
+    """Why it had that outcome."""
     control: bool = False
+    """Whether a repro whose known failure needs a GPU ran on the CPU."""
     samples: list[Sample] = Field(default_factory=list)
+    """What each of its attempts gave."""
 
     def with_more(self, later: "TrialRecord") -> "TrialRecord":
         """Add the attempts of another round of the same step."""

@@ -50,7 +50,9 @@ def read_ends(given: Mapping[str, str | None], space: SearchSpace) -> list[Given
     None stands for the one cell that is selected, and "" for the first of them that can run.
     """
     if None in given.values() and len(cells := space.fixed_axes([])) > 1:
-        raise InputError(f"{len(cells)} cells are selected. Name one, as --bad {cells[0]}.")
+        raise InputError(
+            f"this takes one cell, and {len(cells)} are selected. Add --bad {cells[0]}."
+        )
     if list(given.values()).count(STANDARD_INPUT) > 1:
         raise InputError("only one of --good and --bad can be standard input. Save the other.")
     # The bad end is the one that a user is surer to have, so its faults are named first.

@@ -10,7 +10,7 @@ from repromatrix.search.core.algorithms import Boundary, Status
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.core.criteria import BySampling, signature_of
 from repromatrix.search.core.history import History, Located
-from repromatrix.search.core.rates import CONFIDENCE, Belief, Evidence, Oracle, Tally, find_rise
+from repromatrix.search.core.rates import CONFIDENCE, Belief, Evidence, Sampler, Tally, find_rise
 from repromatrix.search.core.trial import Trial
 from repromatrix.study.schema import ReproSpec
 from repromatrix.text import counted
@@ -23,15 +23,20 @@ _MOST_TO_JUDGE = 200
 
 class Rate(Record):
     failed: int
+    """The number of attempts that had the failure."""
     attempts: int
+    """The number of attempts."""
 
 
 class Rates(Record):
     """How often the failure came on each side of the boundary, and at each step that was tried."""
 
     good: Rate
+    """The rate on the good side."""
     bad: Rate
+    """The rate on the bad side."""
     steps: dict[str, Rate]
+    """The rate at each step."""
 
 
 class FlakySearch:
@@ -86,7 +91,7 @@ class FlakySearch:
             belief.confidence,
         )
 
-    def _belief(self, oracle: Oracle) -> Belief | None:
+    def _belief(self, oracle: Sampler) -> Belief | None:
         return find_rise(self._length, self._evidence(), oracle, self._experiment.parallel)
 
     def _attempt(self, chosen: Sequence[int]) -> Evidence:

@@ -31,7 +31,9 @@ from repromatrix.text import listed
 
 
 @dataclass(frozen=True)
-class Ends:
+class Endpoints:
+    """The first and the last step of a history, as the user wrote them."""
+
     good: str | None
     bad: str | None
 
@@ -78,10 +80,11 @@ class History:
         self._judged: dict[Criterion, dict[int, Status]] = {}
         self.of_releases = of_releases
         self._skips_conflicts = skips_conflicts
-        for at, step in enumerate(steps if of_releases else ()):
-            plan = step.trial().plan
-            if not isinstance(plan, Runnable) and plan.outcome is not Outcome.ERROR:
-                self.unrunnable[at] = plan.reason
+        if of_releases:
+            for at, step in enumerate(steps):
+                plan = step.trial().plan
+                if not isinstance(plan, Runnable) and plan.outcome is not Outcome.ERROR:
+                    self.unrunnable[at] = plan.reason
 
     @property
     def results(self) -> dict[int, Result]:
@@ -107,8 +110,9 @@ class History:
 
     def recall(self) -> None:
         """Take in what a matrix run or an earlier search has stored."""
-        steps = enumerate(self.steps if self.of_releases else ())
-        self.run([at for at, step in steps if self.experiment.is_stored(step.trial())])
+        if self.of_releases:
+            is_stored = self.experiment.is_stored
+            self.run([at for at, step in enumerate(self.steps) if is_stored(step.trial())])
 
     def judge(self, criterion: Criterion, positions: Sequence[int]) -> list[Status]:
         if self._skips_conflicts:
@@ -181,7 +185,7 @@ class History:
 
 
 def releases_between(
-    package: str, ends: Ends, sources: Sources, *, every_release: bool = False
+    package: str, ends: Endpoints, sources: Sources, *, every_release: bool = False
 ) -> dict[Version, date | None]:
     """Return the releases from the good end, or the first, to the bad end, or the newest."""
     good, bad = (

@@ -49,11 +49,11 @@ class Belief:
         return max(self.confidence, self.no_change) >= _SETTLED
 
 
-Oracle = Callable[[Sequence[int]], Evidence | None]
+Sampler = Callable[[Sequence[int]], Evidence | None]
 """Makes an attempt at each position and returns all that is known, or None if it may not."""
 
 
-def find_rise(length: int, known: Evidence, oracle: Oracle, width: int = 1) -> Belief | None:
+def find_rise(length: int, known: Evidence, oracle: Sampler, width: int = 1) -> Belief | None:
     """Attempt the most telling positions until the belief is settled or the oracle refuses.
 
     Return None if fewer than two positions can be attempted.

@@ -28,10 +28,6 @@ def has_wheel(release: Release, target: Target) -> bool:
     return any(map(target.takes, release.files))
 
 
-def is_compiled(release: Release) -> bool:
-    return release.is_compiled
-
-
 def is_long_build(release: Release) -> bool:
     sizes = (x.size or _LONG_BUILD_BYTES for x in release.files if not x.is_wheel)
     return release.is_compiled and max(sizes, default=0) >= _LONG_BUILD_BYTES
@@ -51,8 +47,9 @@ def within(releases: Releases, ranges: SpecifierSet) -> list[Release]:
 
 def wished_for(releases: Releases, ranges: SpecifierSet) -> Version:
     """Return the version that a range stands for, even if the index does not have it."""
-    versions = [each.version for each in within(releases, ranges)]
-    for clause in () if versions else ranges:
+    if versions := [each.version for each in within(releases, ranges)]:
+        return max(versions)
+    for clause in ranges:
         with suppress(InvalidVersion):
             versions.append(Version(clause.version.removesuffix(".*")))
     return max(versions or releases)

@@ -31,7 +31,7 @@ _MOST_LOST_BLOCKS = 3
 
 
 @dataclass(frozen=True)
-class Difference:
+class MeasuredDifference:
     """Two values, which for a noisy number are medians of attempts that were made in turn."""
 
     before: float
@@ -63,13 +63,13 @@ class Scale(Protocol[T_contra]):
     def most_narrowings(self) -> int:
         """How many boundaries are worth what it costs to find them."""
 
-    def compare(self, a: T_contra, b: T_contra, least: float = 0) -> Difference | None:
+    def compare(self, a: T_contra, b: T_contra, least: float = 0) -> MeasuredDifference | None:
         """Measure two until they differ, or are seen to be nearer than `least`."""
 
-    def side(self, x: T_contra, good: T_contra, bad: T_contra, known: Difference) -> Status:
+    def side(self, x: T_contra, good: T_contra, bad: T_contra, known: MeasuredDifference) -> Status:
         """Say which of two that are known to differ another is nearer to."""
 
-    def size(self, difference: Difference) -> float: ...
+    def size(self, difference: MeasuredDifference) -> float: ...
 
 
 def is_same(a: float, b: float) -> bool:
@@ -90,20 +90,20 @@ class ExactScale(Generic[T]):
     least_share: float = 0.01
     most_narrowings: int = 10
 
-    def compare(self, a: T, b: T, least: float = 0) -> Difference | None:
+    def compare(self, a: T, b: T, least: float = 0) -> MeasuredDifference | None:
         before, after = self.measure([a, b])
         if before is None or after is None:
             return None
-        return Difference(before, after, float(not is_same(before, after)))
+        return MeasuredDifference(before, after, float(not is_same(before, after)))
 
-    def side(self, x: T, good: T, bad: T, known: Difference) -> Status:
+    def side(self, x: T, good: T, bad: T, known: MeasuredDifference) -> Status:
         (value,) = self.measure([x])
         if value is None:
             return Status.SKIP
         is_good = distance(value, known.before) < distance(value, known.after)
         return Status.GOOD if is_good else Status.BAD
 
-    def size(self, difference: Difference) -> float:
+    def size(self, difference: MeasuredDifference) -> float:
         return distance(difference.before, difference.after)
 
 
@@ -115,7 +115,7 @@ class NoisyScale(Generic[T]):
     least_share: float = 0.2
     most_narrowings: int = 5
 
-    def compare(self, a: T, b: T, least: float = 0) -> Difference | None:
+    def compare(self, a: T, b: T, least: float = 0) -> MeasuredDifference | None:
         from repromatrix.search.core.rank_tests import p_value  # most searches never need numpy
 
         firsts: list[float] = []
@@ -128,14 +128,16 @@ class NoisyScale(Generic[T]):
                 scaled = [list(map(self._scaled, each)) for each in (firsts, seconds)]
                 # Each look at the data is another chance to be fooled.
                 chance = min(1, p_value(*scaled) * len(_LOOKS) / 2)
-                found = Difference(median_low(firsts), median_low(seconds), 1 - chance, len(firsts))
+                found = MeasuredDifference(
+                    median_low(firsts), median_low(seconds), 1 - chance, len(firsts)
+                )
                 gap = max(map(min, scaled)) - min(map(max, scaled))
                 found = replace(found, is_clear=gap > _CLEAR_GAP * self.size(found))
                 if found.is_real or self.size(found) < least:
                     break
         return found
 
-    def side(self, x: T, good: T, bad: T, known: Difference) -> Status:
+    def side(self, x: T, good: T, bad: T, known: MeasuredDifference) -> Status:
         direction = 1 if known.after > known.before else -1
         # Ends that were slow to differ are noisy, and so is each vote.
         needed = 2 if known.is_clear else 3 if known.attempts <= _LOOKS[1] else 5
@@ -149,7 +151,7 @@ class NoisyScale(Generic[T]):
         return Status.SKIP if not votes else Status.BAD if lead > 0 else Status.GOOD
 
     def guess(
-        self, x: T, first: float | None, bad: T, known: Difference, bads: Sequence[float]
+        self, x: T, first: float | None, bad: T, known: MeasuredDifference, bads: Sequence[float]
     ) -> Status | None:
         """Place `x` by its `first` value and at most two more attempts, if the noise allows that.
 
@@ -173,7 +175,7 @@ class NoisyScale(Generic[T]):
         gain = share(self.measure([bad])[0]) - best
         return Status.GOOD if gain > 0.5 else Status.OTHER if gain < -0.5 else Status.BAD
 
-    def size(self, difference: Difference) -> float:
+    def size(self, difference: MeasuredDifference) -> float:
         return abs(self._scaled(difference.after) - self._scaled(difference.before))
 
     def _scaled(self, value: float) -> float:
@@ -197,14 +199,14 @@ class NoisyScale(Generic[T]):
 @dataclass(frozen=True)
 class Jump:
     boundary: Boundary
-    difference: Difference
+    difference: MeasuredDifference
 
 
 @dataclass(frozen=True)
 class Stretch:
     low: int
     high: int
-    difference: Difference
+    difference: MeasuredDifference
     part_of: "Stretch | None" = None
     """The stretch that was cut in two here, since it had no jump in its middle."""
 

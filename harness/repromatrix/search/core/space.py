@@ -133,14 +133,11 @@ class SearchSpace:
 
     def announce_python(self, python: str, ends: Sequence[Job]) -> None:
         """Say why a search between these ends is not on the usual Python."""
-        for job in ends if python != DEFAULT_PYTHON else ():
-            if not any(self.pythons_for([job], [DEFAULT_PYTHON])):
-                plan = self.on_python(job, DEFAULT_PYTHON)
-                why = (
-                    self._fit(plan.job).reason if isinstance(plan, Runnable) else plan.problem.cause
-                )
-                self.say(instead_of_default(python, why))
-                return
+        unsuited = (job for job in ends if not any(self.pythons_for([job], [DEFAULT_PYTHON])))
+        if python != DEFAULT_PYTHON and (job := next(unsuited, None)):
+            plan = self.on_python(job, DEFAULT_PYTHON)
+            why = self._fit(plan.job).reason if isinstance(plan, Runnable) else plan.problem.cause
+            self.say(instead_of_default(python, why))
 
     def _fit(self, job: Job, thorough: bool = False) -> PythonFit:
         cell = job.cell

@@ -27,7 +27,7 @@ from repromatrix.search.diverge.sides import (
     run_plainly,
 )
 from repromatrix.search.diverge.summaries import agreement_finer_than, within_rounding
-from repromatrix.search.switches import find_switches
+from repromatrix.search.switches.search import find_switches
 from repromatrix.study.axes import CUDA
 
 _MOST_JUMPS = 3

@@ -25,6 +25,7 @@ class FloorVerdict(StrEnum):
 
 class Floor(Record):
     package: str
+    """The dependency's name."""
     declared: str | None
     """The version in the declared lower bound, or null if there is no such bound."""
     floor: str | None = None
@@ -57,6 +58,7 @@ class Floors(Answer):
     answered: bool = False
     """Whether the search came to its end. If not, `summary` says why."""
     floors: list[Floor] = Field(default_factory=list)
+    """One entry for each dependency."""
     hold_together: bool = False
     """Whether the command passed with every package at its floor at once."""
     fail_together: list[list[str]] = Field(default_factory=list)
@@ -66,6 +68,7 @@ class Floors(Answer):
     culprits: list[Culprit] = Field(default_factory=list)
     """What breaks the project where it fails just as it is declared, as `blame` gives it."""
     probes: list[TrialRecord] = Field(default_factory=list)
+    """Each environment that the search tried."""
 
     @property
     def is_success(self) -> bool:

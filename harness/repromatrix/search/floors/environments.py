@@ -210,9 +210,9 @@ class Environments:
         for framework in (x for x in self.stacks.frameworks if x.name not in pins):
             name = framework.name
             days = {x: then for x in self._allowed(framework) if (then := self.day_of({name: x}))}
-            for later in (
-                [day, *sorted(x for x in days.values() if x > day)] if day and days else ()
-            ):
+            if not (day and days):
+                continue
+            for later in [day, *sorted(x for x in days.values() if x > day)]:
                 out = (x for x, then in days.items() if then - SETTLING_TIME <= later)
                 if not self.why_unavailable(name, max(out, default=min(days))):
                     day = later

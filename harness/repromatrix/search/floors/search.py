@@ -8,7 +8,7 @@ from packaging.version import Version
 from repromatrix.errors import InputError
 from repromatrix.frameworks import leader_of
 from repromatrix.resolve.environment import name_of, parse
-from repromatrix.search.blame.answer import Cause, further, numbered_culprits
+from repromatrix.search.blame.answer import RootCause, further, numbered_culprits
 from repromatrix.search.blame.causes import find_causes
 from repromatrix.search.blame.environment_diff import EnvironmentDiff
 from repromatrix.search.blame.mixes import Mixes
@@ -64,7 +64,7 @@ class _Search:
         self._failed_at_once: list[Pins] = []
         self._broken: tuple[Environments, Probe] | None = None
         """A start, and a later day or another Python on which the declared project fails."""
-        self._causes: list[Cause] = []
+        self._causes: list[RootCause] = []
         self._clashes: list[Clash] = []
         self._declared_clash: Clash | None = None
         self._raised: dict[str, Version] = {}
@@ -184,9 +184,10 @@ class _Search:
             x.name: min(x.line.allowed.filter(x.passing), default=x.passing[0])
             for x in found.values()
         }
-        for pins in (allowed, *self._failed_at_once) if len(allowed) > 1 else ():
-            if not self._declared_clash and at_once(environments, pins).status is Status.BAD:
-                self._declared_clash = find_clash(environments, pins)
+        if len(allowed) > 1:
+            for pins in (allowed, *self._failed_at_once):
+                if not self._declared_clash and at_once(environments, pins).status is Status.BAD:
+                    self._declared_clash = find_clash(environments, pins)
         floors = {name: versions[-1] for name, versions in passing.items()}
         # A declared floor may have passed only beside a release below another's bound.
         are_lowered = len(allowed) > 1 and allowed != floors
@@ -216,14 +217,14 @@ class _Search:
         except NoAnswer as why:
             self._notes.append(f"the cause of that failure was not found. {why}")
 
-    def _keep_out(self, cause: Cause) -> None:
+    def _keep_out(self, cause: RootCause) -> None:
         """Add the pin of a culprit that the project declares to its lines."""
         declared = {line.name for line in self._floors}
-        for pin in [x.pin for x in cause.culprits if x.pin and x.package in declared][:1]:
-            for line, floor in self._floors.items():
-                if line.name == name_of(pin):
-                    text = Dependency(floor.requirement).within(parse(pin).specifier).requirement
-                    self._floors[line] = floor.model_copy(update={"requirement": text})
+        pin = next((x.pin for x in cause.culprits if x.pin and x.package in declared), None)
+        for line, floor in self._floors.items():
+            if pin and line.name == name_of(pin):
+                text = Dependency(floor.requirement).within(parse(pin).specifier).requirement
+                self._floors[line] = floor.model_copy(update={"requirement": text})
 
     def answer(self) -> Floors:
         for line, descent in self._descents.items():

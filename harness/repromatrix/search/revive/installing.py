@@ -169,7 +169,7 @@ def _compiled(prepared: Prepared) -> list[tuple[str, Release]]:
     index = prepared.candidate.evidence.sources.index
     built = (x for x in prepared.lock.packages if x.from_source) if prepared.lock else ()
     found = ((x.name, index.releases(x.name).get(Version(x.version))) for x in built if not x.url)
-    return [(name, release) for name, release in found if release and releases.is_compiled(release)]
+    return [(name, release) for name, release in found if release and release.is_compiled]
 
 
 def _long_builds(prepared: Prepared) -> Iterator[Change]:

@@ -26,7 +26,7 @@ _MISUSED = {"AttributeError", "TypeError", "KeyError", "NotImplementedError"}
 
 
 @dataclass(frozen=True)
-class Candidates:
+class SwitchCandidates:
     good: Trial | None
     board: Switchboard
     sides: tuple[Result, Result]
@@ -57,7 +57,9 @@ class Candidates:
         for framework in frameworks:
             old, new = (Version(side.packages[framework.name]) for side in self.sides)
             yield [_switch(*x) for x in framework.switches(old, new)] if old < new else []
-        for framework in frameworks if not (error and error.type in _NOT_LOADED) else ():
+        if error and error.type in _NOT_LOADED:
+            return
+        for framework in frameworks:
             if framework.options and (variables or self._differs_in(framework)):
                 yield from self._listed(framework, wide=not (error and error.type in _MISUSED))
 
@@ -86,8 +88,10 @@ class Candidates:
         undone += [_switch(x.variable, v) for x in new if x.rank == 0 for v in x.others]
         # These may well change numbers: that is what is asked of them.
         yield [x for x, how in self._vetted(framework, undone) if how != "fails"]
+        if not wide:
+            return
         loners: Group = []
-        for rank in sorted({x.rank for x in options}) if wide else ():
+        for rank in sorted({x.rank for x in options}):
             tier = [x for x in options if x.rank == rank and x.may_cure]
             tier.sort(key=lambda x: x not in new)
             # Two values of one option cannot be in one group.

@@ -7,18 +7,44 @@ from itertools import tee
 
 from repromatrix.results import Outcome, Result
 from repromatrix.search.core.algorithms import Changes, Status, minimize
-from repromatrix.search.core.criteria import Criterion
+from repromatrix.search.core.criteria import BySampling, Criterion, SameFailure
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.switches.board import Switch, Switchboard
-from repromatrix.search.switches.candidates import Candidates, Group
+from repromatrix.search.switches.candidates import Group, SwitchCandidates
 from repromatrix.text import counted
 
 MOST_ATTEMPTS, FEWEST_ATTEMPTS = 28, 10
 _MOST_SECONDS = 600
 _SLOWEST, _SPARE_SECONDS = 10, 60
 _CONFIRMING_ROUNDS = 2
+
+
+def find_switches(
+    bad: Trial,
+    sides: tuple[Result, Result],
+    criterion: Criterion,
+    space: SearchSpace,
+    experiment: Experiment,
+    *,
+    good: Trial | None = None,
+) -> Iterator[str]:
+    """Yield each setting with which the bad side is confirmed to be good.
+
+    Without `good`, nothing tells which defaults changed, so the search takes more attempts.
+    """
+    if not isinstance(criterion, SameFailure | BySampling):
+        # A value is sought, and how the program ends says nothing of what can bring that back.
+        sides = sides[0], sides[1].model_copy(update={"error": None})
+    search = SwitchSearch(good, bad, sides, space, experiment)
+    is_found = False
+    for switch in search.candidates.of_axes():
+        if search.confirms([switch], criterion):
+            is_found = True
+            yield " ".join(search.board.settings([switch]))
+    if not is_found and (switches := search.find(criterion)):
+        yield " ".join(search.board.settings(switches))
 
 
 class _Spent(Exception):
@@ -40,7 +66,7 @@ class SwitchSearch:
         longest = max(0 if x.outcome is Outcome.TIMEOUT else x.seconds or 0 for x in results)
         self.board = Switchboard(bad, space, _SLOWEST * longest + _SPARE_SECONDS)
         seconds = min(self.board.time_limit, max(1, *(side.seconds or 0 for side in sides)))
-        self.candidates = Candidates(good, self.board, sides, experiment)
+        self.candidates = SwitchCandidates(good, self.board, sides, experiment)
         self._experiment = experiment
         self._groups = self.candidates.groups()
         self._start = self._attempts()

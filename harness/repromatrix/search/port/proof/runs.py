@@ -12,8 +12,8 @@ from repromatrix.search.core.trial import Trial
 from repromatrix.search.port.proof.comparison import Comparison, Findings
 from repromatrix.search.port.proof.record import Record
 from repromatrix.search.revive.tried import Tried
-from repromatrix.search.switches import SwitchSearch
 from repromatrix.search.switches.board import Switch
+from repromatrix.search.switches.search import SwitchSearch
 from repromatrix.study.axes import VARIABLE_KIND
 from repromatrix.study.job import STDERR, STDOUT
 
