@@ -29,7 +29,7 @@ from repromatrix.search.core.budget import Budget
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.history import Endpoints
 from repromatrix.search.core.space import SearchSpace
-from repromatrix.search.reduce.answer import script_name
+from repromatrix.search.reduce.answer import Reduction, script_name
 from repromatrix.secrets.door import note_addresses
 from repromatrix.store import keys
 from repromatrix.store.entries import StoredSearch
@@ -86,15 +86,14 @@ def run_bisect(
         # "" stands for the repository that the culprit's metadata names.
         upstream = None if commit is None else Repositories(commit, opened.git, opened.snapshots)
         answer = search(space, experiment, question, upstream)
-        is_whole = answer.answered and not answer.stopped_by
-        if is_whole:
+        if answer.answered and not answer.stopped_by:
             # So that the study's reports show it with its repro.
             key = keys.search_key(
                 answer.repro, answer.package, answer.cell, answer.finds_fix, metric
             )
             digest = keys.repro_digest(space.repro, opened.snapshots)
             opened.store.put(key, StoredSearch(repro_key=digest, summary=answer.summarized()))
-        if is_whole and reduce:
+        if reduce and answer.answered:
             left = request.budget.left_after(experiment.attempts, time.monotonic() - started)
             answer = _with_reduction(answer, experiment, opened, space, listener, left, out)
         answer = redactor_for(opened.jobs).answer(answer)
@@ -115,10 +114,13 @@ def _with_reduction(
     budget: Budget | None,
     out: Path | None,
 ) -> Bisection:
-    if answer.kind == HistoryKind.COMMITS or answer.rates or not budget:
-        why = "it needs a steady failure between releases or dates"
-        note = f"nothing was reduced, since {why if budget else 'the budget is spent'}"
-        return answer.model_copy(update={"notes": [*answer.notes, note]})
+    is_unsuited = answer.kind == HistoryKind.COMMITS or answer.rates
+    if is_unsuited or answer.stopped_by or not budget:
+        why = "the search was stopped first" if answer.stopped_by else "the budget is spent"
+        if is_unsuited:
+            why = "that needs a steady failure between releases or dates"
+        nothing = Reduction(repro=answer.repro, summary=f"Nothing was reduced, since {why}.")
+        return answer.model_copy(update={"reduction": nothing})
     trials = {trial.label: trial for trial, _ in reversed(experiment.evaluated())}
     good, bad = (trials[label or ""] for label in (answer.last_good, answer.first_bad))
     if answer.kind == HistoryKind.RELEASES:

@@ -22,7 +22,7 @@ _STAGES = {
 
 
 class StageTimer(Listener):
-    """Passes every event on, adds up the time of each stage, and names a slow lock or install."""
+    """Passes a search's events on, times their stages, and names a slow lock or install."""
 
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
