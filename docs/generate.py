@@ -26,11 +26,12 @@ says what the commands are for. Flags that many commands have in common are desc
 JSON_OPENING = """\
 # JSON documents
 
-With `--json`, a command prints one JSON document. This page lists the keys of each. For a program
-that checks them, `repromatrix schema COMMAND` prints the same as a JSON Schema.
+With `--json`, a command prints one JSON document. This page names the keys of each, and describes
+`results.json`. **`repromatrix schema COMMAND` describes every key of a command's document,** with
+those of the objects in it, as a JSON Schema.
 
 Later releases may add keys, so ignore any that you do not know. A file from an earlier release may
-lack the newer ones. [Verdicts](verdicts.md) explains the outcomes."""
+lack the newer ones."""
 
 
 def table(heading, rows):
@@ -76,55 +77,25 @@ def flags_page():
     return [*blocks, "## Shared flags", table(["Flag", "Meaning"], sorted(shared))]
 
 
-def type_of(schema):
-    """Describe a value's type in words, with links to the objects in it."""
-    if "$ref" in schema:
-        name = schema["$ref"].rpartition("/")[2]
-        return f"[{name}](#{name.lower()})"
-    if "anyOf" in schema:
-        return " or ".join(map(type_of, schema["anyOf"]))
-    if "enum" in schema:
-        return " or ".join(f'`"{each}"`' for each in schema["enum"])
-    if "prefixItems" in schema:
-        return f"[{', '.join(map(type_of, schema['prefixItems']))}]"
-    if "items" in schema:
-        return f"list of {type_of(schema['items'])}"
-    if isinstance(schema.get("additionalProperties"), dict):
-        return f"map to {type_of(schema['additionalProperties'])}"
-    return schema.get("format", schema["type"])
-
-
-def describe(schema):
-    blocks = [" ".join(schema["description"].split())] if "description" in schema else []
-    if "enum" in schema:
-        return [*blocks, f"One of {', '.join(f'`{each}`' for each in schema['enum'])}."]
-    rows = [
-        (f"`{key}`", type_of(value), value.get("description", ""))
-        for key, value in schema["properties"].items()
-    ]
-    return [*blocks, table(["Key", "Type", "Meaning"], rows)]
+def key_table(schema):
+    rows = [(f"`{key}`", value["description"]) for key, value in schema["properties"].items()]
+    return table(["Key", "Meaning"], rows)
 
 
 def json_page():
+    run = document_schema("run")
     printed_by = defaultdict(list)
-    for command, model in DOCUMENTS.items():
-        printed_by[model].append(command)
-    schemas = {model: document_schema(commands[0]) for model, commands in printed_by.items()}
-    parts = {name: x for schema in schemas.values() for name, x in schema.get("$defs", {}).items()}
-
-    index = [
-        (", ".join(f"`{x}`" for x in commands), type_of({"$ref": model.__name__}))
-        for model, commands in printed_by.items()
+    for command in DOCUMENTS:
+        schema = document_schema(command)
+        keys = ", ".join(f"`{key}`" for key in schema["properties"])
+        is_run = schema["properties"] == run["properties"]
+        printed_by["Those of a [run](#run)" if is_run else keys].append(f"`{command}`")
+    rows = [(", ".join(commands), keys) for keys, commands in printed_by.items()]
+    return [
+        *(NOTICE, JSON_OPENING, table(["Command", "Keys"], rows)),
+        *("## Run", "This is also what `results.json` holds.", key_table(run)),
+        *("## Result", "A run has one for each job.", key_table(run["$defs"]["Result"])),
     ]
-    blocks = [NOTICE, JSON_OPENING, table(["Command", "Prints"], index)]
-    blocks += ["The file `results.json` is a [Run](#run) too.", "## Documents"]
-    for model, schema in schemas.items():
-        parts.pop(model.__name__, None)
-        blocks += [f"### {model.__name__}", *describe(schema)]
-    blocks.append("## Parts of documents")
-    for name, schema in sorted(parts.items()):
-        blocks += [f"### {name}", *describe(schema)]
-    return blocks
 
 
 def generated():
