@@ -70,7 +70,7 @@ def test_the_report_ends_in_a_block_to_paste(capsys):
 
 
 def test_the_manual_s_examples_are_true(capsys):
-    manual = (CAPTURES.parents[2] / "docs/reference/explain.md").read_text(encoding="utf-8")
+    manual = (CAPTURES.parents[2] / "docs/explain.md").read_text(encoding="utf-8")
     explain(str(CAPTURES / "key-array.log"))
     assert capsys.readouterr().out in manual
     study = yaml.load(manual.split("```yaml")[1].partition("```")[0], yaml.BaseLoader)
