@@ -1,4 +1,4 @@
-# CrossQ is a fork of sbx-rl, whose releases share most of its bugs: see docs/reference/more-studies.md.
+# CrossQ is a fork of sbx-rl, whose releases share most of its bugs: see docs/reference/repros.md.
 format: 1
 title: CrossQ's bug reports, through the releases of sbx-rl and a checkout
 

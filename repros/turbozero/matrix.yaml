@@ -1,5 +1,5 @@
 # turbozero's bugs follow its own commits, so each repro runs on a checkout: pass
-# `--source turbozero=PATH@REV`. docs/reference/more-studies.md says which commits each one fits.
+# `--source turbozero=PATH@REV`. docs/reference/repros.md says which commits each one fits.
 format: 1
 title: turbozero, from a checkout
 

@@ -1,4 +1,4 @@
-"""Run the CrossQ and turbozero studies of docs/reference/more-studies.md for real."""
+"""Run the CrossQ and turbozero studies of docs/reference/repros.md for real."""
 
 import math
 import os
