@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from markdown_it import MarkdownIt
 
+import repromatrix
 from rigs.user_folder import CHECKOUT
 
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
@@ -78,3 +79,8 @@ def test_the_pages_that_messages_and_studies_name_exist():
     named = {name for text in texts for name in re.findall(r"\bdocs/[\w/-]+\.md", text)}
     assert named
     assert [name for name in named if not (CHECKOUT / name).exists()] == []
+
+
+def test_the_api_page_has_every_public_name():
+    page = (CHECKOUT / "docs/reference/api.md").read_text(encoding="utf-8")
+    assert [name for name in repromatrix.__all__ if f"`{name}`" not in page] == []
