@@ -25,7 +25,7 @@ repros:
     <<: *reported
     description: A narrower policy. PPO was reported to work, and its policy has other shapes.
     matrix: {arg:--width: [128]}
-  boxes:
+  boxes:  # they raise the solver's constraints from 28 to 140
     <<: *reported
     description: A bare floor, as in MuJoCo's tutorial.
     matrix: {arg:--boxes: [0]}

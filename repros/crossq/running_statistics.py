@@ -2,7 +2,8 @@
 
 The checkout's own train.py chooses the momentum. Batch renormalisation trains with its running
 statistics only from update 100,000 on, so this sets its counter and does not wait for that.
-It shows a fault that sets in there. It does not run the reported divergence.
+It shows a fault that sets in there. It does not run the reported divergence: with these narrow
+critics, 2,000 updates on each side of that point made neither 83e6bda nor eee3636 diverge.
 """
 
 import os
