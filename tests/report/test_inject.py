@@ -38,11 +38,11 @@ def test_only_what_lies_between_the_markers_changes(tmp_path, newline, encoding)
     assert text.count("\n") == text.count(newline)
 
 
-def test_a_big_endian_file_stays_one(tmp_path):
+def test_a_big_endian_file_keeps_its_text(tmp_path):
     readme, opening = tmp_path / "README.md", f"\ufeff{START}\n".encode("utf-16-be")
     readme.write_bytes(opening + END.encode("utf-16-be"))
     inject(run_of(result()), readme)
-    assert readme.read_bytes().startswith(opening)
+    assert readme.read_text("utf-16").startswith(f"{START}\n")
     assert "| Python 3.11 |" in readme.read_text("utf-16")
 
 

@@ -16,6 +16,7 @@ from repromatrix.report_files import LISTING as REPORT_LISTING
 from repromatrix.report_files import is_report_name
 from repromatrix.resolve.git_versions import GIT
 from repromatrix.system.imports import top_level_imports
+from repromatrix.system.textfile import decode
 
 _NEVER = {GIT, ".repromatrix", "__pycache__", ".nox", ".tox"}
 _GENERATED_FILES, _GENERATED_BYTES = 3000, 64 << 20
@@ -125,7 +126,7 @@ def tree_listing(root: Path) -> list[tuple[str, int, int]]:
 
 
 def _mentions(file: Path) -> set[str]:
-    words = {*_QUOTED.findall(file.read_text("utf-8", "replace")), *top_level_imports(file)}
+    words = {*_QUOTED.findall(decode(file.read_bytes())), *top_level_imports(file)}
     stems = {word.partition(".")[0] for word in words}
     return words | stems | {f"{stem}.py" for stem in stems}
 

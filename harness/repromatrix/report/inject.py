@@ -8,7 +8,7 @@ from urllib.parse import quote
 from repromatrix.errors import InputError
 from repromatrix.report.formats.block import Links, markdown_block, rst_block
 from repromatrix.report.summary import Summary
-from repromatrix.system.textfile import decode_reversibly, write_atomically
+from repromatrix.system.textfile import decode_with_encoding, write_atomically
 
 START = "<!-- repromatrix:start -->"
 END = "<!-- repromatrix:end -->"
@@ -27,7 +27,7 @@ class Readme:
         self.path = path.resolve()
         self._is_rst = path.suffix.lower() in (".rst", ".rest")
         try:
-            text, self._encoding = decode_reversibly(path.read_bytes())
+            text, self._encoding = decode_with_encoding(path.read_bytes())
         except OSError as error:
             raise InputError(
                 f"{path}: cannot be read ({error.strerror}). Check the path."

@@ -18,7 +18,7 @@ from repromatrix.results import Outcome, Record, Result, Run, text_key
 from repromatrix.secrets.door import FIELD_NAME, door, note_arguments, note_public
 from repromatrix.secrets.values import SecretValues
 from repromatrix.study.cells import Cell
-from repromatrix.system.textfile import decode_reversibly
+from repromatrix.system.textfile import decode_with_encoding
 from repromatrix.text import plain
 
 HIDDEN_HOST = "redacted-host"
@@ -97,7 +97,7 @@ class Redactor:
     def file(self, content: bytes) -> bytes | None:
         """Redact a file in its own encoding. Return None for a binary file that holds a secret."""
         with suppress(UnicodeError):  # a binary file may begin as UTF-16 does
-            text, encoding = decode_reversibly(content)
+            text, encoding = decode_with_encoding(content)
             if "\0" not in text and (redacted := self._data(text)) != text:
                 return redacted.encode(encoding, "surrogateescape")
         # Nothing can be cut from a binary file without breaking it.

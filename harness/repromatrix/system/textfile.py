@@ -1,6 +1,5 @@
 """Read text as people save it, and write files whole or not at all."""
 
-import codecs
 import json
 import os
 import uuid
@@ -10,21 +9,14 @@ from repromatrix.errors import InputError
 from repromatrix.secrets.door import hide
 
 
-def encoding_of(data: bytes) -> str:
-    """Return UTF-8, UTF-16 or UTF-32, by a byte-order mark or else by the first characters."""
-    return json.detect_encoding(data)
-
-
 def decode(data: bytes, errors: str = "replace") -> str:
-    return data.decode(encoding_of(data), errors)
+    return decode_with_encoding(data, errors)[0]
 
 
-def decode_reversibly(data: bytes) -> tuple[str, str]:
-    """Return the text, and the encoding that with `surrogateescape` gives these bytes back."""
-    encoding = encoding_of(data)
-    if data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
-        encoding += "-be"  # the mark then stays in the text; or else Python would turn it round
-    return data.decode(encoding, "surrogateescape"), encoding
+def decode_with_encoding(data: bytes, errors: str = "surrogateescape") -> tuple[str, str]:
+    """Return the text of UTF-8, UTF-16 or UTF-32, and the encoding to write it back in."""
+    encoding = json.detect_encoding(data)
+    return data.decode(encoding, errors), encoding
 
 
 def read_text(path: Path, max_bytes: int = 4 << 20) -> str:

@@ -30,7 +30,7 @@ from repromatrix.search.port.requirements.ranges import Dialect, Wanted, lowest_
 from repromatrix.search.revive.evidence import RepositoryEvidence
 from repromatrix.settings import Source
 from repromatrix.study.axes import PYTHON
-from repromatrix.system.textfile import decode_reversibly
+from repromatrix.system.textfile import decode_with_encoding
 from repromatrix.text import listed, one_line
 
 _REGENERATING = {
@@ -100,7 +100,7 @@ def loosen(
         name = os.path.relpath(path, evidence.folder)
         try:
             original = path.read_bytes()
-            text, encoding = decode_reversibly((edited or {}).get(name, original))
+            text, encoding = decode_with_encoding((edited or {}).get(name, original))
         except (OSError, UnicodeError):
             continue  # revive has said that it cannot be read
         if command := _regenerating(path, text):
