@@ -7,14 +7,7 @@ from typing import Annotated, Self
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    StringConstraints,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, model_validator
 
 from repromatrix.data_files import read_beside
 from repromatrix.diagnosis.direction import Published, VersionOf
@@ -26,6 +19,7 @@ from repromatrix.diagnosis.stated_versions import stated_version
 from repromatrix.diagnosis.tracebacks import exception_chain
 from repromatrix.diagnosis.unmet_requirements import unmet_requirement
 from repromatrix.results import Failure, Finding
+from repromatrix.settings import OneOrMany
 
 UNKNOWN = Finding(
     id="unknown",
@@ -48,15 +42,11 @@ _TOPICS = (
 )
 
 
-def _as_list(given: object) -> object:
-    return [given] if isinstance(given, str) else given
-
-
 _Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-_Phrases = Annotated[tuple[_Phrase, ...], BeforeValidator(_as_list)]
+_Phrases = Annotated[tuple[_Phrase, ...], OneOrMany]
 _Range = Annotated[_Phrase, AfterValidator(lambda text: str(SpecifierSet(text)))]
 _Requirement = Annotated[_Phrase, AfterValidator(lambda text: str(Requirement(text)))]
-_Requirements = Annotated[tuple[_Requirement, ...], BeforeValidator(_as_list)]
+_Requirements = Annotated[tuple[_Requirement, ...], OneOrMany]
 
 
 class Fix(BaseModel):

@@ -3,10 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from repromatrix.diagnosis.logtext import plain_text
+from repromatrix.diagnosis.logtext import TRACEBACK, plain_text
 
 _TAIL = 50_000
-_HEADING = "Traceback (most recent call last)"
 _FRAME = re.compile(
     r'File "([^"\n]{1,500})", line \d+'  # Python
     r"|^(\S{1,500}\.py):\d+: "  # pytest
@@ -83,11 +82,11 @@ def up_to_the_call(frames: list[Frame], keyword: str) -> list[Frame]:
 
 def frames_in(log: str) -> list[Frame]:
     """Return the frames of the last traceback, innermost last."""
-    return _frames(end_of(log).rpartition(_HEADING)[2])
+    return _frames(end_of(log).rpartition(TRACEBACK)[2])
 
 
 def tracebacks_in(log: str) -> list[list[Frame]]:
-    return list(map(_frames, end_of(log).split(_HEADING)))
+    return list(map(_frames, end_of(log).split(TRACEBACK)))
 
 
 def _frames(text: str) -> list[Frame]:

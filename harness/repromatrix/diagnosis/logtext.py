@@ -11,6 +11,7 @@ from repromatrix.errors import InputError
 from repromatrix.system.textfile import decode
 from repromatrix.text import strip_terminal_codes
 
+TRACEBACK = "Traceback (most recent call last)"
 MAX_LOG_BYTES = 128 << 20
 _CHUNK = 1 << 20
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from repromatrix.diagnosis.distributions import STANDARD_LIBRARY, curated, distribution_of
 from repromatrix.diagnosis.frames import end_of, frames_in
-from repromatrix.diagnosis.logtext import plain_text
+from repromatrix.diagnosis.logtext import TRACEBACK, plain_text
 from repromatrix.diagnosis.stated_versions import stated_version
 from repromatrix.diagnosis.tracebacks import exception_chain
 from repromatrix.results import Failure, Record
@@ -35,6 +35,7 @@ _ALIASES = {
 _MOST_CALLS = 50
 _CHAIN_CHARACTERS = 1_000_000
 
+NAME_ERRORS = ("AttributeError", "ImportError", "ModuleNotFoundError")
 NOTHING_RAISED = Failure(type="NothingRaised", message="")
 """This is the error of a pasted log with no exception, where a warning may be the complaint."""
 
@@ -102,7 +103,7 @@ def _called(function: str, keyword: str, log: str) -> MissingName | None:
     # Before Python 3.10, the message does not name the class.
     called = r"[A-Z]\w*" if name == "__init__" else re.escape(name)
     calls = rf"(?<![\w.])((?:[A-Za-z_]\w{{0,60}}\.){{0,7}}{called})\((?!\))(?=(.{{0,300}}))"
-    in_traceback = text.rpartition("Traceback (most recent call last)")[2]
+    in_traceback = text.rpartition(TRACEBACK)[2]
     shown = [x for x in re.findall(calls, text) if f"{keyword}=" in x[1]]
     python = stated_version("python", text)
     # A method would be named with its class, so what precedes any other name is a module.
@@ -156,8 +157,7 @@ def _named_in(failure: Failure, log: str) -> MissingName | None:
     if not (found := _REMOVED.match(message)):
         return None
     module, _, name = found[1].rpartition(".")
-    is_about_a_name = failure.type in ("AttributeError", "ImportError", "ModuleNotFoundError")
-    if not (is_about_a_name or (module and release)):
+    if not (failure.type in NAME_ERRORS or (module and release)):
         return None
     # A bare name is refused by its own module's `__getattr__`.
     root, dot, rest = module.partition(".")

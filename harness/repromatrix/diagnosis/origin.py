@@ -4,7 +4,12 @@ import re
 from dataclasses import dataclass
 
 from repromatrix.diagnosis.frames import Frame, end_of, frames_in, tracebacks_in, up_to_the_call
-from repromatrix.diagnosis.missing_names import MissingName, missing_name, unexpected_keyword
+from repromatrix.diagnosis.missing_names import (
+    NAME_ERRORS,
+    MissingName,
+    missing_name,
+    unexpected_keyword,
+)
 from repromatrix.diagnosis.signature import headline
 from repromatrix.diagnosis.tracebacks import split_failures
 from repromatrix.results import Failure
@@ -12,7 +17,6 @@ from repromatrix.results import Failure
 # These run the user's code or check for it, so what they raise is the user's.
 _HARNESS = re.compile(r"(?:_?pytest|pluggy|IPython|ipykernel)\b|.*\b_?testing\b")
 _HIDDEN_FRAMES = re.compile(r"removed its internal frames .*? Set (\w+)=(\w+) to include")
-_OF_A_NAME = ("AttributeError", "ImportError", "ModuleNotFoundError")
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ def origin_of(error: Failure, log: str) -> Origin:
     return Origin(
         frames[-1].module if frames else None,
         tuple(dict.fromkeys(each.module for each in reversed(chain) if each.module)),
-        bool(call) or (error.type in _OF_A_NAME and "'NoneType'" not in error.message),
+        bool(call) or (error.type in NAME_ERRORS and "'NoneType'" not in error.message),
         missing.module if missing else None,
     )
 

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from itertools import islice, pairwise, takewhile
 
 from repromatrix.diagnosis import exception_lines
-from repromatrix.diagnosis.logtext import plain_text, prefix_pattern
+from repromatrix.diagnosis.logtext import TRACEBACK, plain_text, prefix_pattern
 from repromatrix.results import Failure
 
-_HEADING = "Traceback (most recent call last)"
 _GROUP = "Exception Group "
 # These bound the work spent on tracebacks, however long the log is.
 _MAX_TRACEBACKS = 2000
@@ -122,11 +121,11 @@ def exception_chain(plain: str) -> list[Failure]:
 
 
 def _tracebacks_from_last(log: str) -> Iterator[_Traceback]:
-    group = log.rfind(f"+ {_GROUP}{_HEADING}")
+    group = log.rfind(f"+ {_GROUP}{TRACEBACK}")
     bars_before_group = _line_before(log, max(group, 0)).count("|")
     start = len(log)
     for _ in range(_MAX_TRACEBACKS):
-        start, end = log.rfind(_HEADING, 0, start), start
+        start, end = log.rfind(TRACEBACK, 0, start), start
         if start < 0:
             return
         prefix = _line_before(log, start)
@@ -134,9 +133,9 @@ def _tracebacks_from_last(log: str) -> Iterator[_Traceback]:
         barred = prefix.endswith(("| ", f"| {_GROUP}")) and prefix.count("|") > bars_before_group
         if barred and start > group >= 0:
             continue
-        body = log[start + len(_HEADING) : min(end, start + _MAX_TRACEBACK_CHARACTERS)]
+        body = log[start + len(TRACEBACK) : min(end, start + _MAX_TRACEBACK_CHARACTERS)]
         if failure := _read_traceback(prefix, body):
-            before = log[max(0, start - 3 * _MAX_PREFIX) : start].rpartition(_HEADING)[2]
+            before = log[max(0, start - 3 * _MAX_PREFIX) : start].rpartition(TRACEBACK)[2]
             heading_and_line_above = "".join(re.split(r"\n+", before)[-2:])
             survived = any(phrase in heading_and_line_above for phrase in _SURVIVED)
             yield _Traceback(start, failure, before, survived)

@@ -11,7 +11,7 @@ from repromatrix.digest import digest
 from repromatrix.errors import HostError, InputError
 from repromatrix.secrets.addresses import without_credentials
 from repromatrix.system.folders import hold
-from repromatrix.system.git import run_git
+from repromatrix.system.git import files_in_git, query_git, run_git
 from repromatrix.system.process import Stop
 
 
@@ -30,8 +30,7 @@ class Git:
 
     def files(self, folder: Path) -> list[str] | None:
         """List what git tracks or does not ignore under a folder; None outside a repository."""
-        listing = self.query(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        return sorted(set(filter(None, listing.split("\0")))) if listing else None
+        return files_in_git(folder, self._stop) or None
 
     def mirror(self, url: str) -> Path:
         mirror = self._cache / digest(url)
@@ -109,10 +108,7 @@ class Git:
 
     def query(self, folder: Path, *words: str) -> str:
         """Return what git prints, or "" if it cannot answer. Nothing is written in the folder."""
-        try:
-            return self._run(folder, *words).rstrip("\n") if folder.is_dir() else ""
-        except (HostError, InputError):  # git refuses, or is not installed
-            return ""
+        return query_git(folder, *words, stop=self._stop)
 
     def export(self, repository: Path, sha: str, destination: Path) -> list[str]:
         """Write a commit's files through an index of our own; return those that the clone lacks."""

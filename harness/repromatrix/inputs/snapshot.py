@@ -1,6 +1,5 @@
 """Take the user's files once in a run, so that all its jobs, builds and exports get the same."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -12,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar, cast
 
-from repromatrix.digest import digest
+from repromatrix.digest import digest, file_hash
 from repromatrix.errors import InputError
 from repromatrix.inputs import selection
 from repromatrix.inputs.checkouts import Checkout
@@ -224,5 +223,4 @@ def _finish(duplicate: Path, original: Path) -> str:
     """Give a copied file the plain form of its original's mode, and return its digest."""
     is_executable = original.exists() and original.stat().st_mode & 0o100
     duplicate.chmod(0o755 if is_executable else 0o644)
-    with duplicate.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() + ("x" if is_executable else "")
+    return file_hash(duplicate) + ("x" if is_executable else "")

@@ -1,7 +1,6 @@
 """The user's files as one run sees them. Each is looked at once, so later edits change nothing."""
 
 import copy
-import hashlib
 import os
 import shutil
 import stat
@@ -13,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from repromatrix.digest import digest
+from repromatrix.digest import digest, file_hash
 from repromatrix.inputs.selection import Skip
 from repromatrix.resolve.git_versions import GIT
 
@@ -180,8 +179,7 @@ class UserFiles:
             return f"{node.size} {node.mtime_ns}"
         with self._copying:
             if path not in self._hashes:
-                with open(self._copies.get(path, path), "rb") as file:
-                    self._hashes[path] = hashlib.file_digest(file, "sha256").hexdigest()[:24]
+                self._hashes[path] = file_hash(Path(self._copies.get(path, path)))[:24]
             return self._hashes[path]
 
 

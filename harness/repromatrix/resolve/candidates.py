@@ -1,8 +1,8 @@
 """Put a candidate in the place of a package, whatever range of it the others ask for."""
 
 import re
-import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -109,13 +109,11 @@ class Candidates:
         """Return what a package's own metadata asks of the candidates."""
         target = self._request.target
         flags = (f"--python-version={target.python}", f"--python-platform={target.platform}")
-        with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
-            wanted = package.origin or f"{package.name}=={package.version}"
-            if wanted.startswith(IN_PROJECT):
-                return []
-            if (path := package.local_origin(None)) and path.is_dir():
-                # Reading a folder's metadata may build in it.
-                self._request.files.copy(path, Path(folder, "package"))
-                wanted = f"{folder}/package"
-            texts = self._uv.metadata_of(wanted, self._python, *flags).get_all("Requires-Dist", [])
+        wanted = package.origin or f"{package.name}=={package.version}"
+        if wanted.startswith(IN_PROJECT):
+            return []
+        path = package.local_origin(None)
+        with self._request.files.copied(path) if path and path.is_dir() else nullcontext() as copy:
+            metadata = self._uv.metadata_of(str(copy or wanted), self._python, *flags)
+        texts = metadata.get_all("Requires-Dist", [])
         return [x for x in texts if canonicalize_name(re.split(r"[^\w.-]", x)[0]) in self._names]

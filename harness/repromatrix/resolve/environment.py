@@ -30,6 +30,12 @@ def exact_version(requirement: str) -> Version | None:
         return None
 
 
+def joined_range(package: str, requirements: Iterable[str]) -> SpecifierSet:
+    """Return the versions of a package that all of these requirements allow."""
+    ranges = (str(parse(x).specifier) for x in requirements if name_of(x) == package)
+    return SpecifierSet(",".join(ranges))
+
+
 class Leader(Protocol):
     """A package that others, its companions, are released in step with."""
 
@@ -95,7 +101,7 @@ class EnvironmentSpec:
     def range_of(self, package: str) -> SpecifierSet:
         """Return all that is asked of a package's version, or just a pin that meets it all."""
         texts = [x for x in (*self.requires, *self.constraints) if name_of(x) == package]
-        ranges = SpecifierSet(",".join(str(parse(text).specifier) for text in texts))
+        ranges = joined_range(package, texts)
         pins = (pin for pin in map(exact_version, texts) if pin and pin in ranges)
         return next((SpecifierSet(f"=={pin}") for pin in pins), ranges)
 

@@ -13,11 +13,19 @@ from urllib.parse import unquote, urlsplit
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from repromatrix.digest import digest
+from repromatrix.digest import digest, file_hash
 from repromatrix.errors import HostError
 from repromatrix.resolve.addresses import local_path, shown
-from repromatrix.resolve.index import HOUR, Index, Link, Releases, as_links, group, rows_of
-from repromatrix.resolve.local import file_hash
+from repromatrix.resolve.index import (
+    HOUR,
+    Index,
+    Link,
+    Releases,
+    as_links,
+    group,
+    index_url,
+    rows_of,
+)
 from repromatrix.secrets.addresses import with_login_of
 from repromatrix.settings import Source, missing_source
 
@@ -106,9 +114,7 @@ class CombinedIndex(Index):
     @property
     def main_place(self) -> ExtraIndex:
         """The main index, for listing a package's files as those of any other are."""
-        from pypi_simple import PYPI_SIMPLE_ENDPOINT
-
-        return ExtraIndex(self._settings.index or PYPI_SIMPLE_ENDPOINT, True, Source.INDEX)
+        return ExtraIndex(index_url(self._settings.index), True, Source.INDEX)
 
     def _assigned(self, name: str) -> ExtraIndex | None:
         return next((x for x in self.places if canonicalize_name(name) in x.packages), None)

@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion, Version
 from repromatrix.digest import digest
 from repromatrix.errors import HostError
 from repromatrix.resolve.project import ProjectFiles
-from repromatrix.system.git import run_git
+from repromatrix.system.git import query_git, run_git
 
 GIT = ".git"
 STAND_IN = "PKG-INFO"
@@ -95,9 +95,7 @@ def _packaging(folder: Path) -> bytes:
 
 def _has_history(folder: Path) -> bool:
     """Tell whether some of a folder's files are in the last commit of a repository."""
-    with suppress(HostError, FileNotFoundError):
-        return bool(run_git(folder, "ls-tree", "HEAD", "."))
-    return False
+    return bool(query_git(folder, "ls-tree", "HEAD", "."))
 
 
 def _tags(checkout: Path) -> str:

@@ -17,7 +17,7 @@ from urllib.parse import unquote, urlsplit
 from packaging.utils import canonicalize_name, canonicalize_version
 from packaging.version import InvalidVersion, Version
 
-from repromatrix.digest import digest
+from repromatrix.digest import digest, file_hash
 from repromatrix.errors import HostError
 from repromatrix.resolve.addresses import local_path, shown
 from repromatrix.resolve.listings import Listings
@@ -98,7 +98,7 @@ class LinksPage:
 
 @dataclass(frozen=True)
 class Link:
-    """A wheel on a find-links page."""
+    """A file that an index or a find-links page lists, with its address."""
 
     version: Version
     file: File
@@ -162,9 +162,8 @@ class Index:
         failure = f"the package index did not send {name}"
         with self._get(url, True, failure, "index") as response, target.open("wb") as file:
             file.writelines(response.iter_content(1 << 20))
-        with target.open("rb") as saved:
-            if link.sha256 not in (None, hashlib.file_digest(saved, "sha256").hexdigest()):
-                raise HostError(f"{name} does not have the hash that the index gives.")
+        if link.sha256 not in (None, file_hash(target)):
+            raise HostError(f"{name} does not have the hash that the index gives.")
 
     def why_outdated(self, name: str) -> str | None:
         """Say how old a package's page is, if it was asked for `fresh` and could not be had."""
@@ -199,10 +198,8 @@ class Index:
         return rows_of(self._listed(name, retrying))
 
     def _listed(self, name: str, retrying: bool) -> "list[DistributionPackage]":
-        from pypi_simple import PYPI_SIMPLE_ENDPOINT
-
-        endpoint = self._settings.index or PYPI_SIMPLE_ENDPOINT
-        return self._packages(endpoint, name, retrying, "the package index", "index")
+        url = index_url(self._settings.index)
+        return self._packages(url, name, retrying, "the package index", "index")
 
     def _packages(
         self, endpoint: str, name: str, retrying: bool, title: str, setting: str
@@ -285,14 +282,18 @@ class Index:
         return http
 
 
-def is_default_index(url: str, configured: str | None = None) -> bool:
-    """Tell whether an address is that of the configured index, or else of the public one."""
+def index_url(configured: str | None) -> str:
+    """Return the address of the configured index, or else of the public one."""
     from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
+    return configured or PYPI_SIMPLE_ENDPOINT
+
+
+def is_default_index(url: str, configured: str | None = None) -> bool:
     def bare(text: str) -> str:
         return without_login(text).partition("://")[2].rstrip("/").lower()
 
-    return bare(url) == bare(configured or PYPI_SIMPLE_ENDPOINT)
+    return bare(url) == bare(index_url(configured))
 
 
 def _refuse_half_a_page(response: "requests.Response", **_: object) -> None:
@@ -307,29 +308,23 @@ def _timeout(retrying: bool) -> float:
     return float(os.environ.get("UV_HTTP_TIMEOUT", 30)) if retrying else 5.0
 
 
+def _file_of(each: "DistributionPackage") -> File:
+    uploaded = each.upload_time.isoformat() if each.upload_time else None
+    return File(each.filename, uploaded, each.requires_python, each.is_yanked, each.size)
+
+
 def rows_of(packages: Iterable["DistributionPackage"]) -> list[list[Any]]:
-    return [
-        [
-            each.version,
-            each.filename,
-            each.upload_time.isoformat() if each.upload_time else None,
-            each.requires_python,
-            each.is_yanked,
-            each.size,
-        ]
-        for each in packages
-        if each.version and each.package_type in ("wheel", "sdist")
-    ]
+    """Return each file as a listing keeps it: its version, and then the fields of its `File`."""
+    usable = (x for x in packages if x.version and x.package_type in ("wheel", "sdist"))
+    return [[each.version, *vars(_file_of(each)).values()] for each in usable]
 
 
 def as_links(packages: Iterable["DistributionPackage"]) -> list[Link]:
     links = []
     for each in packages:
-        uploaded = each.upload_time.isoformat() if each.upload_time else None
-        file = File(each.filename, uploaded, each.requires_python, each.is_yanked, each.size)
         with suppress(InvalidVersion):
             version = Version(each.version or "")
-            links.append(Link(version, file, each.url, each.digests.get("sha256")))
+            links.append(Link(version, _file_of(each), each.url, each.digests.get("sha256")))
     return links
 
 

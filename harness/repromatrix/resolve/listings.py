@@ -14,6 +14,7 @@ from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError
 from repromatrix.settings import Settings, Source, missing_source
 from repromatrix.system.textfile import write_atomically
+from repromatrix.text import counted
 
 _T = TypeVar("_T")
 Fetch = Callable[[bool], Any]
@@ -117,7 +118,7 @@ class Listings:
 
 def how_old(moment: datetime) -> str:
     days = (datetime.now(UTC) - moment).days
-    ago = f", {days} {'days' if days > 1 else 'day'} ago" if days > 0 else ""
+    ago = f", {counted(days, 'day')} ago" if days > 0 else ""
     return f"on {moment:%Y-%m-%d at %H:%M} UTC{ago}"
 
 

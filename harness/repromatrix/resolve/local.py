@@ -1,12 +1,13 @@
 """Packages that lie on this machine. A lock names each by its content, and not by its path."""
 
-import hashlib
 import os
 import shutil
-from collections.abc import Callable, Iterable
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from repromatrix.digest import digest
+from repromatrix.digest import digest, file_hash
 from repromatrix.errors import UnavailableError
 from repromatrix.quantities import format_size
 from repromatrix.resolve.git_versions import GIT, supply_version, version_key
@@ -40,6 +41,13 @@ class LocalFiles:
             supply_version(path, destination)
         return self._digest(destination, names, path)
 
+    @contextmanager
+    def copied(self, folder: Path) -> Iterator[Path]:
+        """Yield a temporary copy of a folder, since reading its metadata may build in it."""
+        with tempfile.TemporaryDirectory(prefix="repromatrix-") as scratch:
+            self.copy(folder, copy := Path(scratch, "package"))
+            yield copy
+
     def _files(self, path: Path) -> list[str]:
         if path.is_file():
             return [""]
@@ -58,11 +66,6 @@ class LocalFiles:
         if history := version_key(original):
             hashes[GIT] = history
         return digest(hashes)
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def all_files(folder: Path) -> list[str]:

@@ -360,8 +360,7 @@ class Compiler:
         return entry | {"version": self._built_version(folder)}
 
     def _build_for_version(self, folder: Path) -> str:
-        with tempfile.TemporaryDirectory(prefix="repromatrix-") as scratch:
-            self._request.files.copy(folder, copy := Path(scratch, "package"))
+        with self._request.files.copied(folder) as copy:
             flags = ("--no-sources", *self._build_flags)
             return self._uv.metadata_of(str(copy), self._python, *flags)["Version"]
 

@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 from repromatrix.resolve.addresses import Address, local_path
 from repromatrix.resolve.conda import Conda
 from repromatrix.resolve.further import CombinedIndex, ExtraIndex
-from repromatrix.resolve.index import Index, is_default_index
+from repromatrix.resolve.index import Index, index_url, is_default_index
 from repromatrix.resolve.listings import Listings
 from repromatrix.resolve.pythons import Pythons
 from repromatrix.resolve.uv import Uv
@@ -63,7 +63,6 @@ class Sources:
 
     def source_of(self, url: str) -> Source:
         """Return the source that must be open for an address to be fetched."""
-        from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
         def is_under(root: str | None) -> bool:
             inside = without_login(root or "").rstrip("/") + "/"
@@ -76,7 +75,7 @@ class Sources:
             return Source.JAX_ARCHIVE
         if is_under(settings.torch_indexes):
             return Source.TORCH_INDEXES
-        if local_path(url) or is_under(urljoin(settings.index or PYPI_SIMPLE_ENDPOINT, "/")):
+        if local_path(url) or is_under(urljoin(index_url(settings.index), "/")):
             return Source.INDEX
         is_torchs = not settings.torch_indexes and is_under(self.uv.torch_indexes)
         return Source.TORCH_INDEXES if is_torchs else Source.URLS

@@ -15,6 +15,7 @@ from repromatrix.errors import HostError, InstallError
 from repromatrix.resolve.target import macos_version
 from repromatrix.resolve.uv_output import failure_in
 from repromatrix.settings import Settings, Source
+from repromatrix.system.git import git_variables
 from repromatrix.system.process import Stop, run_program
 
 _KEPT_UV_VARIABLES = re.compile(
@@ -22,7 +23,6 @@ _KEPT_UV_VARIABLES = re.compile(
     r"|PYTHON_INSTALL_MIRROR|INDEX_\w+_(USERNAME|PASSWORD))"
 )
 _DROPPED_VARIABLES = ("UV_", "PIP_", "PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX")
-_SET_IN_A_GIT_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 _REQUESTED = re.compile(r"GET request for: (\S+)")
 _TRACED = "uv_resolver=debug,uv_client::registry_client=debug"
 
@@ -87,16 +87,14 @@ class Uv:
     def _environment(self) -> dict[str, str]:
         env = {
             name: value
-            for name, value in os.environ.items()
+            for name, value in git_variables().items()
             if _KEPT_UV_VARIABLES.match(name) or not name.startswith(_DROPPED_VARIABLES)
-            if name not in _SET_IN_A_GIT_HOOK
         }
         env["UV_CACHE_DIR"] = str(self._settings.cache / "uv")
         env["UV_PYTHON_INSTALL_DIR"] = str(self._settings.cache / "pythons")
         env["UV_PYTHON_DOWNLOADS"] = "manual"
         env["UV_NO_WRAP"] = "1"
         env["RUST_LOG"] = _TRACED
-        env["GIT_TERMINAL_PROMPT"] = "0"
         if not self._settings.allows(Source.GIT):
             # Any package's metadata may name a repository.
             env |= {"GIT_ALLOW_PROTOCOL": "file", "UV_NO_GITHUB_FAST_PATH": "1"}

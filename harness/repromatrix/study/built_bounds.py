@@ -1,7 +1,6 @@
 """Learn from a project's build the bounds that its files do not state."""
 
 import sys
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from repromatrix.resolve.project import Declared, ProjectFiles, ask_the_build
 from repromatrix.resolve.sources import Sources
 from repromatrix.settings import Source
 from repromatrix.study.model import Repro
-from repromatrix.system.git import run_git
+from repromatrix.system.git import files_in_git
 
 
 def declared_by_build(repro: Repro, sources: Sources, python: str | None) -> Declared:
@@ -31,12 +30,9 @@ def declared_by_build(repro: Repro, sources: Sources, python: str | None) -> Dec
     def build(_: bool) -> dict[str, Any]:
         found = sources.pythons.find(python) if python else None
         path, declared = found.path if found else Path(sys.executable), Declared()
-        with (
-            tempfile.TemporaryDirectory(prefix="repromatrix-") as copy,
-            suppress(InstallError, UnavailableError),
-        ):
-            LocalFiles(_own_files).copy(folder, Path(copy))
-            declared = ask_the_build(Path(copy), path, sources.uv)
+        own = LocalFiles(lambda each: files_in_git(each) or all_files(each))
+        with suppress(InstallError, UnavailableError), own.copied(folder) as copy:
+            declared = ask_the_build(copy, path, sources.uv)
         return declared.model_dump(mode="json")
 
     # It is kept as a listing is, so that a run with no index still finds its stored cells.
@@ -45,12 +41,3 @@ def declared_by_build(repro: Repro, sources: Sources, python: str | None) -> Dec
     with suppress(HostError):
         return sources.listings.once(Source.INDEX, name, 0, build, Declared.model_validate)
     return Declared()
-
-
-def _own_files(folder: Path) -> list[str]:
-    with suppress(HostError, FileNotFoundError):
-        if listed := run_git(
-            folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard"
-        ):
-            return listed.split("\0")[:-1]
-    return all_files(folder)

@@ -15,7 +15,7 @@ from repromatrix.cuda.runtime import CudaRequest
 from repromatrix.errors import HostError, ImpossibleError, InputError, UnavailableError
 from repromatrix.frameworks import FRAMEWORKS, framework_of
 from repromatrix.frameworks.protocol import StackPlanner, StackRequest
-from repromatrix.resolve.environment import applying_to, name_of, parse, requirements_in_cell
+from repromatrix.resolve.environment import applying_to, joined_range, name_of, requirements_in_cell
 from repromatrix.resolve.index import Release
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target, platform_for
@@ -67,7 +67,7 @@ class Ends:
         self._end = cache(self._find_end)
         self._obstacle = cache(self._find_obstacle)
         self._is_compiled = cache(
-            lambda name: any(map(_has_compiled_wheel, sources.index.releases(name).values()))
+            lambda name: any(x.is_compiled for x in sources.index.releases(name).values())
         )
 
     @cached_property
@@ -170,13 +170,13 @@ class Ends:
             return SpecifierSet()
         target = Target(python, self._platform)
         texts = spec.bounds(target)
-        is_stated = name in map(name_of, spec.declared) or _has_floor(_range_of(name, texts))
+        is_stated = name in map(name_of, spec.declared) or _has_floor(joined_range(name, texts))
         if self._installs_dependencies and not is_stated:
             built = self._built(python)
             extras = {canonicalize_name(extra) for extra in spec.extras}
             lists = (x for extra, x in built.extras.items() if canonicalize_name(extra) in extras)
             texts += applying_to(target, chain(built.dependencies, *lists))
-        return _range_of(name, texts)
+        return joined_range(name, texts)
 
     def _first_usable(
         self, name: str, end: str, releases: Sequence[Release], pythons: Sequence[str], cell: Cell
@@ -189,7 +189,7 @@ class Ends:
             if framework and framework.builds_without_compiler:
                 return True
             if end == LATEST:
-                return not _has_compiled_wheel(release)
+                return not release.is_compiled
             # With no bound to test, an archive from before wheels is most often for Python 2.
             return has_floor and not self._is_compiled(name)
 
@@ -279,14 +279,6 @@ class Ends:
             if within and not self._first_usable(name, LATEST, within, [python], cell):
                 return f"no release of {axis} can be had on {python}"
         return None
-
-
-def _range_of(name: str, texts: Iterable[str]) -> SpecifierSet:
-    return SpecifierSet(",".join(str(parse(x).specifier) for x in texts if name_of(x) == name))
-
-
-def _has_compiled_wheel(release: Release) -> bool:
-    return any(file.is_wheel and not file.name.endswith("-any.whl") for file in release.files)
 
 
 def _has_floor(bounds: SpecifierSet) -> bool:

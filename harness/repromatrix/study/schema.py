@@ -13,7 +13,7 @@ from repromatrix.diagnosis.catalogue import Entry
 from repromatrix.package_lists.markers import LOCK_MARKER
 from repromatrix.quantities import parse_seconds, parse_size
 from repromatrix.resolve.addresses import UNSAFE, WEB, read_address
-from repromatrix.settings import check_place, from_text
+from repromatrix.settings import OneOrMany, check_place, from_text
 from repromatrix.study.axes import AXIS_NAME, NAME, VARIABLE_NAME
 
 STUDY_FORMAT = 1
@@ -110,8 +110,6 @@ def _as_extra_indexes(value: Any) -> Any:
         places += [f"{names}={url}" for names, url in entry.items()] if is_assigned else [entry]
     return places
 
-
-OneOrMany = from_text(lambda value: [value])
 
 Name = Annotated[str, _shaped(NAME, "a name. Use letters, digits, dots, dashes and underscores")]
 AxisName = Annotated[

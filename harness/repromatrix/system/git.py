@@ -5,7 +5,14 @@ import tempfile
 from pathlib import Path
 
 from repromatrix.errors import HostError
-from repromatrix.system.process import Stop, git_variables, run_program
+from repromatrix.system.process import Stop, run_program
+
+
+def git_variables() -> dict[str, str]:
+    """Return the variables for git, less those with which a git hook names its own repository."""
+    local = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+    variables = {name: value for name, value in os.environ.items() if name not in local}
+    return variables | {"GIT_TERMINAL_PROMPT": "0"}
 
 
 def run_git(
@@ -27,3 +34,17 @@ def run_git(
     if done.returncode not in ok:
         raise HostError(f"git says: {' '.join(done.stderr.split())}")
     return done.stdout
+
+
+def query_git(folder: Path, *words: str, stop: Stop | None = None) -> str:
+    """Return what git prints, or "" if it refuses, is not installed, or the folder is not there."""
+    try:
+        return run_git(folder, *words, stop=stop).rstrip("\n")
+    except (HostError, FileNotFoundError, NotADirectoryError):
+        return ""
+
+
+def files_in_git(folder: Path, stop: Stop | None = None) -> list[str]:
+    """List what git tracks or does not ignore under a folder, or nothing outside a repository."""
+    words = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    return sorted(set(filter(None, query_git(folder, *words, stop=stop).split("\0"))))

@@ -67,13 +67,6 @@ def run_program(
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def git_variables() -> dict[str, str]:
-    """Return the variables for git, less those with which a git hook names its own repository."""
-    local = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    variables = {name: value for name, value in os.environ.items() if name not in local}
-    return variables | {"GIT_TERMINAL_PROMPT": "0"}
-
-
 def in_parallel(
     work: Callable[[_Item], _Done],
     queues: Sequence[tuple[Sequence[_Item], int]],
