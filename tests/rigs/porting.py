@@ -9,11 +9,12 @@ from repromatrix.commands.shared.setup import Execution, open_study
 from repromatrix.listener import Listener
 from repromatrix.search.core.budget import Budget
 from repromatrix.search.revive.candidate import Action, Candidate, Change
-from repromatrix.search.revive.evidence import RepositoryEvidence, today
+from repromatrix.search.revive.evidence import RepositoryEvidence
 from repromatrix.search.revive.installing import Installer
 from repromatrix.search.revive.tried import Tried
 from repromatrix.study.flags import Selection, choose_study
 from repromatrix.study.job import Job, Overlay
+from repromatrix.system.days import today
 from rigs.user_folder import PYTHON
 
 

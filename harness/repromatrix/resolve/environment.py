@@ -30,6 +30,11 @@ def exact_version(requirement: str) -> Version | None:
         return None
 
 
+def public_version(version: str) -> Version:
+    """Return a version without its local part, such as `+cuda12`."""
+    return Version(Version(version).public)
+
+
 def joined_range(package: str, requirements: Iterable[str]) -> SpecifierSet:
     """Return the versions of a package that all of these requirements allow."""
     ranges = (str(parse(x).specifier) for x in requirements if name_of(x) == package)

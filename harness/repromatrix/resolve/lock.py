@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime
 from os.path import commonpath
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -19,13 +19,13 @@ from repromatrix.resolve.environment import exact_version, name_of, parse
 from repromatrix.resolve.further import ExtraIndex
 from repromatrix.resolve.index import LinksPage
 from repromatrix.resolve.local import FOLDER, IN_PROJECT, LocalFiles, all_files
-from repromatrix.resolve.target import Target
+from repromatrix.resolve.target import Target, minor_of
 from repromatrix.results import Record
 from repromatrix.secrets.addresses import with_login_of, without_login
 from repromatrix.settings import Settings, Source
+from repromatrix.system.days import END_OF_DAY
 
 LOCK_FORMAT = 1
-END_OF_DAY = time(23, 59, 59)
 PROJECT = "."
 """What stands for the project among the names of the packages that are built."""
 BUILT_UNDATED = "built-undated.txt"
@@ -224,7 +224,7 @@ class Lock(Record):
 
     @property
     def minor(self) -> str:
-        return ".".join(self.python.split(".")[:2])
+        return minor_of(self.python)
 
     @property
     def key(self) -> str:

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
@@ -18,11 +19,21 @@ from packaging.version import Version
 from repromatrix.errors import HostError, InstallError, UnavailableError
 from repromatrix.problems import NeedsPython
 from repromatrix.resolve.conda import Conda, python_spec
+from repromatrix.resolve.target import minor_of
 from repromatrix.resolve.uv import Uv
 from repromatrix.settings import Settings, Source
 from repromatrix.text import listed
 
 OLDEST = Version("3.7")
+_PYTHON_DAYS = {
+    7: date(2018, 6, 27),
+    8: date(2019, 10, 14),
+    9: date(2020, 10, 5),
+    10: date(2021, 10, 4),
+    11: date(2022, 10, 24),
+    12: date(2023, 10, 2),
+    13: date(2024, 10, 7),
+}
 # Debian packages parts of the standard library apart, and a build from source may leave some out.
 # uv cannot use a Python without them, or else programs fail on it that would pass on a whole one.
 # Importing `platform` or `sysconfig` would take longer than all the rest.
@@ -38,6 +49,12 @@ if sys.version_info < (3, 12):
 if sys.implementation.name == 'cpython' and 't' not in sys.abiflags:
     lacking = [name.split('.')[0].lstrip('_') for name in needed if not has(name)]
     print(sys.version.split()[0], os.uname().machine, *lacking)"""
+
+
+def python_release_day(python: str) -> date:
+    """Return the day that a Python came out. For a recent one, that is early in October."""
+    minor = Version(python).minor
+    return _PYTHON_DAYS.get(minor, date(2011 + minor, 10, 7))
 
 
 @dataclass(frozen=True)
@@ -139,7 +156,7 @@ class Pythons:
             link.symlink_to(prefix)
 
     def _candidates(self, wanted: str) -> Iterator[Path]:
-        name = "python" + ".".join(wanted.split(".")[:2])
+        name = f"python{minor_of(wanted)}"
         pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
         data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
         managed = Path(os.environ.get("UV_PYTHON_INSTALL_DIR") or data / "uv/python")

@@ -5,6 +5,7 @@ import platform
 import sys
 from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
 from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -22,9 +23,14 @@ class Target:
     platform: str
     """The platform as uv's --python-platform names it."""
 
+    @classmethod
+    def on_host(cls, python: str) -> Self:
+        """Return the target of an environment on this machine, outside any container."""
+        return cls(python, platform_for(container=False))
+
     @property
     def minor(self) -> str:
-        return ".".join(self.python.split(".")[:2])
+        return minor_of(self.python)
 
     @property
     def full(self) -> str:
@@ -49,6 +55,11 @@ class Target:
             and (on_any_platform or tag.platform in _platforms(self.platform))
             for tag in offered
         )
+
+
+def minor_of(version: str) -> str:
+    """Return a version's first two numbers, such as 3.11."""
+    return ".".join(version.split(".")[:2])
 
 
 def platform_for(*, container: bool, gpu: bool = False) -> str:

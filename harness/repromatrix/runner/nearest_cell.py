@@ -10,7 +10,7 @@ from repromatrix.frameworks import FRAMEWORKS, framework_of
 from repromatrix.problems import NeedsPython
 from repromatrix.resolve.environment import requirements_in_cell
 from repromatrix.resolve.sources import Sources
-from repromatrix.resolve.target import Target, platform_for
+from repromatrix.resolve.target import Target
 from repromatrix.results import Outcome
 from repromatrix.runner.plan import Blocked, NotRunnable, Plan, Runnable
 from repromatrix.runner.python_choice import PythonChooser, nearest_first
@@ -58,7 +58,7 @@ def _other_pythons(job: Job, sources: Sources) -> Iterator[Cell]:
 
 def _other_releases(job: Job, sources: Sources) -> Iterator[Cell]:
     """Move a framework, or else each package axis, by ever more releases either way."""
-    target = Target(job.cell.python, platform_for(container=False))
+    target = Target.on_host(job.cell.python)
     pins = requirements_in_cell(job.environment, {}, target, framework_of).pins
     held = {name: x for name, x in pins.items() if name in FRAMEWORKS}
     held |= {axis: Version(value) for axis, value in job.cell.packages.items()}

@@ -41,7 +41,7 @@ from repromatrix.results import Outcome
 from repromatrix.settings import Source, missing_source
 from repromatrix.study.axes import PYTHON
 from repromatrix.study.job import Job
-from repromatrix.study.schema import end_of_day
+from repromatrix.system.days import end_of_day
 
 SETTLING_TIME = timedelta(days=7)
 _FOR_ANOTHER_HOST = (
@@ -427,7 +427,7 @@ def _plan_as_installed(job: Job, installed: InstalledEnvironment, site: Site) ->
             f"the installed packages are for CUDA {installed.cuda}", f"give --cuda {installed.cuda}"
         )
     notes = list(job.repro.notes)
-    target = Target(installed.version, platform_for(container=False))
+    target = Target.on_host(installed.version)
     for text in applying_to(target, (*spec.requires, *spec.no_deps, *spec.declared)):
         name = name_of(text)
         if name not in has or not parse(text).specifier.contains(has[name], prereleases=True):

@@ -56,8 +56,7 @@ class Preflights:
 
     def _check(self, job: Job, why_not_run: Problem, stored_only: bool) -> Evaluation:
         # Only the program needs its checkout.
-        spec = job.repro.spec.model_copy(update={"source": None})
-        plan = self._evaluator.planner.plan(replace(job, repro=replace(job.repro, spec=spec)))
+        plan = self._evaluator.planner.plan(replace(job, repro=job.repro.with_keys(source=None)))
         resolved = self._evaluator.resolve(_runnable(plan))
         plan, build = _runnable(resolved.plan), None
         try:

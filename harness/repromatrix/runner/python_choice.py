@@ -24,13 +24,13 @@ from repromatrix.resolve.environment import (
     requirements_in_cell,
 )
 from repromatrix.resolve.index import File, Release
+from repromatrix.resolve.pythons import python_release_day
 from repromatrix.resolve.sources import Sources
-from repromatrix.resolve.target import Target, platform_for
+from repromatrix.resolve.target import Target, minor_of
 from repromatrix.settings import Source, split_place
 from repromatrix.study.axes import PYTHON
-from repromatrix.study.ends import release_day
 from repromatrix.study.matrix import DEFAULTS
-from repromatrix.study.schema import last_day
+from repromatrix.system.days import last_day
 from repromatrix.text import listed
 
 DEFAULT_PYTHON = DEFAULTS[PYTHON]
@@ -97,7 +97,6 @@ class PythonChooser:
         """With `as_if_all_open`, kept listings count too, so that stored cells are chosen again."""
         self._sources = sources
         stack_sources = sources.as_if_all_open() if as_if_all_open else sources
-        self._platform = platform_for(container=False)
         self._stack_planners = {
             name: framework.stack_planner(stack_sources, can_use_conda=can_use_conda)
             for name, framework in FRAMEWORKS.items()
@@ -122,7 +121,7 @@ class PythonChooser:
         if usual.suits:
             return DEFAULT_PYTHON, None
         day = self._date(spec, versions or {})
-        is_of_its_time = not day or release_day(DEFAULT_PYTHON) + _ADOPTION <= day
+        is_of_its_time = not day or python_release_day(DEFAULT_PYTHON) + _ADOPTION <= day
         near = named or (DEFAULT_PYTHON if is_of_its_time else None)
         for fit in self.rank(spec, versions, near):
             # Where no Python will do on this host, the best is still the one to report on.
@@ -135,7 +134,7 @@ class PythonChooser:
     def wheels_elsewhere(self, pins: Mapping[str, Version], python: str) -> dict[str, list[str]]:
         """Return the pins that need a build on a Python, each with those that have a wheel."""
         self._fetch(pins)
-        target, found = Target(python, self._platform), {}
+        target, found = Target.on_host(python), {}
         for name, version in pins.items():
             releases = self._releases(name, SpecifierSet(f"=={version}"))
             files = [_with_no_upper_bound(file) for x in releases for file in x.files]
@@ -156,11 +155,11 @@ class PythonChooser:
         `versions` are a cell's packages, and `named` is a Python that some file names.
         """
         day = self._date(spec, versions or {})
-        named = named and ".".join(named.split(".")[:2])
+        named = named and minor_of(named)
 
         def badness(fit: PythonFit) -> tuple[object, ...]:
             minor, usual = Version(fit.python).minor, Version(named or DEFAULT_PYTHON).minor
-            is_too_new = bool(day and release_day(fit.python) + _ADOPTION > day)
+            is_too_new = bool(day and python_release_day(fit.python) + _ADOPTION > day)
             by_date = minor if is_too_new else -minor
             return (
                 fit.faults,
@@ -184,7 +183,7 @@ class PythonChooser:
         thorough: bool = False,
     ) -> PythonFit:
         """Judge one Python. Only if `thorough` are packages with no bound looked up too."""
-        target = Target(python, self._platform)
+        target = Target.on_host(python)
         cell: dict[str, str] = {canonicalize_name(k): x for k, x in (versions or {}).items()}
         typed = requirements_in_cell(spec, cell, target, framework_of)
         wanted = {
@@ -247,7 +246,7 @@ class PythonChooser:
 
     def _with_wheels(self, releases: Sequence[Release]) -> list[str]:
         wheels = [file for release in releases for file in release.files if file.is_wheel]
-        targets = (Target(python, self._platform) for python in self.pythons) if wheels else ()
+        targets = (Target.on_host(python) for python in self.pythons) if wheels else ()
         return [target.python for target in targets if any(map(target.takes, wheels))]
 
     def _date(self, spec: EnvironmentSpec, versions: Mapping[str, str]) -> date | None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
 from functools import cache, cached_property, partial
 from itertools import chain
 
@@ -17,32 +16,17 @@ from repromatrix.frameworks import FRAMEWORKS, framework_of
 from repromatrix.frameworks.protocol import StackPlanner, StackRequest
 from repromatrix.resolve.environment import applying_to, joined_range, name_of, requirements_in_cell
 from repromatrix.resolve.index import Release
+from repromatrix.resolve.pythons import python_release_day
 from repromatrix.resolve.sources import Sources
-from repromatrix.resolve.target import Target, platform_for
+from repromatrix.resolve.target import Target
 from repromatrix.resolve.yanks import not_yet_yanked
 from repromatrix.settings import Source
 from repromatrix.study.axes import CPU, LATEST, LOWEST, PYTHON, as_version
 from repromatrix.study.built_bounds import declared_by_build
 from repromatrix.study.cells import Cell
 from repromatrix.study.model import Repro
-from repromatrix.study.schema import end_of_day, last_day
 from repromatrix.study.versions import known_releases
-
-_PYTHON_DAYS = {
-    7: date(2018, 6, 27),
-    8: date(2019, 10, 14),
-    9: date(2020, 10, 5),
-    10: date(2021, 10, 4),
-    11: date(2022, 10, 24),
-    12: date(2023, 10, 2),
-    13: date(2024, 10, 7),
-}
-
-
-def release_day(python: str) -> date:
-    """Return the day that a Python came out. For a recent one, that is early in October."""
-    minor = Version(python).minor
-    return _PYTHON_DAYS.get(minor, date(2011 + minor, 10, 7))
+from repromatrix.system.days import end_of_day, last_day, today
 
 
 @dataclass(frozen=True)
@@ -63,7 +47,6 @@ class Ends:
         self._python_is_free = python_is_free
         is_dated = spec.as_of not in ("release", "today", "installed")
         self._day = last_day(spec.as_of) if is_dated else None
-        self._platform = platform_for(container=False)
         self._end = cache(self._find_end)
         self._obstacle = cache(self._find_obstacle)
         self._is_compiled = cache(
@@ -102,7 +85,7 @@ class Ends:
             chosen = next(filter(self._can_get, supported), supported[0])
             declared = f"the declared {bounds} also allows older Pythons, which are not tested here"
             is_above = _has_floor(SpecifierSet(bounds or "")) and (
-                Target(f"3.{Version(chosen).minor - 1}", self._platform).meets(bounds)
+                Target.on_host(f"3.{Version(chosen).minor - 1}").meets(bounds)
             )
             note = f"lowest is Python {chosen}, the oldest that this host can get; {declared}"
             return End(chosen, note if is_above else None)
@@ -149,7 +132,7 @@ class Ends:
         """Return the final releases that were out by the date, from that end on."""
         known = known_releases(axis, where, self._sources, fresh=True)
         was_there = []
-        if end == LATEST and self._day and self._day < date.today():
+        if end == LATEST and self._day and self._day < today():
             was_there = not_yet_yanked(known, end_of_day(self._day.isoformat()))
         releases = [
             release
@@ -168,7 +151,7 @@ class Ends:
         spec = self._spec
         if end == LATEST and (spec.try_unsupported or name in map(name_of, spec.overrides)):
             return SpecifierSet()
-        target = Target(python, self._platform)
+        target = Target.on_host(python)
         texts = spec.bounds(target)
         is_stated = name in map(name_of, spec.declared) or _has_floor(joined_range(name, texts))
         if self._installs_dependencies and not is_stated:
@@ -204,7 +187,7 @@ class Ends:
 
     def _find_obstacle(self, name: str, version: Version, python: str, cuda: str) -> str | None:
         """Say why a release cannot be installed at all on a Python, with what it needs."""
-        target, spec = Target(python, self._platform), self._spec
+        target, spec = Target.on_host(python), self._spec
         files = self._sources.index.releases(name)[version].files
         files = tuple(file for file in files if target.meets(file.requires_python))
         if not files:
@@ -227,7 +210,7 @@ class Ends:
         return stack.missing.cause if stack.missing else None
 
     def _with_wheel(self, release: Release, pythons: Iterable[str]) -> list[str]:
-        return [x for x in pythons if any(map(Target(x, self._platform).takes, release.files))]
+        return [x for x in pythons if any(map(Target.on_host(x).takes, release.files))]
 
     def _pythons_for(self, cell: Cell) -> list[str]:
         """Return the cell's Python or, where it is yet to be chosen, those that suit the cell."""
@@ -250,10 +233,10 @@ class Ends:
     @cached_property
     def _supported_pythons(self) -> list[str]:
         minors = map(str, self._sources.pythons.minors)
-        return [x for x in minors if Target(x, self._platform).meets(self._requires_python)]
+        return [x for x in minors if Target.on_host(x).meets(self._requires_python)]
 
     def _is_out(self, python: str) -> bool:
-        return self._day is None or release_day(python) <= self._day
+        return self._day is None or python_release_day(python) <= self._day
 
     def _can_get(self, python: str) -> bool:
         pythons = self._sources.pythons

@@ -16,7 +16,7 @@ from repromatrix.secrets.addresses import without_credentials
 from repromatrix.study.axes import CUDA, PYTHON, VARIABLE_KIND, axis_identity, kind_of
 from repromatrix.study.flag_syntax import parse_axis, parse_bound, parse_cell, parse_variable
 from repromatrix.study.job import Job
-from repromatrix.study.load import build_study, load_study, with_keys
+from repromatrix.study.load import build_study, load_study, with_checked_keys
 from repromatrix.study.matrix import REPRO, select
 from repromatrix.study.model import Axis, Combination, Repro, Study, UserText
 from repromatrix.study.project import split_extras
@@ -310,4 +310,6 @@ def _changed_spec(spec: ReproSpec, selection: Selection, variables: dict[str, st
         changes["expect"] = (
             {key: kind, "message": message} if is_class else {"message": selection.expect}
         )
-    return with_keys(spec, changes, lambda *place: _flag_for(*place[:1])) if changes else spec
+    return (
+        with_checked_keys(spec, changes, lambda *place: _flag_for(*place[:1])) if changes else spec
+    )

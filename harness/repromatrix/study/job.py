@@ -91,7 +91,10 @@ class Job:
     outputs: tuple[str, ...] = ()
     """Patterns, from the working folder, of the files that come back if an attempt writes them."""
     recorder: Overlay = field(default_factory=Overlay)
-    """The files of `guest/recorder/` with their order, to watch the program's values."""
+    """The files of a watcher that starts with the program, and writes `RECORD`.
+
+    `diverge` gives those of `guest/recorder/`, and `reduce` gives `guest/survey.py`.
+    """
     is_confined: bool = False
     """Whether the program is kept from the network, other processes and all files but its copy."""
 
@@ -123,8 +126,9 @@ class Job:
 
     def at(self, cell: Cell, environment: EnvironmentSpec | None = None) -> "Job":
         """Return a job of the same repro in another cell, and perhaps another environment."""
-        kept = Job(self.repro, cell, environment or self.environment)
-        return replace(kept, overlay=self.overlay, outputs=self.outputs, recorder=self.recorder)
+        # What `latest` and `lowest` stood for holds only in the cell that they were settled in.
+        moved = replace(self, cell=cell, latest=frozenset(), lowest=frozenset(), notes=())
+        return replace(moved, environment=environment) if environment else moved
 
     def program(self) -> Program:
         spec = self.repro.spec

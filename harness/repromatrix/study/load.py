@@ -112,7 +112,7 @@ def _blaming_extra_flag(where: Where, *keys: str | int) -> str:
     return "--extra" if keys == ("extras",) else where(*keys)
 
 
-def with_keys(repro: ReproSpec, keys: dict[str, Any], where: Where) -> ReproSpec:
+def with_checked_keys(repro: ReproSpec, keys: dict[str, Any], where: Where) -> ReproSpec:
     """Return a repro with some of its keys replaced, and checked again."""
     try:
         return ReproSpec.model_validate(repro.model_dump(exclude_unset=True) | keys)
@@ -128,7 +128,7 @@ def _with_extras(repro: ReproSpec, more: Sequence[str], folder: Path, where: str
     if path == repro.project and not more:
         return repro
     keys = {"project": path, "extras": tuple(dict.fromkeys((*extras, *repro.extras, *more)))}
-    return with_keys(repro, keys, lambda *_: where)
+    return with_checked_keys(repro, keys, lambda *_: where)
 
 
 def _lift_filters(document: YamlDocument, section: dict[str, Any], place: KeyPath) -> None:

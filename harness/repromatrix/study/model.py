@@ -1,7 +1,7 @@
 """A study after it is read: paths resolved, files included, each value with its place."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -82,6 +82,12 @@ class Repro:
     @property
     def working_folder(self) -> Path:
         return (self.project or (self.script.parent if self.script else self.folder)).resolve()
+
+    def with_keys(self, **keys: object) -> "Repro":
+        """Return the repro with some keys of its `spec` replaced by values that need no parsing."""
+        if unknown := keys.keys() - ReproSpec.model_fields.keys():
+            raise TypeError(f"a repro has no key {min(unknown)!r}")
+        return replace(self, spec=self.spec.model_copy(update=keys))
 
 
 @dataclass(frozen=True)

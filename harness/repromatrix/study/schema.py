@@ -3,7 +3,7 @@
 import re
 import shlex
 import signal
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal, Self
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -70,18 +70,6 @@ def parse_as_of(text: str) -> str:
         return date.fromisoformat(word).isoformat()
     except (ValueError, OverflowError):
         raise ValueError(f"{text!r} is not release, today or a date such as 2024-03-01") from None
-
-
-def end_of_day(day: str) -> datetime:
-    """Return the last moment that a dated `as_of` allows, which may name that moment itself."""
-    if "T" in day:
-        return datetime.fromisoformat(day)
-    return datetime.combine(date.fromisoformat(day), time(23, 59, 59), UTC)
-
-
-def last_day(as_of: str) -> date:
-    """Return the last day of which a dated `as_of` allows any part."""
-    return (end_of_day(as_of) - timedelta(seconds=1)).date()
 
 
 def _signal_name(text: str) -> str:

@@ -5,11 +5,9 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from repromatrix.problems import Problem
 from repromatrix.backends.footprint import Part
 from repromatrix.backends.host_process import HostEnvironment, why_host_cannot
 from repromatrix.backends.local_packages import copy_local_packages
@@ -30,12 +28,14 @@ from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError
 from repromatrix.executors.protocol import Task
 from repromatrix.guest import GUEST
+from repromatrix.problems import Problem
 from repromatrix.resolve.local import FOLDER as LOCAL
 from repromatrix.resolve.lock import BUILT_UNDATED, PROJECT, Lock, hash_flags
 from repromatrix.resolve.uv_output import blame_install
 from repromatrix.store.gc import CacheItem, blocks_under, in_use
 from repromatrix.store.keys import Identity
 from repromatrix.study.job import Job
+from repromatrix.system.days import today
 from repromatrix.system.folders import remove_tree
 from repromatrix.system.textfile import write_text
 
@@ -207,7 +207,7 @@ def _apart(package: str, flags: list[str], folder: Path) -> list[str]:
     uv's cache of built wheels ignores the date, and heeds the variables that a build is given.
     """
     is_dated = any(flag.startswith("--exclude-newer=") for flag in flags)
-    tools = digest(flags if is_dated else [*flags, str(datetime.now(UTC).date())])
+    tools = digest(flags if is_dated else [*flags, str(today())])
     setting = f'{json.dumps(package)} = {{ REPROMATRIX_BUILD_TOOLS = "{tools}" }}'
     (folder / f"{tools}.toml").write_text(f"[extra-build-variables]\n{setting}\n", "utf-8")
     return [*flags, f"--config-file={tools}.toml"]

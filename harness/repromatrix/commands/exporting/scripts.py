@@ -7,6 +7,7 @@ from pathlib import Path
 from repromatrix.backends.protocol import DEFINITION, BuildSpec
 from repromatrix.inputs.snapshot import Inputs
 from repromatrix.resolve.lock import hash_flags
+from repromatrix.resolve.target import minor_of
 from repromatrix.runner.attempt_folder import program_variables
 from repromatrix.secrets.addresses import CREDENTIALS, HIDDEN
 from repromatrix.secrets.door import door, hide
@@ -73,7 +74,7 @@ def _marking_logins(text: str) -> str:
 
 def run_script(build: BuildSpec) -> str:
     lock = build.lock
-    make = _MAKE_VENV.format(python=lock.python, minor=".".join(lock.python.split(".")[:2]))
+    make = _MAKE_VENV.format(python=lock.python, minor=minor_of(lock.python))
     if lock.conda:
         specs = " \\\n  ".join(shlex.quote(f"{p.name}={p.version}={p.build}") for p in lock.conda)
         make = f"micromamba create --yes --no-deps --prefix ./.venv -c conda-forge \\\n  {specs}"

@@ -69,9 +69,7 @@ def _given_job(opened: OpenStudy, *, network: bool) -> Job:
         "timeout": spec.timeout or (None if isinstance(spec.pass_after, float) else _TIMEOUT),
         "network": network,
     }
-    repro = replace(
-        job.repro, name=repro_name(folder), folder=folder, spec=spec.model_copy(update=keys)
-    )
+    repro = replace(job.repro.with_keys(**keys), name=repro_name(folder), folder=folder)
     named = (named_requirement(each, opened.sources) for each in (*old.unnamed, *old.direct))
     environment = replace(old, requires=(*old.requires, *named), unnamed=(), direct=())
     return Job(repro, job.cell, environment)

@@ -23,7 +23,7 @@ from repromatrix.resolve.environment import EnvironmentSpec, name_of, parse
 from repromatrix.resolve.git_versions import supply_version
 from repromatrix.resolve.project import Declared, ProjectFiles, ask_the_build
 from repromatrix.resolve.sources import Sources
-from repromatrix.resolve.target import Target, platform_for
+from repromatrix.resolve.target import Target
 from repromatrix.runner.python_choice import DEFAULT_PYTHON, PythonChooser, nearest_first
 from repromatrix.system.folders import scratch_folder
 from repromatrix.system.process import Stop
@@ -107,8 +107,8 @@ def _built(folder: Path, estimate: Declared, sources: Sources, listener: Listene
 
 
 def _allowed(declared: Declared, sources: Sources) -> list[str]:
-    platform, minors = platform_for(container=False), list(map(str, sources.pythons.minors))
-    if allowed := [x for x in minors if Target(x, platform).meets(declared.requires_python)]:
+    minors = list(map(str, sources.pythons.minors))
+    if allowed := [x for x in minors if Target.on_host(x).meets(declared.requires_python)]:
         return allowed
     raise InputError(
         f"the project requires Python {declared.requires_python}, and repromatrix runs "

@@ -13,13 +13,13 @@ from repromatrix.frameworks import comes_with, default_framework, framework_of
 from repromatrix.listener import Listener
 from repromatrix.package_lists import PackageList
 from repromatrix.resolve.environment import EnvironmentSpec, name_of, parse
+from repromatrix.resolve.pythons import python_release_day
 from repromatrix.resolve.sources import Sources
 from repromatrix.runner.default_python import instead_of_default
 from repromatrix.runner.python_choice import DEFAULT_PYTHON, PythonChooser
 from repromatrix.search.core.releases import release_day
 from repromatrix.settings import Source
 from repromatrix.study.axes import CPU
-from repromatrix.study.ends import release_day as python_release_day
 from repromatrix.system.imports import imports_in
 
 _PINNED = "reported-requirements.txt"

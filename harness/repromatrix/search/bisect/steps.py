@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import cache, partial
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from repromatrix.inputs.snapshot import Snapshot
 from repromatrix.runner.plan import Plan
 from repromatrix.search.core.history import Ends, Step
 from repromatrix.search.core.trial import Trial
+from repromatrix.system.days import today
 
 _LOOK_BACK = timedelta(days=6 * 365)
 
@@ -21,18 +22,16 @@ def looks_like_day(text: str) -> bool:
 
 
 def _parse_day(text: str) -> date | None:
-    today = datetime.now(UTC).date()
     try:
-        return today if text.lower() == "today" else datetime.strptime(text, "%Y-%m-%d").date()
+        return today() if text.lower() == "today" else datetime.strptime(text, "%Y-%m-%d").date()
     except ValueError:
         return None
 
 
 def day_steps(ends: Ends, plan: Callable[[date], Plan]) -> list[Step]:
-    today = datetime.now(UTC).date()
     bad = _parse_day(ends.bad or "today")
     good = _parse_day(ends.good) if ends.good else bad and bad - _LOOK_BACK
-    if not good or not bad or max(good, bad) > today or min(good, bad).year < 2005:
+    if not good or not bad or max(good, bad) > today() or min(good, bad).year < 2005:
         raise InputError("--good and --bad must both be real dates up to today, as 2024-03-31.")
     if good == bad:
         raise InputError(f"--good and --bad are both {good}. Give two different dates.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 from itertools import islice
 
 from packaging.version import Version
@@ -27,6 +27,7 @@ from repromatrix.search.core.trial import Trial
 from repromatrix.study.axes import PYTHON, kind_of
 from repromatrix.study.cells import Cell
 from repromatrix.study.job import Job
+from repromatrix.system.days import today
 
 _MAX_NEIGHBOURS = 8
 _DAYS_BACK = (30, 180, 365, 2 * 365, 3 * 365, 5 * 365)
@@ -90,16 +91,16 @@ def find_passing_side(
 
 
 def _at_other_dates(bad: Job, failed: Result, space: SearchSpace) -> Iterator[Trial]:
-    index, today = space.sources.index, datetime.now(UTC).date()
+    index = space.sources.index
     cell = bad.cell.without(bad.cell.packages)
     # An axis's version gives way as a pin does.
     pins = (f"{name}=={version}" for name, version in bad.cell.packages.items())
     spec = replace(bad.environment, requires=(*pins, *bad.environment.requires))
-    for day in _days_to_try(failed, index, today):
+    for day in _days_to_try(failed, index, today()):
         then = _unpinned(spec, day, index)
         if not (then.requires or then.no_deps or bad.repro.installs_project):
             continue
-        job = bad.at(cell, replace(then, as_of="today" if day == today else str(day)))
+        job = bad.at(cell, replace(then, as_of="today" if day == today() else str(day)))
         # The bad side's Python is no suspect, so it stays unless the date lacks its wheels.
         among = [cell.python] if space.python_is_from_flag else None
         suited = space.pythons_for([job], among, near=cell.python, of_their_day=True)

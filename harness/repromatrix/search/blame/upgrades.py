@@ -2,15 +2,15 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 
 from packaging.version import Version
 
 from repromatrix.diagnosis.missing_names import missing_name
 from repromatrix.frameworks import leader_of
 from repromatrix.problems import Conflict
+from repromatrix.resolve.environment import public_version
 from repromatrix.resolve.index import Release
-from repromatrix.resolve.target import Target, platform_for
+from repromatrix.resolve.target import Target
 from repromatrix.results import Outcome, Result, Upgrade
 from repromatrix.runner.plan import SETTLING_TIME
 from repromatrix.search.blame.environment_diff import values_of
@@ -20,6 +20,7 @@ from repromatrix.search.core.criteria import Criterion, SameFailure, signature_o
 from repromatrix.search.core.releases import is_usable
 from repromatrix.search.core.trial import Trial
 from repromatrix.study.axes import PYTHON
+from repromatrix.system.days import today
 from repromatrix.text import listed, one_line
 
 _REPEATS = 2
@@ -41,7 +42,7 @@ class Upgrades:
             return []
         sources = self.mixes.space.sources
         index = sources.serving(spec.indexes, spec.find_links, spec.optional_places).index
-        target = Target(diff.bad.cell[PYTHON], platform_for(container=False))
+        target = Target.on_host(diff.bad.cell[PYTHON])
         return [
             each
             for each in index.releases(package).values()
@@ -132,7 +133,7 @@ class Upgrades:
         """Tell whether a pass had that very release, held nothing back, and lost no test."""
         bad, has = self.mixes.diff.bad, values_of(passed)
         went_back = any(
-            Version(Version(has[name]).public) < Version(Version(version).public)
+            public_version(has[name]) < public_version(version)
             for name, version in bad.packages.items()
             if name in has
         )
@@ -168,4 +169,4 @@ def _day_of(release: Release, as_of: str) -> str:
     if as_of == "today" or not release.date:
         return "today"
     day = (release.date + SETTLING_TIME).date()
-    return max(as_of, str(day)) if day < datetime.now(UTC).date() else "today"
+    return max(as_of, str(day)) if day < today() else "today"

@@ -62,7 +62,7 @@ def _job_for(job: Job, command: tuple[str, ...]) -> Job:
         **dict.fromkeys(("script", "pass_after", "expect")),
         **dict.fromkeys(("args", "mounts", "pass_env"), ()),
     }
-    repro = replace(job.repro, spec=spec.model_copy(update=keys), script=None, mounts=())
+    repro = replace(job.repro.with_keys(**keys), script=None, mounts=())
     cell = job.cell.without([x for x in job.cell if kind_of(x) is ARGUMENT_KIND])
     job = replace(job, overlay=Overlay(), recorder=Overlay())
     return replace(job, repro=repro, cell=cell, outputs=(_ANSWERS,))

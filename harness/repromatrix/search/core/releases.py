@@ -8,6 +8,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from repromatrix.errors import HostError
+from repromatrix.resolve.environment import public_version
 from repromatrix.resolve.index import Index, Release, Releases
 from repromatrix.resolve.target import Target
 
@@ -19,7 +20,7 @@ def release_day(index: Index, name: str, version: str | None = None) -> date | N
     """Return when a release came out, or else the package's first, if the index tells."""
     with suppress(HostError):
         listed = index.releases(name)
-        found = [listed.get(Version(Version(version).public))] if version else listed.values()
+        found = [listed.get(public_version(version))] if version else listed.values()
         return min((each.date.date() for each in found if each and each.date), default=None)
     return None
 

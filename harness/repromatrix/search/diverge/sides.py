@@ -88,7 +88,7 @@ class Side:
         ordered = json.dumps({**asdict(order), "frameworks": known}, sort_keys=True)
         job = replace(
             job,
-            repro=replace(job.repro, spec=spec.model_copy(update=changes)),
+            repro=job.repro.with_keys(**changes),
             cell=job.cell | axes,
             recorder=Overlay({**_recorder_files(), "order.json": ordered.encode()}),
             outputs=(RECORD,),

@@ -101,8 +101,8 @@ def read_dependencies(
             ) from None
         spec = replace(spec, requires_python=declared.requires_python)
     found = list(dict.fromkeys(_with_extras(declared, [None, *spec.extras], set())))
-    alone = repro.spec.model_copy(update={"install": "alone", "extras": ()})
-    return replace(repro, spec=alone, environment=replace(spec, declared=(), extras=())), found
+    alone = repro.with_keys(install="alone", extras=())
+    return replace(alone, environment=replace(spec, declared=(), extras=())), found
 
 
 def _with_extras(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from packaging.version import Version
 
 from repromatrix.frameworks import framework_of
+from repromatrix.resolve.environment import public_version
 from repromatrix.search.core.algorithms import COARSE, Status, find_boundary
 from repromatrix.search.core.criteria import SameFailure, how_it_fails
 from repromatrix.search.core.experiment import CONFIRMATIONS
@@ -25,7 +26,7 @@ class Descent:
         assert environments.start
         self.name, self.line = line.name, line
         self._environments, self._limit = environments, limit
-        self._top = Version(Version(environments.start.result.packages[self.name]).public)
+        self._top = public_version(environments.start.result.packages[self.name])
         self.seen = {self._top: environments.start}
         ranges = line.with_floor(None).allowed
         self._others_allow = line.with_floor(None).allowed

@@ -12,7 +12,7 @@ from repromatrix.frameworks.protocol import Framework
 from repromatrix.problems import Obstacle
 from repromatrix.resolve.environment import applying_to
 from repromatrix.resolve.index import Releases
-from repromatrix.resolve.target import Target, platform_for
+from repromatrix.resolve.target import Target
 from repromatrix.results import Outcome, Result
 from repromatrix.runner.plan import SETTLING_TIME, Blocked
 from repromatrix.runner.python_choice import nearest_first
@@ -30,7 +30,6 @@ from repromatrix.text import listed
 
 Pins = Mapping[str, Version]
 _BEST_FIRST = (Status.GOOD, Status.OTHER, Status.BAD, Status.SKIP)
-_PLATFORM = platform_for(container=False)
 
 
 @dataclass(frozen=True)
@@ -243,4 +242,4 @@ class Environments:
 
 
 def target(python: str) -> Target:
-    return Target(python, _PLATFORM)
+    return Target.on_host(python)

@@ -1,7 +1,7 @@
 """Find where a project passes with its dependencies as they are declared."""
 
 from dataclasses import replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 
 from packaging.version import Version
 
@@ -9,7 +9,7 @@ from repromatrix.runner.python_choice import DEFAULT_PYTHON
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.core.criteria import how_it_fails
 from repromatrix.search.floors.environments import Environments, Probe, Setting
-from repromatrix.study.schema import last_day
+from repromatrix.system.days import last_day, today
 from repromatrix.text import one_line
 
 _YEARS_BACK = (1, 2, 4)
@@ -50,6 +50,6 @@ def _days(environments: Environments) -> list[date | None]:
     as_of = environments.space.repro.environment.as_of
     if as_of != "release":
         return [None if as_of == "today" else last_day(as_of)]
-    last, today = environments.day_of(environments.lowest()), datetime.now(UTC).date()
-    earlier = (today - timedelta(days=365 * years) for years in _YEARS_BACK)
+    last = environments.day_of(environments.lowest())
+    earlier = (today() - timedelta(days=365 * years) for years in _YEARS_BACK)
     return [None, *(day for day in earlier if not last or day > last), *filter(None, [last])]

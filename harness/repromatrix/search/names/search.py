@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import partial
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -14,7 +13,7 @@ from repromatrix.diagnosis import distributions
 from repromatrix.diagnosis.missing_names import MissingName, NameSpan
 from repromatrix.frameworks import comes_with, leader_of
 from repromatrix.resolve.sources import Sources
-from repromatrix.resolve.target import Target, platform_for
+from repromatrix.resolve.target import Target
 from repromatrix.results import Outcome
 from repromatrix.runner.python_choice import DEFAULT_PYTHON
 from repromatrix.search.core.algorithms import (
@@ -35,6 +34,7 @@ from repromatrix.study.cells import Cell
 from repromatrix.study.job import Job
 from repromatrix.study.load import build_study
 from repromatrix.study.model import Study
+from repromatrix.system.days import today
 from repromatrix.text import listed
 
 HasName = Callable[[Version], bool | None]
@@ -105,7 +105,7 @@ class NameProbes:
             self.space.pythons_for([job], None if package else [python], near=python), None
         )
         release = sources.index.releases(package)[version] if version else None
-        if not chosen or (release and not is_usable(release, _target(chosen))):
+        if not chosen or (release and not is_usable(release, Target.on_host(chosen))):
             return None
         label = f"{package} {version}" if package else f"Python {chosen}"
         trial = Trial(label, self.space.on_python(job, chosen))
@@ -222,10 +222,5 @@ def _holder(missing: MissingName, sources: Sources) -> str | None:
         return None
     for name in distributions.curated(missing.module)[:1]:
         return leader_of(name) if comes_with(name, leader_of(name)) else name
-    today = datetime.now(UTC).date()
-    guesses = wheel_source.guess(missing.module, today, _target(DEFAULT_PYTHON), sources)
+    guesses = wheel_source.guess(missing.module, today(), Target.on_host(DEFAULT_PYTHON), sources)
     return next((name for name, _ in guesses), None)
-
-
-def _target(python: str) -> Target:
-    return Target(python, platform_for(container=False))

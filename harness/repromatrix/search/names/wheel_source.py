@@ -19,7 +19,7 @@ from repromatrix.diagnosis.missing_names import MissingName
 from repromatrix.errors import InstallError
 from repromatrix.resolve.index import Release
 from repromatrix.resolve.sources import Sources
-from repromatrix.resolve.target import Target, platform_for
+from repromatrix.resolve.target import Target
 from repromatrix.search.core.releases import has_wheel
 
 # A module with any of these may make names that its text does not show.
@@ -43,7 +43,7 @@ class Unclear(Exception):
 @contextmanager
 def unpacked(package: str, release: Release, sources: Sources) -> Iterator[Path]:
     """Yield a folder with the files of a release's wheel, or raise Unclear if none can be had."""
-    targets = (Target(str(x), platform_for(container=False)) for x in sources.pythons.minors)
+    targets = (Target.on_host(str(x)) for x in sources.pythons.minors)
     if not (target := next((x for x in targets if has_wheel(release, x)), None)):
         raise Unclear
     with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:

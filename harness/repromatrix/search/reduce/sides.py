@@ -33,9 +33,9 @@ def surveyed(trial: Trial, space: SearchSpace) -> Trial:
 
 def confined(job: Job, **changes: object) -> Job:
     """Return a job that runs mutilated code, with some keys of its repro changed."""
-    spec = job.repro.spec.model_copy(update={**changes, "network": False, "expect": None})
+    repro = job.repro.with_keys(**changes, network=False, expect=None)
     mounts = tuple(replace(mount, writable=False) for mount in job.repro.mounts)
-    repro = replace(job.repro, spec=spec, mounts=mounts)
+    repro = replace(repro, mounts=mounts)
     return replace(job, repro=repro, recorder=Overlay(), outputs=(), is_confined=True)
 
 

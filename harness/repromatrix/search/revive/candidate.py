@@ -21,7 +21,7 @@ from repromatrix.resolve.environment import (
     with_version,
 )
 from repromatrix.resolve.index import Release
-from repromatrix.resolve.target import Target, platform_for
+from repromatrix.resolve.target import Target
 from repromatrix.search.core import releases
 from repromatrix.search.revive.evidence import RepositoryEvidence
 from repromatrix.study.axes import CPU, CUDA, PYTHON
@@ -101,7 +101,7 @@ class Candidate:
 
     @property
     def target(self) -> Target:
-        return Target(self.python or "", platform_for(container=False))
+        return Target.on_host(self.python or "")
 
     def of(self, action: Action, subject: str | None = None) -> list[Change]:
         return [x for x in self.changes if x.action is action and subject in (None, x.subject)]
@@ -264,8 +264,7 @@ class Candidate:
             environment = replace(environment, excludes=_once(environment.excludes, runtimes))
         is_installed = self.evidence.is_package and not self.of(Action.NO_INSTALL)
         env = self.variables | given.repro.spec.env
-        keys = {"install": "alone" if is_installed else "none", "env": env}
-        repro = replace(given.repro, spec=given.repro.spec.model_copy(update=keys))
+        repro = given.repro.with_keys(install="alone" if is_installed else "none", env=env)
         return as_written(Job(repro, cell, environment))
 
 

@@ -12,7 +12,8 @@ from repromatrix.diagnosis.histories import known_range
 from repromatrix.diagnosis.missing_names import MissingName
 from repromatrix.search.core import releases
 from repromatrix.search.revive.candidate import Candidate
-from repromatrix.search.revive.evidence import RepositoryEvidence, settled, today
+from repromatrix.search.revive.evidence import RepositoryEvidence, settled
+from repromatrix.system.days import today
 
 
 @dataclass(frozen=True)

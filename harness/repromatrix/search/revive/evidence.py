@@ -23,7 +23,8 @@ from repromatrix.runner.plan import SETTLING_TIME
 from repromatrix.search.revive.imports import OwnModules
 from repromatrix.settings import split_place
 from repromatrix.study.job import Job
-from repromatrix.study.schema import is_name, last_day
+from repromatrix.study.schema import is_name
+from repromatrix.system.days import last_day, today
 
 _CODE = (".py", ".ipynb", ".pyx")
 _DATED = (*_CODE, "requirements*.txt", ".toml", ".lock", ".cfg", "environment*.y*ml")
@@ -134,10 +135,6 @@ class RepositoryEvidence:
     def package_root(self) -> str:
         """The folder that an editable install would put on the import path."""
         return "src" if any((self.folder / "src").glob("*/__init__.py")) else "."
-
-
-def today() -> date:
-    return datetime.now(UTC).date()
 
 
 def settled(released: date) -> date:

@@ -11,11 +11,11 @@ from packaging.version import Version
 
 from repromatrix.errors import InputError
 from repromatrix.resolve.sources import Sources
-from repromatrix.search.revive.evidence import today
 from repromatrix.study.axes import LATEST, PYTHON, as_version
 from repromatrix.study.model import UserText
 from repromatrix.study.schema import is_name
 from repromatrix.study.versions import axis_values, known_releases
+from repromatrix.system.days import today
 
 _FORMS = "Write NAME=VERSION, such as jax=0.6, jax=latest or python=3.12, or a date: 2025-07-31."
 

@@ -20,8 +20,8 @@ from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.revive.candidate import Action, Candidate, Change
-from repromatrix.search.revive.evidence import today
 from repromatrix.search.revive.tried import Prepared
+from repromatrix.system.days import today
 
 _GPU_ONLY = re.compile(r"nvidia-.*-cu\d+|nvidia-cu.*|jax-cuda.*|cupy-cuda.*|libtpu.*")
 

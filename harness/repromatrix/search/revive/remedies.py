@@ -21,10 +21,11 @@ from repromatrix.search.revive import additions
 from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope
 from repromatrix.search.revive.conda_builds import with_conda_builds
 from repromatrix.search.revive.dating import dating_of
-from repromatrix.search.revive.evidence import RepositoryEvidence, settled, today
+from repromatrix.search.revive.evidence import RepositoryEvidence, settled
 from repromatrix.search.revive.installing import Installer
 from repromatrix.search.revive.relaxing import relaxations, without_stand_in
 from repromatrix.search.revive.tried import Tried
+from repromatrix.system.days import today
 
 # Code is mostly older than its last commit, and now and then ahead of its dependencies' releases.
 _DAYS_AWAY = (-365, -1095, -180, 365, -730, 180, 1095)

@@ -10,13 +10,14 @@ from repromatrix.results import Outcome
 from repromatrix.search.revive.additions import tests_run
 from repromatrix.search.revive.answer import Departure, Revival
 from repromatrix.search.revive.candidate import Action
-from repromatrix.search.revive.evidence import RepositoryEvidence, today
+from repromatrix.search.revive.evidence import RepositoryEvidence
 from repromatrix.search.revive.goal import Goal
 from repromatrix.search.revive.newest import Advance
 from repromatrix.search.revive.reasons import net_changes, why_its_day
 from repromatrix.search.revive.remedies import starts
 from repromatrix.search.revive.search import Search
 from repromatrix.search.revive.tried import Tried
+from repromatrix.system.days import today
 from repromatrix.text import one_line, sentence
 
 _NO_PYTHON = "No Python that suits it can be had; `repromatrix doctor` says why."

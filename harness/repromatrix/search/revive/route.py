@@ -12,21 +12,22 @@ from packaging.version import Version
 from repromatrix.diagnosis.distributions import holder_among
 from repromatrix.errors import InputError
 from repromatrix.frameworks import FRAMEWORKS, leader_of
-from repromatrix.resolve.environment import name_of, parse
+from repromatrix.resolve.environment import name_of, parse, public_version
 from repromatrix.resolve.index import Release
+from repromatrix.resolve.pythons import python_release_day
 from repromatrix.resolve.target import Target
 from repromatrix.runner.evaluation import Unresolved
 from repromatrix.search.core import releases
 from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope
 from repromatrix.search.revive.conda_builds import with_conda_builds
-from repromatrix.search.revive.evidence import settled, today
+from repromatrix.search.revive.evidence import settled
 from repromatrix.search.revive.goal import Goal
 from repromatrix.search.revive.installing import Installer
 from repromatrix.search.revive.lifting import lasting, lifted
 from repromatrix.search.revive.remedies import Remedies
 from repromatrix.search.revive.tried import Prepared, Tried
 from repromatrix.study.axes import PYTHON
-from repromatrix.study.ends import release_day
+from repromatrix.system.days import today
 
 DAY = timedelta(days=1)
 _MAX_RELAXATIONS, _WAYS_ROUND = 4, 3
@@ -44,7 +45,7 @@ def versions_in(prepared: Prepared) -> dict[str, Version]:
         return {}
     by_url = {x.name for x in lock.packages if x.url} - FRAMEWORKS.keys()
     return {
-        name: Version(Version(version).public)
+        name: public_version(version)
         for name, version in lock.versions.items()
         if name not in by_url and leader_of(name) not in lock.versions.keys() - {name}
     }
@@ -232,7 +233,7 @@ class Route:
             lacked = {x for x, release in newest.items() if not self._has(x, release, python, day)}
             return [len(lacked.intersection(rank)) for rank in ranks]
 
-        out = [x for x in pythons if release_day(x) <= day or x == pythons[0]]
+        out = [x for x in pythons if python_release_day(x) <= day or x == pythons[0]]
         scores = {python: lacks(python) for python in out}
         return [python for python in out if scores[python] == min(scores.values())]
 
@@ -275,7 +276,7 @@ class Route:
                 raise InputError(
                     f"--to: the program runs without {name}. Check the name, or add --with {name}."
                 )
-            if version < Version(Version(has[name]).public):
+            if version < public_version(has[name]):
                 older.append(f"{name} {has[name]}")
         if older:
             raise InputError(

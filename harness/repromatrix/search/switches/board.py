@@ -49,7 +49,7 @@ class Switchboard:
             first, last = (x.value if x.adds else x.variable for x in (switches[0], switches[-1]))
             named = f"{len(switches)} switches, from {first} to {last}"
         limit = min(job.repro.spec.time_limit, self.time_limit)
-        repro = replace(job.repro, spec=job.repro.spec.model_copy(update={"timeout": limit}))
+        repro = job.repro.with_keys(timeout=limit)
         plan = self.space.plan_job(replace(job, repro=repro, cell=job.cell | axes))
         return replace(self.trial, label=f"{self.trial.label} with {named}", plan=plan)
 

@@ -113,7 +113,7 @@ class Candidates:
         assert framework.options
         job, text = trial.plan.job, json.dumps(question)
         env = {k: x for k, x in job.repro.spec.env.items() if not k.startswith(_OUR_PREFIX)}
-        repro = replace(job.repro, spec=job.repro.spec.model_copy(update={"env": env}))
+        repro = job.repro.with_keys(env=env)
         job = replace(job, repro=repro, cell=job.cell.without(list(job.cell.settings)))
         plan = self.board.space.plan_job
         return ask(framework.options, [[text]], job, plan, self.experiment, trial.source).get(text)

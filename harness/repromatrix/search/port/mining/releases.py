@@ -14,6 +14,7 @@ from packaging.version import Version
 
 from repromatrix.digest import digest
 from repromatrix.errors import HostError
+from repromatrix.resolve.environment import public_version
 from repromatrix.resolve.index import Link
 from repromatrix.resolve.source_archives import members
 from repromatrix.resolve.sources import Sources
@@ -38,7 +39,7 @@ class Releases:
 
     def between(self, old: str, new: str) -> list[Version]:
         """Return the releases from `old` to `new`. An unlisted end stands for the one before."""
-        ends = [Version(Version(each).public) for each in (old, new)]
+        ends = [public_version(each) for each in (old, new)]
         if self._package == PYTHON:
             ends = [Version(f"{each.major}.{each.minor}") for each in ends]
             listed = sorted({*self._sources.pythons.minors, *ends})

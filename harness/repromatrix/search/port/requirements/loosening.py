@@ -17,7 +17,7 @@ from repromatrix.package_lists.collector import Collector, allows_minor, with_ma
 from repromatrix.package_lists.formats import collect
 from repromatrix.resolve.environment import applying_to, name_of, parse
 from repromatrix.resolve.sources import Sources
-from repromatrix.resolve.target import Target, platform_for
+from repromatrix.resolve.target import Target
 from repromatrix.search.port.files import is_own
 from repromatrix.search.port.requirements.declarations import (
     VERSION_FILES,
@@ -151,7 +151,7 @@ class _Reached:
         self, versions: Mapping[str, str], python: str, floors: Mapping[str, str], sources: Sources
     ) -> None:
         self._sources = sources
-        self._target = Target(python, platform_for(container=False))
+        self._target = Target.on_host(python)
         lowest = {name: Version(x).public for name, x in floors.items()}
         self._wanted = {k: Wanted(Version(x).public, lowest.get(k)) for k, x in versions.items()}
         self._wanted[PYTHON] = Wanted(self._target.minor, lowest.get(PYTHON), is_python=True)

@@ -8,6 +8,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from repromatrix.package_lists.collector import allows_minor
+from repromatrix.resolve.environment import public_version
 
 _CLAUSE = re.compile(
     r"(?P<operator>===|[=~!<>]=|[<>^~=]|)(?P<space>\s*)v?(?P<version>\d[\w.*+!-]*)"
@@ -106,7 +107,7 @@ def _moved(clause: re.Match[str], dialect: Dialect, wanted: Wanted) -> str:
 
 
 def _version(clause: re.Match[str]) -> Version:
-    return Version(Version(clause["version"].rstrip(".*")).public)
+    return public_version(clause["version"].rstrip(".*"))
 
 
 def _meaning(clause: re.Match[str], dialect: Dialect, wanted: Wanted) -> SpecifierSet:
