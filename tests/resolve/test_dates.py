@@ -270,7 +270,7 @@ def test_a_stored_lock_with_a_later_release_for_an_undated_one_is_made_again(
     mirror_that_began_dating_late(index)
     user.study("import dep", requires="dep", as_of="2022-01-01")
     with monkeypatch.context() as earlier:
-        earlier.setattr("repromatrix.resolve.resolver.is_partly_dated", lambda _: False)
+        earlier.setattr("repromatrix.resolve.compiler.is_partly_dated", lambda _: False)
         earlier.setattr("repromatrix.store.migrations.locks.DATE_RULE", 1)
         assert user.one().packages == {"dep": "3"}
     assert user.one().packages == {"dep": "2"}

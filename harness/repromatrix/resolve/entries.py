@@ -39,22 +39,22 @@ class Entries:
             files = [max(files, key=self._preference)]
         address = _address(files[0])
         uploads = {file.get("upload-time") for file in files} - {None, LONG_AGO}
-        package = Locked(
+        url, origin, source = address if direct else None, None, None
+        if path := local_path(address):
+            url, origin = self._on_this_machine(entry["name"], path)
+        elif extra_index:
+            url, origin = without_login(address), with_login_of(extra_index.url, address)
+            source = extra_index.source
+        return Locked(
             name=entry["name"],
             version=entry.get("version", "0"),
             hashes=() if "directory" in entry else tuple(sorted(set(map(self._hash, files)))),
             from_source=not entry.get("wheels") and not address.endswith(".whl"),
             size=max(file.get("size", 0) for file in files),
-            url=address if direct else None,
+            url=url,
+            origin=origin,
+            source=source,
             uploaded=max(uploads, default=None),
-        )
-        if path := local_path(address):
-            return self._from_this_machine(package, path)
-        if not extra_index:
-            return package
-        url, origin = without_login(address), with_login_of(extra_index.url, address)
-        return package.model_copy(
-            update={"url": url, "origin": origin, "source": extra_index.source}
         )
 
     def _hash(self, file: PylockTable) -> str:
@@ -80,16 +80,16 @@ class Entries:
         url = without_login(origin)
         return Locked(**fields, hashes=(), url=url, origin=origin, source=Source.GIT)
 
-    def _from_this_machine(self, package: Locked, path: Path) -> Locked:
+    def _on_this_machine(self, name: str, path: Path) -> tuple[str, str]:
+        """Return the `url` and the `origin` of a package that is a file or a folder here."""
         for copy, original in self.originals.items():
             if path.is_relative_to(copy):
                 path = original / path.relative_to(copy)
         origin = path.as_uri()
         if self.project and path.is_relative_to(self.project):
             origin = f"{IN_PROJECT}{path.relative_to(self.project)}"
-        name = path.name if path.is_file() else package.name
-        url = f"./{FOLDER}/{self.request.files.key(path)}/{name}"
-        return package.model_copy(update={"url": url, "origin": origin})
+        name = path.name if path.is_file() else name
+        return f"./{FOLDER}/{self.request.files.key(path)}/{name}", origin
 
 
 def _address(file: PylockTable) -> str:

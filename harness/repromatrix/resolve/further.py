@@ -53,13 +53,12 @@ class CombinedIndex(Index):
     """The main index, with each extra index serving what is assigned to it or is missing."""
 
     def __init__(self, main: Index, places: Sequence[ExtraIndex]) -> None:
-        vars(self).update(vars(main))  # so that no page is asked for twice
+        super().__init__(main._settings, main._listings)
+        self._links, self._asking = main._links, main._asking  # so that no page is asked for twice
         self.main = main
         self.places = tuple(places)
-        self._open = [
-            extra_index for extra_index in places if self._settings.allows(extra_index.source)
-        ]
-        self.closed = [extra_index for extra_index in places if extra_index not in self._open]
+        self._open = [x for x in places if self._settings.allows(x.source)]
+        self.closed = [x for x in places if x not in self._open]
         self.silent: list[ExtraIndex] = []
         """The optional indexes that were asked, and did not answer."""
         self._offers: dict[tuple[ExtraIndex, str], list[DistributionPackage]] = {}
@@ -75,11 +74,7 @@ class CombinedIndex(Index):
         if not self._assigned(name) and (found := self.main.fingerprint(name, retrying=retrying)):
             return found
         extra_index = self.place_of(name)
-        files = (
-            sorted(link.file.name for link in self.links_at(extra_index, name))
-            if extra_index
-            else []
-        )
+        files = sorted(x.file.name for x in self.links_at(extra_index, name)) if extra_index else []
         return digest(files) if files else ""
 
     def place_of(self, name: str) -> ExtraIndex | None:
@@ -89,13 +84,11 @@ class CombinedIndex(Index):
             return assigned
         if not self._open or self.main.releases(name):
             return None
-        return next(
-            (extra_index for extra_index in self._open if self._found_at(extra_index, name)), None
-        )
+        return next((x for x in self._open if self._found_at(x, name)), None)
 
     def place_of_pin(self, name: str, version: Version) -> ExtraIndex | None:
         """Return the find-links page that has a pinned release which the main index lacks."""
-        pages = [extra_index for extra_index in self._open if not extra_index.is_index]
+        pages = [x for x in self._open if not x.is_index]
         if not pages or self._assigned(name) or self.main.release(name, version):
             return None
         return next((page for page in pages if version in self._found_at(page, name)), None)

@@ -9,7 +9,6 @@ from packaging.version import Version
 from repromatrix.errors import InstallError
 from repromatrix.resolve.dated import DatedResolver
 from repromatrix.resolve.lock import Dates, Locked, LockRequest
-from repromatrix.text import listed
 
 PYTEST = "pytest"
 # The oldest releases with which pytest works, from each Python on, measured up to 3.15. On 3.12
@@ -70,14 +69,3 @@ def with_floors(
     # `final_dates` gives a date of its own to each of those that did move.
     moved = {name: day for name, day in again.dates.moved.items() if name not in moves or not day}
     return raised, Dates(as_of=dates.as_of, moved=moved)
-
-
-def about_moves(packages: Iterable[Locked], python: str) -> str:
-    moved = listed([f"{package.name} {package.version}" for package in packages])
-    return f"the date moved for {moved}, since the pytest of that day fails on Python {python}"
-
-
-def about_unmet(floors: Mapping[str, str], versions: Mapping[str, str], python: str) -> str:
-    has = listed([f"{name} {versions[name]}" for name in floors])
-    needs = listed([f"{name}>={floor}" for name, floor in floors.items()])
-    return f"a failure may come from {has}, since pytest needs {needs} on Python {python}"

@@ -36,24 +36,18 @@ class Sources:
         self, indexes: Sequence[str], find_links: Sequence[str], optional: Sequence[str] = ()
     ) -> "Sources":
         """Return the sources of a repro that names these extra indexes."""
+        main = self.settings.index
+        further = (x for x in indexes if split_place(x)[0] or not is_default_index(x, main))
         places = [
             replace(self._extra_index(text, is_index=is_index), is_optional=text in optional)
-            for is_index, texts in ((True, indexes), (False, find_links))
+            for is_index, texts in ((True, further), (False, find_links))
             for text in texts
-            if not (
-                is_index
-                and not split_place(text)[0]
-                and is_default_index(text, self.settings.index)
-            )
         ]
         for text in self.settings.extra_indexes:
-            extra_index = self._extra_index(text, is_index=True)
+            of_host = self._extra_index(text, is_index=True)
             # Whoever sets the host's indexes means them to be reached as the main one is.
-            places.append(
-                replace(extra_index, source=Source.INDEX)
-                if extra_index.source is Source.URLS
-                else extra_index
-            )
+            source = Source.INDEX if of_host.source is Source.URLS else of_host.source
+            places.append(replace(of_host, source=source))
         return self.with_places(places)
 
     def with_places(self, places: Sequence[ExtraIndex]) -> "Sources":
