@@ -102,7 +102,7 @@ def _sources(text: str) -> list[str]:
     return words
 
 
-def split_place(text: str) -> tuple[tuple[str, ...], str]:
+def split_extra_index(text: str) -> tuple[tuple[str, ...], str]:
     """Return the packages and the address of a further index, written `[NAME[,NAME]=]ADDRESS`."""
     assigned = re.fullmatch(r"([\w.-]+(?:, *[\w.-]+)*) *= *(.*)", text.strip(), re.DOTALL)
     if not assigned:
@@ -110,8 +110,8 @@ def split_place(text: str) -> tuple[tuple[str, ...], str]:
     return tuple(canonicalize_name(x.strip()) for x in assigned[1].split(",")), assigned[2]
 
 
-def check_place(text: str) -> str:
-    address = split_place(text)[1]
+def check_extra_index(text: str) -> str:
+    address = split_extra_index(text)[1]
     is_url = re.fullmatch(r"(?:https?://[^/\s\[\]]+|https?://\[[\w:]+\]|file://)\S*", address)
     if not address.isprintable() or not address or ("://" in address and not is_url):
         raise ValueError("must be an http or https URL or a folder, or NAME[,NAME]= and then one")
@@ -181,7 +181,7 @@ class Settings(BaseModel, frozen=True, validate_default=True):
     disk_budget: Annotated[int, from_text(parse_size)] = 50 << 30
     index: Annotated[str, AfterValidator(_index_url)] | None = None
     extra_indexes: Annotated[
-        tuple[Annotated[str, AfterValidator(check_place)], ...], from_text(str.split)
+        tuple[Annotated[str, AfterValidator(check_extra_index)], ...], from_text(str.split)
     ] = ()
     jax_archive: _Url = "https://storage.googleapis.com/jax-releases"
     jaxlib_index: _Url | None = None

@@ -9,12 +9,12 @@ from pathlib import Path
 from repromatrix.errors import InputError
 from repromatrix.package_lists import (
     lock_files,
+    longer_texts,
     pasted,
     pipenv,
     pixi,
     programs,
     pyproject,
-    reports,
     shell,
     tables,
 )
@@ -84,9 +84,9 @@ def _parse(given: ListText, collector: Collector) -> None:
     def parse(part: str, target: Collector) -> None:
         _parse_format(part, replace(source, text=part), target)
 
-    is_longer = is_pasted and reports.is_more_than_a_list(source.text)
+    is_longer = is_pasted and longer_texts.is_more_than_a_list(source.text)
     if (is_longer or has_commands) and not _reads_whole(raw, source):
-        if reports.read_longer_text(raw, source, parse, collector):
+        if longer_texts.read_longer_text(raw, source, parse, collector):
             return
         if has_commands:
             shell.read_commands_in_text(_small(replace(given, text=raw)), collector)

@@ -7,7 +7,7 @@ from itertools import chain, repeat
 from typing import Any, TypeVar
 
 from repromatrix.package_lists.model import ListText, SourceLine, printable
-from repromatrix.system.documents import load_toml
+from repromatrix.system.toml_text import load_toml
 
 _Value = TypeVar("_Value", str, list[Any], dict[str, Any])
 _KINDS = {str: "text in quotes", list: "a list", dict: "a table"}

@@ -21,10 +21,10 @@ from repromatrix.resolve.addresses import local_path
 from repromatrix.resolve.candidates import Candidates
 from repromatrix.resolve.entries import Entries
 from repromatrix.resolve.environment import exact_version, name_of, parse
-from repromatrix.resolve.further import CombinedIndex, ExtraIndex
+from repromatrix.resolve.extra_indexes import CombinedIndex, ExtraIndex
 from repromatrix.resolve.index import is_partly_dated
-from repromatrix.resolve.links import hashed_page, write_index
 from repromatrix.resolve.lock import Dates, Locked, LockRequest, only_binary
+from repromatrix.resolve.own_pages import hashed_page, write_index
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.uv import Finished
 from repromatrix.resolve.yanks import Yanks
@@ -64,7 +64,7 @@ class Compiler:
         self._python = interpreter.path if interpreter else Path(sys.executable)
         self._python_version = interpreter.version if interpreter else request.target.python
         # Each of these costs a failed resolution to find, and a search locks dozens of times.
-        alike = (self._python, request.as_of, request.wheels_only, request.places)
+        alike = (self._python, request.as_of, request.wheels_only, request.extra_indexes)
         self._known_undated = self._uv.built_undated.setdefault(
             (alike, request.build_constraints), {}
         )
@@ -160,7 +160,9 @@ class Compiler:
         while doubts := _doubts(done) - self._doubted:
             self._doubted |= doubts
             for name in sorted(doubts):
-                if self.fingerprint(name) and (extra_index := self._sources.index.place_of(name)):
+                if self.fingerprint(name) and (
+                    extra_index := self._sources.index.extra_index_of(name)
+                ):
                     self.served.setdefault(name, extra_index)
             done = self._call(requirements, dates, alone, doubts)
         for name, version in uv_output.passed_over(done.trace):
@@ -238,7 +240,7 @@ class Compiler:
             done = self._yanks.compile(call, dates, Path(folder))
         undated = uv_output.with_undated_files(done.trace) - listed.keys()
         if found := [name for name in undated if is_partly_dated(index.releases(name))]:
-            self.partly_dated |= dict.fromkeys(found, index.main_place)
+            self.partly_dated |= dict.fromkeys(found, index.main_as_extra)
             return self._call(requirements, dates, alone, refresh)
         return done
 
@@ -270,14 +272,14 @@ def _folder_of(entry: dict[str, Any]) -> Path | None:
 
 def _served_from_the_start(request: LockRequest, index: CombinedIndex) -> dict[str, ExtraIndex]:
     """Return the assigned packages, and the pins that only a find-links page can meet."""
-    served = {name: x for x in reversed(request.places) for name in x.packages}
+    served = {name: x for x in reversed(request.extra_indexes) for name in x.packages}
     for name, extra_index in served.items():
         # With no page of ours for it, uv would go on to the main index.
         if not index.links_at(extra_index, name):
             raise UnavailableError(f"{name} is assigned to {extra_index}, which does not list it")
     for text in (*request.requirements, *request.no_deps, *request.overrides):
         name, version = name_of(text), exact_version(text)
-        if version and name not in request.linked and (page := index.place_of_pin(name, version)):
+        if version and name not in request.linked and (page := index.page_with_pin(name, version)):
             served[name] = page
     return served
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from repromatrix.resolve.addresses import local_path
 from repromatrix.resolve.environment import name_of, parse
-from repromatrix.resolve.further import ExtraIndex
+from repromatrix.resolve.extra_indexes import ExtraIndex
 from repromatrix.resolve.index import LONG_AGO, File
-from repromatrix.resolve.links import hash_on_index
 from repromatrix.resolve.local import FOLDER, IN_PROJECT
 from repromatrix.resolve.lock import Locked, LockRequest
+from repromatrix.resolve.own_pages import hash_on_index
 from repromatrix.resolve.sources import Sources
 from repromatrix.secrets.addresses import with_login_of, without_login
 from repromatrix.settings import Source

@@ -95,7 +95,7 @@ class EnvironmentSpec:
     """The requirements that are a bare URL. Those with a name are among `requires`."""
     direct: tuple[str, ...] = ()
     """A package list's addresses. One that cannot be used here is left out, as a departure."""
-    optional_places: tuple[str, ...] = ()
+    optional_indexes: tuple[str, ...] = ()
     """The `indexes` and `find_links` that only a package list names, and which may be dead."""
 
     @property

@@ -16,7 +16,7 @@ from repromatrix.errors import InputError
 from repromatrix.resolve.addresses import local_path, shown
 from repromatrix.resolve.conda import CondaPackage, CondaPin
 from repromatrix.resolve.environment import exact_version, name_of, parse
-from repromatrix.resolve.further import ExtraIndex
+from repromatrix.resolve.extra_indexes import ExtraIndex
 from repromatrix.resolve.index import LinksPage
 from repromatrix.resolve.local import FOLDER, IN_PROJECT, LocalFiles, all_files
 from repromatrix.resolve.target import Target, minor_of
@@ -59,7 +59,7 @@ class LockRequest:
     only_dated_tools: bool = False
     skips_yanked: bool = False
     """Whether to do without yanked releases even on a past day, as advice must."""
-    places: tuple[ExtraIndex, ...] = ()
+    extra_indexes: tuple[ExtraIndex, ...] = ()
     """The further indexes and find-links pages that the user named."""
     addressed: tuple[str, ...] = ()
     """The requirements that have a URL, the project's own among them. No key holds these."""
@@ -76,7 +76,10 @@ class LockRequest:
 
     @property
     def reads_this_machine(self) -> bool:
-        urls = [*(parse(text).url or "" for text in self.addressed), *(x.url for x in self.places)]
+        urls = [
+            *(parse(text).url or "" for text in self.addressed),
+            *(x.url for x in self.extra_indexes),
+        ]
         return any(map(local_path, urls))
 
     @property

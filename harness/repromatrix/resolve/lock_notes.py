@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from repromatrix.resolve.environment import name_of
-from repromatrix.resolve.further import ExtraIndex
+from repromatrix.resolve.extra_indexes import ExtraIndex
 from repromatrix.resolve.lock import Dates, Locked, LockRequest
 from repromatrix.resolve.pytest_floors import unmet_floors
 from repromatrix.resolve.uv_output import Yanked

@@ -17,8 +17,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from repromatrix.errors import InputError, suggest
 from repromatrix.resolve.setup_call import SetupCall, parse_setup_cfg, parse_setup_py
 from repromatrix.resolve.uv import Uv
-from repromatrix.system.documents import load_toml
 from repromatrix.system.textfile import decode
+from repromatrix.system.toml_text import load_toml
 
 PACKAGING_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 _DEFAULT_TOOLS = ["setuptools>=40.8.0"]

@@ -31,7 +31,7 @@ class LockAnswer:
 
 def resolve_lock(request: LockRequest, sources: Sources, project: Path | None) -> LockAnswer:
     """Return a lock or a conflict. Raise where the fault is the index's or this host's."""
-    sources = sources.with_places(request.places)
+    sources = sources.with_extra_indexes(request.extra_indexes)
     with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
         compiler = Compiler(request, sources, project, Path(folder).resolve())
         try:

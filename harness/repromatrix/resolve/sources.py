@@ -7,13 +7,13 @@ from urllib.parse import urljoin
 
 from repromatrix.resolve.addresses import Address, local_path
 from repromatrix.resolve.conda import Conda
-from repromatrix.resolve.further import CombinedIndex, ExtraIndex
+from repromatrix.resolve.extra_indexes import CombinedIndex, ExtraIndex
 from repromatrix.resolve.index import Index, index_url, is_default_index
 from repromatrix.resolve.listings import Listings
 from repromatrix.resolve.pythons import Pythons
 from repromatrix.resolve.uv import Uv
 from repromatrix.secrets.addresses import without_login
-from repromatrix.settings import Settings, Source, split_place
+from repromatrix.settings import Settings, Source, split_extra_index
 from repromatrix.system.process import Stop
 
 
@@ -37,8 +37,8 @@ class Sources:
     ) -> "Sources":
         """Return the sources of a repro that names these extra indexes."""
         main = self.settings.index
-        further = (x for x in indexes if split_place(x)[0] or not is_default_index(x, main))
-        places = [
+        further = (x for x in indexes if split_extra_index(x)[0] or not is_default_index(x, main))
+        extra_indexes = [
             replace(self._extra_index(text, is_index=is_index), is_optional=text in optional)
             for is_index, texts in ((True, further), (False, find_links))
             for text in texts
@@ -47,13 +47,13 @@ class Sources:
             of_host = self._extra_index(text, is_index=True)
             # Whoever sets the host's indexes means them to be reached as the main one is.
             source = Source.INDEX if of_host.source is Source.URLS else of_host.source
-            places.append(replace(of_host, source=source))
-        return self.with_places(places)
+            extra_indexes.append(replace(of_host, source=source))
+        return self.with_extra_indexes(extra_indexes)
 
-    def with_places(self, places: Sequence[ExtraIndex]) -> "Sources":
-        if tuple(places) == self.index.places:
+    def with_extra_indexes(self, extra_indexes: Sequence[ExtraIndex]) -> "Sources":
+        if tuple(extra_indexes) == self.index.extra_indexes:
             return self
-        return replace(self, index=CombinedIndex(self.index.main, places))
+        return replace(self, index=CombinedIndex(self.index.main, extra_indexes))
 
     def source_of(self, url: str) -> Source:
         """Return the source that must be open for an address to be fetched."""
@@ -75,7 +75,7 @@ class Sources:
         return Source.TORCH_INDEXES if is_torchs else Source.URLS
 
     def _extra_index(self, text: str, *, is_index: bool) -> ExtraIndex:
-        packages, address = split_place(text)
+        packages, address = split_extra_index(text)
         url = Address(address).starting_from(Path.cwd()).location
         return ExtraIndex(url, is_index, self.source_of(url), packages)
 

@@ -9,7 +9,7 @@ from functools import cache, partial
 
 from repromatrix.errors import HostError, InputError, InstallError, UnavailableError
 from repromatrix.inputs.snapshot import Snapshot, Snapshots
-from repromatrix.resolve.further import ExtraIndex
+from repromatrix.resolve.extra_indexes import ExtraIndex
 from repromatrix.resolve.listings import how_old
 from repromatrix.resolve.lock import Lock, LockRequest
 from repromatrix.resolve.project import ProjectFiles
@@ -115,9 +115,13 @@ class Locks:
         """Return a request's key, or that of a lock which its extra indexes would not change."""
         note_addresses(repr(request))  # to read back the locks that hold its credentials
         key = keys.lock_key(request, project)
-        if self._refresh or not request.places or any(x.packages for x in request.places):
+        if (
+            self._refresh
+            or not request.extra_indexes
+            or any(x.packages for x in request.extra_indexes)
+        ):
             return key
-        plain = keys.lock_key(replace(request, places=()), project)
+        plain = keys.lock_key(replace(request, extra_indexes=()), project)
         if self._store.get(key) or not (entry := self._sound_lock(plain, request, project)):
             return key
         if _may_declare_otherwise(entry, project) or self._may_break_date_rule(entry, request):
@@ -194,13 +198,15 @@ class Locks:
         if not (entry.inputs and self._sources.settings.allows(Source.INDEX)):
             return migrations.is_void(entry, request)
         absent = entry.inputs.absent.items()
-        return any(self._fingerprint(x, request.places) not in ("", then) for x, then in absent)
+        return any(
+            self._fingerprint(x, request.extra_indexes) not in ("", then) for x, then in absent
+        )
 
 
 def _fingerprint(sources: Sources, name: str, places: tuple[ExtraIndex, ...]) -> str:
     """Digest what the index lists for a package. It is empty too if the index does not answer."""
     try:
-        return sources.with_places(places).index.fingerprint(name, retrying=False)
+        return sources.with_extra_indexes(places).index.fingerprint(name, retrying=False)
     except HostError:
         return ""
 
@@ -208,7 +214,7 @@ def _fingerprint(sources: Sources, name: str, places: tuple[ExtraIndex, ...]) ->
 def _urls_with_logins(request: LockRequest) -> list[str]:
     return [
         extra_index.url
-        for extra_index in request.places
+        for extra_index in request.extra_indexes
         if without_login(extra_index.url) != extra_index.url
     ]
 

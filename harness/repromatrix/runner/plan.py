@@ -32,7 +32,7 @@ from repromatrix.resolve.environment import (
     parse,
     requirements_in_cell,
 )
-from repromatrix.resolve.further import CombinedIndex
+from repromatrix.resolve.extra_indexes import CombinedIndex
 from repromatrix.resolve.local import LocalFiles
 from repromatrix.resolve.lock import Dates, Lock, Locked, LockRequest
 from repromatrix.resolve.sources import Sources
@@ -193,7 +193,7 @@ class Planner:
             if installed := self._site.backend.context.installed:
                 return _plan_as_installed(job, installed, self._site)
             spec = job.environment
-            places = (spec.indexes, spec.find_links, spec.optional_places)
+            places = (spec.indexes, spec.find_links, spec.optional_indexes)
             return (self._serving(*places) if any(places) else self)._plan(job)
         except (ImpossibleError, UnavailableError, HostError) as error:
             return Blocked(job, outcome_of(error), error.problem)
@@ -213,7 +213,7 @@ class Planner:
             CudaRequest(cell.cuda, libraries, site.gpus, self._is_gone) if cell.wants_gpu else None
         )
 
-        for place in (place for place in self._index.places if place.packages):
+        for place in (place for place in self._index.extra_indexes if place.packages):
             settings.require(place.source, f"{place.packages[0]} comes from {place}")
         named, left_out = with_addresses_named(
             spec, target, self._sources, self._files, self._why_dead
@@ -261,7 +261,7 @@ class Planner:
                 build_constraints=spec.build_constraints,
                 only_dated_tools=spec.only_dated_tools,
                 skips_yanked=spec.skips_yanked,
-                places=self._index.places,
+                extra_indexes=self._index.extra_indexes,
                 addressed=tuple(text for text in listed if parse(text).url),
                 files=self._files,
                 candidates=asked_of_candidates,

@@ -27,7 +27,7 @@ from repromatrix.resolve.index import File, Release
 from repromatrix.resolve.pythons import python_release_day
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target, minor_of
-from repromatrix.settings import Source, split_place
+from repromatrix.settings import Source, split_extra_index
 from repromatrix.study.axes import PYTHON
 from repromatrix.study.matrix import DEFAULTS
 from repromatrix.system.days import last_day
@@ -286,7 +286,7 @@ def _ranges(spec: EnvironmentSpec, typed: Requirements, target: Target) -> dict[
     asked = (*typed.requires, *typed.no_deps, *declared)
     by_url = {name_of(text) for text in (*asked, *typed.overrides) if parse(text).url}
     by_url |= set(filter(None, map(given_name, (*spec.direct, *spec.unnamed))))
-    assigned = {x for text in (*spec.indexes, *spec.find_links) for x in split_place(text)[0]}
+    assigned = {x for text in (*spec.indexes, *spec.find_links) for x in split_extra_index(text)[0]}
     left_out = by_url | assigned | set(map(canonicalize_name, spec.excludes))
     ranges = {name_of(text): SpecifierSet() for text in asked if name_of(text) not in left_out}
     overridden = set(map(name_of, typed.overrides))

@@ -81,7 +81,7 @@ def lock_key(request: LockRequest, project: Snapshot | None) -> Key[StoredLock]:
         "only_dated_tools": request.only_dated_tools,
         "skips_yanked": request.skips_yanked and bool(request.as_of),
         "candidates": request.candidates,
-        "places": [[without_login(x.url), x.is_index, x.packages] for x in request.places],
+        "places": [[without_login(x.url), x.is_index, x.packages] for x in request.extra_indexes],
     }
     return make_key("lock", StoredLock, fields)
 

@@ -24,7 +24,7 @@ from repromatrix.resolve.addresses import (
 from repromatrix.resolve.environment import EnvironmentSpec, name_of
 from repromatrix.resolve.groups import read_groups
 from repromatrix.resolve.project import ProjectFiles
-from repromatrix.settings import load_settings, split_place
+from repromatrix.settings import load_settings, split_extra_index
 from repromatrix.study.model import Matrix, Mount, Repro, UserText
 from repromatrix.study.project import read_project
 from repromatrix.study.schema import ReproSpec, StudySpec, check_requirement
@@ -175,7 +175,7 @@ def with_addresses(
         direct=tuple(dict.fromkeys((*spec.direct, *direct))),
         indexes=tuple(dict.fromkeys((*spec.indexes, *listed.indexes))),
         find_links=tuple(dict.fromkeys((*spec.find_links, *listed.find_links))),
-        optional_places=(*spec.optional_places, *new),
+        optional_indexes=(*spec.optional_indexes, *new),
         overrides=(*spec.overrides, *(x for x in listed.overrides if name_of(x) not in decided)),
         excludes=(*spec.excludes, *(x for x in listed.excludes if x not in decided)),
     )
@@ -228,7 +228,7 @@ def _folder_named(entry: str) -> Path | None:
 
 def _extra_index(text: str, folder: Path, where: str) -> str:
     """Return a further index or a find-links page, with a folder turned into a URL."""
-    packages, typed = split_place(text)
+    packages, typed = split_extra_index(text)
     url = Address(typed).starting_from(folder).location
     if (path := local_path(url)) and not os.path.exists(path):
         raise InputError(f"{where}: there is no folder '{typed}'. Paths start from {folder}.")

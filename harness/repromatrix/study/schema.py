@@ -13,7 +13,7 @@ from repromatrix.diagnosis.catalogue import Entry
 from repromatrix.package_lists.markers import LOCK_MARKER
 from repromatrix.quantities import parse_seconds, parse_size
 from repromatrix.resolve.addresses import UNSAFE, WEB, read_address
-from repromatrix.settings import OneOrMany, check_place, from_text
+from repromatrix.settings import OneOrMany, check_extra_index, from_text
 from repromatrix.study.axes import AXIS_NAME, NAME, VARIABLE_NAME
 
 STUDY_FORMAT = 1
@@ -112,7 +112,8 @@ Text = Annotated[str, _shaped(r"[^\0]*", "text: it holds a NUL character")]
 RequirementText = Annotated[str, AfterValidator(check_requirement)]
 RequirementList = Annotated[tuple[RequirementText, ...], OneOrMany]
 ExtraIndexes = Annotated[
-    tuple[Annotated[str, AfterValidator(check_place)], ...], BeforeValidator(_as_extra_indexes)
+    tuple[Annotated[str, AfterValidator(check_extra_index)], ...],
+    BeforeValidator(_as_extra_indexes),
 ]
 Words = Annotated[tuple[Text, ...], from_text(shlex.split)]
 AsOf = Annotated[str, AfterValidator(parse_as_of)]

@@ -25,7 +25,7 @@ from repromatrix.resolve.addresses import Address, local_path, read_address, why
 from repromatrix.resolve.environment import EnvironmentSpec, applying_to, name_of, parse
 from repromatrix.resolve.index import is_default_index
 from repromatrix.resolve.target import Target, platform_for
-from repromatrix.settings import check_place, load_settings, split_place
+from repromatrix.settings import check_extra_index, load_settings, split_extra_index
 from repromatrix.study.schema import check_requirement, parse_as_of
 from repromatrix.system.textfile import decode, read_text
 
@@ -109,7 +109,7 @@ class _Header:
 
     def requirements(self, root: Table, texts: list[str], part: str = "") -> list[str]:
         placed = {name_of(x) for x in (*self.own.requires, *self.own.no_deps) if parse(x).url}
-        placed.update(*(split_place(x)[0] for x in (*self.own.indexes, *self.own.find_links)))
+        placed.update(*(split_extra_index(x)[0] for x in (*self.own.indexes, *self.own.find_links)))
         found = []
         for text in (_checked(text, root) for text in texts):
             choices = list(with_sources(text, root, part))
@@ -213,7 +213,7 @@ def _requires_python(root: Table) -> str:
 
 def _url(text: str, root: Table) -> str:
     try:
-        return Address(check_place(text)).starting_from(root.source.folder or Path()).location
+        return Address(check_extra_index(text)).starting_from(root.source.folder or Path()).location
     except ValueError:
         place = root.place(text or "uv.index")
         raise place.error("an index must be an http or https URL, or a folder.") from None
@@ -225,7 +225,7 @@ def _refuse_open_indexes(uv: Table, own: EnvironmentSpec, settings: Mapping[str,
     main = [uv.text("index-url"), *(x.text("url") for x in tables if x.get("default"))]
     further = [x.text("url") for x in tables if not x.get("default")]
     further += (*uv.texts("extra-index-url"), *uv.texts("find-links"))
-    accepted = [split_place(text)[1] for text in (*own.indexes, *own.find_links)]
+    accepted = [split_extra_index(text)[1] for text in (*own.indexes, *own.find_links)]
     for text in filter(None, (*main, *further)):
         url, configured = _url(text, uv), load_settings(settings).index
         if any(is_default_index(url, known) for known in (None, configured, *accepted)):

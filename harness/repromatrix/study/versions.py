@@ -66,7 +66,7 @@ def check_setting(axis: str, typed: UserText) -> None:
 def verify_requirements(repro: Repro, sources: Sources) -> None:
     """Refuse a misspelt requirement, which is a mistake in the study and not a red cell."""
     spec = repro.environment
-    sources = sources.serving(spec.indexes, spec.find_links, spec.optional_places)
+    sources = sources.serving(spec.indexes, spec.find_links, spec.optional_indexes)
     for typed in repro.to_verify:
         if not read_address(typed.text):
             _check_release(name_of(typed.text), exact_version(typed.text), typed, sources)
@@ -125,7 +125,7 @@ def _check_release(name: str, version: Version | None, typed: UserText, sources:
         return
     with suppress(HostError):
         releases = known_releases(name, typed.where, sources)
-        if version and index.place_of_pin(name, version):
+        if version and index.page_with_pin(name, version):
             return
         if version is None or index.release(name, version) or index.why_outdated(name):
             return

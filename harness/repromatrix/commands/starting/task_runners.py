@@ -12,8 +12,8 @@ from typing import Any
 from repromatrix.commands.starting.tox_ini import ToxEnvironment, logical_lines
 from repromatrix.errors import InputError
 from repromatrix.resolve.project import ProjectFiles
-from repromatrix.system.documents import load_toml
 from repromatrix.system.textfile import read_text
+from repromatrix.system.toml_text import load_toml
 
 _SCRIPTS = ("test.sh", "scripts/test", "scripts/test.sh", "Makefile", "justfile", "Justfile")
 _FOR_OTHER_TOOLS = re.compile(r"(PIP|UV|VIRTUALENV|COVERAGE)_.*|PYTHONDONTWRITEBYTECODE")

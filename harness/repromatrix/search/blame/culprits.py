@@ -108,7 +108,7 @@ class _Narrowing:
             culprit = Culprit(package=name, last_good=good, first_bad=bad, exact=is_whole)
             return _Narrowed(self._unnarrowed(culprit, without), (moved, 0))
         spec, sides = diff.environment, {good: without, bad: failing}
-        sources = space.sources.serving(spec.indexes, spec.find_links, spec.optional_places)
+        sources = space.sources.serving(spec.indexes, spec.find_links, spec.optional_indexes)
 
         def plan(version: str) -> Plan:
             if version in sides:

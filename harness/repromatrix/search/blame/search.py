@@ -89,7 +89,7 @@ def _diff(good: Plan, bad: Plan, results: Sequence[Result], as_listed: bool) -> 
         spec,
         indexes=tuple(dict.fromkeys((*spec.indexes, *other.indexes))),
         find_links=tuple(dict.fromkeys((*spec.find_links, *other.find_links))),
-        optional_places=(*spec.optional_places, *other.optional_places),
+        optional_indexes=(*spec.optional_indexes, *other.optional_indexes),
         direct=(),
         overrides=(*spec.overrides, *good.job.candidates, *bad.job.candidates),
     )

@@ -41,7 +41,7 @@ class Upgrades:
         if version is None or diff.is_from_address(package):
             return []
         sources = self.mixes.space.sources
-        index = sources.serving(spec.indexes, spec.find_links, spec.optional_places).index
+        index = sources.serving(spec.indexes, spec.find_links, spec.optional_indexes).index
         target = Target.on_host(diff.bad.cell[PYTHON])
         return [
             each

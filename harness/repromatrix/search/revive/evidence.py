@@ -21,7 +21,7 @@ from repromatrix.resolve.environment import name_of, parse
 from repromatrix.resolve.sources import Sources
 from repromatrix.runner.plan import SETTLING_TIME
 from repromatrix.search.revive.imports import OwnModules
-from repromatrix.settings import split_place
+from repromatrix.settings import split_extra_index
 from repromatrix.study.job import Job
 from repromatrix.study.schema import is_name
 from repromatrix.system.days import last_day, today
@@ -169,7 +169,7 @@ def _likely_name(entry: str) -> str | None:
 
 
 def _is_open(place: str, sources: Sources) -> bool:
-    url = split_place(place)[1]
+    url = split_extra_index(place)[1]
     return bool(local_path(url)) or sources.settings.allows(sources.source_of(url))
 
 

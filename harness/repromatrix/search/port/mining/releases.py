@@ -82,7 +82,7 @@ class Releases:
     def _download(self, version: Version) -> bytes:
         """Return a zip file of just the release's source."""
         index = self._sources.index
-        place = index.place_of(self._package) or index.main_place
+        place = index.extra_index_of(self._package) or index.main_as_extra
         links = [x for x in index.links_at(place, self._package) if x.version == version]
         if not (link := min(links, key=_cost, default=None)):
             raise HostError(f"the index has no file of {self._package} {version}")

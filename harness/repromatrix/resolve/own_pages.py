@@ -13,7 +13,7 @@ from packaging.version import Version
 
 from repromatrix.digest import digest
 from repromatrix.resolve.environment import exact_version, name_of
-from repromatrix.resolve.further import ExtraIndex
+from repromatrix.resolve.extra_indexes import ExtraIndex
 from repromatrix.resolve.index import LONG_AGO, Link
 from repromatrix.resolve.lock import Dates, LockRequest
 from repromatrix.resolve.sources import Sources

@@ -52,20 +52,20 @@ class ExtraIndex:
 class CombinedIndex(Index):
     """The main index, with each extra index serving what is assigned to it or is missing."""
 
-    def __init__(self, main: Index, places: Sequence[ExtraIndex]) -> None:
+    def __init__(self, main: Index, extra_indexes: Sequence[ExtraIndex]) -> None:
         super().__init__(main._settings, main._listings)
         self._links, self._asking = main._links, main._asking  # so that no page is asked for twice
         self.main = main
-        self.places = tuple(places)
-        self._open = [x for x in places if self._settings.allows(x.source)]
-        self.closed = [x for x in places if x not in self._open]
+        self.extra_indexes = tuple(extra_indexes)
+        self._open = [x for x in extra_indexes if self._settings.allows(x.source)]
+        self.closed = [x for x in extra_indexes if x not in self._open]
         self.silent: list[ExtraIndex] = []
         """The optional indexes that were asked, and did not answer."""
         self._offers: dict[tuple[ExtraIndex, str], list[DistributionPackage]] = {}
         self._pages: dict[str, bytes] = {}
 
     def releases(self, name: str, *, fresh: bool = False) -> Releases:
-        extra_index = self.place_of(name)
+        extra_index = self.extra_index_of(name)
         if extra_index is None:
             return self.main.releases(name, fresh=fresh)
         return self._releases_at(extra_index, canonicalize_name(name), fresh=fresh)
@@ -73,11 +73,11 @@ class CombinedIndex(Index):
     def fingerprint(self, name: str, *, retrying: bool = True) -> str:
         if not self._assigned(name) and (found := self.main.fingerprint(name, retrying=retrying)):
             return found
-        extra_index = self.place_of(name)
+        extra_index = self.extra_index_of(name)
         files = sorted(x.file.name for x in self.links_at(extra_index, name)) if extra_index else []
         return digest(files) if files else ""
 
-    def place_of(self, name: str) -> ExtraIndex | None:
+    def extra_index_of(self, name: str) -> ExtraIndex | None:
         """Return the extra index that serves a package, or None for the main index."""
         name = canonicalize_name(name)
         if assigned := self._assigned(name):
@@ -86,7 +86,7 @@ class CombinedIndex(Index):
             return None
         return next((x for x in self._open if self._found_at(x, name)), None)
 
-    def place_of_pin(self, name: str, version: Version) -> ExtraIndex | None:
+    def page_with_pin(self, name: str, version: Version) -> ExtraIndex | None:
         """Return the find-links page that has a pinned release which the main index lacks."""
         pages = [x for x in self._open if not x.is_index]
         if not pages or self._assigned(name) or self.main.release(name, version):
@@ -105,12 +105,12 @@ class CombinedIndex(Index):
         return as_links(self._offered(extra_index, name, retrying=True))
 
     @property
-    def main_place(self) -> ExtraIndex:
+    def main_as_extra(self) -> ExtraIndex:
         """The main index, for listing a package's files as those of any other are."""
         return ExtraIndex(index_url(self._settings.index), True, Source.INDEX)
 
     def _assigned(self, name: str) -> ExtraIndex | None:
-        return next((x for x in self.places if canonicalize_name(name) in x.packages), None)
+        return next((x for x in self.extra_indexes if canonicalize_name(name) in x.packages), None)
 
     def _found_at(self, extra_index: ExtraIndex, name: str) -> Releases:
         """Return the releases at an index, of which an optional one that is dead has none."""

@@ -1,7 +1,7 @@
 import pytest
 
 from repromatrix.errors import InputError
-from repromatrix.system.documents import load_toml
+from repromatrix.system.toml_text import load_toml
 from repromatrix.system.yaml_text import parse_yaml
 
 DEEP = ".".join(["a", '"b"', " 'c' "] * 10)
