@@ -97,8 +97,8 @@ def _base_image(placeholder: str) -> AfterValidator:
 
 def _sources(text: str) -> list[str]:
     words = re.findall(r"[^\s,]+", text.lower())
-    for word in (word for word in words if word not in list(Source)):
-        raise ValueError(f"'{word}' is not a source. {suggest(word, Source)}")
+    if unknown := [word for word in words if word not in list(Source)]:
+        raise ValueError(f"'{unknown[0]}' is not a source. {suggest(unknown[0], Source)}")
     return words
 
 

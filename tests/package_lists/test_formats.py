@@ -7,6 +7,7 @@ from packaging.requirements import Requirement
 
 from repromatrix.errors import InputError
 from repromatrix.package_lists import PackageList, parse_package_list, read_package_list
+from rigs.notes import skipped
 
 SAMPLES = Path(__file__).with_name("samples")
 NAMES = sorted(path.name for path in SAMPLES.iterdir() if path.suffix != ".md")
@@ -55,7 +56,7 @@ def essence(listed):
 
 
 def lines_skipped(listed):
-    return sorted(int(re.search(r":(\d+): ", sentence)[1]) for sentence in listed.skipped)
+    return sorted(int(re.search(r":(\d+): ", sentence)[1]) for sentence in skipped(listed))
 
 
 @pytest.mark.parametrize(
@@ -64,7 +65,7 @@ def lines_skipped(listed):
 def test_every_form_of_pip_s_output_gives_the_environment(name):
     listed = sample(name)
     assert {name: version for name, version in listed.pins.items() if name != "pip"} == INSTALLED
-    (sentence,) = listed.skipped
+    (sentence,) = skipped(listed)
     assert "/home/user/project/proj" in sentence and "editable" in sentence
 
 
@@ -74,7 +75,7 @@ def test_every_form_of_pip_s_output_gives_the_environment(name):
 def test_every_form_of_micromamba_s_output_keeps_only_python_packages(name):
     listed = sample(name)
     assert sorted(listed.pins) == ["packaging", "pip", "pyyaml", "setuptools", "tzdata", "wheel"]
-    assert (listed.python, listed.pins["tzdata"], len(listed.skipped)) == ("3.10", "2026.3", 22)
+    assert (listed.python, listed.pins["tzdata"], len(skipped(listed))) == ("3.10", "2026.3", 22)
 
 
 def test_a_requirements_file():
@@ -172,7 +173,7 @@ def test_a_table_collapsed_to_one_line_reads_the_same(name, prompt):
 
 def test_a_collapsed_freeze_keeps_what_follows_a_comment():
     listed = parse(" ".join(text_of("pip-freeze.txt").split()))
-    assert (listed.pins, len(listed.skipped)) == (INSTALLED, 1)
+    assert (listed.pins, len(skipped(listed))) == (INSTALLED, 1)
 
 
 @pytest.mark.parametrize(
@@ -221,7 +222,7 @@ def test_python(text, python):
 def test_what_is_not_from_the_index_is_reported_with_no_secret(line):
     listed = parse(f"jax\n{line}\n")
     assert (listed.requirements, lines_skipped(listed)) == (("jax",), [2])
-    assert "hunter2" not in listed.skipped[0]
+    assert "hunter2" not in skipped(listed)[0]
 
 
 @pytest.mark.parametrize(
@@ -257,7 +258,7 @@ def test_a_mistake_is_named_with_its_line(text, complaint):
 
 
 def test_a_list_swallowed_by_a_comment_is_reported():
-    (sentence,) = parse(" ".join(text_of("uv-export.txt").split())).skipped
+    (sentence,) = skipped(parse(" ".join(text_of("uv-export.txt").split())))
     assert "lost its line breaks" in sentence
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from repromatrix.errors import InputError
 from repromatrix.package_lists import read_package_list
+from rigs.notes import skipped
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def test_includes_are_found_from_the_file_that_names_them(read):
     assert listed.requirements == ("jax", "jaxlib==0.4.25")
     assert listed.constraints == ("jax==0.4.25", "numpy==1.26.4")
     assert listed.pins == {"jax": "0.4.25", "jaxlib": "0.4.25"}
-    assert "gpu.txt:3: '-e .'" in listed.skipped[0]
+    assert "gpu.txt:3: '-e .'" in skipped(listed)[0]
 
 
 def test_a_circle_is_refused(read):
@@ -66,4 +67,4 @@ def test_pyproject_does_not_send_a_private_package_to_the_index(read):
     """
     listed = read({"pyproject.toml": project})
     assert (listed.requirements, listed.constraints) == (("jax",), ("numpy<2",))
-    assert "pyproject.toml:3: 'Lab_Tools>=1'" in listed.skipped[0]
+    assert "pyproject.toml:3: 'Lab_Tools>=1'" in skipped(listed)[0]

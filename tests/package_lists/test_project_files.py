@@ -6,6 +6,7 @@ import pytest
 
 from repromatrix.errors import InputError
 from repromatrix.package_lists import parse_package_list, read_package_list
+from rigs.notes import skipped
 
 SAMPLES = Path(__file__).with_name("samples")
 ARENA = "arena @ git+https://code.example/arena.git"
@@ -98,7 +99,7 @@ def test_setup_py_s_idioms_are_followed_and_nothing_is_run(tmp_path, code):
     (tmp_path / "deps/base.txt").write_text("jax\nsix\n")
     (tmp_path / "setup.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\n{code}\n")
     listed = read_package_list(tmp_path / "setup.py")
-    assert (listed.requirements, listed.skipped) == (("jax", "six"), ())
+    assert (listed.requirements, skipped(listed)) == (("jax", "six"), ())
     assert not (tmp_path / "ran").exists()
 
 
@@ -141,7 +142,7 @@ def test_a_report_or_an_issue(name, pins, cuda):
 
 
 def test_an_issue_says_which_lines_were_taken():
-    assert parse_package_list((SAMPLES / "issue.txt").read_text(), "issue").skipped == (
+    assert skipped(parse_package_list((SAMPLES / "issue.txt").read_text(), "issue")) == (
         "issue: the packages are taken from lines 3 to 4.",
         "issue:8: another list, lines 8 to 9, is left out.",
         "issue: Python 3.10 is taken from line 1.",
@@ -202,7 +203,7 @@ def test_a_code_block_of_an_issue_may_hold_any_format(name):
 def test_an_address_is_kept_as_an_installer_takes_it(line, direct):
     listed = parse_package_list(line, "list")
     assert listed.direct == (direct.format("git+https://code.example/arena.git"),)
-    assert listed.skipped and not listed.notes_if_installed
+    assert skipped(listed) and not listed.notes_if_installed
 
 
 def test_only_paths_that_can_be_installed_are_kept(tmp_path):
@@ -221,7 +222,7 @@ def test_only_paths_that_can_be_installed_are_kept(tmp_path):
     listed, top = read_package_list(tmp_path / "list"), tmp_path.as_uri()
     assert listed.direct == (f"{top}/lib", f"{top}/wheels/a-1-py3-none-any.whl")
     assert listed.find_links == (f"{top}/wheels",)
-    assert (listed.notes_if_installed, len(listed.skipped)) == (listed.skipped[3:], 8)
+    assert (listed.notes_if_installed, len(skipped(listed))) == (skipped(listed)[3:], 8)
 
 
 def test_options_may_follow_a_requirement():

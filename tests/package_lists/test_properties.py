@@ -13,6 +13,7 @@ from packaging.utils import canonicalize_name
 
 from repromatrix.errors import InputError
 from repromatrix.package_lists import parse_package_list
+from rigs.notes import skipped
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
 SAMPLES = sorted(
@@ -73,7 +74,7 @@ WRITERS = {
 def test_what_is_written_is_read_back(form, rows):
     listed = parse_package_list(WRITERS[form](rows), "list")
     assert listed.pins == {canonicalize_name(name): version for name, version in rows}
-    assert (len(listed.requirements), listed.skipped) == (len(rows), ())
+    assert (len(listed.requirements), skipped(listed)) == (len(rows), ())
 
 
 @pytest.mark.parametrize(
@@ -109,7 +110,7 @@ def test_a_damaged_list_gives_safe_requirements_or_an_error_with_a_line(path, ed
     except InputError as error:
         assert re.match(r"list:\d+: ", str(error)) and str(error).isprintable()
         return
-    assert all(sentence.isprintable() for sentence in listed.skipped)
+    assert all(sentence.isprintable() for sentence in skipped(listed))
     for requirement in (*listed.requirements, *listed.constraints):
         assert str(Requirement(requirement)) == requirement
         assert not re.search(r"(^|\s)-|://|\n", requirement)

@@ -10,6 +10,7 @@ from packaging.requirements import Requirement
 from repromatrix.package_lists.repository import read_repository
 from repromatrix.study.project import ProjectNeeds, read_project
 from repromatrix.study.schema import ReproSpec
+from rigs.notes import skipped
 
 SAMPLES = Path(__file__).with_name("samples")
 FILES = {
@@ -58,7 +59,7 @@ def test_metadata_and_the_main_lists_are_merged(read):
     assert (repository.is_package, repository.name) == (True, "my-walker")
     assert required.requirements == ("jax==0.4.30", "six==1.16", "numpy==1.26.4")
     assert "requirements/base.txt:2: 'six<1.12' gives way to 'six==1.16'" in " ".join(
-        required.skipped
+        skipped(required)
     )
     assert {"rich", "cupy", "pytest", "tqdm"} <= set(repository.optional)
     assert "my-walker[x]" not in repository.optional
@@ -146,7 +147,7 @@ def test_what_is_faulty_is_left_out_with_a_sentence(read, tmp_path):
         }
     )
     assert repository.required.requirements == ("jax", "six==1.16", "numpy>=1.16")
-    assert [x.split(": ")[0][-2:] for x in repository.required.skipped] == [":2", ":3", ":4"]
+    assert [x.split(": ")[0][-2:] for x in skipped(repository.required)] == [":2", ":3", ":4"]
     unread = [x.partition(":")[0] for x in repository.used if x.endswith("It is left out.")]
     assert unread == ["pyproject.toml", "setup.py", "requirements-dev.txt"]
 
@@ -169,7 +170,7 @@ def test_no_damage_makes_reading_fail(name, where, removed, inserted):
         repository = read_repository(write(Path(folder), files))
     assert any(sentence.startswith(name) for sentence in repository.used)
     assert not any(
-        folder in sentence for sentence in (*repository.used, *repository.required.skipped)
+        folder in sentence for sentence in (*repository.used, *skipped(repository.required))
     )
     for text in (*repository.required.requirements, *repository.optional):
         assert str(Requirement(text)) == text

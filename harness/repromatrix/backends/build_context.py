@@ -89,7 +89,7 @@ def render_context(
         builds = any(map(_needs_compiler, packages.packages))
         if project and (tools := packages.build_files([PROJECT])):
             own.append(Layer("The versions of the tools that build the project", tools, []))
-    elif packages.reads_this_machine or any(place.packages for place in packages.places):
+    elif packages.reads_this_machine or any(x.packages for x in packages.extra_indexes):
         raise UnavailableError("it needs a lock, since it has local packages or a further index")
     else:
         shared, own = [], _unlocked_layers(packages)

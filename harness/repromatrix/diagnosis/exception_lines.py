@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 
 from repromatrix.diagnosis.logtext import prefix_pattern
 from repromatrix.results import Failure
@@ -134,9 +134,8 @@ def _failure(name: str, lines: Sequence[str]) -> Failure | None:
             return None
         name, lines = _class_name(inner[1]), [lines[0][inner.end() :], *lines[1:]]
     kept = [lines[0][:MESSAGE_CHARACTERS].rstrip()]
-    for line in lines[1:] if lines[0].strip() else ():
-        if OTHER_OUTPUT.match(line):
-            break
-        kept.append(line[:MESSAGE_CHARACTERS].rstrip())
+    if lines[0].strip():
+        rest = takewhile(lambda line: not OTHER_OUTPUT.match(line), lines[1:])
+        kept += (line[:MESSAGE_CHARACTERS].rstrip() for line in rest)
     message = _AFTER_MESSAGE.split("\n".join(kept), maxsplit=1)[0]
     return Failure(type=name, message=message[:MESSAGE_CHARACTERS].strip())

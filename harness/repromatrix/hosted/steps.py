@@ -19,7 +19,8 @@ from repromatrix.results import Outcome, Result, Run
 from repromatrix.runner.evaluation import Evaluation, not_attempted
 from repromatrix.store.keys import repro_digest
 from repromatrix.study.axes import CUDA
-from repromatrix.study.flags import Selection, select_jobs
+from repromatrix.study.filters import select_jobs
+from repromatrix.study.flags import Selection
 from repromatrix.study.job import Job
 from repromatrix.system.textfile import write_atomically
 from repromatrix.text import counted

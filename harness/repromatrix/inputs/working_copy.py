@@ -88,7 +88,9 @@ class WorkingCopy:
                 )
         self._levels[path] = entry["level"]
         self._new.append(entry)
-        for name in entry.get("names", ()) if level == WHOLE else ():
+        if level != WHOLE:
+            return
+        for name in entry.get("names", ()):
             child = self._files.node(f"{path}/{name}")
             # A small file costs no more to copy than to stand in for.
             is_small = child and child.kind == "file" and child.size <= SMALL_BYTES

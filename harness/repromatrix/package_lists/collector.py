@@ -1,4 +1,4 @@
-"""Gather what a parser finds. Every requirement is checked and normalised here alone."""
+"""Gather what a parser finds. Each requirement comes through here, and is checked on the way."""
 
 import os
 import re
@@ -10,19 +10,24 @@ from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
-from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from repromatrix.errors import InputError
 from repromatrix.frameworks import framework_of
 from repromatrix.package_lists.cuda import agreed_major, cuda_major
-from repromatrix.package_lists.markers import LOCK_MARKER
+from repromatrix.package_lists.markers import PYTHONS, all_of, may_hold, with_marker
 from repromatrix.package_lists.model import Note, NoteKind, PackageList, SourceLine, quoted
+from repromatrix.package_lists.normal_form import (
+    Listed,
+    checked_direct,
+    is_safe_url,
+    normalised,
+    parse_requirement,
+    python_range,
+)
 from repromatrix.resolve.addresses import (
-    UNSAFE,
     WEB,
     Address,
     is_location,
@@ -32,32 +37,12 @@ from repromatrix.resolve.addresses import (
 )
 from repromatrix.resolve.index import is_default_index
 
-_MAX_REQUIREMENT_CHARACTERS = 8192
-_PYTHONS = tuple(f"3.{minor}" for minor in range(6, 20))
-_LINUX = {
-    "os_name": "posix",
-    "sys_platform": "linux",
-    "platform_system": "Linux",
-    "platform_machine": "x86_64",
-    "implementation_name": "cpython",
-    "platform_python_implementation": "CPython",
-}
-# pip once took `>=1.16.*` to mean `>=1.16`.
-_STRAY_WILDCARD = re.compile(r"([<>]=? *+\d++(?>(?:\.\d++)*))\.?\*")
 # `pip freeze` gives a conda package as the folder in which its public release was built.
 _CONDA_BUILD = re.compile(r"_\d{10}|conda-bld|feedstock_root|/croot/|^file:///tmp/build/")
 _ONE_EQUALS_SIGN = re.compile(r"^([\w.-]++) ?= ?(?=\d)")
 _WHEEL = re.compile(r"(?:^|/)(\w++)-(\d[\w.+]*)-[\w.-]+\.whl")
 _WHEEL_PYTHON = re.compile(r"-cp3(\d{1,2})-(?:cp3\w++|none)-[\w.]{1,200}\.whl")
 _PROJECT_ROOT = re.compile(r"^file:/*+(?:\$\{PROJECT_ROOT\}|\{root:uri\})/|^\{root:uri\}/")
-
-
-@dataclass(frozen=True)
-class _Item:
-    requirement: Requirement
-    exact: str | None
-    local_tag: str | None
-    place: SourceLine
 
 
 @dataclass
@@ -93,9 +78,9 @@ class Collector:
         self.elsewhere: list[str] = []
         self.indexes: list[str] = []
         self._find_links: list[str] = []
-        self._requirements: dict[str, list[_Item]] = defaultdict(list)
-        self._constraints: dict[str, list[_Item]] = defaultdict(list)
-        self._overrides: dict[str, list[_Item]] = defaultdict(list)
+        self._requirements: dict[str, list[Listed]] = defaultdict(list)
+        self._constraints: dict[str, list[Listed]] = defaultdict(list)
+        self._overrides: dict[str, list[Listed]] = defaultdict(list)
         self.excludes: list[str] = []
         self.from_conda: list[str] = []
         self.conda_cuda: dict[str, str] = {}
@@ -149,16 +134,16 @@ class Collector:
             if is_location(text):
                 self.add_location(text, text, place, constraint=constraint)
             elif self.tolerant and (mended := _ONE_EQUALS_SIGN.sub(r"\1==", text)) != text:
-                _parse(mended, place)  # or else it is left out, and not read as anything
+                parse_requirement(mended, place)  # or else it is left out, and not read as anything
                 self.add(mended, place, constraint=constraint)
                 self.note(f"{place}: {quoted(text)} is read as {quoted(mended)}.")
-            elif (requirement := _parse(text, place)).url:
+            elif (requirement := parse_requirement(text, place)).url:
                 self.add_location(text, text, place, constraint=constraint)
             elif requirement.name == "python":
                 self.limit_python(str(requirement.specifier), place)
                 self.skip(text, "names the interpreter, which is not a package", place)
             else:
-                item = _normalised(requirement, text, place)
+                item = normalised(requirement, text, place)
                 self.entries += not constraint
                 if self.later_wins:
                     self._drop_replaced(item)
@@ -167,14 +152,14 @@ class Collector:
 
     def override(self, text: str, place: SourceLine) -> None:
         with self.entry():
-            if (requirement := _parse(text, place)).url:
+            if (requirement := parse_requirement(text, place)).url:
                 self.skip(text, "is an override by address", place)
             else:
-                _append(self._overrides, _normalised(requirement, text, place))
+                _append(self._overrides, normalised(requirement, text, place))
 
     def exclude(self, text: str, place: SourceLine) -> None:
         with self.entry():
-            self.excludes.append(_parse(text, place).name)
+            self.excludes.append(parse_requirement(text, place).name)
 
     def note(self, sentence: str, kind: NoteKind = NoteKind.LEFT_OUT) -> None:
         self.notes.append(Note(sentence, kind))
@@ -195,7 +180,7 @@ class Collector:
         """Add a package that a table describes, as Poetry, Pipenv and pixi write one."""
         listed = table.get("extras")
         extras = f"[{','.join(map(str, listed))}]" if listed and isinstance(listed, list) else ""
-        marker = " and ".join(f"({each})" for each in markers if each)
+        marker = all_of(*markers)
         if location := location_in_table(table):
             self.add_location(name, with_marker(f"{name}{extras} @ {location}", marker), place)
         else:
@@ -209,7 +194,7 @@ class Collector:
             return
         bare = location.strip().strip("\"'")
         path = self._existing(bare, place.folder)
-        url = bare if bare.startswith(WEB) and _is_safe_url(bare) else path and path.as_uri()
+        url = bare if bare.startswith(WEB) and is_safe_url(bare) else path and path.as_uri()
         if url:
             (self.indexes if is_index else self._find_links).append(url)
         kind = NoteKind.INSTALLABLE if url else NoteKind.LEFT_OUT
@@ -223,13 +208,8 @@ class Collector:
 
     def limit_python(self, specifiers: str, place: SourceLine) -> str:
         """Record the list's Python if this range allows one minor version, and return the range."""
-        try:
-            allowed = SpecifierSet(_STRAY_WILDCARD.sub(r"\1", specifiers))
-        except InvalidSpecifier:
-            raise place.error(
-                f"{quoted(specifiers)} is not a range of Python versions. Write it as >=3.10."
-            ) from None
-        minors = [minor for minor in _PYTHONS if allows_minor(allowed, minor)]
+        allowed = python_range(specifiers, place)
+        minors = [minor for minor in PYTHONS if allows_minor(allowed, minor)]
         if len(minors) == 1:
             self.python = minors[0]
         return str(allowed)
@@ -237,14 +217,14 @@ class Collector:
     def finish(self) -> PackageList:
         pins, local_tags, majors = {}, {}, dict(self.conda_cuda)
         overrides = {
-            name: [item for item in items if self._applies(item.requirement.marker)]
+            name: [item for item in items if may_hold(self.python, item.requirement.marker)]
             for name, items in self._overrides.items()
         }
         # An override whose marker never holds is uv's older way to leave a package out.
         excludes = [*self.excludes, *(name for name, items in overrides.items() if not items)]
         for name in {**self._requirements, **self._constraints}:
             items = [*self._requirements.get(name, ()), *self._constraints.get(name, ())]
-            items = [item for item in items if self._applies(item.requirement.marker)]
+            items = [item for item in items if may_hold(self.python, item.requirement.marker)]
             deciding = overrides.get(name, items)
             versions = {Version(item.exact): item.exact for item in deciding if item.exact}
             tags = [item.local_tag for item in items if item.local_tag]
@@ -295,10 +275,10 @@ class Collector:
         if is_own_project:
             self.own_extras += filter(None, given.extras.split(","))
         elif re.match(r"git\+\w++://|https?://", location):
-            url = location if _is_safe_url(location) else None
+            url = location if is_safe_url(location) else None
         elif path and not why_no_package(path, is_git=False):
             url = path.as_uri()
-        direct = url and not constraint and _checked_direct(replace(given, location=url))
+        direct = url and not constraint and checked_direct(replace(given, location=url))
         if direct:
             self.entries += 1
             first = self._direct.setdefault(f"{name or url};{given.marker}", direct)
@@ -322,7 +302,7 @@ class Collector:
         paths = (os.path.abspath(base / location.replace("\\", "/")) for base in bases)
         return next((Path(path) for path in paths if os.path.exists(path)), None)
 
-    def _drop_replaced(self, item: _Item) -> None:
+    def _drop_replaced(self, item: Listed) -> None:
         new = item.requirement
         earlier = self._requirements.get(new.name, [])
         for other in earlier[-20:]:
@@ -331,49 +311,23 @@ class Collector:
                 earlier.remove(other)
                 self.skip(str(old), f"is replaced at {item.place}", other.place)
 
-    def _gives_way(self, item: _Item, text: str) -> bool:
+    def _gives_way(self, item: Listed, text: str) -> bool:
         """Leave out a requirement that cannot hold together with an earlier one."""
         new = item.requirement
         earlier = (*self._requirements.get(new.name, ()), *self._constraints.get(new.name, ()))
         allowed = new.specifier
         for other in earlier[:20]:
             old = other.requirement
-            if old.marker == new.marker or self._applies(old.marker, new.marker):
+            if old.marker == new.marker or may_hold(self.python, old.marker, new.marker):
                 allowed &= old.specifier
                 if allowed.is_unsatisfiable():
                     self.skip(text, f"gives way to {quoted(str(old))} at {other.place}", item.place)
                     return True
         return False
 
-    def _applies(self, *given: Marker | None) -> bool:
-        """Tell whether the markers all hold on Linux, for some Python that the list allows."""
-        markers = [marker for marker in given if marker]
-        environments = (
-            {**_LINUX, "python_version": minor, "python_full_version": f"{minor}.{patch}"}
-            for minor in ([self.python] if self.python else _PYTHONS)
-            for patch in (0, 99)
-        )
-        try:
-            return any(all(marker.evaluate(each) for marker in markers) for each in environments)
-        except (UndefinedComparison, UndefinedEnvironmentName, InvalidVersion, KeyError):
-            return True
-
 
 def allows_minor(allowed: SpecifierSet, minor: str) -> bool:
     return any(f"{minor}.{patch}" in allowed for patch in range(40))
-
-
-def with_marker(requirement: str, marker: str) -> str:
-    return f"{requirement} ; {marker}" if marker else requirement
-
-
-def _is_safe(text: str) -> bool:
-    return text.isascii() and text.isprintable() and not UNSAFE.search(text)
-
-
-def _is_safe_url(url: str) -> bool:
-    # A requirements file would expand a variable, and so send its value to the address.
-    return _is_safe(url) and " " not in url
 
 
 def _origin(address: Address) -> str:
@@ -384,56 +338,7 @@ def _origin(address: Address) -> str:
     return "is a path on the machine that made the list"
 
 
-def _checked_direct(address: Address) -> str | None:
-    """Return a requirement by address, or None if it would not be safe in a requirements file."""
-    try:
-        checked = _parse(str(replace(address, name=address.listed_name or "x")), SourceLine("", 0))
-    except InputError:
-        return None
-    return str(checked) if address.listed_name else str(checked).partition("@ ")[2]
-
-
-def _parse(text: str, place: SourceLine) -> Requirement:
-    if len(text) > _MAX_REQUIREMENT_CHARACTERS:
-        raise place.error(f"{quoted(text)} is too long for a requirement. Put one on each line.")
-    try:
-        requirement = Requirement(_STRAY_WILDCARD.sub(r"\1", text))
-    except (InvalidRequirement, InvalidSpecifier, RecursionError, SyntaxError, ValueError):
-        fix = "Write it as name==version, or put # before it"
-        if re.match(r"[\w.-]+ ?= ?\d", text):
-            fix = "Write == for an exact version"
-        raise place.error(f"{quoted(text)} is not a requirement. {fix}.") from None
-    requirement.name = canonicalize_name(requirement.name)
-    requirement.extras = {extra.lower() for extra in requirement.extras}
-    if not re.fullmatch(r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?", requirement.name):
-        raise place.error(f"{quoted(text)} does not begin with a package's name. Correct it.")
-    if requirement.marker and not _is_safe(str(requirement.marker)):
-        raise place.error(f"{quoted(text)} has stray text in its marker. Remove that text.")
-    if LOCK_MARKER.search(str(requirement.marker)):
-        raise place.error(f"{quoted(text)} has a marker that only pylock.toml may have. Remove it.")
-    return requirement
-
-
-def _normalised(requirement: Requirement, text: str, place: SourceLine) -> _Item:
-    clauses, exact, local_tag = [], None, None
-    for clause in requirement.specifier:
-        if clause.version.endswith(".*") and clause.operator != "===":
-            clauses.append(str(clause))
-            continue
-        try:
-            version = Version(clause.version)
-        except ValueError:
-            raise place.error(f"{quoted(text)} has no valid version. Correct it.") from None
-        if clause.operator in ("==", "==="):
-            exact, local_tag = version.public, version.local
-            clauses.append(f"=={exact}")
-        elif not version.local:
-            clauses.append(f"{clause.operator}{version}")
-    requirement.specifier = SpecifierSet(",".join(clauses))
-    return _Item(requirement, exact, local_tag, place)
-
-
-def _append(items: dict[str, list[_Item]], item: _Item) -> None:
+def _append(items: dict[str, list[Listed]], item: Listed) -> None:
     name, marker = item.requirement.name, item.requirement.marker
     for other in items[name][-20:]:
         both_exact = item.exact and other.exact and marker == other.requirement.marker
@@ -445,5 +350,5 @@ def _append(items: dict[str, list[_Item]], item: _Item) -> None:
     items[name].append(item)
 
 
-def _strings(items: dict[str, list[_Item]]) -> tuple[str, ...]:
+def _strings(items: dict[str, list[Listed]]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(str(item.requirement) for same in items.values() for item in same))

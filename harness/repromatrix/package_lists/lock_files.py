@@ -8,8 +8,8 @@ from urllib.parse import parse_qs, unquote
 from packaging.utils import parse_sdist_filename, parse_wheel_filename
 
 from repromatrix.package_lists import poetry
-from repromatrix.package_lists.collector import Collector, with_marker
-from repromatrix.package_lists.markers import with_groups
+from repromatrix.package_lists.collector import Collector
+from repromatrix.package_lists.markers import with_groups, with_marker
 from repromatrix.package_lists.model import SourceLine, quoted
 from repromatrix.package_lists.pyproject import FREEZE_INSTEAD
 from repromatrix.package_lists.toml_document import Table

@@ -1,13 +1,27 @@
-"""Join and take apart environment markers."""
+"""Join, evaluate and take apart environment markers."""
 
 import re
 from collections.abc import Collection, Iterable
 
-from packaging.markers import Marker
+from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
 from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion
 
+PYTHONS = tuple(f"3.{minor}" for minor in range(6, 20))
+_LINUX = {
+    "os_name": "posix",
+    "sys_platform": "linux",
+    "platform_system": "Linux",
+    "platform_machine": "x86_64",
+    "implementation_name": "cpython",
+    "platform_python_implementation": "CPython",
+}
 LOCK_MARKER = re.compile(r'"([^"]*+)" (not )?in (extras|dependency_groups)\b')
 """What only pylock.toml may ask, in a marker's normal form."""
+
+
+def with_marker(requirement: str, marker: str) -> str:
+    return f"{requirement} ; {marker}" if marker else requirement
 
 
 def all_of(*markers: str) -> str:
@@ -39,3 +53,17 @@ def with_groups(marker: str, groups: Collection[str]) -> str | None:
         return marker
     rest = parse_marker(answered).reduce_by_python_constraint(parse_constraint(">=3"))
     return None if rest.is_empty() else str(rest)
+
+
+def may_hold(python: str | None, *given: Marker | None) -> bool:
+    """Tell whether the markers all hold on Linux, with this Python or, if it is None, with any."""
+    markers = [marker for marker in given if marker]
+    environments = (
+        {**_LINUX, "python_version": minor, "python_full_version": f"{minor}.{patch}"}
+        for minor in ([python] if python else PYTHONS)
+        for patch in (0, 99)
+    )
+    try:
+        return any(all(marker.evaluate(each) for marker in markers) for each in environments)
+    except (UndefinedComparison, UndefinedEnvironmentName, InvalidVersion, KeyError):
+        return True

@@ -62,10 +62,6 @@ class PackageList:
     """The requirements that the list asks conda for, by the name that the index has too."""
 
     @property
-    def skipped(self) -> tuple[str, ...]:
-        return tuple(note.text for note in self.notes if note.kind is not NoteKind.ASSUMED)
-
-    @property
     def notes_if_installed(self) -> tuple[str, ...]:
         """The sentences that hold where its addresses and further indexes are used."""
         return tuple(note.text for note in self.notes if note.kind is not NoteKind.INSTALLABLE)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
+from repromatrix.errors import InputError
 from repromatrix.package_lists import pyproject
 from repromatrix.package_lists.collector import Collector, Metadata, allows_minor
 from repromatrix.package_lists.formats import collect
@@ -19,7 +20,7 @@ from repromatrix.package_lists.model import ListText, PackageList, printable
 from repromatrix.package_lists.programs import HEADER
 from repromatrix.package_lists.toml_document import parse_toml
 from repromatrix.resolve.addresses import split_address
-from repromatrix.resolve.project import Declared, is_installable
+from repromatrix.resolve.project import Declared, ProjectFiles
 from repromatrix.system.textfile import read_text
 from repromatrix.text import listed
 
@@ -74,13 +75,16 @@ def read_repository(
     files = [path for path in sorted({*reader.done, *beside, *locks}) if reader.has(path)]
     optional, optional_files = _read_optional(reader, lists)
     used = tuple(map(printable, dict.fromkeys(reader.used)))
-    name = collector.metadata.name if reader.is_package else None
+    is_package = False
+    with suppress(InputError, OSError):  # the reader has said what is wrong with the file
+        is_package = ProjectFiles.read(reader.root).is_package
+    name = collector.metadata.name if is_package else None
     name = canonicalize_name(name) if name and re.fullmatch(r"[\w.-]+", name) else None
     required = _at_locked_commits(_tidied(collector.finish(), name), lock)
     classifiers = map(_CLASSIFIER.fullmatch, collector.metadata.classifiers)
     minors = {match[1] for match in classifiers if match}
     return Repository(
-        is_package=reader.is_package,
+        is_package=is_package,
         name=name,
         required=required,
         optional=tuple(
@@ -97,8 +101,11 @@ def read_repository(
     )
 
 
-def estimate_declared(folder: Path, stated: Declared) -> Declared:
-    """Fill in what `[project]` leaves to the build, from other tools' tables and files."""
+def read_declared(folder: Path) -> Declared:
+    """Return what a package declares, with an estimate of what `[project]` leaves to the build."""
+    stated = ProjectFiles.read(folder).declared
+    if not stated.dynamic:
+        return stated
     reader = _Reader(Path(os.path.abspath(folder)))
     reader.read_metadata(_TOP)
     metadata, found = reader.collector.metadata, reader.collector.finish()
@@ -109,6 +116,7 @@ def estimate_declared(folder: Path, stated: Declared) -> Declared:
         if "optional-dependencies" in stated.dynamic:
             extras = {name: x.finish().requirements for name, x in metadata.extras.items()} | extras
     return Declared(
+        name=stated.name,
         dependencies=dependencies,
         extras=extras,
         requires_python=stated.requires_python or found.requires_python,
@@ -128,7 +136,6 @@ class _Reader:
         self.done: set[Path] = set()
         self.main_files: list[Path] = []
         self.pythons: dict[Path, str] = {}
-        self.is_package = False
 
     def new_collector(self) -> Collector:
         return Collector(self.root, tolerant=True)
@@ -202,12 +209,10 @@ class _Reader:
         return is_stale
 
     def read_metadata(self, home: Path) -> None:
-        is_package = self.has(home / "setup.py")
         names = ["setup.cfg", "setup.py"]
         if self.has(path := home / "pyproject.toml"):
             with self.noting_faults():
                 root = parse_toml(ListText(read_text(self.root / path), str(path)))
-                is_package |= is_installable(root)
                 if pyproject.has_metadata(root):
                     self.require(path)
                 # The build then takes no dependencies from setuptools' older files.
@@ -220,7 +225,6 @@ class _Reader:
                 # A setup.cfg often holds only other tools' settings.
                 if re.search(r"\[options|\[metadata]" if path.suffix == ".cfg" else r"\S", text):
                     self.require(path)
-        self.is_package |= is_package and home == _TOP
 
 
 def _homes(root: Path, near: Sequence[Path]) -> list[Path]:

@@ -3,6 +3,7 @@
 import configparser
 
 from repromatrix.package_lists.collector import Collector
+from repromatrix.package_lists.markers import all_of, with_marker
 from repromatrix.package_lists.model import ListText
 from repromatrix.package_lists.pyproject import FREEZE_INSTEAD
 from repromatrix.package_lists.requirements_files import RequirementsReader
@@ -55,7 +56,9 @@ def _read_call(call: SetupCall, source: ListText, collector: Collector) -> None:
             elif isinstance(item, str):
                 for number, line in enumerate(item.split("\n"), start=call.line_of(item)):
                     if line := without_comment(line):
-                        target.add(_under(line, marker), source.at(number))
+                        bare, _, own = line.partition(";")
+                        text = with_marker(bare, all_of(own, marker)) if marker else line
+                        target.add(text, source.at(number))
 
     metadata.name = metadata.name or next(iter(call.texts("name")), None)
     metadata.classifiers += call.texts("classifiers")
@@ -72,8 +75,9 @@ def _read_call(call: SetupCall, source: ListText, collector: Collector) -> None:
             f"{at_call}: what install_requires computes when it runs is left out, "
             "and of two branches the last is taken."
         )
-    extras = arguments.get("extras_require")
-    for key, value in extras.items() if isinstance(extras, dict) else ():
+    given = arguments.get("extras_require")
+    extras = given if isinstance(given, dict) else {}
+    for key, value in extras.items():
         # The old way to write a marker is after the extra's name, which may be empty.
         extra, _, marker = key.partition(":")
         if extra:
@@ -86,10 +90,3 @@ def _read_call(call: SetupCall, source: ListText, collector: Collector) -> None:
             collector.add(link, source.at(call.line_of(link)))
         else:
             collector.add_source(link, source.at(call.line_of(link)), is_index=False)
-
-
-def _under(requirement: str, marker: str) -> str:
-    if not marker:
-        return requirement
-    requirement, _, own = requirement.partition(";")
-    return f"{requirement} ; ({own}) and ({marker})" if own else f"{requirement} ; {marker}"

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from repromatrix.errors import InputError
-from repromatrix.package_lists.collector import Collector, with_marker
+from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.conda import add_conda_packages, parse_spec, read_environment
+from repromatrix.package_lists.markers import with_marker
 from repromatrix.package_lists.model import ListText, NoteKind, SourceLine, printable, quoted
 from repromatrix.package_lists.options import CONDA, PDM, PIP, POETRY, UV, UV_ADD, Installer
 from repromatrix.package_lists.pyproject import FREEZE_INSTEAD, add_requirements

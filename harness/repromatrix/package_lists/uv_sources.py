@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from packaging.utils import canonicalize_name
 
-from repromatrix.package_lists.collector import with_marker
-from repromatrix.package_lists.markers import all_of, none_of
+from repromatrix.package_lists.markers import all_of, none_of, with_marker
 from repromatrix.package_lists.model import quoted
 from repromatrix.package_lists.toml_document import Table
 from repromatrix.resolve.addresses import location_in_table, split_address

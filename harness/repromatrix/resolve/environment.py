@@ -174,17 +174,10 @@ def requirements_in_cell(
         if (name := name_of(text)) in versions
         and exact_version(text) not in (None, Version(versions[name]))
     }
-    lifted, notes = [], []
-    held = {*versions, *map(name_of, spec.overrides)}
-    for text in spec.bounds(target) if spec.try_unsupported else ():
-        name, leader = name_of(text), leader_of(name_of(text))
-        paired = None if name in held else _paired_version(name, versions, leader)
-        if leader and paired and not parse(text).specifier.contains(paired, prereleases=True):
-            lifted.append(text)
-            notes.append(f"{text} is lifted, to follow the {leader.name} axis")
+    lifted = _bounds_to_lift(spec, versions, target, leader_of) if spec.try_unsupported else {}
+    notes = [f"{text} is lifted, to follow the {axis} axis" for text, axis in lifted.items()]
     requires = [name_of(text) if text in lifted else text for text in requires]
     constraints = [text for text in constraints if text not in lifted]
-
     pinned = {name_of(x) for x in (*requires, *constraints) if exact_version(x)}
 
     def repinned(listed: Iterable[str]) -> tuple[str, ...]:
@@ -225,6 +218,19 @@ def requirements_in_cell(
         freed=tuple(dict.fromkeys(map(name_of, lifted))),
         moved=frozenset(moved),
     )
+
+
+def _bounds_to_lift(
+    spec: EnvironmentSpec, versions: Mapping[str, str], target: Target, leader_of: LeaderOf
+) -> dict[str, str]:
+    """Return each bound that keeps a companion from following an axis, with that axis."""
+    held, found = {*versions, *map(name_of, spec.overrides)}, {}
+    for text in spec.bounds(target):
+        name, leader = name_of(text), leader_of(name_of(text))
+        paired = None if name in held else _paired_version(name, versions, leader)
+        if leader and paired and not parse(text).specifier.contains(paired, prereleases=True):
+            found[text] = leader.name
+    return found
 
 
 def _paired_version(

@@ -19,9 +19,9 @@ def group_names(folder: Path) -> list[str]:
 def read_groups(folder: Path, names: tuple[str, ...], where: str) -> list[str]:
     """Return the requirements of these groups, with those of the groups that they include."""
     tables = _tables(folder) if names else {}
-    for name in (name for name in names if canonicalize_name(name) not in tables):
-        advice = suggest(name, tables) if tables else "Its pyproject.toml has none."
-        raise InputError(f"{where}: the project has no dependency group '{name}'. {advice}")
+    if absent := [name for name in names if canonicalize_name(name) not in tables]:
+        advice = suggest(absent[0], tables) if tables else "Its pyproject.toml has none."
+        raise InputError(f"{where}: the project has no dependency group '{absent[0]}'. {advice}")
     try:
         return list(dict.fromkeys(resolve_dependency_groups(tables, *names)))
     except (ExceptionGroup, ValueError) as error:

@@ -65,7 +65,12 @@ class ProjectFiles:
 
     @property
     def is_package(self) -> bool:
-        return is_installable(self.pyproject) or "setup.py" in self.contents
+        if "setup.py" in self.contents:
+            return True
+        match self.pyproject:
+            case {"tool": {"poetry": {"package-mode": False}}}:
+                return False
+        return "build-system" in self.pyproject or "project" in self.pyproject
 
     @property
     def declared(self) -> Declared:
@@ -113,14 +118,6 @@ class ProjectFiles:
         for name, parse in (("setup.cfg", parse_setup_cfg), ("setup.py", parse_setup_py)):
             with suppress(configparser.Error, SyntaxError, ValueError, OverflowError):
                 yield from filter(None, [parse(decode(self.contents.get(name, b"")))])
-
-
-def is_installable(pyproject: Mapping[str, Any]) -> bool:
-    """Tell whether a pyproject.toml makes its folder a package."""
-    match pyproject:
-        case {"tool": {"poetry": {"package-mode": False}}}:
-            return False
-    return "build-system" in pyproject or "project" in pyproject
 
 
 def ask_the_build(project: Path, python: Path, uv: Uv) -> Declared:

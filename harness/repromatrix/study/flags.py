@@ -13,11 +13,9 @@ from repromatrix.resolve.addresses import read_address
 from repromatrix.resolve.environment import EnvironmentSpec, name_of
 from repromatrix.resolve.groups import read_groups
 from repromatrix.secrets.addresses import without_credentials
-from repromatrix.study.axes import CUDA, PYTHON, VARIABLE_KIND, axis_identity, kind_of
+from repromatrix.study.axes import CUDA, PYTHON, VARIABLE_KIND, axis_identity
 from repromatrix.study.flag_syntax import parse_axis, parse_bound, parse_cell, parse_variable
-from repromatrix.study.job import Job
 from repromatrix.study.load import build_study, load_study, with_checked_keys
-from repromatrix.study.matrix import REPRO, select
 from repromatrix.study.model import Axis, Combination, Repro, Study, UserText
 from repromatrix.study.project import split_extras
 from repromatrix.study.repro import all_named, located, with_list_file
@@ -116,59 +114,6 @@ def unused_study_notice(study: Study) -> str | None:
     return f"{DEFAULT_STUDY} is not used, since the command line names a program of its own"
 
 
-def select_jobs(
-    jobs: Sequence[Job], selection: Selection, study: Study, *, has_gpu: bool
-) -> list[Job]:
-    """Return the jobs that `--only`, `--repro` and `--quick` leave."""
-    if selection.quick and not study.quick:
-        raise InputError("--quick: the study has no `quick:` section. Add one, or use --only.")
-    filters = _filters_of(selection, study, study.quick)
-    try:
-        chosen = select(jobs, filters)
-    except InputError as error:
-        if study.file or not selection.only:
-            raise
-        raise InputError(
-            f"{error} Here the study is the command line alone, and --only narrows it. "
-            "Give the versions to run with --python or --axis."
-        ) from None
-    # This is worked out on any host, so that a mistake in it shows on any.
-    on_gpu = _quick_on_gpu(jobs, selection, study)
-    if not (has_gpu and on_gpu):
-        return chosen
-    labels = {job.label for job in (*chosen, *on_gpu)}
-    return [job for job in jobs if job.label in labels]
-
-
-def _quick_on_gpu(jobs: Sequence[Job], selection: Selection, study: Study) -> list[Job]:
-    if not (selection.quick and study.quick_on_gpu):
-        return []
-    try:
-        return select(jobs, _filters_of(selection, study, study.quick_on_gpu))
-    except InputError:
-        is_narrowed = selection.only or selection.repro or selection.exclude or selection.in_env
-        if is_narrowed or any(axis.is_from_flag for axis in study.matrix.axes):
-            return []  # the flags have left those cells out
-        raise
-
-
-def _filters_of(selection: Selection, study: Study, quick: Sequence[Axis]) -> list[Axis]:
-    filters = [_parse_filter(text, study) for text in selection.only]
-    if names := [name.strip() for listed in selection.repro for name in listed.split(",")]:
-        filters.append(Axis.of(REPRO, names, "--repro"))
-    narrowed = {axis.name for axis in filters}
-    return filters + [axis for axis in quick if selection.quick and axis.name not in narrowed]
-
-
-def _parse_filter(text: str, study: Study) -> Axis:
-    """Read `--only`, which also takes one of the study's values whole, commas and all."""
-    name, _, whole = text.partition("=")
-    axes = (axis for matrix in study.matrices for axis in matrix.axes if axis.name == name)
-    if not kind_of(name).changes_lock and any(x.text == whole for a in axes for x in a.values):
-        return Axis.of(name, [whole], f"--only {text}")
-    return parse_axis(text, "--only")
-
-
 def groups_of(selection: Selection, project: Path) -> list[str]:
     """Return the requirements that `--group` adds to a project."""
     return read_groups(project, tuple(_names_of(selection.group, "--group")), "--group")
@@ -183,8 +128,8 @@ def _requirements_of(texts: Sequence[str], flag: str) -> tuple[str, ...]:
 
 def _names_of(texts: Iterable[str], flag: str) -> list[str]:
     names = [name.strip() for text in texts for name in text.split(",")]
-    for name in (name for name in names if not is_name(name)):
-        raise InputError(f"{flag}: {name!r} is not a name. Give it with no version or brackets.")
+    if bad := [name for name in names if not is_name(name)]:
+        raise InputError(f"{flag}: {bad[0]!r} is not a name. Give it with no version or brackets.")
     return names
 
 

@@ -1,6 +1,6 @@
 """Fit a study to an environment that exists, whose Python and packages then make the cell."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from packaging.utils import canonicalize_name
@@ -27,13 +27,8 @@ def fit_to_environment(
 ) -> Study:
     """Replace the study's versions by the installed ones. Flags must agree with those."""
     _check_flags(study, selection, installed)
-    for axis in {axis.name: axis for matrix in study.matrices for axis in matrix.axes}.values():
-        if _is_installed_kind(axis.name) and not axis.is_from_flag:
-            version = _installed_version(axis.name, installed)
-            change = (
-                f"becomes {version}, as installed" if version else "is dropped: it is not installed"
-            )
-            say(f"{axis.where}: the {axis.name} axis {change}.{prefix_hint(axis.name)}")
+    for sentence in _about_axes(study, installed):
+        say(sentence)
     cuda = installed.cuda if installed.cuda in [str(major) for major in majors()] else None
 
     def fitted(axis: str, value: str) -> str:
@@ -83,6 +78,15 @@ def fit_to_environment(
     if cuda and has_gpu and CUDA not in named:
         axes.append(Axis.of(CUDA, [cuda], IN_ENV))
     return with_axes(study, axes)
+
+
+def _about_axes(study: Study, installed: InstalledEnvironment) -> Iterator[str]:
+    for axis in {axis.name: axis for matrix in study.matrices for axis in matrix.axes}.values():
+        if _is_installed_kind(axis.name) and not axis.is_from_flag:
+            change = "is dropped: it is not installed"
+            if version := _installed_version(axis.name, installed):
+                change = f"becomes {version}, as installed"
+            yield f"{axis.where}: the {axis.name} axis {change}.{prefix_hint(axis.name)}"
 
 
 def _is_installed_kind(axis: str) -> bool:

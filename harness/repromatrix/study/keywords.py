@@ -20,8 +20,8 @@ def as_cell(cell: object, keyword: str) -> str:
     """Spell a dictionary as `python=3.11,jax=0.5.0`. A path or a text stays as it is."""
     if not isinstance(cell, Mapping):
         return str(cell)
-    for axis in (axis for axis, value in cell.items() if _is_many(value)):
-        raise InputError(f"{keyword}[{axis!r}]: a cell has one value of each axis. Give one.")
+    if many := [axis for axis, value in cell.items() if _is_many(value)]:
+        raise InputError(f"{keyword}[{many[0]!r}]: a cell has one value of each axis. Give one.")
     return ",".join(_setting(axis, value, keyword) for axis, value in cell.items())
 
 

@@ -1,9 +1,8 @@
-"""Expand a study into jobs, and narrow them by `--only`, `--repro` and `--quick`."""
+"""Expand a study into jobs."""
 
 import itertools
 import math
 import sys
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -53,24 +52,6 @@ def expand(study: Study, sources: Sources) -> list[Job]:
         last = (*study.matrix.exclude, *study.repros[0].matrix.exclude)[-1]
         raise InputError(f"{last.where}: exclude leaves no cell. Narrow it.")
     return jobs
-
-
-def select(jobs: Sequence[Job], filters: Sequence[Axis]) -> list[Job]:
-    """Keep the jobs that match some value of every filtered axis."""
-    wanted: dict[str, list[str]] = defaultdict(list)
-    for axis in filters:
-        for typed in axis.values:
-            _check_filter(jobs, axis.name, typed)
-            wanted[axis_identity(axis.name)].append(typed.text)
-    chosen = [
-        job
-        for job in jobs
-        if all(any(_matches(job, a, text) for text in texts) for a, texts in wanted.items())
-    ]
-    if not chosen:
-        places = ", ".join(dict.fromkeys(axis.where for axis in filters))
-        raise InputError(f"{places}: together these select nothing. Drop or widen one of them.")
-    return chosen
 
 
 class _Expansion:
@@ -179,7 +160,7 @@ class _Expansion:
 
     def _is_excluded(self, cell: Mapping[str, str], rule: Combination) -> bool:
         job = self._job(Cell(cell))
-        return all(_matches(job, axis, selector) for axis, selector in rule.values.items())
+        return all(matches(job, axis, selector) for axis, selector in rule.values.items())
 
     def _job(self, cell: Cell) -> Job:
         asked = {axis: x for axis, x in cell.items() if (axis, x) in self._asked}
@@ -198,7 +179,7 @@ def _product(values: Mapping[str, Sequence[str]]) -> Iterator[dict[str, str]]:
     return (dict(zip(values, each, strict=True)) for each in itertools.product(*values.values()))
 
 
-def _matches(job: Job, typed_axis: str, selector: str) -> bool:
+def matches(job: Job, typed_axis: str, selector: str) -> bool:
     axis = find_axis(job.cell, typed_axis)
     if axis is None:
         return typed_axis == REPRO and job.repro.name == selector
@@ -211,14 +192,14 @@ def _matches(job: Job, typed_axis: str, selector: str) -> bool:
     return kind_of(axis).selects(selector, job.cell[axis])
 
 
-def _no_such_axis(where: str, typed: str, axes: Iterable[str]) -> InputError:
+def no_such_axis(where: str, typed: str, axes: Iterable[str]) -> InputError:
     known = list(dict.fromkeys(axes))
     prefixed = (axis for axis in known if axis.partition(":")[2] == typed)
     advice = next((f"Did you mean '{axis}'?" for axis in prefixed), None) or suggest(typed, known)
     return InputError(f"{where}: there is no axis '{typed}'. {advice}")
 
 
-def _listed(axis: str, values: Iterable[str]) -> str:
+def listed_values(axis: str, values: Iterable[str]) -> str:
     ordered = sorted(set(values), key=kind_of(axis).sort_key)
     return ", ".join(quote_value(axis, value) for value in ordered)
 
@@ -228,31 +209,16 @@ def _check_exclude(rule: Combination, expansions: Sequence[_Expansion]) -> None:
         kind = kind_of(typed)
         having = [(each, name) for each in expansions if (name := find_axis(each.values, typed))]
         if not having:
-            raise _no_such_axis(rule.where, typed, (a for each in expansions for a in each.values))
+            raise no_such_axis(rule.where, typed, (a for each in expansions for a in each.values))
         values = [value for each, name in having for value in each.values_in_cells(name)]
         lenient = selector == LATEST or LOWEST in values
         lenient |= any(name in each.from_flags for each, name in having)
         if is_candidate(typed, selector):
             lenient |= any(
-                _matches(x, typed, selector) for each, _ in having for x in each.product()
+                matches(x, typed, selector) for each, _ in having for x in each.product()
             )
         if not lenient and not any(kind.selects(selector, value) for value in values):
             raise InputError(
                 f"{rule.where}: {typed} {selector} is not in the matrix, so this excludes "
-                f"nothing. The axis has: {_listed(typed, values)}."
+                f"nothing. The axis has: {listed_values(typed, values)}."
             )
-
-
-def _check_filter(jobs: Sequence[Job], axis: str, typed: UserText) -> None:
-    if any(_matches(job, axis, typed.text) for job in jobs):
-        return
-    if axis == REPRO:
-        advice = suggest(typed.text, dict.fromkeys(job.repro.name for job in jobs))
-        raise InputError(f"{typed.where}: there is no repro '{typed.text}'. {advice}")
-    values = {job.cell[name] for job in jobs if (name := find_axis(job.cell, axis))}
-    if not values:
-        raise _no_such_axis(typed.where, axis, (name for job in jobs for name in job.cell))
-    raise InputError(
-        f"{typed.where}: {axis} {typed.text} selects nothing. "
-        f"The study has: {_listed(axis, values)}."
-    )

@@ -11,7 +11,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from repromatrix.errors import InputError
 from repromatrix.package_lists import PackageList
-from repromatrix.package_lists.repository import estimate_declared, read_repository
+from repromatrix.package_lists.repository import read_declared, read_repository
 from repromatrix.resolve.project import ProjectFiles
 from repromatrix.study.schema import ReproSpec
 
@@ -40,12 +40,11 @@ def read_project(
     spec: ReproSpec,
     where: Callable[..., str],
     *,
-    script_has_dependencies: bool = False,
+    script_has_dependencies: bool,
 ) -> ProjectNeeds:
     if folder is None or spec.install == "none":
         return ProjectNeeds()
-    files = ProjectFiles.read(folder)
-    if not files.is_package:
+    if not ProjectFiles.read(folder).is_package:
         if spec.extras:
             raise InputError(
                 f"{where('extras')}: the project is not a package, so it has no extras."
@@ -53,9 +52,7 @@ def read_project(
         if spec.install != "all" or spec.requires or spec.requirements or script_has_dependencies:
             return ProjectNeeds()
         return _from_its_lists(folder, spec)
-    declared = files.declared
-    if declared.dynamic:
-        declared = estimate_declared(folder, declared)
+    declared = read_declared(folder)
     if spec.install != "all":
         return ProjectNeeds(True, (), declared.requires_python)
     extras = (declared.of_extra(extra, f"{where('extras')}: it") for extra in spec.extras)

@@ -1,7 +1,7 @@
 """Complete one repro from the files that it names."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -71,16 +71,8 @@ def build_repro(
         project=project,
         installs_project=own.is_installed,
         environment=replace(
-            typed,
+            _with_header(typed, header),
             requires=_joined(typed.requires, header.requires, grouped),
-            unnamed=_joined(typed.unnamed, header.unnamed),
-            indexes=_joined(typed.indexes, header.indexes),
-            find_links=_joined(typed.find_links, header.find_links),
-            overrides=_joined(typed.overrides, header.overrides),
-            constraints=_joined(typed.constraints, header.constraints),
-            build_constraints=_joined(typed.build_constraints, header.build_constraints),
-            excludes=_joined(typed.excludes, header.excludes),
-            extras=_joined(typed.extras, header.extras),
             declared=own.declared,
             requires_python=header.requires_python or own.requires_python,
             as_of=spec.as_of or written_date or header.as_of or study.as_of,
@@ -95,7 +87,7 @@ def build_repro(
     for listed, place in lists:
         repro = with_list(repro, listed, place)
     requires = repro.environment.requires
-    implied = _implied_requirements(spec, {Requirement(text).name.lower() for text in requires})
+    implied = _implied_requirements(spec, set(map(name_of, requires)))
     environment = replace(repro.environment, requires=(*requires, *implied))
     return replace(repro, environment=environment, notes=(*repro.notes, *own.notes))
 
@@ -125,8 +117,22 @@ def _typed_environment(
     )
 
 
-def _joined(first: Sequence[str], *others: Sequence[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(chain(first, *others)))
+def _with_header(typed: EnvironmentSpec, header: EnvironmentSpec) -> EnvironmentSpec:
+    return replace(
+        typed,
+        unnamed=_joined(typed.unnamed, header.unnamed),
+        indexes=_joined(typed.indexes, header.indexes),
+        find_links=_joined(typed.find_links, header.find_links),
+        overrides=_joined(typed.overrides, header.overrides),
+        constraints=_joined(typed.constraints, header.constraints),
+        build_constraints=_joined(typed.build_constraints, header.build_constraints),
+        excludes=_joined(typed.excludes, header.excludes),
+        extras=_joined(typed.extras, header.extras),
+    )
+
+
+def _joined(*lists: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(chain(*lists)))
 
 
 def find_project(
@@ -172,9 +178,9 @@ def with_addresses(
     new = (url for url in (*listed.indexes, *listed.find_links) if url not in known)
     return replace(
         spec,
-        direct=tuple(dict.fromkeys((*spec.direct, *direct))),
-        indexes=tuple(dict.fromkeys((*spec.indexes, *listed.indexes))),
-        find_links=tuple(dict.fromkeys((*spec.find_links, *listed.find_links))),
+        direct=_joined(spec.direct, direct),
+        indexes=_joined(spec.indexes, listed.indexes),
+        find_links=_joined(spec.find_links, listed.find_links),
         optional_indexes=(*spec.optional_indexes, *new),
         overrides=(*spec.overrides, *(x for x in listed.overrides if name_of(x) not in decided)),
         excludes=(*spec.excludes, *(x for x in listed.excludes if x not in decided)),

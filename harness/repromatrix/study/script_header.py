@@ -11,13 +11,14 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from pydantic import TypeAdapter
 
-from repromatrix.package_lists.collector import allows_minor, with_marker
-from repromatrix.package_lists.markers import all_of
+from repromatrix.package_lists.collector import allows_minor
+from repromatrix.package_lists.markers import all_of, with_marker
 from repromatrix.package_lists.model import ListText, quoted
+from repromatrix.package_lists.normal_form import python_range
 from repromatrix.package_lists.programs import parse_header
 from repromatrix.package_lists.toml_document import Table, parse_toml
 from repromatrix.package_lists.uv_sources import Sourced, with_sources
@@ -65,16 +66,17 @@ def read_header(
                 "Remove it, and pin what it chose under `dependencies`."
             )
     _refuse_open_indexes(uv, own, settings)
-    header = _Header(own, _requires_python(root), project)
+    allowed = python_range(root.text("requires-python"), root.place("requires-python"))
+    header = _Header(own, allowed, project)
     requires = header.requirements(root, root.texts("dependencies"))
     overridden = {*map(name_of, own.overrides), *map(canonicalize_name, own.excludes)}
     overrides = header.requirements(root, uv.texts("override-dependencies"))
     requires += header.of_folders([*requires, *overrides])
     constraints = header.requirements(root, uv.texts("constraint-dependencies"))
     tools = header.requirements(root, uv.texts("build-constraint-dependencies"))
-    for text in (x for x in (*constraints, *tools) if parse(x).url and x not in requires):
+    if misplaced := [x for x in (*constraints, *tools) if parse(x).url and x not in requires]:
         raise root.place("constraint-dependencies").error(
-            f"{name_of(text)} has an address, which a constraint cannot have here. "
+            f"{name_of(misplaced[0])} has an address, which a constraint cannot have here. "
             "List it under `dependencies`."
         )
     excludes = (_checked(text, root) for text in uv.texts("exclude-dependencies"))
@@ -88,7 +90,7 @@ def read_header(
         unnamed=tuple(header.unnamed),
         indexes=tuple(header.indexes),
         find_links=tuple(header.find_links),
-        requires_python=header.requires_python or None,
+        requires_python=str(allowed) or None,
         as_of=_date(uv),
     )
 
@@ -98,7 +100,7 @@ class _Header:
     """Turns requirements into those that their sources give, and gathers what goes with them."""
 
     own: EnvironmentSpec
-    requires_python: str
+    requires_python: SpecifierSet
     project: Path | None
     project_extras: list[str] = field(default_factory=list)
     unnamed: list[str] = field(default_factory=list)
@@ -190,7 +192,7 @@ class _Header:
 
     def _targets(self) -> Iterator[Target]:
         for minor in (f"3.{number}" for number in range(7, 20)):
-            if allows_minor(SpecifierSet(self.requires_python), minor):
+            if allows_minor(self.requires_python, minor):
                 yield from (Target(minor, platform_for(container=x)) for x in (True, False))
 
 
@@ -200,15 +202,6 @@ def _checked(text: str, root: Table) -> str:
     except ValueError as error:
         place = root.place(text, "dependencies")
         raise place.error(f"mend the `# /// script` block: {error}.") from None
-
-
-def _requires_python(root: Table) -> str:
-    try:
-        return str(SpecifierSet(text := root.text("requires-python")))
-    except InvalidSpecifier:
-        raise root.place("requires-python").error(
-            f"{quoted(text)} is not a range of Python versions. Write it as >=3.10."
-        ) from None
 
 
 def _url(text: str, root: Table) -> str:

@@ -37,7 +37,8 @@ from repromatrix.settings import Source
 from repromatrix.store.database import Store
 from repromatrix.store.unfinished import Invocation
 from repromatrix.study.cells import quote_value
-from repromatrix.study.flags import Selection, choose_study, select_jobs, unused_study_notice
+from repromatrix.study.filters import select_jobs
+from repromatrix.study.flags import Selection, choose_study, unused_study_notice
 from repromatrix.study.in_env import fit_to_environment
 from repromatrix.study.job import Job
 from repromatrix.study.matrix import expand

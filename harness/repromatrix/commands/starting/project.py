@@ -18,7 +18,7 @@ from repromatrix.inputs.git import Git
 from repromatrix.inputs.selection import Skip
 from repromatrix.inputs.snapshot import Snapshots
 from repromatrix.listener import Listener
-from repromatrix.package_lists.repository import Repository, estimate_declared, read_repository
+from repromatrix.package_lists.repository import Repository, read_declared, read_repository
 from repromatrix.resolve.environment import EnvironmentSpec, name_of, parse
 from repromatrix.resolve.git_versions import supply_version
 from repromatrix.resolve.project import Declared, ProjectFiles, ask_the_build
@@ -87,8 +87,7 @@ def _declared(folder: Path, repository: Repository) -> Declared:
     if not repository.is_package:
         listed = repository.required
         return Declared(dependencies=listed.requirements, requires_python=listed.requires_python)
-    declared = ProjectFiles.read(folder).declared
-    return declared if declared.is_static else estimate_declared(folder, declared)
+    return read_declared(folder)
 
 
 def _built(folder: Path, estimate: Declared, sources: Sources, listener: Listener) -> Declared:

@@ -13,8 +13,9 @@ from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from repromatrix.package_lists.collector import Collector, allows_minor, with_marker
+from repromatrix.package_lists.collector import Collector, allows_minor
 from repromatrix.package_lists.formats import collect
+from repromatrix.package_lists.markers import with_marker
 from repromatrix.resolve.environment import applying_to, name_of, parse
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target
