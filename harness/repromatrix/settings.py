@@ -67,7 +67,7 @@ def _place(kind: str | None = None) -> AfterValidator:
     """Resolve a path from the study's folder, and check that it is a `file` or a `folder`."""
 
     def resolve(typed: Path, info: ValidationInfo) -> Path:
-        path = ((info.context or Path.cwd()) / typed.expanduser()).resolve()
+        path = ((info.context or Path.cwd()) / os.path.expanduser(typed)).resolve()
         if kind and not (path.is_file() if kind == "file" else path.is_dir()):
             raise ValueError(f"there is no {kind} {path}")
         return path
@@ -85,7 +85,7 @@ def _base_image(placeholder: str) -> AfterValidator:
         if text.isprintable() and (
             text.endswith(".sif") or text.startswith(("/", "./", "../", "~"))
         ):
-            return os.path.abspath((info.context or Path.cwd()) / Path(text).expanduser())
+            return os.path.abspath((info.context or Path.cwd()) / os.path.expanduser(text))
         if not re.fullmatch(_IMAGE % placeholder, text, re.ASCII):
             raise ValueError(
                 f"must be an image name or a SIF file, which may hold {{{placeholder}}}"

@@ -4,6 +4,8 @@ import time
 import pytest
 
 import repromatrix
+from repromatrix.study.cells import Cell
+from repromatrix.study.job import Job
 from repromatrix.study.load import load_study
 from rigs.user_folder import CHECKOUT, PYTHON
 
@@ -34,6 +36,12 @@ MISTAKES = [
     (REPRO + "    requires: [lib>=1,<2]\n", 4, "split it at a comma"),
     (REPRO + "    expect: {message: no a, b}\n", 4, "quotes around a message"),
     (REPRO + "    command: [ls]\n", 2, "exactly one of script, command"),
+    (REPRO + "    constraints: constraints.txt\n", 4, "is a file's name. List its ranges"),
+    (REPRO + "    constraints: ./pins.txt\n", 4, "List its ranges"),
+    (REPRO + "    build_constraints: ['lib @ ./lib']\n", 4, "is an address. Give a range"),
+    (REPRO + "    files: data/**.csv\n", 4, "** must stand alone"),
+    (REPRO + "    bounds: {loss: {min: 1, max: 0}}\n", 4, "min is above max"),
+    ("settings: {ca_bundle: ~certs/ca.pem}\n" + REPRO, 1, "there is no file"),
     (REPRO + "    timeout: soon\n", 4, "300, 90s, 5m"),
     (REPRO + "    memory: 8\n", 4, "Give a unit"),
     (REPRO + "    pass_after: 20\n    timeout: 10\n", 2, "Raise the timeout"),
@@ -90,6 +98,8 @@ def test_a_mistake_names_its_line_and_its_fix(user, index, lib, text, line, advi
         (["--only", "lbi=1.0"], "Did you mean 'lib'?"),
         (["--with", "lib,other"], "one in each"),
         (["--with", "requirements.txt"], "is a file's name"),
+        (["--build-constraint", "pins.txt"], "is a file's name"),
+        (["--as-of", "soon"], "--as-of: 'soon' is not release"),
         (["--only", "lib"], "AXIS=VALUE"),
         (["--repro", "s"], "there is no repro 's'"),
         (["--backend", "dokcer"], "Did you mean 'docker'?"),
@@ -140,6 +150,24 @@ matrix:
         "3.11 1.0 cpu",
         "3.12 1.1 cpu",
     ]
+
+
+def test_a_checkout_in_no_users_home_is_a_missing_folder(user, lib):
+    user.write("matrix.yaml", REPRO + "    source: x\n")
+    assert "there is no folder '~work/x'" in user.cli("run", "--source=x=~work/x", code=2).stderr
+
+
+def test_a_marker_that_makes_no_sense_is_left_to_uv(user, lib):
+    user.write("matrix.yaml", REPRO + "    requires: ['lib; os_name ~= \"posix\"']\n")
+    (result,) = user.run()
+    assert (result.outcome, result.packages) == ("pass", {"lib": "1.10"})
+
+
+def test_a_job_in_another_cell_is_still_confined(user, lib):
+    (repro,) = load_study(user.write("matrix.yaml", REPRO)).repros
+    job = Job(repro, Cell({"lib": "1.10"}), repro.environment, frozenset({"lib"}), is_confined=True)
+    moved = job.at(Cell({"lib": "1.0"}))
+    assert (moved.is_confined, moved.latest, moved.cell["lib"]) == (True, frozenset(), "1.0")
 
 
 def test_a_repro_adds_axes_and_replaces_them(user, lib):

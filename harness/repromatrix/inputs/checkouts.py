@@ -1,5 +1,6 @@
 """The checkouts that `--source NAME=PATH_OR_GIT_URL[@REV]` supplies, and where they are from."""
 
+import os
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -55,11 +56,11 @@ def find_checkout(place: str, flag: str, git: Git, settings: Settings) -> Checko
         except HostError as error:
             raise InputError(f"{flag}: cannot fetch that URL. {error}") from None
         return Checkout(mirror, git.commit(mirror, url[2] or "HEAD"))
-    folder = Path(place).expanduser().resolve()
+    folder = Path(os.path.expanduser(place)).resolve()
     if folder.is_dir():
         return Checkout(folder)
     path, _, revision = place.rpartition("@")
-    folder = Path(path).expanduser().resolve()
+    folder = Path(os.path.expanduser(path)).resolve()
     if not path or not folder.is_dir():
         raise InputError(f"{flag}: there is no folder '{path or place}'. Give a path or a git URL.")
     return Checkout(folder, git.commit(folder, revision))

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection, Iterable
 
-from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
+from packaging.markers import Marker
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion
+
+from repromatrix.resolve.environment import holds
 
 PYTHONS = tuple(f"3.{minor}" for minor in range(6, 20))
 _LINUX = {
@@ -55,15 +56,11 @@ def with_groups(marker: str, groups: Collection[str]) -> str | None:
     return None if rest.is_empty() else str(rest)
 
 
-def may_hold(python: str | None, *given: Marker | None) -> bool:
+def may_hold(python: str | None, *markers: Marker | None) -> bool:
     """Tell whether the markers all hold on Linux, with this Python or, if it is None, with any."""
-    markers = [marker for marker in given if marker]
     environments = (
         {**_LINUX, "python_version": minor, "python_full_version": f"{minor}.{patch}"}
         for minor in ([python] if python else PYTHONS)
         for patch in (0, 99)
     )
-    try:
-        return any(all(marker.evaluate(each) for marker in markers) for each in environments)
-    except (UndefinedComparison, UndefinedEnvironmentName, InvalidVersion, KeyError):
-        return True
+    return any(all(holds(marker, each) for marker in markers) for each in environments)

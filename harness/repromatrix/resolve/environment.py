@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Protocol
 
+from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
@@ -251,8 +252,12 @@ def applying_to(target: Target, listed: Iterable[str], extra: str = "") -> list[
     }
     if "linux" in target.platform:
         environment |= {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
-    return [
-        text
-        for text in listed
-        if (marker := parse(text).marker) is None or marker.evaluate(environment)
-    ]
+    return [text for text in listed if holds(parse(text).marker, environment)]
+
+
+def holds(marker: Marker | None, environment: dict[str, str]) -> bool:
+    """Tell whether a marker holds. One that makes no sense does, which leaves it to uv."""
+    try:
+        return marker is None or marker.evaluate(environment)
+    except (UndefinedComparison, UndefinedEnvironmentName, InvalidVersion, KeyError):
+        return True

@@ -1,7 +1,7 @@
 """The study that flags select or describe."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,17 +9,15 @@ from typing import Any
 from packaging.requirements import Requirement
 
 from repromatrix.errors import InputError
-from repromatrix.resolve.addresses import read_address
 from repromatrix.resolve.environment import EnvironmentSpec, name_of
 from repromatrix.resolve.groups import read_groups
-from repromatrix.secrets.addresses import without_credentials
 from repromatrix.study.axes import CUDA, PYTHON, VARIABLE_KIND, axis_identity
 from repromatrix.study.flag_syntax import parse_axis, parse_bound, parse_cell, parse_variable
 from repromatrix.study.load import build_study, load_study, with_checked_keys
 from repromatrix.study.model import Axis, Combination, Repro, Study, UserText
 from repromatrix.study.project import split_extras
 from repromatrix.study.repro import all_named, located, with_list_file
-from repromatrix.study.schema import ReproSpec, check_requirement, is_name, parse_as_of
+from repromatrix.study.schema import ReproSpec, check_range, check_requirement, is_name, parse_as_of
 
 PROGRAMS = (".py", ".ipynb")
 DEFAULT_STUDY = Path("matrix.yaml")
@@ -119,9 +117,9 @@ def groups_of(selection: Selection, project: Path) -> list[str]:
     return read_groups(project, tuple(_names_of(selection.group, "--group")), "--group")
 
 
-def _requirements_of(texts: Sequence[str], flag: str) -> tuple[str, ...]:
+def _checked(check: Callable[[str], str], texts: Sequence[str], flag: str) -> tuple[str, ...]:
     try:
-        return tuple(map(check_requirement, texts))
+        return tuple(map(check, texts))
     except ValueError as error:
         raise InputError(f"{flag}: {error}.") from None
 
@@ -190,24 +188,16 @@ def _flag_for(key: str = "") -> str:
 
 def _environment_of(selection: Selection) -> EnvironmentSpec:
     """Return what the flags add to each repro's environment. With no `--as-of`, that is empty."""
-    requires = _requirements_of(selection.requires, "--with")
+    requires = _checked(check_requirement, selection.requires, "--with")
     named, unnamed = located(requires, Path.cwd(), lambda _: "--with")
-    try:
-        as_of = parse_as_of(selection.as_of) if selection.as_of else ""
-    except ValueError as error:
-        raise InputError(f"--as-of: {error}.") from None
-    overrides = _requirements_of(selection.override, "--override")
-    tools = _requirements_of(selection.build_constraint, "--build-constraint")
-    if addressed := next(filter(read_address, tools), None):
-        raise InputError(
-            f"--build-constraint {without_credentials(addressed)}: give a range, as in 'cython<3'."
-        )
+    (as_of,) = _checked(parse_as_of, [selection.as_of], "--as-of") if selection.as_of else [""]
+    overrides = _checked(check_requirement, selection.override, "--override")
     return EnvironmentSpec(
         requires=named,
         unnamed=unnamed,
         overrides=all_named(overrides, Path.cwd(), lambda *_: "--override"),
         excludes=tuple(_names_of((x for x in selection.exclude if "=" not in x), "--exclude")),
-        build_constraints=tools,
+        build_constraints=_checked(check_range, selection.build_constraint, "--build-constraint"),
         as_of=as_of,
     )
 

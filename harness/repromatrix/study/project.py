@@ -40,7 +40,7 @@ def read_project(
     spec: ReproSpec,
     where: Callable[..., str],
     *,
-    script_has_dependencies: bool,
+    script_has_dependencies: bool = False,
 ) -> ProjectNeeds:
     if folder is None or spec.install == "none":
         return ProjectNeeds()

@@ -263,6 +263,8 @@ def _existing(folder: Path, typed: str, kind: str, where: str) -> Path:
 def _check_files(root: Path, pattern: str, where: str) -> None:
     if not Path(pattern).parts or os.path.isabs(pattern):
         raise InputError(f"{where}: '{pattern}' is not inside {root}. List it under `mounts`.")
+    if any("**" in part and part != "**" for part in Path(pattern).parts):
+        raise InputError(f"{where}: in '{pattern}', ** must stand alone, as in data/**/*.csv.")
     if not any(root.glob(pattern)):
         raise InputError(f"{where}: nothing in {root} matches '{pattern}'. Check the spelling.")
 

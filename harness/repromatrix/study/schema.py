@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from repromatrix.diagnosis.catalogue import Entry
 from repromatrix.package_lists.markers import LOCK_MARKER
 from repromatrix.quantities import parse_seconds, parse_size
-from repromatrix.resolve.addresses import UNSAFE, WEB, read_address
+from repromatrix.resolve.addresses import UNSAFE, WEB, read_address, shown
 from repromatrix.settings import OneOrMany, check_extra_index, from_text
 from repromatrix.study.axes import AXIS_NAME, NAME, VARIABLE_NAME
 
@@ -50,6 +50,16 @@ def check_requirement(text: str) -> str:
     if not normal.isprintable() or UNSAFE.search(normal):
         raise ValueError(f"{text!r} holds more than a requirement. Give one per entry")
     return normal
+
+
+def check_range(text: str) -> str:
+    """Return a constraint in its normal form."""
+    # uv would take a file's name for a package that nothing needs, and silently ignore it.
+    if text.strip().lower().endswith((".txt", ".in")):
+        raise ValueError(f"{text!r} is a file's name. List its ranges, as in 'cython<3'")
+    if read_address(text):
+        raise ValueError(f"{shown(text)!r} is an address. Give a range, as in 'cython<3'")
+    return check_requirement(text)
 
 
 def _requirement_fix(text: str) -> str:
@@ -111,6 +121,7 @@ CondaPinText = Annotated[
 Text = Annotated[str, _shaped(r"[^\0]*", "text: it holds a NUL character")]
 RequirementText = Annotated[str, AfterValidator(check_requirement)]
 RequirementList = Annotated[tuple[RequirementText, ...], OneOrMany]
+RangeList = Annotated[tuple[Annotated[str, AfterValidator(check_range)], ...], OneOrMany]
 ExtraIndexes = Annotated[
     tuple[Annotated[str, AfterValidator(check_extra_index)], ...],
     BeforeValidator(_as_extra_indexes),
@@ -162,6 +173,12 @@ class Bound(Section):
     min: float | None = None
     max: float | None = None
 
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min is above max, so no number could pass. Swap them")
+        return self
+
 
 class WithCells(Section):
     matrix: Axes = Field(default_factory=dict)
@@ -184,8 +201,8 @@ class ReproSpec(WithCells):
 
     requires: RequirementList = ()
     requirements: Text | None = None
-    constraints: RequirementList = ()
-    build_constraints: RequirementList = ()
+    constraints: RangeList = ()
+    build_constraints: RangeList = ()
     overrides: RequirementList = ()
     excludes: Annotated[tuple[Name, ...], OneOrMany] = ()
     no_deps: RequirementList = ()
