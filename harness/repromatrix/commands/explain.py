@@ -22,13 +22,9 @@ from repromatrix.diagnosis.catalogue import UNKNOWN, Entry
 from repromatrix.diagnosis.direction import Published, ReleaseDates
 from repromatrix.diagnosis.expectation import expect_block
 from repromatrix.diagnosis.explanation import Explained, explain_text
+from repromatrix.diagnosis.histories import NameSpan
 from repromatrix.diagnosis.logtext import read_log
-from repromatrix.diagnosis.missing_names import (
-    NOTHING_RAISED,
-    NameSpan,
-    is_own_module,
-    missing_name,
-)
+from repromatrix.diagnosis.missing_names import NOTHING_RAISED, is_own_module, missing_name
 from repromatrix.diagnosis.stated_versions import stated_version
 from repromatrix.errors import HostError, InputError
 from repromatrix.results import Failure, Finding

@@ -10,8 +10,8 @@ from packaging.version import Version
 
 from repromatrix.diagnosis.distributions import distribution_of
 from repromatrix.diagnosis.frames import Caller
-from repromatrix.diagnosis.histories import known_range
-from repromatrix.diagnosis.missing_names import MissingName, NameSpan
+from repromatrix.diagnosis.histories import NameSpan, known_range
+from repromatrix.diagnosis.missing_names import MissingName
 
 VersionOf = Callable[[str], Version | None]
 ReleaseDates = Mapping[Version, datetime | None]

@@ -1,4 +1,4 @@
-"""Look up which releases of Python and of some much-used packages have a name."""
+"""Which releases have a name: as our tables say, or as `explain --check` found."""
 
 import os
 from collections.abc import Mapping
@@ -8,6 +8,7 @@ from packaging.specifiers import SpecifierSet
 
 from repromatrix.data_files import read_beside
 from repromatrix.diagnosis.missing_names import MissingName
+from repromatrix.results import Record
 
 
 def known_range(missing: MissingName) -> SpecifierSet | None:
@@ -34,3 +35,30 @@ def _history(package: str) -> Mapping[str, Mapping[str, str]]:
     file = f"histories/{package}.yaml"
     is_known = os.path.isfile(Path(__file__).parent / file)
     return read_beside(__file__, file) if is_known else {}
+
+
+class NameSpan(Record):
+    """The releases of a package that were found to have a name."""
+
+    package: str
+    name: str
+    first: str | None = None
+    """Null, like `last`, where none was found."""
+    last: str | None = None
+    """Null where the newest release that could be asked has it."""
+    exact: bool = False
+    """False if a release just beyond `first` or `last` could not be asked."""
+
+    @property
+    def bounds(self) -> str:
+        return f">={self.first},<={self.last}" if self.last else f">={self.first}"
+
+    def in_words(self) -> str:
+        if self.first is None:
+            return f"No release of {self.package} was found to have {self.name}."
+        found = f"from {self.first} on"
+        if self.last:
+            found = f"{self.first} to {self.last}, which is the last"
+        doubt = "" if self.exact else " Some releases beyond these could not be asked here."
+        pin = f"{self.package}{self.bounds}"
+        return f"{self.name} is in {self.package} {found}. Use '{pin}'.{doubt}"

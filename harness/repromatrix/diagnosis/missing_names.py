@@ -8,7 +8,7 @@ from repromatrix.diagnosis.frames import end_of, frames_in
 from repromatrix.diagnosis.logtext import TRACEBACK, plain_text
 from repromatrix.diagnosis.stated_versions import stated_version
 from repromatrix.diagnosis.tracebacks import exception_chain
-from repromatrix.results import Failure, Record
+from repromatrix.results import Failure
 
 _DOTTED = r"[A-Za-z_]\w*(?:\.\w+)*"
 _NO_MODULE = re.compile(rf"No module named '?({_DOTTED})")
@@ -163,30 +163,3 @@ def _named_in(failure: Failure, log: str) -> MissingName | None:
     root, dot, rest = module.partition(".")
     module = f"{_ALIASES.get(root, root)}{dot}{rest}" or "".join(installed_modules_in(log)[-1:])
     return MissingName(module, name, release, is_removed=True) if module else None
-
-
-class NameSpan(Record):
-    """The releases of a package that were found to have a name."""
-
-    package: str
-    name: str
-    first: str | None = None
-    """Null, like `last`, where none was found."""
-    last: str | None = None
-    """Null where the newest release that could be asked has it."""
-    exact: bool = False
-    """False if a release just beyond `first` or `last` could not be asked."""
-
-    @property
-    def bounds(self) -> str:
-        return f">={self.first},<={self.last}" if self.last else f">={self.first}"
-
-    def in_words(self) -> str:
-        if self.first is None:
-            return f"No release of {self.package} was found to have {self.name}."
-        found = f"from {self.first} on"
-        if self.last:
-            found = f"{self.first} to {self.last}, which is the last"
-        doubt = "" if self.exact else " Some releases beyond these could not be asked here."
-        pin = f"{self.package}{self.bounds}"
-        return f"{self.name} is in {self.package} {found}. Use '{pin}'.{doubt}"

@@ -26,7 +26,7 @@ _QUOTED = re.compile(r"""(?=["'](?:\{\w*\}/|\./|/)?([^"'/\\\n]{1,200}))""")
 
 @dataclass(frozen=True)
 class Skip:
-    """The real paths that are no input: where this run writes, and what only snapshots lack."""
+    """The real paths to pass over: our cache, our reports, and `paths` in snapshots alone."""
 
     cache: Path | None = None
     out: Path | None = None

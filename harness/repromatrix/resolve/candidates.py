@@ -1,4 +1,4 @@
-"""Put a candidate in the place of a package, whatever range of it the others ask for."""
+"""Install a candidate, the folder, wheel or git URL on an axis, whatever range others ask for."""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -98,7 +98,7 @@ class Compiler:
     ) -> list[Locked]:
         while True:
             try:
-                return self._once(requirements, dates, alone)
+                return self._compile_once(requirements, dates, alone)
             except InstallError as error:
                 if self._copies and uv_output.has_two_addresses(error.log):
                     self._copies = {}  # another package names the same folder
@@ -153,7 +153,7 @@ class Compiler:
             known[key] = builds_with(dated) or builds_with(())
         return known[key]
 
-    def _once(self, requirements: Sequence[str], dates: Dates, alone: bool) -> list[Locked]:
+    def _compile_once(self, requirements: Sequence[str], dates: Dates, alone: bool) -> list[Locked]:
         done = self._call(requirements, dates, alone, ())
         # uv works round a page that is missing or garbled, and may keep it. So our own client
         # reads each page that gave uv nothing, and raises if it is unsound; then uv asks again.
@@ -179,7 +179,7 @@ class Compiler:
             self.declared = uv_output.dependencies_of([entry["name"] for entry in own], done.trace)
         locked = [self._entries.locked(self._with_version(x)) for x in packages if x not in own]
         if not alone and self.candidates.learn(locked, done.trace):
-            return self._once(requirements, dates, alone)
+            return self._compile_once(requirements, dates, alone)
         return locked
 
     def _with_version(self, entry: dict[str, Any]) -> dict[str, Any]:

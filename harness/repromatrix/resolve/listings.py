@@ -50,7 +50,7 @@ class Listings:
         fetch: Fetch,
         parse: Callable[[Any], _T],
     ) -> _T:
-        """Return a listing parsed. It is asked for once a run, even in vain."""
+        """Return a parsed listing. It is fetched once in a run, and a failure is kept too."""
         # A listing that was fetched afresh serves every later question.
         key = (source, name, 0 if (source, name, 0) in self._answers else max_age)
         cached = self._settings.cache / f"index/{digest((1, self._settings.index, name))}.json"

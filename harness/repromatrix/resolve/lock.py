@@ -62,7 +62,7 @@ class LockRequest:
     extra_indexes: tuple[ExtraIndex, ...] = ()
     """The further indexes and find-links pages that the user named."""
     addressed: tuple[str, ...] = ()
-    """The requirements that have a URL, the project's own among them. No key holds these."""
+    """The requirements that have a URL, the project's own among them. No store key has these."""
     candidates: tuple[str, ...] = ()
     """The packages that a candidate stands for, with all that the repro itself asks of them."""
     files: LocalFiles = field(default=LocalFiles(all_files), compare=False, repr=False)

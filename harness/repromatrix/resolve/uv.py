@@ -29,7 +29,7 @@ _TRACED = "uv_resolver=debug,uv_client::registry_client=debug"
 
 @dataclass(frozen=True)
 class Finished:
-    """A call of uv that the index did not fail."""
+    """A call of uv that succeeded, or that failed through the packages' own fault."""
 
     output: str
     trace: str

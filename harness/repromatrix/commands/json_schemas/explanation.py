@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from repromatrix.diagnosis.expectation import expect_block
 from repromatrix.diagnosis.explanation import Explained, all_findings
-from repromatrix.diagnosis.missing_names import NameSpan
+from repromatrix.diagnosis.histories import NameSpan
 from repromatrix.results import Finding, Record
 from repromatrix.search.core.answer import StoppedBy
 

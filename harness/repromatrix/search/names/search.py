@@ -10,7 +10,8 @@ from pathlib import Path
 from packaging.version import Version
 
 from repromatrix.diagnosis import distributions
-from repromatrix.diagnosis.missing_names import MissingName, NameSpan
+from repromatrix.diagnosis.histories import NameSpan
+from repromatrix.diagnosis.missing_names import MissingName
 from repromatrix.frameworks import comes_with, leader_of
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target
