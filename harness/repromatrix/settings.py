@@ -63,7 +63,7 @@ def _form(pattern: str, what: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _place(kind: str | None = None) -> AfterValidator:
+def _path(kind: str | None = None) -> AfterValidator:
     """Resolve a path from the study's folder, and check that it is a `file` or a `folder`."""
 
     def resolve(typed: Path, info: ValidationInfo) -> Path:
@@ -176,7 +176,7 @@ _Resource = Annotated[
 
 
 class Settings(BaseModel, frozen=True, validate_default=True):
-    cache: Annotated[Path, _place()] = Field(default_factory=lambda: user_cache_path("repromatrix"))
+    cache: Annotated[Path, _path()] = Field(default_factory=lambda: user_cache_path("repromatrix"))
     sources: Annotated[frozenset[Source], from_text(_sources)] = frozenset(Source)
     disk_budget: Annotated[int, from_text(parse_size)] = 50 << 30
     index: Annotated[str, AfterValidator(_index_url)] | None = None
@@ -186,14 +186,14 @@ class Settings(BaseModel, frozen=True, validate_default=True):
     jax_archive: _Url = "https://storage.googleapis.com/jax-releases"
     jaxlib_index: _Url | None = None
     torch_indexes: _Url | None = None
-    ca_bundle: Annotated[Path, _place("file")] | None = None
+    ca_bundle: Annotated[Path, _path("file")] | None = None
     # The plain `-slim` is Debian 13, which refuses libraries that need an executable stack.
     base_image: _CpuImage = "python:{python}-slim-bookworm"
     cuda_base_image: _CudaImage = "nvidia/cuda:{tag}"
     uv_image: _Image = "astral/uv:0.13.15"
     build_network: _Network | None = None
     gpu_request: _GpuRequest = "auto"
-    templates: Annotated[Path, _place("folder")] | None = None
+    templates: Annotated[Path, _path("folder")] | None = None
     slurm_partition: _Partition | None = None
     slurm_cpu_partition: _Partition | None = None
     slurm_account: Annotated[str, _form(r"\w[\w.@-]*", "the name of an account")] | None = None

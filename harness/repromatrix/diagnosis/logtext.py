@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from repromatrix.errors import InputError
-from repromatrix.system.textfile import decode
+from repromatrix.system.textfile import decode, read_at_most
 from repromatrix.text import strip_terminal_codes
 
 TRACEBACK = "Traceback (most recent call last)"
@@ -26,12 +26,8 @@ _BOXED_SOURCE = re.compile(r"\n│ {1,8}+\d++ [^\n]*+")
 
 
 def read_log(stream: BinaryIO, name: str) -> str:
-    data = stream.read(MAX_LOG_BYTES + 1)
-    if len(data) > MAX_LOG_BYTES:
-        raise InputError(
-            f"{name}: is larger than the limit of {MAX_LOG_BYTES >> 20} MB. "
-            "Give its end: tail -c 100000000 LOG | repromatrix explain -"
-        )
+    advice = " Give its end: tail -c 100000000 LOG | repromatrix explain -"
+    data = read_at_most(stream, MAX_LOG_BYTES, name, advice)
     if data.startswith((b"\x1f\x8b", b"PK\x03\x04", b"\x89PNG", b"\xff\xd8\xff", b"%PDF")):
         raise InputError(f"{name}: is an archive, image or PDF. Give the log itself, as text.")
     # A log that was rotated while open begins with a hole, which would pass for UTF-32.

@@ -35,6 +35,14 @@ _ALIASES = {
 _MOST_CALLS = 50
 _CHAIN_CHARACTERS = 1_000_000
 
+# Not pip: the lock decides what is installed, so a program's own `-m pip install` may fail.
+NEVER_STARTED = re.compile(
+    r"^\S{0,500}python[\d.]*: (?:"
+    r"(?:Error while finding module .{0,300}?)?No module named '?(?!pip\b)(\w+(?:\.\w+)*)"
+    r"|can't open file '([^'\n]+)')",
+    re.MULTILINE,
+)
+"""What Python prints where it cannot find the module or the file that it is to run."""
 NAME_ERRORS = ("AttributeError", "ImportError", "ModuleNotFoundError")
 NOTHING_RAISED = Failure(type="NothingRaised", message="")
 """This is the error of a pasted log with no exception, where a warning may be the complaint."""

@@ -276,7 +276,7 @@ class Collector:
             self.own_extras += filter(None, given.extras.split(","))
         elif re.match(r"git\+\w++://|https?://", location):
             url = location if is_safe_url(location) else None
-        elif path and not why_no_package(path, is_git=False):
+        elif path and not why_no_package(path.as_uri()):
             url = path.as_uri()
         direct = url and not constraint and checked_direct(replace(given, location=url))
         if direct:

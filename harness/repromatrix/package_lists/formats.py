@@ -26,7 +26,7 @@ from repromatrix.package_lists.model import ListText, NoteKind, PackageList
 from repromatrix.package_lists.requirements_files import RequirementsReader
 from repromatrix.package_lists.setuptools_files import read_setup_cfg, read_setup_py
 from repromatrix.package_lists.toml_document import Table, parse_toml
-from repromatrix.system.textfile import decode, read_text
+from repromatrix.system.textfile import decode, read_at_most, read_text
 
 # A lock lists every wheel's address and hash.
 MAX_LIST_BYTES = 16 << 20
@@ -45,16 +45,11 @@ _PIXI_LOCK = re.compile(r"^version: \d++\s++(?:environments|platforms):", re.MUL
 def read_package_list(path: Path) -> PackageList:
     """Read a list from a file, or from standard input if the path is `-`."""
     if path == Path("-"):
-        return parse_package_list(_standard_input(), "standard input")
+        name = "standard input"
+        data = read_at_most(sys.stdin.buffer, MAX_LIST_BYTES, name) if sys.stdin else b""
+        return parse_package_list(decode(data), name)
     collect(path, collector := Collector())
     return collector.finish()
-
-
-def _standard_input() -> str:
-    data = sys.stdin.buffer.read(MAX_LIST_BYTES + 1) if sys.stdin else b""
-    if len(data) > MAX_LIST_BYTES:
-        raise InputError(f"standard input: is larger than the limit of {MAX_LIST_BYTES >> 20} MB.")
-    return decode(data)
 
 
 def parse_package_list(text: str, name: str) -> PackageList:

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,10 +67,8 @@ def read_installed(place: str, flag: str, *, isolated: bool = True) -> Installed
         ) from None
     packages: dict[str, str] = {}
     for name, version in seen["packages"]:
-        try:
+        with suppress(InvalidVersion):  # it predates PEP 440
             packages.setdefault(canonicalize_name(name), str(Version(version)))
-        except InvalidVersion:
-            continue  # predates PEP 440
     prefix, standard = Path(seen["prefix"]), Path(seen["standard_library"])
     folders = dict.fromkeys(map(Path, [*seen["import_path"], *seen["editable"]]))
     return InstalledEnvironment(

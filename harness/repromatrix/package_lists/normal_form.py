@@ -11,10 +11,7 @@ from packaging.version import Version
 from repromatrix.errors import InputError
 from repromatrix.package_lists.markers import LOCK_MARKER
 from repromatrix.package_lists.model import SourceLine, quoted
-from repromatrix.resolve.addresses import (
-    UNSAFE,
-    Address,
-)
+from repromatrix.resolve.addresses import UNSAFE, Address
 
 _MAX_REQUIREMENT_CHARACTERS = 8192
 # pip once took `>=1.16.*` to mean `>=1.16`.
@@ -33,10 +30,9 @@ class Listed:
 
 def checked_direct(address: Address) -> str | None:
     """Return a requirement by address, or None if it would not be safe in a requirements file."""
+    named = replace(address, name=address.listed_name or "x")
     try:
-        checked = parse_requirement(
-            str(replace(address, name=address.listed_name or "x")), SourceLine("", 0)
-        )
+        checked = parse_requirement(str(named), SourceLine("", 0))
     except InputError:
         return None
     return str(checked) if address.listed_name else str(checked).partition("@ ")[2]

@@ -139,15 +139,16 @@ def local_path(url: str) -> Path | None:
     return Path(unquote(path.rsplit("@", 1)[0] if url.startswith("git+") else path))
 
 
-def why_no_package(path: Path, *, is_git: bool) -> str | None:
-    """Say why nothing can be installed from a path, as the rest of a sentence."""
+def why_no_package(url: str) -> str | None:
+    """Say why nothing can be installed from a URL on this machine, as the rest of a sentence."""
+    if not (path := local_path(url)):
+        return None
     if not os.path.exists(path):
         return "is not on this machine"
     if path.is_file():
         return None if path.name.endswith(ARCHIVES) else "is no wheel, source archive or folder"
-    if is_git or any((path / name).is_file() for name in ("pyproject.toml", "setup.py")):
-        return None
-    return "has no pyproject.toml or setup.py"
+    is_project = any((path / name).is_file() for name in ("pyproject.toml", "setup.py"))
+    return None if is_project or url.startswith("git+") else "has no pyproject.toml or setup.py"
 
 
 def shown(text: str) -> str:

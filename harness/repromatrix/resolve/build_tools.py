@@ -1,6 +1,5 @@
 """Lock the tools that build a source archive or a project, without running any of its code."""
 
-import sys
 import tempfile
 import tomllib
 from collections.abc import Mapping
@@ -55,7 +54,7 @@ def _resolve(
     tools: list[str], request: LockRequest, dates: Dates, sources: Sources
 ) -> Finished | None:
     """Return None where they do not resolve: the build says why, or today's tools make it."""
-    interpreter = sources.pythons.find(request.target.python)
+    interpreter = sources.pythons.to_resolve_with(request.target.python)
     dates = undated_pins(dates, request.build_constraints)
     with tempfile.TemporaryDirectory(prefix="repromatrix-") as folder:
         Path(folder, "tools.txt").write_text("\n".join(tools), "utf-8")
@@ -64,8 +63,8 @@ def _resolve(
             sources.uv.trace,
             *("pip", "compile", "tools.txt", "--no-header", "--format=pylock.toml"),
             *(["--constraints=held.txt"] if request.build_constraints else []),
-            f"--python={interpreter.path if interpreter else sys.executable}",
-            f"--python-version={interpreter.version if interpreter else request.target.python}",
+            f"--python={interpreter.path}",
+            f"--python-version={interpreter.version}",
             f"--python-platform={request.target.platform}",
             *dates.uv_flags(),
             *only_binary(request.wheels_only),

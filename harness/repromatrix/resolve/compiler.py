@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import sys
 import tempfile
 import tomllib
 from collections.abc import Collection, Sequence
@@ -59,15 +58,11 @@ class Compiler:
             self._build_flags.append(f"--build-constraints={(scratch / 'build.txt').as_uri()}")
         self._uv = sources.uv
         self._links = hashed_page(request, sources)
-        # Source archives are built for their metadata, best on the Python that will run them.
-        interpreter = sources.pythons.find(request.target.python)
-        self._python = interpreter.path if interpreter else Path(sys.executable)
-        self._python_version = interpreter.version if interpreter else request.target.python
+        interpreter = sources.pythons.to_resolve_with(request.target.python)
+        self._python, self._python_version = interpreter.path, interpreter.version
         # Each of these costs a failed resolution to find, and a search locks dozens of times.
-        alike = (self._python, request.as_of, request.wheels_only, request.extra_indexes)
-        self._known_undated = self._uv.built_undated.setdefault(
-            (alike, request.build_constraints), {}
-        )
+        alike = (self._python, request.as_of, request.extra_indexes, request.build_constraints)
+        self._known_undated = self._uv.built_undated.setdefault((alike, request.wheels_only), {})
         self._built_undated = dict(self._known_undated)
         self._undated_folders: dict[Path, Message] = {}
         self._yanks = Yanks(request, sources.index)
@@ -160,10 +155,8 @@ class Compiler:
         while doubts := _doubts(done) - self._doubted:
             self._doubted |= doubts
             for name in sorted(doubts):
-                if self.fingerprint(name) and (
-                    extra_index := self._sources.index.extra_index_of(name)
-                ):
-                    self.served.setdefault(name, extra_index)
+                if self.fingerprint(name) and (other := self._sources.index.extra_index_of(name)):
+                    self.served.setdefault(name, other)
             done = self._call(requirements, dates, alone, doubts)
         for name, version in uv_output.passed_over(done.trace):
             self.unreadable.setdefault(name, version)

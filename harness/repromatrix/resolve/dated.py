@@ -110,13 +110,7 @@ class DatedResolver:
         has_wheel = any(map(self.request.target.takes, files))
         if not (has_wheel or (any(not x.is_wheel for x in files) and self._is_pure(pin))):
             return None
-        held = self.dates.moving(pin.name, day)
-        with suppress(InstallError):
-            packages = self.compile(held)
-            if all(self._builds(x) for x in packages if x.name == pin.name and x.from_source):
-                self.dates = held
-                return packages
-        return None
+        return self._if_moved(pin.name, day, lambda x: not x.from_source or self._builds(x))
 
     def _with_wheel_of(self, package: Locked) -> list[Locked] | None:
         """Move a package's date to its first wheel, unless it is pure Python and builds."""
@@ -125,10 +119,16 @@ class DatedResolver:
         day = self.first_wheel(package.name, package.version)
         if not day or (self._is_pure(package) and self._builds(package)):
             return None
-        moved = self.dates.moving(package.name, day)
+        return self._if_moved(package.name, day, lambda x: not x.from_source)
+
+    def _if_moved(
+        self, name: str, day: datetime, suits: Callable[[Locked], bool]
+    ) -> list[Locked] | None:
+        """Move a package's date and return the packages, if it then resolves to one that suits."""
+        moved = self.dates.moving(name, day)
         with suppress(InstallError):
             packages = self.compile(moved)
-            if any(each.name == package.name and not each.from_source for each in packages):
+            if any(x.name == name and suits(x) for x in packages):
                 self.dates = moved
                 return packages
         return None

@@ -59,10 +59,9 @@ def _reachable(entry: str, sources: Sources) -> Address | None:
 
 def require_reachable(url: str, sources: Sources) -> None:
     """Raise UnavailableError unless this host has a URL's path, or may fetch from its source."""
-    if path := local_path(url):
-        if why := why_no_package(path, is_git=url.startswith("git+")):
-            raise UnavailableError(f"{shown(url)} {why}")
-    else:
+    if why := why_no_package(url):
+        raise UnavailableError(f"{shown(url)} {why}")
+    if not local_path(url):
         sources.settings.require(sources.source_of(url), f"{shown(url)} must be fetched")
 
 

@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
@@ -24,6 +23,7 @@ from repromatrix.resolve.index import (
     as_links,
     group,
     index_url,
+    packages_on_page,
     rows_of,
 )
 from repromatrix.secrets.addresses import with_login_of
@@ -157,27 +157,15 @@ class CombinedIndex(Index):
             self._pages[extra_index.url] = self._download(
                 extra_index.url, retrying, str(extra_index), "find_links"
             )
-        return _on_page(self._pages[extra_index.url], extra_index.url, name)
-
-
-def _on_page(html: bytes | str, url: str, name: str) -> "list[DistributionPackage]":
-    from pypi_simple import DistributionPackage, RepositoryPage
-
-    found = []
-    for link in RepositoryPage.from_html(html, url).links:
-        # Only the address tells a file's name; a link's text may be anything.
-        link.text = unquote(urlsplit(link.url).path.rpartition("/")[2])
-        package = DistributionPackage.from_link(link, name)
-        if canonicalize_name(package.project or "") == name:
-            found.append(package)
-    return found
+        return packages_on_page(self._pages[extra_index.url], extra_index.url, name)
 
 
 def _in_folder(path: Path, name: str) -> "list[DistributionPackage]":
     if path.is_file():
-        return _on_page(path.read_bytes(), path.as_uri(), name)
+        return packages_on_page(path.read_bytes(), path.as_uri(), name)
     files = sorted(path.iterdir()) if path.is_dir() else []
-    found = _on_page("".join(f'<a href="{x.as_uri()}"></a>' for x in files), path.as_uri(), name)
+    html = "".join(f'<a href="{file.as_uri()}"></a>' for file in files)
+    found = packages_on_page(html, path.as_uri(), name)
     for package in found:
         package.digests["sha256"] = file_hash(path / package.filename)
     return found

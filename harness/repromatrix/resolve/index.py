@@ -219,14 +219,8 @@ class Index:
         return page.packages
 
     def _linked_wheels(self, page: LinksPage, retrying: bool) -> "list[DistributionPackage]":
-        from pypi_simple import DistributionPackage, RepositoryPage
-
         html = self._download(page.url, retrying, page.title, page.setting)
-        links = RepositoryPage.from_html(html, page.url).links
-        for link in links:
-            link.text = link.text.rpartition("/")[2]
-        wheels = (link for link in links if link.text.startswith(f"{page.package}-"))
-        return [DistributionPackage.from_link(link, page.package) for link in wheels]
+        return packages_on_page(html, page.url, page.package)
 
     def _download(self, url: str, retrying: bool, title: str, setting: str) -> bytes:
         """Return a find-links page."""
@@ -306,6 +300,19 @@ def _refuse_half_a_page(response: "requests.Response", **_: object) -> None:
 
 def _timeout(retrying: bool) -> float:
     return float(os.environ.get("UV_HTTP_TIMEOUT", 30)) if retrying else 5.0
+
+
+def packages_on_page(html: bytes | str, url: str, name: str) -> "list[DistributionPackage]":
+    from pypi_simple import DistributionPackage, RepositoryPage
+
+    found = []
+    for link in RepositoryPage.from_html(html, url).links:
+        # Only the address tells a file's name; a link's text may be anything.
+        link.text = unquote(urlsplit(link.url).path.rpartition("/")[2])
+        package = DistributionPackage.from_link(link, name)
+        if canonicalize_name(package.project or "") == name:
+            found.append(package)
+    return found
 
 
 def _file_of(each: "DistributionPackage") -> File:

@@ -76,11 +76,8 @@ class LockRequest:
 
     @property
     def reads_this_machine(self) -> bool:
-        urls = [
-            *(parse(text).url or "" for text in self.addressed),
-            *(x.url for x in self.extra_indexes),
-        ]
-        return any(map(local_path, urls))
+        urls = [parse(text).url or "" for text in self.addressed]
+        return any(map(local_path, urls + [x.url for x in self.extra_indexes]))
 
     @property
     def find_links(self) -> list[str]:

@@ -99,6 +99,10 @@ class Pythons:
                 self._found[wanted] = max(found, key=lambda x: Version(x.version), default=None)
             return self._found[wanted]
 
+    def to_resolve_with(self, wanted: str) -> Interpreter:
+        """Return the Python on which uv builds for metadata: the wanted one, or else our own."""
+        return self.find(wanted) or Interpreter(Path(sys.executable), wanted)
+
     def uv_can_get(self, wanted: str) -> bool:
         return self._settings.allows(Source.PYTHON_BUILDS) and self._uv_has(wanted)
 

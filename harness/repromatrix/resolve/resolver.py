@@ -98,6 +98,7 @@ def _resolve(
     conda, dates, conda_notes = _from_conda(request, sources, dates)
     built = {x.name: x.version for _, x in sorted(packages.items()) if x.from_source and not x.url}
     tools = lock_build_tools(built, project, request, dates, sources)
+    tool_notes = (f"the build tool {lock_notes.yanked(x)}" for x in tools.yanked)
     return Lock(
         python=request.target.python,
         packages=tuple(packages[name] for name in sorted(packages)),
@@ -105,11 +106,7 @@ def _resolve(
         resolved=datetime.now(UTC).replace(microsecond=0),
         links={page.package: page.url for page in request.pages if page.package in packages},
         conda=conda,
-        notes=(
-            *notes,
-            *conda_notes,
-            *(f"the build tool {lock_notes.yanked(x)}" for x in tools.yanked),
-        ),
+        notes=(*notes, *conda_notes, *tool_notes),
         yanked=tuple(sorted(yanked)),
         wheels_only=request.wheels_only,
         build_tools=tools.versions,

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from repromatrix.backends.protocol import HAD_NETWORK
-from repromatrix.diagnosis.not_started import NEVER_STARTED
+from repromatrix.diagnosis.missing_names import NEVER_STARTED
 from repromatrix.diagnosis.tracebacks import find_exception
 from repromatrix.errors import HostError, UnavailableError
 from repromatrix.frameworks import FRAMEWORKS

@@ -28,8 +28,8 @@ def declared_by_build(repro: Repro, sources: Sources, python: str | None) -> Dec
         return Declared()
 
     def build(_: bool) -> dict[str, Any]:
-        found = sources.pythons.find(python) if python else None
-        path, declared = found.path if found else Path(sys.executable), Declared()
+        path = sources.pythons.to_resolve_with(python).path if python else Path(sys.executable)
+        declared = Declared()
         own = LocalFiles(lambda each: files_in_git(each) or all_files(each))
         with suppress(InstallError, UnavailableError), own.copied(folder) as copy:
             declared = ask_the_build(copy, path, sources.uv)

@@ -23,7 +23,7 @@ def with_candidate(repro: Repro, axis: str, typed: UserText, folder: Path) -> tu
     """Return the repro that knows a candidate, and its label. Paths start from `folder`."""
     name, url = canonicalize_name(axis), url_of(typed, folder)
     path, is_git = local_path(url), url.startswith("git+")
-    if path and (why := why_no_package(path, is_git=is_git)):
+    if why := why_no_package(url):
         raise InputError(f"{typed.where}: '{typed.text}' {why}. Paths start from {folder}.")
     if path and is_git:
         revision = _revision(url) or "HEAD"

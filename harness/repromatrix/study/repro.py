@@ -207,10 +207,9 @@ def located(
             named.append(text)
             continue
         address = typed.starting_from(folder)
-        path = local_path(address.location)
-        if path and (why := why_no_package(path, is_git=address.is_git)):
+        if why := why_no_package(address.location):
             fix = f"Paths start from {folder}."
-            if path.suffix in (".txt", ".in"):
+            if address.location.endswith((".txt", ".in")):
                 fix = "Give a list of packages as `requirements`, or with -r."
             raise InputError(f"{where(number)}: '{typed.location}' {why}. {fix}")
         if address.name:

@@ -159,7 +159,7 @@ class _Header:
             return text
         address = typed.starting_from(root.source.folder or Path())
         path = local_path(address.location)
-        if path and (why := why_no_package(path, is_git=address.is_git)):
+        if why := why_no_package(address.location):
             raise root.place(typed.location.removeprefix("./")).error(
                 f"{quoted(typed.location)} {why}. Paths start from {root.source.folder}."
             )

@@ -4,6 +4,7 @@ import json
 import os
 import uuid
 from pathlib import Path
+from typing import BinaryIO
 
 from repromatrix.errors import InputError
 from repromatrix.secrets.door import hide
@@ -19,15 +20,19 @@ def decode_with_encoding(data: bytes, errors: str = "surrogateescape") -> tuple[
     return data.decode(encoding, errors), encoding
 
 
+def read_at_most(stream: BinaryIO, max_bytes: int, name: object, advice: str = "") -> bytes:
+    if len(data := stream.read(max_bytes + 1)) > max_bytes:
+        raise InputError(f"{name}: is larger than the limit of {max_bytes >> 20} MB.{advice}")
+    return data
+
+
 def read_text(path: Path, max_bytes: int = 4 << 20) -> str:
     """Read a user's file in UTF-8, UTF-16 or UTF-32, and return it with `\\n` for newlines."""
     try:
         with path.open("rb") as file:
-            data = file.read(max_bytes + 1)
+            data = read_at_most(file, max_bytes, path)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
-    if len(data) > max_bytes:
-        raise InputError(f"{path}: is larger than the limit of {max_bytes >> 20} MB.")
     try:
         text = decode(data, "strict")
     except UnicodeDecodeError as error:

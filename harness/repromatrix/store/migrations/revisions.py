@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from repromatrix.diagnosis.not_started import NEVER_STARTED
+from repromatrix.diagnosis.missing_names import NEVER_STARTED
 from repromatrix.guest.executable_stack import REFUSAL
 from repromatrix.guest.output import EXACT_INTEGERS
 from repromatrix.observation import Observation
