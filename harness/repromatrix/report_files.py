@@ -24,9 +24,11 @@ class ReportFile(StrEnum):
 
 LOGS, DOCKERFILES, RECOMMENDED = FOLDERS = ("logs", "dockerfiles", "recommended")
 
-ANSWER = re.compile(r"(?:bisect|blame|revive)-[^/]+\.md")
-ANSWER_PLOT = re.compile(r"bisect-[^/]+\.svg")
+ANSWER = re.compile(r"(?:bisect|blame|diverge|revive)-[^/]+\.md")
+ANSWER_PLOT = re.compile(r"(?:bisect|blame|diverge)-[^/]+\.svg")
 REVIVED_LOCK = re.compile(r"revive-[^/]+\.txt")
+REPRODUCER = re.compile(r"reduce-[^/]+\.py")
+_OF_SEARCHES = (ANSWER, ANSWER_PLOT, REVIVED_LOCK, REPRODUCER)
 
 BUILD_FILE = re.compile(
     r"Dockerfile|Apptainer\.def|install\.sh|conda\.sh|ca-bundle\.crt|project(?:/.+)?"
@@ -38,8 +40,14 @@ BUILD_FILE = re.compile(
 
 def is_report_name(name: str) -> bool:
     """Tell whether we might write a file or a folder of this name at the top of the folder."""
-    is_of_a_search = any(each.fullmatch(name) for each in (ANSWER, ANSWER_PLOT, REVIVED_LOCK))
-    return is_of_a_search or name in (*ReportFile, *FOLDERS)
+    return name in (*ReportFile, *FOLDERS) or any(each.fullmatch(name) for each in _OF_SEARCHES)
+
+
+def search_file(command: str, repro: str, suffix: str) -> str:
+    """Return the name of a file that a search writes, which must be among the patterns above."""
+    name = f"{command}-{repro}.{suffix}"
+    assert is_report_name(name), name
+    return name
 
 
 def generated_header(path: str) -> str:

@@ -12,8 +12,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from repromatrix.inputs.git import Git
-from repromatrix.report_files import LISTING as REPORT_LISTING
-from repromatrix.report_files import is_report_name
+from repromatrix.report_files import LISTING, REPRODUCER, is_report_name
 from repromatrix.resolve.git_versions import GIT
 from repromatrix.system.imports import top_level_imports
 from repromatrix.system.textfile import decode
@@ -36,17 +35,20 @@ class Skip:
         """Tell whether a path is an environment, a cache or our output."""
         if (path.name in _NEVER and path.name != GIT) or path == self.cache:
             return True
+        if _is_report(path):
+            return not REPRODUCER.fullmatch(path.name)  # which is there to be run
         # This names a real worktree by its absolute path, in which git would then write.
-        if _is_report(path) or path.match(f"{GIT}/worktrees/*/gitdir"):
+        if path.match(f"{GIT}/worktrees/*/gitdir"):
             return True
         return path.is_dir() and any(os.path.exists(path / name) for name in _MARKS_OF_CLUTTER)
 
     def leaves_out(self, path: Path) -> bool:
         """Tell whether a snapshot goes without a path."""
-        return path in self.paths or path.name in (GIT, "node_modules") or self.hides(path)
+        is_unwanted = path in self.paths or path.name in (GIT, "node_modules")
+        return is_unwanted or _is_report(path) or self.hides(path)
 
     def holds_only_ours(self, folder: Path) -> bool:
-        is_for_reports = folder == self.out or os.path.exists(folder / REPORT_LISTING)
+        is_for_reports = folder == self.out or os.path.exists(folder / LISTING)
         return is_for_reports and all(map(_is_report, folder.iterdir()))
 
 
@@ -143,11 +145,11 @@ def _walk(path: Path, root: Path, skip: Skip) -> Iterator[str]:
 
 def _is_report(path: Path) -> bool:
     """Tell whether we wrote a file or all of a folder. Reports may lie among the user's files."""
-    if path.name == REPORT_LISTING or not is_report_name(path.name):
-        return path.name == REPORT_LISTING
+    if path.name == LISTING or not is_report_name(path.name):
+        return path.name == LISTING
     folder = path.parent
-    if not os.path.exists(folder / REPORT_LISTING):  # a copy of the reports may lack the list
+    if not os.path.exists(folder / LISTING):  # a copy of the reports may lack the list
         return all(os.path.exists(folder / name) for name in ("results.json", "compatibility.md"))
-    lines = (folder / REPORT_LISTING).read_text(errors="replace").splitlines()
+    lines = (folder / LISTING).read_text(errors="replace").splitlines()
     listed = {folder / unquote(line.partition("  ")[2]) for line in lines}
     return listed.issuperset(x for x in (path, *path.rglob("*")) if not x.is_dir())

@@ -43,12 +43,7 @@ class Listings:
         self._asking: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def once(
-        self,
-        source: Source,
-        name: str,
-        max_age: float,
-        fetch: Fetch,
-        parse: Callable[[Any], _T],
+        self, source: Source, name: str, max_age: float, fetch: Fetch, parse: Callable[[Any], _T]
     ) -> _T:
         """Return a parsed listing. It is fetched once in a run, and a failure is kept too."""
         # A listing that was fetched afresh serves every later question.

@@ -5,6 +5,7 @@ from pathlib import Path
 from repromatrix.commands.shared.console import say
 from repromatrix.report.folder import ReportFolder
 from repromatrix.report.formats.chart import render_charts
+from repromatrix.report_files import search_file
 from repromatrix.search.blame.answer import Blame
 from repromatrix.search.diverge.answer import Divergence
 
@@ -13,14 +14,14 @@ def check_bug_report(command: str, repro: str, out: Path | None, *, plots: bool 
     """Refuse before the search if its answer would replace a file of the user's."""
     if out:
         suffixes = ("md", "svg") if plots else ("md",)
-        ReportFolder(out).check(f"{command}-{repro}.{suffix}" for suffix in suffixes)
+        ReportFolder(out).check(search_file(command, repro, suffix) for suffix in suffixes)
 
 
 def write_bug_report(command: str, answer: Blame | Divergence, out: Path) -> None:
     if not answer.answered:
         return
     folder, chart = ReportFolder(out), answer.as_chart()
-    markdown, plot = (f"{command}-{answer.repro}.{suffix}" for suffix in ("md", "svg"))
+    markdown, plot = (search_file(command, answer.repro, suffix) for suffix in ("md", "svg"))
     if chart:
         folder.write(plot, render_charts([chart]))
     else:

@@ -2,6 +2,7 @@
 
 from pydantic import ConfigDict, Field
 
+from repromatrix.report_files import search_file
 from repromatrix.results import Hardware
 from repromatrix.search.core.answer import Answer, TrialRecord
 from repromatrix.text import one_line
@@ -54,4 +55,4 @@ class Reduction(Answer):
 
 
 def script_name(repro: str) -> str:
-    return f"reduce-{repro}.py"
+    return search_file("reduce", repro, "py")

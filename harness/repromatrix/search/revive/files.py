@@ -10,6 +10,7 @@ import yaml
 
 from repromatrix.report.folder import ReportFolder, is_sealed, sealed
 from repromatrix.report.redact import Redactor
+from repromatrix.report_files import search_file
 from repromatrix.search.revive.answer import Revival
 from repromatrix.search.revive.secrets import without_secrets
 from repromatrix.search.revive.tried import Tried
@@ -31,7 +32,7 @@ def study_file(folder: Path) -> Path:
 
 
 def lock_file(name: str) -> str:
-    return f"revive-{name}.txt"
+    return search_file("revive", name, "txt")
 
 
 def write_revival(
