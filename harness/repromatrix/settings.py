@@ -51,6 +51,9 @@ def from_text(parse: Callable[[str], object]) -> BeforeValidator:
     return BeforeValidator(lambda value: parse(value) if isinstance(value, str) else value)
 
 
+OneOrMany = from_text(lambda value: [value])
+
+
 def _form(pattern: str, what: str) -> AfterValidator:
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text, re.ASCII):
@@ -60,11 +63,11 @@ def _form(pattern: str, what: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _place(kind: str | None = None) -> AfterValidator:
+def _path(kind: str | None = None) -> AfterValidator:
     """Resolve a path from the study's folder, and check that it is a `file` or a `folder`."""
 
     def resolve(typed: Path, info: ValidationInfo) -> Path:
-        path = ((info.context or Path.cwd()) / typed.expanduser()).resolve()
+        path = ((info.context or Path.cwd()) / os.path.expanduser(typed)).resolve()
         if kind and not (path.is_file() if kind == "file" else path.is_dir()):
             raise ValueError(f"there is no {kind} {path}")
         return path
@@ -82,7 +85,7 @@ def _base_image(placeholder: str) -> AfterValidator:
         if text.isprintable() and (
             text.endswith(".sif") or text.startswith(("/", "./", "../", "~"))
         ):
-            return os.path.abspath((info.context or Path.cwd()) / Path(text).expanduser())
+            return os.path.abspath((info.context or Path.cwd()) / os.path.expanduser(text))
         if not re.fullmatch(_IMAGE % placeholder, text, re.ASCII):
             raise ValueError(
                 f"must be an image name or a SIF file, which may hold {{{placeholder}}}"
@@ -94,12 +97,12 @@ def _base_image(placeholder: str) -> AfterValidator:
 
 def _sources(text: str) -> list[str]:
     words = re.findall(r"[^\s,]+", text.lower())
-    for word in (word for word in words if word not in list(Source)):
-        raise ValueError(f"'{word}' is not a source. {suggest(word, Source)}")
+    if unknown := [word for word in words if word not in list(Source)]:
+        raise ValueError(f"'{unknown[0]}' is not a source. {suggest(unknown[0], Source)}")
     return words
 
 
-def split_place(text: str) -> tuple[tuple[str, ...], str]:
+def split_extra_index(text: str) -> tuple[tuple[str, ...], str]:
     """Return the packages and the address of a further index, written `[NAME[,NAME]=]ADDRESS`."""
     assigned = re.fullmatch(r"([\w.-]+(?:, *[\w.-]+)*) *= *(.*)", text.strip(), re.DOTALL)
     if not assigned:
@@ -107,8 +110,8 @@ def split_place(text: str) -> tuple[tuple[str, ...], str]:
     return tuple(canonicalize_name(x.strip()) for x in assigned[1].split(",")), assigned[2]
 
 
-def check_place(text: str) -> str:
-    address = split_place(text)[1]
+def check_extra_index(text: str) -> str:
+    address = split_extra_index(text)[1]
     is_url = re.fullmatch(r"(?:https?://[^/\s\[\]]+|https?://\[[\w:]+\]|file://)\S*", address)
     if not address.isprintable() or not address or ("://" in address and not is_url):
         raise ValueError("must be an http or https URL or a folder, or NAME[,NAME]= and then one")
@@ -173,24 +176,24 @@ _Resource = Annotated[
 
 
 class Settings(BaseModel, frozen=True, validate_default=True):
-    cache: Annotated[Path, _place()] = Field(default_factory=lambda: user_cache_path("repromatrix"))
+    cache: Annotated[Path, _path()] = Field(default_factory=lambda: user_cache_path("repromatrix"))
     sources: Annotated[frozenset[Source], from_text(_sources)] = frozenset(Source)
     disk_budget: Annotated[int, from_text(parse_size)] = 50 << 30
     index: Annotated[str, AfterValidator(_index_url)] | None = None
     extra_indexes: Annotated[
-        tuple[Annotated[str, AfterValidator(check_place)], ...], from_text(str.split)
+        tuple[Annotated[str, AfterValidator(check_extra_index)], ...], from_text(str.split)
     ] = ()
     jax_archive: _Url = "https://storage.googleapis.com/jax-releases"
     jaxlib_index: _Url | None = None
     torch_indexes: _Url | None = None
-    ca_bundle: Annotated[Path, _place("file")] | None = None
+    ca_bundle: Annotated[Path, _path("file")] | None = None
     # The plain `-slim` is Debian 13, which refuses libraries that need an executable stack.
     base_image: _CpuImage = "python:{python}-slim-bookworm"
     cuda_base_image: _CudaImage = "nvidia/cuda:{tag}"
     uv_image: _Image = "astral/uv:0.13.15"
     build_network: _Network | None = None
     gpu_request: _GpuRequest = "auto"
-    templates: Annotated[Path, _place("folder")] | None = None
+    templates: Annotated[Path, _path("folder")] | None = None
     slurm_partition: _Partition | None = None
     slurm_cpu_partition: _Partition | None = None
     slurm_account: Annotated[str, _form(r"\w[\w.@-]*", "the name of an account")] | None = None

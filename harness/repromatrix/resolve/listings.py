@@ -14,6 +14,7 @@ from repromatrix.digest import digest
 from repromatrix.errors import HostError, InstallError
 from repromatrix.settings import Settings, Source, missing_source
 from repromatrix.system.textfile import write_atomically
+from repromatrix.text import counted
 
 _T = TypeVar("_T")
 Fetch = Callable[[bool], Any]
@@ -42,14 +43,9 @@ class Listings:
         self._asking: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def once(
-        self,
-        source: Source,
-        name: str,
-        max_age: float,
-        fetch: Fetch,
-        parse: Callable[[Any], _T],
+        self, source: Source, name: str, max_age: float, fetch: Fetch, parse: Callable[[Any], _T]
     ) -> _T:
-        """Return a listing parsed. It is asked for once a run, even in vain."""
+        """Return a parsed listing. It is fetched once in a run, and a failure is kept too."""
         # A listing that was fetched afresh serves every later question.
         key = (source, name, 0 if (source, name, 0) in self._answers else max_age)
         cached = self._settings.cache / f"index/{digest((1, self._settings.index, name))}.json"
@@ -117,7 +113,7 @@ class Listings:
 
 def how_old(moment: datetime) -> str:
     days = (datetime.now(UTC) - moment).days
-    ago = f", {days} {'days' if days > 1 else 'day'} ago" if days > 0 else ""
+    ago = f", {counted(days, 'day')} ago" if days > 0 else ""
     return f"on {moment:%Y-%m-%d at %H:%M} UTC{ago}"
 
 
