@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from repromatrix.backends.apptainer.footprint import base_file
+from repromatrix.backends.apptainer.bases import base_file
 from repromatrix.backends.docker import footprint
-from repromatrix.backends.footprint import base_image_size, check_disk, unpacked
+from repromatrix.backends.footprint import base_image_size, unpacked
 from repromatrix.backends.protocol import BaseSystem, BuildSpec
 from repromatrix.commands.gc import gc
 from repromatrix.resolve.lock import Dates, Lock, Locked
@@ -39,7 +39,7 @@ def test_the_engines_disk_is_where_its_images_are(tmp_path, monkeypatch, info, f
     usual = {"Name": socket.gethostname(), "DockerRootDir": str(tmp_path / "docker")}
     disk = footprint.engine_disk(usual | info)
     assert disk.folder == (folder and tmp_path / folder)
-    assert check_disk(disk, "images", 1 << 60).status == ("problem" if folder else "note")
+    assert disk.check("images", 1 << 60).status == ("problem" if folder else "note")
 
 
 def test_images_share_a_layer_only_if_they_share_those_below_it():

@@ -9,21 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from repromatrix.backends.conda_layer import conda_layer
+from repromatrix.backends.layers import Layer, locked_layers, unlocked_layers
 from repromatrix.backends.protocol import DEFINITION, DOCKERFILE, BaseSystem
 from repromatrix.errors import InputError, UnavailableError
-from repromatrix.frameworks import FRAMEWORKS, leader_of
+from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.inputs.snapshot import Snapshot
 from repromatrix.resolve.conda import channel_url
 from repromatrix.resolve.git_versions import GIT
-from repromatrix.resolve.lock import (
-    BUILT_UNDATED,
-    PROJECT,
-    Lock,
-    Locked,
-    LockRequest,
-    hash_flags,
-    only_binary,
-)
+from repromatrix.resolve.lock import BUILT_UNDATED, PROJECT, Lock, LockRequest, only_binary
 from repromatrix.resolve.sources import Sources
 from repromatrix.settings import is_image_file
 
@@ -33,7 +26,6 @@ if TYPE_CHECKING:
 PREFIX = "/opt/venv"
 CONDA_PREFIX = "/opt/conda"
 _COMPILED = (".c", ".cc", ".cpp", ".pyx")
-_NUMERICS = ("numpy", "scipy", "ml-dtypes", "opt-einsum")
 
 
 @dataclass(frozen=True)
@@ -56,18 +48,6 @@ class BuildContext:
             )
 
 
-@dataclass(frozen=True)
-class Layer:
-    title: str
-    files: Mapping[str, str]
-    tries: list[list[str]]
-    """Arguments of `uv pip install`, each a fallback for the one before."""
-    has_local: bool = False
-    """Whether it installs from the folder of packages that come from this machine."""
-    built: tuple[str, ...] = ()
-    """The packages whose tools are locked, to be noted in the image if a fallback builds them."""
-
-
 def render_context(
     base: BaseSystem,
     packages: Lock | LockRequest,
@@ -84,29 +64,18 @@ def render_context(
     `for_others` leaves out this host's certificates.
     """
     settings, lock = sources.settings, packages if isinstance(packages, Lock) else None
-    if isinstance(packages, Lock):
-        shared, own = locked_layers(packages, private=not for_key)
-        builds = any(map(_needs_compiler, packages.packages))
-        if project and (tools := packages.build_files([PROJECT])):
-            own.append(Layer("The versions of the tools that build the project", tools, []))
-    elif packages.reads_this_machine or any(place.packages for place in packages.places):
-        raise UnavailableError("it needs a lock, since it has local packages or a further index")
-    else:
-        shared, own = [], _unlocked_layers(packages)
-        builds = any(" @ git+" in text for text in packages.addressed)
+    shared, own = _layers(packages, project, private=not for_key)
     files = {name: text for layer in (*shared, *own) for name, text in layer.files.items()}
     ca_bundle = None if for_others else settings.ca_bundle
     if ca_bundle and not for_key:
         files["ca-bundle.crt"] = ca_bundle.read_text("utf-8", errors="replace")
-    if project and any(name.endswith(_COMPILED) for name in project.files):
-        builds = True
-    apt = set(base.apt)
+    builds, apt = _compiles(packages, project), set(base.apt)
     if builds:
         apt.add("build-essential")
     elif project and (project.path / GIT).exists():
         apt.add("git")
     conda = conda_layer(base, packages, sources, for_key=for_key)
-    is_file = is_image_file(base.image or "")
+    is_file = is_image_file(base.image)
     is_docker = recipe == DOCKERFILE and not is_file
     # Where Apptainer can only mount a folder, everything must lie in that one.
     conda_prefix = CONDA_PREFIX if is_docker else f"{PREFIX}/conda"
@@ -159,62 +128,29 @@ def render_context(
     return BuildContext({DEFINITION: definition, **files}, project)
 
 
-def _needs_compiler(package: Locked) -> bool:
-    framework = FRAMEWORKS.get(package.name)
-    is_pure = framework and framework.builds_without_compiler and not package.is_git
-    return package.from_source and not is_pure
+def _layers(
+    packages: Lock | LockRequest, project: Snapshot | None, *, private: bool
+) -> tuple[list[Layer], list[Layer]]:
+    if isinstance(packages, LockRequest):
+        if packages.reads_this_machine or any(place.packages for place in packages.places):
+            raise UnavailableError(
+                "it needs a lock, since it has local packages or a further index"
+            )
+        return [], unlocked_layers(packages)
+    shared, own = locked_layers(packages, private=private)
+    if project and (tools := packages.build_files([PROJECT])):
+        own.append(Layer("The versions of the tools that build the project", tools, []))
+    return shared, own
 
 
-def locked_layers(lock: Lock, *, private: bool) -> tuple[list[Layer], list[Layer]]:
-    """Return the layers that a cell's repros have in common, and then the repro's own."""
-
-    def layer(title: str, file: str, packages: Iterable[Locked]) -> list[Layer]:
-        chosen = list(packages)
-        base = ["--no-deps", *hash_flags(chosen), "-r", file]
-        tries = [[*base, *flags] for flags in lock.install_flags(chosen)]
-        files = {file: lock.requirements(chosen, private=private)}
-        built = [each.name for each in chosen if each.from_source]
-        files |= lock.build_files(built) if built else {}
-        noted = tuple(name for name in built if name in lock.build_tools)
-        has_local = any(each.is_local for each in chosen)
-        return [Layer(title, files, tries, has_local, noted)] if chosen else []
-
-    # These go last, since they need git or are often edited.
-    direct = [each for each in lock.packages if each.is_git or each.is_local]
-    indexed = [each for each in lock.packages if each not in direct]
-    cuda = [each for each in indexed if each.name.startswith("nvidia-")]
-    numerics = [each for each in indexed if each.name in _NUMERICS and not each.from_source]
-    shared, placed = layer("NVIDIA's libraries", "nvidia.txt", cuda), [*cuda, *numerics]
-    for name in FRAMEWORKS:
-        own = [each for each in indexed if leader_of(each.name) == name]
-        shared += layer(name, f"{name}.txt", own)
-        placed += own
-    shared += layer("The numerical stack", "numerics.txt", numerics)
-    rest = (each for each in indexed if each not in placed)
-    return shared, [
-        *layer("The repro's own packages", "packages.txt", rest),
-        *layer("Packages from git and from the author's machine", "direct.txt", direct),
-    ]
-
-
-def _unlocked_layers(request: LockRequest) -> list[Layer]:
-    def text(lines: Iterable[str]) -> str:
-        return "".join(f"{line}\n" for line in lines)
-
-    dates = [*request.dates.uv_flags(), *only_binary(request.wheels_only)]
-    links = [f"--find-links {url}" for url in request.find_links]
-    files = {"requirements.in": text([*links, *request.requirements])}
-    flags = ["-r", "requirements.in"]
-    for kind in ("constraints", "overrides", "excludes", "build-constraints"):
-        if lines := getattr(request, kind.replace("-", "_")):
-            files[f"{kind}.in"] = text(lines)
-            flags.append(f"--{kind}={kind}.in")
-    layers = [Layer("Resolved at build time", files, [[*flags, *dates]])]
-    if request.no_deps:
-        alone = {"no-deps.in": text(request.no_deps)}
-        tries = [["--no-deps", "-r", "no-deps.in", *dates]]
-        layers.append(Layer("Without their dependencies", alone, tries))
-    return layers
+def _compiles(packages: Lock | LockRequest, project: Snapshot | None) -> bool:
+    """Tell whether the image needs a compiler."""
+    if project and any(name.endswith(_COMPILED) for name in project.files):
+        return True
+    if isinstance(packages, LockRequest):
+        return any(" @ git+" in text for text in packages.addressed)
+    pure = {name for name, each in FRAMEWORKS.items() if each.builds_without_compiler}
+    return any(x.from_source and (x.is_git or x.name not in pure) for x in packages.packages)
 
 
 def _render(overrides: Path | None, name: str, **values: Any) -> str:

@@ -142,9 +142,9 @@ class DiskBudget:
         for backend in (kind(self._context) for kind in BACKENDS.values()):
             if (own := list(backend.cache_items())) and is_there(backend.disk().folder):
                 items += own
-        for folder, mark in cached_releases(self._cache) if is_there(self._cache) else ():
-            items.append(item_at(f"source release {folder.name}", folder, mark))
         if is_there(self._cache):
+            for folder, mark in cached_releases(self._cache):
+                items.append(item_at(f"source release {folder.name}", folder, mark))
             items += mined_items(self._cache)
         return items
 

@@ -42,24 +42,23 @@ class Disk:
     """A folder on that disk, or None if it cannot be measured from here."""
     how_to_move: str
 
+    def check(self, what: str, room: int) -> Check:
+        """Return `doctor`'s finding on whether the disk has the room that one cell needs."""
+        one_cell = f"one cell may take {format_size(room)}"
+        if self.folder is None:
+            finding = f"{self.name}, which holds {what}, cannot be measured from here"
+            return Check("disk", "note", finding, f"check its free space yourself; {one_cell}")
+        folder = next(path for path in (self.folder, *self.folder.parents) if path.exists())
+        free = shutil.disk_usage(folder).free
+        finding = f"{format_size(free)} free for {what} in {self.name}"
+        if free >= room:
+            return Check("disk", "ok", finding)
+        fix = f"run `repromatrix gc --all`, or {self.how_to_move}; {one_cell}"
+        return Check("disk", "problem", finding, fix)
+
 
 def cache_disk(cache: Path) -> Disk:
     return Disk(str(cache), cache, "set REPROMATRIX_CACHE to a folder on a larger disk")
-
-
-def check_disk(disk: Disk, what: str, room: int) -> Check:
-    """Return `doctor`'s finding on whether a disk has the room that one cell needs."""
-    one_cell = f"one cell may take {format_size(room)}"
-    if disk.folder is None:
-        finding = f"{disk.name}, which holds {what}, cannot be measured from here"
-        return Check("disk", "note", finding, f"check its free space yourself; {one_cell}")
-    folder = next(path for path in (disk.folder, *disk.folder.parents) if path.exists())
-    free = shutil.disk_usage(folder).free
-    finding = f"{format_size(free)} free for {what} in {disk.name}"
-    if free >= room:
-        return Check("disk", "ok", finding)
-    fix = f"run `repromatrix gc --all`, or {disk.how_to_move}; {one_cell}"
-    return Check("disk", "problem", finding, fix)
 
 
 def distinct(parts: Iterable[Part]) -> list[Part]:

@@ -55,7 +55,8 @@ class BaseSystem:
     python: str
     cuda: str = CPU
     cuda_libraries: str | None = None
-    image: str | None = None
+    image: str = ""
+    """The base image, which an environment that exists does not have."""
     apt: tuple[str, ...] = ()
 
     @property
@@ -213,3 +214,7 @@ class Backend(ABC):
 
     def sweep(self) -> None:  # noqa: B027
         """Remove what dead runs have left half-made."""
+
+
+def cpu_image(settings: Settings, python: str) -> str:
+    return settings.base_image.replace("{python}", python)

@@ -92,7 +92,10 @@ class StandaloneVenv(VenvBackend):
         """Install from the cache, or afresh if some attempt has written to its files."""
         for private in (False, True):
             for child in prefix.iterdir():
-                child.unlink() if child.is_symlink() or child.is_file() else remove_tree(child)
+                if child.is_symlink() or child.is_file():
+                    child.unlink()
+                else:
+                    remove_tree(child)
             self._install(spec, prefix, log, private=private, with_project=False)
             (site / "_repromatrix_probe.pth").unlink()
             for setting in prefix.glob("*.toml"):  # left from source builds

@@ -124,7 +124,7 @@ def _planned_job(plan: Plan) -> PlannedJob:
         cell=dict(plan.job.cell),
         state=_RUNNABLE if isinstance(plan, Runnable) else plan.outcome.value,
         reason="" if isinstance(plan, Runnable) else plan.reason,
-        base_image=described.base.image if described else None,
+        base_image=(described.base.image or None) if described else None,
         requires=request.requested if request else [],
         constraints=list(request.constraints) if request else [],
         as_of=request.as_of.isoformat() if request and request.as_of else None,

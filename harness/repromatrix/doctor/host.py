@@ -6,7 +6,7 @@ from functools import partial
 from packaging.version import Version
 
 from repromatrix.backends import BACKENDS
-from repromatrix.backends.footprint import cache_disk, check_disk
+from repromatrix.backends.footprint import cache_disk
 from repromatrix.backends.protocol import BackendContext
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.cuda.runtime import majors
@@ -29,7 +29,7 @@ def check_host(sources: Sources, gpus: Sequence[Gpu]) -> Iterator[Check]:
     yield from _gpus(gpus)
     yield _pythons(sources)
     yield from _sources(sources)
-    yield check_disk(cache_disk(cache), "the cache", _ROOM)
+    yield cache_disk(cache).check("the cache", _ROOM)
     if not can_measure_memory():
         finding = "this host has neither /proc nor a working ps, so venv cannot enforce `memory`"
         yield Check("memory", "note", finding, "mount /proc, install ps, or use Docker")

@@ -170,8 +170,9 @@ class Accesses:
         else:
             self._note("list", path)
             # Under their new names, we would no longer know these for the user's.
-            for name in os.listdir(path) if with_tree and os.access(path, os.R_OK) else ():
-                self._read(f"{path}/{name}", with_tree=True)
+            if with_tree and os.access(path, os.R_OK):
+                for name in os.listdir(path):
+                    self._read(f"{path}/{name}", with_tree=True)
 
     def _mount_of(self, path: str) -> dict[str, Any] | None:
         if is_below(path, self._root) and self._on_host:

@@ -110,7 +110,7 @@ def is_locked(path: str) -> bool:
     return False
 
 
-class Watch:
+class Launcher:
     """Starts a program under the watcher or, where the kernel refuses that, with the next best."""
 
     def __init__(self, root: str, order: dict[str, Any]) -> None:
@@ -189,17 +189,17 @@ class Watch:
 
 
 def supervise(
-    child: subprocess.Popen[bytes], output: Output, order: dict[str, Any], watch: Watch
+    child: subprocess.Popen[bytes], output: Output, order: dict[str, Any], launcher: Launcher
 ) -> str:
     stopped: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: stopped.append(number))
-    started, checked = watch.copy.clock(), time.monotonic()
+    started, checked = launcher.copy.clock(), time.monotonic()
     # Where the lock cannot be seen, as across a virtual machine, the time limit still holds.
     follows_starter = is_locked("alive")
     while child.poll() is None:
         pump(child, output, 0.05)
-        now = watch.copy.clock()
-        if stopped or watch.failure:
+        now = launcher.copy.clock()
+        if stopped or launcher.failure:
             return "stopped"
         if output.has_awaited or now - started >= (order["survive"] or float("inf")):
             return "survived" if child.poll() is None else "exited"
@@ -248,13 +248,13 @@ def gpu_is_visible() -> bool:
     return any(re.fullmatch(r"nvidia\d+|dxg", name) for name in os.listdir("/dev"))
 
 
-def attempt(order: dict[str, Any], watch: Watch, output: Output) -> dict[str, Any]:
+def attempt(order: dict[str, Any], launcher: Launcher, output: Output) -> dict[str, Any]:
     """Run the program to its end, and say how it ended."""
-    started = watch.copy.clock()
+    started = launcher.copy.clock()
     stderr = subprocess.PIPE if order["keeps_streams"] else subprocess.STDOUT
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": stderr}
     try:
-        child = watch.start(order["argv"], start_new_session=True, **pipes)
+        child = launcher.start(order["argv"], start_new_session=True, **pipes)
     except OSError as error:
         if error.errno and error.errno not in START_ADVICE:
             raise
@@ -262,8 +262,8 @@ def attempt(order: dict[str, Any], watch: Watch, output: Output) -> dict[str, An
         output.add(f"{order['argv'][0]}: {problem}\n".encode())
         return {"how": "not-found"}
     try:
-        ending: dict[str, Any] = {"how": supervise(child, output, order, watch)}
-        ending["seconds"] = watch.copy.clock() - started
+        ending: dict[str, Any] = {"how": supervise(child, output, order, launcher)}
+        ending["seconds"] = launcher.copy.clock() - started
         # What a program raises on being stopped is not its failure.
         if ending["how"] != "exited":
             ending["child_signal"] = processes.signal_of_dead_child()
@@ -271,20 +271,22 @@ def attempt(order: dict[str, Any], watch: Watch, output: Output) -> dict[str, An
             output.note_stop()
     finally:
         end_tree(child, output)
-    if watch.failure:
-        raise watch.failure
+    if launcher.failure:
+        raise launcher.failure
     ending.update(pid=child.pid, status=child.returncode, peak_memory=processes.peak_memory())
     return ending
 
 
-def shell(order: dict[str, Any], watch: Watch) -> int | str:
+def shell(order: dict[str, Any], launcher: Launcher) -> int | str:
     """Run the command on this terminal, and return its exit code or why it could not go on."""
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the shell's
     try:
-        status = watch.start(order["argv"]).wait()
+        status = launcher.start(order["argv"]).wait()
     except (Refused, OSError) as error:
         return f"error: {error}"
-    return f"error: {watch.failure}" if watch.failure else status if status >= 0 else 128 - status
+    if launcher.failure:
+        return f"error: {launcher.failure}"
+    return status if status >= 0 else 128 - status
 
 
 def main(root: str) -> None:
@@ -297,24 +299,24 @@ def main(root: str) -> None:
         atexit.register(os.unlink, os.environ["TMPDIR"])
     if os.path.isdir("guest/bin"):  # what the host lends to a container that lacks it
         os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), f"{root}/guest/bin"])
-    watch = Watch(root, order)
+    launcher = Launcher(root, order)
     processes.adopt_orphans()
     if order["interactive"]:
-        sys.exit(shell(order, watch))
+        sys.exit(shell(order, launcher))
     block_foreign_pythons(order["prefix"])
     packages = installed_packages(order["prefix"])
     output = (SplitOutput if order["keeps_streams"] else Output)("log", order["await"])
     if order["memory"] and not processes.can_measure_memory():
         output.add(NO_MEMORY_LIMIT)
     try:
-        ending = attempt(order, watch, output)
+        ending = attempt(order, launcher, output)
     except Refused as refusal:
         ending = {"how": "refused", "reason": str(refusal)}
     output.close()
     now = installed_packages(order["prefix"])
     ending.update(
-        watch.findings(),
-        **watch.stack_findings(),
+        launcher.findings(),
+        **launcher.stack_findings(),
         python=sys.version.split()[0],
         gpu_visible=gpu_is_visible(),
         disk_was_full=output.disk_was_full or disk_is_full(),

@@ -24,8 +24,11 @@ def prepare(root: str, order: dict[str, Any], copy: LazyCopy) -> bool:
     """Complete the copy and protect the mounts. Tell whether all the user's files are there."""
     may_mount = order["on_host"] and _may_have_namespace()
     for folder in order["folders"]:
-        with contextlib.suppress(*([Refused] if may_mount else [])):
+        try:
             copy.need(copy.root + folder, TREE)
+        except Refused:
+            if not may_mount:
+                raise
         with contextlib.suppress(Refused):
             copy.need(f"{copy.root}{folder}/.git", TREE)
     read_only = [x for x in order["mounts"] if order["on_host"] and not x["writable"]]
@@ -36,8 +39,9 @@ def prepare(root: str, order: dict[str, Any], copy: LazyCopy) -> bool:
     _enter_namespace()
     # As mounts of their own, these stay writable wherever they lie.
     writable = {root, order["prefix"], *(x["host"] for x in order["mounts"] if x["writable"])}
-    for path in writable if read_only else ():
-        _mount(path, path, _BIND | _RECURSIVE)
+    if read_only:
+        for path in writable:
+            _mount(path, path, _BIND | _RECURSIVE)
     for path in {mount["host"] for mount in read_only} - writable:
         _mount(path, path, _BIND | _RECURSIVE)
         _make_read_only(path)

@@ -35,7 +35,7 @@ _NOT_ACCEPTED = (
 
 
 @dataclass(frozen=True)
-class Step:
+class StudyStep:
     title: str
     study: str
     values: frozenset[tuple[str, str]] = frozenset()
@@ -48,11 +48,11 @@ class Step:
 _BRAX = frozenset({("repro", "brax-sac-eval")})
 # A job belongs to the first step that takes it.
 STEPS = (
-    Step("The acceptance study", ACCEPTANCE),
-    Step("brax on the jax of its bug report", CANONICAL, _BRAX | {("jax", "0.5.0")}),
-    Step("The leads on brax's failure", LEADS),
-    Step("brax on the other releases", CANONICAL, _BRAX),
-    Step("The rest of the canonical study", CANONICAL),
+    StudyStep("The acceptance study", ACCEPTANCE),
+    StudyStep("brax on the jax of its bug report", CANONICAL, _BRAX | {("jax", "0.5.0")}),
+    StudyStep("The leads on brax's failure", LEADS),
+    StudyStep("brax on the other releases", CANONICAL, _BRAX),
+    StudyStep("The rest of the canonical study", CANONICAL),
 )
 
 

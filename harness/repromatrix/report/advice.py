@@ -99,10 +99,9 @@ def _where_found(
     clauses = finder.rule(chosen) or []
     rivals = finder.equivalents(clauses[0]) if len(clauses) == 1 else []
     # A bisection varies one axis alone, which tells what the cells cannot.
-    for clause in [*clauses, *rivals] if rivals else ():
-        if bisected_range(clause, mark, finder, boundaries):
-            clauses, rivals = [clause], []
-            break
+    bisected = (x for x in (*clauses, *rivals) if bisected_range(x, mark, finder, boundaries))
+    if rivals and (settled := next(bisected, None)):
+        clauses, rivals = [settled], []
     ranges = [bisected_range(clause, mark, finder, boundaries) for clause in clauses]
     parts = [x for each in zip(clauses, ranges, strict=True) if (x := finder.words(*each))]
     if not clauses or len(parts) < len(clauses):

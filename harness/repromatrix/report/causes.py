@@ -10,7 +10,7 @@ from packaging.version import Version
 from repromatrix.diagnosis.signature import Signature, signature
 from repromatrix.report.bisections import Bisected, find_boundaries, line_of, version_in
 from repromatrix.report.coordinates import Machine, axis_name, machine_of
-from repromatrix.report.marks import MARKS, PASS, Mark, explanation, failed, mark_of
+from repromatrix.report.marks import MARKS, NOT_TRIED, PASS, Mark, explanation, failed, mark_of
 from repromatrix.results import Failure, Finding, Outcome, Result, SearchSummary
 from repromatrix.study.axes import PYTHON, as_version
 from repromatrix.study.cells import Cell
@@ -40,7 +40,7 @@ class CauseGroup:
 
     @property
     def is_failure(self) -> bool:
-        return self.results[0].outcome not in (Outcome.IMPOSSIBLE, Outcome.NOT_RUN)
+        return self.results[0].outcome not in NOT_TRIED
 
     @property
     def repros(self) -> list[str]:
@@ -63,7 +63,7 @@ def group_causes(
     """Group the results that did not pass, ordered by outcome and then by size."""
     groups: dict[Hashable, list[Result]] = defaultdict(list)
     for result in results:
-        if result.outcome in (Outcome.IMPOSSIBLE, Outcome.NOT_RUN):
+        if result.outcome in NOT_TRIED:
             # The version numbers in these reasons are their whole point.
             groups[mark_of(result).key, explanation(result, 8000)].append(result)
         elif result.outcome is not Outcome.PASS:

@@ -31,7 +31,7 @@ Machine = tuple[str, str]
 """A platform and a GPU's label, either of which may be empty."""
 
 _LONGEST_VALUE = 500
-_LONGEST_LABEL = 44
+_USUAL_LABEL, _LONGEST_LABEL = 24, 44
 
 
 def cell_key(result: Result) -> CellKey:
@@ -88,6 +88,12 @@ def axis_values(points: Iterable[Mapping[str, str]]) -> dict[str, list[AxisValue
     }
 
 
+def in_cell_order(results: Sequence[Result]) -> list[Result]:
+    """Sort results by their values on the first axis, then on the second, and so on."""
+    axes = list(dict.fromkeys(axis for result in results for axis in coordinates_of(result)))
+    return sorted(results, key=lambda x: [sort_key(a, coordinates_of(x).get(a)) for a in axes])
+
+
 def axis_name(axis: str) -> str:
     if not is_setting(axis):
         return {PYTHON: "Python", CUDA: "CUDA"}.get(axis) or one_line(axis, 40)
@@ -111,6 +117,10 @@ def spell_setting(axis: str, value: str) -> str:
     return f"{text[:half]}…[{text_key(text)[:8]}]…{text[-half:]}"
 
 
+def value_labels(axis: str, values: Sequence[AxisValue]) -> dict[AxisValue, str]:
+    return setting_labels(axis, values) if is_setting(axis) else version_labels(values)
+
+
 def setting_labels(axis: str, values: Sequence[AxisValue]) -> dict[AxisValue, str]:
     """Return a distinct label for each value of a setting, with long values cut to what differs."""
     labels = {x: "(not varied)" if x is None else spell_setting(axis, x) for x in values}
@@ -127,10 +137,10 @@ def setting_labels(axis: str, values: Sequence[AxisValue]) -> dict[AxisValue, st
     return labels
 
 
-def version_labels(values: Sequence[AxisValue], limit: int = 24) -> dict[AxisValue, str]:
+def version_labels(values: Sequence[AxisValue]) -> dict[AxisValue, str]:
     """Return a distinct label for each version, folder or address. A long one keeps its end."""
     whole = {x: one_line(x or "", _LONGEST_VALUE) for x in values}
-    for room in (limit, _LONGEST_LABEL):
+    for room in (_USUAL_LABEL, _LONGEST_LABEL):
         short = {x: _last_parts(text, room) for x, text in whole.items()}
         if len(set(short.values())) == len(short):
             return short
@@ -212,7 +222,7 @@ def cells_in_brief(results: Sequence[Result]) -> list[str]:
     """Name each of these results' cells by only the axes in which they differ."""
     points = list(map(coordinates_of, results))
     labels = {
-        axis: setting_labels(axis, values) if is_setting(axis) else version_labels(values)
+        axis: value_labels(axis, values)
         for axis, values in axis_values(points).items()
         if len(values) > 1 and axis != GPU
     }

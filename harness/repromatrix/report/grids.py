@@ -38,7 +38,7 @@ _Cells = dict[tuple[Row, AxisValue], Result]
 
 @dataclass(frozen=True)
 class Grid:
-    """A grid holds one repro's results on one device."""
+    """One repro's results on one device."""
 
     device: str
     cells: _Cells
@@ -64,7 +64,7 @@ class Grid:
 
 
 class Panel:
-    """A panel holds one repro's grids, and the rows and columns that they share."""
+    """One repro's grids, and the rows and columns that they share."""
 
     def __init__(self, results: Sequence[Result]) -> None:
         values = axis_values(result.cell for result in results)
@@ -78,12 +78,11 @@ class Panel:
         self.columns = sorted({x for _, x in placed} or {None}, key=lambda x: sort_key(across, x))
         """The values of the column axis. One may be `lowest` or `latest`; see `version_in`."""
         self.row_axes = [x for x in (*packages, PYTHON, *settings) if x in values and x != across]
-        self.setting_labels = {axis: setting_labels(axis, values[axis]) for axis in settings}
-        """Each variable and argument axis maps its values to short, distinct labels."""
         self.column_labels = _labels(across, placed)
         self.row_labels = {
-            axis: self.setting_labels.get(axis)
-            or _labels(axis, [(result, result.cell.get(axis)) for result in results])
+            axis: setting_labels(axis, values[axis])
+            if is_setting(axis)
+            else _labels(axis, [(result, result.cell.get(axis)) for result in results])
             for axis in self.row_axes
         }
         self._versions = version_labels(values.get(across, []))

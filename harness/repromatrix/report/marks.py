@@ -31,6 +31,8 @@ STACK_BROKEN = Mark(
     "stack-broken", "not run; its CUDA stack is broken", "▼", "", "#ffffff", "#b83c05"
 )
 HOLLOW = (STACK_BROKEN, STACK_LOADS, NOT_RUN)
+NOT_TRIED = (Outcome.IMPOSSIBLE, Outcome.NOT_RUN)
+
 MARKS = {
     mark.key: mark
     for mark in (

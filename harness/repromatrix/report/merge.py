@@ -8,10 +8,9 @@ from datetime import datetime
 from repromatrix.report.coordinates import (
     CellKey,
     Machine,
-    axis_values,
     cell_as_flags,
     cell_key,
-    coordinates_of,
+    in_cell_order,
     machine_of,
     stands_for,
 )
@@ -74,22 +73,22 @@ def merge_runs(runs: Sequence[Run]) -> Merged:
         results=_in_order(results, list(repros)),
         searches=list(searches.values()),
         divergences=list(divergences.values()),
-        blamed=merge_causes(cause for run in runs for cause in run.blamed),
+        blamed=merge_blamed(cause for run in runs for cause in run.blamed),
         texts={key: texts[key] for result in results for key in result.files.values()},
     )
     return Merged(merged, [*warnings, *incompleteness_notes(merged)])
 
 
-def cause_key(cause: Blamed) -> object:
+def blame_key(cause: Blamed) -> object:
     """Return what the same cause has in common wherever it is seen."""
     return frozenset((x.package, x.last_good, x.first_bad) for x in cause.culprits) or cause.summary
 
 
-def merge_causes(found: Iterable[Blamed]) -> list[Blamed]:
+def merge_blamed(found: Iterable[Blamed]) -> list[Blamed]:
     """Return each cause once, with every place where it was seen. The explained come first."""
     causes: dict[object, Blamed] = {}
     for each in found:
-        key = cause_key(each)
+        key = blame_key(each)
         first = causes.setdefault(key, each)
         more = [place for place in each.places if place not in first.places]
         causes[key] = first.model_copy(update={"also": [*first.also, *more]})
@@ -132,13 +131,6 @@ def _partial_shards(runs: Sequence[Run]) -> str | None:
 
 def _in_order(results: list[Result], repros: list[str]) -> list[Result]:
     """Sort results by repro and then by cell, however the study was split."""
-    values = axis_values(map(coordinates_of, results))
-    rank = {axis: {value: i for i, value in enumerate(known)} for axis, known in values.items()}
     position = {name: index for index, name in enumerate(repros)}
-
-    def order(result: Result) -> tuple[int, str, list[int]]:
-        coordinates = coordinates_of(result)
-        versions = [ranks[coordinates.get(axis)] for axis, ranks in rank.items()]
-        return position.get(result.repro, len(position)), result.repro, versions
-
-    return sorted(results, key=order)
+    by_cell = in_cell_order(results)
+    return sorted(by_cell, key=lambda x: (position.get(x.repro, len(position)), x.repro))

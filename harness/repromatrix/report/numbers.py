@@ -9,6 +9,7 @@ from repromatrix.text import one_line
 
 # Less than both this ratio and this amount is what two runs of one program often differ by.
 _NOISE = {TIME: (1.5, 0.5), MEMORY: (1.2, 20 << 20)}
+_MOST_IN_WORDS = 12
 
 
 def names_of_numbers(results: Iterable[Result], limit: int | None = None) -> list[str]:
@@ -24,8 +25,8 @@ def number_text(result: Result | None, name: str) -> str:
     return format_number(numbers[name], unit_of(name, result.metrics))
 
 
-def numbers_in_words(result: Result, limit: int = 12) -> str:
-    names = names_of_numbers([result], limit)
+def numbers_in_words(result: Result) -> str:
+    names = names_of_numbers([result], _MOST_IN_WORDS)
     return ", ".join(f"{one_line(name, 80)}={number_text(result, name)}" for name in names)
 
 

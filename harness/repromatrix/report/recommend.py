@@ -1,7 +1,7 @@
 """Choose the combination to install, and write down how to get exactly what was tested."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -70,6 +70,22 @@ def recommend(run: Run, results: list[Result], boundaries: list[Bisected]) -> Re
     released = [result for result in passes if not Cell(result.cell).candidates]
     if any(not result.departures for result in released):
         passes = released
+    best, which = _choose(run, results, passes)
+    words = [f"Install {which}: {cell_in_words(best)}."]
+    if run.info(best.repro).resolve_only:
+        words = [f"Newest combination that resolves, though it was not run: {cell_in_words(best)}."]
+    words += _cautions(run, best, results, boundaries)
+    lock, lock_file = run.text(best, "lock"), recommended_files(best.repro)[0]
+    install, command = install_steps(run, best, lock_file), None
+    if lock is not None and install and install.lock_file:
+        # The reports folder may hold a .venv of the user's own, so nothing in it is deleted.
+        command = _uv_command(best, lock, lock_file, ".venv", "--allow-existing")
+    needs = checkout_statements(run, best)
+    return Recommendation(best, " ".join(words), command, _files(run, best), install, needs)
+
+
+def _choose(run: Run, results: list[Result], passes: list[Result]) -> tuple[Result, str]:
+    """Return the best of the passes, and words for the sense in which it is the newest."""
     axes = dict.fromkeys(axis for result in passes for axis in Cell(result.cell).packages)
     failing = {cell_key(result) for result in results if failed(result)}
 
@@ -90,47 +106,47 @@ def recommend(run: Run, results: list[Result], boundaries: list[Bisected]) -> Re
     best = max(
         clean, key=lambda result: (usability(result), newness(result), -settings_needed(result))
     )
-    qualifiers, place = [], "machine" if best.platform else "GPU"
+    qualifiers = []
     if newness(best) != newness(newest) and newest.departures:
         qualifiers.append(" that ran as asked")
         newest = max(clean, key=newness)
     if newness(best) != newness(newest):
         by_lock = usability(best)[:2] != usability(newest)[:2]
-        passes_everywhere = f" that passes on every {place} tried"
+        passes_everywhere = f" that passes on every {_place(best)} tried"
         qualifiers.append(" that installs from a lock" if by_lock else passes_everywhere)
-    which = f"the newest working combination{' and'.join(qualifiers)}"
-    words = [f"Install {which}: {cell_in_words(best)}."]
-    if run.info(best.repro).resolve_only:
-        words = [f"Newest combination that resolves, though it was not run: {cell_in_words(best)}."]
+    return best, f"the newest working combination{' and'.join(qualifiers)}"
+
+
+def _cautions(
+    run: Run, best: Result, results: list[Result], boundaries: list[Bisected]
+) -> Iterator[str]:
+    """Yield a sentence on each thing that a reader should know before installing a cell."""
     if unreleased := list(Cell(best.cell).candidates):
-        words.append(f"That has an unreleased {one_line(listed(unreleased))}.")
+        yield f"That has an unreleased {one_line(listed(unreleased))}."
     if newer := _newer_passes(best, boundaries):
-        words.append(f"In a bisection, it also passed with {', and with '.join(newer)}.")
-    if cell_key(best) in failing:
-        words.append(f"It does not pass on every {place} tried.")
+        yield f"In a bisection, it also passed with {', and with '.join(newer)}."
+    if any(failed(each) and cell_key(each) == cell_key(best) for each in results):
+        yield f"It does not pass on every {_place(best)} tried."
     if best.cuda_libraries == "image":
         image = one_line(best.base_image or "the base image")
-        words.append(f"Its CUDA libraries came from {image}, not from the lock.")
+        yield f"Its CUDA libraries came from {image}, not from the lock."
     if best.conda_packages:
         # The system libraries that come along would crowd out the package that matters.
         chosen = {k: v for k, v in best.conda_packages.items() if k in best.packages}
         conda = one_line(listed([f"{k} {v}" for k, v in (chosen or best.conda_packages).items()]))
-        words.append(
+        yield (
             f"Only cells with packages from conda-forge pass ({conda}), "
             "so the lock alone does not rebuild it."
         )
-    lock, lock_file = run.text(best, "lock"), recommended_files(best.repro)[0]
-    if _LOCAL_PACKAGE in (lock or ""):
-        words.append(
+    if _LOCAL_PACKAGE in (run.text(best, "lock") or ""):
+        yield (
             "Its lock has packages that no index has, so install it with "
             '"repromatrix build --venv" or "repromatrix export".'
         )
-    install, command = install_steps(run, best, lock_file), None
-    if lock is not None and install and install.lock_file:
-        # The reports folder may hold a .venv of the user's own, so nothing in it is deleted.
-        command = _uv_command(best, lock, lock_file, ".venv", "--allow-existing")
-    needs = checkout_statements(run, best)
-    return Recommendation(best, " ".join(words), command, _files(run, best), install, needs)
+
+
+def _place(result: Result) -> str:
+    return "machine" if result.platform else "GPU"
 
 
 def install_steps(run: Run, result: Result, lock_file: str) -> Install | None:

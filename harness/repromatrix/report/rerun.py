@@ -29,17 +29,10 @@ def step_words(run: Run, search: SearchSummary, step: str) -> list[str]:
         return []
     by_date = search.kind == "dates"
     replaced = ("--only", "--axis", "--as-of") if by_date else ("--only", "--axis")
-    words = rerun_words(run, like)
-    end = words.index("--") if "--" in words else len(words)
-    kept, flags = [], iter(words[:end])
-    for word in flags:
-        if word in replaced:
-            next(flags, None)
-        elif word != "--preflight":
-            kept.append(word)
+    kept, _, program = _split(rerun_words(run, like), replaced)
     for axis, value in (search.cell if by_date else search.cell | {search.package: step}).items():
         kept += ["--axis", f"{axis}={quote_value(axis, value)}"]
-    return [*kept, *(["--as-of", step] if by_date else []), *words[end:]]
+    return [*kept, *(["--as-of", step] if by_date else []), *program]
 
 
 def checkout_statements(run: Run, result: Result) -> list[str]:
@@ -68,15 +61,9 @@ def study_commands(run: Run) -> list[str]:
     # What the cells choose, by the words that their commands share before and from `--`.
     groups: dict[tuple[tuple[str, ...], ...], list[tuple[str, str]]] = defaultdict(list)
     for result in (each for each in run.results if each.rerun):
-        words = rerun_words(run, result)
-        end = words.index("--") if "--" in words else len(words)
-        shared, chosen, flags = [], [], iter(words[:end])
-        for word in flags:
-            if word in ("--repro", "--only", "--axis", "--source", "--preflight"):
-                chosen.append((word, "" if word == "--preflight" else next(flags, "")))
-            else:
-                shared.append(word)
-        groups[tuple(shared), tuple(words[end:])] += chosen
+        choosing = ("--repro", "--only", "--axis", "--source")
+        shared, chosen, program = _split(rerun_words(run, result), choosing)
+        groups[tuple(shared), tuple(program)] += chosen
     return [
         shell_command([*shared, *_flags(chosen, name_repros=len(groups) > 1), *program])
         for (shared, program), chosen in groups.items()
@@ -89,6 +76,22 @@ def rerun_instruction(commands: str) -> str:
     if PLACEHOLDER in commands:
         words += f", with your checkout in place of {PLACEHOLDER}"
     return f"{words}:"
+
+
+def _split(
+    words: list[str], flags: tuple[str, ...]
+) -> tuple[list[str], list[tuple[str, str]], list[str]]:
+    """Return a command's other words; these flags and --preflight, with values; and its `-- …`."""
+    end = words.index("--") if "--" in words else len(words)
+    others, taken, rest = [], [], iter(words[:end])
+    for word in rest:
+        if word == "--preflight":
+            taken.append((word, ""))
+        elif word in flags:
+            taken.append((word, next(rest, "")))
+        else:
+            others.append(word)
+    return others, taken, words[end:]
 
 
 def _flags(chosen: list[tuple[str, str]], *, name_repros: bool) -> Iterable[str]:

@@ -8,7 +8,7 @@ from enum import StrEnum
 from functools import cache, cached_property
 
 from repromatrix.diagnosis.signature import headline, signature
-from repromatrix.report.coordinates import axis_values, coordinates_of
+from repromatrix.report.coordinates import in_cell_order
 from repromatrix.report.marks import tally_line
 from repromatrix.results import FailedTests, Failure, Result
 from repromatrix.text import counted, one_line
@@ -66,10 +66,6 @@ class SuiteRow:
     states: tuple[State, ...]
     """One for each of the suite's columns."""
 
-    @property
-    def names(self) -> list[str]:
-        return self.first_names(len(self.tests))[0]
-
     def first_names(self, most: int) -> tuple[list[str], int]:
         """Return the first ids, and how many tests they leave out.
 
@@ -103,7 +99,7 @@ class SuiteCause:
 
 
 class SuiteColumn:
-    """A column holds one cell's tests."""
+    """One cell's tests."""
 
     def __init__(self, result: Result, known: Iterable[str], groups: Mapping[str, str]) -> None:
         self.result = result
@@ -143,10 +139,10 @@ class SuiteColumn:
 
 
 class Suite:
-    """A suite holds one repro's tests in all of its cells."""
+    """One repro's tests in all of its cells."""
 
     def __init__(self, results: Sequence[Result]) -> None:
-        ran = _in_order([result for result in results if result.outcome.ran])
+        ran = in_cell_order([result for result in results if result.outcome.ran])
         self.tests = list(dict.fromkeys(test for result in ran for test in _tests_in(result)))
         groups = _groups_among(self.tests)
         self.columns = [SuiteColumn(result, self.tests, groups) for result in ran]
@@ -271,14 +267,6 @@ def _cause_keys(failures: Sequence[FailedTests]) -> Iterator[object]:
 def _largest_first(rows: Mapping[tuple[State, ...], list[str]]) -> list[SuiteRow]:
     found = (SuiteRow(tests, states) for states, tests in rows.items())
     return sorted(found, key=lambda row: -len(row.tests))
-
-
-def _in_order(results: list[Result]) -> list[Result]:
-    values = axis_values(map(coordinates_of, results))
-    return sorted(
-        results,
-        key=lambda x: [known.index(coordinates_of(x).get(axis)) for axis, known in values.items()],
-    )
 
 
 def _without_parameters(test: str) -> str:

@@ -21,7 +21,7 @@ ABOUT = (
 
 
 class ReproSection:
-    """A section holds all that a report says about one repro."""
+    """All that a report says about one repro."""
 
     def __init__(self, run: Run, repro: str, results: list[Result]) -> None:
         self.repro = repro

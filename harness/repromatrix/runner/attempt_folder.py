@@ -9,6 +9,7 @@ from contextlib import suppress
 from importlib.util import cache_from_source
 from pathlib import Path
 
+from repromatrix.backends.build_access import PROXIES
 from repromatrix.backends.protocol import CellView
 from repromatrix.errors import UnavailableError
 from repromatrix.frameworks import FRAMEWORKS
@@ -26,7 +27,6 @@ _SUPERVISE = (
     "import sys; sys.path.insert(0, sys.argv[1]); import guest.supervisor as s; s.main(sys.argv[1])"
 )
 MAX_OUTPUT_BYTES = 256 << 20
-_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
 
 
 class AttemptFolder:
@@ -159,6 +159,7 @@ class AttemptFolder:
         """Return all that the program gets. Nothing of the host's comes unasked."""
         program, root, folders = self.program, view.root, self.files.folders
         own = sorted((x for name, x in folders.items() if name != SOURCE), key=len, reverse=True)
+        proxies = {k: x for k, x in os.environ.items() if k.lower() in (*PROXIES, "no_proxy")}
         defaults = {
             "HOME": f"{root}/home",
             "TMPDIR": f"{root}/tmp",
@@ -167,7 +168,7 @@ class AttemptFolder:
             "PYTHONUNBUFFERED": "1",
             "PYTHONFAULTHANDLER": "1",
             "MPLBACKEND": "Agg",
-            **{k: os.environ[k] for k in _PROXIES if program.network and k in os.environ},
+            **(proxies if program.network else {}),
             **view.variables,
         }
         variables = {

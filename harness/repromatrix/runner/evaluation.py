@@ -22,7 +22,7 @@ from repromatrix.runner.attempts import FoundAttempt
 from repromatrix.runner.journal import joined
 from repromatrix.runner.locks import FoundLock
 from repromatrix.runner.observe import excerpt
-from repromatrix.runner.plan import Described, NotRunnable, Plan, Runnable
+from repromatrix.runner.plan import Described, NotRunnable, Plan, Runnable, WithProblem
 from repromatrix.runner.verdict import Verdict, combine, judge_conflict, judge_hidden, signal_name
 from repromatrix.study.axes import PYTHON, as_version
 from repromatrix.study.job import Program
@@ -38,17 +38,13 @@ class Resolved:
 
 
 @dataclass(frozen=True)
-class Unresolved:
+class Unresolved(WithProblem):
     plan: Plan
     outcome: Outcome
     problem: Problem
     log: str = ""
     found: FoundLock | None = None
     """When the packages were found to conflict, if they do."""
-
-    @property
-    def reason(self) -> str:
-        return str(self.problem)
 
 
 @dataclass(frozen=True)
@@ -66,6 +62,10 @@ class Evaluation:
     observed: tuple[Observation, ...] = ()
     files: Mapping[str, Path] = field(default_factory=dict)
     """The store's copies of the job's `outputs`, from the attempt that the result shows."""
+
+    @property
+    def log(self) -> str:
+        return self.texts.get(self.result.files.get("log", ""), "")
 
     def with_result(self, **fields: Any) -> "Evaluation":
         """Return this with some of the result's fields replaced."""

@@ -14,15 +14,8 @@ from repromatrix.runner import evaluation
 from repromatrix.runner.attempts import Attempts
 from repromatrix.runner.evaluation import Evaluation, Resolved, Unresolved
 from repromatrix.runner.locks import Locks
-from repromatrix.runner.plan import (
-    Blocked,
-    Described,
-    NotRunnable,
-    Plan,
-    Planner,
-    Runnable,
-    outcome_of,
-)
+from repromatrix.runner.plan import Blocked, Described, NotRunnable, Plan, Runnable, outcome_of
+from repromatrix.runner.planner import Planner
 from repromatrix.study.job import Job
 
 

@@ -29,8 +29,14 @@ _Phase = tuple[str, str]
 """A test, and the runner's word for a part of it, such as `setup`."""
 
 
-class Journal:
-    """A journal holds one process's tests."""
+def read_literal(text: str) -> Any:
+    """Read a value that the probe wrote."""
+    with _PARSING:
+        return ast.literal_eval(text)
+
+
+class SuiteJournal:
+    """One process's tests."""
 
     def __init__(self, text: str) -> None:
         self.collected: list[str] = []
@@ -42,9 +48,7 @@ class Journal:
         """What the runner said of each failure."""
         self.raised: dict[_Phase, list[Mapping[str, Any]]] = defaultdict(list)
         # The last line is empty, or else was being written when the process ended.
-        with _PARSING:
-            events = [ast.literal_eval(line) for line in text.split("\n")[:-1]]
-        for event in events:
+        for event in map(read_literal, text.split("\n")[:-1]):
             match event:
                 case "collected", tests:
                     self.collected += tests
@@ -65,7 +69,9 @@ class Journal:
                     self.outcomes[test] = outcome
 
 
-def observed_tests(journals: Sequence[Journal], aliased: Callable[[str], str]) -> dict[str, object]:
+def observed_tests(
+    journals: Sequence[SuiteJournal], aliased: Callable[[str], str]
+) -> dict[str, object]:
     """Return an observation's fields about tests. With xdist, several processes report each."""
     failed = {phase: said for each in journals for phase, said in each.failed.items()}
     raised = {phase: found for each in journals for phase, found in each.raised.items()}

@@ -206,11 +206,7 @@ def _fingerprint(sources: Sources, name: str, places: tuple[ExtraIndex, ...]) ->
 
 
 def _urls_with_logins(request: LockRequest) -> list[str]:
-    return [
-        extra_index.url
-        for extra_index in request.places
-        if without_login(extra_index.url) != extra_index.url
-    ]
+    return [each.url for each in request.places if without_login(each.url) != each.url]
 
 
 def _has_edited_package(lock: Lock, request: LockRequest, project: Snapshot | None) -> bool:

@@ -1,6 +1,5 @@
 """Join the supervisor's and the probes' records into one observation."""
 
-import ast
 import json
 import os
 import re
@@ -16,7 +15,7 @@ from repromatrix.errors import HostError, UnavailableError
 from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.observation import Observation, Raised
 from repromatrix.runner.attempt_folder import AttemptFolder
-from repromatrix.runner.journal import Journal, observed_tests
+from repromatrix.runner.journal import SuiteJournal, observed_tests, read_literal
 from repromatrix.text import strip_terminal_codes
 
 _HEAD, _TAIL = 4_000, 16_000
@@ -62,17 +61,16 @@ def _check_copy_sufficed(attempt: AttemptFolder, ending: Fields, log: str) -> No
         raise UnavailableError(ending["reason"])
     if ending.get("watched", True) or not ending.get("status"):
         return
-    files, tail, why = (
-        attempt.files,
-        log[-LAST_OUTPUT:],
-        "this host does not let us watch a program",
-    )
-    if ending["shows_all"] and (denial := re.search(r".*Read-only file system.*", tail)):
-        raise UnavailableError(
-            f"{why}, so it may write only in its own folder ({denial[0].strip()[-200:]}); "
-            "name what it changes under `files`, or under `mounts` with `:rw`"
-        )
-    for word in () if ending["shows_all"] else _PATH.findall(tail):
+    files, tail = attempt.files, log[-LAST_OUTPUT:]
+    why = "this host does not let us watch a program"
+    if ending["shows_all"]:
+        if denial := re.search(r".*Read-only file system.*", tail):
+            raise UnavailableError(
+                f"{why}, so it may write only in its own folder ({denial[0].strip()[-200:]}); "
+                "name what it changes under `files`, or under `mounts` with `:rw`"
+            )
+        return
+    for word in _PATH.findall(tail):
         is_in_copy = not word.startswith("/") or word.startswith(f"{attempt.root}/files/")
         path = os.path.join(files.cwd, word.removeprefix(f"{attempt.root}/files"))
         lacks = is_in_copy and not os.path.exists(f"{attempt.folder}/files{path}")
@@ -152,9 +150,9 @@ def _record(path: Path) -> Fields:
     journal = path.with_suffix(".tests")
     files = [path, journal] if journal.exists() else [path]
     return {
-        **ast.literal_eval(path.read_text()),
+        **read_literal(path.read_text()),
         "saved": max(file.stat().st_mtime for file in files),
-        "journal": Journal(journal.read_text() if journal in files else ""),
+        "journal": SuiteJournal(journal.read_text() if journal in files else ""),
     }
 
 
@@ -198,7 +196,8 @@ def _ended_by(
     endings = (end, _SUGGESTION.sub("", end))
     for child in failed:
         words = " ".join(child["exceptions"][0][0]["last_words"].split())
-        if any(x.endswith(words) for x in endings) if is_python else words in end or not end:
+        is_last = any(x.endswith(words) for x in endings) if is_python else words in end or not end
+        if is_last:
             return _with_relayed(child, children)
     printed = _printed_at_the_end(excerpt(log))
     handled = {child["exceptions"][0][0]["types"][0].rpartition(".")[2] for child in failed}

@@ -38,7 +38,7 @@ class Preflights:
         """For each stack with no stored check, the environment that it will be checked in."""
         self._checking = threading.Lock()
 
-    def add_to(self, done: Evaluation, *, stored_only: bool = False) -> Evaluation:
+    def add_to(self, done: Evaluation, *, stored_only: bool) -> Evaluation:
         """Return a CUDA cell that was not run with its check, and any other job as it is."""
         job = done.plan.job
         why_not_run = done.result.problem if done.result.outcome is Outcome.NOT_RUN else None

@@ -139,8 +139,7 @@ class PythonChooser:
         for name, version in pins.items():
             releases = self._releases(name, SpecifierSet(f"=={version}"))
             files = [_with_no_upper_bound(file) for x in releases for file in x.files]
-            has_source = any(not x.is_wheel and target.meets(x.requires_python) for x in files)
-            needs_build = has_source and not any(map(target.takes, files))
+            needs_build = _has_source(files, target) and not any(map(target.takes, files))
             if needs_build and (others := self._with_wheels(releases)):
                 found[name] = nearest_first(others, python)
         return found
@@ -206,7 +205,7 @@ class PythonChooser:
                 continue
             label = f"{name}{span}".replace("==", " ") if _is_exact(span) else f"{name}{span}"
             wheel = next((x for x in releases if any(map(target.takes, x.files))), None)
-            if not wheel and not any(_has_source(x, target) for x in releases):
+            if not wheel and not any(_has_source(x.files, target) for x in releases):
                 obstacles.append(f"{label} has no build for Python {target.minor}")
                 continue
             if not wheel and self._with_wheels(releases):
@@ -233,9 +232,11 @@ class PythonChooser:
     def _dropped(self, spec: EnvironmentSpec, target: Target, typed: Requirements) -> list[str]:
         pins = [x for x in (*spec.requires, *spec.no_deps) if not _is_backport(name_of(x))]
         absent = [x for x in pins if exact_version(x) and name_of(x) not in typed.installed]
+        if not absent:
+            return []
         older: dict[str, str] = {}
         newer: dict[str, str] = {}
-        for python in self._sources.pythons.minors if absent else ():
+        for python in self._sources.pythons.minors:
             side = older if python < Version(target.minor) else newer
             side |= {
                 name_of(x): x for x in applying_to(replace(target, python=str(python)), absent)
@@ -260,14 +261,17 @@ class PythonChooser:
 
     def _releases(self, name: str, span: SpecifierSet) -> list[Release]:
         """Return the releases in a range, oldest first."""
+        releases = self._listing(name)
+        is_exact = _is_exact(span)
+        return [releases[x] for x in span.filter(releases) if is_exact or not releases[x].yanked]
+
+    def _listing(self, name: str) -> Mapping[Version, Release]:
         try:
-            releases = {} if self._is_index_down else self._sources.index.releases(name)
+            return {} if self._is_index_down else self._sources.index.releases(name)
         except HostError:
             # Each further listing would be waited for in vain.
             self._is_index_down = self._sources.settings.allows(Source.INDEX)
-            return []
-        is_exact = _is_exact(span)
-        return [releases[x] for x in span.filter(releases) if is_exact or not releases[x].yanked]
+            return {}
 
     def _fetch(self, names: Iterable[str]) -> None:
         """Ask for many listings at once. The index keeps them."""
@@ -276,7 +280,7 @@ class PythonChooser:
         if len(new) > 1:
             pool = ThreadPoolExecutor(_LISTINGS_AT_ONCE)
             try:
-                list(pool.map(lambda name: self._releases(name, SpecifierSet("==0")), new))
+                list(pool.map(self._listing, new))
             finally:
                 pool.shutdown(wait=False, cancel_futures=True)
 
@@ -312,8 +316,8 @@ def _with_no_upper_bound(file: File) -> File:
     return replace(file, requires_python=",".join(x for x in bounds if not x.startswith("<")))
 
 
-def _has_source(release: Release, target: Target) -> bool:
-    return any(not file.is_wheel and target.meets(file.requires_python) for file in release.files)
+def _has_source(files: Iterable[File], target: Target) -> bool:
+    return any(not file.is_wheel and target.meets(file.requires_python) for file in files)
 
 
 def _day(release: Release) -> date:

@@ -140,7 +140,10 @@ def _move(path: Path, target: Path) -> None:
     try:
         path.rename(target)
     except OSError:  # it is gone, or on another disk
-        remove_tree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        if path.is_dir():
+            remove_tree(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def blocks_under(path: Path) -> dict[object, int]:

@@ -9,17 +9,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from repromatrix.backends.apptainer.bases import Bases
+from repromatrix.backends.apptainer.bases import BaseFiles, base_file
 from repromatrix.backends.apptainer.building import ImageBuild
 from repromatrix.backends.apptainer.command import UNPACKS, Apptainer
 from repromatrix.backends.apptainer.environment import ApptainerEnvironment
-from repromatrix.backends.apptainer.footprint import (
-    base_file,
-    former_digest,
-    held_in,
-    note_digest,
-    parts_of,
-)
+from repromatrix.backends.apptainer.footprint import held_in, parts_of
 from repromatrix.backends.build_access import why_index_is_out_of_reach
 from repromatrix.backends.build_context import render_context
 from repromatrix.backends.footprint import Part
@@ -30,6 +24,7 @@ from repromatrix.backends.protocol import (
     BuildLog,
     BuildSpec,
     Capabilities,
+    cpu_image,
 )
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.diagnosis.check import Check
@@ -56,14 +51,14 @@ class ApptainerBackend(Backend):
         found = shutil.which("apptainer") or shutil.which("singularity")
         self._program = found if sys.platform == "linux" else None
         self._folder = self._settings.cache.resolve() / "apptainer"
-        self._bases = Bases(self._program, self._folder, context)
+        self._bases = BaseFiles(self._program, self._folder, context)
         self._may_run_post = True
         # A cluster run has dozens of jobs under way, and its login node is shared.
         self._builds_at_once = threading.Semaphore(2)
 
     def identify(self, spec: BuildSpec) -> Identity:
-        name = spec.base.image or ""
-        base = former_digest(name, self._folder) or self._bases.digest(name)
+        name = spec.base.image
+        base = self._bases.former_digest(name) or self._bases.digest(name)
         # The base counts by its content, wherever its file lies.
         anywhere, sources = replace(spec.base, image="/base.sif"), self.context.sources
         context = render_context(
@@ -80,7 +75,7 @@ class ApptainerBackend(Backend):
             raise UnavailableError(_NOT_INSTALLED)
         with self.keeping_base(spec):
             stem = self._folder / self.identify(spec).digest
-        with self._bases.use(spec.base.image or "") as base, in_use(stem.with_suffix(".use")):
+        with self._bases.use(spec.base.image) as base, in_use(stem.with_suffix(".use")):
             apptainer = Apptainer(self._program, self.context.scratch, base, self.context.stop)
             with hold(stem.with_suffix(".making")):
                 forms = map(stem.with_suffix, (".sif", ".squashfs", ".mounted"))
@@ -93,7 +88,7 @@ class ApptainerBackend(Backend):
             return ""  # most hosts have none, and need not hear of it
         if reason := self.why_cannot_build():
             return reason
-        names = [self._settings.base_image.replace("{python}", python) for python in pythons]
+        names = [cpu_image(self._settings, python) for python in pythons]
         if problem := next(filter(None, map(self._bases.why_not_had, names)), None):
             return problem.cause
         starts, said = self._try(names[0]) if names else (True, "")
@@ -112,7 +107,7 @@ class ApptainerBackend(Backend):
         if self._program is None:
             return
         version = run_program([self._program, "--version"], self.context.stop).stdout.strip()
-        name = self._settings.base_image.replace("{python}", "3.11")
+        name = cpu_image(self._settings, "3.11")
         if problem := self._bases.why_not_had(name):
             finding = f"{version}: {problem.cause}"
             yield Check(self.name, "problem", finding, problem.remedy or "mend that")
@@ -133,14 +128,13 @@ class ApptainerBackend(Backend):
             yield Check(self.name, "note", finding, "ask for network namespaces, if that matters")
 
     def can_identify(self, spec: BuildSpec) -> bool:
-        name = spec.base.image or ""
-        return base_file(name, self._folder).exists() or bool(former_digest(name, self._folder))
+        name = spec.base.image
+        return base_file(name, self._folder).exists() or bool(self._bases.former_digest(name))
 
     @contextmanager
     def keeping_base(self, spec: BuildSpec) -> Iterator[None]:
-        name = spec.base.image or ""
-        with self._bases.use(name):
-            note_digest(name, self._folder, self._bases.digest(name))
+        with self._bases.use(spec.base.image):
+            self._bases.note_digest(spec.base.image)
             yield
 
     def parts_of(self, spec: BuildSpec) -> list[Part]:

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 
-from repromatrix.backends.apptainer.footprint import base_file
 from repromatrix.backends.apptainer.registry import is_deleted
 from repromatrix.backends.protocol import BackendContext
 from repromatrix.digest import digest
@@ -24,7 +23,11 @@ from repromatrix.text import one_line
 _REFUSED = re.compile(r"MANIFEST_UNKNOWN|manifest unknown|NAME_UNKNOWN|DENIED|UNAUTHORIZED")
 
 
-class Bases:
+def base_file(name: str, folder: Path) -> Path:
+    return Path(name) if is_image_file(name) else folder / f"base-{digest(name)}.sif"
+
+
+class BaseFiles:
     def __init__(self, program: str | None, folder: Path, context: BackendContext) -> None:
         self._program = program
         self._folder = folder
@@ -61,6 +64,19 @@ class Bases:
                     with image.open("rb") as file:
                         write_atomically(kept, hashlib.file_digest(file, "sha256").hexdigest())
             return f"sha256:{kept.read_text()}"
+
+    def note_digest(self, name: str) -> None:
+        """Remember a pulled base's digest, so that its results are found after it is freed."""
+        if not is_image_file(name):
+            note = base_file(name, self._folder).with_suffix(".digest")
+            write_atomically(note, self.digest(name))
+
+    def former_digest(self, name: str) -> str | None:
+        """Return the digest of a base that was pulled and has been freed."""
+        base = base_file(name, self._folder)
+        note = base.with_suffix(".digest")
+        is_freed = not is_image_file(name) and not base.exists() and note.exists()
+        return note.read_text() if is_freed else None
 
     def why_not_had(self, name: str) -> Problem | None:
         try:

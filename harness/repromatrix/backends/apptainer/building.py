@@ -10,8 +10,8 @@ from repromatrix.backends.apptainer.command import UNPACKS, Apptainer, exec_line
 from repromatrix.backends.attempt_mounts import Bind
 from repromatrix.backends.build_access import build_access
 from repromatrix.backends.build_context import PREFIX, render_context
+from repromatrix.backends.build_failures import blame_step, lacks_python
 from repromatrix.backends.host_git import lend_git
-from repromatrix.backends.image_builds import blame_step, lacks_python
 from repromatrix.backends.local_packages import copy_local_packages
 from repromatrix.backends.protocol import DEFINITION, BackendContext, BuildLog, BuildSpec
 from repromatrix.digest import digest

@@ -2,34 +2,16 @@
 
 from pathlib import Path
 
+from repromatrix.backends.apptainer.bases import base_file
 from repromatrix.backends.footprint import Part, base_image_size, conda_size, unpacked
 from repromatrix.backends.protocol import BuildSpec
 from repromatrix.digest import digest
 from repromatrix.settings import is_image_file
-from repromatrix.system.textfile import write_atomically
-
-
-def base_file(name: str, folder: Path) -> Path:
-    return Path(name) if is_image_file(name) else folder / f"base-{digest(name)}.sif"
-
-
-def note_digest(name: str, folder: Path, found: str) -> None:
-    """Remember a pulled base's digest, so that its results are found after it is freed."""
-    if not is_image_file(name):
-        write_atomically(base_file(name, folder).with_suffix(".digest"), found)
-
-
-def former_digest(name: str, folder: Path) -> str | None:
-    """Return the digest of a base that was pulled and has been freed."""
-    base = base_file(name, folder)
-    note = base.with_suffix(".digest")
-    is_freed = not is_image_file(name) and not base.exists() and note.exists()
-    return note.read_text() if is_freed else None
 
 
 def parts_of(spec: BuildSpec, folder: Path, stem: str | None) -> list[Part]:
     """`stem` is that of the image's file, which is known once the base is here."""
-    name = spec.base.image or ""
+    name = spec.base.image
     base = base_file(name, folder)
     size = base.stat().st_size if base.is_file() else base_image_size(name)[0] // 2
     sizes = list(map(unpacked, spec.lock.packages))

@@ -1,6 +1,5 @@
 """Build one image for each distinct build context, tagged by its content."""
 
-import re
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -11,33 +10,39 @@ from pathlib import Path
 
 from repromatrix.backends.build_access import why_index_is_out_of_reach
 from repromatrix.backends.build_context import render_context
-from repromatrix.backends.conda_layer import spare_python
+from repromatrix.backends.build_failures import blame_docker_build
+from repromatrix.backends.docker.bases import BaseImages
 from repromatrix.backends.docker.build_inputs import prepare_build
 from repromatrix.backends.docker.container import remove_abandoned_containers
-from repromatrix.backends.docker.engine import LABEL
+from repromatrix.backends.docker.engine import Engine
 from repromatrix.backends.docker.environment import ContainerEnvironment
-from repromatrix.backends.docker.image_store import ImageStore
+from repromatrix.backends.docker.footprint import engine_disk
+from repromatrix.backends.docker.host_checks import EngineChecks
+from repromatrix.backends.docker.image_store import REPOSITORY, ImageStore
 from repromatrix.backends.docker.mounted import CannotMount, WheelMounter
-from repromatrix.backends.image_builds import blame_step, lacks_python
+from repromatrix.backends.footprint import Disk, Part
 from repromatrix.backends.local_packages import copy_local_packages
 from repromatrix.backends.protocol import (
+    Backend,
     BackendContext,
+    BaseSystem,
     BuildLog,
     BuildSpec,
     Capabilities,
+    cpu_image,
 )
+from repromatrix.cuda.gpus import Gpu
+from repromatrix.diagnosis.check import Check
 from repromatrix.digest import digest
-from repromatrix.errors import HostError, InstallError, RepromatrixError, UnavailableError
+from repromatrix.errors import InstallError, UnavailableError
 from repromatrix.settings import Source, is_image_file
-from repromatrix.store.gc import CacheItem, blocks_under, in_use
+from repromatrix.store.gc import CacheItem, in_use
 from repromatrix.store.keys import Identity
 from repromatrix.system.folders import hold
 from repromatrix.text import strip_terminal_codes
 
-REPOSITORY = "repromatrix"
 
-
-class DockerBackend(ImageStore):
+class DockerBackend(Backend):
     name = "docker"
     # conda-forge's packages are locked for the host's system, and an image is Linux.
     capabilities = Capabilities(containers=True, conda_packages=sys.platform == "linux")
@@ -45,22 +50,19 @@ class DockerBackend(ImageStore):
 
     def __init__(self, context: BackendContext) -> None:
         super().__init__(context)
-        self._marks = self._settings.cache.resolve() / "images"
-        self._pull = self._bases.digest
+        self._settings = context.settings
+        self._engine = Engine(context.settings, context.stop)
+        self._bases = BaseImages(self._engine, context)
+        self._checks = EngineChecks(self._engine, self._bases, context)
+        self._images = ImageStore(self._engine, self._bases, context)
+        self._marks = self._images.marks
         self._sweep_once = cache(partial(remove_abandoned_containers, self._engine))
 
-    def why_not_chosen(self, pythons: Sequence[str], *, needs_gpu: bool) -> str | None:
-        reason = why_index_is_out_of_reach(self._settings)
-        return reason or super().why_not_chosen(pythons, needs_gpu=needs_gpu)
-
-    def why_cannot_build(self) -> str | None:
-        return super().why_cannot_build() or why_index_is_out_of_reach(self._settings)
-
     def identify(self, spec: BuildSpec) -> Identity:
-        if is_image_file(spec.base.image or ""):
+        if is_image_file(spec.base.image):
             raise UnavailableError(f"{spec.base.image} is a SIF file; use --backend apptainer")
-        base = self._pull(spec.base.image or "", self._setting_of(spec.base))
-        uv = self._pull(self._settings.uv_image, "uv_image")
+        base = self._bases.digest(spec.base.image, self._setting_of(spec.base))
+        uv = self._bases.digest(self._settings.uv_image, "uv_image")
         sources = self.context.sources
         files = render_context(spec.base, spec.lock, spec.project, sources, for_key=True).files
         parts = (files, spec.project and spec.project.key, base, uv)
@@ -77,17 +79,56 @@ class DockerBackend(ImageStore):
             mounted = self._mounted(spec, log, stack) if may_mount else None
             yield mounted or stack.enter_context(self._built(spec, log))
 
-    def _built_images(self) -> Iterator[CacheItem]:
-        with self._engine.client() as client:
-            for image in client.api.images(name=REPOSITORY, filters={"label": LABEL}):
-                for tag in image["RepoTags"] or ():
-                    mark = self._marks / f"{tag.rpartition(':')[2]}.use"
-                    if not mark.exists():
-                        continue  # it belongs to another user's cache
-                    files = [mark.with_suffix(".tar"), mark.with_suffix(".json")]
-                    blocks = self._engine.layer_sizes(tag) | blocks_under(files[0])
-                    used, remove = mark.stat().st_mtime, partial(self._engine.remove, tag)
-                    yield CacheItem(f"image {tag}", used, blocks, mark, files, remove)
+    def why_not_chosen(self, pythons: Sequence[str], *, needs_gpu: bool) -> str | None:
+        reason = why_index_is_out_of_reach(self._settings)
+        return reason or self._checks.why_not_chosen(pythons, needs_gpu=needs_gpu)
+
+    def why_cannot_build(self) -> str | None:
+        if self._engine.version is None:
+            return "no container engine answers; start it, or use venv"
+        return why_index_is_out_of_reach(self._settings)
+
+    def why_no_gpu_access(self, gpus: Sequence[Gpu]) -> str | None:
+        return self._checks.why_no_gpu_access(gpus)
+
+    def lacks_image(self, name: str) -> bool:
+        return not is_image_file(name) and self._checks.can_get(name) is False
+
+    def check_host(self, gpus: Sequence[Gpu]) -> Iterator[Check]:
+        return self._checks.check_host(gpus)
+
+    def can_identify(self, spec: BuildSpec) -> bool:
+        if is_image_file(spec.base.image) or not self._settings.allows(Source.REGISTRY):
+            return True  # nothing would be pulled
+        return all(map(self._bases.known_digest, (spec.base.image, self._settings.uv_image)))
+
+    @contextmanager
+    def keeping_base(self, spec: BuildSpec) -> Iterator[None]:
+        if is_image_file(spec.base.image):
+            yield  # `identify` refuses it
+            return
+        with (
+            self._bases.use(spec.base.image, self._setting_of(spec.base)),
+            self._bases.use(self._settings.uv_image, "uv_image"),
+        ):
+            yield
+
+    def parts_of(self, spec: BuildSpec) -> list[Part]:
+        return self._images.parts_of(spec)
+
+    def held_parts(self) -> set[str]:
+        return self._images.held_parts()
+
+    def disk(self) -> Disk:
+        return engine_disk(self._engine.info if self._engine.version else {})
+
+    def cache_items(self) -> Iterator[CacheItem]:
+        return self._images.cache_items()
+
+    def _setting_of(self, base: BaseSystem) -> str:
+        """Name the setting that a cell's base image came from."""
+        is_plain = base.image == cpu_image(self._settings, base.python)
+        return "base_image" if is_plain and base.cuda_libraries != "image" else "cuda_base_image"
 
     def _mounted(
         self, spec: BuildSpec, log: BuildLog, stack: ExitStack
@@ -121,7 +162,7 @@ class DockerBackend(ImageStore):
                     if not self._engine.image_digest(tag):
                         mark.with_suffix(".json").unlink(missing_ok=True)  # its description
                         self._build(spec, tag, log)
-                self._note_layers(spec, tag)
+                self._images.note_layers(spec, tag)
             archive = mark.with_suffix(".tar") if self.context.is_remote else None
             if archive:
                 with hold(mark.with_suffix(".saving")):
@@ -141,46 +182,11 @@ class DockerBackend(ImageStore):
             log(last_step[-1])
 
         rendered = render_context(spec.base, spec.lock, spec.project, self.context.sources)
-        build = prepare_build(rendered, spec.base.image or "", self._engine, self._settings)
+        build = prepare_build(rendered, spec.base.image, self._engine, self._settings)
         with tempfile.TemporaryDirectory(dir=self.context.scratch) as scratch:
             folder = Path(scratch)
             build.context.write(folder)
             copy_local_packages(spec, folder, self.context)
             if error := self._engine.build(folder, tag, build.arguments, build.network, keep):
-                raise self._blame(spec, "".join(last_step), error)
-
-    def _blame(self, spec: BuildSpec, step: str, error: str) -> RepromatrixError:
-        """Return the error for a failed build, from the output of its last step."""
-        sources, base = self.context.sources, spec.base
-        setting = self._setting_of(base)
-        if "conda.sh: the base image has no apt" in step:
-            return UnavailableError(
-                f"installing from conda-forge needs apt, which the image {base.image} lacks; "
-                f"name a Debian or Ubuntu image in the setting {setting}"
-            )
-        if "sh conda.sh" in step:
-            said = re.findall(r"^(?:E:|error +libmamba|critical libmamba) (.+)", step, re.M)
-            return HostError(
-                f"the image did not get conda-forge's packages ({said[0] if said else error}). "
-                "Check the settings build_network and ca_bundle."
-            )
-        if re.search("RUN .*uv venv", step) and "Failed to download" in step:
-            return HostError(
-                f"the image did not get uv's Python {base.python}. Check the settings "
-                "build_network and ca_bundle, or take python-builds out of REPROMATRIX_SOURCES "
-                "to use conda-forge's."
-            )
-        if lacking := lacks_python(step, base, setting, sources):
-            try:
-                if self._settings.allows(Source.CONDA_FORGE):
-                    spare_python(base, sources)
-            except HostError as outage:
-                return outage
-            except InstallError:
-                pass  # conda-forge has no such Python either
-            return lacking
-        last = step.strip().rpartition("\n")[2]
-        return blame_step(step) or HostError(
-            f"the image did not build ({error}; {last}). "
-            "Check the settings build_network and ca_bundle."
-        )
+                step, setting = "".join(last_step), self._setting_of(spec.base)
+                raise blame_docker_build(step, error, spec.base, setting, self.context.sources)

@@ -23,7 +23,7 @@ class _Pulled(BaseModel):
     """None once we have removed it, so that a copy which the user pulls is safe."""
 
 
-class Bases:
+class BaseImages:
     def __init__(self, engine: Engine, context: BackendContext) -> None:
         self._engine = engine
         self._context = context

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from repromatrix.backends.build_context import locked_layers
 from repromatrix.backends.footprint import MEGABYTE, Disk, Part, conda_size, unpacked
+from repromatrix.backends.layers import locked_layers
 from repromatrix.backends.protocol import BuildSpec
 from repromatrix.digest import digest
 

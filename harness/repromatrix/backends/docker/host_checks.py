@@ -4,12 +4,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from repromatrix.backends.docker.bases import Bases
+from repromatrix.backends.docker.bases import BaseImages
 from repromatrix.backends.docker.engine import Engine
 from repromatrix.backends.docker.footprint import engine_disk
 from repromatrix.backends.docker.gpu_access import GpuTrial, requests_for, try_requests
-from repromatrix.backends.footprint import Disk, check_disk
-from repromatrix.backends.protocol import Backend, BackendContext
+from repromatrix.backends.protocol import BackendContext, cpu_image
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.diagnosis.check import Check
 from repromatrix.errors import HostError, UnavailableError
@@ -19,29 +18,24 @@ _ROOM_FOR_CUDA = 20 << 30
 """Enough for one cell. What a whole study needs is checked apart from this."""
 
 
-class EngineBackend(Backend):
-    """The part of the Docker backend that builds nothing."""
-
-    def __init__(self, context: BackendContext) -> None:
-        super().__init__(context)
-        self._engine = Engine(context.settings, context.stop)
-        self._bases = Bases(self._engine, context)
+class EngineChecks:
+    def __init__(self, engine: Engine, bases: BaseImages, context: BackendContext) -> None:
+        self._engine = engine
+        self._bases = bases
+        self._context = context
         self._settings = context.settings
-        self._small_image = self._settings.base_image.replace("{python}", "3.11")
-        self._can_get = cache(self._engine.can_get)
+        self._small_image = cpu_image(self._settings, "3.11")
+        self.can_get = cache(engine.can_get)
 
     def why_no_gpu_access(self, gpus: Sequence[Gpu]) -> str | None:
-        if self.context.is_remote:
+        if self._context.is_remote:
             return None  # the GPUs belong to the nodes, whose engines are tried by each attempt
         trial = self._try_gpus(gpus)
         return f"{trial.problem}; {trial.remedy}" if trial and trial.problem else None
 
-    def lacks_image(self, name: str) -> bool:
-        return not is_image_file(name) and self._can_get(name) is False
-
     def why_not_chosen(self, pythons: Sequence[str], *, needs_gpu: bool) -> str | None:
         settings = self._settings
-        if self.context.is_remote:
+        if self._context.is_remote:
             return "compute nodes seldom have a container engine"
         if sys.platform == "darwin":
             return "on macOS a container would test Linux, in a virtual machine"
@@ -49,17 +43,13 @@ class EngineBackend(Backend):
             return "the base image is a SIF file"
         if self._engine.version is None:
             return "no container engine answers"
-        bases = [settings.base_image.replace("{python}", python) for python in pythons]
+        bases = [cpu_image(settings, python) for python in pythons]
         for image in dict.fromkeys([*bases, settings.uv_image]):
-            if not self._can_get(image):
+            if not self.can_get(image):
                 return f"the container engine cannot get the image {image}"
         self._small_image = next(iter(bases), self._small_image)
         trial = self._try_gpus(()) if needs_gpu else None
         return trial.problem if trial else None
-
-    def why_cannot_build(self) -> str | None:
-        answers = self._engine.version is not None
-        return None if answers else "no container engine answers; start it, or use venv"
 
     def check_host(self, gpus: Sequence[Gpu]) -> Iterator[Check]:
         engine = self._engine
@@ -73,14 +63,13 @@ class EngineBackend(Backend):
         yield Check("engine", "ok", f"{kind} {engine.version['Version']}")
         images = {"base_image": self._small_image, "uv_image": self._settings.uv_image}
         for setting, image in images.items():
-            if not is_image_file(image) and not self._can_get(image):
+            if not is_image_file(image) and not self.can_get(image):
                 fix = f"pull it, or name a mirror in the setting {setting}"
                 yield Check("engine", "problem", f"it cannot get the image {image}", fix)
         yield self._check_toolkit(gpus)
-        yield check_disk(self.disk(), "the engine's images", _ROOM_FOR_CUDA if gpus else 5 << 30)
-
-    def disk(self) -> Disk:
-        return engine_disk(self._engine.info if self._engine.version else {})
+        yield engine_disk(engine.info).check(
+            "the engine's images", _ROOM_FOR_CUDA if gpus else 5 << 30
+        )
 
     def _try_gpus(self, gpus: Sequence[Gpu]) -> GpuTrial | None:
         """Start a small container with these GPUs. Return None if there is no image to start."""

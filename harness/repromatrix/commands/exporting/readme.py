@@ -74,6 +74,6 @@ def readme(
         blocks += ["These were left out, though the verdict was reached with them:"]
         blocks += ["\n".join(left_out)]
     blocks += ["## Packages", code_block(versions)]
-    if log := evaluation.texts.get(result.files.get("log", "")):
+    if log := evaluation.log:
         blocks += ["## Output", code_block(redactor.text(log))]
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -29,8 +29,10 @@ from repromatrix.runner.default_python import announce_pythons, with_chosen_pyth
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.locks import Locks
 from repromatrix.runner.nearest_cell import nearest_cell_advice
-from repromatrix.runner.plan import Blocked, NotRunnable, Plan, Planner, Runnable, Site
+from repromatrix.runner.plan import Blocked, NotRunnable, Plan, Runnable
+from repromatrix.runner.planner import Planner
 from repromatrix.runner.python_choice import PythonChooser
+from repromatrix.runner.site import Site
 from repromatrix.runner.source_builds import SourceBuildWarnings
 from repromatrix.secrets.door import note_addresses
 from repromatrix.settings import Source

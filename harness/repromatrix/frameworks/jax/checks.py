@@ -46,7 +46,7 @@ def _gpu_build(jax: Version, pins: Mapping[str, Version], tag: str | None) -> It
         for build in facts.builds(pins.get("jaxlib", jax))
         if (build.tag == tag if tag else build.cuda.major in majors)
     ]
-    for build in builds[:1]:
+    if build := next(iter(builds), None):
         wheel = f"nvidia-cudnn-cu{build.cuda.major}"
         cudnn = pins.get(wheel)
         if cudnn and (cudnn.major != build.cudnn.major or cudnn < build.cudnn):

@@ -17,7 +17,7 @@ from repromatrix.settings import Settings, Source
 
 
 @dataclass(frozen=True)
-class JaxlibSource:
+class JaxlibOrigin:
     name: str
     source: Source
     page: LinksPage | None = None
@@ -34,15 +34,15 @@ def _conda_prefixes(target: Target) -> tuple[str, str]:
     return f"cpu_{python}", python
 
 
-def _places(settings: Settings, *, conda: bool) -> Iterator[JaxlibSource]:
-    yield JaxlibSource(Source.INDEX, Source.INDEX)
-    yield JaxlibSource(Source.JAX_ARCHIVE, Source.JAX_ARCHIVE, archive_page(settings, cuda=False))
+def _origins(settings: Settings, *, conda: bool) -> Iterator[JaxlibOrigin]:
+    yield JaxlibOrigin(Source.INDEX, Source.INDEX)
+    yield JaxlibOrigin(Source.JAX_ARCHIVE, Source.JAX_ARCHIVE, archive_page(settings, cuda=False))
     if settings.jaxlib_index:
         url, title = f"{settings.jaxlib_index.rstrip('/')}/jaxlib/", "the index of old jaxlibs"
         page = LinksPage(url, "jaxlib", Source.JAX_ARCHIVE, title, "jaxlib_index")
-        yield JaxlibSource(title, Source.JAX_ARCHIVE, page)
+        yield JaxlibOrigin(title, Source.JAX_ARCHIVE, page)
     if conda:
-        yield JaxlibSource(Source.CONDA_FORGE, Source.CONDA_FORGE)
+        yield JaxlibOrigin(Source.CONDA_FORGE, Source.CONDA_FORGE)
 
 
 class JaxlibFinder:
@@ -50,8 +50,8 @@ class JaxlibFinder:
 
     def __init__(self, sources: Sources, *, conda: bool) -> None:
         self._sources = sources
-        places = _places(sources.settings, conda=conda)
-        self._open = [place for place in places if sources.settings.allows(place.source)]
+        origins = _origins(sources.settings, conda=conda)
+        self._open = [origin for origin in origins if sources.settings.allows(origin.source)]
         self._offered = cache(self._list)
         self._unreachable: set[str] = set()
 
@@ -64,20 +64,22 @@ class JaxlibFinder:
 
     def find(
         self, wanted: Version, oldest: Version, target: Target
-    ) -> tuple[Version, JaxlibSource]:
+    ) -> tuple[Version, JaxlibOrigin]:
         """Return the wanted jaxlib; failing that, the newest older one from `oldest` on."""
         older = []
-        for place in self._open:
+        for origin in self._open:
             try:
-                offered = set() if place.name in self._unreachable else self._offered(place, target)
+                offered = (
+                    set() if origin.name in self._unreachable else self._offered(origin, target)
+                )
             except HostError:
-                if place.source is Source.INDEX:
+                if origin.source is Source.INDEX:
                     raise
-                self._unreachable.add(place.name)
+                self._unreachable.add(origin.name)
                 continue
             if wanted in offered:
-                return wanted, place
-            older += [(version, place) for version in offered if oldest <= version < wanted]
+                return wanted, origin
+            older += [(version, origin) for version in offered if oldest <= version < wanted]
         if older:
             return max(older, key=lambda found: found[0])
         span = str(wanted) if oldest == wanted else f"{oldest} to {wanted}"
@@ -101,8 +103,8 @@ class JaxlibFinder:
         if settings.allows(Source.JAX_ARCHIVE) and not settings.jaxlib_index:
             yield "set jaxlib_index to the index of old jaxlibs that jax's install page names"
 
-    def _list(self, place: JaxlibSource, target: Target) -> set[Version]:
-        if place.source is Source.CONDA_FORGE:
+    def _list(self, origin: JaxlibOrigin, target: Target) -> set[Version]:
+        if origin.source is Source.CONDA_FORGE:
             versions = set()
             for each in self._sources.conda.builds("jaxlib"):
                 with suppress(InvalidVersion):
@@ -110,7 +112,7 @@ class JaxlibFinder:
                         versions.add(Version(each.version))
             return versions
         index = self._sources.index
-        releases = index.linked_releases(place.page) if place.page else index.releases("jaxlib")
+        releases = index.linked_releases(origin.page) if origin.page else index.releases("jaxlib")
         return {
             version
             for version, release in releases.items()

@@ -108,19 +108,19 @@ class JaxStackPlanner:
     def _for_cpu(
         self, wanted: Requirements, jaxlib: Version, oldest: Version, target: Target
     ) -> Stack:
-        found, place = self._finder.find(jaxlib, oldest, target)
+        found, origin = self._finder.find(jaxlib, oldest, target)
         if found != jaxlib:
             substitute = (
                 f"no reachable source has jaxlib {jaxlib}, so this uses {found}, "
                 "the newest reachable one that this jax accepts"
             )
             wanted = replace(wanted, departures=(*wanted.departures, substitute))
-        if place.source is Source.INDEX:
+        if origin.source is Source.INDEX:
             return Stack(_with_jaxlib(wanted, [f"jaxlib=={found}"]))
-        wanted = replace(wanted, notes=(*wanted.notes, f"jaxlib {found} comes from {place.name}"))
-        if place.page:
+        wanted = replace(wanted, notes=(*wanted.notes, f"jaxlib {found} comes from {origin.name}"))
+        if origin.page:
             # A plain == would also take a +cuda build, and prefer it.
-            return Stack(_with_jaxlib(wanted, [f"jaxlib==={found}"]), pages=(place.page,))
+            return Stack(_with_jaxlib(wanted, [f"jaxlib==={found}"]), pages=(origin.page,))
         pin = self._finder.conda_pin(found, target)
         return Stack(_with_jaxlib(wanted, facts.jaxlib_needs(found)), conda=pin)
 

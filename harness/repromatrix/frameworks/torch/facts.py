@@ -47,9 +47,8 @@ def is_gpu_library(package: str) -> bool:
 
 
 def builds(torch: Version) -> Builds | None:
-    for row in TABLE.rows_for("builds", torch):
-        return Builds(Version(row["index"]), tuple(map(Version, row["cuda"])))
-    return None
+    rows = TABLE.rows_for("builds", torch)
+    return Builds(Version(rows[0]["index"]), tuple(map(Version, rows[0]["cuda"]))) if rows else None
 
 
 def latest_builds() -> tuple[Version, ...]:

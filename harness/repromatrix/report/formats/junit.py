@@ -38,8 +38,8 @@ def render_junit(summary: Summary) -> str:
         suite.extend(_case(section.name, result) for result in section.results)
         seconds = sum(result.seconds or 0 for result in section.results)
         suite.attrib = _totals(suite) | {"time": f"{seconds:.3f}", "name": section.name}
-        for column in section.suite.columns if section.suite else ():
-            root.append(_suite_of_tests(section.name, column))
+        if section.suite:
+            root.extend(_suite_of_tests(section.name, column) for column in section.suite.columns)
     seconds = sum(result.seconds or 0 for result in summary.run.results)
     root.attrib = _totals(root) | {"time": f"{seconds:.3f}", "name": summary.title}
     indent(root)

@@ -14,6 +14,7 @@ from repromatrix.report.formats.terminal_tests import SuiteGrid
 from repromatrix.report.grids import Grid, Panel, why_nothing_ran
 from repromatrix.report.marks import (
     CONTROL,
+    NOT_TRIED,
     STACK_BROKEN,
     Mark,
     explanation,
@@ -30,7 +31,6 @@ _MOST_CAUSES, _MOST_METRICS = 12, 6
 _DIAGNOSES_IN_BRIEF = 3
 _LINES_OF_AN_ERROR = 2
 _MOST_REASONS, _REASONS_IN_BRIEF = 8, 3
-_NOT_TRIED = (Outcome.IMPOSSIBLE, Outcome.NOT_RUN)
 
 
 def print_grid(run: Run, console: Console) -> None:
@@ -138,7 +138,7 @@ class _Report:
 
     def _with_reason(self, row: Text, results: Iterable[Result], explained: set[str]) -> Text:
         """Put beside a row why some of its cells did not run, if one reason says it and fits."""
-        reasons = {explanation(x, 1000) for x in results if mark_of(x).key in _NOT_TRIED}
+        reasons = {explanation(x, 1000) for x in results if mark_of(x).key in NOT_TRIED}
         beside = Text.assemble(row, "  ", (" ".join(reasons), "dim"))
         if len(reasons) != 1 or _encodable(beside, self._console).cell_len > self._width:
             return row
@@ -149,7 +149,7 @@ class _Report:
         """Yield the reasons for a grid's cells that did not run, but for those already given."""
         cells: dict[tuple[Mark, str], list[str]] = defaultdict(list)
         for result, name in zip(results, cells_in_brief(results), strict=True):
-            if mark_of(result).key in _NOT_TRIED:
+            if mark_of(result).key in NOT_TRIED:
                 cells[mark_of(result), explanation(result, 1000)].append(name)
         fresh = [(mark, reason) for mark, reason in cells if reason and reason not in explained]
         most = _REASONS_IN_BRIEF if self._brief else _MOST_REASONS
@@ -176,7 +176,7 @@ class _Report:
         # Results hold dictionaries and so cannot be keys themselves.
         numbers = {id(result): number for number, cause in shown for result in cause.results}
         for result in self._summary.run.results:
-            if result.outcome in _NOT_TRIED:
+            if result.outcome in NOT_TRIED:
                 continue
             line = f"{mark_of(result).key:<14} {one_line(result.repro)} {cell_as_flags(result)}"
             if ends := [f"{word} {x}" for x in result.cell for word in ends_of(result, x)]:

@@ -15,7 +15,6 @@ from repromatrix.frameworks import leader_of
 from repromatrix.resolve.environment import name_of
 from repromatrix.resolve.sources import Sources
 from repromatrix.results import Failure, Result
-from repromatrix.runner.evaluation import Evaluation
 from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.releases import is_long_build
@@ -40,14 +39,14 @@ def trace(
     if not alike:
         return None
     trial, done = min(alike, key=lambda each: each[1].result.error != error)
-    if variable := variable_that_shows_frames(_log_of(done)):
+    if variable := variable_that_shows_frames(done.log):
         name, value = variable
         job = trial.plan.job
         plan = space.plan_job(replace(job, cell=job.cell | {VARIABLE_KIND.prefix + name: value}))
         (whole,) = experiment.run([Trial(f"{trial.label} with {name}={value}", plan, trial.source)])
         if error.type in (each.type for each in failures_in(whole.result)):
             done = whole
-    return origin_of(error, _log_of(done)), done.result
+    return origin_of(error, done.log), done.result
 
 
 def failures_in(result: Result) -> Iterator[Failure]:
@@ -57,10 +56,6 @@ def failures_in(result: Result) -> Iterator[Failure]:
     for each in result.test_failures:
         for test in each.tests:
             yield Failure(type=each.type, message=each.message, frame=each.frame, test=test)
-
-
-def _log_of(done: Evaluation) -> str:
-    return done.texts.get(done.result.files.get("log", ""), "")
 
 
 def package_with(module: str, result: Result, sources: Sources) -> str | None:

@@ -63,7 +63,7 @@ class Tried(Prepared):
 
     @property
     def log(self) -> str:
-        return self.evaluation.texts.get(self.result.files.get("log", ""), "")
+        return self.evaluation.log
 
     @property
     def because(self) -> str:

@@ -20,7 +20,7 @@ _loading = Lock()
 
 @cache
 def prepare_to_draw() -> None:
-    """Load pandas and matplotlib while other work goes on, and not after it."""
+    """Load matplotlib while other work goes on, and not after it."""
     Thread(target=_load_drawing).start()
 
 

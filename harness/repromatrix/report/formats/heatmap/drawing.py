@@ -2,10 +2,10 @@
 
 import io
 import warnings
+from collections import defaultdict
 from typing import Any
 
 import matplotlib
-import pandas as pd
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -51,8 +51,10 @@ def _figure(layout: HeatmapLayout) -> Figure:
     figure = Figure(figsize=(layout.width / 72, layout.height / 72), facecolor="white")
     to_page = Affine2D().scale(1 / layout.width, -1 / layout.height).translate(0, 1)
     transform = to_page + figure.transFigure
-    tiles = pd.DataFrame(layout.tiles, columns=list(Tile._fields))
-    for _, alike in tiles.groupby(["mark", "width", "height"]):
+    tiles = defaultdict(list)
+    for tile in layout.tiles:
+        tiles[tile.mark, tile.width, tile.height].append(tile)
+    for _, alike in sorted(tiles.items()):
         _draw_tiles(figure, transform, alike)
     for left, right, y in layout.rules:
         figure.add_artist(Line2D([left, right], [y, y], lw=0.5, color=_LINE, transform=transform))
@@ -72,11 +74,10 @@ def _figure(layout: HeatmapLayout) -> Figure:
     return figure
 
 
-def _draw_tiles(figure: Figure, transform: Transform, alike: pd.DataFrame) -> None:
+def _draw_tiles(figure: Figure, transform: Transform, alike: list[Tile]) -> None:
     """Draw equal tiles as one shape at many offsets, which keeps thousands quick and small."""
-    first = alike.iloc[0]
-    mark, width, height = MARKS[first["mark"]], first["width"], first["height"]
-    centres = alike[["x", "y"]].to_numpy() + [width / 2, height / 2]  # noqa: RUF005
+    mark, width, height = MARKS[alike[0].mark], alike[0].width, alike[0].height
+    centres = [(tile.x + width / 2, tile.y + height / 2) for tile in alike]
     box = BoxStyle.Round(pad=0, rounding_size=2)(
         0.8 - width / 2, 0.8 - height / 2, width - 1.6, height - 1.6, 1
     )

@@ -17,10 +17,8 @@ from repromatrix.report.coordinates import (
     axis_values,
     coordinates_of,
     ends_of,
-    is_setting,
-    setting_labels,
     value_in_words,
-    version_labels,
+    value_labels,
 )
 from repromatrix.report.formats.chart import render_charts
 from repromatrix.report.formats.page.entries import filter_value, result_entries, search_entry
@@ -108,7 +106,7 @@ def _template() -> Template:
 
 def _filter_options(axis: str, values: list[AxisValue], results: list[Result]) -> dict[str, str]:
     """Return the text of each choice in an axis's filter, by the choice's value."""
-    labels = setting_labels(axis, values) if is_setting(axis) else version_labels(values)
+    labels = value_labels(axis, values)
     ends = sorted({end for result in results for end in ends_of(result, axis)})
     return {
         chosen: value_in_words(axis, value, labels.get(value))

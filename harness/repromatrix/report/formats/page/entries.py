@@ -17,10 +17,9 @@ from repromatrix.report.coordinates import (
     ends_of,
     is_setting,
     machine_label,
-    setting_labels,
     spell_setting,
     value_in_words,
-    version_labels,
+    value_labels,
 )
 from repromatrix.report.marks import explanation, failed, mark_of, measured
 from repromatrix.report.numbers import names_of_numbers, number_text
@@ -58,7 +57,7 @@ def result_entries(summary: Summary) -> tuple[list[ScriptData], list[object]]:
     run = summary.run
     no_log = {each.repro: _why_no_log(each.results) for each in summary.sections}
     labels = {
-        axis: setting_labels(axis, values) if is_setting(axis) else version_labels(values)
+        axis: value_labels(axis, values)
         for axis, values in axis_values(map(coordinates_of, run.results)).items()
     }
     for result, on_cpu in zip(run.results, _on_cpu(run.results), strict=True):
