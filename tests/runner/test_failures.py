@@ -51,6 +51,44 @@ def test_a_unittest_run_in_which_nothing_ran_is_no_pass(user, index, pattern):
     assert user.one().error.type == "NoTestsRan"
 
 
+def test_a_tests_name_and_reason_need_not_be_utf_8(user, index):
+    odd = "setattr(T, 'test_caf\\udce9', lambda self: self.skipTest('no caf\\udce9'))\n"
+    user.study(SUITE + odd + "unittest.main()")
+    assert user.one().skips["__main__.T.test_caf?"] == "no caf?"
+
+
+MOCKING = """
+import subprocess, tempfile, unittest
+from unittest import mock
+class T(unittest.TestCase):
+    def test_it(self):
+        with mock.patch('time.time') as clock, mock.patch('os.path.basename') as basename:
+            subprocess.run(['true'])
+            tempfile.mkdtemp()
+        assert not (clock.called or basename.called)
+unittest.main()
+"""
+
+
+def test_the_probe_calls_none_of_a_tests_mocks(user, index):
+    user.study(MOCKING)
+    assert user.one().tests == {"__main__.T.test_it": "passed"}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "class E(Exception): __getattr__ = lambda self, name: None\nraise E('the bug')",
+        "import os; os.mkdir('x'); os.chdir('x'); os.rmdir('../x')\n"
+        "exec(compile('raise OSError(\"the bug\")', 'relative.py', 'exec'))",
+    ],
+    ids=["any attribute", "no working folder"],
+)
+def test_an_exception_that_is_awkward_to_read(user, index, code):
+    user.study(code)
+    assert (user.one().error.message, user.one().error.frame) == ("the bug", "r.py:2")
+
+
 @pytest.mark.registry
 def test_pytest_suites(user):
     user.write("xfail/test_a.py", "import pytest\n@pytest.mark.xfail\ndef test_a(): assert 0")

@@ -46,6 +46,13 @@ def test_other_files_and_our_own_output_change_nothing(user, first):
     assert [user.one(out="elsewhere").cached for _ in range(2)] == [False, True]
 
 
+def test_a_file_whose_name_is_not_utf_8_counts_like_any_other(user):
+    user.study("import os; assert not os.path.exists(b'caf\\xe9')")
+    assert [user.one().cached for _ in range(2)] == [False, True]
+    (user.folder / "caf\udce9").touch()
+    assert user.one().outcome == "fail"
+
+
 def test_changing_only_expect_judges_the_stored_attempt_again(user):
     user.study("raise KeyError('k')")
     assert user.one().outcome == "fail"

@@ -1,7 +1,8 @@
 """Watch a repro from inside its interpreter. PYTEST_DONT_REWRITE
 
 This is loaded into every Python process of an attempt. It imports as little as it can, and never
-a framework, since the repro may set flags first.
+a framework, since the repro may set flags first. What it calls later is imported by name, so that
+a test's `mock.patch("time.time")` neither reaches it nor sees its calls.
 """
 
 from __future__ import annotations
@@ -11,7 +12,10 @@ import atexit
 import os
 import posix
 import sys
-import time
+from _io import open
+from os import fsdecode, getpid, replace
+from os.path import abspath, basename
+from time import sleep, time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +23,7 @@ if TYPE_CHECKING:
 
 ROOT = os.environ["REPROMATRIX_ATTEMPT"]
 WANTS_GPU = os.environ.get("REPROMATRIX_DEVICE") == "gpu"
-IS_FIRST = os.environ.setdefault("REPROMATRIX_FIRST_PID", str(os.getpid())) == str(os.getpid())
+IS_FIRST = os.environ.setdefault("REPROMATRIX_FIRST_PID", str(getpid())) == str(getpid())
 LIBRARIES = ("libcuda.so", "libcudart.so", "libcudnn.so", "libcublas.so")
 WILL_STOP = bool(os.environ.get("REPROMATRIX_WILL_STOP"))
 OWN_FOLDERS = os.environ["REPROMATRIX_OWN"].split("\n")
@@ -37,7 +41,7 @@ record: dict[str, Any] = {
     "libraries": [],
     "temporary": [],
     "is_nested": not IS_FIRST,
-    "started": time.time(),
+    "started": time(),
     "spawned": 0,
 }
 distinct: set[tuple[str, str]] = set()
@@ -49,7 +53,7 @@ def write_journal() -> None:
     # It is opened each time, since a test may close a descriptor, or take over its number.
     flags = posix.O_WRONLY | posix.O_CREAT | posix.O_APPEND
     try:
-        file = posix.open(f"{ROOT}/record/{posix.getpid()}.tests", flags, 0o666)
+        file = posix.open(f"{ROOT}/record/{getpid()}.tests", flags, 0o666)
         try:
             del journal[: posix.write(file, bytes(journal))]
         finally:
@@ -60,12 +64,12 @@ def write_journal() -> None:
 
 def save() -> None:
     # As a Python literal, since importing json might find the repro's own module of that name.
-    path = os.path.join(ROOT, "record", f"{os.getpid()}.txt")
+    path = f"{ROOT}/record/{getpid()}.txt"
     partial = f"{path}.{_thread.get_ident()}"
     try:
         with open(partial, "w") as file:
             file.write(ascii(record))
-        os.replace(partial, path)
+        replace(partial, path)
     except OSError:
         pass  # watching must never break the repro
 
@@ -74,8 +78,11 @@ def own_frame(traceback: Any) -> str | None:
     """Return the innermost frame in the repro's own files."""
     found = None
     while traceback is not None:
-        code = traceback.tb_frame.f_code
-        path = "" if code.co_filename.startswith("<") else os.path.abspath(code.co_filename)
+        name = traceback.tb_frame.f_code.co_filename
+        try:
+            path = "" if name.startswith("<") else abspath(name)
+        except OSError:  # the working folder has been removed
+            path = ""
         for folder in OWN_FOLDERS:
             if path.startswith(f"{folder}/"):
                 found = f"{path[len(folder) + 1 :]}:{traceback.tb_lineno}"
@@ -85,9 +92,10 @@ def own_frame(traceback: Any) -> str | None:
 
 
 def describe(error: BaseException, test: str | None) -> dict[str, Any]:
+    attributes = vars(error)  # its class may have a `__getattr__` that answers to any name
     try:
         message = str(error)
-        notes = "\n".join(getattr(error, "__notes__", ()))
+        notes = "\n".join(attributes.get("__notes__", ()))
         shown = notes or (str(error.msg) if isinstance(error, SyntaxError) else message)
     except Exception:
         message = shown = "<unprintable>"
@@ -95,8 +103,8 @@ def describe(error: BaseException, test: str | None) -> dict[str, Any]:
         shown = "-" * 36  # the line under its members
     return {
         "types": [f"{kind.__module__}.{kind.__name__}" for kind in type(error).__mro__[:-1]],
-        "message": message[:8000].encode("utf-8", "replace").decode(),
-        "frame": getattr(error, "repromatrix_cell", None) or own_frame(error.__traceback__),
+        "message": message[:8000],
+        "frame": attributes.get("repromatrix_cell") or own_frame(error.__traceback__),
         "test": test,
         "last_words": (shown or type(error).__name__).strip()[-40:],
     }
@@ -141,7 +149,7 @@ def look_at_device(initialize: bool = False) -> None:
             mapped = {line.split(None, 5)[-1].strip() for line in maps}
     except OSError:
         return
-    names = {path: os.path.basename(path) for path in mapped}
+    names = {path: basename(path) for path in mapped}
     record["libraries"] = sorted(path for path in mapped if names[path].startswith(LIBRARIES))
     record["has_cuda_context"] |= "/dev/nvidia-uvm" in mapped
 
@@ -161,7 +169,7 @@ def watch() -> None:
 
     ticks, saved = 0, state()
     while True:
-        time.sleep(0.02)
+        sleep(0.02)
         ticks += 1
         look_for_exception()
         waiting = (each for name, each in frameworks.items() if name not in record["devices"])
@@ -192,11 +200,11 @@ def on_exit() -> None:
 
 
 def on_spawn(*args: Any) -> None:
-    record["spawned"] = time.time()
+    record["spawned"] = time()
 
 
 def on_temporary(path: Any) -> None:
-    record["temporary"] = [*record["temporary"][-99:], os.path.basename(os.fsdecode(path))]
+    record["temporary"] = [*record["temporary"][-99:], basename(fsdecode(path))]
 
 
 def note(*event: Any) -> None:
@@ -377,7 +385,7 @@ def watch_imports() -> None:
 def note_use(number: int, value: Any) -> Any:
     """Note that a place in a watched file is executed. Only such a file calls this."""
     if "note" not in uses:
-        with open(os.path.join(ROOT, "guest", "uses.py"), "rb") as file:
+        with open(f"{ROOT}/guest/uses.py", "rb") as file:
             exec(compile(file.read(), file.name, "exec"), uses)
     return uses["note"](number, value)
 
@@ -408,7 +416,7 @@ def start() -> None:
     if hasattr(sys, "addaudithook"):
         sys.addaudithook(audit)
         if IS_FIRST:
-            posix.close(posix.open(f"{ROOT}/record/{os.getpid()}.python", posix.O_CREAT))
+            posix.close(posix.open(f"{ROOT}/record/{getpid()}.python", posix.O_CREAT))
     # A thread is seen by `fork`, so there is one only where nothing else would do.
     if WANTS_GPU or not hasattr(sys, "addaudithook"):
         _thread.start_new_thread(watch, ())

@@ -1,6 +1,7 @@
 """Read what the probe wrote about tests as they ran, which outlives a crash or a timeout."""
 
 import ast
+import json
 import re
 import threading
 from collections import defaultdict
@@ -30,9 +31,10 @@ _Phase = tuple[str, str]
 
 
 def read_literal(text: str) -> Any:
-    """Read a value that the probe wrote."""
+    """Read a value that the probe wrote, with `?` for each byte of a name that is not UTF-8."""
     with _PARSING:
-        return ast.literal_eval(text)
+        value = ast.literal_eval(text)
+    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
 
 
 class SuiteJournal:
@@ -137,7 +139,6 @@ def _failure(
 
 def _as_exception(said: str) -> Mapping[str, Any]:
     """Stand in for the exception of a failure that raised none, or did so in another process."""
-    said = said.encode(errors="replace").decode()
     found = _TYPE_AND_MESSAGE.fullmatch(said)
     return {"types": [found[1] if found else "Failed"], "message": found[2] if found else said}
 

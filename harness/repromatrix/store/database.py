@@ -1,6 +1,7 @@
 """What a study remembers, in `.repromatrix/` beside it: locks, attempts, logs and searches."""
 
 import hashlib
+import json
 import sqlite3
 import threading
 import time
@@ -9,7 +10,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
 
 from repromatrix.errors import HostError, InputError
 from repromatrix.secrets.door import door, hide
@@ -59,7 +60,10 @@ class Store:
     def put(self, key: Key[Stored], entry: Stored) -> Stored:
         """Store an entry with its secrets sealed, and return it as it will be read back."""
         format_1.move_entry(key, self.kinds, self._execute)
-        text = door().sealed(entry.model_dump_json(by_alias=True))
+        # Not pydantic's JSON, which cannot hold the name of a file that is not UTF-8.
+        text = door().sealed(
+            json.dumps(entry.model_dump(by_alias=True), default=to_jsonable_python)
+        )
         self._execute(
             "INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", (key.kind, key.digest, text)
         )
@@ -130,8 +134,8 @@ class Store:
         """Return None for an entry that is damaged, or holds a secret that was not given now."""
         unsealed = door().unsealed(text)
         try:
-            return model.model_validate_json(unsealed) if unsealed else None
-        except ValidationError:
+            return model.model_validate(json.loads(unsealed)) if unsealed else None
+        except ValueError:
             self._warn("an entry of the store is damaged, so its work is done again")
             return None
 

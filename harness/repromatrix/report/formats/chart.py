@@ -87,7 +87,7 @@ def _draw(chart: Chart) -> Iterator[str]:
         y = y_of(tick)
         yield f'<path class="rule" d="M{_LEFT} {y}H{_WIDTH - _RIGHT}" stroke="#d1d9e0"/>'
         yield _text(_LEFT - 6, y + 4, format_number(tick, chart.unit, 3), 12, 'text-anchor="end"')
-    for at in range(0, len(chart.labels), -(-len(chart.labels) // _MOST_LABELS)):
+    for at in range(0, len(chart.labels), math.ceil(len(chart.labels) / _MOST_LABELS) or 1):
         x, y = x_of(at), _TOP + _PLOT + 14
         turned = f'text-anchor="end" transform="rotate(-35 {x} {y})"'
         yield _text(x, y, chart.labels[at], 12, turned if step < 70 else 'text-anchor="middle"')

@@ -36,9 +36,16 @@ REVISIONS: list[Callable[[Program, Observation, bool], bool]] = [
     lambda program, seen, passed: not passed,
     # A new glibc is told to load the libraries that need an executable stack.
     lambda program, seen, _: REFUSAL in seen.model_dump_json(),
+    # The probe calls no mock of the program's, and reads exceptions that it once could not.
+    lambda program, seen, passed: (
+        not passed and bool(re.search("[Mm]ock|<unprintable>|in own_frame", repr(seen)))
+    ),
 ]
 
 
 def is_outdated(entry: StoredAttempt, job: Job, *, passed: bool) -> bool:
+    # Earlier releases stored a name that is not UTF-8 with this in it, and so watched another file.
+    if any("\ufffd" in name for name in entry.dependencies):
+        return True
     seen, later = entry.observation, REVISIONS[entry.revision :]
     return seen is not None and any(affects(job.program(), seen, passed) for affects in later)
