@@ -1,4 +1,4 @@
-"""Install a project as editable without building in its checkout."""
+"""Build a project in a copy, so that its checkout stays as it is, even for an editable install."""
 
 import json
 import re

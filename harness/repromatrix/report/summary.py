@@ -14,6 +14,7 @@ from repromatrix.results import Result, Run
 from repromatrix.study.cells import Cell
 from repromatrix.text import one_line
 
+ONLY_TESTED = "Only the versions shown were tested."
 ABOUT = (
     "Made by repromatrix, a tool that runs a program on many versions of Python and its packages, "
     "and records where it works."

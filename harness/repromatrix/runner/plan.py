@@ -10,10 +10,7 @@ from repromatrix.backends.protocol import BaseSystem
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.errors import ImpossibleError, UnavailableError
 from repromatrix.problems import Problem
-from repromatrix.resolve.environment import (
-    exact_version,
-    name_of,
-)
+from repromatrix.resolve.environment import exact_version, name_of
 from repromatrix.resolve.lock import Lock, LockRequest
 from repromatrix.results import Outcome
 from repromatrix.study.job import Job

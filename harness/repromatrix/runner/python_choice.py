@@ -91,15 +91,13 @@ def nearest_first(pythons: Iterable[str], python: str) -> list[str]:
 class PythonChooser:
     """A listing that cannot be had is no evidence, so this never raises for the network."""
 
-    def __init__(
-        self, sources: Sources, *, can_use_conda: bool = True, as_if_all_open: bool = False
-    ) -> None:
+    def __init__(self, sources: Sources, *, as_if_all_open: bool = False) -> None:
         """With `as_if_all_open`, kept listings count too, so that stored cells are chosen again."""
         self._sources = sources
         stack_sources = sources.as_if_all_open() if as_if_all_open else sources
         self._platform = platform_for(container=False)
         self._stack_planners = {
-            name: framework.stack_planner(stack_sources, can_use_conda=can_use_conda)
+            name: framework.stack_planner(stack_sources, can_use_conda=True)
             for name, framework in FRAMEWORKS.items()
         }
         self._asked: set[str] = set()

@@ -12,11 +12,7 @@ from repromatrix.inputs.checkouts import Checkout
 from repromatrix.package_lists.installed import InstalledEnvironment
 from repromatrix.problems import NeedsGpu, Obstacle, Problem
 from repromatrix.resolve.addresses import shown
-from repromatrix.resolve.environment import (
-    applying_to,
-    name_of,
-    parse,
-)
+from repromatrix.resolve.environment import applying_to, name_of, parse
 from repromatrix.resolve.lock import Dates, Lock, Locked
 from repromatrix.resolve.target import Target, platform_for
 from repromatrix.runner.plan import Plan, Runnable

@@ -13,10 +13,9 @@ from repromatrix.backends.apptainer.bases import BaseFiles, base_file
 from repromatrix.backends.apptainer.building import ImageBuild
 from repromatrix.backends.apptainer.command import UNPACKS, Apptainer
 from repromatrix.backends.apptainer.environment import ApptainerEnvironment
-from repromatrix.backends.apptainer.footprint import held_in, parts_of
 from repromatrix.backends.build_access import why_index_is_out_of_reach
 from repromatrix.backends.build_context import render_context
-from repromatrix.backends.footprint import Part
+from repromatrix.backends.footprint import Part, base_image_size, conda_size, unpacked
 from repromatrix.backends.protocol import (
     DEFINITION,
     Backend,
@@ -30,12 +29,14 @@ from repromatrix.cuda.gpus import Gpu
 from repromatrix.diagnosis.check import Check
 from repromatrix.digest import digest
 from repromatrix.errors import UnavailableError
+from repromatrix.settings import is_image_file
 from repromatrix.store.gc import CacheItem, blocks_under, in_use, item_at
 from repromatrix.store.keys import Identity
 from repromatrix.system.folders import hold, scratch_folder
 from repromatrix.system.process import run_program
 from repromatrix.text import one_line
 
+_FORMS = (".sif", ".squashfs", ".mounted")
 _OURS = re.compile(r"((?:base-)?[0-9a-f]+)\.(?:sif|mounted|squashfs)")
 _NOT_INSTALLED = "neither apptainer nor singularity is on PATH; install it, or load its module"
 
@@ -78,7 +79,7 @@ class ApptainerBackend(Backend):
         with self._bases.use(spec.base.image) as base, in_use(stem.with_suffix(".use")):
             apptainer = Apptainer(self._program, self.context.scratch, base, self.context.stop)
             with hold(stem.with_suffix(".making")):
-                forms = map(stem.with_suffix, (".sif", ".squashfs", ".mounted"))
+                forms = map(stem.with_suffix, _FORMS)
                 built = next(filter(Path.exists, forms), None)
                 built = built or self._build(spec, apptainer, stem, log)
             yield ApptainerEnvironment(built, spec, apptainer, self.context)
@@ -138,11 +139,20 @@ class ApptainerBackend(Backend):
             yield
 
     def parts_of(self, spec: BuildSpec) -> list[Part]:
-        stem = self.identify(spec).digest if self.can_identify(spec) else None
-        return parts_of(spec, self._folder, stem)
+        """An image is compressed, and has its own copy of its base."""
+        name = spec.base.image
+        base = base_file(name, self._folder)
+        size = base.stat().st_size if base.is_file() else base_image_size(name)[0] // 2
+        sizes = list(map(unpacked, spec.lock.packages))
+        packages = (sum(likely for likely, _ in sizes) + conda_size(spec.lock)) * 2 // 3
+        least = sum(least for _, least in sizes) // 2
+        # The name of the image's file is known once the base is here.
+        stems = (self.identify(spec).digest,) if self.can_identify(spec) else ()
+        image = Part(digest(name, spec.lock.key), size + packages, least, stems)
+        return [image] if is_image_file(name) else [Part(base.stem, size), image]
 
     def held_parts(self) -> set[str]:
-        return held_in(self._folder)
+        return {path.stem for path in self._folder.glob("*") if path.suffix in _FORMS}
 
     def cache_items(self) -> Iterator[CacheItem]:
         for path in self._folder.glob("*"):

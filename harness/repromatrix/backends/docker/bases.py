@@ -117,11 +117,7 @@ class BaseImages:
         return None
 
     def _id_of(self, name: str) -> str | None:
-        from docker.errors import NotFound
-
-        with self._engine.client() as client, suppress(NotFound):
-            return str(client.api.inspect_image(name)["Id"])
-        return None
+        return self._engine.inspect(name).get("Id")
 
     def _size_of(self, name: str) -> int:
         # With the containerd store, an image's own `Size` is that of its compressed layers.

@@ -5,7 +5,7 @@ import re
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -133,21 +133,22 @@ class Engine:
         """This user, as a container names it. A rootless engine's root is already this user."""
         return "0:0" if self.is_rootless else f"{os.getuid()}:{os.getgid()}"
 
-    def image_digest(self, name: str) -> str | None:
-        """Return the digest of an image, or None if the engine does not hold it."""
+    def inspect(self, name: str) -> dict[str, Any]:
+        """Return the engine's description of an image, which is empty if it does not hold it."""
         from docker.errors import NotFound
 
-        with self.client() as client:
-            try:
-                image = client.api.inspect_image(name)
-            except NotFound:
-                return None
+        with self.client() as client, suppress(NotFound):
+            return dict(client.api.inspect_image(name))
+        return {}
+
+    def image_digest(self, name: str) -> str | None:
+        if not (image := self.inspect(name)):
+            return None
         return str((image.get("RepoDigests") or [image["Id"]])[0]).rpartition("@")[2]
 
     def image_variables(self, name: str) -> list[str]:
         """Return the names of the variables that an image sets."""
-        with self.client() as client:
-            variables = client.api.inspect_image(name)["Config"].get("Env") or ()
+        variables = self.inspect(name).get("Config", {}).get("Env") or ()
         return [each.partition("=")[0] for each in variables]
 
     def can_get(self, name: str) -> bool | None:

@@ -1,5 +1,6 @@
 """Make one virtual environment for each distinct lock, and reuse it while it is intact."""
 
+from repromatrix.backends.editable import project_copy
 import json
 import shutil
 import tempfile
@@ -168,11 +169,10 @@ class VenvBackend(Backend):
         (prefix / "part.txt").unlink(missing_ok=True)
         remove_tree(prefix / LOCAL)
         if spec.project and with_project:
-            # uv cuts a project's path at a "#", however it is quoted.
-            parent = None if "#" in str(self._scratch.resolve()) else self._scratch
-            with tempfile.TemporaryDirectory(prefix="repromatrix-", dir=parent) as folder:
-                copy = shutil.copytree(spec.project.path, f"{folder}/project", symlinks=True)
-                self._build(PROJECT, lock, prefix, lock.project_flags(), copy, private=False)
+            with project_copy(spec.project.path, self._scratch) as copy:
+                copy.reset()
+                flags = lock.project_flags()
+                self._build(PROJECT, lock, prefix, flags, str(copy.folder), private=False)
         site = site_packages(prefix, lock.minor)
         if not site.exists():
             raise HostError(f"{prefix} was removed while it was being made; rerun")

@@ -16,7 +16,7 @@ from repromatrix.report.marks import mark_of
 from repromatrix.report.numbers import names_of_numbers, number_text, numbers_in_words
 from repromatrix.report.rerun import rerun_instruction, study_commands
 from repromatrix.report.suites import FAILING, State, Suite
-from repromatrix.report.summary import ABOUT, ReproSection, Summary
+from repromatrix.report.summary import ABOUT, ONLY_TESTED, ReproSection, Summary
 from repromatrix.report_files import ReportFile
 from repromatrix.results import DivergenceSummary, Result, SearchSummary
 from repromatrix.text import counted, listed, one_line, plain, sentence
@@ -88,14 +88,8 @@ def _advice(summary: Summary) -> list[str]:
     for section in summary.sections:
         lines.append(f"- **{escape(section.name)}**: {escape(section.advice)}")
         lines += [f"  - {escape(each)}" for each in section.departures + section.skips]
-    return ["\n".join(lines) or "There are no results.", _conditions(summary)]
-
-
-def _conditions(summary: Summary) -> str:
-    return (
-        f"**{escape(summary.caveats)}** {escape(summary.provenance)} "
-        "Only the versions shown were tested."
-    )
+    conditions = f"**{escape(summary.caveats)}** {escape(summary.provenance)} {ONLY_TESTED}"
+    return ["\n".join(lines) or "There are no results.", conditions]
 
 
 def _tables(panel: Panel) -> Iterator[str]:

@@ -23,7 +23,7 @@ from repromatrix.report.marks import (
     tally_line,
 )
 from repromatrix.report.numbers import names_of_numbers, number_text, numbers_in_words
-from repromatrix.report.summary import Summary
+from repromatrix.report.summary import ONLY_TESTED, Summary
 from repromatrix.results import Outcome, Result, Run
 from repromatrix.text import ASCII_SIGNS, counted, listed, one_line, sentence
 
@@ -233,9 +233,7 @@ class _Report:
                 yield Text.assemble(f"  {where} the reports folder: ", (command, "cyan"))
                 for statement in needs:
                     yield from self._wrap(Text(statement), indent=2)
-        caveats = Text.assemble(
-            (self._summary.caveats, "bold"), " Only the versions shown were tested."
-        )
+        caveats = Text.assemble((self._summary.caveats, "bold"), f" {ONLY_TESTED}")
         yield from self._wrap(caveats)
 
     def _wrap(self, text: Text, *, indent: int = 0, hang: int = 0, most: int = 0) -> list[Text]:

@@ -9,7 +9,7 @@ from repromatrix.report.coordinates import AxisValue, axis_name
 from repromatrix.report.grids import Grid, Panel
 from repromatrix.report.marks import mark_of, tally
 from repromatrix.report.remarks import first_few
-from repromatrix.report.summary import ReproSection, Summary
+from repromatrix.report.summary import ONLY_TESTED, ReproSection, Summary
 from repromatrix.text import one_line
 
 _INK, _MUTED = "#1f2328", "#59636e"
@@ -151,7 +151,7 @@ def lay_out_heatmap(summary: Summary) -> HeatmapLayout:
     for section, geometry in zip(summary.sections, geometries, strict=True):
         _section(layout, section, geometry, _MARGIN + left)
     _divider(layout)
-    layout.paragraph(f"{summary.provenance} Only the versions shown were tested.", _SMALL, _MUTED)
+    layout.paragraph(f"{summary.provenance} {ONLY_TESTED}", _SMALL, _MUTED)
     layout.height += _MARGIN - 4
     return layout
 
