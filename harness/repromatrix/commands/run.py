@@ -42,7 +42,7 @@ from repromatrix.report.formats.comparison import describe
 from repromatrix.report.formats.heatmap import prepare_to_draw
 from repromatrix.report.formats.terminal import print_grid
 from repromatrix.report.marks import STACK_BROKEN, mark_of
-from repromatrix.report.merge import merge_blamed
+from repromatrix.report.merge import merge_causes
 from repromatrix.report.publish import publish, report_names
 from repromatrix.report.recommend import recommended_files
 from repromatrix.report.redact import names_in
@@ -193,7 +193,7 @@ def run_study(
                 blame_regressions(opened, blame_since, published, evaluations, listener, causes)
         except KeyboardInterrupt:
             interrupted = True
-        more = {"interrupted": interrupted, "shard": shard, "blamed": merge_blamed(causes)}
+        more = {"interrupted": interrupted, "shard": shard, "blamed": merge_causes(causes)}
         document = redactor.run(document.model_copy(update=more))
         if folder:
             folder.tidy()

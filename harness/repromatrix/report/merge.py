@@ -73,22 +73,22 @@ def merge_runs(runs: Sequence[Run]) -> Merged:
         results=_in_order(results, list(repros)),
         searches=list(searches.values()),
         divergences=list(divergences.values()),
-        blamed=merge_blamed(cause for run in runs for cause in run.blamed),
+        blamed=merge_causes(cause for run in runs for cause in run.blamed),
         texts={key: texts[key] for result in results for key in result.files.values()},
     )
     return Merged(merged, [*warnings, *incompleteness_notes(merged)])
 
 
-def blame_key(cause: Blamed) -> object:
+def cause_key(cause: Blamed) -> object:
     """Return what the same cause has in common wherever it is seen."""
     return frozenset((x.package, x.last_good, x.first_bad) for x in cause.culprits) or cause.summary
 
 
-def merge_blamed(found: Iterable[Blamed]) -> list[Blamed]:
+def merge_causes(found: Iterable[Blamed]) -> list[Blamed]:
     """Return each cause once, with every place where it was seen. The explained come first."""
     causes: dict[object, Blamed] = {}
     for each in found:
-        key = blame_key(each)
+        key = cause_key(each)
         first = causes.setdefault(key, each)
         more = [place for place in each.places if place not in first.places]
         causes[key] = first.model_copy(update={"also": [*first.also, *more]})

@@ -12,7 +12,7 @@ from repromatrix.listener import Listener
 from repromatrix.report.compare import compare
 from repromatrix.report.coordinates import cell_key
 from repromatrix.report.document import load_run
-from repromatrix.report.merge import blame_key, merge_blamed
+from repromatrix.report.merge import cause_key, merge_causes
 from repromatrix.results import Blamed, Run
 from repromatrix.runner.evaluation import Evaluation
 from repromatrix.search.core.answer import StoppedBy
@@ -78,10 +78,10 @@ def blame_regressions(
                 old = old.model_copy(update={"cell": old.cell | job.cell.settings})
                 space = space_of(replace(opened, jobs=[job]), listener)
                 experiment.so_far = str
-                known = merge_blamed(causes)
+                known = merge_causes(causes)
                 for blamed, cause in blame_regression(old, new, known, space, experiment):
                     if cause.culprits:
-                        first_seen.setdefault(blame_key(blamed), (len(causes), cause, space))
+                        first_seen.setdefault(cause_key(blamed), (len(causes), cause, space))
                     causes.append(blamed)
                 del unfinished[0]
             # Last, so that the budget goes first to naming every culprit.
