@@ -260,3 +260,11 @@ def test_a_project_that_does_not_build_says_why_and_names_no_temporary_folder(us
     result = user.one(project=".", command=["python", "one.py"])
     assert result.reason.startswith("Failed to build `mine`: Multiple top-level modules")
     assert result.diagnosis[0].id == "flat-layout"
+
+
+@pytest.mark.parametrize("network", [False, True])
+def test_a_program_with_the_network_gets_the_proxies_of_builds(user, index, monkeypatch, network):
+    monkeypatch.setenv("ALL_PROXY", "http://127.0.0.1:1")
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+    user.study(f"import os; assert ('ALL_PROXY' in os.environ) is {network}", network=network)
+    assert user.one().outcome == "pass"

@@ -7,7 +7,10 @@ import pytest
 
 from report.samples import canonical, result, run_of
 from repromatrix.report.formats.badge import render_badge
+from repromatrix.report.formats.chart import render_charts
+from repromatrix.report.formats.plots import chart_of_curve
 from repromatrix.report.summary import Summary
+from repromatrix.results import Curve
 
 
 def csv_rows(report):
@@ -81,3 +84,7 @@ def test_hostile_text_makes_no_formula_and_no_stray_file(hostile_report):
         if path.suffix != ".png":
             assert not re.search("[\x00\x07\x1b]", path.read_text(encoding="utf-8")), path
     assert len(json.loads((hostile_report / "results.json").read_text())["results"]) == 3
+
+
+def test_a_curve_with_no_points_is_drawn_empty():
+    assert "<circle" not in render_charts([chart_of_curve(Curve(title="t", labels=[], values=[]))])
