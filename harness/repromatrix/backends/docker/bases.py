@@ -23,7 +23,7 @@ class _Pulled(BaseModel):
     """None once we have removed it, so that a copy which the user pulls is safe."""
 
 
-class Bases:
+class BaseImages:
     def __init__(self, engine: Engine, context: BackendContext) -> None:
         self._engine = engine
         self._context = context
@@ -117,11 +117,7 @@ class Bases:
         return None
 
     def _id_of(self, name: str) -> str | None:
-        from docker.errors import NotFound
-
-        with self._engine.client() as client, suppress(NotFound):
-            return str(client.api.inspect_image(name)["Id"])
-        return None
+        return self._engine.inspect(name).get("Id")
 
     def _size_of(self, name: str) -> int:
         # With the containerd store, an image's own `Size` is that of its compressed layers.
