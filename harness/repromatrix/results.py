@@ -1,6 +1,7 @@
 """The `results.json` format: what a run hands to reports, and to other programs."""
 
 import hashlib
+import math
 from collections.abc import Container
 from contextlib import suppress
 from datetime import datetime
@@ -203,8 +204,9 @@ def unit_of(name: str, metrics: Container[str]) -> str:
 
 
 def as_number(text: str) -> float:
-    # A float would drop the last digits of a long integer.
-    return int(text) if text.lstrip("-").isdigit() else float(text)
+    value = float(text)
+    # A float would drop the last digits of a long integer. One beyond its range is infinite.
+    return int(text) if text.lstrip("-").isdigit() and math.isfinite(value) else value
 
 
 def _numbers(metrics: dict[str, str], seconds: float | None, peak: int | None) -> dict[str, float]:

@@ -45,6 +45,11 @@ def test_the_files_show_them_with_a_plot(tmp_path):
     assert not (tmp_path / "numbers.svg").exists()
 
 
+def test_an_integer_beyond_the_range_of_floats_is_infinite(tmp_path):
+    publish(Run(results=[result(x, str(10**400)) for x in "12"]), tmp_path)
+    assert "| inf |" in (tmp_path / "compatibility.md").read_text()
+
+
 def test_a_metrics_name_stays_text(tmp_path):
     hostile = {"<script>|x": "1", "broken": "no number"}
     publish(Run(results=[result(x, metrics=hostile) for x in "12"]), tmp_path)
