@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from repromatrix.diagnosis.distributions import STANDARD_LIBRARY, curated, distribution_of
 from repromatrix.diagnosis.frames import end_of, frames_in
-from repromatrix.diagnosis.logtext import plain_text
+from repromatrix.diagnosis.logtext import TRACEBACK, plain_text
 from repromatrix.diagnosis.stated_versions import stated_version
 from repromatrix.diagnosis.tracebacks import exception_chain
-from repromatrix.results import Failure, Record
+from repromatrix.results import Failure
 
 _DOTTED = r"[A-Za-z_]\w*(?:\.\w+)*"
 _NO_MODULE = re.compile(rf"No module named '?({_DOTTED})")
@@ -35,6 +35,15 @@ _ALIASES = {
 _MOST_CALLS = 50
 _CHAIN_CHARACTERS = 1_000_000
 
+# Not pip: the lock decides what is installed, so a program's own `-m pip install` may fail.
+NEVER_STARTED = re.compile(
+    r"^\S{0,500}python[\d.]*: (?:"
+    r"(?:Error while finding module .{0,300}?)?No module named '?(?!pip\b)(\w+(?:\.\w+)*)"
+    r"|can't open file '([^'\n]+)')",
+    re.MULTILINE,
+)
+"""What Python prints where it cannot find the module or the file that it is to run."""
+NAME_ERRORS = ("AttributeError", "ImportError", "ModuleNotFoundError")
 NOTHING_RAISED = Failure(type="NothingRaised", message="")
 """This is the error of a pasted log with no exception, where a warning may be the complaint."""
 
@@ -102,7 +111,7 @@ def _called(function: str, keyword: str, log: str) -> MissingName | None:
     # Before Python 3.10, the message does not name the class.
     called = r"[A-Z]\w*" if name == "__init__" else re.escape(name)
     calls = rf"(?<![\w.])((?:[A-Za-z_]\w{{0,60}}\.){{0,7}}{called})\((?!\))(?=(.{{0,300}}))"
-    in_traceback = text.rpartition("Traceback (most recent call last)")[2]
+    in_traceback = text.rpartition(TRACEBACK)[2]
     shown = [x for x in re.findall(calls, text) if f"{keyword}=" in x[1]]
     python = stated_version("python", text)
     # A method would be named with its class, so what precedes any other name is a module.
@@ -156,37 +165,9 @@ def _named_in(failure: Failure, log: str) -> MissingName | None:
     if not (found := _REMOVED.match(message)):
         return None
     module, _, name = found[1].rpartition(".")
-    is_about_a_name = failure.type in ("AttributeError", "ImportError", "ModuleNotFoundError")
-    if not (is_about_a_name or (module and release)):
+    if not (failure.type in NAME_ERRORS or (module and release)):
         return None
     # A bare name is refused by its own module's `__getattr__`.
     root, dot, rest = module.partition(".")
     module = f"{_ALIASES.get(root, root)}{dot}{rest}" or "".join(installed_modules_in(log)[-1:])
     return MissingName(module, name, release, is_removed=True) if module else None
-
-
-class NameSpan(Record):
-    """The releases of a package that were found to have a name."""
-
-    package: str
-    name: str
-    first: str | None = None
-    """Null, like `last`, where none was found."""
-    last: str | None = None
-    """Null where the newest release that could be asked has it."""
-    exact: bool = False
-    """False if a release just beyond `first` or `last` could not be asked."""
-
-    @property
-    def bounds(self) -> str:
-        return f">={self.first},<={self.last}" if self.last else f">={self.first}"
-
-    def in_words(self) -> str:
-        if self.first is None:
-            return f"No release of {self.package} was found to have {self.name}."
-        found = f"from {self.first} on"
-        if self.last:
-            found = f"{self.first} to {self.last}, which is the last"
-        doubt = "" if self.exact else " Some releases beyond these could not be asked here."
-        pin = f"{self.package}{self.bounds}"
-        return f"{self.name} is in {self.package} {found}. Use '{pin}'.{doubt}"

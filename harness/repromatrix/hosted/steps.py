@@ -19,7 +19,8 @@ from repromatrix.results import Outcome, Result, Run
 from repromatrix.runner.evaluation import Evaluation, not_attempted
 from repromatrix.store.keys import repro_digest
 from repromatrix.study.axes import CUDA
-from repromatrix.study.flags import Selection, select_jobs
+from repromatrix.study.filters import select_jobs
+from repromatrix.study.flags import Selection
 from repromatrix.study.job import Job
 from repromatrix.system.textfile import write_atomically
 from repromatrix.text import counted
@@ -35,7 +36,7 @@ _NOT_ACCEPTED = (
 
 
 @dataclass(frozen=True)
-class Step:
+class StudyStep:
     title: str
     study: str
     values: frozenset[tuple[str, str]] = frozenset()
@@ -48,11 +49,11 @@ class Step:
 _BRAX = frozenset({("repro", "brax-sac-eval")})
 # A job belongs to the first step that takes it.
 STEPS = (
-    Step("The acceptance study", ACCEPTANCE),
-    Step("brax on the jax of its bug report", CANONICAL, _BRAX | {("jax", "0.5.0")}),
-    Step("The leads on brax's failure", LEADS),
-    Step("brax on the other releases", CANONICAL, _BRAX),
-    Step("The rest of the canonical study", CANONICAL),
+    StudyStep("The acceptance study", ACCEPTANCE),
+    StudyStep("brax on the jax of its bug report", CANONICAL, _BRAX | {("jax", "0.5.0")}),
+    StudyStep("The leads on brax's failure", LEADS),
+    StudyStep("brax on the other releases", CANONICAL, _BRAX),
+    StudyStep("The rest of the canonical study", CANONICAL),
 )
 
 

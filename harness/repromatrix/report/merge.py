@@ -8,10 +8,9 @@ from datetime import datetime
 from repromatrix.report.coordinates import (
     CellKey,
     Machine,
-    axis_values,
     cell_as_flags,
     cell_key,
-    coordinates_of,
+    in_cell_order,
     machine_of,
     stands_for,
 )
@@ -132,13 +131,6 @@ def _partial_shards(runs: Sequence[Run]) -> str | None:
 
 def _in_order(results: list[Result], repros: list[str]) -> list[Result]:
     """Sort results by repro and then by cell, however the study was split."""
-    values = axis_values(map(coordinates_of, results))
-    rank = {axis: {value: i for i, value in enumerate(known)} for axis, known in values.items()}
     position = {name: index for index, name in enumerate(repros)}
-
-    def order(result: Result) -> tuple[int, str, list[int]]:
-        coordinates = coordinates_of(result)
-        versions = [ranks[coordinates.get(axis)] for axis, ranks in rank.items()]
-        return position.get(result.repro, len(position)), result.repro, versions
-
-    return sorted(results, key=order)
+    by_cell = in_cell_order(results)
+    return sorted(by_cell, key=lambda x: (position.get(x.repro, len(position)), x.repro))

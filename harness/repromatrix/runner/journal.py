@@ -1,6 +1,7 @@
 """Read what the probe wrote about tests as they ran, which outlives a crash or a timeout."""
 
 import ast
+import json
 import re
 import threading
 from collections import defaultdict
@@ -29,8 +30,15 @@ _Phase = tuple[str, str]
 """A test, and the runner's word for a part of it, such as `setup`."""
 
 
-class Journal:
-    """A journal holds one process's tests."""
+def read_literal(text: str) -> Any:
+    """Read a value that the probe wrote, with `?` for each byte of a name that is not UTF-8."""
+    with _PARSING:
+        value = ast.literal_eval(text)
+    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+
+class SuiteJournal:
+    """One process's tests."""
 
     def __init__(self, text: str) -> None:
         self.collected: list[str] = []
@@ -42,9 +50,7 @@ class Journal:
         """What the runner said of each failure."""
         self.raised: dict[_Phase, list[Mapping[str, Any]]] = defaultdict(list)
         # The last line is empty, or else was being written when the process ended.
-        with _PARSING:
-            events = [ast.literal_eval(line) for line in text.split("\n")[:-1]]
-        for event in events:
+        for event in map(read_literal, text.split("\n")[:-1]):
             match event:
                 case "collected", tests:
                     self.collected += tests
@@ -65,7 +71,9 @@ class Journal:
                     self.outcomes[test] = outcome
 
 
-def observed_tests(journals: Sequence[Journal], aliased: Callable[[str], str]) -> dict[str, object]:
+def observed_tests(
+    journals: Sequence[SuiteJournal], aliased: Callable[[str], str]
+) -> dict[str, object]:
     """Return an observation's fields about tests. With xdist, several processes report each."""
     failed = {phase: said for each in journals for phase, said in each.failed.items()}
     raised = {phase: found for each in journals for phase, found in each.raised.items()}
@@ -131,7 +139,6 @@ def _failure(
 
 def _as_exception(said: str) -> Mapping[str, Any]:
     """Stand in for the exception of a failure that raised none, or did so in another process."""
-    said = said.encode(errors="replace").decode()
     found = _TYPE_AND_MESSAGE.fullmatch(said)
     return {"types": [found[1] if found else "Failed"], "message": found[2] if found else said}
 

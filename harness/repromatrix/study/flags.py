@@ -1,7 +1,7 @@
 """The study that flags select or describe."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,19 +9,15 @@ from typing import Any
 from packaging.requirements import Requirement
 
 from repromatrix.errors import InputError
-from repromatrix.resolve.addresses import read_address
 from repromatrix.resolve.environment import EnvironmentSpec, name_of
 from repromatrix.resolve.groups import read_groups
-from repromatrix.secrets.addresses import without_credentials
-from repromatrix.study.axes import CUDA, PYTHON, VARIABLE_KIND, axis_identity, kind_of
+from repromatrix.study.axes import CUDA, PYTHON, VARIABLE_KIND, axis_identity
 from repromatrix.study.flag_syntax import parse_axis, parse_bound, parse_cell, parse_variable
-from repromatrix.study.job import Job
-from repromatrix.study.load import build_study, load_study, with_keys
-from repromatrix.study.matrix import REPRO, select
+from repromatrix.study.load import build_study, load_study, with_checked_keys
 from repromatrix.study.model import Axis, Combination, Repro, Study, UserText
 from repromatrix.study.project import split_extras
 from repromatrix.study.repro import all_named, located, with_list_file
-from repromatrix.study.schema import ReproSpec, check_requirement, is_name, parse_as_of
+from repromatrix.study.schema import ReproSpec, check_range, check_requirement, is_name, parse_as_of
 
 PROGRAMS = (".py", ".ipynb")
 DEFAULT_STUDY = Path("matrix.yaml")
@@ -116,75 +112,22 @@ def unused_study_notice(study: Study) -> str | None:
     return f"{DEFAULT_STUDY} is not used, since the command line names a program of its own"
 
 
-def select_jobs(
-    jobs: Sequence[Job], selection: Selection, study: Study, *, has_gpu: bool
-) -> list[Job]:
-    """Return the jobs that `--only`, `--repro` and `--quick` leave."""
-    if selection.quick and not study.quick:
-        raise InputError("--quick: the study has no `quick:` section. Add one, or use --only.")
-    filters = _filters_of(selection, study, study.quick)
-    try:
-        chosen = select(jobs, filters)
-    except InputError as error:
-        if study.file or not selection.only:
-            raise
-        raise InputError(
-            f"{error} Here the study is the command line alone, and --only narrows it. "
-            "Give the versions to run with --python or --axis."
-        ) from None
-    # This is worked out on any host, so that a mistake in it shows on any.
-    on_gpu = _quick_on_gpu(jobs, selection, study)
-    if not (has_gpu and on_gpu):
-        return chosen
-    labels = {job.label for job in (*chosen, *on_gpu)}
-    return [job for job in jobs if job.label in labels]
-
-
-def _quick_on_gpu(jobs: Sequence[Job], selection: Selection, study: Study) -> list[Job]:
-    if not (selection.quick and study.quick_on_gpu):
-        return []
-    try:
-        return select(jobs, _filters_of(selection, study, study.quick_on_gpu))
-    except InputError:
-        is_narrowed = selection.only or selection.repro or selection.exclude or selection.in_env
-        if is_narrowed or any(axis.is_from_flag for axis in study.matrix.axes):
-            return []  # the flags have left those cells out
-        raise
-
-
-def _filters_of(selection: Selection, study: Study, quick: Sequence[Axis]) -> list[Axis]:
-    filters = [_parse_filter(text, study) for text in selection.only]
-    if names := [name.strip() for listed in selection.repro for name in listed.split(",")]:
-        filters.append(Axis.of(REPRO, names, "--repro"))
-    narrowed = {axis.name for axis in filters}
-    return filters + [axis for axis in quick if selection.quick and axis.name not in narrowed]
-
-
-def _parse_filter(text: str, study: Study) -> Axis:
-    """Read `--only`, which also takes one of the study's values whole, commas and all."""
-    name, _, whole = text.partition("=")
-    axes = (axis for matrix in study.matrices for axis in matrix.axes if axis.name == name)
-    if not kind_of(name).changes_lock and any(x.text == whole for a in axes for x in a.values):
-        return Axis.of(name, [whole], f"--only {text}")
-    return parse_axis(text, "--only")
-
-
 def groups_of(selection: Selection, project: Path) -> list[str]:
     """Return the requirements that `--group` adds to a project."""
     return read_groups(project, tuple(_names_of(selection.group, "--group")), "--group")
 
 
-def _requirements_of(texts: Sequence[str], flag: str) -> tuple[str, ...]:
+def _checked(check: Callable[[str], str], texts: Sequence[str], flag: str) -> tuple[str, ...]:
     try:
-        return tuple(map(check_requirement, texts))
+        return tuple(map(check, texts))
     except ValueError as error:
         raise InputError(f"{flag}: {error}.") from None
 
 
 def _names_of(texts: Iterable[str], flag: str) -> list[str]:
     names = [name.strip() for text in texts for name in text.split(",")]
-    for name in (name for name in names if not is_name(name)):
-        raise InputError(f"{flag}: {name!r} is not a name. Give it with no version or brackets.")
+    if bad := [name for name in names if not is_name(name)]:
+        raise InputError(f"{flag}: {bad[0]!r} is not a name. Give it with no version or brackets.")
     return names
 
 
@@ -245,24 +188,16 @@ def _flag_for(key: str = "") -> str:
 
 def _environment_of(selection: Selection) -> EnvironmentSpec:
     """Return what the flags add to each repro's environment. With no `--as-of`, that is empty."""
-    requires = _requirements_of(selection.requires, "--with")
+    requires = _checked(check_requirement, selection.requires, "--with")
     named, unnamed = located(requires, Path.cwd(), lambda _: "--with")
-    try:
-        as_of = parse_as_of(selection.as_of) if selection.as_of else ""
-    except ValueError as error:
-        raise InputError(f"--as-of: {error}.") from None
-    overrides = _requirements_of(selection.override, "--override")
-    tools = _requirements_of(selection.build_constraint, "--build-constraint")
-    if addressed := next(filter(read_address, tools), None):
-        raise InputError(
-            f"--build-constraint {without_credentials(addressed)}: give a range, as in 'cython<3'."
-        )
+    (as_of,) = _checked(parse_as_of, [selection.as_of], "--as-of") if selection.as_of else [""]
+    overrides = _checked(check_requirement, selection.override, "--override")
     return EnvironmentSpec(
         requires=named,
         unnamed=unnamed,
         overrides=all_named(overrides, Path.cwd(), lambda *_: "--override"),
         excludes=tuple(_names_of((x for x in selection.exclude if "=" not in x), "--exclude")),
-        build_constraints=tools,
+        build_constraints=_checked(check_range, selection.build_constraint, "--build-constraint"),
         as_of=as_of,
     )
 
@@ -310,4 +245,6 @@ def _changed_spec(spec: ReproSpec, selection: Selection, variables: dict[str, st
         changes["expect"] = (
             {key: kind, "message": message} if is_class else {"message": selection.expect}
         )
-    return with_keys(spec, changes, lambda *place: _flag_for(*place[:1])) if changes else spec
+    return (
+        with_checked_keys(spec, changes, lambda *place: _flag_for(*place[:1])) if changes else spec
+    )

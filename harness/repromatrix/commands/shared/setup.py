@@ -28,14 +28,17 @@ from repromatrix.runner.default_python import announce_pythons, with_chosen_pyth
 from repromatrix.runner.evaluator import Evaluator
 from repromatrix.runner.locks import Locks
 from repromatrix.runner.nearest_cell import nearest_cell_advice
-from repromatrix.runner.plan import Plan, Planner, Site
+from repromatrix.runner.plan import Plan
+from repromatrix.runner.planner import Planner
 from repromatrix.runner.python_choice import PythonChooser
+from repromatrix.runner.site import Site
 from repromatrix.runner.source_builds import SourceBuildWarnings
 from repromatrix.secrets.door import note_addresses
 from repromatrix.settings import Source
 from repromatrix.store.database import Store
 from repromatrix.store.unfinished import Invocation
-from repromatrix.study.flags import Selection, choose_study, select_jobs, unused_study_notice
+from repromatrix.study.filters import select_jobs
+from repromatrix.study.flags import Selection, choose_study, unused_study_notice
 from repromatrix.study.in_env import fit_to_environment
 from repromatrix.study.job import Job
 from repromatrix.study.matrix import expand

@@ -21,9 +21,10 @@ from repromatrix.resolve.environment import name_of, parse
 from repromatrix.resolve.sources import Sources
 from repromatrix.runner.plan import SETTLING_TIME
 from repromatrix.search.revive.imports import OwnModules
-from repromatrix.settings import split_place
+from repromatrix.settings import split_extra_index
 from repromatrix.study.job import Job
-from repromatrix.study.schema import is_name, last_day
+from repromatrix.study.schema import is_name
+from repromatrix.system.days import last_day, today
 
 _CODE = (".py", ".ipynb", ".pyx")
 _DATED = (*_CODE, "requirements*.txt", ".toml", ".lock", ".cfg", "environment*.y*ml")
@@ -136,10 +137,6 @@ class RepositoryEvidence:
         return "src" if any((self.folder / "src").glob("*/__init__.py")) else "."
 
 
-def today() -> date:
-    return datetime.now(UTC).date()
-
-
 def settled(released: date) -> date:
     """Return the date at which a release of that day has dependencies of its own time."""
     return min(released + SETTLING_TIME, today())
@@ -172,7 +169,7 @@ def _likely_name(entry: str) -> str | None:
 
 
 def _is_open(place: str, sources: Sources) -> bool:
-    url = split_place(place)[1]
+    url = split_extra_index(place)[1]
     return bool(local_path(url)) or sources.settings.allows(sources.source_of(url))
 
 
