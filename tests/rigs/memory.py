@@ -57,10 +57,10 @@ class World(Listener):
         question = Question("lib", Endpoints(good, bad), **how)
         return bisect(self._space(), self._experiment(budget, jobs), question)
 
-    def blame(self, *, budget=None, jobs=1):
-        """Blame the first releases of all packages against their last."""
-        good = ",".join(f"{name}=1" for name in self._releases)
-        bad = ",".join(f"{name}={max(listed)}" for name, listed in self._releases.items())
+    def blame(self, good=None, bad=None, *, budget=None, jobs=1):
+        """By default, blame the first releases of all packages against their last."""
+        good = good or ",".join(f"{name}=1" for name in self._releases)
+        bad = bad or ",".join(f"{name}={max(listed)}" for name, listed in self._releases.items())
         return blame(self._space(), self._experiment(budget, jobs), good, bad)
 
     def say(self, message):

@@ -96,11 +96,37 @@ def test_each_of_two_breaks_gets_its_own_culprit_and_pin(seed, errors):
 
 def test_an_error_is_quoted_from_the_release_that_it_is_said_of():
     answer = history((2, None), (2, "WrongSum"), (2, "NoAttribute")).blame()
-    assert answer.summary == "The culprit is lib 2 → 3. It fails with WrongSum."
-    assert (answer.error.type, answer.notes) == (
-        "WrongSum",
-        ["from 5 on, it fails with NoAttribute"],
+    assert answer.summary == (
+        "The culprit is lib 2 → 3. It fails from 5 on with NoAttribute. "
+        "Before that, 3 already fails with WrongSum."
     )
+    assert answer.error.type == "NoAttribute"
+
+
+def test_a_downgrade_is_blamed_for_the_users_own_error():
+    world = history((2, "Mine"), (3, "Other"), (2, None))
+    answer = world.blame(good="lib=7", bad="lib=1")
+    assert answer.summary.startswith(
+        "The culprit is lib 6 → 5. It fails from 2 down with Mine. "
+        "That error is gone in 3, but 5 still fails with Other."
+    )
+    assert answer.error.type == "Mine"
+
+
+def test_a_pass_between_two_failing_ends_is_searched_from():
+    world = history((1, "Old"), (3, None), (4, "Bug"))
+    world.bisect(bad="3")  # which stores the failing good end, and a pass
+    answer = world.bisect()
+    assert boundary(answer) == (4, 5, True)
+    assert any("since 1 does not pass either: Old" in note for note in answer.notes)
+
+
+def test_the_count_of_probes_covers_all_that_was_run():
+    world = history((13, None), (7, "Bug"))
+    world.bisect(budget=Budget(3))
+    before, text = len(world.attempts), world.bisect().as_text()
+    run = len({each["lib"] for each in world.attempts[before:]})
+    assert f"{run} run, " in text and f"; {len(world.attempts)} attempts in all" in text
 
 
 def test_a_pin_takes_back_what_needs_the_later_release():

@@ -1,5 +1,6 @@
 """`repromatrix build`: make each job's environment or image, and attempt nothing."""
 
+import os
 from dataclasses import replace
 
 import typer
@@ -53,7 +54,7 @@ def build(
         jobs = opened.jobs
         if venv:
             leave_venv(opened, venv_job(opened), venv, progress)
-            made = [_entry(jobs[0], "built", environment=str(venv.expanduser().absolute()))]
+            made = [_entry(jobs[0], "built", environment=os.path.abspath(os.path.expanduser(venv)))]
         else:
             made = _build_all(opened, progress)
             if advice := opened.nearest_cell_advice(list(map(opened.evaluator.plan, jobs))):

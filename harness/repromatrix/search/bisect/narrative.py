@@ -37,6 +37,15 @@ def about_skipped(subject: Subject, boundary: Boundary) -> str:
     return f"This is a range, since {span} could not be run." if labels else ""
 
 
+def about_good_end(history: History, start: int, given: str | None) -> list[str]:
+    """Say so if the search starts from a later step, since the given good end did not pass."""
+    result = history.results.get(0)
+    if not (given and start and result) or result.outcome is Outcome.PASS:
+        return []
+    first, later = history.steps[0].label, history.steps[start].label
+    return [f"the search starts from {later}, since {first} does not pass either: {result.reason}"]
+
+
 def about_newer(subject: Subject) -> list[str]:
     """Say which releases after the bad end were left out, and how to search them."""
     if not subject.newer:

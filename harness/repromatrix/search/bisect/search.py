@@ -147,6 +147,7 @@ class _Search:
             self._failure, start = steady.find_failure(
                 self._history, self._spec, has_good_end=bool(self._question.ends.good)
             )
+        self._notes += narrative.about_good_end(self._history, start, self._question.ends.good)
         boundary = self._within_merges(self._history.search(self._failure, start), self._failure)
         history = self._history
         criterion = SameFailure.like(history.results[boundary.first_bad], self._spec)

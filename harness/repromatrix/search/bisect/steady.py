@@ -21,6 +21,9 @@ def find_failure(
     if has_good_end and has_failed(named[0][1], installs_count=False):
         with experiment.checking():  # it may have failed by chance
             experiment.confirm(history.trials([0]), SameFailure.like(named[0][1], spec))
+    neither_passes = has_good_end and all(x.outcome is not Outcome.PASS for _, x in named)
+    if neither_passes and (start := _first_pass(history)):
+        return check_ends(None, named[-1], spec), start  # a pass between will do as the good end
     criterion = check_ends(named[0] if has_good_end else None, named[-1], spec)
     experiment.so_far = lambda: f"So far, it fails at {steps[-1].label}, and nothing has passed."
     start = 0 if has_good_end else history.seek_good(criterion)
@@ -48,23 +51,21 @@ def _pass_within(history: History, spec: ReproSpec) -> int | None:
         spec.expect and bad.outcome is not Outcome.REPRODUCED
     ):
         return None
-
-    def first_pass() -> int | None:
-        return min(
-            (at for at, x in history.results.items() if x.outcome is Outcome.PASS), default=None
-        )
-
     for _ in range(1 if beside else 2):
-        if first_pass() is None:
+        if _first_pass(history) is None:
             history.run(spread([at for at in inner if at < min(history.done)], width))
-    return first_pass()
+    return _first_pass(history)
+
+
+def _first_pass(history: History) -> int | None:
+    return min((at for at, x in history.results.items() if x.outcome is Outcome.PASS), default=None)
 
 
 def find_failure_among_all(history: History, spec: ReproSpec) -> SameFailure:
     """Try every step, and return the first failure that follows a pass."""
     history.run([at for at in range(len(history.steps)) if at not in history.unrunnable])
     ordered = sorted(history.results.items())
-    passed = next((at for at, result in ordered if result.outcome is Outcome.PASS), None)
+    passed = _first_pass(history)
     later = [x for at, x in ordered if passed is not None and at > passed]
     # A failure to install is sought only where the program itself never fails.
     failed = [x for x in later if has_failed(x, spec.resolve_only)]

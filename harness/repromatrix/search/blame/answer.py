@@ -118,11 +118,16 @@ class Blame(WithWayForward, Answer):
             facts.append(("Pin as well" if cause else "Pin", " or ".join(pins)))
         facts += [("Changes", link) for link in self._links() if link]
         facts += [("Note", note) for note in self.notes]
-        attempts = sum(len(probe.samples) for probe in self.probes)
-        if attempts > len(self.probes):
-            facts.append(("Sampled", counted(attempts, "attempt")))
-        stored = sum(probe.cached for probe in self.probes)
-        return [*facts, ("Probes", f"{len(self.probes) - stored} run, {stored} from the store")]
+        return [*facts, ("Probes", self._effort())]
+
+    def _effort(self) -> str:
+        """Count each environment once, whether it steered the search or checked the answer."""
+        records = [*self.probes, *self.confirmations]
+        tried = {each.version for each in records}
+        run = {each.version for each in records if not each.cached}
+        attempts = sum(len(each.samples) for each in records)
+        in_all = f"; {counted(attempts, 'attempt')} in all" if attempts > len(tried) else ""
+        return f"{len(run)} run, {len(tried - run)} from the store{in_all}"
 
     def _links(self) -> list[str | None]:
         return [culprit.link for culprit in self.culprits]

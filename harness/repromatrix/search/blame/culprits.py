@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from packaging.version import Version
+
 from repromatrix.diagnosis.signature import failure_of
 from repromatrix.results import Culprit, Result
 from repromatrix.runner.plan import Plan
@@ -11,7 +13,7 @@ from repromatrix.search.blame.between import failures_in
 from repromatrix.search.blame.environment_diff import TOOL
 from repromatrix.search.blame.mixes import Mixes
 from repromatrix.search.blame.pins import release_culprit
-from repromatrix.search.core.algorithms import Changes, Status, minimize
+from repromatrix.search.core.algorithms import Boundary, Changes, Status, minimize
 from repromatrix.search.core.answer import Disagreement, NoAnswer
 from repromatrix.search.core.criteria import Criterion, SameFailure, how_it_fails
 from repromatrix.search.core.flaky import FlakySearch
@@ -77,6 +79,21 @@ def cause_seen_in(result: Result, culprit: Culprit, criterion: Criterion) -> Roo
         return RootCause([culprit], failure, is_steady=True, test_error=error)
     failure = sentence(f"It {how_it_fails(result)}")
     return RootCause([culprit], failure, failure_of(result), is_steady=True)
+
+
+def _two_failures(history: History, boundary: Boundary) -> str:
+    """Word the failure that is sought, and then the other that the first bad release has."""
+    first, sought = boundary.first_bad, boundary.signature_from
+    steps, results = history.steps, history.results
+    if Version(steps[first].label) < Version(steps[sought].label):
+        span, rest = "on", f"Before that, {steps[first].label} already"
+    else:
+        # The steps go from newer to older, so the one before is the release that ends the error.
+        ending = max(at for at, result in results.items() if at < sought and result.outcome.ran)
+        span = "down"
+        rest = f"That error is gone in {steps[ending].label}, but {steps[first].label} still"
+    own = how_it_fails(results[sought], place=f" from {steps[sought].label} {span}")
+    return f"{sentence(f'It {own}')} {sentence(f'{rest} {how_it_fails(results[first])}')}"
 
 
 @dataclass(frozen=True)
@@ -158,9 +175,8 @@ class _Narrowing:
             )
         cause = cause_seen_in(history.results[found.first_bad], culprit, criterion)
         if found.signature_from != found.first_bad and cause.error:
-            present = history.results[found.signature_from]
-            label = steps[found.signature_from].label
-            cause = replace(cause, notes=[f"from {label} on, it {how_it_fails(present)}"])
+            sought = failure_of(history.results[found.signature_from])
+            cause = replace(cause, failure=_two_failures(history, found), error=sought)
         return found.last_good, cause
 
     def _unnarrowed(self, culprit: Culprit, without: set[str]) -> RootCause:
