@@ -11,6 +11,7 @@ LIBRARY = """
     def unit(x): return _divide(x, np.abs(x).sum())
     def _divide(x, by): return x / by
     def spread(x): return _less(Box(_grow(x)).get())
+    def score(x): return unit(x * 0).sum()
     def _grow(x): return np.exp(x * 1000)
     def _less(x): return x - x
     class Box:
@@ -72,6 +73,32 @@ PROGRAMS = {
     "within what is printed": """
         print("mean", np.log(x).mean())  # here
     """,
+    "through a boolean that is asserted": """
+        def is_small(loss): return loss < 1
+        loss = np.log(x).sum()  # here
+        ok = is_small(loss) and len(x) == 3
+        count = 1.5
+        assert ok
+    """,
+    "through a boolean that is printed": """
+        loss = np.log(x).sum()  # here
+        print("converged:", bool(loss < 1), "in", 3.5)
+    """,
+    "through a test for it": """
+        y = np.log(x)  # here
+        ok = np.isfinite(y).all()
+        count = 1.5
+        assert ok
+    """,
+    "through a branch": """
+        loss = np.log(x).sum()  # here
+        if not np.allclose(loss, 0):
+            print("wrong")
+        count = 1.5
+    """,
+    "within what is compared": """
+        assert lib.score(x) < 1  # here
+    """,
 }
 HEAD = """
         import numpy as np, lib
@@ -86,6 +113,8 @@ def test_it_names_the_line_that_makes_it(sides, name):
     assert answer.first.name == "(raised)" or not math.isfinite(answer.first.bad)
     if name == "into a file":
         assert [each.function for each in answer.traceback] == ["<module>", "unit", "_divide"]
+    if name == "within what is compared":
+        assert answer.traceback[-1].function == "_divide"
     if name.startswith("past a mask"):
         assert answer.first.visit == 33
 
@@ -95,7 +124,12 @@ def test_what_reaches_no_result_is_only_noted(sides):
     answer = sides.nan(f"""{HEAD}
         logits = np.where(x > 0, x, -np.inf)
         roots = np.sqrt(x)  # here
-        print(logits, np.nansum(roots), lib.softmax(logits))
+        ok = roots.sum() < 1
+        ok = np.nansum(roots) < 1
+        kept = np.where(roots > 0, roots, 0)
+        print(roots[roots > 0].sum(), np.isnan(roots).sum())
+        if len(roots) > 1:
+            print(logits, np.nansum(roots), lib.softmax(logits), ok, kept, logits.sum() < 0)
     """)
     assert (answer.differs, answer.first) == (False, None)
     assert answer.notes == [f"those made at p.py:{sides.marked()} were not seen to reach a result"]

@@ -2,13 +2,15 @@
 
 A value that a statement spells out, such as a mask of `-inf`, is deliberate for as long as it
 stays a mask. The statement at which it spoils a result is then the one that made the fault.
+
+A comparison turns a NaN into a boolean, which is followed by its name, since it has no identity.
 """
 
 from __future__ import annotations
 
 from collections import OrderedDict
 from contextlib import suppress
-from functools import reduce
+from functools import partial, reduce
 from itertools import count
 from operator import mul
 from typing import Any
@@ -21,11 +23,13 @@ from .printing import DISPLAYED, PRINTED, odd_numbers_in
 from .statements import Statement
 
 NAN, POSITIVE, NEGATIVE = range(3)
+COMPARED = "(compared)"
 _INFINITIES = {"inf", "Inf", "infty", "Infinity", "NINF", "PINF"}
 _NANS = {"nan", "NaN", "NAN"}
 _CONSTANTS = {"float", "array", "asarray", "tensor", "float32", "float64", "dtype", "device"}
 _BOUNDED = {"clip", "clamp", "clamp_", "norm", "nan_to_num", "minimum", "maximum"}
 _NO_RESULTS = {"append", "extend", "insert", "add", "nan_to_num", "nanmean", "fillna", "dropna"}
+_TESTS = {"isfinite", "isnan", "isinf"}
 _MOST_TAINTED = 10_000
 
 
@@ -59,6 +63,10 @@ class NanTracker(Follower):
         self._makers: set[Statement | None] = set()
         self._own: set[str] = set()
         self._last: Origin | None = None
+        self._booleans: dict[str, tuple[Any, Origin]] = {}
+        """By its name, each boolean that a NaN has decided."""
+        self._branches: dict[Statement, Origin | None] = {}
+        """The NaN that decided each branch at its latest visit."""
 
     def on_call(self, frame: Any, event: str, argument: Any) -> Any:
         tracer = super().on_call(frame, event, argument)
@@ -69,13 +77,28 @@ class NanTracker(Follower):
             with suppress(Exception):
                 given = arguments_of(frame) if statement.computes_arguments else []
                 at.state = [*at.state, *given] if self._look_at(at, given) else at.state
+        if at and statement and statement.compares:
+            frame.f_trace_lines = False
+            return partial(self._on_compared_call, at)
         return tracer
+
+    def _on_compared_call(self, at: Activation, frame: Any, event: str, result: Any) -> None:
+        """Catch a value that is compared and never named, as in `assert lib.loss(x) < 1`."""
+        with suppress(Exception):
+            if event == "return":
+                # An array's `__lt__` or `allclose` is the comparison itself.
+                values = list(frame.f_locals.values()) if _is_boolean(result) else [result]
+                operands = [(COMPARED, each) for each in values if type(each) is not str]
+                if self._look_at(at, operands):
+                    at.state = [*at.state[-200:], *operands]
 
     def started(self, at: Activation, frame: Any) -> None:
         # They are held, since the statement may put its result in their place.
         assert at.statement
         at.state = [(each.text, each.read(frame)) for each in at.statement.inputs]
-        for each in at.statement.inputs if self._tainted else ():
+        if not self._tainted:
+            return
+        for each in at.statement.inputs:
             whole = each.steps and each.read(frame, whole_array=True)
             if is_array(whole) and self._taint_of(whole) and _is_odd(each.read(frame)):
                 at.state.append((each.text, whole))  # a part is a new object each time
@@ -86,8 +109,10 @@ class NanTracker(Follower):
             self._look_at(at.caller, arguments_of(frame))
 
     def left(self, at: Activation, frame: Any, value: Any) -> None:
-        if at.caller and at.caller.state is not None and self._taints([("", value)]):
-            at.caller.state = [*at.caller.state[-200:], (RETURNED, value)]
+        returned = [(RETURNED, value)]
+        is_followed = self._taints(returned) or self._behind_booleans(returned)
+        if at.caller and at.caller.state is not None and is_followed:
+            at.caller.state = [*at.caller.state[-200:], *returned]
 
     def finished(self, at: Activation, frame: Any, values: list[Any], way: int) -> None:
         statement = at.statement
@@ -99,11 +124,11 @@ class NanTracker(Follower):
             if taints and whole is not part and is_array(whole) and type(whole) is not Column:
                 kinds = {kind for each in taints for kind in each.kinds}  # it holds what a part got
                 self._remember(whole, Taint(_earliest(taints) or taints[0].origin, kinds, True))
-        called = statement.called
+        called, decider = statement.called, self._follow_booleans(at, statement, values)
         is_for_a_library = called and not (at.has_called and called in self._own)
         if way == RAISED:
             tested = [(x.text, x.read(frame)) for each in statement.guards for x in each.inputs]
-            origin = _earliest(self._taints([*at.state, *tested]))
+            origin = _earliest(self._taints([*at.state, *tested])) or decider
             is_passed_on = at.has_called and "raised" in self._latest
             if origin or not is_passed_on:
                 self._report("raised", origin, at)
@@ -115,6 +140,8 @@ class NanTracker(Follower):
             origin = _earliest(self._taints([*given, *at.state], now=True))
             if origin:
                 self._report("handed", origin, at)
+        if decider and statement.prints:
+            self._report("decided", decider, at)
         if not statement.yields:
             at.state = []
 
@@ -124,6 +151,30 @@ class NanTracker(Follower):
         if self._last:
             self.journal.write("reached", "last", self._last.report, None)
         self.journal.write("ended")
+
+    def _follow_booleans(
+        self, at: Activation, statement: Statement, values: list[Any]
+    ) -> Origin | None:
+        """Return the NaN that has decided a statement's boolean, or the branch that led to it."""
+        if not (self._tainted or self._booleans):
+            return None
+        origin = self._behind_booleans(at.state)
+        booleans = [x for _, x in values if _is_boolean(x) and not getattr(x, "shape", ())]
+        if statement.compares or (booleans and statement.words & _TESTS):
+            origin = origin or _earliest(self._taints(at.state, now=True))
+        for name, value in values:
+            if origin and any(value is each for each in booleans):
+                self._booleans[name] = value, origin
+            else:
+                self._booleans.pop(name, None)
+        self._branches[statement] = origin
+        return origin or next(filter(None, map(self._branches.get, statement.guards)), None)
+
+    def _behind_booleans(self, values: list[Any]) -> Origin | None:
+        for name, value in values:
+            if name in self._booleans and self._booleans[name][0] is value:
+                return self._booleans[name][1]
+        return None
 
     def _report(self, how: str, origin: Origin | None, at: Activation) -> None:
         # Of the visits of one line that reach a result, the first is kept.
@@ -250,6 +301,10 @@ def _elements(values: list[Any]) -> list[Any]:
         else:
             found.append((path, leaf, read))
     return found
+
+
+def _is_boolean(value: Any) -> bool:
+    return type(value) is bool or (is_array(value) and "bool" in str(getattr(value, "dtype", "")))
 
 
 def _is_odd(value: Any) -> bool:

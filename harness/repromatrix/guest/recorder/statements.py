@@ -6,6 +6,7 @@ Lines are reported differently by each Python, and statements are not.
 from __future__ import annotations
 
 import ast
+import re
 from bisect import bisect_right
 from collections import Counter
 from typing import Any, Iterator
@@ -18,6 +19,9 @@ _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 _JUMPS = (ast.Break, ast.Continue, ast.Return, ast.Raise)
 _LITERALS = ("Constant", "Num", "Str", "NameConstant", "Ellipsis", "Load")
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+_ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+# What these give for an array says nothing of its NaNs, or allows for them on purpose.
+_UNAFFECTED = re.compile(r"len|shape|size|ndim|numel|is(?:inf|finite)|nan\w+|\w+nan")
 
 
 class Statement:
@@ -44,9 +48,11 @@ class Statement:
         self.block = range(0)
         """For a `with`, the lines of its body."""
         self.called = ""
+        """For a call that stands alone, the name of the function, but for a plain `print`."""
         self.displays = False
         """Whether it ends a notebook's cell, which shows its value."""
-        """For a call that stands alone, the name of the function, but for a plain `print`."""
+        self.compares = False
+        """Whether it compares the sizes of numbers, so that a NaN would turn into a boolean."""
         self.is_silent = True
         """Whether it does nothing, so that some Pythons never stop at it."""
         self.repeats = False
@@ -72,12 +78,13 @@ class Statement:
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             self._add_call(node.value)
         self.returns |= isinstance(node, ast.Return)
+        self.compares |= any(map(_compares_sizes, parts)) and not any(map(_selects, parts))
 
     def _add_part(self, part: Any, is_read: bool) -> None:
         self.kinds.add(type(part).__name__)
         self.yields |= isinstance(part, (ast.Yield, ast.YieldFrom, ast.Await))
         if is_read and isinstance(part, (ast.Name, ast.Attribute)):
-            self.words.add(part.id if isinstance(part, ast.Name) else part.attr)
+            self.words.add(_word(part))
         text = vars(part).get("value", vars(part).get("s"))
         if isinstance(text, str) and text.lower().lstrip("+-") in ("inf", "infinity", "nan"):
             self.words.add(text.lower().lstrip("+-")[:3])
@@ -95,7 +102,7 @@ class Statement:
 
     def _add_call(self, call: ast.Call) -> None:
         receiver = reference_to(call.func.value) if isinstance(call.func, ast.Attribute) else None
-        self.called = getattr(call.func, "attr", getattr(call.func, "id", ""))
+        self.called = _word(call.func)
         if receiver and self.called == "append":
             self.targets.append(receiver.then(last_item, "[-1]"))
         elif self.prints:
@@ -167,6 +174,26 @@ def _mark(statement: Statement, node: Any, following: int | None) -> bool:
     elif isinstance(node, ast.If) and isinstance(node.body[-1], _JUMPS) and not node.orelse:
         statement.fallthrough = following
     return bool(statement.body or statement.fallthrough)
+
+
+def _compares_sizes(node: Any) -> bool:
+    if isinstance(node, ast.Compare):
+        compares = any(isinstance(each, _ORDERINGS) for each in node.ops)
+    else:
+        compares = isinstance(node, ast.Call) and _word(node.func) in ("allclose", "isclose")
+    return compares and not any(_UNAFFECTED.fullmatch(_word(each)) for each in ast.walk(node))
+
+
+def _selects(node: Any) -> bool:
+    """Tell whether a comparison only picks elements here, as in `x[x > 0]`."""
+    if isinstance(node, ast.Subscript):
+        return any(map(_compares_sizes, ast.walk(node.slice)))
+    return _word(node) == "where"
+
+
+def _word(node: Any) -> str:
+    """Return a name, or the last part of a dotted one."""
+    return str(getattr(node, "attr", getattr(node, "id", "")))
 
 
 def _is_silent(node: Any) -> bool:

@@ -62,8 +62,8 @@ class Difference(SourceLine):
     visit: int
     """Which execution of the line it was, from 1."""
     name: str
-    """The value's name and its path within a tree; or `(returned)`, `(printed)`, `(displayed)`
-    or `(branch)`."""
+    """The value's name and its path within a tree; or `(returned)`, `(printed)`, `(displayed)`,
+    `(compared)` or `(branch)`."""
     index: list[int] | None = None
     """In an array, the element that `good` and `bad` show: the one that differs most."""
     good: Value = None

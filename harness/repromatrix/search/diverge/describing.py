@@ -1,5 +1,6 @@
 """Turn a parting into the answer's terms, and word the answer."""
 
+from repromatrix.search.core.experiment import Experiment
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -18,6 +19,14 @@ from repromatrix.search.diverge.record import NOT_TAKEN, RAISED, TAKEN, Line, Re
 from repromatrix.search.diverge.sides import Side
 from repromatrix.search.diverge.summaries import gap
 from repromatrix.text import counted, listed, sentence
+
+
+def finished(answer: Divergence, sentences: Sequence[str], experiment: Experiment) -> Divergence:
+    """Add the summary, what was run, and why the search ended early if it did."""
+    answer.summary = " ".join(filter(None, [*sentences, experiment.why_ended]))
+    answer.stopped_by, answer.probes = experiment.stopped_by, experiment.probes
+    answer.notes = experiment.with_departures(answer.notes)
+    return answer
 
 
 def difference_at(parting: Parting, bad: Record, elements: Elements | None = None) -> Difference:

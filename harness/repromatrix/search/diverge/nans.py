@@ -24,13 +24,17 @@ from repromatrix.search.diverge.summaries import Summary
 from repromatrix.text import listed
 
 _MOST_MASKS = 4
+_COMPARED = "(compared)"
+"""The recorder's name for a value that a statement compares, and never stores."""
 _KINDS = ("nan", "inf", "-inf")
 _MENTIONS_ONE = re.compile(r"\b(?:nans?|infs?|infinit\w+|finite)\b", re.I)
 _DEMANDS_NONE = re.compile(r"assert (?!not ).*\bisfinite\(|assert not .*\bis(?:nan|inf)\(")
+# The ways in which one reaches a result, the most telling first.
 _REACHES = {
     "raised": "It reaches {}, which fails.",
     "shown": "It reaches what {} prints.",
     "handed": "It reaches {}.",
+    "decided": "It decides, through a comparison, what {} prints.",
     "last": "It reaches the last value that the program computes.",
 }
 
@@ -66,10 +70,7 @@ def find_nan(side: Side, experiment: Experiment, notes: list[str]) -> Divergence
     with experiment.running():
         run_plainly([side], experiment)
         _search(side, experiment, answer)
-    answer.summary = " ".join(filter(None, [answer.summary, experiment.why_ended]))
-    answer.stopped_by, answer.probes = experiment.stopped_by, experiment.probes
-    answer.notes = experiment.with_departures(answer.notes)
-    return answer
+    return describing.finished(answer, [answer.summary], experiment)
 
 
 def _search(side: Side, experiment: Experiment, answer: Divergence) -> None:
@@ -88,6 +89,8 @@ def _search(side: Side, experiment: Experiment, answer: Divergence) -> None:
         for compiles in (False, True):
             withins = [origin.within]
             (tree,) = look_into([side], withins, experiment, compiles=compiles, only_odd=True)
+            if tree and origin.path == _COMPARED:
+                tree.root.outputs[_COMPARED] = _last_odd_result(tree.root) or origin.summary
             made = tree and tree.has_finished and tree.root.outputs.get(origin.path)
             if tree and made and made.odd:
                 maker = maker_in(tree.root, origin.path)
@@ -104,11 +107,16 @@ def _search(side: Side, experiment: Experiment, answer: Divergence) -> None:
         answer.differs, answer.first, answer.summary = None, None, ""
 
 
+def _last_odd_result(statement: Node) -> Summary | None:
+    results = (x for call in reversed(statement.children) for x in call.outputs.values())
+    return next((each for each in results if each.odd), None)
+
+
 def _origin_of_result(record: Record, result: Result) -> _Origin | None:
     """The result is what the program fails on, or else the last thing that it shows or saves."""
     last = {how: (made, sink) for how, made, sink in record.events.get("reached", ())}
     has_failed = result.outcome is not Outcome.PASS
-    ways = ["raised", "shown", "handed", "last"] if has_failed else ["shown", "handed", "last"]
+    ways = [way for way in _REACHES if has_failed or way != "raised"]
     return next((_Origin.read(x, *last[x]) for x in ways if x in last and last[x][0]), None)
 
 

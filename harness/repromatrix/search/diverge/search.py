@@ -112,17 +112,13 @@ class _Search:
         return self._find_switches(parting)
 
     def finish(self) -> Divergence:
-        answer, experiment = self._answer, self._experiment
-        said = list(self._said)
+        answer, said = self._answer, list(self._said)
         if answer.first and answer.cause is not Cause.UNSEEDED:
             said.insert(0, describing.where_they_part(answer, self._earlier_branch))
         if answer.switches:
             what = "the good side's way" if answer.first is answer.branch else "that value"
             said.append(f"{' or '.join(answer.switches)} brings {what} back.")
-        answer.summary = " ".join(filter(None, [*said, experiment.why_ended]))
-        answer.stopped_by, answer.probes = experiment.stopped_by, experiment.probes
-        answer.notes = experiment.with_departures(answer.notes)
-        return answer
+        return describing.finished(answer, said, self._experiment)
 
     def _record(self) -> None:
         """Run each side plainly and recorded, and the good one once more to learn its noise."""
