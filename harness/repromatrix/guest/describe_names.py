@@ -159,7 +159,9 @@ def aliases(found: Any, name: str) -> list[str]:
     names = {home} if is_at_home else set()
     tops = {name.partition(".")[0], home.partition(".")[0]}
     # A module has many importers, and the types of builtins have many passing names.
-    for each in () if inspect.ismodule(found) or module == "builtins" else list(sys.modules):
+    if inspect.ismodule(found) or module == "builtins":
+        return sorted(filter(is_public, names))
+    for each in list(sys.modules):
         if each.partition(".")[0] in tops and is_public(each):
             held = vars_of(each)
             # A module that merely imports it from another package does not offer it.

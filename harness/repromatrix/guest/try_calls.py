@@ -107,7 +107,8 @@ def accepted(
         if inputs in outcomes or time.process_time() > end:
             return False
         outcomes[inputs] = outcome(function, inputs, scope)
-        taken.extend([inputs] if outcomes[inputs] is not None else [])
+        if outcomes[inputs] is not None:
+            taken.append(inputs)
         return outcomes[inputs] is not None
 
     for number in range(MAX_GUESSES):

@@ -10,7 +10,7 @@ from types import ModuleType
 
 import pytest
 
-from repromatrix.search.port.code import Code
+from repromatrix.search.port.code.program import Code
 from repromatrix.search.port.code.scopes import starts_with
 from repromatrix.search.port.model import Rule
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from repromatrix.search.port.code import Code
+from repromatrix.search.port.code.program import Code
 from repromatrix.search.port.model import Call
 
 

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-from repromatrix.search.port.code import Code
+from repromatrix.search.port.code.program import Code
 from repromatrix.search.port.review import table
 from rigs.reviewing import desk_here
 

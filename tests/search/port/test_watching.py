@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from repromatrix.search.port.code import Code
+from repromatrix.search.port.code.program import Code
 from repromatrix.search.port.model import Rule
 from repromatrix.search.port.watching import Watcher
 from rigs.index import buildable_files

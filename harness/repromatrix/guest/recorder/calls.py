@@ -20,6 +20,8 @@ from .nans import spells_a_mask
 
 _MOST_NODES, _MOST_LIBRARY_LEAVES = 30_000, 16
 _LIBRARY_FOLDER = re.compile(r".*/(?:site-packages|dist-packages|lib/python[\d.]+t?)/")
+_SUSPENDS = 0x20 | 0x80 | 0x200
+"""The flags of a generator, a coroutine and an asynchronous generator."""
 _GENERATORS = ("Generator", "RandomState", "Random")
 
 
@@ -67,10 +69,9 @@ class CallTree(Follower):
         node = at.state
         if node and any(node is each for each in self._open):
             node["has_raised"] = way == RAISED
-            if node is self._open[0]:
-                self._pop(node, values, MOST_LEAVES)
-                self._write(node)
             self._pop(node, values, MOST_LEAVES)
+            if not self._open:
+                self._write(node)
 
     def entered(self, at: Activation, frame: Any, calls: Track | None) -> None:
         if self._root and not self._importing:
@@ -108,7 +109,7 @@ class CallTree(Follower):
             is_left_out = path.startswith("<") or any(each in path for each in self._plumbing)
             self._files[path] = None if is_left_out else _LIBRARY_FOLDER.sub("", path)
         file = self._files[path]
-        if file is None or code.co_name.startswith("<") or code.co_flags & 0x2A0:  # a generator
+        if file is None or code.co_name.startswith("<") or code.co_flags & _SUSPENDS:
             return None
         is_outermost = self._open[-1]["is_statement"]
         package = file.partition(os.sep)[0]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections import deque
+from contextlib import suppress
 from typing import Any, Callable, Iterable, List, Tuple
 
 from .journal import ROOT
@@ -91,13 +92,11 @@ def items(mapping: Any) -> Iterable[tuple[str, Any]]:
 
 def attributes(value: Any, private: bool = True) -> Iterable[tuple[str, Any]]:
     fields = dict(getattr(value, "__dict__", ()) if type(value).__dictoffset__ else ())
-    for kind in type(value).__mro__:
-        for name, slot in vars(kind).items() if "__slots__" in vars(kind) else ():
+    for kind in (x for x in type(value).__mro__ if "__slots__" in vars(x)):
+        for name, slot in vars(kind).items():
             if type(slot).__name__ == "member_descriptor":
-                try:
+                with suppress(AttributeError):
                     fields[name] = slot.__get__(value)
-                except AttributeError:
-                    continue
     return [(f".{k}", x) for k, x in fields.items() if private or not k.startswith("_")]
 
 

@@ -158,7 +158,8 @@ class Divergence(Answer):
             if each:
                 facts.append((name, f"{each.at}: {each.text}"))
                 facts.append(("Ways" if each.name == BRANCH else "Value", each.values))
-        facts += [("Cause", self.cause)] if self.cause else []
+        if self.cause:
+            facts.append(("Cause", self.cause))
         facts += [("Switch", each) for each in self.switches]
         facts += [("Note", each) for each in self.notes]
         stored = sum(probe.cached for probe in self.probes)

@@ -10,6 +10,7 @@ from math import inf
 from repromatrix.search.diverge.partings import WAY, Parting, Stream, partings
 from repromatrix.search.diverge.record import Record, Track
 from repromatrix.search.diverge.summaries import gap, within_rounding
+from repromatrix.search.names.dotted import starts_with
 
 _CLOCK = re.compile(
     r"\b(?:time|perf_counter|monotonic|process_time|thread_time|clock_gettime|default_timer|timeit"
@@ -131,7 +132,8 @@ class Comparison:
         if parting.path != WAY and track.name in self._recalled:
             self._out_of_step.setdefault(track.name, parting.when)
         if not self.is_aligned(parting):
-            return self.unaligned.append(parting)
+            self.unaligned.append(parting)
+            return
         code = track.line.text.partition("  #")[0]
         own = Chance.CLOCK if _CLOCK.search(code) else None
         own = own or (Chance.VERSION if track.words & _VERSION_WORDS else None)
@@ -150,13 +152,13 @@ class Comparison:
             is_timing = is_timed and not draws and _could_be_timings(parting)
             why = Chance.CLOCK if is_timing else Chance.RANDOM
         elif not (why and (parting.could_be_chance or not parting.summaries)):
-            return self.real.append(parting)
+            self.real.append(parting)
+            return
         self.excused.append(Excused(parting, why, why is own or why is not inherited))
         if parting.path == WAY:
             self._out_of_step.setdefault(track.key, parting.since)
         else:
             self._tainted.setdefault(_variable(track, parting.path), self.excused[-1])
-        return None
 
     def _inherited(self, track: Track, path: str = "") -> Chance | None:
         # An object holds what its own methods put into it, under the same name.
@@ -165,7 +167,7 @@ class Comparison:
             source.why
             for (file, scope, name), source in self._tainted.items()
             if name in words and file in ("", track.line.file)
-            if not scope or f"{track.scope}.".startswith(f"{scope}.")
+            if not scope or starts_with(track.scope, scope)
             if not (scope and self._is_set_anew(name, source.parting, track))
         }
         return next((x for x in (Chance.RANDOM, Chance.CLOCK, Chance.VERSION) if x in found), None)

@@ -1,6 +1,5 @@
 """Turn a parting into the answer's terms, and word the answer."""
 
-from repromatrix.search.core.experiment import Experiment
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,6 +7,7 @@ from typing import Any
 
 from repromatrix.results import Outcome
 from repromatrix.search.core.answer import NoAnswer
+from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.diverge.answer import BRANCH, Cause, Difference, Divergence
 from repromatrix.search.diverge.causes import Inside
 from repromatrix.search.diverge.comparison import Chance, Comparison, Excused

@@ -89,9 +89,9 @@ class Record:
     """The other lines, by their kind."""
 
     @classmethod
-    def read(cls, path: Path | None) -> "Record":
+    def read(cls, path: Path) -> "Record":
         record = cls()
-        for text in path.read_text(encoding="utf-8").splitlines() if path else ():
+        for text in path.read_text(encoding="utf-8").splitlines():
             try:
                 kind, *fields = json.loads(text)
             except (ValueError, RecursionError):

@@ -96,9 +96,8 @@ class _Search:
             f"{x.track.line} differed, but that was not confirmed" for x in locator.unsettled
         ]
         if not located:
-            return self._said.append(
-                describing.conclude(answer, locator, self._sides, self._ending)
-            )
+            self._said.append(describing.conclude(answer, locator, self._sides, self._ending))
+            return
         experiment.so_far = lambda: "Its cause is not yet found."
         answer.differs, answer.curve = True, curve_of(overview)
         reshaped = locator.first_reshaped()
@@ -109,7 +108,7 @@ class _Search:
         if not parting:
             parting = located.parting
             self._explain(parting, answer.first, is_rounding=is_rounding)
-        return self._find_switches(parting)
+        self._find_switches(parting)
 
     def finish(self) -> Divergence:
         answer, said = self._answer, list(self._said)

@@ -98,7 +98,7 @@ class Side:
 
 
 def record_of(done: Evaluation) -> Record:
-    return Record.read(done.files.get(RECORD))
+    return Record.read(done.files[RECORD]) if RECORD in done.files else Record()
 
 
 def run_plainly(sides: Sequence[Side], experiment: Experiment) -> None:

@@ -72,7 +72,7 @@ if keyword and found is not None:
 print("metric: has=%d" % (found is not None))
 """
 # What a release's answer is to a search for one that has the name, lacks it, or answers at all.
-_HAVING = {True: Status.GOOD, False: Status.BAD, None: Status.SKIP}
+HAVING = {True: Status.GOOD, False: Status.BAD, None: Status.SKIP}
 _LACKING = {True: Status.BAD, False: Status.GOOD, None: Status.SKIP}
 _ANSWERING = {True: Status.GOOD, False: Status.GOOD, None: Status.BAD}
 
@@ -180,7 +180,7 @@ def find_span(missing: MissingName, probes: NameProbes, python: Version | None) 
 
     probes.experiment.so_far = so_far
     newest = answers.seek(versions, _ANSWERING)
-    end = newest and answers.seek(versions[: newest.last_good + 1], _HAVING)
+    end = newest and answers.seek(versions[: newest.last_good + 1], HAVING)
     if not (newest and end):
         return NameSpan(package=package, name=str(missing))
     last = None if end.last_good == newest.last_good else str(versions[end.last_good])
@@ -212,7 +212,7 @@ def nearest_with_name(
     if not (found := next((x for x in outwards if x and answers.has(x)), None)):
         return None
     line = earlier if found < lacking else later[::-1]
-    boundary = answers.seek(line, _HAVING)
+    boundary = answers.seek(line, HAVING)
     return line[boundary.last_good] if boundary else None
 
 

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from repromatrix.results import Record
 from repromatrix.search.core.answer import Answer, TrialRecord
-from repromatrix.text import counted, listed, one_line
+from repromatrix.search.revive.answer import titled
+from repromatrix.text import counted, listed
 
 
 class Located(Record):
@@ -109,10 +110,7 @@ class Port(Answer):
             "Notes": self.notes,
             "Written": [f"{path} (the {kind})" for kind, path in self.files.items()],
         }
-        lines = [f"{self.summary} ({counted(self.attempts, 'attempt')})"]
-        for title, items in sections.items():
-            if items:
-                lines += ["", f"{title}:", *(f"  {one_line(item, 900)}" for item in items)]
+        lines = [f"{self.summary} ({counted(self.attempts, 'attempt')})", *titled(sections, 900)]
         if self.written:
             lines += ["", "The patch has been applied."]
         elif self.to_apply:

@@ -8,7 +8,7 @@ from repromatrix.resolve.environment import name_of
 from repromatrix.results import Outcome
 from repromatrix.search.core.algorithms import Status, minimize
 from repromatrix.search.core.trial import Trial
-from repromatrix.search.port.code import Code
+from repromatrix.search.port.code.program import Code
 from repromatrix.search.port.failures import (
     failing_places,
     failures_in,

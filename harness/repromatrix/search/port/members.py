@@ -1,9 +1,9 @@
 """Review the code's uses together with the methods that failures have pointed to."""
 
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 
-from repromatrix.search.port.code import Code
+from repromatrix.search.port.code.program import Code
 from repromatrix.search.port.model import Gap, Review, Rule, Rules, Use
 from repromatrix.search.port.review import Reviewer
 from repromatrix.search.port.review.table import members_on_failure
@@ -44,15 +44,16 @@ class Members:
         defaults = {use: rule for each in reviews for use, rule in each.defaults.items()}
         # One place has one spelling, whichever class comes by.
         for use in (*named, *near):
-            others = [x for x in (*named, *near) if _place(x) == _place(use) and x != use]
+            others = [x for x in (*named, *near) if x.place == use.place and x != use]
             if others:
                 defaults.pop(use, None)
-            if use in rules and any(_form(rules.get(x)) != _form(rules[use]) for x in others):
+            edits = (rules[x].member_edit if x in rules else None for x in others)
+            if use in rules and any(edit != rules[use].member_edit for edit in edits):
                 why = f"{use.name} must change, but values of other classes come here too."
                 gaps[use] = Gap(why, use.name.partition(".")[0])
         rules = {use: rule for use, rule in rules.items() if use not in gaps}
-        first = {_place(x): x for x in reversed(rules) if x.is_member}
-        rules = {k: x for k, x in rules.items() if not k.is_member or first[_place(k)] == k}
+        first = {x.place: x for x in reversed(rules) if x.is_member}
+        rules = {k: x for k, x in rules.items() if not k.is_member or first[k.place] == k}
         return Review(rules, gaps, defaults)
 
     def of_changed_classes(self, prepared: Prepared) -> Rules:
@@ -61,7 +62,8 @@ class Members:
         members = {name.rpartition(".")[2] for name in names}
         self._learn_classes(members)
         met = [use for member in sorted(members) for use in self._receivers[member]]
-        alone = [x for x in met if x.name in names and list(map(_place, met)).count(_place(x)) == 1]
+        classes_at = Counter(use.place for use in met)
+        alone = [x for x in met if x.name in names and classes_at[x.place] == 1]
         return self._reviewer.review_members(alone, self._old, prepared).rules if alone else {}
 
     def unexecuted(self, rules: Rules) -> dict[Use, Rule]:
@@ -70,9 +72,9 @@ class Members:
         for member, executed in self._receivers.items():
             theirs = _of_libraries(executed)
             if theirs and member not in _COMMON_MEMBERS and all(x in rules for x in theirs):
-                rule, seen = rules[theirs[0]], set(map(_place, executed))
+                rule, seen = rules[theirs[0]], {use.place for use in executed}
                 if rule.new or rule.template:
-                    found |= {x: rule for x in self._code.members(member) if _place(x) not in seen}
+                    found |= {x: rule for x in self._code.members(member) if x.place not in seen}
         return found
 
     def _learn_classes(self, members: set[str]) -> bool:
@@ -85,11 +87,3 @@ class Members:
 
 def _of_libraries(members: Iterable[Use]) -> list[Use]:
     return [use for use in members if use.name.rpartition(".")[0] != OWN_CLASS]
-
-
-def _place(use: Use) -> tuple[str, int | None, int, int, str]:
-    return use.file, use.cell, use.line, use.column, use.name.rpartition(".")[2]
-
-
-def _form(rule: Rule | None) -> Rule | None:
-    return rule and replace(rule, old="", because="")

@@ -1,7 +1,7 @@
 """What the parts of `port` hand to each other: a use of a name, and a rule or a gap for it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,10 @@ class Use:
     """In a notebook, the number of its cell, from 1."""
     is_module: bool = field(default=False, compare=False)
     """Whether the whole name must be a module: `import a.b`, as against `from a import b`."""
+
+    @property
+    def place(self) -> tuple[str, int, int]:
+        return self.file, self.line, self.column
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,12 @@ class Rule:
     def is_rename(self) -> bool:
         """Whether the new name can stand for the old one wherever that goes."""
         return self.new is not None and self.template is None and not self.changes_arguments
+
+    @property
+    def member_edit(self) -> "Rule":
+        """What it does to a member, which is equal for two classes that need the same edit."""
+        new = self.new and self.new.rpartition(".")[2]
+        return replace(self, old="", because="", new=new, requires=(), modules=None)
 
 
 Rules = Mapping[Use, Rule]

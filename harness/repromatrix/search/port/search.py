@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from repromatrix.search.core.answer import NoAnswer
-from repromatrix.search.port.code import Code
+from repromatrix.search.port.code.program import Code
 from repromatrix.search.port.editor import EditedRun, Editor, fewest
 from repromatrix.search.port.files import users_code
 from repromatrix.search.port.model import Gap, Rules, Use
@@ -58,7 +57,8 @@ class Porting:
         experiment = self.experiment
         experiment.expects_noise = True  # a flaky run is one that does not pass
         with experiment.running():
-            old = self._start()
+            if not (old := self._start()):
+                return
             self.editor = editor = Editor(self._installer, self.code, self.sources, old)
             proof = Proof(self._installer.space, experiment, old)
             run = self._go(goal, editor, proof)
@@ -73,7 +73,7 @@ class Porting:
             for comparison in proof.comparisons(run.tried):
                 self.comparison = comparison  # the budget may end the search for a better one
 
-    def _start(self) -> Tried:
+    def _start(self) -> Tried | None:
         """Return a run of the unedited program that passes, or else one in which some tests do."""
         search = self.revival
         self.experiment.say("looking for an environment in which it runs as it is")
@@ -84,9 +84,7 @@ class Porting:
 
         search.find(starts(self.evidence), may_go_blind=True, is_enough=nearly_passes)
         search.supply_skipped()
-        if found := search.passed or search.most_tests:
-            return found
-        raise NoAnswer("")
+        return search.passed or search.most_tests
 
     def _go(self, goal: Goal, editor: Editor, proof: Proof) -> EditedRun:
         self._final = None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
-from repromatrix.search.port.code import Code
+from repromatrix.search.port.code.program import Code
 from repromatrix.search.port.model import Rule, Use
 from repromatrix.search.revive.tried import Tried
 from repromatrix.study.job import USES, Overlay

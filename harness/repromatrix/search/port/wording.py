@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from repromatrix.report.remarks import skips_in_words
+from repromatrix.search.names.dotted import starts_with
 from repromatrix.search.port.answer import Edit, Left, Port, Start
 from repromatrix.search.port.editor import EditedRun, Editor
 from repromatrix.search.port.failures import Place, failing_places
@@ -178,7 +179,7 @@ def _left(porting: Porting, editor: Editor, advance: Advance, run: EditedRun) ->
 
 
 def _is_about(use: Use, places: list[Place], missing: str) -> bool:
-    return (use.file, use.line) in places or f"{use.name}.".startswith(f"{missing}.")
+    return (use.file, use.line) in places or starts_with(use.name, missing)
 
 
 def _of_gap(porting: Porting, use: Use, gap: Gap) -> Left:

@@ -1,6 +1,7 @@
 """What `revive` found, as a document and as text for the terminal."""
 
 import json
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
 from pydantic import Field
@@ -57,9 +58,14 @@ class Revival(Answer):
             "Left to do": [self.left_to_do] if self.left_to_do else [],
             "Written": [f"{path} (the {kind})" for kind, path in self.files.items()],
         }
-        lines = [f"{self.summary} ({counted(self.attempts, 'attempt')})"]
-        for title, items in sections.items():
-            lines += ["", f"{title}:", *(f"  {one_line(x, 400)}" for x in items)] if items else []
+        lines = [f"{self.summary} ({counted(self.attempts, 'attempt')})", *titled(sections, 400)]
         if self.files.get("venv"):
             lines += ["", "To run it:", f"  {self.to_run}"]
         return "\n".join(lines)
+
+
+def titled(sections: Mapping[str, Sequence[str]], longest_item: int) -> Iterator[str]:
+    """Yield the lines of each section that has items, after a blank line and its title."""
+    for title, items in sections.items():
+        if items:
+            yield from ("", f"{title}:", *(f"  {one_line(x, longest_item)}" for x in items))

@@ -102,9 +102,11 @@ class Uncapping:
         important = self.route.important(has)
         held_back = [x for x in problem.packages if x in important]
         idle = (x for x in problem.packages if x in candidate.declared.names and x not in important)
-        for each in idle if self.may_drop and held_back else ():
+        if not (self.may_drop and held_back):
+            return False
+        for each in idle:
             because = f"nothing imports it, and it holds {held_back[0]} back"
-            change = Change(Action.DROP, each, "", because, Scope.ALWAYS, True)
+            change = Change(Action.DROP, each, "", because, Scope.ALWAYS, is_certain=True)
             without = self.route.as_it_is(candidate.changed(change))
             if without.lock and each not in without.lock.versions:
                 self.prepared = without
@@ -119,4 +121,4 @@ def _after_its_day(prepared: Prepared) -> set[str]:
 
 def _at_least(name: str, version: Version) -> Change:
     because = "the resolver would take an older release"
-    return Change(Action.BOUND, name, f">={version}", because, Scope.DATE, True)
+    return Change(Action.BOUND, name, f">={version}", because, Scope.DATE, is_certain=True)

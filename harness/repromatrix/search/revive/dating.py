@@ -78,6 +78,11 @@ class Dating:
 
         return min(days, key=distance)
 
+    def mended(self, day: date, other: date) -> list[Lack]:
+        """Return what the releases of one day lack, and those of the other have."""
+        still = {lack.name for lack in self.lacks(other)}
+        return [lack for lack in self.lacks(day) if lack.name not in still]
+
     def cannot_start(self, day: date) -> bool:
         """Tell whether an import must fail on a day, where on the best day none does."""
         fails = any(lack.is_certain for lack in self.lacks(day))

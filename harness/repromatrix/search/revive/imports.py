@@ -9,6 +9,7 @@ from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from repromatrix.diagnosis.distributions import STANDARD_LIBRARY
+from repromatrix.search.names.dotted import prefixes
 from repromatrix.system.imports import imports_in, names_in
 
 _MAX_FILES = 2000
@@ -101,9 +102,8 @@ class OwnModules:
 
     def _files_of(self, module: str, roots: Sequence[PurePosixPath]) -> list[PurePosixPath]:
         """Return the files that importing a module runs: its packages' and its own."""
-        parts = module.split(".")
+        paths = [name.replace(".", "/") for name in prefixes(module)]
         for root in roots:
-            paths = ("/".join(parts[: n + 1]) for n in range(len(parts)))
             names = (root / name for x in paths for name in (f"{x}.py", f"{x}/__init__.py"))
             if found := [name for name in names if name in self._files]:
                 return found

@@ -24,7 +24,9 @@ def lifted(start: Tried, *, frees_given: bool) -> Candidate:
     )
     if frees_given:
         _free(evidence)
-    unpin = Change(Action.UNPIN, "", "", "newer releases are asked for", Scope.ALWAYS, True)
+    unpin = Change(
+        Action.UNPIN, "", "", "newer releases are asked for", Scope.ALWAYS, is_certain=True
+    )
     plain = Candidate(evidence, old.day, old.python, lasting(old))
     without = replace(plain, changes=(*plain.changes, unpin))
     has_bounds = without.environment != plain.environment or "<" in (evidence.requires_python or "")

@@ -77,8 +77,9 @@ class Advance:
             before, end = end, self._try(route.end(), is_end=True)
             if _identity(end) == _identity(before):
                 return
-        for blocker in found[:-1] if self._is_good(end) else ():
-            self._check(blocker)
+        if self._is_good(end):
+            for blocker in found[:-1]:
+                self._check(blocker)
 
     def _try_goal(self, *, may_drop: bool = True) -> tuple[Tried, list[Blocker]]:
         """Return how the goal's environment fares, and the libraries whose caps hold it down."""

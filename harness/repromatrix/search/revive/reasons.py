@@ -33,7 +33,5 @@ def why_its_day(path: Sequence[Tried]) -> str:
         if before.candidate.day != after.candidate.day:
             return before.because
     evidence, day = path[0].candidate.evidence, path[0].candidate.day
-    dating = dating_of(evidence)
-    mended = {x.name for x in dating.lacks(evidence.day)} - {x.name for x in dating.lacks(day)}
-    lacks = (str(x) for x in dating.lacks(evidence.day) if x.name in mended)
-    return next(lacks, "it suits the requirements better")
+    mended = dating_of(evidence).mended(evidence.day, day)
+    return str(mended[0]) if mended else "it suits the requirements better"

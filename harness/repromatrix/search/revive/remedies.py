@@ -9,13 +9,13 @@ from functools import partial
 from packaging.version import Version
 
 from repromatrix.diagnosis import distributions
-from repromatrix.diagnosis.catalogue import Fix, built_in_entries
+from repromatrix.diagnosis.catalogue import Fix
 from repromatrix.diagnosis.histories import known_range
 from repromatrix.diagnosis.missing_names import MissingName, installed_modules_in
-from repromatrix.frameworks import leader_of
 from repromatrix.resolve.environment import name_of, parse
 from repromatrix.runner.python_choice import nearest_first
 from repromatrix.search.core.releases import has_wheel, release_day
+from repromatrix.search.names.dotted import starts_with
 from repromatrix.search.names.search import HasName, NameProbes, nearest_with_name
 from repromatrix.search.revive import additions
 from repromatrix.search.revive.candidate import Action, Candidate, Change, Scope
@@ -24,6 +24,7 @@ from repromatrix.search.revive.dating import dating_of
 from repromatrix.search.revive.evidence import RepositoryEvidence, settled, today
 from repromatrix.search.revive.installing import Installer
 from repromatrix.search.revive.relaxing import relaxations, without_stand_in
+from repromatrix.search.revive.suspects import fixes_for, leader_among
 from repromatrix.search.revive.tried import Tried
 
 # Code is mostly older than its last commit, and now and then ahead of its dependencies' releases.
@@ -78,9 +79,7 @@ class Remedies:
         result, missing = self._failed.result, self._failed.missing
         if missing:
             yield from self._in_the_names_time(missing)
-        fixes = {entry.id: entry.fixes for entry in built_in_entries()}
-        for finding in (x for x in result.diagnosis if not x.harmless):
-            yield from filter(None, map(self._fixed, fixes.get(finding.id, ())))
+        yield from filter(None, map(self._fixed, fixes_for(self._failed)))
         if result.problem:
             failed, installer = self._failed, self._installer
             yield from relaxations(failed, result.problem, installer, is_repeat=self._is_repeat)
@@ -141,7 +140,7 @@ class Remedies:
             return
         dating, now = dating_of(self._evidence), self._candidate.day
         day = dating.best_day
-        mended = {x.name for x in dating.lacks(now)} - {x.name for x in dating.lacks(day)}
+        mended = {lack.name for lack in dating.mended(now, day)}
         if abs(day - now) > _ANOTHER_TIME and missing.dotted in mended:
             yield self._candidate.on_day(day)
 
@@ -182,8 +181,7 @@ class Remedies:
                 return
 
     def _other_release(self, missing: MissingName, holder: str) -> Iterator[Candidate]:
-        # A companion cannot move alone.
-        package = leader_of(holder) if leader_of(holder) in self._packages else holder
+        package = leader_among(holder, self._packages)
         if not self._evidence.fixed.isdisjoint((package, holder)):
             return
         candidate = without_stand_in(self._candidate, package)
@@ -191,10 +189,8 @@ class Remedies:
         # A package whose name was guessed is never built.
         is_guessed = any(x.wheels_only for x in candidate.of(Action.ADD, package))
         listed = (x for x in known.values() if not is_guessed or has_wheel(x, candidate.target))
-        versions, lacking = (
-            [x.version for x in listed if x.ordinary],
-            Version(self._packages[package]),
-        )
+        versions = [x.version for x in listed if x.ordinary]
+        lacking = Version(self._packages[package])
         has_name: HasName = partial(self._has_name, missing, candidate.target.minor, package)
         # A history that explains the failure spares the installs, some of which cannot be made.
         history = known_range(missing) if missing.holder == package else None
@@ -217,7 +213,7 @@ class Remedies:
         evidence, candidate = self._evidence, self._candidate
         imported = sorted(evidence.imports.certain)
         # A namespace such as `google` is missing as a whole.
-        module = next((x for x in imported if f"{x}.".startswith(f"{missing}.")), str(missing))
+        module = next((x for x in imported if starts_with(x, str(missing))), str(missing))
         taken = {x.subject for x in candidate.changes if x.action in (Action.DROP, Action.EXCLUDE)}
         others = additions.undeclared(evidence, {*self._packages, *taken})
         known = additions.known(module, evidence, self._scope)
@@ -235,7 +231,9 @@ class Remedies:
             return
         if names := self._failed.packages_for_program:
             because = self._failed.because
-            added = (Change(Action.ADD, x, "", because, Scope.ALWAYS, True) for x in names)
+            added = (
+                Change(Action.ADD, x, "", because, Scope.ALWAYS, is_certain=True) for x in names
+            )
             yield candidate.changed(*added)
         if error.type in ("SyntaxError", "IndentationError"):
             now = Version(candidate.target.minor)

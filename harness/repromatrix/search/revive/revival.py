@@ -106,10 +106,11 @@ def _departures(search: Search, best: Tried, *, is_newest: bool) -> list[Departu
     if not is_newest and candidate.day not in (evidence.day, today(), evidence.given_day):
         moved = f"take the releases of {candidate.day}"
         changes.append(Departure(change=moved, because=why_its_day([*search.behind, best])))
+    if candidate.of(Action.UNPIN):
+        return changes
     # A companion follows its framework, whatever is declared of it.
     said = {x.subject for x in candidate.changes} | evidence.held
-    lists = replace(candidate, changes=()).declared
-    for text in () if candidate.of(Action.UNPIN) else lists.requires:
+    for text in replace(candidate, changes=()).declared.requires:
         name, has = name_of(text), result.packages.get(name_of(text))
         if has and name not in said and not parse(text).specifier.contains(has, prereleases=True):
             because = f"{text} is declared, and does not go with this framework's release"

@@ -24,6 +24,7 @@ from repromatrix.search.revive.goal import Goal
 from repromatrix.search.revive.installing import Installer
 from repromatrix.search.revive.lifting import lasting, lifted
 from repromatrix.search.revive.remedies import Remedies
+from repromatrix.search.revive.suspects import leader_among
 from repromatrix.search.revive.tried import Prepared, Tried
 from repromatrix.study.axes import PYTHON
 from repromatrix.study.ends import release_day
@@ -79,7 +80,7 @@ class Route:
         imported = {holder_among(module, packages) for module in possible}
         # Where nothing is known of the program, it may import whatever is declared.
         named = sorted(filter(None, imported)) if possible else self.base.declared.names
-        found = (leader_of(x) if leader_of(x) in packages else x for x in named)
+        found = (leader_among(x, packages) for x in named)
         return [x for x in dict.fromkeys((*FRAMEWORKS, *found)) if x in packages]
 
     def hold(self, package: str, version: str, because: str) -> None:
@@ -87,7 +88,9 @@ class Route:
         if package == PYTHON:
             self._pythons = [x for x in self._pythons if Version(x) <= Version(version)]
         else:
-            bound = Change(Action.BOUND, package, f"<={version}", because, Scope.ALWAYS, True)
+            bound = Change(
+                Action.BOUND, package, f"<={version}", because, Scope.ALWAYS, is_certain=True
+            )
             self._holds[package] = bound
 
     def release(self, package: str) -> None:
@@ -136,7 +139,9 @@ class Route:
         """Lock a step. What the goal names is exact at the end, and a limit on the way there."""
         action, sign = (Action.REPIN, "==") if is_end else (Action.BOUND, "<=")
         named = (
-            Change(action, name, f"{sign}{version}", "--to asks for it", Scope.ALWAYS, True)
+            Change(
+                action, name, f"{sign}{version}", "--to asks for it", Scope.ALWAYS, is_certain=True
+            )
             for name, version in self.pins.items()
             if name not in self._holds
         )
@@ -170,7 +175,9 @@ class Route:
         while True:
             prepared = self._installer.on_its_python(candidate)
             floors = [
-                Change(Action.BOUND, name, f">={old}", "it ran with that", Scope.DATE, True)
+                Change(
+                    Action.BOUND, name, f">={old}", "it ran with that", Scope.DATE, is_certain=True
+                )
                 for name, version in versions_in(prepared).items()
                 if version < (old := self._floors.get(name, version))
             ]

@@ -137,9 +137,10 @@ class Search:
 
     def prune(self) -> None:
         """Drop each change without which the program passes too."""
-        for change in self.passed.candidate.changes if self.passed else ():
+        if not self.passed:
+            return
+        for change in self.passed.candidate.changes:
             now = self.passed
-            assert now
             changes = now.candidate.changes
             if change not in changes or not _may_be_needless(change, now):
                 continue

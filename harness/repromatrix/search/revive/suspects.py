@@ -16,11 +16,9 @@ from repromatrix.frameworks import leader_of
 from repromatrix.resolve.environment import name_of, parse
 from repromatrix.results import Failure
 from repromatrix.search.core.algorithms import COARSE, Status, find_boundary
-from repromatrix.search.names.search import NameProbes
+from repromatrix.search.names.search import HAVING, NameProbes
 from repromatrix.search.revive.tried import Tried
 from repromatrix.study.axes import PYTHON
-
-_LACKING = {True: Status.GOOD, False: Status.BAD, None: Status.SKIP}
 
 
 def with_new_failure(failed: Tried, start: Tried) -> Tried:
@@ -43,8 +41,9 @@ def kind_of_failure(failed: Tried) -> str:
 
 
 def fixes_for(failed: Tried) -> list[Fix]:
-    found = {x.id for x in failed.result.diagnosis if not x.harmless}
-    return [fix for entry in built_in_entries() if entry.id in found for fix in entry.fixes]
+    """Return the catalogue's remedies for a failure, in the order of its diagnosis."""
+    fixes = {entry.id: entry.fixes for entry in built_in_entries()}
+    return [fix for x in failed.result.diagnosis if not x.harmless for fix in fixes.get(x.id, ())]
 
 
 def holder_of_missing(failed: Tried) -> str | None:
@@ -53,7 +52,8 @@ def holder_of_missing(failed: Tried) -> str | None:
         return None
     if missing.top_level in STANDARD_LIBRARY:
         return PYTHON
-    return _leader(holder_among(missing.dotted, failed.result.packages), failed.result.packages)
+    holder = holder_among(missing.dotted, failed.result.packages)
+    return holder and leader_among(holder, failed.result.packages)
 
 
 def suspects(failed: Tried) -> list[str]:
@@ -62,7 +62,7 @@ def suspects(failed: Tried) -> list[str]:
     raisers = (holder_among(x, has) for x in reversed(installed_modules_in(failed.log)))
     named = (name for name, _ in _known_ranges(failed))
     found = (holder_of_missing(failed), *named, *(problem.packages if problem else ()), *raisers)
-    return list(dict.fromkeys(filter(None, (_leader(x, has) for x in found))))
+    return list(dict.fromkeys(leader_among(x, has) for x in found if x))
 
 
 def first_lacking(
@@ -78,7 +78,7 @@ def first_lacking(
     has_name = partial(probes.read_or_ask, missing, failed.candidate.target.minor, package)
     boundary = find_boundary(
         {0: Status.GOOD, len(versions) - 1: Status.BAD},
-        lambda chosen: [_LACKING[has_name(versions[at])] for at in chosen],
+        lambda chosen: [HAVING[has_name(versions[at])] for at in chosen],
         resolution=COARSE // 4,
     )
     return versions[boundary.first_bad]
@@ -94,5 +94,6 @@ def _known_ranges(failed: Tried) -> Iterator[tuple[str, SpecifierSet]]:
             yield PYTHON, SpecifierSet(fix.python)
 
 
-def _leader(package: str | None, installed: Collection[str]) -> str | None:
-    return leader_of(package) if package and leader_of(package) in installed else package
+def leader_among(package: str, installed: Collection[str]) -> str:
+    """Return a companion's framework if that is installed, since a companion cannot move alone."""
+    return leader_of(package) if leader_of(package) in installed else package

@@ -4,12 +4,13 @@ import ast
 from collections.abc import Mapping
 from functools import partial
 
+from repromatrix.search.names.dotted import starts_with
 from repromatrix.search.port.code.arguments import edit_arguments, written_arguments
 from repromatrix.search.port.code.expressions import Argument, Filled, bind, needs_parentheses
 from repromatrix.search.port.code.f_strings import fit_f_string, is_printed
 from repromatrix.search.port.code.meanings import Meanings
 from repromatrix.search.port.code.namespace import Namespace, last_module, renamed
-from repromatrix.search.port.code.scopes import Module, bound_name, starts_with
+from repromatrix.search.port.code.scopes import Module, bound_name
 from repromatrix.search.port.code.sites import Site
 from repromatrix.search.port.code.splices import Layer, Refusal, Splice, flatten
 from repromatrix.search.port.code.statements import Item, item_of, rewrite_imports

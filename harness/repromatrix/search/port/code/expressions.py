@@ -52,7 +52,7 @@ def bind(parameters: str, receiver: ast.expr | None, call: ast.Call) -> dict[str
         keyword.arg is None for keyword in call.keywords
     ):
         raise Refusal("The call has `*` or `**` arguments, so they cannot be told apart.")
-    signature = _signature(parameters)
+    signature = template_signature(parameters)
     positional = [receiver, *call.args] if receiver else call.args
     try:
         bound = signature.bind(*positional, **{str(one.arg): one.value for one in call.keywords})
@@ -62,7 +62,7 @@ def bind(parameters: str, receiver: ast.expr | None, call: ast.Call) -> dict[str
     return bound.arguments
 
 
-def _signature(parameters: str) -> inspect.Signature:
+def template_signature(parameters: str) -> inspect.Signature:
     """Return a signature whose defaults are their own sources, so that none is evaluated."""
     function = _expression(f"lambda {parameters}: 0")
     assert isinstance(function, ast.Lambda)

@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
 
+from repromatrix.search.names.dotted import starts_with
 from repromatrix.search.port.code.guards import is_guarded
 from repromatrix.search.port.code.meanings import Library, Meanings
-from repromatrix.search.port.code.scopes import Import, Module, Scope, bound_name, starts_with
+from repromatrix.search.port.code.scopes import Import, Module, Scope, bound_name
 from repromatrix.search.port.code.sites import Site
 from repromatrix.search.port.code.splices import Refusal
 from repromatrix.search.port.code.statements import Item, item_of

@@ -183,7 +183,3 @@ class Module:
 
 def bound_name(alias: ast.alias) -> str:
     return alias.asname or alias.name.partition(".")[0]
-
-
-def starts_with(name: str, prefix: str) -> bool:
-    return f"{name}.".startswith(f"{prefix}.")

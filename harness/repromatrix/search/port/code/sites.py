@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from repromatrix.search.names.dotted import starts_with
 from repromatrix.search.port.code.guards import is_guarded
 from repromatrix.search.port.code.meanings import Library, Meanings, OwnClass
-from repromatrix.search.port.code.scopes import FUNCTIONS, Module, starts_with
+from repromatrix.search.port.code.scopes import FUNCTIONS, Module
 from repromatrix.search.port.model import Call, Use
 
 MEMBERLESS_BASES = {"abc.ABC", "typing.Generic", "typing.Protocol"}
@@ -159,8 +160,9 @@ class Finder:
     def _add_class(self, own: OwnClass) -> None:
         lineage: list[Library | OwnClass | None] = [own]
         for one in lineage:
-            for base in one.node.bases if isinstance(one, OwnClass) else ():
-                assert isinstance(one, OwnClass)
+            if not isinstance(one, OwnClass):
+                continue
+            for base in one.node.bases:
                 base = base.value if isinstance(base, ast.Subscript) else base
                 meaning = self.meanings.of(one.module, base)
                 if ast.unparse(base) != "object" and meaning not in lineage:

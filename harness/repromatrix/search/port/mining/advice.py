@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 
+from repromatrix.search.names.dotted import prefixes
 from repromatrix.search.port.mining.forwarding import class_of
 from repromatrix.search.port.mining.library import Library, is_public
 from repromatrix.search.port.mining.signatures import signature_of
@@ -34,11 +35,8 @@ def advised_rules(name: str, notice: str, library: Library, new: Library) -> lis
                 continue
             requires = needed_for(target, library)
             if member or not class_of(name, library):
-                rule = Rule(name, because, member or target, requires=requires)
-                if added := _settings(rest, target, new):
-                    rules.append(Rule(name, because, rule.new, added=added, requires=requires))
-                else:
-                    rules.append(rule)
+                added = _settings(rest, target, new)
+                rules.append(Rule(name, because, member or target, added=added, requires=requires))
     return rules[:_MOST_RULES]
 
 
@@ -63,12 +61,9 @@ def _meanings(word: str, name: str, library: Library, new: Library) -> list[str]
     first, dot, rest = word.partition(".")
     word = _NICKNAMES.get(first, first) + dot + rest
     parts = name.split(".")
-    holders = [".".join(parts[:count]) for count in reversed(range(1, len(parts)))]
     if f".{name}".endswith(f".{word}") and word != parts[-1]:
         return []
-    near = [f"{holder}.{word}" for holder in holders]
-    if word == parts[-1]:
-        near = []
+    near = [] if word == parts[-1] else [f"{x}.{word}" for x in reversed(prefixes(name)[:-1])]
     is_module = library.has_module(name)
     for each in (word, *near) if dot else (*near, word):
         if not new.owns(each):

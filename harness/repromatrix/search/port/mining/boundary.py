@@ -6,9 +6,10 @@ from packaging.version import Version
 
 from repromatrix.diagnosis.histories import range_of
 from repromatrix.search.core.algorithms import Status, find_boundary
+from repromatrix.search.names.search import HAVING
 from repromatrix.search.port.mining.keywords import Keyword
 from repromatrix.search.port.mining.library import Library
-from repromatrix.search.port.mining.releases import PYTHON
+from repromatrix.study.axes import PYTHON
 
 _UNCLEAR_SAMPLES = 4
 
@@ -39,7 +40,7 @@ def locate(
     def judge(positions: Sequence[int]) -> list[Status]:
         return [meaning[has(x)] if (x := read(at)) else Status.SKIP for at in positions]
 
-    meaning = {True: Status.GOOD, False: Status.BAD, None: Status.SKIP}
+    meaning = dict(HAVING)
     holder = name.rpartition(".")[0]
     if has(old) is None or has_lost_module(new):
         meaning[None] = Status.GOOD

@@ -16,8 +16,9 @@ from repromatrix.resolve.sources import Sources
 from repromatrix.search.port.mining import evidence
 from repromatrix.search.port.mining.boundary import locate
 from repromatrix.search.port.mining.library import Library
-from repromatrix.search.port.mining.releases import PYTHON, Releases
+from repromatrix.search.port.mining.releases import Releases
 from repromatrix.search.port.model import Removal
+from repromatrix.study.axes import PYTHON
 
 _REMOVAL = TypeAdapter(Removal)
 _RELEASES_IN_MEMORY = 12

@@ -44,9 +44,10 @@ def moved(name: str, last: Library, after: Library, new: Library) -> Iterator[tu
     if class_of(name, last) or not (found := last.find(name)):
         return
     # What is made at run time is often a wrapper of a namesake that can be read.
-    for module in () if found.node else last.modules_offering(leaf):
-        for rule in exact_rules(f"{module.name}.{leaf}", last, new):
-            yield replace(rule, old=name), False
+    if not found.node:
+        for module in last.modules_offering(leaf):
+            for rule in exact_rules(f"{module.name}.{leaf}", last, new):
+                yield replace(rule, old=name), False
     names = [f"{x.name}.{leaf}" for x in after.modules_offering(leaf)]
     names += [f"{name.rsplit('.', n)[0]}.{leaf}" for n in range(2, name.count(".") + 1)]
     guesses: list[str] = []

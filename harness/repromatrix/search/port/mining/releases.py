@@ -18,9 +18,9 @@ from repromatrix.resolve.index import Link
 from repromatrix.resolve.source_archives import members
 from repromatrix.resolve.sources import Sources
 from repromatrix.store.gc import in_use, mined_folder
+from repromatrix.study.axes import PYTHON
 from repromatrix.system.textfile import write_atomically
 
-PYTHON = "python"
 Files = dict[str, Callable[[], bytes]]
 """The means to read each file, by its path. A compiled module is an empty `NAME.so`."""
 

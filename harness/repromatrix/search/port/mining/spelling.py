@@ -3,6 +3,7 @@
 import sys
 
 from repromatrix.diagnosis.distributions import curated
+from repromatrix.search.names.dotted import prefixes
 from repromatrix.search.port.mining.library import Library, is_public
 from repromatrix.search.port.mining.notices import notices_of
 from repromatrix.search.port.mining.scope import Definition
@@ -15,7 +16,8 @@ def public_names(found: Definition, library: Library, new: Library, near: str = 
     holder, _, leaf = found.origin.rpartition(".")
     leaves = {leaf, leaf.lstrip("_"), near.rpartition(".")[2]} - {""}
     names = {found.origin}
-    names |= {f"{x}.{each}" for x in (*_holders(found.origin), *_holders(near)) for each in leaves}
+    holders = [*prefixes(found.origin)[:-1], *prefixes(near)[:-1]]
+    names |= {f"{x}.{each}" for x in holders for each in leaves}
     starring = library.modules_offering(holder.rpartition(".")[2] or leaf, by_star=True)
     for module in (*library.modules_offering(leaf), *starring):
         aliases = {
@@ -23,7 +25,7 @@ def public_names(found: Definition, library: Library, new: Library, near: str = 
             for name, bindings in module.bindings.items()
             if _last_word(bindings[-1].value) == leaf
         }
-        for holder in (module.name, *_holders(module.name)):
+        for holder in prefixes(module.name):
             names |= {f"{holder}.{each}" for each in (leaf, *aliases)}
     usable = [x for x in names if is_public(x) and _is_name_of(x, found, library, new)]
     return sorted(usable, key=lambda name: _rank(name, library, new, near))
@@ -76,11 +78,6 @@ def _rank(name: str, library: Library, new: Library, near: str) -> tuple[object,
         len(name),
         name,
     )
-
-
-def _holders(name: str) -> list[str]:
-    parts = name.split(".")
-    return [".".join(parts[:count]) for count in range(1, len(parts))]
 
 
 def _last_word(value: object) -> object:

@@ -27,13 +27,13 @@ def aligned(old: Part, new: Part) -> list[Pair]:
 
 def _in_order(old: Part, new: Part) -> list[Pair]:
     # Lines that only one run starts with must not push the rest out of the common start.
-    for at, (one, other) in enumerate(((old, new), (new, old))) if old.is_cut or new.is_cut else ():
-        shapes_there = {line.shape for line in other.lines}
-        start = next((n for n, x in enumerate(one.lines) if x.shape in shapes_there), 0)
-        if start:
-            rest = Part(one.lines[start:], one.is_cut)
-            lone = [(None, x) if at else (x, None) for x in one.lines[:start]]
-            return [*lone, *(_in_order(other, rest) if at else _in_order(rest, other))]
+    if old.is_cut or new.is_cut:
+        if start := _own_start(old, new):
+            rest = _in_order(Part(old.lines[start:], old.is_cut), new)
+            return [*((x, None) for x in old.lines[:start]), *rest]
+        if start := _own_start(new, old):
+            rest = _in_order(old, Part(new.lines[start:], new.is_cut))
+            return [*((None, x) for x in new.lines[:start]), *rest]
     first = old.lines[: len(new.lines)] if new.is_cut else old.lines
     second = new.lines[: len(old.lines)] if old.is_cut else new.lines
     shapes = [x.shape for x in first], [x.shape for x in second]
@@ -43,6 +43,12 @@ def _in_order(old: Part, new: Part) -> list[Pair]:
     for _, a, a_end, b, b_end in SequenceMatcher(None, *shapes).get_opcodes():
         pairs += zip_longest(first[a:a_end], second[b:b_end])
     return pairs
+
+
+def _own_start(one: Part, other: Part) -> int:
+    """Count the lines before the first whose shape the other run has too."""
+    shapes = {line.shape for line in other.lines}
+    return next((at for at, line in enumerate(one.lines) if line.shape in shapes), 0)
 
 
 def _by_shape(old: Part, new: Part) -> list[Pair]:

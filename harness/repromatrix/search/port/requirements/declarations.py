@@ -241,9 +241,11 @@ def _in_toml(text: str) -> Iterator[Declaration]:
 def _in_environment(text: str) -> Iterator[Declaration]:
     """Read conda's environment.yml, as long as its lists have an item on each line."""
     section = re.search(r"(?mi)^ ?dependencies *:.*\n((?:[-\s#].*\n?|\n)*)", text)
+    if not section:
+        return
     items = re.compile(r"""(?m)^([ \t]*)- +(["']?)(\S.*?)\2 *(?:(?<=\s)#.*)?$""")
     pip_indent = None
-    for item in items.finditer(text, *section.span(1)) if section else ():
+    for item in items.finditer(text, *section.span(1)):
         if pip_indent is not None and len(item[1]) > pip_indent:
             for each in _requirement(text, item.span(3), is_main=True):
                 yield replace(each, form=Form.LINE)

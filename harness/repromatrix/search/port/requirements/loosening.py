@@ -105,21 +105,15 @@ def loosen(
             continue  # revive has said that it cannot be read
         if command := _regenerating(path, text):
             if excluded := reached.excluded_by(path, text):
-                why = (
-                    f"It is generated, and excludes {reached.in_words(excluded)}. Run `{command}`."
-                )
+                words = reached.in_words(excluded)
+                why = f"It is generated, and excludes {words}. Run `{command}`."
                 done.left.append((name, _line_naming(excluded[0], text), why))
             continue
-        found: list[Declaration] = []
-        if _is_editable(path, evidence.root):
-            with suppress(*_UNREADABLE):
-                found = declarations(path, text)
+        found = _editable_in(path, text, evidence.root)
         edits = list(reached.edits(found, text))
         for each, gone in ((x, y) for x in found for y in dropped if x.name == y.name):
-            if gone.successor and each.form is not Form.KEY and not each.marker:
-                quote = text[each.entry[0]] if each.form is Form.STRING else ""
-                why = f"{gone.successor} takes the place of {gone.name}: {gone.because}"
-                edits.append(_Edit(each.entry, quote + gone.successor + quote, why))
+            if edit := _to_successor(each, gone, text):
+                edits.append(edit)
                 missing = [x for x in missing if x != gone.successor]
             else:
                 why = f"Remove or replace {gone.name}, which the port went without: {gone.because}"
@@ -192,7 +186,7 @@ class _Reached:
         """No tool can lock a file that admits a Python on which its own ranges have no release."""
         wanted = self._wanted[PYTHON]
         why = f"The ported code is known to work from Python {wanted.floor} on."
-        for name, version in raised if self._sources.settings.allows(Source.INDEX) else ():
+        for name, version in raised:
             floor = self._lowest_python(name, version)
             if floor and Version(floor) > Version(wanted.floor or "3"):
                 wanted = replace(wanted, floor=floor)
@@ -200,12 +194,14 @@ class _Reached:
         return wanted, why
 
     def _lowest_python(self, name: str, version: Version) -> str | None:
+        if not self._sources.settings.allows(Source.INDEX):
+            return None
         release = self._sources.index.releases(name).get(version)
         stated = [x.requires_python for x in release.files if x.requires_python] if release else []
+        minors = (f"3.{n}" for n in range(Version(self._target.minor).minor + 1))
         with suppress(ValueError):
-            for allowed in map(SpecifierSet, stated[:1]):
-                minors = (f"3.{n}" for n in range(Version(self._target.minor).minor + 1))
-                return next((x for x in minors if allows_minor(allowed, x)), None)
+            if stated:
+                return next((x for x in minors if allows_minor(SpecifierSet(stated[0]), x)), None)
         return None
 
     def additions(
@@ -299,10 +295,21 @@ def _plain(path: Path) -> Path:
     return path.resolve() if path.is_symlink() else Path(os.path.normpath(path))
 
 
-def _is_editable(path: Path, root: Path) -> bool:
+def _editable_in(path: Path, text: str, root: Path) -> list[Declaration]:
     """A list may include, or be a link to, one that is another repository's."""
-    path, root = path.resolve(), root.resolve()
-    return path.is_relative_to(root) and is_own(path, root)
+    real, root = path.resolve(), root.resolve()
+    if real.is_relative_to(root) and is_own(real, root):
+        with suppress(*_UNREADABLE):
+            return declarations(path, text)
+    return []
+
+
+def _to_successor(each: Declaration, gone: Dropped, text: str) -> _Edit | None:
+    if not gone.successor or each.form is Form.KEY or each.marker:
+        return None
+    quote = text[each.entry[0]] if each.form is Form.STRING else ""
+    why = f"{gone.successor} takes the place of {gone.name}: {gone.because}"
+    return _Edit(each.entry, quote + gone.successor + quote, why)
 
 
 def _read(path: Path, text: str) -> Collector:

@@ -19,7 +19,7 @@ _NOT_CALLED = ("ctypes", "multiprocessing", "os", "shutil", "signal", "socket", 
 
 @dataclass(frozen=True)
 class Check:
-    """Its checks return a sentence on how the two spellings are known to agree, or None."""
+    """Each check returns a sentence on how the two spellings are known to agree, or None."""
 
     before: Form
     step: Rule

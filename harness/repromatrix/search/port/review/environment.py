@@ -12,6 +12,7 @@ from repromatrix.guest import GUEST
 from repromatrix.runner.plan import Plan
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.questions import ask
+from repromatrix.search.names.dotted import prefixes
 from repromatrix.search.port.review.signatures import Parameter, Signature
 from repromatrix.study.axes import PYTHON
 from repromatrix.study.job import Job
@@ -54,11 +55,6 @@ class Facts:
         parameters = [Parameter(**each) for each in self.parameters]
         is_bound = is_member and self.takes_self and parameters and parameters[0].is_positional
         return Signature(tuple(parameters[1:] if is_bound else parameters), tuple(self.tolerated))
-
-
-def prefixes(name: str) -> list[str]:
-    parts = name.split(".")
-    return [".".join(parts[: n + 1]) for n in range(len(parts))]
 
 
 class Environment:

@@ -9,9 +9,10 @@ from typing import TypeVar
 from repromatrix.diagnosis.distributions import STANDARD_LIBRARY, holder_among
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
+from repromatrix.search.names.dotted import prefixes
 from repromatrix.search.port.mining import Miner
 from repromatrix.search.port.model import Gap, Review, Rule, Use
-from repromatrix.search.port.review.environment import Environment, Pending, prefixes
+from repromatrix.search.port.review.environment import Environment, Pending
 from repromatrix.search.port.review.rewriting import Form, names_in
 from repromatrix.search.port.review.upgrade import Upgrade
 from repromatrix.search.revive.tried import Prepared

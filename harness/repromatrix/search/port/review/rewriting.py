@@ -3,6 +3,8 @@
 import ast
 from dataclasses import dataclass, replace
 
+from repromatrix.search.names.dotted import starts_with
+from repromatrix.search.port.code.expressions import template_signature
 from repromatrix.search.port.model import Call, Rule, Use
 
 
@@ -65,7 +67,7 @@ class Form:
     def fitted(self, step: Rule) -> Rule | None:
         """Return as much of a rule as this use needs, or None if it cannot take the rule."""
         call, is_whole = self.call, step.old == self.name
-        if not is_whole and not self.name.startswith(f"{step.old}."):
+        if not starts_with(self.name, step.old):
             return None
         if self.use.is_member and "." in (step.new or ""):
             return None  # a namesake elsewhere, which is no member of its class
@@ -94,8 +96,7 @@ class Form:
 
 def names_in(rule: Rule) -> list[str]:
     """Return the libraries' dotted names in a rule's template and in the values that it adds."""
-    own = _arguments(rule.parameters or "")
-    local = {x.arg for x in ast.walk(own) if isinstance(x, ast.arg)}
+    local = template_signature(rule.parameters or "").parameters
     sources = [*rule.added.values(), *([rule.template] if rule.template else [])]
     nodes = [node for source in sources for node in ast.walk(ast.parse(source))]
     names = (ast.unparse(x) for x in nodes if isinstance(x, ast.Attribute))
@@ -103,19 +104,10 @@ def names_in(rule: Rule) -> list[str]:
     return sorted({x for x in dotted if x.partition(".")[0] not in local})
 
 
-def _arguments(parameters: str) -> ast.arguments:
-    tree = ast.parse(f"lambda {parameters}: 0")
-    return next(x for x in ast.walk(tree) if isinstance(x, ast.arguments))
-
-
 def _binds(parameters: str, call: Call, *, is_member: bool) -> bool:
-    """Tell whether a template's parameters take a call. Their defaults are not evaluated."""
-    own = _arguments(parameters)
-    own.defaults = [ast.Constant(0) for _ in own.defaults]
-    own.kw_defaults = [x and ast.Constant(0) for x in own.kw_defaults]
-    function = eval(f"lambda {ast.unparse(own)}: 0", {})
+    arguments = range(call.positional + is_member)
     try:
-        function(*range(call.positional + is_member), **dict.fromkeys(call.keywords))
+        template_signature(parameters).bind(*arguments, **dict.fromkeys(call.keywords))
     except TypeError:
         return False
     return True

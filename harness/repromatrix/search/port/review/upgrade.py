@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from repromatrix.diagnosis.distributions import STANDARD_LIBRARY
+from repromatrix.search.names.dotted import prefixes
 from repromatrix.search.port.model import Call, Gap, Removal, Rule, Use
 from repromatrix.search.port.review.checking import Check, release
-from repromatrix.search.port.review.environment import Environment, prefixes
+from repromatrix.search.port.review.environment import Environment
 from repromatrix.search.port.review.offers import (
     Offer,
     as_function,
@@ -66,9 +67,9 @@ class Upgrade:
     def _despite_member(self, form: Form, package: str) -> Form:
         """Do without a member that its class still has. It may be there only to raise."""
         function = as_function(form, self.old, self.new)
-        offers = from_table(form, form.name, None, self.old) + (
-            [Offer(function)] if function else []
-        )
+        offers = from_table(form, form.name, None, self.old)
+        if function:
+            offers.append(Offer(function))
         gap = Gap(f"{form.name} fails here in {self._release(package)}.", package)
         found = self._first_that_works(form, offers, self.old.versions[package], gap)
         return found if isinstance(found, Form) else form
@@ -122,14 +123,15 @@ class Upgrade:
         names = [x for x in names if x == gone or self.old[x.rpartition(".")[0]].is_module]
         removals = {x: self._removal(package, x, since) for x in names}
         before, offers = release(package, self.old.versions.get(package, "")), list[Offer]()
-        for name in () if form.use.is_member else names:
-            offers += same_object(name, self.old[name], removals[name].advice, before)
+        if not form.use.is_member:
+            for name in names:
+                offers += same_object(name, self.old[name], removals[name].advice, before)
         for each in removals.values():
-            offers += [Offer(x, False, each.last_with) for x in each.proven]
+            offers += [Offer(x, last_with=each.last_with) for x in each.proven]
         for name in reversed(names):
             offers += from_table(form, name, None, self.old)
         for each in removals.values():
-            offers += [Offer(x, True, each.last_with) for x in each.advised]
+            offers += [Offer(x, needs_check=True, last_with=each.last_with) for x in each.advised]
         advice = next((x.advice for x in reversed(removals.values()) if x.advice), None)
         removed_in = next((x.removed_in for x in removals.values() if x.removed_in), None)
         subject = f"The module {gone}" if self.old[gone].is_module else gone
@@ -168,7 +170,7 @@ class Upgrade:
                 removal = self._removal(package, name, since, keyword)
                 guesses = [*removal.advised, *in_place(name, keyword, old, new)]
                 offers = [*map(Offer, removal.proven), *rows]
-                offers += [Offer(x, True, removal.last_with) for x in guesses]
+                offers += [Offer(x, needs_check=True, last_with=removal.last_with) for x in guesses]
                 why = f"{name} takes no {keyword} {self._since(package, removal.removed_in)}."
                 gap = Gap(why, package, removal.removed_in, removal.advice)
                 return self._first_that_works(form, offers, since, gap)
@@ -183,8 +185,10 @@ class Upgrade:
     def _first_that_works(
         self, form: Form, offers: Sequence[Offer], since: str, gap: Gap
     ) -> Form | Gap:
+        if form.steps >= _MAX_STEPS:
+            return gap
         package, steps = gap.package, []
-        for offer in offers if form.steps < _MAX_STEPS else ():
+        for offer in offers:
             # Each guess that rests on another multiplies the search, and seldom survives its check.
             is_far = offer.needs_check and offer.rule.new and form.steps > 1
             step = None if is_far else form.fitted(self._through_class(form, offer.rule))
@@ -260,11 +264,10 @@ class Upgrade:
         """Return the signature that a form's arguments were written for, and today's."""
         is_member = form.use.is_member
         old = self.old[form.name] or self.old[form.use.name]
+        now = self.new[form.name].signature(is_member=is_member)
         if form.rule and not self.old[form.name] and form.rule.changes_arguments:
-            return None, self.new[form.name].signature(is_member=is_member)
-        return old.signature(is_member=is_member), self.new[form.name].signature(
-            is_member=is_member
-        )
+            return None, now
+        return old.signature(is_member=is_member), now
 
     def _removal(self, package: str, name: str, since: str, keyword: str | None = None) -> Removal:
         newest = self.new.versions[package]
