@@ -14,22 +14,22 @@ from repromatrix.search.diverge.answer import SourceLine
 from repromatrix.search.diverge.comparison import Chance, Comparison, Noise, recalled_tracks
 from repromatrix.search.diverge.growth import find_jump
 from repromatrix.search.diverge.partings import unshared
-from repromatrix.search.diverge.record import Checkpoint, Leaf, Line, Record, Track, Whole
-from repromatrix.search.diverge.summaries import Summary
+from repromatrix.search.diverge.recording import Checkpoint, Leaf, Line, Recording, Track, Whole
+from repromatrix.search.diverge.summaries import ValueSummary
 
 THIRD = 1 / 3
 
 
 def summary(value):
-    if isinstance(value, Summary):
+    if isinstance(value, ValueSummary):
         return value
     dtype = np.asarray(value).dtype.name
-    return Summary(dtype, (), crc32(f"{dtype}{value!r}".encode()), [float(value)], ())
+    return ValueSummary(dtype, (), crc32(f"{dtype}{value!r}".encode()), [float(value)], ())
 
 
 def record(*rows):
     """A row is a line's text, and its values by their paths or else the way that it went."""
-    made = Record()
+    made = Recording()
     for number, (text, values) in enumerate(rows, 1):
         way, values = (0, values) if isinstance(values, dict) else (values, {})
         leaves = {k: Leaf(summary(x).digest, summary(x)) for k, x in values.items()}
@@ -93,7 +93,7 @@ def test_noise_in_the_last_digits_hides_no_gross_difference(bad, real):
 
 
 def array(digest):
-    return Summary("float64", (200,), digest, [9.0, 1.0, 2.0, 3.0], ())
+    return ValueSummary("float64", (200,), digest, [9.0, 1.0, 2.0, 3.0], ())
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_a_record_may_break_off_anywhere(tmp_path):
     records = []
     for content in (text, text[:-9], "[" * 100_000):
         (tmp_path / "record").write_text(content)
-        records.append(Record.read(tmp_path / "record"))
+        records.append(Recording.read(tmp_path / "record"))
     assert [len(each.tracks) for each in records] == [1, 0, 0]
     assert recalled_tracks(records[1], records[0]) == set()
 

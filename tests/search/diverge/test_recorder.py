@@ -13,7 +13,7 @@ import pytest
 
 from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.guest import GUEST
-from repromatrix.search.diverge.record import Record
+from repromatrix.search.diverge.recording import Recording
 
 START = """
 import os, sys
@@ -46,7 +46,7 @@ def record(tmp_path):
             [python, "p.py"], cwd=root / "files", env=os.environ | variables, capture_output=True
         )
         assert done.returncode == 0, done.stderr.decode()
-        return Record.read(root / "kept/record")
+        return Recording.read(root / "kept/record")
 
     return run
 

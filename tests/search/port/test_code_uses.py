@@ -3,7 +3,7 @@
 import pytest
 
 from repromatrix.search.port.code.program import Code
-from repromatrix.search.port.model import Call
+from repromatrix.search.port.model import CallShape
 
 
 def read(folder, files):
@@ -77,7 +77,7 @@ def test_calls_are_described(tmp_path):
         "from functools import partial\nimport a\na.f(1, k=2), a.f(1, *x, 2), partial(a.f, k=1)"
     )
     calls = [use.call for use in read(tmp_path, {"main.py": source}).uses if use.name == "a.f"]
-    assert calls == [Call(1, ("k",)), Call(1, (), True), Call(0, ("k",), True)]
+    assert calls == [CallShape(1, ("k",)), CallShape(1, (), True), CallShape(0, ("k",), True)]
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ class C(base.Base, other.Mixin):
 def test_the_call_of_a_base_classs_init_is_a_use(tmp_path):
     source = "import a\nclass C(a.B):\n def __init__(self): super().__init__(k=1)"
     use = read(tmp_path, {"main.py": source}).uses[-1]
-    assert (use.name, use.is_member, use.call) == ("a.B.__init__", True, Call(0, ("k",)))
+    assert (use.name, use.is_member, use.call) == ("a.B.__init__", True, CallShape(0, ("k",)))
 
 
 def test_what_cannot_be_read_is_listed_and_the_rest_is_read(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 
 from repromatrix.results import Outcome, Result, Sample
 from repromatrix.search.port.proof.comparison import Findings
-from repromatrix.search.port.proof.record import Record
+from repromatrix.search.port.proof.transcript import Transcript
 from repromatrix.study.job import STDERR, STDOUT
 
 
@@ -38,7 +38,7 @@ def run(tmp_path):
             outcome=Outcome.PASS, series={k: list(map(repr, x)) for k, x in series.items()}
         )
         observed = [SimpleNamespace(how="survived" if stopped else "exited")]
-        return Record(
+        return Transcript(
             SimpleNamespace(result=result, samples=[sample], observed=observed, files=files)
         )
 

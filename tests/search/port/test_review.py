@@ -5,8 +5,8 @@ from datetime import date
 
 import pytest
 
-from repromatrix.search.port.model import Call, Use
-from repromatrix.search.port.review.environment import Environment
+from repromatrix.search.port.model import CallShape, Use
+from repromatrix.search.port.review.inspector import Inspector
 from rigs.reviewing import desk_here
 
 ALWAYS = '''
@@ -175,7 +175,7 @@ _LINES = iter(range(1, 1000))
 
 
 def use(name, positional=None, *keywords, is_starred=False, **fields):
-    call = None if positional is None else Call(positional, keywords, is_starred)
+    call = None if positional is None else CallShape(positional, keywords, is_starred)
     return Use("train.py", next(_LINES), 0, name, call, **fields)
 
 
@@ -285,7 +285,7 @@ def test_honest_changes_get_rules_and_traps_get_none(upgrade, user):
 
 def test_a_submodule_that_only_the_inspection_has_loaded_needs_its_import(upgrade):
     desk, _, new = upgrade
-    environment = Environment(new.job, {}, desk.installer.space.plan_job, desk.experiment)
+    environment = Inspector(new.job, {}, desk.installer.space.plan_job, desk.experiment)
     environment.want(names := ["collections.abc.Mapping", "os.path.join", "lib.extra.helper"])
     environment.catch_up()
     assert environment.modules_in(names) == {

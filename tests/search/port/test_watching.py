@@ -8,7 +8,7 @@ import pytest
 
 from repromatrix.search.port.code.program import Code
 from repromatrix.search.port.model import Rule
-from repromatrix.search.port.watching import Watcher
+from repromatrix.search.port.watching import UseWatcher
 from rigs.index import buildable_files
 from rigs.porting import runs_of
 from rigs.user_folder import PYTHON
@@ -35,7 +35,7 @@ def receivers(names, member, *command, day=None, python=PYTHON, **flags):
     with runs_of(*command, **flags) as runs:
         old = runs.old(day, python)
         assert old.result.outcome == "pass", old.log
-        found = Watcher(*runs.parts, code).receivers(old, code.members(member))
+        found = UseWatcher(*runs.parts, code).receivers(old, code.members(member))
     return [(use.line, use.name) for use in found]
 
 
@@ -95,7 +95,7 @@ def build_wheel(folder, *_, **__):
     code = Code(Path.cwd(), ["src/own.py"])
     rules = {x: Rule(x.name, "", new="os.getgid") for x in code.uses if not x.is_import}
     with runs_of("python", "-c", "import own; own.used(); assert 'site-' in own.__file__") as runs:
-        executed = Watcher(*runs.parts, code).executed(runs.old(), rules)
+        executed = UseWatcher(*runs.parts, code).executed(runs.old(), rules)
     assert sorted(use.line for use in executed) == [2, 3]
 
 

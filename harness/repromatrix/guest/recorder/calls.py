@@ -25,7 +25,7 @@ _SUSPENDS = 0x20 | 0x80 | 0x200
 _GENERATORS = ("Generator", "RandomState", "Random")
 
 
-class CallTree(Follower):
+class CallRecorder(Follower):
     """A node is a dictionary, as `search/diverge/calls.py` reads it."""
 
     def __init__(self, order: dict[str, Any]) -> None:

@@ -42,7 +42,7 @@ class Reference:
         return value
 
 
-class Item(ast.NodeTransformer):
+class Subscription(ast.NodeTransformer):
     """An index that can be worked out a second time, since it calls nothing."""
 
     def __init__(self, node: ast.Subscript) -> None:
@@ -96,7 +96,7 @@ def reference_to(node: ast.AST) -> Reference | None:
         return base.then(node.attr, f".{node.attr}")
     if any(type(each).__name__ in _NOT_REPEATABLE for each in ast.walk(node.slice)):
         return base
-    return base.then(Item(node), f"[{_index_text(node.slice)}]")
+    return base.then(Subscription(node), f"[{_index_text(node.slice)}]")
 
 
 def _index_text(node: Any) -> str:

@@ -10,10 +10,10 @@ from tokenize import open as open_source
 from typing import Any
 from zlib import adler32, crc32
 
-from .journal import ROOT, Journal
+from .journal import ROOT, RecordWriter
 from .leaves import FRAMEWORKS, is_own_file
 from .printing import Display, Tee
-from .statements import Source, Statement
+from .statements import SourceFile, Statement
 
 NOT_TAKEN, TAKEN, RAISED = 0, 1, 2
 RETURNED, YIELDED = "(returned)", "(yielded)"
@@ -47,7 +47,11 @@ class Activation:
     """One call of one of the user's functions, and the statement at which it is."""
 
     def __init__(
-        self, follower: Follower, source: Source, context: Track | None, caller: Activation | None
+        self,
+        follower: Follower,
+        source: SourceFile,
+        context: Track | None,
+        caller: Activation | None,
     ) -> None:
         self.follower, self.source, self.context, self.caller = follower, source, context, caller
         self.tracks = context.inner if context else follower.tracks
@@ -165,7 +169,7 @@ class Follower:
         self.follows_tracing = False
         """Whether to follow a function that a framework calls with stand-ins for its arrays."""
         self.journal: Any = None
-        self._sources: dict[str, Source | None] = {}
+        self._sources: dict[str, SourceFile | None] = {}
         self._tracing = tuple(path for each in FRAMEWORKS for path in each.TRACING)
         self._troubled: set[Statement | None] = set()
         self._process = os.getpid()
@@ -218,17 +222,17 @@ class Follower:
         except Exception as error:
             return self.note_trouble(None, error)
 
-    def source_of(self, frame: Any) -> Source | None:
+    def source_of(self, frame: Any) -> SourceFile | None:
         path = frame.f_code.co_filename
         if path not in self._sources:
             self._sources[path] = None
             self._sources[path] = _read(path, frame)
             if self._sources[path] and not self.journal:
-                self.journal = Journal()
+                self.journal = RecordWriter()
                 self.journal.write("began")
         return self._sources[path]
 
-    def _enter(self, frame: Any, source: Source) -> Any:
+    def _enter(self, frame: Any, source: SourceFile) -> Any:
         code = frame.f_code
         if frame.f_trace:
             return frame.f_trace  # a generator goes on
@@ -302,14 +306,14 @@ def _name_of(path: str) -> str:
     return os.path.relpath(path, max(inside, key=len, default=_FOLDERS[0]))
 
 
-def _read(path: str, frame: Any) -> Source | None:
+def _read(path: str, frame: Any) -> SourceFile | None:
     if path.startswith("<ipython-input-"):
         while frame and frame.f_code.co_filename != f"{ROOT}/guest/notebook.py":
             frame = frame.f_back
         text = "".join(linecache.getlines(path))
-        return frame and Source(_name_of(sys.argv[0]), frame.f_locals["number"], text)
+        return frame and SourceFile(_name_of(sys.argv[0]), frame.f_locals["number"], text)
     # A compiled extension names a file that it was built from, which is nowhere.
     if path.startswith("<") or not is_own_file(path) or not os.path.isfile(path):
         return None
     with open_source(path) as file:
-        return Source(_name_of(path), None, file.read())
+        return SourceFile(_name_of(path), None, file.read())

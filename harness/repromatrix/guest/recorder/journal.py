@@ -13,7 +13,7 @@ ROOT = os.environ["REPROMATRIX_ATTEMPT"]
 _LOWEST_DESCRIPTOR = 200
 
 
-class Journal:
+class RecordWriter:
     def __init__(self) -> None:
         self.size = 0
         self.process = self._claim_a_number()

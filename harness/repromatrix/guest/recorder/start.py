@@ -7,12 +7,12 @@ import os
 import sys
 from importlib import import_module
 
-from .calls import CallTree
+from .calls import CallRecorder
 from .checkpoints import Checkpoints
 from .leaves import FRAMEWORKS
 from .nans import NanTracker
 
-WATCHERS = {"values": Checkpoints, "calls": CallTree, "nan": NanTracker}
+WATCHERS = {"values": Checkpoints, "calls": CallRecorder, "nan": NanTracker}
 
 
 def start() -> None:

@@ -27,7 +27,7 @@ _UNAFFECTED = re.compile(r"len|shape|size|ndim|numel|is(?:inf|finite)|nan\w+|\w+
 class Statement:
     """A statement without its body. Those that share a line count as one."""
 
-    def __init__(self, source: Source, line: int, scope: str, guards: list[Statement]) -> None:
+    def __init__(self, source: SourceFile, line: int, scope: str, guards: list[Statement]) -> None:
         self.source, self.line, self.scope, self.guards = source, line, scope, guards
         self.function = scope.rpartition(".")[2]
         self.text = source.lines[line - 1].strip()[:200]
@@ -112,7 +112,7 @@ class Statement:
             self.touched += [receiver, *given] if receiver else given
 
 
-class Source:
+class SourceFile:
     def __init__(self, name: str, cell: int | None, text: str) -> None:
         self.name, self.cell, self.lines = name, cell, text.split("\n")
         self.functions: dict[int, Statement] = {}

@@ -11,7 +11,7 @@ from repromatrix.report.formats.markdown import divergence_block
 from repromatrix.report.formats.plots import chart_of_curve
 from repromatrix.results import Curve, DivergenceSummary, Record
 from repromatrix.search.core.answer import Answer, TrialRecord
-from repromatrix.search.diverge.record import Line
+from repromatrix.search.diverge.recording import Line
 from repromatrix.secrets.names import secret_arguments
 from repromatrix.text import counted, one_line
 

@@ -5,32 +5,34 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from repromatrix.search.diverge.record import Line, Record
-from repromatrix.search.diverge.summaries import Agree, Summary
+from repromatrix.search.diverge.recording import Line, Recording
+from repromatrix.search.diverge.summaries import Agree, ValueSummary
 
 _LOOK_AHEAD, _DEEPEST = 200, 200
 
 
 @dataclass(eq=False)
-class Node:
+class CallNode:
     """A call, or one of the user's statements."""
 
     key: str
     line: Line
     function: str
-    parent: "Node | None"
-    inputs: dict[str, Summary]
-    outputs: dict[str, Summary]
+    parent: "CallNode | None"
+    inputs: dict[str, ValueSummary]
+    outputs: dict[str, ValueSummary]
     flags: frozenset[str]
     """Of `is_statement`, `is_library`, `is_operation`, `is_mask`, `drew` and `has_raised`."""
     called_at: int
     """The line at which its parent was."""
-    children: list["Node"] = field(default_factory=list)
+    children: list["CallNode"] = field(default_factory=list)
 
     @classmethod
-    def read(cls, fields: dict[str, Any], parent: "Node | None" = None, depth: int = 0) -> "Node":
+    def read(
+        cls, fields: dict[str, Any], parent: "CallNode | None" = None, depth: int = 0
+    ) -> "CallNode":
         inputs, outputs = (
-            {path: Summary.read(x) for path, x in fields.get(name, {}).items()}
+            {path: ValueSummary.read(x) for path, x in fields.get(name, {}).items()}
             for name in ("inputs", "outputs")
         )
         flags = frozenset(name for name, value in fields.items() if value is True)
@@ -55,32 +57,34 @@ class Node:
         """Whether the user's own statement called it."""
         return bool(self.parent and self.parent.is_statement)
 
-    def descendants(self) -> Iterator["Node"]:
+    def descendants(self) -> Iterator["CallNode"]:
         for child in self.children:
             yield child
             yield from child.descendants()
 
-    def lineage(self) -> list["Node"]:
+    def lineage(self) -> list["CallNode"]:
         """Return the nodes from the root down to this one."""
         return [*self.parent.lineage(), self] if self.parent else [self]
 
 
 @dataclass(frozen=True)
 class CallTree:
-    root: Node
+    root: CallNode
     has_finished: bool
     is_uncompiled: bool
     programs: list[int]
     """A checksum of each program that went to the compiler."""
 
     @classmethod
-    def of(cls, record: Record) -> "CallTree | None":
+    def of(cls, record: Recording) -> "CallTree | None":
         for root, *rest in record.events.get("calls", ()):
-            return cls(Node.read(root), *rest)
+            return cls(CallNode.read(root), *rest)
         return None
 
 
-def smallest_parting(good: Node, bad: Node, agree: Agree) -> list[tuple[Node, Node]]:
+def smallest_parting(
+    good: CallNode, bad: CallNode, agree: Agree
+) -> list[tuple[CallNode, CallNode]]:
     """Return pairs of nodes, each within the last, whose inputs agree and whose outputs do not."""
     path = []
     while pair := _Matcher(bad, agree).first_parting(good):
@@ -89,7 +93,7 @@ def smallest_parting(good: Node, bad: Node, agree: Agree) -> list[tuple[Node, No
     return path
 
 
-def outputs_of(good: Node, bad: Node) -> list[tuple[str, Summary, Summary]]:
+def outputs_of(good: CallNode, bad: CallNode) -> list[tuple[str, ValueSummary, ValueSummary]]:
     """Pair up the outputs by their paths, or by their order if a release has renamed them."""
     pairs = [
         (path, x, bad.outputs[path]) for path, x in good.outputs.items() if path in bad.outputs
@@ -99,20 +103,20 @@ def outputs_of(good: Node, bad: Node) -> list[tuple[str, Summary, Summary]]:
     return pairs
 
 
-def changed_arguments(good: Node, bad: Node, agree: Agree) -> list[str]:
+def changed_arguments(good: CallNode, bad: CallNode, agree: Agree) -> list[str]:
     return [k for k, x in good.inputs.items() if k in bad.inputs and not agree(x, bad.inputs[k])]
 
 
 class _Matcher:
     """Releases differ in their inner calls, so a call's twin may be at any depth."""
 
-    def __init__(self, bad: Node, agree: Agree) -> None:
+    def __init__(self, bad: CallNode, agree: Agree) -> None:
         self._agree = agree
-        self._unused: dict[str, dict[Node, None]] = defaultdict(dict)
+        self._unused: dict[str, dict[CallNode, None]] = defaultdict(dict)
         for node in bad.descendants():
             self._unused[node.key][node] = None
 
-    def first_parting(self, good: Node) -> tuple[Node, Node] | None:
+    def first_parting(self, good: CallNode) -> tuple[CallNode, CallNode] | None:
         for node in good.children:
             twins = zip(range(_LOOK_AHEAD), self._unused[node.key], strict=False)
             twin = next((each for _, each in twins if self._are_twins(node, each)), None)
@@ -130,7 +134,7 @@ class _Matcher:
                 return found
         return None
 
-    def _are_twins(self, good: Node, bad: Node) -> bool:
+    def _are_twins(self, good: CallNode, bad: CallNode) -> bool:
         changed = changed_arguments(good, bad, self._agree)
         if not good.is_library:
             return not changed

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.diverge.answer import Cause, Frame
 from repromatrix.search.diverge.calls import (
+    CallNode,
     CallTree,
-    Node,
     changed_arguments,
     outputs_of,
     smallest_parting,
 )
 from repromatrix.search.diverge.partings import WAY, Parting
-from repromatrix.search.diverge.record import RAISED, Within
+from repromatrix.search.diverge.recording import RAISED, Within
 from repromatrix.search.diverge.sides import Order, Side, record_of
 from repromatrix.search.diverge.summaries import (
-    Summary,
+    ValueSummary,
     agreement_finer_than,
     are_equal,
     gap,
@@ -34,7 +34,7 @@ _UNRELATED = 0.05
 class Inside:
     """What was seen within a statement."""
 
-    path: list[tuple[Node, Node]] = field(default_factory=list)
+    path: list[tuple[CallNode, CallNode]] = field(default_factory=list)
     """From the statement itself down to the smallest call that parts the sides."""
     is_gone_uncompiled: bool = False
     has_same_programs: bool = False
@@ -42,7 +42,7 @@ class Inside:
     """Whether the calls within differ by rounding alone."""
 
     @property
-    def call(self) -> tuple[Node, Node] | None:
+    def call(self) -> tuple[CallNode, CallNode] | None:
         return self.path[-1] if self.path and self.path[-1][1].is_library else None
 
     @property
@@ -135,7 +135,7 @@ def cause_of(
     return Cause.LIBRARY if may_be_library else None
 
 
-def traceback_to(node: Node) -> list[Frame]:
+def traceback_to(node: CallNode) -> list[Frame]:
     """A function of the user's shows as its statement, and a library's at its call of the next."""
     lineage, frames = node.lineage(), []
     for each, following in zip(lineage, [*lineage[1:], None], strict=True):
@@ -146,19 +146,19 @@ def traceback_to(node: Node) -> list[Frame]:
     return frames
 
 
-def _decides(call: Node) -> bool:
+def _decides(call: CallNode) -> bool:
     """Tell whether a call is a step function, which the last digit of its input can tip."""
     return all(x.is_discrete for x in call.outputs.values()) or call.function in _STEPS
 
 
-def _has_gone(parting: Parting, good: Node, bad: Node) -> bool:
+def _has_gone(parting: Parting, good: CallNode, bad: CallNode) -> bool:
     if parting.path == WAY:
         return RAISED in (parting.own.way, parting.other.way)
     old, new = good.outputs.get(parting.path), bad.outputs.get(parting.path)
     return bool(old and new and agreement_finer_than(parting.summaries)(old, new))
 
 
-def _is_random(inside: Inside, pair: tuple[Summary, Summary] | None) -> bool:
+def _is_random(inside: Inside, pair: tuple[ValueSummary, ValueSummary] | None) -> bool:
     if not inside.path or (pair and gap(*pair).relative < _UNRELATED and not inside.call):
         return False
     nodes = inside.path[-1][1].lineage()

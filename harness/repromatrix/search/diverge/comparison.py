@@ -8,7 +8,7 @@ from enum import Enum
 from math import inf
 
 from repromatrix.search.diverge.partings import WAY, Parting, Stream, partings
-from repromatrix.search.diverge.record import Record, Track
+from repromatrix.search.diverge.recording import Recording, Track
 from repromatrix.search.diverge.summaries import gap, within_rounding
 from repromatrix.search.names.dotted import starts_with
 
@@ -54,7 +54,7 @@ class Noise:
         self.by_stream: dict[Stream, Parting] = {}
         self.sides: dict[Stream, set[str]] = defaultdict(set)
 
-    def learn(self, side: str, records: Sequence[Record]) -> None:
+    def learn(self, side: str, records: Sequence[Recording]) -> None:
         """Compare a side's last record with its others."""
         for earlier in records[:-1]:
             for parting in partings(earlier, records[-1]):
@@ -67,8 +67,8 @@ class Noise:
 class Comparison:
     def __init__(
         self,
-        good: Record,
-        bad: Record,
+        good: Recording,
+        bad: Recording,
         noise: Noise,
         recalled: Collection[str],
         ignored: Collection[Stream] = (),
@@ -186,10 +186,10 @@ class Comparison:
         return bool(setters) and not any((each.name, name) in noisy for each in setters)
 
 
-def recalled_tracks(good: Record, bad: Record) -> set[str]:
+def recalled_tracks(good: Recording, bad: Recording) -> set[str]:
     """Return the tracks of calls that differ in number, though their statement went alike."""
 
-    def ending(record: Record, name: str) -> tuple[int, int] | None:
+    def ending(record: Recording, name: str) -> tuple[int, int] | None:
         track = record.tracks.get(name)
         return (track.total, track.checkpoints[track.total].ways) if track else None
 
@@ -239,7 +239,7 @@ def _could_be_timings(parting: Parting) -> bool:
     return not pair or not pair[0].shape or (len(pair[0].shape), pair[0].dtype) == (1, "float64")
 
 
-def _placed_in(record: Record, noisy: Parting) -> Parting | None:
+def _placed_in(record: Recording, noisy: Parting) -> Parting | None:
     """Return noise that was seen in other runs at its place in this one, for the order of time."""
     track = record.tracks.get(noisy.track.name)
     counts = sorted(track.checkpoints) if track else []

@@ -15,7 +15,7 @@ from repromatrix.search.diverge.elements import Elements
 from repromatrix.search.diverge.growth import steps_of
 from repromatrix.search.diverge.locating import Locator
 from repromatrix.search.diverge.partings import WAY, Parting, unshared
-from repromatrix.search.diverge.record import NOT_TAKEN, RAISED, TAKEN, Line, Record
+from repromatrix.search.diverge.recording import NOT_TAKEN, RAISED, TAKEN, Line, Recording
 from repromatrix.search.diverge.sides import Side
 from repromatrix.search.diverge.summaries import gap
 from repromatrix.text import counted, listed, sentence
@@ -29,7 +29,7 @@ def finished(answer: Divergence, sentences: Sequence[str], experiment: Experimen
     return answer
 
 
-def difference_at(parting: Parting, bad: Record, elements: Elements | None = None) -> Difference:
+def difference_at(parting: Parting, bad: Recording, elements: Elements | None = None) -> Difference:
     """Name the line as the bad side has it, which matters between two commits."""
     track = bad.tracks.get(parting.track.name, parting.track)
     within, pair = parting.other.within, parting.summaries
@@ -138,7 +138,7 @@ def about_chance(excused: Sequence[Excused]) -> list[str]:
     return notes
 
 
-def about_gaps(records: Sequence[Record], comparison: Comparison | None = None) -> list[str]:
+def about_gaps(records: Sequence[Recording], comparison: Comparison | None = None) -> list[str]:
     """Say what two runs left uncompared; given their comparison, also what only one side has."""
     tracks = [track for record in records for track in record.tracks.values()]
     partial = (x for x in tracks if any(each.is_partial for each in x.checkpoints.values()))

@@ -3,8 +3,8 @@
 from base64 import b64decode
 from dataclasses import dataclass
 
-from repromatrix.search.diverge.record import Whole
-from repromatrix.search.diverge.summaries import Summary, tolerance
+from repromatrix.search.diverge.recording import Whole
+from repromatrix.search.diverge.summaries import ValueSummary, tolerance
 
 _PART = 1 << 20
 
@@ -26,7 +26,9 @@ def first_unequal_part(good: Whole, bad: Whole) -> int:
     return next((at for at, (old, new) in pairs if old != new), 0)
 
 
-def compare(wholes: tuple[Whole, Whole], summaries: tuple[Summary, Summary]) -> Elements | None:
+def compare(
+    wholes: tuple[Whole, Whole], summaries: tuple[ValueSummary, ValueSummary]
+) -> Elements | None:
     import numpy as np  # most commands never need it
 
     shape = summaries[0].shape

@@ -9,32 +9,32 @@ from math import inf, sqrt
 from repromatrix.results import Curve
 from repromatrix.search.diverge.comparison import Comparison, variable_name
 from repromatrix.search.diverge.partings import WAY, Parting, Stream
-from repromatrix.search.diverge.record import Track
-from repromatrix.search.diverge.summaries import LEAST_GAP, Gap, gap, tolerance
+from repromatrix.search.diverge.recording import Track
+from repromatrix.search.diverge.summaries import LEAST_GAP, GapSize, gap, tolerance
 
 _LEAP, _LEAST_JUMP, _SPARSEST = 1000, 1e-3, 50
 _FEWEST_VISITS, _MOST_POINTS = 4, 60
 
 
 @dataclass(frozen=True)
-class Step:
+class ValuePair:
     """One value at one visit, on both sides."""
 
     at: Parting
-    gap: Gap
+    gap: GapSize
 
 
 @dataclass(frozen=True)
-class Jump:
-    step: Step
+class GapJump:
+    step: ValuePair
     has_equal_inputs: bool
 
 
-def steps_of(comparison: Comparison) -> list[Step]:
+def steps_of(comparison: Comparison) -> list[ValuePair]:
     return sorted(_steps(comparison), key=lambda each: each.at.when)
 
 
-def find_jump(comparison: Comparison, dismissed: Collection[Stream] = ()) -> Jump | None:
+def find_jump(comparison: Comparison, dismissed: Collection[Stream] = ()) -> GapJump | None:
     """Return the first value that is far further off than its inputs, and than rounding explains.
 
     An array may only be suspected of that: one wrong element among many hardly moves its norm.
@@ -42,14 +42,14 @@ def find_jump(comparison: Comparison, dismissed: Collection[Stream] = ()) -> Jum
     began = next((x.when for x in comparison.real if x.path != WAY), inf)
     # An earlier branch, such as one on the version, has left the numbers as they were.
     branch = next((x for x in comparison.real if x.path == WAY and x.when >= began), None)
-    reached, latest = 0.0, dict[object, Gap]()
+    reached, latest = 0.0, dict[object, GapSize]()
     for step in steps_of(comparison):
         if branch and step.at.when > branch.when:
             break  # from there on, visits no longer correspond
         reached = max(reached, LEAST_GAP if step.at.when > began else 0)
         track, (absolute, relative) = step.at.track, step.gap
         inputs = [latest[word] for word in (*track.words, step.at.stream) if word in latest]
-        given = Gap(*map(max, zip(Gap(0, 0), *inputs, strict=True)))
+        given = GapSize(*map(max, zip(GapSize(0, 0), *inputs, strict=True)))
         assert step.at.summaries
         good, allowed = step.at.summaries[0], tolerance(*step.at.summaries)
         is_sudden = relative > _LEAP * reached > 0
@@ -62,18 +62,18 @@ def find_jump(comparison: Comparison, dismissed: Collection[Stream] = ()) -> Jum
         is_suspect = may_be_sparse and reached and not given.relative and relative > 10 * reached
         is_retyped = good.dtype != step.at.summaries[1].dtype
         if (is_leap or is_suspect or is_retyped) and step.at.stream not in dismissed:
-            return Jump(step, not given.relative)
+            return GapJump(step, not given.relative)
         if is_own or not is_sudden:
             reached = max(reached, relative)
         root = re.split(r"\W", step.at.path)[0]
         for name in {variable_name(track, step.at.path), root, step.at.stream} - {"", "self"}:
-            latest[name] = Gap(*map(max, latest.get(name, step.gap), step.gap))
+            latest[name] = GapSize(*map(max, latest.get(name, step.gap), step.gap))
     return None
 
 
 def curve_of(comparison: Comparison) -> Curve | None:
     """Follow the line that differs at most visits, or else all the lines in their order."""
-    by_visit: dict[tuple[str, int], Step] = {}
+    by_visit: dict[tuple[str, int], ValuePair] = {}
     for step in steps_of(comparison):
         key = step.at.track.name, step.at.count
         if key not in by_visit or step.gap.relative > by_visit[key].gap.relative:
@@ -92,7 +92,7 @@ def curve_of(comparison: Comparison) -> Curve | None:
     return _curve("By line, in the order run", [(_short(x.at.track), x) for x in shown])
 
 
-def _curve(title: str, points: list[tuple[str, Step]]) -> Curve:
+def _curve(title: str, points: list[tuple[str, ValuePair]]) -> Curve:
     values = [float(f"{min(step.gap.relative, 2):.3g}") for _, step in points]
     return Curve(title=title, labels=[label for label, _ in points], values=values)
 
@@ -102,7 +102,7 @@ def _short(track: Track) -> str:
     return f"{line.cell}:{line.number}" if line.cell else f"line {line.number}"
 
 
-def _steps(comparison: Comparison) -> Iterator[Step]:
+def _steps(comparison: Comparison) -> Iterator[ValuePair]:
     for name, track in comparison.good.tracks.items():
         previous = 0
         for count in sorted(track.checkpoints):
@@ -114,5 +114,5 @@ def _steps(comparison: Comparison) -> Iterator[Step]:
                     found = gap(*at.summaries)
                     # A printed number has few digits, of which rounding may turn the last.
                     if not (path.startswith("(printed)") and 0 < found.relative < 0.1):
-                        yield Step(at, found)
+                        yield ValuePair(at, found)
             previous = count

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.diverge.comparison import Comparison, Noise, recalled_tracks
-from repromatrix.search.diverge.growth import Jump, find_jump, steps_of
+from repromatrix.search.diverge.growth import GapJump, find_jump, steps_of
 from repromatrix.search.diverge.partings import WAY, Parting, Stream, unseen_ends, unshared
-from repromatrix.search.diverge.record import Record
+from repromatrix.search.diverge.recording import Recording
 from repromatrix.search.diverge.sides import Fetch, Order, Side, record_of, reseeding
 
 _THOROUGH = 10
@@ -18,7 +18,7 @@ _LEAVES_IN_A_WINDOW = 20_000
 
 
 @dataclass(frozen=True)
-class Located:
+class Pinpointed:
     parting: Parting
     comparison: Comparison
     """Of the two runs in which it was fetched."""
@@ -52,7 +52,7 @@ class Locator:
             share = _THOROUGH if of_sampling else Order.share
             self._whole = self._run(Order(share=share), "to the end")[1]
 
-    def locate(self, *, of_ways: bool) -> Located | None:
+    def locate(self, *, of_ways: bool) -> Pinpointed | None:
         comparison, order = self.overview, Order()
         for _ in range(_MOST_PASSES):
             parting = comparison.first(of_ways=of_ways)
@@ -81,14 +81,14 @@ class Locator:
             repeats = _REPEATS if is_doubtful or comparison.may_be_chance(parting) else 2
             is_settled = not earlier and self._times_seen(parting) >= repeats
             if is_settled and (order.fetch == fetch or of_ways):
-                return Located(parting, comparison, order)
+                return Pinpointed(parting, comparison, order)
             self._widen(earlier)
             order, pair = self._run(Order(share=_THOROUGH, fetch=fetch), _up_to(parting))
             comparison = self._compare(*pair)
         self.unsettled += filter(None, [self.overview.first(of_ways=of_ways)])
         return None
 
-    def locate_jump(self, dismissed: Collection[Stream]) -> tuple[Jump, Located] | None:
+    def locate_jump(self, dismissed: Collection[Stream]) -> tuple[GapJump, Pinpointed] | None:
         comparison, order = self.overview, Order()
         for _ in range(_MOST_PASSES):
             if not (jump := find_jump(comparison, dismissed)):
@@ -96,7 +96,7 @@ class Locator:
             parting = jump.step.at
             fetch = Fetch(parting.track.name, parting.count, parting.path)
             if parting.is_exact and order.fetch == fetch:
-                return jump, Located(parting, comparison, order)
+                return jump, Pinpointed(parting, comparison, order)
             steps = (each.at for each in steps_of(comparison) if not each.at.is_exact)
             self._widen(x for x in steps if x.since <= parting.when and x.when > parting.since)
             order, pair = self._run(Order(fetch=fetch), _up_to(parting))
@@ -114,14 +114,14 @@ class Locator:
         steady = (each for each in found if each.track.name not in tracks)
         return min(steady, key=lambda each: each.when, default=None)
 
-    def with_part(self, located: Located, part: int) -> Located:
+    def with_part(self, located: Pinpointed, part: int) -> Pinpointed:
         """Fetch another part of an array that is too large to come whole."""
         assert located.order.fetch
         order = replace(located.order, fetch=replace(located.order.fetch, part=part))
         order, pair = self._run(order, _up_to(located.parting))
-        return Located(located.parting, self._compare(*pair), order)
+        return Pinpointed(located.parting, self._compare(*pair), order)
 
-    def _compare(self, good: Record, bad: Record) -> Comparison:
+    def _compare(self, good: Recording, bad: Recording) -> Comparison:
         return Comparison(good, bad, self.noise, self._recalled, self._ignored)
 
     def _widen(self, partings: Iterable[Parting]) -> None:
@@ -142,7 +142,7 @@ class Locator:
             sum(bool(x.checkpoint(name, count)) for x in side.records) for side in self._sides
         )
 
-    def _run(self, order: Order, purpose: str) -> tuple[Order, tuple[Record, Record]]:
+    def _run(self, order: Order, purpose: str) -> tuple[Order, tuple[Recording, Recording]]:
         self._passes += 1
         order = replace(order, run=self._passes + 1, windows=dict(self._windows))
         axes = reseeding(self._sides, order.run)

@@ -8,10 +8,10 @@ from repromatrix.results import Outcome, Result
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.diverge import describing
 from repromatrix.search.diverge.answer import Difference, Divergence
-from repromatrix.search.diverge.calls import Node
+from repromatrix.search.diverge.calls import CallNode
 from repromatrix.search.diverge.causes import look_into, traceback_to
 from repromatrix.search.diverge.provenance import maker_in
-from repromatrix.search.diverge.record import Line, Record, Within
+from repromatrix.search.diverge.recording import Line, Recording, Within
 from repromatrix.search.diverge.sides import (
     Order,
     Side,
@@ -20,7 +20,7 @@ from repromatrix.search.diverge.sides import (
     record_of,
     run_plainly,
 )
-from repromatrix.search.diverge.summaries import Summary
+from repromatrix.search.diverge.summaries import ValueSummary
 from repromatrix.text import listed
 
 _MOST_MASKS = 4
@@ -44,7 +44,7 @@ class _Origin:
     line: Line
     within: Within
     path: str
-    summary: Summary
+    summary: ValueSummary
     mask: Line | None
     """Where the deliberate value among its inputs was made."""
     is_given: bool
@@ -57,7 +57,7 @@ class _Origin:
             Line(*made["place"]),
             Within(*made["within"]),
             made["name"],
-            Summary.read(made["summary"]),
+            ValueSummary.read(made["summary"]),
             made["mask"] and Line(*made["mask"]),
             made["is_given"],
             _REACHES[how].format(sink and Line(*sink["place"])),
@@ -85,7 +85,7 @@ def _search(side: Side, experiment: Experiment, answer: Divergence) -> None:
         if not (origin := _origin_of_result(record, done.result)):
             return _conclude_without_one(record, done.result, answer)
         _fill_in(answer, origin, None)
-        maker: Node | None = None
+        maker: CallNode | None = None
         for compiles in (False, True):
             withins = [origin.within]
             (tree,) = look_into([side], withins, experiment, compiles=compiles, only_odd=True)
@@ -107,12 +107,12 @@ def _search(side: Side, experiment: Experiment, answer: Divergence) -> None:
         answer.differs, answer.first, answer.summary = None, None, ""
 
 
-def _last_odd_result(statement: Node) -> Summary | None:
+def _last_odd_result(statement: CallNode) -> ValueSummary | None:
     results = (x for call in reversed(statement.children) for x in call.outputs.values())
     return next((each for each in results if each.odd), None)
 
 
-def _origin_of_result(record: Record, result: Result) -> _Origin | None:
+def _origin_of_result(record: Recording, result: Result) -> _Origin | None:
     """The result is what the program fails on, or else the last thing that it shows or saves."""
     last = {how: (made, sink) for how, made, sink in record.events.get("reached", ())}
     has_failed = result.outcome is not Outcome.PASS
@@ -120,7 +120,7 @@ def _origin_of_result(record: Record, result: Result) -> _Origin | None:
     return next((_Origin.read(x, *last[x]) for x in ways if x in last and last[x][0]), None)
 
 
-def _fill_in(answer: Divergence, origin: _Origin, maker: Node | None) -> None:
+def _fill_in(answer: Divergence, origin: _Origin, maker: CallNode | None) -> None:
     line, path, summary, visit = origin.line, origin.path, origin.summary, origin.within.visit
     lineage = maker.lineage() if maker else []
     statements = [each for each in lineage if each.is_statement]
@@ -153,7 +153,7 @@ def _fill_in(answer: Divergence, origin: _Origin, maker: Node | None) -> None:
     answer.summary = f"The {what} is made at {where}{call}, {inputs}. {origin.reaches}"
 
 
-def _conclude_without_one(record: Record, result: Result, answer: Divergence) -> None:
+def _conclude_without_one(record: Recording, result: Result, answer: Divergence) -> None:
     answer.differs = False
     answer.summary = "No NaN or infinity was seen to reach a result."
     raised = [sink for how, _, sink in record.events.get("reached", ()) if how == "raised"]

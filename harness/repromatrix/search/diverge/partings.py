@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
 
-from repromatrix.search.diverge.record import Checkpoint, Record, Track
-from repromatrix.search.diverge.summaries import Summary
+from repromatrix.search.diverge.recording import Checkpoint, Recording, Track
+from repromatrix.search.diverge.summaries import ValueSummary
 
 WAY = ""
 """The path that stands for the way that a statement went: into its body, past it, or raising."""
@@ -48,7 +48,7 @@ class Parting:
         return self.count == self.agreed + 1
 
     @property
-    def summaries(self) -> tuple[Summary, Summary] | None:
+    def summaries(self) -> tuple[ValueSummary, ValueSummary] | None:
         own, other = (x.leaves.get(self.path) for x in (self.own, self.other))
         if own and other and own.summary and other.summary:
             return own.summary, other.summary
@@ -66,7 +66,7 @@ class Parting:
         return self.path == WAY or bool(pair and all(x.could_recur_by_chance for x in pair))
 
 
-def partings(first: Record, second: Record) -> list[Parting]:
+def partings(first: Recording, second: Recording) -> list[Parting]:
     """Return them in the order of the first record's time."""
     found = [
         parting
@@ -77,7 +77,7 @@ def partings(first: Record, second: Record) -> list[Parting]:
     return sorted(found, key=lambda each: each.when)
 
 
-def unseen_ends(first: Record, second: Record) -> dict[str, int]:
+def unseen_ends(first: Recording, second: Recording) -> dict[str, int]:
     """Return the last count that both reached, for each track on which only one wrote it."""
     ends = {}
     for name in first.tracks.keys() & second.tracks.keys():
@@ -87,7 +87,7 @@ def unseen_ends(first: Record, second: Record) -> dict[str, int]:
     return ends
 
 
-def unshared(first: Record, second: Record) -> Iterator[Parting]:
+def unshared(first: Recording, second: Recording) -> Iterator[Parting]:
     """Yield, for each statement, the first value that has no twin on the other side.
 
     Numbers that only have other names, as when a tuple has become a named one, are twins.

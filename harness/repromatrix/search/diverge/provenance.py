@@ -1,15 +1,15 @@
 """Walk back through one statement's calls, from its NaN or infinity to the call that made it."""
 
-from repromatrix.search.diverge.calls import Node
-from repromatrix.search.diverge.summaries import Summary
+from repromatrix.search.diverge.calls import CallNode
+from repromatrix.search.diverge.summaries import ValueSummary
 
 
-def maker_in(root: Node, path: str) -> Node | None:
+def maker_in(root: CallNode, path: str) -> CallNode | None:
     """Return None if the value is only a mask, which the code spells out."""
     order = _in_order_of_finishing(root)
     position = {node: at for at, node in enumerate(order)}
     node, value = root, root.outputs.get(path)
-    chain: list[tuple[Node, Summary]] = []
+    chain: list[tuple[CallNode, ValueSummary]] = []
     while value and value.odd:
         if inner := _producer(node.children, value):
             node, value = inner
@@ -31,8 +31,8 @@ def maker_in(root: Node, path: str) -> Node | None:
 
 
 def _producer(
-    nodes: list[Node], value: Summary, *, exactly: bool = False
-) -> tuple[Node, Summary] | None:
+    nodes: list[CallNode], value: ValueSummary, *, exactly: bool = False
+) -> tuple[CallNode, ValueSummary] | None:
     """Return the last node that gives this value. An operation in between may be out of sight."""
     # A library's function that takes no numbers only hands back what some object holds.
     nodes = [each for each in nodes if each.inputs or each.children or not each.is_library]
@@ -41,7 +41,9 @@ def _producer(
     return next(same, outputs[0] if outputs and not exactly else None)
 
 
-def _spoiler(chain: list[tuple[Node, Summary]], source: Summary | None = None) -> Node | None:
+def _spoiler(
+    chain: list[tuple[CallNode, ValueSummary]], source: ValueSummary | None = None
+) -> CallNode | None:
     """Return the first node at which a mask stops being one."""
     has_nan = bool(source and source.odd[0])
     is_mask = bool(source and sum(source.odd) < source.size)
@@ -53,5 +55,5 @@ def _spoiler(chain: list[tuple[Node, Summary]], source: Summary | None = None) -
     return None
 
 
-def _in_order_of_finishing(node: Node) -> list[Node]:
+def _in_order_of_finishing(node: CallNode) -> list[CallNode]:
     return [*(x for child in node.children for x in _in_order_of_finishing(child)), node]

@@ -11,8 +11,8 @@ from repromatrix.search.core.trial import Trial
 from repromatrix.search.diverge import describing, elements
 from repromatrix.search.diverge.answer import Cause, Difference, Divergence, SourceLine
 from repromatrix.search.diverge.causes import cause_of, examine, traceback_to
-from repromatrix.search.diverge.growth import Jump, curve_of
-from repromatrix.search.diverge.locating import Located, Locator
+from repromatrix.search.diverge.growth import GapJump, curve_of
+from repromatrix.search.diverge.locating import Locator, Pinpointed
 from repromatrix.search.diverge.partings import WAY, Parting, Stream
 from repromatrix.search.diverge.sides import (
     Fetch,
@@ -143,21 +143,21 @@ class _Search:
             noisy |= moved_metrics(good.plain, bad.plain)
         self._ending = ending_differs(good.plain, bad.plain, noisy)
 
-    def _find_branch(self, locator: Locator, value: Located | None) -> Located | None:
+    def _find_branch(self, locator: Locator, value: Pinpointed | None) -> Pinpointed | None:
         overview = locator.overview
         if not (parting := overview.first(of_ways=True)):
             return None
         # One that merely follows from a value is worth no further runs.
         is_later = value and parting.is_exact and parting is not overview.real[0]
         is_sure = is_later and not overview.may_be_chance(parting)
-        found = Located(parting, overview, Order()) if is_sure else locator.locate(of_ways=True)
+        found = Pinpointed(parting, overview, Order()) if is_sure else locator.locate(of_ways=True)
         if found:
             self._answer.branch = describing.difference_at(found.parting, found.comparison.bad)
             if value and any(x.stream == found.parting.stream for x in value.comparison.real):
                 self._earlier_branch = self._answer.branch
         return found
 
-    def _describe(self, located: Located, locator: Locator) -> tuple[Difference, bool]:
+    def _describe(self, located: Pinpointed, locator: Locator) -> tuple[Difference, bool]:
         """Also tell whether rounding explains it."""
         pair, compared = located.parting.summaries, None
         good, bad = located.comparison.good.whole, located.comparison.bad.whole
@@ -197,7 +197,7 @@ class _Search:
         difference: Difference | None,
         *,
         is_rounding: bool = False,
-        jump: Jump | None = None,
+        jump: GapJump | None = None,
     ) -> bool:
         """Make a difference and its cause the answer, unless it is a jump that rounding makes."""
         answer = self._answer

@@ -15,7 +15,7 @@ from repromatrix.search.core.criteria import signature_of
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
-from repromatrix.search.diverge.record import Record
+from repromatrix.search.diverge.recording import Recording
 from repromatrix.study.axes import VARIABLE_KIND
 from repromatrix.study.job import RECORD, Overlay
 from repromatrix.text import sentence
@@ -62,7 +62,7 @@ class Order:
 class Side:
     trial: Trial
     space: SearchSpace
-    records: list[Record] = field(default_factory=list)
+    records: list[Recording] = field(default_factory=list)
     """Those of its values, oldest first."""
     plain: Evaluation | None = None
 
@@ -97,8 +97,8 @@ class Side:
         return replace(self.trial, label=label, plan=plan, is_stopped=order.stops)
 
 
-def record_of(done: Evaluation) -> Record:
-    return Record.read(done.files[RECORD]) if RECORD in done.files else Record()
+def record_of(done: Evaluation) -> Recording:
+    return Recording.read(done.files[RECORD]) if RECORD in done.files else Recording()
 
 
 def run_plainly(sides: Sequence[Side], experiment: Experiment) -> None:
@@ -117,7 +117,7 @@ def reseeding(sides: Sequence[Side], seed: int) -> dict[str, str]:
     return {VARIABLE_KIND.prefix + _HASH_SEED: str(seed)} if is_free and len(hashes) > 1 else {}
 
 
-def check_recorded(side: Side, done: Evaluation, record: Record) -> None:
+def check_recorded(side: Side, done: Evaluation, record: Recording) -> None:
     if not done.result.outcome.ran:
         raise NoAnswer(f"{side.label} cannot be recorded: {done.result.reason}.")
     if not record.has("began"):

@@ -14,7 +14,7 @@ _SHARE_OF_BITS = 0.6
 """Rounding may spoil the rest: for float32, that allows 7 parts in 100,000."""
 
 
-class Summary(NamedTuple):
+class ValueSummary(NamedTuple):
     dtype: str
     shape: tuple[int, ...]
     digest: int
@@ -24,7 +24,7 @@ class Summary(NamedTuple):
     """How many NaNs, positive infinities and negative ones it has. Empty if it has none."""
 
     @classmethod
-    def read(cls, fields: list[Any]) -> "Summary":
+    def read(cls, fields: list[Any]) -> "ValueSummary":
         dtype, shape, digest, sketch, odd = fields
         return cls(dtype, tuple(shape), digest, sketch, tuple(odd))
 
@@ -54,22 +54,22 @@ class Summary(NamedTuple):
         return self.number is not None and float(f"{self.number:.6g}") == self.number
 
 
-Agree = Callable[[Summary, Summary], bool]
+Agree = Callable[[ValueSummary, ValueSummary], bool]
 
 
-class Gap(NamedTuple):
+class GapSize(NamedTuple):
     absolute: float
     relative: float
 
 
-def gap(good: Summary, bad: Summary) -> Gap:
+def gap(good: ValueSummary, bad: ValueSummary) -> GapSize:
     """Return the norm of the difference. For arrays it is an estimate, good to a small factor."""
     if good.digest == bad.digest:
-        return Gap(0, 0)
+        return GapSize(0, 0)
     if (good.shape, good.odd, len(good.sketch)) != (bad.shape, bad.odd, len(bad.sketch)):
-        return Gap(math.inf, 1)
+        return GapSize(math.inf, 1)
     if good.number is not None and good.odd:
-        return Gap(0, 0)
+        return GapSize(0, 0)
     first = 0 if good.number is not None else 1
     changes = [x - y for x, y in zip(good.sketch[first:], bad.sketch[first:], strict=True)]
     absolute = math.hypot(*changes) / math.sqrt(len(changes))
@@ -77,10 +77,10 @@ def gap(good: Summary, bad: Summary) -> Gap:
     scale = max(abs(good.sketch[0]), abs(bad.sketch[0]))
     absolute = max(absolute, scale * LEAST_GAP if good.dtype == bad.dtype else 0)
     relative = absolute / scale if scale else 0
-    return Gap(absolute, relative) if math.isfinite(relative) else Gap(math.inf, 1)
+    return GapSize(absolute, relative) if math.isfinite(relative) else GapSize(math.inf, 1)
 
 
-def tolerance(good: Summary, bad: Summary) -> float:
+def tolerance(good: ValueSummary, bad: ValueSummary) -> float:
     """Return the relative difference that rounding may make. Whole numbers have none."""
     if good.is_discrete or bad.is_discrete:
         return 0
@@ -92,18 +92,18 @@ def tolerance(good: Summary, bad: Summary) -> float:
     return float(2 ** (-bits * _SHARE_OF_BITS))
 
 
-def within_rounding(good: Summary, bad: Summary) -> bool:
+def within_rounding(good: ValueSummary, bad: ValueSummary) -> bool:
     if good.digest == bad.digest:
         return True
     allowed = tolerance(good, bad)
     return good.dtype == bad.dtype and bool(allowed) and gap(good, bad).relative <= allowed
 
 
-def agreement_finer_than(observed: tuple[Summary, Summary] | None) -> Agree:
+def agreement_finer_than(observed: tuple[ValueSummary, ValueSummary] | None) -> Agree:
     """Return a test of agreement that allows for rounding, and that these two would fail."""
     limit = gap(*observed).relative / _FINER if observed else math.inf
 
-    def agree(good: Summary, bad: Summary) -> bool:
+    def agree(good: ValueSummary, bad: ValueSummary) -> bool:
         return are_equal(good, bad) or (
             within_rounding(good, bad) and gap(good, bad).relative < limit
         )
@@ -111,7 +111,7 @@ def agreement_finer_than(observed: tuple[Summary, Summary] | None) -> Agree:
     return agree
 
 
-def are_equal(good: Summary, bad: Summary) -> bool:
+def are_equal(good: ValueSummary, bad: ValueSummary) -> bool:
     return good.digest == bad.digest
 
 

@@ -12,7 +12,7 @@ from repromatrix.search.revive.answer import titled
 from repromatrix.text import counted, listed
 
 
-class Located(Record):
+class _InFile(Record):
     file: str | None
     """Null, like `line`, where it is about no place in the user's files."""
     line: int | None
@@ -27,7 +27,7 @@ class Located(Record):
         return f"{self.file}:{self.line}" if self.line else self.file or ""
 
 
-class Edit(Located):
+class Edit(_InFile):
     because: str
     executed: bool | None
     """Whether the ported command reached it, as it does a requirement. Null if not checked."""
@@ -37,7 +37,7 @@ class Edit(Located):
         return f"{self.place} (not executed)" if self.executed is False else self.place
 
 
-class Left(Located):
+class Left(_InFile):
     why: str
     package: str | None = None
     removed_in: str | None = None

@@ -22,7 +22,7 @@ from repromatrix.search.port.proof import STREAMS
 from repromatrix.search.port.review import Reviewer
 from repromatrix.search.port.review.rewriting import Form
 from repromatrix.search.port.review.table import rule_for_error
-from repromatrix.search.port.watching import Watcher
+from repromatrix.search.port.watching import UseWatcher
 from repromatrix.search.revive.candidate import Action, Change, Scope
 from repromatrix.search.revive.installing import Installer
 from repromatrix.search.revive.tried import Prepared, Tried
@@ -50,7 +50,7 @@ class Editor:
     ) -> None:
         self.old = old
         self.reviewer = Reviewer(installer.space, installer.experiment)
-        self.watcher = Watcher(installer.space, installer.experiment, code)
+        self.watcher = UseWatcher(installer.space, installer.experiment, code)
         self.members = Members(code, old, self.watcher, self.reviewer)
         self.unsafe: dict[Use, Gap] = {}
         """The uses whose rule was seen to change the results."""

@@ -7,7 +7,7 @@ from repromatrix.search.port.code.program import Code
 from repromatrix.search.port.model import Gap, Review, Rule, Rules, Use
 from repromatrix.search.port.review import Reviewer
 from repromatrix.search.port.review.table import members_on_failure
-from repromatrix.search.port.watching import OWN_CLASS, Watcher
+from repromatrix.search.port.watching import OWN_CLASS, UseWatcher
 from repromatrix.search.revive.tried import Prepared, Tried
 
 _COMMON_MEMBERS = {name for kind in (list, dict, set, str, int) for name in dir(kind)}
@@ -16,7 +16,7 @@ _COMMON_MEMBERS = {name for kind in (list, dict, set, str, int) for name in dir(
 class Members:
     """Only a run of the old program shows to which class a method belongs."""
 
-    def __init__(self, code: Code, old: Tried, watcher: Watcher, reviewer: Reviewer) -> None:
+    def __init__(self, code: Code, old: Tried, watcher: UseWatcher, reviewer: Reviewer) -> None:
         self._code, self._old, self._watcher, self._reviewer = code, old, watcher, reviewer
         self._receivers: dict[str, list[Use]] = {}
         """For each member that was looked into, its executed uses with their classes."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
-class Call:
+class CallShape:
     positional: int = 0
     """How many arguments come before any `*`."""
     keywords: tuple[str, ...] = ()
@@ -30,7 +30,7 @@ class Use:
     A member is named from its class, as in `pandas.DataFrame.append`, or as `.append` while
     its class is unknown.
     """
-    call: Call | None = field(default=None, compare=False)
+    call: CallShape | None = field(default=None, compare=False)
     is_member: bool = False
     """Whether it is reached through an instance, which is then not among the arguments."""
     is_import: bool = False

@@ -8,7 +8,7 @@ from repromatrix.search.port.files import users_code
 from repromatrix.search.port.model import Gap, Rules, Use
 from repromatrix.search.port.needs import declare, holder_of
 from repromatrix.search.port.patch import Patch
-from repromatrix.search.port.proof import Comparison, Proof
+from repromatrix.search.port.proof import Proof, ProofResult
 from repromatrix.search.port.requirements import Loosened
 from repromatrix.search.revive.evidence import RepositoryEvidence
 from repromatrix.search.revive.goal import Goal
@@ -35,7 +35,7 @@ class Porting:
         self.editor: Editor | None = None
         self.advance: Advance | None = None
         self.loosened: Loosened | None = None
-        self.comparison: Comparison | None = None
+        self.comparison: ProofResult | None = None
         self.executed: set[Use] | None = None
         self._installer = installer
         self._final: EditedRun | None = None

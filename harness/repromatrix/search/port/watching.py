@@ -40,7 +40,7 @@ class _Receiver:
 
 
 @dataclass(frozen=True)
-class Watcher:
+class UseWatcher:
     space: SearchSpace
     experiment: Experiment
     code: Code

@@ -17,7 +17,7 @@ from repromatrix.search.revive.tried import Tried
 from repromatrix.secrets.door import hide
 from repromatrix.text import counted, listed, one_line, sentence
 
-_Located = TypeVar("_Located", Edit, Left)
+_Item = TypeVar("_Item", Edit, Left)
 _NOT_REVIVED = "Not ported: it was not seen to run as it is, so no edit could be proven."
 
 
@@ -225,5 +225,5 @@ def _where(porting: Porting, use: Use) -> dict[str, Any]:
     return {"file": porting.patch.name_of(use.file), "line": use.line, "cell": use.cell}
 
 
-def _once(items: list[_Located]) -> list[_Located]:
+def _once(items: list[_Item]) -> list[_Item]:
     return list(dict.fromkeys(items))

@@ -11,7 +11,7 @@ import yaml
 from repromatrix.report.folder import ReportFolder, is_sealed, sealed
 from repromatrix.report.redact import Redactor
 from repromatrix.search.revive.answer import Revival
-from repromatrix.search.revive.secrets import without_secrets
+from repromatrix.search.revive.public_study import without_secrets
 from repromatrix.search.revive.tried import Tried
 from repromatrix.system.textfile import write_atomically
 from repromatrix.text import one_line

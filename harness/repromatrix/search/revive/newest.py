@@ -15,7 +15,7 @@ from repromatrix.search.revive.caps import Cap, Uncapping
 from repromatrix.search.revive.goal import Goal
 from repromatrix.search.revive.installing import Installer
 from repromatrix.search.revive.remedies import Remedies
-from repromatrix.search.revive.route import DAY, Route, Step, versions_in
+from repromatrix.search.revive.route import DAY, Route, Waypoint, versions_in
 from repromatrix.search.revive.suspects import (
     first_lacking,
     fixes_for,
@@ -86,7 +86,7 @@ class Advance:
         route, start = self._route, self.reached
         prepared = route.end()
         if not prepared.lock and route.pins:
-            below = route.prepare(Step(prepared.candidate.target.python, route.day))
+            below = route.prepare(Waypoint(prepared.candidate.target.python, route.day))
             prepared = below if below.lock else prepared
         uncapped = Uncapping(route, prepared, may_drop).run()
         self.blockers = caps = [self._of_cap(x, uncapped.prepared) for x in uncapped.caps]
@@ -140,7 +140,7 @@ class Advance:
         """Go as far as is good on the way to a failing end, and dissect the next step."""
         route, first = self._route, self.reached.candidate
         days = self._days(end)
-        low, high = Step(first.target.python, first.day), None
+        low, high = Waypoint(first.target.python, first.day), None
         bad, guessed = end, set[str]()
         # A failure mostly tells which release brought it, and two attempts then settle that.
         while (kind := kind_of_failure(bad)) not in guessed:
@@ -157,7 +157,7 @@ class Advance:
         bad = self._bisect(route.steps(low, high, end, days), bad)
         return Dissection(self.reached, bad, self._installer, self._run, self._is_good).blocker()
 
-    def _bisect(self, steps: list[Step], bad: Tried) -> Tried:
+    def _bisect(self, steps: list[Waypoint], bad: Tried) -> Tried:
         """Return the first failure after what is reached. The last step is known to fail."""
         route, last = self._route, len(steps) - 1
         failures, kinds, passed = {last: bad}, {kind_of_failure(bad)}, -1
@@ -203,7 +203,7 @@ class Advance:
                 return day.date()
         return None
 
-    def _likely_steps(self, bad: Tried, day: date | None, steps: list[Step]) -> list[Step]:
+    def _likely_steps(self, bad: Tried, day: date | None, steps: list[Waypoint]) -> list[Waypoint]:
         """Return the steps on either side of the likely boundary, the earlier first."""
         if day:
             before = [x for x in steps if x.day < day][-1:]

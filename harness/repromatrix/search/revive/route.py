@@ -34,7 +34,7 @@ _MAX_RELAXATIONS, _WAYS_ROUND = 4, 3
 
 
 @dataclass(frozen=True)
-class Step:
+class Waypoint:
     python: str
     day: date
 
@@ -104,19 +104,19 @@ class Route:
 
     def end(self) -> Prepared:
         """Lock the goal, with what is held back, on the Python that suits it best."""
-        first = self.prepare(Step(self._last_python(self._floors), self.day), is_end=True)
+        first = self.prepare(Waypoint(self._last_python(self._floors), self.day), is_end=True)
         # Only a lock shows what the newest releases bring in, and what they no longer do.
         python = self._last_python(versions_in(first) or self._floors)
-        second = self.prepare(Step(python, self.day), is_end=True)
+        second = self.prepare(Waypoint(python, self.day), is_end=True)
         others = (x for x in reversed(self._last_pythons()) if x != python)
-        further = (self.prepare(Step(x, self.day), is_end=True) for x in islice(others, 2))
+        further = (self.prepare(Waypoint(x, self.day), is_end=True) for x in islice(others, 2))
         return next((x for x in (second, first) if x.lock), None) or next(
             (x for x in further if x.lock), second
         )
 
     def steps(
-        self, first: Step, last: Step | None, end: Prepared, days: Iterable[date]
-    ) -> list[Step]:
+        self, first: Waypoint, last: Waypoint | None, end: Prepared, days: Iterable[date]
+    ) -> list[Waypoint]:
         """Return the way to the end, or as far as `last`. A step moves the Python or the date.
 
         Python goes up only when the releases of a day need it, and else last of all.
@@ -124,18 +124,18 @@ class Route:
         ends = Version(first.python), Version(end.candidate.python or first.python)
         pythons = [x for x in self._pythons if ends[0] <= Version(x) <= ends[1]] or [first.python]
         needed = self.important(versions_in(end) or self._floors)
-        steps = [Step(pythons[0], first.day)]
+        steps = [Waypoint(pythons[0], first.day)]
         for day in sorted({*(x for x in days if first.day < x < self.day), self.day}):
             python = self._best(pythons, needed, day)[0]
-            steps += [Step(x, steps[-1].day) for x in pythons[1 : pythons.index(python) + 1]]
-            steps.append(Step(python, day))
+            steps += [Waypoint(x, steps[-1].day) for x in pythons[1 : pythons.index(python) + 1]]
+            steps.append(Waypoint(python, day))
             pythons = pythons[pythons.index(python) :]
-        steps += [Step(x, self.day) for x in pythons[1:]]
+        steps += [Waypoint(x, self.day) for x in pythons[1:]]
         last = last or steps[-1]
         before = (x for x in steps if x.day <= last.day and _minor(x.python) <= _minor(last.python))
         return list(dict.fromkeys((*before, last)))
 
-    def prepare(self, step: Step, *, is_end: bool = False) -> Prepared:
+    def prepare(self, step: Waypoint, *, is_end: bool = False) -> Prepared:
         """Lock a step. What the goal names is exact at the end, and a limit on the way there."""
         action, sign = (Action.REPIN, "==") if is_end else (Action.BOUND, "<=")
         named = (

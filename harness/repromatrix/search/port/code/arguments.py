@@ -4,18 +4,18 @@ import ast
 import re
 
 from repromatrix.search.port.code.expressions import Filled, Spell, has_effects
-from repromatrix.search.port.code.scopes import Module
-from repromatrix.search.port.code.sites import Site
-from repromatrix.search.port.code.splices import Layer, Refusal, Splice, remove_items
+from repromatrix.search.port.code.scopes import UserModule
+from repromatrix.search.port.code.sites import UseSite
+from repromatrix.search.port.code.splices import Nesting, Refusal, Splice, remove_items
 from repromatrix.search.port.code.syntax import Span, blank
 from repromatrix.search.port.model import Rule
 
 
-def written_arguments(module: Module, call: ast.Call) -> list[ast.expr | ast.keyword]:
+def written_arguments(module: UserModule, call: ast.Call) -> list[ast.expr | ast.keyword]:
     return sorted([*call.args, *call.keywords], key=module.span)
 
 
-def edit_arguments(site: Site, rule: Rule, spell: Spell) -> list[Splice]:
+def edit_arguments(site: UseSite, rule: Rule, spell: Spell) -> list[Splice]:
     module, call = site.module, site.call
     if call is None:
         raise Refusal("It is not called here, and its calls need other arguments.")
@@ -57,11 +57,11 @@ def edit_arguments(site: Site, rule: Rule, spell: Spell) -> list[Splice]:
         if spans[index].start < inside.start:  # a generator that shares the call's parentheses
             before, after = (f"({before}", f"{after})") if before or after else ("", "")
         if before or after:
-            splices.append(Splice(spans[index], [before, spans[index], after], Layer.AROUND))
+            splices.append(Splice(spans[index], [before, spans[index], after], Nesting.AROUND))
     return splices + remove_items(module.text, spans, gone, inside.end)
 
 
-def _check_stars(site: Site, call: ast.Call, rule: Rule) -> None:
+def _check_stars(site: UseSite, call: ast.Call, rule: Rule) -> None:
     passed = {keyword.arg for keyword in call.keywords}
     has_stars = any(isinstance(one, ast.Starred) for one in call.args)
     if rule.named and (has_stars or site.is_partial):
@@ -82,7 +82,7 @@ def _prefixes(call: ast.Call, rule: Rule) -> dict[ast.AST, str]:
 
 
 def _spans(
-    module: Module, call: ast.Call, arguments: list[ast.expr | ast.keyword]
+    module: UserModule, call: ast.Call, arguments: list[ast.expr | ast.keyword]
 ) -> tuple[Span, list[Span]]:
     """Return what is between a call's parentheses, and its arguments with their own ones."""
     start, end = module.span(call.func).end, module.span(call).end

@@ -47,7 +47,7 @@ class Script:
 
 
 @dataclass(frozen=True)
-class Cell:
+class CodeCell:
     number: int
     source: str
     offsets: list[int]
@@ -77,7 +77,7 @@ class Notebook:
                 plain += blank(cell.source) + "\n"
         self.syntax = Syntax(plain)
 
-    def _find(self, offset: int) -> tuple[Cell, int]:
+    def _find(self, offset: int) -> tuple[CodeCell, int]:
         index = bisect_right(self.starts, offset) - 1
         return self.cells[index], offset - self.starts[index]
 
@@ -104,7 +104,7 @@ class Notebook:
         return Notebook(self.write(replacements)).broken == self.broken
 
 
-def _code_cells(text: str) -> Iterator[Cell]:
+def _code_cells(text: str) -> Iterator[CodeCell]:
     notebook = json.loads(text.removeprefix("\ufeff"))
     match notebook:
         case {"metadata": {"kernelspec": {"language": str(language)}}} if (
@@ -130,7 +130,7 @@ def _code_cells(text: str) -> Iterator[Cell]:
             first = strings[0].start()
             between = f'",{text[text.rindex("[", 0, first) + 1 : first]}"'
         source = "".join(json.loads(string[0]) for string in strings)
-        yield Cell(index + 1, source, [*offsets, strings[-1].end() - 1], between)
+        yield CodeCell(index + 1, source, [*offsets, strings[-1].end() - 1], between)
 
 
 def _source_strings(text: str) -> dict[int, list[re.Match[str]]]:

@@ -10,39 +10,39 @@ from repromatrix.search.port.code.expressions import Argument, Filled, bind, nee
 from repromatrix.search.port.code.f_strings import fit_f_string, is_printed
 from repromatrix.search.port.code.meanings import Meanings
 from repromatrix.search.port.code.namespace import Namespace, last_module, renamed
-from repromatrix.search.port.code.scopes import Module, bound_name
-from repromatrix.search.port.code.sites import Site
-from repromatrix.search.port.code.splices import Layer, Refusal, Splice, flatten
+from repromatrix.search.port.code.scopes import UserModule, bound_name
+from repromatrix.search.port.code.sites import UseSite
+from repromatrix.search.port.code.splices import Nesting, Refusal, Splice, flatten
 from repromatrix.search.port.code.statements import Item, item_of, rewrite_imports
 from repromatrix.search.port.code.syntax import Span
 from repromatrix.search.port.model import Rule
 
 
 def edit_module(
-    module: Module,
+    module: UserModule,
     meanings: Meanings,
-    rules: Mapping[Site, Rule],
+    rules: Mapping[UseSite, Rule],
     renames: Mapping[ast.AST, Rule],
-    refused: dict[Site, str],
-) -> "Edit":
+    refused: dict[UseSite, str],
+) -> "ModuleEdit":
     """`renames` has the mere renames in all modules, by their nodes."""
     # What becomes of an import depends on which of its uses are refused, and the reverse.
-    while (edit := Edit(module, meanings, rules, renames, dict(refused))).refused != refused:
+    while (edit := ModuleEdit(module, meanings, rules, renames, dict(refused))).refused != refused:
         refused = edit.refused
     if not module.document.accepts(flatten(module.text, edit.splices())):
         why = "With its edits, the file would not be valid Python."
-        return Edit(module, meanings, rules, renames, dict.fromkeys(rules, why) | refused)
+        return ModuleEdit(module, meanings, rules, renames, dict.fromkeys(rules, why) | refused)
     return edit
 
 
-class Edit:
+class ModuleEdit:
     def __init__(
         self,
-        module: Module,
+        module: UserModule,
         meanings: Meanings,
-        rules: Mapping[Site, Rule],
+        rules: Mapping[UseSite, Rule],
         renames: Mapping[ast.AST, Rule],
-        refused: dict[Site, str],
+        refused: dict[UseSite, str],
     ) -> None:
         self.module = module
         self.meanings = meanings
@@ -55,7 +55,7 @@ class Edit:
         """The outermost node of what each template has put in a node's place."""
         self.replaced: set[ast.AST] = set()
         """The nodes whose text is written anew."""
-        self.dropped: dict[ast.alias, Site] = {}
+        self.dropped: dict[ast.alias, UseSite] = {}
 
         imports = [site for site in self.rules if isinstance(site.node, ast.alias)]
         others = [site for site in self.rules if not isinstance(site.node, ast.alias)]
@@ -100,7 +100,7 @@ class Edit:
     def _rules_of_mentions(self, alias: ast.alias) -> list[Rule | None]:
         return [self.by_head.get(mention) for mention in self.names.mentions(alias)]
 
-    def _retarget(self, site: Site, rule: Rule) -> None:
+    def _retarget(self, site: UseSite, rule: Rule) -> None:
         """Have an import bind the new thing to the old name, or drop it."""
         alias = site.node
         assert isinstance(alias, ast.alias)
@@ -138,7 +138,7 @@ class Edit:
         else:
             self.names.changed[alias] = Item(None, new, None if new == old.bound else old.bound)
 
-    def _rename(self, site: Site, rule: Rule) -> None:
+    def _rename(self, site: UseSite, rule: Rule) -> None:
         """Give an import the new thing's own name, where nothing depends on the old one."""
         alias, module = site.node, self.module
         assert isinstance(alias, ast.alias)
@@ -167,11 +167,11 @@ class Edit:
             for other, _, node in self.names.imports()
         )
         self.names.changed[alias] = None if is_repeated else plain
-        self.edits += [Splice(module.span(one), [plain.bound], Layer.NAME) for one in mentions]
+        self.edits += [Splice(module.span(one), [plain.bound], Nesting.NAME) for one in mentions]
         if is_repeated:
             self.names.used.add((scope, plain.bound))
 
-    def _use(self, site: Site, rule: Rule) -> None:
+    def _use(self, site: UseSite, rule: Rule) -> None:
         spell = partial(self.names.spell, site=site, rule=rule)
         if site.is_set and (rule.new or rule.template):
             raise Refusal("The program also sets an attribute of this name.")
@@ -186,7 +186,7 @@ class Edit:
             edits += self._member(site, rule.new) if site.head is None else self._name(site, rule)
         self.edits += [fit_f_string(self.module, site.node, edit) for edit in edits]
 
-    def _is_edited_variable(self, site: Site, rule: Rule) -> bool:
+    def _is_edited_variable(self, site: UseSite, rule: Rule) -> bool:
         """Return whether a use reads a variable, and the edit belongs where that is set."""
         if not (site.meaning and isinstance(site.meaning.origin, ast.expr)):
             return False
@@ -195,7 +195,7 @@ class Edit:
         there = self.names.renames.get(site.meaning.origin)
         return rule.is_rename and bool(there and (there.old, there.new) == (rule.old, rule.new))
 
-    def _is_aliased(self, site: Site) -> bool:
+    def _is_aliased(self, site: UseSite) -> bool:
         """Return whether a use is only given another name, whose calls are uses of their own."""
         match self.module.parents[site.node]:
             case ast.Assign(targets=[ast.Name() as name]):
@@ -203,7 +203,7 @@ class Edit:
                 return not is_member and self.meanings.of(self.module, name) is not None
         return False
 
-    def _member(self, site: Site, new: str) -> list[Splice]:
+    def _member(self, site: UseSite, new: str) -> list[Splice]:
         assert isinstance(site.node, ast.Attribute)
         name = new.rpartition(".")[2]
         if name != site.node.attr and name in site.defined:
@@ -211,7 +211,7 @@ class Edit:
         end = self.module.span(site.node).end
         return [Splice(Span(end - len(site.node.attr), end), [name])]
 
-    def _old_node(self, site: Site, rule: Rule) -> tuple[ast.expr, str]:
+    def _old_node(self, site: UseSite, rule: Rule) -> tuple[ast.expr, str]:
         """Return the shortest start of a dotted name that has all of `rule.old`, and its name."""
         node, name = site.node, site.use.name
         assert isinstance(node, ast.expr)
@@ -220,7 +220,7 @@ class Edit:
             node, name = node.value, name.rpartition(".")[0]
         return node, name
 
-    def _name(self, site: Site, rule: Rule) -> list[Splice]:
+    def _name(self, site: UseSite, rule: Rule) -> list[Splice]:
         module = self.module
         node, old = self._old_node(site, rule)
         new = renamed(old, rule)
@@ -240,7 +240,7 @@ class Edit:
         self.replaced.add(node)
         return [Splice(Span(start, end), [spelled])]
 
-    def _template(self, site: Site, rule: Rule, template: str) -> Splice:
+    def _template(self, site: UseSite, rule: Rule, template: str) -> Splice:
         module = self.module
         node: ast.expr
         receiver = None

@@ -5,7 +5,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
 
-from repromatrix.search.port.code.scopes import COMPREHENSIONS, Module
+from repromatrix.search.port.code.scopes import COMPREHENSIONS, UserModule
 from repromatrix.search.port.code.splices import Parts, Refusal
 from repromatrix.search.port.code.syntax import Span
 
@@ -172,7 +172,9 @@ class Filled(ast.NodeTransformer):
                 "An argument that may have side effects would be dropped, repeated or reordered."
             )
 
-    def parts(self, module: Module, shapes: Mapping[ast.AST, ast.expr]) -> tuple[Parts, ast.expr]:
+    def parts(
+        self, module: UserModule, shapes: Mapping[ast.AST, ast.expr]
+    ) -> tuple[Parts, ast.expr]:
         """Return the text, and its outermost node. `shapes` has that for each rewritten node."""
         filled: dict[str, Parts] = {}
         outermost = self.tree

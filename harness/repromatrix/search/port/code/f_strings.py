@@ -4,7 +4,7 @@ import ast
 import re
 from dataclasses import replace
 
-from repromatrix.search.port.code.scopes import Module
+from repromatrix.search.port.code.scopes import UserModule
 from repromatrix.search.port.code.splices import Refusal, Splice
 
 QUOTES = {"'", '"'}
@@ -12,7 +12,7 @@ OPENING = re.compile(r"""(?i)\b(?:r?[ft]|[ft]r)('''|\"\"\"|'|")""")
 ECHO = re.compile(r"[\s)]*=\s*[}!:]")
 
 
-def _around(module: Module, node: ast.AST) -> str:
+def _around(module: UserModule, node: ast.AST) -> str:
     """Return the text of the f-strings that a node is in, as far as the node."""
     start = module.span(node).start
     spans = [span for span in module.document.syntax.formatted if span.start < start < span.end]
@@ -22,7 +22,7 @@ def _around(module: Module, node: ast.AST) -> str:
     return module.text[min(spans).start : start] if spans else ""
 
 
-def is_printed(module: Module, node: ast.AST) -> bool:
+def is_printed(module: UserModule, node: ast.AST) -> bool:
     """Return whether a node's own text is part of a string, as in `f"{x=}"`."""
     return bool(_around(module, node)) and any(
         ECHO.match(module.text, module.span(child).end)
@@ -31,7 +31,7 @@ def is_printed(module: Module, node: ast.AST) -> bool:
     )
 
 
-def fit_f_string(module: Module, node: ast.AST, splice: Splice) -> Splice:
+def fit_f_string(module: UserModule, node: ast.AST, splice: Splice) -> Splice:
     """Return a splice at a node, with quotes that do not end the f-strings around it."""
     if not (around := _around(module, node)):
         return splice

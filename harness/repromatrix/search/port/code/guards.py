@@ -3,7 +3,7 @@
 import ast
 import re
 
-from repromatrix.search.port.code.scopes import Import, Module
+from repromatrix.search.port.code.scopes import Import, UserModule
 
 ABSENCE = {"ImportError", "ModuleNotFoundError", "AttributeError"}
 ANYTHING = {"Exception", "BaseException"}
@@ -13,7 +13,7 @@ VERSION = re.compile(
 )
 
 
-def is_guarded(module: Module, node: ast.AST, name: str) -> bool:
+def is_guarded(module: UserModule, node: ast.AST, name: str) -> bool:
     for child, parent in module.ancestry(node):
         match parent:
             case ast.Try() if child not in parent.finalbody and child not in parent.orelse:
@@ -55,7 +55,7 @@ def _words(tree: ast.AST) -> set[str]:
     return {node.id if isinstance(node, ast.Name) else node.attr for node in named}
 
 
-def _tests_presence(module: Module, test: ast.expr, name: str) -> bool:
+def _tests_presence(module: UserModule, test: ast.expr, name: str) -> bool:
     for node in ast.walk(test):
         match node:
             case ast.Name(id=word) | ast.Attribute(attr=word) if VERSION.fullmatch(word):

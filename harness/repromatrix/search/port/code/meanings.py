@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
-from repromatrix.search.port.code.scopes import Module, Scope
+from repromatrix.search.port.code.scopes import NameScope, UserModule
 
 SOURCE_FOLDERS = ("", "src", "lib", "python")
 # Unlike `bool`, `max` or `sum`, these are not among the names that libraries give to `import *`.
@@ -16,7 +16,7 @@ NEVER_STARRED = {"complex", "dict", "float", "int", "isinstance", "len", "list",
 
 
 @dataclass(frozen=True)
-class Library:
+class LibraryName:
     name: str
     origin: ast.AST
     """The import, or the end of the assigned expression, that gave it its present name."""
@@ -30,26 +30,26 @@ class OwnModule:
 
 @dataclass(frozen=True)
 class OwnClass:
-    module: Module
+    module: UserModule
     node: ast.ClassDef
 
 
-Meaning = Library | OwnModule | OwnClass | None
+Meaning = LibraryName | OwnModule | OwnClass | None
 
 
 class Meanings:
-    def __init__(self, modules: Mapping[str, Module], files: Iterable[str]) -> None:
+    def __init__(self, modules: Mapping[str, UserModule], files: Iterable[str]) -> None:
         self.modules = {_path(file): one for file, one in modules.items() if file.endswith(".py")}
         scripts = [posixpath.normpath(file) for file in files if file.endswith(".py")]
         self.paths = {_path(file) for file in scripts}
         self.packages = {_path(file) for file in scripts if file.endswith("__init__.py")}
-        self.taken: set[tuple[Module, str]] = set()
+        self.taken: set[tuple[UserModule, str]] = set()
         """The names that were asked of each module from outside it, so far."""
         self._all = list(modules.values())
-        self._sources: dict[ast.alias, Library | OwnModule] = {}
-        self._known: dict[tuple[Scope, str], Meaning] = {}
+        self._sources: dict[ast.alias, LibraryName | OwnModule] = {}
+        self._known: dict[tuple[NameScope, str], Meaning] = {}
 
-    def of(self, module: Module, node: ast.expr) -> Meaning:
+    def of(self, module: UserModule, node: ast.expr) -> Meaning:
         match node:
             case ast.Name():
                 return self._of_name(module, module.scope_of[node], node.id)
@@ -58,7 +58,7 @@ class Meanings:
         return None
 
     def of_attribute(self, owner: Meaning, name: str) -> Meaning:
-        if isinstance(owner, Library):
+        if isinstance(owner, LibraryName):
             return replace(owner, name=f"{owner.name}.{name}")
         if not isinstance(owner, OwnModule):
             return None
@@ -69,7 +69,7 @@ class Meanings:
                 return meaning
         return OwnModule(path) if self._holds_code(path) else None
 
-    def of_import(self, module: Module, alias: ast.alias) -> Meaning:
+    def of_import(self, module: UserModule, alias: ast.alias) -> Meaning:
         """Return what an import binds. For `*`, that is the module that it takes from."""
         statement = module.imports[alias]
         source = self.source(module, alias)
@@ -79,25 +79,25 @@ class Meanings:
             return source
         if isinstance(source, OwnModule):
             return OwnModule(source.path.rsplit("/", alias.name.count("."))[0])
-        return Library(alias.name.partition(".")[0], alias)
+        return LibraryName(alias.name.partition(".")[0], alias)
 
-    def source(self, module: Module, alias: ast.alias) -> Library | OwnModule:
+    def source(self, module: UserModule, alias: ast.alias) -> LibraryName | OwnModule:
         """Return the module that an import loads."""
         if alias not in self._sources:
             self._sources[alias] = self._source(module, alias)
         return self._sources[alias]
 
-    def _source(self, module: Module, alias: ast.alias) -> Library | OwnModule:
+    def _source(self, module: UserModule, alias: ast.alias) -> LibraryName | OwnModule:
         statement = module.imports[alias]
         if isinstance(statement, ast.Import):
-            return self.find(module, alias.name) or Library(alias.name, alias)
+            return self.find(module, alias.name) or LibraryName(alias.name, alias)
         name = statement.module or ""
         if statement.level:
             above = [".."] * (statement.level - 1)
             return OwnModule(_join(posixpath.join(posixpath.dirname(module.file), *above), name))
-        return self.find(module, name, alias.name) or Library(name, alias)
+        return self.find(module, name, alias.name) or LibraryName(name, alias)
 
-    def find(self, module: Module, name: str, item: str = "*") -> OwnModule | None:
+    def find(self, module: UserModule, name: str, item: str = "*") -> OwnModule | None:
         """Return the user's own module that `from name import item` would load, if any."""
         root = folder = posixpath.dirname(posixpath.normpath(module.file))
         while root in self.packages and posixpath.basename(root) not in ("", ".."):
@@ -113,7 +113,7 @@ class Meanings:
                 return OwnModule(_join(root, name))
         return None
 
-    def is_exported(self, module: Module, name: str) -> bool:
+    def is_exported(self, module: UserModule, name: str) -> bool:
         """Return whether other code may take a name from a module."""
         path = _path(module.file)
         stem = posixpath.basename(path)
@@ -126,19 +126,21 @@ class Meanings:
             or (path, name) in self._named_by_strings
         )
 
-    def may_be_starred(self, module: Module, builtin: str) -> bool:
+    def may_be_starred(self, module: UserModule, builtin: str) -> bool:
         """Return whether a `*` import may hide a builtin."""
         return any(
-            builtin in one.top.bindings if isinstance(one, Module) else builtin not in NEVER_STARRED
+            builtin in one.top.bindings
+            if isinstance(one, UserModule)
+            else builtin not in NEVER_STARRED
             for one in self._starred(module)
         )
 
-    def meets_stars(self, module: Module, name: str) -> bool:
+    def meets_stars(self, module: UserModule, name: str) -> bool:
         """Return whether a `*` may carry a name between a module and another of the user's."""
-        own = (one for one in self._starred(module) if isinstance(one, Module))
+        own = (one for one in self._starred(module) if isinstance(one, UserModule))
         return self._is_sent(module, name) or any(name in one.top.bindings for one in own)
 
-    def _is_sent(self, module: Module, name: str) -> bool:
+    def _is_sent(self, module: UserModule, name: str) -> bool:
         """Return whether a module that mentions a name may get it by `*` from this one."""
         return posixpath.basename(_path(module.file)) in self._star_sources and any(
             one.stars and name in one.mentions for one in self._all if one is not module
@@ -151,11 +153,13 @@ class Meanings:
         names = (one.module or "" for one in statements if isinstance(one, ast.ImportFrom))
         return {name.rpartition(".")[2] for name in names}
 
-    def _starred(self, module: Module, *above: Module) -> Iterator[Module | Library | None]:
+    def _starred(
+        self, module: UserModule, *above: UserModule
+    ) -> Iterator[UserModule | LibraryName | None]:
         """Yield whose names `*` brings, the last one first. None is a module that is unknown."""
         for star in reversed(module.stars):
             source = self.source(module, star)
-            if isinstance(source, Library):
+            if isinstance(source, LibraryName):
                 yield source
             elif (other := self.modules.get(source.path)) not in (module, *above):
                 yield other
@@ -185,7 +189,7 @@ class Meanings:
     def _holds_code(self, path: str) -> bool:
         return path in self.paths or any(one.startswith(path + "/") for one in self.paths)
 
-    def _of_name(self, module: Module, scope: Scope, name: str) -> Meaning:
+    def _of_name(self, module: UserModule, scope: NameScope, name: str) -> Meaning:
         owner = module.owner(name, scope)
         key = owner or module.top, name
         if key not in self._known:
@@ -194,7 +198,7 @@ class Meanings:
             self._known[key] = find(module, *key)
         return self._known[key]
 
-    def _of_bindings(self, module: Module, scope: Scope, name: str) -> Meaning:
+    def _of_bindings(self, module: UserModule, scope: NameScope, name: str) -> Meaning:
         """Return the meaning on which all the bindings of a name agree."""
         meanings: list[Meaning] = []
         nodes = scope.bindings[name]
@@ -210,16 +214,16 @@ class Meanings:
                     pass  # what stands in for an optional import
                 case _, ast.Assign(value=value) if len(nodes) == 1:
                     meaning = self.of(module, value)
-                    if isinstance(meaning, Library):
+                    if isinstance(meaning, LibraryName):
                         meaning = replace(meaning, origin=value)
                     meanings.append(meaning)
                 case _:
                     return None
-        if len({one.name if isinstance(one, Library) else one for one in meanings}) != 1:
+        if len({one.name if isinstance(one, LibraryName) else one for one in meanings}) != 1:
             return None
         return meanings[0]
 
-    def _overriding(self, module: Module, alias: ast.alias, name: str) -> list[Meaning]:
+    def _overriding(self, module: UserModule, alias: ast.alias, name: str) -> list[Meaning]:
         """Return what later `*` imports may bind in place of an import."""
         meanings = []
         for star in module.stars:
@@ -233,14 +237,14 @@ class Meanings:
                 meanings.append(self.of_attribute(source, name))
         return meanings
 
-    def _of_stars(self, module: Module, scope: Scope, name: str) -> Meaning:
+    def _of_stars(self, module: UserModule, scope: NameScope, name: str) -> Meaning:
         if name.startswith("_") or hasattr(builtins, name):
             return None
-        libraries: list[Library] = []
+        libraries: list[LibraryName] = []
         for one in self._starred(module):
             if one is None:
                 return None
-            if isinstance(one, Library):
+            if isinstance(one, LibraryName):
                 libraries.append(one)
             elif name in one.top.bindings:
                 self.taken.add((one, name))

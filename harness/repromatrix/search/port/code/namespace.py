@@ -8,30 +8,32 @@ from itertools import takewhile
 
 from repromatrix.search.names.dotted import starts_with
 from repromatrix.search.port.code.guards import is_guarded
-from repromatrix.search.port.code.meanings import Library, Meanings
-from repromatrix.search.port.code.scopes import Import, Module, Scope, bound_name
-from repromatrix.search.port.code.sites import Site
+from repromatrix.search.port.code.meanings import LibraryName, Meanings
+from repromatrix.search.port.code.scopes import Import, NameScope, UserModule, bound_name
+from repromatrix.search.port.code.sites import UseSite
 from repromatrix.search.port.code.splices import Refusal
 from repromatrix.search.port.code.statements import Item, item_of
 from repromatrix.search.port.model import Rule
 
 
 class Namespace:
-    def __init__(self, module: Module, meanings: Meanings, renames: Mapping[ast.AST, Rule]) -> None:
+    def __init__(
+        self, module: UserModule, meanings: Meanings, renames: Mapping[ast.AST, Rule]
+    ) -> None:
         self.module = module
         self.meanings = meanings
         self.renames = renames
         self.changed: dict[ast.alias, Item | None] = {}
         self.added: dict[Import | None, list[Item]] = defaultdict(list)
-        self.used: set[tuple[Scope, str]] = set()
+        self.used: set[tuple[NameScope, str]] = set()
         """The bindings that `spell` has relied on."""
         self.libraries = {
             alias: item_of(statement, alias)
             for alias, statement in module.imports.items()
-            if alias.name != "*" and isinstance(meanings.source(module, alias), Library)
+            if alias.name != "*" and isinstance(meanings.source(module, alias), LibraryName)
         }
 
-    def imports(self) -> Iterator[tuple[Item, Scope, ast.AST | None]]:
+    def imports(self) -> Iterator[tuple[Item, NameScope, ast.AST | None]]:
         """Yield each import from a library, with its scope and the node at which it happens."""
         for alias, written in self.libraries.items():
             if item := self.changed.get(alias, written):
@@ -40,7 +42,7 @@ class Namespace:
             for item in items:
                 yield item, self.module.scope_of[anchor] if anchor else self.module.top, anchor
 
-    def targets(self, name: str, scope: Scope) -> set[str | None]:
+    def targets(self, name: str, scope: NameScope) -> set[str | None]:
         """Return what a name is bound to in one scope. None is anything but a library's name."""
         found: set[str | None] = {
             item.target
@@ -51,7 +53,7 @@ class Namespace:
             found.add(None)
         return found
 
-    def owner(self, name: str, scope: Scope) -> Scope | None:
+    def owner(self, name: str, scope: NameScope) -> NameScope | None:
         for outer in scope.visible():
             if isinstance(outer.declared.get(name), ast.Global):
                 outer = self.module.top
@@ -59,7 +61,7 @@ class Namespace:
                 return outer if self.targets(name, outer) else None
         return None
 
-    def can_bind(self, item: Item, scope: Scope) -> bool:
+    def can_bind(self, item: Item, scope: NameScope) -> bool:
         """Return whether an import here would leave the meaning of every name as it is."""
         module, name = self.module, item.bound
         if targets := self.targets(name, scope):
@@ -74,7 +76,7 @@ class Namespace:
             for mention in module.mentions.get(name, ())
         )
 
-    def spell(self, name: str, site: Site, rule: Rule) -> str:
+    def spell(self, name: str, site: UseSite, rule: Rule) -> str:
         """Return how to write a whole dotted name at a site, and add the imports that it needs."""
         scope = self.module.scope_of[site.node]
         root, _, rest = name.partition(".")
@@ -99,7 +101,7 @@ class Namespace:
         self.used.add((self.owner(best.bound, scope) or scope, best.bound))
         return best.bound + name.removeprefix(best.target)
 
-    def _has_run(self, node: ast.AST | None, site: Site) -> bool:
+    def _has_run(self, node: ast.AST | None, site: UseSite) -> bool:
         """Return whether an import has surely been executed when a site is."""
         module = self.module
         if node is None or (site.meaning and node is site.meaning.origin):
@@ -112,7 +114,7 @@ class Namespace:
             around.add(own)
         return not around.isdisjoint(module.block(statement))
 
-    def _own_import(self, site: Site) -> Import | None:
+    def _own_import(self, site: UseSite) -> Import | None:
         """Return the one import without which a site could not run."""
         module, origin = self.module, site.meaning and site.meaning.origin
         if not isinstance(origin, ast.alias) or origin not in module.imports:
@@ -121,7 +123,7 @@ class Namespace:
         is_only = sum(other in module.imports for other in others) == 1
         return module.imports[origin] if is_only or module.is_unconditional(origin) else None
 
-    def _available(self, name: str, site: Site) -> Iterator[Item]:
+    def _available(self, name: str, site: UseSite) -> Iterator[Item]:
         """Yield the imports through which a site can reach a name."""
         scope = self.module.scope_of[site.node]
         origin = site.meaning and site.meaning.origin
@@ -141,7 +143,7 @@ class Namespace:
             if starts_with(name, target):
                 yield Item(None, target, ast.unparse(site.head))
 
-    def _is_loaded(self, submodule: str, site: Site) -> bool:
+    def _is_loaded(self, submodule: str, site: UseSite) -> bool:
         return any(
             starts_with(item.target if item.source else item.name, submodule)
             and self._has_run(node, site)
@@ -158,7 +160,7 @@ class Namespace:
         # The old name was reached through it, so it is there.
         return module, module != "os.path" and not starts_with(rule.old, module)
 
-    def _add(self, name: str, needed: str, submodule: str, site: Site) -> Item:
+    def _add(self, name: str, needed: str, submodule: str, site: UseSite) -> Item:
         module, origin = self.module, site.meaning and site.meaning.origin
         if isinstance(origin, ast.alias) and (old := self.libraries.get(origin)):
             # The new import would follow the old one, which may be what fails.
@@ -186,7 +188,7 @@ class Namespace:
     def _is_library(self, item: Item) -> bool:
         return self.meanings.find(self.module, item.source or item.name) is None
 
-    def _anchor(self, site: Site) -> Import | None:
+    def _anchor(self, site: UseSite) -> Import | None:
         """Return the last of the imports that stand with the one that a site relies on."""
         module = self.module
         own = self._own_import(site)

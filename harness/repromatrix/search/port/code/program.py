@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from repromatrix.search.port.code.documents import Notebook, Script
-from repromatrix.search.port.code.editing import Edit, edit_module
+from repromatrix.search.port.code.editing import ModuleEdit, edit_module
 from repromatrix.search.port.code.meanings import Meanings
-from repromatrix.search.port.code.scopes import Module
-from repromatrix.search.port.code.sites import Finder, Site
+from repromatrix.search.port.code.scopes import UserModule
+from repromatrix.search.port.code.sites import Finder, UseSite
 from repromatrix.search.port.code.splices import Splice, flatten
 from repromatrix.search.port.code.watching import watch
 from repromatrix.search.port.model import Rule, Use
@@ -41,7 +41,7 @@ class Code:
             except (OSError, ValueError, LookupError, RecursionError, MemoryError) as error:
                 self.unreadable[name] = f"It cannot be read: {str(error) or 'too deep'}."
             else:
-                modules[name] = Module(name, document)
+                modules[name] = UserModule(name, document)
                 if document.broken:
                     cells = ", ".join(map(str, document.broken))
                     self.unreadable[name] = f"These cells are not valid Python 3: {cells}."
@@ -49,7 +49,7 @@ class Code:
         self._finder = Finder(self._meanings, modules.values())
         self._sites = {site.use.place: site for site in self._finder.sites()}
         self.uses: list[Use] = sorted(site.use for site in self._sites.values())
-        self._bare: dict[str, list[Site]] = defaultdict(list)
+        self._bare: dict[str, list[UseSite]] = defaultdict(list)
         """The uses that spell out nothing of a library's name, by that name."""
         for site in self._sites.values():
             if site.node is site.head:
@@ -69,7 +69,7 @@ class Code:
         self, rules: Mapping[Use, Rule], uses: Sequence[Use], function: str
     ) -> dict[str, bytes]:
         """Return the edited files, in which use number n also calls `function(n, receiver)`."""
-        splices: dict[Module, list[Splice]] = defaultdict(list)
+        splices: dict[UserModule, list[Splice]] = defaultdict(list)
         for edit in self._edit(rules)[0]:
             splices[edit.module] = edit.splices(keeps_lines=True)
         for number, use in enumerate(uses):
@@ -77,9 +77,9 @@ class Code:
             splices[site.module] += watch(self._meanings, site, number, function)
         return self._write(splices)
 
-    def _edit(self, rules: Mapping[Use, Rule]) -> tuple[list[Edit], dict[Use, str]]:
-        by_module: dict[Module, dict[Site, Rule]] = defaultdict(dict)
-        reasons: dict[Site, str] = {}
+    def _edit(self, rules: Mapping[Use, Rule]) -> tuple[list[ModuleEdit], dict[Use, str]]:
+        by_module: dict[UserModule, dict[UseSite, Rule]] = defaultdict(dict)
+        reasons: dict[UseSite, str] = {}
         for use, rule in rules.items():
             site = self._sites[use.place]
             if by_module[site.module].setdefault(site, rule).member_edit != rule.member_edit:
@@ -110,7 +110,9 @@ class Code:
         sites = {use: self._sites[use.place] for use in rules}
         return edits, {use: reasons[site] for use, site in sites.items() if site in reasons}
 
-    def _left_behind(self, origin: Site, given: set[Site], refused: Container[Site]) -> Use | None:
+    def _left_behind(
+        self, origin: UseSite, given: set[UseSite], refused: Container[UseSite]
+    ) -> Use | None:
         """Return a use that stays as it is, of the name that an import or an alias gives."""
         for site in self._bare.get(origin.use.name, ()):
             if site in refused or not (site in given or site.use.is_guarded):
@@ -120,7 +122,7 @@ class Code:
                     return site.use
         return None
 
-    def _write(self, splices: Mapping[Module, list[Splice]]) -> dict[str, bytes]:
+    def _write(self, splices: Mapping[UserModule, list[Splice]]) -> dict[str, bytes]:
         files = {
             module.file: module.document.write(flatten(module.text, changes))
             for module, changes in splices.items()

@@ -16,34 +16,34 @@ LOOK_UP_NAMES = {"eval", "exec", "globals", "locals", "vars"}
 
 
 @dataclass(eq=False)
-class Scope:
+class NameScope:
     node: ast.AST
-    parent: "Scope | None" = None
+    parent: "NameScope | None" = None
     bindings: dict[str, list[ast.AST]] = field(default_factory=dict)
     """The nodes that bind each name."""
     declared: dict[str, ast.Global | ast.Nonlocal] = field(default_factory=dict)
 
-    def visible(self) -> Iterator["Scope"]:
+    def visible(self) -> Iterator["NameScope"]:
         """Yield the scopes in which a name is looked up from here, in order."""
-        scope: Scope | None = self
+        scope: NameScope | None = self
         while scope:
             if scope is self or not isinstance(scope.node, ast.ClassDef):
                 yield scope
             scope = scope.parent
 
 
-class Module:
+class UserModule:
     def __init__(self, file: str, document: Document) -> None:
         self.file = file
         self.document = document
         self.text = document.text
         self.tree = document.syntax.tree
         self.span = document.syntax.span
-        self.top = Scope(self.tree)
-        self.scopes: dict[ast.AST, Scope] = {self.tree: self.top}
+        self.top = NameScope(self.tree)
+        self.scopes: dict[ast.AST, NameScope] = {self.tree: self.top}
         """The scope that each function, class and comprehension opens."""
         self.parents: dict[ast.AST, ast.AST] = {}
-        self.scope_of: dict[ast.AST, Scope] = {}
+        self.scope_of: dict[ast.AST, NameScope] = {}
         self.mentions: dict[str, list[ast.Name]] = defaultdict(list)
         self.attributes: dict[str, list[ast.Attribute]] = defaultdict(list)
         self.imports: dict[ast.alias, Import] = {}
@@ -52,8 +52,8 @@ class Module:
         self.stars = [alias for alias in self.imports if alias.name == "*"]
 
     def _walk(self) -> None:
-        stack: list[tuple[ast.AST, Scope]] = [(self.tree, self.top)]
-        inside: dict[ast.AST, Scope] = {}  # nodes whose scope is not their parent's
+        stack: list[tuple[ast.AST, NameScope]] = [(self.tree, self.top)]
+        inside: dict[ast.AST, NameScope] = {}  # nodes whose scope is not their parent's
         while stack:
             node, scope = stack.pop()
             scope = self.scope_of[node] = inside.pop(node, scope)
@@ -71,8 +71,8 @@ class Module:
                     owner.bindings.setdefault(name, []).extend(nodes)
                     self.scope_of.update((one, owner) for one in nodes if one in self.imports)
 
-    def _open(self, node: ast.AST, outer: Scope) -> dict[ast.AST, Scope]:
-        inner = self.scopes[node] = Scope(node, outer)
+    def _open(self, node: ast.AST, outer: NameScope) -> dict[ast.AST, NameScope]:
+        inner = self.scopes[node] = NameScope(node, outer)
         if isinstance(node, COMPREHENSIONS):
             return dict.fromkeys(ast.iter_child_nodes(node), inner) | {
                 node.generators[0].iter: outer
@@ -80,7 +80,7 @@ class Module:
         assert isinstance(node, (*FUNCTIONS, ast.ClassDef))
         return dict.fromkeys([node.body] if isinstance(node, ast.Lambda) else node.body, inner)
 
-    def _note(self, node: ast.AST, scope: Scope) -> None:
+    def _note(self, node: ast.AST, scope: NameScope) -> None:
         name = None
         match node:
             case ast.Name(ctx=ast.Store()):
@@ -110,7 +110,7 @@ class Module:
         if isinstance(name, str):
             scope.bindings.setdefault(name, []).append(node)
 
-    def owner(self, name: str, scope: Scope) -> Scope | None:
+    def owner(self, name: str, scope: NameScope) -> NameScope | None:
         """Return the scope whose binding a name means in `scope`."""
         for outer in scope.visible():
             if isinstance(outer.declared.get(name), ast.Global):

@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 
 from repromatrix.search.names.dotted import starts_with
 from repromatrix.search.port.code.guards import is_guarded
-from repromatrix.search.port.code.meanings import Library, Meanings, OwnClass
-from repromatrix.search.port.code.scopes import FUNCTIONS, Module
-from repromatrix.search.port.model import Call, Use
+from repromatrix.search.port.code.meanings import LibraryName, Meanings, OwnClass
+from repromatrix.search.port.code.scopes import FUNCTIONS, UserModule
+from repromatrix.search.port.model import CallShape, Use
 
 MEMBERLESS_BASES = {"abc.ABC", "typing.Generic", "typing.Protocol"}
 
 
 @dataclass(frozen=True, eq=False)
-class Site:
-    module: Module
+class UseSite:
+    module: UserModule
     use: Use
     node: ast.expr | ast.alias
     """The whole dotted name, the member with its receiver, or the import's item."""
@@ -25,7 +25,7 @@ class Site:
     """Its call, or that of `functools.partial` on it."""
     head: ast.expr | None = None
     """The start of the dotted name that is already the library's, such as `np`."""
-    meaning: Library | None = None
+    meaning: LibraryName | None = None
     """The head's, or what the import binds."""
     defined: frozenset[str] = frozenset()
     """For a member of the user's own class, the names that the user's classes define."""
@@ -38,10 +38,10 @@ class Site:
 
 
 class Finder:
-    def __init__(self, meanings: Meanings, modules: Iterable[Module]) -> None:
+    def __init__(self, meanings: Meanings, modules: Iterable[UserModule]) -> None:
         self.meanings = meanings
         self.modules = list(modules)
-        self.lineages: dict[ast.AST, list[Library | OwnClass | None]] = {}
+        self.lineages: dict[ast.AST, list[LibraryName | OwnClass | None]] = {}
         self.defined: dict[ast.AST, set[str]] = defaultdict(set)
         """What each class defines, with its own bases, its subclasses and their bases."""
         self.assigned: dict[ast.AST | None, set[str]] = defaultdict(set)
@@ -52,29 +52,29 @@ class Finder:
             for node in itertools.chain.from_iterable(module.attributes.values()):
                 if isinstance(node.ctx, ast.Store):
                     self.assigned[_class_of(module, node.value)].add(node.attr)
-                    if isinstance(meaning := meanings.of(module, node), Library):
+                    if isinstance(meaning := meanings.of(module, node), LibraryName):
                         self.patched.add(meaning.name)
         for module in self.modules:
             for opener in module.scopes:
                 if isinstance(opener, ast.ClassDef):
                     self._add_class(OwnClass(module, opener))
 
-    def sites(self) -> list[Site]:
+    def sites(self) -> list[UseSite]:
         return [site for module in self.modules for site in self._sites(module)]
 
-    def members(self, attribute: str) -> Iterator[Site]:
+    def members(self, attribute: str) -> Iterator[UseSite]:
         for module in self.modules:
             for node in module.attributes.get(attribute, ()):
                 is_unknown = self.meanings.of(module, node.value) is None
                 if is_unknown and isinstance(node.ctx, ast.Load):
                     yield self._member(module, node) or self._site(module, node, f".{attribute}")
 
-    def _sites(self, module: Module) -> Iterator[Site]:
+    def _sites(self, module: UserModule) -> Iterator[UseSite]:
         for alias, statement in module.imports.items():
             meaning = self.meanings.of_import(module, alias)
             source = self.meanings.source(module, alias)
-            if isinstance(source, Library) and source.name != "__future__":
-                assert isinstance(meaning, Library)
+            if isinstance(source, LibraryName) and source.name != "__future__":
+                assert isinstance(meaning, LibraryName)
                 name = source.name if isinstance(statement, ast.Import) else meaning.name
                 site = self._site(module, alias, name)
                 use = replace(site.use, is_module=name == source.name)
@@ -86,15 +86,15 @@ class Finder:
         for attributes in module.attributes.values():
             yield from filter(None, (self._member(module, node) for node in attributes))
 
-    def _named(self, module: Module, mention: ast.Name) -> Site | None:
+    def _named(self, module: UserModule, mention: ast.Name) -> UseSite | None:
         chain = module.chain(mention)
         for head in chain:
             meaning = self.meanings.of(module, head)
             if meaning is None:
                 break
-            if isinstance(meaning, Library):
+            if isinstance(meaning, LibraryName):
                 whole = self.meanings.of(module, chain[-1])
-                assert isinstance(whole, Library)
+                assert isinstance(whole, LibraryName)
                 site = self._site(module, chain[-1], whole.name)
                 origin = meaning.origin
                 if len(chain) == 1 and origin in module.parents:
@@ -104,7 +104,7 @@ class Finder:
                 return replace(site, head=head, meaning=meaning)
         return None
 
-    def _member(self, module: Module, node: ast.Attribute) -> Site | None:
+    def _member(self, module: UserModule, node: ast.Attribute) -> UseSite | None:
         """Return the site of `self.name` or `super().name`, if just one library can give it."""
         if not isinstance(node.ctx, ast.Load):
             return None
@@ -125,8 +125,8 @@ class Finder:
         return replace(site, defined=frozenset(self.defined[owner]))
 
     def _site(
-        self, module: Module, node: ast.expr | ast.alias, name: str, *, is_member: bool = False
-    ) -> Site:
+        self, module: UserModule, node: ast.expr | ast.alias, name: str, *, is_member: bool = False
+    ) -> UseSite:
         start, end = module.span(node)
         if is_member := is_member or name.startswith("."):
             start = end - len(name.rpartition(".")[2])  # the members of a chain start together
@@ -145,20 +145,20 @@ class Finder:
             cell=cell,
         )
         is_set = is_member and not call and name.rpartition(".")[2] in self.assigned[None]
-        return Site(module, use, node, call, is_set=is_set)
+        return UseSite(module, use, node, call, is_set=is_set)
 
-    def _call(self, module: Module, node: ast.AST) -> ast.Call | None:
+    def _call(self, module: UserModule, node: ast.AST) -> ast.Call | None:
         call = module.parents[node]
         if not isinstance(call, ast.Call):
             return None
         if call.func is node:
             return call
         callee = self.meanings.of(module, call.func)
-        is_partial = isinstance(callee, Library) and callee.name == "functools.partial"
+        is_partial = isinstance(callee, LibraryName) and callee.name == "functools.partial"
         return call if is_partial and call.args[0] is node else None
 
     def _add_class(self, own: OwnClass) -> None:
-        lineage: list[Library | OwnClass | None] = [own]
+        lineage: list[LibraryName | OwnClass | None] = [own]
         for one in lineage:
             if not isinstance(one, OwnClass):
                 continue
@@ -166,14 +166,14 @@ class Finder:
                 base = base.value if isinstance(base, ast.Subscript) else base
                 meaning = self.meanings.of(one.module, base)
                 if ast.unparse(base) != "object" and meaning not in lineage:
-                    lineage.append(meaning if isinstance(meaning, Library | OwnClass) else None)
+                    lineage.append(meaning if isinstance(meaning, LibraryName | OwnClass) else None)
         self.lineages[own.node] = lineage
         names = self._own_names(lineage)
         for one in lineage:
             if isinstance(one, OwnClass):
                 self.defined[one.node] |= names
 
-    def _own_names(self, lineage: list[Library | OwnClass | None]) -> set[str]:
+    def _own_names(self, lineage: list[LibraryName | OwnClass | None]) -> set[str]:
         names: set[str] = set()
         for one in lineage:
             if isinstance(one, OwnClass):
@@ -181,7 +181,7 @@ class Finder:
         return names
 
 
-def _class_of(module: Module, node: ast.expr) -> ast.AST | None:
+def _class_of(module: UserModule, node: ast.expr) -> ast.AST | None:
     """Return the class of which a node is a method's `self`."""
     if not isinstance(node, ast.Name) or node.id != "self":
         return None
@@ -193,7 +193,7 @@ def _class_of(module: Module, node: ast.expr) -> ast.AST | None:
     return scope.parent.node if is_method else None
 
 
-def _class_of_super(module: Module, node: ast.expr) -> ast.AST | None:
+def _class_of_super(module: UserModule, node: ast.expr) -> ast.AST | None:
     """Return the class in one of whose methods a node is `super()` or `super(Class, self)`."""
     around = module.scope_of[node].parent
     match node, around and around.node:
@@ -203,7 +203,7 @@ def _class_of_super(module: Module, node: ast.expr) -> ast.AST | None:
     return None
 
 
-def _describe(call: ast.Call, *, is_partial: bool) -> Call:
+def _describe(call: ast.Call, *, is_partial: bool) -> CallShape:
     arguments = call.args[1:] if is_partial else call.args
     stars = [index for index, one in enumerate(arguments) if isinstance(one, ast.Starred)]
     keywords = tuple(keyword.arg for keyword in call.keywords if keyword.arg)
@@ -216,4 +216,4 @@ def _describe(call: ast.Call, *, is_partial: bool) -> Call:
         and isinstance(keyword.value, ast.Tuple | ast.List)
         and all(isinstance(item, ast.Constant) for item in keyword.value.elts)
     )
-    return Call(min(stars, default=len(arguments)), keywords, is_starred, literals)
+    return CallShape(min(stars, default=len(arguments)), keywords, is_starred, literals)

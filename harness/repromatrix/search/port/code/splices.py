@@ -14,8 +14,8 @@ class Refusal(Exception):
     """An edit that cannot be made safely. Its message says why."""
 
 
-class Layer(IntEnum):
-    """Of splices with the same span, the one of the lowest layer holds the others."""
+class Nesting(IntEnum):
+    """Of splices with the same span, the lowest holds the others."""
 
     AROUND = 0
     WATCH = 1
@@ -28,7 +28,7 @@ class Splice:
     span: Span
     parts: Parts
     """New text, and spans of the old, which come with the splices that are in them."""
-    layer: Layer = Layer.CORE
+    nesting: Nesting = Nesting.CORE
 
 
 def flatten(text: str, splices: Sequence[Splice]) -> list[Replacement]:
@@ -36,7 +36,7 @@ def flatten(text: str, splices: Sequence[Splice]) -> list[Replacement]:
 
     def order(splice: Splice) -> tuple[int, bool, int, int]:
         start, end = splice.span
-        return start, end > start, -end, splice.layer
+        return start, end > start, -end, splice.nesting
 
     def outermost(ordered: list[Splice]) -> list[Replacement]:
         replacements = []
@@ -84,4 +84,4 @@ def remove_items(text: str, items: Sequence[Span], gone: set[int], end: int) -> 
             spans.append(Span(start, items[index + 1].start))
         else:
             spans.append(Span(items[index - 1].end, stop))
-    return [Splice(span, [], Layer.AROUND) for span in spans]
+    return [Splice(span, [], Nesting.AROUND) for span in spans]

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from repromatrix.search.port.code.scopes import Import, Module
-from repromatrix.search.port.code.splices import Layer, Splice, remove_items
+from repromatrix.search.port.code.scopes import Import, UserModule
+from repromatrix.search.port.code.splices import Nesting, Splice, remove_items
 from repromatrix.search.port.code.syntax import Span
 
 
@@ -42,7 +42,7 @@ def item_of(statement: Import, alias: ast.alias) -> Item:
 
 
 def rewrite_imports(
-    module: Module,
+    module: UserModule,
     changed: Mapping[ast.alias, Item | None],
     added: Mapping[Import | None, Sequence[Item]],
     *,
@@ -71,7 +71,7 @@ def rewrite_imports(
 
 
 def _edit_items(
-    module: Module, statement: Import, items: list[Item | None]
+    module: UserModule, statement: Import, items: list[Item | None]
 ) -> tuple[list[Splice], list[Item]]:
     """Return the edits within a statement, and the items that must move out of it."""
     span = module.span(statement)
@@ -106,12 +106,12 @@ def _lines(items: Sequence[Item]) -> list[str]:
     ]
 
 
-def _line_break(module: Module) -> str:
+def _line_break(module: UserModule) -> str:
     found = re.search(r"\r\n|\r|\n", module.text)
     return found[0] if found else "\n"
 
 
-def _surroundings(module: Module, statement: ast.stmt) -> tuple[str, str] | None:
+def _surroundings(module: UserModule, statement: ast.stmt) -> tuple[str, str] | None:
     """Return a statement's indentation and the rest of its line, if it has that line to itself."""
     start, end = module.span(statement)
     indentation = module.text[module.document.syntax.starts[statement.lineno - 1] : start]
@@ -119,17 +119,19 @@ def _surroundings(module: Module, statement: ast.stmt) -> tuple[str, str] | None
     return (indentation, rest[0]) if rest and not indentation.strip() else None
 
 
-def _append(module: Module, statement: Import, lines: list[str]) -> list[Splice]:
+def _append(module: UserModule, statement: Import, lines: list[str]) -> list[Splice]:
     span = module.span(statement)
     if not lines:
         return []
     if around := _surroundings(module, statement):
         end = span.end + len(around[1])
         return [Splice(Span(end, end), [_line_break(module) + around[0] + one for one in lines])]
-    return [Splice(span, [span, *(f"; {line}" for line in lines)], Layer.AROUND)]
+    return [Splice(span, [span, *(f"; {line}" for line in lines)], Nesting.AROUND)]
 
 
-def _replace(module: Module, statement: Import, lines: list[str], needs_pass: bool) -> list[Splice]:
+def _replace(
+    module: UserModule, statement: Import, lines: list[str], needs_pass: bool
+) -> list[Splice]:
     start, end = span = module.span(statement)
     around = _surroundings(module, statement)
     comments = re.findall(r"#[^\r\n]*", module.text[start:end])
@@ -148,7 +150,7 @@ def _replace(module: Module, statement: Import, lines: list[str], needs_pass: bo
     return [Splice(Span(start - len(indentation), end), [])]
 
 
-def _insert_first(module: Module, items: Sequence[Item]) -> Splice:
+def _insert_first(module: UserModule, items: Sequence[Item]) -> Splice:
     first = module.tree.body[0 if ast.get_docstring(module.tree) is None else 1]
     line = min(node.lineno for node in [first, *getattr(first, "decorator_list", ())])
     start = module.document.syntax.starts[line - 1]

@@ -3,21 +3,21 @@
 import ast
 
 from repromatrix.search.port.code.f_strings import fit_f_string
-from repromatrix.search.port.code.meanings import Library, Meanings
-from repromatrix.search.port.code.scopes import Module
-from repromatrix.search.port.code.sites import Site
-from repromatrix.search.port.code.splices import Layer, Parts, Refusal, Splice
+from repromatrix.search.port.code.meanings import LibraryName, Meanings
+from repromatrix.search.port.code.scopes import UserModule
+from repromatrix.search.port.code.sites import UseSite
+from repromatrix.search.port.code.splices import Nesting, Parts, Refusal, Splice
 
 # These compile a function's source or bytecode, and reject a call of ours.
 COMPILERS = ("numba.", "torch.jit.", "triton.", "taichi.", "warp.")
 
 
-def watch(meanings: Meanings, site: Site, number: int, function: str) -> list[Splice]:
+def watch(meanings: Meanings, site: UseSite, number: int, function: str) -> list[Splice]:
     """Return the splices, or none where the use cannot report without a change in behaviour."""
     module, node = site.module, site.node
     if isinstance(node, ast.alias):
         span = module.span(module.imports[node])
-        return [Splice(span, [span, f"; {function}({number}, None)"], Layer.WATCH)]
+        return [Splice(span, [span, f"; {function}({number}, None)"], Nesting.WATCH)]
     if _is_read_as_source(meanings, module, node):
         return []
     parts: Parts
@@ -29,7 +29,7 @@ def watch(meanings: Meanings, site: Site, number: int, function: str) -> list[Sp
         span = module.span(site.call if site.call and not site.is_partial else node)
         parts = [f"({function}({number}, None), ", span, ")[1]"]
     try:
-        splices = [fit_f_string(module, node, Splice(span, parts, Layer.WATCH))]
+        splices = [fit_f_string(module, node, Splice(span, parts, Nesting.WATCH))]
     except Refusal:
         return []
     for child, parent in module.ancestry(node):
@@ -40,11 +40,11 @@ def watch(meanings: Meanings, site: Site, number: int, function: str) -> list[Sp
             only = next((name for name in ("min", "max") if not module.owner(name, scope)), None)
             if only is None:
                 return []
-            splices.append(Splice(whole, [f"{only}([", whole, "])"], Layer.AROUND))
+            splices.append(Splice(whole, [f"{only}([", whole, "])"], Nesting.AROUND))
     return splices
 
 
-def _is_read_as_source(meanings: Meanings, module: Module, node: ast.AST) -> bool:
+def _is_read_as_source(meanings: Meanings, module: UserModule, node: ast.AST) -> bool:
     is_postponed = any(alias.name == "annotations" for alias in module.imports)
     if is_postponed and module.is_annotation(node):
         return True
@@ -55,6 +55,6 @@ def _is_read_as_source(meanings: Meanings, module: Module, node: ast.AST) -> boo
             for decorator in parent.decorator_list:
                 callee = decorator.func if isinstance(decorator, ast.Call) else decorator
                 meaning = meanings.of(module, callee)
-                if isinstance(meaning, Library) and meaning.name.startswith(COMPILERS):
+                if isinstance(meaning, LibraryName) and meaning.name.startswith(COMPILERS):
                     return True
     return False

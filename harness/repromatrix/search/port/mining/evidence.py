@@ -11,7 +11,7 @@ from repromatrix.search.port.mining.library import Library
 from repromatrix.search.port.mining.moves import module_rules, moved
 from repromatrix.search.port.mining.notices import notices_of
 from repromatrix.search.port.mining.scope import Definition
-from repromatrix.search.port.mining.signatures import Signature, signature_of
+from repromatrix.search.port.mining.signatures import SourceSignature, signature_of
 from repromatrix.search.port.model import Removal, Rule
 
 
@@ -122,7 +122,7 @@ def _spans(rule: Rule, old: Library, library: Library, new: Library) -> bool:
     return True
 
 
-def _signature(name: str, library: Library, *, is_bound: bool = False) -> Signature | None:
+def _signature(name: str, library: Library, *, is_bound: bool = False) -> SourceSignature | None:
     found = library.find(name)
     return signature_of(found, is_bound=is_bound) if found else None
 

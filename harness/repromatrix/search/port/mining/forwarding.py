@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from repromatrix.search.names.wheel_source import Unclear
 from repromatrix.search.port.mining.library import Library, is_public
 from repromatrix.search.port.mining.notices import callee, only_warns
-from repromatrix.search.port.mining.scope import Definition, Scope
-from repromatrix.search.port.mining.signatures import Signature, signature_of
+from repromatrix.search.port.mining.scope import Definition, SourceScope
+from repromatrix.search.port.mining.signatures import SourceSignature, signature_of
 from repromatrix.search.port.mining.spelling import needed_for, public_names
 from repromatrix.search.port.mining.wrappers import is_transparent
 from repromatrix.search.port.model import Rule
@@ -75,7 +75,7 @@ def _aliases(name: str, found: Definition, library: Library, new: Library) -> It
 class _Forwarder:
     name: str
     function: ast.FunctionDef
-    scope: Scope
+    scope: SourceScope
     new: Library
 
     def __post_init__(self) -> None:
@@ -145,7 +145,7 @@ class _Forwarder:
         if not target or bool(member) != self.is_method:
             return None
         spelt = ast.unparse(self._spell(call.func))
-        own = Signature(self.function.args, self.scope, is_bound=self.is_method)
+        own = SourceSignature(self.function.args, self.scope, is_bound=self.is_method)
         # The new function's defaults must be the old ones in the new release too.
         targets = (target, self.new.find(member or spelt))
         changes = [
@@ -189,7 +189,7 @@ class _Forwarder:
         because = f"In {self.library.label}, all that it does is return `{ast.unparse(value)}`."
         return Rule(self.name, because, new, requires=tuple(sorted(self.requires)))
 
-    def _spell(self, node: ast.expr, outside: Scope | None = None) -> ast.expr:
+    def _spell(self, node: ast.expr, outside: SourceScope | None = None) -> ast.expr:
         """Return an expression with whole public names, or raise Unclear if one has none."""
         match node:
             case _ if any(isinstance(x, _NOT_IN_TEMPLATES) for x in ast.walk(node)):
@@ -214,7 +214,7 @@ class _Forwarder:
             setattr(spelt, field, parts if isinstance(child, list) else parts[0])
         return spelt
 
-    def _spell_part(self, part: object, outside: Scope | None) -> object:
+    def _spell_part(self, part: object, outside: SourceScope | None) -> object:
         if isinstance(part, ast.keyword):
             return ast.keyword(part.arg, self._spell(part.value, outside))
         return self._spell(part, outside) if isinstance(part, ast.expr) else part

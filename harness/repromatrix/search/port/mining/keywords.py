@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from repromatrix.search.port.mining.library import Library
 from repromatrix.search.port.mining.modules import statements
 from repromatrix.search.port.mining.notices import callee, is_warning, notices_on, only_warns
-from repromatrix.search.port.mining.scope import Scope
-from repromatrix.search.port.mining.signatures import Signature, function_of
+from repromatrix.search.port.mining.scope import SourceScope
+from repromatrix.search.port.mining.signatures import SourceSignature, function_of
 from repromatrix.search.port.mining.wrappers import is_transparent
 
 _RENAMES = re.compile(r"(?i)renam|deprecat\w*(arg|param|keyword|alias)")
@@ -21,7 +21,7 @@ class Keyword:
 
     name: str
     function: ast.FunctionDef
-    scope: Scope
+    scope: SourceScope
     manual: str
     """Its docstring, and that of the class which it makes."""
 
@@ -37,8 +37,8 @@ class Keyword:
         return None
 
     @property
-    def signature(self) -> Signature:
-        return Signature(self.function.args, self.scope)
+    def signature(self) -> SourceSignature:
+        return SourceSignature(self.function.args, self.scope)
 
     @property
     def notices(self) -> list[str]:
@@ -87,7 +87,7 @@ class Keyword:
                         found.add(new)
         return found
 
-    def suggested(self, earlier: Signature, later: Signature) -> Iterator[str]:
+    def suggested(self, earlier: SourceSignature, later: SourceSignature) -> Iterator[str]:
         """Yield the keywords of `later` that this release hints at, the likeliest first."""
         yield from (new for new, _ in self._decorations() if new in later.keywords)
         for statement, _ in statements(self.function.body):

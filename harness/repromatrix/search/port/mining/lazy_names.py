@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from repromatrix.search.port.mining.modules import statements
 from repromatrix.search.port.mining.notices import is_warning, said_by, tidy, warnings_in
-from repromatrix.search.port.mining.scope import Definition, Scope
+from repromatrix.search.port.mining.scope import Definition, SourceScope
 
 
-def supplied(scope: Scope, name: str) -> Definition | None:
+def supplied(scope: SourceScope, name: str) -> Definition | None:
     """Return what the module's `__getattr__` gives for a name, or says of it."""
     hook = scope.module.bindings["__getattr__"][-1].value
     unread = Definition(f"{scope.module.name}.{name}")
@@ -47,7 +47,7 @@ def _unread_warnings(hook: ast.AST) -> tuple[str, ...]:
     return tuple("" for node in ast.walk(hook) if is_warning(node))
 
 
-def _from_row(row: ast.Tuple, scope: Scope, unread: Definition) -> Definition:
+def _from_row(row: ast.Tuple, scope: SourceScope, unread: Definition) -> Definition:
     """Read a row such as `(message, value)`, in which a value of None means that it is gone."""
     texts = [scope.text(each) for each in row.elts]
     values = [each for each, text in zip(row.elts, texts, strict=True) if text is None]
@@ -61,7 +61,7 @@ def _from_row(row: ast.Tuple, scope: Scope, unread: Definition) -> Definition:
     return unread
 
 
-def _from_branch(body: list[ast.stmt], scope: Scope, unread: Definition) -> Definition:
+def _from_branch(body: list[ast.stmt], scope: SourceScope, unread: Definition) -> Definition:
     name = unread.origin.rpartition(".")[2]
     notices = tuple(warnings_in((x for x, _ in statements(body)), scope, name))
     returns = [x for x, _ in statements(body) if isinstance(x, ast.Return)]
@@ -73,7 +73,7 @@ def _from_branch(body: list[ast.stmt], scope: Scope, unread: Definition) -> Defi
     return replace(unread, notices=notices)
 
 
-def _holds(test: ast.expr, scope: Scope, name: str) -> bool:
+def _holds(test: ast.expr, scope: SourceScope, name: str) -> bool:
     match test:
         case ast.BoolOp(ast.Or(), values):
             return any(_holds(each, scope, name) for each in values)
@@ -86,7 +86,9 @@ def _holds(test: ast.expr, scope: Scope, name: str) -> bool:
     return False
 
 
-def _entries(user: ast.AST, scope: Scope, name: str) -> Iterator[tuple[ast.expr, Scope]]:
+def _entries(
+    user: ast.AST, scope: SourceScope, name: str
+) -> Iterator[tuple[ast.expr, SourceScope]]:
     """Yield the name's entries in the dictionaries that some code refers to."""
     tables = {x.id: x for x in ast.walk(user) if isinstance(x, ast.Name)}
     for statement, _ in reversed(list(statements(scope.module.tree.body))):
@@ -104,7 +106,9 @@ def _entries(user: ast.AST, scope: Scope, name: str) -> Iterator[tuple[ast.expr,
         yield from _entry(*at_use.value(each), name)
 
 
-def _entry(table: ast.expr, scope: Scope, name: str) -> Iterator[tuple[ast.expr, Scope]]:
+def _entry(
+    table: ast.expr, scope: SourceScope, name: str
+) -> Iterator[tuple[ast.expr, SourceScope]]:
     match table:
         case ast.Dict(keys, values):
             for key, value in zip(keys, values, strict=True):

@@ -9,10 +9,10 @@ from functools import cached_property
 
 from repromatrix.search.names.wheel_source import Unclear
 from repromatrix.search.port.mining.lazy_names import supplied
-from repromatrix.search.port.mining.modules import DYNAMIC, END, Module, is_certain
+from repromatrix.search.port.mining.modules import DYNAMIC, END, LibraryModule, is_certain
 from repromatrix.search.port.mining.notices import said_by
 from repromatrix.search.port.mining.releases import Files
-from repromatrix.search.port.mining.scope import Definition, Scope
+from repromatrix.search.port.mining.scope import Definition, SourceScope
 from repromatrix.search.port.mining.wrappers import wrapped_by
 
 _STAR = r"from \S*NAME import \*"
@@ -41,7 +41,7 @@ class Library:
                 for count in range(1, len(parts)):
                     self._paths.setdefault(".".join(parts[:count]), None)
                 self._paths[".".join(parts)] = path if path.endswith(".py") else None
-        self._modules: dict[str, Module | None] = {}
+        self._modules: dict[str, LibraryModule | None] = {}
         self._found: dict[tuple[str, str, int], Definition | None] = {}
 
     def has(self, name: str) -> bool | None:
@@ -79,15 +79,17 @@ class Library:
         if not (module := self.module(name)):
             return Definition(name)
         refuses = any(isinstance(x, ast.Raise) for x in module.tree.body)
-        return Definition(name, module.tree, Scope(self, module), is_removed=refuses)
+        return Definition(name, module.tree, SourceScope(self, module), is_removed=refuses)
 
-    def module(self, name: str) -> Module | None:
+    def module(self, name: str) -> LibraryModule | None:
         if name not in self._modules:
             self._modules[name] = None
             if path := self._paths.get(name):
                 with suppress(Unclear):
                     is_package = path.endswith("__init__.py")
-                    self._modules[name] = Module(name, self._files[path](), is_package=is_package)
+                    self._modules[name] = LibraryModule(
+                        name, self._files[path](), is_package=is_package
+                    )
         return self._modules[name]
 
     def attribute(self, holder: Definition, name: str) -> Definition | None:
@@ -102,7 +104,7 @@ class Library:
             return self.module_definition(whole)
         return Definition(whole, is_guess=True)
 
-    def in_module(self, module: Module, name: str, line: int = END) -> Definition | None:
+    def in_module(self, module: LibraryModule, name: str, line: int = END) -> Definition | None:
         """Return what a name means in a module, just before a line."""
         key = (module.name, name, line)
         if key not in self._found:
@@ -110,7 +112,7 @@ class Library:
             self._found[key] = self._in_module(module, name, line)
         return self._found[key]
 
-    def assigned(self, origin: str, value: ast.AST | str, scope: Scope) -> Definition:
+    def assigned(self, origin: str, value: ast.AST | str, scope: SourceScope) -> Definition:
         """Return what a name is bound to, looking through aliases and deprecating wrappers."""
         if isinstance(value, str):
             return self.imported(value)
@@ -122,7 +124,7 @@ class Library:
             return replace(found, is_guess=False)
         return Definition(origin, value, scope)
 
-    def modules_offering(self, name: str, *, by_star: bool = False) -> Iterator[Module]:
+    def modules_offering(self, name: str, *, by_star: bool = False) -> Iterator[LibraryModule]:
         """Yield the public modules that seem to offer a name, or all in a module of that name."""
         word = re.escape(name)
         line = re.compile((_STAR if by_star else _OFFER).replace("NAME", word).encode())
@@ -139,7 +141,7 @@ class Library:
     def _public_texts(self) -> dict[str, bytes]:
         return {x: self._files[path]() for x in self.public_modules if (path := self._paths[x])}
 
-    def _in_module(self, module: Module, name: str, line: int) -> Definition | None:
+    def _in_module(self, module: LibraryModule, name: str, line: int) -> Definition | None:
         whole = f"{module.name}.{name}"
         bindings = [x for x in module.bindings.get(name, ()) if x.line < line]
         last = bindings[-1] if bindings else None
@@ -159,11 +161,11 @@ class Library:
         if last and last.value is not None and last.value != whole:
             if not is_certain(bindings):
                 return Definition(whole)
-            return self.assigned(whole, last.value, Scope(self, module, last.line))
+            return self.assigned(whole, last.value, SourceScope(self, module, last.line))
         if whole in self._paths:
             return self.module_definition(whole)
         is_lazy = line == END and "__getattr__" in module.bindings
-        if is_lazy and (found := supplied(Scope(self, module), name)):
+        if is_lazy and (found := supplied(SourceScope(self, module), name)):
             return found
         if len(guesses) == 1 and not module.is_dynamic:
             return guesses[0]
@@ -190,7 +192,9 @@ class Library:
                 return Definition(whole)
         return Definition(f"{holder.origin}.{name}", is_guess=True) if is_open else None
 
-    def _in_class(self, holder: Definition, inside: Scope, name: str, seen: set[str]) -> Definition:
+    def _in_class(
+        self, holder: Definition, inside: SourceScope, name: str, seen: set[str]
+    ) -> Definition:
         whole, last = f"{holder.origin}.{name}", inside.own[name][-1]
         if not is_certain(inside.own[name]) or last.value is None or name in seen:
             return Definition(whole)

@@ -25,7 +25,7 @@ class Binding:
     """Whether it is written `import name as name`."""
 
 
-class Module:
+class LibraryModule:
     def __init__(self, name: str, source: bytes, *, is_package: bool) -> None:
         self.name = name
         self.is_package = is_package

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 
 from repromatrix.search.port.mining.modules import statements
-from repromatrix.search.port.mining.scope import UNKNOWN_TEXT, Definition, Scope
+from repromatrix.search.port.mining.scope import UNKNOWN_TEXT, Definition, SourceScope
 
 _WARNS = re.compile(r"(?i)warn|deprecat")
 _ON_ARGUMENTS = re.compile(r"(?i)arg|param|keyword|kwd|positional")
@@ -39,7 +39,7 @@ def is_on_arguments(decorator: ast.expr) -> bool:
     return bool(_ON_ARGUMENTS.search(callee(decorator).rpartition(".")[2]))
 
 
-def said_by(call: ast.Call, scope: Scope, subject: str = "") -> str:
+def said_by(call: ast.Call, scope: SourceScope, subject: str = "") -> str:
     """Return the message of a warning, an exception or a decorator."""
     sentences, names = [], []
     given = [*((None, x) for x in call.args), *((x.arg, x.value) for x in call.keywords)]
@@ -61,7 +61,7 @@ def tidy(text: str) -> str:
     return text if text.strip(f"{UNKNOWN_TEXT} .") else ""
 
 
-def warnings_in(body: Iterable[ast.stmt], scope: Scope, subject: str = "") -> Iterator[str]:
+def warnings_in(body: Iterable[ast.stmt], scope: SourceScope, subject: str = "") -> Iterator[str]:
     """Yield the notices that these statements warn or raise with, but none of their blocks'."""
     for statement in body:
         match statement:
@@ -101,7 +101,9 @@ def notices_of(definition: Definition) -> list[str]:
     return list(dict.fromkeys(filter(None, found)))
 
 
-def notices_on(keyword: str, function: ast.FunctionDef, scope: Scope, manual: str) -> list[str]:
+def notices_on(
+    keyword: str, function: ast.FunctionDef, scope: SourceScope, manual: str
+) -> list[str]:
     """Return what a function, or the text that describes it, says of one parameter."""
     word = re.compile(rf"\b{re.escape(keyword)}\b")
     warned = warnings_in((x for x, _ in statements(function.body)), scope.inside(function))

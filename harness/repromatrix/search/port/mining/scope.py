@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from repromatrix.search.port.mining.modules import END, Binding, Module, is_certain
+from repromatrix.search.port.mining.modules import END, Binding, LibraryModule, is_certain
 
 if TYPE_CHECKING:
     from repromatrix.search.port.mining.library import Library
@@ -22,7 +22,7 @@ class Definition:
     """The whole name under which it is made."""
     node: ast.AST | None = None
     """None if it has no source here, or several."""
-    scope: "Scope | None" = None
+    scope: "SourceScope | None" = None
     notices: tuple[str, ...] = ()
     """The warnings that are given on the way to it. One that cannot be read is empty."""
     is_guess: bool = False
@@ -36,26 +36,26 @@ class Definition:
 
 
 @dataclass(frozen=True)
-class Scope:
+class SourceScope:
     """A place in a module: at a line of its top level, or in one of its functions or classes."""
 
     library: "Library"
-    module: Module
+    module: LibraryModule
     line: int = END
     own: Mapping[str, list[Binding]] = field(default_factory=dict)
     """The names of the function or the class."""
     depth: int = 0
 
-    def inside(self, node: ast.FunctionDef | ast.ClassDef) -> "Scope":
+    def inside(self, node: ast.FunctionDef | ast.ClassDef) -> "SourceScope":
         own = self.module.bindings_in(node.body)
         if isinstance(node, ast.ClassDef):
-            return Scope(self.library, self.module, node.lineno, own)
+            return SourceScope(self.library, self.module, node.lineno, own)
         for x in ast.walk(node.args):
             if isinstance(x, ast.arg):
                 own[x.arg] = [Binding(node.lineno, x), *own.get(x.arg, ())]
-        return Scope(self.library, self.module, END, own)
+        return SourceScope(self.library, self.module, END, own)
 
-    def given(self, values: Mapping[str, ast.expr]) -> "Scope":
+    def given(self, values: Mapping[str, ast.expr]) -> "SourceScope":
         return replace(self, own={**self.own, **{k: [Binding(0, v)] for k, v in values.items()}})
 
     def find(self, node: ast.AST) -> Definition | None:
@@ -80,7 +80,7 @@ class Scope:
                     return self.find(ast.Attribute(value, str(literal.value)))
         return None
 
-    def value(self, node: ast.expr) -> tuple[ast.expr, "Scope"]:
+    def value(self, node: ast.expr) -> tuple[ast.expr, "SourceScope"]:
         """Follow names and look-ups in tables to an expression, and give its scope too."""
         if self.depth > _MAX_DEPTH:
             return node, self
@@ -132,5 +132,5 @@ class Scope:
                 )
         return None
 
-    def _deeper(self) -> "Scope":
+    def _deeper(self) -> "SourceScope":
         return replace(self, depth=self.depth + 1)

@@ -3,11 +3,13 @@
 import ast
 from collections.abc import Collection
 
-from repromatrix.search.port.mining.scope import Definition, Scope
+from repromatrix.search.port.mining.scope import Definition, SourceScope
 
 
-class Signature:
-    def __init__(self, arguments: ast.arguments, scope: Scope, *, is_bound: bool = False) -> None:
+class SourceSignature:
+    def __init__(
+        self, arguments: ast.arguments, scope: SourceScope, *, is_bound: bool = False
+    ) -> None:
         self._scope = scope
         names = [x.arg for x in (*arguments.posonlyargs, *arguments.args)]
         self.positional = names[is_bound:]
@@ -36,7 +38,7 @@ class Signature:
         return found.origin if found else f"{ast.unparse(value)} in {self._scope.module.name}"
 
     def passed_by(
-        self, call: ast.Call, target: "Signature | None"
+        self, call: ast.Call, target: "SourceSignature | None"
     ) -> tuple[dict[str, str], dict[str, ast.expr]] | None:
         """Tell how a call of this function may be made a call of the one that it calls.
 
@@ -74,18 +76,18 @@ class Signature:
         )
         return (renamed, fixed) if is_same else None
 
-    def continues(self, earlier: "Signature") -> bool:
+    def continues(self, earlier: "SourceSignature") -> bool:
         """Tell whether a call that was written for `earlier` gives each argument the same name."""
         return not any(
             before != after and (before in self.positional or after in earlier.positional)
             for before, after in zip(earlier.positional, self.positional, strict=False)
         )
 
-    def keeps_defaults(self, earlier: "Signature", given: Collection[str] = ()) -> bool:
+    def keeps_defaults(self, earlier: "SourceSignature", given: Collection[str] = ()) -> bool:
         left_out = (self.defaults.keys() & earlier.defaults.keys()).difference(given)
         return all(self.default(x) == earlier.default(x) for x in left_out)
 
-    def keeps_call(self, earlier: "Signature", call: ast.Call) -> bool:
+    def keeps_call(self, earlier: "SourceSignature", call: ast.Call) -> bool:
         """Tell whether one call that was written for `earlier` still fits, and means the same."""
         keywords = {x.arg for x in call.keywords if x.arg}
         given = {*self.positional[: len(call.args)], *keywords}
@@ -110,11 +112,11 @@ def function_of(found: Definition) -> Definition | None:
     return found if isinstance(found.node, ast.FunctionDef) else None
 
 
-def signature_of(found: Definition, *, is_bound: bool = False) -> Signature | None:
+def signature_of(found: Definition, *, is_bound: bool = False) -> SourceSignature | None:
     function = function_of(found)
     if not (function and function.scope and isinstance(function.node, ast.FunctionDef)):
         return None
     decorators = {ast.unparse(x) for x in function.node.decorator_list}
     is_bound = is_bound and "staticmethod" not in decorators
     is_bound |= function is not found or "classmethod" in decorators
-    return Signature(function.node.args, function.scope, is_bound=is_bound)
+    return SourceSignature(function.node.args, function.scope, is_bound=is_bound)

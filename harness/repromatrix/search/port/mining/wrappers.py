@@ -4,7 +4,7 @@ import ast
 import re
 
 from repromatrix.search.port.mining.notices import callee, is_on_arguments, is_warning
-from repromatrix.search.port.mining.scope import Scope
+from repromatrix.search.port.mining.scope import SourceScope
 
 _DEPRECATES = re.compile(r"(?i)deprecat")
 # These document, publish or compile a function.
@@ -14,7 +14,7 @@ _HARMLESS = re.compile(
 )
 
 
-def is_transparent(decorator: ast.expr, scope: Scope) -> bool:
+def is_transparent(decorator: ast.expr, scope: SourceScope) -> bool:
     name = callee(decorator).rpartition(".")[2]
     if _HARMLESS.fullmatch(name):
         return True
@@ -29,7 +29,7 @@ def is_transparent(decorator: ast.expr, scope: Scope) -> bool:
     )
 
 
-def wrapped_by(call: ast.Call, scope: Scope) -> ast.expr | None:
+def wrapped_by(call: ast.Call, scope: SourceScope) -> ast.expr | None:
     """Return `new` of `deprecated(new, "message")` or `deprecated("message")(new)`."""
     if not (is_warning(call) and is_transparent(call, scope)):
         return None

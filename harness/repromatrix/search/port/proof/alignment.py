@@ -7,32 +7,34 @@ from difflib import SequenceMatcher
 from itertools import groupby, zip_longest
 
 from repromatrix.search.port.proof import rounding
-from repromatrix.search.port.proof.printed import Line, Token
-from repromatrix.search.port.proof.record import Part
+from repromatrix.search.port.proof.printed import PrintedLine, Token
+from repromatrix.search.port.proof.transcript import OutputPart
 
-Pair = tuple[Line | None, Line | None]
+Pair = tuple[PrintedLine | None, PrintedLine | None]
 Column = tuple[tuple[str, ...], int]
 """The lines of one shape, and a position in them."""
 
 
-def aligned(old: Part, new: Part) -> list[Pair]:
+def aligned(old: OutputPart, new: OutputPart) -> list[Pair]:
     """Pair each line with its like in the other run, or with None."""
 
-    def having(is_aside: bool) -> list[Part]:
-        return [Part([x for x in p.lines if x.is_aside == is_aside], p.is_cut) for p in (old, new)]
+    def having(is_aside: bool) -> list[OutputPart]:
+        return [
+            OutputPart([x for x in p.lines if x.is_aside == is_aside], p.is_cut) for p in (old, new)
+        ]
 
     pairs = [*_in_order(*having(is_aside=False)), *_by_shape(*having(is_aside=True))]
     return sorted(pairs, key=lambda pair: next(filter(None, pair)).place)
 
 
-def _in_order(old: Part, new: Part) -> list[Pair]:
+def _in_order(old: OutputPart, new: OutputPart) -> list[Pair]:
     # Lines that only one run starts with must not push the rest out of the common start.
     if old.is_cut or new.is_cut:
         if start := _own_start(old, new):
-            rest = _in_order(Part(old.lines[start:], old.is_cut), new)
+            rest = _in_order(OutputPart(old.lines[start:], old.is_cut), new)
             return [*((x, None) for x in old.lines[:start]), *rest]
         if start := _own_start(new, old):
-            rest = _in_order(old, Part(new.lines[start:], new.is_cut))
+            rest = _in_order(old, OutputPart(new.lines[start:], new.is_cut))
             return [*((None, x) for x in new.lines[:start]), *rest]
     first = old.lines[: len(new.lines)] if new.is_cut else old.lines
     second = new.lines[: len(old.lines)] if old.is_cut else new.lines
@@ -45,16 +47,16 @@ def _in_order(old: Part, new: Part) -> list[Pair]:
     return pairs
 
 
-def _own_start(one: Part, other: Part) -> int:
+def _own_start(one: OutputPart, other: OutputPart) -> int:
     """Count the lines before the first whose shape the other run has too."""
     shapes = {line.shape for line in other.lines}
     return next((at for at, line in enumerate(one.lines) if line.shape in shapes), 0)
 
 
-def _by_shape(old: Part, new: Part) -> list[Pair]:
+def _by_shape(old: OutputPart, new: OutputPart) -> list[Pair]:
     """Pair lines among which libraries have put their own, which may come and go."""
     pairs: list[Pair] = []
-    lone: tuple[list[Line], list[Line]] = [], []
+    lone: tuple[list[PrintedLine], list[PrintedLine]] = [], []
     for first, second in _grouped(old.lines, new.lines, lambda line: line.shape):
         if not (first and second):
             lone[bool(second)].extend(x for x in first or second if not x.is_warning)
@@ -62,23 +64,27 @@ def _by_shape(old: Part, new: Part) -> list[Pair]:
             # A library may repeat its message more often than it did.
             pairs += zip(first, second, strict=False)
         else:
-            pairs += _in_order(Part(first, old.is_cut), Part(second, new.is_cut))
+            pairs += _in_order(OutputPart(first, old.is_cut), OutputPart(second, new.is_cut))
     for first, second in _grouped(*lone, _outline):
         pairs += zip(first, second, strict=False)
     return pairs
 
 
 def _grouped(
-    old: Sequence[Line], new: Sequence[Line], key: Callable[[Line], tuple[str, ...]]
-) -> list[tuple[list[Line], list[Line]]]:
-    groups: dict[tuple[str, ...], tuple[list[Line], list[Line]]] = defaultdict(lambda: ([], []))
+    old: Sequence[PrintedLine],
+    new: Sequence[PrintedLine],
+    key: Callable[[PrintedLine], tuple[str, ...]],
+) -> list[tuple[list[PrintedLine], list[PrintedLine]]]:
+    groups: dict[tuple[str, ...], tuple[list[PrintedLine], list[PrintedLine]]] = defaultdict(
+        lambda: ([], [])
+    )
     for side, lines in enumerate((old, new)):
         for line in lines:
             groups[key(line)][side].append(line)
     return list(groups.values())
 
 
-def _outline(line: Line) -> tuple[str, ...]:
+def _outline(line: PrintedLine) -> tuple[str, ...]:
     """Return what stays of the program's own line if an array's length or its last word moves."""
     words = [word for word, _ in groupby(x for x in line.shape if x != ",")]
     return tuple(words[:-1] if words[2:] else words)
@@ -100,7 +106,7 @@ def with_old_ids(new: Mapping[str, str], old: Mapping[str, str]) -> dict[str, st
     return {renamed.get(test, test): outcome for test, outcome in new.items()}
 
 
-class Noise:
+class PrintedNoise:
     """What differs between the first old run and the others, in one part."""
 
     def __init__(self, alignments: Sequence[Sequence[Pair]]) -> None:
@@ -123,12 +129,12 @@ class Noise:
             if sum(x < math.inf for x in found.values()) > 1 and any(map(str.isalpha, column[0]))
         }
 
-    def of(self, line: Line, at: int) -> float:
+    def of(self, line: PrintedLine, at: int) -> float:
         start, apart = self._curves.get((line.shape, at), (0, 0))
         return max(self.varying.get(line.place, {}).get(at, 0), apart if line.place >= start else 0)
 
 
-def _varying(was: Line, other: Line) -> dict[int, float]:
+def _varying(was: PrintedLine, other: PrintedLine) -> dict[int, float]:
     old, new = was.tokens, other.tokens
     if len(old) != len(new):
         start, end = _common(old, new), _common(old[::-1], new[::-1])

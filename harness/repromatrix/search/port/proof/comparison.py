@@ -9,9 +9,9 @@ from itertools import islice, zip_longest
 
 from repromatrix.results import Outcome
 from repromatrix.search.port.proof import rounding
-from repromatrix.search.port.proof.alignment import Column, Noise, aligned, with_old_ids
-from repromatrix.search.port.proof.printed import PLACEHOLDER, Line, Token
-from repromatrix.search.port.proof.record import Part, Record
+from repromatrix.search.port.proof.alignment import Column, PrintedNoise, aligned, with_old_ids
+from repromatrix.search.port.proof.printed import PLACEHOLDER, PrintedLine, Token
+from repromatrix.search.port.proof.transcript import OutputPart, Transcript
 from repromatrix.text import counted, listed, one_line, sentence
 
 _PASSES = ("passed", "xpassed")
@@ -26,7 +26,7 @@ _MOST_TESTS_NAMED = 5
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ProofResult:
     same: bool | None
     """Whether the results match, given the switches. None if there was nothing to go by."""
     compared: str
@@ -37,7 +37,7 @@ class Comparison:
 class Findings:
     """What one run does differently from the first of some old runs, and not from their noise."""
 
-    def __init__(self, olds: Sequence[Record], new: Record) -> None:
+    def __init__(self, olds: Sequence[Transcript], new: Transcript) -> None:
         self.moved: list[str] = []
         self.drifted: list[str] = []
         """The differences that look like rounding which grows."""
@@ -67,7 +67,7 @@ class Findings:
             return
         before = len(self.differences)
         for name in {**old.metrics, **new.metrics}:
-            parts = [x.metrics.get(name, Part((), x.was_stopped)) for x in (*olds, new)]
+            parts = [x.metrics.get(name, OutputPart((), x.was_stopped)) for x in (*olds, new)]
             self._compare_part(f"the metric {name}", "value", parts)
         self._metrics_are_noise = self._is_mostly_noise
         is_told = len(self.differences) > before
@@ -75,7 +75,7 @@ class Findings:
             parts = [x.streams[name] for x in (*olds, new)]
             if is_told:
                 parts = [
-                    Part([x for x in part.lines if "metric: " not in x.text], part.is_cut)
+                    OutputPart([x for x in part.lines if "metric: " not in x.text], part.is_cut)
                     for part in parts
                 ]
             self._compare_part(name, "line", parts)
@@ -157,16 +157,16 @@ class Findings:
         if self._tests:
             self._counts.append(f"the outcome of {counted(self._tests, 'test')}")
 
-    def _compare_part(self, name: str, noun: str, parts: Sequence[Part]) -> None:
+    def _compare_part(self, name: str, noun: str, parts: Sequence[OutputPart]) -> None:
         old, *others, new = parts
-        noise = Noise([aligned(old, other) for other in others])
+        noise = PrintedNoise([aligned(old, other) for other in others])
         lined_up = aligned(old, new)
         if not new.is_cut:
             paired = {was for was, _ in lined_up}
             lost = (x for x in old.lines if x not in paired and _may_be_a_result(x))
             self._lost += [_in_words(noun, name, x, None, 0) for x in islice(lost, 1)]
-        curves: dict[Column, list[rounding.Step]] = defaultdict(list)
-        found: list[tuple[Column | None, Line | None, Line | None]] = []
+        curves: dict[Column, list[rounding.Point]] = defaultdict(list)
+        found: list[tuple[Column | None, PrintedLine | None, PrintedLine | None]] = []
         count = 0
         for was, now in lined_up:
             if not (was and now):
@@ -207,7 +207,7 @@ class Findings:
             else:
                 self.moved.append(said)
 
-    def _stray(self, was: Line, now: Line, noise: Noise) -> int | None:
+    def _stray(self, was: PrintedLine, now: PrintedLine, noise: PrintedNoise) -> int | None:
         """Return the position of a decimal that has moved by much more than its noise."""
         for at, (old, new) in enumerate(zip(was.tokens, now.tokens, strict=False)):
             if not (old.is_decimal and old.number and new.number and was.shape == now.shape):
@@ -219,7 +219,7 @@ class Findings:
                     return at
         return None
 
-    def _is_harmless(self, curve: Sequence[rounding.Step]) -> bool:
+    def _is_harmless(self, curve: Sequence[rounding.Point]) -> bool:
         """Tell whether a curve drifts only a little, or no further than one that it may follow."""
         widest = rounding.widest(curve)
         if widest <= rounding.HARMLESS_DRIFT and rounding.is_drift(curve):
@@ -227,7 +227,7 @@ class Findings:
         return widest <= self._largest_drift
 
     def _compare_line(
-        self, was: Line, now: Line, noise: Noise
+        self, was: PrintedLine, now: PrintedLine, noise: PrintedNoise
     ) -> Iterator[tuple[int, Token | None, Token | None]]:
         """Yield the tokens of two lines that are to be compared, and keep count of the others."""
         old, new = was.tokens, now.tokens
@@ -272,12 +272,12 @@ def _is_broken(old: str, new: str) -> bool:
     return math.isfinite(float(old)) and not math.isfinite(float(new))
 
 
-def _may_be_a_result(line: Line) -> bool:
+def _may_be_a_result(line: PrintedLine) -> bool:
     decimals = (x for x in line.tokens if x.is_decimal and x.seconds is None and not x.is_measured)
     return line.is_aside and not line.is_warning and any(decimals)
 
 
-def _is_evidence(line: Line, compared: Sequence[Token]) -> bool:
+def _is_evidence(line: PrintedLine, compared: Sequence[Token]) -> bool:
     """Tell whether a line that is alike in two runs says anything of their results."""
     if line.is_aside:  # a library may have said the same on both sides
         return not line.is_warning and any(each.is_decimal for each in compared)
@@ -285,18 +285,18 @@ def _is_evidence(line: Line, compared: Sequence[Token]) -> bool:
     return is_whole or any(each.number for each in compared)
 
 
-def _step(line: Line, old: Token | None, new: Token | None, jitter: float) -> rounding.Step:
+def _step(line: PrintedLine, old: Token | None, new: Token | None, jitter: float) -> rounding.Point:
     if old and new and old.text == new.text:
-        return rounding.Step(0, agrees=True)
+        return rounding.Point(0, agrees=True)
     if not (old and new and old.number and new.number and old.unit == new.unit):
-        return rounding.Step(math.inf, agrees=False)
+        return rounding.Point(math.inf, agrees=False)
     agrees = _agree(line, old.start, old.number, new.number, jitter)
     if rounding.is_whole(old.number) and rounding.is_whole(new.number) and not agrees:
-        return rounding.Step(math.inf, agrees=False)
-    return rounding.Step(rounding.distance(old.number, new.number), agrees)
+        return rounding.Point(math.inf, agrees=False)
+    return rounding.Point(rounding.distance(old.number, new.number), agrees)
 
 
-def _agree(line: Line, start: int, old: str, new: str, jitter: float) -> bool:
+def _agree(line: PrintedLine, start: int, old: str, new: str, jitter: float) -> bool:
     if rounding.agree(old, new):
         return True
     if 0 < jitter <= _JITTER and rounding.distance(old, new) <= _JITTER_MARGIN * jitter:
@@ -311,8 +311,10 @@ def _agree(line: Line, start: int, old: str, new: str, jitter: float) -> bool:
     return is_in_array and rounding.agree(old, new, min(line.largest, 1))
 
 
-def _in_words(noun: str, name: str, was: Line | None, now: Line | None, at: int) -> str:
-    def place(line: Line) -> str:
+def _in_words(
+    noun: str, name: str, was: PrintedLine | None, now: PrintedLine | None, at: int
+) -> str:
+    def place(line: PrintedLine) -> str:
         return f"{noun.capitalize()} {line.place} of {name}"
 
     if was and now:
@@ -323,7 +325,7 @@ def _in_words(noun: str, name: str, was: Line | None, now: Line | None, at: int)
     return f"{place(now)} is new: {_quoted(now, at)}."
 
 
-def _quoted(line: Line, at: int) -> str:
+def _quoted(line: PrintedLine, at: int) -> str:
     """Quote a line or, of a long one, the words around a position."""
     if len(line.text) <= 100:
         return f"`{one_line(line.text)}`"

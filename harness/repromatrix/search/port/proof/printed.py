@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from repromatrix.search.port.proof.frames import LONGEST_LINE, shown_lines
+from repromatrix.search.port.proof.progress_bars import LONGEST_LINE, shown_lines
 from repromatrix.text import strip_terminal_codes
 
 _NUMBER = r"[-+]?(?:(?:\d+\.\d*|\.\d+|\d+)(?:[eE][-+]?\d{1,3})?|(?i:nan|inf)\b)"
@@ -101,7 +101,7 @@ class Token:
 
 
 @dataclass(frozen=True)
-class Line:
+class PrintedLine:
     place: int
     """Its number in the stream, or in a metric's series."""
     text: str
@@ -131,7 +131,7 @@ class Line:
 
 def read_lines(
     text: str, versions: Mapping[str, str], year: int, *, of_tests: bool, is_aside: bool
-) -> list[Line]:
+) -> list[PrintedLine]:
     """Return the lines that may tell of results. `versions` and `year` are those of the run."""
     text = text.replace("\r\n", "\n")
     if of_tests:
@@ -153,7 +153,7 @@ def read_lines(
                 line = pattern.sub(replacement, line)
         if line.strip():
             is_warning = place in warnings
-            lines.append(Line(place, line.strip(), is_warning, is_aside or is_warning))
+            lines.append(PrintedLine(place, line.strip(), is_warning, is_aside or is_warning))
     return lines
 
 

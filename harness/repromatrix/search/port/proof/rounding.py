@@ -17,7 +17,7 @@ IN_WORDS = (
 )
 
 
-class Step(NamedTuple):
+class Point(NamedTuple):
     """How two curves compare at one point."""
 
     apart: float
@@ -57,11 +57,11 @@ def agree(old: str, new: str, scale: float = 0) -> bool:
     return abs(first - second) <= max(last_place, 4 * _FLOAT32_STEP * scale)
 
 
-def widest(curve: Sequence[Step]) -> float:
+def widest(curve: Sequence[Point]) -> float:
     return max((step.apart for step in curve if not step.agrees), default=0)
 
 
-def is_drift(curve: Sequence[Step]) -> bool:
+def is_drift(curve: Sequence[Point]) -> bool:
     """Tell whether a curve starts within rounding of another, and leaves it with no jump."""
     start = list(takewhile(lambda step: step.agrees, curve))
     if len(start) < _SHORTEST_START or not any(step.apart for step in start):

@@ -9,8 +9,8 @@ from repromatrix.search.core.criteria import Criterion
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
-from repromatrix.search.port.proof.comparison import Comparison, Findings
-from repromatrix.search.port.proof.record import Record
+from repromatrix.search.port.proof.comparison import Findings, ProofResult
+from repromatrix.search.port.proof.transcript import Transcript
 from repromatrix.search.revive.tried import Tried
 from repromatrix.search.switches import SwitchSearch
 from repromatrix.search.switches.board import Switch
@@ -42,16 +42,16 @@ class Proof:
         self._space = space
         self._experiment = experiment
         self._old = old
-        self._olds: list[Record] = []
+        self._olds: list[Transcript] = []
 
     def differences(self, ported: Tried) -> list[str]:
         """Say how a run's results differ from the old ones, with no search for switches."""
         return self._findings(self._run(ported.trial)).differences
 
-    def comparisons(self, ported: Tried) -> Iterator[Comparison]:
+    def comparisons(self, ported: Tried) -> Iterator[ProofResult]:
         """Yield the plain run's, and then one for each switch that brings the results nearer."""
         found, switches = self._findings(self._run(ported.trial)), list[Switch]()
-        yield Comparison(found.same, found.compared, found.differences)
+        yield ProofResult(found.same, found.compared, found.differences)
         old, new = self._old.trial, self._seeded(self._with_streams(ported.trial))
         sides = self._old.result, ported.result
         search = SwitchSearch(old, new, sides, self._space, self._experiment)
@@ -63,20 +63,20 @@ class Proof:
             switches += more
             found = self._findings(self._run(search.board.trial_with(switches)))
             settings = search.board.settings(switches)
-            yield Comparison(found.same, found.compared, found.differences, settings)
+            yield ProofResult(found.same, found.compared, found.differences, settings)
 
     def _findings(self, done: Evaluation) -> Findings:
         """Compare a run. The old one is repeated only to tell noise from a difference."""
         if not self._olds:
-            self._olds.append(Record(self._run(self._old.trial)))
-        new = Record(done)
+            self._olds.append(Transcript(self._run(self._old.trial)))
+        new = Transcript(done)
         found = Findings(self._olds, new)
         # Where there is noise, two runs may agree by chance.
         while found.differences or found.strays:
             if len(self._olds) >= (_MOST_OLD_RUNS if found.has_noise else 2):
                 break
             again = replace(self._seeded(self._old.trial), label=f"{self._old.trial.label}, again")
-            self._olds.append(Record(self._run(again, len(self._olds))))
+            self._olds.append(Transcript(self._run(again, len(self._olds))))
             found = Findings(self._olds, new)
         return found
 

@@ -58,7 +58,7 @@ _TABLE_ENTRY = re.compile(
 Span = tuple[int, int]
 
 
-class Form(Enum):
+class EntryForm(Enum):
     """How an entry is written, and so how one is added after it."""
 
     LINE = auto()
@@ -73,7 +73,7 @@ class Declaration:
     """It is empty where no version is named."""
     entry: Span
     """The whole entry, with its quotes or its key."""
-    form: Form = Form.LINE
+    form: EntryForm = EntryForm.LINE
     dialect: Dialect = Dialect.PIP
     marker: str = ""
     pythons: str = ""
@@ -117,7 +117,7 @@ def _requirement(text: str, span: Span, *, is_main: bool) -> Iterator[Declaratio
         canonicalize_name(found["name"]),
         found.span("range" if found["range"] else "bare"),
         (start - 1, end + 1) if is_quoted else span,
-        Form.STRING if is_quoted else Form.LINE,
+        EntryForm.STRING if is_quoted else EntryForm.LINE,
         marker=(found["marker"] or "").replace("\\", "").strip(),
         is_main=is_main,
     )
@@ -230,7 +230,7 @@ def _in_toml(text: str) -> Iterator[Declaration]:
                 canonicalize_name(entry["name"]),
                 span,
                 (each.key_at, span[1] + 1),
-                Form.KEY,
+                EntryForm.KEY,
                 Dialect.POETRY if path.startswith("tool/") else Dialect.PIP,
                 marker=keys.get("markers", "").replace("\\", ""),
                 pythons=keys.get("python", ""),
@@ -248,7 +248,7 @@ def _in_environment(text: str) -> Iterator[Declaration]:
     for item in items.finditer(text, *section.span(1)):
         if pip_indent is not None and len(item[1]) > pip_indent:
             for each in _requirement(text, item.span(3), is_main=True):
-                yield replace(each, form=Form.LINE)
+                yield replace(each, form=EntryForm.LINE)
             continue
         pip_indent = len(item[1]) if re.fullmatch("pip *:", item[3]) else None
         if (spec := _CONDA_SPEC.fullmatch(text, *item.span(3))) and (name := _on_index(item[3])):

@@ -22,7 +22,7 @@ from repromatrix.search.port.files import is_own
 from repromatrix.search.port.requirements.declarations import (
     VERSION_FILES,
     Declaration,
-    Form,
+    EntryForm,
     Span,
     declarations,
 )
@@ -217,7 +217,7 @@ class _Reached:
         after = re.split(r"[\r\n]", text[end:], maxsplit=1)[0]
         is_alone = not before.strip(" \t#-") and re.fullmatch(r"\s*,?\s*(?:#.*)?", after)
         is_pinned = last.name != PYTHON and text[slice(*last.range)].startswith("=")
-        comma = "," if last.form is Form.STRING else ""
+        comma = "," if last.form is EntryForm.STRING else ""
         if comma and is_alone and not after.lstrip().startswith(","):
             yield _Edit((end, end), comma)
         for name in names:
@@ -225,9 +225,9 @@ class _Reached:
             allowed = f">={wanted.floor}" if wanted and wanted.floor else ""
             allowed = f"=={wanted.version}" if wanted and is_pinned else allowed
             entry = {
-                Form.LINE: name + allowed,
-                Form.STRING: text[start] + name + allowed + text[start],
-                Form.KEY: f'{name if "." not in name else repr(name)} = "{allowed or "*"}"',
+                EntryForm.LINE: name + allowed,
+                EntryForm.STRING: text[start] + name + allowed + text[start],
+                EntryForm.KEY: f'{name if "." not in name else repr(name)} = "{allowed or "*"}"',
             }[last.form]
             because = f"The ported code needs {name}."
             if comma and not is_alone:
@@ -280,7 +280,7 @@ def _range_edit(each: Declaration, text: str, wanted: Wanted, why_floor: str) ->
     if new == bare:
         return
     start, end = each.range
-    if not new and each.form is Form.KEY:
+    if not new and each.form is EntryForm.KEY:
         new = "*"
     elif not new and each.name == PYTHON and each.dialect is Dialect.PIP:
         new = ">=3"
@@ -305,9 +305,9 @@ def _editable_in(path: Path, text: str, root: Path) -> list[Declaration]:
 
 
 def _to_successor(each: Declaration, gone: Dropped, text: str) -> _Edit | None:
-    if not gone.successor or each.form is Form.KEY or each.marker:
+    if not gone.successor or each.form is EntryForm.KEY or each.marker:
         return None
-    quote = text[each.entry[0]] if each.form is Form.STRING else ""
+    quote = text[each.entry[0]] if each.form is EntryForm.STRING else ""
     why = f"{gone.successor} takes the place of {gone.name}: {gone.because}"
     return _Edit(each.entry, quote + gone.successor + quote, why)
 

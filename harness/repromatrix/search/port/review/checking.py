@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
-from repromatrix.search.port.model import Call, Rule
-from repromatrix.search.port.review.environment import CALLS, NAMES, Environment
+from repromatrix.search.port.model import CallShape, Rule
+from repromatrix.search.port.review.inspector import CALLS, NAMES, Inspector
 from repromatrix.search.port.review.rewriting import Form, names_in
-from repromatrix.search.port.review.signatures import Signature, misplaced, successor
+from repromatrix.search.port.review.signatures import Parameters, misplaced, successor
 
 _FEWEST_CALLS = 4
 # Calling these with made-up arguments could do harm, and their results would show little.
@@ -18,7 +18,7 @@ _NOT_CALLED = ("ctypes", "multiprocessing", "os", "shutil", "signal", "socket", 
 
 
 @dataclass(frozen=True)
-class Check:
+class RuleCheck:
     """Each check returns a sentence on how the two spellings are known to agree, or None."""
 
     before: Form
@@ -33,7 +33,7 @@ class Check:
     def _new_names(self) -> list[str]:
         return names_in(self.step) + ([] if self.step.template else [self._after.name])
 
-    def is_possible_in(self, where: Environment) -> bool:
+    def is_possible_in(self, where: Inspector) -> bool:
         names = [self.before.name, *self._new_names]
         where.want(names)
         if not all(where[name] for name in names):
@@ -44,20 +44,20 @@ class Check:
         keywords = [*self.step.keywords.values(), *self.step.added]
         return all(map(signature.lists, keywords)) and all(map(signature.takes, call.keywords))
 
-    def within(self, where: Environment) -> str | None:
+    def within(self, where: Inspector) -> str | None:
         is_renaming = not (self.step.template or self.step.changes_arguments)
         if is_renaming and where.ask(NAMES, f"{self.before.name}={self._after.name}"):
             return f"The two are the same object in {self._release(where)}."
         return self.by_calls(where, where)
 
-    def by_calls(self, one: Environment, other: Environment) -> str | None:
+    def by_calls(self, one: Inspector, other: Inspector) -> str | None:
         before, was = self.before, one[self.before.name].signature()
         if before.use.is_member or before.name.partition(".")[0] in _NOT_CALLED or not was:
             return None
         # Two classes may make objects that look alike, and have other methods.
         if one[before.name].is_class and self._after.name != before.name:
             return None
-        call = before.call or Call(is_starred=True)
+        call = before.call or CallShape(is_starred=True)
         if call.is_starred:
             required = sum(x.is_required for x in was.positional)
             call = replace(call, positional=max(call.positional, required - len(call.keywords)))
@@ -84,7 +84,7 @@ class Check:
         releases = " and ".join(dict.fromkeys(map(self._release, (one, other))))
         return f"The two agree on {len(rows)} generated inputs in {releases}."
 
-    def _binds_alike(self, call: Call, was: Signature, now: Signature) -> bool:
+    def _binds_alike(self, call: CallShape, was: Parameters, now: Parameters) -> bool:
         """Tell whether each argument keeps its meaning, and each other parameter its default."""
         step = self.step
         after = replace(self.before, call=call, rule=None).after(step).call or call
@@ -96,14 +96,14 @@ class Check:
         pairs = ((x, successor(x.name, was, now)) for x in was.left_out(call) if x.default)
         return all(x.default == y.default for x, y in pairs if y and y.default and y in left_out)
 
-    def _must_matter(self, call: Call, was: Signature, now: Signature | None) -> list[int]:
+    def _must_matter(self, call: CallShape, was: Parameters, now: Parameters | None) -> list[int]:
         """Return the arguments that go to a parameter of another name."""
         renamed = [self.step.keywords.get(x, x) for x in call.keywords]
         by_position = now.given(call)[: call.positional] if now else [None] * call.positional
         pairs = enumerate(zip(was.given(call), [*by_position, *renamed], strict=True))
         return [at for at, (old, new) in pairs if old != new or not now]
 
-    def _release(self, where: Environment) -> str:
+    def _release(self, where: Inspector) -> str:
         return release(self.package, where.versions.get(self.package, ""))
 
 
@@ -111,12 +111,12 @@ def release(package: str, version: str) -> str:
     return f"{'Python' if package == 'python' else package} {version}".strip()
 
 
-def _question(where: Environment, names: Sequence[str], function: str) -> dict[str, Any]:
+def _question(where: Inspector, names: Sequence[str], function: str) -> dict[str, Any]:
     imports = {*(name.partition(".")[0] for name in names), *where.modules_in(names)}
     return {"imports": sorted(imports), "functions": [function]}
 
 
-def _function(name: str, call: Call, step: Rule | None) -> str:
+def _function(name: str, call: CallShape, step: Rule | None) -> str:
     """Return the source of a function that makes a call, as a rule would write it."""
     step = step or Rule(name, "")
     if step.template:

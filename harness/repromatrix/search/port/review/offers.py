@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from repromatrix.search.port.model import Call, Rule
+from repromatrix.search.port.model import CallShape, Rule
 from repromatrix.search.port.review import table
-from repromatrix.search.port.review.environment import Environment, Facts
+from repromatrix.search.port.review.inspector import Facts, Inspector
 from repromatrix.search.port.review.rewriting import Form
-from repromatrix.search.port.review.signatures import Signature, successor
+from repromatrix.search.port.review.signatures import Parameters, successor
 
 _MAX_ALIASES = 6
 
@@ -42,7 +42,7 @@ def same_object(name: str, facts: Facts, advice: str | None, release: str) -> It
         yield Offer(Rule(name, because, alias), is_alias=True)
 
 
-def from_table(form: Form, name: str, keyword: str | None, old: Environment) -> list[Offer]:
+def from_table(form: Form, name: str, keyword: str | None, old: Inspector) -> list[Offer]:
     owner, _, last = name.rpartition(".")
     if form.use.is_member:
         spellings = [f"{each}.{last}" for each in old[owner].aliases]
@@ -51,7 +51,7 @@ def from_table(form: Form, name: str, keyword: str | None, old: Environment) -> 
     return [Offer(rule) for rule in table.rules_for(name, [name, *spellings], keyword)]
 
 
-def as_function(form: Form, old: Environment, new: Environment) -> Rule | None:
+def as_function(form: Form, old: Inspector, new: Inspector) -> Rule | None:
     """Call the function behind a method, which may take the class that the value has now."""
     name, call, signature = form.name, form.call, old[form.name].signature(is_member=True)
     functions = sorted(old[name].forwards_to, key=lambda x: (x.count("."), x))
@@ -66,7 +66,7 @@ def as_function(form: Form, old: Environment, new: Environment) -> Rule | None:
     return Rule(name, because, parameters=parameters, template=template)
 
 
-def in_place(name: str, keyword: str, old: Signature | None, new: Signature) -> Iterator[Rule]:
+def in_place(name: str, keyword: str, old: Parameters | None, new: Parameters) -> Iterator[Rule]:
     """Guess that a keyword was renamed, if a newcomer has its position and its default."""
     now = successor(keyword, old, new) if old else None
     if old and now and now.name != keyword and now.is_keyword:
@@ -77,7 +77,7 @@ def in_place(name: str, keyword: str, old: Signature | None, new: Signature) -> 
 
 
 def by_position(
-    form: Form, call: Call, old: Signature, new: Signature, because: str
+    form: Form, call: CallShape, old: Parameters, new: Parameters, because: str
 ) -> Rule | None:
     """Pass by position the keywords whose parameters are still in place, but no longer take one."""
     names = [x.name for x in new.positional if not x.is_keyword]
@@ -88,7 +88,7 @@ def by_position(
     if call.is_starred or form.use.is_member:
         return None
     others = [x for x in call.keywords if x not in moved]
-    if not new.binds(Call(call.positional + len(moved), tuple(others))):
+    if not new.binds(CallShape(call.positional + len(moved), tuple(others))):
         return None
     passed = names[: call.positional + len(moved)]
     arguments = ", ".join([*passed, *(f"{x}={x}" for x in others)])

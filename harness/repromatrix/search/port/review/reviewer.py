@@ -12,9 +12,9 @@ from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.names.dotted import prefixes
 from repromatrix.search.port.mining import Miner
 from repromatrix.search.port.model import Gap, Review, Rule, Use
-from repromatrix.search.port.review.environment import Environment, Pending
+from repromatrix.search.port.review.inspector import Inspector, Pending
 from repromatrix.search.port.review.rewriting import Form, names_in
-from repromatrix.search.port.review.upgrade import Upgrade
+from repromatrix.search.port.review.upgrade import Upgrader
 from repromatrix.search.revive.tried import Prepared
 from repromatrix.study.axes import CPU, CUDA, PYTHON
 from repromatrix.study.cells import Cell
@@ -31,8 +31,8 @@ class Reviewer:
         self._space = space
         self._experiment = experiment
         self._removal = cache(Miner(space.sources, experiment.say).removal)
-        self._environments: dict[object, Environment] = {}
-        self._releases: dict[tuple[str, str], Environment | None] = {}
+        self._environments: dict[object, Inspector] = {}
+        self._releases: dict[tuple[str, str], Inspector | None] = {}
 
     def review(self, uses: Sequence[Use], old: Prepared, new: Prepared) -> Review:
         return self._review(uses, old, new, has_failed=False)
@@ -65,7 +65,7 @@ class Reviewer:
         self, uses: Sequence[Use], old: Prepared, new: Prepared, *, has_failed: bool
     ) -> Review:
         ends = self._environment(old), self._environment(new)
-        upgrade = Upgrade(*ends, self._removal, partial(self._release, old), has_failed)
+        upgrade = Upgrader(*ends, self._removal, partial(self._release, old), has_failed)
         uses = [x for x in uses if not x.is_guarded and _is_of_a_library(x, old)]
         outcomes = self._for_each(uses, upgrade.outcome)
         forms = {use: x for use, x in outcomes.items() if isinstance(x, Form)}
@@ -87,14 +87,14 @@ class Reviewer:
             for each in filter(None, (*self._environments.values(), *self._releases.values())):
                 each.catch_up()
 
-    def _environment(self, prepared: Prepared) -> Environment:
+    def _environment(self, prepared: Prepared) -> Inspector:
         if prepared.identity not in self._environments:
             versions = prepared.lock.versions if prepared.lock else {}
-            found = Environment(prepared.job, versions, self._space.plan_job, self._experiment)
+            found = Inspector(prepared.job, versions, self._space.plan_job, self._experiment)
             self._environments[prepared.identity] = found
         return self._environments[prepared.identity]
 
-    def _release(self, old: Prepared, package: str, version: str) -> Environment | None:
+    def _release(self, old: Prepared, package: str, version: str) -> Inspector | None:
         """Return one release alone, with the dependencies of its day."""
         if version == self._environment(old).versions.get(package):
             return None
@@ -110,7 +110,7 @@ class Reviewer:
             if python := next(self._space.pythons_for([job], among, near=near), None):
                 self._experiment.say(f"  checking replacements in {package} {version}")
                 job = replace(job, cell=job.cell | {PYTHON: python})
-                found = Environment(job, {package: version}, self._space.plan_job, self._experiment)
+                found = Inspector(job, {package: version}, self._space.plan_job, self._experiment)
             self._releases[package, version] = found
         return self._releases.get((package, version))
 

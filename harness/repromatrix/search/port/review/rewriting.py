@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from repromatrix.search.names.dotted import starts_with
 from repromatrix.search.port.code.expressions import template_signature
-from repromatrix.search.port.model import Call, Rule, Use
+from repromatrix.search.port.model import CallShape, Rule, Use
 
 
 @dataclass(frozen=True)
 class Form:
     use: Use
     name: str
-    call: Call | None
+    call: CallShape | None
     rule: Rule | None = None
     """What makes this of the use."""
     steps: int = 0
@@ -30,7 +30,7 @@ class Form:
         if call:
             kept = (step.keywords.get(x, x) for x in call.keywords if x not in step.dropped)
             keywords = (*step.named.values(), *kept, *step.added)
-            call = Call(call.positional - len(step.named), keywords, call.is_starred)
+            call = CallShape(call.positional - len(step.named), keywords, call.is_starred)
         rule = self._joined(self.rule, step, name) if self.rule else step
         return Form(self.use, name, call, rule, self.steps + 1)
 
@@ -104,7 +104,7 @@ def names_in(rule: Rule) -> list[str]:
     return sorted({x for x in dotted if x.partition(".")[0] not in local})
 
 
-def _binds(parameters: str, call: Call, *, is_member: bool) -> bool:
+def _binds(parameters: str, call: CallShape, *, is_member: bool) -> bool:
     arguments = range(call.positional + is_member)
     try:
         template_signature(parameters).bind(*arguments, **dict.fromkeys(call.keywords))

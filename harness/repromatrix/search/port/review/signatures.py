@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from inspect import Parameter as Kind
 
-from repromatrix.search.port.model import Call
+from repromatrix.search.port.model import CallShape
 
 # These defaults only let a library see that nothing was passed.
 _PLACEHOLDERS = ("'warn'", "'deprecated'")
@@ -27,7 +27,7 @@ class Parameter:
 
 
 @dataclass(frozen=True)
-class Signature:
+class Parameters:
     parameters: tuple[Parameter, ...]
     tolerated: tuple[str, ...] = field(default=(), compare=False)
 
@@ -49,17 +49,17 @@ class Signature:
     def takes(self, keyword: str) -> bool:
         return self.lists(keyword) or keyword in self.tolerated or self.has(Kind.VAR_KEYWORD)
 
-    def given(self, call: Call) -> list[str]:
+    def given(self, call: CallShape) -> list[str]:
         """Return the parameter that each argument goes to. One in `*args` has an empty name."""
         names = [x.name for x in self.positional] + [""] * call.positional
         return [*names[: call.positional], *call.keywords]
 
-    def left_out(self, call: Call) -> list[Parameter]:
+    def left_out(self, call: CallShape) -> list[Parameter]:
         """Return the parameters that surely get no argument."""
         given = self.given(call)
         return [] if call.is_starred else [x for x in self.named.values() if x.name not in given]
 
-    def binds(self, call: Call) -> bool:
+    def binds(self, call: CallShape) -> bool:
         by_position = {x.name for x in self.positional[: call.positional] if x.is_keyword}
         return (
             (call.positional <= len(self.positional) or self.has(Kind.VAR_POSITIONAL))
@@ -68,7 +68,7 @@ class Signature:
         )
 
 
-def misplaced(call: Call, old: Signature, new: Signature) -> dict[int, str]:
+def misplaced(call: CallShape, old: Parameters, new: Parameters) -> dict[int, str]:
     """Return the old names of the positional arguments, from the first that would now go astray.
 
     A parameter that has only changed its name is still in its place.
@@ -87,7 +87,7 @@ def _lingers(parameter: Parameter) -> bool:
     return not (parameter.is_positional or parameter.is_required)
 
 
-def successor(name: str, old: Signature, new: Signature) -> Parameter | None:
+def successor(name: str, old: Parameters, new: Parameters) -> Parameter | None:
     """Return the new parameter of this name, or else a newcomer in its position."""
     if name in new.named:
         return new.named[name]
@@ -95,7 +95,7 @@ def successor(name: str, old: Signature, new: Signature) -> Parameter | None:
     return next((now for was, now in pairs if was == name and now.name not in old.named), None)
 
 
-def changed_defaults(call: Call, old: Signature, new: Signature) -> dict[str, str]:
+def changed_defaults(call: CallShape, old: Parameters, new: Parameters) -> dict[str, str]:
     """Return the old literal default of each parameter that a call leaves to another one now."""
     return {
         now.name: was.default

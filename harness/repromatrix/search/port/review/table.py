@@ -9,7 +9,7 @@ from typing import Any
 
 from repromatrix.data_files import read_beside
 from repromatrix.diagnosis.distributions import holder_among
-from repromatrix.search.port.model import Call, Rule
+from repromatrix.search.port.model import CallShape, Rule
 
 _OF_A_RULE = ("new", "keywords", "added", "parameters", "template")
 
@@ -30,7 +30,7 @@ def rules_for(name: str, spellings: Collection[str], keyword: str | None) -> Ite
             yield _rule(name, row)
 
 
-def rule_for_error(name: str, call: Call, message: str) -> Rule | None:
+def rule_for_error(name: str, call: CallShape, message: str) -> Rule | None:
     """Return the rule for a call that has failed on a kind of value that it once took."""
     for row in _rows():
         found = "error" in row and re.search(row["error"], message)

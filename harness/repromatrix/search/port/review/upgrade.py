@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from repromatrix.diagnosis.distributions import STANDARD_LIBRARY
 from repromatrix.search.names.dotted import prefixes
-from repromatrix.search.port.model import Call, Gap, Removal, Rule, Use
-from repromatrix.search.port.review.checking import Check, release
-from repromatrix.search.port.review.environment import Environment
+from repromatrix.search.port.model import CallShape, Gap, Removal, Rule, Use
+from repromatrix.search.port.review.checking import RuleCheck, release
+from repromatrix.search.port.review.inspector import Inspector
 from repromatrix.search.port.review.offers import (
     Offer,
     as_function,
@@ -18,7 +18,7 @@ from repromatrix.search.port.review.offers import (
 )
 from repromatrix.search.port.review.rewriting import Form, names_in
 from repromatrix.search.port.review.signatures import (
-    Signature,
+    Parameters,
     changed_defaults,
     misplaced,
 )
@@ -28,12 +28,12 @@ _MAX_STEPS = 8
 
 
 @dataclass(frozen=True)
-class Upgrade:
-    old: Environment
-    new: Environment
+class Upgrader:
+    old: Inspector
+    new: Inspector
     removal: Callable[[str, str, str, str, str | None], Removal]
     """Takes what `Miner.removal` does."""
-    environment_of: Callable[[str, str], Environment | None]
+    environment_of: Callable[[str, str], Inspector | None]
     """Gives a release of a package, with the others of its day."""
     has_failed: bool = False
     """Whether a run has failed at these uses, so that `**kwargs` is no sign that they work."""
@@ -141,9 +141,9 @@ class Upgrade:
     def _refitted(
         self,
         form: Form,
-        call: Call,
-        old: Signature | None,
-        new: Signature | None,
+        call: CallShape,
+        old: Parameters | None,
+        new: Parameters | None,
         package: str,
         since: str,
     ) -> Form | Gap:
@@ -225,10 +225,10 @@ class Upgrade:
 
         The last release with the old spelling is installed only if the two ends cannot tell.
         """
-        check = Check(form, step, package)
+        check = RuleCheck(form, step, package)
         if check.is_possible_in(self.old):
             return check.within(self.old)
-        if found := Check(Form.of(form.use), whole, package).by_calls(self.old, self.new):
+        if found := RuleCheck(Form.of(form.use), whole, package).by_calls(self.old, self.new):
             return found
         last = self.environment_of(package, offer.last_with) if offer.last_with else None
         return check.within(last) if last and check.is_possible_in(last) else None
@@ -260,7 +260,7 @@ class Upgrade:
         rule = replace(rule, modules=self.new.modules_in(names), requires=tuple(sorted(packages)))
         return replace(form, rule=rule)
 
-    def _signatures(self, form: Form) -> tuple[Signature | None, Signature | None]:
+    def _signatures(self, form: Form) -> tuple[Parameters | None, Parameters | None]:
         """Return the signature that a form's arguments were written for, and today's."""
         is_member = form.use.is_member
         old = self.old[form.name] or self.old[form.use.name]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from repromatrix.search.diverge.summaries import Summary
+from repromatrix.search.diverge.summaries import ValueSummary
 
 NOT_TAKEN, TAKEN, RAISED = range(3)
 
@@ -34,7 +34,7 @@ class Within(NamedTuple):
 class Leaf(NamedTuple):
     chain: int | None
     """A checksum of all its values so far, unless some were passed over."""
-    summary: Summary | None
+    summary: ValueSummary | None
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Whole(NamedTuple):
 
 
 @dataclass
-class Record:
+class Recording:
     tracks: dict[str, Track] = field(default_factory=dict)
     whole: Whole | None = None
     troubles: list[tuple[Line | None, str]] = field(default_factory=list)
@@ -89,7 +89,7 @@ class Record:
     """The other lines, by their kind."""
 
     @classmethod
-    def read(cls, path: Path) -> "Record":
+    def read(cls, path: Path) -> "Recording":
         record = cls()
         for text in path.read_text(encoding="utf-8").splitlines():
             try:
@@ -118,7 +118,9 @@ class Record:
             )
         elif kind == "visit" and fields[0] in self.tracks:
             name, count, when, way, within, ways, leaves, *flags = fields
-            parsed = {k: Leaf(chain, x and Summary.read(x)) for k, (chain, x) in leaves.items()}
+            parsed = {
+                k: Leaf(chain, x and ValueSummary.read(x)) for k, (chain, x) in leaves.items()
+            }
             self.tracks[name].checkpoints[count] = Checkpoint(
                 when, way, within and Within(*within), ways, parsed, *flags
             )

@@ -7,19 +7,19 @@ from datetime import UTC, datetime
 from repromatrix.guest.output import LEFT_OUT, MOST_VALUES
 from repromatrix.results import Outcome
 from repromatrix.runner.evaluation import Evaluation
-from repromatrix.search.port.proof.printed import Line, read_lines
+from repromatrix.search.port.proof.printed import PrintedLine, read_lines
 from repromatrix.study.job import STDERR, STDOUT
 
 
 @dataclass(frozen=True)
-class Part:
+class OutputPart:
     """A stream's lines, or a metric's values."""
 
-    lines: Sequence[Line] = ()
+    lines: Sequence[PrintedLine] = ()
     is_cut: bool = False
 
 
-class Record:
+class Transcript:
     """The run's job must have `STDOUT` and `STDERR` among its outputs."""
 
     def __init__(self, done: Evaluation) -> None:
@@ -29,8 +29,8 @@ class Record:
         # As in the result, it is the first attempt that failed, or else the first of all.
         sample = min(done.samples, key=lambda each: each.outcome is Outcome.PASS)
         self.metrics = {
-            name: Part(
-                [Line(n, f"{name}={x}") for n, x in enumerate(values, start=1)],
+            name: OutputPart(
+                [PrintedLine(n, f"{name}={x}") for n, x in enumerate(values, start=1)],
                 self.was_stopped or len(values) >= MOST_VALUES,
             )
             for name, values in sample.series.items()
@@ -48,4 +48,4 @@ class Record:
             lines = read_lines(
                 text, versions, year, of_tests=bool(result.tests), is_aside=output == STDERR
             )
-            self.streams[name] = Part(lines, is_cut)
+            self.streams[name] = OutputPart(lines, is_cut)

@@ -13,7 +13,7 @@ from repromatrix.runner.plan import Plan
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.questions import ask
 from repromatrix.search.names.dotted import prefixes
-from repromatrix.search.port.review.signatures import Parameter, Signature
+from repromatrix.search.port.review.signatures import Parameter, Parameters
 from repromatrix.study.axes import PYTHON
 from repromatrix.study.job import Job
 
@@ -21,7 +21,7 @@ NAMES, CALLS = "describe_names.py", "try_calls.py"
 
 
 class Pending(Exception):
-    """An answer needs a run. Whoever asked starts again after `Environment.catch_up`."""
+    """An answer needs a run. Whoever asked starts again after `Inspector.catch_up`."""
 
 
 @dataclass(frozen=True)
@@ -49,15 +49,15 @@ class Facts:
     def __bool__(self) -> bool:
         return self.state == "found"
 
-    def signature(self, *, is_member: bool = False) -> Signature | None:
+    def signature(self, *, is_member: bool = False) -> Parameters | None:
         if self.parameters is None:
             return None
         parameters = [Parameter(**each) for each in self.parameters]
         is_bound = is_member and self.takes_self and parameters and parameters[0].is_positional
-        return Signature(tuple(parameters[1:] if is_bound else parameters), tuple(self.tolerated))
+        return Parameters(tuple(parameters[1:] if is_bound else parameters), tuple(self.tolerated))
 
 
-class Environment:
+class Inspector:
     def __init__(
         self,
         job: Job,

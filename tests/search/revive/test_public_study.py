@@ -1,6 +1,6 @@
 import pytest
 
-from repromatrix.search.revive.secrets import without_secrets
+from repromatrix.search.revive.public_study import without_secrets
 from repromatrix.study.cells import Cell
 from repromatrix.study.job import Job
 from repromatrix.study.load import build_study
