@@ -111,6 +111,12 @@ def test_a_misspelt_package_is_not_looked_for_elsewhere(user, renamed):
     assert "slip for lib?" in user.cli("port", "--to=lbi=2.0", *TRAIN, code=2).stderr
 
 
+def test_a_misspelt_version_gets_the_series_that_is_spelt_like_it(user, index, renamed):
+    publish(index, "", "", name="libs")
+    said = user.cli("port", "--to=libs=1.10", *TRAIN, code=2).stderr
+    assert "libs 1.10 was never released. Did you mean 1.0? The newest is 2.0." in said
+
+
 def test_the_api_goes_to_a_named_release(user, renamed):
     answer = repromatrix.port(command=["python", "train.py"], to={"lib": "2.0"}, backend="venv")
     assert (answer.ported, answer.packages) == (True, {"lib": "2.0"})

@@ -129,7 +129,7 @@ def test_what_reaches_no_result_is_only_noted(sides):
         kept = np.where(roots > 0, roots, 0)
         print(roots[roots > 0].sum(), np.isnan(roots).sum())
         if len(roots) > 1:
-            print(logits, np.nansum(roots), lib.softmax(logits), ok, kept, logits.sum() < 0)
+            print(logits, np.nansum(roots), lib.softmax(logits), ok, kept, x.sum() < 0)
     """)
     assert (answer.differs, answer.first) == (False, None)
     assert answer.notes == [f"those made at p.py:{sides.marked()} were not seen to reach a result"]

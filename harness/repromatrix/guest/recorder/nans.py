@@ -77,7 +77,7 @@ class NanTracker(Follower):
             with suppress(Exception):
                 given = arguments_of(frame) if statement.computes_arguments else []
                 at.state = [*at.state, *given] if self._look_at(at, given) else at.state
-        if at and statement and statement.compares:
+        if at and statement and statement.compared:
             frame.f_trace_lines = False
             return partial(self._on_compared_call, at)
         return tracer
@@ -160,8 +160,11 @@ class NanTracker(Follower):
             return None
         origin = self._behind_booleans(at.state)
         booleans = [x for _, x in values if _is_boolean(x) and not getattr(x, "shape", ())]
-        if statement.compares or (booleans and statement.words & _TESTS):
+        if booleans and statement.words & _TESTS:
             origin = origin or _earliest(self._taints(at.state, now=True))
+        elif statement.compared:
+            operands = [x for x in at.state if x[0] in (*statement.compared, COMPARED, RETURNED)]
+            origin = origin or _earliest(self._taints(operands, now=True))
         for name, value in values:
             if origin and any(value is each for each in booleans):
                 self._booleans[name] = value, origin

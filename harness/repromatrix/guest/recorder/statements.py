@@ -51,8 +51,8 @@ class Statement:
         """For a call that stands alone, the name of the function, but for a plain `print`."""
         self.displays = False
         """Whether it ends a notebook's cell, which shows its value."""
-        self.compares = False
-        """Whether it compares the sizes of numbers, so that a NaN would turn into a boolean."""
+        self.compared: set[str] = set()
+        """What it compares by size, where a NaN would turn into a boolean."""
         self.is_silent = True
         """Whether it does nothing, so that some Pythons never stop at it."""
         self.repeats = False
@@ -78,7 +78,9 @@ class Statement:
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             self._add_call(node.value)
         self.returns |= isinstance(node, ast.Return)
-        self.compares |= any(map(_compares_sizes, parts)) and not any(map(_selects, parts))
+        if not any(map(_selects, parts)):
+            for comparison in filter(_compares_sizes, parts):
+                self.compared.update(x.text for x in _references(ast.walk(comparison)))
 
     def _add_part(self, part: Any, is_read: bool) -> None:
         self.kinds.add(type(part).__name__)

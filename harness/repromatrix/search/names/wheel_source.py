@@ -1,4 +1,8 @@
-"""Tell from a wheel's files whether it has a module or a name. None of its code is run."""
+"""Tell from a wheel's files whether it has a module or a name. None of its code is run.
+
+The answers are shown as facts, so this gives up wherever only a run would tell. `port/mining/`
+reads further and guesses, which it may because a run checks what it finds.
+"""
 
 import ast
 import builtins

@@ -50,15 +50,10 @@ class Goal:
 
     def check(self, sources: Sources, known: Collection[str] = ()) -> None:
         """Refuse what was never released. This needs no start, so it can be done first."""
-        try:
-            self.versions(sources)
-        except InputError:
-            for name in self.packages.keys() - set(known):
-                for meant in get_close_matches(name, known, 1):
-                    raise InputError(
-                        f"--to: is {name} a slip for {meant}? Check the name."
-                    ) from None
-            raise
+        for name in sorted(self.packages.keys() - set(known)):
+            if (meant := get_close_matches(name, known, 1)) and not sources.index.releases(name):
+                raise InputError(f"--to: is {name} a slip for {meant[0]}? Check the name.")
+        self.versions(sources)
         if self.python:
             axis_values(PYTHON, UserText(self.python, "--to"), sources)
 
@@ -67,15 +62,24 @@ class Goal:
         return {name: self._version(name, text, sources) for name, text in self.packages.items()}
 
     def _version(self, name: str, text: str, sources: Sources) -> Version:
-        listed = [x for x in known_releases(name, "--to", sources).values() if x.ordinary]
+        listed = every = [x for x in known_releases(name, "--to", sources).values() if x.ordinary]
         if typed := as_version(text):
             is_prefix = typed.base_version == str(typed)
             size = len(typed.release)
-            listed = [x for x in listed if is_prefix and x.version.release[:size] == typed.release]
+            listed = [x for x in every if is_prefix and x.version.release[:size] == typed.release]
         dated = [x for x in listed if not (self.day and x.date and x.date.date() > self.day)]
         if found := dated or listed:
             return found[-1].version
-        return Version(axis_values(name, UserText(text, "--to"), sources)[-1])
+        try:
+            return Version(axis_values(name, UserText(text, "--to"), sources)[-1])
+        except InputError:
+            series = {f"{x.version.major}.{x.version.minor}" for x in every}
+            if text.count(".") != 1 or not (meant := get_close_matches(text, series, 1, 0.8)):
+                raise
+            raise InputError(
+                f"--to: {name} {text} was never released. Did you mean {meant[0]}? "
+                f"The newest is {every[-1].version}."
+            ) from None
 
 
 def _read(text: str) -> tuple[str, str]:
