@@ -10,7 +10,7 @@ from repromatrix.listener import Listener
 from repromatrix.search.core.budget import Budget
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.trial import Trial
-from repromatrix.search.port.review import Reviewer
+from repromatrix.search.port.review.reviewer import Reviewer
 from repromatrix.search.revive.candidate import Action, Candidate, Change
 from repromatrix.search.revive.evidence import RepositoryEvidence
 from repromatrix.search.revive.installing import Installer

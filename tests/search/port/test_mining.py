@@ -8,7 +8,7 @@ import pytest
 
 from repromatrix.commands.shared.cache import settings_with_cache
 from repromatrix.resolve.sources import open_sources
-from repromatrix.search.port.mining import Miner
+from repromatrix.search.port.mining.miner import Miner
 from repromatrix.search.port.model import Removal
 from rigs.needs import need_python
 

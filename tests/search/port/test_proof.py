@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from repromatrix.frameworks import FRAMEWORKS, Framework
-from repromatrix.search.port.proof import STREAMS, Proof
+from repromatrix.search.port.proof.runs import STREAMS, Proof
 from rigs.porting import runs_of
 
 

@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from repromatrix.package_lists.repository import read_repository
 from repromatrix.resolve.index import File, Release
-from repromatrix.search.port.requirements import loosen
+from repromatrix.search.port.requirements.loosening import loosen
 
 VERSIONS = {"numpy": "2.3.1", "jax": "0.7.0", "torch": "2.8.0", "scipy": "1.16.0", "six": "1.17.0"}
 

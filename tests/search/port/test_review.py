@@ -300,7 +300,7 @@ def test_a_member_at_which_a_run_failed(upgrade):
     thaw, other = (use(f"lib.Box.{name}", 0, is_member=True) for name in ("thaw", "other"))
     fit = use("lib.Model.fit", 1, "epochs", is_member=True)
     gone = use("lib.Model.gone", 0, is_member=True)
-    review = desk.reviewer.review_members([thaw, other, fit, gone], old, new)
+    review = desk.reviewer.review([thaw, other, fit, gone], old, new, has_failed=True)
     assert {each: edit_of(rule) for each, rule in review.rules.items()} == {
         thaw: {"parameters": "self", "template": "lib.thaw(self)"}
     }

@@ -95,7 +95,7 @@ def build_wheel(folder, *_, **__):
     code = Code(Path.cwd(), ["src/own.py"])
     rules = {x: Rule(x.name, "", new="os.getgid") for x in code.uses if not x.is_import}
     with runs_of("python", "-c", "import own; own.used(); assert 'site-' in own.__file__") as runs:
-        executed = UseWatcher(*runs.parts, code).executed(runs.old(), rules)
+        executed = UseWatcher(*runs.parts, code).executed(runs.old(), rules, list(rules))
     assert sorted(use.line for use in executed) == [2, 3]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+from contextlib import suppress
 from itertools import count
 from json import dumps
 from typing import Any
@@ -29,9 +30,7 @@ class RecordWriter:
     def _claim_a_number() -> int:
         """Number the processes that run the user's code, in the order in which they begin to."""
         for number in count():
-            try:
+            with suppress(FileExistsError):
                 os.mkdir(f"{ROOT}/kept/process-{number}")
                 break
-            except FileExistsError:
-                continue
         return number

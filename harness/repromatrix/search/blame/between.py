@@ -21,7 +21,8 @@ from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.releases import is_long_build
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
-from repromatrix.search.names.wheel_source import Unclear, has_module, unpacked
+from repromatrix.search.names.source.parsing import Unclear
+from repromatrix.search.names.wheel_source import unpacked
 from repromatrix.settings import Source
 from repromatrix.study.axes import VARIABLE_KIND
 
@@ -77,8 +78,8 @@ def package_with(module: str, result: Result, sources: Sources) -> str | None:
             break
         release = sources.index.releases(name).get(Version(installed[name]))
         if release and not is_long_build(release):
-            with suppress(Unclear), unpacked(name, release, sources) as root:
-                if has_module(root, module):
+            with suppress(Unclear), unpacked(name, release, sources) as wheel:
+                if wheel.holds(module):
                     return name
     return None
 

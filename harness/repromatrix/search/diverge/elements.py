@@ -3,10 +3,9 @@
 from base64 import b64decode
 from dataclasses import dataclass
 
+from repromatrix.guest.recorder.digests import PART
 from repromatrix.search.diverge.recording import Whole
 from repromatrix.search.diverge.summaries import ValueSummary, tolerance
-
-_PART = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ def compare(
     gross = differs & ((apart > allowed) | summaries[0].is_discrete)
     at = int(np.argmax(np.where(gross if gross.any() else differs, apart, -1)))
     per_element = 2 if "complex" in summaries[0].dtype else 1
-    index = np.unravel_index(wholes[0].part * _PART + at // per_element, shape)
+    index = np.unravel_index(wholes[0].part * PART + at // per_element, shape)
     return Elements(
         [int(each) for each in index],
         good[at].item(),

@@ -30,6 +30,7 @@ from repromatrix.search.core.releases import is_usable
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.names import wheel_source
+from repromatrix.search.names.source.parsing import Unclear
 from repromatrix.study.axes import CPU, CUDA, PYTHON
 from repromatrix.study.cells import Cell
 from repromatrix.study.job import Job
@@ -120,11 +121,8 @@ class NameProbes:
         """Read a release's wheel. Import it only if that is unclear, and we know the package."""
         sources, found = self.space.sources, None
         release = sources.index.releases(package)[version]
-        with (
-            suppress(wheel_source.Unclear),
-            wheel_source.unpacked(package, release, sources) as root,
-        ):
-            found = wheel_source.has_name(root, missing)
+        with suppress(Unclear), wheel_source.unpacked(package, release, sources) as wheel:
+            found = wheel_source.has_name(wheel, missing)
         if found is None and distributions.curated(missing.module):
             return self.has_name(missing, python, package, version)
         self._say(f"{package} {version}", missing, found)

@@ -1,19 +1,17 @@
 """Tell from a wheel's files whether it has a module or a name. None of its code is run.
 
-The answers are shown as facts, so this gives up wherever only a run would tell. `port/mining/`
-reads further and guesses, which it may because a run checks what it finds.
+The answers are shown as facts, so this gives up wherever only a run would tell. `Library` alone
+also guesses, which `port` can afford because a run checks what it finds.
 """
 
 import ast
-import builtins
-import inspect
 import re
 import sys
 import tempfile
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date
+from itertools import takewhile
 from pathlib import Path
 
 from packaging.version import Version
@@ -25,28 +23,20 @@ from repromatrix.resolve.index import Release
 from repromatrix.resolve.sources import Sources
 from repromatrix.resolve.target import Target, platform_for
 from repromatrix.search.core.releases import has_wheel
+from repromatrix.search.names.dotted import prefixes
+from repromatrix.search.names.source.keywords import Keyword
+from repromatrix.search.names.source.library import Library
+from repromatrix.search.names.source.modules import LibraryModule
+from repromatrix.search.names.source.parsing import Unclear
 
 # A module with any of these may make names that its text does not show.
 _DYNAMIC = re.compile(rb"__path__|sys\.modules|\b(?:globals|locals|vars|setattr|exec)\(")
-_PLAIN = (
-    ast.FunctionDef,
-    ast.AsyncFunctionDef,
-    ast.ClassDef,
-    ast.Assign,
-    ast.AnnAssign,
-    ast.Import,
-    ast.ImportFrom,
-)
 _MAX_HOPS = 8
 
 
-class Unclear(Exception):
-    """Only running the code would tell."""
-
-
 @contextmanager
-def unpacked(package: str, release: Release, sources: Sources) -> Iterator[Path]:
-    """Yield a folder with the files of a release's wheel, or raise Unclear if none can be had."""
+def unpacked(package: str, release: Release, sources: Sources) -> Iterator[Library]:
+    """Yield the source of a release's wheel, or raise Unclear if none can be had."""
     targets = (Target(str(x), platform_for(container=False)) for x in sources.pythons.minors)
     if not (target := next((x for x in targets if has_wheel(release, x)), None)):
         raise Unclear
@@ -59,7 +49,14 @@ def unpacked(package: str, release: Release, sources: Sources) -> Iterator[Path]
             )
         except InstallError:
             raise Unclear from None
-        yield Path(folder)
+        yield library_in(Path(folder))
+
+
+def library_in(root: Path) -> Library:
+    files = {str(x.relative_to(root)): x.read_bytes for x in root.rglob("*.py")}
+    compiled = (x.relative_to(root) for x in root.rglob("*.so"))
+    files |= {f"{x.parent / x.name.partition('.')[0]}.so": bytes for x in compiled}
+    return Library(root.name, files)
 
 
 def guess(
@@ -77,126 +74,58 @@ def guess(
         ]
         for release in of_the_time[-1:]:
             is_there = False
-            with suppress(Unclear), unpacked(name, release, sources) as root:
-                is_there = has_module(root, module.partition(".")[0])
+            with suppress(Unclear), unpacked(name, release, sources) as wheel:
+                is_there = wheel.owns(module)
             if is_there:
                 yield name, release.version
 
 
-def has_module(root: Path, module: str) -> bool:
-    path = root.joinpath(*module.split("."))
-    return path.is_dir() or any(
-        x.suffix in (".py", ".so") for x in path.parent.glob(f"{path.name}.*")
-    )
-
-
-def has_name(root: Path, missing: MissingName) -> bool:
-    """Tell whether an unpacked wheel has a module, a name or a keyword, or raise Unclear."""
-    wheel = _Wheel(root)
-    if not has_module(root, missing.top_level):
+def has_name(wheel: Library, missing: MissingName) -> bool:
+    """Tell whether a wheel has a module, a name or a keyword, or raise Unclear."""
+    names = prefixes(missing.dotted)
+    if not (modules := list(takewhile(wheel.holds, names))):
         raise Unclear  # a companion may hold it
-    module, *inner = missing.dotted.split(".")
-    while inner and has_module(root, f"{module}.{inner[0]}"):
-        module += f".{inner.pop(0)}"
-    found = wheel.definition(module, inner[0]) if inner else ast.Module([], [])
-    if found is None:
-        return False
-    if len(inner) > 1 or (inner and missing.name is None):
-        raise Unclear  # it looks into something that is no module's file
-    return _takes(found, missing.keyword) if missing.keyword else True
+    if inner := names[len(modules) :]:
+        if not _binds(wheel, modules[-1], inner[0].rpartition(".")[2]):
+            return False
+        if len(inner) > 1 or missing.name is None:
+            raise Unclear  # it looks into something that is no module's file
+    return _takes(wheel, missing.dotted, missing.keyword) if missing.keyword else True
 
 
-class _Wheel:
-    def __init__(self, root: Path) -> None:
-        self._root = root
-
-    def definition(self, module: str, name: str, hops: int = 0) -> ast.AST | None:
-        """Return the statement that gives a module a name, or None if there is surely none."""
-        path = self._root.joinpath(*module.split("."))
-        file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
-        if hops > _MAX_HOPS or not file.is_file():
-            raise Unclear
-        source = file.read_bytes()
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse(source)
-        except (SyntaxError, ValueError, RecursionError):
-            raise Unclear from None
-        for statement in reversed(tree.body):
-            if isinstance(statement, ast.ImportFrom):
-                package = file.relative_to(self._root).parents[max(statement.level - 1, 0)].parts
-                origin = ".".join([*(package if statement.level else ()), statement.module or ""])
-                if found := self._imported(statement, origin.strip("."), name, hops):
-                    return found
-            elif name in _bound_by(statement):
-                if not _always_sets([statement], name):
-                    raise Unclear  # under a condition, or deleted
-                match statement:
-                    case ast.Assign(value=ast.Name(other)) if other != name:
-                        return self._behind(statement, module, other, hops)
-                return statement
-        if _DYNAMIC.search(source) or _may_supply(tree, name):
-            raise Unclear
-        return None
-
-    def _imported(
-        self, statement: ast.ImportFrom, origin: str, name: str, hops: int
-    ) -> ast.AST | None:
-        for alias in statement.names:
-            if (alias.asname or alias.name) == name:
-                return self._behind(statement, origin, alias.name, hops)
-            if alias.name == "*" and (found := self.definition(origin, name, hops + 1)):
-                if name.startswith("_") or not self._exports(origin, name):
-                    raise Unclear
-                return found
-        return None
-
-    def _behind(self, alias: ast.stmt, module: str, name: str, hops: int) -> ast.AST:
-        """Return the definition that an alias stands for, or else the alias."""
-        try:
-            return self.definition(module, name, hops + 1) or alias
-        except Unclear:
-            return alias
-
-    def _exports(self, module: str, name: str) -> bool:
-        listed = self.definition(module, "__all__")
-        texts = (x.value for x in ast.walk(listed) if isinstance(x, ast.Constant)) if listed else ()
-        return listed is None or name in texts
-
-
-def _bound_by(node: ast.AST) -> Iterator[str]:
-    """Yield the names of its module that a statement may set or delete."""
-    match node:
-        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-            yield node.name
-        case ast.AnnAssign(value=None):
-            pass
-        case ast.Name(ctx=ast.Store() | ast.Del()):
-            yield node.id
-        case ast.alias(name="*"):
-            raise Unclear
-        case ast.alias():
-            yield node.asname or node.name.partition(".")[0]
-        case _:
-            yield from (name for child in ast.iter_child_nodes(node) for name in _bound_by(child))
-
-
-def _always_sets(block: Sequence[ast.stmt], name: str) -> bool:
-    """Tell whether a block leaves a name set, whichever way it goes."""
-    match [statement for statement in block if name in _bound_by(statement)][-1:]:
-        case [ast.If(body=body, orelse=otherwise)]:
-            return _always_sets(body, name) and _always_sets(otherwise, name)
-        case [ast.Try(body=body, handlers=handlers)]:
-            return all(_always_sets(x, name) for x in (body, *(each.body for each in handlers)))
-        case [statement]:
-            return isinstance(statement, _PLAIN)
+def _binds(wheel: Library, holder: str, name: str, hops: int = 0) -> bool:
+    """Tell whether a module has a name, if its text leaves no doubt."""
+    if hops > _MAX_HOPS or not (module := wheel.module(holder)):
+        raise Unclear
+    if _always_sets(module, module.tree.body, name):
+        return True
+    if name in module.bindings:
+        raise Unclear  # under a condition, or deleted
+    for star in module.bindings.get("*", ()):
+        if _binds(wheel, str(star.value), name, hops + 1):
+            if star.blocks or not wheel.has(f"{holder}.{name}"):
+                raise Unclear
+            return True
+    if _DYNAMIC.search(module.source) or _may_supply(module, name):
+        raise Unclear
     return False
 
 
-def _may_supply(tree: ast.Module, name: str) -> bool:
+def _always_sets(module: LibraryModule, block: Sequence[ast.stmt], name: str) -> bool:
+    """Tell whether a block leaves a name set, whichever way it goes."""
+    match [statement for statement in block if name in module.bindings_in([statement])][-1:]:
+        case [ast.If(body=body, orelse=otherwise)]:
+            return all(_always_sets(module, each, name) for each in (body, otherwise))
+        case [ast.Try(body=body, handlers=handlers)]:
+            return all(_always_sets(module, x, name) for x in (body, *(y.body for y in handlers)))
+        case [statement]:
+            return not isinstance(statement, ast.For | ast.While | ast.With | ast.Delete)
+    return False
+
+
+def _may_supply(module: LibraryModule, name: str) -> bool:
     """Tell whether a module has a `__getattr__`, unless that only compares with other names."""
-    own = (x for x in tree.body if not (isinstance(x, ast.ImportFrom) and x.names[0].name == "*"))
-    match [statement for statement in own if "__getattr__" in _bound_by(statement)]:
+    match [each.value for each in module.bindings.get("__getattr__", ())]:
         case []:
             return False
         case [ast.FunctionDef(body=[*tests, ast.Raise()])]:
@@ -211,18 +140,13 @@ def _is_for_another(statement: ast.stmt, name: str) -> bool:
     return isinstance(statement, ast.Import | ast.ImportFrom | ast.Expr)
 
 
-def _takes(definition: ast.AST, keyword: str) -> bool:
-    match definition:
-        case ast.Assign(value=ast.Name(name)):
-            with suppress(AttributeError, TypeError, ValueError):
-                return keyword in inspect.signature(getattr(builtins, name)).parameters
-    if isinstance(definition, ast.ClassDef) and not definition.decorator_list:
-        methods = (x for x in definition.body if isinstance(x, ast.FunctionDef))
-        definition = next((x for x in methods if x.name == "__init__"), definition)
-    if not isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef):
+def _takes(wheel: Library, function: str, name: str) -> bool:
+    if not (keyword := Keyword.find(function, name, wheel)):
         raise Unclear
-    if any(x.arg == keyword for x in (*definition.args.args, *definition.args.kwonlyargs)):
+    if name in keyword.signature.keywords:
         return True
-    if definition.args.kwarg or definition.decorator_list:
+    called = wheel.imported(function).node
+    decorators = [*keyword.function.decorator_list, *getattr(called, "decorator_list", ())]
+    if keyword.signature.rest_keywords or decorators:
         raise Unclear
     return False

@@ -18,8 +18,8 @@ from repromatrix.search.port.failures import (
 )
 from repromatrix.search.port.members import Members
 from repromatrix.search.port.model import Gap, Review, Rule, Rules, Use
-from repromatrix.search.port.proof import STREAMS
-from repromatrix.search.port.review import Reviewer
+from repromatrix.search.port.proof.runs import STREAMS
+from repromatrix.search.port.review.reviewer import Reviewer
 from repromatrix.search.port.review.rewriting import Form
 from repromatrix.search.port.review.table import rule_for_error
 from repromatrix.search.port.watching import UseWatcher
@@ -117,7 +117,7 @@ class Editor:
     def with_defaults(self, run: EditedRun, helps: Callable[[Tried], bool]) -> EditedRun:
         """Pass as few old defaults as will help. If none does, return the run as it is."""
         defaults = run.review.defaults
-        reached = self.watcher.reached(self.old, list(defaults))
+        reached = self.watcher.executed(self.old, {}, list(defaults))
         changes = {defaults[use].because for use in reached}
         return self._with_fewest(
             run, {k: x for k, x in defaults.items() if x.because in changes}, helps

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from repromatrix.search.port.code.program import Code
 from repromatrix.search.port.model import Gap, Review, Rule, Rules, Use
-from repromatrix.search.port.review import Reviewer
+from repromatrix.search.port.review.reviewer import Reviewer
 from repromatrix.search.port.review.table import members_on_failure
 from repromatrix.search.port.watching import OWN_CLASS, UseWatcher
 from repromatrix.search.revive.tried import Prepared, Tried
@@ -38,7 +38,7 @@ class Members:
             self._reviewer.review([*self._code.uses, *_of_libraries(near)], self._old, prepared)
         ]
         if theirs := _of_libraries(named):
-            reviews.append(self._reviewer.review_members(theirs, self._old, prepared))
+            reviews.append(self._reviewer.review(theirs, self._old, prepared, has_failed=True))
         rules = {use: rule for each in reviews for use, rule in each.rules.items()}
         gaps = {use: gap for each in reviews for use, gap in each.gaps.items()}
         defaults = {use: rule for each in reviews for use, rule in each.defaults.items()}
@@ -64,7 +64,7 @@ class Members:
         met = [use for member in sorted(members) for use in self._receivers[member]]
         classes_at = Counter(use.place for use in met)
         alone = [x for x in met if x.name in names and classes_at[x.place] == 1]
-        return self._reviewer.review_members(alone, self._old, prepared).rules if alone else {}
+        return self._reviewer.review(alone, self._old, prepared, has_failed=True).rules
 
     def unexecuted(self, rules: Rules) -> dict[Use, Rule]:
         """Return the places that were never executed, and look just like a member with a rule."""

@@ -10,7 +10,7 @@ from repromatrix.diagnosis.histories import range_of
 from repromatrix.resolve.environment import name_of
 from repromatrix.search.port.editor import EditedRun
 from repromatrix.search.port.model import Rule, Rules
-from repromatrix.search.port.requirements import Dropped, Loosened, loosen
+from repromatrix.search.port.requirements.loosening import Dropped, Loosened, loosen
 from repromatrix.search.revive.candidate import Action
 from repromatrix.search.revive.tried import Tried
 from repromatrix.study.axes import PYTHON

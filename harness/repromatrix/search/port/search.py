@@ -8,8 +8,9 @@ from repromatrix.search.port.files import users_code
 from repromatrix.search.port.model import Gap, Rules, Use
 from repromatrix.search.port.needs import declare, holder_of
 from repromatrix.search.port.patch import Patch
-from repromatrix.search.port.proof import Proof, ProofResult
-from repromatrix.search.port.requirements import Loosened
+from repromatrix.search.port.proof.comparison import ProofResult
+from repromatrix.search.port.proof.runs import Proof
+from repromatrix.search.port.requirements.loosening import Loosened
 from repromatrix.search.revive.evidence import RepositoryEvidence
 from repromatrix.search.revive.goal import Goal
 from repromatrix.search.revive.installing import Installer
@@ -34,7 +35,7 @@ class Porting:
         self.revival = Search(installer)
         self.editor: Editor | None = None
         self.advance: Advance | None = None
-        self.loosened: Loosened | None = None
+        self.loosened = Loosened()
         self.comparison: ProofResult | None = None
         self.executed: set[Use] | None = None
         self._installer = installer
@@ -50,8 +51,7 @@ class Porting:
     @property
     def patch(self) -> Patch:
         folder, after = self.evidence.folder, self.best.files if self.best else {}
-        declared = self.loosened.before if self.loosened else {}
-        return Patch(folder, {**declared, **self.sources}, after)
+        return Patch(folder, {**self.loosened.before, **self.sources}, after)
 
     def run(self, goal: Goal) -> None:
         experiment = self.experiment
@@ -66,7 +66,7 @@ class Porting:
                 run = self._go(goal, editor, proof)
             self._final = run = self._with_requirements(run, editor)
             if run.rules:
-                self.executed = editor.watcher.executed(run.tried, run.rules)
+                self.executed = editor.watcher.executed(run.tried, run.rules, list(run.rules))
             if self.advance and not (self.advance.has_arrived or run.files or _has_moved(run, old)):
                 return  # the old run would only be compared with itself
             experiment.say("comparing the results with the old ones")

@@ -58,13 +58,9 @@ class UseWatcher:
             found += [replace(use, name=f"{name}.{member}") for name in names]
         return found
 
-    def executed(self, ported: Tried, rules: Mapping[Use, Rule]) -> set[Use]:
-        """Return the edited uses that a run is seen to reach."""
-        return set(self._watch(ported, rules, list(rules)))
-
-    def reached(self, old: Tried, uses: Sequence[Use]) -> set[Use]:
-        """Return those of some uses that the unedited program executes."""
-        return set(self._watch(old, {}, uses))
+    def executed(self, tried: Tried, rules: Mapping[Use, Rule], uses: Sequence[Use]) -> set[Use]:
+        """Return those of some uses that the program reaches, as these rules edit it."""
+        return set(self._watch(tried, rules, uses))
 
     def _watch(
         self, tried: Tried, rules: Mapping[Use, Rule], uses: Sequence[Use]

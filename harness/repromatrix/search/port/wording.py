@@ -1,7 +1,7 @@
 """Say what came of a port."""
 
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from repromatrix.report.remarks import skips_in_words
 from repromatrix.search.names.dotted import starts_with
@@ -17,7 +17,6 @@ from repromatrix.search.revive.tried import Tried
 from repromatrix.secrets.door import hide
 from repromatrix.text import counted, listed, one_line, sentence
 
-_Item = TypeVar("_Item", Edit, Left)
 _NOT_REVIVED = "Not ported: it was not seen to run as it is, so no edit could be proven."
 
 
@@ -28,32 +27,13 @@ def answer_of(porting: Porting) -> Port:
     )
     if not (editor and advance and (best := porting.best)):
         return answer.model_copy(update={"summary": _NOT_REVIVED, "left": _not_revived(porting)})
-    old, tried, comparison, patch = editor.old, best.tried, porting.comparison, porting.patch
+    old, tried, comparison = editor.old, best.tried, porting.comparison
     at_goal = editor.run_of(advance.at_goal) if advance.at_goal else best
-    executed = porting.executed
-    edits = [
-        Edit(
-            **_where(porting, use),
-            because=rule.because,
-            executed=None if executed is None else use in executed,
-        )
-        for use, rule in _changing_text(porting, best)
-    ]
     waiting = [
         Edit(**_where(porting, use), because=rule.because, executed=None)
         for use, rule in _changing_text(porting, at_goal)
         if use not in best.rules and not advance.has_arrived
     ]
-    left = list(_left(porting, editor, advance, best if advance.has_arrived else at_goal))
-    if lost := tried.tests_lacking(old):
-        why = f"These tests passed before, and no longer run: {listed(lost, 4)}."
-        left.append(Left(file=None, line=None, why=why))
-    if loosened := porting.loosened:
-        edits += [
-            Edit(file=patch.name_of(file), line=line, because=because, executed=True)
-            for file, line, because in loosened.edits
-        ]
-        left += [Left(file=patch.name_of(x), line=n, why=why) for x, n, why in loosened.left]
     answer = Port(
         ported=advance.has_arrived,
         python=tried.candidate.python,
@@ -68,20 +48,39 @@ def answer_of(porting: Porting) -> Port:
             as_of=old.candidate.day,
             packages=old.result.packages,
         ),
-        patch=patch.text(),
-        edits=_once(edits),
+        patch=porting.patch.text(),
+        edits=list(dict.fromkeys(_edits(porting, best))),
         same_results=comparison.same if comparison else None,
         switches=comparison.switches if comparison else [],
         compared=comparison.compared if comparison else "",
         differences=comparison.differences if comparison else [],
-        left=left,
-        waiting=_once(waiting),
+        left=[
+            *_left(porting, editor, advance, best if advance.has_arrived else at_goal),
+            *_left_beside_the_code(porting, old, tried),
+        ],
+        waiting=list(dict.fromkeys(waiting)),
         notes=list(_notes(porting, old, tried)),
         stopped_by=answer.stopped_by,
         attempts=answer.attempts,
         tried=answer.tried,
     )
     return answer.model_copy(update={"summary": _summary(answer, old, tried)})
+
+
+def _edits(porting: Porting, run: EditedRun) -> Iterator[Edit]:
+    for use, rule in _changing_text(porting, run):
+        executed = None if porting.executed is None else use in porting.executed
+        yield Edit(**_where(porting, use), because=rule.because, executed=executed)
+    for file, line, because in porting.loosened.edits:
+        yield Edit(file=porting.patch.name_of(file), line=line, because=because, executed=True)
+
+
+def _left_beside_the_code(porting: Porting, old: Tried, tried: Tried) -> Iterator[Left]:
+    if lost := tried.tests_lacking(old):
+        why = f"These tests passed before, and no longer run: {listed(lost, 4)}."
+        yield Left(file=None, line=None, why=why)
+    for file, line, why in porting.loosened.left:
+        yield Left(file=porting.patch.name_of(file), line=line, why=why)
 
 
 def _changing_text(porting: Porting, run: EditedRun) -> Iterator[tuple[Use, Rule]]:
@@ -116,17 +115,13 @@ def _summary(answer: Port, old: Tried, tried: Tried) -> str:
 def _of_results(answer: Port) -> str:
     switches = " ".join(answer.switches)
     if answer.same_results:
-        return (
-            f"The results are the same only with {switches}."
-            if switches
-            else "The results are the same."
-        )
+        return f"The results are the same{f' only with {switches}' if switches else ''}."
     verdict = "Nothing shows whether the results are the same"
     if answer.same_results is False:
         verdict = "The results have moved"
-    return (
-        f"{verdict}, even with {switches}, which brings them nearer." if switches else f"{verdict}."
-    )
+    if switches:
+        verdict += f", even with {switches}, which brings them nearer"
+    return f"{verdict}."
 
 
 def _versions(tried: Tried) -> str:
@@ -149,7 +144,7 @@ def _left(porting: Porting, editor: Editor, advance: Advance, run: EditedRun) ->
     for use, rule in sorted(editor.members.unexecuted(run.rules).items()):
         why = f"This was not executed, so its class is unknown. It may be the same: {rule.because}"
         found.append(Left(**_where(porting, use), why=why))
-    yield from _once(found)
+    yield from dict.fromkeys(found)
 
     def at_failure(failed: Tried, why: str, blocker: Blocker | None = None) -> Iterator[Left]:
         # A use that is listed already says more than the failure that it causes.
@@ -223,7 +218,3 @@ def _notes(porting: Porting, old: Tried, tried: Tried) -> Iterator[str]:
 
 def _where(porting: Porting, use: Use) -> dict[str, Any]:
     return {"file": porting.patch.name_of(use.file), "line": use.line, "cell": use.cell}
-
-
-def _once(items: list[_Item]) -> list[_Item]:
-    return list(dict.fromkeys(items))

@@ -1,7 +1,8 @@
 """Run the stages of the search in order, and say what came of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from repromatrix.diagnosis.catalogue import UNKNOWN
 from repromatrix.report.remarks import skips_in_words
@@ -9,11 +10,11 @@ from repromatrix.resolve.environment import name_of, parse
 from repromatrix.results import Outcome
 from repromatrix.search.revive.additions import tests_run
 from repromatrix.search.revive.answer import Departure, Revival
-from repromatrix.search.revive.candidate import Action
+from repromatrix.search.revive.candidate import Action, Candidate, Change
+from repromatrix.search.revive.dating import dating_of
 from repromatrix.search.revive.evidence import RepositoryEvidence, today
 from repromatrix.search.revive.goal import Goal
 from repromatrix.search.revive.newest import Advance
-from repromatrix.search.revive.reasons import net_changes, why_its_day
 from repromatrix.search.revive.remedies import starts
 from repromatrix.search.revive.search import Search
 from repromatrix.search.revive.tried import Tried
@@ -90,7 +91,7 @@ def _as_good_as(start: Tried) -> Callable[[Tried], bool]:
 def _departures(search: Search, best: Tried, *, is_newest: bool) -> list[Departure]:
     """Return each way in which an environment differs from what is declared."""
     evidence, candidate, result = best.candidate.evidence, best.candidate, best.result
-    changes = [Departure(change=str(x), because=x.because) for x in net_changes(candidate)]
+    changes = [Departure(change=str(x), because=x.because) for x in _net_changes(candidate)]
     for name, why in evidence.left_out.items():
         instead = f"take the {name} that was given" if name in result.packages else f"drop {name}"
         changes.append(Departure(change=instead, because=why))
@@ -105,7 +106,7 @@ def _departures(search: Search, best: Tried, *, is_newest: bool) -> list[Departu
         changes.append(Departure(change=f"use Python {candidate.python}", because=because))
     if not is_newest and candidate.day not in (evidence.day, today(), evidence.given_day):
         moved = f"take the releases of {candidate.day}"
-        changes.append(Departure(change=moved, because=why_its_day([*search.behind, best])))
+        changes.append(Departure(change=moved, because=_why_its_day([*search.behind, best])))
     if candidate.of(Action.UNPIN):
         return changes
     # A companion follows its framework, whatever is declared of it.
@@ -116,3 +117,31 @@ def _departures(search: Search, best: Tried, *, is_newest: bool) -> list[Departu
             because = f"{text} is declared, and does not go with this framework's release"
             changes.append(Departure(change=f"use {name}=={has}", because=because))
     return changes
+
+
+def _net_changes(candidate: Candidate) -> Iterator[Change]:
+    """Yield the changes, less those that a later one has overtaken."""
+    for change in candidate.changes:
+        added, repinned, dropped = (
+            candidate.of(action, change.subject)
+            for action in (Action.ADD, Action.REPIN, Action.DROP)
+        )
+        if change.action is Action.ADD and repinned and not dropped:
+            pin = repinned[-1]
+            yield replace(change, value=pin.value, because=f"{change.because}; {pin.because}")
+        elif not (
+            (change.action in (Action.ADD, Action.REPIN, Action.DROP) and added and dropped)
+            or (change.action is Action.REPIN and added)
+            or (change.action is Action.BOUND and repinned)
+        ):
+            yield change
+
+
+def _why_its_day(path: Sequence[Tried]) -> str:
+    """Say what moved the date last, on the way to the last of these attempts."""
+    for before, after in reversed(list(pairwise(path))):
+        if before.candidate.day != after.candidate.day:
+            return before.because
+    evidence, day = path[0].candidate.evidence, path[0].candidate.day
+    mended = dating_of(evidence).mended(evidence.day, day)
+    return str(mended[0]) if mended else "it suits the requirements better"

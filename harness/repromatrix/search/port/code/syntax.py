@@ -23,8 +23,7 @@ def blank(text: str) -> str:
 
 
 def parse(text: str) -> ast.Module:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about the user's escape sequences
+    with warnings.catch_warnings(action="ignore"):  # they are about the user's escape sequences
         return ast.parse(re.sub(r"\r(?!\n)", "\n", text))
 
 

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Iterator
 
 from repromatrix.search.names.dotted import prefixes
+from repromatrix.search.names.source.library import Library, is_public
+from repromatrix.search.names.source.signatures import signature_of
 from repromatrix.search.port.mining.forwarding import class_of
-from repromatrix.search.port.mining.library import Library, is_public
-from repromatrix.search.port.mining.signatures import signature_of
 from repromatrix.search.port.mining.spelling import is_exported, needed_for, public_names
 from repromatrix.search.port.model import Rule
 

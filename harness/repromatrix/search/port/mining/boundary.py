@@ -7,8 +7,8 @@ from packaging.version import Version
 from repromatrix.diagnosis.histories import range_of
 from repromatrix.search.core.algorithms import Status, find_boundary
 from repromatrix.search.names.search import HAVING
-from repromatrix.search.port.mining.keywords import Keyword
-from repromatrix.search.port.mining.library import Library
+from repromatrix.search.names.source.keywords import Keyword
+from repromatrix.search.names.source.library import Library
 from repromatrix.study.axes import PYTHON
 
 _UNCLEAR_SAMPLES = 4

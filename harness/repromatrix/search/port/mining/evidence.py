@@ -4,14 +4,14 @@ import ast
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from repromatrix.search.names.source.keywords import Keyword
+from repromatrix.search.names.source.library import Library
+from repromatrix.search.names.source.notices import notices_of
+from repromatrix.search.names.source.scope import Definition
+from repromatrix.search.names.source.signatures import SourceSignature, signature_of
 from repromatrix.search.port.mining.advice import advised_rules
 from repromatrix.search.port.mining.forwarding import exact_rules
-from repromatrix.search.port.mining.keywords import Keyword
-from repromatrix.search.port.mining.library import Library
 from repromatrix.search.port.mining.moves import module_rules, moved
-from repromatrix.search.port.mining.notices import notices_of
-from repromatrix.search.port.mining.scope import Definition
-from repromatrix.search.port.mining.signatures import SourceSignature, signature_of
 from repromatrix.search.port.model import Removal, Rule
 
 

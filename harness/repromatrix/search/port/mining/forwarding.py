@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from repromatrix.search.names.wheel_source import Unclear
-from repromatrix.search.port.mining.library import Library, is_public
-from repromatrix.search.port.mining.notices import callee, only_warns
-from repromatrix.search.port.mining.scope import Definition, SourceScope
-from repromatrix.search.port.mining.signatures import SourceSignature, signature_of
+from repromatrix.search.names.source.library import Library, is_public
+from repromatrix.search.names.source.notices import callee, only_warns
+from repromatrix.search.names.source.parsing import Unclear
+from repromatrix.search.names.source.scope import Definition, SourceScope
+from repromatrix.search.names.source.signatures import SourceSignature, signature_of
+from repromatrix.search.names.source.wrappers import is_transparent
 from repromatrix.search.port.mining.spelling import needed_for, public_names
-from repromatrix.search.port.mining.wrappers import is_transparent
 from repromatrix.search.port.model import Rule
 
 _LONGEST_TEMPLATE = 120

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -13,9 +13,10 @@ from pydantic import TypeAdapter
 from repromatrix.digest import digest
 from repromatrix.errors import HostError, UnavailableError
 from repromatrix.resolve.sources import Sources
+from repromatrix.search.names import source
+from repromatrix.search.names.source.library import Library
 from repromatrix.search.port.mining import evidence
 from repromatrix.search.port.mining.boundary import locate
-from repromatrix.search.port.mining.library import Library
 from repromatrix.search.port.mining.releases import Releases
 from repromatrix.search.port.model import Removal
 from repromatrix.study.axes import PYTHON
@@ -28,8 +29,7 @@ class Miner:
     def __init__(self, sources: Sources, say: Callable[[str], object] = lambda _: None) -> None:
         self._sources = sources
         self._say = say
-        self._libraries: dict[tuple[str, Version], Library] = {}
-        """The releases that were read most recently, in that order."""
+        self._library = lru_cache(_RELEASES_IN_MEMORY)(self._read)
         self._unreadable: set[tuple[str, Version]] = set()
         self._announced: set[str] = set()
 
@@ -56,30 +56,24 @@ class Miner:
         if package not in self._announced:
             self._announced.add(package)
             self._say(f"reading the releases of {package}")
-        read = partial(self._library, releases, package)
         try:
-            found = _mine(package, name, keyword, versions, read)
+            found = _mine(package, name, keyword, versions, partial(self._library, package))
         except RecursionError:  # source that is nested too deeply to be followed
             return Removal()
         if not any((package, version) in self._unreadable for version in versions):
             releases.keep(key, _REMOVAL.dump_json(found))
         return found
 
-    def _library(self, releases: Releases, package: str, version: Version) -> Library | None:
-        key = (package, version)
-        if key in self._unreadable:
+    def _read(self, package: str, version: Version) -> Library | None:
+        if (package, version) in self._unreadable:
             return None
+        label = f"{'Python' if package == PYTHON else package} {version}"
         try:
-            label = f"{'Python' if package == PYTHON else package} {version}"
-            found = self._libraries.pop(key, None) or Library(label, releases.files(version))
+            return Library(label, Releases(package, self._sources).files(version))
         except (HostError, UnavailableError) as error:
             self._say(f"cannot read {package} {version}: {error}")
-            self._unreadable.add(key)
+            self._unreadable.add((package, version))
             return None
-        self._libraries[key] = found
-        if len(self._libraries) > _RELEASES_IN_MEMORY:
-            del self._libraries[next(iter(self._libraries))]
-        return found
 
 
 def _mine(
@@ -115,7 +109,6 @@ def _mine(
 @cache
 def _own_code() -> str:
     """Digest the code that mines, so that an answer does not outlive a change to it."""
-    files = sorted(Path(__file__).parent.glob("*.py"))
-    return digest(
-        [file.read_text(encoding="utf-8") for file in files], repr(_REMOVAL.json_schema())
-    )
+    folders = (Path(module.__file__ or "").parent for module in (evidence, source))
+    texts = [file.read_text(encoding="utf-8") for x in folders for file in sorted(x.glob("*.py"))]
+    return digest(texts, repr(_REMOVAL.json_schema()))

@@ -5,9 +5,9 @@ import copy
 from collections.abc import Iterator
 from dataclasses import replace
 
+from repromatrix.search.names.source.library import Library, is_public
+from repromatrix.search.names.source.scope import Definition
 from repromatrix.search.port.mining.forwarding import class_of, exact_rules
-from repromatrix.search.port.mining.library import Library, is_public
-from repromatrix.search.port.mining.scope import Definition
 from repromatrix.search.port.mining.spelling import is_exported, is_in, needed_for, public_names
 from repromatrix.search.port.model import Rule
 

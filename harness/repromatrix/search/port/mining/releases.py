@@ -17,12 +17,10 @@ from repromatrix.errors import HostError
 from repromatrix.resolve.index import Link
 from repromatrix.resolve.source_archives import members
 from repromatrix.resolve.sources import Sources
+from repromatrix.search.names.source.library import Files
 from repromatrix.store.gc import in_use, mined_folder
 from repromatrix.study.axes import PYTHON
 from repromatrix.system.textfile import write_atomically
-
-Files = dict[str, Callable[[], bytes]]
-"""The means to read each file, by its path. A compiled module is an empty `NAME.so`."""
 
 _UNREAD_FOLDERS = {"tests", "test", "site-packages", "dist-packages", "__pycache__", "idlelib"}
 _LARGEST_FILE = 2 << 20

@@ -4,9 +4,9 @@ import sys
 
 from repromatrix.diagnosis.distributions import curated
 from repromatrix.search.names.dotted import prefixes
-from repromatrix.search.port.mining.library import Library, is_public
-from repromatrix.search.port.mining.notices import notices_of
-from repromatrix.search.port.mining.scope import Definition
+from repromatrix.search.names.source.library import Library, is_public
+from repromatrix.search.names.source.notices import notices_of
+from repromatrix.search.names.source.scope import Definition
 
 _SIDE_DOORS = {"compat", "core", "experimental", "extend", "interpreters", "legacy", "lib"}
 

@@ -10,7 +10,7 @@ from repromatrix.diagnosis.distributions import STANDARD_LIBRARY, holder_among
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.names.dotted import prefixes
-from repromatrix.search.port.mining import Miner
+from repromatrix.search.port.mining.miner import Miner
 from repromatrix.search.port.model import Gap, Review, Rule, Use
 from repromatrix.search.port.review.inspector import Inspector, Pending
 from repromatrix.search.port.review.rewriting import Form, names_in
@@ -34,13 +34,6 @@ class Reviewer:
         self._environments: dict[object, Inspector] = {}
         self._releases: dict[tuple[str, str], Inspector | None] = {}
 
-    def review(self, uses: Sequence[Use], old: Prepared, new: Prepared) -> Review:
-        return self._review(uses, old, new, has_failed=False)
-
-    def review_members(self, uses: Sequence[Use], old: Prepared, new: Prepared) -> Review:
-        """Review members at which a run has failed, also those that the class still has."""
-        return self._review(uses, old, new, has_failed=True)
-
     def usable_in(self, rules: Mapping[Use, Rule], where: Prepared) -> dict[Use, Rule]:
         """Return the rules whose new form exists in an environment."""
         environment = self._environment(where)
@@ -61,9 +54,10 @@ class Reviewer:
         found = self._for_each(list(rules), is_usable)
         return {use: rule for use, rule in rules.items() if found[use]}
 
-    def _review(
-        self, uses: Sequence[Use], old: Prepared, new: Prepared, *, has_failed: bool
+    def review(
+        self, uses: Sequence[Use], old: Prepared, new: Prepared, *, has_failed: bool = False
     ) -> Review:
+        """With `has_failed`, also review members that their class still has."""
         ends = self._environment(old), self._environment(new)
         upgrade = Upgrader(*ends, self._removal, partial(self._release, old), has_failed)
         uses = [x for x in uses if not x.is_guarded and _is_of_a_library(x, old)]

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Collection
 
-from repromatrix.search.port.mining.scope import Definition, SourceScope
+from repromatrix.search.names.source.scope import Definition, SourceScope
 
 
 class SourceSignature:

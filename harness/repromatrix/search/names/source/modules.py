@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from repromatrix.search.port.mining.parsing import parse
+from repromatrix.search.names.source.parsing import parse
 
 END = 1 << 30
 """A line after all others."""
@@ -29,6 +29,7 @@ class LibraryModule:
     def __init__(self, name: str, source: bytes, *, is_package: bool) -> None:
         self.name = name
         self.is_package = is_package
+        self.source = source
         self.is_dynamic = bool(DYNAMIC.search(source))
         """Whether it may make names that its text does not show."""
         self.tree = parse(source)
@@ -107,6 +108,8 @@ class LibraryModule:
                 yield name, value, False
             case ast.AugAssign(target) | ast.For(target):
                 yield from ((name, statement, False) for name in _stored(target))
+            case ast.With(items):
+                yield from ((name, statement, False) for x in items for name in _stored(x))
             case ast.Delete(targets):
                 yield from ((x.id, None, False) for x in targets if isinstance(x, ast.Name))
 
@@ -137,6 +140,6 @@ def is_certain(bindings: Sequence[Binding]) -> bool:
     return all(x.blocks[: len(last.blocks)] == last.blocks for x in bindings)
 
 
-def _stored(target: ast.expr) -> list[str]:
+def _stored(target: ast.AST) -> list[str]:
     names = (x for x in ast.walk(target) if isinstance(x, ast.Name))
     return [x.id for x in names if isinstance(x.ctx, ast.Store)]

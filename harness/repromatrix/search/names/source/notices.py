@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from repromatrix.search.port.mining.modules import statements
-from repromatrix.search.port.mining.scope import UNKNOWN_TEXT, Definition, SourceScope
+from repromatrix.search.names.source.modules import statements
+from repromatrix.search.names.source.scope import UNKNOWN_TEXT, Definition, SourceScope
 
 _WARNS = re.compile(r"(?i)warn|deprecat")
 _ON_ARGUMENTS = re.compile(r"(?i)arg|param|keyword|kwd|positional")

@@ -6,7 +6,6 @@ import warnings
 from importlib.util import decode_source
 
 from repromatrix.digest import digest
-from repromatrix.search.names.wheel_source import Unclear
 
 _TYPE_PARAMETERS = re.compile(
     r"(?m)^( *(?:def|class|type) \w+)\[(?:[^][]|\[(?:[^][]|\[[^][]*])*])*]"
@@ -14,6 +13,10 @@ _TYPE_PARAMETERS = re.compile(
 _TYPE_ALIAS = re.compile(r"(?m)^( *)type (\w+) =")
 _FUNCTION = re.compile(r"( *)(?:async )?def (\w+)")
 _MOST_REPAIRS = 10
+
+
+class Unclear(Exception):
+    """Only running the code would tell."""
 
 
 def parse(source: bytes) -> ast.Module:

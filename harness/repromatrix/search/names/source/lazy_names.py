@@ -4,9 +4,9 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
-from repromatrix.search.port.mining.modules import statements
-from repromatrix.search.port.mining.notices import is_warning, said_by, tidy, warnings_in
-from repromatrix.search.port.mining.scope import Definition, SourceScope
+from repromatrix.search.names.source.modules import statements
+from repromatrix.search.names.source.notices import is_warning, said_by, tidy, warnings_in
+from repromatrix.search.names.source.scope import Definition, SourceScope
 
 
 def supplied(scope: SourceScope, name: str) -> Definition | None:

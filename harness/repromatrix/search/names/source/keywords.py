@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from repromatrix.search.port.mining.library import Library
-from repromatrix.search.port.mining.modules import statements
-from repromatrix.search.port.mining.notices import callee, is_warning, notices_on, only_warns
-from repromatrix.search.port.mining.scope import SourceScope
-from repromatrix.search.port.mining.signatures import SourceSignature, function_of
-from repromatrix.search.port.mining.wrappers import is_transparent
+from repromatrix.search.names.source.library import Library
+from repromatrix.search.names.source.modules import statements
+from repromatrix.search.names.source.notices import callee, is_warning, notices_on, only_warns
+from repromatrix.search.names.source.scope import SourceScope
+from repromatrix.search.names.source.signatures import SourceSignature, function_of
+from repromatrix.search.names.source.wrappers import is_transparent
 
 _RENAMES = re.compile(r"(?i)renam|deprecat\w*(arg|param|keyword|alias)")
 

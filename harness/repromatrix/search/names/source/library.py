@@ -2,19 +2,20 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from repromatrix.search.names.wheel_source import Unclear
-from repromatrix.search.port.mining.lazy_names import supplied
-from repromatrix.search.port.mining.modules import DYNAMIC, END, LibraryModule, is_certain
-from repromatrix.search.port.mining.notices import said_by
-from repromatrix.search.port.mining.releases import Files
-from repromatrix.search.port.mining.scope import Definition, SourceScope
-from repromatrix.search.port.mining.wrappers import wrapped_by
+from repromatrix.search.names.source.lazy_names import supplied
+from repromatrix.search.names.source.modules import DYNAMIC, END, LibraryModule, is_certain
+from repromatrix.search.names.source.notices import said_by
+from repromatrix.search.names.source.parsing import Unclear
+from repromatrix.search.names.source.scope import Definition, SourceScope
+from repromatrix.search.names.source.wrappers import wrapped_by
 
+Files = dict[str, Callable[[], bytes]]
+"""The means to read each file, by its path. A compiled module is an empty `NAME.so`."""
 _STAR = r"from \S*NAME import \*"
 _OFFER = r"""(?mx)
     (def|class)[ ]NAME\b | NAME[ ]= | (__all__.*|[\w'", ]*)['"]NAME['"]\s*[],)]
@@ -51,8 +52,12 @@ class Library:
             return False
         return None if found.is_guess else True
 
+    def holds(self, module: str) -> bool:
+        """Tell whether a module has a file or a folder, even if that only refuses to load."""
+        return module in self._paths
+
     def has_module(self, name: str) -> bool:
-        return name in self._paths and not self.module_definition(name).is_removed
+        return self.holds(name) and not self.module_definition(name).is_removed
 
     def owns(self, name: str) -> bool:
         return name.partition(".")[0] in self._paths

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from repromatrix.search.port.mining.modules import END, Binding, LibraryModule, is_certain
+from repromatrix.search.names.source.modules import END, Binding, LibraryModule, is_certain
 
 if TYPE_CHECKING:
-    from repromatrix.search.port.mining.library import Library
+    from repromatrix.search.names.source.library import Library
 
 UNKNOWN_TEXT = "…"
 _MAX_DEPTH = 12

@@ -3,8 +3,8 @@
 import ast
 import re
 
-from repromatrix.search.port.mining.notices import callee, is_on_arguments, is_warning
-from repromatrix.search.port.mining.scope import SourceScope
+from repromatrix.search.names.source.notices import callee, is_on_arguments, is_warning
+from repromatrix.search.names.source.scope import SourceScope
 
 _DEPRECATES = re.compile(r"(?i)deprecat")
 # These document, publish or compile a function.

@@ -1,0 +1,1 @@
+"""Read the source of a release, without running it. `library.py` is the way in."""
