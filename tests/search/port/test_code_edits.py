@@ -10,8 +10,8 @@ from types import ModuleType
 
 import pytest
 
+from repromatrix.search.names.dotted import starts_with
 from repromatrix.search.port.code.program import Code
-from repromatrix.search.port.code.scopes import starts_with
 from repromatrix.search.port.model import Rule
 
 BOTH = """
