@@ -285,7 +285,7 @@ def test_honest_changes_get_rules_and_traps_get_none(upgrade, user):
 
 def test_a_submodule_that_only_the_inspection_has_loaded_needs_its_import(upgrade):
     desk, _, new = upgrade
-    environment = Inspector(new.job, {}, desk.installer.space.plan_job, desk.experiment)
+    environment = Inspector(new.job, {}, desk.installer.space, desk.experiment)
     environment.want(names := ["collections.abc.Mapping", "os.path.join", "lib.extra.helper"])
     environment.catch_up()
     assert environment.modules_in(names) == {

@@ -79,7 +79,8 @@ class Checkpoints(Follower):
             chains.ways = crc32(_pack(count & 0xFFFFFFFF, way), chains.ways)
         chains.latest = (monotonic(), way, at and (at.track.name, at.start, at.visit))
         if count >= chains.due:
-            return self._checkpoint(chains, values)
+            self._checkpoint(chains, values)
+            return
         by_path, others = chains.by_path, []
         for path, value in values:
             if type(value) in _PLAIN:
@@ -94,7 +95,6 @@ class Checkpoints(Follower):
             else:
                 self._chain(chains, others, None)
                 self._spent += monotonic() - now
-        return None
 
     def _chain(self, chains: Chains, values: list[Any], summaries: dict[str, Any] | None) -> None:
         leaves, is_whole = leaves_of(values)
@@ -135,7 +135,8 @@ class Checkpoints(Follower):
         track, journal = chains.track, self.journal
         chains.written = chains.count
         if journal.size > _MOST_BYTES and chains.count != chains.last:
-            return self.note_trouble(None, OverflowError())
+            self.note_trouble(None, OverflowError())
+            return
         if not chains.is_announced:
             chains.is_announced, statement = True, track.statement
             journal.write(
@@ -157,7 +158,6 @@ class Checkpoints(Follower):
         journal.write(
             "visit", track.name, chains.count, *chains.latest, chains.ways, leaves, *flags
         )
-        return None
 
     def _write_whole(self, numbers: Numbers, wanted: int) -> None:
         """Write the checksum of each part of an array, and the elements of one part."""

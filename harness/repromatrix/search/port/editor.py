@@ -79,11 +79,8 @@ class Editor:
             self._for_any_default,
         )
         while not self.is_good(run.tried) and run.tried.result.outcome.ran:
-            further = run
-            for step in steps:
-                if further.rules == run.rules:
-                    further = step(run)
-            if further.rules == run.rules:
+            runs = (step(run) for step in steps)
+            if not (further := next((x for x in runs if x.rules != run.rules), None)):
                 break
             run = further
         return run.tried
@@ -178,12 +175,11 @@ class Editor:
         return having(needed) if needed else run
 
     def _with_requirements(self, prepared: Prepared, rules: Iterable[Rule]) -> Prepared:
-        has = prepared.lock.versions if prepared.lock else {}
         wanted = {name_of(text): rule for rule in rules for text in rule.requires}
         changes = [
             Change(Action.ADD, name, "", rule.because, Scope.ALWAYS, is_certain=True)
             for name, rule in wanted.items()
-            if name not in has
+            if name not in prepared.versions
         ]
         return self._installer.lock(prepared.candidate.changed(*changes)) if changes else prepared
 

@@ -79,7 +79,7 @@ class Uncapping:
             problem = together.resolution.problem
             if route.fixed.intersection(problem.packages):
                 return
-            if not self._drop(problem, name):
+            if not self._drop(problem):
                 break
         others = [x for x in problem.packages if x in has and x != name]
         depended_on = problem.depended_on if isinstance(problem, Conflict) else (name,)
@@ -96,7 +96,7 @@ class Uncapping:
         else:
             self.caps.append(Cap(name, name, wanted, together))
 
-    def _drop(self, problem: Problem, name: str) -> bool:
+    def _drop(self, problem: Problem) -> bool:
         """Drop a declared package that is party to a conflict, if the program can do without."""
         candidate, has = self.prepared.candidate, versions_in(self.prepared)
         important = self.route.important(has)

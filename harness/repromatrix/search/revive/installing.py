@@ -50,9 +50,8 @@ class Installer:
         compiled = [f"{name}=={release.version}" for name, release in _compiled(first)]
         if not compiled or pythons[0] == candidate.evidence.python:
             return first
-        second = self.on_its_python(
-            candidate.on_another_python(self.pythons(candidate, compiled)[0])
-        )
+        python = self.pythons(candidate, compiled)[0]
+        second = self.on_its_python(candidate.on_another_python(python))
         return second if second.lock and len(_compiled(second)) < len(compiled) else first
 
     def lock(self, candidate: Candidate) -> Prepared:

@@ -38,7 +38,7 @@ def relaxations(
     """
     candidate, because = prepared.candidate, _because(problem)
     built = problem if isinstance(problem, BuildFailed | UnreadableMetadata) else None
-    is_locked = bool(built and prepared.lock and built.package in prepared.lock.versions)
+    is_locked = bool(built and built.package in prepared.versions)
     if prepared.lock and prepared.job.repro.installs_project and not is_locked:
         root = candidate.evidence.package_root
         yield candidate.changed(
@@ -155,12 +155,8 @@ def _without_conflict(
     absent = problem.absent if isinstance(problem, Conflict) else ()
     for name in sorted(set(absent) - set(names))[:1]:
         yield candidate.changed(Change(Action.EXCLUDE, name, "", because))
-    for name in names:
-        if (
-            name in problem.packages
-            and name not in evidence.held
-            and not evidence.is_imported(name)
-        ):
+    for name in (x for x in names if x in problem.packages):
+        if not (name in evidence.held or evidence.is_imported(name)):
             yield candidate.changed(Change(Action.DROP, name, "", because))
 
 

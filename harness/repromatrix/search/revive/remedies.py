@@ -154,9 +154,8 @@ class Remedies:
         elif holder := distributions.holder_among(missing.dotted, self._packages):
             yield from self._other_release(missing, holder)
         elif missing.name is None:
-            if distributions.holder_among(
-                missing.dotted, self._evidence.repository.required.from_conda
-            ):
+            from_conda = self._evidence.repository.required.from_conda
+            if distributions.holder_among(missing.dotted, from_conda):
                 yield from with_conda_builds(self._candidate, self._failed.because)
             yield from self._added(missing, may_guess=not homes)
         if not is_at_top:
@@ -166,9 +165,8 @@ class Remedies:
         given = self._candidate.variables.get("PYTHONPATH")
         paths = given.split(":") if given else []
         for home in [home for home in homes if home not in paths][:2]:
-            change = self._change(
-                Action.VARIABLE, "PYTHONPATH", ":".join([*paths, home]), Scope.ALWAYS
-            )
+            value = ":".join([*paths, home])
+            change = self._change(Action.VARIABLE, "PYTHONPATH", value, Scope.ALWAYS)
             yield self._candidate.changed(change)
 
     def _other_python(self, missing: MissingName) -> Iterator[Candidate]:

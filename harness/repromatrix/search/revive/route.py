@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -60,7 +60,6 @@ class Route:
         self._platform = self.base.target.platform
         self._has_stack = cache(self._can_plan)
         self._floors = versions_in(start)
-        goal.check(evidence.sources)
         self.pins = goal.versions(evidence.sources)
         """The releases that the goal names."""
         given = evidence.given.environment
@@ -110,9 +109,7 @@ class Route:
         second = self.prepare(Waypoint(python, self.day), is_end=True)
         others = (x for x in reversed(self._last_pythons()) if x != python)
         further = (self.prepare(Waypoint(x, self.day), is_end=True) for x in islice(others, 2))
-        return next((x for x in (second, first) if x.lock), None) or next(
-            (x for x in further if x.lock), second
-        )
+        return next((x for x in chain((second, first), further) if x.lock), second)
 
     def steps(
         self, first: Waypoint, last: Waypoint | None, end: Prepared, days: Iterable[date]
@@ -264,16 +261,13 @@ class Route:
         return [*(x for x in (first.python, *later) if _minor(x) < _minor(last)), last]
 
     def _last_day(self) -> date:
-        evidence = self.base.evidence
-        days = [
-            releases.release_day(evidence.sources.index, k, str(x)) for k, x in self.pins.items()
-        ]
+        evidence, index = self.base.evidence, self.base.evidence.sources.index
+        days = (releases.release_day(index, name, str(x)) for name, x in self.pins.items())
         of_pins = max((settled(day or today()) for day in days), default=today())
         return max(self._goal.day or evidence.given_day or of_pins, self.base.day)
 
     def _refuse_going_back(self, start: Tried) -> None:
-        goal, python = self._goal, self.base.target.minor
-        has = start.lock.versions if start.lock else {}
+        goal, python, has = self._goal, self.base.target.minor, start.versions
         older = [f"Python {python}"] if goal.python and _minor(goal.python) < _minor(python) else []
         if goal.day and goal.day < self.base.day:
             older.append(f"the releases of {self.base.day}")

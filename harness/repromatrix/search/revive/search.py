@@ -291,5 +291,5 @@ def _may_be_needless(change: Change, prepared: Prepared) -> bool:
     """Tell whether to try without a change. A certain one goes only if nothing is left of it."""
     if not change.is_certain:
         return True
-    is_installed = bool(prepared.lock and change.subject in prepared.lock.versions)
+    is_installed = change.subject in prepared.versions
     return change.action is Action.REPIN and change.scope is Scope.INSTALL and not is_installed

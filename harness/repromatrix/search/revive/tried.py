@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
 from repromatrix.diagnosis import distributions
@@ -30,6 +30,10 @@ class Prepared:
     @property
     def lock(self) -> Lock | None:
         return self.resolution.build.lock if isinstance(self.resolution, Resolved) else None
+
+    @property
+    def versions(self) -> Mapping[str, str]:
+        return self.lock.versions if self.lock else {}
 
     @property
     def identity(self) -> object:

@@ -227,9 +227,8 @@ class ModuleEdit:
         if new == old:
             return []
         spelled = self.names.spell(new, site, rule)
-        if "." not in spelled and isinstance(
-            module.parents[node], ast.MatchValue | ast.MatchMapping
-        ):
+        is_in_case = isinstance(module.parents[node], ast.MatchValue | ast.MatchMapping)
+        if is_in_case and "." not in spelled:
             raise Refusal("In a `case`, the new name would capture a value, not compare it.")
         start, end = module.span(node)
         owner, _, last = spelled.rpartition(".")
@@ -292,14 +291,13 @@ class ModuleEdit:
             is_needed = not all(self.replaced.intersection(module.chain(one)) for one in mentions)
             is_dotted = written.source is None and not written.asname and "." in written.name
             if alias in self.dropped:
-                if (is_needed or self._is_pinned(alias)) and not names.targets(
-                    written.bound, scope
-                ):
-                    if is_dotted:
-                        names.added[module.imports[alias]].append(Item(None, written.bound))
-                    else:
-                        why = f"`{written.bound}` is still used, so its import stays."
-                        self.refused.setdefault(self.dropped[alias], why)
+                if names.targets(written.bound, scope) or not (is_needed or self._is_pinned(alias)):
+                    continue
+                if is_dotted:
+                    names.added[module.imports[alias]].append(Item(None, written.bound))
+                else:
+                    why = f"`{written.bound}` is still used, so its import stays."
+                    self.refused.setdefault(self.dropped[alias], why)
             elif mentions and not is_needed and not is_dotted and module.is_unconditional(alias):
                 item = names.changed.get(alias, written)
                 if item and (scope, item.bound) not in names.used and not self._is_pinned(alias):

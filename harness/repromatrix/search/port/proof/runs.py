@@ -87,8 +87,7 @@ class Proof:
         if _SEED in (*program.variables, *program.passed, *program.unset):
             return trial
         cell = job.cell | {VARIABLE_KIND.prefix + _SEED: "0"}
-        plan = self._space.plan_job(replace(job, cell=cell))
-        return replace(trial, plan=plan)
+        return replace(trial, plan=self._space.plan_job(replace(job, cell=cell)))
 
     def _with_streams(self, trial: Trial) -> Trial:
         job = trial.plan.job

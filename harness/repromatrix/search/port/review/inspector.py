@@ -1,7 +1,7 @@
 """Put questions to a real environment, many in each run."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,9 +9,9 @@ from packaging.utils import canonicalize_name
 
 from repromatrix.diagnosis import distributions
 from repromatrix.guest import GUEST
-from repromatrix.runner.plan import Plan
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.questions import ask
+from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.names.dotted import prefixes
 from repromatrix.search.port.review.signatures import Parameter, Parameters
 from repromatrix.study.axes import PYTHON
@@ -59,15 +59,11 @@ class Facts:
 
 class Inspector:
     def __init__(
-        self,
-        job: Job,
-        versions: Mapping[str, str],
-        plan: Callable[[Job], Plan],
-        experiment: Experiment,
+        self, job: Job, versions: Mapping[str, str], space: SearchSpace, experiment: Experiment
     ) -> None:
         self.versions = {**versions, PYTHON: job.cell.python}
         self._job = job
-        self._plan = plan
+        self._plan = space.plan_job
         self._experiment = experiment
         self._answers: dict[str, Any] = {}
         self._wanted: dict[str, set[str]] = defaultdict(set)

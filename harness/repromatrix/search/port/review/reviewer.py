@@ -83,8 +83,7 @@ class Reviewer:
 
     def _environment(self, prepared: Prepared) -> Inspector:
         if prepared.identity not in self._environments:
-            versions = prepared.lock.versions if prepared.lock else {}
-            found = Inspector(prepared.job, versions, self._space.plan_job, self._experiment)
+            found = Inspector(prepared.job, prepared.versions, self._space, self._experiment)
             self._environments[prepared.identity] = found
         return self._environments[prepared.identity]
 
@@ -104,15 +103,15 @@ class Reviewer:
             if python := next(self._space.pythons_for([job], among, near=near), None):
                 self._experiment.say(f"  checking replacements in {package} {version}")
                 job = replace(job, cell=job.cell | {PYTHON: python})
-                found = Inspector(job, {package: version}, self._space.plan_job, self._experiment)
+                found = Inspector(job, {package: version}, self._space, self._experiment)
             self._releases[package, version] = found
         return self._releases.get((package, version))
 
 
 def _is_of_a_library(use: Use, old: Prepared) -> bool:
     """Tell whether a name may be imported. The user's project may be installed too."""
-    top, installed = use.name.partition(".")[0], old.lock.versions if old.lock else {}
-    is_known = top in STANDARD_LIBRARY or holder_among(top, installed)
+    top = use.name.partition(".")[0]
+    is_known = top in STANDARD_LIBRARY or holder_among(top, old.versions)
     return bool(is_known or (top and not old.candidate.evidence.modules.homes(top)))
 
 
