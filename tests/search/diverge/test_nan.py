@@ -85,8 +85,7 @@ PROGRAMS = {
         print("converged:", bool(loss < 1), "in", 3.5)
     """,
     "through a test for it": """
-        y = np.log(x)  # here
-        ok = np.isfinite(y).all()
+        ok = np.isfinite(lib.unit(x * 0)).all()  # here
         count = 1.5
         assert ok
     """,

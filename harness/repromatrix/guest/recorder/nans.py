@@ -29,7 +29,6 @@ _NANS = {"nan", "NaN", "NAN"}
 _CONSTANTS = {"float", "array", "asarray", "tensor", "float32", "float64", "dtype", "device"}
 _BOUNDED = {"clip", "clamp", "clamp_", "norm", "nan_to_num", "minimum", "maximum"}
 _NO_RESULTS = {"append", "extend", "insert", "add", "nan_to_num", "nanmean", "fillna", "dropna"}
-_TESTS = {"isfinite", "isnan", "isinf"}
 _MOST_TAINTED = 10_000
 
 
@@ -84,13 +83,18 @@ class NanTracker(Follower):
 
     def _on_compared_call(self, at: Activation, frame: Any, event: str, result: Any) -> None:
         """Catch a value that is compared and never named, as in `assert lib.loss(x) < 1`."""
+        statement, name = at.statement, frame.f_code.co_name.strip("_")
+        if event != "return" or not statement:
+            return
         with suppress(Exception):
-            if event == "return":
-                # An array's `__lt__` or `allclose` is the comparison itself.
-                values = list(frame.f_locals.values()) if _is_boolean(result) else [result]
-                operands = [(COMPARED, each) for each in values if type(each) is not str]
-                if self._look_at(at, operands):
-                    at.state = [*at.state[-200:], *operands]
+            # A call that gives a boolean is the comparison itself: `allclose`, or an operator.
+            if _is_boolean(result) and (name in statement.compared or name not in statement.words):
+                values = [x for x in frame.f_locals.values() if type(x) is not str]
+            else:
+                values = [result] if name in statement.compared else []
+            operands = [(COMPARED, each) for each in values]
+            if self._look_at(at, operands):
+                at.state = [*at.state[-200:], *operands]
 
     def started(self, at: Activation, frame: Any) -> None:
         # They are held, since the statement may put its result in their place.
@@ -159,14 +163,11 @@ class NanTracker(Follower):
         if not (self._tainted or self._booleans):
             return None
         origin = self._behind_booleans(at.state)
-        booleans = [x for _, x in values if _is_boolean(x) and not getattr(x, "shape", ())]
-        if booleans and statement.words & _TESTS:
-            origin = origin or _earliest(self._taints(at.state, now=True))
-        elif statement.compared:
+        if statement.compared:
             operands = [x for x in at.state if x[0] in (*statement.compared, COMPARED, RETURNED)]
             origin = origin or _earliest(self._taints(operands, now=True))
         for name, value in values:
-            if origin and any(value is each for each in booleans):
+            if origin and _is_boolean(value) and not getattr(value, "shape", ()):
                 self._booleans[name] = value, origin
             else:
                 self._booleans.pop(name, None)

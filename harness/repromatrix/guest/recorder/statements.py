@@ -52,7 +52,7 @@ class Statement:
         self.displays = False
         """Whether it ends a notebook's cell, which shows its value."""
         self.compared: set[str] = set()
-        """What it compares by size, where a NaN would turn into a boolean."""
+        """The references and words in those of its tests that turn a NaN into a boolean."""
         self.is_silent = True
         """Whether it does nothing, so that some Pythons never stop at it."""
         self.repeats = False
@@ -79,8 +79,11 @@ class Statement:
             self._add_call(node.value)
         self.returns |= isinstance(node, ast.Return)
         if not any(map(_selects, parts)):
-            for comparison in filter(_compares_sizes, parts):
-                self.compared.update(x.text for x in _references(ast.walk(comparison)))
+            # A test for NaNs that is printed or branched on at once is the program's own care.
+            keeps = isinstance(node, (ast.Assign, ast.Return))
+            for each in (x for x in parts if _compares_sizes(x) or (keeps and _tests(x))):
+                self.compared.update(x.text for x in _references(ast.walk(each)))
+                self.compared.update(map(_word, ast.walk(each)))
 
     def _add_part(self, part: Any, is_read: bool) -> None:
         self.kinds.add(type(part).__name__)
@@ -184,6 +187,10 @@ def _compares_sizes(node: Any) -> bool:
     else:
         compares = isinstance(node, ast.Call) and _word(node.func) in ("allclose", "isclose")
     return compares and not any(_UNAFFECTED.fullmatch(_word(each)) for each in ast.walk(node))
+
+
+def _tests(node: Any) -> bool:
+    return isinstance(node, ast.Call) and _word(node.func) in ("isfinite", "isnan", "isinf")
 
 
 def _selects(node: Any) -> bool:
