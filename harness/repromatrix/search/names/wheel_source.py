@@ -5,6 +5,7 @@ also guesses, which `port` can afford because a run checks what it finds.
 """
 
 import ast
+import inspect
 import re
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from contextlib import contextmanager, suppress
 from datetime import date
 from itertools import takewhile
 from pathlib import Path
+from pkgutil import resolve_name
 
 from packaging.version import Version
 
@@ -141,12 +143,15 @@ def _is_for_another(statement: ast.stmt, name: str) -> bool:
 
 
 def _takes(wheel: Library, function: str, name: str) -> bool:
+    called = wheel.imported(function)
+    if called.origin.startswith("builtins."):
+        with suppress(AttributeError, TypeError, ValueError):
+            return name in inspect.signature(resolve_name(called.origin)).parameters
     if not (keyword := Keyword.find(function, name, wheel)):
         raise Unclear
     if name in keyword.signature.keywords:
         return True
-    called = wheel.imported(function).node
-    decorators = [*keyword.function.decorator_list, *getattr(called, "decorator_list", ())]
+    decorators = [*keyword.function.decorator_list, *getattr(called.node, "decorator_list", ())]
     if keyword.signature.rest_keywords or decorators:
         raise Unclear
     return False
