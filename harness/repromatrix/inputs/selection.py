@@ -12,10 +12,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from repromatrix.inputs.git import Git
-from repromatrix.report_files import LISTING as REPORT_LISTING
-from repromatrix.report_files import is_report_name
+from repromatrix.report_files import LISTING, REPRODUCER, is_report_name
 from repromatrix.resolve.git_versions import GIT
 from repromatrix.system.imports import top_level_imports
+from repromatrix.system.textfile import decode
 
 _NEVER = {GIT, ".repromatrix", "__pycache__", ".nox", ".tox"}
 _GENERATED_FILES, _GENERATED_BYTES = 3000, 64 << 20
@@ -25,7 +25,7 @@ _QUOTED = re.compile(r"""(?=["'](?:\{\w*\}/|\./|/)?([^"'/\\\n]{1,200}))""")
 
 @dataclass(frozen=True)
 class Skip:
-    """The real paths that are no input: where this run writes, and what only snapshots lack."""
+    """The real paths to pass over: our cache, our reports, and `paths` in snapshots alone."""
 
     cache: Path | None = None
     out: Path | None = None
@@ -35,17 +35,20 @@ class Skip:
         """Tell whether a path is an environment, a cache or our output."""
         if (path.name in _NEVER and path.name != GIT) or path == self.cache:
             return True
+        if _is_report(path):
+            return not REPRODUCER.fullmatch(path.name)  # which is there to be run
         # This names a real worktree by its absolute path, in which git would then write.
-        if _is_report(path) or path.match(f"{GIT}/worktrees/*/gitdir"):
+        if path.match(f"{GIT}/worktrees/*/gitdir"):
             return True
         return path.is_dir() and any(os.path.exists(path / name) for name in _MARKS_OF_CLUTTER)
 
     def leaves_out(self, path: Path) -> bool:
         """Tell whether a snapshot goes without a path."""
-        return path in self.paths or path.name in (GIT, "node_modules") or self.hides(path)
+        is_unwanted = path in self.paths or path.name in (GIT, "node_modules")
+        return is_unwanted or _is_report(path) or self.hides(path)
 
     def holds_only_ours(self, folder: Path) -> bool:
-        is_for_reports = folder == self.out or os.path.exists(folder / REPORT_LISTING)
+        is_for_reports = folder == self.out or os.path.exists(folder / LISTING)
         return is_for_reports and all(map(_is_report, folder.iterdir()))
 
 
@@ -125,7 +128,7 @@ def tree_listing(root: Path) -> list[tuple[str, int, int]]:
 
 
 def _mentions(file: Path) -> set[str]:
-    words = {*_QUOTED.findall(file.read_text("utf-8", "replace")), *top_level_imports(file)}
+    words = {*_QUOTED.findall(decode(file.read_bytes())), *top_level_imports(file)}
     stems = {word.partition(".")[0] for word in words}
     return words | stems | {f"{stem}.py" for stem in stems}
 
@@ -142,11 +145,11 @@ def _walk(path: Path, root: Path, skip: Skip) -> Iterator[str]:
 
 def _is_report(path: Path) -> bool:
     """Tell whether we wrote a file or all of a folder. Reports may lie among the user's files."""
-    if path.name == REPORT_LISTING or not is_report_name(path.name):
-        return path.name == REPORT_LISTING
+    if path.name == LISTING or not is_report_name(path.name):
+        return path.name == LISTING
     folder = path.parent
-    if not os.path.exists(folder / REPORT_LISTING):  # a copy of the reports may lack the list
+    if not os.path.exists(folder / LISTING):  # a copy of the reports may lack the list
         return all(os.path.exists(folder / name) for name in ("results.json", "compatibility.md"))
-    lines = (folder / REPORT_LISTING).read_text(errors="replace").splitlines()
+    lines = (folder / LISTING).read_text(errors="replace").splitlines()
     listed = {folder / unquote(line.partition("  ")[2]) for line in lines}
     return listed.issuperset(x for x in (path, *path.rglob("*")) if not x.is_dir())

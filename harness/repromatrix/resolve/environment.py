@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Protocol
 
+from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
@@ -28,6 +29,17 @@ def exact_version(requirement: str) -> Version | None:
         return Version(next(exact, ""))
     except InvalidVersion:
         return None
+
+
+def public_version(version: str) -> Version:
+    """Return a version without its local part, such as `+cuda12`."""
+    return Version(Version(version).public)
+
+
+def joined_range(package: str, requirements: Iterable[str]) -> SpecifierSet:
+    """Return the versions of a package that all of these requirements allow."""
+    ranges = (str(parse(x).specifier) for x in requirements if name_of(x) == package)
+    return SpecifierSet(",".join(ranges))
 
 
 class Leader(Protocol):
@@ -84,7 +96,7 @@ class EnvironmentSpec:
     """The requirements that are a bare URL. Those with a name are among `requires`."""
     direct: tuple[str, ...] = ()
     """A package list's addresses. One that cannot be used here is left out, as a departure."""
-    optional_places: tuple[str, ...] = ()
+    optional_indexes: tuple[str, ...] = ()
     """The `indexes` and `find_links` that only a package list names, and which may be dead."""
 
     @property
@@ -95,7 +107,7 @@ class EnvironmentSpec:
     def range_of(self, package: str) -> SpecifierSet:
         """Return all that is asked of a package's version, or just a pin that meets it all."""
         texts = [x for x in (*self.requires, *self.constraints) if name_of(x) == package]
-        ranges = SpecifierSet(",".join(str(parse(text).specifier) for text in texts))
+        ranges = joined_range(package, texts)
         pins = (pin for pin in map(exact_version, texts) if pin and pin in ranges)
         return next((SpecifierSet(f"=={pin}") for pin in pins), ranges)
 
@@ -163,17 +175,10 @@ def requirements_in_cell(
         if (name := name_of(text)) in versions
         and exact_version(text) not in (None, Version(versions[name]))
     }
-    lifted, notes = [], []
-    held = {*versions, *map(name_of, spec.overrides)}
-    for text in spec.bounds(target) if spec.try_unsupported else ():
-        name, leader = name_of(text), leader_of(name_of(text))
-        paired = None if name in held else _paired_version(name, versions, leader)
-        if leader and paired and not parse(text).specifier.contains(paired, prereleases=True):
-            lifted.append(text)
-            notes.append(f"{text} is lifted, to follow the {leader.name} axis")
+    lifted = _bounds_to_lift(spec, versions, target, leader_of) if spec.try_unsupported else {}
+    notes = [f"{text} is lifted, to follow the {axis} axis" for text, axis in lifted.items()]
     requires = [name_of(text) if text in lifted else text for text in requires]
     constraints = [text for text in constraints if text not in lifted]
-
     pinned = {name_of(x) for x in (*requires, *constraints) if exact_version(x)}
 
     def repinned(listed: Iterable[str]) -> tuple[str, ...]:
@@ -216,6 +221,19 @@ def requirements_in_cell(
     )
 
 
+def _bounds_to_lift(
+    spec: EnvironmentSpec, versions: Mapping[str, str], target: Target, leader_of: LeaderOf
+) -> dict[str, str]:
+    """Return each bound that keeps a companion from following an axis, with that axis."""
+    held, found = {*versions, *map(name_of, spec.overrides)}, {}
+    for text in spec.bounds(target):
+        name, leader = name_of(text), leader_of(name_of(text))
+        paired = None if name in held else _paired_version(name, versions, leader)
+        if leader and paired and not parse(text).specifier.contains(paired, prereleases=True):
+            found[text] = leader.name
+    return found
+
+
 def _paired_version(
     name: str, versions: Mapping[str, str], leader: Leader | None
 ) -> Version | None:
@@ -234,8 +252,12 @@ def applying_to(target: Target, listed: Iterable[str], extra: str = "") -> list[
     }
     if "linux" in target.platform:
         environment |= {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
-    return [
-        text
-        for text in listed
-        if (marker := parse(text).marker) is None or marker.evaluate(environment)
-    ]
+    return [text for text in listed if holds(parse(text).marker, environment)]
+
+
+def holds(marker: Marker | None, environment: dict[str, str]) -> bool:
+    """Tell whether a marker holds. One that makes no sense does, which leaves it to uv."""
+    try:
+        return marker is None or marker.evaluate(environment)
+    except (UndefinedComparison, UndefinedEnvironmentName, InvalidVersion, KeyError):
+        return True

@@ -13,11 +13,12 @@ from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from repromatrix.package_lists.collector import Collector, allows_minor, with_marker
+from repromatrix.package_lists.collector import Collector, allows_minor
 from repromatrix.package_lists.formats import collect
+from repromatrix.package_lists.markers import with_marker
 from repromatrix.resolve.environment import applying_to, name_of, parse
 from repromatrix.resolve.sources import Sources
-from repromatrix.resolve.target import Target, platform_for
+from repromatrix.resolve.target import Target
 from repromatrix.search.port.files import is_own
 from repromatrix.search.port.requirements.declarations import (
     VERSION_FILES,
@@ -30,7 +31,7 @@ from repromatrix.search.port.requirements.ranges import Dialect, Wanted, lowest_
 from repromatrix.search.revive.evidence import RepositoryEvidence
 from repromatrix.settings import Source
 from repromatrix.study.axes import PYTHON
-from repromatrix.system.textfile import decode_reversibly
+from repromatrix.system.textfile import decode_with_encoding
 from repromatrix.text import listed, one_line
 
 _REGENERATING = {
@@ -100,7 +101,7 @@ def loosen(
         name = os.path.relpath(path, evidence.folder)
         try:
             original = path.read_bytes()
-            text, encoding = decode_reversibly((edited or {}).get(name, original))
+            text, encoding = decode_with_encoding((edited or {}).get(name, original))
         except (OSError, UnicodeError):
             continue  # revive has said that it cannot be read
         if command := _regenerating(path, text):
@@ -145,7 +146,7 @@ class _Reached:
         self, versions: Mapping[str, str], python: str, floors: Mapping[str, str], sources: Sources
     ) -> None:
         self._sources = sources
-        self._target = Target(python, platform_for(container=False))
+        self._target = Target.on_host(python)
         lowest = {name: Version(x).public for name, x in floors.items()}
         self._wanted = {k: Wanted(Version(x).public, lowest.get(k)) for k, x in versions.items()}
         self._wanted[PYTHON] = Wanted(self._target.minor, lowest.get(PYTHON), is_python=True)
