@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from repromatrix.report.folder import ReportFolder, is_sealed, sealed
 from repromatrix.report.redact import Redactor
 from repromatrix.report_files import search_file
 from repromatrix.search.revive.answer import Revival
-from repromatrix.search.revive.public_study import without_secrets
+from repromatrix.search.revive.public_study import PublicStudy, without_secrets
 from repromatrix.search.revive.tried import Tried
 from repromatrix.system.textfile import write_atomically
 from repromatrix.text import one_line
@@ -35,16 +36,20 @@ def lock_file(name: str) -> str:
     return search_file("revive", name, "txt")
 
 
+def write_study(path: Path, public: PublicStudy, reasons: Sequence[str]) -> None:
+    text = "".join(f"# - {one_line(reason)}\n" for reason in reasons)
+    text += yaml.safe_dump(public.document, sort_keys=False, allow_unicode=True)
+    write_atomically(path, sealed(text))
+
+
 def write_revival(
     passed: Tried, answer: Revival, out: Path, venv: Path | None, redactor: Redactor
 ) -> Revival:
     """Write the study and the lock. Return the answer that says so, and how to run the program."""
     repro, lock, public = passed.job.repro, passed.lock, without_secrets(passed.job)
     assert lock
-    reasons = (redactor.text(f"{x.change}: {x.because}") for x in answer.changes)
-    text = "".join(f"# - {one_line(reason)}\n" for reason in reasons)
-    text += yaml.safe_dump(public.document, sort_keys=False, allow_unicode=True)
-    write_atomically(study := study_file(repro.folder), sealed(text))
+    reasons = [redactor.text(f"{x.change}: {x.because}") for x in answer.changes]
+    write_study(study := study_file(repro.folder), public, reasons)
 
     header = f"# For Python {lock.python}."
     if from_conda := [f"{x.name}={x.version}" for x in lock.conda if x.is_python_package]:
