@@ -8,10 +8,10 @@ from repromatrix.search.revive.tried import Tried
 
 
 def tried(log="", overlay=(), **fields):
-    result = Result(repro="r", cell={}, outcome=Outcome.FAIL, files={"log": "log"}, **fields)
+    result = Result(repro="r", cell={}, outcome=Outcome.FAIL, **fields)
     job = SimpleNamespace(overlay=dict(overlay), repro=SimpleNamespace(installs_project=True))
     trial = SimpleNamespace(plan=SimpleNamespace(job=job))
-    return Tried(None, trial, None, SimpleNamespace(result=result, texts={"log": log}))
+    return Tried(None, trial, None, SimpleNamespace(result=result, log=log))
 
 
 def test_the_last_place_is_the_innermost_of_the_users_and_is_counted_as_before_the_edits():
