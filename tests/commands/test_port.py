@@ -85,6 +85,23 @@ def test_write_keeps_uncommitted_work_and_modes(user, renamed):
     assert ran.stdout == "lib.old 8\n"
 
 
+def test_the_study_that_revive_wrote_follows_the_patch_until_it_is_edited(user, renamed):
+    user.cli("revive", *FLAGS[:2], "--", "python", "train.py")
+    study = user.folder / "matrix.yaml"
+    old = study.read_text()
+    assert "Use --write" in user.json("port", *TRAIN)["notes"][-1] and study.read_text() == old
+
+    study.write_text(old + "# mine\n")
+    assert "Edit it" in user.json("port", "--write", *TRAIN)["notes"][-1]
+    assert study.read_text() == old + "# mine\n"
+
+    user.git(".", "checkout", ".")
+    study.write_text(old)
+    assert "now has the new releases" in user.json("port", "--write", *TRAIN)["notes"][-1]
+    (result,) = user.json("run", "--backend=venv")["results"]
+    assert (result["outcome"], result["packages"]) == ("pass", {"lib": "3.0"})
+
+
 def test_a_script_may_be_named_in_place_of_a_command(user, renamed):
     answer = user.json("port", "train.py", *FLAGS)
     assert "L.new(4)" in apply(user, answer)

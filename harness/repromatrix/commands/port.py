@@ -22,6 +22,7 @@ from repromatrix.resolve.environment import name_of
 from repromatrix.search.core.budget import Budget
 from repromatrix.search.port.answer import Port
 from repromatrix.search.port.search import Porting
+from repromatrix.search.port.study import follow_patch
 from repromatrix.search.port.wording import answer_of
 from repromatrix.search.revive.goal import Goal
 from repromatrix.secrets.door import hide
@@ -103,6 +104,9 @@ def run_port(
         if is_written:
             listener.say(f"the patch is in {files['patch']}")
             patch.write(opened.git)
+        if best and answer.patch:
+            redactor = redactor_for([job := best.tried.job])
+            answer.notes.extend(follow_patch(job, answer, redactor, is_written=is_written))
         if venv and best and not answer.stopped_by:
             # The project in that environment is the checkout, which may not be patched yet.
             ran = best.tried.evaluation if is_written or not answer.patch else None

@@ -22,6 +22,7 @@ _WRAPPER = re.compile(r"\*\w+, \*\*\w+\)")
 class Frame:
     path: str
     source: str
+    line: int | None = None
 
     @property
     def module(self) -> str | None:
@@ -97,6 +98,7 @@ def _frames(text: str) -> list[Frame]:
         marked = re.findall(r"(?m)^> .*", text[start : match.start()]) if match[2] else []
         below = text[match.end() : following.start() if following else None]
         path = (match[1] or match[2] or match[3] or "").replace("\\", "/")
-        frames.append(Frame(path, marked[-1] if marked else below))
+        line = re.search(r'(?:", line |\.py:)(\d{1,9})', match[0])
+        frames.append(Frame(path, marked[-1] if marked else below, int(line[1]) if line else None))
         start = match.end()
     return frames

@@ -6,15 +6,13 @@ from difflib import SequenceMatcher
 from functools import cache
 from itertools import takewhile
 
+from repromatrix.diagnosis.frames import tracebacks_in
 from repromatrix.results import FailedTests, Failure, Result
 from repromatrix.search.revive.tried import Tried
 
 Files = Mapping[str, bytes]
 Place = tuple[str, int]
 """One of the user's files, and a line of it."""
-_FRAME = re.compile(
-    r'File "([^"\n]{1,500}\.py)", line (\d+)|^(\S{1,500}\.py):(\d+): ', re.MULTILINE
-)
 # Python and libraries alike put the member in quotes, or write it as a call.
 _NAMED = re.compile(r"""['"`.](\w+)['"`]|(\w+)\(\)""")
 
@@ -39,7 +37,7 @@ def members_at(places: Iterable[Place], sources: Files) -> set[str]:
 def failing_places(tried: Tried, sources: Files) -> list[Place]:
     """Return the user's unedited lines that a run's tracebacks pass, innermost last."""
     framed = (x.frame.rpartition(":")[::2] for x in failures_in(tried.result) if x.frame)
-    logged = (found[:2] if found[0] else found[2:] for found in _FRAME.findall(tried.log))
+    logged = ((x.path, str(x.line)) for frames in tracebacks_in(tried.log) for x in frames)
     places = []
     for path, number in (*framed, *logged):
         if number.isdigit() and (file := _own_file(path, sources, tried)):
