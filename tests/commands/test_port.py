@@ -85,6 +85,23 @@ def test_write_keeps_uncommitted_work_and_modes(user, renamed):
     assert ran.stdout == "lib.old 8\n"
 
 
+def test_the_study_that_revive_wrote_follows_the_patch_until_it_is_edited(user, renamed):
+    user.cli("revive", *FLAGS[:2], "--", "python", "train.py")
+    study = user.folder / "matrix.yaml"
+    old = study.read_text()
+    assert "Use --write" in user.json("port", *TRAIN)["notes"][-1] and study.read_text() == old
+
+    study.write_text(old + "# mine\n")
+    assert "Edit it" in user.json("port", "--write", *TRAIN)["notes"][-1]
+    assert study.read_text() == old + "# mine\n"
+
+    user.git(".", "checkout", ".")
+    study.write_text(old)
+    assert "now has the new releases" in user.json("port", "--write", *TRAIN)["notes"][-1]
+    (result,) = user.json("run", "--backend=venv")["results"]
+    assert (result["outcome"], result["packages"]) == ("pass", {"lib": "3.0"})
+
+
 def test_a_script_may_be_named_in_place_of_a_command(user, renamed):
     answer = user.json("port", "train.py", *FLAGS)
     assert "L.new(4)" in apply(user, answer)
@@ -109,6 +126,12 @@ def test_a_date_as_the_goal_lets_in_nothing_later(user, index, commit):
 
 def test_a_misspelt_package_is_not_looked_for_elsewhere(user, renamed):
     assert "slip for lib?" in user.cli("port", "--to=lbi=2.0", *TRAIN, code=2).stderr
+
+
+def test_a_misspelt_version_gets_the_series_that_is_spelt_like_it(user, index, renamed):
+    publish(index, "", "", name="libs")
+    said = user.cli("port", "--to=libs=1.10", *TRAIN, code=2).stderr
+    assert "libs 1.10 was never released. Did you mean 1.0? The newest is 2.0." in said
 
 
 def test_the_api_goes_to_a_named_release(user, renamed):

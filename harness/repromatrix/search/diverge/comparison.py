@@ -8,8 +8,9 @@ from enum import Enum
 from math import inf
 
 from repromatrix.search.diverge.partings import WAY, Parting, Stream, partings
-from repromatrix.search.diverge.record import Record, Track
+from repromatrix.search.diverge.recording import Recording, Track
 from repromatrix.search.diverge.summaries import gap, within_rounding
+from repromatrix.search.names.dotted import starts_with
 
 _CLOCK = re.compile(
     r"\b(?:time|perf_counter|monotonic|process_time|thread_time|clock_gettime|default_timer|timeit"
@@ -53,7 +54,7 @@ class Noise:
         self.by_stream: dict[Stream, Parting] = {}
         self.sides: dict[Stream, set[str]] = defaultdict(set)
 
-    def learn(self, side: str, records: Sequence[Record]) -> None:
+    def learn(self, side: str, records: Sequence[Recording]) -> None:
         """Compare a side's last record with its others."""
         for earlier in records[:-1]:
             for parting in partings(earlier, records[-1]):
@@ -66,8 +67,8 @@ class Noise:
 class Comparison:
     def __init__(
         self,
-        good: Record,
-        bad: Record,
+        good: Recording,
+        bad: Recording,
         noise: Noise,
         recalled: Collection[str],
         ignored: Collection[Stream] = (),
@@ -131,7 +132,8 @@ class Comparison:
         if parting.path != WAY and track.name in self._recalled:
             self._out_of_step.setdefault(track.name, parting.when)
         if not self.is_aligned(parting):
-            return self.unaligned.append(parting)
+            self.unaligned.append(parting)
+            return
         code = track.line.text.partition("  #")[0]
         own = Chance.CLOCK if _CLOCK.search(code) else None
         own = own or (Chance.VERSION if track.words & _VERSION_WORDS else None)
@@ -150,13 +152,13 @@ class Comparison:
             is_timing = is_timed and not draws and _could_be_timings(parting)
             why = Chance.CLOCK if is_timing else Chance.RANDOM
         elif not (why and (parting.could_be_chance or not parting.summaries)):
-            return self.real.append(parting)
+            self.real.append(parting)
+            return
         self.excused.append(Excused(parting, why, why is own or why is not inherited))
         if parting.path == WAY:
             self._out_of_step.setdefault(track.key, parting.since)
         else:
             self._tainted.setdefault(_variable(track, parting.path), self.excused[-1])
-        return None
 
     def _inherited(self, track: Track, path: str = "") -> Chance | None:
         # An object holds what its own methods put into it, under the same name.
@@ -165,7 +167,7 @@ class Comparison:
             source.why
             for (file, scope, name), source in self._tainted.items()
             if name in words and file in ("", track.line.file)
-            if not scope or f"{track.scope}.".startswith(f"{scope}.")
+            if not scope or starts_with(track.scope, scope)
             if not (scope and self._is_set_anew(name, source.parting, track))
         }
         return next((x for x in (Chance.RANDOM, Chance.CLOCK, Chance.VERSION) if x in found), None)
@@ -184,10 +186,10 @@ class Comparison:
         return bool(setters) and not any((each.name, name) in noisy for each in setters)
 
 
-def recalled_tracks(good: Record, bad: Record) -> set[str]:
+def recalled_tracks(good: Recording, bad: Recording) -> set[str]:
     """Return the tracks of calls that differ in number, though their statement went alike."""
 
-    def ending(record: Record, name: str) -> tuple[int, int] | None:
+    def ending(record: Recording, name: str) -> tuple[int, int] | None:
         track = record.tracks.get(name)
         return (track.total, track.checkpoints[track.total].ways) if track else None
 
@@ -237,7 +239,7 @@ def _could_be_timings(parting: Parting) -> bool:
     return not pair or not pair[0].shape or (len(pair[0].shape), pair[0].dtype) == (1, "float64")
 
 
-def _placed_in(record: Record, noisy: Parting) -> Parting | None:
+def _placed_in(record: Recording, noisy: Parting) -> Parting | None:
     """Return noise that was seen in other runs at its place in this one, for the order of time."""
     track = record.tracks.get(noisy.track.name)
     counts = sorted(track.checkpoints) if track else []

@@ -7,6 +7,7 @@ from typing import Any
 
 from repromatrix.results import Outcome
 from repromatrix.search.core.answer import NoAnswer
+from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.diverge.answer import BRANCH, Cause, Difference, Divergence
 from repromatrix.search.diverge.causes import Inside
 from repromatrix.search.diverge.comparison import Chance, Comparison, Excused
@@ -14,13 +15,21 @@ from repromatrix.search.diverge.elements import Elements
 from repromatrix.search.diverge.growth import steps_of
 from repromatrix.search.diverge.locating import Locator
 from repromatrix.search.diverge.partings import WAY, Parting, unshared
-from repromatrix.search.diverge.record import NOT_TAKEN, RAISED, TAKEN, Line, Record
+from repromatrix.search.diverge.recording import NOT_TAKEN, RAISED, TAKEN, Line, Recording
 from repromatrix.search.diverge.sides import Side
 from repromatrix.search.diverge.summaries import gap
 from repromatrix.text import counted, listed, sentence
 
 
-def difference_at(parting: Parting, bad: Record, elements: Elements | None = None) -> Difference:
+def finished(answer: Divergence, sentences: Sequence[str], experiment: Experiment) -> Divergence:
+    """Add the summary, what was run, and why the search ended early if it did."""
+    answer.summary = " ".join(filter(None, [*sentences, experiment.why_ended]))
+    answer.stopped_by, answer.probes = experiment.stopped_by, experiment.probes
+    answer.notes = experiment.with_departures(answer.notes)
+    return answer
+
+
+def difference_at(parting: Parting, bad: Recording, elements: Elements | None = None) -> Difference:
     """Name the line as the bad side has it, which matters between two commits."""
     track = bad.tracks.get(parting.track.name, parting.track)
     within, pair = parting.other.within, parting.summaries
@@ -129,7 +138,7 @@ def about_chance(excused: Sequence[Excused]) -> list[str]:
     return notes
 
 
-def about_gaps(records: Sequence[Record], comparison: Comparison | None = None) -> list[str]:
+def about_gaps(records: Sequence[Recording], comparison: Comparison | None = None) -> list[str]:
     """Say what two runs left uncompared; given their comparison, also what only one side has."""
     tracks = [track for record in records for track in record.tracks.values()]
     partial = (x for x in tracks if any(each.is_partial for each in x.checkpoints.values()))

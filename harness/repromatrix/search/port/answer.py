@@ -8,10 +8,11 @@ from pydantic import Field
 
 from repromatrix.results import Record
 from repromatrix.search.core.answer import Answer, TrialRecord
-from repromatrix.text import counted, listed, one_line
+from repromatrix.search.revive.answer import titled
+from repromatrix.text import counted, listed
 
 
-class Located(Record):
+class _InFile(Record):
     file: str | None
     """Null, like `line`, where it is about no place in the user's files."""
     line: int | None
@@ -26,7 +27,7 @@ class Located(Record):
         return f"{self.file}:{self.line}" if self.line else self.file or ""
 
 
-class Edit(Located):
+class Edit(_InFile):
     because: str
     executed: bool | None
     """Whether the ported command reached it, as it does a requirement. Null if not checked."""
@@ -36,7 +37,7 @@ class Edit(Located):
         return f"{self.place} (not executed)" if self.executed is False else self.place
 
 
-class Left(Located):
+class Left(_InFile):
     why: str
     package: str | None = None
     removed_in: str | None = None
@@ -109,10 +110,7 @@ class Port(Answer):
             "Notes": self.notes,
             "Written": [f"{path} (the {kind})" for kind, path in self.files.items()],
         }
-        lines = [f"{self.summary} ({counted(self.attempts, 'attempt')})"]
-        for title, items in sections.items():
-            if items:
-                lines += ["", f"{title}:", *(f"  {one_line(item, 900)}" for item in items)]
+        lines = [f"{self.summary} ({counted(self.attempts, 'attempt')})", *titled(sections, 900)]
         if self.written:
             lines += ["", "The patch has been applied."]
         elif self.to_apply:

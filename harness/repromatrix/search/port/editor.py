@@ -8,7 +8,7 @@ from repromatrix.resolve.environment import name_of
 from repromatrix.results import Outcome
 from repromatrix.search.core.algorithms import Status, minimize
 from repromatrix.search.core.trial import Trial
-from repromatrix.search.port.code import Code
+from repromatrix.search.port.code.program import Code
 from repromatrix.search.port.failures import (
     failing_places,
     failures_in,
@@ -18,11 +18,11 @@ from repromatrix.search.port.failures import (
 )
 from repromatrix.search.port.members import Members
 from repromatrix.search.port.model import Gap, Review, Rule, Rules, Use
-from repromatrix.search.port.proof import STREAMS
-from repromatrix.search.port.review import Reviewer
+from repromatrix.search.port.proof.runs import STREAMS
+from repromatrix.search.port.review.reviewer import Reviewer
 from repromatrix.search.port.review.rewriting import Form
 from repromatrix.search.port.review.table import rule_for_error
-from repromatrix.search.port.watching import Watcher
+from repromatrix.search.port.watching import UseWatcher
 from repromatrix.search.revive.candidate import Action, Change, Scope
 from repromatrix.search.revive.installing import Installer
 from repromatrix.search.revive.tried import Prepared, Tried
@@ -50,7 +50,7 @@ class Editor:
     ) -> None:
         self.old = old
         self.reviewer = Reviewer(installer.space, installer.experiment)
-        self.watcher = Watcher(installer.space, installer.experiment, code)
+        self.watcher = UseWatcher(installer.space, installer.experiment, code)
         self.members = Members(code, old, self.watcher, self.reviewer)
         self.unsafe: dict[Use, Gap] = {}
         """The uses whose rule was seen to change the results."""
@@ -79,11 +79,8 @@ class Editor:
             self._for_any_default,
         )
         while not self.is_good(run.tried) and run.tried.result.outcome.ran:
-            further = run
-            for step in steps:
-                if further.rules == run.rules:
-                    further = step(run)
-            if further.rules == run.rules:
+            runs = (step(run) for step in steps)
+            if not (further := next((x for x in runs if x.rules != run.rules), None)):
                 break
             run = further
         return run.tried
@@ -117,7 +114,7 @@ class Editor:
     def with_defaults(self, run: EditedRun, helps: Callable[[Tried], bool]) -> EditedRun:
         """Pass as few old defaults as will help. If none does, return the run as it is."""
         defaults = run.review.defaults
-        reached = self.watcher.reached(self.old, list(defaults))
+        reached = self.watcher.executed(self.old, {}, list(defaults))
         changes = {defaults[use].because for use in reached}
         return self._with_fewest(
             run, {k: x for k, x in defaults.items() if x.because in changes}, helps
@@ -178,12 +175,11 @@ class Editor:
         return having(needed) if needed else run
 
     def _with_requirements(self, prepared: Prepared, rules: Iterable[Rule]) -> Prepared:
-        has = prepared.lock.versions if prepared.lock else {}
         wanted = {name_of(text): rule for rule in rules for text in rule.requires}
         changes = [
             Change(Action.ADD, name, "", rule.because, Scope.ALWAYS, is_certain=True)
             for name, rule in wanted.items()
-            if name not in has
+            if name not in prepared.versions
         ]
         return self._installer.lock(prepared.candidate.changed(*changes)) if changes else prepared
 

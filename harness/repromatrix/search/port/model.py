@@ -1,11 +1,11 @@
 """What the parts of `port` hand to each other: a use of a name, and a rule or a gap for it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
-class Call:
+class CallShape:
     positional: int = 0
     """How many arguments come before any `*`."""
     keywords: tuple[str, ...] = ()
@@ -30,7 +30,7 @@ class Use:
     A member is named from its class, as in `pandas.DataFrame.append`, or as `.append` while
     its class is unknown.
     """
-    call: Call | None = field(default=None, compare=False)
+    call: CallShape | None = field(default=None, compare=False)
     is_member: bool = False
     """Whether it is reached through an instance, which is then not among the arguments."""
     is_import: bool = False
@@ -40,6 +40,10 @@ class Use:
     """In a notebook, the number of its cell, from 1."""
     is_module: bool = field(default=False, compare=False)
     """Whether the whole name must be a module: `import a.b`, as against `from a import b`."""
+
+    @property
+    def place(self) -> tuple[str, int, int]:
+        return self.file, self.line, self.column
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,12 @@ class Rule:
     def is_rename(self) -> bool:
         """Whether the new name can stand for the old one wherever that goes."""
         return self.new is not None and self.template is None and not self.changes_arguments
+
+    @property
+    def member_edit(self) -> "Rule":
+        """What it does to a member, which is equal for two classes that need the same edit."""
+        new = self.new and self.new.rpartition(".")[2]
+        return replace(self, old="", because="", new=new, requires=(), modules=None)
 
 
 Rules = Mapping[Use, Rule]

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from repromatrix.search.core.answer import NoAnswer
-from repromatrix.search.port.code import Code
+from repromatrix.search.port.code.program import Code
 from repromatrix.search.port.editor import EditedRun, Editor, fewest
 from repromatrix.search.port.files import users_code
 from repromatrix.search.port.model import Gap, Rules, Use
 from repromatrix.search.port.needs import declare, holder_of
 from repromatrix.search.port.patch import Patch
-from repromatrix.search.port.proof import Comparison, Proof
-from repromatrix.search.port.requirements import Loosened
+from repromatrix.search.port.proof.comparison import ProofResult
+from repromatrix.search.port.proof.runs import Proof
+from repromatrix.search.port.requirements.loosening import Loosened
 from repromatrix.search.revive.evidence import RepositoryEvidence
 from repromatrix.search.revive.goal import Goal
 from repromatrix.search.revive.installing import Installer
@@ -35,8 +35,8 @@ class Porting:
         self.revival = Search(installer)
         self.editor: Editor | None = None
         self.advance: Advance | None = None
-        self.loosened: Loosened | None = None
-        self.comparison: Comparison | None = None
+        self.loosened = Loosened()
+        self.comparison: ProofResult | None = None
         self.executed: set[Use] | None = None
         self._installer = installer
         self._final: EditedRun | None = None
@@ -51,14 +51,14 @@ class Porting:
     @property
     def patch(self) -> Patch:
         folder, after = self.evidence.folder, self.best.files if self.best else {}
-        declared = self.loosened.before if self.loosened else {}
-        return Patch(folder, {**declared, **self.sources}, after)
+        return Patch(folder, {**self.loosened.before, **self.sources}, after)
 
     def run(self, goal: Goal) -> None:
         experiment = self.experiment
         experiment.expects_noise = True  # a flaky run is one that does not pass
         with experiment.running():
-            old = self._start()
+            if not (old := self._start()):
+                return
             self.editor = editor = Editor(self._installer, self.code, self.sources, old)
             proof = Proof(self._installer.space, experiment, old)
             run = self._go(goal, editor, proof)
@@ -66,14 +66,14 @@ class Porting:
                 run = self._go(goal, editor, proof)
             self._final = run = self._with_requirements(run, editor)
             if run.rules:
-                self.executed = editor.watcher.executed(run.tried, run.rules)
+                self.executed = editor.watcher.executed(run.tried, run.rules, list(run.rules))
             if self.advance and not (self.advance.has_arrived or run.files or _has_moved(run, old)):
                 return  # the old run would only be compared with itself
             experiment.say("comparing the results with the old ones")
             for comparison in proof.comparisons(run.tried):
                 self.comparison = comparison  # the budget may end the search for a better one
 
-    def _start(self) -> Tried:
+    def _start(self) -> Tried | None:
         """Return a run of the unedited program that passes, or else one in which some tests do."""
         search = self.revival
         self.experiment.say("looking for an environment in which it runs as it is")
@@ -84,9 +84,7 @@ class Porting:
 
         search.find(starts(self.evidence), may_go_blind=True, is_enough=nearly_passes)
         search.supply_skipped()
-        if found := search.passed or search.most_tests:
-            return found
-        raise NoAnswer("")
+        return search.passed or search.most_tests
 
     def _go(self, goal: Goal, editor: Editor, proof: Proof) -> EditedRun:
         self._final = None

@@ -79,7 +79,7 @@ class Uncapping:
             problem = together.resolution.problem
             if route.fixed.intersection(problem.packages):
                 return
-            if not self._drop(problem, name):
+            if not self._drop(problem):
                 break
         others = [x for x in problem.packages if x in has and x != name]
         depended_on = problem.depended_on if isinstance(problem, Conflict) else (name,)
@@ -96,15 +96,17 @@ class Uncapping:
         else:
             self.caps.append(Cap(name, name, wanted, together))
 
-    def _drop(self, problem: Problem, name: str) -> bool:
+    def _drop(self, problem: Problem) -> bool:
         """Drop a declared package that is party to a conflict, if the program can do without."""
         candidate, has = self.prepared.candidate, versions_in(self.prepared)
         important = self.route.important(has)
         held_back = [x for x in problem.packages if x in important]
         idle = (x for x in problem.packages if x in candidate.declared.names and x not in important)
-        for each in idle if self.may_drop and held_back else ():
+        if not (self.may_drop and held_back):
+            return False
+        for each in idle:
             because = f"nothing imports it, and it holds {held_back[0]} back"
-            change = Change(Action.DROP, each, "", because, Scope.ALWAYS, True)
+            change = Change(Action.DROP, each, "", because, Scope.ALWAYS, is_certain=True)
             without = self.route.as_it_is(candidate.changed(change))
             if without.lock and each not in without.lock.versions:
                 self.prepared = without
@@ -119,4 +121,4 @@ def _after_its_day(prepared: Prepared) -> set[str]:
 
 def _at_least(name: str, version: Version) -> Change:
     because = "the resolver would take an older release"
-    return Change(Action.BOUND, name, f">={version}", because, Scope.DATE, True)
+    return Change(Action.BOUND, name, f">={version}", because, Scope.DATE, is_certain=True)

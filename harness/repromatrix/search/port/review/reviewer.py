@@ -9,11 +9,12 @@ from typing import TypeVar
 from repromatrix.diagnosis.distributions import STANDARD_LIBRARY, holder_among
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
-from repromatrix.search.port.mining import Miner
+from repromatrix.search.names.dotted import prefixes
+from repromatrix.search.port.mining.miner import Miner
 from repromatrix.search.port.model import Gap, Review, Rule, Use
-from repromatrix.search.port.review.environment import Environment, Pending, prefixes
+from repromatrix.search.port.review.inspector import Inspector, Pending
 from repromatrix.search.port.review.rewriting import Form, names_in
-from repromatrix.search.port.review.upgrade import Upgrade
+from repromatrix.search.port.review.upgrade import Upgrader
 from repromatrix.search.revive.tried import Prepared
 from repromatrix.study.axes import CPU, CUDA, PYTHON
 from repromatrix.study.cells import Cell
@@ -30,15 +31,8 @@ class Reviewer:
         self._space = space
         self._experiment = experiment
         self._removal = cache(Miner(space.sources, experiment.say).removal)
-        self._environments: dict[object, Environment] = {}
-        self._releases: dict[tuple[str, str], Environment | None] = {}
-
-    def review(self, uses: Sequence[Use], old: Prepared, new: Prepared) -> Review:
-        return self._review(uses, old, new, has_failed=False)
-
-    def review_members(self, uses: Sequence[Use], old: Prepared, new: Prepared) -> Review:
-        """Review members at which a run has failed, also those that the class still has."""
-        return self._review(uses, old, new, has_failed=True)
+        self._environments: dict[object, Inspector] = {}
+        self._releases: dict[tuple[str, str], Inspector | None] = {}
 
     def usable_in(self, rules: Mapping[Use, Rule], where: Prepared) -> dict[Use, Rule]:
         """Return the rules whose new form exists in an environment."""
@@ -60,11 +54,12 @@ class Reviewer:
         found = self._for_each(list(rules), is_usable)
         return {use: rule for use, rule in rules.items() if found[use]}
 
-    def _review(
-        self, uses: Sequence[Use], old: Prepared, new: Prepared, *, has_failed: bool
+    def review(
+        self, uses: Sequence[Use], old: Prepared, new: Prepared, *, has_failed: bool = False
     ) -> Review:
+        """With `has_failed`, also review members that their class still has."""
         ends = self._environment(old), self._environment(new)
-        upgrade = Upgrade(*ends, self._removal, partial(self._release, old), has_failed)
+        upgrade = Upgrader(*ends, self._removal, partial(self._release, old), has_failed)
         uses = [x for x in uses if not x.is_guarded and _is_of_a_library(x, old)]
         outcomes = self._for_each(uses, upgrade.outcome)
         forms = {use: x for use, x in outcomes.items() if isinstance(x, Form)}
@@ -86,14 +81,13 @@ class Reviewer:
             for each in filter(None, (*self._environments.values(), *self._releases.values())):
                 each.catch_up()
 
-    def _environment(self, prepared: Prepared) -> Environment:
+    def _environment(self, prepared: Prepared) -> Inspector:
         if prepared.identity not in self._environments:
-            versions = prepared.lock.versions if prepared.lock else {}
-            found = Environment(prepared.job, versions, self._space.plan_job, self._experiment)
+            found = Inspector(prepared.job, prepared.versions, self._space, self._experiment)
             self._environments[prepared.identity] = found
         return self._environments[prepared.identity]
 
-    def _release(self, old: Prepared, package: str, version: str) -> Environment | None:
+    def _release(self, old: Prepared, package: str, version: str) -> Inspector | None:
         """Return one release alone, with the dependencies of its day."""
         if version == self._environment(old).versions.get(package):
             return None
@@ -109,15 +103,15 @@ class Reviewer:
             if python := next(self._space.pythons_for([job], among, near=near), None):
                 self._experiment.say(f"  checking replacements in {package} {version}")
                 job = replace(job, cell=job.cell | {PYTHON: python})
-                found = Environment(job, {package: version}, self._space.plan_job, self._experiment)
+                found = Inspector(job, {package: version}, self._space, self._experiment)
             self._releases[package, version] = found
         return self._releases.get((package, version))
 
 
 def _is_of_a_library(use: Use, old: Prepared) -> bool:
     """Tell whether a name may be imported. The user's project may be installed too."""
-    top, installed = use.name.partition(".")[0], old.lock.versions if old.lock else {}
-    is_known = top in STANDARD_LIBRARY or holder_among(top, installed)
+    top = use.name.partition(".")[0]
+    is_known = top in STANDARD_LIBRARY or holder_among(top, old.versions)
     return bool(is_known or (top and not old.candidate.evidence.modules.homes(top)))
 
 

@@ -1,7 +1,7 @@
 """Put questions to a real environment, many in each run."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,10 +9,11 @@ from packaging.utils import canonicalize_name
 
 from repromatrix.diagnosis import distributions
 from repromatrix.guest import GUEST
-from repromatrix.runner.plan import Plan
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.questions import ask
-from repromatrix.search.port.review.signatures import Parameter, Signature
+from repromatrix.search.core.space import SearchSpace
+from repromatrix.search.names.dotted import prefixes
+from repromatrix.search.port.review.signatures import Parameter, Parameters
 from repromatrix.study.axes import PYTHON
 from repromatrix.study.job import Job
 
@@ -20,7 +21,7 @@ NAMES, CALLS = "describe_names.py", "try_calls.py"
 
 
 class Pending(Exception):
-    """An answer needs a run. Whoever asked starts again after `Environment.catch_up`."""
+    """An answer needs a run. Whoever asked starts again after `Inspector.catch_up`."""
 
 
 @dataclass(frozen=True)
@@ -48,30 +49,21 @@ class Facts:
     def __bool__(self) -> bool:
         return self.state == "found"
 
-    def signature(self, *, is_member: bool = False) -> Signature | None:
+    def signature(self, *, is_member: bool = False) -> Parameters | None:
         if self.parameters is None:
             return None
         parameters = [Parameter(**each) for each in self.parameters]
         is_bound = is_member and self.takes_self and parameters and parameters[0].is_positional
-        return Signature(tuple(parameters[1:] if is_bound else parameters), tuple(self.tolerated))
+        return Parameters(tuple(parameters[1:] if is_bound else parameters), tuple(self.tolerated))
 
 
-def prefixes(name: str) -> list[str]:
-    parts = name.split(".")
-    return [".".join(parts[: n + 1]) for n in range(len(parts))]
-
-
-class Environment:
+class Inspector:
     def __init__(
-        self,
-        job: Job,
-        versions: Mapping[str, str],
-        plan: Callable[[Job], Plan],
-        experiment: Experiment,
+        self, job: Job, versions: Mapping[str, str], space: SearchSpace, experiment: Experiment
     ) -> None:
         self.versions = {**versions, PYTHON: job.cell.python}
         self._job = job
-        self._plan = plan
+        self._plan = space.plan_job
         self._experiment = experiment
         self._answers: dict[str, Any] = {}
         self._wanted: dict[str, set[str]] = defaultdict(set)
