@@ -54,7 +54,11 @@ def explain(
     """Find the failures in a log, and say what causes them."""
     limits = Budget.of_flags(max_attempts, budget, only_with=None if check else "--check")
     text = _read(log)
-    entries = _entries_of(study) if study else ()
+    entries: tuple[Entry, ...] = ()
+    if study:
+        from repromatrix.study.load import load_study  # slow to import, and seldom needed
+
+        entries = load_study(study).diagnoses
     published = Published(cache(_release_dates), is_checked=check)
     explained = explain_text(text, entries, published)
     if not json:  # at once, since a check takes a while
@@ -133,13 +137,6 @@ def _release_dates(package: str) -> ReleaseDates:
         return release_dates(package, settings_with_cache())
     except (HostError, InputError, OSError):
         return {}
-
-
-def _entries_of(study: Path) -> tuple[Entry, ...]:
-    # The study's schema is slow to import, and most logs come with no study.
-    from repromatrix.study.load import load_study
-
-    return load_study(study).diagnoses
 
 
 def _read(name: str) -> str:

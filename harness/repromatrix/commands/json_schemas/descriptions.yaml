@@ -218,9 +218,7 @@ Reduction:
   good: The side on which the script must pass, if one was given.
   bad: The side on which it must fail.
 Revival:
-  format: The version of this document's format.
   revived: Whether the command passed in some environment.
-  summary: The answer, in sentences.
   python: The Python of the environment that passed or, without one, of the environment that got furthest.
   as_of: The date as of which that environment's packages were chosen.
   packages: The version of each of its packages.
@@ -233,8 +231,6 @@ Departure:
   change: What was changed.
   because: Why that was needed.
 Port:
-  format: The version of this document's format.
-  summary: The answer, in sentences.
   notes: Remarks about the search.
   as_of: The date as of which that environment's packages were chosen.
   packages: The version of each of its packages.

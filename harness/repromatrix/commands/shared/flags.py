@@ -81,6 +81,11 @@ _FLAGS = {
     "skip_gpu_check": _switch("--skip-gpu-check", "Try CUDA cells that this host seems unfit for."),
     "executor": _choice(EXECUTORS, "Where attempts run."),
 }
+# typer takes None, and no tuple, for a repeatable flag that is not given.
+_DEFAULTS = {
+    each.name: None if each.default == () else each.default
+    for each in (*fields(Selection), *fields(Execution))
+}
 
 
 def shared_flags(
@@ -96,16 +101,13 @@ def shared_flags(
     positional = Annotated[list[str] | None, typer.Argument(metavar=words[0], help=words[1])]
 
     def decorate(command: Callable[..., None]) -> Any:
-        defaults = {
-            each.name: each.default for kind in (Selection, Execution) for each in fields(kind)
-        }
         keyword = inspect.Parameter.KEYWORD_ONLY
         own = [*further, *list(inspect.signature(command).parameters.values())[2:]]
         parameters = [
             inspect.Parameter("words", keyword, default=None, annotation=positional),
             *(each.replace(kind=keyword) for each in own if each.kind is not each.VAR_KEYWORD),
             *(
-                inspect.Parameter(name, keyword, default=_default(defaults[name]), annotation=flag)
+                inspect.Parameter(name, keyword, default=_DEFAULTS[name], annotation=flag)
                 for name, flag in _FLAGS.items()
                 if name not in without
             ),
@@ -125,10 +127,6 @@ def shared_flags(
         return with_flags
 
     return decorate
-
-
-def _default(value: Any) -> Any:
-    return None if value == () else value
 
 
 def _split(words: list[str]) -> dict[str, Any]:

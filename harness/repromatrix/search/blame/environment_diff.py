@@ -145,9 +145,6 @@ class EnvironmentDiff:
         by_url = (name_of(x) for x in (*spec.requires, *spec.no_deps) if parse(x).url)
         return package in by_url or (package, self.bad_version(package)) in self.addresses
 
-    def is_tool(self, change: str) -> bool:
-        return change in self._tools
-
     def _is_package_of_both(self, name: str) -> bool:
         is_listed = any(name == each for each, _ in self.addresses)
         is_package = kind_of(name) is PACKAGE_KIND and not is_listed

@@ -6,7 +6,7 @@ from datetime import date
 
 from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.problems import Conflict
-from repromatrix.search.blame.environment_diff import EnvironmentDiff
+from repromatrix.search.blame.environment_diff import TOOL, EnvironmentDiff
 from repromatrix.search.core.algorithms import Status
 from repromatrix.search.core.criteria import Criterion
 from repromatrix.search.core.experiment import Experiment
@@ -34,11 +34,9 @@ class Mixes:
 
         def day(change: str) -> date:
             version = self.diff.changed[change][1]
-            is_release = (
-                version and kind_of(change) is PACKAGE_KIND and not self.diff.is_tool(change)
-            )
-            index = self.space.sources.index
-            return (version and is_release and release_day(index, change, version)) or date.max
+            if not version or kind_of(change) is not PACKAGE_KIND or change.startswith(TOOL):
+                return date.max
+            return release_day(self.space.sources.index, change, version) or date.max
 
         return sorted(self.diff.changes, key=day)
 
@@ -93,7 +91,6 @@ class Mixes:
         (conflict,) = self.experiment.conflicts([self.trial(applied, at).plan])
         if conflict is None:
             return None
-
         problem, changes = conflict.problem, set(self.diff.changes)
         if isinstance(problem, Conflict):
             self.dependencies.update(map(self.diff.moves_with, problem.depended_on))

@@ -99,7 +99,8 @@ class Environments:
 
     def pythons_of(self, dependency: Dependency) -> tuple[str, ...]:
         """Return the Pythons on which a dependency's marker holds."""
-        return tuple(x for x in self.pythons if applying_to(target(x), [dependency.requirement]))
+        lines = [dependency.requirement]
+        return tuple(x for x in self.pythons if applying_to(Target.on_host(x), lines))
 
     def releases(self, name: str) -> Releases:
         listed = self.space.sources.index.releases(name, fresh=True)
@@ -107,8 +108,8 @@ class Environments:
 
     def can_install(self, pins: Pins) -> list[str]:
         """Return the Pythons on which none of these releases needs a long build."""
-        releases = [self.space.sources.index.releases(k).get(x) for k, x in pins.items()]
-        return [x for x in self.pythons if all(is_usable(r, target(x)) for r in releases if r)]
+        found = [self.space.sources.index.releases(k).get(x) for k, x in pins.items()]
+        return [x for x in self.pythons if all(is_usable(r, Target.on_host(x)) for r in found if r)]
 
     def day_of(self, pins: Pins) -> date | None:
         """Return the day a week after the newest of some releases, as a cell of a matrix has it."""
@@ -239,7 +240,3 @@ class Environments:
         # An absent test may just have another id, as when a version is among its parameters.
         absent = "passed" if list(result.tests.values()).count("passed") >= len(passed) else None
         return [test for test in passed if result.tests.get(test, absent) != "passed"]
-
-
-def target(python: str) -> Target:
-    return Target.on_host(python)

@@ -8,6 +8,7 @@ from packaging.version import Version
 from repromatrix.errors import InputError
 from repromatrix.frameworks import leader_of
 from repromatrix.resolve.environment import name_of, parse
+from repromatrix.resolve.target import Target
 from repromatrix.search.blame.answer import RootCause, further, numbered_culprits
 from repromatrix.search.blame.causes import find_causes
 from repromatrix.search.blame.environment_diff import EnvironmentDiff
@@ -20,7 +21,7 @@ from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.floors.answer import Floor, Floors, FloorVerdict
 from repromatrix.search.floors.declared import Dependency
 from repromatrix.search.floors.descent import Descent, how_it_went
-from repromatrix.search.floors.environments import Environments, Pins, Probe, target
+from repromatrix.search.floors.environments import Environments, Pins, Probe
 from repromatrix.search.floors.start import find_start
 from repromatrix.search.floors.together import Clash, at_once, find_clash, raised_out_of
 from repromatrix.text import counted, listed, sentence
@@ -39,7 +40,7 @@ def find_floors(
     needed = space.repro.environment.requires_python
     pythons = list(dict.fromkeys(cell.python for cell in space.cells))
     if space.python_is_free:
-        pythons = [x for x in space.chooser.pythons if target(x).meets(needed)]
+        pythons = [x for x in space.chooser.pythons if Target.on_host(x).meets(needed)]
     if not pythons:
         raise InputError(
             f"this host can get no Python that meets the project's {needed}. "
