@@ -99,6 +99,8 @@ class Framework:
     `device(initialize)` and `self_test()`, and imports the framework only in the last."""
     recording: Path | None = None
     """The file that tells `guest/recorder/` how to read its arrays, and to stop its compiler."""
+    carving: Path | None = None
+    """The file that tells `guest/carver/` how to write its values, and what transforms a call."""
     preflight: Path | None = None
     """The file that checks its CUDA stack with no GPU, also inside a cell. It defines
     `has_gpu_build(checker)` and `check(checker)`; `guest/preflight.py` has the checker."""

@@ -24,6 +24,7 @@ class Jax(Framework):
     gpu_requirement = "jax[cuda12]"
     guest = Path(__file__).with_name("guest.py")
     recording = Path(__file__).with_name("recording.py")
+    carving = Path(__file__).with_name("carving.py")
     preflight = Path(__file__).with_name("preflight.py")
     options = Path(__file__).with_name("options.py")
     startup_error = r"Unable to initialize backend '(cuda|gpu)'|Unknown backend:? '?(cuda|gpu)"

@@ -131,8 +131,7 @@ def _watch(problem: Problem, side: SideName, request: dict[str, Any]) -> Any:
     """Return the report, or None if the run was cut short."""
     guests = {path.stem: path for path in Path(carver.__file__).parent.glob("*.py")}
     frameworks = frameworks_among(problem.kept_packages)
-    hooks = {each.name: each.guest.with_name("carving.py") for each in frameworks}
-    hooks = {name: path for name, path in hooks.items() if path.exists()}
+    hooks = {each.name: each.carving for each in frameworks if each.carving}
     files = {f"{_PACKAGE}/{name}.py": x.read_text("utf-8") for name, x in (guests | hooks).items()}
     kept = sorted({*allowed_packages(problem), _PACKAGE})
     request = {**request, "kept": kept, "hooks": list(hooks), "mark": _MARK, "program": _PROGRAM}
