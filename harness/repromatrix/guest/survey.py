@@ -74,6 +74,8 @@ def note_main() -> None:
 
 def pytest_runtest_setup(item: Any) -> None:
     """Note how to call a test without pytest."""
+    import inspect  # pytest has, and other programs must not find it imported
+
     if not hasattr(item, "_fixtureinfo") or not getattr(item, "module", None):
         return
     given = getattr(getattr(item, "callspec", None), "params", {})
@@ -82,10 +84,12 @@ def pytest_runtest_setup(item: Any) -> None:
             "module": each.func.__module__,
             "path": each.func.__qualname__,
             "args": each.argnames,
+            "yields": inspect.isgeneratorfunction(each.func),
         }
         for name, (*_, each) in item._fixtureinfo.name2fixturedefs.items()
     }
     owner = f"{item.cls.__qualname__}." if item.cls else ""
+    setup = getattr(item.cls, "setup_method", None)
     note(
         "test",
         id=item.nodeid,
@@ -94,6 +98,7 @@ def pytest_runtest_setup(item: Any) -> None:
         args=item._fixtureinfo.argnames,
         wanted=item._fixtureinfo.initialnames,
         fixtures=fixtures,
+        setup_parameters=len(inspect.signature(setup).parameters) if setup else 0,
         values={name: repr(value) for name, value in given.items()},
         is_unittest=hasattr(item.cls, "debug") and hasattr(item.cls, "setUp"),
     )

@@ -15,6 +15,7 @@ import pytest
 from repromatrix.search.reduce import passes
 from repromatrix.search.reduce.passes import dropping, simplifying
 from repromatrix.search.reduce.passes.guarded import Guarded
+from repromatrix.search.reduce.passes.layout import text_of
 from repromatrix.search.reduce.passes.sweeps import Draft
 from repromatrix.search.reduce.problem import MAIN, Ran
 
@@ -366,3 +367,27 @@ def test_the_columns_of_a_table_are_shortened_together():
     )
     Draft(problem, MAIN, set()).sweep(simplifying.tables, in_runs=False)
     assert 'zip([","], [0], strict=True)' in problem.best[MAIN]
+
+
+def test_a_generator_that_is_entered_becomes_the_with_that_it_holds():
+    text = reduced("""
+        import contextlib, lib
+        class Test:
+            @contextlib.contextmanager
+            def stream(self, text):
+                with io.StringIO(text) as file:
+                    yield file
+        import io
+        self = Test()
+        with self.stream(text="1,5") as stream:
+            lib.parse(stream.read())
+    """)
+    assert text == (
+        'import lib\nimport io\n\nwith io.StringIO("1,5") as file:\n    lib.parse(file.read())\n'
+    )
+
+
+def test_no_candidate_repeats_an_import_unless_the_name_was_bound_again():
+    text = "import a\nimport a.b\nfrom c import d, e\ne = 1\nimport a\nfrom c import d, e"
+    kept = "import a\nimport a.b\nfrom c import d, e\n\ne = 1\n\nfrom c import e\n"
+    assert text_of(ast.parse(text)) == kept

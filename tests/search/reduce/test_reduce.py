@@ -4,12 +4,16 @@ import json
 import os
 import socket
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import repromatrix
+from repromatrix.results import Failure
+from repromatrix.search.bisect.issue import as_issue
 from repromatrix.search.reduce import search
+from repromatrix.search.reduce.answer import Reduction
 from repromatrix.search.reduce.problem import MAIN
 from repromatrix.search.reduce.start import _without_magics
 from rigs.index import buildable_files
@@ -144,7 +148,40 @@ def test_the_comments_credit_a_checkout_and_hold_nothing_private(user, passes, m
 def test_a_smaller_program_wins_though_it_is_laid_out_in_more_lines(user, passes):
     user.write("r.py", "import lib; print(1234); lib.f([])")
     passes(lambda problem: accepts(problem, "import lib\nlib.f([])"))
-    assert "print" not in reduced(good=None).script
+    answer = reduced(good=None)
+    assert "print" not in answer.script
+    assert answer.summary.startswith("Reduced from 31 characters to 18.")
+
+
+def test_what_is_no_shorter_is_not_called_reduced(user, passes):
+    passes(lambda problem: accepts(problem, "import lib\n" + "print()\n" * 9 + "lib.f([])"))
+    user.write("r.py", "import lib\nlib.f([])")
+    assert reduced(good=None).summary.startswith("Nothing could be cut from its 2 lines.")
+
+    user.write("r.py", "import lib, mine\nprint()\nlib.f([])")
+    user.write("mine.py", "x = 1")
+    passes(lambda p: p.consider([{**p.best, MAIN: "import lib, mine\nlib.f([])"}]))
+    answer = repromatrix.reduce("r.py", bad="lib=2.0", backend="venv")
+    assert answer.summary.startswith("Nothing was reduced")
+    assert (answer.reduced, answer.exit_code, answer.script) == (False, 1, "")
+
+
+def test_doing_without_a_package_is_worth_some_lines_but_not_any_number(user, passes, index):
+    index.add("helper", "1.0", code="from lib import f")
+    user.write("r.py", "import helper\nprint()\nhelper.f([])")
+
+    def copy(lines, problem):
+        assert accepts(problem, "import helper\nhelper.f([])")
+        assert accepts(problem, "import lib\n" + "print()\n" * lines + "lib.f([])")
+        problem.credit("helper")
+
+    passes(partial(copy, 5))
+    answer = reduced(requires=["helper"], good=None)
+    assert answer.summary.startswith("Reduced from 3 lines and helper to 7 lines alone.")
+    assert (answer.requires, answer.inlined) == (["lib==2.0"], ["helper 1.0"])
+    passes(partial(copy, 500))
+    answer = reduced(requires=["helper"], good=None)
+    assert (answer.lines, answer.inlined) == (2, [])
 
 
 def test_a_budget_that_gains_nothing_says_so_and_writes_nothing(user):
@@ -217,6 +254,25 @@ def test_data_stays_at_hand_and_is_named_while_it_is_needed(user, passes):
     assert seen[0].has_passed and Path("data/items.json").read_text() == "[1, 2]"
 
 
+def test_a_stopped_reduction_names_no_data_that_it_does_without(user, passes):
+    user.write("tools/size.txt", "3")
+    user.write("tools/sizes.py", "SIZE = open('tools/size.txt').read()")
+    user.write("r.py", "import lib, tools.sizes\nlib.f(tools.sizes.SIZE)")
+    passes(lambda p: [accepts(p, f"import lib\nlib.f([{n}])") for n in range(99)])
+    answer = reduced(max_attempts=14)
+    assert (answer.stopped_by, answer.needs_files) == ("budget", [])
+
+    def interrupted(problem):
+        accepts(problem, "import lib\nlib.f([])")
+        raise KeyboardInterrupt
+
+    passes(interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        repromatrix.reduce("r.py", out="reports", **SIDES)
+    header = "# It may need this data beside it: tools/size.txt\n"
+    assert header in Path("reports/reduce-r.py").read_text()
+
+
 def test_the_header_has_a_package_that_a_library_needs_and_does_not_declare(user, passes, index):
     index.add("sloppy", "1.0", code="import unsaid\ntry: import optional\nexcept ImportError: pass")
     for name in ("unsaid", "optional"):
@@ -227,9 +283,9 @@ def test_the_header_has_a_package_that_a_library_needs_and_does_not_declare(user
     answer = reduced(requires=["sloppy", "unsaid", "optional"], as_of="today", **sides)
     assert answer.requires == ["lib==2.0", "sloppy==1.0", "unsaid==1.0"]
 
-    # A search that is stopped has not found out, and so must pin all that was imported.
+    user.write("r.py", "import sloppy, lib\nprint()\nlib.f([])")
     passes(lambda p: [accepts(p, f"import sloppy, lib\nlib.f([{n}])") for n in range(99)])
-    answer = reduced(requires=["sloppy", "unsaid"], as_of="today", max_attempts=12)
+    answer = reduced(requires=["sloppy", "unsaid"], as_of="today", max_attempts=14)
     assert (answer.stopped_by, "unsaid==1.0" in answer.requires) == ("budget", True)
 
 
@@ -261,7 +317,7 @@ def test_a_failing_unittest_of_an_installed_project_is_called_directly(user, pas
             [sorted(problem.best), accepts(problem, "import app;app.take([])")]
         )
     )
-    reduced("matrix.yaml")
+    repromatrix.reduce("matrix.yaml", **SIDES)
     assert seen == [[MAIN, "app/__init__.py", "test_app.py"], False]
 
 
@@ -291,7 +347,7 @@ def test_an_import_that_starts_a_thread_is_left_to_each_candidate(user, passes, 
 
 def test_a_stopped_reduction_leaves_its_best_and_claims_only_what_ran(user, passes):
     header = '# /// script\n# dependencies = ["lib"]\n# ///\n'
-    user.write("r.py", f"{header}import lib, mine\nprint(1)\nlib.f(mine.X)")
+    user.write("r.py", f"{header}import lib, mine\n" + "print(1)\n" * 60 + "lib.f(mine.X)")
     Path("mine.py").write_bytes(b"# coding: latin-1\nX = '\xe9'\nassert len(X) == 1")
 
     def for_ever(problem):
@@ -301,7 +357,8 @@ def test_a_stopped_reduction_leaves_its_best_and_claims_only_what_ran(user, pass
 
     passes(for_ever)
     answer = reduced(max_attempts=14)
-    assert (answer.stopped_by, answer.attempts, "FILES = " in answer.script) == ("budget", 14, True)
+    assert (answer.stopped_by, "FILES = " in answer.script) == ("budget", True)
+    assert 10 <= answer.attempts <= 14
 
     assert answer.script.count("/// script") == 1
 
@@ -424,6 +481,20 @@ def test_bisect_goes_on_to_the_text_of_one_issue(user, passes):
     assert str(user.folder) not in text
 
 
+def test_an_issue_gives_the_programs_own_failure_and_keeps_code_as_code():
+    reduction = Reduction(
+        repro="r",
+        failure="AssertionError: expected a == b",
+        failure_before=Failure(type="AssertionError", message="assert 1 == 2\n +  where 1 = f()"),
+        stopped_by="budget",
+    )
+    entry = "``a_*`` and :func:`~b.c` are <gone>. :issue:`150` `"
+    text = as_issue("since lib 2.0", "", [("Changelog", entry), ("Probes", "3 run")], reduction)
+    assert text.startswith("# AssertionError: assert 1 == 2, since lib 2.0\n")
+    assert "where 1 = f()" in text and "expected a == b" in text and "out of its budget" in text
+    assert text.endswith("- **Changelog:** `a_*` and `b.c` are &lt;gone&gt;. issue 150 \\`\n")
+
+
 @pytest.mark.heavy
 @pytest.mark.registry
 def test_the_passes_and_their_guests_work_on_the_oldest_python(user, backend, monkeypatch):
@@ -436,28 +507,31 @@ def test_the_passes_and_their_guests_work_on_the_oldest_python(user, backend, mo
 
 @pytest.mark.heavy
 @pytest.mark.registry
-def test_a_failing_test_of_pytest_is_called_with_its_fixtures(user, passes, monkeypatch):
+def test_a_failing_test_of_pytest_is_called_with_its_fixtures(user, monkeypatch):
     monkeypatch.delenv("REPROMATRIX_INDEX")
     conftest = """
-        import pytest
+        import contextlib, os, pytest
         @pytest.fixture(params=[2])
         def size(request, tmp_path):
-            yield request.param + len(list(tmp_path.iterdir()))
+            with contextlib.chdir(tmp_path):
+                yield request.param + len(os.listdir())
     """
     test = """
         import os, pytest
         class TestIt:
+            def setup_method(self, method):
+                self.times = 1
             @pytest.mark.parametrize("word", ["a", "b"])
             def test_it(self, word, size):
-                assert word * size != os.environ["WORD"]
+                assert word * size * self.times != os.environ["WORD"]
     """
     user.write("tests/conftest.py", conftest)
     user.write("tests/test_it.py", test)
-    passes(lambda problem: None)
     sides = {"good": "env:WORD=c", "bad": "env:WORD=bb"}
     user.study(command="pytest tests")
     answer = reduced("matrix.yaml", **sides)
     assert "#   WORD=bb uv run reduce-r.py" in answer.script
+    assert "yield" not in answer.script and answer.needs_files == []
 
 
 def test_a_forgotten_package_is_no_failure_to_reduce(user, index):

@@ -2,7 +2,7 @@
 
 from pydantic import ConfigDict, Field
 
-from repromatrix.results import Hardware
+from repromatrix.results import Failure, Hardware
 from repromatrix.search.core.answer import Answer, TrialRecord
 from repromatrix.text import one_line
 
@@ -18,11 +18,13 @@ class Reduction(Answer):
     """Whether new, ordinary attempts showed that `script` fails on the bad side as the program
     did, and passes on the good."""
     script: str = ""
-    """The shortest file so far, with its header. Empty if it was stopped before any gain."""
+    """The shortest file so far, with its header. Empty if nothing was reduced."""
     file: str | None = None
     """Where it was written."""
     failure: str | None = None
     """How it fails on the bad side."""
+    failure_before: Failure | None = None
+    """How the program itself failed there."""
     host: Hardware | None = None
     """The machine on which it was confirmed."""
     requires: list[str] = Field(default_factory=list)
@@ -32,7 +34,7 @@ class Reduction(Answer):
     inlined: list[str] = Field(default_factory=list)
     """The packages whose code was copied into it, each with its version, and any checkout."""
     needs_files: list[str] = Field(default_factory=list)
-    """The data that it needs. Where the search was stopped, all that the program used."""
+    """The data that it needs. After Ctrl-C, every file that the program read."""
     lines_before: int = 0
     """The lines of your own files that the run imported."""
     lines: int = 0

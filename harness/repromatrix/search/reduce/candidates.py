@@ -17,13 +17,21 @@ from repromatrix.runner.attempts import Attempts
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.reduce.problem import MAIN, Files, Ran, SideName
 from repromatrix.search.reduce.sameness import Sameness, kept_modules, with_named_assert
-from repromatrix.search.reduce.script import as_one_file, count_lines, imported_names, modules_of
+from repromatrix.search.reduce.script import (
+    as_one_file,
+    count_lines,
+    imported_names,
+    modules_of,
+    size_of,
+)
 from repromatrix.search.reduce.workshop import Ending, Order, Workshop
 
 Imports = tuple[str, ...] | None
 _SLOWER, _SPARE_SECONDS = 4, 3
 _PATIENCE = 10
 """How much longer a program may take that a pass has filled with its own probes."""
+_DEPENDENCY_SIZE = 2000
+"""How many characters a program may grow by to do without a package. That is about 60 lines."""
 
 
 class Candidates:
@@ -39,10 +47,13 @@ class Candidates:
         self.history = [first]
         self.kept_packages: frozenset[str] = frozenset()
         self.has_good_side = "good" in workshops
-        self.credited: set[str] = set()
+        self._credits: dict[str, int] = {}
+        """For each copied module, the place in the history of the first program that has it."""
         self.sameness: Sameness | None = None
-        self.needless_data: Sequence[str] = ()
-        self._needless_modules: Sequence[str] = ()
+        self.needless_data: list[str] = []
+        self.knows_its_data = False
+        """Whether all the data that is not in `needless_data` was seen to be needed."""
+        self._needless_modules: list[str] = []
         self._has_begun = False
         self.forks = True
         """Whether candidates are forked after the imports, or each get a new interpreter."""
@@ -74,12 +85,25 @@ class Candidates:
     @property
     def shortest(self) -> Files:
         single = (files for files in reversed(self.history) if len(files) == 1)
-        # Not by lines, since laying a program out anew may give it more of those.
-        return min((self.best, *single), key=lambda x: len("".join(as_one_file(x).split())))
+        return min((self.best, *single), key=lambda x: self._cost(x, as_one_file(x)))
 
     @property
-    def has_changed(self) -> bool:
-        return self.best != self.history[0]
+    def has_gained(self) -> bool:
+        first, last = self.history[0], self.shortest
+        return self._cost(last, as_one_file(last)) < self._cost(first, "".join(first.values()))
+
+    def _cost(self, files: Files, text: str) -> int:
+        return size_of(text) + _DEPENDENCY_SIZE * len(self.dependencies_of(files))
+
+    def dependencies_of(self, files: Files) -> set[str]:
+        """Return the installed packages that a program imports, but for the kept ones."""
+        return {x.partition(".")[0] for x in self._installed_imports(files)} - self.kept_packages
+
+    @property
+    def credited(self) -> list[str]:
+        """The modules that had been copied by the time of the shortest program."""
+        place = self.history.index(self.shortest)
+        return [module for module, since in self._credits.items() if since <= place]
 
     @property
     def undeclared(self) -> list[str]:
@@ -137,7 +161,7 @@ class Candidates:
         return Ran(not failure, ending.stdout, error, frames, ending.seconds)
 
     def credit(self, module: str) -> None:
-        self.credited.add(module)
+        self._credits.setdefault(module, len(self.history) - 1)
 
     def say(self, stage: str) -> None:
         self._stage = stage
@@ -164,15 +188,17 @@ class Candidates:
         files = self.shortest
         order = self._order(files, self._imports_of(files))
         data = [*self._sides["bad"].data, *self._sides["bad"].mounts]
-        self.needless_data = self._needless(data, lambda part: replace(order, without=part))
+        self._leave_out(data, self.needless_data, lambda part: replace(order, without=part))
+        self.knows_its_data = True
         # The header lists what the imports declare, and a library may use more than that.
-        self._needless_modules = self._needless(
-            self.undeclared, lambda part: Order(files, [*order.own, *part], None)
+        self._leave_out(
+            self.undeclared, self._needless_modules, lambda x: Order(files, [*order.own, *x], None)
         )
 
-    def _needless(self, items: list[str], without: Callable[[list[str]], Order]) -> list[str]:
-        """Leave out all the items, or else halves of them, and so on."""
-        found: list[str] = []
+    def _leave_out(
+        self, items: list[str], found: list[str], without: Callable[[list[str]], Order]
+    ) -> None:
+        """Try without all the items, or else halves of them, and add the needless to `found`."""
         pending = [items]
         while pending:
             part = pending.pop()
@@ -180,15 +206,16 @@ class Candidates:
                 found += part
             elif len(part) > 1:
                 pending += [part[: len(part) // 2], part[len(part) // 2 :]]
-        return found
 
     def stop_forking(self) -> None:
         """Go back to the last program that is interesting in a new interpreter too."""
-        self.forks, self.needless_data, self._needless_modules = False, (), ()
+        self.forks = self.knows_its_data = False
+        self.needless_data, self._needless_modules = [], []
         lost = bisect_left(
             self.history, True, 1, key=lambda x: not self._is_interesting(self._order(x, None))
         )
         self.history = [self.history[0], self.history[lost - 1]]
+        self._credits = {module: 1 for module, since in self._credits.items() if since < lost}
 
     def _interesting(
         self, candidates: Iterable[Files], imports: Imports, steps: int
@@ -218,8 +245,9 @@ class Candidates:
                 yield position, files
 
     def _imports_of(self, files: Files) -> Imports:
-        if not self.forks:
-            return None
+        return self._installed_imports(files) if self.forks else None
+
+    def _installed_imports(self, files: Files) -> tuple[str, ...]:
         named = {name for text in files.values() for name in _imports_in(text) or ()}
         own = self._own | _top_modules(files)
         return tuple(sorted(x for x in named & self._importable if x.partition(".")[0] not in own))

@@ -1,7 +1,7 @@
 """Fill in the answer from the shortest program so far, however the search ends."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from repromatrix.report.redact import Redactor
 from repromatrix.search.core.answer import StoppedBy
@@ -14,6 +14,7 @@ from repromatrix.search.reduce.script import (
     count_lines,
     modules_of,
     pins_of,
+    size_of,
     with_header,
 )
 from repromatrix.search.reduce.sides import Side
@@ -34,7 +35,7 @@ def describe(
     answer.requires = pins_of(bad, modules)
     answer.inlined = [f"{x} {bad.versions[x]}" for x in sorted(bad.packages_of(problem.credited))]
     answer.inlined += sorted({x for side in sides.values() for x in side.copied_checkouts()})
-    answer.needs_files = list(_needed_files(bad, problem.needless_data))
+    answer.needs_files = list(_needed_files(bad, problem))
 
     remarks = [] if is_confirmed else [_UNCONFIRMED]
     remarks += [f"Fails on {bad.label}:", f"  {command_for(bad, name, body)}"]
@@ -47,7 +48,7 @@ def describe(
             f"Some of this code is from {' and '.join(answer.inlined)}; see its licence."
         )
     if answer.needs_files:
-        remarks.append(f"It may need to be run beside this data: {listed(answer.needs_files, 20)}")
+        remarks.append(f"{_needs(problem)} this data beside it: {listed(answer.needs_files, 20)}")
     if passed := sorted(bad.job.program().passed):
         remarks.append(f"It was run with these variables set: {', '.join(passed)}")
     if bad.job.environment.indexes or bad.job.environment.find_links:
@@ -64,9 +65,17 @@ def describe(
     answer.script = hide(with_header(body, bad, answer.requires, list(map(redact, remarks))))
 
 
-def _needed_files(side: Side, needless: Sequence[str]) -> Iterator[str]:
-    mounts = {place: place for place in side.mounts if place not in needless}
-    for paths in (side.originals(needless) | mounts).items():
+def _needs(problem: Candidates) -> str:
+    return "It needs" if problem.knows_its_data else "It may need"
+
+
+def _needed_files(side: Side, problem: Candidates) -> Iterator[str]:
+    originals = side.originals(problem.needless_data)
+    if not problem.knows_its_data:
+        # Python and test runners list every folder of source, which says nothing about data.
+        originals = {place: x for place, x in originals.items() if not os.path.isdir(x)}
+    mounts = {place: place for place in side.mounts if place not in problem.needless_data}
+    for paths in (originals | mounts).items():
         place, original = (os.path.relpath(path, side.files.cwd) for path in paths)
         yield place if place == original else f"{place} (a copy of {original})"
 
@@ -78,22 +87,34 @@ def without_result(answer: Reduction, spent_flag: str, seconds: float) -> str:
     return (
         "Nothing was reduced: the budget was spent before any shorter program was found. "
         f"One run of the program takes {seconds:.1f}s, and a reduction needs hundreds of runs "
-        f"that get quicker. Raise {spent_flag or '--budget'}."
+        f"that get quicker. Raise {spent_flag}."
     )
 
 
-def summary_of(answer: Reduction, spent_flag: str, why_ended: str) -> str:
-    size = f"{counted(answer.lines_before, 'line')} to {answer.lines}"
-    if answer.reduced:
-        passes = f", and passes on {answer.good}" if answer.good else ""
-        told = f"Reduced from {size}. It fails on {answer.bad} with {answer.failure}{passes}."
+def summary_of(answer: Reduction, problem: Candidates, spent_flag: str, why_ended: str) -> str:
+    passes = f", and passes on {answer.good}" if answer.good else ""
+    confirmed = f"It fails on {answer.bad} with {answer.failure}{passes}."
+    if not problem.has_gained:
+        told = f"Nothing could be cut from its {counted(answer.lines, 'line')}. {confirmed}"
+    elif answer.reduced:
+        told = f"Reduced from {_gain(answer, problem)}. {confirmed}"
     else:
-        told = f"It went from {size}, but no ordinary attempt has confirmed the result."
+        told = f"It went from {_gain(answer, problem)}, but no ordinary attempt has confirmed that."
     if answer.needs_files:
-        told += f" It may still need {listed(answer.needs_files)}."
+        told += f" {_needs(problem)} {listed(answer.needs_files)}."
     if answer.stopped_by is StoppedBy.BUDGET:
-        flag = spent_flag or "--budget"
-        return f"{told} The budget is spent; raise {flag}, or reduce that file further."
+        return f"{told} The budget is spent; raise {spent_flag}, or reduce that file further."
     if answer.stopped_by is StoppedBy.INTERRUPT:
         return f"{told} It was interrupted; reduce that file to go on."
     return f"{told} {why_ended}".strip()
+
+
+def _gain(answer: Reduction, problem: Candidates) -> str:
+    """Say what became less: the lines, or else the packages, or else the characters."""
+    first, last = problem.history[0], problem.shortest
+    before = counted(answer.lines_before, "line")
+    if answer.lines < answer.lines_before:
+        return f"{before} to {answer.lines:,}"
+    if gone := sorted(problem.dependencies_of(first) - problem.dependencies_of(last)):
+        return f"{before} and {listed(gone)} to {counted(answer.lines, 'line')} alone"
+    return f"{size_of(''.join(first.values())):,} characters to {size_of(as_one_file(last)):,}"

@@ -1,16 +1,21 @@
 """Write a main file that calls one test, with its fixtures and without its runner."""
 
 import ast
+import re
 from collections.abc import Sequence
+from textwrap import indent
 
 from repromatrix.search.core.answer import NoAnswer
+from repromatrix.search.reduce.passes.trees import Tree
 from repromatrix.search.reduce.problem import MAIN, Files
+from repromatrix.search.reduce.script import prefixed
 from repromatrix.search.reduce.sides import Fact, Side
 
 _BUILT_IN = {
     "tmp_path": "import pathlib, tempfile\ntmp_path = pathlib.Path(tempfile.mkdtemp())",
     "monkeypatch": "import pytest\nmonkeypatch = pytest.MonkeyPatch()",
 }
+_MARK = re.compile(r"(?:pytest\.)?(?:mark\.|(?P<fixture>(?:yield_)?fixture\b))")
 _REQUEST = "import types\nrequest = types.SimpleNamespace(param={}, addfinalizer=id)"
 
 
@@ -46,18 +51,25 @@ def _unittest_call(module: str, path: str) -> list[str]:
 class _TestCall:
     def __init__(self, test: Fact, files: Files) -> None:
         self._test, self._files, self._made = test, files, {"request"}
+        self._indent = ""
         owner = test["path"].rpartition(".")[0]
         self.lines = [f"from {test['module']} import {test['path'].partition('.')[0]}"]
         if owner:
             self.lines.append(f"self = {owner}()")
-            if "def setup_method" in self._source(test["module"]):
-                self.lines.append("self.setup_method()")
+        function = "self." + test["path"].rpartition(".")[2] if owner else test["path"]
+        if count := test["setup_parameters"]:
+            self.lines.append(f"self.setup_method({function if count > 1 else ''})")
         for name in test["wanted"]:
             # A plugin's own fixtures, which every test gets, are left out.
             if name in test["args"] or self._is_own(name):
                 self._make(name)
-        function = "self." + test["path"].rpartition(".")[2] if owner else test["path"]
-        self.lines.append(_call(function, test["args"]))
+        self._add(_call(function, test["args"]))
+
+    def _add(self, code: str) -> None:
+        self.lines.append(indent(code, self._indent))
+
+    def _import(self, module: str, names: str) -> None:
+        self.lines.insert(0, f"from {module} import {names}")
 
     def _source(self, module: str) -> str:
         stem = module.replace(".", "/")
@@ -79,31 +91,28 @@ class _TestCall:
         elif value:
             # What a value's text names, such as its class, is likely known to the test's file.
             if any(isinstance(node, ast.Name) for node in ast.walk(ast.parse(value))):
-                self.lines.append(f"from {test['module']} import *")
-            self.lines.append(f"{name} = {value}")
+                self._import(test["module"], "*")
+            self._add(f"{name} = {value}")
         elif name in _BUILT_IN:
-            self.lines.append(_BUILT_IN[name])
+            self._add(_BUILT_IN[name])
         else:
             # The failure may well come before it is used. If not, the first check says so.
-            self.lines.append(f"{name} = None")
+            self._add(f"{name} = None")
 
     def _call_fixture(self, name: str, fixture: Fact, value: str | None) -> None:
         for argument in fixture["args"]:
             self._make(argument)
         if "request" in fixture["args"]:
-            self.lines.append(_REQUEST.format(value))
+            self._add(_REQUEST.format(value))
         owner, _, function = fixture["path"].rpartition(".")
         if not owner:
-            self.lines.append(f"from {fixture['module']} import {function} as make_{name}")
+            self._import(fixture["module"], f"{function} as make_{name}")
         call = _call(f"self.{function}" if owner else f"make_{name}", fixture["args"])
-        tree = ast.parse(self._source(fixture["module"]))
-        bodies = (
-            x for x in ast.walk(tree) if isinstance(x, ast.FunctionDef) and x.name == function
-        )
-        if any(isinstance(node, ast.Yield) for body in bodies for node in ast.walk(body)):
-            self.lines += [f"{name}_steps = {call}", f"{name} = next({name}_steps)"]
+        if fixture["yields"]:
+            self._add(f"with {call} as {name}:")
+            self._indent += "    "
         else:
-            self.lines.append(f"{name} = {call}")
+            self._add(f"{name} = {call}")
 
 
 def _call(function: str, names: Sequence[str]) -> str:
@@ -119,16 +128,21 @@ def _is_expression(text: str) -> bool:
 
 
 def _without_marks(text: str) -> str:
-    """Take away pytest's decorators, since a fixture refuses to be called."""
+    """Take away pytest's decorators, since a fixture refuses to be called.
+
+    One that yields becomes a context manager, so that it is finished however the test ends.
+    """
     if "pytest" not in text:
         return text
-    tree = ast.parse(text)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            starts = ("pytest.fixture", "pytest.mark.", "fixture", "mark.")
-            kept = (x for x in node.decorator_list if not ast.unparse(x).startswith(starts))
-            node.decorator_list = list(kept)
-    return ast.unparse(tree) + "\n"
+    tree = Tree(ast.parse(text))
+    yielding = {tree.scope[each] for each in tree.all(ast.Yield | ast.YieldFrom)}
+    for node in tree.all(ast.FunctionDef | ast.ClassDef):
+        marks = {x: _MARK.match(ast.unparse(x)) for x in node.decorator_list}
+        node.decorator_list = [x for x, mark in marks.items() if not mark]
+        if node in yielding and any(mark and mark["fixture"] for mark in marks.values()):
+            node.decorator_list.append(ast.Name("contextlib.contextmanager"))
+    text = ast.unparse(tree.module) + "\n"
+    return prefixed(text, "import contextlib") if "@contextlib." in text else text
 
 
 def _cannot_call(test_id: str, why: str) -> NoAnswer:

@@ -52,7 +52,7 @@ class Problem(Protocol):
         """Run any program as candidates are run, to learn a value or a library's source."""
 
     def credit(self, module: str) -> None:
-        """Note that a library's code has been copied into the program."""
+        """Note that a library's code has just been copied into the best program."""
 
     def say(self, stage: str) -> None:
         """Show which pass is under way."""

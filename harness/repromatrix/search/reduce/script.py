@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -23,6 +24,18 @@ runpy.run_path(str(folder / "__main__.py"), run_name="__main__")
 
 def count_lines(text: str) -> int:
     return len(text.strip().splitlines())
+
+
+def size_of(text: str) -> int:
+    """Count the characters but for white space, which changes when code is laid out anew."""
+    return len("".join(text.split()))
+
+
+def prefixed(text: str, code: str) -> str:
+    """Put code at the top of a file, but after what must come first."""
+    futures = list(re.finditer(r"^from __future__ import (?:\([^)]*\)|.*).*\n", text, re.MULTILINE))
+    at = futures[-1].end() if futures else 0
+    return f"{text[:at]}{code}\n{text[at:]}"
 
 
 def as_one_file(files: Files) -> str:

@@ -34,12 +34,15 @@ from repromatrix.search.reduce.workshop import Workshop
 from repromatrix.study.job import Overlay
 
 _LONGEST_SECONDS = 8 * 3600
+_FINISHING_ROUNDS = 3
+"""After the passes, each side is run without the data, without other packages, and to confirm."""
 _NO_PACKAGE = re.compile(r"No module named '(\w+)'")
+_NO_GAIN = "Nothing was reduced: no single file was found that is shorter than the program."
 _NOT_BEGUN = "Nothing was reduced: it was still installing the sides, or on the first run of each."
 
 
 class _Spent(BaseException):
-    """What is left of the budget is needed to confirm the result. No pass may catch this."""
+    """What is left of the budget is needed to finish. No pass may catch this."""
 
 
 class Reducing:
@@ -59,6 +62,7 @@ class Reducing:
         self._lock = threading.Lock()
         self._runs = 0
         self._spent_flag = ""
+        self._reserved_rounds = _FINISHING_ROUNDS
         self._sides: dict[SideName, Side] = {}
         self._problem: Candidates | None = None
 
@@ -77,14 +81,15 @@ class Reducing:
         )
         answer.summary = experiment.why_ended
         is_stopped = answer.stopped_by in (StoppedBy.BUDGET, StoppedBy.INTERRUPT)
-        has_gained = self._problem and self._problem.has_changed
-        if is_stopped and "bad" in self._sides and not (has_gained or answer.reduced):
-            # No file is written, since it would replace what a longer search has found.
-            answer.script, answer.lines = "", 0
-            answer.summary = without_result(answer, self._spent_flag, self._sides["bad"].seconds)
-        elif self._problem:
-            describe(answer, self._problem, self._sides, is_confirmed=answer.reduced)
-            answer.summary = summary_of(answer, self._spent_flag, experiment.why_ended)
+        problem, flag = self._problem, self._spent_flag or "--budget"
+        if problem and (problem.has_gained or answer.reduced):
+            describe(answer, problem, self._sides, is_confirmed=answer.reduced)
+            answer.summary = summary_of(answer, problem, flag, experiment.why_ended)
+            return answer
+        # No file is written, since it would replace what a longer search has found.
+        answer.script, answer.lines = "", 0
+        if is_stopped and "bad" in self._sides:
+            answer.summary = without_result(answer, flag, self._sides["bad"].seconds)
         return answer
 
     def _survey(self, good: Trial | None, bad: Trial) -> None:
@@ -115,6 +120,7 @@ class Reducing:
         for side, other in permutations(self._sides.values(), 2):
             differs = side.versions.items() - other.versions.items()
             side.varied = side.named_packages & dict(differs).keys()
+        self._answer.failure_before = result.error
         self._answer.notes = self._experiment.with_departures([])
 
     def _reduce_and_confirm(self) -> None:
@@ -128,8 +134,9 @@ class Reducing:
             problem.begin()
             self._problem = problem
             self._reduce(problem)
-        if self._spent_flag and not problem.has_changed:
-            return
+        # One file that cannot be cut is still a reproducer. Several that are only packed are not.
+        if not problem.has_gained and (self._spent_flag or len(first) > 1):
+            raise NoAnswer(_NO_GAIN)
         doubt = self._confirm(problem)
         if doubt and problem.forks and not self._spent_flag:
             self._listener.say("the result is not confirmed; going back, and on without forking")
@@ -152,12 +159,17 @@ class Reducing:
             yield
 
     def _reduce(self, problem: Candidates) -> None:
+        self._reserved_rounds = _FINISHING_ROUNDS
         try:
             reduce_program(problem)
+        except _Spent:
+            if not problem.has_gained:
+                raise
         except (NoAnswer, CutShort, RepromatrixError):
             raise
         except Exception as error:  # what has been gained is sound, and may have taken an hour
             self._answer.notes.append(f"it stopped early at a bug of ours: {error!r}")
+        self._reserved_rounds = 1
         redact = Redactor(names=self._sides["bad"].versions).data
         public = {name: redact(text) for name, text in problem.shortest.items()}
         if public != problem.shortest:
@@ -196,17 +208,19 @@ class Reducing:
         return Trial(f"{side.label}, reduced", self._space.plan_job(job))
 
     def _charge(self) -> None:
-        budget, sides = self._budget, self._sides.values()
-        needed = len(sides) * self._space.repro.spec.repeat
+        """Count a candidate's run, or raise if it would take what is kept back for finishing."""
+        budget, sides, rounds = self._budget, self._sides.values(), self._reserved_rounds
+        attempts = len(sides) * (self._space.repro.spec.repeat + rounds - 1)
         with self._lock:
             made = self._runs + self._experiment.attempts
-            if budget.attempts and made + needed >= budget.attempts:
+            if budget.attempts and made + attempts >= budget.attempts:
                 self._spent_flag = "--max-attempts"
-            spare = min(5 + 2 * sum(side.seconds for side in sides), (budget.seconds or 0) / 3)
-            if budget.seconds and time.monotonic() - self._started > budget.seconds - spare:
-                self._spent_flag = "--budget"
-            if self._spent_flag:
                 raise _Spent
+            if budget.seconds:
+                one_round = min(2 + sum(side.seconds for side in sides), budget.seconds / 10)
+                if time.monotonic() - self._started > budget.seconds - (rounds + 1) * one_round:
+                    self._spent_flag = "--budget"
+                    raise _Spent
             self._runs += 1
 
     def _show(self, text: str) -> None:

@@ -11,6 +11,7 @@ from repromatrix.package_lists.programs import HEADER
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.reduce.failing_test import calling_the_test
 from repromatrix.search.reduce.problem import MAIN, Files
+from repromatrix.search.reduce.script import prefixed
 from repromatrix.search.reduce.sides import Side
 from repromatrix.system.textfile import read_text
 
@@ -43,7 +44,7 @@ def first_program(sides: Sequence[Side]) -> Files:
             mains = side.facts("main")
             side.args = mains[-1]["args"] if mains else list(side.job.program().args)
         if bad.args and sides[0].args == bad.args:
-            files[MAIN] = _prefixed(files[MAIN], f"import sys\nsys.argv[1:] = {bad.args!r}")
+            files[MAIN] = prefixed(files[MAIN], f"import sys\nsys.argv[1:] = {bad.args!r}")
             for side in sides:
                 side.args = []
     used = sorted({each for side in sides for each in side.paths_used()} - modules - {path})
@@ -70,7 +71,7 @@ def _main_file(side: Side) -> tuple[str, str | None]:
     script = side.files.script
     if script and script.endswith(".ipynb"):
         text = "\n\n".join(_without_magics(cell) for _, cell in code_cells(script))
-        return _prefixed(text, "display = print") if "display(" in text else text, script
+        return prefixed(text, "display = print") if "display(" in text else text, script
     if script:
         mains = side.facts("main")
         return mains[0]["text"] if mains else read_text(Path(script)), os.path.realpath(script)
@@ -82,7 +83,7 @@ def _main_file(side: Side) -> tuple[str, str | None]:
     main = side.facts("main")[-1]
     if main["package"]:
         package = f"import {main['package']}\n__package__ = {main['package']!r}"
-        return _prefixed(main["text"], package), None
+        return prefixed(main["text"], package), None
     return main["text"], main["path"]
 
 
@@ -95,13 +96,6 @@ def _without_magics(cell: str) -> str:
     except SyntaxError:
         return _OTHER_MAGIC.sub(r"\1pass", _TIMING_MAGIC.sub(r"\1", cell))
     return cell
-
-
-def _prefixed(text: str, code: str) -> str:
-    """Put code at the top of a file, but after what must come first."""
-    futures = list(re.finditer(r"^from __future__ import (?:\([^)]*\)|.*).*\n", text, re.MULTILINE))
-    at = futures[-1].end() if futures else 0
-    return f"{text[:at]}{code}\n{text[at:]}"
 
 
 def _data(side: Side, used: Sequence[str], roots: set[str]) -> dict[str, str]:

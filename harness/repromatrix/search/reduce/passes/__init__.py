@@ -20,12 +20,14 @@ PASSES: list[tuple[str, Pass, bool]] = [
     ("dropping unused definitions", dropping.unused_definitions, True),
     ("dropping annotations and decorators", dropping.trimmings, True),
     ("inlining functions", inlining.generators, False),
+    ("inlining functions", inlining.context_managers, False),
     ("inlining objects", inlining.hierarchies, False),
     ("inlining functions", inlining.functions, False),
     ("inlining objects", inlining.objects, False),
     ("dropping parameters", simplifying.parameters, False),
     ("inlining variables", inlining.variables, False),
     ("inlining variables", inlining.names, True),
+    ("gathering imports", simplifying.imports, False),
 ]
 
 

@@ -51,16 +51,22 @@ def _renamed(nodes: list[ast.AST], name: str) -> Edit:
 
 
 def _expanded(
-    tree: Tree, call: ast.Call, function: ast.FunctionDef | ast.Lambda, at: ast.AST
+    tree: Tree,
+    call: ast.Call,
+    function: ast.FunctionDef | ast.Lambda,
+    at: ast.AST,
+    for_yield: Edit | None = None,
 ) -> tuple[list[ast.stmt], ast.expr] | None:
     """Give the statements that do the work of a call, and the expression for its result."""
+    edit = dict(for_yield or {})
     body = function.body if isinstance(function.body, list) else [ast.Return(function.body)]
     *steps, last = body if isinstance(body[-1], ast.Return) else [*body, ast.Return(None)]
     exits = [x for step in steps for x in ast.walk(step) if isinstance(x, ast.Return | ast.Yield)]
     given = arguments_of(call, function)
-    if given is None or any(tree.scope[each] is function for each in exits):
+    if given is None or any(
+        tree.scope[x] is function and tree.parent[x] not in edit for x in exits
+    ):
         return None
-    edit: Edit = {}
     first = []
     for (scope, name), stores in list(tree.stores.items()):
         if scope is not function:
@@ -83,7 +89,8 @@ def _calls(tree: Tree, function: ast.FunctionDef | ast.Lambda) -> dict[ast.AST, 
         return {holder: holder} if isinstance(holder, ast.Call) and holder.func is function else {}
     marks = [last_name(each) for each in function.decorator_list]
     if not isinstance(holder, ast.ClassDef):
-        return {} if marks else {call: call for call in tree.calls(function)}
+        is_plain = marks in ([], ["contextmanager"])
+        return {call: call for call in tree.calls(function) if is_plain}
     found: dict[ast.AST, ast.Call] = {}
     for call in tree.all(ast.Call) if function.name == "__call__" else ():
         if (tree.value(call.func) or call.func) in tree.calls(holder):
@@ -111,6 +118,22 @@ def functions(tree: Tree) -> Iterator[Edit]:
                 edit[statement] = [*expanded[0], statement]
         else:
             yield from [edit] if edit else []
+
+
+def context_managers(tree: Tree) -> Iterator[Edit]:
+    """Inline a generator that a `with` enters, with the block in the place of its `yield`."""
+    for node in tree.all(ast.Yield):
+        function = tree.scope[node]
+        if not isinstance(function, ast.FunctionDef):
+            continue
+        for site, call in _calls(tree, function).items():
+            match block := tree.statement(site):
+                case ast.With([ast.withitem(entered, target)], body) if entered is site:
+                    value = node.value or ast.Constant(None)
+                    binding = [ast.Assign([target], value, lineno=1)] if target else []
+                    for_yield = {tree.parent[node]: [*binding, *body]}
+                    if expanded := _expanded(tree, call, function, site, for_yield):
+                        yield {block: expanded[0]}
 
 
 def hierarchies(tree: Tree) -> Iterator[Edit]:

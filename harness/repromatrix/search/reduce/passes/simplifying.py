@@ -95,5 +95,14 @@ def tables(tree: Tree) -> Iterator[Edit]:
     lists = [x for x in tree.nodes if isinstance(x, ast.List) and len(x.elts) > 1]
     for size in sorted({len(x.elts) for x in lists}, reverse=True):
         columns = [x for x in lists if len(x.elts) == size]
-        for rows in (slice(1), slice(size // 2), slice(size // 2, None)) if columns[1:] else ():
-            yield {x: ast.List(x.elts[rows], x.ctx) for x in columns}
+        if len(columns) > 1:
+            for rows in (slice(1), slice(size // 2), slice(size // 2, None)):
+                yield {x: ast.List(x.elts[rows], x.ctx) for x in columns}
+
+
+def imports(tree: Tree) -> Iterator[Edit]:
+    """Move the imports to the top, from where merging modules left them."""
+    body = tree.module.body
+    ordered = sorted(body, key=lambda x: not isinstance(x, ast.Import | ast.ImportFrom))
+    if ordered != body:
+        yield {tree.module: changed(tree.module, body=ordered)}

@@ -80,17 +80,16 @@ def carve(problem: Problem, calls: Calls) -> bool:
         recording.add(problem, side, sources, sorted(set(packages.values())))
         active = {x: recording.transformations.get(number_of(x[-1].node)) for x in groups}
         whole = [_Plan(group, found) for group, found in active.items() if found is not None]
-        if plan := first_of(whole):
-            plan = first_of(list(_with_fewer_transformations(plan))) or plan
-        else:
-            fewer = [x for each in whole for x in _with_fewer_transformations(each)]
-            plan = first_of([x for x in fewer if len(x.transformations) <= 1])
-        if plan:
-            first_of([_Plan(plan.roots, [(x[0], x[-1]) for x in plan.transformations])])
-            for module in sorted({root.module for root in plan.roots}):
-                if not calls.modules[module].is_own:
-                    problem.credit(packages[module])
-            return True
+        fewer = [x for each in whole for x in _with_fewer_transformations(each)]
+        plan = first_of(whole + [x for x in fewer if len(x.transformations) <= 1])
+        if not plan:
+            continue
+        for module in sorted({root.module for root in plan.roots}):
+            if not calls.modules[module].is_own:
+                problem.credit(packages[module])
+        plan = first_of(list(_with_fewer_transformations(plan))) or plan
+        first_of([_Plan(plan.roots, [(x[0], x[-1]) for x in plan.transformations])])
+        return True
     return False
 
 
