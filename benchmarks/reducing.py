@@ -14,7 +14,7 @@ from pysource_minimize import minimize
 
 import repromatrix
 from repromatrix.search.reduce import search
-from repromatrix.search.reduce.problem import MAIN, Problem
+from repromatrix.search.reduce.problem import MAIN, ReductionProblem
 
 PROGRAM = Path(__file__).parent / "programs/star_survey.py"
 MOST_LINES, MOST_SECONDS = 15, 180
@@ -25,7 +25,7 @@ def cpu() -> float:
     return sum(each.ru_utime + each.ru_stime for each in usages)
 
 
-def library_alone(problem: Problem) -> None:
+def library_alone(problem: ReductionProblem) -> None:
     def is_interesting(text: str) -> bool:
         return problem.consider([{**problem.best, MAIN: text}]) is not None
 

@@ -14,8 +14,8 @@ from uv import find_uv_bin
 
 from repromatrix.search.reduce.passes.dependencies import merge_modules, remove_dependencies
 from repromatrix.search.reduce.passes.dependencies.merging import merged
-from repromatrix.search.reduce.passes.dependencies.scopes import imported_packages
 from repromatrix.search.reduce.problem import MAIN, Ran
+from repromatrix.search.reduce.source import imported_packages
 
 # The package to blame. Its bad release refuses odd numbers, and doubles wrongly.
 KEPT = """

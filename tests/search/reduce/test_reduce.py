@@ -1,5 +1,6 @@
 """`reduce` from end to end, on small packages."""
 
+import ast
 import json
 import os
 import socket
@@ -14,6 +15,7 @@ from repromatrix.results import Failure
 from repromatrix.search.bisect.issue import as_issue
 from repromatrix.search.reduce import search
 from repromatrix.search.reduce.answer import Reduction
+from repromatrix.search.reduce.passes.layout import text_of
 from repromatrix.search.reduce.problem import MAIN
 from repromatrix.search.reduce.start import _without_magics
 from rigs.index import buildable_files
@@ -130,7 +132,7 @@ def f(why, key):
 
 def test_the_comments_credit_a_checkout_and_hold_nothing_private(user, passes, monkeypatch):
     monkeypatch.setenv("SOME_TOKEN", "hunter2hunter2")
-    user.commit("up", {"theirs.py": "import lib\ndef take(*x):\n    lib.f(x)"})
+    user.commit("up", {"theirs.py": "import lib\ndef take(*x):\n    lib.f(x)" + "\nx = 1" * 20})
     user.study("import theirs\ntheirs.take()", source="theirs", devices=2, pass_env=["SOME_TOKEN"])
     code = (
         "import lib, os\nlib.f([os.environ['REPROMATRIX_SEED'], '/home/ann/x', 'hunter2hunter2'])"
@@ -291,11 +293,8 @@ def test_the_header_has_a_package_that_a_library_needs_and_does_not_declare(user
 
 def test_a_notebooks_magics_are_taken_out():
     cells = ["%%bash\nls", "%%time\nx = (1\n  % 2)", "!pip install x\nif x:\n  %time y = 1\n  %ls"]
-    assert list(map(_without_magics, cells)) == [
-        "",
-        "x = (1\n  % 2)",
-        "pass\nif x:\n  y = 1\n  pass",
-    ]
+    text = text_of(ast.parse("\n".join(map(_without_magics, cells))))
+    assert text == "x = 1 % 2\nif x:\n    y = 1\n"
 
 
 def test_a_failing_unittest_of_an_installed_project_is_called_directly(user, passes):

@@ -71,5 +71,5 @@ def settings() -> list[str]:
     values = {name: getattr(config, name, usual) for name, usual in _SETTINGS.items()}
     # Some are enums in later releases.
     values = {name: getattr(value, "value", value) for name, value in values.items()}
-    changed = [(name, value) for name, value in values.items() if value != _SETTINGS[name]]
-    return ["import jax"] * bool(changed) + [f"jax.config.update{each!r}" for each in changed]
+    lines = [f"jax.config.update{x!r}" for x in values.items() if x not in _SETTINGS.items()]
+    return ["import jax", *lines] if lines else []

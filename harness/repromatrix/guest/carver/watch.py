@@ -23,7 +23,7 @@ RECENT = 40
 """How many of the functions that a kept package called last are named."""
 
 
-class Calls:
+class CallWatcher:
     """Notes the functions that run outside the kept packages."""
 
     def __init__(self, request: Any) -> None:
@@ -99,7 +99,7 @@ class Calls:
         return isinstance(error, AssertionError) or (is_raised_here and not is_theirs)
 
 
-class Values:
+class ValueWatcher:
     """Loads rewritten modules, and keeps the last value of each expression that they mark."""
 
     def __init__(self, request: Any) -> None:
@@ -163,7 +163,7 @@ def _forget(packages: Any) -> None:
 def main(request: Any) -> None:
     """Run the program as the main module, and print the report after the request's mark."""
     path = FOLDER + request["program"]
-    watcher = Values(request) if "sources" in request else Calls(request)
+    watcher = ValueWatcher(request) if "sources" in request else CallWatcher(request)
     with tokenize.open(path) as file:
         source = request.get("sources", {}).get("__main__") or file.read()
     code = compile(source, path, "exec", dont_inherit=True)

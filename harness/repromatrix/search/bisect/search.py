@@ -11,7 +11,7 @@ from repromatrix.search.bisect.answer import Bisection
 from repromatrix.search.bisect.attribution import Attribution
 from repromatrix.search.bisect.commit.changelog import names_in
 from repromatrix.search.bisect.commit.repository import Repositories
-from repromatrix.search.bisect.commit.search import Finding, find_commit
+from repromatrix.search.bisect.commit.search import CommitFinding, find_commit
 from repromatrix.search.bisect.metric import MetricSearch
 from repromatrix.search.bisect.subject import (
     COMMITS,
@@ -112,7 +112,7 @@ class _Search:
         self._switches: list[str] = []
         self._link: str | None = None
         self._way = WayForward()
-        self._commit = Finding()
+        self._commit = CommitFinding()
 
     def hides_a_broken_build(self) -> bool:
         """Tell whether the bad day passed only since today's tools built what its own could not."""

@@ -1,30 +1,27 @@
-"""The `Problem` that the passes get: it tests candidates in the workshops, and keeps the best."""
+"""Test the candidates of the passes on each side, and keep the best."""
 
-import ast
 import threading
-import warnings
 from bisect import bisect_left
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import lru_cache
 
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.digest import digest
 from repromatrix.runner.attempts import Attempts
 from repromatrix.search.core.answer import NoAnswer
+from repromatrix.search.reduce.matching import FailureMatcher, kept_modules, with_named_assert
 from repromatrix.search.reduce.problem import MAIN, Files, Ran, SideName
-from repromatrix.search.reduce.sameness import Sameness, kept_modules, with_named_assert
-from repromatrix.search.reduce.script import (
+from repromatrix.search.reduce.source import (
     as_one_file,
     count_lines,
-    imported_names,
+    imports_in,
     modules_of,
     size_of,
 )
-from repromatrix.search.reduce.workshop import Ending, Order, Workshop
+from repromatrix.search.reduce.workshop import Ending, RunRequest, Workshop
 
 Imports = tuple[str, ...] | None
 _SLOWER, _SPARE_SECONDS = 4, 3
@@ -34,7 +31,7 @@ _DEPENDENCY_SIZE = 2000
 """How many characters a program may grow by to do without a package. That is about 60 lines."""
 
 
-class Candidates:
+class CandidateTester:
     def __init__(
         self,
         first: Files,
@@ -49,7 +46,7 @@ class Candidates:
         self.has_good_side = "good" in workshops
         self._credits: dict[str, int] = {}
         """For each copied module, the place in the history of the first program that has it."""
-        self.sameness: Sameness | None = None
+        self.matcher: FailureMatcher | None = None
         self.needless_data: list[str] = []
         self.knows_its_data = False
         """Whether all the data that is not in `needless_data` was seen to be needed."""
@@ -118,14 +115,16 @@ class Candidates:
         for self.forks in (True, False):
             imports = self._imports_of(original)
             side, ending = self._sides["bad"], self._run(self._order(original, imports), "bad")
-            if not (ending.failure and Sameness.like(ending, frozenset()).agrees_with(side.done)):
+            if not (
+                ending.failure and FailureMatcher.like(ending, frozenset()).agrees_with(side.done)
+            ):
                 continue
             self.history = [with_named_assert(original, ending)]
             ending = self._run(order := self._order(self.best, imports), "bad")
             if not ending.failure:
                 continue
             self.kept_packages = kept_modules(side, self._sides.get("good"), ending)
-            self.sameness = Sameness.like(ending, self.kept_packages)
+            self.matcher = FailureMatcher.like(ending, self.kept_packages)
             if self.has_good_side:
                 side, ending = self._sides["good"], self._run(order, "good")
             if not (self.has_good_side and ending.failure):
@@ -167,15 +166,15 @@ class Candidates:
         self._stage = stage
         self._show(f"{sum(map(count_lines, self.best.values()))} lines; {stage}")
 
-    def _is_interesting(self, order: Order, steps: int | None = None) -> bool:
+    def _is_interesting(self, order: RunRequest, steps: int | None = None) -> bool:
         """`steps` is the length of the history, beyond which the answer is no longer wanted."""
-        assert self.sameness
+        assert self.matcher
         # The side that rejects the most for its time goes first.
         for side in sorted(self._spent, key=lambda x: self._spent[x] / (self._rejections[x] + 1)):
             if steps not in (None, len(self.history)):
                 return False
             ending = self._run(order, side)
-            fits = self.sameness.holds_for(ending) if side == "bad" else not ending.failure
+            fits = self.matcher.holds_for(ending) if side == "bad" else not ending.failure
             with self._lock:
                 self._spent[side] += ending.seconds
                 self._rejections[side] += not fits
@@ -192,11 +191,13 @@ class Candidates:
         self.knows_its_data = True
         # The header lists what the imports declare, and a library may use more than that.
         self._leave_out(
-            self.undeclared, self._needless_modules, lambda x: Order(files, [*order.own, *x], None)
+            self.undeclared,
+            self._needless_modules,
+            lambda x: RunRequest(files, [*order.own, *x], None),
         )
 
     def _leave_out(
-        self, items: list[str], found: list[str], without: Callable[[list[str]], Order]
+        self, items: list[str], found: list[str], without: Callable[[list[str]], RunRequest]
     ) -> None:
         """Try without all the items, or else halves of them, and add the needless to `found`."""
         pending = [items]
@@ -222,7 +223,7 @@ class Candidates:
     ) -> Iterator[tuple[int, Files]]:
         """Yield the interesting ones in their order, while those after them are being tried."""
         fit = ((n, dict(x)) for n, x in enumerate(candidates) if MAIN in x)
-        fit = ((n, x) for n, x in fit if None not in map(_imports_in, x.values()))
+        fit = ((n, x) for n, x in fit if None not in map(imports_in, x.values()))
         running: deque[tuple[int, Files, Future[bool]]] = deque()
         while True:
             # One slow candidate must not leave the other cores idle.
@@ -248,14 +249,14 @@ class Candidates:
         return self._installed_imports(files) if self.forks else None
 
     def _installed_imports(self, files: Files) -> tuple[str, ...]:
-        named = {name for text in files.values() for name in _imports_in(text) or ()}
+        named = self._importable.intersection(modules_of(files))
         own = self._own | _top_modules(files)
-        return tuple(sorted(x for x in named & self._importable if x.partition(".")[0] not in own))
+        return tuple(sorted(x for x in named if x.partition(".")[0] not in own))
 
-    def _order(self, files: Files, imports: Imports) -> Order:
+    def _order(self, files: Files, imports: Imports) -> RunRequest:
         own = sorted(self._own | _top_modules(files))
         imports = imports and tuple(x for x in imports if x.partition(".")[0] not in own)
-        return Order(files, own, imports)
+        return RunRequest(files, own, imports)
 
     def _time_limit(self) -> float:
         """Leave room for a busy machine, and for imports that the best program did not wait for."""
@@ -271,7 +272,7 @@ class Candidates:
                 usual.append(max(seconds, min(side.seconds, seconds + _SPARE_SECONDS)))
         return min(most, _SLOWER * max(usual, default=most) + _SPARE_SECONDS)
 
-    def _run(self, order: Order, side: SideName) -> Ending:
+    def _run(self, order: RunRequest, side: SideName) -> Ending:
         key = _key(order, side)
         if key not in self._endings:
             self._charge()
@@ -279,21 +280,9 @@ class Candidates:
         return self._endings[key]
 
 
-def _key(order: Order, side: SideName) -> str:
+def _key(order: RunRequest, side: SideName) -> str:
     return digest(side, vars(order) | {"files": dict(order.files)})
 
 
 def _top_modules(files: Files) -> frozenset[str]:
     return frozenset(name.partition("/")[0].removesuffix(".py") for name in files if name != MAIN)
-
-
-@lru_cache(maxsize=2000)
-def _imports_in(text: str) -> frozenset[str] | None:
-    """Return the modules that a file may import, or None if it does not compile."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text)
-            compile(tree, "", "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError):
-        return None
-    return frozenset(imported_names(tree))

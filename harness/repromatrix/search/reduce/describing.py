@@ -6,18 +6,11 @@ from collections.abc import Iterator, Mapping
 from repromatrix.report.redact import Redactor
 from repromatrix.search.core.answer import StoppedBy
 from repromatrix.search.reduce.answer import Reduction, script_name
-from repromatrix.search.reduce.candidates import Candidates
+from repromatrix.search.reduce.candidates import CandidateTester
+from repromatrix.search.reduce.header import command_for, pins_of, with_header
 from repromatrix.search.reduce.problem import SideName
-from repromatrix.search.reduce.script import (
-    as_one_file,
-    command_for,
-    count_lines,
-    modules_of,
-    pins_of,
-    size_of,
-    with_header,
-)
-from repromatrix.search.reduce.sides import Side
+from repromatrix.search.reduce.sides import SurveyedSide
+from repromatrix.search.reduce.source import as_one_file, count_lines, modules_of, size_of
 from repromatrix.secrets.door import hide
 from repromatrix.text import counted, listed
 
@@ -26,7 +19,11 @@ _PRIVATE = "Its code has a secret, a home folder or a host's name, which any rep
 
 
 def describe(
-    answer: Reduction, problem: Candidates, sides: Mapping[SideName, Side], *, is_confirmed: bool
+    answer: Reduction,
+    problem: CandidateTester,
+    sides: Mapping[SideName, SurveyedSide],
+    *,
+    is_confirmed: bool,
 ) -> None:
     bad, good, files = sides["bad"], sides.get("good"), problem.shortest
     name, body = script_name(answer.repro), as_one_file(files)
@@ -65,11 +62,11 @@ def describe(
     answer.script = hide(with_header(body, bad, answer.requires, list(map(redact, remarks))))
 
 
-def _needs(problem: Candidates) -> str:
+def _needs(problem: CandidateTester) -> str:
     return "It needs" if problem.knows_its_data else "It may need"
 
 
-def _needed_files(side: Side, problem: Candidates) -> Iterator[str]:
+def _needed_files(side: SurveyedSide, problem: CandidateTester) -> Iterator[str]:
     originals = side.originals(problem.needless_data)
     if not problem.knows_its_data:
         # Python and test runners list every folder of source, which says nothing about data.
@@ -91,7 +88,7 @@ def without_result(answer: Reduction, spent_flag: str, seconds: float) -> str:
     )
 
 
-def summary_of(answer: Reduction, problem: Candidates, spent_flag: str, why_ended: str) -> str:
+def summary_of(answer: Reduction, problem: CandidateTester, spent_flag: str, why_ended: str) -> str:
     passes = f", and passes on {answer.good}" if answer.good else ""
     confirmed = f"It fails on {answer.bad} with {answer.failure}{passes}."
     if not problem.has_gained:
@@ -109,7 +106,7 @@ def summary_of(answer: Reduction, problem: Candidates, spent_flag: str, why_ende
     return f"{told} {why_ended}".strip()
 
 
-def _gain(answer: Reduction, problem: Candidates) -> str:
+def _gain(answer: Reduction, problem: CandidateTester) -> str:
     """Say what became less: the lines, or else the packages, or else the characters."""
     first, last = problem.history[0], problem.shortest
     before = counted(answer.lines_before, "line")

@@ -8,8 +8,8 @@ from textwrap import indent
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.reduce.passes.trees import Tree
 from repromatrix.search.reduce.problem import MAIN, Files
-from repromatrix.search.reduce.script import prefixed
-from repromatrix.search.reduce.sides import Fact, Side
+from repromatrix.search.reduce.sides import Fact, SurveyedSide
+from repromatrix.search.reduce.source import prefixed
 
 _BUILT_IN = {
     "tmp_path": "import pathlib, tempfile\ntmp_path = pathlib.Path(tempfile.mkdtemp())",
@@ -19,7 +19,7 @@ _MARK = re.compile(r"(?:pytest\.)?(?:mark\.|(?P<fixture>(?:yield_)?fixture\b))")
 _REQUEST = "import types\nrequest = types.SimpleNamespace(param={}, addfinalizer=id)"
 
 
-def calling_the_test(test_id: str, side: Side, modules: Files) -> dict[str, str]:
+def calling_the_test(test_id: str, side: SurveyedSide, modules: Files) -> dict[str, str]:
     files = {name: _without_marks(text) for name, text in modules.items()}
     test = next((each for each in side.facts("test") if each["id"] == test_id), None)
     if test and test["is_unittest"]:

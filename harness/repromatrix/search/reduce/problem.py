@@ -24,7 +24,7 @@ class Ran:
     seconds: float
 
 
-class Problem(Protocol):
+class ReductionProblem(Protocol):
     """Owns the test, its cache and the best program. Any call may raise to end the search.
 
     A program is interesting if it fails on the bad side as the first one did, and passes on the
@@ -56,3 +56,7 @@ class Problem(Protocol):
 
     def say(self, stage: str) -> None:
         """Show which pass is under way."""
+
+
+def sides_of(problem: ReductionProblem) -> list[SideName]:
+    return ["bad", "good"] if problem.has_good_side else ["bad"]

@@ -23,12 +23,12 @@ from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.reduce.answer import Reduction, script_name
-from repromatrix.search.reduce.candidates import Candidates
+from repromatrix.search.reduce.candidates import CandidateTester
 from repromatrix.search.reduce.describing import describe, summary_of, without_result
 from repromatrix.search.reduce.passes import reduce_program
 from repromatrix.search.reduce.problem import SideName
-from repromatrix.search.reduce.script import count_lines
-from repromatrix.search.reduce.sides import Side, confined, surveyed
+from repromatrix.search.reduce.sides import SurveyedSide, confined, surveyed
+from repromatrix.search.reduce.source import count_lines
 from repromatrix.search.reduce.start import first_program
 from repromatrix.search.reduce.workshop import Workshop
 from repromatrix.study.job import Overlay
@@ -63,8 +63,8 @@ class Reducing:
         self._runs = 0
         self._spent_flag = ""
         self._reserved_rounds = _FINISHING_ROUNDS
-        self._sides: dict[SideName, Side] = {}
-        self._problem: Candidates | None = None
+        self._sides: dict[SideName, SurveyedSide] = {}
+        self._problem: CandidateTester | None = None
 
     def run(self, good: Trial | None, bad: Trial) -> Reduction:
         answer, experiment = self._answer, self._experiment
@@ -116,7 +116,7 @@ class Reducing:
         files = self._attempts.snapshots.program_files(self._space.repro)
         for (name, trial), done in zip(given.items(), found, strict=True):
             assert done.build
-            self._sides[name] = Side(trial.label, done, done.build, files)
+            self._sides[name] = SurveyedSide(trial.label, done, done.build, files)
         for side, other in permutations(self._sides.values(), 2):
             differs = side.versions.items() - other.versions.items()
             side.varied = side.named_packages & dict(differs).keys()
@@ -129,7 +129,7 @@ class Reducing:
         workshops = {name: Workshop(side) for name, side in self._sides.items()}
         # jax takes most of a GPU's memory, so there the candidates take turns.
         threads = 1 if self._sides["bad"].job.cell.wants_gpu else self._experiment.parallel
-        problem = Candidates(first, workshops, threads, self._charge, self._show)
+        problem = CandidateTester(first, workshops, threads, self._charge, self._show)
         with self._opened(problem):
             problem.begin()
             self._problem = problem
@@ -148,7 +148,7 @@ class Reducing:
             raise NoAnswer(doubt)
 
     @contextmanager
-    def _opened(self, problem: Candidates) -> Iterator[None]:
+    def _opened(self, problem: CandidateTester) -> Iterator[None]:
         plan = self._sides["bad"].done.plan
         assert isinstance(plan, Runnable)
         seconds = (self._budget.seconds or _LONGEST_SECONDS) + 600
@@ -158,7 +158,7 @@ class Reducing:
             stack.enter_context(problem.opened(self._attempts, gpus, seconds))
             yield
 
-    def _reduce(self, problem: Candidates) -> None:
+    def _reduce(self, problem: CandidateTester) -> None:
         self._reserved_rounds = _FINISHING_ROUNDS
         try:
             reduce_program(problem)
@@ -176,22 +176,22 @@ class Reducing:
             problem.consider([public])
         problem.find_needs()
 
-    def _confirm(self, problem: Candidates) -> str:
+    def _confirm(self, problem: CandidateTester) -> str:
         """Run the very file that is written, unforked and with two seeds. Say what was amiss."""
-        assert problem.sameness
+        assert problem.matcher
         describe(self._answer, problem, self._sides, is_confirmed=True)
         trials = [self._trial_of_script(side, problem) for side in self._sides.values()]
         for round_ in range(1 if self._spent_flag else 2):
             *good, bad = self._experiment.run(trials, round_)
             wrong = [each for each in good if each.result.outcome is not Outcome.PASS]
-            if wrong or not problem.sameness.agrees_with(bad):
+            if wrong or not problem.matcher.agrees_with(bad):
                 label, done = (self._answer.good, wrong[0]) if wrong else (self._answer.bad, bad)
                 return f"On {label}, the file gave: {done.result.reason or done.result.outcome}."
         self._answer.reduced, self._answer.failure = True, bad.result.reason
         self._answer.host = bad.result.hardware
         return ""
 
-    def _trial_of_script(self, side: Side, problem: Candidates) -> Trial:
+    def _trial_of_script(self, side: SurveyedSide, problem: CandidateTester) -> Trial:
         job = confined(side.job, script=self._name, command=(), args=tuple(side.args), bounds={})
         # Without a project, a script's folder is its working folder.
         script = Path(side.home if job.repro.project else side.files.cwd, self._name)

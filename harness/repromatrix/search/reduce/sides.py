@@ -40,7 +40,7 @@ def confined(job: Job, **changes: object) -> Job:
 
 
 @dataclass
-class Side:
+class SurveyedSide:
     label: str
     done: Evaluation
     """The run of the user's own program."""

@@ -9,18 +9,17 @@ from pathlib import Path
 from repromatrix.guest.notebook import code_cells
 from repromatrix.package_lists.programs import HEADER
 from repromatrix.search.core.answer import NoAnswer
+from repromatrix.search.port.code.magics import without_magics
 from repromatrix.search.reduce.failing_test import calling_the_test
 from repromatrix.search.reduce.problem import MAIN, Files
-from repromatrix.search.reduce.script import prefixed
-from repromatrix.search.reduce.sides import Side
+from repromatrix.search.reduce.sides import SurveyedSide
+from repromatrix.search.reduce.source import prefixed
 from repromatrix.system.textfile import read_text
 
 _ENCODING = re.compile(r"\A((?:#.*\n|\n)??)#.*coding[:=].*")
-_TIMING_MAGIC = re.compile(r"^(\s*)%(?:time|timeit)(?: +-\w+ ?\d*)* +", re.MULTILINE)
-_OTHER_MAGIC = re.compile(r"^(\s*)(?:[!%]|pip install )(?:.*\\\n)*.*$", re.MULTILINE)
 
 
-def first_program(sides: Sequence[Side]) -> Files:
+def first_program(sides: Sequence[SurveyedSide]) -> Files:
     """Return the program, and give each side its folder, arguments and data. The bad is last."""
     bad = sides[-1]
     files: dict[str, str] = {}
@@ -66,7 +65,7 @@ def _readable(name: str, text: str) -> str:
     return HEADER.sub("", _ENCODING.sub(r"\1", text), count=1)
 
 
-def _main_file(side: Side) -> tuple[str, str | None]:
+def _main_file(side: SurveyedSide) -> tuple[str, str | None]:
     """Return the main file's text, and its path if its folder is where imports start."""
     script = side.files.script
     if script and script.endswith(".ipynb"):
@@ -88,17 +87,13 @@ def _main_file(side: Side) -> tuple[str, str | None]:
 
 
 def _without_magics(cell: str) -> str:
-    if cell.lstrip().startswith("%%"):
-        is_python = re.match(r"\s*%%(?:time|timeit|capture)\b", cell)
-        cell = cell.lstrip().partition("\n")[2] if is_python else ""
     try:
-        ast.parse(cell)  # a line of Python may start with % or != too
+        return without_magics(cell)
     except SyntaxError:
-        return _OTHER_MAGIC.sub(r"\1pass", _TIMING_MAGIC.sub(r"\1", cell))
-    return cell
+        return cell  # the whole file's error names the line
 
 
-def _data(side: Side, used: Sequence[str], roots: set[str]) -> dict[str, str]:
+def _data(side: SurveyedSide, used: Sequence[str], roots: set[str]) -> dict[str, str]:
     """Put each file where it is for the user, and also where the modules beside it now are."""
     data = {path: f"files{path}" for path in used}
     for root in roots:

@@ -21,7 +21,7 @@ from repromatrix.runner.session import run_session
 from repromatrix.runner.verdict import signal_name
 from repromatrix.search.core.answer import NoAnswer
 from repromatrix.search.reduce.problem import Files
-from repromatrix.search.reduce.sides import Side, confined
+from repromatrix.search.reduce.sides import SurveyedSide, confined
 from repromatrix.system.machine import total_memory
 
 _START = (
@@ -33,7 +33,7 @@ _CRASHED_IN = re.compile(r'^  File "(.+)", line (\d+) in (.+)$', re.MULTILINE)
 TIMEOUT = "timeout"
 
 
-class Frame(NamedTuple):
+class StackFrame(NamedTuple):
     file: str
     line: int
     function: str
@@ -44,7 +44,7 @@ class Ending:
     """How a candidate ended."""
 
     failure: Failure | None
-    frames: tuple[Frame, ...]
+    frames: tuple[StackFrame, ...]
     stdout: str
     seconds: float
     cause: Failure | None = None
@@ -52,7 +52,7 @@ class Ending:
 
 
 @dataclass(frozen=True)
-class Order:
+class RunRequest:
     files: Files
     own: Sequence[str]
     """The top-level modules that may come from `files` alone."""
@@ -64,7 +64,7 @@ class Order:
 
 
 class Workshop:
-    def __init__(self, side: Side) -> None:
+    def __init__(self, side: SurveyedSide) -> None:
         self.side = side
         self._folder: Future[Path] = Future()
         self._session: Future[str] = Future()
@@ -97,7 +97,7 @@ class Workshop:
                 if self._folder.done():
                     self._send(None)
 
-    def run(self, order: Order, seconds: float) -> Ending:
+    def run(self, order: RunRequest, seconds: float) -> Ending:
         side, number, since = self.side, next(self._numbers), time.monotonic()
         program = side.job.program()
         survives = program.pass_after if isinstance(program.pass_after, float) else None
@@ -174,5 +174,5 @@ def _ending(reply: dict[str, Any]) -> Ending:
             kind, message = "ExitStatus", f"exit code {status}: {last}"
         failure = Failure(type=kind, message=message)
         cause = Failure(**raised["cause"]) if raised.get("cause") else None
-    places = tuple(Frame(*x) for x in frames)
+    places = tuple(StackFrame(*x) for x in frames)
     return Ending(failure, places, reply["stdout"], reply["seconds"], cause)

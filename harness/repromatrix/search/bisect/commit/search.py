@@ -30,7 +30,7 @@ from repromatrix.text import counted, sentence
 
 
 @dataclass
-class Finding:
+class CommitFinding:
     """It is filled as the search goes, so that one that is cut short keeps what it found."""
 
     commit: GuiltyCommit | None = None
@@ -48,7 +48,7 @@ class Finding:
 
 
 def find_commit(
-    found: Finding,
+    found: CommitFinding,
     culprits: Sequence[Culprit],
     mixes: Mixes | None,
     criterion: Criterion,
@@ -67,7 +67,7 @@ def find_commit(
 class _CommitSearch:
     def __init__(
         self,
-        found: Finding,
+        found: CommitFinding,
         culprits: Sequence[Culprit],
         mixes: Mixes,
         criterion: Criterion,

@@ -2,11 +2,11 @@
 
 from repromatrix.search.reduce.passes import dropping, inlining, simplifying
 from repromatrix.search.reduce.passes.dependencies import merge_modules, remove_dependencies
-from repromatrix.search.reduce.passes.flaws import parsed
 from repromatrix.search.reduce.passes.guarded import Guarded
 from repromatrix.search.reduce.passes.last_mile import minimize_with_library
 from repromatrix.search.reduce.passes.sweeps import Draft, Pass
-from repromatrix.search.reduce.problem import Problem
+from repromatrix.search.reduce.problem import ReductionProblem
+from repromatrix.search.reduce.source import parsed
 
 # Each has its stage, and whether several of its edits can be made at once.
 PASSES: list[tuple[str, Pass, bool]] = [
@@ -48,7 +48,7 @@ def _run_passes(draft: Draft) -> None:
             draft.sweep(simplifying.expressions, in_runs=False)
 
 
-def reduce_program(problem: Problem) -> None:
+def reduce_program(problem: ReductionProblem) -> None:
     """Shrink the problem's best program until no pass changes it."""
     guarded = Guarded(problem)
     refused: set[str] = set()

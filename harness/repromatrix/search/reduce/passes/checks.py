@@ -1,7 +1,7 @@
 """Keeps a check of numbers meaningful while the program around it shrinks.
 
-A check is a frame, such as `abs(_ - _) < _`, and the operands that fill it. The frame stays as it
-is. A literal operand, such as a tolerance, keeps its value, and a computed one stays computed.
+A check is a skeleton, such as `abs(_ - _) < _`, and the operands that fill it. The skeleton stays
+as it is. A literal operand, such as a tolerance, keeps its value, and a computed one stays so.
 """
 
 import ast
@@ -91,37 +91,37 @@ def _split(tree: Tree, node: ast.expr) -> tuple[str, list[ast.expr]]:
 
 
 @dataclass(frozen=True)
-class Frame:
+class Skeleton:
     label: str
-    parts: tuple["Frame | None", ...]
+    parts: tuple["Skeleton | None", ...]
     """Nothing stands for an operand."""
 
 
-def _frame(tree: Tree, node: ast.expr, depth: int = 0) -> Frame | None:
+def _skeleton(tree: Tree, node: ast.expr, depth: int = 0) -> Skeleton | None:
     node = _resolved(tree, node)
     label, operands = _split(tree, node)
     name = label.partition(" ")[0]
     if depth > 10:
         return None
     is_difference = name in ("Sub", "Add")
-    parts = () if is_difference else tuple(_frame(tree, each, depth + 1) for each in operands)
+    parts = () if is_difference else tuple(_skeleton(tree, each, depth + 1) for each in operands)
     if is_difference or COMPARER.fullmatch(name) or name in ("Eq", "NotEq"):
         # What is compared is the program's own work, unless it is `approx(...)` or the like.
         inner = (x if x and COMPARER.match(x.label) else None for x in parts)
-        return Frame(label, tuple(inner) or (None,) * len(operands))
+        return Skeleton(label, tuple(inner) or (None,) * len(operands))
     is_wrapper = SUMMARY.fullmatch(name) or name in ("Div", "Mult", "Pow", "Each")
     is_logic = isinstance(node, ast.Compare | ast.BoolOp | ast.UnaryOp) and label
-    return Frame(label, parts) if is_logic or (is_wrapper and any(parts)) else None
+    return Skeleton(label, parts) if is_logic or (is_wrapper and any(parts)) else None
 
 
-def _fill(tree: Tree, frame: Frame | None, node: ast.expr) -> list[ast.expr] | None:
-    """Give the operands with which an expression fills a frame, if it fits."""
-    if frame is None:
+def _fill(tree: Tree, skeleton: Skeleton | None, node: ast.expr) -> list[ast.expr] | None:
+    """Give the operands with which an expression fills a skeleton, if it fits."""
+    if skeleton is None:
         return [node]
     label, operands = _split(tree, _resolved(tree, node))
-    if (label, len(operands)) != (frame.label, len(frame.parts)):
+    if (label, len(operands)) != (skeleton.label, len(skeleton.parts)):
         return None
-    filled = [_fill(tree, *pair) for pair in zip(frame.parts, operands, strict=True)]
+    filled = [_fill(tree, *pair) for pair in zip(skeleton.parts, operands, strict=True)]
     return None if None in filled else [x for each in filled for x in each or ()]
 
 
@@ -136,7 +136,7 @@ def _writers(tree: Tree, node: ast.AST) -> Iterator[ast.AST]:
         same = (each for each in tree.all(ast.Attribute) if each.attr == node.attr)
         yield from (tree.statement(each) for each in same if isinstance(each.ctx, ast.Store))
         yield from (each for each in tree.all(ast.FunctionDef) if each.name == node.attr)
-    for store in tree.stores[tree.variable[node]] if isinstance(node, ast.Name) else ():
+    for store in tree.bindings(node):
         if isinstance(store, ast.arg):
             yield from _passed(tree, store)
         elif isinstance(store, Function):
@@ -196,15 +196,15 @@ def _operands(tree: Tree, nodes: list[ast.expr], packages: frozenset[str]) -> It
         yield Operand(text if is_literal(head) else None, merits)
 
 
-class Check:
+class NumericCheck:
     """The statement at which a program finds that its numbers are wrong."""
 
     def __init__(
         self, tree: Tree, statement: ast.stmt, test: ast.expr, packages: frozenset[str]
     ) -> None:
         self.tree, self.statement, self.test, self.packages = tree, statement, test, packages
-        self.frame = _frame(tree, test)
-        self.nodes = _fill(tree, self.frame, test) or []
+        self.skeleton = _skeleton(tree, test)
+        self.nodes = _fill(tree, self.skeleton, test) or []
         self.operands = list(_operands(tree, self.nodes, packages))
 
     def steps(self) -> list[str]:
@@ -220,15 +220,15 @@ class Check:
         holders = [x for x in self.tree.around(self.statement) if isinstance(x, Function)]
         return all(getattr(each, "name", None) in named for each in holders)
 
-    def kept_in(self, tree: Tree) -> "Check | None":
+    def kept_in(self, tree: Tree) -> "NumericCheck | None":
         """Find this check in another program, if it has lost nothing there."""
         for statement, test in conditions(tree):
-            nodes = _fill(tree, self.frame, test)
+            nodes = _fill(tree, self.skeleton, test)
             if nodes is None or type(statement) is not type(self.statement):
                 continue
             pairs = zip(self.operands, _operands(tree, nodes, self.packages), strict=True)
             if all(a.literal in (None, b.literal) and a.merits <= b.merits for a, b in pairs):
-                check = Check(tree, statement, test, self.packages)
+                check = NumericCheck(tree, statement, test, self.packages)
                 if check.is_reached() or not self.is_reached():
                     return check
         return None

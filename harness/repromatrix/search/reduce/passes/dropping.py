@@ -12,6 +12,7 @@ from repromatrix.search.reduce.passes.trees import (
     edited,
     has_effect,
 )
+from repromatrix.search.reduce.source import expression
 
 MARK = "repromatrix-ran"
 
@@ -123,7 +124,7 @@ def _first(items: ast.expr) -> ast.expr:
             return first
         case ast.Tuple([first, *_]):
             return first
-    return ast.parse(f"next(iter({ast.unparse(items)}))", mode="eval").body
+    return expression(f"next(iter({ast.unparse(items)}))")
 
 
 def trimmings(tree: Tree) -> Iterator[Edit]:

@@ -1,23 +1,11 @@
 """What rules a candidate out before a run is spent on it."""
 
 import ast
-import warnings
 from collections import Counter
 
 from pyflakes import checker, messages
 
 from repromatrix.search.reduce.passes.trees import Tree, arguments_of, is_literal
-
-
-def parsed(text: str) -> ast.Module | None:
-    """Parse a text, if it also compiles: `return` outside a function does not."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(text)
-            compile(module, "", "exec", dont_inherit=True)
-    except (SyntaxError, ValueError):
-        return None
-    return module
 
 
 def flaws_of(tree: Tree) -> Counter[str]:

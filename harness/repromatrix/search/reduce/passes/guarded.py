@@ -4,10 +4,10 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
-from repromatrix.search.reduce.passes.checks import Check, conditions
-from repromatrix.search.reduce.passes.flaws import parsed
+from repromatrix.search.reduce.passes.checks import NumericCheck, conditions
 from repromatrix.search.reduce.passes.trees import Edit, Tree, edited
-from repromatrix.search.reduce.problem import Files, Problem, Ran, SideName
+from repromatrix.search.reduce.problem import Files, Ran, ReductionProblem, SideName
+from repromatrix.search.reduce.source import expression, parsed
 
 # This passes a value on, and prints a digest of all its digits.
 SHOW = """lambda x: print("repromatrix-value", __import__("zlib").crc32(
@@ -23,13 +23,13 @@ def _joined(modules: dict[str, ast.Module]) -> Tree:
 
 
 class Guarded:
-    """A `Problem` for which a candidate must also keep the check at which the program fails."""
+    """A problem for which a candidate must also keep the check at which the program fails."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: ReductionProblem) -> None:
         self.problem = problem
         self.has_good_side, self.kept_packages = problem.has_good_side, problem.kept_packages
         self.credit, self.say = problem.credit, problem.say
-        self.check: Check | None = None
+        self.check: NumericCheck | None = None
         self.values: list[str] = []
         self.find_check()
 
@@ -41,7 +41,7 @@ class Guarded:
         return self.problem.run(files, side)
 
     def find_check(self) -> None:
-        """Learn where the program fails, which moves when a library's code is inlined."""
+        """Look for the check until there is one, since a library's may be copied in later."""
         if self.check:
             return
         ran, modules = self.run(self.best, "bad"), _modules(self.best)
@@ -57,20 +57,22 @@ class Guarded:
             # An error that merely arose in the course of an `assert` is no wrong number.
             is_its_own = is_assertion or (is_innermost and not isinstance(statement, ast.Assert))
             if statement in in_file and line in lines and is_its_own:
-                self.check = Check(tree, statement, test, self.kept_packages)
+                self.check = NumericCheck(tree, statement, test, self.kept_packages)
         if self.check and not self.has_good_side:
             first, second = (self._values(self.best, modules, self.check) for _ in range(2))
             self.values = first if first == second else []
 
-    def _values(self, files: Files, modules: dict[str, ast.Module], check: Check) -> list[str]:
+    def _values(
+        self, files: Files, modules: dict[str, ast.Module], check: NumericCheck
+    ) -> list[str]:
         """Run the program to learn what the check last compared."""
-        show = ast.parse(SHOW, mode="eval").body
+        show = expression(SHOW)
         edit: Edit = {each: ast.Call(show, [each], []) for each in check.nodes}
         shown = {path: ast.unparse(edited(module, edit)) for path, module in modules.items()}
         printed = self.run({**files, **shown}, "bad").stdout
         return re.findall(r"repromatrix-value (\d+)", printed)[-len(check.nodes) :]
 
-    def _kept(self, check: Check, files: Files) -> Check | None:
+    def _kept(self, check: NumericCheck, files: Files) -> NumericCheck | None:
         modules = _modules(files)
         kept = check.kept_in(_joined(modules))
         if not kept or self.has_good_side:
@@ -81,7 +83,7 @@ class Guarded:
         return kept if kept.steps() == check.steps() else None
 
     def consider(self, candidates: Iterable[Files]) -> int | None:
-        admitted: list[tuple[int, Check | None]] = []
+        admitted: list[tuple[int, NumericCheck | None]] = []
 
         def admit() -> Iterator[Files]:
             for position, files in enumerate(candidates):

@@ -92,9 +92,10 @@ def _calls(tree: Tree, function: ast.FunctionDef | ast.Lambda) -> dict[ast.AST, 
         is_plain = marks in ([], ["contextmanager"])
         return {call: call for call in tree.calls(function) if is_plain}
     found: dict[ast.AST, ast.Call] = {}
-    for call in tree.all(ast.Call) if function.name == "__call__" else ():
-        if (tree.value(call.func) or call.func) in tree.calls(holder):
-            found[call] = changed(call, args=[call.func, *call.args])
+    if function.name == "__call__":
+        for call in tree.all(ast.Call):
+            if (tree.value(call.func) or call.func) in tree.calls(holder):
+                found[call] = changed(call, args=[call.func, *call.args])
     for use in tree.all(ast.Attribute):
         if use.attr == function.name and not tree.package(use):
             call, subject = tree.parent[use], [] if "staticmethod" in marks else [use.value]
@@ -152,7 +153,9 @@ def generators(tree: Tree) -> Iterator[Edit]:
     """Make a generator return, where only its first item is taken."""
     for node in tree.all(ast.Yield):
         function, edit = tree.scope[node], Edit()
-        for call in tree.calls(function) if isinstance(function, ast.FunctionDef) else ():
+        if not isinstance(function, ast.FunctionDef):
+            continue
+        for call in tree.calls(function):
             holders = tree.around(tree.parent[call])
             if takers := [*takewhile(lambda x: last_name(x) in ("iter", "next"), holders)]:
                 edit[takers[-1]] = call

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pysource_minimize import CouldNotMinimize
 from pysource_minimize._minimize_structure import MinimizeStructure
 
-from repromatrix.search.reduce.passes.flaws import parsed
 from repromatrix.search.reduce.passes.layout import text_of
 from repromatrix.search.reduce.passes.sweeps import Draft
 from repromatrix.search.reduce.passes.trees import Tree
+from repromatrix.search.reduce.source import parsed
 
 
 def _vocabulary(tree: Tree) -> set[tuple[str, str]]:
@@ -26,7 +26,8 @@ def _vocabulary(tree: Tree) -> set[tuple[str, str]]:
             elif not is_whole:
                 words.add(("0", ast.unparse(holder) if isinstance(holder, ast.expr) else ""))
         elif tree.package(node) and not isinstance(holder, ast.Attribute):
-            words.add((ast.unparse(node), "called" * (getattr(holder, "func", None) is node)))
+            is_called = isinstance(holder, ast.Call) and holder.func is node
+            words.add((ast.unparse(node), "called" if is_called else ""))
         elif isinstance(node, ast.Name):
             words.add((node.id, "name"))
     return words

@@ -4,10 +4,11 @@ import ast
 from collections.abc import Callable, Iterator
 
 from repromatrix.search.reduce.passes import dropping
-from repromatrix.search.reduce.passes.flaws import flaws_of, parsed
+from repromatrix.search.reduce.passes.flaws import flaws_of
 from repromatrix.search.reduce.passes.layout import text_of
 from repromatrix.search.reduce.passes.trees import Edit, Tree, edited
-from repromatrix.search.reduce.problem import Files, Problem, SideName
+from repromatrix.search.reduce.problem import Files, ReductionProblem, sides_of
+from repromatrix.search.reduce.source import parsed
 
 Pass = Callable[[Tree], Iterator[Edit]]
 
@@ -15,7 +16,7 @@ Pass = Callable[[Tree], Iterator[Edit]]
 class Draft:
     """One file of the best program, as the passes work on it."""
 
-    def __init__(self, problem: Problem, path: str, refused: set[str]) -> None:
+    def __init__(self, problem: ReductionProblem, path: str, refused: set[str]) -> None:
         self.problem, self.path = problem, path
         self.refused = refused
         """Edits that failed. Most would fail again after a change elsewhere."""
@@ -53,9 +54,8 @@ class Draft:
 
     def drop_what_never_ran(self) -> None:
         marked = {**self.problem.best, self.path: dropping.with_marks(self.tree)}
-        sides: list[SideName] = ["bad", "good"] if self.problem.has_good_side else ["bad"]
         printed = ""
-        for side in sides:
+        for side in sides_of(self.problem):
             printed += self.problem.run(marked, side).stdout
             module = edited(self.tree.module, dropping.never_started(self.tree, printed))
             if self.first_of(enumerate([module])) is not None:

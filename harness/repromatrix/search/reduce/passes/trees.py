@@ -3,13 +3,14 @@
 import ast
 import copy
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 Edit = dict[Any, Any]
 """The node or the list of nodes that takes the place of each node. An empty list deletes it."""
-Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+NamedFunction = ast.FunctionDef | ast.AsyncFunctionDef
+Function = NamedFunction | ast.Lambda
+Definition = NamedFunction | ast.ClassDef
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 Variable = tuple[ast.AST, str]
 """A scope, and a name in it."""
@@ -66,6 +67,27 @@ def bound_name(node: ast.AST) -> str | None:
         return node.asname or node.name.partition(".")[0]
     name = node.arg if isinstance(node, ast.arg) else getattr(node, "name", None)
     return name if isinstance(name, str) else None
+
+
+def bound_names(nodes: Iterable[ast.AST]) -> set[str]:
+    """Return the names that some code binds in its own scope."""
+    names: set[str] = set()
+    for node in nodes:
+        if name := bound_name(node):
+            names.add(name)
+        if not isinstance(node, Function | Definition | Comprehension):
+            names |= bound_names(ast.iter_child_nodes(node))
+    return names
+
+
+def first_line(node: Definition) -> int:
+    return min(each.lineno for each in [node, *node.decorator_list])
+
+
+def parameters_of(function: Function) -> list[ast.arg]:
+    given = function.args
+    every = [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]
+    return [each for each in every if each]
 
 
 def arguments_of(call: ast.Call, function: Function) -> dict[str, ast.expr] | None:
@@ -152,9 +174,12 @@ class Tree:
     def uses(self, binding: ast.AST) -> list[ast.AST]:
         return self.loads[self.variable[binding]]
 
+    def bindings(self, node: ast.AST) -> list[ast.AST]:
+        return self.stores[self.variable[node]] if isinstance(node, ast.Name) else []
+
     def binding(self, node: ast.AST) -> ast.AST | None:
         """Find what binds a name, if only one thing does."""
-        stores = self.stores[self.variable[node]] if isinstance(node, ast.Name) else []
+        stores = self.bindings(node)
         return stores[0] if len(stores) == 1 else None
 
     def value(self, node: ast.AST) -> ast.expr | None:
@@ -185,7 +210,7 @@ class Tree:
         """Name the package that a dotted name was imported from."""
         while isinstance(node, ast.Attribute):
             node = node.value
-        for store in self.stores[self.variable[node]] if isinstance(node, ast.Name) else []:
+        for store in self.bindings(node):
             if isinstance(store, ast.alias):
                 return (getattr(self.parent[store], "module", "") or store.name).partition(".")[0]
         return None

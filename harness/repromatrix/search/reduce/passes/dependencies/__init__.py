@@ -13,24 +13,23 @@ from repromatrix.search.reduce.passes.dependencies.pruning import (
     without_unused_names,
 )
 from repromatrix.search.reduce.passes.dependencies.records import simplify_records
-from repromatrix.search.reduce.passes.dependencies.scopes import imported_packages
 from repromatrix.search.reduce.passes.dependencies.watching import (
     Calls,
-    Module,
     Recording,
+    WatchedModule,
     allowed_packages,
     can_use_values,
-    sides,
     watch_calls,
 )
 from repromatrix.search.reduce.passes.layout import text_of
-from repromatrix.search.reduce.problem import MAIN, Files, Problem
+from repromatrix.search.reduce.problem import MAIN, Files, ReductionProblem, sides_of
+from repromatrix.search.reduce.source import imported_packages
 
 MOST_LINES = 3000
 """A library that leaves the program longer than this is not worth copying."""
 
 
-def merge_modules(problem: Problem) -> None:
+def merge_modules(problem: ReductionProblem) -> None:
     """Fold the program's modules into its main file, without what never ran."""
     if len(problem.best) == 1:
         return
@@ -40,14 +39,14 @@ def merge_modules(problem: Problem) -> None:
         _inline(problem, calls, None)
 
 
-def remove_dependencies(problem: Problem, shrink: Callable[[], object]) -> None:
+def remove_dependencies(problem: ReductionProblem, shrink: Callable[[], object]) -> None:
     """Do without each package that is not kept, by its results or by a copy of its code."""
     if _dependencies(problem):
         _remove(problem, shrink)
     simplify_records(problem, shrink)
 
 
-def _remove(problem: Problem, shrink: Callable[[], object]) -> None:
+def _remove(problem: ReductionProblem, shrink: Callable[[], object]) -> None:
     calls = watch_calls(problem, "bad")
     if carve(problem, calls):
         return
@@ -67,16 +66,16 @@ def _remove(problem: Problem, shrink: Callable[[], object]) -> None:
                 break
 
 
-def _dependencies(problem: Problem) -> set[str]:
+def _dependencies(problem: ReductionProblem) -> set[str]:
     return imported_packages(ast.parse(problem.best[MAIN])) - allowed_packages(problem)
 
 
-def _replace_by_values(problem: Problem, packages: list[str]) -> bool:
+def _replace_by_values(problem: ReductionProblem, packages: list[str]) -> bool:
     problem.say(f"replacing {', '.join(packages)} by values")
     tree = ast.parse(problem.best[MAIN])
     sources = {"__main__": marked_source(tree, [tree])}
     recording = Recording()
-    for side in sides(problem):
+    for side in sides_of(problem):
         recording.add(problem, side, sources, [])
 
     def without(gone: list[str]) -> Files:
@@ -88,7 +87,7 @@ def _replace_by_values(problem: Problem, packages: list[str]) -> bool:
     return problem.consider(map(without, groups)) is not None
 
 
-def _inline(problem: Problem, calls: Calls, package: str | None) -> bool:
+def _inline(problem: ReductionProblem, calls: Calls, package: str | None) -> bool:
     """Merge the program's own modules, and those of a package. `calls` is of the bad side."""
     wanted = [package] if package else []
     modules = calls.modules
@@ -110,7 +109,7 @@ def _inline(problem: Problem, calls: Calls, package: str | None) -> bool:
     return True
 
 
-def _merges(modules: Mapping[str, Module]) -> Iterator[ast.Module]:
+def _merges(modules: Mapping[str, WatchedModule]) -> Iterator[ast.Module]:
     """Yield the merged program, with less left out each time."""
     packages = {name for name, x in modules.items() if x.path.endswith("__init__.py")}
     for is_bold in (True, False):

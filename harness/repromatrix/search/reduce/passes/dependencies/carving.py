@@ -11,22 +11,16 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from repromatrix.search.reduce.passes.dependencies.freezing import Freezer, free_names, with_prelude
-from repromatrix.search.reduce.passes.dependencies.marking import (
-    Function,
-    marked_source,
-    number_of,
-    parameters,
-)
-from repromatrix.search.reduce.passes.dependencies.scopes import first_line
+from repromatrix.search.reduce.passes.dependencies.marking import marked_source, number_of
 from repromatrix.search.reduce.passes.dependencies.watching import (
     Calls,
     Recording,
     Value,
     allowed_packages,
     can_use_values,
-    sides,
 )
-from repromatrix.search.reduce.problem import MAIN, Problem
+from repromatrix.search.reduce.passes.trees import NamedFunction, first_line, parameters_of
+from repromatrix.search.reduce.problem import MAIN, ReductionProblem, sides_of
 
 MOST_FUNCTIONS = 6
 """How many are tried from the traceback, and how many of those that had just been called back."""
@@ -39,7 +33,7 @@ class _Root:
 
     module: str
     qualified_name: str
-    node: Function
+    node: NamedFunction
 
 
 @dataclass(frozen=True)
@@ -49,7 +43,7 @@ class _Plan:
     transformations: Sequence[Sequence[str]]
 
 
-def carve(problem: Problem, calls: Calls) -> bool:
+def carve(problem: ReductionProblem, calls: Calls) -> bool:
     """Try to replace the program by a few of the functions that it runs."""
     problem.say("carving out the function that fails")
     near = {name for name, _ in calls.failing + calls.recent}
@@ -76,7 +70,7 @@ def carve(problem: Problem, calls: Calls) -> bool:
         return None if position is None else plans[position]
 
     # Only the good side runs what comes after the failure, which may be needed for it to pass.
-    for side in sides(problem):
+    for side in sides_of(problem):
         recording.add(problem, side, sources, sorted(set(packages.values())))
         active = {x: recording.transformations.get(number_of(x[-1].node)) for x in groups}
         whole = [_Plan(group, found) for group, found in active.items() if found is not None]
@@ -111,7 +105,7 @@ def _roots_at(places: list[tuple[str, int]], trees: dict[str, ast.Module]) -> li
 
 def _roots_in(node: ast.AST, module: str, prefix: str) -> Iterator[_Root]:
     for child in ast.iter_child_nodes(node):
-        if isinstance(child, Function):
+        if isinstance(child, NamedFunction):
             yield _Root(module, prefix + child.name, child)
         elif isinstance(child, ast.ClassDef):
             yield from _roots_in(child, module, f"{prefix}{child.name}.")
@@ -119,10 +113,10 @@ def _roots_in(node: ast.AST, module: str, prefix: str) -> Iterator[_Root]:
             yield from _roots_in(child, module, prefix)
 
 
-def _program(problem: Problem, plan: _Plan, recording: Recording) -> str:
+def _program(problem: ReductionProblem, plan: _Plan, recording: Recording) -> str:
     names: dict[str, str] = {}
     for root in plan.roots:
-        name = root.node.name.strip("_") + "_" * root.node.name.endswith("__")
+        name = root.node.name.lstrip("_").replace("__", "_")
         while name in names.values() or not name:
             name += "_"
         names[f"{root.module}:{root.qualified_name}"] = name
@@ -144,7 +138,7 @@ def _entry(plan: _Plan, name: str, recording: Recording) -> str:
     given = function.args
     traced: dict[str, str] = {}
     arguments = []
-    for each in parameters(function):
+    for each in parameters_of(function):
         value = recording.values.get(number_of(each), Value())
         source = recording.use(value) or "None"
         if value.is_traced and plan.transformations:

@@ -6,10 +6,16 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from repromatrix.search.reduce.passes.dependencies.marking import Function, number_of, parameters
-from repromatrix.search.reduce.passes.dependencies.scopes import bound_names, imported_packages
+from repromatrix.search.reduce.passes.dependencies.marking import number_of
 from repromatrix.search.reduce.passes.dependencies.watching import Recording, Value
 from repromatrix.search.reduce.passes.layout import text_of
+from repromatrix.search.reduce.passes.trees import (
+    Function,
+    NamedFunction,
+    bound_names,
+    parameters_of,
+)
+from repromatrix.search.reduce.source import expression, imported_packages
 
 
 class _Lost(Exception):
@@ -45,9 +51,9 @@ class Freezer(ast.NodeTransformer):
         except _Lost:
             if name := self.copies.get(value.function or ""):
                 bound = f"lambda *args, **kwargs: {name}(None, *args, **kwargs)"
-                return _expression(bound if value.is_bound else name)
+                return expression(bound if value.is_bound else name)
             if source := self.use(value):
-                return _expression(source)
+                return expression(source)
             raise
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
@@ -133,7 +139,7 @@ class Freezer(ast.NodeTransformer):
 
     visit_ImportFrom = visit_Import
 
-    def visit_FunctionDef(self, node: Function | ast.Lambda) -> ast.AST:
+    def visit_FunctionDef(self, node: Function) -> ast.AST:
         given = node.args
         given.defaults = [self._or_none(x) or ast.Constant(None) for x in given.defaults]
         given.kw_defaults = [
@@ -141,7 +147,7 @@ class Freezer(ast.NodeTransformer):
         ]
         decorators = list(filter(None, map(self._or_none, getattr(node, "decorator_list", []))))
         outside = set(self.lost)
-        for each in parameters(node):
+        for each in parameters_of(node):
             each.annotation = None
             if number_of(each) in self.values and not self.value(each).source:
                 self.lost.add(each.arg)
@@ -163,16 +169,12 @@ class Freezer(ast.NodeTransformer):
     visit_AsyncFunctionDef = visit_Lambda = visit_FunctionDef
 
 
-def _expression(source: str) -> ast.expr:
-    return ast.parse(source, mode="eval").body
-
-
-def free_names(function: Function, recording: Recording) -> set[str]:
+def free_names(function: NamedFunction, recording: Recording) -> set[str]:
     """Return the names that a function takes from its module, but for the built-in ones."""
     nodes = list(ast.walk(function))
     names = [x for x in nodes if isinstance(x, ast.Name)]
     own = {x.arg for x in nodes if isinstance(x, ast.arg)}
-    own |= {name for x in nodes if isinstance(x, Function) for name in bound_names(x.body)}
+    own |= {name for x in nodes if isinstance(x, NamedFunction) for name in bound_names(x.body)}
     own |= {x.id for x in names if isinstance(x.ctx, ast.Store)}
     own -= {name for x in nodes if isinstance(x, ast.Global) for name in x.names}
     for name in names:

@@ -5,7 +5,8 @@ import copy
 from collections.abc import Collection
 from itertools import count
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
+from repromatrix.search.reduce.passes.trees import NamedFunction, parameters_of
+
 _numbers = count()
 # A call cannot stand where these do, or would tell nothing.
 _UNMARKED = ast.Constant | ast.Starred | ast.Slice | ast.Tuple | ast.FormattedValue
@@ -14,12 +15,6 @@ _UNMARKED = ast.Constant | ast.Starred | ast.Slice | ast.Tuple | ast.FormattedVa
 def number_of(node: ast.AST) -> int:
     """Return the number under which a node is recorded. Copies of it keep that number."""
     return int(vars(node).setdefault("number", next(_numbers)))
-
-
-def parameters(function: Function | ast.Lambda) -> list[ast.arg]:
-    given = function.args
-    every = [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]
-    return [each for each in every if each]
 
 
 def marked_source(module: ast.Module, parts: Collection[ast.AST]) -> str:
@@ -48,8 +43,8 @@ class _Marker(ast.NodeTransformer):
             node.value = node.value and self.visit(node.value)  # type: ignore[assignment]
             return node
         self.generic_visit(node)
-        if isinstance(node, Function) and number_of(node) in self.parts:
-            calls = [_call("__seen__", x, ast.Name(x.arg, ast.Load())) for x in parameters(node)]
+        if isinstance(node, NamedFunction) and number_of(node) in self.parts:
+            calls = [_call("__seen__", x, ast.Name(x.arg, ast.Load())) for x in parameters_of(node)]
             start = int(ast.get_docstring(node) is not None)
             node.body[start:start] = map(ast.Expr, [*calls, _call("__entered__", node)])
         is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from repromatrix.search.reduce.passes.trees import Edit, Tree, Variable, assignment, edited
+from repromatrix.search.reduce.source import expression
 
 _MAIN = "__main__"
 _SPECIAL = ("__name__", "__file__", "__package__", "__spec__")
@@ -157,12 +158,12 @@ class _Merger:
         elif not isinstance(node, ast.expr):
             vars(node)["name"] = name
         elif target.name in _SPECIAL and isinstance(vars(node)["ctx"], ast.Load):
-            self.edit[node] = _expression(self._special(target))
+            self.edit[node] = expression(self._special(target))
         elif isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
-            self.edit[node] = _expression(f"{_MERGED_MODULE}.{name}")
+            self.edit[node] = expression(f"{_MERGED_MODULE}.{name}")
         else:
             context = vars(node)["ctx"]
-            self.edit[node] = ast.Name(name, context) if name else _expression(_MERGED_MODULE)
+            self.edit[node] = ast.Name(name, context) if name else expression(_MERGED_MODULE)
 
     def _special(self, target: _Target) -> str:
         if target.home == _MAIN:
@@ -200,7 +201,3 @@ class _Merger:
         body = edited(list(self._statements(_MAIN, set(), [])), self.edit)
         body.sort(key=lambda x: not (isinstance(x, ast.ImportFrom) and x.module == "__future__"))
         return ast.Module(body, [])
-
-
-def _expression(source: str) -> ast.expr:
-    return ast.parse(source, mode="eval").body

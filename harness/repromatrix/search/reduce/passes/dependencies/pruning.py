@@ -3,16 +3,24 @@
 import ast
 from collections.abc import Collection
 
-from repromatrix.search.reduce.passes.dependencies.marking import Function, parameters
-from repromatrix.search.reduce.passes.dependencies.scopes import bound_names, first_line
-from repromatrix.search.reduce.passes.trees import Definition, Edit, Tree, edited, has_effect
+from repromatrix.search.reduce.passes.trees import (
+    Definition,
+    Edit,
+    NamedFunction,
+    Tree,
+    bound_names,
+    edited,
+    first_line,
+    has_effect,
+    parameters_of,
+)
 
 
 def without_idle_code(source: str, lines: Collection[int], *, drops_methods: bool) -> ast.Module:
     """Empty each function that did not run. `lines` has the first line of each that did."""
     tree = Tree(ast.parse(source))
     edit: Edit = {}
-    for node in tree.all(Function):
+    for node in tree.all(NamedFunction):
         if first_line(node) not in lines:
             edit |= dict.fromkeys(node.body, ())
             is_named = node.name in tree.attributes or tree.uses(node)
@@ -20,7 +28,7 @@ def without_idle_code(source: str, lines: Collection[int], *, drops_methods: boo
                 edit[node] = []
         if drops_methods:
             node.returns = None
-            for each in parameters(node):
+            for each in parameters_of(node):
                 each.annotation = None
     for node in tree.all(ast.Expr):
         if isinstance(node.value, ast.Constant):
@@ -33,8 +41,9 @@ def without_unused_names(module: ast.Module) -> ast.Module:
     tree = Tree(module)
     needs: dict[ast.AST, set[str]] = {statement: set() for statement in module.body}
     for (scope, name), loads in tree.loads.items():
-        for node in loads if scope is module else []:
-            needs[list(tree.around(node))[-2]].add(name)
+        if scope is module:
+            for node in loads:
+                needs[list(tree.around(node))[-2]].add(name)
     optional = {x: bound_names([x]) for x in module.body if _only_binds(x)}
     found = set(module.body) - set(optional)
     while found:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 
 from repromatrix.search.reduce.passes.layout import text_of
 from repromatrix.search.reduce.passes.trees import Edit, Tree, changed, edited, last_name
-from repromatrix.search.reduce.problem import MAIN, Problem
+from repromatrix.search.reduce.problem import MAIN, ReductionProblem
 
 
-def simplify_records(problem: Problem, shrink: Callable[[], object]) -> None:
+def simplify_records(problem: ReductionProblem, shrink: Callable[[], object]) -> None:
     # Once before `shrink`, which then has less to do, and once after it, when fewer are read.
     for before in (lambda: None, shrink):
         if "namedtuple(" not in problem.best[MAIN]:

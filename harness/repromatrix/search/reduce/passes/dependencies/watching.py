@@ -1,6 +1,5 @@
 """Runs the best program under `guest/carver/`, to learn what it calls and computes."""
 
-import ast
 import base64
 import json
 import sys
@@ -12,7 +11,8 @@ from typing import Any
 
 from repromatrix.frameworks import frameworks_among
 from repromatrix.guest import carver
-from repromatrix.search.reduce.problem import MAIN, Problem, SideName
+from repromatrix.search.reduce.problem import MAIN, ReductionProblem, SideName
+from repromatrix.search.reduce.source import parsed
 
 _PACKAGE = "_repromatrix_carver"
 _PROGRAM = "_repromatrix_main.py"
@@ -20,7 +20,7 @@ _MARK = "repromatrix-carver:"
 
 
 @dataclass(frozen=True)
-class Module:
+class WatchedModule:
     path: str
     source: str
     lines: list[int]
@@ -38,7 +38,7 @@ class Module:
 
 @dataclass(frozen=True)
 class Calls:
-    modules: dict[str, Module]
+    modules: dict[str, WatchedModule]
     failing: list[tuple[str, int]]
     """The module and the first line of each function on the traceback, innermost first."""
     recent: list[tuple[str, int]]
@@ -78,7 +78,11 @@ class Recording:
         return value.source
 
     def add(
-        self, problem: Problem, side: SideName, sources: Mapping[str, str], packages: list[str]
+        self,
+        problem: ReductionProblem,
+        side: SideName,
+        sources: Mapping[str, str],
+        packages: list[str],
     ) -> None:
         """Run with these modules' marked sources, and fill in what is not known yet.
 
@@ -94,40 +98,28 @@ class Recording:
             self.classes = report["classes"] | self.classes
 
 
-def allowed_packages(problem: Problem) -> frozenset[str]:
+def allowed_packages(problem: ReductionProblem) -> frozenset[str]:
     return problem.kept_packages | sys.stdlib_module_names
 
 
-def sides(problem: Problem) -> list[SideName]:
-    return ["bad", "good"] if problem.has_good_side else ["bad"]
-
-
-def can_use_values(problem: Problem, calls: Calls) -> bool:
+def can_use_values(problem: ReductionProblem, calls: Calls) -> bool:
     """Without a good side, nothing would stop such a failure from coming of the values alone."""
     return problem.has_good_side or not calls.is_own_failure
 
 
-def watch_calls(problem: Problem, side: SideName, packages: Collection[str] = ()) -> Calls:
+def watch_calls(problem: ReductionProblem, side: SideName, packages: Collection[str] = ()) -> Calls:
     """Learn what ran near the failure, and anywhere in these top-level packages."""
     report = _watch(problem, side, {"packages": sorted(packages)})
     if not report:
         return Calls({}, [], [])
-    modules = {name: Module(**x) for name, x in report["modules"].items()}
+    modules = {name: WatchedModule(**x) for name, x in report["modules"].items()}
     # A cell's Python may be newer than ours.
-    modules = {name: x for name, x in modules.items() if _parses(x.source)}
+    modules = {name: x for name, x in modules.items() if parsed(x.source)}
     failing, recent = ([x for x in report[y] if x[0] in modules] for y in ("failing", "recent"))
     return Calls(modules, failing, recent, report["is_own_failure"])
 
 
-def _parses(source: str) -> bool:
-    try:
-        ast.parse(source)
-    except SyntaxError:
-        return False
-    return True
-
-
-def _watch(problem: Problem, side: SideName, request: dict[str, Any]) -> Any:
+def _watch(problem: ReductionProblem, side: SideName, request: dict[str, Any]) -> Any:
     """Return the report, or None if the run was cut short."""
     guests = {path.stem: path for path in Path(carver.__file__).parent.glob("*.py")}
     frameworks = frameworks_among(problem.kept_packages)

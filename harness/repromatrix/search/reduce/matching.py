@@ -9,13 +9,13 @@ from repromatrix.frameworks import FRAMEWORKS
 from repromatrix.results import Failure
 from repromatrix.runner.evaluation import Evaluation
 from repromatrix.search.reduce.problem import Files
-from repromatrix.search.reduce.sides import Side
+from repromatrix.search.reduce.sides import SurveyedSide
 from repromatrix.search.reduce.workshop import TIMEOUT, Ending
 from repromatrix.text import one_line
 
 
 @dataclass(frozen=True)
-class Sameness:
+class FailureMatcher:
     """The class, the cause, the place and the message must stay, but for numbers and shapes."""
 
     type: str
@@ -25,7 +25,7 @@ class Sameness:
     cause: tuple[str, str] | None
 
     @classmethod
-    def like(cls, first: Ending, kept: frozenset[str]) -> "Sameness":
+    def like(cls, first: Ending, kept: frozenset[str]) -> "FailureMatcher":
         assert first.failure
         message = _gist(first.failure)
         place: tuple[str | None, str] | None = None
@@ -103,7 +103,7 @@ def with_named_assert(files: Files, first: Ending) -> Files:
     return files
 
 
-def kept_modules(bad: Side, good: Side | None, first: Ending) -> frozenset[str]:
+def kept_modules(bad: SurveyedSide, good: SurveyedSide | None, first: Ending) -> frozenset[str]:
     """Return the top-level modules of the packages to blame, as far as the sides tell."""
     blamed = bad.named_packages
     if good:
