@@ -21,6 +21,7 @@ decode_source = sys.modules["_frozen_importlib_external"].decode_source
 built_here: dict[str, str] = {}
 """The distribution of each installed file that came from a folder or a URL, as a project does."""
 noted_main: list[str] = []
+noted_sites: set[str] = set()
 
 
 def note(kind: str, **fields: Any) -> None:
@@ -33,8 +34,10 @@ def read(path: str) -> str:
         return str(decode_source(file.read()))
 
 
-def note_distributions() -> None:
-    for info in (x for site in sys.path for x in glob.glob(f"{glob.escape(site)}/*.dist-info")):
+def note_distributions(folders: list[str]) -> None:
+    new = [each for each in folders if each not in noted_sites]
+    noted_sites.update(new)
+    for info in (x for site in new for x in glob.glob(f"{glob.escape(site)}/*.dist-info")):
         site, name = os.path.dirname(info), os.path.basename(info).partition("-")[0]
         try:
             with open(f"{info}/RECORD", encoding="utf-8") as file:
@@ -111,6 +114,8 @@ def start() -> None:
     # This returns before the module runs, so it leaves no frame in a traceback.
     def noting(spec: Any, module: Any, **options: Any) -> Any:
         try:
+            # The packages of a venv's base, such as conda-forge's, come on the path after we start.
+            note_distributions([each for each in sys.path if each.endswith("-packages")])
             note_main()
             if spec.has_location:
                 note_module(spec.name, spec.origin)
@@ -118,7 +123,7 @@ def start() -> None:
             pass  # watching must never break the repro
         return initialize(spec, module, **options)
 
-    note_distributions()
+    note_distributions(sys.path)
     importing._init_module_attrs = noting
     atexit.register(note_main)
     if __name__ not in os.environ["PYTEST_PLUGINS"]:

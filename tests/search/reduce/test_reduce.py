@@ -18,7 +18,7 @@ from repromatrix.search.reduce.answer import Reduction
 from repromatrix.search.reduce.passes.layout import text_of
 from repromatrix.search.reduce.problem import MAIN
 from repromatrix.search.reduce.start import _without_magics
-from rigs.index import buildable_files
+from rigs.index import buildable_files, wheel_bytes
 from rigs.kernel import refusing
 
 SIDES = {"good": "lib=1.0", "bad": "lib=2.0", "backend": "venv"}
@@ -65,6 +65,13 @@ def body_of(script):
     return script.split("\n\n", 2)[2]
 
 
+def run_by_hand(script, user, index):
+    lines = [x[1:] for x in script.splitlines() if x.startswith("#   uv run")]
+    variables = {"UV_DEFAULT_INDEX": index.url, "UV_CACHE_DIR": str(user.folder / "uv")}
+    options = {"cwd": "reports", "env": os.environ | variables, "text": True}
+    return [subprocess.run(line, shell=True, capture_output=True, **options) for line in lines]
+
+
 def test_a_program_of_several_files_becomes_one_that_plain_uv_runs_on_both_sides(user, index):
     user.write("tools/__init__.py", "")
     user.write("tools/items.py", "import lib\ndef take(n):\n    return lib.f([0] * n)\n")
@@ -80,13 +87,7 @@ def test_a_program_of_several_files_becomes_one_that_plain_uv_runs_on_both_sides
     assert Path("reports/reduce-r.py").read_text() == answer["script"]
     assert not Path("log.txt").exists()
 
-    lines = [x[1:] for x in answer["script"].splitlines() if x.startswith("#   uv run")]
-    variables = os.environ | {
-        "UV_DEFAULT_INDEX": index.url,
-        "UV_CACHE_DIR": str(user.folder / "uv"),
-    }
-    options = {"cwd": "reports", "env": variables, "capture_output": True, "text": True}
-    bad, good = (subprocess.run(line, shell=True, **options) for line in lines)
+    bad, good = run_by_hand(answer["script"], user, index)
     assert "ValueError: cannot take" in bad.stderr
     assert good.returncode == 0, good.stderr
 
@@ -289,6 +290,23 @@ def test_the_header_has_a_package_that_a_library_needs_and_does_not_declare(user
     passes(lambda p: [accepts(p, f"import sloppy, lib\nlib.f([{n}])") for n in range(99)])
     answer = reduced(requires=["sloppy", "unsaid"], as_of="today", max_attempts=14)
     assert (answer.stopped_by, "unsaid==1.0" in answer.requires) == ("budget", True)
+
+
+def test_the_header_has_a_runtime_that_only_an_archive_has(user, passes, index, monkeypatch):
+    index.add("jax", "0.4.11", "2023-05-01", code="def f(): import jaxlib")
+    index.add("jax", "0.4.12", "2023-06-01", code="def f(): 1 / 0")
+    versions = ("0.4.11", "0.4.12")
+    wheels = {f"jaxlib-{x}-py3-none-any.whl": wheel_bytes("jaxlib", x) for x in versions}
+    index.add_page("jax_releases.html", wheels)
+    monkeypatch.setenv("REPROMATRIX_JAX_ARCHIVE", f"{index.root}/archive")
+    monkeypatch.setenv("REPROMATRIX_SOURCES", "index,jax-archive")
+    user.study("import jax\njax.f()", expect={"type": "ZeroDivisionError"})
+    passes(lambda problem: None)
+    answer = reduced("matrix.yaml", good="jax=0.4.11", bad="jax=0.4.12", out="reports")
+    assert answer.requires == ["jax==0.4.12", "jaxlib===0.4.12"]
+    assert {each.outcome for each in answer.probes} == {"pass", "reproduced"}
+    bad, good = run_by_hand(answer.script, user, index)
+    assert "ZeroDivisionError" in bad.stderr and good.returncode == 0, good.stderr
 
 
 def test_a_notebooks_magics_are_taken_out():

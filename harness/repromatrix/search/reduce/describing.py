@@ -7,7 +7,7 @@ from repromatrix.report.redact import Redactor
 from repromatrix.search.core.answer import StoppedBy
 from repromatrix.search.reduce.answer import Reduction, script_name
 from repromatrix.search.reduce.candidates import CandidateTester
-from repromatrix.search.reduce.header import command_for, pins_of, with_header
+from repromatrix.search.reduce.header import commands_for, pins_of, with_header
 from repromatrix.search.reduce.problem import SideName
 from repromatrix.search.reduce.sides import SurveyedSide
 from repromatrix.search.reduce.source import as_one_file, count_lines, modules_of, size_of
@@ -35,11 +35,17 @@ def describe(
     answer.needs_files = list(_needed_files(bad, problem))
 
     remarks = [] if is_confirmed else [_UNCONFIRMED]
-    remarks += [f"Fails on {bad.label}:", f"  {command_for(bad, name, body)}"]
+    commands = commands_for(bad, "bad", name, body, answer.requires)
+    remarks += [f"Fails on {bad.label}:", *(f"  {each}" for each in commands)]
     if good:
         answer.good_requires = pins_of(good, modules)
-        command = command_for(good, name, body, answer.good_requires)
-        remarks += [f"Passes on {good.label}:", f"  {command}"]
+        commands = commands_for(good, "good", name, body, answer.good_requires)
+        remarks += [f"Passes on {good.label}:", *(f"  {each}" for each in commands)]
+    from_conda = {x.name for x in bad.build.lock.conda}.intersection(bad.needed_for(modules))
+    if from_conda:
+        remarks.append(
+            f"{listed(sorted(from_conda))} came from conda-forge; the index may lack it."
+        )
     if answer.inlined:
         remarks.append(
             f"Some of this code is from {' and '.join(answer.inlined)}; see its licence."
@@ -50,8 +56,8 @@ def describe(
         remarks.append(f"It was run with these variables set: {', '.join(passed)}")
     if bad.job.environment.indexes or bad.job.environment.find_links:
         remarks.append("Its packages were sought on further indexes, so give uv those too.")
-    if not_on_index := sorted({x for side in sides.values() for x in side.not_on_index(modules)}):
-        remarks.append(f"These were not taken from the index: {', '.join(not_on_index)}")
+    if local := sorted({x for side in sides.values() for x in side.local_packages(modules)}):
+        remarks.append(f"These were not taken from the index: {', '.join(local)}")
     if forced := sorted(bad.forced(modules)):
         remarks.append(
             f"If uv cannot resolve {', '.join(forced)}, install the pins with --no-deps."

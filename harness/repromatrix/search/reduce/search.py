@@ -187,6 +187,7 @@ class Reducing:
             if wrong or not problem.matcher.agrees_with(bad):
                 label, done = (self._answer.good, wrong[0]) if wrong else (self._answer.bad, bad)
                 return f"On {label}, the file gave: {done.result.reason or done.result.outcome}."
+        self._listener.say("the reduced file fails in the same way as the program")
         self._answer.reduced, self._answer.failure = True, bad.result.reason
         self._answer.host = bad.result.hardware
         return ""

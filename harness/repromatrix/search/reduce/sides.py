@@ -10,7 +10,7 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from repromatrix.backends.protocol import BuildSpec
-from repromatrix.frameworks import FRAMEWORKS
+from repromatrix.frameworks import frameworks_among
 from repromatrix.guest import GUEST
 from repromatrix.inputs.program_files import SOURCE, ProgramFiles
 from repromatrix.resolve.environment import name_of
@@ -33,7 +33,7 @@ def surveyed(trial: Trial, space: SearchSpace) -> Trial:
 
 def confined(job: Job, **changes: object) -> Job:
     """Return a job that runs mutilated code, with some keys of its repro changed."""
-    spec = job.repro.spec.model_copy(update={**changes, "network": False, "expect": None})
+    spec = job.repro.spec.model_copy(update={**changes, "network": False})
     mounts = tuple(replace(mount, writable=False) for mount in job.repro.mounts)
     repro = replace(job.repro, spec=spec, mounts=mounts)
     return replace(job, repro=repro, recorder=Overlay(), outputs=(), is_confined=True)
@@ -108,7 +108,8 @@ class SurveyedSide:
 
     @cached_property
     def distributions(self) -> dict[str, Fact]:
-        return {canonicalize_name(each["name"]): each for each in self.facts("distribution")}
+        """Of two with one name, the first on the path is the one that is imported."""
+        return {canonicalize_name(x["name"]): x for x in reversed(self.facts("distribution"))}
 
     def own_modules(self) -> Iterator[Fact]:
         """Yield the modules from the user's folders, and from the project if it is installed."""
@@ -139,10 +140,11 @@ class SurveyedSide:
         if self.job.cell.wants_gpu:  # nothing imports CUDA's libraries by name
             return list(self.versions)
         needed = self.with_needs(self.packages_of(modules) | self.varied)
+        imported = self.packages_of(each["name"] for each in self.facts("import"))
         # An old jax does not declare jaxlib.
-        for name in FRAMEWORKS.keys() & needed:
-            imported = self.packages_of(each["name"] for each in self.facts("import"))
-            needed |= self.with_needs(filter(FRAMEWORKS[name].is_companion, imported))
+        for framework in frameworks_among(needed):
+            companions = [framework.runtime or "", *filter(framework.is_companion, imported)]
+            needed |= self.with_needs(companions)
         return sorted(needed)
 
     def modules_beyond(self, modules: Iterable[str]) -> set[str]:
@@ -158,10 +160,10 @@ class SurveyedSide:
         names = map(name_of, (*environment.no_deps, *environment.overrides))
         return set(names).intersection(self.needed_for(modules))
 
-    def not_on_index(self, modules: Iterable[str]) -> set[str]:
-        lock = self.build.lock
-        own = {x.name for x in lock.packages if x.is_local} | {x.name for x in lock.conda}
-        return (own | lock.links.keys()).intersection(self.needed_for(modules))
+    def local_packages(self, modules: Iterable[str]) -> set[str]:
+        """Return the needed packages that came from a file or a folder of this machine."""
+        local = {each.name for each in self.build.lock.packages if each.is_local}
+        return local.intersection(self.needed_for(modules))
 
     def with_needs(self, packages: Iterable[str]) -> set[str]:
         """Return those of the packages that are installed, with all that they require."""

@@ -77,7 +77,7 @@ class Workshop:
     def opened(self, attempts: Attempts, gpus: Sequence[Gpu], seconds: float) -> Iterator[None]:
         side, self._folder, self._offset = self.side, Future(), 0
         command = {"script": None, "command": ("python", "-c", _START), "args": ()}
-        limits = {"timeout": seconds, "memory": None, "pass_after": None}
+        limits = {"timeout": seconds, "memory": None, "pass_after": None, "expect": None}
         job = replace(confined(side.job, **command, **limits), is_confined=False)
 
         def on_ready(folder: Path) -> None:
