@@ -24,12 +24,24 @@ class OnlyFrom:
         return spec
 
 
+def hide(modules: list[str]) -> None:
+    """Make it as if these were not installed, to `importlib.util.find_spec` as to an import."""
+    find = PathFinder.find_spec
+
+    def find_others(name: str, *args: Any, **options: Any) -> Any:
+        return None if name in modules else find(name, *args, **options)
+
+    setattr(PathFinder, "find_spec", find_others)  # noqa: B010
+
+
 def run(order: dict[str, Any]) -> int:
     """Return the exit code that the program would have had."""
     path, own = order["main"], order["own"]
     folder, dumps, pid = os.path.dirname(path), json.dumps, os.getpid()
     sys.path[:] = [folder, *(x for x in sys.path[1:] if not x.startswith(order["copy"]))]
     sys.meta_path.insert(0, OnlyFrom(folder, own))
+    if order["hidden"]:
+        hide(order["hidden"])
     for name in [name for name in sys.modules if name.partition(".")[0] in own]:
         del sys.modules[name]
     sys.argv[:] = [path, *order["args"]]

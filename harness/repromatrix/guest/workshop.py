@@ -217,6 +217,7 @@ def start(
         "main": f"{folder}/files{order['home']}/__main__.py",
         "copy": os.path.abspath("files"),
         "own": order["own"],
+        "hidden": order["hidden"],
         "args": order["args"],
         "report": report.fileno(),
     }

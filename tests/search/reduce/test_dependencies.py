@@ -107,6 +107,10 @@ MERGES = {
         MAIN: "import math as m\nfrom a import x, y\nx = x + 1\nprint(m.pi, x, y)",
         "a.py": "from __future__ import annotations\nimport json as m\nx: No = 1\ny = m.dumps([])",
     },
+    "names that a module deletes": {
+        MAIN: "from math import pi\nimport a\nprint(pi, a.y)",
+        "a.py": "from math import pi\ny = [pi, 1]\ndel pi, y[1]",
+    },
     "an import that fails": {
         MAIN: "import p\ntry:\n from p.gone import x\nexcept ImportError:\n x = 1\nprint(x)",
         "p/__init__.py": "",

@@ -277,7 +277,8 @@ def test_a_stopped_reduction_names_no_data_that_it_does_without(user, passes):
 
 
 def test_the_header_has_a_package_that_a_library_needs_and_does_not_declare(user, passes, index):
-    index.add("sloppy", "1.0", code="import unsaid\ntry: import optional\nexcept ImportError: pass")
+    code = "import unsaid, importlib.util\nif importlib.util.find_spec('optional'): import optional"
+    index.add("sloppy", "1.0", code=code)
     for name in ("unsaid", "optional"):
         index.add(name, "1.0")
     user.write("r.py", "import sloppy, lib\nlib.f([])")

@@ -193,7 +193,7 @@ class CandidateTester:
         self._leave_out(
             self.undeclared,
             self._needless_modules,
-            lambda x: RunRequest(files, [*order.own, *x], None),
+            lambda x: replace(order, imports=None, hidden=x),
         )
 
     def _leave_out(

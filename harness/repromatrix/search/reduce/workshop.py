@@ -60,6 +60,8 @@ class RunRequest:
     """What is imported before the fork. With None, the candidate gets a new interpreter."""
     without: Sequence[str] = ()
     """The data and the mounts to leave out."""
+    hidden: Sequence[str] = ()
+    """The installed modules to leave out."""
     keeps_output: bool = False
 
 

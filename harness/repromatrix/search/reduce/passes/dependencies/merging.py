@@ -57,6 +57,11 @@ class _Merger:
                 if names[0].name == "*" and home in self.sources:
                     names = [ast.alias(name) for name in self._exports(home)]
                 edit[node] = [ast.ImportFrom(home, [each], 0) for each in names]
+            # A module tidies its own names away, which other modules share once they are merged.
+            for node in tree.all(ast.Delete):
+                if tree.scope[node] is tree.module:
+                    others = [x for x in node.targets if not isinstance(x, ast.Name)]
+                    edit[node] = ast.Delete(others) if others else []
             self.trees[module] = Tree(edited(tree.module, edit))
         return self.trees[module]
 
