@@ -26,7 +26,7 @@ from repromatrix.search.core.budget import Budget
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.history import Ends
 from repromatrix.search.core.space import SearchSpace
-from repromatrix.search.reduce.answer import Reduction, script_name
+from repromatrix.search.reduce.answer import script_name
 from repromatrix.secrets.door import note_addresses
 from repromatrix.store import keys
 from repromatrix.store.database import Store
@@ -120,7 +120,7 @@ def run_bisect(
         answer = search(space, experiment, repository, question, upstream)
         if answer.answered and not answer.stopped_by:
             _remember(answer, keys.repro_digest(space.repro, opened.snapshots), opened.store)
-        if reduce and answer.answered:
+        if reduce and answer.answered and not answer.stopped_by:
             left = _less(budget, experiment.attempts, time.monotonic() - started)
             answer = _with_reduction(answer, experiment, opened, space, listener, left, out)
         return redactor_for(opened.jobs).answer(answer)
@@ -143,12 +143,10 @@ def _with_reduction(
     budget: Budget | None,
     out: Path | None,
 ) -> Bisection:
-    if answer.kind == COMMITS or answer.rates or answer.stopped_by or not budget:
-        why = "the search was stopped first" if answer.stopped_by else "the budget is spent"
-        if answer.kind == COMMITS or answer.rates:
-            why = "that needs a steady failure between releases or dates"
-        nothing = Reduction(repro=answer.repro, summary=f"Nothing was reduced, since {why}.")
-        return answer.model_copy(update={"reduction": nothing})
+    if answer.kind == COMMITS or answer.rates or not budget:
+        why = "it needs a steady failure between releases or dates"
+        note = f"nothing was reduced, since {why if budget else 'the budget is spent'}"
+        return answer.model_copy(update={"notes": [*answer.notes, note]})
     trials = {trial.label: trial for trial, _ in reversed(experiment.evaluated())}
     good, bad = (trials[label or ""] for label in (answer.last_good, answer.first_bad))
     if answer.kind == RELEASES:
