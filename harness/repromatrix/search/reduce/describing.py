@@ -12,7 +12,7 @@ from repromatrix.search.reduce.problem import SideName
 from repromatrix.search.reduce.sides import SurveyedSide
 from repromatrix.search.reduce.source import as_one_file, count_lines, modules_of, size_of
 from repromatrix.secrets.door import hide
-from repromatrix.text import counted, listed
+from repromatrix.text import counted, listed, sentence
 
 _UNCONFIRMED = "No ordinary run has confirmed what follows."
 _PRIVATE = "Its code has a secret, a home folder or a host's name, which any report hides."
@@ -95,8 +95,8 @@ def without_result(answer: Reduction, spent_flag: str, seconds: float) -> str:
 
 
 def summary_of(answer: Reduction, problem: CandidateTester, spent_flag: str, why_ended: str) -> str:
-    passes = f", and passes on {answer.good}" if answer.good else ""
-    confirmed = f"It fails on {answer.bad} with {answer.failure}{passes}."
+    passes = f"passes on {answer.good}, and " if answer.good else ""
+    confirmed = sentence(f"It {passes}fails on {answer.bad} with {answer.failure}")
     if not problem.has_gained:
         told = f"Nothing could be cut from its {counted(answer.lines, 'line')}. {confirmed}"
     elif answer.reduced:
