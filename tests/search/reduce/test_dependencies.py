@@ -57,12 +57,12 @@ class Problem:
         command = [*self.python(side), copy / MAIN]
         done = subprocess.run(command, env=variables, capture_output=True, text=True)
         error = re.findall(r"(?m)^[\w.]*Error.*", done.stderr)[-1] if done.returncode else None
-        return Ran(not error, done.stdout, error, (), 0)
+        return Ran(done.stdout, error, ())
 
     def consider(self, candidates):
         for position, files in enumerate(candidates):
             if self.run(files, "bad").error == self.error and (
-                not self.has_good_side or self.run(files, "good").has_passed
+                not self.has_good_side or not self.run(files, "good").error
             ):
                 self.best = files
                 return position

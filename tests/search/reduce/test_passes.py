@@ -49,7 +49,7 @@ class InMemory:
         self.errors, self.verdicts = [], {}
         self.failure = self.run(self.best, "bad").error
         assert self.failure
-        assert self.run(self.best, "good").has_passed or not has_good_side
+        assert not (has_good_side and self.run(self.best, "good").error)
 
     def run(self, files, side):
         def load(name, *rest):
@@ -72,13 +72,13 @@ class InMemory:
             frames = tuple((frame.f_code.co_filename, line) for frame, line in stack)
         sys.settrace(tracer)
         self.errors.append(error)
-        return Ran(error is None, printed.getvalue(), error, frames, 0.0)
+        return Ran(printed.getvalue(), error, frames)
 
     def consider(self, candidates):
         for position, files in enumerate(candidates):
             if files[MAIN] not in self.verdicts:
                 self.verdicts[files[MAIN]] = self.run(files, "bad").error == self.failure and (
-                    not self.has_good_side or self.run(files, "good").has_passed
+                    not self.has_good_side or not self.run(files, "good").error
                 )
             if self.verdicts[files[MAIN]]:
                 self.best = files

@@ -254,7 +254,7 @@ def test_data_stays_at_hand_and_is_named_while_it_is_needed(user, passes):
 
     passes(shrink)
     assert reduced().needs_files == ["data/items.json", "pkg/name.txt (a copy of src/pkg/name.txt)"]
-    assert seen[0].has_passed and Path("data/items.json").read_text() == "[1, 2]"
+    assert not seen[0].error and Path("data/items.json").read_text() == "[1, 2]"
 
 
 def test_a_stopped_reduction_names_no_data_that_it_does_without(user, passes):

@@ -157,7 +157,7 @@ class CandidateTester:
         failure = ending.failure
         error = ": ".join(filter(None, (failure.type, failure.message))) if failure else None
         frames = tuple((frame.file, frame.line) for frame in ending.frames)
-        return Ran(not failure, ending.stdout, error, frames, ending.seconds)
+        return Ran(ending.stdout, error, frames)
 
     def credit(self, module: str) -> None:
         self._credits.setdefault(module, len(self.history) - 1)

@@ -15,13 +15,11 @@ SideName = Literal["good", "bad"]
 class Ran:
     """How one run of a program ended."""
 
-    has_passed: bool
     stdout: str
     error: str | None
-    """The class and the message of what it raised."""
+    """The class and the message of what it raised. None if it passed."""
     frames: tuple[tuple[str, int], ...]
     """Each frame's file and line, outermost first. A library's path is absolute."""
-    seconds: float
 
 
 class ReductionProblem(Protocol):
