@@ -9,12 +9,12 @@ from pathlib import Path
 from repromatrix.errors import InputError
 from repromatrix.package_lists import (
     lock_files,
+    longer_texts,
     pasted,
     pipenv,
     pixi,
     programs,
     pyproject,
-    reports,
     shell,
     tables,
 )
@@ -26,7 +26,7 @@ from repromatrix.package_lists.model import ListText, NoteKind, PackageList
 from repromatrix.package_lists.requirements_files import RequirementsReader
 from repromatrix.package_lists.setuptools_files import read_setup_cfg, read_setup_py
 from repromatrix.package_lists.toml_document import Table, parse_toml
-from repromatrix.system.textfile import decode, read_text
+from repromatrix.system.textfile import decode, read_at_most, read_text
 
 # A lock lists every wheel's address and hash.
 MAX_LIST_BYTES = 16 << 20
@@ -45,16 +45,11 @@ _PIXI_LOCK = re.compile(r"^version: \d++\s++(?:environments|platforms):", re.MUL
 def read_package_list(path: Path) -> PackageList:
     """Read a list from a file, or from standard input if the path is `-`."""
     if path == Path("-"):
-        return parse_package_list(_standard_input(), "standard input")
+        name = "standard input"
+        data = read_at_most(sys.stdin.buffer, MAX_LIST_BYTES, name) if sys.stdin else b""
+        return parse_package_list(decode(data), name)
     collect(path, collector := Collector())
     return collector.finish()
-
-
-def _standard_input() -> str:
-    data = sys.stdin.buffer.read(MAX_LIST_BYTES + 1) if sys.stdin else b""
-    if len(data) > MAX_LIST_BYTES:
-        raise InputError(f"standard input: is larger than the limit of {MAX_LIST_BYTES >> 20} MB.")
-    return decode(data)
 
 
 def parse_package_list(text: str, name: str) -> PackageList:
@@ -84,9 +79,9 @@ def _parse(given: ListText, collector: Collector) -> None:
     def parse(part: str, target: Collector) -> None:
         _parse_format(part, replace(source, text=part), target)
 
-    is_longer = is_pasted and reports.is_more_than_a_list(source.text)
+    is_longer = is_pasted and longer_texts.is_more_than_a_list(source.text)
     if (is_longer or has_commands) and not _reads_whole(raw, source):
-        if reports.read_longer_text(raw, source, parse, collector):
+        if longer_texts.read_longer_text(raw, source, parse, collector):
             return
         if has_commands:
             shell.read_commands_in_text(_small(replace(given, text=raw)), collector)

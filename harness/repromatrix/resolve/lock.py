@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, time
+from datetime import UTC, datetime
 from os.path import commonpath
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -16,16 +16,16 @@ from repromatrix.errors import InputError
 from repromatrix.resolve.addresses import local_path, shown
 from repromatrix.resolve.conda import CondaPackage, CondaPin
 from repromatrix.resolve.environment import exact_version, name_of, parse
-from repromatrix.resolve.further import ExtraIndex
+from repromatrix.resolve.extra_indexes import ExtraIndex
 from repromatrix.resolve.index import LinksPage
 from repromatrix.resolve.local import FOLDER, IN_PROJECT, LocalFiles, all_files
-from repromatrix.resolve.target import Target
+from repromatrix.resolve.target import Target, minor_of
 from repromatrix.results import Record
 from repromatrix.secrets.addresses import with_login_of, without_login
 from repromatrix.settings import Settings, Source
+from repromatrix.system.days import END_OF_DAY
 
 LOCK_FORMAT = 1
-END_OF_DAY = time(23, 59, 59)
 PROJECT = "."
 """What stands for the project among the names of the packages that are built."""
 BUILT_UNDATED = "built-undated.txt"
@@ -59,10 +59,10 @@ class LockRequest:
     only_dated_tools: bool = False
     skips_yanked: bool = False
     """Whether to do without yanked releases even on a past day, as advice must."""
-    places: tuple[ExtraIndex, ...] = ()
+    extra_indexes: tuple[ExtraIndex, ...] = ()
     """The further indexes and find-links pages that the user named."""
     addressed: tuple[str, ...] = ()
-    """The requirements that have a URL, the project's own among them. No key holds these."""
+    """The requirements that have a URL, the project's own among them. No store key has these."""
     candidates: tuple[str, ...] = ()
     """The packages that a candidate stands for, with all that the repro itself asks of them."""
     files: LocalFiles = field(default=LocalFiles(all_files), compare=False, repr=False)
@@ -76,8 +76,8 @@ class LockRequest:
 
     @property
     def reads_this_machine(self) -> bool:
-        urls = [*(parse(text).url or "" for text in self.addressed), *(x.url for x in self.places)]
-        return any(map(local_path, urls))
+        urls = [parse(text).url or "" for text in self.addressed]
+        return any(map(local_path, urls + [x.url for x in self.extra_indexes]))
 
     @property
     def find_links(self) -> list[str]:
@@ -224,7 +224,7 @@ class Lock(Record):
 
     @property
     def minor(self) -> str:
-        return ".".join(self.python.split(".")[:2])
+        return minor_of(self.python)
 
     @property
     def key(self) -> str:

@@ -24,13 +24,13 @@ from repromatrix.resolve.environment import (
     requirements_in_cell,
 )
 from repromatrix.resolve.index import File, Release
+from repromatrix.resolve.pythons import python_release_day
 from repromatrix.resolve.sources import Sources
-from repromatrix.resolve.target import Target, platform_for
-from repromatrix.settings import Source, split_place
+from repromatrix.resolve.target import Target, minor_of
+from repromatrix.settings import Source, split_extra_index
 from repromatrix.study.axes import PYTHON
-from repromatrix.study.ends import release_day
 from repromatrix.study.matrix import DEFAULTS
-from repromatrix.study.schema import last_day
+from repromatrix.system.days import last_day
 from repromatrix.text import listed
 
 DEFAULT_PYTHON = DEFAULTS[PYTHON]
@@ -91,15 +91,12 @@ def nearest_first(pythons: Iterable[str], python: str) -> list[str]:
 class PythonChooser:
     """A listing that cannot be had is no evidence, so this never raises for the network."""
 
-    def __init__(
-        self, sources: Sources, *, can_use_conda: bool = True, as_if_all_open: bool = False
-    ) -> None:
+    def __init__(self, sources: Sources, *, as_if_all_open: bool = False) -> None:
         """With `as_if_all_open`, kept listings count too, so that stored cells are chosen again."""
         self._sources = sources
         stack_sources = sources.as_if_all_open() if as_if_all_open else sources
-        self._platform = platform_for(container=False)
         self._stack_planners = {
-            name: framework.stack_planner(stack_sources, can_use_conda=can_use_conda)
+            name: framework.stack_planner(stack_sources, can_use_conda=True)
             for name, framework in FRAMEWORKS.items()
         }
         self._asked: set[str] = set()
@@ -122,7 +119,7 @@ class PythonChooser:
         if usual.suits:
             return DEFAULT_PYTHON, None
         day = self._date(spec, versions or {})
-        is_of_its_time = not day or release_day(DEFAULT_PYTHON) + _ADOPTION <= day
+        is_of_its_time = not day or python_release_day(DEFAULT_PYTHON) + _ADOPTION <= day
         near = named or (DEFAULT_PYTHON if is_of_its_time else None)
         for fit in self.rank(spec, versions, near):
             # Where no Python will do on this host, the best is still the one to report on.
@@ -135,12 +132,11 @@ class PythonChooser:
     def wheels_elsewhere(self, pins: Mapping[str, Version], python: str) -> dict[str, list[str]]:
         """Return the pins that need a build on a Python, each with those that have a wheel."""
         self._fetch(pins)
-        target, found = Target(python, self._platform), {}
+        target, found = Target.on_host(python), {}
         for name, version in pins.items():
             releases = self._releases(name, SpecifierSet(f"=={version}"))
             files = [_with_no_upper_bound(file) for x in releases for file in x.files]
-            has_source = any(not x.is_wheel and target.meets(x.requires_python) for x in files)
-            needs_build = has_source and not any(map(target.takes, files))
+            needs_build = _has_source(files, target) and not any(map(target.takes, files))
             if needs_build and (others := self._with_wheels(releases)):
                 found[name] = nearest_first(others, python)
         return found
@@ -156,11 +152,11 @@ class PythonChooser:
         `versions` are a cell's packages, and `named` is a Python that some file names.
         """
         day = self._date(spec, versions or {})
-        named = named and ".".join(named.split(".")[:2])
+        named = named and minor_of(named)
 
         def badness(fit: PythonFit) -> tuple[object, ...]:
             minor, usual = Version(fit.python).minor, Version(named or DEFAULT_PYTHON).minor
-            is_too_new = bool(day and release_day(fit.python) + _ADOPTION > day)
+            is_too_new = bool(day and python_release_day(fit.python) + _ADOPTION > day)
             by_date = minor if is_too_new else -minor
             return (
                 fit.faults,
@@ -184,7 +180,7 @@ class PythonChooser:
         thorough: bool = False,
     ) -> PythonFit:
         """Judge one Python. Only if `thorough` are packages with no bound looked up too."""
-        target = Target(python, self._platform)
+        target = Target.on_host(python)
         cell: dict[str, str] = {canonicalize_name(k): x for k, x in (versions or {}).items()}
         typed = requirements_in_cell(spec, cell, target, framework_of)
         wanted = {
@@ -206,7 +202,7 @@ class PythonChooser:
                 continue
             label = f"{name}{span}".replace("==", " ") if _is_exact(span) else f"{name}{span}"
             wheel = next((x for x in releases if any(map(target.takes, x.files))), None)
-            if not wheel and not any(_has_source(x, target) for x in releases):
+            if not wheel and not any(_has_source(x.files, target) for x in releases):
                 obstacles.append(f"{label} has no build for Python {target.minor}")
                 continue
             if not wheel and self._with_wheels(releases):
@@ -233,9 +229,11 @@ class PythonChooser:
     def _dropped(self, spec: EnvironmentSpec, target: Target, typed: Requirements) -> list[str]:
         pins = [x for x in (*spec.requires, *spec.no_deps) if not _is_backport(name_of(x))]
         absent = [x for x in pins if exact_version(x) and name_of(x) not in typed.installed]
+        if not absent:
+            return []
         older: dict[str, str] = {}
         newer: dict[str, str] = {}
-        for python in self._sources.pythons.minors if absent else ():
+        for python in self._sources.pythons.minors:
             side = older if python < Version(target.minor) else newer
             side |= {
                 name_of(x): x for x in applying_to(replace(target, python=str(python)), absent)
@@ -247,7 +245,7 @@ class PythonChooser:
 
     def _with_wheels(self, releases: Sequence[Release]) -> list[str]:
         wheels = [file for release in releases for file in release.files if file.is_wheel]
-        targets = (Target(python, self._platform) for python in self.pythons) if wheels else ()
+        targets = (Target.on_host(python) for python in self.pythons) if wheels else ()
         return [target.python for target in targets if any(map(target.takes, wheels))]
 
     def _date(self, spec: EnvironmentSpec, versions: Mapping[str, str]) -> date | None:
@@ -260,14 +258,17 @@ class PythonChooser:
 
     def _releases(self, name: str, span: SpecifierSet) -> list[Release]:
         """Return the releases in a range, oldest first."""
+        releases = self._listing(name)
+        is_exact = _is_exact(span)
+        return [releases[x] for x in span.filter(releases) if is_exact or not releases[x].yanked]
+
+    def _listing(self, name: str) -> Mapping[Version, Release]:
         try:
-            releases = {} if self._is_index_down else self._sources.index.releases(name)
+            return {} if self._is_index_down else self._sources.index.releases(name)
         except HostError:
             # Each further listing would be waited for in vain.
             self._is_index_down = self._sources.settings.allows(Source.INDEX)
-            return []
-        is_exact = _is_exact(span)
-        return [releases[x] for x in span.filter(releases) if is_exact or not releases[x].yanked]
+            return {}
 
     def _fetch(self, names: Iterable[str]) -> None:
         """Ask for many listings at once. The index keeps them."""
@@ -276,7 +277,7 @@ class PythonChooser:
         if len(new) > 1:
             pool = ThreadPoolExecutor(_LISTINGS_AT_ONCE)
             try:
-                list(pool.map(lambda name: self._releases(name, SpecifierSet("==0")), new))
+                list(pool.map(self._listing, new))
             finally:
                 pool.shutdown(wait=False, cancel_futures=True)
 
@@ -287,7 +288,7 @@ def _ranges(spec: EnvironmentSpec, typed: Requirements, target: Target) -> dict[
     asked = (*typed.requires, *typed.no_deps, *declared)
     by_url = {name_of(text) for text in (*asked, *typed.overrides) if parse(text).url}
     by_url |= set(filter(None, map(given_name, (*spec.direct, *spec.unnamed))))
-    assigned = {x for text in (*spec.indexes, *spec.find_links) for x in split_place(text)[0]}
+    assigned = {x for text in (*spec.indexes, *spec.find_links) for x in split_extra_index(text)[0]}
     left_out = by_url | assigned | set(map(canonicalize_name, spec.excludes))
     ranges = {name_of(text): SpecifierSet() for text in asked if name_of(text) not in left_out}
     overridden = set(map(name_of, typed.overrides))
@@ -312,8 +313,8 @@ def _with_no_upper_bound(file: File) -> File:
     return replace(file, requires_python=",".join(x for x in bounds if not x.startswith("<")))
 
 
-def _has_source(release: Release, target: Target) -> bool:
-    return any(not file.is_wheel and target.meets(file.requires_python) for file in release.files)
+def _has_source(files: Iterable[File], target: Target) -> bool:
+    return any(not file.is_wheel and target.meets(file.requires_python) for file in files)
 
 
 def _day(release: Release) -> date:

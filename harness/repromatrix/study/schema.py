@@ -3,7 +3,7 @@
 import re
 import shlex
 import signal
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal, Self
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -12,8 +12,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from repromatrix.diagnosis.catalogue import Entry
 from repromatrix.package_lists.markers import LOCK_MARKER
 from repromatrix.quantities import parse_seconds, parse_size
-from repromatrix.resolve.addresses import UNSAFE, WEB, read_address
-from repromatrix.settings import check_place, from_text
+from repromatrix.resolve.addresses import UNSAFE, WEB, read_address, shown
+from repromatrix.settings import OneOrMany, check_extra_index, from_text
 from repromatrix.study.axes import AXIS_NAME, NAME, VARIABLE_NAME
 
 STUDY_FORMAT = 1
@@ -52,6 +52,16 @@ def check_requirement(text: str) -> str:
     return normal
 
 
+def check_range(text: str) -> str:
+    """Return a constraint in its normal form."""
+    # uv would take a file's name for a package that nothing needs, and silently ignore it.
+    if text.strip().lower().endswith((".txt", ".in")):
+        raise ValueError(f"{text!r} is a file's name. List its ranges, as in 'cython<3'")
+    if read_address(text):
+        raise ValueError(f"{shown(text)!r} is an address. Give a range, as in 'cython<3'")
+    return check_requirement(text)
+
+
 def _requirement_fix(text: str) -> str:
     if text.strip().startswith(("<", ">", "!=")):
         return "If YAML split it at a comma, put quotes around it, as in ['numpy>=1.20,<2']"
@@ -70,18 +80,6 @@ def parse_as_of(text: str) -> str:
         return date.fromisoformat(word).isoformat()
     except (ValueError, OverflowError):
         raise ValueError(f"{text!r} is not release, today or a date such as 2024-03-01") from None
-
-
-def end_of_day(day: str) -> datetime:
-    """Return the last moment that a dated `as_of` allows, which may name that moment itself."""
-    if "T" in day:
-        return datetime.fromisoformat(day)
-    return datetime.combine(date.fromisoformat(day), time(23, 59, 59), UTC)
-
-
-def last_day(as_of: str) -> date:
-    """Return the last day of which a dated `as_of` allows any part."""
-    return (end_of_day(as_of) - timedelta(seconds=1)).date()
 
 
 def _signal_name(text: str) -> str:
@@ -111,8 +109,6 @@ def _as_extra_indexes(value: Any) -> Any:
     return places
 
 
-OneOrMany = from_text(lambda value: [value])
-
 Name = Annotated[str, _shaped(NAME, "a name. Use letters, digits, dots, dashes and underscores")]
 AxisName = Annotated[
     str, _shaped(AXIS_NAME, "a name for an axis. Write a package, env:NAME or arg:--flag")
@@ -125,8 +121,10 @@ CondaPinText = Annotated[
 Text = Annotated[str, _shaped(r"[^\0]*", "text: it holds a NUL character")]
 RequirementText = Annotated[str, AfterValidator(check_requirement)]
 RequirementList = Annotated[tuple[RequirementText, ...], OneOrMany]
+RangeList = Annotated[tuple[Annotated[str, AfterValidator(check_range)], ...], OneOrMany]
 ExtraIndexes = Annotated[
-    tuple[Annotated[str, AfterValidator(check_place)], ...], BeforeValidator(_as_extra_indexes)
+    tuple[Annotated[str, AfterValidator(check_extra_index)], ...],
+    BeforeValidator(_as_extra_indexes),
 ]
 Words = Annotated[tuple[Text, ...], from_text(shlex.split)]
 AsOf = Annotated[str, AfterValidator(parse_as_of)]
@@ -175,6 +173,12 @@ class Bound(Section):
     min: float | None = None
     max: float | None = None
 
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min is above max, so no number could pass. Swap them")
+        return self
+
 
 class WithCells(Section):
     matrix: Axes = Field(default_factory=dict)
@@ -197,8 +201,8 @@ class ReproSpec(WithCells):
 
     requires: RequirementList = ()
     requirements: Text | None = None
-    constraints: RequirementList = ()
-    build_constraints: RequirementList = ()
+    constraints: RangeList = ()
+    build_constraints: RangeList = ()
     overrides: RequirementList = ()
     excludes: Annotated[tuple[Name, ...], OneOrMany] = ()
     no_deps: RequirementList = ()

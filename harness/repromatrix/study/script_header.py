@@ -11,13 +11,14 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from pydantic import TypeAdapter
 
-from repromatrix.package_lists.collector import allows_minor, with_marker
-from repromatrix.package_lists.markers import all_of
+from repromatrix.package_lists.collector import allows_minor
+from repromatrix.package_lists.markers import all_of, with_marker
 from repromatrix.package_lists.model import ListText, quoted
+from repromatrix.package_lists.normal_form import python_range
 from repromatrix.package_lists.programs import parse_header
 from repromatrix.package_lists.toml_document import Table, parse_toml
 from repromatrix.package_lists.uv_sources import Sourced, with_sources
@@ -25,7 +26,7 @@ from repromatrix.resolve.addresses import Address, local_path, read_address, why
 from repromatrix.resolve.environment import EnvironmentSpec, applying_to, name_of, parse
 from repromatrix.resolve.index import is_default_index
 from repromatrix.resolve.target import Target, platform_for
-from repromatrix.settings import check_place, load_settings, split_place
+from repromatrix.settings import check_extra_index, load_settings, split_extra_index
 from repromatrix.study.schema import check_requirement, parse_as_of
 from repromatrix.system.textfile import decode, read_text
 
@@ -65,16 +66,17 @@ def read_header(
                 "Remove it, and pin what it chose under `dependencies`."
             )
     _refuse_open_indexes(uv, own, settings)
-    header = _Header(own, _requires_python(root), project)
+    allowed = python_range(root.text("requires-python"), root.place("requires-python"))
+    header = _Header(own, allowed, project)
     requires = header.requirements(root, root.texts("dependencies"))
     overridden = {*map(name_of, own.overrides), *map(canonicalize_name, own.excludes)}
     overrides = header.requirements(root, uv.texts("override-dependencies"))
     requires += header.of_folders([*requires, *overrides])
     constraints = header.requirements(root, uv.texts("constraint-dependencies"))
     tools = header.requirements(root, uv.texts("build-constraint-dependencies"))
-    for text in (x for x in (*constraints, *tools) if parse(x).url and x not in requires):
+    if misplaced := [x for x in (*constraints, *tools) if parse(x).url and x not in requires]:
         raise root.place("constraint-dependencies").error(
-            f"{name_of(text)} has an address, which a constraint cannot have here. "
+            f"{name_of(misplaced[0])} has an address, which a constraint cannot have here. "
             "List it under `dependencies`."
         )
     excludes = (_checked(text, root) for text in uv.texts("exclude-dependencies"))
@@ -88,7 +90,7 @@ def read_header(
         unnamed=tuple(header.unnamed),
         indexes=tuple(header.indexes),
         find_links=tuple(header.find_links),
-        requires_python=header.requires_python or None,
+        requires_python=str(allowed) or None,
         as_of=_date(uv),
     )
 
@@ -98,7 +100,7 @@ class _Header:
     """Turns requirements into those that their sources give, and gathers what goes with them."""
 
     own: EnvironmentSpec
-    requires_python: str
+    requires_python: SpecifierSet
     project: Path | None
     project_extras: list[str] = field(default_factory=list)
     unnamed: list[str] = field(default_factory=list)
@@ -109,7 +111,7 @@ class _Header:
 
     def requirements(self, root: Table, texts: list[str], part: str = "") -> list[str]:
         placed = {name_of(x) for x in (*self.own.requires, *self.own.no_deps) if parse(x).url}
-        placed.update(*(split_place(x)[0] for x in (*self.own.indexes, *self.own.find_links)))
+        placed.update(*(split_extra_index(x)[0] for x in (*self.own.indexes, *self.own.find_links)))
         found = []
         for text in (_checked(text, root) for text in texts):
             choices = list(with_sources(text, root, part))
@@ -157,7 +159,7 @@ class _Header:
             return text
         address = typed.starting_from(root.source.folder or Path())
         path = local_path(address.location)
-        if path and (why := why_no_package(path, is_git=address.is_git)):
+        if why := why_no_package(address.location):
             raise root.place(typed.location.removeprefix("./")).error(
                 f"{quoted(typed.location)} {why}. Paths start from {root.source.folder}."
             )
@@ -190,7 +192,7 @@ class _Header:
 
     def _targets(self) -> Iterator[Target]:
         for minor in (f"3.{number}" for number in range(7, 20)):
-            if allows_minor(SpecifierSet(self.requires_python), minor):
+            if allows_minor(self.requires_python, minor):
                 yield from (Target(minor, platform_for(container=x)) for x in (True, False))
 
 
@@ -202,18 +204,9 @@ def _checked(text: str, root: Table) -> str:
         raise place.error(f"mend the `# /// script` block: {error}.") from None
 
 
-def _requires_python(root: Table) -> str:
-    try:
-        return str(SpecifierSet(text := root.text("requires-python")))
-    except InvalidSpecifier:
-        raise root.place("requires-python").error(
-            f"{quoted(text)} is not a range of Python versions. Write it as >=3.10."
-        ) from None
-
-
 def _url(text: str, root: Table) -> str:
     try:
-        return Address(check_place(text)).starting_from(root.source.folder or Path()).location
+        return Address(check_extra_index(text)).starting_from(root.source.folder or Path()).location
     except ValueError:
         place = root.place(text or "uv.index")
         raise place.error("an index must be an http or https URL, or a folder.") from None
@@ -225,7 +218,7 @@ def _refuse_open_indexes(uv: Table, own: EnvironmentSpec, settings: Mapping[str,
     main = [uv.text("index-url"), *(x.text("url") for x in tables if x.get("default"))]
     further = [x.text("url") for x in tables if not x.get("default")]
     further += (*uv.texts("extra-index-url"), *uv.texts("find-links"))
-    accepted = [split_place(text)[1] for text in (*own.indexes, *own.find_links)]
+    accepted = [split_extra_index(text)[1] for text in (*own.indexes, *own.find_links)]
     for text in filter(None, (*main, *further)):
         url, configured = _url(text, uv), load_settings(settings).index
         if any(is_default_index(url, known) for known in (None, configured, *accepted)):

@@ -14,6 +14,7 @@ from packaging.version import Version
 
 from repromatrix.digest import digest
 from repromatrix.errors import HostError
+from repromatrix.resolve.environment import public_version
 from repromatrix.resolve.index import Link
 from repromatrix.resolve.source_archives import members
 from repromatrix.resolve.sources import Sources
@@ -38,7 +39,7 @@ class Releases:
 
     def between(self, old: str, new: str) -> list[Version]:
         """Return the releases from `old` to `new`. An unlisted end stands for the one before."""
-        ends = [Version(Version(each).public) for each in (old, new)]
+        ends = [public_version(each) for each in (old, new)]
         if self._package == PYTHON:
             ends = [Version(f"{each.major}.{each.minor}") for each in ends]
             listed = sorted({*self._sources.pythons.minors, *ends})
@@ -81,7 +82,7 @@ class Releases:
     def _download(self, version: Version) -> bytes:
         """Return a zip file of just the release's source."""
         index = self._sources.index
-        place = index.place_of(self._package) or index.main_place
+        place = index.extra_index_of(self._package) or index.main_as_extra
         links = [x for x in index.links_at(place, self._package) if x.version == version]
         if not (link := min(links, key=_cost, default=None)):
             raise HostError(f"the index has no file of {self._package} {version}")

@@ -8,16 +8,24 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from repromatrix.digest import digest
+from repromatrix.digest import digest, file_hash
 from repromatrix.errors import HostError
 from repromatrix.resolve.addresses import local_path, shown
-from repromatrix.resolve.index import HOUR, Index, Link, Releases, as_links, group, rows_of
-from repromatrix.resolve.local import file_hash
+from repromatrix.resolve.index import (
+    HOUR,
+    Index,
+    Link,
+    Releases,
+    as_links,
+    group,
+    index_url,
+    packages_on_page,
+    rows_of,
+)
 from repromatrix.secrets.addresses import with_login_of
 from repromatrix.settings import Source, missing_source
 
@@ -44,21 +52,20 @@ class ExtraIndex:
 class CombinedIndex(Index):
     """The main index, with each extra index serving what is assigned to it or is missing."""
 
-    def __init__(self, main: Index, places: Sequence[ExtraIndex]) -> None:
-        vars(self).update(vars(main))  # so that no page is asked for twice
+    def __init__(self, main: Index, extra_indexes: Sequence[ExtraIndex]) -> None:
+        super().__init__(main._settings, main._listings)
+        self._links, self._asking = main._links, main._asking  # so that no page is asked for twice
         self.main = main
-        self.places = tuple(places)
-        self._open = [
-            extra_index for extra_index in places if self._settings.allows(extra_index.source)
-        ]
-        self.closed = [extra_index for extra_index in places if extra_index not in self._open]
+        self.extra_indexes = tuple(extra_indexes)
+        self._open = [x for x in extra_indexes if self._settings.allows(x.source)]
+        self.closed = [x for x in extra_indexes if x not in self._open]
         self.silent: list[ExtraIndex] = []
         """The optional indexes that were asked, and did not answer."""
         self._offers: dict[tuple[ExtraIndex, str], list[DistributionPackage]] = {}
         self._pages: dict[str, bytes] = {}
 
     def releases(self, name: str, *, fresh: bool = False) -> Releases:
-        extra_index = self.place_of(name)
+        extra_index = self.extra_index_of(name)
         if extra_index is None:
             return self.main.releases(name, fresh=fresh)
         return self._releases_at(extra_index, canonicalize_name(name), fresh=fresh)
@@ -66,28 +73,22 @@ class CombinedIndex(Index):
     def fingerprint(self, name: str, *, retrying: bool = True) -> str:
         if not self._assigned(name) and (found := self.main.fingerprint(name, retrying=retrying)):
             return found
-        extra_index = self.place_of(name)
-        files = (
-            sorted(link.file.name for link in self.links_at(extra_index, name))
-            if extra_index
-            else []
-        )
+        extra_index = self.extra_index_of(name)
+        files = sorted(x.file.name for x in self.links_at(extra_index, name)) if extra_index else []
         return digest(files) if files else ""
 
-    def place_of(self, name: str) -> ExtraIndex | None:
+    def extra_index_of(self, name: str) -> ExtraIndex | None:
         """Return the extra index that serves a package, or None for the main index."""
         name = canonicalize_name(name)
         if assigned := self._assigned(name):
             return assigned
         if not self._open or self.main.releases(name):
             return None
-        return next(
-            (extra_index for extra_index in self._open if self._found_at(extra_index, name)), None
-        )
+        return next((x for x in self._open if self._found_at(x, name)), None)
 
-    def place_of_pin(self, name: str, version: Version) -> ExtraIndex | None:
+    def page_with_pin(self, name: str, version: Version) -> ExtraIndex | None:
         """Return the find-links page that has a pinned release which the main index lacks."""
-        pages = [extra_index for extra_index in self._open if not extra_index.is_index]
+        pages = [x for x in self._open if not x.is_index]
         if not pages or self._assigned(name) or self.main.release(name, version):
             return None
         return next((page for page in pages if version in self._found_at(page, name)), None)
@@ -104,14 +105,12 @@ class CombinedIndex(Index):
         return as_links(self._offered(extra_index, name, retrying=True))
 
     @property
-    def main_place(self) -> ExtraIndex:
+    def main_as_extra(self) -> ExtraIndex:
         """The main index, for listing a package's files as those of any other are."""
-        from pypi_simple import PYPI_SIMPLE_ENDPOINT
-
-        return ExtraIndex(self._settings.index or PYPI_SIMPLE_ENDPOINT, True, Source.INDEX)
+        return ExtraIndex(index_url(self._settings.index), True, Source.INDEX)
 
     def _assigned(self, name: str) -> ExtraIndex | None:
-        return next((x for x in self.places if canonicalize_name(name) in x.packages), None)
+        return next((x for x in self.extra_indexes if canonicalize_name(name) in x.packages), None)
 
     def _found_at(self, extra_index: ExtraIndex, name: str) -> Releases:
         """Return the releases at an index, of which an optional one that is dead has none."""
@@ -158,27 +157,15 @@ class CombinedIndex(Index):
             self._pages[extra_index.url] = self._download(
                 extra_index.url, retrying, str(extra_index), "find_links"
             )
-        return _on_page(self._pages[extra_index.url], extra_index.url, name)
-
-
-def _on_page(html: bytes | str, url: str, name: str) -> "list[DistributionPackage]":
-    from pypi_simple import DistributionPackage, RepositoryPage
-
-    found = []
-    for link in RepositoryPage.from_html(html, url).links:
-        # Only the address tells a file's name; a link's text may be anything.
-        link.text = unquote(urlsplit(link.url).path.rpartition("/")[2])
-        package = DistributionPackage.from_link(link, name)
-        if canonicalize_name(package.project or "") == name:
-            found.append(package)
-    return found
+        return packages_on_page(self._pages[extra_index.url], extra_index.url, name)
 
 
 def _in_folder(path: Path, name: str) -> "list[DistributionPackage]":
     if path.is_file():
-        return _on_page(path.read_bytes(), path.as_uri(), name)
+        return packages_on_page(path.read_bytes(), path.as_uri(), name)
     files = sorted(path.iterdir()) if path.is_dir() else []
-    found = _on_page("".join(f'<a href="{x.as_uri()}"></a>' for x in files), path.as_uri(), name)
+    html = "".join(f'<a href="{file.as_uri()}"></a>' for file in files)
+    found = packages_on_page(html, path.as_uri(), name)
     for package in found:
         package.digests["sha256"] = file_hash(path / package.filename)
     return found
