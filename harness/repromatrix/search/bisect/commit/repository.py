@@ -1,5 +1,6 @@
 """Find a package's repository, its releases among the tags, and its folder in a commit."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,7 +36,7 @@ class Repositories:
     def __post_init__(self) -> None:
         if not self.given or is_git_url(self.given):
             return
-        if not self.git.query(Path(self.given).expanduser(), "rev-parse", "--git-dir"):
+        if not self.git.query(Path(os.path.expanduser(self.given)), "rev-parse", "--git-dir"):
             raise InputError(
                 f"--commit: '{self.given}' is neither a clone nor a git URL. Give the package's "
                 "repository, or no value to use the one in its metadata."
