@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import re
 import socket
 import subprocess
 from functools import partial
@@ -499,6 +500,28 @@ def test_bisect_goes_on_to_the_text_of_one_issue(user, passes):
     assert str(user.folder) not in text
 
 
+def test_each_test_has_a_script_of_its_own():
+    tests = ("tests/test_a.py::TestB::test_c[d/e]", "test_a.B.test_c", None)
+    failures = (Failure(type="OSError", message="", test=each) for each in tests)
+    assert [Reduction(repro="r", failure_before=each).file_name for each in failures] == [
+        "reduce-r-TestB-test_c-d-e.py",
+        "reduce-r-test_a-B-test_c.py",
+        "reduce-r.py",
+    ]
+
+
+def test_the_comments_name_a_package_list_by_what_differs(user, passes):
+    user.write("r.py", "import lib\nlib.f([])")
+    user.write("old.txt", "lib==1.0")
+    user.write("new.txt", "lib==2.0")
+    passes(lambda problem: None)
+    script = reduced(good="old.txt", bad="new.txt").script
+    assert re.findall(r"# (\w+) on python=.* (lib=[\d.]+)", script) == [
+        ("Fails", "lib=2.0"),
+        ("Passes", "lib=1.0"),
+    ]
+
+
 def test_an_issue_gives_the_programs_own_failure_and_keeps_code_as_code():
     reduction = Reduction(
         repro="r",
@@ -540,16 +563,21 @@ def test_a_failing_test_of_pytest_is_called_with_its_fixtures(user, monkeypatch)
             def setup_method(self, method):
                 self.times = 1
             @pytest.mark.parametrize("word", ["a", "b"])
-            def test_it(self, word, size):
-                assert word * size * self.times != os.environ["WORD"]
+            def test_it(self, word, size, capsys):
+                print(word * size * self.times)
+                assert capsys.readouterr().out.strip() != os.environ["WORD"]
     """
     user.write("tests/conftest.py", conftest)
     user.write("tests/test_it.py", test)
     sides = {"good": "env:WORD=c", "bad": "env:WORD=bb"}
     user.study(command="pytest tests")
     answer = reduced("matrix.yaml", **sides)
-    assert "#   WORD=bb uv run reduce-r.py" in answer.script
+    assert "#   WORD=bb uv run reduce-r-TestIt-test_it-2-b.py" in answer.script
     assert "yield" not in answer.script and answer.needs_files == []
+
+    test = "import os\ndef test_log(caplog):\n    assert caplog.text or os.environ['WORD'] == 'c'"
+    user.write("tests/test_it.py", test)
+    assert "lacks the fixture caplog" in repromatrix.reduce("matrix.yaml", **SIDES | sides).summary
 
 
 def test_a_forgotten_package_is_no_failure_to_reduce(user, index):

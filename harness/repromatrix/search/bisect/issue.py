@@ -5,7 +5,7 @@ from repromatrix.report.formats.code_spans import with_code_spans
 from repromatrix.report.formats.markdown import code_block, escape
 from repromatrix.search.blame.answer import Facts
 from repromatrix.search.core.answer import StoppedBy
-from repromatrix.search.reduce.answer import Reduction, script_name
+from repromatrix.search.reduce.answer import Reduction
 from repromatrix.text import one_line
 
 # GitHub takes 65,536 characters in an issue.
@@ -16,7 +16,7 @@ _BUDGET_SPENT = "The reduction ran out of its budget, so this may not be minimal
 
 def as_issue(since: str, summary: str, facts: Facts, reduction: Reduction) -> str:
     """`since` says when it fails, as "since jax 0.5.0" does."""
-    name, failure = script_name(reduction.repro), _original_failure(reduction)
+    name, failure = reduction.file_name, _original_failure(reduction)
     script = code_block(reduction.script, "python")
     if len(script) > _LONGEST_SCRIPT:
         script = f"It is too long for an issue, so attach {escape(name)}."

@@ -1,5 +1,7 @@
 """What `reduce` answers."""
 
+import re
+
 from pydantic import ConfigDict, Field
 
 from repromatrix.report_files import search_file
@@ -44,6 +46,13 @@ class Reduction(Answer):
     """How many runs were made, those of candidates included."""
     probes: list[TrialRecord] = Field(default_factory=list)
     """The ordinary attempts: of the program, and of the script."""
+
+    @property
+    def file_name(self) -> str:
+        """The script's name. It has the test's, or one test's script would replace another's."""
+        test = self.failure_before.test if self.failure_before else None
+        words = re.findall(r"\w+", (test or "").rpartition(".py::")[2])
+        return script_name("-".join([self.repro, *words])[:120])
 
     @property
     def is_success(self) -> bool:

@@ -132,10 +132,12 @@ class CandidateTester:
                 return
         seen = ending.failure
         how = f"fails with {seen.type}: {seen.message.strip()[:300]}" if seen else "passes"
+        why = "no test runner, no network, and no way to write outside its folder"
+        if missing := self._sides["bad"].missing_fixtures:
+            why = f"{why}, and it lacks the fixture {' and '.join(missing)}"
         raise NoAnswer(
             f"The program does not end as it did once it is confined: on {side.label}, it "
-            f"{how.rstrip('.: ')}. A candidate has no test runner, no network, and no way to "
-            "write outside its folder. Make it fail without those."
+            f"{how.rstrip('.: ')}. A trial program has {why}. Make it fail without those."
         )
 
     def consider(self, candidates: Iterable[Files]) -> int | None:

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Mapping
 
 from repromatrix.report.redact import Redactor
 from repromatrix.search.core.answer import StoppedBy
-from repromatrix.search.reduce.answer import Reduction, script_name
+from repromatrix.search.reduce.answer import Reduction
 from repromatrix.search.reduce.candidates import CandidateTester
 from repromatrix.search.reduce.header import commands_for, pins_of, with_header
 from repromatrix.search.reduce.problem import SideName
 from repromatrix.search.reduce.sides import SurveyedSide
 from repromatrix.search.reduce.source import as_one_file, count_lines, modules_of, size_of
 from repromatrix.secrets.door import hide
+from repromatrix.study.cells import Cell
 from repromatrix.text import counted, listed, sentence
 
 _UNCONFIRMED = "No ordinary run has confirmed what follows."
@@ -26,7 +27,7 @@ def describe(
     is_confirmed: bool,
 ) -> None:
     bad, good, files = sides["bad"], sides.get("good"), problem.shortest
-    name, body = script_name(answer.repro), as_one_file(files)
+    name, body = answer.file_name, as_one_file(files)
     modules = [*modules_of(files), *problem.undeclared]
     answer.lines = count_lines(body)
     answer.requires = pins_of(bad, modules)
@@ -36,11 +37,17 @@ def describe(
 
     remarks = [] if is_confirmed else [_UNCONFIRMED]
     commands = commands_for(bad, "bad", name, body, answer.requires)
-    remarks += [f"Fails on {bad.label}:", *(f"  {each}" for each in commands)]
+    remarks += [
+        f"Fails on {_environment(bad, good, modules)}:",
+        *(f"  {each}" for each in commands),
+    ]
     if good:
         answer.good_requires = pins_of(good, modules)
         commands = commands_for(good, "good", name, body, answer.good_requires)
-        remarks += [f"Passes on {good.label}:", *(f"  {each}" for each in commands)]
+        remarks += [
+            f"Passes on {_environment(good, bad, modules)}:",
+            *(f"  {each}" for each in commands),
+        ]
     from_conda = {x.name for x in bad.build.lock.conda}.intersection(bad.needed_for(modules))
     if from_conda:
         remarks.append(
@@ -66,6 +73,17 @@ def describe(
     if redact(body) != body:
         remarks.append(_PRIVATE)
     answer.script = hide(with_header(body, bad, answer.requires, list(map(redact, remarks))))
+
+
+def _environment(side: SurveyedSide, other: SurveyedSide | None, modules: list[str]) -> Cell:
+    """Name a side by what it holds, since a label such as .venv means nothing to others."""
+    if side.varied:
+        return side.job.cell
+    named = side.packages_of(modules)
+    if other:
+        needed = side.needed_for(modules)
+        named = {x for x in needed if side.versions[x] != other.versions.get(x)}
+    return side.job.cell | {name: side.versions[name] for name in sorted(named)}
 
 
 def _needs(problem: CandidateTester) -> str:

@@ -11,7 +11,18 @@ from repromatrix.search.reduce.problem import MAIN, Files
 from repromatrix.search.reduce.sides import Fact, SurveyedSide
 from repromatrix.search.reduce.source import prefixed
 
+_CAPSYS = """\
+import collections, contextlib, io, types
+streams = io.StringIO(), io.StringIO()
+def readouterr():
+    texts = [stream.getvalue() for stream in streams]
+    for stream in streams:
+        stream.truncate(stream.seek(0))
+    return collections.namedtuple("Captured", "out err")(*texts)
+capsys = types.SimpleNamespace(readouterr=readouterr)
+with contextlib.redirect_stdout(streams[0]), contextlib.redirect_stderr(streams[1]):"""
 _BUILT_IN = {
+    "capsys": _CAPSYS,
     "tmp_path": "import pathlib, tempfile\ntmp_path = pathlib.Path(tempfile.mkdtemp())",
     "monkeypatch": "import pytest\nmonkeypatch = pytest.MonkeyPatch()",
 }
@@ -25,7 +36,8 @@ def calling_the_test(test_id: str, side: SurveyedSide, modules: Files) -> dict[s
     if test and test["is_unittest"]:
         lines = _unittest_call(test["module"], test["path"])
     elif test:
-        lines = _TestCall(test, files).lines
+        call = _TestCall(test, files)
+        lines, side.missing_fixtures = call.lines, call.missing
     elif test_id.endswith(".py"):  # it failed while it was collected
         found = (x["name"] for x in side.own_modules() if x["path"].endswith(f"/{test_id}"))
         lines = [f"import {name}" for name in found]
@@ -52,6 +64,7 @@ class _TestCall:
     def __init__(self, test: Fact, files: Files) -> None:
         self._test, self._files, self._made = test, files, {"request"}
         self._indent = ""
+        self.missing: list[str] = []
         owner = test["path"].rpartition(".")[0]
         self.lines = [f"from {test['module']} import {test['path'].partition('.')[0]}"]
         if owner:
@@ -67,6 +80,8 @@ class _TestCall:
 
     def _add(self, code: str) -> None:
         self.lines.append(indent(code, self._indent))
+        if code.endswith(":"):
+            self._indent += "    "
 
     def _import(self, module: str, names: str) -> None:
         self.lines.insert(0, f"from {module} import {names}")
@@ -98,6 +113,7 @@ class _TestCall:
         else:
             # The failure may well come before it is used. If not, the first check says so.
             self._add(f"{name} = None")
+            self.missing.append(name)
 
     def _call_fixture(self, name: str, fixture: Fact, value: str | None) -> None:
         for argument in fixture["args"]:
@@ -110,7 +126,6 @@ class _TestCall:
         call = _call(f"self.{function}" if owner else f"make_{name}", fixture["args"])
         if fixture["yields"]:
             self._add(f"with {call} as {name}:")
-            self._indent += "    "
         else:
             self._add(f"{name} = {call}")
 

@@ -113,5 +113,6 @@ def kept_modules(bad: SurveyedSide, good: SurveyedSide | None, first: Ending) ->
         # Nothing else would keep the code that raises from being copied in, and the bug with it.
         raising = [file for frame in first.frames if (file := in_library(frame.file))][-1:]
         blamed |= bad.packages_of(file.replace("/", ".") for file in raising)
-    packages = bad.with_needs([*blamed, *FRAMEWORKS]) & bad.distributions.keys()
+    # `pytest.raises` says more than a copy of it would.
+    packages = {*bad.with_needs([*blamed, *FRAMEWORKS]), "pytest"} & bad.distributions.keys()
     return frozenset(module for name in packages for module in bad.distributions[name]["modules"])

@@ -4,7 +4,7 @@ import os
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import permutations
@@ -22,7 +22,7 @@ from repromatrix.search.core.criteria import check_ends
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
-from repromatrix.search.reduce.answer import Reduction, script_name
+from repromatrix.search.reduce.answer import Reduction
 from repromatrix.search.reduce.candidates import CandidateTester
 from repromatrix.search.reduce.describing import describe, summary_of, without_result
 from repromatrix.search.reduce.passes import reduce_program
@@ -57,7 +57,6 @@ class Reducing:
         self._space, self._experiment, self._attempts = space, experiment, attempts
         self._listener, self._budget = listener, budget
         self._answer = Reduction(repro=space.repro.name)
-        self._name = script_name(space.repro.name)
         self._started = time.monotonic()
         self._lock = threading.Lock()
         self._runs = 0
@@ -66,14 +65,16 @@ class Reducing:
         self._sides: dict[SideName, SurveyedSide] = {}
         self._problem: CandidateTester | None = None
 
-    def run(self, good: Trial | None, bad: Trial) -> Reduction:
+    def run(self, good: Trial | None, bad: Trial, check_name: Callable[[str], None]) -> Reduction:
+        """`check_name` raises if the script could not be saved, before time is spent on it."""
         answer, experiment = self._answer, self._experiment
         answer.good, answer.bad = good.label if good else None, bad.label
         experiment.so_far = lambda: "" if self._sides else _NOT_BEGUN
         with experiment.running():
             self._survey(good, bad)
+            check_name(answer.file_name)
             self._reduce_and_confirm()
-        self._listener.finished(self._name, None)
+        self._listener.finished(self._answer.file_name, None)
         answer.probes = experiment.probes
         answer.attempts = self._runs + experiment.attempts
         answer.stopped_by = experiment.stopped_by or (
@@ -193,9 +194,11 @@ class Reducing:
         return ""
 
     def _trial_of_script(self, side: SurveyedSide, problem: CandidateTester) -> Trial:
-        job = confined(side.job, script=self._name, command=(), args=tuple(side.args), bounds={})
+        job = confined(
+            side.job, script=self._answer.file_name, command=(), args=tuple(side.args), bounds={}
+        )
         # Without a project, a script's folder is its working folder.
-        script = Path(side.home if job.repro.project else side.files.cwd, self._name)
+        script = Path(side.home if job.repro.project else side.files.cwd, self._answer.file_name)
         # The axes' arguments are in the file by now, or in `args`.
         cell = job.cell.without([axis for axis in job.cell if axis.startswith("arg:")])
         contents = {
@@ -225,4 +228,4 @@ class Reducing:
             self._runs += 1
 
     def _show(self, text: str) -> None:
-        self._listener.stage(self._name, text)
+        self._listener.stage(self._answer.file_name, text)

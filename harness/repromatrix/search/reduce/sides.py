@@ -52,6 +52,8 @@ class SurveyedSide:
     """The packages that its cell names, and that the other side has at another version."""
     args: list[str] = field(default_factory=list)
     """What candidates are given on the command line."""
+    missing_fixtures: list[str] = field(default_factory=list)
+    """The fixtures of pytest and its plugins for which the test is given None."""
     data: dict[str, str] = field(default_factory=dict)
     """Where each other file of a candidate comes from, by the user's own path. A source is a path
     from the attempt's folder or, if it starts with a slash, from the environment's."""
