@@ -5,8 +5,8 @@ from datetime import date
 
 import pytest
 
-from repromatrix.search.port.model import Call, Use
-from repromatrix.search.port.review.environment import Environment
+from repromatrix.search.port.model import CallShape, Use
+from repromatrix.search.port.review.inspector import Inspector
 from rigs.reviewing import desk_here
 
 ALWAYS = '''
@@ -175,7 +175,7 @@ _LINES = iter(range(1, 1000))
 
 
 def use(name, positional=None, *keywords, is_starred=False, **fields):
-    call = None if positional is None else Call(positional, keywords, is_starred)
+    call = None if positional is None else CallShape(positional, keywords, is_starred)
     return Use("train.py", next(_LINES), 0, name, call, **fields)
 
 
@@ -285,7 +285,7 @@ def test_honest_changes_get_rules_and_traps_get_none(upgrade, user):
 
 def test_a_submodule_that_only_the_inspection_has_loaded_needs_its_import(upgrade):
     desk, _, new = upgrade
-    environment = Environment(new.job, {}, desk.installer.space.plan_job, desk.experiment)
+    environment = Inspector(new.job, {}, desk.installer.space, desk.experiment)
     environment.want(names := ["collections.abc.Mapping", "os.path.join", "lib.extra.helper"])
     environment.catch_up()
     assert environment.modules_in(names) == {
@@ -300,7 +300,7 @@ def test_a_member_at_which_a_run_failed(upgrade):
     thaw, other = (use(f"lib.Box.{name}", 0, is_member=True) for name in ("thaw", "other"))
     fit = use("lib.Model.fit", 1, "epochs", is_member=True)
     gone = use("lib.Model.gone", 0, is_member=True)
-    review = desk.reviewer.review_members([thaw, other, fit, gone], old, new)
+    review = desk.reviewer.review([thaw, other, fit, gone], old, new, has_failed=True)
     assert {each: edit_of(rule) for each, rule in review.rules.items()} == {
         thaw: {"parameters": "self", "template": "lib.thaw(self)"}
     }

@@ -6,6 +6,7 @@ Lines are reported differently by each Python, and statements are not.
 from __future__ import annotations
 
 import ast
+import re
 from bisect import bisect_right
 from collections import Counter
 from typing import Any, Iterator
@@ -18,12 +19,15 @@ _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 _JUMPS = (ast.Break, ast.Continue, ast.Return, ast.Raise)
 _LITERALS = ("Constant", "Num", "Str", "NameConstant", "Ellipsis", "Load")
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+_ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+# What these give for an array says nothing of its NaNs, or allows for them on purpose.
+_UNAFFECTED = re.compile(r"len|shape|size|ndim|numel|is(?:inf|finite)|nan\w+|\w+nan")
 
 
 class Statement:
     """A statement without its body. Those that share a line count as one."""
 
-    def __init__(self, source: Source, line: int, scope: str, guards: list[Statement]) -> None:
+    def __init__(self, source: SourceFile, line: int, scope: str, guards: list[Statement]) -> None:
         self.source, self.line, self.scope, self.guards = source, line, scope, guards
         self.function = scope.rpartition(".")[2]
         self.text = source.lines[line - 1].strip()[:200]
@@ -44,9 +48,11 @@ class Statement:
         self.block = range(0)
         """For a `with`, the lines of its body."""
         self.called = ""
+        """For a call that stands alone, the name of the function, but for a plain `print`."""
         self.displays = False
         """Whether it ends a notebook's cell, which shows its value."""
-        """For a call that stands alone, the name of the function, but for a plain `print`."""
+        self.compared: set[str] = set()
+        """The references and words in those of its tests that turn a NaN into a boolean."""
         self.is_silent = True
         """Whether it does nothing, so that some Pythons never stop at it."""
         self.repeats = False
@@ -72,12 +78,18 @@ class Statement:
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             self._add_call(node.value)
         self.returns |= isinstance(node, ast.Return)
+        if not any(map(_selects, parts)):
+            # A test for NaNs that is printed or branched on at once is the program's own care.
+            keeps = isinstance(node, (ast.Assign, ast.Return))
+            for each in (x for x in parts if _compares_sizes(x) or (keeps and _tests(x))):
+                self.compared.update(x.text for x in _references(ast.walk(each)))
+                self.compared.update(map(_word, ast.walk(each)))
 
     def _add_part(self, part: Any, is_read: bool) -> None:
         self.kinds.add(type(part).__name__)
         self.yields |= isinstance(part, (ast.Yield, ast.YieldFrom, ast.Await))
         if is_read and isinstance(part, (ast.Name, ast.Attribute)):
-            self.words.add(part.id if isinstance(part, ast.Name) else part.attr)
+            self.words.add(_word(part))
         text = vars(part).get("value", vars(part).get("s"))
         if isinstance(text, str) and text.lower().lstrip("+-") in ("inf", "infinity", "nan"):
             self.words.add(text.lower().lstrip("+-")[:3])
@@ -95,7 +107,7 @@ class Statement:
 
     def _add_call(self, call: ast.Call) -> None:
         receiver = reference_to(call.func.value) if isinstance(call.func, ast.Attribute) else None
-        self.called = getattr(call.func, "attr", getattr(call.func, "id", ""))
+        self.called = _word(call.func)
         if receiver and self.called == "append":
             self.targets.append(receiver.then(last_item, "[-1]"))
         elif self.prints:
@@ -105,7 +117,7 @@ class Statement:
             self.touched += [receiver, *given] if receiver else given
 
 
-class Source:
+class SourceFile:
     def __init__(self, name: str, cell: int | None, text: str) -> None:
         self.name, self.cell, self.lines = name, cell, text.split("\n")
         self.functions: dict[int, Statement] = {}
@@ -167,6 +179,30 @@ def _mark(statement: Statement, node: Any, following: int | None) -> bool:
     elif isinstance(node, ast.If) and isinstance(node.body[-1], _JUMPS) and not node.orelse:
         statement.fallthrough = following
     return bool(statement.body or statement.fallthrough)
+
+
+def _compares_sizes(node: Any) -> bool:
+    if isinstance(node, ast.Compare):
+        compares = any(isinstance(each, _ORDERINGS) for each in node.ops)
+    else:
+        compares = isinstance(node, ast.Call) and _word(node.func) in ("allclose", "isclose")
+    return compares and not any(_UNAFFECTED.fullmatch(_word(each)) for each in ast.walk(node))
+
+
+def _tests(node: Any) -> bool:
+    return isinstance(node, ast.Call) and _word(node.func) in ("isfinite", "isnan", "isinf")
+
+
+def _selects(node: Any) -> bool:
+    """Tell whether a comparison only picks elements here, as in `x[x > 0]`."""
+    if isinstance(node, ast.Subscript):
+        return any(map(_compares_sizes, ast.walk(node.slice)))
+    return _word(node) == "where"
+
+
+def _word(node: Any) -> str:
+    """Return a name, or the last part of a dotted one."""
+    return str(getattr(node, "attr", getattr(node, "id", "")))
 
 
 def _is_silent(node: Any) -> bool:

@@ -11,7 +11,7 @@ from repromatrix.report.formats.markdown import divergence_block
 from repromatrix.report.formats.plots import chart_of_curve
 from repromatrix.results import Curve, DivergenceSummary, Record
 from repromatrix.search.core.answer import Answer, TrialRecord
-from repromatrix.search.diverge.record import Line
+from repromatrix.search.diverge.recording import Line
 from repromatrix.secrets.names import secret_arguments
 from repromatrix.text import counted, one_line
 
@@ -62,8 +62,8 @@ class Difference(SourceLine):
     visit: int
     """Which execution of the line it was, from 1."""
     name: str
-    """The value's name and its path within a tree; or `(returned)`, `(printed)`, `(displayed)`
-    or `(branch)`."""
+    """The value's name and its path within a tree; or `(returned)`, `(printed)`, `(displayed)`,
+    `(compared)` or `(branch)`."""
     index: list[int] | None = None
     """In an array, the element that `good` and `bad` show: the one that differs most."""
     good: Value = None
@@ -158,7 +158,8 @@ class Divergence(Answer):
             if each:
                 facts.append((name, f"{each.at}: {each.text}"))
                 facts.append(("Ways" if each.name == BRANCH else "Value", each.values))
-        facts += [("Cause", self.cause)] if self.cause else []
+        if self.cause:
+            facts.append(("Cause", self.cause))
         facts += [("Switch", each) for each in self.switches]
         facts += [("Note", each) for each in self.notes]
         stored = sum(probe.cached for probe in self.probes)

@@ -3,10 +3,9 @@
 from base64 import b64decode
 from dataclasses import dataclass
 
-from repromatrix.search.diverge.record import Whole
-from repromatrix.search.diverge.summaries import Summary, tolerance
-
-_PART = 1 << 20
+from repromatrix.guest.recorder.digests import PART
+from repromatrix.search.diverge.recording import Whole
+from repromatrix.search.diverge.summaries import ValueSummary, tolerance
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,9 @@ def first_unequal_part(good: Whole, bad: Whole) -> int:
     return next((at for at, (old, new) in pairs if old != new), 0)
 
 
-def compare(wholes: tuple[Whole, Whole], summaries: tuple[Summary, Summary]) -> Elements | None:
+def compare(
+    wholes: tuple[Whole, Whole], summaries: tuple[ValueSummary, ValueSummary]
+) -> Elements | None:
     import numpy as np  # most commands never need it
 
     shape = summaries[0].shape
@@ -44,7 +45,7 @@ def compare(wholes: tuple[Whole, Whole], summaries: tuple[Summary, Summary]) -> 
     gross = differs & ((apart > allowed) | summaries[0].is_discrete)
     at = int(np.argmax(np.where(gross if gross.any() else differs, apart, -1)))
     per_element = 2 if "complex" in summaries[0].dtype else 1
-    index = np.unravel_index(wholes[0].part * _PART + at // per_element, shape)
+    index = np.unravel_index(wholes[0].part * PART + at // per_element, shape)
     return Elements(
         [int(each) for each in index],
         good[at].item(),

@@ -8,10 +8,10 @@ from repromatrix.results import Outcome, Result
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.diverge import describing
 from repromatrix.search.diverge.answer import Difference, Divergence
-from repromatrix.search.diverge.calls import Node
+from repromatrix.search.diverge.calls import CallNode
 from repromatrix.search.diverge.causes import look_into, traceback_to
 from repromatrix.search.diverge.provenance import maker_in
-from repromatrix.search.diverge.record import Line, Record, Within
+from repromatrix.search.diverge.recording import Line, Recording, Within
 from repromatrix.search.diverge.sides import (
     Order,
     Side,
@@ -20,17 +20,21 @@ from repromatrix.search.diverge.sides import (
     record_of,
     run_plainly,
 )
-from repromatrix.search.diverge.summaries import Summary
+from repromatrix.search.diverge.summaries import ValueSummary
 from repromatrix.text import listed
 
 _MOST_MASKS = 4
+_COMPARED = "(compared)"
+"""The recorder's name for a value that a statement compares, and never stores."""
 _KINDS = ("nan", "inf", "-inf")
 _MENTIONS_ONE = re.compile(r"\b(?:nans?|infs?|infinit\w+|finite)\b", re.I)
 _DEMANDS_NONE = re.compile(r"assert (?!not ).*\bisfinite\(|assert not .*\bis(?:nan|inf)\(")
+# The ways in which one reaches a result, the most telling first.
 _REACHES = {
     "raised": "It reaches {}, which fails.",
     "shown": "It reaches what {} prints.",
     "handed": "It reaches {}.",
+    "decided": "It decides, through a comparison, what {} prints.",
     "last": "It reaches the last value that the program computes.",
 }
 
@@ -40,7 +44,7 @@ class _Origin:
     line: Line
     within: Within
     path: str
-    summary: Summary
+    summary: ValueSummary
     mask: Line | None
     """Where the deliberate value among its inputs was made."""
     is_given: bool
@@ -53,7 +57,7 @@ class _Origin:
             Line(*made["place"]),
             Within(*made["within"]),
             made["name"],
-            Summary.read(made["summary"]),
+            ValueSummary.read(made["summary"]),
             made["mask"] and Line(*made["mask"]),
             made["is_given"],
             _REACHES[how].format(sink and Line(*sink["place"])),
@@ -66,10 +70,7 @@ def find_nan(side: Side, experiment: Experiment, notes: list[str]) -> Divergence
     with experiment.running():
         run_plainly([side], experiment)
         _search(side, experiment, answer)
-    answer.summary = " ".join(filter(None, [answer.summary, experiment.why_ended]))
-    answer.stopped_by, answer.probes = experiment.stopped_by, experiment.probes
-    answer.notes = experiment.with_departures(answer.notes)
-    return answer
+    return describing.finished(answer, [answer.summary], experiment)
 
 
 def _search(side: Side, experiment: Experiment, answer: Divergence) -> None:
@@ -84,10 +85,12 @@ def _search(side: Side, experiment: Experiment, answer: Divergence) -> None:
         if not (origin := _origin_of_result(record, done.result)):
             return _conclude_without_one(record, done.result, answer)
         _fill_in(answer, origin, None)
-        maker: Node | None = None
+        maker: CallNode | None = None
         for compiles in (False, True):
             withins = [origin.within]
             (tree,) = look_into([side], withins, experiment, compiles=compiles, only_odd=True)
+            if tree and origin.path == _COMPARED:
+                tree.root.outputs[_COMPARED] = _last_odd_result(tree.root) or origin.summary
             made = tree and tree.has_finished and tree.root.outputs.get(origin.path)
             if tree and made and made.odd:
                 maker = maker_in(tree.root, origin.path)
@@ -104,15 +107,20 @@ def _search(side: Side, experiment: Experiment, answer: Divergence) -> None:
         answer.differs, answer.first, answer.summary = None, None, ""
 
 
-def _origin_of_result(record: Record, result: Result) -> _Origin | None:
+def _last_odd_result(statement: CallNode) -> ValueSummary | None:
+    results = (x for call in reversed(statement.children) for x in call.outputs.values())
+    return next((each for each in results if each.odd), None)
+
+
+def _origin_of_result(record: Recording, result: Result) -> _Origin | None:
     """The result is what the program fails on, or else the last thing that it shows or saves."""
     last = {how: (made, sink) for how, made, sink in record.events.get("reached", ())}
     has_failed = result.outcome is not Outcome.PASS
-    ways = ["raised", "shown", "handed", "last"] if has_failed else ["shown", "handed", "last"]
+    ways = [way for way in _REACHES if has_failed or way != "raised"]
     return next((_Origin.read(x, *last[x]) for x in ways if x in last and last[x][0]), None)
 
 
-def _fill_in(answer: Divergence, origin: _Origin, maker: Node | None) -> None:
+def _fill_in(answer: Divergence, origin: _Origin, maker: CallNode | None) -> None:
     line, path, summary, visit = origin.line, origin.path, origin.summary, origin.within.visit
     lineage = maker.lineage() if maker else []
     statements = [each for each in lineage if each.is_statement]
@@ -145,7 +153,7 @@ def _fill_in(answer: Divergence, origin: _Origin, maker: Node | None) -> None:
     answer.summary = f"The {what} is made at {where}{call}, {inputs}. {origin.reaches}"
 
 
-def _conclude_without_one(record: Record, result: Result, answer: Divergence) -> None:
+def _conclude_without_one(record: Recording, result: Result, answer: Divergence) -> None:
     answer.differs = False
     answer.summary = "No NaN or infinity was seen to reach a result."
     raised = [sink for how, _, sink in record.events.get("reached", ()) if how == "raised"]

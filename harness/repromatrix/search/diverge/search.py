@@ -11,8 +11,8 @@ from repromatrix.search.core.trial import Trial
 from repromatrix.search.diverge import describing, elements
 from repromatrix.search.diverge.answer import Cause, Difference, Divergence, SourceLine
 from repromatrix.search.diverge.causes import cause_of, examine, traceback_to
-from repromatrix.search.diverge.growth import Jump, curve_of
-from repromatrix.search.diverge.locating import Located, Locator
+from repromatrix.search.diverge.growth import GapJump, curve_of
+from repromatrix.search.diverge.locating import Locator, Pinpointed
 from repromatrix.search.diverge.partings import WAY, Parting, Stream
 from repromatrix.search.diverge.sides import (
     Fetch,
@@ -96,9 +96,8 @@ class _Search:
             f"{x.track.line} differed, but that was not confirmed" for x in locator.unsettled
         ]
         if not located:
-            return self._said.append(
-                describing.conclude(answer, locator, self._sides, self._ending)
-            )
+            self._said.append(describing.conclude(answer, locator, self._sides, self._ending))
+            return
         experiment.so_far = lambda: "Its cause is not yet found."
         answer.differs, answer.curve = True, curve_of(overview)
         reshaped = locator.first_reshaped()
@@ -109,20 +108,16 @@ class _Search:
         if not parting:
             parting = located.parting
             self._explain(parting, answer.first, is_rounding=is_rounding)
-        return self._find_switches(parting)
+        self._find_switches(parting)
 
     def finish(self) -> Divergence:
-        answer, experiment = self._answer, self._experiment
-        said = list(self._said)
+        answer, said = self._answer, list(self._said)
         if answer.first and answer.cause is not Cause.UNSEEDED:
             said.insert(0, describing.where_they_part(answer, self._earlier_branch))
         if answer.switches:
             what = "the good side's way" if answer.first is answer.branch else "that value"
             said.append(f"{' or '.join(answer.switches)} brings {what} back.")
-        answer.summary = " ".join(filter(None, [*said, experiment.why_ended]))
-        answer.stopped_by, answer.probes = experiment.stopped_by, experiment.probes
-        answer.notes = experiment.with_departures(answer.notes)
-        return answer
+        return describing.finished(answer, said, self._experiment)
 
     def _record(self) -> None:
         """Run each side plainly and recorded, and the good one once more to learn its noise."""
@@ -148,21 +143,21 @@ class _Search:
             noisy |= moved_metrics(good.plain, bad.plain)
         self._ending = ending_differs(good.plain, bad.plain, noisy)
 
-    def _find_branch(self, locator: Locator, value: Located | None) -> Located | None:
+    def _find_branch(self, locator: Locator, value: Pinpointed | None) -> Pinpointed | None:
         overview = locator.overview
         if not (parting := overview.first(of_ways=True)):
             return None
         # One that merely follows from a value is worth no further runs.
         is_later = value and parting.is_exact and parting is not overview.real[0]
         is_sure = is_later and not overview.may_be_chance(parting)
-        found = Located(parting, overview, Order()) if is_sure else locator.locate(of_ways=True)
+        found = Pinpointed(parting, overview, Order()) if is_sure else locator.locate(of_ways=True)
         if found:
             self._answer.branch = describing.difference_at(found.parting, found.comparison.bad)
             if value and any(x.stream == found.parting.stream for x in value.comparison.real):
                 self._earlier_branch = self._answer.branch
         return found
 
-    def _describe(self, located: Located, locator: Locator) -> tuple[Difference, bool]:
+    def _describe(self, located: Pinpointed, locator: Locator) -> tuple[Difference, bool]:
         """Also tell whether rounding explains it."""
         pair, compared = located.parting.summaries, None
         good, bad = located.comparison.good.whole, located.comparison.bad.whole
@@ -202,7 +197,7 @@ class _Search:
         difference: Difference | None,
         *,
         is_rounding: bool = False,
-        jump: Jump | None = None,
+        jump: GapJump | None = None,
     ) -> bool:
         """Make a difference and its cause the answer, unless it is a jump that rounding makes."""
         answer = self._answer

@@ -30,6 +30,7 @@ from repromatrix.search.core.releases import is_usable
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.names import wheel_source
+from repromatrix.search.names.source.parsing import Unclear
 from repromatrix.study.axes import CPU, CUDA, PYTHON
 from repromatrix.study.cells import Cell
 from repromatrix.study.job import Job
@@ -73,7 +74,7 @@ if keyword and found is not None:
 print("metric: has=%d" % (found is not None))
 """
 # What a release's answer is to a search for one that has the name, lacks it, or answers at all.
-_HAVING = {True: Status.GOOD, False: Status.BAD, None: Status.SKIP}
+HAVING = {True: Status.GOOD, False: Status.BAD, None: Status.SKIP}
 _LACKING = {True: Status.BAD, False: Status.GOOD, None: Status.SKIP}
 _ANSWERING = {True: Status.GOOD, False: Status.GOOD, None: Status.BAD}
 
@@ -121,11 +122,8 @@ class NameProbes:
         """Read a release's wheel. Import it only if that is unclear, and we know the package."""
         sources, found = self.space.sources, None
         release = sources.index.releases(package)[version]
-        with (
-            suppress(wheel_source.Unclear),
-            wheel_source.unpacked(package, release, sources) as root,
-        ):
-            found = wheel_source.has_name(root, missing)
+        with suppress(Unclear), wheel_source.unpacked(package, release, sources) as wheel:
+            found = wheel_source.has_name(wheel, missing)
         if found is None and distributions.curated(missing.module):
             return self.has_name(missing, python, package, version)
         self._say(f"{package} {version}", missing, found)
@@ -181,7 +179,7 @@ def find_span(missing: MissingName, probes: NameProbes, python: Version | None) 
 
     probes.experiment.so_far = so_far
     newest = answers.seek(versions, _ANSWERING)
-    end = newest and answers.seek(versions[: newest.last_good + 1], _HAVING)
+    end = newest and answers.seek(versions[: newest.last_good + 1], HAVING)
     if not (newest and end):
         return NameSpan(package=package, name=str(missing))
     last = None if end.last_good == newest.last_good else str(versions[end.last_good])
@@ -213,7 +211,7 @@ def nearest_with_name(
     if not (found := next((x for x in outwards if x and answers.has(x)), None)):
         return None
     line = earlier if found < lacking else later[::-1]
-    boundary = answers.seek(line, _HAVING)
+    boundary = answers.seek(line, HAVING)
     return line[boundary.last_good] if boundary else None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -25,6 +25,7 @@ from repromatrix.search.revive.goal import Goal
 from repromatrix.search.revive.installing import Installer
 from repromatrix.search.revive.lifting import lasting, lifted
 from repromatrix.search.revive.remedies import Remedies
+from repromatrix.search.revive.suspects import leader_among
 from repromatrix.search.revive.tried import Prepared, Tried
 from repromatrix.study.axes import PYTHON
 from repromatrix.system.days import today
@@ -34,7 +35,7 @@ _MAX_RELAXATIONS, _WAYS_ROUND = 4, 3
 
 
 @dataclass(frozen=True)
-class Step:
+class Waypoint:
     python: str
     day: date
 
@@ -60,7 +61,6 @@ class Route:
         self._platform = self.base.target.platform
         self._has_stack = cache(self._can_plan)
         self._floors = versions_in(start)
-        goal.check(evidence.sources)
         self.pins = goal.versions(evidence.sources)
         """The releases that the goal names."""
         given = evidence.given.environment
@@ -80,7 +80,7 @@ class Route:
         imported = {holder_among(module, packages) for module in possible}
         # Where nothing is known of the program, it may import whatever is declared.
         named = sorted(filter(None, imported)) if possible else self.base.declared.names
-        found = (leader_of(x) if leader_of(x) in packages else x for x in named)
+        found = (leader_among(x, packages) for x in named)
         return [x for x in dict.fromkeys((*FRAMEWORKS, *found)) if x in packages]
 
     def hold(self, package: str, version: str, because: str) -> None:
@@ -88,7 +88,9 @@ class Route:
         if package == PYTHON:
             self._pythons = [x for x in self._pythons if Version(x) <= Version(version)]
         else:
-            bound = Change(Action.BOUND, package, f"<={version}", because, Scope.ALWAYS, True)
+            bound = Change(
+                Action.BOUND, package, f"<={version}", because, Scope.ALWAYS, is_certain=True
+            )
             self._holds[package] = bound
 
     def release(self, package: str) -> None:
@@ -102,19 +104,17 @@ class Route:
 
     def end(self) -> Prepared:
         """Lock the goal, with what is held back, on the Python that suits it best."""
-        first = self.prepare(Step(self._last_python(self._floors), self.day), is_end=True)
+        first = self.prepare(Waypoint(self._last_python(self._floors), self.day), is_end=True)
         # Only a lock shows what the newest releases bring in, and what they no longer do.
         python = self._last_python(versions_in(first) or self._floors)
-        second = self.prepare(Step(python, self.day), is_end=True)
+        second = self.prepare(Waypoint(python, self.day), is_end=True)
         others = (x for x in reversed(self._last_pythons()) if x != python)
-        further = (self.prepare(Step(x, self.day), is_end=True) for x in islice(others, 2))
-        return next((x for x in (second, first) if x.lock), None) or next(
-            (x for x in further if x.lock), second
-        )
+        further = (self.prepare(Waypoint(x, self.day), is_end=True) for x in islice(others, 2))
+        return next((x for x in chain((second, first), further) if x.lock), second)
 
     def steps(
-        self, first: Step, last: Step | None, end: Prepared, days: Iterable[date]
-    ) -> list[Step]:
+        self, first: Waypoint, last: Waypoint | None, end: Prepared, days: Iterable[date]
+    ) -> list[Waypoint]:
         """Return the way to the end, or as far as `last`. A step moves the Python or the date.
 
         Python goes up only when the releases of a day need it, and else last of all.
@@ -122,22 +122,24 @@ class Route:
         ends = Version(first.python), Version(end.candidate.python or first.python)
         pythons = [x for x in self._pythons if ends[0] <= Version(x) <= ends[1]] or [first.python]
         needed = self.important(versions_in(end) or self._floors)
-        steps = [Step(pythons[0], first.day)]
+        steps = [Waypoint(pythons[0], first.day)]
         for day in sorted({*(x for x in days if first.day < x < self.day), self.day}):
             python = self._best(pythons, needed, day)[0]
-            steps += [Step(x, steps[-1].day) for x in pythons[1 : pythons.index(python) + 1]]
-            steps.append(Step(python, day))
+            steps += [Waypoint(x, steps[-1].day) for x in pythons[1 : pythons.index(python) + 1]]
+            steps.append(Waypoint(python, day))
             pythons = pythons[pythons.index(python) :]
-        steps += [Step(x, self.day) for x in pythons[1:]]
+        steps += [Waypoint(x, self.day) for x in pythons[1:]]
         last = last or steps[-1]
         before = (x for x in steps if x.day <= last.day and _minor(x.python) <= _minor(last.python))
         return list(dict.fromkeys((*before, last)))
 
-    def prepare(self, step: Step, *, is_end: bool = False) -> Prepared:
+    def prepare(self, step: Waypoint, *, is_end: bool = False) -> Prepared:
         """Lock a step. What the goal names is exact at the end, and a limit on the way there."""
         action, sign = (Action.REPIN, "==") if is_end else (Action.BOUND, "<=")
         named = (
-            Change(action, name, f"{sign}{version}", "--to asks for it", Scope.ALWAYS, True)
+            Change(
+                action, name, f"{sign}{version}", "--to asks for it", Scope.ALWAYS, is_certain=True
+            )
             for name, version in self.pins.items()
             if name not in self._holds
         )
@@ -171,7 +173,9 @@ class Route:
         while True:
             prepared = self._installer.on_its_python(candidate)
             floors = [
-                Change(Action.BOUND, name, f">={old}", "it ran with that", Scope.DATE, True)
+                Change(
+                    Action.BOUND, name, f">={old}", "it ran with that", Scope.DATE, is_certain=True
+                )
                 for name, version in versions_in(prepared).items()
                 if version < (old := self._floors.get(name, version))
             ]
@@ -258,16 +262,13 @@ class Route:
         return [*(x for x in (first.python, *later) if _minor(x) < _minor(last)), last]
 
     def _last_day(self) -> date:
-        evidence = self.base.evidence
-        days = [
-            releases.release_day(evidence.sources.index, k, str(x)) for k, x in self.pins.items()
-        ]
+        evidence, index = self.base.evidence, self.base.evidence.sources.index
+        days = (releases.release_day(index, name, str(x)) for name, x in self.pins.items())
         of_pins = max((settled(day or today()) for day in days), default=today())
         return max(self._goal.day or evidence.given_day or of_pins, self.base.day)
 
     def _refuse_going_back(self, start: Tried) -> None:
-        goal, python = self._goal, self.base.target.minor
-        has = start.lock.versions if start.lock else {}
+        goal, python, has = self._goal, self.base.target.minor, start.versions
         older = [f"Python {python}"] if goal.python and _minor(goal.python) < _minor(python) else []
         if goal.day and goal.day < self.base.day:
             older.append(f"the releases of {self.base.day}")

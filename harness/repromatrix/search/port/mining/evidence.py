@@ -4,14 +4,14 @@ import ast
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from repromatrix.search.names.source.keywords import Keyword
+from repromatrix.search.names.source.library import Library
+from repromatrix.search.names.source.notices import notices_of
+from repromatrix.search.names.source.scope import Definition
+from repromatrix.search.names.source.signatures import SourceSignature, signature_of
 from repromatrix.search.port.mining.advice import advised_rules
 from repromatrix.search.port.mining.forwarding import exact_rules
-from repromatrix.search.port.mining.keywords import Keyword
-from repromatrix.search.port.mining.library import Library
 from repromatrix.search.port.mining.moves import module_rules, moved
-from repromatrix.search.port.mining.notices import notices_of
-from repromatrix.search.port.mining.scope import Definition
-from repromatrix.search.port.mining.signatures import Signature, signature_of
 from repromatrix.search.port.model import Removal, Rule
 
 
@@ -122,7 +122,7 @@ def _spans(rule: Rule, old: Library, library: Library, new: Library) -> bool:
     return True
 
 
-def _signature(name: str, library: Library, *, is_bound: bool = False) -> Signature | None:
+def _signature(name: str, library: Library, *, is_bound: bool = False) -> SourceSignature | None:
     found = library.find(name)
     return signature_of(found, is_bound=is_bound) if found else None
 
