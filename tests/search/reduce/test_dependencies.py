@@ -14,8 +14,8 @@ from uv import find_uv_bin
 
 from repromatrix.search.reduce.passes.dependencies import merge_modules, remove_dependencies
 from repromatrix.search.reduce.passes.dependencies.merging import merged
-from repromatrix.search.reduce.passes.dependencies.scopes import imported_packages
 from repromatrix.search.reduce.problem import MAIN, Ran
+from repromatrix.search.reduce.source import imported_packages
 
 # The package to blame. Its bad release refuses odd numbers, and doubles wrongly.
 KEPT = """
@@ -57,12 +57,12 @@ class Problem:
         command = [*self.python(side), copy / MAIN]
         done = subprocess.run(command, env=variables, capture_output=True, text=True)
         error = re.findall(r"(?m)^[\w.]*Error.*", done.stderr)[-1] if done.returncode else None
-        return Ran(not error, done.stdout, error, (), 0)
+        return Ran(done.stdout, error, ())
 
     def consider(self, candidates):
         for position, files in enumerate(candidates):
             if self.run(files, "bad").error == self.error and (
-                not self.has_good_side or self.run(files, "good").has_passed
+                not self.has_good_side or not self.run(files, "good").error
             ):
                 self.best = files
                 return position
@@ -106,6 +106,10 @@ MERGES = {
     "one name for two imports, and an import that is bound again": {
         MAIN: "import math as m\nfrom a import x, y\nx = x + 1\nprint(m.pi, x, y)",
         "a.py": "from __future__ import annotations\nimport json as m\nx: No = 1\ny = m.dumps([])",
+    },
+    "names that a module deletes": {
+        MAIN: "from math import pi\nimport a\nprint(pi, a.y)",
+        "a.py": "from math import pi\ny = [pi, 1]\ndel pi, y[1]",
     },
     "an import that fails": {
         MAIN: "import p\ntry:\n from p.gone import x\nexcept ImportError:\n x = 1\nprint(x)",

@@ -15,6 +15,7 @@ import pytest
 from repromatrix.search.reduce import passes
 from repromatrix.search.reduce.passes import dropping, simplifying
 from repromatrix.search.reduce.passes.guarded import Guarded
+from repromatrix.search.reduce.passes.layout import text_of
 from repromatrix.search.reduce.passes.sweeps import Draft
 from repromatrix.search.reduce.problem import MAIN, Ran
 
@@ -48,7 +49,7 @@ class InMemory:
         self.errors, self.verdicts = [], {}
         self.failure = self.run(self.best, "bad").error
         assert self.failure
-        assert self.run(self.best, "good").has_passed or not has_good_side
+        assert not (has_good_side and self.run(self.best, "good").error)
 
     def run(self, files, side):
         def load(name, *rest):
@@ -71,13 +72,13 @@ class InMemory:
             frames = tuple((frame.f_code.co_filename, line) for frame, line in stack)
         sys.settrace(tracer)
         self.errors.append(error)
-        return Ran(error is None, printed.getvalue(), error, frames, 0.0)
+        return Ran(printed.getvalue(), error, frames)
 
     def consider(self, candidates):
         for position, files in enumerate(candidates):
             if files[MAIN] not in self.verdicts:
                 self.verdicts[files[MAIN]] = self.run(files, "bad").error == self.failure and (
-                    not self.has_good_side or self.run(files, "good").has_passed
+                    not self.has_good_side or not self.run(files, "good").error
                 )
             if self.verdicts[files[MAIN]]:
                 self.best = files
@@ -366,3 +367,27 @@ def test_the_columns_of_a_table_are_shortened_together():
     )
     Draft(problem, MAIN, set()).sweep(simplifying.tables, in_runs=False)
     assert 'zip([","], [0], strict=True)' in problem.best[MAIN]
+
+
+def test_a_generator_that_is_entered_becomes_the_with_that_it_holds():
+    text = reduced("""
+        import contextlib, lib
+        class Test:
+            @contextlib.contextmanager
+            def stream(self, text):
+                with io.StringIO(text) as file:
+                    yield file
+        import io
+        self = Test()
+        with self.stream(text="1,5") as stream:
+            lib.parse(stream.read())
+    """)
+    assert text == (
+        'import lib\nimport io\n\nwith io.StringIO("1,5") as file:\n    lib.parse(file.read())\n'
+    )
+
+
+def test_no_candidate_repeats_an_import_unless_the_name_was_bound_again():
+    text = "import a\nimport a.b\nfrom c import d, e\ne = 1\nimport a\nfrom c import d, e"
+    kept = "import a\nimport a.b\nfrom c import d, e\n\ne = 1\n\nfrom c import e\n"
+    assert text_of(ast.parse(text)) == kept

@@ -1,9 +1,11 @@
 """What `reduce` answers."""
 
+import re
+
 from pydantic import ConfigDict, Field
 
 from repromatrix.report_files import search_file
-from repromatrix.results import Hardware
+from repromatrix.results import Failure, Hardware
 from repromatrix.search.core.answer import Answer, TrialRecord
 from repromatrix.text import one_line
 
@@ -19,11 +21,13 @@ class Reduction(Answer):
     """Whether new, ordinary attempts showed that `script` fails on the bad side as the program
     did, and passes on the good."""
     script: str = ""
-    """The shortest file so far, with its header. Empty if it was stopped before any gain."""
+    """The shortest file so far, with its header. Empty if nothing was reduced."""
     file: str | None = None
     """Where it was written."""
     failure: str | None = None
     """How it fails on the bad side."""
+    failure_before: Failure | None = None
+    """How the program itself failed there."""
     host: Hardware | None = None
     """The machine on which it was confirmed."""
     requires: list[str] = Field(default_factory=list)
@@ -33,7 +37,7 @@ class Reduction(Answer):
     inlined: list[str] = Field(default_factory=list)
     """The packages whose code was copied into it, each with its version, and any checkout."""
     needs_files: list[str] = Field(default_factory=list)
-    """The data that it needs. Where the search was stopped, all that the program used."""
+    """The data that it needs. After Ctrl-C, every file that the program read."""
     lines_before: int = 0
     """The lines of your own files that the run imported."""
     lines: int = 0
@@ -42,6 +46,13 @@ class Reduction(Answer):
     """How many runs were made, those of candidates included."""
     probes: list[TrialRecord] = Field(default_factory=list)
     """The ordinary attempts: of the program, and of the script."""
+
+    @property
+    def file_name(self) -> str:
+        """The script's name. It has the test's, or one test's script would replace another's."""
+        test = self.failure_before.test if self.failure_before else None
+        words = re.findall(r"\w+", (test or "").rpartition(".py::")[2])
+        return script_name("-".join([self.repro, *words])[:120])
 
     @property
     def is_success(self) -> bool:

@@ -9,17 +9,17 @@ from pathlib import Path
 from repromatrix.guest.notebook import code_cells
 from repromatrix.package_lists.programs import HEADER
 from repromatrix.search.core.answer import NoAnswer
+from repromatrix.search.port.code.magics import without_magics
 from repromatrix.search.reduce.failing_test import calling_the_test
 from repromatrix.search.reduce.problem import MAIN, Files
-from repromatrix.search.reduce.sides import Side
+from repromatrix.search.reduce.sides import SurveyedSide
+from repromatrix.search.reduce.source import prefixed
 from repromatrix.system.textfile import read_text
 
 _ENCODING = re.compile(r"\A((?:#.*\n|\n)??)#.*coding[:=].*")
-_TIMING_MAGIC = re.compile(r"^(\s*)%(?:time|timeit)(?: +-\w+ ?\d*)* +", re.MULTILINE)
-_OTHER_MAGIC = re.compile(r"^(\s*)(?:[!%]|pip install )(?:.*\\\n)*.*$", re.MULTILINE)
 
 
-def first_program(sides: Sequence[Side]) -> Files:
+def first_program(sides: Sequence[SurveyedSide]) -> Files:
     """Return the program, and give each side its folder, arguments and data. The bad is last."""
     bad = sides[-1]
     files: dict[str, str] = {}
@@ -43,7 +43,7 @@ def first_program(sides: Sequence[Side]) -> Files:
             mains = side.facts("main")
             side.args = mains[-1]["args"] if mains else list(side.job.program().args)
         if bad.args and sides[0].args == bad.args:
-            files[MAIN] = _prefixed(files[MAIN], f"import sys\nsys.argv[1:] = {bad.args!r}")
+            files[MAIN] = prefixed(files[MAIN], f"import sys\nsys.argv[1:] = {bad.args!r}")
             for side in sides:
                 side.args = []
     used = sorted({each for side in sides for each in side.paths_used()} - modules - {path})
@@ -65,12 +65,12 @@ def _readable(name: str, text: str) -> str:
     return HEADER.sub("", _ENCODING.sub(r"\1", text), count=1)
 
 
-def _main_file(side: Side) -> tuple[str, str | None]:
+def _main_file(side: SurveyedSide) -> tuple[str, str | None]:
     """Return the main file's text, and its path if its folder is where imports start."""
     script = side.files.script
     if script and script.endswith(".ipynb"):
         text = "\n\n".join(_without_magics(cell) for _, cell in code_cells(script))
-        return _prefixed(text, "display = print") if "display(" in text else text, script
+        return prefixed(text, "display = print") if "display(" in text else text, script
     if script:
         mains = side.facts("main")
         return mains[0]["text"] if mains else read_text(Path(script)), os.path.realpath(script)
@@ -82,29 +82,18 @@ def _main_file(side: Side) -> tuple[str, str | None]:
     main = side.facts("main")[-1]
     if main["package"]:
         package = f"import {main['package']}\n__package__ = {main['package']!r}"
-        return _prefixed(main["text"], package), None
+        return prefixed(main["text"], package), None
     return main["text"], main["path"]
 
 
 def _without_magics(cell: str) -> str:
-    if cell.lstrip().startswith("%%"):
-        is_python = re.match(r"\s*%%(?:time|timeit|capture)\b", cell)
-        cell = cell.lstrip().partition("\n")[2] if is_python else ""
     try:
-        ast.parse(cell)  # a line of Python may start with % or != too
+        return without_magics(cell)
     except SyntaxError:
-        return _OTHER_MAGIC.sub(r"\1pass", _TIMING_MAGIC.sub(r"\1", cell))
-    return cell
+        return cell  # the whole file's error names the line
 
 
-def _prefixed(text: str, code: str) -> str:
-    """Put code at the top of a file, but after what must come first."""
-    futures = list(re.finditer(r"^from __future__ import (?:\([^)]*\)|.*).*\n", text, re.MULTILINE))
-    at = futures[-1].end() if futures else 0
-    return f"{text[:at]}{code}\n{text[at:]}"
-
-
-def _data(side: Side, used: Sequence[str], roots: set[str]) -> dict[str, str]:
+def _data(side: SurveyedSide, used: Sequence[str], roots: set[str]) -> dict[str, str]:
     """Put each file where it is for the user, and also where the modules beside it now are."""
     data = {path: f"files{path}" for path in used}
     for root in roots:

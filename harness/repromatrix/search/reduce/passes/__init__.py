@@ -2,11 +2,11 @@
 
 from repromatrix.search.reduce.passes import dropping, inlining, simplifying
 from repromatrix.search.reduce.passes.dependencies import merge_modules, remove_dependencies
-from repromatrix.search.reduce.passes.flaws import parsed
 from repromatrix.search.reduce.passes.guarded import Guarded
 from repromatrix.search.reduce.passes.last_mile import minimize_with_library
 from repromatrix.search.reduce.passes.sweeps import Draft, Pass
-from repromatrix.search.reduce.problem import Problem
+from repromatrix.search.reduce.problem import ReductionProblem
+from repromatrix.search.reduce.source import parsed
 
 # Each has its stage, and whether several of its edits can be made at once.
 PASSES: list[tuple[str, Pass, bool]] = [
@@ -20,12 +20,14 @@ PASSES: list[tuple[str, Pass, bool]] = [
     ("dropping unused definitions", dropping.unused_definitions, True),
     ("dropping annotations and decorators", dropping.trimmings, True),
     ("inlining functions", inlining.generators, False),
+    ("inlining functions", inlining.context_managers, False),
     ("inlining objects", inlining.hierarchies, False),
     ("inlining functions", inlining.functions, False),
     ("inlining objects", inlining.objects, False),
     ("dropping parameters", simplifying.parameters, False),
     ("inlining variables", inlining.variables, False),
     ("inlining variables", inlining.names, True),
+    ("gathering imports", simplifying.imports, False),
 ]
 
 
@@ -46,7 +48,7 @@ def _run_passes(draft: Draft) -> None:
             draft.sweep(simplifying.expressions, in_runs=False)
 
 
-def reduce_program(problem: Problem) -> None:
+def reduce_program(problem: ReductionProblem) -> None:
     """Shrink the problem's best program until no pass changes it."""
     guarded = Guarded(problem)
     refused: set[str] = set()
