@@ -1,18 +1,25 @@
 """`reduce` from end to end, on small packages."""
 
+import ast
 import json
 import os
+import re
 import socket
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import repromatrix
+from repromatrix.results import Failure
+from repromatrix.search.bisect.issue import as_issue
 from repromatrix.search.reduce import search
+from repromatrix.search.reduce.answer import Reduction
+from repromatrix.search.reduce.passes.layout import text_of
 from repromatrix.search.reduce.problem import MAIN
 from repromatrix.search.reduce.start import _without_magics
-from rigs.index import buildable_files
+from rigs.index import buildable_files, wheel_bytes
 from rigs.kernel import refusing
 
 SIDES = {"good": "lib=1.0", "bad": "lib=2.0", "backend": "venv"}
@@ -59,6 +66,13 @@ def body_of(script):
     return script.split("\n\n", 2)[2]
 
 
+def run_by_hand(script, user, index):
+    lines = [x[1:] for x in script.splitlines() if x.startswith("#   uv run")]
+    variables = {"UV_DEFAULT_INDEX": index.url, "UV_CACHE_DIR": str(user.folder / "uv")}
+    options = {"cwd": "reports", "env": os.environ | variables, "text": True}
+    return [subprocess.run(line, shell=True, capture_output=True, **options) for line in lines]
+
+
 def test_a_program_of_several_files_becomes_one_that_plain_uv_runs_on_both_sides(user, index):
     user.write("tools/__init__.py", "")
     user.write("tools/items.py", "import lib\ndef take(n):\n    return lib.f([0] * n)\n")
@@ -74,13 +88,7 @@ def test_a_program_of_several_files_becomes_one_that_plain_uv_runs_on_both_sides
     assert Path("reports/reduce-r.py").read_text() == answer["script"]
     assert not Path("log.txt").exists()
 
-    lines = [x[1:] for x in answer["script"].splitlines() if x.startswith("#   uv run")]
-    variables = os.environ | {
-        "UV_DEFAULT_INDEX": index.url,
-        "UV_CACHE_DIR": str(user.folder / "uv"),
-    }
-    options = {"cwd": "reports", "env": variables, "capture_output": True, "text": True}
-    bad, good = (subprocess.run(line, shell=True, **options) for line in lines)
+    bad, good = run_by_hand(answer["script"], user, index)
     assert "ValueError: cannot take" in bad.stderr
     assert good.returncode == 0, good.stderr
 
@@ -126,7 +134,7 @@ def f(why, key):
 
 def test_the_comments_credit_a_checkout_and_hold_nothing_private(user, passes, monkeypatch):
     monkeypatch.setenv("SOME_TOKEN", "hunter2hunter2")
-    user.commit("up", {"theirs.py": "import lib\ndef take(*x):\n    lib.f(x)"})
+    user.commit("up", {"theirs.py": "import lib\ndef take(*x):\n    lib.f(x)" + "\nx = 1" * 20})
     user.study("import theirs\ntheirs.take()", source="theirs", devices=2, pass_env=["SOME_TOKEN"])
     code = (
         "import lib, os\nlib.f([os.environ['REPROMATRIX_SEED'], '/home/ann/x', 'hunter2hunter2'])"
@@ -144,7 +152,40 @@ def test_the_comments_credit_a_checkout_and_hold_nothing_private(user, passes, m
 def test_a_smaller_program_wins_though_it_is_laid_out_in_more_lines(user, passes):
     user.write("r.py", "import lib; print(1234); lib.f([])")
     passes(lambda problem: accepts(problem, "import lib\nlib.f([])"))
-    assert "print" not in reduced(good=None).script
+    answer = reduced(good=None)
+    assert "print" not in answer.script
+    assert answer.summary.startswith("Reduced from 31 characters to 18.")
+
+
+def test_what_is_no_shorter_is_not_called_reduced(user, passes):
+    passes(lambda problem: accepts(problem, "import lib\n" + "print()\n" * 9 + "lib.f([])"))
+    user.write("r.py", "import lib\nlib.f([])")
+    assert reduced(good=None).summary.startswith("Nothing could be cut from its 2 lines.")
+
+    user.write("r.py", "import lib, mine\nprint()\nlib.f([])")
+    user.write("mine.py", "x = 1")
+    passes(lambda p: p.consider([{**p.best, MAIN: "import lib, mine\nlib.f([])"}]))
+    answer = repromatrix.reduce("r.py", bad="lib=2.0", backend="venv")
+    assert answer.summary.startswith("Nothing was reduced")
+    assert (answer.reduced, answer.exit_code, answer.script) == (False, 1, "")
+
+
+def test_doing_without_a_package_is_worth_some_lines_but_not_any_number(user, passes, index):
+    index.add("helper", "1.0", code="from lib import f")
+    user.write("r.py", "import helper\nprint()\nhelper.f([])")
+
+    def copy(lines, problem):
+        assert accepts(problem, "import helper\nhelper.f([])")
+        assert accepts(problem, "import lib\n" + "print()\n" * lines + "lib.f([])")
+        problem.credit("helper")
+
+    passes(partial(copy, 5))
+    answer = reduced(requires=["helper"], good=None)
+    assert answer.summary.startswith("Reduced from 3 lines and helper to 7 lines alone.")
+    assert (answer.requires, answer.inlined) == (["lib==2.0"], ["helper 1.0"])
+    passes(partial(copy, 500))
+    answer = reduced(requires=["helper"], good=None)
+    assert (answer.lines, answer.inlined) == (2, [])
 
 
 def test_a_budget_that_gains_nothing_says_so_and_writes_nothing(user):
@@ -214,11 +255,31 @@ def test_data_stays_at_hand_and_is_named_while_it_is_needed(user, passes):
 
     passes(shrink)
     assert reduced().needs_files == ["data/items.json", "pkg/name.txt (a copy of src/pkg/name.txt)"]
-    assert seen[0].has_passed and Path("data/items.json").read_text() == "[1, 2]"
+    assert not seen[0].error and Path("data/items.json").read_text() == "[1, 2]"
+
+
+def test_a_stopped_reduction_names_no_data_that_it_does_without(user, passes):
+    user.write("tools/size.txt", "3")
+    user.write("tools/sizes.py", "SIZE = open('tools/size.txt').read()")
+    user.write("r.py", "import lib, tools.sizes\nlib.f(tools.sizes.SIZE)")
+    passes(lambda p: [accepts(p, f"import lib\nlib.f([{n}])") for n in range(99)])
+    answer = reduced(max_attempts=14)
+    assert (answer.stopped_by, answer.needs_files) == ("budget", [])
+
+    def interrupted(problem):
+        accepts(problem, "import lib\nlib.f([])")
+        raise KeyboardInterrupt
+
+    passes(interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        repromatrix.reduce("r.py", out="reports", **SIDES)
+    header = "# It may need this data beside it: tools/size.txt\n"
+    assert header in Path("reports/reduce-r.py").read_text()
 
 
 def test_the_header_has_a_package_that_a_library_needs_and_does_not_declare(user, passes, index):
-    index.add("sloppy", "1.0", code="import unsaid\ntry: import optional\nexcept ImportError: pass")
+    code = "import unsaid, importlib.util\nif importlib.util.find_spec('optional'): import optional"
+    index.add("sloppy", "1.0", code=code)
     for name in ("unsaid", "optional"):
         index.add(name, "1.0")
     user.write("r.py", "import sloppy, lib\nlib.f([])")
@@ -227,19 +288,33 @@ def test_the_header_has_a_package_that_a_library_needs_and_does_not_declare(user
     answer = reduced(requires=["sloppy", "unsaid", "optional"], as_of="today", **sides)
     assert answer.requires == ["lib==2.0", "sloppy==1.0", "unsaid==1.0"]
 
-    # A search that is stopped has not found out, and so must pin all that was imported.
+    user.write("r.py", "import sloppy, lib\nprint()\nlib.f([])")
     passes(lambda p: [accepts(p, f"import sloppy, lib\nlib.f([{n}])") for n in range(99)])
-    answer = reduced(requires=["sloppy", "unsaid"], as_of="today", max_attempts=12)
+    answer = reduced(requires=["sloppy", "unsaid"], as_of="today", max_attempts=14)
     assert (answer.stopped_by, "unsaid==1.0" in answer.requires) == ("budget", True)
+
+
+def test_the_header_has_a_runtime_that_only_an_archive_has(user, passes, index, monkeypatch):
+    index.add("jax", "0.4.11", "2023-05-01", code="def f(): import jaxlib")
+    index.add("jax", "0.4.12", "2023-06-01", code="def f(): 1 / 0")
+    versions = ("0.4.11", "0.4.12")
+    wheels = {f"jaxlib-{x}-py3-none-any.whl": wheel_bytes("jaxlib", x) for x in versions}
+    index.add_page("jax_releases.html", wheels)
+    monkeypatch.setenv("REPROMATRIX_JAX_ARCHIVE", f"{index.root}/archive")
+    monkeypatch.setenv("REPROMATRIX_SOURCES", "index,jax-archive")
+    user.study("import jax\njax.f()", expect={"type": "ZeroDivisionError"})
+    passes(lambda problem: None)
+    answer = reduced("matrix.yaml", good="jax=0.4.11", bad="jax=0.4.12", out="reports")
+    assert answer.requires == ["jax==0.4.12", "jaxlib===0.4.12"]
+    assert {each.outcome for each in answer.probes} == {"pass", "reproduced"}
+    bad, good = run_by_hand(answer.script, user, index)
+    assert "ZeroDivisionError" in bad.stderr and good.returncode == 0, good.stderr
 
 
 def test_a_notebooks_magics_are_taken_out():
     cells = ["%%bash\nls", "%%time\nx = (1\n  % 2)", "!pip install x\nif x:\n  %time y = 1\n  %ls"]
-    assert list(map(_without_magics, cells)) == [
-        "",
-        "x = (1\n  % 2)",
-        "pass\nif x:\n  y = 1\n  pass",
-    ]
+    text = text_of(ast.parse("\n".join(map(_without_magics, cells))))
+    assert text == "x = 1 % 2\nif x:\n    y = 1\n"
 
 
 def test_a_failing_unittest_of_an_installed_project_is_called_directly(user, passes):
@@ -261,7 +336,7 @@ def test_a_failing_unittest_of_an_installed_project_is_called_directly(user, pas
             [sorted(problem.best), accepts(problem, "import app;app.take([])")]
         )
     )
-    reduced("matrix.yaml")
+    repromatrix.reduce("matrix.yaml", **SIDES)
     assert seen == [[MAIN, "app/__init__.py", "test_app.py"], False]
 
 
@@ -291,7 +366,7 @@ def test_an_import_that_starts_a_thread_is_left_to_each_candidate(user, passes, 
 
 def test_a_stopped_reduction_leaves_its_best_and_claims_only_what_ran(user, passes):
     header = '# /// script\n# dependencies = ["lib"]\n# ///\n'
-    user.write("r.py", f"{header}import lib, mine\nprint(1)\nlib.f(mine.X)")
+    user.write("r.py", f"{header}import lib, mine\n" + "print(1)\n" * 60 + "lib.f(mine.X)")
     Path("mine.py").write_bytes(b"# coding: latin-1\nX = '\xe9'\nassert len(X) == 1")
 
     def for_ever(problem):
@@ -301,7 +376,8 @@ def test_a_stopped_reduction_leaves_its_best_and_claims_only_what_ran(user, pass
 
     passes(for_ever)
     answer = reduced(max_attempts=14)
-    assert (answer.stopped_by, answer.attempts, "FILES = " in answer.script) == ("budget", 14, True)
+    assert (answer.stopped_by, "FILES = " in answer.script) == ("budget", True)
+    assert 10 <= answer.attempts <= 14
 
     assert answer.script.count("/// script") == 1
 
@@ -424,6 +500,42 @@ def test_bisect_goes_on_to_the_text_of_one_issue(user, passes):
     assert str(user.folder) not in text
 
 
+def test_each_test_has_a_script_of_its_own():
+    tests = ("tests/test_a.py::TestB::test_c[d/e]", "test_a.B.test_c", None)
+    failures = (Failure(type="OSError", message="", test=each) for each in tests)
+    assert [Reduction(repro="r", failure_before=each).file_name for each in failures] == [
+        "reduce-r-TestB-test_c-d-e.py",
+        "reduce-r-test_a-B-test_c.py",
+        "reduce-r.py",
+    ]
+
+
+def test_the_comments_name_a_package_list_by_what_differs(user, passes):
+    user.write("r.py", "import lib\nlib.f([])")
+    user.write("old.txt", "lib==1.0")
+    user.write("new.txt", "lib==2.0")
+    passes(lambda problem: None)
+    script = reduced(good="old.txt", bad="new.txt").script
+    assert re.findall(r"# (\w+) on python=.* (lib=[\d.]+)", script) == [
+        ("Fails", "lib=2.0"),
+        ("Passes", "lib=1.0"),
+    ]
+
+
+def test_an_issue_gives_the_programs_own_failure_and_keeps_code_as_code():
+    reduction = Reduction(
+        repro="r",
+        failure="AssertionError: expected a == b",
+        failure_before=Failure(type="AssertionError", message="assert 1 == 2\n +  where 1 = f()"),
+        stopped_by="budget",
+    )
+    entry = "``a_*`` and :func:`~b.c` are <gone>. :issue:`150` `"
+    text = as_issue("since lib 2.0", "", [("Changelog", entry), ("Probes", "3 run")], reduction)
+    assert text.startswith("# AssertionError: assert 1 == 2, since lib 2.0\n")
+    assert "where 1 = f()" in text and "expected a == b" in text and "out of its budget" in text
+    assert text.endswith("- **Changelog:** `a_*` and `b.c` are &lt;gone&gt;. issue 150 \\`\n")
+
+
 @pytest.mark.heavy
 @pytest.mark.registry
 def test_the_passes_and_their_guests_work_on_the_oldest_python(user, backend, monkeypatch):
@@ -436,28 +548,36 @@ def test_the_passes_and_their_guests_work_on_the_oldest_python(user, backend, mo
 
 @pytest.mark.heavy
 @pytest.mark.registry
-def test_a_failing_test_of_pytest_is_called_with_its_fixtures(user, passes, monkeypatch):
+def test_a_failing_test_of_pytest_is_called_with_its_fixtures(user, monkeypatch):
     monkeypatch.delenv("REPROMATRIX_INDEX")
     conftest = """
-        import pytest
+        import contextlib, os, pytest
         @pytest.fixture(params=[2])
         def size(request, tmp_path):
-            yield request.param + len(list(tmp_path.iterdir()))
+            with contextlib.chdir(tmp_path):
+                yield request.param + len(os.listdir())
     """
     test = """
         import os, pytest
         class TestIt:
+            def setup_method(self, method):
+                self.times = 1
             @pytest.mark.parametrize("word", ["a", "b"])
-            def test_it(self, word, size):
-                assert word * size != os.environ["WORD"]
+            def test_it(self, word, size, capsys):
+                print(word * size * self.times)
+                assert capsys.readouterr().out.strip() != os.environ["WORD"]
     """
     user.write("tests/conftest.py", conftest)
     user.write("tests/test_it.py", test)
-    passes(lambda problem: None)
     sides = {"good": "env:WORD=c", "bad": "env:WORD=bb"}
     user.study(command="pytest tests")
     answer = reduced("matrix.yaml", **sides)
-    assert "#   WORD=bb uv run reduce-r.py" in answer.script
+    assert "#   WORD=bb uv run reduce-r-TestIt-test_it-2-b.py" in answer.script
+    assert "yield" not in answer.script and answer.needs_files == []
+
+    test = "import os\ndef test_log(caplog):\n    assert caplog.text or os.environ['WORD'] == 'c'"
+    user.write("tests/test_it.py", test)
+    assert "lacks the fixture caplog" in repromatrix.reduce("matrix.yaml", **SIDES | sides).summary
 
 
 def test_a_forgotten_package_is_no_failure_to_reduce(user, index):

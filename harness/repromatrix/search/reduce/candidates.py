@@ -1,32 +1,37 @@
-"""The `Problem` that the passes get: it tests candidates in the workshops, and keeps the best."""
+"""Test the candidates of the passes on each side, and keep the best."""
 
-import ast
 import threading
-import warnings
 from bisect import bisect_left
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import lru_cache
 
 from repromatrix.cuda.gpus import Gpu
 from repromatrix.digest import digest
 from repromatrix.runner.attempts import Attempts
 from repromatrix.search.core.answer import NoAnswer
+from repromatrix.search.reduce.matching import FailureMatcher, kept_modules, with_named_assert
 from repromatrix.search.reduce.problem import MAIN, Files, Ran, SideName
-from repromatrix.search.reduce.sameness import Sameness, kept_modules, with_named_assert
-from repromatrix.search.reduce.script import as_one_file, count_lines, imported_names, modules_of
-from repromatrix.search.reduce.workshop import Ending, Order, Workshop
+from repromatrix.search.reduce.source import (
+    as_one_file,
+    count_lines,
+    imports_in,
+    modules_of,
+    size_of,
+)
+from repromatrix.search.reduce.workshop import Ending, RunRequest, Workshop
 
 Imports = tuple[str, ...] | None
 _SLOWER, _SPARE_SECONDS = 4, 3
 _PATIENCE = 10
 """How much longer a program may take that a pass has filled with its own probes."""
+_DEPENDENCY_SIZE = 2000
+"""How many characters a program may grow by to do without a package. That is about 60 lines."""
 
 
-class Candidates:
+class CandidateTester:
     def __init__(
         self,
         first: Files,
@@ -39,10 +44,13 @@ class Candidates:
         self.history = [first]
         self.kept_packages: frozenset[str] = frozenset()
         self.has_good_side = "good" in workshops
-        self.credited: set[str] = set()
-        self.sameness: Sameness | None = None
-        self.needless_data: Sequence[str] = ()
-        self._needless_modules: Sequence[str] = ()
+        self._credits: dict[str, int] = {}
+        """For each copied module, the place in the history of the first program that has it."""
+        self.matcher: FailureMatcher | None = None
+        self.needless_data: list[str] = []
+        self.knows_its_data = False
+        """Whether all the data that is not in `needless_data` was seen to be needed."""
+        self._needless_modules: list[str] = []
         self._has_begun = False
         self.forks = True
         """Whether candidates are forked after the imports, or each get a new interpreter."""
@@ -74,12 +82,25 @@ class Candidates:
     @property
     def shortest(self) -> Files:
         single = (files for files in reversed(self.history) if len(files) == 1)
-        # Not by lines, since laying a program out anew may give it more of those.
-        return min((self.best, *single), key=lambda x: len("".join(as_one_file(x).split())))
+        return min((self.best, *single), key=lambda x: self._cost(x, as_one_file(x)))
 
     @property
-    def has_changed(self) -> bool:
-        return self.best != self.history[0]
+    def has_gained(self) -> bool:
+        first, last = self.history[0], self.shortest
+        return self._cost(last, as_one_file(last)) < self._cost(first, "".join(first.values()))
+
+    def _cost(self, files: Files, text: str) -> int:
+        return size_of(text) + _DEPENDENCY_SIZE * len(self.dependencies_of(files))
+
+    def dependencies_of(self, files: Files) -> set[str]:
+        """Return the installed packages that a program imports, but for the kept ones."""
+        return {x.partition(".")[0] for x in self._installed_imports(files)} - self.kept_packages
+
+    @property
+    def credited(self) -> list[str]:
+        """The modules that had been copied by the time of the shortest program."""
+        place = self.history.index(self.shortest)
+        return [module for module, since in self._credits.items() if since <= place]
 
     @property
     def undeclared(self) -> list[str]:
@@ -94,14 +115,16 @@ class Candidates:
         for self.forks in (True, False):
             imports = self._imports_of(original)
             side, ending = self._sides["bad"], self._run(self._order(original, imports), "bad")
-            if not (ending.failure and Sameness.like(ending, frozenset()).agrees_with(side.done)):
+            if not (
+                ending.failure and FailureMatcher.like(ending, frozenset()).agrees_with(side.done)
+            ):
                 continue
             self.history = [with_named_assert(original, ending)]
             ending = self._run(order := self._order(self.best, imports), "bad")
             if not ending.failure:
                 continue
             self.kept_packages = kept_modules(side, self._sides.get("good"), ending)
-            self.sameness = Sameness.like(ending, self.kept_packages)
+            self.matcher = FailureMatcher.like(ending, self.kept_packages)
             if self.has_good_side:
                 side, ending = self._sides["good"], self._run(order, "good")
             if not (self.has_good_side and ending.failure):
@@ -109,10 +132,12 @@ class Candidates:
                 return
         seen = ending.failure
         how = f"fails with {seen.type}: {seen.message.strip()[:300]}" if seen else "passes"
+        why = "no test runner, no network, and no way to write outside its folder"
+        if missing := self._sides["bad"].missing_fixtures:
+            why = f"{why}, and it lacks the fixture {' and '.join(missing)}"
         raise NoAnswer(
             f"The program does not end as it did once it is confined: on {side.label}, it "
-            f"{how.rstrip('.: ')}. A candidate has no test runner, no network, and no way to "
-            "write outside its folder. Make it fail without those."
+            f"{how.rstrip('.: ')}. A trial program has {why}. Make it fail without those."
         )
 
     def consider(self, candidates: Iterable[Files]) -> int | None:
@@ -134,24 +159,24 @@ class Candidates:
         failure = ending.failure
         error = ": ".join(filter(None, (failure.type, failure.message))) if failure else None
         frames = tuple((frame.file, frame.line) for frame in ending.frames)
-        return Ran(not failure, ending.stdout, error, frames, ending.seconds)
+        return Ran(ending.stdout, error, frames)
 
     def credit(self, module: str) -> None:
-        self.credited.add(module)
+        self._credits.setdefault(module, len(self.history) - 1)
 
     def say(self, stage: str) -> None:
         self._stage = stage
         self._show(f"{sum(map(count_lines, self.best.values()))} lines; {stage}")
 
-    def _is_interesting(self, order: Order, steps: int | None = None) -> bool:
+    def _is_interesting(self, order: RunRequest, steps: int | None = None) -> bool:
         """`steps` is the length of the history, beyond which the answer is no longer wanted."""
-        assert self.sameness
+        assert self.matcher
         # The side that rejects the most for its time goes first.
         for side in sorted(self._spent, key=lambda x: self._spent[x] / (self._rejections[x] + 1)):
             if steps not in (None, len(self.history)):
                 return False
             ending = self._run(order, side)
-            fits = self.sameness.holds_for(ending) if side == "bad" else not ending.failure
+            fits = self.matcher.holds_for(ending) if side == "bad" else not ending.failure
             with self._lock:
                 self._spent[side] += ending.seconds
                 self._rejections[side] += not fits
@@ -164,15 +189,19 @@ class Candidates:
         files = self.shortest
         order = self._order(files, self._imports_of(files))
         data = [*self._sides["bad"].data, *self._sides["bad"].mounts]
-        self.needless_data = self._needless(data, lambda part: replace(order, without=part))
+        self._leave_out(data, self.needless_data, lambda part: replace(order, without=part))
+        self.knows_its_data = True
         # The header lists what the imports declare, and a library may use more than that.
-        self._needless_modules = self._needless(
-            self.undeclared, lambda part: Order(files, [*order.own, *part], None)
+        self._leave_out(
+            self.undeclared,
+            self._needless_modules,
+            lambda x: replace(order, imports=None, hidden=x),
         )
 
-    def _needless(self, items: list[str], without: Callable[[list[str]], Order]) -> list[str]:
-        """Leave out all the items, or else halves of them, and so on."""
-        found: list[str] = []
+    def _leave_out(
+        self, items: list[str], found: list[str], without: Callable[[list[str]], RunRequest]
+    ) -> None:
+        """Try without all the items, or else halves of them, and add the needless to `found`."""
         pending = [items]
         while pending:
             part = pending.pop()
@@ -180,22 +209,23 @@ class Candidates:
                 found += part
             elif len(part) > 1:
                 pending += [part[: len(part) // 2], part[len(part) // 2 :]]
-        return found
 
     def stop_forking(self) -> None:
         """Go back to the last program that is interesting in a new interpreter too."""
-        self.forks, self.needless_data, self._needless_modules = False, (), ()
+        self.forks = self.knows_its_data = False
+        self.needless_data, self._needless_modules = [], []
         lost = bisect_left(
             self.history, True, 1, key=lambda x: not self._is_interesting(self._order(x, None))
         )
         self.history = [self.history[0], self.history[lost - 1]]
+        self._credits = {module: 1 for module, since in self._credits.items() if since < lost}
 
     def _interesting(
         self, candidates: Iterable[Files], imports: Imports, steps: int
     ) -> Iterator[tuple[int, Files]]:
         """Yield the interesting ones in their order, while those after them are being tried."""
         fit = ((n, dict(x)) for n, x in enumerate(candidates) if MAIN in x)
-        fit = ((n, x) for n, x in fit if None not in map(_imports_in, x.values()))
+        fit = ((n, x) for n, x in fit if None not in map(imports_in, x.values()))
         running: deque[tuple[int, Files, Future[bool]]] = deque()
         while True:
             # One slow candidate must not leave the other cores idle.
@@ -218,16 +248,17 @@ class Candidates:
                 yield position, files
 
     def _imports_of(self, files: Files) -> Imports:
-        if not self.forks:
-            return None
-        named = {name for text in files.values() for name in _imports_in(text) or ()}
-        own = self._own | _top_modules(files)
-        return tuple(sorted(x for x in named & self._importable if x.partition(".")[0] not in own))
+        return self._installed_imports(files) if self.forks else None
 
-    def _order(self, files: Files, imports: Imports) -> Order:
+    def _installed_imports(self, files: Files) -> tuple[str, ...]:
+        named = self._importable.intersection(modules_of(files))
+        own = self._own | _top_modules(files)
+        return tuple(sorted(x for x in named if x.partition(".")[0] not in own))
+
+    def _order(self, files: Files, imports: Imports) -> RunRequest:
         own = sorted(self._own | _top_modules(files))
         imports = imports and tuple(x for x in imports if x.partition(".")[0] not in own)
-        return Order(files, own, imports)
+        return RunRequest(files, own, imports)
 
     def _time_limit(self) -> float:
         """Leave room for a busy machine, and for imports that the best program did not wait for."""
@@ -243,7 +274,7 @@ class Candidates:
                 usual.append(max(seconds, min(side.seconds, seconds + _SPARE_SECONDS)))
         return min(most, _SLOWER * max(usual, default=most) + _SPARE_SECONDS)
 
-    def _run(self, order: Order, side: SideName) -> Ending:
+    def _run(self, order: RunRequest, side: SideName) -> Ending:
         key = _key(order, side)
         if key not in self._endings:
             self._charge()
@@ -251,21 +282,9 @@ class Candidates:
         return self._endings[key]
 
 
-def _key(order: Order, side: SideName) -> str:
+def _key(order: RunRequest, side: SideName) -> str:
     return digest(side, vars(order) | {"files": dict(order.files)})
 
 
 def _top_modules(files: Files) -> frozenset[str]:
     return frozenset(name.partition("/")[0].removesuffix(".py") for name in files if name != MAIN)
-
-
-@lru_cache(maxsize=2000)
-def _imports_in(text: str) -> frozenset[str] | None:
-    """Return the modules that a file may import, or None if it does not compile."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text)
-            compile(tree, "", "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError):
-        return None
-    return frozenset(imported_names(tree))

@@ -15,16 +15,14 @@ SideName = Literal["good", "bad"]
 class Ran:
     """How one run of a program ended."""
 
-    has_passed: bool
     stdout: str
     error: str | None
-    """The class and the message of what it raised."""
+    """The class and the message of what it raised. None if it passed."""
     frames: tuple[tuple[str, int], ...]
     """Each frame's file and line, outermost first. A library's path is absolute."""
-    seconds: float
 
 
-class Problem(Protocol):
+class ReductionProblem(Protocol):
     """Owns the test, its cache and the best program. Any call may raise to end the search.
 
     A program is interesting if it fails on the bad side as the first one did, and passes on the
@@ -52,7 +50,11 @@ class Problem(Protocol):
         """Run any program as candidates are run, to learn a value or a library's source."""
 
     def credit(self, module: str) -> None:
-        """Note that a library's code has been copied into the program."""
+        """Note that a library's code has just been copied into the best program."""
 
     def say(self, stage: str) -> None:
         """Show which pass is under way."""
+
+
+def sides_of(problem: ReductionProblem) -> list[SideName]:
+    return ["bad", "good"] if problem.has_good_side else ["bad"]

@@ -4,7 +4,7 @@ import os
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import permutations
@@ -22,24 +22,27 @@ from repromatrix.search.core.criteria import check_ends
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.space import SearchSpace
 from repromatrix.search.core.trial import Trial
-from repromatrix.search.reduce.answer import Reduction, script_name
-from repromatrix.search.reduce.candidates import Candidates
+from repromatrix.search.reduce.answer import Reduction
+from repromatrix.search.reduce.candidates import CandidateTester
 from repromatrix.search.reduce.describing import describe, summary_of, without_result
 from repromatrix.search.reduce.passes import reduce_program
 from repromatrix.search.reduce.problem import SideName
-from repromatrix.search.reduce.script import count_lines
-from repromatrix.search.reduce.sides import Side, confined, surveyed
+from repromatrix.search.reduce.sides import SurveyedSide, confined, surveyed
+from repromatrix.search.reduce.source import count_lines
 from repromatrix.search.reduce.start import first_program
 from repromatrix.search.reduce.workshop import Workshop
 from repromatrix.study.job import Overlay
 
 _LONGEST_SECONDS = 8 * 3600
+_FINISHING_ROUNDS = 3
+"""After the passes, each side is run without the data, without other packages, and to confirm."""
 _NO_PACKAGE = re.compile(r"No module named '(\w+)'")
+_NO_GAIN = "Nothing was reduced: no single file was found that is shorter than the program."
 _NOT_BEGUN = "Nothing was reduced: it was still installing the sides, or on the first run of each."
 
 
 class _Spent(BaseException):
-    """What is left of the budget is needed to confirm the result. No pass may catch this."""
+    """What is left of the budget is needed to finish. No pass may catch this."""
 
 
 class Reducing:
@@ -54,22 +57,24 @@ class Reducing:
         self._space, self._experiment, self._attempts = space, experiment, attempts
         self._listener, self._budget = listener, budget
         self._answer = Reduction(repro=space.repro.name)
-        self._name = script_name(space.repro.name)
         self._started = time.monotonic()
         self._lock = threading.Lock()
         self._runs = 0
         self._spent_flag = ""
-        self._sides: dict[SideName, Side] = {}
-        self._problem: Candidates | None = None
+        self._reserved_rounds = _FINISHING_ROUNDS
+        self._sides: dict[SideName, SurveyedSide] = {}
+        self._problem: CandidateTester | None = None
 
-    def run(self, good: Trial | None, bad: Trial) -> Reduction:
+    def run(self, good: Trial | None, bad: Trial, check_name: Callable[[str], None]) -> Reduction:
+        """`check_name` raises if the script could not be saved, before time is spent on it."""
         answer, experiment = self._answer, self._experiment
         answer.good, answer.bad = good.label if good else None, bad.label
         experiment.so_far = lambda: "" if self._sides else _NOT_BEGUN
         with experiment.running():
             self._survey(good, bad)
+            check_name(answer.file_name)
             self._reduce_and_confirm()
-        self._listener.finished(self._name, None)
+        self._listener.finished(self._answer.file_name, None)
         answer.probes = experiment.probes
         answer.attempts = self._runs + experiment.attempts
         answer.stopped_by = experiment.stopped_by or (
@@ -77,14 +82,15 @@ class Reducing:
         )
         answer.summary = experiment.why_ended
         is_stopped = answer.stopped_by in (StoppedBy.BUDGET, StoppedBy.INTERRUPT)
-        has_gained = self._problem and self._problem.has_changed
-        if is_stopped and "bad" in self._sides and not (has_gained or answer.reduced):
-            # No file is written, since it would replace what a longer search has found.
-            answer.script, answer.lines = "", 0
-            answer.summary = without_result(answer, self._spent_flag, self._sides["bad"].seconds)
-        elif self._problem:
-            describe(answer, self._problem, self._sides, is_confirmed=answer.reduced)
-            answer.summary = summary_of(answer, self._spent_flag, experiment.why_ended)
+        problem, flag = self._problem, self._spent_flag or "--budget"
+        if problem and (problem.has_gained or answer.reduced):
+            describe(answer, problem, self._sides, is_confirmed=answer.reduced)
+            answer.summary = summary_of(answer, problem, flag, experiment.why_ended)
+            return answer
+        # No file is written, since it would replace what a longer search has found.
+        answer.script, answer.lines = "", 0
+        if is_stopped and "bad" in self._sides:
+            answer.summary = without_result(answer, flag, self._sides["bad"].seconds)
         return answer
 
     def _survey(self, good: Trial | None, bad: Trial) -> None:
@@ -111,10 +117,11 @@ class Reducing:
         files = self._attempts.snapshots.program_files(self._space.repro)
         for (name, trial), done in zip(given.items(), found, strict=True):
             assert done.build
-            self._sides[name] = Side(trial.label, done, done.build, files)
+            self._sides[name] = SurveyedSide(trial.label, done, done.build, files)
         for side, other in permutations(self._sides.values(), 2):
             differs = side.versions.items() - other.versions.items()
             side.varied = side.named_packages & dict(differs).keys()
+        self._answer.failure_before = result.error
         self._answer.notes = self._experiment.with_departures([])
 
     def _reduce_and_confirm(self) -> None:
@@ -123,13 +130,14 @@ class Reducing:
         workshops = {name: Workshop(side) for name, side in self._sides.items()}
         # jax takes most of a GPU's memory, so there the candidates take turns.
         threads = 1 if self._sides["bad"].job.cell.wants_gpu else self._experiment.parallel
-        problem = Candidates(first, workshops, threads, self._charge, self._show)
+        problem = CandidateTester(first, workshops, threads, self._charge, self._show)
         with self._opened(problem):
             problem.begin()
             self._problem = problem
             self._reduce(problem)
-        if self._spent_flag and not problem.has_changed:
-            return
+        # One file that cannot be cut is still a reproducer. Several that are only packed are not.
+        if not problem.has_gained and (self._spent_flag or len(first) > 1):
+            raise NoAnswer(_NO_GAIN)
         doubt = self._confirm(problem)
         if doubt and problem.forks and not self._spent_flag:
             self._listener.say("the result is not confirmed; going back, and on without forking")
@@ -141,7 +149,7 @@ class Reducing:
             raise NoAnswer(doubt)
 
     @contextmanager
-    def _opened(self, problem: Candidates) -> Iterator[None]:
+    def _opened(self, problem: CandidateTester) -> Iterator[None]:
         plan = self._sides["bad"].done.plan
         assert isinstance(plan, Runnable)
         seconds = (self._budget.seconds or _LONGEST_SECONDS) + 600
@@ -151,38 +159,46 @@ class Reducing:
             stack.enter_context(problem.opened(self._attempts, gpus, seconds))
             yield
 
-    def _reduce(self, problem: Candidates) -> None:
+    def _reduce(self, problem: CandidateTester) -> None:
+        self._reserved_rounds = _FINISHING_ROUNDS
         try:
             reduce_program(problem)
+        except _Spent:
+            if not problem.has_gained:
+                raise
         except (NoAnswer, CutShort, RepromatrixError):
             raise
         except Exception as error:  # what has been gained is sound, and may have taken an hour
             self._answer.notes.append(f"it stopped early at a bug of ours: {error!r}")
+        self._reserved_rounds = 1
         redact = Redactor(names=self._sides["bad"].versions).data
         public = {name: redact(text) for name, text in problem.shortest.items()}
         if public != problem.shortest:
             problem.consider([public])
         problem.find_needs()
 
-    def _confirm(self, problem: Candidates) -> str:
+    def _confirm(self, problem: CandidateTester) -> str:
         """Run the very file that is written, unforked and with two seeds. Say what was amiss."""
-        assert problem.sameness
+        assert problem.matcher
         describe(self._answer, problem, self._sides, is_confirmed=True)
         trials = [self._trial_of_script(side, problem) for side in self._sides.values()]
         for round_ in range(1 if self._spent_flag else 2):
             *good, bad = self._experiment.run(trials, round_)
             wrong = [each for each in good if each.result.outcome is not Outcome.PASS]
-            if wrong or not problem.sameness.agrees_with(bad):
+            if wrong or not problem.matcher.agrees_with(bad):
                 label, done = (self._answer.good, wrong[0]) if wrong else (self._answer.bad, bad)
                 return f"On {label}, the file gave: {done.result.reason or done.result.outcome}."
+        self._listener.say("the reduced file fails in the same way as the program")
         self._answer.reduced, self._answer.failure = True, bad.result.reason
         self._answer.host = bad.result.hardware
         return ""
 
-    def _trial_of_script(self, side: Side, problem: Candidates) -> Trial:
-        job = confined(side.job, script=self._name, command=(), args=tuple(side.args), bounds={})
+    def _trial_of_script(self, side: SurveyedSide, problem: CandidateTester) -> Trial:
+        job = confined(
+            side.job, script=self._answer.file_name, command=(), args=tuple(side.args), bounds={}
+        )
         # Without a project, a script's folder is its working folder.
-        script = Path(side.home if job.repro.project else side.files.cwd, self._name)
+        script = Path(side.home if job.repro.project else side.files.cwd, self._answer.file_name)
         # The axes' arguments are in the file by now, or in `args`.
         cell = job.cell.without([axis for axis in job.cell if axis.startswith("arg:")])
         contents = {
@@ -196,18 +212,20 @@ class Reducing:
         return Trial(f"{side.label}, reduced", self._space.plan_job(job))
 
     def _charge(self) -> None:
-        budget, sides = self._budget, self._sides.values()
-        needed = len(sides) * self._space.repro.spec.repeat
+        """Count a candidate's run, or raise if it would take what is kept back for finishing."""
+        budget, sides, rounds = self._budget, self._sides.values(), self._reserved_rounds
+        attempts = len(sides) * (self._space.repro.spec.repeat + rounds - 1)
         with self._lock:
             made = self._runs + self._experiment.attempts
-            if budget.attempts and made + needed >= budget.attempts:
+            if budget.attempts and made + attempts >= budget.attempts:
                 self._spent_flag = "--max-attempts"
-            spare = min(5 + 2 * sum(side.seconds for side in sides), (budget.seconds or 0) / 3)
-            if budget.seconds and time.monotonic() - self._started > budget.seconds - spare:
-                self._spent_flag = "--budget"
-            if self._spent_flag:
                 raise _Spent
+            if budget.seconds:
+                one_round = min(2 + sum(side.seconds for side in sides), budget.seconds / 10)
+                if time.monotonic() - self._started > budget.seconds - (rounds + 1) * one_round:
+                    self._spent_flag = "--budget"
+                    raise _Spent
             self._runs += 1
 
     def _show(self, text: str) -> None:
-        self._listener.stage(self._name, text)
+        self._listener.stage(self._answer.file_name, text)
