@@ -13,20 +13,20 @@ from packaging.utils import canonicalize_name
 from repromatrix.package_lists.formats import parse_package_list, read_package_list
 from repromatrix.package_lists.installed import InstalledEnvironment, read_installed
 from repromatrix.package_lists.model import Note, NoteKind, PackageList
-from repromatrix.resolve.addresses import ARCHIVES
+from repromatrix.resolve.addresses import ARCHIVES, local_path
 
 STANDARD_INPUT = "-"
 
 
-def read_given(place: Path, flag: str) -> PackageList:
+def read_given(place: Path, flag: str, project: Path | None = None) -> PackageList:
     """Read a file, `-` for standard input, or an environment's folder or its `python`."""
     is_python = re.fullmatch(r"python[\d.]*", place.name) and os.access(place, os.X_OK)
     if str(place) != STANDARD_INPUT and (place.is_dir() or is_python):
-        return _freeze(read_installed(str(place.absolute()), flag), str(place))
+        return _freeze(read_installed(str(place.absolute()), flag), str(place), project)
     return read_package_list(place)
 
 
-def _freeze(installed: InstalledEnvironment, place: str) -> PackageList:
+def _freeze(installed: InstalledEnvironment, place: str, project: Path | None) -> PackageList:
     """List the packages so that they can be installed again, as `pip freeze` does."""
     found: dict[str, Distribution] = {}
     for folder in installed.code_folders:
@@ -38,7 +38,7 @@ def _freeze(installed: InstalledEnvironment, place: str) -> PackageList:
             continue
         if line := _requirement(name, version, found.get(name)):
             lines.append(line)
-        else:
+        elif not (project and _is_from(project, found[name])):
             sentence = (
                 f"{place}: {name} is left out, since it is installed from a folder. "
                 "If the program needs it, give that folder as --project."
@@ -51,6 +51,11 @@ def _freeze(installed: InstalledEnvironment, place: str) -> PackageList:
         cuda=listed.cuda or installed.cuda,
         notes=(*notes, *listed.notes),
     )
+
+
+def _is_from(project: Path, distribution: Distribution) -> bool:
+    folder = local_path(installed_from(distribution) or "")
+    return bool(folder and folder.resolve() == project.resolve())
 
 
 def _requirement(name: str, version: str, distribution: Distribution | None) -> str | None:

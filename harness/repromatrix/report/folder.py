@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from repromatrix.digest import digest as digest_of
+from repromatrix.digest import file_hash
 from repromatrix.errors import InputError
 from repromatrix.report.document import load_run
 from repromatrix.report_files import (
@@ -208,10 +209,7 @@ def _line(name: str, digest: str) -> str:
 def _digest(path: Path) -> str:
     if path.is_symlink():
         return _link_digest(os.readlink(path))
-    if not path.is_file():
-        return ""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return file_hash(path) if path.is_file() else ""
 
 
 def _link_digest(target: str) -> str:

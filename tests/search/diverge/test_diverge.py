@@ -154,7 +154,7 @@ def test_a_library_may_call_back_as_often_as_it_likes(sides):
             return square
         best = lib.solve(cost)
     """)
-    assert answer.differs is False
+    assert (answer.differs, answer.exit_code) == (False, 0)
 
 
 def test_tables_and_values_that_are_changed_in_place_are_seen(sides):

@@ -522,6 +522,18 @@ def test_the_comments_name_a_package_list_by_what_differs(user, passes):
     ]
 
 
+def test_a_bisection_that_reduces_nothing_fails_and_says_what_it_ran(user, passes, index):
+    index.add("lib", "3.0", "2018-03-01", code=BREAKS)
+    user.write("r.py", "import lib, mine\nlib.f([])")
+    user.write("mine.py", "")
+    passes(lambda problem: None)
+    options = {"package": "lib", "good": "1.0", "bad": "2.0", "backend": "venv"}
+    answer = repromatrix.bisect("r.py", reduce=True, **options)
+    assert (answer.first_bad, answer.exit_code) == ("2.0", 1)
+    for part in ("Nothing was reduced", "**Still fails:** on lib 3.0", "further trials"):
+        assert part in answer.as_markdown()
+
+
 def test_an_issue_gives_the_programs_own_failure_and_keeps_code_as_code():
     reduction = Reduction(
         repro="r",

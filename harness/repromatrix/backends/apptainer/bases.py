@@ -1,6 +1,5 @@
 """Get base images as SIF files: one that a setting names, or one pulled from a registry."""
 
-import hashlib
 import re
 import tempfile
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from repromatrix.backends.apptainer.registry import is_deleted
 from repromatrix.backends.protocol import BackendContext
-from repromatrix.digest import digest
+from repromatrix.digest import digest, file_hash
 from repromatrix.errors import HostError, UnavailableError
 from repromatrix.problems import Problem
 from repromatrix.settings import Source, is_image_file
@@ -61,8 +60,7 @@ class BaseFiles:
             kept = self._folder / f"{digest(str(image), status.st_size, status.st_mtime_ns)}.sha256"
             with hold(kept.with_suffix(".hashing")):
                 if not kept.exists():
-                    with image.open("rb") as file:
-                        write_atomically(kept, hashlib.file_digest(file, "sha256").hexdigest())
+                    write_atomically(kept, file_hash(image))
             return f"sha256:{kept.read_text()}"
 
     def note_digest(self, name: str) -> None:

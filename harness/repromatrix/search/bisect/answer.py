@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field
 
 from repromatrix.quantities import format_move, format_number
 from repromatrix.report.formats.chart import Chart, Series
+from repromatrix.report.formats.markdown import escape
 from repromatrix.report.marks import MARKS
 from repromatrix.results import Outcome, Record, SearchSummary
 from repromatrix.search.bisect.issue import as_issue
@@ -149,16 +150,24 @@ class Bisection(Blame):
     """In its place, where `--commit` finds the change in a framework's compiled half."""
     changelog: list[str] = Field(default_factory=list)
     """With `--commit`, the entries of the culprit's changelog that name what failed."""
+    still_fails: dict[str, str] = Field(default_factory=dict)
+    """For a culprit with no cure, the latest of its releases that was seen to fail alike."""
     reduction: Reduction | None = None
     """With `--reduce`, the answer of `reduce` for the boundary's two sides."""
+
+    @property
+    def is_success(self) -> bool:
+        return self.answered and (not self.reduction or self.reduction.reduced)
 
     def as_text(self) -> str:
         after = f"\n\n{self.reduction.as_text()}" if self.reduction else ""
         return super().as_text() + after
 
     def as_markdown(self, plot: str | None = None) -> str:
-        if not (self.reduction and self.reduction.reduced):
+        if not self.reduction:
             return super().as_markdown(plot)
+        if not self.reduction.reduced:
+            return f"{super().as_markdown(plot)}\n{escape(self.reduction.summary)}\n"
         word, step = ("before", self.last_good) if self.finds_fix else ("since", self.first_bad)
         if self.kind == HistoryKind.RELEASES:
             step = f"{self.package} {step}"
@@ -191,6 +200,7 @@ class Bisection(Blame):
         facts = [(name, dated(label)) for name, label in ends if label]
         if self.signature_from and self.signature_from != self.first_bad:
             facts.append(("Present form", dated(self.signature_from)))
+        facts += [("Still fails", f"on {name} {x}") for name, x in self.still_fails.items()]
         if commit := self.commit:
             facts.append(("Commit", f"{commit.id[:10]} {commit.subject}"))
         if commit and commit.url:

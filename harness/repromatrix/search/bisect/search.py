@@ -321,6 +321,7 @@ class _Search:
             raised_in=self._way.raised_in,
             forward=self._way.upgrades,
             port=self._way.port,
+            still_fails=self._way.still_fails,
             commit=self._commit.commit,
             compiled=self._commit.compiled,
             changelog=self._commit.changelog,

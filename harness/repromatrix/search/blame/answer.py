@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from repromatrix.report.formats.chart import Chart
+from repromatrix.report.formats.code_spans import with_code_spans
 from repromatrix.report.formats.markdown import code_block, escape
 from repromatrix.report.formats.regressions import way_forward
 from repromatrix.results import Culprit, Failure, WithWayForward
@@ -89,7 +90,8 @@ class Blame(WithWayForward, Answer):
 
     def as_markdown(self, plot: str | None = None) -> str:
         blocks = [f"### {escape(self.repro)}", escape(self.summary)]
-        blocks.append("\n".join(f"- **{name}:** {escape(value)}" for name, value in self._facts()))
+        facts = (f"- **{name}:** {with_code_spans(value)}" for name, value in self._facts())
+        blocks.append("\n".join(facts))
         if picture := self._picture():
             blocks.append(code_block("\n".join(picture)))
         if plot:

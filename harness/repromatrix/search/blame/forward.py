@@ -37,6 +37,7 @@ class WayForward:
     raised_in: str | None = None
     upgrades: list[Upgrade] = field(default_factory=list)
     port: str | None = None
+    still_fails: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -83,6 +84,10 @@ class WayForward:
             # A name that comes back stays, so the newest release tells. The cure for age is known.
             likely = (culprit.last_good, culprit.first_bad) if _is_too_old(culprit) else ()
             self._try(upgrades, culprit.package, likely, only_ends=culprit is remover)
+            latest = upgrades.latest_failing(culprit.package)
+            is_cured = any(each.package == culprit.package for each in self.upgrades)
+            if latest and latest != culprit.first_bad and not is_cured:
+                self.still_fails[culprit.package] = latest
         if any(map(_is_too_old, culprits)):
             return
         names, of_culprits = {leader_of(each.package) for each in culprits}, len(self.upgrades)

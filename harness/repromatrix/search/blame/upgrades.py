@@ -34,6 +34,12 @@ class Upgrades:
     criterion: Criterion
     in_the_way: set[str] = field(default_factory=set)
     """The libraries whose bounds have kept another package's release from being tried."""
+    failing: dict[str, list[Version]] = field(default_factory=dict)
+    """The later releases of each package that were seen to fail in the same way."""
+
+    def latest_failing(self, package: str) -> str | None:
+        later = self.failing.get(package)
+        return str(max(later)) if later else self.mixes.diff.bad_version(package)
 
     def later_releases(self, package: str) -> list[Release]:
         diff = self.mixes.diff
@@ -96,6 +102,8 @@ class Upgrades:
         status = self.criterion.judge(trial, done)
         if status is Status.SKIP:
             return status
+        if status is Status.BAD:
+            self.failing.setdefault(package, []).append(release.version)
         if status is not Status.GOOD:
             return _way_of_failing(done.result, self.mixes.diff.bad, package)
         return Status.GOOD if self._is_cure(done.result, package, release) else Status.OTHER

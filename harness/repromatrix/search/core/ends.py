@@ -69,7 +69,7 @@ def _read_end(text: str | None, flag: str, space: SearchSpace) -> GivenEnd:
     if as_version(text) and not exists(text):
         raise InputError(f"{flag} {text}: name its package too, as in {flag} jax={text}.")
     space.require_installing(f"{flag} {text}")
-    listed = read_given(Path(text), flag)
+    listed = read_given(Path(text), flag, space.repro.project)
     label = "standard input" if text == STANDARD_INPUT else text
     try:
         requires = tuple(map(check_requirement, listed.requirements))

@@ -61,11 +61,12 @@ class Experiment:
         """How many attempts were made, and so counted against the budget."""
         self.expects_noise = False
         """Whether the repeats of one round may disagree without ending the search."""
+        self.resumes = True
+        """Whether a rerun goes on from what this one stored."""
         self._evaluator = evaluator
         self._listener = listener
         self._budget = budget
         self._stop = stop
-        self._resumes = True
         self._lock = threading.Lock()
         self._timer: threading.Timer | None = None
         self._rounds = count(_FIRST_SAMPLED_ROUND)
@@ -104,7 +105,7 @@ class Experiment:
         except HostError as error:  # the index is also asked between trials
             self._note(CutShort(StoppedBy.HOST, sentence(str(error))))
         except KeyboardInterrupt:
-            advice = "Rerun to resume" if self._resumes else "A rerun measures it all anew"
+            advice = "Rerun to resume" if self.resumes else "A rerun measures it all anew"
             self._note(CutShort(StoppedBy.INTERRUPT, f"It was interrupted. {advice}."))
         except Stopped:
             if not (self._timer and self._budget.seconds):
@@ -166,7 +167,7 @@ class Experiment:
     def measure(self, trials: Sequence[Trial]) -> list[Evaluation]:
         """Attempt each now and alone, as a timing needs, and all with one new seed."""
         self._expect_sampling()
-        self._resumes = False
+        self.resumes = False
         round_ = next(self._rounds)
         return [self._run([(trial, round_)], fresh=True)[0] for trial in trials]
 
@@ -176,7 +177,7 @@ class Experiment:
         def evaluate(_: object) -> Evaluation | CutShort:
             return self._evaluate(trial, 0, counts=counts)
 
-        return _checked(trial, map_in_parallel(evaluate, [trial], 1, self._stop)[0])
+        return self._checked(trial, map_in_parallel(evaluate, [trial], 1, self._stop)[0])
 
     def known(self, trial: Trial) -> Evaluation | None:
         """Return a trial's first round, if this experiment has run it."""
@@ -251,7 +252,7 @@ class Experiment:
                 if isinstance(done := found.get(key), Evaluation):
                     self._done[key] = done
                     self._record(asked[key][0], done)
-        evaluations = [_checked(trial, found[trial.key, round_]) for trial, round_ in rounds]
+        evaluations = [self._checked(trial, found[trial.key, round_]) for trial, round_ in rounds]
         for (trial, _), each in zip(rounds, evaluations, strict=True):
             if each.result.outcome is Outcome.FLAKY and not self.expects_noise:
                 raise Disagreement(f"The program is flaky at {trial.label}: {each.result.reason}.")
@@ -308,15 +309,15 @@ class Experiment:
         self.stopped_by, self.why_ended = cut.by, f"{self.so_far()} {cut}".lstrip()
 
     def _spent(self, limit: str, flag: str, stage: str | None = None) -> CutShort:
-        advice = f"Rerun to resume, or raise {flag}" if self._resumes else f"Raise {flag}"
+        advice = f"Rerun to resume, or raise {flag}" if self.resumes else f"Raise {flag}"
         mostly = f", mostly on {stage}" if stage else ""
         return CutShort(StoppedBy.BUDGET, f"The budget of {limit} is spent{mostly}. {advice}.")
 
-
-def _checked(trial: Trial, done: Evaluation | CutShort) -> Evaluation:
-    if isinstance(done, CutShort):
-        raise done
-    if done.result.outcome is Outcome.ERROR:
-        why = f"The host broke at {trial.label}: {done.result.reason.rstrip('.')}. Rerun to resume."
-        raise CutShort(StoppedBy.HOST, why)
-    return done
+    def _checked(self, trial: Trial, done: Evaluation | CutShort) -> Evaluation:
+        if isinstance(done, CutShort):
+            raise done
+        if done.result.outcome is Outcome.ERROR:
+            advice = "Rerun to resume" if self.resumes else "A rerun starts anew"
+            why = f"The host broke at {trial.label}: {done.result.reason.rstrip('.')}. {advice}."
+            raise CutShort(StoppedBy.HOST, why)
+        return done

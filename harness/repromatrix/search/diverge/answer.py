@@ -128,7 +128,7 @@ class Divergence(Answer):
 
     @property
     def is_success(self) -> bool:
-        return bool(self.differs)
+        return self.answered
 
     def as_text(self) -> str:
         shown = self.summarized()

@@ -73,6 +73,7 @@ class Reducing:
         with experiment.running():
             self._survey(good, bad)
             check_name(answer.file_name)
+            experiment.resumes = False  # no candidate is stored
             self._reduce_and_confirm()
         self._listener.finished(self._answer.file_name, None)
         answer.probes = experiment.probes
