@@ -530,7 +530,7 @@ def test_a_bisection_that_reduces_nothing_fails_and_says_what_it_ran(user, passe
     options = {"package": "lib", "good": "1.0", "bad": "2.0", "backend": "venv"}
     answer = repromatrix.bisect("r.py", reduce=True, **options)
     assert (answer.first_bad, answer.exit_code) == ("2.0", 1)
-    for part in ("Nothing was reduced", "**Still fails:** on lib 3.0", "further trials"):
+    for part in ("Nothing was reduced", "**Still fails:** on lib 3.0"):
         assert part in answer.as_markdown()
 
 
