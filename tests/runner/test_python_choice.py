@@ -5,7 +5,7 @@ import pytest
 
 import repromatrix
 from repromatrix.commands.shared.cache import settings_with_cache
-from repromatrix.commands.starting.reported import around
+from repromatrix.commands.starting.reported import study_values
 from repromatrix.package_lists import PackageList
 from repromatrix.resolve.environment import EnvironmentSpec
 from repromatrix.resolve.sources import open_sources
@@ -119,7 +119,7 @@ def test_a_jaxlib_that_can_be_had_chooses_the_python(user, index):
 
 def test_init_heeds_a_lists_range_of_pythons(sources):
     listed = PackageList(("six",), requires_python=f">={NEWER}")
-    assert around(listed, None, None, sources, repromatrix.Listener())["python"] == NEWER
+    assert study_values(listed, None, None, sources, repromatrix.Listener())["python"] == NEWER
 
 
 @pytest.mark.parametrize("requires", ["lib==1", "app"])

@@ -62,7 +62,7 @@ def _original_failure(reduction: Reduction) -> str:
 
 def _what_happens(original: str, reduced: str) -> list[str]:
     """Show both where they differ: the reproducer's numbers may, and so may an assert's message."""
-    if original == reduced:
+    if original.split() == reduced.split():
         return [code_block(original)]
     return [
         "The original program fails with:",
