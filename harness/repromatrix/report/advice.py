@@ -95,7 +95,8 @@ def _where_found(
 ) -> str:
     chosen = [mark_of(result) is mark for result in tried]
     if all(chosen):
-        return "in the one cell tried" if len(tried) == 1 else f"in all {len(tried):,} cells tried"
+        every = {1: "the one cell", 2: "both cells"}.get(len(tried), f"all {len(tried):,} cells")
+        return f"in {every} tried"
     clauses = finder.rule(chosen) or []
     rivals = finder.equivalents(clauses[0]) if len(clauses) == 1 else []
     # A bisection varies one axis alone, which tells what the cells cannot.

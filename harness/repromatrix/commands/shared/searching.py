@@ -63,7 +63,7 @@ def search_command(
         limits = Budget.of_flags(max_attempts, budget)
         with show_progress(verbose, wraps=True) as progress:
             answer = search(SearchRequest(selection, execution, progress, limits), **own)
-        print(answer.model_dump_json(indent=2) if as_json else answer.as_text())
+        print(answer.as_json() if as_json else answer.as_text())
         if answer.exit_code:
             if as_json:
                 say(wrapped(answer.summary))

@@ -76,6 +76,9 @@ class Answer(Record):
     def is_success(self) -> bool:
         return False
 
+    def as_json(self) -> str:
+        return self.model_dump_json(indent=2)
+
     def as_text(self) -> str:
         return self.summary
 
