@@ -31,10 +31,11 @@ def jax_script(folder: Path) -> None:
     script.write_text(SCRIPT)
     watched, by_hand, execute = [], [], LocalExecutor.execute
 
-    def timed(*args: object) -> None:
+    def timed(*args: object) -> object:
         before = cpu()
-        execute(*args)
+        hardware = execute(*args)
         watched.append(cpu() - before)
+        return hardware
 
     for _ in range(ROUNDS + 1):
         with patch.object(LocalExecutor, "execute", timed):
