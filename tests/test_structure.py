@@ -3,6 +3,7 @@
 import ast
 import re
 import subprocess
+from collections import Counter
 from dataclasses import fields, replace
 from inspect import isfunction, signature
 from pathlib import Path
@@ -70,6 +71,18 @@ def test_no_logic_elsewhere_compares_with_these_names(home, names):
         and any(isinstance(x, ast.Constant) and x.value in names for x in ast.walk(node))
     ]
     assert (len(modules) > 100, found) == (True, [])
+
+
+def test_a_type_name_has_one_meaning():
+    # The programs in guest/ can import nothing of the rest, so some mirror its types.
+    modules = [x for x in PACKAGE.rglob("*.py") if x.relative_to(PACKAGE).parts[0] != "guest"]
+    names = Counter(
+        node.name
+        for module in modules
+        for node in ast.parse(module.read_text()).body
+        if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
+    )
+    assert (len(names) > 100, [name for name, count in names.items() if count > 1]) == (True, [])
 
 
 def test_no_pattern_repeats_a_group_possessively():

@@ -19,7 +19,7 @@ from repromatrix.errors import ExitCode, RepromatrixError
 from repromatrix.secrets.door import note_arguments
 
 
-class Listed(NamedTuple):
+class HelpLine(NamedTuple):
     """A command's line in `--help`, which imports no command."""
 
     group: str
@@ -30,27 +30,27 @@ _FIND, _RUN, _SHARE, _SET_UP = "Find out", "Run a study", "Share results", "Set 
 
 # Each is the function of that name in `commands/NAME.py`.
 COMMANDS = {
-    "revive": Listed(_FIND, "Find an environment in which an old repository runs."),
-    "port": Listed(_FIND, "Write a patch with which a program runs on newer releases."),
-    "bisect": Listed(_FIND, "Find the release, date or commit that broke a program."),
-    "blame": Listed(_FIND, "Find which differences between two environments matter."),
-    "diverge": Listed(_FIND, "Find the line at which two runs' numbers part, or a NaN is made."),
-    "reduce": Listed(_FIND, "Shrink a failing program to one short file."),
-    "floors": Listed(_FIND, "Find the oldest release of each dependency that works."),
-    "explain": Listed(_FIND, "Say what causes the failures in a log."),
-    "run": Listed(_RUN, "Run the repros in every cell, and write the reports."),
-    "plan": Listed(_RUN, "Show which jobs can run here, and why the rest cannot."),
-    "render": Listed(_RUN, "Write each job's Dockerfile or Apptainer definition."),
-    "build": Listed(_RUN, "Build each job's image or environment, and run nothing."),
-    "shell": Listed(_RUN, "Open a shell in one cell, with the repro's files."),
-    "report": Listed(_SHARE, "Write the reports again from a results file."),
-    "diff": Listed(_SHARE, "Compare two runs."),
-    "merge": Listed(_SHARE, "Join results from several shards or machines."),
-    "export": Listed(_SHARE, "Write a folder that reproduces one cell on its own."),
-    "init": Listed(_SET_UP, "Start a study."),
-    "doctor": Listed(_SET_UP, "Check this host, an environment or a package list."),
-    "schema": Listed(_SET_UP, "Print the JSON Schema of a study or of a command's output."),
-    "gc": Listed(_SET_UP, "Free disk in the cache."),
+    "revive": HelpLine(_FIND, "Find an environment in which an old repository runs."),
+    "port": HelpLine(_FIND, "Write a patch with which a program runs on newer releases."),
+    "bisect": HelpLine(_FIND, "Find the release, date or commit that broke a program."),
+    "blame": HelpLine(_FIND, "Find which differences between two environments matter."),
+    "diverge": HelpLine(_FIND, "Find the line at which two runs' numbers part, or a NaN is made."),
+    "reduce": HelpLine(_FIND, "Shrink a failing program to one short file."),
+    "floors": HelpLine(_FIND, "Find the oldest release of each dependency that works."),
+    "explain": HelpLine(_FIND, "Say what causes the failures in a log."),
+    "run": HelpLine(_RUN, "Run the repros in every cell, and write the reports."),
+    "plan": HelpLine(_RUN, "Show which jobs can run here, and why the rest cannot."),
+    "render": HelpLine(_RUN, "Write each job's Dockerfile or Apptainer definition."),
+    "build": HelpLine(_RUN, "Build each job's image or environment, and run nothing."),
+    "shell": HelpLine(_RUN, "Open a shell in one cell, with the repro's files."),
+    "report": HelpLine(_SHARE, "Write the reports again from a results file."),
+    "diff": HelpLine(_SHARE, "Compare two runs."),
+    "merge": HelpLine(_SHARE, "Join results from several shards or machines."),
+    "export": HelpLine(_SHARE, "Write a folder that reproduces one cell on its own."),
+    "init": HelpLine(_SET_UP, "Start a study."),
+    "doctor": HelpLine(_SET_UP, "Check this host, an environment or a package list."),
+    "schema": HelpLine(_SET_UP, "Print the JSON Schema of a study or of a command's output."),
+    "gc": HelpLine(_SET_UP, "Free disk in the cache."),
 }
 
 

@@ -29,7 +29,7 @@ class Node(NamedTuple):
     target: str = ""
 
 
-class Route(NamedTuple):
+class PathLookup(NamedTuple):
     steps: list[str]
     """Every folder and link that exists on the way to a path, and the path itself if it does."""
     end: str | None
@@ -92,7 +92,7 @@ class UserFiles:
                 if node.kind == "folder":
                     paths += [f"{path}/{name}" for name in self.names(path) if name != GIT]
 
-    def route(self, path: str) -> Route:
+    def look_up(self, path: str) -> PathLookup:
         """Follow a path as the kernel would."""
         steps: list[str] = []
         here, links = "/", 0
@@ -105,24 +105,24 @@ class UserFiles:
             step = os.path.join(here, name)
             node = self.node(step)
             if node is None or links > _MAX_LINKS:
-                return Route(steps, None)
+                return PathLookup(steps, None)
             steps.append(step)
             if node.kind == "link":
                 here, links = "/" if node.target.startswith("/") else here, links + 1
                 pending += node.target.split("/")[::-1]
             else:
                 here = step
-        return Route(steps, here)
+        return PathLookup(steps, here)
 
     def state(self, kind: str, path: str) -> str:
         """Return all that an access of this kind can learn from a path."""
         if kind == "module":
             parent, stem = os.path.split(path)
-            folder = self.route(parent).end
+            folder = self.look_up(parent).end
             return " ".join(x for x in self.names(folder) if _is_module(x, stem)) if folder else ""
         if kind == "link":
             return link.target if (link := self.node(path)) else "absent"
-        end = self.route(path).end
+        end = self.look_up(path).end
         node = self.node(end) if end else None
         if end is None or node is None:
             return "absent"

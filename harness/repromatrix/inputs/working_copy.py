@@ -42,7 +42,7 @@ class WorkingCopy:
         wanted = dict.fromkeys(files.wanted)
         points = (os.path.join(files.cwd, os.path.dirname(mount.target)) for mount in mounts)
         for path in (*self._folders, *points, *wanted):
-            steps, end = self._files.route(path)
+            steps, end = self._files.look_up(path)
             for step in ("", *steps):
                 self._add(step, WHOLE if step == end and path in wanted else ENTERED)
         for folder in self._folders:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Installer:
+class InstallerOptions:
     with_a_value: str
     """The options that take a value, with spaces between them."""
     may_be_shortened: bool = False
@@ -38,7 +38,7 @@ class Installer:
 # These take no value, and are also the start of an option that does.
 _WHOLE_FLAGS = ("--", "--pre", "--upgrade")
 
-PIP = Installer(
+PIP = InstallerOptions(
     """
     -r --requirement -c --constraint -e --editable -i --index-url --extra-index-url -f --find-links
     -t --target -C --config-settings --build-constraint --requirements-from-script --group
@@ -66,21 +66,21 @@ _UV_OPTIONS = """
     --directory --project --config-file --preview-features -m --marker --optional
     --bounds --rev --tag --branch --package --script --no-install-package
 """
-UV_ADD = Installer(_UV_OPTIONS)
-UV = Installer(f"{_UV_OPTIONS} -e --editable --no-binary")
-POETRY = Installer(
+UV_ADD = InstallerOptions(_UV_OPTIONS)
+UV = InstallerOptions(f"{_UV_OPTIONS} -e --editable --no-binary")
+POETRY = InstallerOptions(
     """
     -G --group -E --extras --optional --python --platform --markers --source -P --project
     -C --directory
     """
 )
-PDM = Installer(
+PDM = InstallerOptions(
     """
     -G --group -e --editable -p --project -L --lockfile --override -k --skip -C --config-setting
     --venv
     """
 )
-CONDA = Installer(
+CONDA = InstallerOptions(
     """
     -n --name -p --prefix -c --channel -f --file --clone --solver --revision --repodata-fn
     --subdir --platform -r --root-prefix --rc-file --channel-priority --ssl-verify --log-level

@@ -12,7 +12,7 @@ from repromatrix.package_lists.collector import Collector
 from repromatrix.package_lists.conda import add_conda_packages, parse_spec, read_environment
 from repromatrix.package_lists.markers import with_marker
 from repromatrix.package_lists.model import ListText, NoteKind, SourceLine, printable, quoted
-from repromatrix.package_lists.options import CONDA, PDM, PIP, POETRY, UV, UV_ADD, Installer
+from repromatrix.package_lists.options import CONDA, PDM, PIP, POETRY, UV, UV_ADD, InstallerOptions
 from repromatrix.package_lists.pyproject import FREEZE_INSTEAD, add_requirements
 from repromatrix.package_lists.requirements_files import (
     FIND_LINKS_OPTIONS,
@@ -151,7 +151,7 @@ class Shell:
         if programs & {"apt", "apt-get"}:
             names = arguments
         elif "uv" in programs:
-            options = Installer("-p --python").arguments(arguments)
+            options = InstallerOptions("-p --python").arguments(arguments)
             names += (f"python{x[:4].strip('.')}" for k, x in options if k in ("-p", "--python"))
         for python in filter(None, map(_VERSIONED_PROGRAM.fullmatch, names)):
             self.collector.python = python[1]

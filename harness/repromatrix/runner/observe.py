@@ -74,7 +74,7 @@ def _check_copy_sufficed(attempt: AttemptFolder, ending: Fields, log: str) -> No
         is_in_copy = not word.startswith("/") or word.startswith(f"{attempt.root}/files/")
         path = os.path.join(files.cwd, word.removeprefix(f"{attempt.root}/files"))
         lacks = is_in_copy and not os.path.exists(f"{attempt.folder}/files{path}")
-        if lacks and "/" in word and files.files.route(path).end:
+        if lacks and "/" in word and files.files.look_up(path).end:
             raise UnavailableError(
                 f"{why}, so its copy lacked {os.path.relpath(path, files.cwd)}; "
                 "name that under `files`"

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from repromatrix.search.diverge import elements
-from repromatrix.search.diverge.answer import SourceLine
+from repromatrix.search.diverge.answer import Statement
 from repromatrix.search.diverge.comparison import Chance, Comparison, Noise, recalled_tracks
 from repromatrix.search.diverge.growth import find_jump
 from repromatrix.search.diverge.partings import unshared
@@ -186,7 +186,7 @@ def test_a_spent_budget_keeps_the_lead(sides):
     ],
 )
 def test_a_secret_in_a_source_line_is_not_shown(text, shown):
-    assert SourceLine(file="p.py", line=1, text=text).text == shown
+    assert Statement(file="p.py", line=1, text=text).text == shown
 
 
 @pytest.mark.parametrize(("text", "real"), [("n = round(seconds)", []), ("n = lib.f(1)", [2])])

@@ -37,7 +37,7 @@ def spells_a_mask(statement: Statement) -> bool:
     return bool(statement.words & (_INFINITIES | _NANS)) and not statement.words & _BOUNDED
 
 
-class Origin:
+class NanSource:
     """Where a NaN or an infinity was made."""
 
     _numbers = count()
@@ -49,7 +49,7 @@ class Origin:
 class Taint:
     """What one value holds, and where that came from."""
 
-    def __init__(self, origin: Origin, kinds: set[int], has_finite: bool) -> None:
+    def __init__(self, origin: NanSource, kinds: set[int], has_finite: bool) -> None:
         self.origin, self.kinds, self.has_finite = origin, kinds, has_finite
 
 
@@ -61,10 +61,10 @@ class NanTracker(Follower):
         self._latest: dict[str, list[Any]] = {}
         self._makers: set[Statement | None] = set()
         self._own: set[str] = set()
-        self._last: Origin | None = None
-        self._booleans: dict[str, tuple[Any, Origin]] = {}
+        self._last: NanSource | None = None
+        self._booleans: dict[str, tuple[Any, NanSource]] = {}
         """By its name, each boolean that a NaN has decided."""
-        self._branches: dict[Statement, Origin | None] = {}
+        self._branches: dict[Statement, NanSource | None] = {}
         """The NaN that decided each branch at its latest visit."""
 
     def on_call(self, frame: Any, event: str, argument: Any) -> Any:
@@ -158,7 +158,7 @@ class NanTracker(Follower):
 
     def _follow_booleans(
         self, at: Activation, statement: Statement, values: list[Any]
-    ) -> Origin | None:
+    ) -> NanSource | None:
         """Return the NaN that has decided a statement's boolean, or the branch that led to it."""
         if not (self._tainted or self._booleans):
             return None
@@ -174,13 +174,13 @@ class NanTracker(Follower):
         self._branches[statement] = origin
         return origin or next(filter(None, map(self._branches.get, statement.guards)), None)
 
-    def _behind_booleans(self, values: list[Any]) -> Origin | None:
+    def _behind_booleans(self, values: list[Any]) -> NanSource | None:
         for name, value in values:
             if name in self._booleans and self._booleans[name][0] is value:
                 return self._booleans[name][1]
         return None
 
-    def _report(self, how: str, origin: Origin | None, at: Activation) -> None:
+    def _report(self, how: str, origin: NanSource | None, at: Activation) -> None:
         # Of the visits of one line that reach a result, the first is kept.
         key = how, at.track.name, origin and tuple(origin.report["place"])
         if key not in self._reported:
@@ -188,7 +188,7 @@ class NanTracker(Follower):
             self.journal.write("reached", *self._reported[key])
         self._latest[how] = self._reported[key]
 
-    def _look_at(self, at: Activation, values: list[Any]) -> list[Origin]:
+    def _look_at(self, at: Activation, values: list[Any]) -> list[NanSource]:
         """Find where each NaN or infinity among a statement's results comes from."""
         leaves, inputs, found = _elements(values), None, []
         if len(leaves) >= MOST_LEAVES:
@@ -228,7 +228,7 @@ class NanTracker(Follower):
         inputs: list[Taint],
         kinds: set[int],
         outputs: list[Any],
-    ) -> Origin:
+    ) -> NanSource:
         statement = at.statement
         assert statement
         words = statement.words
@@ -253,7 +253,7 @@ class NanTracker(Follower):
         if not is_deliberate and statement not in self._makers:
             self._makers.add(statement)
             self.journal.write("made", place_of(statement))
-        return Origin(report, is_deliberate)
+        return NanSource(report, is_deliberate)
 
     def _taint_of(self, leaf: Any) -> Taint | None:
         key, leaf = _home(leaf)
@@ -281,7 +281,7 @@ def _home(leaf: Any) -> tuple[Any, Any]:
     return ((id(leaf.table), leaf.name), leaf.table) if type(leaf) is Column else (id(leaf), leaf)
 
 
-def _inherited(inputs: list[Taint], kinds: set[int], has_finite: bool) -> Origin | None:
+def _inherited(inputs: list[Taint], kinds: set[int], has_finite: bool) -> NanSource | None:
     faults = [each for each in inputs if not each.origin.is_deliberate]
     with_nans = [each for each in faults if NAN in each.kinds]
     infinite = [each for each in faults if each.kinds - {NAN}]
@@ -290,7 +290,7 @@ def _inherited(inputs: list[Taint], kinds: set[int], has_finite: bool) -> Origin
     return origin or next((each.origin for each in masks if each.origin.is_deliberate), None)
 
 
-def _earliest(taints: list[Taint]) -> Origin | None:
+def _earliest(taints: list[Taint]) -> NanSource | None:
     faults = [each.origin for each in taints if not each.origin.is_deliberate]
     return min(faults, key=lambda each: each.number, default=None)
 

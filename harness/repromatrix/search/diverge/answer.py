@@ -29,7 +29,7 @@ class Cause(StrEnum):
     UNSEEDED = "unseeded"
 
 
-class SourceLine(Record):
+class Statement(Record):
     file: str
     """From the program's folder, or from its checkout. A library's is from `site-packages`."""
     cell: int | None = None
@@ -51,12 +51,12 @@ class SourceLine(Record):
         return str(Line(self.file, self.cell, self.line, self.text))
 
 
-class Frame(SourceLine):
+class TracebackEntry(Statement):
     function: str
     """The function that the line is in."""
 
 
-class Difference(SourceLine):
+class Difference(Statement):
     model_config = ConfigDict(frozen=False, ser_json_inf_nan="strings")
 
     visit: int
@@ -112,7 +112,7 @@ class Divergence(Answer):
     """The first statement after which the runs go different ways."""
     cause: Cause | None = None
     """The kind of difference that `first` is. Also `unseeded` where only clocks differ."""
-    traceback: list[Frame] = Field(default_factory=list)
+    traceback: list[TracebackEntry] = Field(default_factory=list)
     """From that line down to the smallest call whose inputs agree and whose outputs do not."""
     switches: list[str] = Field(default_factory=list)
     """Each NAME=VALUE with which the bad side gives the good side's value there."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from repromatrix.search.core.experiment import Experiment
-from repromatrix.search.diverge.answer import Cause, Frame
+from repromatrix.search.diverge.answer import Cause, TracebackEntry
 from repromatrix.search.diverge.calls import (
     CallNode,
     CallTree,
@@ -135,14 +135,16 @@ def cause_of(
     return Cause.LIBRARY if may_be_library else None
 
 
-def traceback_to(node: CallNode) -> list[Frame]:
+def traceback_to(node: CallNode) -> list[TracebackEntry]:
     """A function of the user's shows as its statement, and a library's at its call of the next."""
     lineage, frames = node.lineage(), []
     for each, following in zip(lineage, [*lineage[1:], None], strict=True):
         if each.is_statement or each.is_library:
             line = following.called_at if following and each.is_library else each.line.number
             file, cell, _, text = each.line
-            frames.append(Frame(file=file, cell=cell, line=line, function=each.function, text=text))
+            frames.append(
+                TracebackEntry(file=file, cell=cell, line=line, function=each.function, text=text)
+            )
     return frames
 
 

@@ -9,7 +9,7 @@ from repromatrix.search.core.criteria import Criterion
 from repromatrix.search.core.experiment import Experiment
 from repromatrix.search.core.trial import Trial
 from repromatrix.search.diverge import describing, elements
-from repromatrix.search.diverge.answer import Cause, Difference, Divergence, SourceLine
+from repromatrix.search.diverge.answer import Cause, Difference, Divergence, Statement
 from repromatrix.search.diverge.causes import cause_of, examine, traceback_to
 from repromatrix.search.diverge.growth import GapJump, curve_of
 from repromatrix.search.diverge.locating import Locator, Pinpointed
@@ -214,7 +214,7 @@ class _Search:
         answer.traceback = traceback_to(inside.path[-1][1]) if len(inside.path) > 1 else []
         answer.notes += [f"the argument {each}" for each in inside.changed_defaults]
         self._said = [describing.about_cause(answer, inside)]
-        before = SourceLine(**describing.line_fields(parting.track.line)).text
+        before = Statement(**describing.line_fields(parting.track.line)).text
         if difference and difference.text != before:
             answer.notes.append(f"on the good side, that line is: {before}")
         return True

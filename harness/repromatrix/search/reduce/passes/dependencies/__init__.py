@@ -15,7 +15,7 @@ from repromatrix.search.reduce.passes.dependencies.pruning import (
 from repromatrix.search.reduce.passes.dependencies.records import simplify_records
 from repromatrix.search.reduce.passes.dependencies.watching import (
     Calls,
-    Recording,
+    SeenValues,
     WatchedModule,
     allowed_packages,
     can_use_values,
@@ -74,14 +74,14 @@ def _replace_by_values(problem: ReductionProblem, packages: list[str]) -> bool:
     problem.say(f"replacing {', '.join(packages)} by values")
     tree = ast.parse(problem.best[MAIN])
     sources = {"__main__": marked_source(tree, [tree])}
-    recording = Recording()
+    seen = SeenValues()
     for side in sides_of(problem):
-        recording.add(problem, side, sources, [])
+        seen.add(problem, side, sources, [])
 
     def without(gone: list[str]) -> Files:
         staying = (imported_packages(tree) | allowed_packages(problem)) - set(gone)
-        frozen = Freezer(recording, (), staying, {}).visit(copy.deepcopy(tree))
-        return {**problem.best, MAIN: with_prelude(frozen, recording)}
+        frozen = Freezer(seen, (), staying, {}).visit(copy.deepcopy(tree))
+        return {**problem.best, MAIN: with_prelude(frozen, seen)}
 
     groups = [packages] + [[each] for each in packages if len(packages) > 1]
     return problem.consider(map(without, groups)) is not None

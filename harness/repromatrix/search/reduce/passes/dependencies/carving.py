@@ -14,7 +14,7 @@ from repromatrix.search.reduce.passes.dependencies.freezing import Freezer, free
 from repromatrix.search.reduce.passes.dependencies.marking import marked_source, number_of
 from repromatrix.search.reduce.passes.dependencies.watching import (
     Calls,
-    Recording,
+    SeenValues,
     Value,
     allowed_packages,
     can_use_values,
@@ -62,17 +62,17 @@ def carve(problem: ReductionProblem, calls: Calls) -> bool:
         for name in {root.module for root in roots}
     }
     packages = {name: calls.modules[name].package or name.partition(".")[0] for name in sources}
-    recording = Recording()
+    seen = SeenValues()
 
     def first_of(plans: list[_Plan]) -> _Plan | None:
-        programs = ({MAIN: _program(problem, plan, recording)} for plan in plans)
+        programs = ({MAIN: _program(problem, plan, seen)} for plan in plans)
         position = problem.consider(programs)
         return None if position is None else plans[position]
 
     # Only the good side runs what comes after the failure, which may be needed for it to pass.
     for side in sides_of(problem):
-        recording.add(problem, side, sources, sorted(set(packages.values())))
-        active = {x: recording.transformations.get(number_of(x[-1].node)) for x in groups}
+        seen.add(problem, side, sources, sorted(set(packages.values())))
+        active = {x: seen.transformations.get(number_of(x[-1].node)) for x in groups}
         whole = [_Plan(group, found) for group, found in active.items() if found is not None]
         fewer = [x for each in whole for x in _with_fewer_transformations(each)]
         plan = first_of(whole + [x for x in fewer if len(x.transformations) <= 1])
@@ -113,34 +113,34 @@ def _roots_in(node: ast.AST, module: str, prefix: str) -> Iterator[_Root]:
             yield from _roots_in(child, module, prefix)
 
 
-def _program(problem: ReductionProblem, plan: _Plan, recording: Recording) -> str:
+def _program(problem: ReductionProblem, plan: _Plan, seen: SeenValues) -> str:
     names: dict[str, str] = {}
     for root in plan.roots:
         name = root.node.name.lstrip("_").replace("__", "_")
         while name in names.values() or not name:
             name += "_"
         names[f"{root.module}:{root.qualified_name}"] = name
-    body = ast.parse("\n".join(recording.settings)).body
+    body = ast.parse("\n".join(seen.settings)).body
     for root, name in zip(plan.roots, names.values(), strict=False):
         node = copy.deepcopy(root.node)
         decorators = node.decorator_list
         node.decorator_list = [x for x in decorators if ast.unparse(x) not in _METHOD_DECORATORS]
-        freezer = Freezer(recording, free_names(node, recording), allowed_packages(problem), names)
+        freezer = Freezer(seen, free_names(node, seen), allowed_packages(problem), names)
         node.name = name
         body.append(freezer.visit(node))
-    body += ast.parse(_entry(plan, name, recording)).body
-    return with_prelude(ast.Module(body, []), recording)
+    body += ast.parse(_entry(plan, name, seen)).body
+    return with_prelude(ast.Module(body, []), seen)
 
 
-def _entry(plan: _Plan, name: str, recording: Recording) -> str:
+def _entry(plan: _Plan, name: str, seen: SeenValues) -> str:
     """Return the call of the last function, in which traced arguments are traced again."""
     function = plan.roots[-1].node
     given = function.args
     traced: dict[str, str] = {}
     arguments = []
     for each in parameters_of(function):
-        value = recording.values.get(number_of(each), Value())
-        source = recording.use(value) or "None"
+        value = seen.values.get(number_of(each), Value())
+        source = seen.use(value) or "None"
         if value.is_traced and plan.transformations:
             traced[each.arg], source = source, each.arg
         prefix = {given.vararg: "*", given.kwarg: "**"}.get(each, "")

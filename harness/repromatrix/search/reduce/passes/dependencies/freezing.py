@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from repromatrix.search.reduce.passes.dependencies.marking import number_of
-from repromatrix.search.reduce.passes.dependencies.watching import Recording, Value
+from repromatrix.search.reduce.passes.dependencies.watching import SeenValues, Value
 from repromatrix.search.reduce.passes.layout import text_of
 from repromatrix.search.reduce.passes.trees import (
     Function,
@@ -27,12 +27,12 @@ class Freezer(ast.NodeTransformer):
 
     def __init__(
         self,
-        recording: Recording,
+        seen: SeenValues,
         lost: Iterable[str],
         packages: Collection[str],
         copies: Mapping[str, str],
     ) -> None:
-        self.values, self.use = recording.values, recording.use
+        self.values, self.use = seen.values, seen.use
         self.lost = set(lost)
         self.packages = packages
         """The packages whose imports stay."""
@@ -169,7 +169,7 @@ class Freezer(ast.NodeTransformer):
     visit_AsyncFunctionDef = visit_Lambda = visit_FunctionDef
 
 
-def free_names(function: NamedFunction, recording: Recording) -> set[str]:
+def free_names(function: NamedFunction, seen: SeenValues) -> set[str]:
     """Return the names that a function takes from its module, but for the built-in ones."""
     nodes = list(ast.walk(function))
     names = [x for x in nodes if isinstance(x, ast.Name)]
@@ -178,20 +178,20 @@ def free_names(function: NamedFunction, recording: Recording) -> set[str]:
     own |= {x.id for x in names if isinstance(x.ctx, ast.Store)}
     own -= {name for x in nodes if isinstance(x, ast.Global) for name in x.names}
     for name in names:
-        is_unchanged = recording.values.get(number_of(name), Value(name.id)).source == name.id
+        is_unchanged = seen.values.get(number_of(name), Value(name.id)).source == name.id
         if hasattr(builtins, name.id) and is_unchanged and name.id != "super":
             own.add(name.id)
     return {x.id for x in names} - own
 
 
-def with_prelude(tree: ast.Module, recording: Recording) -> str:
+def with_prelude(tree: ast.Module, seen: SeenValues) -> str:
     """Return a program's text, after the imports and the classes that its literals need."""
     futures = [x for x in tree.body if isinstance(x, ast.ImportFrom) and x.module == "__future__"]
     rest = ast.Module([x for x in tree.body if x not in futures], [])
     text, own = ast.unparse(ast.fix_missing_locations(rest)), bound_names(rest.body)
-    for name, fields in recording.classes.items():
+    for name, fields in seen.classes.items():
         if name not in own and re.search(rf"\b{name}\(", text):
             text = f"{name} = collections.namedtuple({name!r}, {' '.join(fields)!r})\n{text}"
-    used = [x for x in sorted(recording.modules) if re.search(rf"(?<![\w.]){x}\b", text)]
+    used = [x for x in sorted(seen.modules) if re.search(rf"(?<![\w.]){x}\b", text)]
     imports = [f"import {x}" for x in used if f"import {x}" not in text.splitlines()]
     return text_of(ast.parse("\n".join([*map(ast.unparse, futures), *imports, text])))

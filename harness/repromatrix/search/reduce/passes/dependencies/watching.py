@@ -61,7 +61,7 @@ class Value:
 
 
 @dataclass
-class Recording:
+class SeenValues:
     """The last value of each marked expression, and what the sources of those need."""
 
     values: dict[int, Value] = field(default_factory=dict)
