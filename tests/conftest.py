@@ -123,8 +123,8 @@ def apptainer(stand_in_images, monkeypatch):
 
 @pytest.fixture(params=["venv", pytest.param("docker", marks=pytest.mark.docker)])
 def backend(request):
-    if request.param == "docker":
-        request.getfixturevalue("engine")
+    if request.param != "venv":
+        request.getfixturevalue("engine" if request.param == "docker" else request.param)
     return request.param
 
 

@@ -281,6 +281,15 @@ def test_revive_runs_its_attempts_on_the_nodes(user, index, cluster, apptainer):
     assert repromatrix.revive("repo", command=["python", "main.py"], executor="slurm").revived
 
 
+def test_reduce_tries_its_candidates_on_the_nodes(user, index, cluster, apptainer):
+    breaks = "import os\ndef f():\n    raise KeyError(os.environ['SLURMD_NODENAME'] > '')"
+    index.add_history("lib", ["def f(): pass", breaks])
+    user.write("r.py", "import lib\nprint(1)\nlib.f()")
+    answer = repromatrix.reduce("r.py", good="lib=1.0", bad="lib=2.0", executor="slurm")
+    assert (answer.reduced, answer.failure) == (True, "KeyError: True"), answer.summary
+    assert answer.script.endswith("lib.f()\n") and "print" not in answer.script
+
+
 @pytest.fixture
 def site(user, tmp_path, cluster, monkeypatch):
     """Log each call of Slurm's commands, and add what would need accounting.

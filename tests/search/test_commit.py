@@ -104,6 +104,25 @@ def test_tags_that_do_not_behave_as_the_releases_blame_nothing(user, index, bise
     assert "No commit is named: the tag of lib" in answer.summary
 
 
+@pytest.mark.docker
+def test_commits_run_in_containers_too(user, index, bisect, engine):
+    index.add_history("lib", [WORKS, BROKEN])
+    shas = line(user, [WORKS, f"{WORKS}  # tidied", BROKEN, f"{BROKEN}  # tidied"])
+    answer = bisect(backend="docker")
+    assert answer.commit and answer.commit.id == shas[2], answer.summary
+
+
+def test_a_failure_by_chance_is_followed_to_its_commit(user, index, bisect):
+    steady, flaky = "RATE = 0", "RATE = 0.5"
+    index.add_history("lib", [steady, flaky])
+    codes = [steady, steady, flaky, flaky, flaky, flaky]
+    shas = line(user, [f"{code}\nVERSION = 'commit {at}'" for at, code in enumerate(codes)])
+    chance = "random.Random(lib.VERSION + os.environ['REPROMATRIX_SEED']).random()"
+    user.write("r.py", f"import lib, os, random\nassert {chance} >= lib.RATE")
+    answer = bisect(flaky=True, jobs=2)
+    assert answer.commit and answer.commit.id == shas[2], answer.summary
+
+
 def jax_commit(user, version, minimum, code="", tag=None, xla=XLA[0]):
     files = {
         "jax/version.py": f"_version = \"{version}\"\n_minimum_jaxlib_version = '{minimum}'\n",

@@ -429,7 +429,12 @@ lib.f([])
 """
 
 
-def test_neither_a_candidate_nor_a_confirming_run_reaches_outside_its_copy(user, passes, tmp_path):
+@pytest.mark.parametrize(
+    "backend",
+    ["venv", pytest.param("docker", marks=pytest.mark.docker), "apptainer"],
+    indirect=True,
+)
+def test_neither_a_candidate_nor_a_confirming_run_reaches_outside_its_copy(user, passes, backend):
     kept = user.write("shared/kept", "kept")
     before = kept.stat()
     user.study("import lib\nlib.f([])\n" + "print()\n" * 300, mounts=["shared:mounted:rw"])
@@ -446,9 +451,9 @@ def test_neither_a_candidate_nor_a_confirming_run_reaches_outside_its_copy(user,
         seen = []
         passes(lambda problem: seen.append(problem.run({MAIN: names + HARMS}, "good").error))
         try:
-            reduced("matrix.yaml")
+            reduced("matrix.yaml", backend=backend)
             passes(lambda problem: accepts(problem, names + HARMS))
-            assert "harms" in reduced("matrix.yaml").script
+            assert "harms" in reduced("matrix.yaml", backend=backend).script
             assert (seen, bystander.poll()) == ([None], None)
         finally:
             bystander.kill()
