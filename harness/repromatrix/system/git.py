@@ -47,4 +47,5 @@ def query_git(folder: Path, *words: str, stop: Stop | None = None) -> str:
 def files_in_git(folder: Path, stop: Stop | None = None) -> list[str]:
     """List what git tracks or does not ignore under a folder, or nothing outside a repository."""
     words = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    return sorted(set(filter(None, query_git(folder, *words, stop=stop).split("\0"))))
+    # In a submodule that was never fetched, git lists the empty folder itself.
+    return sorted(set(query_git(folder, *words, stop=stop).split("\0")) - {"", "./"})

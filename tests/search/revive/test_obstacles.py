@@ -118,6 +118,13 @@ def test_a_removed_submodule_is_a_missing_name(repo, index):
     assert repo.changes() == ["keep lib<=1.0"]
 
 
+def test_a_git_submodule_that_was_never_fetched_is_an_empty_folder(repo, user):
+    repo.commit("print('ran')")
+    (user.folder / "specs").mkdir()
+    user.git(".", "update-index", "--add", "--cacheinfo", f"160000,{'a' * 40},specs")
+    assert repo.changes() == []
+
+
 def test_a_pin_that_is_gone_gives_way_to_its_neighbour(repo, index):
     for version in ("1.1.0", "1.2.4", "1.2.9", "2.0"):
         index.add("lib", version)
