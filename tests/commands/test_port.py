@@ -238,6 +238,7 @@ def test_tests_that_failed_from_the_start_do_not_stop_it(user, renamed, commit):
     assert (answer["ported"], answer["packages"]) == (True, {"lib": "3.0"})
     assert not any("2017" in each["version"] for each in answer["tried"]), "it searched blindly"
     assert "test_bad" in "".join(answer["notes"])
+    assert "still fails in 1 of 6 tests" in answer["summary"] and "It runs" not in answer["summary"]
 
 
 def test_a_test_that_is_now_skipped_is_left_to_do(user, index, commit):

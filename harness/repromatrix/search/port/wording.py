@@ -96,7 +96,13 @@ def _changing_text(porting: Porting, run: EditedRun) -> Iterator[tuple[Use, Rule
 
 def _summary(answer: Port, old: Tried, tried: Tried) -> str:
     edits = counted(len(answer.edits), "edit") if answer.edits else "no edit"
-    if answer.ported:
+    outcomes = list(tried.result.tests.values())
+    if answer.ported and (failing := outcomes.count("failed")):
+        words = [
+            f"On {_versions(tried)}, with {edits}, the command still fails in {failing} of "
+            f"{counted(len(outcomes), 'test')}, but in none that passed before."
+        ]
+    elif answer.ported:
         words = [f"It runs on {_versions(tried)}, with {edits}."]
     elif tried.identity == old.identity:
         words = [f"Not ported: it stays on {_versions(tried)}, with {edits}."]
